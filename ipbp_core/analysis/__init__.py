@@ -1,0 +1,1 @@
+"""What a fitted probe shows: accuracy, head rankings, densities and depth."""

@@ -1,0 +1,93 @@
+"""Whether relations higher in the tree are read from later layers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ipbp_core.estimation.information import Information
+from ipbp_core.record import Frozen, ProbeRecord
+
+_BEST = 10
+
+
+class DepthPoint(Frozen):
+    label: str
+    count: int
+    rare: bool
+    depth: float
+    """Its dependents' mean height in the training trees, in arcs."""
+    layer: float
+    """The mean layer, weighted by `positive` mutual information."""
+    best_predicted: bool
+    """Among the ten labels, rare ones apart, that the paper's pooling names best when the gold governor is given."""
+
+
+class Correlation(Frozen):
+    over: str
+    """`best-predicted` or `all`."""
+    labels: int
+    pearson_r: float | None = None
+    pearson_p: float | None = None
+    spearman_rho: float | None = None
+    spearman_p: float | None = None
+    leave_one_out: tuple[float, float] | None = None
+    """The range of Pearson's r when each label in turn is left out."""
+    reason: str | None = None
+    """Why figures are null."""
+
+
+class Depth(Frozen):
+    points: tuple[DepthPoint, ...]
+    correlations: tuple[Correlation, ...]
+
+
+def layer_against_depth(record: ProbeRecord, positive: Information) -> Depth:
+    by_layer = positive.bits.double().view(len(record.labels), record.model.layers, -1).sum(-1).numpy()
+    best = _best_predicted(record)
+    points = tuple(
+        DepthPoint(
+            label=label.name,
+            count=label.count,
+            rare=label.rare,
+            depth=label.height,
+            layer=float(np.average(np.arange(len(bits)), weights=bits)),
+            best_predicted=label.name in best,
+        )
+        for label, bits in zip(record.labels, by_layer, strict=True)
+        if bits.sum() > 0
+    )
+    chosen = [point for point in points if point.best_predicted]
+    return Depth(points=points, correlations=(correlate("best-predicted", chosen), correlate("all", points)))
+
+
+def _best_predicted(record: ProbeRecord) -> set[str]:
+    accuracy = record.held_out.find("ipbp", "eisner") if record.held_out else None
+    common = {label.name for label in record.labels if not label.rare}
+    rows = [row for row in accuracy.by_label if row.name in common] if accuracy else []
+    return {row.name for row in sorted(rows, key=lambda row: -(row.label_accuracy or 0))[:_BEST]}
+
+
+def correlate(over: str, points: Sequence[DepthPoint]) -> Correlation:
+    from scipy import stats  # slow to import, and only this needs it
+
+    values = np.array([(point.depth, point.layer) for point in points])
+
+    def varies(rows: np.ndarray) -> bool:
+        return len(rows) >= 3 and bool((np.ptp(rows, axis=0) > 1e-9).all())
+
+    if not varies(values):
+        reason = "A correlation needs at least three labels that differ in depth and in layer."
+        return Correlation(over=over, labels=len(points), reason=reason)
+    pearson, spearman = stats.pearsonr(*values.T), stats.spearmanr(*values.T)
+    subsets = [np.delete(values, index, 0) for index in range(len(values))]
+    without = [np.corrcoef(subset.T)[0, 1] for subset in subsets] if all(map(varies, subsets)) else None
+    return Correlation(
+        over=over,
+        labels=len(points),
+        pearson_r=pearson.statistic,
+        pearson_p=pearson.pvalue,
+        spearman_rho=spearman.statistic,
+        spearman_p=spearman.pvalue,
+        leave_one_out=(min(without), max(without)) if without else None,
+        reason=None if without else "Leaving one label out leaves too little to correlate.",
+    )

@@ -1,0 +1,1 @@
+"""Pre-softmax attention scores between words. The only package that imports transformers."""

@@ -1,0 +1,82 @@
+"""Words to pieces, and piece-by-piece scores back to word-by-word scores."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+from jaxtyping import Float
+from tokenizers import Tokenizer
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """A sentence as the model sees it. `positions[0]` holds ROOT's piece and `positions[i]` word i's pieces."""
+
+    ids: tuple[int, ...]
+    positions: tuple[tuple[int, ...], ...]
+
+
+class Aligner:
+    """Tokenizes words joined by spaces, as in running text, and maps pieces to words by their offsets."""
+
+    def __init__(self, tokenizer: Tokenizer, root_id: int, unknown_id: int) -> None:
+        # A private copy, set up once: settings changed per call would race between threads.
+        self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # a typed "[MASK]" is an ordinary word
+        self._root_id = root_id
+        self._unknown_id = unknown_id
+
+    def align(self, words: Sequence[str]) -> Alignment:
+        encoding = self._tokenizer.encode(" ".join(words))
+        starts = list(accumulate((len(word) + 1 for word in words), initial=0))[:-1]
+        ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
+
+        # Each piece with the words that it overlaps: none for a bare space, several if it runs across one.
+        opening: list[int] = []
+        closing: list[int] = []
+        body: list[tuple[int | None, range]] = []
+        for piece, (start, end), added in zip(encoding.ids, encoding.offsets, encoding.special_tokens_mask, strict=True):
+            if added:
+                (closing if body or opening else opening).append(piece)
+            else:
+                body += [(special, range(0)) for special in closing]
+                closing = []
+                body.append((piece, range(bisect_right(ends, start), bisect_left(starts, end) if end > start else 0)))
+
+        ids = opening or [self._root_id]
+        positions: list[list[int]] = [[] for _ in words]
+        reached = 0
+        for piece, covered in [*body, (None, range(len(words), len(words) + 1))]:
+            if covered:
+                # WordPiece drops invisible characters; a word made of them still needs a row of its own.
+                for word in range(reached, covered.start):
+                    positions[word].append(len(ids))
+                    ids.append(self._unknown_id)
+                reached = max(reached, covered.stop)
+            if piece is not None:
+                for word in covered:
+                    positions[word].append(len(ids))
+                ids.append(piece)
+        return Alignment((*ids, *closing), ((0,), *map(tuple, positions)))
+
+
+def pool_pieces(
+    scores: Float[Tensor, "head piece piece"], alignment: Alignment, how: str
+) -> Float[Tensor, "query key head"]:
+    """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
+    if how == "mean":
+        weights = torch.zeros(len(alignment.positions), scores.shape[-1])
+        rows = [word for word, pieces in enumerate(alignment.positions) for _ in pieces]
+        weights[rows, [piece for pieces in alignment.positions for piece in pieces]] = 1.0
+        weights = (weights / weights.sum(1, keepdim=True)).to(scores.device)
+        pooled = weights @ scores @ weights.T
+    else:
+        chosen = [pieces[0 if how == "first" else -1] for pieces in alignment.positions]
+        index = torch.tensor(chosen, device=scores.device)
+        pooled = scores.index_select(1, index).index_select(2, index)
+    return pooled.permute(1, 2, 0).contiguous()

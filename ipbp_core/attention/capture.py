@@ -1,0 +1,108 @@
+"""Record every head's scaled query-key products, before the mask and the softmax."""
+
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.masking_utils import eager_mask
+
+IMPLEMENTATION = "ipbp"
+
+
+class _AllLayersSeen(Exception):  # noqa: N818 (a signal, not an error)
+    """Ends a forward pass: nothing after the last layer's scores is needed."""
+
+
+@dataclass
+class _Sink:
+    wanted: int | None
+    layers: list[Tensor] = field(default_factory=list)
+
+    def add(self, scores: Tensor) -> None:
+        self.layers.append(scores.float())
+        if len(self.layers) == self.wanted:
+            raise _AllLayersSeen
+
+
+_sink: ContextVar[_Sink | None] = ContextVar("ipbp_sink", default=None)
+
+
+def _recording_attention(
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    scaling: float | None = None,
+    softcap: float | None = None,
+    position_bias: Tensor | None = None,
+    s_aux: Tensor | None = None,
+    **_: Any,
+) -> tuple[Tensor, Tensor]:
+    groups = query.shape[1] // key.shape[1]
+    if groups > 1:
+        key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
+    scores = query @ key.transpose(2, 3) * (query.shape[-1] ** -0.5 if scaling is None else scaling)
+    if softcap is not None:
+        scores = torch.tanh(scores / softcap) * softcap
+    if position_bias is not None:
+        scores = scores + position_bias
+    if (sink := _sink.get()) is not None:
+        sink.add(scores)
+
+    logits = scores if attention_mask is None else scores + attention_mask[..., : key.shape[2]]
+    if s_aux is not None:  # learnt attention sinks take a share of each row and carry no value
+        logits = torch.cat([logits, s_aux.view(1, -1, 1, 1).expand(*logits.shape[:3], 1)], -1)
+    weights = logits.softmax(-1, dtype=torch.float32).to(value.dtype)[..., : key.shape[2]]
+    return (weights @ value).transpose(1, 2).contiguous(), weights
+
+
+AttentionInterface.register(IMPLEMENTATION, _recording_attention)
+# Without a mask function under the same name, padding and causal masks are silently dropped.
+AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)
+
+
+class _SoftmaxInputs(TorchFunctionMode):
+    """Records what enters each attention softmax, for encoders that bypass `AttentionInterface`."""
+
+    def __init__(self, sink: _Sink, pieces: int) -> None:
+        super().__init__()
+        self._sink = sink
+        self._square = (pieces, pieces)
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if getattr(func, "__name__", "") == "softmax" and args[0].dim() == 4 and args[0].shape[2:] == self._square:
+            self._sink.add(args[0])
+        return func(*args, **(kwargs or {}))
+
+
+def capture(
+    network: torch.nn.Module,
+    ids: Int[Tensor, "sentence piece"],
+    mask: Int[Tensor, "sentence piece"],
+    *,
+    layers: int | None = None,
+    at_softmax: bool = False,
+) -> list[Float[Tensor, "sentence head piece piece"]]:
+    """Each layer's scores in call order. With `layers`, the pass stops once that many are recorded."""
+    sink = _Sink(layers)
+    token = _sink.set(None if at_softmax else sink)
+    try:
+        with (
+            torch.no_grad(),
+            _SoftmaxInputs(sink, ids.shape[1]) if at_softmax else nullcontext(),
+            suppress(_AllLayersSeen),
+        ):
+            network(input_ids=ids, attention_mask=mask)
+    finally:
+        _sink.reset(token)
+    return sink.layers

@@ -1,0 +1,146 @@
+"""Hugging Face models and tokenizers, by name or folder. Remote code is never run and nothing is unpickled."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import torch
+from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from ipbp_core.attention.capture import IMPLEMENTATION
+from ipbp_core.errors import ModelError, quoted
+
+_FULL_NAMES = {
+    "roberta-base": "FacebookAI/roberta-base",
+    "bert-base-uncased": "google-bert/bert-base-uncased",
+    "gpt2": "openai-community/gpt2",
+}
+# transformers changes process-wide state while it builds a model.
+_loading = Lock()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    revision: str | None
+    network: Any
+    tokenizer: Any
+
+
+def load_checkpoint(name: str, *, revision: str | None = None, random_seed: int | None = None) -> Checkpoint:
+    """The model's encoder or decoder stack. With `random_seed`, the same architecture with untrained weights."""
+    folder = Path(name).expanduser()
+    local = bool(name) and _is_folder(folder)
+    name = str(folder.resolve()) if local else _FULL_NAMES.get(name, name)
+    with _loading, _quiet(bars=not local and _cached_revision(name, revision) is None):
+        try:
+            try:
+                # The cache goes first, so that a model fetched once opens quickly and with no network.
+                network, tokenizer = _load(name, random_seed, revision=revision, local_files_only=True)
+            except Exception:
+                if local:
+                    raise
+                network, tokenizer = _load(name, random_seed, revision=revision)
+        except ModelError:
+            raise
+        except Exception as error:  # transformers raises many types for one cause
+            raise ModelError(_explain(name, error, local=local)) from error
+    return Checkpoint(name, None if local else _cached_revision(name, revision), network, tokenizer)
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:
+        return False
+
+
+def _load(name: str, random_seed: int | None, **source: Any) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False, **source)
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **source)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise ModelError(f"{name} has no fast tokenizer, which aligning words needs. Add a tokenizer.json to it.")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
+    config.use_cache = False
+    # The checkpoint's own dtype can be float16, in which some models' scores overflow.
+    options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
+    if random_seed is None:
+        network, report = AutoModel.from_pretrained(
+            name, config=config, use_safetensors=True, output_loading_info=True, **options, **source
+        )
+        _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
+    else:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(random_seed)
+            network = AutoModel.from_config(config, **options)
+    if hasattr(network, "decoder") and hasattr(network, "encoder"):
+        network = network.encoder
+    network.set_attn_implementation(IMPLEMENTATION)
+    return network.eval().requires_grad_(False), tokenizer
+
+
+def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> None:
+    unused = ("pooler", "decoder") if has_decoder else ("pooler",)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+        raise ModelError(
+            f"{name} lacks {len(missing)} of the weights that its architecture needs, such as {missing[0]}. "
+            "They would be random, so it is not probed. Check that the weights match config.json."
+        )
+
+
+def _cached_revision(name: str, revision: str | None) -> str | None:
+    try:
+        path = try_to_load_from_cache(name, "config.json", revision=revision)
+    except HFValidationError:
+        return None
+    return Path(path).parent.name if isinstance(path, str) else None
+
+
+@contextmanager
+def _quiet(*, bars: bool) -> Iterator[None]:
+    """Hide the report on unused task heads, and progress bars unless there is something to download."""
+    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    if not bars:
+        transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars and not bars:
+            transformers_logging.enable_progress_bar()
+
+
+def _explain(name: str, error: BaseException, *, local: bool) -> str:
+    causes: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in causes:
+        causes.append(cause)
+        cause = cause.__cause__
+    detail = str(error).strip().split("\n")[0]
+    if any(isinstance(cause, GatedRepoError) for cause in causes):
+        return f"{name} is a gated model. Accept its terms at huggingface.co/{name}, then sign in with `hf auth login`."
+    if "custom code" in str(error):
+        return f"{name} needs code from its own repository, which IPBP never runs. Choose a model built into transformers."
+    if "safetensors" in detail and "file named" in detail:
+        return f"{name} has no safetensors weights, and IPBP reads no pickles. Save it again with save_pretrained."
+    if local:
+        return f"The folder {name} is not a model that transformers can load: {detail}"
+    if any(isinstance(cause, RepositoryNotFoundError | HFValidationError) for cause in causes):
+        return (
+            f"No model is called {quoted(name)}, on Hugging Face or as a folder here. "
+            "Check the spelling; for a private model, sign in with `hf auth login`."
+        )
+    if constants.HF_HUB_OFFLINE or "connect" in " ".join(map(str, causes)).lower():
+        return (
+            f"{name} is not in the local cache, and Hugging Face cannot be reached. "
+            "Connect to the network and unset HF_HUB_OFFLINE, or give a folder that holds the model."
+        )
+    return f"Cannot load the model {quoted(name)}: {detail}"

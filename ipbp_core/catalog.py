@@ -1,0 +1,113 @@
+"""Finding probes and reading their records. Free of torch, so that listing them is quick."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ipbp_core.errors import NotFoundError, ProbeError, quoted
+from ipbp_core.options import DEFAULT_PROBE
+from ipbp_core.record import FORMAT_VERSION, Frozen, ProbeRecord
+from ipbp_core.settings import Settings
+
+RECORD_FILE = "probe.json"
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+def user_probes() -> Path:
+    return Settings.read().home.expanduser() / "probes"
+
+
+def probe_folders() -> dict[str, Path]:
+    """Every probe by id: the default first, then the other bundled ones, then those in `IPBP_HOME/probes`."""
+    folders: dict[str, Path] = {}
+    for parent in (BUNDLED, user_probes()):
+        for folder in sorted(parent.glob("*/"), key=lambda path: (path.name != DEFAULT_PROBE, path.name)):
+            if not folder.name.startswith("."):
+                # A user's probe can have a bundled one's name, and neither may hide the other.
+                folders[f"{folder.name}-local" if folder.name in folders else folder.name] = folder
+    return folders
+
+
+def folder_of(probe_id: str) -> Path:
+    folders = probe_folders()
+    if probe_id not in folders:
+        raise NotFoundError(f"There is no probe {quoted(probe_id)}. The probes are: {', '.join(folders)}.")
+    return folders[probe_id]
+
+
+def locate(probe: str | os.PathLike[str]) -> tuple[str, Path]:
+    """The id and folder of a probe given by either. A folder that holds a probe wins over an id."""
+    folder = Path(probe).expanduser()
+    if os.path.isfile(folder / RECORD_FILE):  # unlike Path's, this is false for a name that no file can have
+        return folder.resolve().name, folder
+    return str(probe), folder_of(str(probe))
+
+
+def damaged(folder: Path, cause: object) -> ProbeError:
+    return ProbeError(f"The probe in {folder} is damaged: {cause}. Restore it from a copy, or fit it again.")
+
+
+def read_record(folder: Path) -> tuple[ProbeRecord, dict[str, Any]]:
+    """The record, and the checksums of the files beside it."""
+    try:
+        stored = json.loads((folder / RECORD_FILE).read_bytes())
+    except OSError as error:
+        raise damaged(folder, f"{RECORD_FILE} cannot be read ({error.strerror})") from None
+    except (ValueError, RecursionError) as error:
+        raise damaged(folder, f"{RECORD_FILE} is not JSON ({error})") from None
+    if not isinstance(stored, dict) or "format_version" not in stored:
+        raise damaged(folder, f"{RECORD_FILE} has no format version")
+    if stored["format_version"] != FORMAT_VERSION:
+        raise ProbeError(
+            f"The probe in {folder} has format version {stored['format_version']!r}, and this IPBP reads "
+            f"version {FORMAT_VERSION}. Upgrade IPBP, or fit the probe again."
+        )
+    try:
+        record = ProbeRecord.model_validate(stored)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise damaged(folder, f"{'.'.join(map(str, problem['loc']))} in {RECORD_FILE}: {problem['msg']}") from None
+    checksums = stored.get("files")
+    return record, checksums if isinstance(checksums, dict) else {}
+
+
+class ProbeSummary(Frozen):
+    id: str
+    model: str
+    layers: int
+    heads: int
+    treebank: str
+    sentences: int
+    bundled: bool
+
+
+class ProbeList(Frozen):
+    probes: tuple[ProbeSummary, ...]
+    """The default comes first."""
+    unreadable: dict[str, str]
+    """The ids of folders that hold no readable probe, each with the cause."""
+
+
+def list_probes() -> ProbeList:
+    probes, unreadable = [], {}
+    for probe_id, folder in probe_folders().items():
+        try:
+            record, _ = read_record(folder)
+        except ProbeError as error:
+            unreadable[probe_id] = str(error)
+            continue
+        probes.append(
+            ProbeSummary(
+                id=probe_id,
+                model=record.model.name,
+                layers=record.model.layers,
+                heads=record.model.heads,
+                treebank=record.treebank.name,
+                sentences=record.treebank.sentences,
+                bundled=folder.parent == BUNDLED,
+            )
+        )
+    return ProbeList(probes=tuple(probes), unreadable=unreadable)

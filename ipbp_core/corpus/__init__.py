@@ -1,0 +1,1 @@
+"""Sentences and trees: reading, splitting and writing them."""

@@ -1,0 +1,96 @@
+"""Sentences and dependency trees. Words count from 1, and governor 0 is ROOT."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ipbp_core.errors import InputError, LimitError
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    governors: tuple[int, ...]
+    labels: tuple[str, ...]
+
+    def without_subtypes(self) -> "Tree":
+        """`nmod:poss` becomes `nmod`, as in the official UD scorer."""
+        return replace(self, labels=tuple(label.split(":")[0] or label for label in self.labels))
+
+    def heights(self) -> list[int]:
+        """Each word's longest path down to a leaf, in arcs."""
+        heights = [0] * (len(self.governors) + 1)
+        for word in range(1, len(heights)):
+            node, climbed = word, 0
+            while node:
+                node, climbed = self.governors[node - 1], climbed + 1
+                heights[node] = max(heights[node], climbed)
+        return heights[1:]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    words: tuple[str, ...]
+    tree: Tree | None = None
+    conllu: str = ""
+    """The sentence's comments and ten-column rows, kept so that output changes only what was predicted."""
+    place: str = ""
+    """Where it came from, for messages."""
+
+
+def find_cycle(governors: Sequence[int]) -> list[int]:
+    """The words of one cycle, or an empty list."""
+    visited_from = [0] * (len(governors) + 1)
+    for start in range(1, len(visited_from)):
+        path, word = [], start
+        while word and not visited_from[word]:
+            visited_from[word] = start
+            path.append(word)
+            word = governors[word - 1]
+        if word and visited_from[word] == start:
+            return path[path.index(word) :]
+    return []
+
+
+def tree_defect(governors: Sequence[int]) -> str | None:
+    """Why these governors are not a tree with one root, if they are not."""
+    for word, governor in enumerate(governors, 1):
+        if governor > len(governors):
+            return f"word {word} has HEAD {governor}, but the sentence has {len(governors)} words"
+    if cycle := find_cycle(governors):
+        return f"its arcs form a cycle ({' → '.join(map(str, [*cycle, cycle[0]]))})"
+    if (roots := list(governors).count(0)) != 1:
+        return f"it has {roots} roots, and a tree has one"
+    return None
+
+
+def refuse_long(sentences: Iterable[Sentence], too_long: Callable[[Sequence[str]], str | None]) -> None:
+    for sentence in sentences:
+        if reason := too_long(sentence.words):
+            raise LimitError(f"{sentence.place} is too long: {reason}. Shorten it or split it in two.")
+
+
+def require_unicode(text: str) -> None:
+    """Refuse lone surrogates, which no tokenizer or file can hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"Character {error.start + 1} (U+{ord(text[error.start]):04X}) is not valid Unicode: it is half of a "
+            "surrogate pair or a byte from another encoding. Remove it or type it again."
+        ) from None
+
+
+def main_script(words: Iterable[str]) -> str | None:
+    """The script of most letters, by the first word of their Unicode names."""
+    scripts: Counter[str] = Counter()
+    for character, count in Counter("".join(words)).items():
+        if character.isalpha() and (name := unicodedata.name(character, "")):
+            scripts[name.split()[0].title().replace("Cjk", "Han")] += count
+    return scripts.most_common(1)[0][0] if scripts else None
+
+
+def is_right_to_left(words: Sequence[str]) -> bool:
+    """Whether most letters belong to a script written from right to left."""
+    kinds = [unicodedata.bidirectional(character) for word in words for character in word]
+    return kinds.count("R") + kinds.count("AL") > kinds.count("L")

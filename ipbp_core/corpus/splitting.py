@@ -1,0 +1,108 @@
+"""Typed text to sentences of words, by the conventions of English Universal Dependencies and for every model alike."""
+
+from collections.abc import Sequence
+
+import regex
+
+from ipbp_core.corpus.sentence import Sentence, require_unicode
+from ipbp_core.errors import InputError
+
+_TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
+_SHORTENINGS = "Jr|Sr|Inc|Ltd|Co|Corp|Dept|Ave|Ph\\.D|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec|etc|al"
+_PREFIXES = "e|re|co|non|anti|pre|post|mid|semi|multi|ex|un|counter|pro|sub"
+_LETTER = r"[[\p{L}\p{N}\p{M}_]--\p{Han}]"
+_RUN = rf"{_LETTER}+(?:\p{{Cf}}+{_LETTER}+)*"
+
+_TOKEN = regex.compile(
+    rf"""
+      (?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]'’”]              # web address
+    | \w[\w.+-]{{0,63}}@[\w-]+(?:\.[\w-]+)+                         # e-mail address
+    | (?:{_TITLES}|{_SHORTENINGS})\.(?!\.)
+    | (?:\p{{L}}\.){{2,}}(?!\p{{L}})                                # U.S., e.g.
+    | (?!I\.)\p{{Lu}}\.(?=\ \p{{Lu}})                               # an initial
+    | \p{{N}}+(?:[.,:/]\p{{N}}+)+
+    | (?i:(?:{_PREFIXES})-)?{_RUN}(?:(?:['’&]|\.(?=(?:com|org|net|edu|gov)\b)){_RUN})*
+    | [:;]-?[()DP](?!\w)                                            # emoticon
+    | [.!?]+ | -+ | \*+ | =+
+    | [^\s\p{{Cf}}](?:[\p{{M}}\p{{Emoji_Modifier}}\U000E0020-\U000E007F]|\u200d\p{{Extended_Pictographic}}|(?<=\p{{RI}})\p{{RI}})*
+    """,
+    regex.VERBOSE | regex.V1,
+)
+_CLITIC = regex.compile(r"(?i)(?<=\p{L})n['’]t$|(?<=\w)['’](?:s|m|d|re|ve|ll)$|(?<=^can)not$|(?<=^gon|^wan)na$")
+_CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
+_FINAL = regex.compile(r"[.!?]+|[…。！？؟।]")
+_CLOSING = set("\"'”’»)]」』")
+_ENDS_SENTENCE_TOO = regex.compile(rf"(?:{_SHORTENINGS})\.|(?:\p{{L}}\.)+")
+_OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
+
+
+def sentences_of(text: str | Sequence[str]) -> list[Sentence]:
+    """The sentences of a text, or the one sentence of a list of words."""
+    return split_text(text) if isinstance(text, str) else [from_words(text)]
+
+
+def split_text(text: str) -> list[Sentence]:
+    """Sentences end at final punctuation or a blank line. Any other white space only separates words."""
+    require_unicode(text)
+    found: list[list[tuple[str, bool]]] = []
+    for paragraph in regex.split(r"\n[^\S\n]*\n", text):
+        found += _sentences(_tokens(" ".join(_CONTROL.sub(" ", paragraph).split()) + " "))
+    if not found:
+        raise InputError("The text is blank. Type a sentence.")
+    return [_sentence(tokens, number) for number, tokens in enumerate(found, 1)]
+
+
+def from_words(words: Sequence[str]) -> Sentence:
+    """One sentence whose words are given."""
+    if isinstance(words, str):
+        raise InputError("Give the sentence as a list of words, not as one string.")
+    if not words:
+        raise InputError("The list of words is empty. Give at least one word.")
+    for number, word in enumerate(words, 1):
+        if not isinstance(word, str) or not word.strip():
+            raise InputError(f"Word {number} is blank or not a string. Give each word as text.")
+        require_unicode(word)
+        if _CONTROL.search(word) or len(word.splitlines()) > 1:
+            raise InputError(f"Word {number} holds a tab, a line break or a control character. Remove it.")
+    return _sentence([(word.strip(), True) for word in words], 1)
+
+
+def _tokens(text: str) -> list[tuple[str, bool]]:
+    """Each word, and whether a space follows it."""
+    tokens: list[tuple[str, bool]] = []
+    for match in _TOKEN.finditer(text):
+        word, spaced = match[0], text[match.end() : match.end() + 1] == " "
+        clitics = []
+        while len(word) < 50 and (clitic := _CLITIC.search(word)):
+            clitics.append((clitic[0], spaced))
+            word, spaced = word[: clitic.start()], False
+        tokens += [(word, spaced), *reversed(clitics)]
+    return tokens
+
+
+def _sentences(tokens: list[tuple[str, bool]]) -> list[list[tuple[str, bool]]]:
+    sentences, start, final = [], 0, ""
+    for index, (word, spaced) in enumerate(tokens):
+        following = tokens[index + 1][0] if index + 1 < len(tokens) else ""
+        if _FINAL.fullmatch(word):
+            final = word
+        elif word not in _CLOSING:
+            final = ""
+        # A lower-case word carries on after an ellipsis or a quoted question, but not after a plain full stop.
+        carries_on = following[:1].islower() and (word in _CLOSING or final.startswith(("..", "…")))
+        separate = spaced or (final in ("。", "！", "？") and following not in _CLOSING)
+        ends = bool(final) and separate and not carries_on and following not in (",", ";", ":")
+        if ends or not following or (following in _OPENERS and _ENDS_SENTENCE_TOO.fullmatch(word)):
+            sentences.append(tokens[start : index + 1])
+            start, final = index + 1, ""
+    return sentences
+
+
+def _sentence(tokens: list[tuple[str, bool]], number: int) -> Sentence:
+    text = "".join(word + " " * spaced for word, spaced in tokens).rstrip()
+    rows = [
+        "\t".join([str(index), word, *"_" * 7, "_" if spaced else "SpaceAfter=No"])
+        for index, (word, spaced) in enumerate(tokens, 1)
+    ]
+    conllu = "\n".join([f"# sent_id = {number}", f"# text = {text}", *rows])
+    return Sentence(tuple(word for word, _ in tokens), conllu=conllu, place=f"Sentence {number}")

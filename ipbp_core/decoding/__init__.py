@@ -1,0 +1,1 @@
+"""Arc scores to trees, and to probabilities over trees."""

@@ -1,0 +1,60 @@
+"""Writing a probe's folder so that it appears whole or not at all, and nothing else is ever lost."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from ipbp_core.catalog import RECORD_FILE
+from ipbp_core.errors import ProbeError
+
+DENSITIES_FILE = "densities.safetensors"
+JOINT_FILE = "joint.safetensors"
+
+
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    """Refuse a folder that a probe cannot be saved to. Call it before a long fit, too."""
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise ProbeError(f"{nearest} is a file, so {folder} cannot hold a probe. Choose another folder.")
+        held = {path.name for path in folder.iterdir()} if nearest == folder else set()
+        if held - {RECORD_FILE, DENSITIES_FILE, JOINT_FILE} or folder.resolve() == Path.cwd():
+            raise ProbeError(f"{folder} is in use for other things than a probe. Choose a new or empty folder.")
+        if held and not overwrite:
+            raise ProbeError(f"{folder} already holds a probe. Choose another folder, or ask to overwrite it.")
+        tempfile.TemporaryFile(dir=folder.resolve().parent if nearest == folder else nearest).close()
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes], *, overwrite: bool) -> None:
+    check_destination(folder, overwrite=overwrite)
+    target = folder.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix=".saving-", dir=target.parent))
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    new, old = staging / "new", staging / "old"
+    try:
+        new.mkdir()
+        for name, content in files.items():
+            with (new / name).open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+        if target.exists():
+            target.rename(old)
+        new.rename(target)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _unwritable(folder: Path, error: OSError) -> ProbeError:
+    return ProbeError(f"Cannot save a probe to {folder}: {error.strerror}. Nothing there was changed.")

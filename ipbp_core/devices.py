@@ -1,0 +1,26 @@
+"""Where tensors live."""
+
+from typing import get_args
+
+import torch
+
+from ipbp_core.errors import InputError, require_choice
+from ipbp_core.options import DeviceName
+from ipbp_core.settings import Settings
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The named device, or `IPBP_DEVICE`'s. `auto` takes CUDA, then Apple's MPS, then the CPU."""
+    name = name or Settings.read().device
+    require_choice("device", name, get_args(DeviceName))
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(device for device, available in present.items() if available)
+    if not present[name]:
+        raise InputError(f"This machine has no {name} device that torch can use. Choose cpu or auto.")
+    return torch.device(name)
+
+
+def for_float64(device: torch.device) -> torch.device:
+    """MPS has no float64, so sums and factorisations for it are kept on the CPU."""
+    return torch.device("cpu") if device.type == "mps" else device

@@ -1,0 +1,37 @@
+"""The errors that a user can cause and mend. Each message gives the value, the limit and the remedy."""
+
+from collections.abc import Collection
+
+
+class IpbpError(Exception):
+    """Base of every error whose message is written for the user."""
+
+
+class InputError(IpbpError, ValueError):
+    """Text, a treebank or a setting cannot be used as given."""
+
+
+class LimitError(InputError):
+    """Input is larger than a limit allows."""
+
+
+class NotFoundError(IpbpError, LookupError):
+    """No probe has the given id or folder."""
+
+
+class ModelError(IpbpError):
+    """A model cannot be loaded or probed."""
+
+
+class ProbeError(IpbpError):
+    """A stored probe cannot be read or written."""
+
+
+def quoted(text: str, width: int = 60) -> str:
+    """A user's text, made short and printable for a message."""
+    return repr(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def require_choice(what: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"Unknown {what} {quoted(str(value))}. Choose from: {', '.join(choices)}.")

@@ -1,0 +1,1 @@
+"""Streaming statistics, and the densities and mutual information estimated from them."""

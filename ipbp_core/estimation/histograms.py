@@ -1,0 +1,78 @@
+"""Linearly binned scores for every offset band, class and head. Counts add, so shards merge."""
+
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from ipbp_core.devices import for_float64
+from ipbp_core.scores import BANDS
+
+BINS = 256
+_MARGIN = 0.1
+_BLOCK_SCORES = 1 << 17
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Evenly spaced points for each head, from `low` in steps of `step`."""
+
+    low: Float[Tensor, " head"]
+    step: Float[Tensor, " head"]
+
+    @classmethod
+    def covering(cls, pilot: Float[Tensor, "pair head"]) -> "Grid":
+        low, high = pilot.amin(0), pilot.amax(0)
+        # A constant head still needs a width that float32 can resolve at its magnitude.
+        width = torch.maximum(high - low, 1e-3 * (1 + high.abs()))
+        return cls(low - _MARGIN * width, width * (1 + 2 * _MARGIN) / (BINS - 1))
+
+    def points(self, head: int) -> Float[Tensor, " bin"]:
+        return self.low[head] + self.step[head] * torch.arange(BINS, device=self.low.device)
+
+    def to(self, device: torch.device) -> "Grid":
+        return Grid(self.low.to(device), self.step.to(device))
+
+    def positions(self, scores: Float[Tensor, "pair head"]) -> Float[Tensor, "pair head"]:
+        """Scores in units of bins. Those beyond the grid lie outside 0 to `BINS - 1`."""
+        return (scores - self.low) / self.step
+
+
+def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
+    """The grid point at or below each position, and the way to the next one. Beyond the grid, its edge."""
+    positions = positions.clamp(0, BINS - 1)
+    below = positions.floor().clamp_(max=BINS - 2)
+    return below.long(), positions.sub_(below)
+
+
+class Histograms:
+    def __init__(self, grid: Grid, classes: int) -> None:
+        device = for_float64(grid.low.device)
+        self.grid = grid.to(device)
+        heads = len(grid.low)
+        self.counts = torch.zeros(BANDS, classes, heads, BINS, dtype=torch.float64, device=device)
+        self.overflows = torch.zeros(heads, dtype=torch.int64, device=device)
+        self._head_offsets = torch.arange(heads, device=device) * BINS
+
+    def update(
+        self, scores: Float[Tensor, "pair head"], classes: Int[Tensor, " pair"], bands: Int[Tensor, " pair"]
+    ) -> None:
+        flat = self.counts.view(-1)
+        cells = (bands * self.counts.shape[1] + classes).to(flat.device) * self.counts[0, 0].numel()
+        rows = max(1, _BLOCK_SCORES // scores.shape[1])
+        for block, offsets in zip(scores.to(flat.device).split(rows), cells.split(rows), strict=True):
+            positions = self.grid.positions(block)
+            if positions.min() < 0 or positions.max() > BINS - 1:
+                self.overflows += ((positions < 0) | (positions > BINS - 1)).sum(0)
+            below, fraction = split_position(positions)
+            index = below.add_(self._head_offsets).add_(offsets[:, None]).view(-1)
+            upper = fraction.double().view(-1)
+            flat[1:].scatter_add_(0, index, upper)
+            flat.scatter_add_(0, index, upper.neg_().add_(1))
+
+    def merge(self, other: "Histograms") -> None:
+        if not (torch.equal(self.grid.low, other.grid.low) and torch.equal(self.grid.step, other.grid.step)):
+            raise ValueError("Histograms merge only when they were binned on the same grid.")
+        self.counts += other.counts
+        self.overflows += other.overflows

@@ -1,0 +1,44 @@
+"""Count, sum and sum of outer products of the vectors in each cell. They add, so shards merge."""
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from ipbp_core.devices import for_float64
+
+
+class Moments:
+    """Vectors should come centred near 0. A cell takes memory only once it has a vector."""
+
+    def __init__(self) -> None:
+        self.counts: dict[int, int] = {}
+        self.sums: dict[int, Float[Tensor, " feature"]] = {}
+        self.products: dict[int, Float[Tensor, "feature feature"]] = {}
+
+    def update(self, vectors: Float[Tensor, "pair feature"], cells: Int[Tensor, " pair"]) -> None:
+        device = for_float64(vectors.device)
+        present, sizes = (values.tolist() for values in cells.unique(return_counts=True))
+        for cell, rows in zip(present, cells.argsort(stable=True).split(sizes), strict=True):
+            # One batch is multiplied in float32, at twice the speed; the running sums are float64.
+            block = vectors[rows]
+            self._add(cell, len(block), block.sum(0).to(device), (block.T @ block).to(device))
+
+    def merge(self, other: "Moments") -> None:
+        for cell, count in other.counts.items():
+            self._add(cell, count, other.sums[cell], other.products[cell])
+
+    def _add(self, cell: int, count: int, total: Tensor, product: Tensor) -> None:
+        if cell not in self.counts:
+            self.counts[cell] = 0
+            self.sums[cell] = torch.zeros_like(total, dtype=torch.float64)
+            self.products[cell] = torch.zeros_like(product, dtype=torch.float64)
+        self.counts[cell] += count
+        self.sums[cell] += total
+        self.products[cell] += product
+
+    def mean(self, cell: int) -> Float[Tensor, " feature"]:
+        return self.sums[cell] / self.counts[cell]
+
+    def scatter(self, cell: int) -> Float[Tensor, "feature feature"]:
+        """The sum of outer products about the cell's own mean."""
+        return self.products[cell] - torch.outer(self.sums[cell], self.mean(cell))

@@ -1,0 +1,67 @@
+"""What parsing returns, and its exports."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from ipbp_core.corpus.sentence import Tree
+from ipbp_core.corpus.writing import with_tree
+from ipbp_core.drawing import draw_tree, to_svg
+from ipbp_core.options import DecoderName, PoolingName
+from ipbp_core.record import Frozen
+
+
+class Attachment(Frozen):
+    head: int
+    """The governor's id, as in CoNLL-U; 0 is ROOT."""
+    deprel: str
+    probability: float
+    """Of this governor, summed over all of the decoder's trees. It says nothing about the label."""
+
+
+class Word(Frozen):
+    id: int
+    form: str
+    head: int
+    """The governor's id, as in CoNLL-U; 0 is ROOT."""
+    deprel: str
+    probability: float
+    """Of this governor, summed over all of the decoder's trees. It says nothing about the label."""
+    runner_up: Attachment | None
+    """The likeliest other governor; null in a sentence of one word, which has no other."""
+
+
+class ParsedSentence(Frozen):
+    words: tuple[Word, ...]
+    """In logical order, whatever the script's direction."""
+    right_to_left: bool
+    source: str = Field(default="", exclude=True, repr=False)
+
+
+class Parse(Frozen):
+    """The trees of a text, and how they were read."""
+
+    sentences: tuple[ParsedSentence, ...]
+    probe: str
+    pooling: PoolingName
+    decoder: DecoderName
+    notes: tuple[str, ...]
+    """Reasons to trust these trees less."""
+
+    def to_conllu(self) -> str:
+        return "".join(self._blocks())
+
+    def to_svg(self) -> str:
+        drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
+        return to_svg(drawings, self._origin())
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _origin(self) -> str:
+        return f"IPBP, probe {self.probe}, pooling {self.pooling}, decoder {self.decoder}"
+
+    def _blocks(self) -> Iterator[str]:
+        for sentence in self.sentences:
+            tree = Tree(tuple(word.head for word in sentence.words), tuple(word.deprel for word in sentence.words))
+            yield with_tree(sentence.source, tree)

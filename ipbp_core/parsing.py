@@ -1,0 +1,39 @@
+"""One sentence's candidate arcs to its parse."""
+
+from collections.abc import Sequence
+
+from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
+from ipbp_core.decoding.trees import Candidates
+from ipbp_core.options import DecoderName
+from ipbp_core.parses import Attachment, ParsedSentence, Word
+from ipbp_core.record import ProbeRecord
+
+
+def parse_sentence(sentence: Sentence, candidates: Candidates, decoder: DecoderName, temperature: float) -> ParsedSentence:
+    marginals = candidates.marginals(decoder, [temperature])[0]
+
+    def attachment(word: int, governor: int) -> Attachment:
+        probability = round(float(marginals[word - 1, governor]), 4)
+        return Attachment(head=governor, deprel=candidates.label(word, governor), probability=probability)
+
+    words = []
+    for word, (form, governor) in enumerate(zip(sentence.words, candidates.best_tree(decoder).governors, strict=True), 1):
+        others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
+        runner_up = next((attachment(word, other) for other in others), None)
+        words.append(Word(id=word, form=form, runner_up=runner_up, **dict(attachment(word, governor))))
+    return ParsedSentence(
+        words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu
+    )
+
+
+def cautions(sentences: Sequence[Sentence], record: ProbeRecord) -> tuple[str, ...]:
+    notes = []
+    scripts = {main_script(sentence.words) for sentence in sentences}
+    if foreign := sorted(script for script in scripts if script and record.script and script != record.script):
+        notes.append(
+            f"This probe was fitted on {record.language or f'text in {record.script} script'}. Its accuracy and "
+            f"probabilities do not hold for text in {' or '.join(foreign)} script."
+        )
+    if not record.temperatures:
+        notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
+    return tuple(notes)

@@ -1,0 +1,1 @@
+"""Attention scores to arc scores."""

@@ -1,0 +1,44 @@
+"""The position-only control: what word order tells with no model at all."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from ipbp_core.corpus.sentence import Tree
+from ipbp_core.estimation.classes import pair_classes
+from ipbp_core.pooling.protocol import as_table
+from ipbp_core.scores import ArcScores, AttentionScores, Pairs
+
+_REACH = 16
+PLACES = 3 * _REACH + 1
+
+
+def _places(pairs: Pairs) -> Int[Tensor, " pair"]:
+    """The governor's signed offset or, for an arc to ROOT, the word's place in the sentence; each up to 16."""
+    offsets = (pairs.governors - pairs.dependents).clamp(-_REACH, _REACH) + _REACH
+    return torch.where(pairs.governors == 0, 2 * _REACH + pairs.dependents.clamp(max=_REACH), offsets)
+
+
+def count_positions(trees: Iterable[Tree], labels: Sequence[str]) -> Int[Tensor, "place cls"]:
+    counts = torch.zeros(PLACES, len(labels) + 1, dtype=torch.int64)
+    for tree in trees:
+        pairs = Pairs.of(len(tree.governors))
+        counts.index_put_((_places(pairs), pair_classes(tree, pairs, labels)), torch.tensor(1), accumulate=True)
+    return counts
+
+
+class PositionPooling:
+    """Log odds of each label against no-arc, given only the place. It reads the sentence's length and no score."""
+
+    def __init__(self, counts: Int[Tensor, "place cls"]) -> None:
+        smoothed = counts + 0.5 / counts.shape[1]
+        self._log_odds = (smoothed[:, :-1] / (counts[:, -1:] + 0.5)).log()
+
+    def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
+        sentences = (Pairs.of(len(scores) - 1) for scores in batch)
+        return [as_table(self._log_odds[_places(pairs)], pairs) for pairs in sentences]
+
+    def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
+        return arcs.logsumexp(-1)

@@ -1,0 +1,26 @@
+"""Which heads vote for which class."""
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+RARE_BELOW = 20
+"""A class with fewer examples has densities too rough to rank many heads by."""
+
+_ALWAYS_KEPT = 5
+
+
+def default_budget(heads: int) -> int:
+    """The paper's 2,000 (class, head) pairs for 1,024 heads, scaled to this model."""
+    return round(2000 * heads / 1024)
+
+
+def select_heads(
+    importance: Float[Tensor, "cls head"], counts: Int[Tensor, " cls"], budget: int
+) -> Bool[Tensor, "cls head"]:
+    """The `budget` pairs above one threshold on `importance`, and each class's top five. A rare class gets only those."""
+    selected = torch.zeros_like(importance, dtype=torch.bool)
+    common = (counts >= RARE_BELOW)[:, None].expand_as(importance)
+    ranked = importance.masked_fill(~common, -torch.inf).flatten().argsort(descending=True, stable=True)
+    selected.view(-1)[ranked[: min(budget, int(common.sum()))]] = True
+    return selected.scatter_(1, importance.argsort(dim=1, descending=True, stable=True)[:, :_ALWAYS_KEPT], True)

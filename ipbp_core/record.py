@@ -1,0 +1,166 @@
+"""A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from ipbp_core.options import DecoderName, PiecesName, PoolingName, ScoresName
+
+FORMAT_VERSION = 1
+
+ControlName = Literal["next-word", "position", "random-weights"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class ModelRecord(Frozen):
+    name: str
+    revision: str | None
+    """The commit on Hugging Face; null for a local folder."""
+    architecture: str
+    layers: PositiveInt
+    heads: PositiveInt
+    """In each layer."""
+    causal: bool
+    """A causal model has scores for later words too, but never uses them."""
+    fingerprint: tuple[float, ...]
+    """Each layer's root-mean-square score on a fixed sentence. A model that gives other values is refused."""
+
+
+class TreebankRecord(Frozen):
+    name: str
+    checksum: str
+    """SHA-256 of the words and trees that were read."""
+    sentences: int
+    """Those used."""
+    words: int
+    skipped: int
+    """Sentences left out as faulty or too long."""
+
+
+class FitSettings(Frozen):
+    pieces: PiecesName
+    scores: ScoresName
+    subtypes: bool
+    precision: str
+    limit: int | None
+    seed: int
+    budget: int
+    """(Class, head) pairs above the threshold in the paper's pooling."""
+
+
+class LabelRecord(Frozen):
+    name: str
+    count: PositiveInt
+    rare: bool
+    """Under 20 examples: its densities and mutual information are unreliable."""
+    height: float
+    """Its dependents' mean longest path down to a leaf, in arcs."""
+
+
+class Temperature(Frozen):
+    pooling: PoolingName
+    decoder: DecoderName
+    value: PositiveFloat
+
+
+class Slice(Frozen):
+    """Accuracy on the words with one gold label or arc length."""
+
+    name: str
+    words: int
+    uas: float
+    las: float | None
+    label_accuracy: float | None
+    """The share of right labels when the gold governor is given."""
+
+
+class ReliabilityBin(Frozen):
+    words: int
+    probability: float
+    """Mean stated probability."""
+    accuracy: float
+    """Share of right governors, from 0 to 1."""
+
+
+class Accuracy(Frozen):
+    """Attachment scores in percent, on gold words with punctuation. Labels are compared without subtypes."""
+
+    pooling: PoolingName | None
+    decoder: DecoderName | None
+    control: ControlName | None = None
+    """Null for the probe itself."""
+    uas: float
+    las: float | None
+    uas_interval: tuple[float, float] | None
+    """95%, by bootstrap over sentences."""
+    las_interval: tuple[float, float] | None
+    uas_no_punct: float | None
+    las_no_punct: float | None
+    words: int
+    sentences: int
+    calibration_error: float | None = None
+    """Expected calibration error of `probability` against correct attachment, over 10 equal bins."""
+    reliability: tuple[ReliabilityBin, ...] = ()
+    by_label: tuple[Slice, ...]
+    by_length: tuple[Slice, ...]
+    confusion: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """Words by gold label, then by predicted label, whatever their governor. Empty for a control."""
+    reasons: dict[str, str] = Field(default_factory=dict)
+    """Why each null figure is undefined."""
+
+
+class HeldOut(Frozen):
+    treebank: TreebankRecord
+    from_training: bool
+    """No file was named, so these are the held-back training sentences, scored before they joined the probe.
+    They also set the temperature, which makes the calibration error optimistic."""
+    scores: tuple[Accuracy, ...]
+
+    def find(
+        self, pooling: PoolingName | None, decoder: DecoderName | None, control: ControlName | None = None
+    ) -> Accuracy | None:
+        """The score that fits: a control that needs no pooling or decoder fits any."""
+        fitting = (
+            score
+            for score in self.scores
+            if score.control == control and score.pooling in (pooling, None) and score.decoder in (decoder, None)
+        )
+        return next(fitting, None)
+
+
+class ControlsRecord(Frozen):
+    """The two costly controls, random weights and shuffled labels."""
+
+    random_weights_sentences: int
+    """How many training sentences the random-weights probe was fitted on."""
+
+
+class ProbeRecord(Frozen):
+    format_version: int
+    package_version: str
+    model: ModelRecord
+    treebank: TreebankRecord
+    language: str | None
+    script: str | None
+    """The one that most of the treebank's letters are in, such as `Latin`."""
+    licence: str | None
+    """The treebank's, which the probe carries."""
+    credit: str | None
+    settings: FitSettings
+    labels: tuple[LabelRecord, ...]
+    temperatures: tuple[Temperature, ...]
+    """Empty if too few sentences could be held back: probabilities are then uncalibrated."""
+    held_out: HeldOut | None
+    """Null for a probe fitted on one sentence with no other file to score."""
+    controls: ControlsRecord | None
+    """Null if the probe was fitted without the costly controls."""
+
+    def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
+        return next((t.value for t in self.temperatures if (t.pooling, t.decoder) == (pooling, decoder)), 1.0)
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(label.name for label in self.labels)

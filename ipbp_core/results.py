@@ -1,0 +1,60 @@
+"""What a probe returns about one sentence's heads, and about one treebank."""
+
+from collections.abc import Sequence
+
+from ipbp_core.options import PoolingName, ScoresName
+from ipbp_core.record import Accuracy, Frozen, ProbeRecord, TreebankRecord
+
+
+class HeadScores(Frozen):
+    layer: int
+    head: int
+    words: tuple[str, ...]
+    """ROOT, then the sentence's words."""
+    scores: list[list[float]]
+    """`[query][key]`: scaled query-key products before the mask and the softmax."""
+    kind: ScoresName
+    causal: bool
+    """If so, the model never uses the scores for keys after the query."""
+
+
+class HeadEffect(Frozen):
+    layer: int
+    head: int
+    effect: float
+    """In nats of the pooling's own score, before the temperature. Above 0 speaks for the arc."""
+
+
+class Explanation(Frozen):
+    dependent: int
+    governor: int
+    label: str
+    pooling: PoolingName
+    method: str
+    heads: tuple[HeadEffect, ...]
+    """Every head with an effect, the largest in size first."""
+
+
+class Evaluation(Accuracy):
+    probe: str
+    treebank: TreebankRecord
+    controls: tuple[Accuracy, ...]
+    """Scored on the same sentences. If random weights are missing, `reasons` says why."""
+
+    @classmethod
+    def beside_controls(
+        cls, accuracy: Accuracy, controls: Sequence[Accuracy], treebank: TreebankRecord, probe: str, record: ProbeRecord
+    ) -> "Evaluation":
+        """Random weights are too costly to rerun, so they come from the record if it has them for this treebank."""
+        held_out, reasons = record.held_out, dict(accuracy.reasons)
+        random = held_out.find(accuracy.pooling, accuracy.decoder, "random-weights") if held_out else None
+        if not held_out or not random or not record.controls:
+            reasons["random-weights"] = "This probe was fitted without --controls."
+        elif held_out.treebank.checksum != treebank.checksum:
+            reasons["random-weights"] = (
+                f"Not scored on these sentences. On held-out sentences of {held_out.treebank.name} they get "
+                f"{random.uas:.1f} UAS and {random.las:.1f} LAS."
+            )
+        else:
+            controls = [*controls, random]
+        return cls(**dict(accuracy) | {"reasons": reasons}, probe=probe, treebank=treebank, controls=tuple(controls))

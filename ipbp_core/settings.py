@@ -1,0 +1,35 @@
+"""Settings read from `IPBP_*` environment variables."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ipbp_core.errors import InputError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="IPBP_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: user_data_path("ipbp"))
+    device: str = "auto"
+    max_words: PositiveInt = 300
+    max_pieces: PositiveInt = 1024
+    max_file_bytes: PositiveInt = 500_000_000
+
+    @classmethod
+    def read(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = f"IPBP_{str(problem['loc'][0]).upper()}"
+            raise InputError(f"{name} is {problem['input']!r}. {problem['msg']}.") from None
+
+    def too_many_words(self, words: Sequence[str]) -> str | None:
+        if len(words) > self.max_words:
+            return f"it has {len(words):,} words, and IPBP_MAX_WORDS allows {self.max_words:,}"
+        return None
