@@ -1,0 +1,1 @@
+"""The REST API. Its routes are public; these modules are not."""

@@ -1,0 +1,80 @@
+"""The one JSON shape of every error, and the one place that maps errors to it."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError
+
+
+class BusyError(IpbpError):
+    """Too many requests are waiting for a model."""
+
+
+class Problem(BaseModel):
+    code: str = Field(examples=["invalid_input"])
+    message: str = Field(examples=["The text is blank. Type a sentence."])
+
+
+class ErrorBody(BaseModel):
+    error: Problem
+
+
+_KINDS: dict[type[IpbpError], tuple[int, str]] = {
+    LimitError: (422, "over_limit"),
+    InputError: (422, "invalid_input"),
+    NotFoundError: (404, "not_found"),
+    ProbeError: (409, "unreadable_probe"),
+    ModelError: (503, "model_unavailable"),
+    BusyError: (503, "busy"),
+}
+_CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "over_limit"}
+_MEANINGS = {
+    400: "The body cannot be decoded.",
+    404: "No such probe.",
+    409: "The probe is damaged or has another format version.",
+    413: "The body is too large.",
+    422: "The input is blank, malformed or too long.",
+    503: "The model cannot be loaded, or too many requests are waiting. See `Retry-After`.",
+}
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": ErrorBody, "description": _MEANINGS[status]} for status in statuses}
+
+
+def error_response(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    # ASCII escapes let a message quote any input, a lone surrogate included.
+    body = json.dumps({"error": {"code": code, "message": message}})
+    return Response(body, status, {"Retry-After": "5"} if status == 503 else headers, "application/json")
+
+
+def install_handlers(app: FastAPI) -> None:
+    for kind in (IpbpError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _handle)
+
+
+async def _handle(_: Request, error: Exception) -> Response:
+    for kind, (status, code) in _KINDS.items():
+        if isinstance(error, kind):
+            return error_response(status, code, str(error))
+    if isinstance(error, RequestValidationError):
+        return error_response(422, "invalid_input", " ".join(map(_describe, error.errors()[:3])))
+    if isinstance(error, HTTPException):
+        code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
+        return error_response(error.status_code, code, str(error.detail), error.headers)
+    return error_response(500, "internal", "Something went wrong in the server. Its log has the details.")
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    if problem["type"] == "json_invalid" or isinstance(problem.get("input"), bytes):
+        return "The body is not JSON. Send a JSON object, with Content-Type: application/json."
+    field = ".".join(map(str, problem["loc"][1:]))
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{field}: {message}." if field else f"{message}."

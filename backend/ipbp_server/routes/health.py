@@ -1,0 +1,13 @@
+"""Whether the server is up, and how far its models are."""
+
+from fastapi import APIRouter, Request
+
+from ipbp_server.library import LibraryDependency
+from ipbp_server.schemas import Health
+
+router = APIRouter(tags=["server"])
+
+
+@router.get("/health", summary="The server's state")
+async def health(request: Request, library: LibraryDependency) -> Health:
+    return Health(status="ok", version=request.app.version, models=library.model_states())

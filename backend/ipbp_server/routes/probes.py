@@ -1,0 +1,58 @@
+"""What is stored in a probe. None of these routes needs the model."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query
+
+from ipbp_core.analysis.depth import Depth
+from ipbp_core.analysis.heads import Density, MutualInformation
+from ipbp_core.catalog import ProbeList, list_probes
+from ipbp_core.options import DEFAULT_PROBE, MeasureName
+from ipbp_core.probe import Probe
+from ipbp_server.errors import documented
+from ipbp_server.library import LibraryDependency
+from ipbp_server.schemas import ProbeDetail
+
+router = APIRouter(prefix="/probes", tags=["probes"])
+_ERRORS = documented(404, 409, 422)
+
+
+def _probe(id: Annotated[str, Path(examples=[DEFAULT_PROBE])], library: LibraryDependency) -> Probe:
+    return library.probe(id)
+
+
+NamedProbe = Annotated[Probe, Depends(_probe)]
+
+
+@router.get("", summary="List the probes")
+def probes() -> ProbeList:
+    return list_probes()
+
+
+@router.get("/{id}", summary="A probe's provenance, labels, held-out scores and controls", responses=_ERRORS)
+def record(probe: NamedProbe) -> ProbeDetail:
+    return ProbeDetail(id=probe.id, **dict(probe.record))
+
+
+@router.get("/{id}/mi", summary="Mutual information of every head with every label", responses=_ERRORS)
+def mutual_information(
+    probe: NamedProbe,
+    measure: MeasureName = "binary",
+    normalized: Annotated[bool, Query(description="Divide by the label's entropy.")] = True,
+) -> MutualInformation:
+    return probe.mutual_information(measure, normalized=normalized)
+
+
+@router.get("/{id}/density", summary="One head's score densities and posterior for a label", responses=_ERRORS)
+def density(
+    probe: NamedProbe,
+    layer: Annotated[int, Query(ge=0, examples=[7])],
+    head: Annotated[int, Query(ge=0, examples=[9])],
+    label: Annotated[str, Query(examples=["obj"])],
+) -> Density:
+    return probe.density(layer, head, label)
+
+
+@router.get("/{id}/depth", summary="Each label's depth in the tree against its layer", responses=_ERRORS)
+def depth(probe: NamedProbe) -> Depth:
+    return probe.depth()

@@ -1,0 +1,87 @@
+"""Request bodies, and the responses that are the server's own. Other responses are the core's result types."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, DecoderName, PoolingName
+from ipbp_core.record import ProbeRecord
+
+_WORDS = ["Owls", "hunt", "mice", "."]
+
+
+class ModelState(BaseModel):
+    state: Literal["loading", "ready", "failed"]
+    message: str | None = Field(None, description="Why loading failed.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    version: str = Field(examples=["0.1.0"])
+    models: dict[str, ModelState] = Field(
+        description="By probe id, for each probe whose model has been asked for.",
+        examples=[{DEFAULT_PROBE: {"state": "ready", "message": None}}],
+    )
+
+
+class ProbeDetail(ProbeRecord):
+    id: str
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _ProbeRequest(_Body):
+    probe: str = Field(DEFAULT_PROBE, description="A probe's id.")
+
+
+class ParseRequest(_ProbeRequest):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "Owls hunt mice."}, {"words": [*_WORDS], "pooling": "ipbp"}]}
+    )
+
+    text: str | None = Field(None, description="Any number of sentences, which the server splits into words.")
+    words: list[str] | None = Field(None, description="One sentence, already split.")
+    pooling: PoolingName = DEFAULT_POOLING
+    decoder: DecoderName = DEFAULT_DECODER
+
+    @model_validator(mode="after")
+    def _one_input(self) -> Self:
+        if (self.text is None) == (self.words is None):
+            raise ValueError("Give either `text` or `words`, and not both")
+        return self
+
+
+class ScoresRequest(_ProbeRequest):
+    words: list[str] = Field(examples=[_WORDS])
+    layer: int = Field(ge=0, examples=[7])
+    head: int = Field(ge=0, examples=[9])
+
+
+class ExplainRequest(_ProbeRequest):
+    words: list[str] = Field(examples=[_WORDS])
+    dependent: int = Field(ge=1, description="A word's id.", examples=[3])
+    governor: int = Field(ge=0, description="A word's id, or 0 for ROOT.", examples=[2])
+    pooling: PoolingName = DEFAULT_POOLING
+
+
+class WordToDraw(BaseModel):
+    form: str
+    head: int = Field(ge=0)
+    deprel: str
+    probability: float = Field(ge=0, le=1)
+
+
+class DrawRequest(_Body):
+    words: list[WordToDraw] = Field(
+        min_length=1,
+        description="One sentence's words, as `/parse` returns them.",
+        examples=[
+            [
+                {"form": "Snow", "head": 2, "deprel": "nsubj", "probability": 0.9},
+                {"form": "falls", "head": 0, "deprel": "root", "probability": 0.9},
+            ]
+        ],
+    )
+    marked: set[int] = Field(default_factory=set, description="Ids of words whose arcs stand out.", examples=[[1]])

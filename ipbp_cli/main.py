@@ -1,0 +1,185 @@
+"""The commands. Results go to stdout, and progress and warnings to stderr.
+
+Each command imports what it needs when it runs, so that `--help` does not wait for torch.
+"""
+
+import io
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ipbp_core.errors import InputError, IpbpError
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, DecoderName, DeviceName, PoolingName
+
+app = typer.Typer(
+    help="See what a transformer's attention heads know about syntax.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+logger = logging.getLogger(__name__)
+
+ProbeOption = Annotated[str, typer.Option(help="A probe's id or folder.")]
+MovedModel = Annotated[str | None, typer.Option(help="Where the probe's model is, if it has moved.")]
+Pooling = Annotated[PoolingName, typer.Option(help="How heads are combined. ipbp is the paper's way.")]
+Decoder = Annotated[DecoderName, typer.Option(help="mst allows crossing arcs.")]
+Device = Annotated[DeviceName | None, typer.Option(help="Where to compute.", show_default="IPBP_DEVICE or auto")]
+Strict = Annotated[bool, typer.Option("--strict", help="Stop at a faulty sentence instead of skipping it.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
+) -> None:
+    """Serve the dashboard at / and the REST API at /api/v1."""
+    from ipbp_cli.serving import serve as run
+
+    run(host, port)
+
+
+@app.command()
+def parse(
+    text: Annotated[str | None, typer.Argument(help="The text to parse.")] = None,
+    file: Annotated[Path | None, typer.Option("--input", help="Plain text or CoNLL-U; - is standard input.")] = None,
+    probe: ProbeOption = DEFAULT_PROBE,
+    pooling: Pooling = DEFAULT_POOLING,
+    decoder: Decoder = DEFAULT_DECODER,
+    output: Annotated[Literal["conllu", "json", "svg"], typer.Option("--format", help="What to print.")] = "conllu",
+    model: MovedModel = None,
+    device: Device = None,
+) -> None:
+    """Read labelled dependency trees from attention scores."""
+    if (text is None) == (file is None):
+        raise InputError('Give either a text, as in `ipbp parse "Owls hunt mice."`, or --input FILE.')
+    from ipbp_core.probe import Probe
+
+    loaded = Probe.load(probe, device=device, model=model)
+    if file is None:
+        result = loaded.parse(text or "", pooling=pooling, decoder=decoder)
+    else:
+        result = loaded.parse_file(file, pooling=pooling, decoder=decoder, progress=True)
+    for note in result.notes:
+        logger.warning(note)
+    if output == "conllu":
+        # CoNLL-U output differs from its input only in the predicted columns, so its origin is told here.
+        print(f"Probe {result.probe}, pooling {result.pooling}, decoder {result.decoder}.", file=sys.stderr)
+        print(result.to_conllu(), end="")
+    else:
+        print(result.to_svg() if output == "svg" else result.model_dump_json(indent=2))
+
+
+@app.command()
+def fit(
+    treebanks: Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")],
+    model: Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")],
+    out: Annotated[Path, typer.Option(help="The folder to save the probe in.")],
+    held_out: Annotated[
+        list[Path] | None,
+        typer.Option("--eval", help="A CoNLL-U file to score on.", show_default="held-back training sentences"),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Use a random sample of this many sentences.")] = None,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Add the random-weights and shuffled-label controls.")
+    ] = False,
+    control_limit: Annotated[
+        int | None, typer.Option(min=1, help="Fit the random-weights control on this many sentences.")
+    ] = None,
+    pieces: Annotated[
+        Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")
+    ] = "auto",
+    scores: Annotated[Literal["auto", "raw", "centred"], typer.Option(help="centred removes each row's mean.")] = "auto",
+    subtypes: Annotated[bool, typer.Option("--subtypes", help="Keep nmod:poss apart from nmod.")] = False,
+    language: Annotated[str | None, typer.Option(help="The treebank's language, for the record.")] = None,
+    licence: Annotated[str | None, typer.Option(help="The treebank's licence, for the record.")] = None,
+    credit: Annotated[str | None, typer.Option(help="Who made the treebank, for the record.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the samples and the controls.")] = 0,
+    strict: Strict = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a probe that is already in --out.")] = False,
+    device: Device = None,
+) -> None:
+    """Fit a probe on a model and a treebank."""
+    from ipbp_core.destination import check_destination
+
+    out = out.expanduser()
+    check_destination(out, overwrite=overwrite)
+    from ipbp_cli.reports import print_fit
+    from ipbp_core.probe import Probe
+
+    probe = Probe.fit(
+        treebanks,
+        model,
+        held_out=held_out or None,
+        limit=limit,
+        pieces=pieces,
+        scores=scores,
+        subtypes=subtypes,
+        controls=controls,
+        control_limit=control_limit,
+        strict=strict,
+        seed=seed,
+        language=language,
+        licence=licence,
+        credit=credit,
+        device=device,
+        progress=True,
+    )
+    probe.save(out, overwrite=overwrite)
+    print_fit(probe.record, out)
+
+
+@app.command()
+def evaluate(
+    treebank: Annotated[Path, typer.Argument(help="A CoNLL-U file with gold trees.")],
+    probe: ProbeOption = DEFAULT_PROBE,
+    pooling: Pooling = DEFAULT_POOLING,
+    decoder: Decoder = DEFAULT_DECODER,
+    as_json: Json = False,
+    strict: Strict = False,
+    model: MovedModel = None,
+    device: Device = None,
+) -> None:
+    """Score a probe against gold trees, beside its controls."""
+    from ipbp_cli.reports import print_evaluation
+    from ipbp_core.probe import Probe
+
+    loaded = Probe.load(probe, device=device, model=model)
+    result = loaded.evaluate(treebank, pooling=pooling, decoder=decoder, strict=strict, progress=True)
+    if as_json:
+        print(result.model_dump_json(indent=2))
+    else:
+        print_evaluation(result)
+
+
+@app.command()
+def probes(as_json: Json = False) -> None:
+    """List the bundled probes and those in IPBP_HOME/probes."""
+    from ipbp_cli.reports import print_probes
+    from ipbp_core.catalog import list_probes
+
+    listing = list_probes()
+    for problem in listing.unreadable.values():
+        logger.warning(problem)
+    if as_json:
+        print(json.dumps(listing.model_dump(mode="json"), indent=2))
+    else:
+        print_probes(listing.probes)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # CoNLL-U, JSON and SVG are UTF-8 with \n, whatever the terminal's locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
+    for package in ("ipbp_core", "ipbp_cli"):
+        logging.getLogger(package).handlers = [handler]
+    try:
+        app()
+    except IpbpError as error:
+        sys.exit(f"Error: {error}")

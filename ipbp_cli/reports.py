@@ -1,0 +1,78 @@
+"""Results as tables for a terminal."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ipbp_core.catalog import ProbeSummary, user_probes
+from ipbp_core.options import DEFAULT_DECODER
+from ipbp_core.record import Accuracy, ProbeRecord
+from ipbp_core.results import Evaluation
+
+
+def print_evaluation(result: Evaluation) -> None:
+    treebank = result.treebank
+    print(f"Probe {result.probe}, pooling {result.pooling}, decoder {result.decoder}")
+    print(f"{treebank.name}: {treebank.sentences:,} sentences, {treebank.words:,} words, {treebank.skipped:,} skipped")
+    _print_scores([result, *result.controls])
+    if reason := result.reasons.get("random-weights"):
+        print(f"Random weights: {reason}")
+    print(f"Expected calibration error: {result.calibration_error}")
+    rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
+    _print_table(("Label", "Words", "UAS", "LAS"), rows)
+
+
+def print_fit(record: ProbeRecord, out: Path) -> None:
+    treebank = record.treebank
+    print(f"Fitted {record.model.name} on {treebank.sentences:,} sentences of {treebank.name} ({treebank.skipped:,} skipped).")
+    if rare := [label.name for label in record.labels if label.rare]:
+        print(f"Rare labels, whose statistics are unreliable: {', '.join(rare)}.")
+    if held_out := record.held_out:
+        source = "held-back training sentences" if held_out.from_training else f"sentences of {held_out.treebank.name}"
+        print(f"Scores on {held_out.treebank.sentences:,} {source}, decoder {DEFAULT_DECODER}:")
+        _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
+    else:
+        print("No scores: one sentence leaves none to hold back. Name a file with --eval.")
+    if not record.controls:
+        print("The random-weights control was not run: it needs --controls and held-out sentences.")
+    print(f"Saved to {out}. The dashboard lists the probes in {user_probes()}.")
+
+
+def print_probes(probes: Sequence[ProbeSummary]) -> None:
+    rows = [(each.id, each.model, each.treebank, f"{each.layers} × {each.heads}", f"{each.sentences:,}") for each in probes]
+    _print_table(("Id", "Model", "Treebank", "Layers × heads", "Sentences"), rows, text_columns=3)
+
+
+def _print_scores(scores: Iterable[Accuracy]) -> None:
+    rows = [
+        (
+            ", ".join(filter(None, [score.control and f"control: {score.control}", score.pooling])),
+            _figure(score.uas, score.uas_interval),
+            _figure(score.las, score.las_interval),
+            f"{_figure(score.uas_no_punct)} / {_figure(score.las_no_punct)}",
+        )
+        for score in scores
+    ]
+    _print_table(("", "UAS (95% interval)", "LAS (95% interval)", "No punctuation"), rows)
+
+
+def _figure(value: float | None, interval: tuple[float, float] | None = None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.2f}" + (f" ({interval[0]:.1f}–{interval[1]:.1f})" if interval else "")
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    table = Table(box=box.SIMPLE_HEAD)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="left" if index < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))  # as Text, a label in brackets is not taken for markup
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
