@@ -93,7 +93,9 @@ def fit(
     pieces: Annotated[
         Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")
     ] = "auto",
-    scores: Annotated[Literal["auto", "raw", "centred"], typer.Option(help="centred removes each row's mean.")] = "auto",
+    scores: Annotated[
+        Literal["auto", "raw", "centred"], typer.Option(help="centred removes each row's mean.")
+    ] = "auto",
     subtypes: Annotated[bool, typer.Option("--subtypes", help="Keep nmod:poss apart from nmod.")] = False,
     language: Annotated[str | None, typer.Option(help="The treebank's language, for the record.")] = None,
     licence: Annotated[str | None, typer.Option(help="The treebank's licence, for the record.")] = None,

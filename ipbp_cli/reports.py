@@ -28,7 +28,10 @@ def print_evaluation(result: Evaluation) -> None:
 
 def print_fit(record: ProbeRecord, out: Path) -> None:
     treebank = record.treebank
-    print(f"Fitted {record.model.name} on {treebank.sentences:,} sentences of {treebank.name} ({treebank.skipped:,} skipped).")
+    print(
+        f"Fitted {record.model.name} on {treebank.sentences:,} sentences of {treebank.name} "
+        f"({treebank.skipped:,} skipped)."
+    )
     if rare := [label.name for label in record.labels if label.rare]:
         print(f"Rare labels, whose statistics are unreliable: {', '.join(rare)}.")
     if held_out := record.held_out:
@@ -43,7 +46,9 @@ def print_fit(record: ProbeRecord, out: Path) -> None:
 
 
 def print_probes(probes: Sequence[ProbeSummary]) -> None:
-    rows = [(each.id, each.model, each.treebank, f"{each.layers} × {each.heads}", f"{each.sentences:,}") for each in probes]
+    rows = [
+        (each.id, each.model, each.treebank, f"{each.layers} × {each.heads}", f"{each.sentences:,}") for each in probes
+    ]
     _print_table(("Id", "Model", "Treebank", "Layers × heads", "Sentences"), rows, text_columns=3)
 
 

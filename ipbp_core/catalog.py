@@ -41,7 +41,8 @@ def folder_of(probe_id: str) -> Path:
 def locate(probe: str | os.PathLike[str]) -> tuple[str, Path]:
     """The id and folder of a probe given by either. A folder that holds a probe wins over an id."""
     folder = Path(probe).expanduser()
-    if os.path.isfile(folder / RECORD_FILE):  # unlike Path's, this is false for a name that no file can have
+    # Unlike Path's methods, these are false for a name that no file can have.
+    if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders()):
         return folder.resolve().name, folder
     return str(probe), folder_of(str(probe))
 

@@ -37,9 +37,7 @@ class Drawing:
 
 def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked: Collection[int] = ()) -> Drawing:
     """Each word has its arc's probability beneath it. Unsure arcs are dashed, and those of `marked` words stand out."""
-    spans = {
-        word: (min(word, each.head), max(word, each.head)) for word, each in enumerate(words, 1) if each.head != 0
-    }
+    spans = {word: (min(word, each.head), max(word, each.head)) for word, each in enumerate(words, 1) if each.head != 0}
     levels = _levels(spans)
     ports = _ports(words, levels)
     centres = _centres(words, spans, ports)
@@ -63,9 +61,9 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
             path = f"M{start} {floor}V{y + 8}Q{start} {y} {start + bend} {y}H{end - bend}Q{end} {y} {end} {y + 8}"
         dashes = ' stroke-dasharray="4 3"' if each.probability < _UNSURE_BELOW else ""
         governor = words[each.head - 1].form if each.head else "ROOT"
-        title = f"<title>{_text(f'{each.form}: {each.deprel} of {governor}, probability {each.probability:.2f}')}</title>"
+        title = _text(f"{each.form}: {each.deprel} of {governor}, probability {each.probability:.2f}")
         lines.append(
-            f'<g class="line" data-word="{word}" color="{colour}">{title}'
+            f'<g class="line" data-word="{word}" color="{colour}"><title>{title}</title>'
             f'<path d="{path}V{floor}" fill="none" stroke="#fff" stroke-opacity="0" stroke-width="8"/>'
             f'<path class="stroke" d="{path}V{floor - 5}" fill="none" stroke="currentColor" '
             f'stroke-width="{1 + 0.8 * each.probability:.2f}"{dashes}/>'
@@ -73,10 +71,11 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
         )
         middle, half = round((start + end) / 2, 1), _label_width(each.deprel) / 2
         labels.append(
-            f'<g class="arc{" differs" * (word in marked)}" data-word="{word}" color="{colour}">{title}'
+            f'<g class="arc{" differs" * (word in marked)}" data-word="{word}" color="{colour}"><title>{title}</title>'
             f'<rect x="{middle - half:.1f}" y="{y - 9}" width="{2 * half:.1f}" height="18" rx="9" '
             f'fill="{"#fdeee2" if word in marked else "#fff"}" stroke="{_DIFFERS if word in marked else "none"}"/>'
-            f'<text x="{middle}" y="{y + 4}" font-size="{_LABEL_SIZE}" fill="currentColor">{_text(each.deprel)}</text></g>'
+            f'<text x="{middle}" y="{y + 4}" font-size="{_LABEL_SIZE}" fill="currentColor">'
+            f"{_text(each.deprel)}</text></g>"
             f'<g class="word" data-word="{word}">'
             f'<text class="form" x="{place(word)}" y="{floor + 20}" font-size="{_WORD_SIZE}" fill="{_INK}" '
             f'direction="{"rtl" if right_to_left else "ltr"}">{_text(each.form)}</text>'

@@ -11,7 +11,6 @@ from importlib.metadata import version
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
 
-
 from ipbp_core.analysis.evaluation import score_model_free_controls, score_poolings
 from ipbp_core.corpus.sentence import main_script
 from ipbp_core.corpus.treebank import Example, Treebank
@@ -140,7 +139,9 @@ def _prepared(train: Treebank, options: FitOptions) -> Treebank:
     if not options.subtypes:
         examples = [replace(example, tree=example.tree.without_subtypes()) for example in examples]
     if all(len(example.words) == 1 for example in examples):
-        raise InputError(f"Every sentence taken from {train.name} is a single word, so there are no arcs to learn from.")
+        raise InputError(
+            f"Every sentence taken from {train.name} is a single word, so there are no arcs to learn from."
+        )
     return replace(train, examples=tuple(examples))
 
 
@@ -233,9 +234,7 @@ def _score_random_weights(
     train: Sequence[Example], tested: Sequence[Example], labels: Sequence[str], real: Scorer, options: FitOptions
 ) -> list[Accuracy]:
     """Fit and score the same architecture with untrained weights, read in the same way."""
-    model = load_model(
-        real.model.name, real.model.device, revision=real.model.revision, random_seed=options.seed
-    )
+    model = load_model(real.model.name, real.model.device, revision=real.model.revision, random_seed=options.seed)
     options = replace(options, pieces=real.pieces, scores=real.kind)
     shuffled = random.Random(options.seed).sample(train, len(train))
     scorer, statistics = _accumulate(shuffled, labels, model, options, what="Random weights")

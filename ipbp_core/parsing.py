@@ -9,7 +9,9 @@ from ipbp_core.parses import Attachment, ParsedSentence, Word
 from ipbp_core.record import ProbeRecord
 
 
-def parse_sentence(sentence: Sentence, candidates: Candidates, decoder: DecoderName, temperature: float) -> ParsedSentence:
+def parse_sentence(
+    sentence: Sentence, candidates: Candidates, decoder: DecoderName, temperature: float
+) -> ParsedSentence:
     marginals = candidates.marginals(decoder, [temperature])[0]
 
     def attachment(word: int, governor: int) -> Attachment:
@@ -17,13 +19,13 @@ def parse_sentence(sentence: Sentence, candidates: Candidates, decoder: DecoderN
         return Attachment(head=governor, deprel=candidates.label(word, governor), probability=probability)
 
     words = []
-    for word, (form, governor) in enumerate(zip(sentence.words, candidates.best_tree(decoder).governors, strict=True), 1):
+    for word, (form, governor) in enumerate(
+        zip(sentence.words, candidates.best_tree(decoder).governors, strict=True), 1
+    ):
         others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
         runner_up = next((attachment(word, other) for other in others), None)
         words.append(Word(id=word, form=form, runner_up=runner_up, **dict(attachment(word, governor))))
-    return ParsedSentence(
-        words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu
-    )
+    return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
 
 
 def cautions(sentences: Sequence[Sentence], record: ProbeRecord) -> tuple[str, ...]:

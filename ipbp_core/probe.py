@@ -68,7 +68,9 @@ class Probe:
         return self._contents.record
 
     @classmethod
-    def load(cls, probe: PathLike = DEFAULT_PROBE, *, device: str | None = None, model: PathLike | None = None) -> "Probe":
+    def load(
+        cls, probe: PathLike = DEFAULT_PROBE, *, device: str | None = None, model: PathLike | None = None
+    ) -> "Probe":
         """Open a probe by id or folder. `model` says where its model is, if that has moved."""
         probe_id, folder = catalog.locate(probe)
         return cls(probe_id, storage.read(folder), device, None if model is None else str(model))
@@ -120,20 +122,27 @@ class Probe:
         train = read_treebank(treebank, strict=strict)
         tested = None if held_out is None else read_treebank(held_out, strict=strict)
         network = load_model(str(model), choose_device(device))
-        probe = cls(Path(network.name).name, fit(train, tested, network, options), device)
+        probe = cls("unsaved", fit(train, tested, network, options), device)
         probe._model = network
         return probe
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Write the probe's folder, whole or not at all. A folder that holds anything else is never replaced."""
-        storage.write(self._contents, Path(folder).expanduser(), overwrite=overwrite)
+        """Write the probe's folder, whole or not at all. A folder that holds anything else is never replaced.
+
+        The folder's name becomes the probe's id.
+        """
+        path = Path(folder).expanduser()
+        storage.write(self._contents, path, overwrite=overwrite)
+        self.id = path.resolve().name
 
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
         self._scorer()
         self._pooling(DEFAULT_POOLING)
 
-    def mutual_information(self, measure: MeasureName = "binary", *, normalized: bool = True) -> heads.MutualInformation:
+    def mutual_information(
+        self, measure: MeasureName = "binary", *, normalized: bool = True
+    ) -> heads.MutualInformation:
         """How much each head's score tells about each label."""
         return heads.mutual_information(self.record, self._contents.estimates, measure, normalized=normalized)
 
@@ -146,7 +155,11 @@ class Probe:
         return depth.layer_against_depth(self.record, self._contents.estimates.information["positive"])
 
     def parse(
-        self, text: str | Sequence[str], *, pooling: PoolingName = DEFAULT_POOLING, decoder: DecoderName = DEFAULT_DECODER
+        self,
+        text: str | Sequence[str],
+        *,
+        pooling: PoolingName = DEFAULT_POOLING,
+        decoder: DecoderName = DEFAULT_DECODER,
     ) -> Parse:
         """The trees of a text, or of one sentence given as a list of words."""
         return self._parse(sentences_of(text), pooling, decoder)
@@ -194,7 +207,12 @@ class Probe:
             if effect
         ]
         return Explanation(
-            dependent=dependent, governor=governor, label=label, pooling=pooling, method=pooler.explanation, heads=tuple(found)
+            dependent=dependent,
+            governor=governor,
+            label=label,
+            pooling=pooling,
+            method=pooler.explanation,
+            heads=tuple(found),
         )
 
     def evaluate(

@@ -13,4 +13,5 @@ def tracked(items: Iterable[Item], what: str, total: int, *, show: bool) -> Iter
     if not show:
         return items
     # Sentences come in batches sorted by length, so only the overall rate gives a steady estimate.
-    return tqdm(items, desc=what, total=total, unit=" sentences", delay=1, mininterval=1, smoothing=0)
+    bar: Iterable[Item] = tqdm(items, what, total, unit=" sentences", delay=1, mininterval=1, smoothing=0)
+    return bar

@@ -57,4 +57,5 @@ class Evaluation(Accuracy):
             )
         else:
             controls = [*controls, random]
-        return cls(**dict(accuracy) | {"reasons": reasons}, probe=probe, treebank=treebank, controls=tuple(controls))
+        more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls}
+        return cls.model_validate(dict(accuracy) | more)

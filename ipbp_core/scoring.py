@@ -73,7 +73,9 @@ def runnable(treebank: Treebank, model: AttentionModel, *, strict: bool) -> Tree
     """The treebank less the sentences that the model cannot take whole, which are named and counted."""
     reasons = [model.too_long(example.words) for example in treebank.examples]
     kept = tuple(example for example, reason in zip(treebank.examples, reasons, strict=True) if not reason)
-    faults = [f"{example.place}: {reason}" for example, reason in zip(treebank.examples, reasons, strict=True) if reason]
+    faults = [
+        f"{example.place}: {reason}" for example, reason in zip(treebank.examples, reasons, strict=True) if reason
+    ]
     if not kept:
         raise LimitError(f"Every sentence of {treebank.name} is too long. The first: {faults[0]}.")
     report_skipped(faults, strict=strict)

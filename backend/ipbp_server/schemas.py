@@ -12,7 +12,7 @@ _WORDS = ["Owls", "hunt", "mice", "."]
 
 class ModelState(BaseModel):
     state: Literal["loading", "ready", "failed"]
-    message: str | None = Field(None, description="Why loading failed.")
+    message: str | None = Field(default=None, description="Why loading failed.")
 
 
 class Health(BaseModel):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import stats
 
 from ipbp_core.estimation.information import Information
 from ipbp_core.record import Frozen, ProbeRecord
@@ -68,8 +69,6 @@ def _best_predicted(record: ProbeRecord) -> set[str]:
 
 
 def correlate(over: str, points: Sequence[DepthPoint]) -> Correlation:
-    from scipy import stats  # slow to import, and only this needs it
-
     values = np.array([(point.depth, point.layer) for point in points])
 
     def varies(rows: np.ndarray) -> bool:

@@ -91,7 +91,7 @@ def mutual_information(
         unit="share of entropy" if normalized else "bits",
         labels=labels,
         values=values,
-        entropy=information.entropy.tolist(),
+        entropy=tuple(information.entropy.tolist()),
         noise_floor=floor,
         selected=[row.view(model.layers, model.heads).nonzero().tolist() for row in votes],
         selected_by=pooling,
@@ -113,7 +113,7 @@ def density(record: ProbeRecord, estimates: Estimates, layer: int, head: int, la
         return Curve(
             name=name,
             count=int(counts.sum()),
-            likelihood=(counts.double() @ likelihoods[members] / counts.sum()).tolist(),
+            likelihood=tuple((counts.double() @ likelihoods[members] / counts.sum()).tolist()),
             bandwidth=float(densities.bandwidths[members[0], index]) if single else None,
             reason=None if single else "This is a mixture of labels, each with its own bandwidth.",
         )
@@ -124,9 +124,9 @@ def density(record: ProbeRecord, estimates: Estimates, layer: int, head: int, la
         layer=layer,
         head=head,
         label=label,
-        grid=densities.grid.points(index).tolist(),
+        grid=tuple(densities.grid.points(index).tolist()),
         curves=(curve(label, [own]), *others),
-        posterior=densities.posteriors(index)[own].tolist(),
+        posterior=tuple(densities.posteriors(index)[own].tolist()),
         prior=float(densities.priors[own]),
         overflows=int(densities.overflows[index]),
     )

@@ -40,7 +40,9 @@ class Aligner:
         opening: list[int] = []
         closing: list[int] = []
         body: list[tuple[int | None, range]] = []
-        for piece, (start, end), added in zip(encoding.ids, encoding.offsets, encoding.special_tokens_mask, strict=True):
+        for piece, (start, end), added in zip(
+            encoding.ids, encoding.offsets, encoding.special_tokens_mask, strict=True
+        ):
             if added:
                 (closing if body or opening else opening).append(piece)
             else:
@@ -51,17 +53,17 @@ class Aligner:
         ids = opening or [self._root_id]
         positions: list[list[int]] = [[] for _ in words]
         reached = 0
-        for piece, covered in [*body, (None, range(len(words), len(words) + 1))]:
+        for piece_id, covered in [*body, (None, range(len(words), len(words) + 1))]:
             if covered:
                 # WordPiece drops invisible characters; a word made of them still needs a row of its own.
                 for word in range(reached, covered.start):
                     positions[word].append(len(ids))
                     ids.append(self._unknown_id)
                 reached = max(reached, covered.stop)
-            if piece is not None:
+            if piece_id is not None:
                 for word in covered:
                     positions[word].append(len(ids))
-                ids.append(piece)
+                ids.append(piece_id)
         return Alignment((*ids, *closing), ((0,), *map(tuple, positions)))
 
 

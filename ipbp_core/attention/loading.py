@@ -128,7 +128,9 @@ def _explain(name: str, error: BaseException, *, local: bool) -> str:
     if any(isinstance(cause, GatedRepoError) for cause in causes):
         return f"{name} is a gated model. Accept its terms at huggingface.co/{name}, then sign in with `hf auth login`."
     if "custom code" in str(error):
-        return f"{name} needs code from its own repository, which IPBP never runs. Choose a model built into transformers."
+        return (
+            f"{name} needs code from its own repository, which IPBP never runs. Choose a model built into transformers."
+        )
     if "safetensors" in detail and "file named" in detail:
         return f"{name} has no safetensors weights, and IPBP reads no pickles. Save it again with save_pretrained."
     if local:

@@ -33,7 +33,8 @@ class AttentionModel:
         root = _first_id(tokenizer, "bos", "cls", "eos", "pad")
         if root is None:
             raise ModelError(f"{self.name}'s tokenizer has no special token that could stand for ROOT.")
-        self._aligner = Aligner(tokenizer.backend_tokenizer, root, _first_id(tokenizer, "unk") or root)
+        unknown = _first_id(tokenizer, "unk")
+        self._aligner = Aligner(tokenizer.backend_tokenizer, root, root if unknown is None else unknown)
         self._padding = _first_id(tokenizer, "pad") or 0
         self.max_pieces = min(tokenizer.model_max_length, self._positions(), self._settings.max_pieces)
         try:
@@ -55,7 +56,7 @@ class AttentionModel:
         changed = torch.cat([ids[:, :-1], ids[:, -2:-1]], 1)
         with torch.no_grad():
             before, after = (self.network(input_ids=x, attention_mask=mask)[0][0, :-1] for x in (ids, changed))
-        self.causal = torch.equal(before, after)
+        self.causal = bool((before - after).abs().max() <= 1e-6 * before.abs().max())
 
         layers = capture(self.network, ids, mask)
         self._at_softmax = not layers

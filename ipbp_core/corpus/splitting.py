@@ -24,7 +24,7 @@ _TOKEN = regex.compile(
     | (?i:(?:{_PREFIXES})-)?{_RUN}(?:(?:['’&]|\.(?=(?:com|org|net|edu|gov)\b)){_RUN})*
     | [:;]-?[()DP](?!\w)                                            # emoticon
     | [.!?]+ | -+ | \*+ | =+
-    | [^\s\p{{Cf}}](?:[\p{{M}}\p{{Emoji_Modifier}}\U000E0020-\U000E007F]|\u200d\p{{Extended_Pictographic}}|(?<=\p{{RI}})\p{{RI}})*
+    | (?![\s\p{{Cf}}])\X                                            # any other character, or a whole emoji
     """,
     regex.VERBOSE | regex.V1,
 )

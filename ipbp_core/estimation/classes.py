@@ -9,7 +9,14 @@ from torch import Tensor
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.scores import Pairs
 
-NO_ARC_KINDS = ("other leaf", "other with dependents", "sibling leaf", "sibling with dependents", "grandparent", "child")
+NO_ARC_KINDS = (
+    "other leaf",
+    "other with dependents",
+    "sibling leaf",
+    "sibling with dependents",
+    "grandparent",
+    "child",
+)
 """What the wrong governor really is to the dependent. Near misses look much like arcs, so each has its own density."""
 
 

@@ -19,7 +19,7 @@ _BLOCK_HEADS = 32
 
 @dataclass(frozen=True)
 class Information:
-    """One measure. Rows are the classes with no-arc last, but `positive` has no row for no-arc and `all` has one row."""
+    """One measure. Rows are the classes, no-arc last. `positive` has no row for no-arc, and `all` has one row."""
 
     bits: Float[Tensor, "row head"]
     entropy: Float[Tensor, " row"]

@@ -61,6 +61,8 @@ class IndependentPooling:
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return arcs.amax(-1)
 
-    def head_effects(self, scores: AttentionScores, dependent: int, governor: int, label: int) -> Float[Tensor, " head"]:
+    def head_effects(
+        self, scores: AttentionScores, dependent: int, governor: int, label: int
+    ) -> Float[Tensor, " head"]:
         raised = self._log_posteriors(scores[dependent, governor][None])[0] - self._log_priors[label]
         return scores.new_zeros(scores.shape[-1]).index_add_(0, self._heads, raised * self._votes[:, label])

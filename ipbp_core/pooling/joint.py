@@ -60,8 +60,8 @@ class JointPooling:
     """A label scores log P(l, x) − log P(no-arc, x), and an arc the log of its labels' summed odds."""
 
     explanation = (
-        "Each head's effect is the change in the arc's log odds against no-arc that its two scores for this pair "
-        "make: the odds with them, less the odds with them integrated out of every density. Heads overlap, so "
+        "A head's effect is how far the arc's log odds fall without it: its two scores for this pair are integrated "
+        "out of every density, and its part in the two words' summaries is set to the average. Heads overlap, so "
         "effects do not add up, and a head that others can stand in for shows little."
     )
 
@@ -86,7 +86,9 @@ class JointPooling:
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return arcs.logsumexp(-1)
 
-    def head_effects(self, scores: AttentionScores, dependent: int, governor: int, label: int) -> Float[Tensor, " head"]:
+    def head_effects(
+        self, scores: AttentionScores, dependent: int, governor: int, label: int
+    ) -> Float[Tensor, " head"]:
         """With precision P and gradient g = P(x − μ), dropping features S leaves a Student-t whose squared distance
         is smaller by g_Sᵀ P_SS⁻¹ g_S, and whose precision has determinant det P / det P_SS."""
         pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
@@ -94,15 +96,17 @@ class JointPooling:
         device, kept, size = for_float64(scores.device), len(self._features.heads), self._features.size
         whitening = self._densities.whitening.to(device).double()
         factors = self._densities.factors(band.chosen).to(device).double()
-        whitened = whitening @ self._features.vectors(scores, pair)[0].to(device).double()
-        residuals = factors @ (whitened - self._densities.means[band.chosen].to(device))[..., None]
-        distances = residuals.square().sum(1)
+        # The pair's own vector, then one for each head with its part of the word summaries taken out.
+        parts = self._features.summary_parts(scores, dependent, governor)
+        vectors = self._features.vectors(scores, pair) - torch.nn.functional.pad(parts, (2 * kept, 0, 1, 0))
+        means = self._densities.means[band.chosen].to(device)
+        residuals = (vectors.to(device).double() @ whitening.T - means[:, None]) @ factors.mT
+        distances = residuals.square().sum(-1)
 
         columns = (factors @ whitening[:, : 2 * kept]).unflatten(2, (2, kept)).permute(0, 3, 1, 2)
-        blocks, gradients = columns.mT @ columns, columns.mT @ residuals[:, None]
-        removed = (gradients.mT @ torch.linalg.solve(blocks, gradients))[..., 0, 0]
-        log_weights = band.log_weights.to(device)[:, None]
-        without = log_weights - blocks.logdet() / 2 + _log_kernel((distances - removed).clamp(min=0), size - 2)
-        log_joint = torch.cat([log_weights + _log_kernel(distances, size), without], 1).T
+        blocks, gradients = columns.mT @ columns, columns.mT @ residuals[:, 1:, :, None]
+        left = distances[:, 1:] - (gradients.mT @ torch.linalg.solve(blocks, gradients))[..., 0, 0]
+        without = _log_kernel(left.clamp(min=0), size - 2) - blocks.logdet() / 2
+        log_joint = band.log_weights.to(device) + torch.cat([_log_kernel(distances[:, :1], size), without], 1).T
         odds = self.over_labels(band.log_odds(log_joint.float().to(scores.device)))
         return scores.new_zeros(scores.shape[-1]).index_copy_(0, self._features.heads, odds[0] - odds[1:])

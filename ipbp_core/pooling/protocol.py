@@ -26,7 +26,9 @@ class ExplainedPooling(Pooling, Protocol):
     explanation: str
     """How `head_effects` are found, for the reader."""
 
-    def head_effects(self, scores: AttentionScores, dependent: int, governor: int, label: int) -> Float[Tensor, " head"]:
+    def head_effects(
+        self, scores: AttentionScores, dependent: int, governor: int, label: int
+    ) -> Float[Tensor, " head"]:
         """How far each head moves one arc's evidence, in nats: above 0 for the arc, below 0 against it."""
         ...
 

@@ -1,0 +1,1 @@
+"""The dashboard. It reaches data only through the REST API."""

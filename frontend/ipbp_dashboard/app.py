@@ -1,0 +1,97 @@
+"""The Dash application: the frame around the pages, and the routing between them."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from dash import Dash, Input, Output, dcc, html, set_props
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.pages import accuracy, depth, heads, parse
+
+logger = logging.getLogger(__name__)
+
+_PAGES = {page.PATH: page for page in (heads, parse, accuracy, depth)}
+_INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
+</html>"""
+
+
+def create_dashboard(api_root: str) -> Dash:
+    api = Api(api_root)
+    app = Dash(
+        __name__,
+        title="IPBP",
+        update_title="",
+        assets_folder=str(Path(__file__).parent / "assets"),
+        index_string=_INDEX,
+        suppress_callback_exceptions=True,  # each page's components exist only while it is shown
+        on_error=_report,
+    )
+    app.layout = html.Div([dcc.Store("route"), html.Div(id="failure"), html.Div(id="frame")], id="app")
+    app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
+    app.clientside_callback("id => ipbp.switchProbe(id)", Input("probe-choice", "value"), prevent_initial_call=True)
+    for name in ("heads", "accuracy"):
+        app.clientside_callback("address => ipbp.setAddress(address)", Input(f"{name}-address", "data"))
+
+    @app.callback(Output("frame", "children"), Output("failure", "children"), Input("route", "data"))
+    def show(route: Json) -> tuple[Any, None]:
+        # A new key makes the browser build the page afresh, and not patch the last one.
+        return html.Div(_frame(api, route["path"], Query(route["search"])), key=str(route["visit"])), None
+
+    for page in _PAGES.values():
+        page.register(app, api)
+    return app
+
+
+def _report(error: Exception) -> None:
+    """A failed callback leaves the page as it is, and says why."""
+    if not isinstance(error, ApiError):
+        logger.error("A callback failed.", exc_info=error)
+    message = str(error) if isinstance(error, ApiError) else "Something went wrong. The server’s log has the details."
+    set_props("failure", {"children": ui.note(message, "error")})
+
+
+def _frame(api: Api, path: str, query: Query) -> list[Any]:
+    probes = [probe["id"] for probe in api.get("/probes")["probes"]]
+    probe = query.text("probe", "") or next(iter(probes), "")
+    path = path.rstrip("/") or "/"
+    try:
+        record = api.of_probe(probe)
+        if path in _PAGES:
+            body = [*_PAGES[path].layout(api, record, query), _provenance(record)]
+        else:
+            body = [ui.note("There is no page at this address. Choose one above.", "error")]
+    except ApiError as error:
+        body = [ui.note(str(error), "error")]
+    chosen = probe if probe in probes else None
+    return [dcc.Store("probe", data=probe), _header(path, probes, chosen), html.Main(body)]
+
+
+def _header(path: str, probes: list[str], probe: str | None) -> html.Header:
+    def tab(page: Any) -> html.A:
+        current: dict[str, Any] = {"aria-current": "page"} if path == page.PATH else {}
+        return html.A(page.TITLE, href=link(page.PATH, probe=probe), **current)
+
+    return html.Header(
+        [
+            html.A([html.Img(src="/assets/logo.svg", alt=""), "IPBP"], href=link("/", probe=probe), className="brand"),
+            html.Nav([*map(tab, _PAGES.values()), html.A("API", href="/api/v1/docs", target="_blank")]),
+            ui.dropdown("probe-choice", "Probe", probes, probe, 210),
+        ]
+    )
+
+
+def _provenance(record: Json) -> html.P:
+    model, treebank = record["model"], record["treebank"]
+    parts = [
+        f"{model['name']}, {model['layers']} layers of {model['heads']} heads, counted from 0",
+        f"fitted on {treebank['sentences']:,} sentences of {treebank['name']}",
+        record["credit"],
+        record["licence"],
+    ]
+    return html.P(" · ".join(filter(None, parts)), className="provenance")

@@ -1,0 +1,50 @@
+"""The REST API, as the pages call it."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+Json = dict[str, Any]
+
+
+class ApiError(Exception):
+    """Carries a message that is fit to show."""
+
+
+class Api:
+    def __init__(self, root: str) -> None:
+        # No read timeout: a first parse waits for the model's download. No proxy: the API is ours.
+        self._http = httpx.Client(base_url=root, timeout=httpx.Timeout(10, read=None), trust_env=False)
+
+    def get(self, path: str, **parameters: Any) -> Json:
+        result: Json = self._send("GET", path, params=parameters).json()
+        return result
+
+    def of_probe(self, probe: str, resource: str = "", **parameters: Any) -> Json:
+        return self.get(f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/"), **parameters)
+
+    def post(self, path: str, **body: Any) -> Json:
+        result: Json = self._post(path, body).json()
+        return result
+
+    def draw(self, words: list[Json], marked: list[int]) -> str:
+        return self._post("/draw", {"words": words, "marked": marked}).text
+
+    def _post(self, path: str, body: Json) -> httpx.Response:
+        # ASCII escapes carry even a lone surrogate to the API, which explains what is wrong with it.
+        return self._send("POST", path, content=json.dumps(body), headers={"Content-Type": "application/json"})
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx.HTTPError as error:
+            raise ApiError(f"The IPBP service does not answer ({error}). Check that it is running.") from error
+        if response.is_success:
+            return response
+        try:
+            message = response.json()["error"]["message"]
+        except (ValueError, KeyError, TypeError):
+            message = f"The IPBP service answered with status {response.status_code}."
+        raise ApiError(message)

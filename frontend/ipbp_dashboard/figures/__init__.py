@@ -1,0 +1,1 @@
+"""Pure functions from API responses to plotly figures."""

@@ -1,0 +1,67 @@
+"""Layer against depth."""
+
+import numpy as np
+from plotly.graph_objects import Figure, Scatter
+
+from ipbp_dashboard.client import Json
+from ipbp_dashboard.figures.theme import BLUE, GREY, INK, MUTED, literal, themed
+
+# The plot's least size in pixels, and a character's, for keeping names apart.
+_WIDTH, _HEIGHT, _CHARACTER, _LINE = 430, 440, 6.2, 13
+_SIDES = {"middle right": (1, 0), "middle left": (-1, 0), "top center": (0, 1), "bottom center": (0, -1)}
+
+
+def depth_scatter(points: list[Json]) -> Figure:
+    """Depth is on a square-root axis, because most labels sit near the leaves."""
+    sides = _name_sides(points)
+    traces = []
+    for name, best, colour in (("Other labels", False, GREY), ("Ten best predicted", True, BLUE)):
+        group = [point for point in points if point["best_predicted"] == best]
+        traces.append(
+            Scatter(
+                x=[np.sqrt(point["depth"]) for point in group],
+                y=[point["layer"] for point in group],
+                text=[literal(point["label"]) if point["label"] in sides else "" for point in group],
+                textposition=[sides.get(point["label"], "top center") for point in group],
+                textfont={"size": 11, "color": INK if best else MUTED},
+                customdata=[[literal(point["label"]), point["depth"], point["count"]] for point in group],
+                name=name,
+                mode="markers+text",
+                marker={"color": colour, "size": 10 if best else 7, "symbol": "circle" if best else "circle-open"},
+                hovertemplate="<b>%{customdata[0]}</b><br>depth %{customdata[1]:.2f}, layer %{y:.2f}"
+                "<br>%{customdata[2]:,} arcs<extra></extra>",
+                cliponaxis=False,
+            )
+        )
+    widest = max((point["depth"] for point in points), default=1) ** 0.5
+    ticks = [0, 0.1, 0.25, 0.5, 1, 2, 3, 4, 6, 9]
+    return themed(
+        traces,
+        xaxis={
+            "title": "Depth: mean height of the dependent, in arcs (square-root scale)",
+            "range": [-0.16 * widest, 1.1 * widest],  # room for names beside the outermost points
+            "tickvals": np.sqrt(ticks),
+            "ticktext": [str(tick) for tick in ticks],
+        },
+        yaxis={"title": "Mean layer, weighted by mutual information"},
+        legend={"traceorder": "reversed"},
+    )
+
+
+def _name_sides(points: list[Json]) -> dict[str, str]:
+    """For each label, a side of its point where its name overlaps nothing. A label with none keeps only its tooltip."""
+    ordered = sorted(points, key=lambda point: (not point["best_predicted"], -point["count"]))
+    places = np.array([(np.sqrt(point["depth"]), point["layer"]) for point in ordered]).reshape(-1, 2)
+    if len(places):
+        places *= (_WIDTH, _HEIGHT) / np.maximum(np.ptp(places, axis=0), 1e-9)
+    boxes = [(place, np.array([3, 3])) for place in places]
+    sides = {}
+    for point, place in zip(ordered, places, strict=True):
+        half = np.array([len(point["label"]) * _CHARACTER, _LINE]) / 2
+        for side, direction in _SIDES.items():
+            centre = place + (half + 6) * direction
+            if all((np.abs(centre - other) >= half + size).any() for other, size in boxes):
+                boxes.append((centre, half))
+                sides[point["label"]] = side
+                break
+    return sides

@@ -1,0 +1,60 @@
+"""The heads behind an arc, and one head's scores on a sentence."""
+
+from plotly.graph_objects import Bar, Figure, Heatmap
+
+from ipbp_dashboard.client import Json
+from ipbp_dashboard.figures.theme import BLUE, MUTED, ORANGE, SCALE, colour_bar, named_axis, outline, themed
+from ipbp_dashboard.wording import head_name
+
+_FOR, _AGAINST = 7, 5
+
+
+def effect_bars(heads: list[Json]) -> Figure:
+    """The strongest heads on each side. A click gives the head's name as y."""
+    supporting = [head for head in heads if head["effect"] > 0][:_FOR]
+    opposing = [head for head in heads if head["effect"] < 0][:_AGAINST][::-1]
+    return themed(
+        [
+            Bar(
+                x=[head["effect"] for head in side],
+                y=[head_name(head["layer"], head["head"]) for head in side],
+                name=name,
+                orientation="h",
+                marker_color=colour,
+                hovertemplate="head %{y}: %{x:+.2f} nats<extra></extra>",
+            )
+            for name, side, colour in (("For the arc", supporting, BLUE), ("Against it", opposing, ORANGE))
+        ],
+        xaxis={"title": "Effect, in nats", "zeroline": True, "zerolinecolor": MUTED},
+        yaxis={"type": "category", "autorange": "reversed", "title": "Layer.head"},
+        barmode="relative",
+        bargap=0.3,
+        dragmode=False,
+    )
+
+
+def score_matrix(scores: Json, arc: tuple[int, int] | None) -> Figure:
+    """Words by words. `arc` is a (dependent, governor) pair to frame, with its reverse dotted."""
+    words = scores["words"]
+    shapes = [outline(arc[1], arc[0] - 1)] if arc else []
+    if arc and arc[1]:
+        shapes.append(outline(arc[0], arc[1] - 1, "dot"))
+    if scores["causal"]:
+        steps = "".join(f"H{row + 1.5}V{row + 0.5}" for row in range(len(words) - 1))
+        path = f"M1.5,-0.5{steps}H{len(words) - 0.5}V-0.5Z"
+        shapes.insert(0, {"type": "path", "path": path, "fillcolor": "rgba(255,255,255,.5)", "line": {"width": 0}})
+    return themed(
+        [
+            Heatmap(
+                z=scores["scores"][1:],
+                colorscale=SCALE,
+                colorbar=colour_bar("Centred score" if scores["kind"] == "centred" else "Score"),
+                xgap=1,
+                ygap=1,
+                hovertemplate="%{y} → %{x}<br><b>%{z:.2f}</b><extra></extra>",
+            )
+        ],
+        xaxis=named_axis(words, title="Key (governor)", tickangle=-45),
+        yaxis=named_axis(words[1:], downward=True, title="Query (dependent)"),
+        shapes=shapes,
+    )

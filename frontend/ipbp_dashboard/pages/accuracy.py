@@ -1,0 +1,131 @@
+"""Accuracy: held-out scores, each beside its controls."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.figures.accuracy import breakdown, confusion_matrix, headline_bars, reliability_chart
+from ipbp_dashboard.scores import controls_of, find_score
+from ipbp_dashboard.wording import (
+    CAUTION,
+    CONTROLS,
+    DECODERS,
+    NO_CONTROLS,
+    POOLINGS,
+    figure,
+    held_out_name,
+    method_name,
+)
+
+PATH, TITLE = "/accuracy", "Accuracy"
+_METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    heading = ui.heading("How far to trust the trees", CAUTION)
+    if not record["held_out"]:
+        return [heading, ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")]
+    return [
+        ui.address_store("accuracy"),
+        heading,
+        ui.toolbar(
+            ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
+            ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
+            ui.segmented("accuracy-metric", "Charts show", _METRICS, query.choice("metric", _METRICS)),
+        ),
+        ui.busy(html.Div(id="accuracy-body")),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    @app.callback(
+        Output("accuracy-address", "data"),
+        Output("accuracy-body", "children"),
+        Input("accuracy-pooling", "value"),
+        Input("accuracy-decoder", "value"),
+        Input("accuracy-metric", "value"),
+        State("probe", "data"),
+    )
+    def show(pooling: str, decoder: str, metric: str, probe: str) -> tuple[str, Any]:
+        address = link(PATH, probe=probe, pooling=pooling, decoder=decoder, metric=metric)
+        return address, _body(api.of_probe(probe), pooling, decoder, metric)
+
+
+def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
+    score = find_score(record, pooling, decoder)
+    if not score:
+        return ui.note(f"This probe has no held-out score for {method_name(pooling, decoder)}.")
+    controls = controls_of(record, pooling, decoder)
+    named = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
+    scores = list(named.values())
+    right = "governor" if metric == "uas" else "governor and label"
+
+    summary = ui.card(
+        method_name(pooling, decoder),
+        f"Percent of words attached rightly in {held_out_name(record)}, with 95% bootstrap intervals over sentences.",
+        html.Div(
+            [ui.graph("accuracy-headline", 200, headline_bars(named, metric)), _table(named)], className="columns even"
+        ),
+        _about_controls(record),
+    )
+    by_label = ui.card(
+        "By label",
+        f"Percent of words with the right {right}, for each gold label.",
+        ui.graph("accuracy-labels", 340, breakdown(scores, "by_label", metric)),
+    )
+    by_length = ui.card(
+        "By arc length",
+        f"Percent of words with the right {right}, by how far away the governor is.",
+        ui.graph("accuracy-lengths", 270, breakdown(scores, "by_length", metric)),
+    )
+    calibration = f"Expected calibration error: {score['calibration_error']:.3f}."
+    if not record["temperatures"]:
+        calibration += " The treebank was too small to set a temperature."
+    elif record["held_out"]["from_training"]:
+        calibration += " These sentences also set the temperature, so it is optimistic."
+    reliability = ui.card(
+        "Do the probabilities hold?",
+        f"How often an arc is right, against its stated probability; larger points hold more arcs. {calibration}",
+        ui.graph("accuracy-reliability", 250, reliability_chart(score)),
+    )
+    confusion = ui.card(
+        "Label confusion",
+        "What each gold label was called, in percent of its words, whether or not the governor was right.",
+        ui.graph("accuracy-confusion", 650, confusion_matrix(score)),
+    )
+    return [summary, by_label, html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
+
+
+def _table(named: dict[str, Json]) -> html.Table:
+    def cell(score: Json, metric: str) -> Any:
+        interval = score[f"{metric}_interval"]
+        span = html.Small(f" {interval[0]:.1f}–{interval[1]:.1f}") if interval else None
+        return html.Span([html.B(figure(score[metric])), span], title=score["reasons"].get(metric))
+
+    rows = [
+        (
+            name,
+            cell(score, "uas"),
+            cell(score, "las"),
+            f"{figure(score['uas_no_punct'])} / {figure(score['las_no_punct'])}",
+        )
+        for name, score in named.items()
+    ]
+    return ui.table(("", "UAS", "LAS", "No punctuation"), rows, ["chosen" * (not s["control"]) for s in named.values()])
+
+
+def _about_controls(record: Json) -> html.P:
+    if not record["controls"]:
+        return ui.note(f"{NO_CONTROLS}, so how much of this score an untrained model would get is unknown.", "warning")
+    fitted, total = record["controls"]["random_weights_sentences"], record["treebank"]["sentences"]
+    fewer = f" It was fitted on {fitted:,} of the probe’s {total:,} sentences, so it may be low." * (
+        fitted < 0.9 * total
+    )
+    return html.P(
+        "Random weights is the same architecture, untrained, under the same pooling: only the gap above it is owed to "
+        f"the model’s training.{fewer} Position only and next word use no model.",
+        className="footnote",
+    )

@@ -1,0 +1,139 @@
+"""The lower half of the Parse page: the heads behind the chosen arc, and one head's scores on its sentence."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
+from ipbp_dashboard.wording import CAUSAL, POOLINGS, head_name
+
+_HIDDEN = {"display": "none"}
+_ROW_HEIGHT = 15
+
+
+def layout(record: Json, query: Query) -> list[Any]:
+    model = record["model"]
+    word = query.index("word", 10**6)
+    chosen = word and {"sentence": query.index("sentence", 10**6) or 0, "word": word, "pooling": query.text("of", "")}
+    layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
+    if chosen and layer is not None and head is not None:
+        chosen["keep_head"] = True  # an address names its head; a click takes the arc's strongest
+    why = ui.card(
+        html.Span(id="parse-arc-title"),
+        html.Span(id="parse-arc-caption"),
+        ui.busy(
+            html.Div([ui.graph("parse-effects", 340), html.P(id="parse-method", className="footnote")], id="parse-why")
+        ),
+    )
+    scores = ui.card(
+        html.Span(id="parse-scores-title"),
+        html.Span(id="parse-scores-caption"),
+        ui.toolbar(
+            ui.dropdown("parse-layer", "Layer", range(model["layers"]), layer),
+            ui.dropdown("parse-head", "Head", range(model["heads"]), head),
+            html.A("This head in the heatmap →", id="parse-onward", className="onward"),
+        ),
+        ui.busy(ui.graph("parse-scores", 380)),
+    )
+    return [dcc.Store("parse-arc", data=chosen), html.Div([why, scores], id="parse-detail", className="columns even")]
+
+
+def register(app: Dash, api: Api) -> None:
+    state = [Input("parse-result", "data"), Input("parse-arc", "data")]
+    probe_id = State("probe", "data")
+
+    @app.callback(
+        Output("parse-detail", "style"),
+        Output("parse-arc-title", "children"),
+        Output("parse-arc-caption", "children"),
+        Output("parse-why", "style"),
+        Output("parse-effects", "figure"),
+        Output("parse-method", "children"),
+        Output("parse-layer", "value"),
+        Output("parse-head", "value"),
+        *state,
+        probe_id,
+    )
+    def explain(result: Json | None, chosen: Json | None, probe: str) -> tuple[Any, ...]:
+        tree, word = _find(result, chosen)
+        unchanged = (no_update,) * 4
+        if not tree or not word or not chosen:
+            hint = "Click an arc or its label, or reach it with Tab and press Enter."
+            return {} if tree else _HIDDEN, "The heads behind an arc", hint, _HIDDEN, *unchanged
+        forms = ["ROOT", *(each["form"] for each in tree["words"])]
+        title = [word["deprel"], ": ", html.Bdi(word["form"]), " depends on ", html.Bdi(forms[word["head"]])]
+        try:
+            why = api.post(
+                "/explain",
+                words=forms[1:],
+                dependent=word["id"],
+                governor=word["head"],
+                pooling=tree["pooling"],
+                probe=probe,
+            )
+        except ApiError as error:
+            return {}, title, str(error), _HIDDEN, *unchanged
+        caption: list[Any] = ["Probability ", html.B(f"{word['probability']:.2f}"), ". "]
+        if other := word["runner_up"]:
+            caption += [f"Runner-up: {other['deprel']} of ", html.Bdi(html.B(forms[other["head"]]))]
+            caption += [f" (word {other['head']})" * bool(other["head"]), f", {other['probability']:.2f}. "]
+        caption.append(
+            f"The bars are the heads that moved it most under {POOLINGS[tree['pooling']].lower()} pooling. Click one."
+        )
+        best = max(why["heads"], key=lambda head: head["effect"], default=None)
+        place = (best["layer"], best["head"]) if best and not chosen.get("keep_head") else (no_update, no_update)
+        return {}, title, caption, {}, effect_bars(why["heads"]), why["method"], *place
+
+    app.clientside_callback(
+        "click => ipbp.chooseHead(click)", Input("parse-effects", "clickData"), prevent_initial_call=True
+    )
+
+    @app.callback(
+        Output("parse-scores-title", "children"),
+        Output("parse-scores-caption", "children"),
+        Output("parse-scores", "figure"),
+        Output("parse-scores", "style"),
+        Output("parse-onward", "href"),
+        Output("parse-onward", "style"),
+        *state,
+        Input("parse-layer", "value"),
+        Input("parse-head", "value"),
+        probe_id,
+    )
+    def show_scores(
+        result: Json | None, chosen: Json | None, layer: int | None, head: int | None, probe: str
+    ) -> tuple[Any, ...]:
+        tree, word = _find(result, chosen)
+        nothing = (no_update, _HIDDEN, no_update, _HIDDEN)
+        if not tree or layer is None or head is None:
+            return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
+        title, forms = f"Head {head_name(layer, head)}, word by word", [each["form"] for each in tree["words"]]
+        try:
+            scores = api.post("/scores", words=forms, layer=layer, head=head, probe=probe)
+        except ApiError as error:
+            return title, str(error), *nothing
+        caption = "Each row is one word’s attention scores for every word, before softmax."
+        if word:
+            caption += " The arc is framed and its reverse dotted. A low score can be evidence too."
+        if scores["causal"]:
+            caption += f" {CAUSAL} Those cells are pale."
+        return (
+            title,
+            caption,
+            score_matrix(scores, (word["id"], word["head"]) if word else None),
+            {"height": max(360, 110 + _ROW_HEIGHT * len(forms))},
+            link("/", probe=probe, label=word["deprel"] if word else None, layer=layer, head=head),
+            {},
+        )
+
+
+def _find(result: Json | None, chosen: Json | None) -> tuple[Json | None, Json | None]:
+    """The chosen tree and word. With no such arc on the page, the first tree and no word."""
+    trees: list[Json] = result["trees"] if result else []
+    for tree in trees:
+        if chosen and (tree["sentence"], tree["pooling"]) == (chosen["sentence"], chosen["pooling"]):
+            return tree, next((word for word in tree["words"] if word["id"] == chosen["word"]), None)
+    return next(iter(trees), None), None

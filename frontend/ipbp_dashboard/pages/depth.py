@@ -1,0 +1,67 @@
+"""Depth: whether relations higher in the tree are read from later layers."""
+
+from typing import Any
+
+from dash import Dash, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query
+from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.figures.depth import depth_scatter
+
+PATH, TITLE = "/depth", "Depth"
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    depth = api.of_probe(record["id"], "depth")
+    plot = ui.card(
+        "Layer against depth",
+        "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
+        "it from other labels.",
+        ui.graph("depth-plot", 560, depth_scatter(depth["points"])),
+    )
+    correlations = ui.card(
+        "Correlation",
+        "Between depth and layer, over labels. Above 0, relations higher in the tree sit in later layers.",
+        _table(depth["correlations"]),
+        *[ui.note(reason) for reason in {each["reason"] for each in depth["correlations"]} if reason],
+        html.P(
+            "The ten best are the labels that the paper’s pooling names most accurately when given the right governor. "
+            "With so few points, one or two can make a correlation: trust it only if Spearman’s ρ and the "
+            "leave-one-out range agree with it. The paper reports r = 0.69 for its ten best, on another model and "
+            "treebank.",
+            className="footnote",
+        ),
+    )
+    return [
+        ui.heading(
+            "Do higher relations sit in later layers?", "The paper says so. Here is the same test on this probe."
+        ),
+        html.Div([plot, correlations], className="columns top"),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    """The page has no controls of its own."""
+
+
+def _table(correlations: list[Json]) -> html.Table:
+    def signed(value: float | None) -> str:
+        return "–" if value is None else f"{value:.2f}".replace("-", "−")
+
+    def p_value(value: float | None) -> str:
+        return "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+    columns = [
+        (
+            each["labels"],
+            html.B(signed(each["pearson_r"])),
+            p_value(each["pearson_p"]),
+            html.B(signed(each["spearman_rho"])),
+            p_value(each["spearman_p"]),
+            " to ".join(map(signed, each["leave_one_out"] or [None])),
+        )
+        for each in correlations
+    ]
+    names = ("Labels", "Pearson’s r", "p of r", "Spearman’s ρ", "p of ρ", "r, one left out")
+    return ui.table(("", "Ten best", "All"), zip(names, *columns, strict=True))

@@ -1,0 +1,213 @@
+"""Heads: which heads carry which labels, and what one head's scores look like."""
+
+from typing import Any
+
+import numpy as np
+from dash import ALL, Dash, Input, Output, State, dcc, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.figures.heads import density_chart, label_heatmap, layer_map
+from ipbp_dashboard.wording import CAUSAL, MEASURES, NO_CONTROLS, POOLINGS, head_name
+
+PATH, TITLE = "/", "Heads"
+_UNITS = {"share": "Share of entropy", "bits": "Bits"}
+_SHOW = {"selected": "Selected heads", "noise": "Noise floor"}
+_RANKED = 10
+_ROW_HEIGHT = 16
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    model, labels = record["model"], [label["name"] for label in record["labels"]] + ["no-arc"]
+    measure = query.choice("measure", MEASURES)
+    label = query.choice("label", labels, "obj")
+    layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
+    if layer is None or head is None:
+        mi = api.of_probe(record["id"], "mi", measure=measure, normalized=False)
+        layer, head = _ranking(mi, _row(mi, label) or 0)[0]
+    show = [key for key in query.text("show", "selected,noise").split(",") if key in _SHOW]
+    rare = [label["name"] for label in record["labels"] if label["rare"]]
+
+    overview = ui.card(
+        "Mutual information by label and head",
+        html.Span(id="heads-caption"),
+        ui.busy(ui.graph("heads-heatmap", max(240, 60 + _ROW_HEIGHT * len(labels)))),
+        html.P(id="heads-legend", className="footnote"),
+    )
+    detail = ui.card(
+        html.Span(id="heads-title"),
+        "Top: how this head’s scores are spread over each kind of word pair. Bottom: the label’s probability at each "
+        "score, with its prior dashed.",
+        ui.toolbar(
+            ui.dropdown("heads-label", "Label", labels, label, 130),
+            ui.dropdown("heads-layer", "Layer", range(model["layers"]), layer),
+            ui.dropdown("heads-head", "Head", range(model["heads"]), head),
+        ),
+        ui.graph("heads-density", 420),
+        html.Div(id="heads-counts"),
+    )
+    by_layer = ui.card(html.Span(id="heads-map-title"), html.Span(id="heads-map-caption"), ui.graph("heads-map", 380))
+    ranked = ui.card(
+        html.Span(id="heads-ranking-title"),
+        "The ten heads with the most mutual information. A head that falls far under “beyond position” mostly "
+        "follows word order.",
+        html.Div(id="heads-ranking"),
+    )
+    return [
+        ui.address_store("heads"),
+        dcc.Store("heads-rare", data=rare),
+        dcc.Store("heads-overview"),
+        ui.heading("What each head knows", "Bright cells are heads whose scores give a relation away. Click one."),
+        ui.toolbar(
+            ui.segmented("heads-measure", "Measure", {key: name for key, (name, _) in MEASURES.items()}, measure),
+            ui.segmented("heads-unit", "Unit", _UNITS, query.choice("unit", _UNITS)),
+            ui.checkboxes("heads-show", "Show", _SHOW, show),
+        ),
+        ui.note(CAUSAL) if model["causal"] else None,
+        html.Div([overview, detail, by_layer, ranked], className="columns"),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    view = [Input("heads-measure", "value"), Input("heads-unit", "value"), Input("heads-show", "value")]
+    cell = [Input("heads-label", "value"), Input("heads-layer", "value"), Input("heads-head", "value")]
+    probe_id = State("probe", "data")
+
+    @app.callback(
+        Output("heads-overview", "data"),
+        Output("heads-caption", "children"),
+        Output("heads-legend", "children"),
+        *view,
+        State("heads-rare", "data"),
+        probe_id,
+    )
+    def show_heatmap(measure: str, unit: str, show: list[str], rare: list[str], probe: str) -> tuple[Any, ...]:
+        mi = api.of_probe(probe, "mi", measure=measure, normalized=unit == "share")
+        figure = label_heatmap(mi, set(rare), mark="selected" in show, hide_noise="noise" in show)
+        scale = "as a share of the uncertainty about it" if unit == "share" else "in bits"
+        caption = f"How much one head’s score tells about {MEASURES[measure][1]}, {scale}."
+        return {"figure": figure, "labels": mi["labels"]}, caption, _legend(mi, show, rare)
+
+    # The frame around the chosen cell moves in the browser, so a click never sends the whole heatmap again.
+    app.clientside_callback(
+        "(...values) => ipbp.frameCell(...values)",
+        Output("heads-heatmap", "figure"),
+        Input("heads-overview", "data"),
+        *cell,
+    )
+    app.clientside_callback(
+        "(...values) => ipbp.chooseCell(...values)",
+        Output("heads-label", "value"),
+        Output("heads-layer", "value"),
+        Output("heads-head", "value"),
+        Input("heads-heatmap", "clickData"),
+        Input("heads-map", "clickData"),
+        Input({"ranked": ALL}, "n_clicks"),
+        State("heads-overview", "data"),
+        prevent_initial_call=True,
+    )
+
+    @app.callback(
+        Output("heads-title", "children"),
+        Output("heads-density", "figure"),
+        Output("heads-counts", "children"),
+        *cell,
+        probe_id,
+    )
+    def show_density(label: str, layer: int, head: int, probe: str) -> tuple[Any, ...]:
+        density = api.of_probe(probe, "density", layer=layer, head=head, label=label)
+        rows = [
+            (curve["name"], f"{curve['count']:,}", "–" if curve["bandwidth"] is None else f"{curve['bandwidth']:.3f}")
+            for curve in density["curves"]
+        ]
+        onward = html.A(
+            "See this head on a sentence →",
+            href=link("/parse", probe=probe, layer=layer, head=head),
+            className="onward",
+        )
+        counts = [ui.table(("Class", "Word pairs", "Bandwidth"), rows), onward]
+        return f"{label} in head {head_name(layer, head)}", density_chart(density), counts
+
+    @app.callback(
+        Output("heads-address", "data"),
+        Output("heads-map-title", "children"),
+        Output("heads-map-caption", "children"),
+        Output("heads-map", "figure"),
+        Output("heads-ranking-title", "children"),
+        Output("heads-ranking", "children"),
+        *view,
+        *cell,
+        probe_id,
+    )
+    def show_label(
+        measure: str, unit: str, show: list[str], label: str, layer: int, head: int, probe: str
+    ) -> tuple[Any, ...]:
+        address = link(
+            PATH, probe=probe, measure=measure, unit=unit, show=",".join(show), label=label, layer=layer, head=head
+        )
+        mi = api.of_probe(probe, "mi", measure=measure, normalized=unit == "share")
+        if (row := _row(mi, label)) is None:  # `positive` leaves no-arc out
+            mi, measure = api.of_probe(probe, "mi", normalized=unit == "share"), "binary"
+            row = mi["labels"].index(label)
+        other = "binary" if measure == "beyond-position" else "beyond-position"
+        beside = None if measure == "all" else api.of_probe(probe, "mi", measure=other, normalized=unit == "share")
+        subject = "all labels" if measure == "all" else label
+        return (
+            address,
+            f"Where {subject} can be read",
+            f"The {MEASURES[measure][0].lower()} measure for every head, by layer, in {mi['unit']}.",
+            layer_map(mi, row, layer, head, mark="selected" in show, hide_noise="noise" in show),
+            f"Best heads for {subject}",
+            _ranked_table(mi, row, beside, (layer, head)),
+        )
+
+
+def _row(mi: Json, label: str) -> int | None:
+    if mi["measure"] == "all":
+        return 0
+    return mi["labels"].index(label) if label in mi["labels"] else None
+
+
+def _ranking(mi: Json, row: int) -> list[tuple[int, int]]:
+    values = np.array(mi["values"][row], dtype=float)
+    return [divmod(int(index), values.shape[1]) for index in np.argsort(-values, axis=None, kind="stable")]
+
+
+def _ranked_table(mi: Json, row: int, beside: Json | None, chosen: tuple[int, int]) -> Any:
+    if reason := mi["reasons"].get(mi["labels"][row]):
+        return ui.note(reason)
+    best = _ranking(mi, row)[:_RANKED]
+    header = ["Head", MEASURES[mi["measure"]][0]]
+    rows: list[list[Any]] = [
+        [
+            html.Button(head_name(layer, head), id={"ranked": head_name(layer, head)}, className="link"),
+            f"{mi['values'][row][layer][head]:#.3g}",
+        ]
+        for layer, head in best
+    ]
+    if beside:
+        ranks = _ranking(beside, row)
+        header += [f"Rank, {MEASURES[beside['measure']][0].lower()}", "Selected"]
+        for cells, place in zip(rows, best, strict=True):
+            cells += [ranks.index(place) + 1, "yes" if list(place) in mi["selected"][row] else "no"]
+    floor = f"Noise floor: {mi['noise_floor'][row]:.2g}." if mi["noise_floor"] else f"{NO_CONTROLS}: no noise floor."
+    return [
+        ui.table(header, rows, ["chosen" * (place == chosen) for place in best]),
+        html.P(floor, className="footnote"),
+    ]
+
+
+def _legend(mi: Json, show: list[str], rare: list[str]) -> str:
+    parts = []
+    if "selected" in show and mi["measure"] != "all":
+        parts.append(f"Dots: heads that vote for the label in the {POOLINGS[mi['selected_by']].lower()} pooling.")
+    if not mi["noise_floor"]:
+        parts.append(f"{NO_CONTROLS}, so there is no noise floor.")
+    elif "noise" in show:
+        parts.append("Grey: no higher than the best head scores when labels are shuffled.")
+    if mi["measure"] in ("binary", "positive", "mixed"):
+        parts.append("A head can score high for root just by telling ROOT from a word.")
+    if rare and mi["measure"] != "all":
+        parts.append("†: under 20 examples, so unreliable.")
+    return " ".join(parts)

@@ -1,0 +1,42 @@
+"""What the pages call each choice, and the cautions that several of them share."""
+
+from ipbp_dashboard.client import Json
+
+POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
+DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
+CONTROLS = {"random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
+MEASURES = {
+    "binary": ("Binary", "whether a pair of words has the label"),
+    "beyond-position": (
+        "Beyond position",
+        "whether a pair has the label, once the words’ distance and order are known",
+    ),
+    "positive": ("Positive", "whether an arc has this label or another"),
+    "mixed": ("Mixed", "the label, as the mean of the binary and positive measures"),
+    "all": ("All labels", "a pair’s class, over all labels at once"),
+}
+
+NO_CONTROLS = "This probe was fitted without --controls"
+CAUTION = (
+    "Every pooling is estimated from gold trees. A probe shows what can be read from attention scores, "
+    "not what the model uses."
+)
+CAUSAL = "This model is causal: it has a score for later words too, but masks it and never uses it."
+
+
+def head_name(layer: int, head: int) -> str:
+    return f"{layer}.{head}"
+
+
+def method_name(pooling: str, decoder: str) -> str:
+    return f"{POOLINGS[pooling]} pooling · {DECODERS[decoder]} decoder"
+
+
+def figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:.1f}"
+
+
+def held_out_name(record: Json) -> str:
+    held_out = record["held_out"]
+    source = "held back from" if held_out["from_training"] else "of"
+    return f"{held_out['treebank']['sentences']:,} sentences {source} {held_out['treebank']['name']}"

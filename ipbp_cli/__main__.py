@@ -1,0 +1,3 @@
+from ipbp_cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from ipbp_core import Probe
+from ipbp_core.catalog import BUNDLED
+
+NAMES = ["roberta-base", "bert-base-uncased", "gpt2"]
+
+
+def ranking(mi, label):
+    return [divmod(int(index), 12) for index in np.argsort(mi.values[mi.labels.index(label)], axis=None)[::-1]]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_bundled_probe_is_small_credited_and_controlled(name):
+    record = Probe.load(name).record
+    assert sum(path.stat().st_size for path in (BUNDLED / name).iterdir()) < 20_000_000
+    assert (record.treebank.sentences, record.licence) == (12_544, "CC BY-SA 4.0")
+    assert {score.control for score in record.held_out.scores} == {None, "next-word", "position", "random-weights"}
+    assert Probe.load(name).mutual_information().noise_floor
+
+
+def test_bert_ranks_first_the_heads_that_clark_et_al_found():
+    mi = Probe.load("bert-base-uncased").mutual_information("binary")
+    assert [ranking(mi, label)[0] for label in ("det", "obj", "nsubj")] == [(7, 10), (7, 9), (7, 1)]
+
+
+def test_berts_next_word_heads_leave_amods_top_five_beyond_position():
+    probe, next_word = Probe.load("bert-base-uncased"), {(0, 10), (5, 9), (2, 9)}
+    assert next_word & set(ranking(probe.mutual_information("binary"), "amod")[:5])
+    assert not next_word & set(ranking(probe.mutual_information("beyond-position"), "amod")[:5])
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("name", NAMES)
+def test_a_plain_sentence_gets_its_textbook_tree(real_probe, name):
+    words = real_probe(name).parse("The old baker sold fresh bread in the village.").sentences[0].words
+    assert [word.head for word in words] == [3, 3, 4, 0, 6, 4, 9, 9, 4, 4]
+    assert [word.deprel for word in words] == [
+        "det",
+        "amod",
+        "nsubj",
+        "root",
+        "amod",
+        "obj",
+        "case",
+        "det",
+        "obl",
+        "punct",
+    ]

@@ -1,0 +1,191 @@
+import bz2
+import csv
+import gzip
+import io
+
+import conllu
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ipbp_core import InputError, LimitError
+from ipbp_core.corpus.inputs import read_sentences
+from ipbp_core.corpus.reading import read_conllu
+from ipbp_core.corpus.sentence import Tree
+from ipbp_core.corpus.splitting import from_words, split_text
+from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.corpus.writing import with_tree
+from tests import grammar
+
+TREES = [
+    [("Bees", 2, "nsubj"), ("hum", 0, "root"), ('"', 2, "punct")],
+    [("Café", 2, "nmod:poss"), ("doors", 3, "nsubj"), ("creak", 0, "root"), ("#", 3, "punct")],
+]
+CLEAN = grammar.conllu(TREES)
+
+
+def spreadsheet(text):
+    out = io.StringIO()
+    csv.writer(out, "excel-tab").writerows((line.split("\t") + [""] * 10)[:10] for line in text.splitlines())
+    return out.getvalue()
+
+
+def plus(text):
+    rows = [line.split("\t") for line in text.split("\n")]
+    body = "\n".join("\t".join([row[0], row[1], row[7], row[6], "*"]) if row[0] else "" for row in rows)
+    return "# global.columns = ID FORM DEPREL HEAD MY:TAG\n" + body
+
+
+SAVES = {
+    "clean": (CLEAN.encode(), False),
+    "windows": (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), False),
+    "old mac": (CLEAN.replace("\n", "\r").encode(), False),
+    "utf-16": (CLEAN.encode("utf-16"), False),
+    "utf-16 unmarked": (CLEAN.encode("utf-16-le"), False),
+    "gzip": (gzip.compress(CLEAN.encode()), False),
+    "bzip2": (bz2.compress(CLEAN.encode()), False),
+    "no final newline": (CLEAN.rstrip().encode(), False),
+    "conll-x": (CLEAN.replace("root", "ROOT").encode(), False),
+    "conll-u plus": (plus(CLEAN).encode(), False),
+    "spaces for tabs": (CLEAN.replace("\t", "  ").encode(), True),
+    "no blank line": (CLEAN.replace("\n\n", "\n# next\n").encode(), True),
+    "empty cells": (CLEAN.replace("_", "").encode(), True),
+    "spreadsheet": (spreadsheet('# text = Bees hum "\n' + CLEAN).encode(), True),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="mine.conllu"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def rows_of(treebank):
+    return [list(zip(each.words, each.tree.governors, each.tree.labels, strict=True)) for each in treebank.examples]
+
+
+@pytest.mark.parametrize("kind", SAVES)
+def test_a_file_reads_the_same_however_it_was_saved(saved, caplog, kind):
+    content, repaired = SAVES[kind]
+    assert rows_of(read_treebank(saved(content))) == TREES
+    assert bool(caplog.records) == repaired
+    # With no telling suffix it is still not taken for plain text.
+    assert [list(each.words) for each in read_sentences(saved(content, "mine.txt"))] == [
+        [r[0] for r in t] for t in TREES
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (grammar.conllu([[("a", 2, "x"), ("b", 1, "x"), ("c", 0, "root")]]), "line 10: its arcs form a cycle"),
+        (grammar.conllu([[("a", 0, "root"), ("b", 0, "root")]]), "line 10: it has 2 roots"),
+        (grammar.conllu([[("a", 0, "root"), ("b", 7, "x")]]), "line 10: word 2 has HEAD 7"),
+        (grammar.conllu([[("a", 0, "root"), ("b", "²", "x")]]), "line 10: word 2 has HEAD '²'"),
+        (grammar.conllu([[("a", 0, "root"), ("b", 1, "_")]]), "line 10: word 2 has no DEPREL"),
+        ("1\ta\t_\t0\troot\n", "line 10: expected 10 columns"),
+        (grammar.conllu([[("a", 0, "root"), ("b", 1, "x")]]).replace("2\tb", "4-Mar\tb"), "line 11: expected ID 2"),
+    ],
+)
+def test_a_bad_sentence_is_named_skipped_and_counted(saved, caplog, fault, reason):
+    path = saved(CLEAN + fault)
+    treebank = read_treebank(path)
+    assert (rows_of(treebank), treebank.skipped) == (TREES, 1)
+    assert reason in caplog.text
+    with pytest.raises(InputError, match=reason):
+        read_treebank(path, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "no sentences"),
+        (b"Just some prose.\n", "expected 10 columns"),
+        (CLEAN.encode("latin-1"), "line 5: byte 0xE9"),
+        (gzip.compress(CLEAN.encode())[:-9], "damaged compressed file"),
+        (b"PK\x03\x04", "zip archive"),
+        (grammar.conllu([[("Frogs", "_", "_")]]), "has no trees"),
+    ],
+)
+def test_an_unusable_file_is_refused_with_its_cause(saved, content, reason):
+    with pytest.raises(InputError, match=reason):
+        read_treebank(saved(content))
+
+
+def test_the_size_limit_counts_unpacked_bytes(saved, monkeypatch):
+    monkeypatch.setenv("IPBP_MAX_FILE_BYTES", "5000")
+    with pytest.raises(LimitError, match="5,000 bytes"):
+        read_treebank(saved(gzip.compress(CLEAN.encode() * 100)))
+
+
+def test_writing_changes_only_the_predicted_columns():
+    source = (
+        "# sent_id = a\n# text = zum 10 000\n1-2\tzum\t_\t_\t_\t_\t_\t_\t_\tX=1\n"
+        "1\tzu\tzu\tADP\tA\tB=C\t3\tcase\t3:case\t_\n2\tdem\tder\tDET\t_\t_\t3\tdet\t3:det\t_\n"
+        "2.1\tx\t_\t_\t_\t_\t_\t_\t3:dep\t_\n3\t10 000\t_\tNUM\t_\t_\t0\troot\t0:root\tSpaceAfter=No\n\n"
+    )
+    [sentence] = read_conllu(source, "a").sentences
+    assert sentence.words == ("zu", "dem", "10 000")
+    [before], [after] = (
+        conllu.parse(source),
+        conllu.parse(with_tree(sentence.conllu, Tree((0, 1, 1), ("root", "p", "q")))),
+    )
+    assert [(row["head"], row["deprel"]) for row in after.filter(id=lambda i: isinstance(i, int))] == [
+        (0, "root"),
+        (1, "p"),
+        (1, "q"),
+    ]
+    predicted = dict.fromkeys(["head", "deprel", "deps"])
+    assert [{**row, **predicted} for row in after] == [{**row, **predicted} for row in before]
+    assert after.metadata == before.metadata
+
+
+def test_heights_are_longest_paths_down():
+    assert Tree((2, 3, 0, 3, 4, 5), ("x",) * 6).heights() == [0, 1, 3, 2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Our well-known chef isn't 42nd.", ["Our well - known chef is n't 42nd ."]),
+        ("Our chef isn’t Jo’s; we cannot go", ["Our chef is n’t Jo ’s ; we can not go"]),
+        ('R&D says x < y and <b> is "bold"', ['R&D says x < y and < b > is " bold "']),
+        ("Snow\tmelts  in\r\nspring", ["Snow melts in spring"]),
+        (
+            "Dr. Lee paid $3.50 in the U.S. today. Why? Ask.",
+            ["Dr. Lee paid $ 3.50 in the U.S. today .", "Why ?", "Ask ."],
+        ),
+        ('"Go!" she said. "Now." He went', ['" Go ! " she said .', '" Now . "', "He went"]),
+        ("A title\n\nA line", ["A title", "A line"]),
+        ("See https://a.org/x?y=1, or e-mail jo@a.org.", ["See https://a.org/x?y=1 , or e-mail jo@a.org ."]),
+        ("a 👩‍🔬🇩🇪 \u200b b", ["a 👩‍🔬 🇩🇪 b"]),
+        ("הילדה קראה 3 ספרים", ["הילדה קראה 3 ספרים"]),
+        ("猫睡了。狗叫", ["猫 睡 了 。", "狗 叫"]),
+    ],
+)
+def test_typed_text_splits_as_in_the_treebank(text, expected):
+    assert [" ".join(sentence.words) for sentence in split_text(text)] == expected
+
+
+@pytest.mark.parametrize(("text", "reason"), [("", "blank"), (" \n\t\u200b", "blank"), ("a \ud83d b", "U\\+D83D")])
+def test_blank_or_broken_text_is_refused(text, reason):
+    with pytest.raises(InputError, match=reason):
+        split_text(text)
+
+
+@pytest.mark.parametrize("words", [[], [""], ["a", " "], ["a\tb"], ["a\nb"], ["\ud83d"], [3], "text"])
+def test_words_that_conllu_cannot_hold_are_refused(words):
+    with pytest.raises(InputError):
+        from_words(words)
+
+
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnt"))))
+def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
+    sentences = split_text(f"a {text}")
+    kept = "".join(word for sentence in sentences for word in sentence.words)
+    assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, "a" + text))
+    written = "\n\n".join(sentence.conllu for sentence in sentences)
+    assert [each.words for each in read_conllu(written, "a").sentences] == [each.words for each in sentences]

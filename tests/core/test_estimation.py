@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+import torch
+from scipy import integrate, stats
+
+from ipbp_core.corpus.sentence import Tree
+from ipbp_core.estimation import features
+from ipbp_core.estimation.classes import NO_ARC_KINDS, pair_components
+from ipbp_core.estimation.densities import Densities
+from ipbp_core.estimation.histograms import Grid, Histograms
+from ipbp_core.estimation.information import measure_information
+from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.scores import BAND_NAMES, Pairs, centred, rows_drift
+from tests.core.planted import LABELS, observations
+
+
+def binned(scores, classes, bands=None):
+    scores, classes = torch.as_tensor(scores, dtype=torch.float32), torch.as_tensor(classes)
+    histograms = Histograms(Grid.covering(scores), int(classes.max()) + 1)
+    histograms.update(scores, classes, torch.zeros_like(classes) if bands is None else torch.as_tensor(bands))
+    return histograms
+
+
+def densities_of(histograms):
+    return Densities.estimate(histograms.grid, histograms.counts.sum(0), histograms.overflows)
+
+
+def test_binned_densities_match_the_dense_estimator():
+    rng = np.random.default_rng(0)
+    samples = [rng.normal(2, 1, 300), rng.gamma(2, 1, 2000), np.r_[rng.normal(-3, 0.5, 3000), rng.normal(1, 2, 6000)]]
+    scores = np.concatenate(samples)[:, None] * [1, -40] + [0, 1000]
+    classes = np.repeat(range(3), [len(sample) for sample in samples])
+    densities = densities_of(binned(scores, classes))
+    for head in range(2):
+        grid = densities.grid.points(head).numpy()
+        dense = [stats.gaussian_kde(scores[classes == cls, head], "scott") for cls in range(3)]
+        expected = np.array([kde(grid) for kde in dense])
+        found = densities.mass(head) / densities.grid.step[head]
+        np.testing.assert_allclose(found, expected, atol=0.01 * expected.max())
+        np.testing.assert_allclose(
+            densities.bandwidths[:, head], [kde.covariance.item() ** 0.5 for kde in dense], rtol=0.002
+        )
+        joint = expected * np.bincount(classes)[:, None]
+        busy = joint.sum(0) > 0.01 * joint.sum(0).max()
+        np.testing.assert_allclose(
+            densities.posteriors(head)[:, busy], joint[:, busy] / joint[:, busy].sum(0), atol=0.01
+        )
+
+
+def true_information(means, priors, groups):
+    """I(score; group) in bits for unit Gaussians, by numerical integration."""
+
+    def integrand(x):
+        joint = np.bincount(groups, priors * stats.norm.pdf(x, means))
+        return stats.entropy(joint, base=2) * joint.sum()
+
+    return stats.entropy(np.bincount(groups, priors), base=2) - integrate.quad(integrand, -10, 12)[0]
+
+
+def test_every_measure_matches_its_known_value():
+    rng, means, priors = np.random.default_rng(0), np.array([3.0, 1.0, 0.0]), np.array([0.1, 0.2, 0.7])
+    classes = rng.choice(3, 400_000, p=priors)
+    scores = rng.normal(size=(len(classes), 2)) + np.c_[means[classes], np.zeros(len(classes))]
+    found = measure_information(binned(scores, classes).counts)
+
+    binary = [true_information(means, priors, np.eye(3, dtype=int)[cls]) for cls in range(3)]
+    positive = true_information(means[:2], priors[:2] / 0.3, [0, 1])
+    expected = {
+        "all": [true_information(means, priors, [0, 1, 2])],
+        "binary": binary,
+        "positive": [positive] * 2,
+        "mixed": [(binary[0] + positive) / 2, (binary[1] + positive) / 2, binary[2]],
+        "beyond-position": binary,
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name].bits[:, 0], values, rtol=0.03, err_msg=name)
+        assert found[name].bits[:, 1].max() < 1e-3
+    assert found["binary"].normalized[0, 0] == pytest.approx(binary[0] / stats.entropy([0.1, 0.9], base=2), rel=0.03)
+
+
+def test_beyond_position_discounts_a_head_that_only_knows_the_offset():
+    rng = np.random.default_rng(0)
+    bands = rng.integers(2, size=50_000)
+    classes = (rng.random(len(bands)) < np.where(bands, 0.9, 0.1)).astype(int)
+    found = measure_information(
+        binned(rng.normal(size=(len(bands), 2)) + np.c_[8 * bands, 1.5 * classes], classes, bands).counts
+    )
+    assert found["binary"].bits[0, 0] > found["binary"].bits[0, 1]
+    assert found["beyond-position"].bits[0, 0] < 0.002 < 0.1 < found["beyond-position"].bits[0, 1]
+
+
+def test_constant_heads_lone_examples_and_overflows_stay_finite():
+    histograms = binned([[5.0, 0.0], [5.0, 1.0], [5.0, 100.0]], [0, 1, 1])
+    histograms.update(torch.tensor([[5.0, 1e9], [5.0, -1e9]]), torch.tensor([1, 1]), torch.tensor([0, 0]))
+    densities = densities_of(histograms)
+    assert densities.counts.tolist() == [1, 4]
+    assert densities.overflows.tolist() == [0, 2]
+    # Far from every sample, the posterior is the prior.
+    np.testing.assert_allclose(densities.posteriors(0)[:, -1], [0.2, 0.8], atol=1e-3)
+    for measure in measure_information(histograms.counts).values():
+        assert ((measure.normalized >= 0) & (measure.normalized <= 1)).all()
+
+
+def test_merged_statistics_equal_a_single_pass():
+    data = observations(60)
+    plan = Plan.from_pilot(data[:20], LABELS)
+    whole, first, second = (Statistics(plan) for _ in range(3))
+    whole.update(data)
+    first.update(data[:3])
+    second.update(data[3:])
+    first.merge(second)
+    torch.testing.assert_close(first.histograms.counts, whole.histograms.counts)
+    assert torch.equal(first.histograms.overflows, whole.histograms.overflows)
+    assert first.moments.counts == whole.moments.counts
+    assert sum(whole.moments.counts.values()) == sum(len(tree.governors) ** 2 for _, tree in data)
+    for cell in whole.moments.counts:
+        torch.testing.assert_close(first.moments.scatter(cell), whole.moments.scatter(cell), atol=0.01, rtol=1e-4)
+    with pytest.raises(ValueError, match="same grid"):
+        first.merge(Statistics(Plan.from_pilot(data[20:], LABELS)))
+
+
+def test_a_large_model_keeps_its_most_informative_heads(monkeypatch):
+    monkeypatch.setattr(features, "MAX_HEADS", 7)
+    monkeypatch.setattr("ipbp_core.estimation.statistics.MAX_HEADS", 7)
+    data = [(scores.roll(5, -1), tree) for scores, tree in observations(200, heads=30)]
+    assert set(Plan.from_pilot(data, LABELS).features.heads.tolist()) <= set(range(5, 5 + len(LABELS)))
+
+
+def test_shuffling_deals_each_class_exactly_as_often_as_it_occurs():
+    shuffler = Shuffler([3, 40, 957], seed=0)
+    dealt = torch.cat([shuffler.deal(size) for size in (100, 1, 899)])
+    assert dealt.bincount().tolist() == [3, 40, 957]
+    assert dealt.tolist() != sorted(dealt.tolist())
+
+
+def test_pairs_bands_and_kinds_of_no_arc():
+    pairs = Pairs.of(9)
+    fifth = pairs[pairs.dependents == 5]
+    assert fifth.governors.tolist() == [0, 1, 2, 3, 4, 6, 7, 8, 9]
+    expected = ["ROOT", "left 4+", "left 2-3", "left 2-3", "left 1", "right 1", "right 2-3", "right 2-3", "right 4+"]
+    assert [BAND_NAMES[band] for band in fifth.bands] == expected
+
+    tree, pairs = Tree((2, 3, 4, 0, 3, 3, 6), ("a", "b", "a", "root", "a", "a", "a")), Pairs.of(7)
+    names = ["a", "b", "root", *NO_ARC_KINDS]
+    found = [names[index] for index in pair_components(tree, pairs[pairs.dependents == 2], names[:3])]
+    assert found == [
+        "other with dependents",
+        "child",
+        "b",
+        "grandparent",
+        "sibling leaf",
+        "sibling with dependents",
+        "other leaf",
+    ]
+
+
+def test_drifting_rows_are_noticed_and_centring_keeps_the_softmax():
+    scores = [scores for scores, _ in observations(10)]
+    drifting = [each + 1000 * torch.arange(len(each))[:, None, None] for each in scores]
+    assert rows_drift(drifting)
+    assert not rows_drift(scores)
+    assert not rows_drift(list(map(centred, drifting)))
+    torch.testing.assert_close(centred(scores[0]).softmax(1), scores[0].softmax(1))

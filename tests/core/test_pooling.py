@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import logsumexp
+from scipy.stats import multivariate_t
+
+from ipbp_core.decoding.trees import Candidates
+from ipbp_core.estimation.classes import pair_components
+from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.estimation.statistics import Plan, Statistics
+from ipbp_core.pooling.choice import make_pooling, selected_heads
+from ipbp_core.pooling.selection import default_budget, select_heads
+from ipbp_core.scores import Pairs
+from tests.core.planted import LABELS, observations
+
+CPU, BUDGET = torch.device("cpu"), 20
+
+
+def estimate(data):
+    statistics = Statistics(Plan.from_pilot(data, LABELS))
+    statistics.update(data)
+    return Estimates.of(statistics)
+
+
+@pytest.fixture(scope="module")
+def data():
+    return observations(400)
+
+
+@pytest.fixture(scope="module")
+def estimates(data):
+    return estimate(data)
+
+
+@pytest.mark.parametrize("name", ["joint", "ipbp", "ipbp-mixed"])
+@pytest.mark.parametrize("decoder", ["eisner", "mst"])
+def test_planted_trees_are_recovered(estimates, name, decoder):
+    scores, gold = zip(*observations(30, seed=1), strict=True)
+    trees = [
+        each.best_tree(decoder) for each in Candidates.read(scores, make_pooling(estimates, name, BUDGET, CPU), LABELS)
+    ]
+    assert np.mean([found == tree for found, tree in zip(trees, gold, strict=True)]) >= 0.8
+
+
+def test_each_labels_planted_head_has_the_most_information(estimates):
+    for measure in ("binary", "positive", "mixed", "beyond-position"):
+        assert estimates.information[measure].bits[: len(LABELS)].argmax(1).tolist() == list(range(len(LABELS)))
+
+
+def test_the_papers_pooling_follows_its_equations(estimates):
+    [(scores, _)] = observations(1, seed=2)
+    scores[1, 2, 0] = 1e6  # beyond the grid
+    densities, selected = estimates.densities, selected_heads(estimates, "ipbp", BUDGET)
+    found = make_pooling(estimates, "ipbp", BUDGET, CPU).arc_scores([scores])[0]
+    for dependent, governor in [(1, 2), (3, 0), (2, 4)]:
+        means = []
+        for cls, heads in enumerate(selected):
+            heads = heads.nonzero()[:, 0].tolist()
+            posteriors = [
+                np.interp(scores[dependent, governor, h], densities.grid.points(h), densities.posteriors(h)[cls])
+                for h in heads
+            ]
+            means.append(
+                np.exp(np.average(np.log(posteriors), weights=estimates.information["binary"].bits[cls, heads]))
+            )
+        expected = [means[label] * np.prod(1 - np.delete(means, label)) for label in range(len(LABELS))]
+        np.testing.assert_allclose(found[dependent - 1, governor], np.log(expected), atol=2e-3)
+
+
+def test_selection_takes_the_budget_the_top_five_and_no_more_for_a_rare_class():
+    importance = torch.arange(8.0) + torch.tensor([[20.0], [10.0], [30.0]])
+    selected = select_heads(importance, torch.tensor([100, 100, 19]), budget=7)
+    assert selected.sum(1).tolist() == [7, 5, 5]
+    assert selected[:, -5:].all()
+    assert (default_budget(1024), default_budget(144)) == (2000, 281)
+
+
+def reference_log_odds(data, features, vector, band, keep):
+    """The arc's log odds from every stored sample and scipy's Student-t, using only the features in `keep`."""
+    pairs = [Pairs.of(len(tree.governors)) for _, tree in data]
+    vectors = (
+        torch.cat([features.vectors(s, p) for (s, _), p in zip(data, pairs, strict=True)]).double().numpy()[:, keep]
+    )
+    keys = torch.cat(
+        [torch.stack([pair_components(t, p, LABELS), p.bands], 1) for (_, t), p in zip(data, pairs, strict=True)]
+    )
+    cells = {tuple(key): vectors[(keys == torch.tensor(key)).all(1)] for key in keys.unique(dim=0).tolist()}
+    scatters = {key: (rows - rows.mean(0)).T @ (rows - rows.mean(0)) for key, rows in cells.items()}
+    arcs = [key for key in cells if key[0] < len(LABELS)]
+    shared = sum(scatters[key] for key in arcs) / sum(len(cells[key]) for key in arcs)
+    logs = {
+        key: np.log(len(rows))
+        + multivariate_t(rows.mean(0), (scatters[key] + 1000 * shared) / (len(rows) + 1000), df=30).logpdf(vector[keep])
+        for key, rows in cells.items()
+        if key[1] == band and len(rows) >= 3
+    }
+    return logsumexp([v for k, v in logs.items() if k in arcs]) - logsumexp(
+        [v for k, v in logs.items() if k not in arcs]
+    )
+
+
+@pytest.mark.parametrize(("dependent", "governor"), [(1, 2), (4, 1), (3, 0)])
+def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, governor):
+    [(scores, _)] = observations(1, seed=3)
+    pooling, features = make_pooling(estimates, "joint", BUDGET, CPU), estimates.joint.features
+    pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
+    vector, everything = features.vectors(scores, pair)[0].numpy(), np.arange(features.size)
+    full = reference_log_odds(data, features, vector, int(pair.bands), everything)
+    assert pooling.over_labels(pooling.arc_scores([scores])[0])[dependent - 1, governor] == pytest.approx(full, abs=0.1)
+
+    effects = pooling.head_effects(scores, dependent, governor, 0)
+    for head in (int(effects.abs().argmax()), 11):
+        blind = replace(features, summary=features.summary * (torch.arange(6 * 12) % 12 != head)[:, None])
+        vector, keep = blind.vectors(scores, pair)[0].numpy(), np.delete(everything, [head, 12 + head])
+        without = reference_log_odds(data, features, vector, int(pair.bands), keep)
+        assert effects[head] == pytest.approx(full - without, abs=0.05, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["joint", "ipbp"])
+def test_an_arc_is_explained_by_its_planted_head(estimates, name):
+    [(scores, tree)] = observations(1, seed=4)
+    pooling = make_pooling(estimates, name, BUDGET, CPU)
+    for word, (governor, label) in enumerate(zip(tree.governors, tree.labels, strict=True), 1):
+        effects = pooling.head_effects(scores, word, governor, LABELS.index(label))
+        # The head of the governor's own label can count for more, by telling what kind of word that is.
+        assert LABELS.index(label) in effects.topk(2).indices
+        assert effects[LABELS.index(label)] > 2 * effects[len(LABELS) :].abs().max()
+
+
+def test_a_batch_scores_each_sentence_as_if_it_were_alone(estimates):
+    batch, pooling = [scores for scores, _ in observations(40, seed=5)], make_pooling(estimates, "joint", BUDGET, CPU)
+    for scores, arcs in zip(batch, pooling.arc_scores(batch), strict=True):
+        torch.testing.assert_close(arcs, pooling.arc_scores([scores])[0], atol=1e-3, rtol=1e-4)

@@ -1,0 +1,54 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ipbp_core import Probe
+from tests import grammar
+from tests.conftest import serving
+
+expect.set_options(timeout=90_000)
+MARKUP = "<b>x</b>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        pytest.skip("Chromium is not installed. Install it, or give its path in CHROMIUM.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def site(browser, real_probe, tiny_bert, tmp_path_factory):
+    """A real server with the bundled probes, and `bare`, which has no controls and a label that looks like HTML."""
+    real_probe()
+    home = tmp_path_factory.mktemp("site")
+    (home / "odd.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
+    Probe.fit(home / "odd.conllu", tiny_bert).save(home / "probes" / "bare")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IPBP_HOME", str(home))
+        with serving(home / "server.log") as address:
+            yield address
+    assert "Traceback" not in (home / "server.log").read_text()
+
+
+@pytest.fixture
+def page(browser, site):
+    """A page that fails its test on any console error, and on any request to another address, which is not sent."""
+    context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
+    page, problems = context.new_page(), []
+    page.set_default_timeout(90_000)
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.route(lambda url: not url.startswith(site), lambda route: (problems.append(route.request.url), route.abort()))
+    yield page
+    overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
+    failure = page.locator("#failure").all_inner_texts()
+    context.close()
+    assert problems == []
+    assert overflow <= 0
+    assert not any(failure)

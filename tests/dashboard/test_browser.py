@@ -1,0 +1,154 @@
+import re
+from itertools import combinations
+
+import httpx
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.dashboard.conftest import MARKUP
+
+pytestmark = [pytest.mark.browser, pytest.mark.real_model]
+
+
+def click_point(page, graph, x, y):
+    """A real mouse click at the data point (x, y) of a chart."""
+    area = page.locator(f"#{graph} .nsewdrag")
+    area.scroll_into_view_if_needed()
+    script = """([id, x, y]) => {
+        const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
+        return [xaxis.l2p(x), yaxis.l2p(y)];
+    }"""
+    left, top = page.evaluate(script, [graph, x, y])
+    box = area.bounding_box()
+    page.mouse.move(box["x"] + left, box["y"] + top)
+    expect(page.locator(f"#{graph} .hovertext")).to_be_visible()
+    page.mouse.click(box["x"] + left, box["y"] + top)
+
+
+def type_text(page, text, words):
+    page.locator("#parse-text").fill(text)
+    expect(page.locator(".tree .form")).to_have_text(words)
+
+
+def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
+    mi = httpx.get(f"{site}/api/v1/probes/roberta-base/mi", trust_env=False, timeout=60).json()
+    row = mi["labels"].index("det")
+    best = int(np.argmax(mi["values"][row]))
+    name = f"{best // 12}.{best % 12}"
+
+    page.goto("/")
+    expect(page.locator("#heads-heatmap .hm image")).to_be_visible()
+    expect(page.locator("#heads-title")).to_contain_text("obj in head")
+    click_point(page, "heads-heatmap", best, row)
+    expect(page.locator("#heads-title")).to_have_text(f"det in head {name}")
+    expect(page.locator("#heads-density .legendtext")).to_have_text(["det", "other arcs", "no arc"])
+    expect(page.locator("#heads-ranking tbody tr").first).to_contain_text(name)
+
+    page.get_by_text("See this head on a sentence").click()
+    expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {name},")
+    words = ["the", "fox", "saw", "the", "hen", "and", "the", "hen", "saw", "the", "fox"]
+    type_text(page, " ".join(words), words)
+    expect(page.locator("#parse-scores .ytick text")).to_have_text(words)
+
+    page.locator('.tree .arc[data-word="5"]').click()
+    expect(page.locator("#parse-arc-title")).to_have_text("obj: hen depends on saw")
+    expect(page.locator("#parse-arc-caption")).to_contain_text("Runner-up")
+    expect(page.locator("#parse-effects .bars .point")).to_have_count(12)
+    first, second = page.locator("#parse-effects .ytick text").all_text_contents()[:2]
+    expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {first},")
+    click_point(page, "parse-effects", 0.02, 1)
+    expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
+
+    page.reload()  # the address restores the text, the arc and the head
+    expect(page.locator("#parse-arc-title")).to_have_text("obj: hen depends on saw")
+    expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
+    page.get_by_text("This head in the heatmap").click()
+    expect(page.locator("#heads-title")).to_have_text(f"obj in head {second}")
+    page.go_back()
+    expect(page.locator(".tree .form")).to_have_text(words)
+
+
+def test_the_heads_page_follows_its_controls_and_its_address(page):
+    page.goto("/?probe=bert-base-uncased&label=amod&layer=99&measure=nonsense")
+    expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Binary")
+    page.get_by_text("Beyond position", exact=True).click()
+    expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Beyond position")
+    third = page.locator("#heads-ranking button").nth(2)
+    third.press("Enter")
+    title = f"amod in head {third.inner_text()}"
+    expect(page.locator("#heads-ranking .chosen button")).to_have_text(title.split()[-1])
+    page.reload()
+    expect(page.locator("#heads-title")).to_have_text(title)
+    click_point(page, "heads-map", 3, 5)
+    expect(page.locator("#heads-title")).to_have_text("amod in head 5.3")
+    page.get_by_text("All labels", exact=True).click()
+    expect(page.locator("#heads-heatmap .ytick text")).to_have_text(["all"])
+    page.locator("#probe-choice").click()
+    page.get_by_role("option", name="gpt2").click()
+    expect(page.get_by_text("This model is causal")).to_be_visible()
+
+
+def test_odd_text_stays_text_and_bad_text_gets_a_message(page):
+    page.goto("/parse?text=")
+    expect(page.get_by_text("Type a sentence above")).to_be_visible()
+    type_text(page, "R&D <b> &lt;", ["R&D", "<", "b", ">", "&", "lt", ";"])
+    type_text(page, "הילדה קראה 3 ספרים", ["הילדה", "קראה", "3", "ספרים"])
+    expect(page.locator(".note.warning")).to_contain_text("fitted on English")
+    page.locator("#parse-text").fill("zqxjvkwpfh " * 120)
+    expect(page.locator(".note.error")).to_contain_text("allows 512")
+    expect(page.locator(".tree")).to_have_count(0)
+    page.get_by_role("button", name="Garden path").click()
+    expect(page.locator(".tree .form")).to_have_text(["The", "old", "man", "the", "boats", "."])
+    page.locator('.tree .arc[data-word="4"]').press("Enter")
+    expect(page.locator("#parse-arc-title")).to_have_text("det: the depends on boats")
+
+
+def test_two_trees_of_forty_words_show_their_differences_and_no_label_overlaps(page):
+    text = (
+        "When I was a boy , my aunt , who kept bees on a hill above the town , told me that a hive will not thrive "
+        "if it is not told of a death in the family by name ."
+    )
+    page.goto(f"/parse?compare=1&decoder=mst&text={text}")
+    expect(page.locator(".tree h2")).to_have_text([re.compile("^Joint.*Spanning"), re.compile("^Paper.*Spanning")])
+    expect(page.locator(".tree").first.locator(".form")).to_have_count(41)
+    differing = int(page.locator(".tree figcaption span").first.inner_text().split()[0])
+    assert differing > 0
+    expect(page.locator(".arc.differs")).to_have_count(2 * differing)
+    boxes = page.locator(".tree text").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    for a, b in combinations(boxes, 2):
+        assert a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
+
+
+def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page, site):
+    page.goto("/accuracy")
+    names = page.locator("#accuracy-body tbody td:first-child")
+    expect(names).to_have_text(["Joint pooling", "Random weights", "Position only", "Next word"])
+    expect(page.locator("#accuracy-confusion .hm image")).to_be_visible()
+    page.get_by_text("Paper’s", exact=True).click()
+    expect(names.first).to_have_text("Paper’s pooling")
+    expect(page).to_have_url(re.compile("pooling=ipbp"))
+    page.get_by_role("link", name="Depth").click()
+    expect(page.locator("#depth-plot .point")).to_have_count(
+        len(httpx.get(f"{site}/api/v1/probes/roberta-base", trust_env=False).json()["labels"])
+    )
+    expect(page.get_by_role("row", name="Pearson")).to_contain_text(re.compile(r"0\.\d\d"))
+
+
+def test_a_probe_without_controls_says_so_on_every_page(page):
+    page.goto("/?probe=bare")
+    expect(page.locator("#heads-legend")).to_contain_text("without --controls")
+    expect(page.locator("#heads-heatmap .ytick text", has_text=MARKUP)).to_have_count(1)
+    page.get_by_role("link", name="Accuracy").click()
+    expect(page.locator(".note.warning")).to_contain_text("without --controls")
+    page.get_by_role("link", name="Parse").click()
+    expect(page.locator("#parse-trees .footnote")).to_contain_text("random weights not run")
+
+
+def test_an_unknown_probe_or_page_is_explained(page):
+    page.goto("/?probe=nothing")
+    expect(page.locator(".note.error")).to_contain_text("There is no probe 'nothing'")
+    page.goto("/nowhere")
+    expect(page.locator(".note.error")).to_contain_text("no page")
+    page.goto("/api/v1/docs")
+    expect(page.get_by_text("The labelled tree of each sentence")).to_be_visible()

@@ -1,0 +1,43 @@
+"""A toy grammar that makes treebanks of any size. Its trees are generated, not annotated."""
+
+import random
+
+NOUNS = ["fox", "hen", "owl", "river", "baker", "lantern", "meadow", "pilot"]
+VERBS = ["saw", "chased", "found", "painted"]
+ADJECTIVES = ["old", "quiet", "green"]
+PREPOSITIONS = ["near", "under", "behind"]
+
+
+def _noun_phrase(rng, label):
+    """A node is (form, label, left dependents, right dependents)."""
+    left = [(rng.choice(["the", "a"]), "det", [], [])] if rng.random() < 0.7 else [("her", "nmod:poss", [], [])]
+    left += [(rng.choice(ADJECTIVES), "amod", [], []) for _ in range(rng.choice([0, 0, 1, 2]))]
+    if label == "obl":
+        left.insert(0, (rng.choice(PREPOSITIONS), "case", [], []))
+    return rng.choice(NOUNS), label, left, []
+
+
+def _flatten(node, parent):
+    words = [word for child in node[2] for word in _flatten(child, node)]
+    return [*words, (node, parent), *(word for child in node[3] for word in _flatten(child, node))]
+
+
+def sentence(rng):
+    """Rows of (form, governor, label)."""
+    right = [_noun_phrase(rng, label) for label, chance in (("obj", 0.8), ("obl", 0.5)) if rng.random() < chance]
+    words = _flatten((rng.choice(VERBS), "root", [_noun_phrase(rng, "nsubj")], [*right, (".", "punct", [], [])]), None)
+    number = {id(node): index for index, (node, _) in enumerate(words, 1)}
+    return [(node[0], number.get(id(parent), 0), node[1]) for node, parent in words]
+
+
+def sentences(count, seed=0):
+    rng = random.Random(seed)
+    return [sentence(rng) for _ in range(count)]
+
+
+def conllu(trees):
+    return "".join(
+        "".join(f"{i}\t{form}\t_\tX\t_\t_\t{head}\t{label}\t_\t_\n" for i, (form, head, label) in enumerate(rows, 1))
+        + "\n"
+        for rows in trees
+    )

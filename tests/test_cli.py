@@ -1,0 +1,91 @@
+import io
+import json
+import socket
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import conllu
+import pytest
+from udtools.udeval import evaluate, load_conllu
+
+from ipbp_cli.main import main
+from tests import grammar
+
+
+@pytest.fixture
+def ipbp(probe, monkeypatch, capsys):
+    """Runs the command, and gives what it exited with and what it printed."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ipbp", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize("pooling", ["joint", "ipbp"])
+def test_the_official_scorer_agrees_with_evaluate(ipbp, dev_file, pooling):
+    ours = json.loads(ipbp("evaluate", dev_file, "--probe", "tiny", "--pooling", pooling, "--json")[1])
+    _, parsed = ipbp("parse", "--input", dev_file, "--probe", "tiny", "--pooling", pooling)
+    official = evaluate(*(load_conllu(io.StringIO(text), "file", {}) for text in (dev_file.read_text(), parsed)))
+    assert (ours["uas"], ours["las"]) == (round(100 * official["UAS"].f1, 2), round(100 * official["LAS"].f1, 2))
+    assert ours["words"] == official["Words"].gold_total
+
+
+def test_parse_prints_each_format(ipbp, tmp_path):
+    arguments = ("parse", "The fox\tsaw  a hen. It ran.", "--probe", "tiny")
+    assert [each.metadata["text"] for each in conllu.parse(ipbp(*arguments)[1])] == ["The fox saw a hen.", "It ran."]
+    assert json.loads(ipbp(*arguments, "--format", "json", "--decoder", "mst")[1])["decoder"] == "mst"
+    assert "pooling joint, decoder eisner" in "".join(
+        ElementTree.fromstring(ipbp(*arguments, "--format", "svg")[1]).itertext()
+    )
+    (tmp_path / "bare.conllu").write_text(grammar.conllu([[("Frogs", "_", "_"), ("leap", "_", "_")]]))
+    [parsed] = conllu.parse(ipbp("parse", "--input", tmp_path / "bare.conllu", "--probe", "tiny")[1])
+    assert sorted(word["head"] > 0 for word in parsed) == [False, True]
+
+
+def test_fit_saves_a_probe_that_is_listed_and_scored(ipbp, tiny_bert, train_file, dev_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPBP_HOME", str(tmp_path))
+    code, report = ipbp(
+        "fit", train_file, dev_file, "--model", tiny_bert, "--out", tmp_path / "probes/[mine]", "--limit", 50
+    )
+    assert code == 0
+    assert "control: position" in report
+    (tmp_path / "probes/broken").mkdir()
+    assert "[mine]" in ipbp("probes")[1]
+    assert list(json.loads(ipbp("probes", "--json")[1])["unreadable"]) == ["broken"]
+    assert "without --controls" in ipbp("evaluate", dev_file, "--probe", "[mine]")[1]
+
+
+def test_mistakes_end_in_one_message(ipbp, train_file, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, message in [
+            (["parse"], "either a text"),
+            (["parse", " "], "blank"),
+            (["parse", "a " * 301], "301 words"),
+            (["parse", "a", "--probe", "nothing"], "no probe 'nothing'"),
+            (["parse", "--input", tmp_path], "Cannot read"),
+            (["evaluate", tmp_path / "none.conllu", "--probe", "tiny"], "No such file"),
+            (["fit", train_file, "--model", "unused", "--out", train_file], "is a file"),
+            (["fit", train_file, "--model", tmp_path, "--out", tmp_path / "out"], "not a model"),
+            (["serve", "--port", taken.getsockname()[1]], "Cannot listen"),
+        ]:
+            code, out = ipbp(*arguments)
+            assert code.startswith("Error: ")
+            assert message in code
+            assert not out
+
+
+@pytest.mark.parametrize(
+    ("program", "unwanted"),
+    [
+        ("import ipbp_cli.main, ipbp_cli.reports, ipbp_dashboard.app", "torch"),
+        ("from ipbp_core import Probe; Probe.load().mutual_information()", "transformers"),
+    ],
+)
+def test_heavy_libraries_are_not_imported_before_they_are_needed(program, unwanted):
+    check = f"{program}; import sys; print({unwanted!r} in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"

@@ -1,0 +1,61 @@
+"""Small models with random weights and real tokenizers, saved as a user's folder would be."""
+
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+
+from tests import grammar
+
+_TEXT = [" ".join(form for form, _, _ in rows) for rows in grammar.sentences(200)]
+_SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": 128}
+_WIDE = {"intermediate_size": 32, "initializer_range": 0.2}
+_GROUPED = _WIDE | {"num_key_value_heads": 2, "head_dim": 8}
+_IDS = {"bos_token_id": 2, "eos_token_id": 3, "cls_token_id": 2, "sep_token_id": 3}
+FAMILIES = {
+    "bert": _WIDE,
+    "roberta": _WIDE,
+    "distilbert": {"hidden_dim": 32},
+    "albert": _WIDE | {"embedding_size": 16},
+    "modernbert": _WIDE | _IDS | {"local_attention": 4},
+    "deberta-v2": _WIDE | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+    "mpnet": _WIDE,
+    "t5": {"d_kv": 8, "d_ff": 32},
+    "gpt2": {"initializer_range": 0.2},
+    "gpt_neox": _WIDE,
+    "llama": _GROUPED,
+    "gemma2": _GROUPED | {"attn_logit_softcapping": 0.5, "sliding_window": 4},
+}
+CAUSAL = {"gpt2", "gpt_neox", "llama", "gemma2"}
+
+
+def word_piece():
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    words = sorted({word for line in _TEXT for word in line.split() if word != "a"})
+    pieces = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{x}" for x in letters), *words, "[", "]"]
+    tokenizer = Tokenizer(models.WordPiece({piece: i for i, piece in enumerate(pieces)}, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    names = {f"{kind}_token": f"[{kind.upper()}]" for kind in ("unk", "pad", "cls", "sep", "mask")}
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **names)
+
+
+def byte_level():
+    """Like GPT-2's: it adds no special token and has no padding."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        vocab_size=330, special_tokens=["<s>"], initial_alphabet=alphabet, show_progress=False
+    )
+    tokenizer.train_from_iterator(_TEXT, trainer)
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>")
+
+
+def save_model(folder, family, *, seed=0, builder=AutoModel, **changes):
+    tokenizer = byte_level() if family in CAUSAL else word_piece()
+    settings = _SIZES | FAMILIES.get(family, {}) | {"vocab_size": len(tokenizer), "pad_token_id": 1} | changes
+    torch.manual_seed(seed)
+    builder.from_config(AutoConfig.for_model(family, **settings)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
