@@ -198,7 +198,8 @@ class Probe:
                 f"{len(words)}; the governor may also be 0, for ROOT."
             )
         pooler, scores = self._pooling(pooling), self._scores_of(sentence)
-        label = Candidates.read([scores], pooler, labels)[0].label(dependent, governor)
+        [candidates] = Candidates.read([scores], pooler, labels)
+        label = candidates.label(dependent, governor)
         effects = pooler.head_effects(scores, dependent, governor, labels.index(label)).tolist()
         width = self.record.model.heads
         found = [
@@ -211,6 +212,7 @@ class Probe:
             governor=governor,
             label=label,
             pooling=pooling,
+            score=round(float(candidates.scores[dependent - 1, governor]), 4),
             method=pooler.explanation,
             heads=tuple(found),
         )

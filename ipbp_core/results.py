@@ -30,6 +30,8 @@ class Explanation(Frozen):
     governor: int
     label: str
     pooling: PoolingName
+    score: float
+    """The arc's own score in nats: log odds against no-arc under `joint`, and a log probability otherwise."""
     method: str
     heads: tuple[HeadEffect, ...]
     """Every head with an effect, the largest in size first."""

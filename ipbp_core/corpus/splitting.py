@@ -24,6 +24,7 @@ _TOKEN = regex.compile(
     | (?i:(?:{_PREFIXES})-)?{_RUN}(?:(?:['’&]|\.(?=(?:com|org|net|edu|gov)\b)){_RUN})*
     | [:;]-?[()DP](?!\w)                                            # emoticon
     | [.!?]+ | -+ | \*+ | =+
+    | \p{{Regional_Indicator}}{{1,2}}                               # a flag; \X is quadratic on a run of them
     | (?![\s\p{{Cf}}])\X                                            # any other character, or a whole emoji
     """,
     regex.VERBOSE | regex.V1,

@@ -57,12 +57,6 @@ class Features:
             [scores[dependents, governors], scores[governors, dependents], words[dependents], words[governors]], 1
         )
 
-    def summary_parts(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, "kept summaries"]:
-        """What each head adds to the two summaries that end a pair's vector."""
-        profiles = _profiles(scores[..., self.heads])[[dependent, governor]] - self.profile_centre
-        terms = profiles.T[:, :, None] * self.summary[:, None]
-        return terms.reshape(len(terms) // len(self.heads), len(self.heads), 2 * terms.shape[2]).sum(0)
-
 
 def _profiles(scores: AttentionScores) -> Float[Tensor, "word profile"]:
     """For each head, a word's score with itself, to and from ROOT, and its row's and column's overall level."""

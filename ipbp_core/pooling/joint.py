@@ -7,33 +7,30 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.devices import for_float64
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs
 
 _BLOCK_PAIRS = 256
 _STRIPS = 6
-
-
-def _log_kernel(distances: Tensor, dimensions: int) -> Tensor:
-    """The part of a Student-t log density that depends on the squared Mahalanobis distance."""
-    return -(DEGREES_OF_FREEDOM + dimensions) / 2 * torch.log1p(distances / DEGREES_OF_FREEDOM)
+_PATH_STEPS = 128
 
 
 class _Band:
     """The cells of one offset band."""
 
     def __init__(self, densities: JointDensities, band: int, labels: int, device: torch.device) -> None:
-        self.chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
+        chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
         self._labels = labels
-        self._components = (densities.cells[self.chosen] // BANDS).to(device)
+        self._components = (densities.cells[chosen] // BANDS).to(device)
         self._is_arc = self._components < labels
-        self.log_weights = (densities.counts.log() + densities.diagonals.log().sum(1))[self.chosen].to(device)
+        self._log_weights = (densities.counts.log() + densities.diagonals.log().sum(1))[chosen].to(device)
+        no_arcs = densities.counts[chosen] * ~self._is_arc.cpu()
+        self.no_arc_mean = ((no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]).to(device)
 
         # The factors are triangular: cut into strips of rows, each needs only the columns up to its last row.
-        factors = densities.factors(self.chosen)
-        offsets = -(factors @ densities.means[self.chosen, :, None])[..., 0]
+        factors = densities.factors(chosen)
+        offsets = -(factors @ densities.means[chosen, :, None])[..., 0]
         edges = sorted({round(strip * factors.shape[1] / _STRIPS) for strip in range(_STRIPS + 1)})
         self._strips = [
             (factors[:, start:end, :end].flatten(0, 1).clone().to(device), offsets[:, start:end].flatten().to(device))
@@ -42,11 +39,12 @@ class _Band:
 
     def log_joint(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
         """log P(cell, vector), less a constant that all cells share."""
-        distances = whitened.new_zeros(len(whitened), len(self.chosen))
-        for weights, offsets in self._strips if len(self.chosen) else ():
+        distances = whitened.new_zeros(len(whitened), len(self._components))
+        for weights, offsets in self._strips if len(self._components) else ():
             residuals = torch.nn.functional.linear(whitened[:, : weights.shape[1]], weights, offsets)
             distances += torch.linalg.vector_norm(residuals.view(*distances.shape, -1), dim=-1).square()
-        return self.log_weights + _log_kernel(distances, whitened.shape[1])
+        power = (DEGREES_OF_FREEDOM + whitened.shape[1]) / 2
+        return self._log_weights - power * torch.log1p(distances / DEGREES_OF_FREEDOM)
 
     def log_odds(self, log_joint: Float[Tensor, "pair cell"]) -> Float[Tensor, "pair label"]:
         odds = log_joint.new_full((len(log_joint), self._labels), IMPOSSIBLE)
@@ -60,13 +58,12 @@ class JointPooling:
     """A label scores log P(l, x) − log P(no-arc, x), and an arc the log of its labels' summed odds."""
 
     explanation = (
-        "A head's effect is how far the arc's log odds fall without it: its two scores for this pair are integrated "
-        "out of every density, and its part in the two words' summaries is set to the average. Heads overlap, so "
-        "effects do not add up, and a head that others can stand in for shows little."
+        "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
+        "arc at this distance, and each head is credited with the change in log odds that its two scores make on the "
+        "way. The rest of the arc's score comes from that starting point and from the two words' own summaries."
     )
 
     def __init__(self, densities: JointDensities, labels: int, device: torch.device) -> None:
-        self._densities = densities
         self._labels = labels
         self._features = densities.features.to(device)
         self._whitening = densities.whitening.to(device)
@@ -89,24 +86,15 @@ class JointPooling:
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
-        """With precision P and gradient g = P(x − μ), dropping features S leaves a Student-t whose squared distance
-        is smaller by g_Sᵀ P_SS⁻¹ g_S, and whose precision has determinant det P / det P_SS."""
         pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
         band = self._bands[int(pair.bands)]
-        device, kept, size = for_float64(scores.device), len(self._features.heads), self._features.size
-        whitening = self._densities.whitening.to(device).double()
-        factors = self._densities.factors(band.chosen).to(device).double()
-        # The pair's own vector, then one for each head with its part of the word summaries taken out.
-        parts = self._features.summary_parts(scores, dependent, governor)
-        vectors = self._features.vectors(scores, pair) - torch.nn.functional.pad(parts, (2 * kept, 0, 1, 0))
-        means = self._densities.means[band.chosen].to(device)
-        residuals = (vectors.to(device).double() @ whitening.T - means[:, None]) @ factors.mT
-        distances = residuals.square().sum(-1)
-
-        columns = (factors @ whitening[:, : 2 * kept]).unflatten(2, (2, kept)).permute(0, 3, 1, 2)
-        blocks, gradients = columns.mT @ columns, columns.mT @ residuals[:, 1:, :, None]
-        left = distances[:, 1:] - (gradients.mT @ torch.linalg.solve(blocks, gradients))[..., 0, 0]
-        without = _log_kernel(left.clamp(min=0), size - 2) - blocks.logdet() / 2
-        log_joint = band.log_weights.to(device) + torch.cat([_log_kernel(distances[:, :1], size), without], 1).T
-        odds = self.over_labels(band.log_odds(log_joint.float().to(scores.device)))
-        return scores.new_zeros(scores.shape[-1]).index_copy_(0, self._features.heads, odds[0] - odds[1:])
+        with torch.enable_grad():
+            start = torch.linalg.solve_triangular(self._whitening, band.no_arc_mean[:, None], upper=False).T
+            way = self._features.vectors(scores, pair) - start
+            midpoints = (torch.arange(_PATH_STEPS, device=scores.device)[:, None] + 0.5) / _PATH_STEPS
+            path = (start + midpoints * way).requires_grad_()
+            odds = self.over_labels(band.log_odds(band.log_joint(path @ self._whitening.T)))
+            slopes = torch.autograd.grad(odds.sum(), path)[0] if odds.requires_grad else torch.zeros_like(path)
+        heads = self._features.heads
+        effects = (slopes.mean(0) * way[0])[: 2 * len(heads)].view(2, -1).sum(0)
+        return scores.new_zeros(scores.shape[-1]).index_copy_(0, heads, effects)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -77,28 +75,28 @@ def test_selection_takes_the_budget_the_top_five_and_no_more_for_a_rare_class():
     assert (default_budget(1024), default_budget(144)) == (2000, 281)
 
 
-def reference_log_odds(data, features, vector, band, keep):
-    """The arc's log odds from every stored sample and scipy's Student-t, using only the features in `keep`."""
-    pairs = [Pairs.of(len(tree.governors)) for _, tree in data]
-    vectors = (
-        torch.cat([features.vectors(s, p) for (s, _), p in zip(data, pairs, strict=True)]).double().numpy()[:, keep]
-    )
-    keys = torch.cat(
-        [torch.stack([pair_components(t, p, LABELS), p.bands], 1) for (_, t), p in zip(data, pairs, strict=True)]
-    )
-    cells = {tuple(key): vectors[(keys == torch.tensor(key)).all(1)] for key in keys.unique(dim=0).tolist()}
+def reference(data, features, band):
+    """From every stored sample and scipy's Student-t: the band's log odds as a function, and its mean no-arc vector."""
+    vectors, keys = [], []
+    for scores, tree in data:
+        pairs = Pairs.of(len(tree.governors))
+        vectors.append(features.vectors(scores, pairs))
+        keys.append(torch.stack([pair_components(tree, pairs, LABELS), pairs.bands], 1))
+    vectors, keys = torch.cat(vectors).double().numpy(), torch.cat(keys).numpy()
+    cells = {tuple(key): vectors[(keys == key).all(1)] for key in np.unique(keys, axis=0)}
     scatters = {key: (rows - rows.mean(0)).T @ (rows - rows.mean(0)) for key, rows in cells.items()}
     arcs = [key for key in cells if key[0] < len(LABELS)]
     shared = sum(scatters[key] for key in arcs) / sum(len(cells[key]) for key in arcs)
-    logs = {
-        key: np.log(len(rows))
-        + multivariate_t(rows.mean(0), (scatters[key] + 1000 * shared) / (len(rows) + 1000), df=30).logpdf(vector[keep])
-        for key, rows in cells.items()
-        if key[1] == band and len(rows) >= 3
-    }
-    return logsumexp([v for k, v in logs.items() if k in arcs]) - logsumexp(
-        [v for k, v in logs.items() if k not in arcs]
-    )
+    kept = {key: rows for key, rows in cells.items() if key[1] == band and len(rows) >= 3}
+
+    def log_odds(points):
+        sides = {True: [], False: []}
+        for key, rows in kept.items():
+            density = multivariate_t(rows.mean(0), (scatters[key] + 1000 * shared) / (len(rows) + 1000), df=30)
+            sides[key in arcs].append(np.log(len(rows)) + density.logpdf(points))
+        return logsumexp(sides[True], 0) - logsumexp(sides[False], 0)
+
+    return log_odds, np.concatenate([rows for key, rows in kept.items() if key not in arcs]).mean(0)
 
 
 @pytest.mark.parametrize(("dependent", "governor"), [(1, 2), (4, 1), (3, 0)])
@@ -106,16 +104,15 @@ def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, gov
     [(scores, _)] = observations(1, seed=3)
     pooling, features = make_pooling(estimates, "joint", BUDGET, CPU), estimates.joint.features
     pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
-    vector, everything = features.vectors(scores, pair)[0].numpy(), np.arange(features.size)
-    full = reference_log_odds(data, features, vector, int(pair.bands), everything)
-    assert pooling.over_labels(pooling.arc_scores([scores])[0])[dependent - 1, governor] == pytest.approx(full, abs=0.1)
+    vector = features.vectors(scores, pair)[0].numpy()
+    log_odds, start = reference(data, features, int(pair.bands))
+    found = pooling.over_labels(pooling.arc_scores([scores])[0])[dependent - 1, governor]
+    assert found == pytest.approx(log_odds(vector), abs=0.1)
 
-    effects = pooling.head_effects(scores, dependent, governor, 0)
-    for head in (int(effects.abs().argmax()), 11):
-        blind = replace(features, summary=features.summary * (torch.arange(6 * 12) % 12 != head)[:, None])
-        vector, keep = blind.vectors(scores, pair)[0].numpy(), np.delete(everything, [head, 12 + head])
-        without = reference_log_odds(data, features, vector, int(pair.bands), keep)
-        assert effects[head] == pytest.approx(full - without, abs=0.05, rel=0.01)
+    path = start + np.linspace(0, 1, 400)[:, None] * (vector - start)
+    for head, effect in enumerate(pooling.head_effects(scores, dependent, governor, 0)):
+        nudge = 1e-5 * (vector - start) * np.isin(np.arange(features.size), [head, 12 + head])
+        assert effect == pytest.approx(np.mean(log_odds(path + nudge) - log_odds(path)) / 1e-5, abs=0.05, rel=0.02)
 
 
 @pytest.mark.parametrize("name", ["joint", "ipbp"])
@@ -123,10 +120,8 @@ def test_an_arc_is_explained_by_its_planted_head(estimates, name):
     [(scores, tree)] = observations(1, seed=4)
     pooling = make_pooling(estimates, name, BUDGET, CPU)
     for word, (governor, label) in enumerate(zip(tree.governors, tree.labels, strict=True), 1):
-        effects = pooling.head_effects(scores, word, governor, LABELS.index(label))
-        # The head of the governor's own label can count for more, by telling what kind of word that is.
-        assert LABELS.index(label) in effects.topk(2).indices
-        assert effects[LABELS.index(label)] > 2 * effects[len(LABELS) :].abs().max()
+        if governor:  # a word's scores with ROOT are in its summary too, which takes part of the credit
+            assert pooling.head_effects(scores, word, governor, LABELS.index(label)).argmax() == LABELS.index(label)
 
 
 def test_a_batch_scores_each_sentence_as_if_it_were_alone(estimates):

@@ -14,16 +14,17 @@ pytestmark = [pytest.mark.browser, pytest.mark.real_model]
 def click_point(page, graph, x, y):
     """A real mouse click at the data point (x, y) of a chart."""
     area = page.locator(f"#{graph} .nsewdrag")
-    area.scroll_into_view_if_needed()
     script = """([id, x, y]) => {
         const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
         return [xaxis.l2p(x), yaxis.l2p(y)];
     }"""
-    left, top = page.evaluate(script, [graph, x, y])
-    box = area.bounding_box()
-    page.mouse.move(box["x"] + left, box["y"] + top)
-    expect(page.locator(f"#{graph} .hovertext")).to_be_visible()
-    page.mouse.click(box["x"] + left, box["y"] + top)
+    for _ in range(50):  # plotly takes a click only where it shows a tooltip, and a redraw clears that
+        place = dict(zip("xy", page.evaluate(script, [graph, x, y]), strict=True))
+        area.hover(position=place)
+        page.wait_for_timeout(300)
+        if page.locator(f"#{graph} .hovertext").count():
+            return area.click(position=place)
+    pytest.fail(f"{graph} shows no tooltip at {x}, {y}.")
 
 
 def type_text(page, text, words):
@@ -55,9 +56,9 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     expect(page.locator("#parse-arc-title")).to_have_text("obj: hen depends on saw")
     expect(page.locator("#parse-arc-caption")).to_contain_text("Runner-up")
     expect(page.locator("#parse-effects .bars .point")).to_have_count(12)
-    first, second = page.locator("#parse-effects .ytick text").all_text_contents()[:2]
+    first, second = page.locator("#parse-effects .js-plotly-plot").evaluate("plot => plot.data[0].y.slice(0, 2)")
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {first},")
-    click_point(page, "parse-effects", 0.02, 1)
+    click_point(page, "parse-effects", 1, 1)
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
 
     page.reload()  # the address restores the text, the arc and the head
