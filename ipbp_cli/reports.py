@@ -21,6 +21,8 @@ def print_evaluation(result: Evaluation) -> None:
     _print_scores([result, *result.controls])
     if reason := result.reasons.get("random-weights"):
         print(f"Random weights: {reason}")
+    if result.random_weights_sentences:
+        print(f"The random-weights control was fitted on {result.random_weights_sentences:,} sentences.")
     print(f"Expected calibration error: {result.calibration_error}")
     rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
     _print_table(("Label", "Words", "UAS", "LAS"), rows)
@@ -40,7 +42,9 @@ def print_fit(record: ProbeRecord, out: Path) -> None:
         _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
     else:
         print("No scores: one sentence leaves none to hold back. Name a file with --eval.")
-    if not record.controls:
+    if record.controls:
+        print(f"The random-weights control was fitted on {record.controls.random_weights_sentences:,} sentences.")
+    else:
         print("The random-weights control was not run: it needs --controls and held-out sentences.")
     print(f"Saved to {out}. The dashboard lists the probes in {user_probes()}.")
 

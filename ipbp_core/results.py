@@ -42,6 +42,8 @@ class Evaluation(Accuracy):
     treebank: TreebankRecord
     controls: tuple[Accuracy, ...]
     """Scored on the same sentences. If random weights are missing, `reasons` says why."""
+    random_weights_sentences: int | None
+    """How many training sentences the random-weights control had; null if the probe has none."""
 
     @classmethod
     def beside_controls(
@@ -60,4 +62,5 @@ class Evaluation(Accuracy):
         else:
             controls = [*controls, random]
         more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls}
-        return cls.model_validate(dict(accuracy) | more)
+        fitted = record.controls and record.controls.random_weights_sentences
+        return cls.model_validate(dict(accuracy) | more | {"random_weights_sentences": fitted})

@@ -135,6 +135,13 @@ def _explain(name: str, error: BaseException, *, local: bool) -> str:
         return f"{name} has no safetensors weights, and IPBP reads no pickles. Save it again with save_pretrained."
     if local:
         return f"The folder {name} is not a model that transformers can load: {detail}"
+    # transformers reports a refusal as a lost connection, so the status is read from the cause.
+    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+    if 403 in statuses:
+        return (
+            f"Hugging Face, or a proxy on the way, refused access to {quoted(name)} (403). "
+            "Check the spelling, and that your token and your network allow this model."
+        )
     if any(isinstance(cause, RepositoryNotFoundError | HFValidationError) for cause in causes):
         return (
             f"No model is called {quoted(name)}, on Hugging Face or as a folder here. "

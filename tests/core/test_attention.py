@@ -4,7 +4,7 @@ import httpx
 import pytest
 import torch
 from huggingface_hub import constants
-from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
@@ -154,11 +154,18 @@ def test_a_folder_without_a_tokenizer_or_a_model_is_refused(tmp_path):
         load_model(str(tmp_path), CPU)
 
 
-@pytest.mark.parametrize(("cause", "message"), [(GatedRepoError, "gated model"), (RepositoryNotFoundError, "spelling")])
-def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, message):
+@pytest.mark.parametrize(
+    ("cause", "status", "message"),
+    [
+        (GatedRepoError, 403, "gated model"),
+        (RepositoryNotFoundError, 401, "No model is called"),
+        (HfHubHTTPError, 403, "refused access"),
+    ],
+)
+def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, status, message):
     def refuse(*_, **__):
-        response = httpx.Response(401, request=httpx.Request("GET", "http://localhost"))
-        raise OSError("no") from cause("no", response=response)
+        response = httpx.Response(status, request=httpx.Request("GET", "http://localhost"))
+        raise OSError("Could not connect.") from cause("no", response=response)
 
     monkeypatch.setattr(loading, "_load", refuse)
     with pytest.raises(ModelError, match=message):

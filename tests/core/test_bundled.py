@@ -20,9 +20,13 @@ def test_a_bundled_probe_is_small_credited_and_controlled(name):
     assert Probe.load(name).mutual_information().noise_floor
 
 
-def test_bert_ranks_first_the_heads_that_clark_et_al_found():
+def test_bert_agrees_with_the_heads_that_clark_et_al_found():
     mi = Probe.load("bert-base-uncased").mutual_information("binary")
-    assert [ranking(mi, label)[0] for label in ("det", "obj", "nsubj")] == [(7, 10), (7, 9), (7, 1)]
+    assert [ranking(mi, label)[0] for label in ("det", "obj")] == [(7, 10), (7, 9)]
+    # For nsubj, 7.1 and 7.2 differ by less than their sampling error: see docs/results.md.
+    assert set(ranking(mi, "nsubj")[:2]) == {(7, 1), (7, 2)}
+    layer = mi.values[mi.labels.index("nsubj")][7]
+    assert layer[1] == pytest.approx(layer[2], abs=0.001)
 
 
 def test_berts_next_word_heads_leave_amods_top_five_beyond_position():

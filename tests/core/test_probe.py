@@ -53,6 +53,7 @@ def test_evaluate_repeats_the_recorded_scores_beside_the_controls(probe, dev_fil
     found = probe.evaluate(dev_file, pooling="ipbp", decoder="mst")
     assert found.las == probe.record.held_out.find("ipbp", "mst").las
     assert [each.control for each in found.controls] == ["next-word", "position", "random-weights"]
+    assert found.random_weights_sentences == 300
     elsewhere = probe.evaluate(train_file)
     assert len(elsewhere.controls) == 2
     assert "Not scored on these sentences" in elsewhere.reasons["random-weights"]

@@ -62,6 +62,7 @@ def breakdown(scores: list[Json], by: str, metric: str) -> Figure:
         xaxis=named_axis([row["name"] for row in rows], title=title, showgrid=True, tickangle=-45 * (by == "by_label")),
         yaxis={"range": [-3, 103], "title": f"{metric.upper()}, %"},
         legend={"traceorder": "reversed"},
+        showlegend=by == "by_label",
         hovermode="x unified",
     )
 

@@ -20,7 +20,7 @@ from ipbp_dashboard.figures.theme import (
 )
 from ipbp_dashboard.wording import head_name
 
-_HIDDEN = "#dde2ea"
+_HIDDEN = "#5b5e66"  # dark, so that noise is never taken for a bright cell
 _VISIBLE_SHARE = 0.002
 
 

@@ -39,6 +39,7 @@ def score_matrix(scores: Json, arc: tuple[int, int] | None) -> Figure:
     shapes = [outline(arc[1], arc[0] - 1)] if arc else []
     if arc and arc[1]:
         shapes.append(outline(arc[0], arc[1] - 1, "dot"))
+    slant: Json = {"tickangle": -45} if len(words) < 18 else {"tickangle": -90, "tickfont": {"size": 9}}
     if scores["causal"]:
         steps = "".join(f"H{row + 1.5}V{row + 0.5}" for row in range(len(words) - 1))
         path = f"M1.5,-0.5{steps}H{len(words) - 0.5}V-0.5Z"
@@ -54,7 +55,7 @@ def score_matrix(scores: Json, arc: tuple[int, int] | None) -> Figure:
                 hovertemplate="%{y} → %{x}<br><b>%{z:.2f}</b><extra></extra>",
             )
         ],
-        xaxis=named_axis(words, title="Key (governor)", tickangle=-45),
+        xaxis=named_axis(words, title="Key (governor)", **slant),
         yaxis=named_axis(words[1:], downward=True, title="Query (dependent)"),
         shapes=shapes,
     )

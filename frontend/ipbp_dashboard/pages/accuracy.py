@@ -78,7 +78,7 @@ def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
     )
     by_length = ui.card(
         "By arc length",
-        f"Percent of words with the right {right}, by how far away the governor is.",
+        f"Percent of words with the right {right}, by how far away the governor is. Symbols as above.",
         ui.graph("accuracy-lengths", 270, breakdown(scores, "by_length", metric)),
     )
     calibration = f"Expected calibration error: {score['calibration_error']:.3f}."
