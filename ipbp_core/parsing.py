@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.options import DecoderName
+from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.parses import Attachment, ParsedSentence, Word
 from ipbp_core.record import ProbeRecord
+
+_WELL_CALIBRATED = 0.05
 
 
 def parse_sentence(
@@ -28,7 +30,9 @@ def parse_sentence(
     return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
 
 
-def cautions(sentences: Sequence[Sentence], record: ProbeRecord) -> tuple[str, ...]:
+def cautions(
+    sentences: Sequence[Sentence], record: ProbeRecord, pooling: PoolingName, decoder: DecoderName
+) -> tuple[str, ...]:
     notes = []
     scripts = {main_script(sentence.words) for sentence in sentences}
     if foreign := sorted(script for script in scripts if script and record.script and script != record.script):
@@ -36,6 +40,13 @@ def cautions(sentences: Sequence[Sentence], record: ProbeRecord) -> tuple[str, .
             f"This probe was fitted on {record.language or f'text in {record.script} script'}. Its accuracy and "
             f"probabilities do not hold for text in {' or '.join(foreign)} script."
         )
+    accuracy = record.held_out.find(pooling, decoder) if record.held_out else None
+    error = accuracy.calibration_error if accuracy else None
     if not record.temperatures:
         notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
+    elif error and error > _WELL_CALIBRATED:
+        notes.append(
+            f"Probabilities under {pooling} pooling and the {decoder} decoder are rough: on held-out sentences they "
+            f"were off by {error:.2f} on average."
+        )
     return tuple(notes)

@@ -251,7 +251,7 @@ class Probe:
             probe=self.id,
             pooling=pooling,
             decoder=decoder,
-            notes=cautions(sentences, self.record),
+            notes=cautions(sentences, self.record, pooling, decoder),
         )
 
     def _scores_of(self, sentence: Sentence) -> AttentionScores:

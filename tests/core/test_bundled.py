@@ -52,3 +52,10 @@ def test_a_plain_sentence_gets_its_textbook_tree(real_probe, name):
         "obl",
         "punct",
     ]
+
+
+@pytest.mark.real_model
+def test_a_parse_says_when_its_probabilities_are_poorly_calibrated(real_probe):
+    probe = real_probe()
+    assert probe.parse("Owls hunt mice.").notes == ()
+    assert "rough" in probe.parse("Owls hunt mice.", pooling="ipbp").notes[0]

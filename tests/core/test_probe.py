@@ -129,7 +129,7 @@ def test_text_stays_text_in_svg_and_another_script_gets_a_note(probe):
     assert "fitted on English" in hebrew.notes[0]
     places = [float(e.get("x")) for e in ElementTree.fromstring(hebrew.to_svg()).iter() if e.get("class") == "form"]
     assert places == sorted(places, reverse=True)
-    assert not probe.parse(TEXT).notes
+    assert "fitted on" not in " ".join(probe.parse(TEXT).notes)
 
 
 def test_too_long_a_sentence_is_refused_with_count_and_limit(probe):

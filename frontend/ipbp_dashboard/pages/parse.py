@@ -98,7 +98,8 @@ def register(app: Dash, api: Api) -> None:
                 CAUTION,
             ]
         )
-        return {"trees": trees, "footnote": footnote}, [ui.note(note, "warning") for note in parses[0]["notes"]]
+        notes = dict.fromkeys(note for each in parses for note in each["notes"])
+        return {"trees": trees, "footnote": footnote}, [ui.note(note, "warning") for note in notes]
 
     @app.callback(
         Output("parse-model", "children"),
