@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.real_model]
 
 def click_point(page, graph, x, y):
     """A real mouse click at the data point (x, y) of a chart."""
+    expect(page.locator(f"#{graph} :is(.hm image, .bars .point)").first).to_be_visible()
     area = page.locator(f"#{graph} .nsewdrag")
     script = """([id, x, y]) => {
         const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
@@ -73,7 +74,7 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
 def test_the_heads_page_follows_its_controls_and_its_address(page):
     page.goto("/?probe=bert-base-uncased&label=amod&layer=99&measure=nonsense")
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Binary")
-    page.get_by_text("Beyond position", exact=True).click()
+    page.get_by_role("radio", name="Beyond position", exact=True).click()
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Beyond position")
     third = page.locator("#heads-ranking button").nth(2)
     third.press("Enter")
@@ -83,7 +84,7 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     expect(page.locator("#heads-title")).to_have_text(title)
     click_point(page, "heads-map", 3, 5)
     expect(page.locator("#heads-title")).to_have_text("amod in head 5.3")
-    page.get_by_text("All labels", exact=True).click()
+    page.get_by_role("radio", name="All labels", exact=True).click()
     expect(page.locator("#heads-heatmap .ytick text")).to_have_text(["all"])
     page.locator("#probe-choice").click()
     page.get_by_role("option", name="gpt2").click()
@@ -126,7 +127,7 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
     names = page.locator("#accuracy-body tbody td:first-child")
     expect(names).to_have_text(["Joint pooling", "Random weights", "Position only", "Next word"])
     expect(page.locator("#accuracy-confusion .hm image")).to_be_visible()
-    page.get_by_text("Paper’s", exact=True).click()
+    page.get_by_role("radio", name="Paper’s", exact=True).click()
     expect(names.first).to_have_text("Paper’s pooling")
     expect(page).to_have_url(re.compile("pooling=ipbp"))
     page.get_by_role("link", name="Depth").click()

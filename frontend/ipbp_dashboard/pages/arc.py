@@ -38,7 +38,10 @@ def layout(record: Json, query: Query) -> list[Any]:
         ),
         ui.busy(ui.graph("parse-scores", 380)),
     )
-    return [dcc.Store("parse-arc", data=chosen), html.Div([why, scores], id="parse-detail", className="columns even")]
+    return [
+        dcc.Store("parse-arc", data=chosen),
+        html.Div([why, scores], id="parse-detail", className="columns even", style=_HIDDEN),
+    ]
 
 
 def register(app: Dash, api: Api) -> None:
