@@ -7,11 +7,11 @@ The model is narrow, so nearly all of the memory is the probe's. The fit include
 
 import argparse
 import json
-import resource
 import tempfile
 from pathlib import Path
 
 import torch
+from bare import peak_gb
 from transformers import AutoTokenizer, LlamaConfig, LlamaModel
 
 from ipbp_core import Probe
@@ -44,7 +44,7 @@ def main() -> None:
         "heads": probe.record.model.layers * probe.record.model.heads,
         "sentences": probe.record.treebank.sentences,
         "labels": len(probe.record.labels),
-        "peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),  # Linux counts in KiB
+        "peak_gb": peak_gb(),
         "stored_mb": round(stored / 1e6, 1),
     }
     print(json.dumps(result, indent=2))

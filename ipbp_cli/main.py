@@ -7,13 +7,32 @@ import io
 import json
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from ipbp_cli import studies
+from ipbp_cli.options import (
+    Alpha,
+    Budget,
+    Decoder,
+    Device,
+    Json,
+    Model,
+    MovedModel,
+    Orientation,
+    Pieces,
+    Pooling,
+    ProbeOption,
+    Scores,
+    Seed,
+    Strict,
+    Subtypes,
+)
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, DecoderName, DeviceName, PoolingName
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE
 
 app = typer.Typer(
     help="See what a transformer's attention heads know about syntax.",
@@ -21,15 +40,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(studies.app, name="study")
 logger = logging.getLogger(__name__)
-
-ProbeOption = Annotated[str, typer.Option(help="A probe's id or folder.")]
-MovedModel = Annotated[str | None, typer.Option(help="Where the probe's model is, if it has moved.")]
-Pooling = Annotated[PoolingName, typer.Option(help="How heads are combined. ipbp is the paper's way.")]
-Decoder = Annotated[DecoderName, typer.Option(help="mst allows crossing arcs.")]
-Device = Annotated[DeviceName | None, typer.Option(help="Where to compute.", show_default="IPBP_DEVICE or auto")]
-Strict = Annotated[bool, typer.Option("--strict", help="Stop at a faulty sentence instead of skipping it.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
@@ -50,6 +62,9 @@ def parse(
     probe: ProbeOption = DEFAULT_PROBE,
     pooling: Pooling = DEFAULT_POOLING,
     decoder: Decoder = DEFAULT_DECODER,
+    budget: Budget = None,
+    alpha: Alpha = None,
+    orientation: Orientation = None,
     output: Annotated[Literal["conllu", "json", "svg"], typer.Option("--format", help="What to print.")] = "conllu",
     model: MovedModel = None,
     device: Device = None,
@@ -60,15 +75,13 @@ def parse(
     from ipbp_core.probe import Probe
 
     loaded = Probe.load(probe, device=device, model=model)
-    if file is None:
-        result = loaded.parse(text or "", pooling=pooling, decoder=decoder)
-    else:
-        result = loaded.parse_file(file, pooling=pooling, decoder=decoder, progress=True)
+    read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
+    result = read(pooling=pooling, decoder=decoder, budget=budget, alpha=alpha, orientation=orientation)
     for note in result.notes:
         logger.warning(note)
     if output == "conllu":
         # CoNLL-U output differs from its input only in the predicted columns, so its origin is told here.
-        print(f"Probe {result.probe}, pooling {result.pooling}, decoder {result.decoder}.", file=sys.stderr)
+        print(f"Parsed with {result.origin}.", file=sys.stderr)
         print(result.to_conllu(), end="")
     else:
         print(result.to_svg() if output == "svg" else result.model_dump_json(indent=2))
@@ -77,7 +90,7 @@ def parse(
 @app.command()
 def fit(
     treebanks: Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")],
-    model: Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")],
+    model: Model,
     out: Annotated[Path, typer.Option(help="The folder to save the probe in.")],
     held_out: Annotated[
         list[Path] | None,
@@ -90,17 +103,13 @@ def fit(
     control_limit: Annotated[
         int | None, typer.Option(min=1, help="Fit the random-weights control on this many sentences.")
     ] = None,
-    pieces: Annotated[
-        Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")
-    ] = "auto",
-    scores: Annotated[
-        Literal["auto", "raw", "centred"], typer.Option(help="centred removes each row's mean.")
-    ] = "auto",
-    subtypes: Annotated[bool, typer.Option("--subtypes", help="Keep nmod:poss apart from nmod.")] = False,
+    pieces: Pieces = "auto",
+    scores: Scores = "auto",
+    subtypes: Subtypes = False,
     language: Annotated[str | None, typer.Option(help="The treebank's language, for the record.")] = None,
     licence: Annotated[str | None, typer.Option(help="The treebank's licence, for the record.")] = None,
     credit: Annotated[str | None, typer.Option(help="Who made the treebank, for the record.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="For the samples and the controls.")] = 0,
+    seed: Seed = 0,
     strict: Strict = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a probe that is already in --out.")] = False,
     device: Device = None,
@@ -141,6 +150,9 @@ def evaluate(
     probe: ProbeOption = DEFAULT_PROBE,
     pooling: Pooling = DEFAULT_POOLING,
     decoder: Decoder = DEFAULT_DECODER,
+    budget: Budget = None,
+    alpha: Alpha = None,
+    orientation: Orientation = None,
     as_json: Json = False,
     strict: Strict = False,
     model: MovedModel = None,
@@ -151,7 +163,16 @@ def evaluate(
     from ipbp_core.probe import Probe
 
     loaded = Probe.load(probe, device=device, model=model)
-    result = loaded.evaluate(treebank, pooling=pooling, decoder=decoder, strict=strict, progress=True)
+    result = loaded.evaluate(
+        treebank,
+        pooling=pooling,
+        decoder=decoder,
+        budget=budget,
+        alpha=alpha,
+        orientation=orientation,
+        strict=strict,
+        progress=True,
+    )
     if as_json:
         print(result.model_dump_json(indent=2))
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -11,12 +12,14 @@ from rich.text import Text
 from ipbp_core.catalog import ProbeSummary, user_probes
 from ipbp_core.options import DEFAULT_DECODER
 from ipbp_core.record import Accuracy, ProbeRecord
-from ipbp_core.results import Evaluation
+
+if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
+    from ipbp_core.results import Evaluation
 
 
-def print_evaluation(result: Evaluation) -> None:
+def print_evaluation(result: "Evaluation") -> None:
     treebank = result.treebank
-    print(f"Probe {result.probe}, pooling {result.pooling}, decoder {result.decoder}")
+    print(f"Scored with {result.origin}.")
     print(f"{treebank.name}: {treebank.sentences:,} sentences, {treebank.words:,} words, {treebank.skipped:,} skipped")
     _print_scores([result, *result.controls])
     if reason := result.reasons.get("random-weights"):

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ipbp_core.errors import NotFoundError, ProbeError, quoted
+from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
 from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, Frozen, ProbeRecord
 from ipbp_core.settings import Settings
@@ -45,6 +45,14 @@ def locate(probe: str | os.PathLike[str]) -> tuple[str, Path]:
     if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders()):
         return folder.resolve().name, folder
     return str(probe), folder_of(str(probe))
+
+
+def locate_own(probe: str) -> Path:
+    """The folder of a probe that is to be changed. A bundled probe's id is refused."""
+    _, folder = locate(probe)
+    if folder.parent == BUNDLED and not os.path.isdir(probe):
+        raise InputError(f"{probe} is part of IPBP, so it cannot be changed. Work on a copy of it.")
+    return folder
 
 
 def damaged(folder: Path, cause: object) -> ProbeError:

@@ -8,9 +8,12 @@ from pathlib import Path
 
 from ipbp_core.catalog import RECORD_FILE
 from ipbp_core.errors import ProbeError
+from ipbp_core.options import STUDIES, StudyName
 
 DENSITIES_FILE = "densities.safetensors"
 JOINT_FILE = "joint.safetensors"
+STUDY_FILES: dict[StudyName, str] = {name: f"{name}.json" for name in STUDIES}
+PROBE_FILES = (RECORD_FILE, DENSITIES_FILE, JOINT_FILE, *STUDY_FILES.values())
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
@@ -20,7 +23,9 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
         if not nearest.is_dir():
             raise ProbeError(f"{nearest} is a file, so {folder} cannot hold a probe. Choose another folder.")
         held = {path.name for path in folder.iterdir()} if nearest == folder else set()
-        if held - {RECORD_FILE, DENSITIES_FILE, JOINT_FILE} or folder.resolve() == Path.cwd():
+        # With no record beside it, a study's file is the user's own.
+        ours = PROBE_FILES if RECORD_FILE in held else (DENSITIES_FILE, JOINT_FILE)
+        if held - set(ours) or folder.resolve() == Path.cwd():
             raise ProbeError(f"{folder} is in use for other things than a probe. Choose a new or empty folder.")
         if held and not overwrite:
             raise ProbeError(f"{folder} already holds a probe. Choose another folder, or ask to overwrite it.")

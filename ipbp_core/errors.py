@@ -1,6 +1,7 @@
 """The errors that a user can cause and mend. Each message gives the value, the limit and the remedy."""
 
 from collections.abc import Collection
+from numbers import Integral
 
 
 class IpbpError(Exception):
@@ -16,7 +17,7 @@ class LimitError(InputError):
 
 
 class NotFoundError(IpbpError, LookupError):
-    """No probe has the given id or folder."""
+    """Nothing has the given id or folder."""
 
 
 class ModelError(IpbpError):
@@ -35,3 +36,8 @@ def quoted(text: str, width: int = 60) -> str:
 def require_choice(what: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"Unknown {what} {quoted(str(value))}. Choose from: {', '.join(choices)}.")
+
+
+def require_range(what: str, value: int | None, least: int, most: int = 2**32 - 1) -> None:
+    if value is not None and not (isinstance(value, Integral) and least <= value <= most):
+        raise InputError(f"The {what} is {value}. Give a whole number from {least} to {most}.")

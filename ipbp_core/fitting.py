@@ -1,42 +1,31 @@
-"""Fitting a probe: a pilot sample, one streaming pass, a temperature, then held-out scores beside their controls."""
+"""Fitting a probe: one streaming pass, a temperature, then held-out scores beside their controls."""
 
 from __future__ import annotations
 
 import logging
-import random
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
-from statistics import fmean
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+from ipbp_core.accumulating import Training, accumulate, label_records, leading, prepared, sample, shuffled, untrained
 from ipbp_core.analysis.evaluation import score_model_free_controls, score_poolings
 from ipbp_core.corpus.sentence import main_script
-from ipbp_core.corpus.treebank import Example, Treebank
+from ipbp_core.corpus.treebank import Example, Treebank, count_words
 from ipbp_core.decoding.calibration import fit_temperature
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.errors import InputError
+from ipbp_core.errors import InputError, require_range
 from ipbp_core.estimation.estimates import Estimates
-from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
-from ipbp_core.options import DECODERS, POOLINGS, PiecesName, PoolingName, ScoresName
-from ipbp_core.pooling.choice import make_pooling
+from ipbp_core.estimation.statistics import Shuffler
+from ipbp_core.options import DECODERS, POOLINGS, PoolingName
+from ipbp_core.passes import announce, expect
+from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
-from ipbp_core.pooling.selection import RARE_BELOW, default_budget
-from ipbp_core.record import (
-    FORMAT_VERSION,
-    Accuracy,
-    ControlsRecord,
-    FitSettings,
-    HeldOut,
-    LabelRecord,
-    ModelRecord,
-    ProbeRecord,
-    Temperature,
-)
-from ipbp_core.scores import AttentionScores, centred, in_batches, rows_drift
-from ipbp_core.scoring import Scorer, describe, load_model, runnable
+from ipbp_core.pooling.selection import default_budget
+from ipbp_core.record import FORMAT_VERSION, Accuracy, ControlsRecord, FitSettings, HeldOut, ProbeRecord, Temperature
+from ipbp_core.scores import Batch
+from ipbp_core.scoring import Scorer, describe, describe_model, runnable
 from ipbp_core.storage import Contents
 
 if TYPE_CHECKING:
@@ -44,51 +33,54 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_PILOT_SENTENCES = 400
 _HELD_BACK_SENTENCES = 300
-_SAMPLE_SCORES = 100_000_000  # both samples are held in memory, so a model with many heads gets smaller ones
 _MIN_CALIBRATION_WORDS = 50
 
 
-@dataclass(frozen=True)
-class FitOptions:
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(Training):
     """See `Probe.fit`."""
 
-    limit: int | None = None
-    pieces: PiecesName | Literal["auto"] = "auto"
-    scores: ScoresName | Literal["auto"] = "auto"
-    subtypes: bool = False
     controls: bool = False
     control_limit: int | None = None
-    strict: bool = False
-    seed: int = 0
     language: str | None = None
     licence: str | None = None
     credit: str | None = None
-    progress: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("control limit", self.control_limit, 1)
+        if self.control_limit and not self.controls:
+            raise InputError("A control limit was given without the controls. Ask for the controls too.")
 
 
 def fit(train: Treebank, held_out: Treebank | None, model: AttentionModel, options: FitOptions) -> Contents:
-    train = _prepared(runnable(train, model, strict=options.strict), options)
+    train = prepared(runnable(train, model, strict=options.strict), options)
     held_out = held_out and runnable(held_out, model, strict=options.strict)
-    label_records = _label_records(train)
-    labels = [label.name for label in label_records]
+    records = label_records(train)
+    labels = [label.name for label in records]
 
-    shuffled = random.Random(options.seed).sample(train.examples, len(train.examples))
-    held_back = _leading(shuffled, min(_HELD_BACK_SENTENCES, -(-(len(shuffled) - 1) // 10)), model)
-    rest = shuffled[len(held_back) :]
-    counts = [label.count for label in label_records]
-    no_arcs = sum(len(example.words) ** 2 for example in shuffled) - sum(counts)
+    order = shuffled(train.examples, options.seed)
+    held_back = leading(order, min(_HELD_BACK_SENTENCES, -(-(len(order) - 1) // 10)), model)
+    rest = order[len(held_back) :]
+    tested = held_out or Treebank(train.name, tuple(held_back))
+    seen = train.examples if held_out else rest
+    control_sample = sample(seen, options.control_limit, options.seed)
+    expect(count_words(order, held_out.examples if held_out else ()))
+    expect(count_words(control_sample, tested.examples) if options.controls else 0)
+
+    counts = [label.count for label in records]
+    no_arcs = sum(len(example.words) ** 2 for example in order) - sum(counts)
     shuffler = Shuffler([*counts, no_arcs], options.seed) if options.controls else None
-    scorer, statistics = _accumulate(rest, labels, model, options, shuffler)
+    scorer, statistics = accumulate(rest, labels, model, options, shuffler=shuffler)
 
     # The held-back sentences set the temperatures, and only then join the statistics.
-    held_scores = list(scorer.of_examples(held_back, "Calibrating"))
+    held_scores = list(scorer([example.words for example in held_back], "Calibrating"))
     poolings = _poolings(Estimates.of(statistics, with_noise=False), model)
     record = ProbeRecord(
         format_version=FORMAT_VERSION,
         package_version=version("ipbp"),
-        model=ModelRecord(**{field: getattr(model, field) for field in ModelRecord.model_fields}),
+        model=describe_model(model),
         treebank=describe(train),
         language=options.language,
         script=main_script(word for example in train.examples for word in example.words),
@@ -103,7 +95,7 @@ def fit(train: Treebank, held_out: Treebank | None, model: AttentionModel, optio
             seed=options.seed,
             budget=default_budget(model.layers * model.heads),
         ),
-        labels=label_records,
+        labels=records,
         temperatures=_temperatures(held_scores, held_back, poolings, labels),
         held_out=None,
         controls=None,
@@ -111,116 +103,44 @@ def fit(train: Treebank, held_out: Treebank | None, model: AttentionModel, optio
     scores: list[Accuracy] = []
     if held_back and not held_out:
         scores = score_poolings(held_scores, held_back, poolings, DECODERS, labels, temperature=record.temperature)
-    _update(statistics, held_scores, held_back)
+    announce("Estimating")
+    for indices, batch in held_scores:
+        statistics.update([(each, held_back[index].tree) for index, each in zip(indices, batch, strict=True)])
     estimates = Estimates.of(statistics)
     del statistics, poolings, held_scores
 
-    tested = held_out or Treebank(train.name, tuple(held_back))
-    seen = train.examples if held_out else rest
     if held_out:
-        scored, poolings = scorer.of_examples(tested.examples, "Scoring"), _poolings(estimates, model)
-        scores = score_poolings(scored, tested.examples, poolings, DECODERS, labels, temperature=record.temperature)
+        poolings = _poolings(estimates, model)
+        scores = score_poolings(scorer, tested.examples, poolings, DECODERS, labels, temperature=record.temperature)
         del poolings
+    positions = count_positions((example.tree for example in rest), labels)
+    all_positions = positions + count_positions((example.tree for example in held_back), labels)
     if scores:
-        positions = count_positions((example.tree for example in seen), labels)
-        scores += score_model_free_controls(tested.examples, positions, DECODERS, labels)
+        scores += score_model_free_controls(tested.examples, all_positions if held_out else positions, DECODERS, labels)
         controls = None
         if options.controls:
-            sample = _sample(seen, options.control_limit, options.seed)
-            scores += _score_random_weights(sample, tested.examples, labels, scorer, options)
-            controls = ControlsRecord(random_weights_sentences=len(sample))
+            scores += _score_random_weights(control_sample, tested.examples, labels, scorer, options)
+            controls = ControlsRecord(random_weights_sentences=len(control_sample))
         result = HeldOut(treebank=describe(tested), from_training=not held_out, scores=tuple(scores))
         record = record.model_copy(update={"held_out": result, "controls": controls})
-    return Contents(record, estimates, count_positions((example.tree for example in train.examples), labels))
-
-
-def _prepared(train: Treebank, options: FitOptions) -> Treebank:
-    examples = _sample(train.examples, options.limit, options.seed)
-    if not options.subtypes:
-        examples = [replace(example, tree=example.tree.without_subtypes()) for example in examples]
-    if all(len(example.words) == 1 for example in examples):
-        raise InputError(
-            f"Every sentence taken from {train.name} is a single word, so there are no arcs to learn from."
-        )
-    return replace(train, examples=tuple(examples))
-
-
-def _sample(examples: Sequence[Example], limit: int | None, seed: int) -> Sequence[Example]:
-    """A random sample, since a treebank's first sentences are often all of one genre."""
-    if limit is None or limit >= len(examples):
-        return examples
-    return [examples[index] for index in sorted(random.Random(seed).sample(range(len(examples)), limit))]
-
-
-def _leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Sequence[Example]:
-    """The first `most` examples, or as many as have scores that fit in memory together."""
-    room = _SAMPLE_SCORES // (model.layers * model.heads)
-    for taken, example in enumerate(examples[:most], 1):
-        if (room := room - len(example.words) ** 2) < 0:
-            return examples[:taken]
-    return examples[:most]
-
-
-def _label_records(train: Treebank) -> tuple[LabelRecord, ...]:
-    heights: defaultdict[str, list[int]] = defaultdict(list)
-    for example in train.examples:
-        for label, height in zip(example.tree.labels, example.tree.heights(), strict=True):
-            heights[label].append(height)
-    counts = Counter({label: len(heights[label]) for label in sorted(heights)})
-    return tuple(
-        LabelRecord(name=label, count=count, rare=count < RARE_BELOW, height=round(fmean(heights[label]), 4))
-        for label, count in counts.most_common()
-    )
-
-
-def _accumulate(
-    examples: Sequence[Example],
-    labels: Sequence[str],
-    model: AttentionModel,
-    options: FitOptions,
-    shuffler: Shuffler | None = None,
-    what: str = "Fitting",
-) -> tuple[Scorer, Statistics]:
-    """One pass over examples in random order. The first of them are the pilot, whose scores are used twice."""
-    pieces: PiecesName = options.pieces if options.pieces != "auto" else "last" if model.causal else "mean"
-    scorer = Scorer(model, pieces, "raw", options.progress)
-    first = _leading(examples, _PILOT_SENTENCES, model)
-    pilot = list(scorer.of_examples(first, f"{what} (pilot)"))
-    if options.scores == "centred" or (options.scores == "auto" and rows_drift([scores for _, scores in pilot])):
-        scorer = replace(scorer, kind="centred")
-        pilot = [(index, centred(scores)) for index, scores in pilot]
-    statistics = Statistics(Plan.from_pilot([(scores, first[index].tree) for index, scores in pilot], labels), shuffler)
-    _update(statistics, pilot, first)
-    del pilot
-    others = examples[len(first) :]
-    _update(statistics, scorer.of_examples(others, what), others)
-    return scorer, statistics
-
-
-def _update(statistics: Statistics, scored: Iterable[tuple[int, AttentionScores]], examples: Sequence[Example]) -> None:
-    for indices, batch in in_batches(scored):
-        statistics.update([(scores, examples[index].tree) for index, scores in zip(indices, batch, strict=True)])
+    return Contents(record, estimates, all_positions)
 
 
 def _poolings(estimates: Estimates, model: AttentionModel) -> dict[PoolingName, Pooling]:
-    budget = default_budget(model.layers * model.heads)
-    return {name: make_pooling(estimates, name, budget, model.device) for name in POOLINGS}
+    return {name: make_pooling(estimates, Method(name), model.device) for name in POOLINGS}
 
 
 def _temperatures(
-    scored: Sequence[tuple[int, AttentionScores]],
-    examples: Sequence[Example],
-    poolings: dict[PoolingName, Pooling],
-    labels: Sequence[str],
+    scored: Sequence[Batch], examples: Sequence[Example], poolings: dict[PoolingName, Pooling], labels: Sequence[str]
 ) -> tuple[Temperature, ...]:
-    if sum(len(example.words) for example in examples) < _MIN_CALIBRATION_WORDS:
+    if count_words(examples) < _MIN_CALIBRATION_WORDS:
         logger.warning("The treebank is too small to set a temperature, so arc probabilities are not calibrated.")
         return ()
     temperatures = []
     for name, pooling in poolings.items():
         sentences = [
             (candidates, examples[index].tree)
-            for indices, batch in in_batches(scored)
+            for indices, batch in scored
             for index, candidates in zip(indices, Candidates.read(batch, pooling, labels), strict=True)
         ]
         temperatures += [
@@ -233,12 +153,8 @@ def _temperatures(
 def _score_random_weights(
     train: Sequence[Example], tested: Sequence[Example], labels: Sequence[str], real: Scorer, options: FitOptions
 ) -> list[Accuracy]:
-    """Fit and score the same architecture with untrained weights, read in the same way."""
-    model = load_model(real.model.name, real.model.device, revision=real.model.revision, random_seed=options.seed)
-    options = replace(options, pieces=real.pieces, scores=real.kind)
-    shuffled = random.Random(options.seed).sample(train, len(train))
-    scorer, statistics = _accumulate(shuffled, labels, model, options, what="Random weights")
+    model, training = untrained(real, options)
+    scorer, statistics = accumulate(shuffled(train, options.seed), labels, model, training, what="Random weights")
     poolings = _poolings(Estimates.of(statistics), model)
     del statistics
-    scored = scorer.of_examples(tested, "Scoring random weights")
-    return score_poolings(scored, tested, poolings, DECODERS, labels, control="random-weights")
+    return score_poolings(scorer, tested, poolings, DECODERS, labels, control="random-weights")

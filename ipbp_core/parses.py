@@ -8,7 +8,7 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.writing import with_tree
 from ipbp_core.drawing import draw_tree, to_svg
 from ipbp_core.options import DecoderName, PoolingName
-from ipbp_core.record import Frozen
+from ipbp_core.record import Frozen, Origin
 
 
 class Attachment(Frozen):
@@ -38,11 +38,10 @@ class ParsedSentence(Frozen):
     source: str = Field(default="", exclude=True, repr=False)
 
 
-class Parse(Frozen):
+class Parse(Origin):
     """The trees of a text, and how they were read."""
 
     sentences: tuple[ParsedSentence, ...]
-    probe: str
     pooling: PoolingName
     decoder: DecoderName
     notes: tuple[str, ...]
@@ -53,13 +52,10 @@ class Parse(Frozen):
 
     def to_svg(self) -> str:
         drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
-        return to_svg(drawings, self._origin())
+        return to_svg(drawings, f"IPBP, {self.origin}")
 
     def _repr_svg_(self) -> str:
         return self.to_svg()
-
-    def _origin(self) -> str:
-        return f"IPBP, probe {self.probe}, pooling {self.pooling}, decoder {self.decoder}"
 
     def _blocks(self) -> Iterator[str]:
         for sentence in self.sentences:

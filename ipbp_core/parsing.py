@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.options import DecoderName, PoolingName
+from ipbp_core.options import DecoderName
 from ipbp_core.parses import Attachment, ParsedSentence, Word
+from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
 
 _WELL_CALIBRATED = 0.05
@@ -31,7 +32,7 @@ def parse_sentence(
 
 
 def cautions(
-    sentences: Sequence[Sentence], record: ProbeRecord, pooling: PoolingName, decoder: DecoderName
+    sentences: Sequence[Sentence], record: ProbeRecord, method: Method, decoder: DecoderName
 ) -> tuple[str, ...]:
     notes = []
     scripts = {main_script(sentence.words) for sentence in sentences}
@@ -40,13 +41,15 @@ def cautions(
             f"This probe was fitted on {record.language or f'text in {record.script} script'}. Its accuracy and "
             f"probabilities do not hold for text in {' or '.join(foreign)} script."
         )
-    accuracy = record.held_out.find(pooling, decoder) if record.held_out else None
+    accuracy = record.held_out.find(method.pooling, decoder) if record.held_out else None
     error = accuracy.calibration_error if accuracy else None
     if not record.temperatures:
         notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
+    elif not method.is_default(record.settings.budget):
+        notes.append("The temperature was set for the default settings, so these probabilities are not calibrated.")
     elif error and error > _WELL_CALIBRATED:
         notes.append(
-            f"Probabilities under {pooling} pooling and the {decoder} decoder are rough: on held-out sentences they "
-            f"were off by {error:.2f} on average."
+            f"Probabilities under this pooling and decoder are rough: on held-out sentences they were off by "
+            f"{error:.2f} on average."
         )
     return tuple(notes)

@@ -1,46 +1,54 @@
 """The public `Probe`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from ipbp_core import catalog, storage
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.evaluation import score_model_free_controls, score_poolings
+from ipbp_core.controls.masking import Masking, mask_word
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.splitting import from_words, sentences_of
-from ipbp_core.corpus.treebank import PathLike, read_treebank
+from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.devices import choose_device
-from ipbp_core.errors import InputError, require_choice
+from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.fitting import FitOptions, fit
 from ipbp_core.options import (
     DECODERS,
     DEFAULT_DECODER,
     DEFAULT_POOLING,
     DEFAULT_PROBE,
-    POOLINGS,
     ROOT_FORM,
     DecoderName,
     MeasureName,
+    OrientationName,
     PiecesName,
     PoolingName,
     ScoresName,
 )
 from ipbp_core.parses import Parse, ParsedSentence
 from ipbp_core.parsing import cautions, parse_sentence
-from ipbp_core.pooling.choice import make_pooling
+from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import ProbeRecord
 from ipbp_core.results import Evaluation, Explanation, HeadEffect, HeadScores
-from ipbp_core.scores import AttentionScores, in_batches
-from ipbp_core.scoring import Scorer, describe, load_model, load_probed_model, runnable
+from ipbp_core.scores import AttentionScores
+from ipbp_core.scoring import Scorer, describe, load_model, load_probed_model, pattern_reader, runnable
 from ipbp_core.settings import Settings
+from ipbp_core.studies.baseline_result import BaselineStudy
+from ipbp_core.studies.control_view import ControlStudy
+from ipbp_core.studies.stored import Study, decode
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
+    from ipbp_core.attention.patterns import PatternReader
+
+_KEPT_POOLINGS = 8
 
 
 class Probe:
@@ -56,7 +64,8 @@ class Probe:
         self._device = choose_device(device)
         self._model_name = model
         self._model: AttentionModel | None = None
-        self._poolings: dict[PoolingName, ExplainedPooling] = {}
+        self._patterns: PatternReader | None = None
+        self._poolings: dict[Method, ExplainedPooling] = {}
         self._lock = RLock()
 
     def __repr__(self) -> str:
@@ -78,10 +87,10 @@ class Probe:
     @classmethod
     def fit(
         cls,
-        treebank: PathLike | Sequence[PathLike],
+        treebank: Files,
         model: PathLike,
         *,
-        held_out: PathLike | Sequence[PathLike] | None = None,
+        held_out: Files | None = None,
         limit: int | None = None,
         pieces: PiecesName | Literal["auto"] = "auto",
         scores: ScoresName | Literal["auto"] = "auto",
@@ -109,15 +118,19 @@ class Probe:
             strict: Stop at a faulty sentence, which is otherwise skipped with a warning.
             language, licence, credit: The treebank's, kept in the record.
         """
-        require_choice("way of pooling pieces", pieces, ("auto", *get_args(PiecesName)))
-        require_choice("kind of scores", scores, ("auto", *get_args(ScoresName)))
-        for name, value, least in (("limit", limit, 1), ("control limit", control_limit, 1), ("seed", seed, 0)):
-            if value is not None and not least <= value < 2**32:
-                raise InputError(f"The {name} is {value}. Give a whole number from {least} to {2**32 - 1}.")
-        if control_limit and not controls:
-            raise InputError("A control limit was given without the controls. Ask for the controls too.")
         options = FitOptions(
-            limit, pieces, scores, subtypes, controls, control_limit, strict, seed, language, licence, credit, progress
+            limit=limit,
+            pieces=pieces,
+            scores=scores,
+            subtypes=subtypes,
+            strict=strict,
+            seed=seed,
+            progress=progress,
+            controls=controls,
+            control_limit=control_limit,
+            language=language,
+            licence=licence,
+            credit=credit,
         )
         train = read_treebank(treebank, strict=strict)
         tested = None if held_out is None else read_treebank(held_out, strict=strict)
@@ -138,7 +151,7 @@ class Probe:
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
         self._scorer()
-        self._pooling(DEFAULT_POOLING)
+        self._pooling(Method(DEFAULT_POOLING))
 
     def mutual_information(
         self, measure: MeasureName = "binary", *, normalized: bool = True
@@ -152,7 +165,28 @@ class Probe:
 
     def depth(self) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""
-        return depth.layer_against_depth(self.record, self._contents.estimates.information["positive"])
+        record, positive = self.record, self._contents.estimates.information["positive"]
+        accuracy = record.held_out.find("ipbp", DEFAULT_DECODER) if record.held_out else None
+        return depth.layer_against_depth(record.labels, record.model.layers, positive, accuracy)
+
+    def attach(self, study: Study) -> None:
+        """Keep a study of this probe's model with the probe, in place of any of its kind. `save` stores it."""
+        if not self.record.model.same_as(study.model):
+            raise InputError(
+                f"The study is of {study.model.name}, and this probe's model, {self.record.model.name}, gives other "
+                "scores. Attach it to a probe of the same model."
+            )
+        with self._lock:
+            studies = self._contents.studies | {study.study: study.model_dump_json().encode()}
+            self._contents = replace(self._contents, studies=studies)
+
+    def baseline_study(self) -> BaselineStudy:
+        """The attached result of `study_baselines`."""
+        return decode(BaselineStudy, self._contents.studies, self.id)
+
+    def control_study(self) -> ControlStudy:
+        """The attached result of `study_controls`."""
+        return decode(ControlStudy, self._contents.studies, self.id)
 
     def parse(
         self,
@@ -160,9 +194,18 @@ class Probe:
         *,
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
+        budget: int | None = None,
+        alpha: float | None = None,
+        orientation: OrientationName | None = None,
     ) -> Parse:
-        """The trees of a text, or of one sentence given as a list of words."""
-        return self._parse(sentences_of(text), pooling, decoder)
+        """The trees of a text, or of one sentence given as a list of words.
+
+        Args:
+            budget: For `ipbp` and `ipbp-mixed`, how many (class, head) pairs vote, besides each class's top five.
+            alpha: For `ipbp-mixed`, the weight of `binary` information against `positive`.
+            orientation: For `ipbp` and `ipbp-mixed`, `transposed` takes the governor as the query.
+        """
+        return self._parse(sentences_of(text), Method(pooling, budget, alpha, orientation), decoder)
 
     def parse_file(
         self,
@@ -170,10 +213,14 @@ class Probe:
         *,
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
+        budget: int | None = None,
+        alpha: float | None = None,
+        orientation: OrientationName | None = None,
         progress: bool = False,
     ) -> Parse:
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
-        return self._parse(read_sentences(Path(path)), pooling, decoder, progress=progress)
+        method = Method(pooling, budget, alpha, orientation)
+        return self._parse(read_sentences(Path(path)), method, decoder, progress=progress)
 
     def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
         """One head's word-by-word scores for a sentence."""
@@ -187,8 +234,25 @@ class Probe:
             causal=self.record.model.causal,
         )
 
+    def mask(self, words: Sequence[str], word: int) -> Masking:
+        """How far every word's attention moves, in every head, when one word is masked. Words count from 1."""
+        sentence = from_words(words)
+        require_range("word to mask", word, 1, len(words))
+        model = self._scorer([sentence]).model
+        with self._lock:
+            self._patterns = self._patterns or pattern_reader(model)
+        return mask_word(self._patterns, sentence.words, word)
+
     def explain(
-        self, words: Sequence[str], dependent: int, governor: int, *, pooling: PoolingName = DEFAULT_POOLING
+        self,
+        words: Sequence[str],
+        dependent: int,
+        governor: int,
+        *,
+        pooling: PoolingName = DEFAULT_POOLING,
+        budget: int | None = None,
+        alpha: float | None = None,
+        orientation: OrientationName | None = None,
     ) -> Explanation:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
         sentence, labels = from_words(words), self.record.label_names
@@ -197,7 +261,7 @@ class Probe:
                 f"There is no arc from word {governor} to word {dependent}. Give two different words from 1 to "
                 f"{len(words)}; the governor may also be 0, for ROOT."
             )
-        pooler, scores = self._pooling(pooling), self._scores_of(sentence)
+        pooler, scores = self._pooling(Method(pooling, budget, alpha, orientation)), self._scores_of(sentence)
         [candidates] = Candidates.read([scores], pooler, labels)
         label = candidates.label(dependent, governor)
         effects = pooler.head_effects(scores, dependent, governor, labels.index(label)).tolist()
@@ -219,43 +283,47 @@ class Probe:
 
     def evaluate(
         self,
-        treebank: PathLike | Sequence[PathLike],
+        treebank: Files,
         *,
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
+        budget: int | None = None,
+        alpha: float | None = None,
+        orientation: OrientationName | None = None,
         strict: bool = False,
         progress: bool = False,
     ) -> Evaluation:
         """Attachment scores on gold trees, beside the controls on the same sentences."""
         require_choice("decoder", decoder, DECODERS)
-        poolings, gold = {pooling: self._pooling(pooling)}, read_treebank(treebank, strict=strict)
+        method = Method(pooling, budget, alpha, orientation)
+        poolings, gold = {pooling: self._pooling(method)}, read_treebank(treebank, strict=strict)
         record, scorer = self.record, self._scorer(progress=progress)
         gold = runnable(gold, scorer.model, strict=strict)
-        scored, labels = scorer.of_examples(gold.examples, "Scoring"), record.label_names
-        [accuracy] = score_poolings(scored, gold.examples, poolings, [decoder], labels, temperature=record.temperature)
+        labels = record.label_names
+        [accuracy] = score_poolings(scorer, gold.examples, poolings, [decoder], labels, temperature=record.temperature)
         controls = score_model_free_controls(gold.examples, self._contents.positions, [decoder], labels)
-        return Evaluation.beside_controls(accuracy, controls, describe(gold), self.id, record)
+        return Evaluation.beside_controls(accuracy, controls, describe(gold), self.id, record, method)
 
     def _parse(
-        self, sentences: Sequence[Sentence], pooling: PoolingName, decoder: DecoderName, *, progress: bool = False
+        self, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool = False
     ) -> Parse:
         require_choice("decoder", decoder, DECODERS)
-        pooler, scorer = self._pooling(pooling), self._scorer(sentences, progress=progress)
-        temperature = self.record.temperature(pooling, decoder)
+        pooler, scorer = self._pooling(method), self._scorer(sentences, progress=progress)
+        temperature = self.record.temperature(method.pooling, decoder)
         parsed: dict[int, ParsedSentence] = {}
-        for indices, batch in in_batches(scorer([sentence.words for sentence in sentences], "Parsing")):
+        for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
             for index, candidates in zip(indices, Candidates.read(batch, pooler, self.record.label_names), strict=True):
                 parsed[index] = parse_sentence(sentences[index], candidates, decoder, temperature)
         return Parse(
             sentences=tuple(parsed[index] for index in range(len(sentences))),
             probe=self.id,
-            pooling=pooling,
             decoder=decoder,
-            notes=cautions(sentences, self.record, pooling, decoder),
+            notes=cautions(sentences, self.record, method, decoder),
+            **vars(method.spelt_out(self.record.settings.budget)),
         )
 
     def _scores_of(self, sentence: Sentence) -> AttentionScores:
-        return next(self._scorer([sentence])([sentence.words]))[1]
+        return next(self._scorer([sentence])([sentence.words]))[1][0]
 
     def _scorer(self, sentences: Sequence[Sentence] = (), *, progress: bool = False) -> Scorer:
         """The model, once it is known to take all of `sentences` whole."""
@@ -265,10 +333,11 @@ class Probe:
         refuse_long(sentences, self._model.too_long)
         return Scorer(self._model, self.record.settings.pieces, self.record.settings.scores, progress)
 
-    def _pooling(self, name: PoolingName) -> ExplainedPooling:
-        require_choice("pooling", name, POOLINGS)
+    def _pooling(self, method: Method) -> ExplainedPooling:
+        method = method.spelt_out(self.record.settings.budget)
         with self._lock:
-            if name not in self._poolings:
-                budget = self.record.settings.budget
-                self._poolings[name] = make_pooling(self._contents.estimates, name, budget, self._device)
-            return self._poolings[name]
+            pooling = self._poolings.pop(method, None) or make_pooling(self._contents.estimates, method, self._device)
+            self._poolings[method] = pooling
+            if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
+                del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]
+            return pooling

@@ -1,18 +1,36 @@
 """A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from ipbp_core.options import DecoderName, PiecesName, PoolingName, ScoresName
+from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
 FORMAT_VERSION = 1
+_FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
 
 ControlName = Literal["next-word", "position", "random-weights"]
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Origin(Frozen):
+    """The probe and the settings that a result was read with."""
+
+    probe: str
+    budget: int | None
+    """Null under `joint`, as is `orientation`."""
+    alpha: float | None
+    """Null except under `ipbp-mixed`."""
+    orientation: OrientationName | None
+
+    @property
+    def origin(self) -> str:
+        names = ("probe", "pooling", "decoder", "budget", "alpha", "orientation")
+        return ", ".join(f"{name} {value}" for name in names if (value := getattr(self, name, None)) is not None)
 
 
 class ModelRecord(Frozen):
@@ -27,6 +45,12 @@ class ModelRecord(Frozen):
     """A causal model has scores for later words too, but never uses them."""
     fingerprint: tuple[float, ...]
     """Each layer's root-mean-square score on a fixed sentence. A model that gives other values is refused."""
+
+    def same_as(self, other: "ModelRecord") -> bool:
+        return (self.heads, len(self.fingerprint)) == (other.heads, len(other.fingerprint)) and all(
+            math.isclose(mine, theirs, rel_tol=_FINGERPRINT_TOLERANCE)
+            for mine, theirs in zip(self.fingerprint, other.fingerprint, strict=True)
+        )
 
 
 class TreebankRecord(Frozen):
@@ -48,7 +72,7 @@ class FitSettings(Frozen):
     limit: int | None
     seed: int
     budget: int
-    """(Class, head) pairs above the threshold in the paper's pooling."""
+    """(Class, head) pairs above the threshold in the paper's pooling, unless a parse names another number."""
 
 
 class LabelRecord(Frozen):

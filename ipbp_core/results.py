@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ipbp_core.options import PoolingName, ScoresName
-from ipbp_core.record import Accuracy, Frozen, ProbeRecord, TreebankRecord
+from ipbp_core.pooling.choice import Method
+from ipbp_core.record import Accuracy, Frozen, Origin, ProbeRecord, TreebankRecord
 
 
 class HeadScores(Frozen):
@@ -37,8 +38,7 @@ class Explanation(Frozen):
     """Every head with an effect, the largest in size first."""
 
 
-class Evaluation(Accuracy):
-    probe: str
+class Evaluation(Accuracy, Origin):
     treebank: TreebankRecord
     controls: tuple[Accuracy, ...]
     """Scored on the same sentences. If random weights are missing, `reasons` says why."""
@@ -47,13 +47,21 @@ class Evaluation(Accuracy):
 
     @classmethod
     def beside_controls(
-        cls, accuracy: Accuracy, controls: Sequence[Accuracy], treebank: TreebankRecord, probe: str, record: ProbeRecord
+        cls,
+        accuracy: Accuracy,
+        controls: Sequence[Accuracy],
+        treebank: TreebankRecord,
+        probe: str,
+        record: ProbeRecord,
+        method: Method,
     ) -> "Evaluation":
         """Random weights are too costly to rerun, so they come from the record if it has them for this treebank."""
         held_out, reasons = record.held_out, dict(accuracy.reasons)
         random = held_out.find(accuracy.pooling, accuracy.decoder, "random-weights") if held_out else None
         if not held_out or not random or not record.controls:
             reasons["random-weights"] = "This probe was fitted without --controls."
+        elif not method.is_default(record.settings.budget):
+            reasons["random-weights"] = "They were scored only under the default budget, alpha and orientation."
         elif held_out.treebank.checksum != treebank.checksum:
             reasons["random-weights"] = (
                 f"Not scored on these sentences. On held-out sentences of {held_out.treebank.name} they get "
@@ -62,5 +70,6 @@ class Evaluation(Accuracy):
         else:
             controls = [*controls, random]
         more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls}
+        settings = vars(method.spelt_out(record.settings.budget))
         fitted = record.controls and record.controls.random_weights_sentences
-        return cls.model_validate(dict(accuracy) | more | {"random_weights_sentences": fitted})
+        return cls.model_validate(dict(accuracy) | more | settings | {"random_weights_sentences": fitted})

@@ -1,8 +1,9 @@
 """What passes from a model to a pooling, and from a pooling to a decoder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from functools import lru_cache
+from typing import TypeAlias
 
 import torch
 from jaxtyping import Float, Int
@@ -14,6 +15,8 @@ AttentionScores: TypeAlias = Float[Tensor, "query key head"]
 ArcScores: TypeAlias = Float[Tensor, "dependent governor label"]
 """Natural-log evidence for each labelled arc. Row 0 is the first word, and column 0 is ROOT."""
 
+Batch: TypeAlias = tuple[list[int], list[AttentionScores]]
+"""Some sentences' indices, and their scores."""
 
 _DRIFT = 20
 
@@ -30,24 +33,6 @@ def centred(scores: AttentionScores) -> AttentionScores:
     return scores - scores.mean(1, keepdim=True)
 
 
-Key = TypeVar("Key")
-_BATCH_PAIRS = 16_384
-
-
-def in_batches(scored: Iterable[tuple[Key, AttentionScores]]) -> Iterator[tuple[list[Key], list[AttentionScores]]]:
-    """Sentences in groups with enough pairs for large matrix products, and few enough to bound memory."""
-    keys, batch, pairs = [], [], 0
-    for key, scores in scored:
-        keys.append(key)
-        batch.append(scores)
-        pairs += len(scores) ** 2
-        if pairs >= _BATCH_PAIRS:
-            yield keys, batch
-            keys, batch, pairs = [], [], 0
-    if batch:
-        yield keys, batch
-
-
 BAND_NAMES = ("left 4+", "left 2-3", "left 1", "right 1", "right 2-3", "right 4+", "ROOT")
 BANDS = len(BAND_NAMES)
 ROOT_BAND = BANDS - 1
@@ -60,11 +45,12 @@ class Pairs:
     dependents: Int[Tensor, " pair"]
     governors: Int[Tensor, " pair"]
 
-    @classmethod
-    def of(cls, words: int, device: torch.device | None = None) -> "Pairs":
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(words: int, device: torch.device | None = None) -> "Pairs":
         dependents = torch.arange(1, words + 1, device=device).repeat_interleave(words)
         others = torch.arange(words, device=device).repeat(words)
-        return cls(dependents, others + (others >= dependents))
+        return Pairs(dependents, others + (others >= dependents))
 
     def __getitem__(self, chosen: Tensor | slice) -> "Pairs":
         return Pairs(self.dependents[chosen], self.governors[chosen])
@@ -75,3 +61,10 @@ class Pairs:
         offsets = self.governors - self.dependents
         edges = torch.tensor([-4, -2, -1, 1, 3], device=offsets.device)
         return torch.bucketize(offsets, edges).masked_fill(self.governors == 0, ROOT_BAND)
+
+
+def pair_scores(scores: AttentionScores, *, transposed: bool = False) -> Float[Tensor, "pair head"]:
+    """Each pair's scores, with its dependent as the query; if `transposed`, with its governor."""
+    pairs = Pairs.of(len(scores) - 1, scores.device)
+    queries, keys = (pairs.governors, pairs.dependents) if transposed else (pairs.dependents, pairs.governors)
+    return scores.flatten(0, 1).index_select(0, queries * len(scores) + keys)

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import torch
 
-from ipbp_core.corpus.treebank import Example, Treebank, report_skipped
+from ipbp_core.corpus.treebank import Treebank, count_words, report_skipped
 from ipbp_core.errors import LimitError, ModelError
 from ipbp_core.options import PiecesName, ScoresName
-from ipbp_core.progress import tracked
+from ipbp_core.passes import Resumable, steps
 from ipbp_core.record import ModelRecord, TreebankRecord
-from ipbp_core.scores import AttentionScores, centred
+from ipbp_core.scores import AttentionScores, Batch, centred
 
 if TYPE_CHECKING:
+    from ipbp_core.attention.alignment import PieceScores
     from ipbp_core.attention.model import AttentionModel
-
-_FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
+    from ipbp_core.attention.patterns import PatternReader
 
 
 def load_model(
@@ -32,19 +31,18 @@ def load_model(
     return AttentionModel(load_checkpoint(name, revision=revision, random_seed=random_seed), device)
 
 
+def pattern_reader(model: AttentionModel) -> PatternReader:
+    from ipbp_core.attention.patterns import PatternReader
+
+    return PatternReader(model)
+
+
 def load_probed_model(record: ModelRecord, name: str | None, device: torch.device) -> AttentionModel:
     """The model that a probe was fitted on, from `name` if that is given. Any other model is refused."""
-
-    def matches(model: AttentionModel) -> bool:
-        return (model.heads, model.layers) == (record.heads, len(record.fingerprint)) and all(
-            math.isclose(now, then, rel_tol=_FINGERPRINT_TOLERANCE)
-            for now, then in zip(model.fingerprint, record.fingerprint, strict=True)
-        )
-
     model = load_model(name or record.name, device)
-    if not matches(model) and not name and record.revision not in (None, model.revision):
+    if not record.same_as(describe_model(model)) and not name and record.revision not in (None, model.revision):
         model = load_model(record.name, device, revision=record.revision)
-    if not matches(model):
+    if not record.same_as(describe_model(model)):
         raise ModelError(
             f"This probe was fitted on {record.name}, and {model.name} as it is now gives other scores: its weights "
             "or its tokenizer differ. Use the original model, or fit a probe on this one."
@@ -59,14 +57,22 @@ class Scorer:
     kind: ScoresName
     progress: bool = False
 
-    def __call__(self, sentences: Sequence[Sequence[str]], what: str = "") -> Iterator[tuple[int, AttentionScores]]:
-        """Each sentence's index and scores, not in order."""
-        scored = self.model.scores(sentences, self.pieces)
-        for index, scores in tracked(scored, what, len(sentences), show=self.progress):
-            yield index, centred(scores) if self.kind == "centred" else scores
+    def read(self, captured: PieceScores) -> AttentionScores:
+        scores = captured.by_word(self.pieces)
+        return centred(scores) if self.kind == "centred" else scores
 
-    def of_examples(self, examples: Sequence[Example], what: str) -> Iterator[tuple[int, AttentionScores]]:
-        return self([example.words for example in examples], what)
+    def sweep(
+        self, sentences: Sequence[Sequence[str]], what: str, *kept: Resumable
+    ) -> Iterator[tuple[list[int], list[PieceScores]]]:
+        """Groups of sentences of like length, by their indices. `kept` is what the caller accumulates from them."""
+        groups = list(self.model.groups(sentences))
+        words = [sum(len(sentences[index]) for index in group) for group in groups]
+        for step in steps(what, words, kept, show=self.progress):
+            yield groups[step], self.model.scores([sentences[index] for index in groups[step]])
+
+    def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:
+        for indices, captured in self.sweep(sentences, what, *kept):
+            yield indices, list(map(self.read, captured))
 
 
 def runnable(treebank: Treebank, model: AttentionModel, *, strict: bool) -> Treebank:
@@ -82,11 +88,15 @@ def runnable(treebank: Treebank, model: AttentionModel, *, strict: bool) -> Tree
     return Treebank(treebank.name, kept, treebank.skipped + len(faults))
 
 
+def describe_model(model: AttentionModel) -> ModelRecord:
+    return ModelRecord(**{field: getattr(model, field) for field in ModelRecord.model_fields})
+
+
 def describe(treebank: Treebank) -> TreebankRecord:
     return TreebankRecord(
         name=treebank.name,
         checksum=treebank.checksum,
         sentences=len(treebank.examples),
-        words=sum(len(example.words) for example in treebank.examples),
+        words=count_words(treebank.examples),
         skipped=treebank.skipped,
     )

@@ -19,6 +19,9 @@ class Settings(BaseSettings):
     max_words: PositiveInt = 300
     max_pieces: PositiveInt = 1024
     max_file_bytes: PositiveInt = 500_000_000
+    wordnet: Path = Path("/usr/share/wordnet")
+    languagetool: str | None = None
+    languagetool_language: str = "auto"
 
     @classmethod
     def read(cls) -> Self:

@@ -1,8 +1,9 @@
-"""A probe's files: `probe.json` and two safetensors files. Tensor names here are the stored format."""
+"""A probe's files: `probe.json`, two safetensors files and any studies. Tensor names here are the stored format."""
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,17 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from ipbp_core.catalog import RECORD_FILE, damaged, read_record
-from ipbp_core.destination import DENSITIES_FILE, JOINT_FILE, write_folder
+from ipbp_core.destination import DENSITIES_FILE, JOINT_FILE, STUDY_FILES, write_folder
 from ipbp_core.estimation.densities import Densities
-from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads
 from ipbp_core.estimation.features import Features
 from ipbp_core.estimation.histograms import BINS, Grid
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities
-from ipbp_core.options import MEASURES, ROOT_LABEL, MeasureName
+from ipbp_core.options import MEASURES, ROOT_LABEL, MeasureName, StudyName
 from ipbp_core.record import ProbeRecord
+
+_TRANSPOSED = "transposed."
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,19 @@ class Contents:
     estimates: Estimates
     positions: Int[Tensor, "place cls"]
     """The counts of the position-only control."""
+    studies: dict[StudyName, bytes] = field(default_factory=dict)
+    """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
 
 
 def write(contents: Contents, folder: Path, *, overwrite: bool) -> None:
     estimates = contents.estimates
-    densities = _named("densities", estimates.densities) | _named("grid", estimates.densities.grid)
-    densities["positions"] = contents.positions
-    for group, measures in (("information", estimates.information), ("noise", estimates.noise or {})):
-        for name, measure in measures.items():
-            densities |= _named(f"{group}.{name}", measure)
+    densities = {"positions": contents.positions}
+    for prefix, heads in (("", estimates), (_TRANSPOSED, estimates.transposed)):
+        densities |= _named(f"{prefix}densities", heads.densities) | _named(f"{prefix}grid", heads.densities.grid)
+        for name, measure in heads.information.items():
+            densities |= _named(f"{prefix}information.{name}", measure)
+    for name, measure in (estimates.noise or {}).items():
+        densities |= _named(f"noise.{name}", measure)
     joint = _named("joint", estimates.joint) | _named("features", estimates.joint.features)
 
     files = {DENSITIES_FILE: save(densities), JOINT_FILE: save(joint)}
@@ -46,6 +53,7 @@ def write(contents: Contents, folder: Path, *, overwrite: bool) -> None:
     # One field a line: the file stays readable, without a line for each of thousands of figures.
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     files[RECORD_FILE] = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    files |= {STUDY_FILES[name]: content for name, content in contents.studies.items()}
     write_folder(folder, files, overwrite=overwrite)
 
 
@@ -64,17 +72,25 @@ def read(folder: Path) -> Contents:
     def fields(prefix: str) -> dict[str, Any]:
         return {key.rpartition(".")[2]: value for key, value in tensors.items() if key.rpartition(".")[0] == prefix}
 
-    def measures(group: str) -> dict[MeasureName, Information]:
-        return {name: Information(**fields(f"{group}.{name}")) for name in MEASURES}
+    def measures(group: str, names: Sequence[MeasureName] = MEASURES) -> dict[MeasureName, Information]:
+        return {name: Information(**fields(f"{group}.{name}")) for name in names}
+
+    def densities(prefix: str) -> Densities:
+        return Densities(Grid(**fields(f"{prefix}grid")), **fields(f"{prefix}densities"))
 
     try:
+        studies = {name: (folder / file).read_bytes() for name, file in STUDY_FILES.items() if (folder / file).exists()}
+    except OSError as error:
+        raise damaged(folder, f"{Path(error.filename).name} cannot be read ({error.strerror})") from None
+    try:
         estimates = Estimates(
-            Densities(Grid(**fields("grid")), **fields("densities")),
+            densities(""),
             measures("information"),
+            SingleHeads(densities(_TRANSPOSED), measures(f"{_TRANSPOSED}information", SELECTING_MEASURES)),
             measures("noise") if fields("noise.all") else None,
             JointDensities(Features(**fields("features")), **fields("joint")),
         )
-        contents = Contents(record, estimates, tensors["positions"])
+        contents = Contents(record, estimates, tensors["positions"], studies)
     except (TypeError, KeyError):
         raise damaged(folder, "its files do not hold the expected tensors") from None
     shape = (len(record.labels) + 1, record.model.layers * record.model.heads, BINS)
@@ -84,5 +100,5 @@ def read(folder: Path) -> Contents:
 
 
 def _named(prefix: str, value: object) -> dict[str, Tensor]:
-    tensors = {name: field for name, field in vars(value).items() if isinstance(field, Tensor)}
+    tensors = {name: part for name, part in vars(value).items() if isinstance(part, Tensor)}
     return {f"{prefix}.{name}": tensor.contiguous().clone() for name, tensor in tensors.items()}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import settings
 
-from ipbp_core import ModelError, Probe
+from ipbp_core import ModelError, Probe, study_baselines, study_controls
 from tests import grammar
 from tests.tiny_models import save_model
 
@@ -37,6 +37,7 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("IPBP_HOME", str(folder))
         patch.setenv("IPBP_DEVICE", "cpu")
+        patch.setenv("IPBP_WORDNET", str(folder / "no-wordnet"))
         yield folder
 
 
@@ -57,6 +58,33 @@ def dev_file(train_file):
     path = train_file.with_name("dev.conllu")
     path.write_text(grammar.conllu(grammar.sentences(40, seed=1)))
     return path
+
+
+@pytest.fixture(scope="session")
+def derived_file(train_file):
+    path = train_file.with_name("derived.conllu")
+    path.write_text(grammar.conllu([grammar.DERIVED, *grammar.sentences(60)]))
+    return path
+
+
+@pytest.fixture(scope="session")
+def baseline_study(tiny_bert, train_file, dev_file):
+    return study_baselines(train_file, dev_file, tiny_bert, seed=1)
+
+
+@pytest.fixture(scope="session")
+def control_study(tiny_bert, derived_file, dev_file):
+    return study_controls(derived_file, dev_file, tiny_bert)
+
+
+@pytest.fixture(scope="session")
+def studied(probe, home, baseline_study, control_study):
+    """The tiny probe with both studies, in a home of its own under the id `studied`."""
+    copy = Probe.load(home / "probes" / "tiny")
+    copy.attach(baseline_study)
+    copy.attach(control_study)
+    copy.save(home / "studied-home" / "probes" / "studied")
+    return home / "studied-home"
 
 
 @pytest.fixture(scope="session")

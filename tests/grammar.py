@@ -6,6 +6,13 @@ NOUNS = ["fox", "hen", "owl", "river", "baker", "lantern", "meadow", "pilot"]
 VERBS = ["saw", "chased", "found", "painted"]
 ADJECTIVES = ["old", "quiet", "green"]
 PREPOSITIONS = ["near", "under", "behind"]
+# One sentence whose words share stems with the others' in another part of speech, for the word-substitution control.
+DERIVED = [("painter", 2, "nsubj"), ("piloted", 0, "root"), ("chaser", 2, "obj"), ("baked", 2, "xcomp")]
+TAGS = (
+    dict.fromkeys([*NOUNS, "painter", "chaser"], "NOUN")
+    | dict.fromkeys([*VERBS, "piloted", "baked"], "VERB")
+    | dict.fromkeys(ADJECTIVES, "ADJ")
+)
 
 
 def _noun_phrase(rng, label):
@@ -36,8 +43,7 @@ def sentences(count, seed=0):
 
 
 def conllu(trees):
-    return "".join(
-        "".join(f"{i}\t{form}\t_\tX\t_\t_\t{head}\t{label}\t_\t_\n" for i, (form, head, label) in enumerate(rows, 1))
-        + "\n"
-        for rows in trees
-    )
+    def row(i, form, head, label):
+        return f"{i}\t{form}\t_\t{TAGS.get(form, 'X')}\t_\t_\t{head}\t{label}\t_\t_\n"
+
+    return "".join("".join(row(i, *word) for i, word in enumerate(rows, 1)) + "\n" for rows in trees)

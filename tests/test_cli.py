@@ -10,6 +10,7 @@ import pytest
 from udtools.udeval import evaluate, load_conllu
 
 from ipbp_cli.main import main
+from ipbp_core import Probe
 from tests import grammar
 
 
@@ -89,3 +90,20 @@ def test_mistakes_end_in_one_message(ipbp, train_file, tmp_path):
 def test_heavy_libraries_are_not_imported_before_they_are_needed(program, unwanted):
     check = f"{program}; import sys; print({unwanted!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
+
+
+def test_a_study_prints_json_writes_every_format_and_joins_a_probe(ipbp, probe, tiny_bert, dev_file, tmp_path):
+    probe_folder, out = tmp_path / "mine", tmp_path / "results"
+    Probe.load("tiny").save(probe_folder)
+    common = ("--train", dev_file, "--eval", dev_file, "--model", tiny_bert, "--limit", 10, "--out", out)
+    for study, fields in (
+        ("baselines", {"method", "uas", "las"}),
+        ("controls", {"probe", "condition", "relation", "set", "acc_at_3"}),
+    ):
+        code, printed = ipbp("study", study, *common, "--json", "--attach", probe_folder)
+        assert (code, fields <= set(json.loads(printed)["rows"][0])) == (0, True)
+        assert (out / f"{study}.json").read_text() == printed == (probe_folder / f"{study}.json").read_text() + "\n"
+        assert fields <= set((out / f"{study}.csv").read_text().split("\n")[0].split(","))
+        assert (out / f"{study}.md").read_text().startswith("# ")
+    assert "--overwrite" in ipbp("study", "controls", *common)[0]
+    assert "part of IPBP" in ipbp("study", "controls", *common, "--overwrite", "--attach", "gpt2")[0]

@@ -14,7 +14,7 @@ from ipbp_core.options import DEFAULT_PROBE
 from ipbp_server.body_limit import BodyLimit
 from ipbp_server.errors import install_handlers
 from ipbp_server.library import Library
-from ipbp_server.routes import health, probes, sentences
+from ipbp_server.routes import health, probes, sentences, studies
 from ipbp_server.settings import ServerSettings
 
 API_ROOT = "/api/v1"
@@ -51,6 +51,6 @@ def create_api(settings: ServerSettings) -> FastAPI:
     app.state.library = library
     app.add_middleware(BodyLimit, limit=settings.max_request_bytes)
     install_handlers(app)
-    for module in (health, probes, sentences):
+    for module in (health, probes, studies, sentences):
         app.include_router(module.router, prefix=API_ROOT)
     return app

@@ -37,7 +37,7 @@ _KINDS: dict[type[IpbpError], tuple[int, str]] = {
 _CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "over_limit"}
 _MEANINGS = {
     400: "The body cannot be decoded.",
-    404: "No such probe.",
+    404: "No such thing. The message says what there is.",
     409: "The probe is damaged or has another format version.",
     413: "The body is too large.",
     422: "The input is blank, malformed or too long.",

@@ -1,10 +1,11 @@
 """Request bodies, and the responses that are the server's own. Other responses are the core's result types."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, DecoderName, PoolingName
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, DecoderName, OrientationName, PoolingName
+from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
 
 _WORDS = ["Owls", "hunt", "mice", "."]
@@ -36,14 +37,29 @@ class _ProbeRequest(_Body):
     probe: str = Field(DEFAULT_PROBE, description="A probe's id.")
 
 
-class ParseRequest(_ProbeRequest):
+class _PoolingRequest(_ProbeRequest):
+    pooling: PoolingName = DEFAULT_POOLING
+    budget: int | None = Field(None, description="(Class, head) pairs that vote, under `ipbp` or `ipbp-mixed`.")
+    alpha: float | None = Field(None, description="The weight of `binary` information, under `ipbp-mixed`.")
+    orientation: OrientationName | None = Field(None, description="Under `ipbp` or `ipbp-mixed`.")
+
+    @model_validator(mode="after")
+    def _fits_pooling(self) -> Self:
+        Method(**self.method)
+        return self
+
+    @property
+    def method(self) -> dict[str, Any]:
+        return self.model_dump(include={"pooling", "budget", "alpha", "orientation"})
+
+
+class ParseRequest(_PoolingRequest):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"text": "Owls hunt mice."}, {"words": [*_WORDS], "pooling": "ipbp"}]}
     )
 
     text: str | None = Field(None, description="Any number of sentences, which the server splits into words.")
     words: list[str] | None = Field(None, description="One sentence, already split.")
-    pooling: PoolingName = DEFAULT_POOLING
     decoder: DecoderName = DEFAULT_DECODER
 
     @model_validator(mode="after")
@@ -59,11 +75,15 @@ class ScoresRequest(_ProbeRequest):
     head: int = Field(ge=0, examples=[9])
 
 
-class ExplainRequest(_ProbeRequest):
+class ExplainRequest(_PoolingRequest):
     words: list[str] = Field(examples=[_WORDS])
     dependent: int = Field(ge=1, description="A word's id.", examples=[3])
     governor: int = Field(ge=0, description="A word's id, or 0 for ROOT.", examples=[2])
-    pooling: PoolingName = DEFAULT_POOLING
+
+
+class MaskRequest(_ProbeRequest):
+    words: list[str] = Field(examples=[_WORDS])
+    word: int = Field(ge=1, description="The id of the word to mask.", examples=[2])
 
 
 class WordToDraw(BaseModel):

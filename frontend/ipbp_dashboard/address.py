@@ -17,6 +17,13 @@ class Query:
         options = list(choices)
         return next(value for value in (self._values.get(name), default, options[0]) if value in options)
 
+    def number(self, name: str, least: float, most: float, default: float) -> float:
+        try:
+            value = float(self._values.get(name, ""))
+        except ValueError:
+            return default
+        return value if least <= value <= most else default
+
     def index(self, name: str, count: int) -> int | None:
         value = self._values.get(name, "")
         return int(value) if value.isdecimal() and len(value) < 9 and int(value) < count else None

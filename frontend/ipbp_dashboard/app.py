@@ -9,11 +9,11 @@ from dash import Dash, Input, Output, dcc, html, set_props
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json
-from ipbp_dashboard.pages import accuracy, depth, heads, parse
+from ipbp_dashboard.pages import accuracy, controls, depth, heads, methods, parse
 
 logger = logging.getLogger(__name__)
 
-_PAGES = {page.PATH: page for page in (heads, parse, accuracy, depth)}
+_PAGES = {page.PATH: page for page in (heads, parse, accuracy, methods, controls, depth)}
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
@@ -35,7 +35,7 @@ def create_dashboard(api_root: str) -> Dash:
     app.layout = html.Div([dcc.Store("route"), html.Div(id="failure"), html.Div(id="frame")], id="app")
     app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
     app.clientside_callback("id => ipbp.switchProbe(id)", Input("probe-choice", "value"), prevent_initial_call=True)
-    for name in ("heads", "accuracy"):
+    for name in ("heads", "accuracy", "methods", "controls"):
         app.clientside_callback("address => ipbp.setAddress(address)", Input(f"{name}-address", "data"))
 
     @app.callback(Output("frame", "children"), Output("failure", "children"), Input("route", "data"))

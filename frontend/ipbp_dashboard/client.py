@@ -12,6 +12,14 @@ Json = dict[str, Any]
 class ApiError(Exception):
     """Carries a message that is fit to show."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def probe_path(probe: str, resource: str = "") -> str:
+    return f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/")
+
 
 class Api:
     def __init__(self, root: str) -> None:
@@ -23,7 +31,15 @@ class Api:
         return result
 
     def of_probe(self, probe: str, resource: str = "", **parameters: Any) -> Json:
-        return self.get(f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/"), **parameters)
+        return self.get(probe_path(probe, resource), **parameters)
+
+    def study(self, probe: str, name: str) -> Json | None:
+        try:
+            return self.of_probe(probe, name)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
 
     def post(self, path: str, **body: Any) -> Json:
         result: Json = self._post(path, body).json()
@@ -47,4 +63,4 @@ class Api:
             message = response.json()["error"]["message"]
         except (ValueError, KeyError, TypeError):
             message = f"The IPBP service answered with status {response.status_code}."
-        raise ApiError(message)
+        raise ApiError(message, response.status_code)

@@ -6,6 +6,9 @@ from typing import Any
 from dash import dcc, html
 from plotly.graph_objects import Figure
 
+from ipbp_dashboard.wording import figure as written
+
+HIDDEN = {"display": "none"}
 _GRAPH_CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "responsive": True, "showTips": False}
 
 
@@ -49,6 +52,30 @@ def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: i
         list(options), value, id=name, clearable=False, searchable=width > 100, style={"width": width}
     )
     return field(title, control)
+
+
+def slider(name: str, title: str, value: float, most: float, step: float, *, live: bool = False) -> html.Div:
+    """From 0, with a box to type the number in. A `live` one reports as it is dragged."""
+    mode: Any = "drag" if live else "mouseup"
+    control = dcc.Slider(0, most, step, marks=None, value=value, id=name, updatemode=mode)
+    return field(title, html.Div(control, className="slider"))
+
+
+def download(title: str, path: str, filename: str) -> html.A:
+    return html.A(title, href=f"/api/v1{path}", download=filename, target="_blank")
+
+
+def estimate(
+    value: float | None, interval: Sequence[float] | None, digits: int = 1, *, signed: bool = False
+) -> html.Span:
+    ends = " to ".join(written(end, digits, signed=signed) for end in interval or ())
+    return html.Span([html.B(written(value, digits, signed=signed)), html.Small(f" {ends}")], className="estimate")
+
+
+def marked_sentence(words: Sequence[str], governor: int, dependent: int) -> html.Div:
+    marks = {dependent: "", governor: "governor"}
+    parts = [html.Mark(word, className=marks[at]) if at in marks else word for at, word in enumerate(words, 1)]
+    return html.Div([each for part in parts for each in (part, " ")], dir="auto")
 
 
 def toolbar(*fields: Any) -> html.Div:

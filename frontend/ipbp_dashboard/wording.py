@@ -5,6 +5,31 @@ from ipbp_dashboard.client import Json
 POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
 DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
 CONTROLS = {"random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
+METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
+METHODS = {
+    "probeless": "Probeless",
+    "iou": "IoU",
+    "lasso": "Lasso",
+    "ridge": "Ridge",
+    "elasticnet": "ElasticNet",
+    "v-information": "V-information",
+    "raw": "Raw scores",
+    "ipbp": "Paper’s",
+    "ipbp-mixed": "Paper’s, mixed",
+    "transposed": "Transposed",
+    "arc-only": "Arcs only",
+    "joint": "Joint",
+    "random-weights-joint": "Untrained, joint",
+    "random-weights-ipbp": "Untrained, paper’s",
+    **CONTROLS,
+}
+RANKINGS = {
+    "attention": "Attention",
+    "norm": "Norm",
+    "leave-one-out": "Leave one out",
+    "leave-one-out-norm": "Leave one out, norm",
+    "mi": "MI",
+}
 MEASURES = {
     "binary": ("Binary", "whether a pair of words has the label"),
     "beyond-position": (
@@ -32,11 +57,19 @@ def method_name(pooling: str, decoder: str) -> str:
     return f"{POOLINGS[pooling]} pooling · {DECODERS[decoder]} decoder"
 
 
-def figure(value: float | None) -> str:
-    return "–" if value is None else f"{value:.1f}"
+def figure(value: float | None, digits: int = 1, *, signed: bool = False) -> str:
+    return "–" if value is None else format(value, f"{'+' * signed}z.{digits}f").replace("-", "−")
 
 
 def held_out_name(record: Json) -> str:
     held_out = record["held_out"]
     source = "held back from" if held_out["from_training"] else "of"
     return f"{held_out['treebank']['sentences']:,} sentences {source} {held_out['treebank']['name']}"
+
+
+def weaker_control(record: Json) -> str:
+    """A caution, if the random-weights control had fewer sentences than the probe."""
+    total = record["treebank"]["sentences"]
+    if not record["controls"] or (fitted := record["controls"]["random_weights_sentences"]) >= 0.9 * total:
+        return ""
+    return f" Random weights were fitted on {fitted:,} of the probe’s {total:,} sentences, so they may be low."

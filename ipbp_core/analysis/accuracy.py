@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ipbp_core.analysis.bootstrap import Bootstrap, interval
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, ReliabilityBin, Slice
 
-_RESAMPLES = 1000
 _RELIABILITY_BINS = 10
 _LENGTHS = ("ROOT", "1", "2", "3", "4-5", "6-9", "10+")
 _LENGTH_STARTS = (1, 2, 3, 4, 6, 10)
@@ -27,6 +27,26 @@ class Outcome:
     probabilities: tuple[float, ...] | None = None
 
 
+@dataclass(frozen=True)
+class Marks:
+    """Whether each word is right, with the sentences' words end to end. Labels have no subtypes."""
+
+    sentences: np.ndarray
+    gold: np.ndarray
+    predicted: np.ndarray
+    attached: np.ndarray
+    labelled: np.ndarray
+    has_labels: bool
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Marks":
+        gold, predicted = _plain([x.gold.labels for x in outcomes]), _plain([x.predicted.labels for x in outcomes])
+        attached = np.concatenate([np.equal(x.gold.governors, x.predicted.governors) for x in outcomes])
+        sentences = np.repeat(np.arange(len(outcomes)), [len(x.gold.labels) for x in outcomes])
+        has_labels = outcomes[0].labels_given_governor is not None
+        return cls(sentences, gold, predicted, attached, attached & (gold == predicted), has_labels)
+
+
 def next_word(gold: Tree) -> Outcome:
     """The control that attaches each word to the next, and the last to ROOT."""
     words = len(gold.governors)
@@ -39,13 +59,9 @@ def score(
     decoder: DecoderName | None,
     control: ControlName | None = None,
 ) -> Accuracy:
-    sizes = np.array([len(outcome.gold.governors) for outcome in outcomes])
-    governors = np.concatenate([outcome.gold.governors for outcome in outcomes])
-    gold = _plain([outcome.gold.labels for outcome in outcomes])
-    predicted = _plain([outcome.predicted.labels for outcome in outcomes])
-    attached = governors == np.concatenate([outcome.predicted.governors for outcome in outcomes])
-    has_labels = outcomes[0].labels_given_governor is not None
-    labelled = attached & (gold == predicted) if has_labels else None
+    marks, bootstrap = Marks.of(outcomes), Bootstrap(len(outcomes))
+    gold, attached, has_labels = marks.gold, marks.attached, marks.has_labels
+    labelled = marks.labelled if has_labels else None
     named = gold == _plain([outcome.labels_given_governor or () for outcome in outcomes]) if has_labels else None
 
     def slices(keys: np.ndarray, names: Sequence[str]) -> tuple[Slice, ...]:
@@ -61,13 +77,17 @@ def score(
             if (chosen := keys == name).any()
         )
 
-    distances = np.abs(governors - np.concatenate([np.arange(1, size + 1) for size in sizes])) * (governors > 0)
+    distances = [
+        abs(governor - word) * (governor > 0)
+        for outcome in outcomes
+        for word, governor in enumerate(outcome.gold.governors, 1)
+    ]
     lengths = np.array(_LENGTHS)[np.digitize(distances, _LENGTH_STARTS)]
     reliability = _reliability(outcomes, attached)
     figures = {
         "las": _percent(labelled, np.ones_like(attached)),
-        "uas_interval": _interval(attached, sizes),
-        "las_interval": _interval(labelled, sizes),
+        "uas_interval": interval(bootstrap.percent(attached, marks.sentences)),
+        "las_interval": interval(bootstrap.percent(marks.labelled, marks.sentences)) if has_labels else None,
         "uas_no_punct": _percent(attached, gold != "punct"),
         "las_no_punct": _percent(labelled, gold != "punct"),
         "calibration_error": _calibration_error(reliability),
@@ -82,7 +102,7 @@ def score(
         reliability=reliability,
         by_label=slices(gold, [label for label, _ in Counter(gold.tolist()).most_common()]),
         by_length=slices(lengths, _LENGTHS),
-        confusion={} if control else _confusion(gold, predicted),
+        confusion={} if control else _confusion(gold, marks.predicted),
         reasons={name: _why_null(name, has_labels=has_labels) for name, value in figures.items() if value is None},
         **figures,  # type: ignore[arg-type]
     )
@@ -102,17 +122,6 @@ def _why_null(figure: str, *, has_labels: bool) -> str:
     if figure.startswith("las") and not has_labels:
         return "This control predicts no labels."
     return "An interval needs at least two sentences." if "interval" in figure else "Every word is punctuation."
-
-
-def _interval(right: np.ndarray | None, sizes: np.ndarray) -> tuple[float, float] | None:
-    """Sentences are resampled, not words, because the errors within one sentence go together."""
-    if right is None or len(sizes) < 2:
-        return None
-    totals = np.add.reduceat(right.astype(int), sizes.cumsum() - sizes)
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([100 * totals[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
-    return round(float(low), 2), round(float(high), 2)
 
 
 def _reliability(outcomes: Sequence[Outcome], attached: np.ndarray) -> tuple[ReliabilityBin, ...]:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
+from ipbp_core.analysis import correlation
+from ipbp_core.analysis.bootstrap import RESAMPLES, Interval, interval
 from ipbp_core.estimation.information import Information
-from ipbp_core.record import Frozen, ProbeRecord
+from ipbp_core.record import Accuracy, Frozen, LabelRecord
 
 _BEST = 10
 
@@ -29,8 +31,11 @@ class Correlation(Frozen):
     labels: int
     pearson_r: float | None = None
     pearson_p: float | None = None
+    pearson_interval: Interval | None = None
+    """95%, by bootstrap over labels."""
     spearman_rho: float | None = None
     spearman_p: float | None = None
+    spearman_interval: Interval | None = None
     leave_one_out: tuple[float, float] | None = None
     """The range of Pearson's r when each label in turn is left out."""
     reason: str | None = None
@@ -42,9 +47,12 @@ class Depth(Frozen):
     correlations: tuple[Correlation, ...]
 
 
-def layer_against_depth(record: ProbeRecord, positive: Information) -> Depth:
-    by_layer = positive.bits.double().view(len(record.labels), record.model.layers, -1).sum(-1).numpy()
-    best = _best_predicted(record)
+def layer_against_depth(
+    labels: Sequence[LabelRecord], layers: int, positive: Information, accuracy: Accuracy | None
+) -> Depth:
+    """`accuracy` is that of the paper's pooling, and decides which labels are the best predicted."""
+    by_layer = positive.bits.double().view(len(labels), layers, -1).sum(-1).numpy()
+    best = _best_predicted(labels, accuracy)
     points = tuple(
         DepthPoint(
             label=label.name,
@@ -54,16 +62,15 @@ def layer_against_depth(record: ProbeRecord, positive: Information) -> Depth:
             layer=float(np.average(np.arange(len(bits)), weights=bits)),
             best_predicted=label.name in best,
         )
-        for label, bits in zip(record.labels, by_layer, strict=True)
+        for label, bits in zip(labels, by_layer, strict=True)
         if bits.sum() > 0
     )
     chosen = [point for point in points if point.best_predicted]
     return Depth(points=points, correlations=(correlate("best-predicted", chosen), correlate("all", points)))
 
 
-def _best_predicted(record: ProbeRecord) -> set[str]:
-    accuracy = record.held_out.find("ipbp", "eisner") if record.held_out else None
-    common = {label.name for label in record.labels if not label.rare}
+def _best_predicted(labels: Sequence[LabelRecord], accuracy: Accuracy | None) -> set[str]:
+    common = {label.name for label in labels if not label.rare}
     rows = [row for row in accuracy.by_label if row.name in common] if accuracy else []
     return {row.name for row in sorted(rows, key=lambda row: -(row.label_accuracy or 0))[:_BEST]}
 
@@ -80,9 +87,13 @@ def correlate(over: str, points: Sequence[DepthPoint]) -> Correlation:
     pearson, spearman = stats.pearsonr(*values.T), stats.spearmanr(*values.T)
     subsets = [np.delete(values, index, 0) for index in range(len(values))]
     without = [np.corrcoef(subset.T)[0, 1] for subset in subsets] if all(map(varies, subsets)) else None
+    draws = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))
+    resampled = np.concatenate([values[None], values[draws]]).swapaxes(1, 2)
     return Correlation(
         over=over,
         labels=len(points),
+        pearson_interval=interval(correlation.pearson(resampled)[:, 0, 1], 3),
+        spearman_interval=interval(correlation.spearman(resampled)[:, 0, 1], 3),
         pearson_r=pearson.statistic,
         pearson_p=pearson.pvalue,
         spearman_rho=spearman.statistic,

@@ -1,42 +1,75 @@
 """Scoring poolings and their controls against gold trees."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
 from ipbp_core.analysis.accuracy import Outcome, next_word, score
+from ipbp_core.analysis.predictions import Predictions
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.pooling.position import PositionPooling
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.record import Accuracy, ControlName
-from ipbp_core.scores import AttentionScores, in_batches
+from ipbp_core.scores import Batch
+from ipbp_core.scoring import Scorer
+
+Temperatures = Callable[[PoolingName, DecoderName], float]
+
+
+def predict(
+    source: Scorer | Iterable[Batch],
+    examples: Sequence[Example],
+    poolings: Mapping[PoolingName, Pooling],
+    decoders: Sequence[DecoderName],
+    labels: Sequence[str],
+    temperature: Temperatures | None = None,
+    what: str = "Scoring",
+) -> Predictions[tuple[PoolingName, DecoderName]]:
+    """Every pooling under every decoder, from one pass of a model or from scores that are at hand."""
+    methods = list(product(poolings, decoders))
+    predictions = Predictions(methods, examples, labels)
+    temperatures = {method: temperature(*method) for method in methods} if temperature else None
+    if isinstance(source, Scorer):
+        source = source([example.words for example in examples], what, predictions)
+    for indices, batch in source:
+        read = {name: Candidates.read(batch, pooling, labels) for name, pooling in poolings.items()}
+        for (place, index), decoder in product(enumerate(indices), decoders):
+            predictions.add(index, {(name, decoder): read[name][place] for name in read}, decoder, temperatures)
+    return predictions
 
 
 def score_poolings(
-    scored: Iterable[tuple[int, AttentionScores]],
+    source: Scorer | Iterable[Batch],
     examples: Sequence[Example],
     poolings: Mapping[PoolingName, Pooling],
     decoders: Sequence[DecoderName],
     labels: Sequence[str],
     *,
-    temperature: Callable[[PoolingName, DecoderName], float] | None = None,
+    temperature: Temperatures | None = None,
     control: ControlName | None = None,
 ) -> list[Accuracy]:
-    """Every pooling under every decoder, from one pass over the scores."""
-    outcomes: dict[tuple[PoolingName, DecoderName], dict[int, Outcome]] = {
-        (name, decoder): {} for name in poolings for decoder in decoders
-    }
-    for indices, batch in in_batches(scored):
-        for name, pooling in poolings.items():
-            for index, candidates in zip(indices, Candidates.read(batch, pooling, labels), strict=True):
-                for decoder in decoders:
-                    heat = temperature(name, decoder) if temperature else None
-                    outcomes[name, decoder][index] = _outcome(candidates, examples[index], decoder, heat)
-    return [score([found[index] for index in sorted(found)], *key, control) for key, found in outcomes.items()]
+    what = "Scoring random weights" if control else "Scoring"
+    predictions = predict(source, examples, poolings, decoders, labels, temperature, what)
+    return [score(predictions.outcomes(method), *method, control) for method in product(poolings, decoders)]
+
+
+def position_only(
+    examples: Sequence[Example], positions: Int[Tensor, "place cls"], decoder: DecoderName, labels: Sequence[str]
+) -> list[Outcome]:
+    # Position sees nothing but the length, so each length is decoded once.
+    lengths = sorted({len(example.words) for example in examples})
+    blanks = [torch.empty(words + 1, words + 1, 0) for words in lengths]
+    by_length = dict(zip(lengths, Candidates.read(blanks, PositionPooling(positions), labels), strict=True))
+    trees = {words: candidates.best_tree(decoder) for words, candidates in by_length.items()}
+    return [
+        Outcome(each.tree, trees[len(each.words)], by_length[len(each.words)].tree(each.tree.governors).labels)
+        for each in examples
+    ]
 
 
 def score_model_free_controls(
@@ -46,25 +79,7 @@ def score_model_free_controls(
     labels: Sequence[str],
 ) -> list[Accuracy]:
     """Next word, and position only under each decoder."""
-    # Position sees nothing but the length, so each length is decoded once.
-    lengths = sorted({len(example.words) for example in examples})
-    blanks = [torch.empty(words + 1, words + 1, 0) for words in lengths]
-    by_length = dict(zip(lengths, Candidates.read(blanks, PositionPooling(positions), labels), strict=True))
-    scores = [score([next_word(example.tree) for example in examples], None, None, "next-word")]
-    for decoder in decoders:
-        trees = {words: candidates.best_tree(decoder) for words, candidates in by_length.items()}
-        outcomes = [
-            Outcome(each.tree, trees[len(each.words)], by_length[len(each.words)].tree(each.tree.governors).labels)
-            for each in examples
-        ]
-        scores.append(score(outcomes, None, decoder, "position"))
-    return scores
-
-
-def _outcome(candidates: Candidates, example: Example, decoder: DecoderName, temperature: float | None) -> Outcome:
-    tree = candidates.best_tree(decoder)
-    probabilities = None
-    if temperature is not None:
-        marginals = candidates.marginals(decoder, [temperature])[0]
-        probabilities = tuple(marginals[range(len(tree.governors)), tree.governors].tolist())
-    return Outcome(example.tree, tree, candidates.tree(example.tree.governors).labels, probabilities)
+    return [
+        score([next_word(example.tree) for example in examples], None, None, "next-word"),
+        *(score(position_only(examples, positions, each, labels), None, each, "position") for each in decoders),
+    ]

@@ -6,7 +6,7 @@ from pydantic import Field
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.options import MEASURES, NO_ARC, MeasureName, PoolingName
-from ipbp_core.pooling.choice import selected_heads
+from ipbp_core.pooling.choice import Method, selected_heads
 from ipbp_core.record import Frozen, ModelRecord, ProbeRecord
 
 _ALL_CLASSES = "all"
@@ -84,7 +84,7 @@ def mutual_information(
         reasons["noise_floor"] = "This probe was fitted without --controls, so it has no shuffled-label control."
 
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
-    votes = selected_heads(estimates, pooling, record.settings.budget)[: len(labels)] & (measure != "all")
+    votes = selected_heads(estimates, Method(pooling))[: len(labels)] & (measure != "all")
     return MutualInformation(
         measure=measure,
         normalized=normalized,

@@ -67,18 +67,35 @@ class Aligner:
         return Alignment((*ids, *closing), ((0,), *map(tuple, positions)))
 
 
+def piece_membership(alignment: Alignment, device: torch.device) -> Float[Tensor, "word piece"]:
+    """1 where the piece is the word's."""
+    members = torch.zeros(len(alignment.positions), len(alignment.ids))
+    rows = [word for word, pieces in enumerate(alignment.positions) for _ in pieces]
+    members[rows, [piece for pieces in alignment.positions for piece in pieces]] = 1.0
+    return members.to(device)
+
+
 def pool_pieces(
     scores: Float[Tensor, "head piece piece"], alignment: Alignment, how: str
 ) -> Float[Tensor, "query key head"]:
     """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
     if how == "mean":
-        weights = torch.zeros(len(alignment.positions), scores.shape[-1])
-        rows = [word for word, pieces in enumerate(alignment.positions) for _ in pieces]
-        weights[rows, [piece for pieces in alignment.positions for piece in pieces]] = 1.0
-        weights = (weights / weights.sum(1, keepdim=True)).to(scores.device)
+        members = piece_membership(alignment, scores.device)
+        weights = members / members.sum(1, keepdim=True)
         pooled = weights @ scores @ weights.T
     else:
         chosen = [pieces[0 if how == "first" else -1] for pieces in alignment.positions]
         index = torch.tensor(chosen, device=scores.device)
         pooled = scores.index_select(1, index).index_select(2, index)
     return pooled.permute(1, 2, 0).contiguous()
+
+
+@dataclass(frozen=True)
+class PieceScores:
+    """One sentence's scores as the model made them, to be read at the level of words in any way."""
+
+    scores: Float[Tensor, "head piece piece"]
+    alignment: Alignment
+
+    def by_word(self, how: str) -> Float[Tensor, "query key head"]:
+        return pool_pieces(self.scores, self.alignment, how)

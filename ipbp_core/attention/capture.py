@@ -20,15 +20,32 @@ class _AllLayersSeen(Exception):  # noqa: N818 (a signal, not an error)
     """Ends a forward pass: nothing after the last layer's scores is needed."""
 
 
+@dataclass(frozen=True)
+class Attended:
+    """One layer's attention. `values` is None for a model that is read at its softmax."""
+
+    scores: Float[Tensor, "sentence head piece piece"]
+    weights: Float[Tensor, "sentence head piece piece"]
+    values: Float[Tensor, "sentence head piece value"] | None
+
+
 @dataclass
 class _Sink:
     wanted: int | None
+    attended: list[Attended] | None = None
+    """If it is a list, what follows each layer's softmax is recorded too."""
     layers: list[Tensor] = field(default_factory=list)
 
     def add(self, scores: Tensor) -> None:
         self.layers.append(scores.float())
-        if len(self.layers) == self.wanted:
+        if self.attended is None and len(self.layers) == self.wanted:
             raise _AllLayersSeen
+
+    def add_weights(self, weights: Tensor, values: Tensor | None) -> None:
+        if self.attended is not None:
+            self.attended.append(Attended(self.layers[-1], weights, values))
+            if len(self.attended) == self.wanted:
+                raise _AllLayersSeen
 
 
 _sink: ContextVar[_Sink | None] = ContextVar("ipbp_sink", default=None)
@@ -61,6 +78,8 @@ def _recording_attention(
     if s_aux is not None:  # learnt attention sinks take a share of each row and carry no value
         logits = torch.cat([logits, s_aux.view(1, -1, 1, 1).expand(*logits.shape[:3], 1)], -1)
     weights = logits.softmax(-1, dtype=torch.float32).to(value.dtype)[..., : key.shape[2]]
+    if sink is not None:
+        sink.add_weights(weights, value)
     return (weights @ value).transpose(1, 2).contiguous(), weights
 
 
@@ -80,9 +99,11 @@ class _SoftmaxInputs(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
+        result = func(*args, **(kwargs or {}))
         if getattr(func, "__name__", "") == "softmax" and args[0].dim() == 4 and args[0].shape[2:] == self._square:
             self._sink.add(args[0])
-        return func(*args, **(kwargs or {}))
+            self._sink.add_weights(result, None)
+        return result
 
 
 def capture(
@@ -94,7 +115,17 @@ def capture(
     at_softmax: bool = False,
 ) -> list[Float[Tensor, "sentence head piece piece"]]:
     """Each layer's scores in call order. With `layers`, the pass stops once that many are recorded."""
-    sink = _Sink(layers)
+    return _run(network, ids, mask, _Sink(layers), at_softmax=at_softmax).layers
+
+
+def capture_attended(
+    network: torch.nn.Module, ids: Tensor, mask: Tensor, *, layers: int | None = None, at_softmax: bool = False
+) -> list[Attended]:
+    """As `capture`, with each layer's weights and value vectors."""
+    return _run(network, ids, mask, _Sink(layers, []), at_softmax=at_softmax).attended or []
+
+
+def _run(network: torch.nn.Module, ids: Tensor, mask: Tensor, sink: _Sink, *, at_softmax: bool) -> _Sink:
     token = _sink.set(None if at_softmax else sink)
     try:
         with (
@@ -105,4 +136,4 @@ def capture(
             network(input_ids=ids, attention_mask=mask)
     finally:
         _sink.reset(token)
-    return sink.layers
+    return sink

@@ -6,17 +6,16 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.attention.alignment import Aligner, Alignment, pool_pieces
+from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores
 from ipbp_core.attention.capture import capture
 from ipbp_core.attention.loading import Checkpoint
 from ipbp_core.errors import ModelError
 from ipbp_core.options import PiecesName
-from ipbp_core.scores import AttentionScores
 from ipbp_core.settings import Settings
 
 _BATCH_PIECES = 1024
 _BATCH_SCORES = 40_000_000
-_SORTING_WINDOW = 4096
+_GROUP_PAIRS = 12_000
 # Stored probes hold a fingerprint of this sentence: it must never change.
 _CHECK_WORDS = ("The", "old", "ferry", "crossed", "the", "unfathomable", "river", "twice", ".")
 
@@ -36,6 +35,9 @@ class AttentionModel:
         unknown = _first_id(tokenizer, "unk")
         self._aligner = Aligner(tokenizer.backend_tokenizer, root, root if unknown is None else unknown)
         self._padding = _first_id(tokenizer, "pad") or 0
+        self.has_mask_token = tokenizer.mask_token_id is not None
+        self.mask_id = root if (mask := _first_id(tokenizer, "mask", "unk")) is None else mask
+        self.mask_token: str = tokenizer.convert_ids_to_tokens(self.mask_id)
         self.max_pieces = min(tokenizer.model_max_length, self._positions(), self._settings.max_pieces)
         try:
             self._inspect()
@@ -51,16 +53,16 @@ class AttentionModel:
 
     def _inspect(self) -> None:
         """Run one sentence to learn how scores are captured, their shape, and whether the model is causal."""
-        ids = torch.tensor([self.align(_CHECK_WORDS).ids[: self.max_pieces]], device=self.device)
-        mask = torch.ones_like(ids)
+        self.check_ids = self.align(_CHECK_WORDS).ids[: self.max_pieces]
+        ids, mask = self.padded([self.check_ids])
         changed = torch.cat([ids[:, :-1], ids[:, -2:-1]], 1)
         with torch.no_grad():
             before, after = (self.network(input_ids=x, attention_mask=mask)[0][0, :-1] for x in (ids, changed))
         self.causal = bool((before - after).abs().max() <= 1e-6 * before.abs().max())
 
         layers = capture(self.network, ids, mask)
-        self._at_softmax = not layers
-        if self._at_softmax and not self.causal:
+        self.at_softmax = not layers
+        if self.at_softmax and not self.causal:
             layers = capture(self.network, ids, mask, at_softmax=True)
         expected = getattr(self.network.config, "num_hidden_layers", len(layers))
         square = (ids.shape[1],) * 2
@@ -72,6 +74,11 @@ class AttentionModel:
         self.layers, self.heads = len(layers), layers[0].shape[1]
         self.fingerprint = tuple(float(layer.square().mean().sqrt()) for layer in layers)
         """Each layer's root-mean-square score on a fixed sentence: it changes with the weights or the tokenizer."""
+
+    @property
+    def usual_pieces(self) -> PiecesName:
+        """In a causal model only a word's last piece has seen the whole word."""
+        return "last" if self.causal else "mean"
 
     def align(self, words: Sequence[str]) -> Alignment:
         return self._aligner.align(words)
@@ -85,33 +92,49 @@ class AttentionModel:
             return f"it has {pieces:,} subword pieces, and {setter} allows {self.max_pieces:,}"
         return None
 
-    def scores(self, sentences: Sequence[Sequence[str]], pieces: PiecesName) -> Iterator[tuple[int, AttentionScores]]:
-        """Each sentence's index and scores. They are batched by length, so they do not come in order."""
-        for start in range(0, len(sentences), _SORTING_WINDOW):
-            window = {i: self.align(words) for i, words in enumerate(sentences[start : start + _SORTING_WINDOW], start)}
-            for batch in self.batches({index: len(alignment.ids) for index, alignment in window.items()}):
-                captured = self.piece_scores([window[index].ids for index in batch])
-                for index, scores in zip(batch, captured, strict=True):
-                    yield index, pool_pieces(scores, window[index], pieces)
+    def groups(self, sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
+        """Indices, shortest sentence first, in runs of whole batches with enough pairs for large matrix products."""
+        group: list[int] = []
+        for batch in self.batches({index: len(self.align(words).ids) for index, words in enumerate(sentences)}):
+            group += batch
+            if sum(len(sentences[index]) ** 2 for index in group) >= _GROUP_PAIRS:
+                yield group
+                group = []
+        if group:
+            yield group
+
+    def scores(self, sentences: Sequence[Sequence[str]]) -> list[PieceScores]:
+        alignments = list(map(self.align, sentences))
+        found: dict[int, Tensor] = {}
+        for batch in self.batches({index: len(alignment.ids) for index, alignment in enumerate(alignments)}):
+            found |= dict(zip(batch, self.piece_scores([alignments[index].ids for index in batch]), strict=True))
+        return [PieceScores(found[index], alignment) for index, alignment in enumerate(alignments)]
+
+    def batch_size(self, pieces: int) -> int:
+        """How many sentences of this length are within the budgets for pieces and for scores; at least one."""
+        return max(1, min(_BATCH_PIECES // pieces, _BATCH_SCORES // (pieces**2 * self.layers * self.heads)))
 
     def batches(self, lengths: dict[int, int]) -> Iterator[list[int]]:
-        """Indices in groups of like length, each within the budgets for pieces and for scores."""
+        """Indices in groups of like length."""
         batch: list[int] = []
         for index in sorted(lengths, key=lengths.__getitem__):
-            padded = (len(batch) + 1) * lengths[index]
-            if batch and (padded > _BATCH_PIECES or padded * lengths[index] * self.layers * self.heads > _BATCH_SCORES):
+            if len(batch) >= self.batch_size(lengths[index]):
                 yield batch
                 batch = []
             batch.append(index)
         if batch:
             yield batch
 
-    def piece_scores(self, batch: Sequence[Sequence[int]]) -> list[Float[Tensor, "head piece piece"]]:
+    def padded(self, batch: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+        """The ids and the attention mask."""
         longest = max(map(len, batch))
         ids = torch.tensor([[*row, *[self._padding] * (longest - len(row))] for row in batch], device=self.device)
         lengths = torch.tensor([len(row) for row in batch], device=self.device)
-        mask = (torch.arange(longest, device=self.device) < lengths[:, None]).long()
-        scores = torch.cat(capture(self.network, ids, mask, layers=self.layers, at_softmax=self._at_softmax), 1)
+        return ids, (torch.arange(longest, device=self.device) < lengths[:, None]).long()
+
+    def piece_scores(self, batch: Sequence[Sequence[int]]) -> list[Float[Tensor, "head piece piece"]]:
+        ids, mask = self.padded(batch)
+        scores = torch.cat(capture(self.network, ids, mask, layers=self.layers, at_softmax=self.at_softmax), 1)
         unpadded = [sentence[:, : len(row), : len(row)] for sentence, row in zip(scores, batch, strict=True)]
         if not torch.stack([sentence.sum() for sentence in unpadded]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")

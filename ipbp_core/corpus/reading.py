@@ -12,7 +12,7 @@ from ipbp_core.errors import InputError, quoted
 from ipbp_core.options import NO_ARC, ROOT_LABEL
 
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-ID, FORM, HEAD, DEPREL, DEPS = 0, 1, 6, 7, 8
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(len(COLUMNS))
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")

@@ -3,18 +3,20 @@
 import hashlib
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ipbp_core.corpus.annotation import Tag, read_entities, read_tags, starts_document
 from ipbp_core.corpus.files import read_text
 from ipbp_core.corpus.reading import read_conllu
-from ipbp_core.corpus.sentence import Tree
+from ipbp_core.corpus.sentence import Sentence, Tree
 from ipbp_core.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
+Files = PathLike | Sequence[PathLike]
 _NAMED_FAULTS = 10
 
 
@@ -25,6 +27,10 @@ class Example:
     words: tuple[str, ...]
     tree: Tree
     place: str = ""
+    tags: tuple[Tag, ...] = ()
+    entities: tuple[tuple[int, ...], ...] = ()
+    """For each entity that the sentence mentions more than once, the mentions' head words."""
+    document: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,11 @@ class Treebank:
         return digest.hexdigest()
 
 
-def read_treebank(source: PathLike | Sequence[PathLike], *, strict: bool = False) -> Treebank:
+def count_words(*groups: Sequence[Example]) -> int:
+    return sum(len(example.words) for examples in groups for example in examples)
+
+
+def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
     """Read CoNLL-U files. A faulty sentence is named, skipped and counted, or with `strict` stops the reading."""
     paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(path) for path in source]
     if not paths:
@@ -53,7 +63,7 @@ def read_treebank(source: PathLike | Sequence[PathLike], *, strict: bool = False
     skipped = 0
     for path in paths:
         reading = read_conllu(read_text(path), path.name)
-        usable = [Example(each.words, each.tree, each.place) for each in reading.sentences if each.tree]
+        usable = list(_examples(reading.sentences, examples[-1].document + 1 if examples else 0))
         faults = reading.unreadable + reading.bad_trees
         if not usable:
             raise InputError(_why_unusable(path, faults, len(reading.sentences)))
@@ -65,6 +75,14 @@ def read_treebank(source: PathLike | Sequence[PathLike], *, strict: bool = False
         examples += usable
         skipped += len(reading.sentences) + len(reading.unreadable) - len(usable)
     return Treebank(" + ".join(path.name for path in paths), tuple(examples), skipped)
+
+
+def _examples(sentences: Sequence[Sentence], document: int) -> Iterator[Example]:
+    for each in sentences:
+        document += starts_document(each.conllu)
+        if each.tree:
+            entities = read_entities(each.conllu, each.tree)
+            yield Example(each.words, each.tree, each.place, read_tags(each.conllu), entities, document)
 
 
 def report_skipped(faults: Sequence[str], *, strict: bool) -> None:

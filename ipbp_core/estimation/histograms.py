@@ -1,5 +1,6 @@
 """Linearly binned scores for every offset band, class and head. Counts add, so shards merge."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -7,6 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.devices import for_float64
+from ipbp_core.passes import State
 from ipbp_core.scores import BANDS
 
 BINS = 256
@@ -28,6 +30,10 @@ class Grid:
         width = torch.maximum(high - low, 1e-3 * (1 + high.abs()))
         return cls(low - _MARGIN * width, width * (1 + 2 * _MARGIN) / (BINS - 1))
 
+    @classmethod
+    def covering_all(cls, pilots: Iterable[Float[Tensor, "pair head"]]) -> "Grid":
+        return cls.covering(torch.stack([extreme for pilot in pilots for extreme in pilot.aminmax(dim=0)]))
+
     def points(self, head: int) -> Float[Tensor, " bin"]:
         return self.low[head] + self.step[head] * torch.arange(BINS, device=self.low.device)
 
@@ -47,16 +53,16 @@ def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Histograms:
-    def __init__(self, grid: Grid, classes: int) -> None:
+    def __init__(self, grid: Grid, classes: int, bands: int = BANDS) -> None:
         device = for_float64(grid.low.device)
         self.grid = grid.to(device)
         heads = len(grid.low)
-        self.counts = torch.zeros(BANDS, classes, heads, BINS, dtype=torch.float64, device=device)
+        self.counts = torch.zeros(bands, classes, heads, BINS, dtype=torch.float64, device=device)
         self.overflows = torch.zeros(heads, dtype=torch.int64, device=device)
         self._head_offsets = torch.arange(heads, device=device) * BINS
 
     def update(
-        self, scores: Float[Tensor, "pair head"], classes: Int[Tensor, " pair"], bands: Int[Tensor, " pair"]
+        self, scores: Float[Tensor, "pair head"], classes: Int[Tensor, " pair"], bands: Int[Tensor, " pair"] | int = 0
     ) -> None:
         flat = self.counts.view(-1)
         cells = (bands * self.counts.shape[1] + classes).to(flat.device) * self.counts[0, 0].numel()
@@ -76,3 +82,10 @@ class Histograms:
             raise ValueError("Histograms merge only when they were binned on the same grid.")
         self.counts += other.counts
         self.overflows += other.overflows
+
+    def state(self) -> State:
+        return {"counts": self.counts, "overflows": self.overflows}
+
+    def restore(self, state: State) -> None:
+        self.counts.copy_(state["counts"])
+        self.overflows.copy_(state["overflows"])

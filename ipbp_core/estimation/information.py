@@ -8,10 +8,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.estimation.densities import smooth
-from ipbp_core.options import MeasureName
-
-MIXING = 0.5
-"""The weight α of `binary` in `mixed`; `positive` has the rest."""
+from ipbp_core.options import DEFAULT_ALPHA, MeasureName
 
 _NO_ENTROPY = 1e-9
 _BLOCK_HEADS = 32
@@ -47,6 +44,15 @@ def measure_information(binned: Float[Tensor, "band cls head bin"]) -> dict[Meas
     return measures
 
 
+def mixed(binary: Information, positive: Information, alpha: float) -> Information:
+    """α·binary + (1 − α)·positive for a label, and binary for no-arc."""
+
+    def mix(of_binary: Tensor, of_positive: Tensor) -> Tensor:
+        return torch.cat([alpha * of_binary[:-1] + (1 - alpha) * of_positive, of_binary[-1:]])
+
+    return Information(mix(binary.bits, positive.bits), mix(binary.entropy, positive.entropy))
+
+
 def overall_information(counts: Float[Tensor, "cls head bin"]) -> Information:
     """I(score; class) = H(class) + H(score) − H(class, score), on smoothed counts."""
     joint = counts / counts[:, 0].sum()
@@ -59,14 +65,10 @@ def _measure_block(binned: Float[Tensor, "band cls head bin"]) -> dict[MeasureNa
     binary, positive = _one_against_rest(counts), _one_against_rest(counts[:-1])
     shares = binned[:, :, 0].sum((1, 2)) / binned[:, :, 0].sum()
     within = [(share, _one_against_rest(smooth(band)[0])) for share, band in zip(shares, binned, strict=True) if share]
-
-    def mix(of_binary: Tensor, of_positive: Tensor) -> Tensor:
-        return torch.cat([MIXING * of_binary[:-1] + (1 - MIXING) * of_positive, of_binary[-1:]])
-
     return {
         "binary": binary,
         "positive": positive,
-        "mixed": Information(mix(binary.bits, positive.bits), mix(binary.entropy, positive.entropy)),
+        "mixed": mixed(binary, positive, DEFAULT_ALPHA),
         "beyond-position": Information(
             torch.stack([share * band.bits for share, band in within]).sum(0),
             torch.stack([share * band.entropy for share, band in within]).sum(0),

@@ -5,29 +5,31 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.devices import for_float64
+from ipbp_core.passes import State
 
 
 class Moments:
     """Vectors should come centred near 0. A cell takes memory only once it has a vector."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: torch.device) -> None:
+        self._device = for_float64(device)
         self.counts: dict[int, int] = {}
         self.sums: dict[int, Float[Tensor, " feature"]] = {}
         self.products: dict[int, Float[Tensor, "feature feature"]] = {}
 
     def update(self, vectors: Float[Tensor, "pair feature"], cells: Int[Tensor, " pair"]) -> None:
-        device = for_float64(vectors.device)
         present, sizes = (values.tolist() for values in cells.unique(return_counts=True))
         for cell, rows in zip(present, cells.argsort(stable=True).split(sizes), strict=True):
             # One batch is multiplied in float32, at twice the speed; the running sums are float64.
             block = vectors[rows]
-            self._add(cell, len(block), block.sum(0).to(device), (block.T @ block).to(device))
+            self._add(cell, len(block), block.sum(0), block.T @ block)
 
     def merge(self, other: "Moments") -> None:
         for cell, count in other.counts.items():
             self._add(cell, count, other.sums[cell], other.products[cell])
 
     def _add(self, cell: int, count: int, total: Tensor, product: Tensor) -> None:
+        total, product = total.to(self._device), product.to(self._device)
         if cell not in self.counts:
             self.counts[cell] = 0
             self.sums[cell] = torch.zeros_like(total, dtype=torch.float64)
@@ -35,6 +37,17 @@ class Moments:
         self.counts[cell] += count
         self.sums[cell] += total
         self.products[cell] += product
+
+    def state(self) -> State:
+        state = {"counts": torch.tensor(list(self.counts.items()))}
+        for cell in self.counts:
+            state |= {f"sum.{cell}": self.sums[cell], f"product.{cell}": self.products[cell]}
+        return state
+
+    def restore(self, state: State) -> None:
+        self.counts = {}
+        for cell, count in state["counts"].tolist():
+            self._add(cell, count, state[f"sum.{cell}"], state[f"product.{cell}"])
 
     def mean(self, cell: int) -> Float[Tensor, " feature"]:
         return self.sums[cell] / self.counts[cell]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from torch import Tensor
 
 from ipbp_core.corpus.sentence import Tree
@@ -16,14 +16,10 @@ from ipbp_core.estimation.histograms import Grid, Histograms
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.scores import AttentionScores, Pairs
+from ipbp_core.passes import Resumable, State, nest, unnest
+from ipbp_core.scores import AttentionScores, Pairs, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
-
-
-def _pair_scores(scores: AttentionScores) -> Float[Tensor, "pair head"]:
-    pairs = Pairs.of(len(scores) - 1)
-    return scores[pairs.dependents, pairs.governors]
 
 
 @dataclass(frozen=True)
@@ -32,44 +28,55 @@ class Plan:
 
     labels: tuple[str, ...]
     grid: Grid
+    transposed_grid: Grid
     features: Features
 
     @classmethod
     def from_pilot(cls, pilot: Sequence[Observation], labels: Sequence[str]) -> "Plan":
-        extremes = [extreme for scores, _ in pilot for extreme in _pair_scores(scores).aminmax(dim=0)]
-        grid = Grid.covering(torch.stack(extremes))
+        grid = Grid.covering_all(pair_scores(scores) for scores, _ in pilot)
+        transposed_grid = Grid.covering_all(pair_scores(scores, transposed=True) for scores, _ in pilot)
         information = torch.zeros(len(grid.low))
         if len(information) > MAX_HEADS:
-            histograms = Histograms(grid, len(labels) + 1)
+            histograms = Histograms(grid, len(labels) + 1, bands=1)
             for scores, tree in pilot:
                 pairs = Pairs.of(len(tree.governors))
-                histograms.update(_pair_scores(scores), pair_classes(tree, pairs, labels), pairs.bands)
+                histograms.update(pair_scores(scores), pair_classes(tree, pairs, labels))
             information = overall_information(torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])).bits[0]
         classes = torch.cat([word_classes(tree, labels) for _, tree in pilot])
-        return cls(tuple(labels), grid, Features.choose([scores for scores, _ in pilot], classes, information))
+        features = Features.choose([scores for scores, _ in pilot], classes, information)
+        return cls(tuple(labels), grid, transposed_grid, features)
 
 
 class Shuffler:
     """Deals out a treebank's classes in random order: a permutation of all its pairs that never holds them all."""
 
     def __init__(self, counts: Sequence[int], seed: int) -> None:
-        self._left = np.array(counts)
-        self._random = np.random.default_rng(seed)
+        self._left, self._seed = np.array(counts), seed
 
     def deal(self, pairs: int) -> Int[Tensor, " pair"]:
-        drawn = self._random.multivariate_hypergeometric(self._left, pairs)
+        # Seeded by how far the deal has come, so that what is left is its whole state.
+        random = np.random.default_rng([self._seed, self._left.sum()])
+        drawn = random.multivariate_hypergeometric(self._left, pairs)
         self._left -= drawn
-        return torch.from_numpy(self._random.permutation(np.repeat(np.arange(len(drawn)), drawn)))
+        return torch.from_numpy(random.permutation(np.repeat(np.arange(len(drawn)), drawn)))
+
+    def state(self) -> State:
+        return {"left": torch.from_numpy(self._left)}
+
+    def restore(self, state: State) -> None:
+        self._left = state["left"].numpy().copy()
 
 
 class Statistics:
     """With a `shuffler`, the same scores are also binned under shuffled classes, for the noise floor."""
 
     def __init__(self, plan: Plan, shuffler: Shuffler | None = None) -> None:
+        classes = len(plan.labels) + 1
         self.plan = plan
-        self.histograms = Histograms(plan.grid, len(plan.labels) + 1)
-        self.shuffled = Histograms(plan.grid, len(plan.labels) + 1) if shuffler else None
-        self.moments = Moments()
+        self.histograms = Histograms(plan.grid, classes)
+        self.transposed = Histograms(plan.transposed_grid, classes, bands=1)
+        self.shuffled = Histograms(plan.grid, classes) if shuffler else None
+        self.moments = Moments(plan.grid.low.device)
         self._shuffler = shuffler
 
     def update(self, batch: Sequence[Observation]) -> None:
@@ -77,10 +84,13 @@ class Statistics:
         parts = []
         for scores, tree in batch:
             pairs = Pairs.of(len(tree.governors))
+            both = pair_scores(scores), pair_scores(scores, transposed=True)
             vectors = self.plan.features.vectors(scores, pairs)
-            parts.append((_pair_scores(scores), vectors, pair_components(tree, pairs, labels), pairs.bands))
-        scores, vectors, components, bands = map(torch.cat, zip(*parts, strict=True))
-        self.histograms.update(scores, components.clamp(max=len(labels)), bands)
+            parts.append((*both, vectors, pair_components(tree, pairs, labels), pairs.bands))
+        scores, transposed, vectors, components, bands = map(torch.cat, zip(*parts, strict=True))
+        classes = components.clamp(max=len(labels))
+        self.histograms.update(scores, classes, bands)
+        self.transposed.update(transposed, classes)
         self.moments.update(vectors, cell_of(components, bands))
         if self.shuffled and self._shuffler:
             self.shuffled.update(scores, self._shuffler.deal(len(scores)), bands)
@@ -89,6 +99,16 @@ class Statistics:
         if self.plan.labels != other.plan.labels or (self.shuffled is None) != (other.shuffled is None):
             raise ValueError("Statistics merge only when they have the same labels and controls.")
         self.histograms.merge(other.histograms)
+        self.transposed.merge(other.transposed)
         self.moments.merge(other.moments)
         if self.shuffled and other.shuffled:
             self.shuffled.merge(other.shuffled)
+
+    def state(self) -> State:
+        return nest(self._parts())
+
+    def restore(self, state: State) -> None:
+        unnest(self._parts(), state)
+
+    def _parts(self) -> dict[str, Resumable]:
+        return {name: part for name, part in vars(self).items() if part is not None and part is not self.plan}

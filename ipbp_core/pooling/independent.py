@@ -1,5 +1,6 @@
 """The paper's pooling, which treats heads as independent voters (its Eq. 6 and 7)."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import torch
@@ -9,14 +10,49 @@ from torch import Tensor
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.histograms import BINS, split_position
 from ipbp_core.pooling.protocol import as_table
-from ipbp_core.scores import ArcScores, AttentionScores, Pairs
+from ipbp_core.scores import ArcScores, AttentionScores, Pairs, pair_scores
 
-_BLOCK_PAIRS = 4096
+_BLOCK_VOTES = 1 << 18
 _TINY = 1e-30
 
 
-class IndependentPooling:
-    """G_l is the weighted geometric mean of P(l | score) over l's heads, and P(l) = G_l · Π_{k≠l} (1 − G_k)."""
+class Vote(ABC):
+    """G_l is the weighted geometric mean of what l's heads say, and P(l) = G_l · Π_{k≠l} (1 − G_k).
+
+    A voter is one head speaking for one class. No-arc is the last class.
+    """
+
+    def __init__(
+        self, selected: Bool[Tensor, "cls head"], weights: Float[Tensor, "cls head"], device: torch.device
+    ) -> None:
+        heads, classes = selected.T.nonzero().T
+        weights = weights.float().clamp(min=_TINY) * selected
+        shares = torch.zeros(len(heads), len(selected))
+        shares[torch.arange(len(heads)), classes] = (weights / weights.sum(1, keepdim=True))[classes, heads]
+        self._heads, self._shares = heads.to(device), shares.to(device)
+
+    @abstractmethod
+    def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:
+        """What the voters look at."""
+
+    @abstractmethod
+    def _log_opinions(self, values: Float[Tensor, "pair head"]) -> Float[Tensor, "pair voter"]:
+        """The log of the probability that each voter gives its class."""
+
+    def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
+        blocks = torch.cat(list(map(self._values, batch))).split(max(1, _BLOCK_VOTES // len(self._heads)))
+        log_for = torch.cat([self._log_opinions(block) @ self._shares for block in blocks])
+        log_against = torch.log(-torch.expm1(log_for.clamp(max=-1e-7)))
+        log_probability = (log_for - log_against + log_against.sum(1, keepdim=True))[:, :-1]
+        pairs = [Pairs.of(len(scores) - 1, scores.device) for scores in batch]
+        return list(map(as_table, log_probability.split([len(each.governors) for each in pairs]), pairs))
+
+    def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
+        return arcs.amax(-1)
+
+
+class IndependentPooling(Vote):
+    """Each voter says P(l | score). With `transposed`, the score is the governor's for the dependent."""
 
     explanation = (
         "Each head selected for this label is given its weight in the geometric mean, times the log of how far its "
@@ -29,40 +65,30 @@ class IndependentPooling:
         selected: Bool[Tensor, "cls head"],
         weights: Float[Tensor, "cls head"],
         device: torch.device,
+        *,
+        transposed: bool = False,
     ) -> None:
-        heads, classes = selected.T.nonzero().T
-        tables = torch.cat([densities.posteriors(head)[selected[:, head]] for head in heads.unique().tolist()])
-        weights = weights.clamp(min=_TINY) * selected
-        votes = torch.zeros(len(heads), len(selected))
-        votes[torch.arange(len(heads)), classes] = (weights / weights.sum(1, keepdim=True))[classes, heads]
-
+        super().__init__(selected, weights, device)
+        tables = torch.cat([densities.posteriors(head)[selected[:, head]] for head in self._heads.unique().tolist()])
+        self._transposed = transposed
         self._grid = densities.grid.to(device)
         self._log_priors = densities.priors.clamp(min=_TINY).log().float().to(device)
-        self._heads, self._votes = heads.to(device), votes.to(device)
         self._tables = tables.float().flatten().to(device)
-        self._rows = torch.arange(len(heads), device=device) * BINS
+        self._rows = torch.arange(len(self._heads), device=device) * BINS
 
-    def _log_posteriors(self, scores: Float[Tensor, "pair head"]) -> Float[Tensor, "pair voter"]:
-        below, fraction = (part.index_select(1, self._heads) for part in split_position(self._grid.positions(scores)))
-        index = below + self._rows
-        return torch.lerp(self._tables[index], self._tables[1:][index], fraction).clamp_(min=_TINY).log_()
+    def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:
+        return pair_scores(scores, transposed=self._transposed)
 
-    def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
-        return list(map(self._sentence, batch))
-
-    def _sentence(self, scores: AttentionScores) -> ArcScores:
-        pairs = Pairs.of(len(scores) - 1, scores.device)
-        blocks = scores[pairs.dependents, pairs.governors].split(_BLOCK_PAIRS)
-        log_for = torch.cat([self._log_posteriors(block) @ self._votes for block in blocks])
-        log_against = torch.log(-torch.expm1(log_for.clamp(max=-1e-7)))
-        log_probability = log_for - log_against + log_against.sum(1, keepdim=True)
-        return as_table(log_probability[:, :-1], pairs)
-
-    def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
-        return arcs.amax(-1)
+    def _log_opinions(self, values: Float[Tensor, "pair head"]) -> Float[Tensor, "pair voter"]:
+        voters = self._heads.expand(len(values), -1)
+        below, fraction = (part.gather(1, voters) for part in split_position(self._grid.positions(values)))
+        index = below.add_(self._rows).view(-1)
+        ends = (table.index_select(0, index).view_as(fraction) for table in (self._tables, self._tables[1:]))
+        return next(ends).lerp_(next(ends), fraction).clamp_(min=_TINY).log_()
 
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
-        raised = self._log_posteriors(scores[dependent, governor][None])[0] - self._log_priors[label]
-        return scores.new_zeros(scores.shape[-1]).index_add_(0, self._heads, raised * self._votes[:, label])
+        values = scores[governor, dependent] if self._transposed else scores[dependent, governor]
+        raised = self._log_opinions(values[None])[0] - self._log_priors[label]
+        return scores.new_zeros(scores.shape[-1]).index_add_(0, self._heads, raised * self._shares[:, label])

@@ -19,7 +19,7 @@ def select_heads(
     importance: Float[Tensor, "cls head"], counts: Int[Tensor, " cls"], budget: int
 ) -> Bool[Tensor, "cls head"]:
     """The `budget` most important pairs, and each class's top five. A rare class gets only its five."""
-    selected = torch.zeros_like(importance, dtype=torch.bool)
+    selected = torch.zeros(importance.shape, dtype=torch.bool)
     common = (counts >= RARE_BELOW)[:, None].expand_as(importance)
     ranked = importance.masked_fill(~common, -torch.inf).flatten().argsort(descending=True, stable=True)
     selected.view(-1)[ranked[: min(budget, int(common.sum()))]] = True

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 from ipbp_core import ModelError
 from ipbp_core.attention import loading
 from ipbp_core.attention.alignment import Aligner, Alignment, pool_pieces
-from ipbp_core.scoring import load_model
+from ipbp_core.scoring import Scorer, load_model
 from tests.tiny_models import CAUSAL, FAMILIES, byte_level, save_model, word_piece
 
 CPU = torch.device("cpu")
@@ -56,12 +56,11 @@ def test_real_models_scores_reproduce_their_attention(real_probe, name):
 def test_batching_returns_each_sentence_under_its_own_index(tiny_bert):
     model = load_model(str(tiny_bert), CPU)
     sentences = [LONG[: 1 + (7 * index) % 12] for index in range(300)]
-    found = dict(model.scores(sentences, "mean"))
+    scorer = Scorer(model, "mean", "raw")
+    found = {index: scores for group in scorer(sentences) for index, scores in zip(*group, strict=True)}
     assert sorted(found) == list(range(300))
     for index in (0, 7, 155, 299):
-        torch.testing.assert_close(
-            found[index], next(model.scores([sentences[index]], "mean"))[1], atol=1e-4, rtol=1e-4
-        )
+        torch.testing.assert_close(found[index], scorer.read(*model.scores([sentences[index]])), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +108,7 @@ def test_the_longest_allowed_sentence_runs_and_one_more_piece_is_refused(tmp_pat
     model = load_model(str(save_model(tmp_path, family)), CPU)
     longest = ["fox"] * (limit - 2)
     assert model.too_long(longest) is None
-    assert len(next(model.scores([longest], "mean"))[1]) == limit - 1
+    assert len(model.scores([longest])[0].by_word("mean")) == limit - 1
     assert f"{limit + 1} subword pieces" in model.too_long([*longest, "fox"])
 
 

@@ -7,9 +7,15 @@ from scipy.special import softmax
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.calibration import fit_temperature
-from ipbp_core.decoding.eisner import best_projective_tree, projective_marginals
+from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.decoding.trees import Candidates
+
+
+def best_projective_tree(scores):
+    """Decoded in a batch, beside another reading of the sentence."""
+    return best_projective_trees(np.stack([-scores, scores]))[1]
+
 
 DECODERS = [
     pytest.param(best_projective_tree, projective_marginals, True, id="eisner"),

@@ -8,7 +8,7 @@ from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.classes import pair_components
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.statistics import Plan, Statistics
-from ipbp_core.pooling.choice import make_pooling, selected_heads
+from ipbp_core.pooling.choice import Method, make_pooling, selected_heads
 from ipbp_core.pooling.selection import default_budget, select_heads
 from ipbp_core.scores import Pairs
 from tests.core.planted import LABELS, observations
@@ -20,6 +20,10 @@ def estimate(data):
     statistics = Statistics(Plan.from_pilot(data, LABELS))
     statistics.update(data)
     return Estimates.of(statistics)
+
+
+def pooling_of(estimates, name):
+    return make_pooling(estimates, Method(name, None if name == "joint" else BUDGET), CPU)
 
 
 @pytest.fixture(scope="module")
@@ -36,9 +40,7 @@ def estimates(data):
 @pytest.mark.parametrize("decoder", ["eisner", "mst"])
 def test_planted_trees_are_recovered(estimates, name, decoder):
     scores, gold = zip(*observations(30, seed=1), strict=True)
-    trees = [
-        each.best_tree(decoder) for each in Candidates.read(scores, make_pooling(estimates, name, BUDGET, CPU), LABELS)
-    ]
+    trees = [each.best_tree(decoder) for each in Candidates.read(scores, pooling_of(estimates, name), LABELS)]
     assert np.mean([found == tree for found, tree in zip(trees, gold, strict=True)]) >= 0.8
 
 
@@ -50,8 +52,8 @@ def test_each_labels_planted_head_has_the_most_information(estimates):
 def test_the_papers_pooling_follows_its_equations(estimates):
     [(scores, _)] = observations(1, seed=2)
     scores[1, 2, 0] = 1e6  # beyond the grid
-    densities, selected = estimates.densities, selected_heads(estimates, "ipbp", BUDGET)
-    found = make_pooling(estimates, "ipbp", BUDGET, CPU).arc_scores([scores])[0]
+    densities, selected = estimates.densities, selected_heads(estimates, Method("ipbp", BUDGET))
+    found = pooling_of(estimates, "ipbp").arc_scores([scores])[0]
     for dependent, governor in [(1, 2), (3, 0), (2, 4)]:
         means = []
         for cls, heads in enumerate(selected):
@@ -102,7 +104,7 @@ def reference(data, features, band):
 @pytest.mark.parametrize(("dependent", "governor"), [(1, 2), (4, 1), (3, 0)])
 def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, governor):
     [(scores, _)] = observations(1, seed=3)
-    pooling, features = make_pooling(estimates, "joint", BUDGET, CPU), estimates.joint.features
+    pooling, features = pooling_of(estimates, "joint"), estimates.joint.features
     pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
     vector = features.vectors(scores, pair)[0].numpy()
     log_odds, start = reference(data, features, int(pair.bands))
@@ -118,13 +120,13 @@ def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, gov
 @pytest.mark.parametrize("name", ["joint", "ipbp"])
 def test_an_arc_is_explained_by_its_planted_head(estimates, name):
     [(scores, tree)] = observations(1, seed=4)
-    pooling = make_pooling(estimates, name, BUDGET, CPU)
+    pooling = pooling_of(estimates, name)
     for word, (governor, label) in enumerate(zip(tree.governors, tree.labels, strict=True), 1):
         if governor:  # a word's scores with ROOT are in its summary too, which takes part of the credit
             assert pooling.head_effects(scores, word, governor, LABELS.index(label)).argmax() == LABELS.index(label)
 
 
 def test_a_batch_scores_each_sentence_as_if_it_were_alone(estimates):
-    batch, pooling = [scores for scores, _ in observations(40, seed=5)], make_pooling(estimates, "joint", BUDGET, CPU)
+    batch, pooling = [scores for scores, _ in observations(40, seed=5)], pooling_of(estimates, "joint")
     for scores, arcs in zip(batch, pooling.arc_scores(batch), strict=True):
         torch.testing.assert_close(arcs, pooling.arc_scores([scores])[0], atol=1e-3, rtol=1e-4)

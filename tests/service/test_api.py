@@ -156,3 +156,24 @@ def test_the_openapi_examples_are_valid_requests(api):
     for example in spec["components"]["schemas"]["ParseRequest"]["examples"]:
         assert post(api, "/parse", **example).status_code == 200
     assert "//" not in api.get("/docs").text.replace("<!--", "")
+
+
+def test_studies_are_served_in_every_format_and_ranked_again(api, studied, baseline_study, control_study, monkeypatch):
+    assert "--attach" in problem(api.get("/probes/tiny/controls"), 404)
+    monkeypatch.setenv("IPBP_HOME", str(studied))
+    for name, study in (("baselines", baseline_study), ("controls", control_study)):
+        assert api.get(f"/probes/studied/{name}").json() == as_json(study)
+        assert api.get(f"/probes/studied/{name}?format=csv").text == study.to_csv()
+    ranking = "/probes/studied/controls/ranking?relation="
+    assert api.get(f"{ranking}obj&control=rand&weight=2").json() == as_json(control_study.ranking("obj", ["rand"], 2))
+    assert api.get(f"{ranking}obj&control=none").json()["controls"] == []
+    assert api.get(f"{ranking}obj").json()["controls"] == ["rws", "rlm"]
+    assert "nsubj, obj" in problem(api.get(f"{ranking}iobj"), 422)
+    assert "λ" in problem(api.get(f"{ranking}obj&weight=nan"), 422)
+
+
+def test_parse_takes_the_papers_settings_and_mask_gives_what_python_gives(api, probe):
+    settings = {"pooling": "ipbp-mixed", "budget": 3, "alpha": 0.2, "orientation": "transposed"}
+    assert post(api, "/parse", words=WORDS, **settings).json() == as_json(probe.parse(WORDS, **settings))
+    assert "takes no budget" in problem(post(api, "/parse", words=WORDS, budget=3), 422)
+    assert post(api, "/mask", words=WORDS, word=2).json() == as_json(probe.mask(WORDS, 2))

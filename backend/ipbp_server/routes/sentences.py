@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from ipbp_core.controls.masking import Masking
 from ipbp_core.corpus.sentence import is_right_to_left, refuse_long, tree_defect
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.drawing import draw_tree, to_svg
@@ -10,7 +11,7 @@ from ipbp_core.parses import Parse
 from ipbp_core.results import Explanation, HeadScores
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency
-from ipbp_server.schemas import DrawRequest, ExplainRequest, ParseRequest, ScoresRequest
+from ipbp_server.schemas import DrawRequest, ExplainRequest, MaskRequest, ParseRequest, ScoresRequest
 from ipbp_server.settings import ServerSettings
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 413, 422))
@@ -34,7 +35,7 @@ async def parse(body: ParseRequest, library: LibraryDependency) -> Parse:
     return await library.run(
         body.probe,
         lambda: _check(text, library.settings),
-        lambda probe: probe.parse(text, pooling=body.pooling, decoder=body.decoder),
+        lambda probe: probe.parse(text, decoder=body.decoder, **body.method),
     )
 
 
@@ -52,7 +53,14 @@ async def explain(body: ExplainRequest, library: LibraryDependency) -> Explanati
     return await library.run(
         body.probe,
         lambda: _check(body.words, library.settings),
-        lambda probe: probe.explain(body.words, body.dependent, body.governor, pooling=body.pooling),
+        lambda probe: probe.explain(body.words, body.dependent, body.governor, **body.method),
+    )
+
+
+@router.post("/mask", summary="Whose attention moves when one word is masked", responses=_MODEL_ERRORS)
+async def mask(body: MaskRequest, library: LibraryDependency) -> Masking:
+    return await library.run(
+        body.probe, lambda: _check(body.words, library.settings), lambda probe: probe.mask(body.words, body.word)
     )
 
 

@@ -23,15 +23,16 @@ window.ipbp = window.ipbp || {};
     const query = new URLSearchParams(location.search);
     if (!probe || probe === query.get("probe")) return;
     query.set("probe", probe);
-    // A head's number means nothing in another model.
-    query.delete("layer");
-    query.delete("head");
+    // These mean nothing in another model.
+    for (const name of ["layer", "head", "budget"]) query.delete(name);
     go(`${location.pathname}?${query}`);
   };
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, arc, layer, head, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, budget, alpha, orientation, arc, layer, head, mask, kind, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
-    const values = { probe, pooling, decoder, compare: compare[0], ...chosen, layer, head, text };
+    const paper = pooling !== "joint" || compare[0] ? { budget, alpha, orientation } : {};
+    const masked = mask ? { mask, mask_kind: kind } : {};
+    const values = { probe, pooling, decoder, compare: compare[0], ...paper, ...chosen, layer, head, ...masked, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
     if (String(query).length > LONGEST_ADDRESS) query.delete("text");
     ipbp.setAddress(`/parse?${query}`);

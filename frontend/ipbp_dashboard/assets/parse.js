@@ -15,6 +15,9 @@ window.ipbp = window.ipbp || {};
     }, PAUSE_MS);
   };
 
+  ipbp.showSettings = (pooling, compare) =>
+    [pooling !== "joint" || compare.length, pooling === "ipbp-mixed"].map((shown) => (shown ? {} : { display: "none" }));
+
   ipbp.chooseHead = (click) => {
     if (!click) return;
     const [layer, head] = ipbp.placeOf(click.points[0].y);

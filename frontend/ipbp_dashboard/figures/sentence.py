@@ -1,5 +1,6 @@
-"""The heads behind an arc, and one head's scores on a sentence."""
+"""The heads behind an arc, one head's scores on a sentence, and what masking a word moves."""
 
+import numpy as np
 from plotly.graph_objects import Bar, Figure, Heatmap
 
 from ipbp_dashboard.client import Json
@@ -58,4 +59,24 @@ def score_matrix(scores: Json, arc: tuple[int, int] | None) -> Figure:
         xaxis=named_axis(words, title="Key (governor)", **slant),
         yaxis=named_axis(words[1:], downward=True, title="Query (dependent)"),
         shapes=shapes,
+    )
+
+
+def movement_map(moves: np.ndarray, words: list[str]) -> Figure:
+    """Layers by words."""
+    cells = Heatmap(
+        z=moves,
+        zmin=0,
+        colorscale=SCALE,
+        colorbar=colour_bar("Moved, %"),
+        xgap=1,
+        ygap=1,
+        hoverongaps=False,
+        hovertemplate="%{x}, layer %{y}<br><b>%{z:.1f}%</b><extra></extra>",
+    )
+    return themed(
+        [cells],
+        xaxis=named_axis(words, title="Word", tickangle=-45),
+        yaxis=named_axis([str(layer) for layer in range(len(moves))], title="Layer"),
+        dragmode=False,
     )

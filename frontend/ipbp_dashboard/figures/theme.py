@@ -9,6 +9,7 @@ from plotly.graph_objects import Figure
 INK, MUTED, GRID = "#1c2430", "#5d6878", "#e8ecf2"
 BLUE, ORANGE, GREY, PALE = "#2456a6", "#d2600f", "#7d8898", "#c3cad5"
 SCALE = "Viridis"
+LINES = [(BLUE, "solid"), (ORANGE, "solid"), ("#0b8a6b", "dash"), ("#a8488f", "dashdot"), (INK, "dot")]
 
 _AXIS = {
     "gridcolor": GRID,

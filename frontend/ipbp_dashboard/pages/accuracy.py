@@ -13,15 +13,16 @@ from ipbp_dashboard.wording import (
     CAUTION,
     CONTROLS,
     DECODERS,
+    METRICS,
     NO_CONTROLS,
     POOLINGS,
     figure,
     held_out_name,
     method_name,
+    weaker_control,
 )
 
 PATH, TITLE = "/accuracy", "Accuracy"
-_METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
 
 
 def layout(api: Api, record: Json, query: Query) -> list[Any]:
@@ -34,7 +35,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         ui.toolbar(
             ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
-            ui.segmented("accuracy-metric", "Charts show", _METRICS, query.choice("metric", _METRICS)),
+            ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
         ),
         ui.busy(html.Div(id="accuracy-body")),
     ]
@@ -101,9 +102,7 @@ def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
 
 def _table(named: dict[str, Json]) -> html.Table:
     def cell(score: Json, metric: str) -> Any:
-        interval = score[f"{metric}_interval"]
-        span = html.Small(f" {interval[0]:.1f}–{interval[1]:.1f}") if interval else None
-        return html.Span([html.B(figure(score[metric])), span], title=score["reasons"].get(metric))
+        return html.Span(ui.estimate(score[metric], score[f"{metric}_interval"]), title=score["reasons"].get(metric))
 
     rows = [
         (
@@ -120,12 +119,8 @@ def _table(named: dict[str, Json]) -> html.Table:
 def _about_controls(record: Json) -> html.P:
     if not record["controls"]:
         return ui.note(f"{NO_CONTROLS}, so how much of this score an untrained model would get is unknown.", "warning")
-    fitted, total = record["controls"]["random_weights_sentences"], record["treebank"]["sentences"]
-    fewer = f" It was fitted on {fitted:,} of the probe’s {total:,} sentences, so it may be low." * (
-        fitted < 0.9 * total
-    )
     return html.P(
         "Random weights is the same architecture, untrained, under the same pooling: only the gap above it is owed to "
-        f"the model’s training.{fewer} Position only and next word use no model.",
+        f"the model’s training.{weaker_control(record)} Position only and next word use no model.",
         className="footnote",
     )

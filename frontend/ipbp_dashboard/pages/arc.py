@@ -10,7 +10,6 @@ from ipbp_dashboard.client import Api, ApiError, Json
 from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
 from ipbp_dashboard.wording import CAUSAL, POOLINGS, head_name
 
-_HIDDEN = {"display": "none"}
 _ROW_HEIGHT = 15
 
 
@@ -40,7 +39,7 @@ def layout(record: Json, query: Query) -> list[Any]:
     )
     return [
         dcc.Store("parse-arc", data=chosen),
-        html.Div([why, scores], id="parse-detail", className="columns even", style=_HIDDEN),
+        html.Div([why, scores], id="parse-detail", className="columns even", style=ui.HIDDEN),
     ]
 
 
@@ -61,11 +60,11 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def explain(result: Json | None, chosen: Json | None, probe: str) -> tuple[Any, ...]:
-        tree, word = _find(result, chosen)
+        tree, word = chosen_tree(result, chosen)
         unchanged = (no_update,) * 4
         if not tree or not word or not chosen:
             hint = "Click an arc or its label, or reach it with Tab and press Enter."
-            return {} if tree else _HIDDEN, "The heads behind an arc", hint, _HIDDEN, *unchanged
+            return {} if tree else ui.HIDDEN, "The heads behind an arc", hint, ui.HIDDEN, *unchanged
         forms = ["ROOT", *(each["form"] for each in tree["words"])]
         title = [word["deprel"], ": ", html.Bdi(word["form"]), " depends on ", html.Bdi(forms[word["head"]])]
         try:
@@ -74,11 +73,11 @@ def register(app: Dash, api: Api) -> None:
                 words=forms[1:],
                 dependent=word["id"],
                 governor=word["head"],
-                pooling=tree["pooling"],
                 probe=probe,
+                **tree["method"],
             )
         except ApiError as error:
-            return {}, title, str(error), _HIDDEN, *unchanged
+            return {}, title, str(error), ui.HIDDEN, *unchanged
         caption: list[Any] = ["Probability ", html.B(f"{word['probability']:.2f}"), ". "]
         if other := word["runner_up"]:
             caption += [f"Runner-up: {other['deprel']} of ", html.Bdi(html.B(forms[other["head"]]))]
@@ -109,8 +108,8 @@ def register(app: Dash, api: Api) -> None:
     def show_scores(
         result: Json | None, chosen: Json | None, layer: int | None, head: int | None, probe: str
     ) -> tuple[Any, ...]:
-        tree, word = _find(result, chosen)
-        nothing = (no_update, _HIDDEN, no_update, _HIDDEN)
+        tree, word = chosen_tree(result, chosen)
+        nothing = (no_update, ui.HIDDEN, no_update, ui.HIDDEN)
         if not tree or layer is None or head is None:
             return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
         title, forms = f"Head {head_name(layer, head)}, word by word", [each["form"] for each in tree["words"]]
@@ -133,7 +132,7 @@ def register(app: Dash, api: Api) -> None:
         )
 
 
-def _find(result: Json | None, chosen: Json | None) -> tuple[Json | None, Json | None]:
+def chosen_tree(result: Json | None, chosen: Json | None) -> tuple[Json | None, Json | None]:
     """The chosen tree and word. With no such arc on the page, the first tree and no word."""
     trees: list[Json] = result["trees"] if result else []
     for tree in trees:

@@ -8,6 +8,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api, Json
 from ipbp_dashboard.figures.depth import depth_scatter
+from ipbp_dashboard.wording import figure
 
 PATH, TITLE = "/depth", "Depth"
 
@@ -22,7 +23,8 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
     )
     correlations = ui.card(
         "Correlation",
-        "Between depth and layer, over labels. Above 0, relations higher in the tree sit in later layers.",
+        "Between depth and layer, over labels. Above 0, relations higher in the tree sit in later layers. Small "
+        "figures are 95% bootstrap intervals.",
         _table(depth["correlations"]),
         *[ui.note(reason) for reason in {each["reason"] for each in depth["correlations"]} if reason],
         html.P(
@@ -46,20 +48,17 @@ def register(app: Dash, api: Api) -> None:
 
 
 def _table(correlations: list[Json]) -> html.Table:
-    def signed(value: float | None) -> str:
-        return "–" if value is None else f"{value:.2f}".replace("-", "−")
-
     def p_value(value: float | None) -> str:
         return "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
     columns = [
         (
             each["labels"],
-            html.B(signed(each["pearson_r"])),
+            ui.estimate(each["pearson_r"], each["pearson_interval"], 2),
             p_value(each["pearson_p"]),
-            html.B(signed(each["spearman_rho"])),
+            ui.estimate(each["spearman_rho"], each["spearman_interval"], 2),
             p_value(each["spearman_p"]),
-            " to ".join(map(signed, each["leave_one_out"] or [None])),
+            " to ".join(figure(end, 2) for end in each["leave_one_out"] or [None]),
         )
         for each in correlations
     ]

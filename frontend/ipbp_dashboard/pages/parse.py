@@ -7,11 +7,22 @@ from dash import Dash, Input, Output, State, dcc, html
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api, ApiError, Json
-from ipbp_dashboard.pages import arc
+from ipbp_dashboard.pages import arc, masking
 from ipbp_dashboard.scores import controls_of, find_score
-from ipbp_dashboard.wording import CAUTION, CONTROLS, DECODERS, POOLINGS, figure, held_out_name, method_name
+from ipbp_dashboard.wording import (
+    CAUTION,
+    CONTROLS,
+    DECODERS,
+    POOLINGS,
+    figure,
+    held_out_name,
+    method_name,
+    weaker_control,
+)
 
 PATH, TITLE = "/parse", "Parse"
+_ORIENTATIONS = {"original": "Dependent is the query", "transposed": "Governor is the query"}
+_SETTINGS = ("budget", "alpha", "orientation")
 _EXAMPLES = {
     "Relative clause": "The keys that the old caretaker lost were found in the garden.",
     "Ambiguous attachment": "She watched the heron with a telescope.",
@@ -48,10 +59,25 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
                 ["1"] * (query.text("compare", "") == "1"),
             ),
         ),
+        _paper_settings(record, query),
         html.Div(id="parse-model", role="status"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees")),
         *arc.layout(record, query),
+        masking.layout(query),
     ]
+
+
+def _paper_settings(record: Json, query: Query) -> html.Div:
+    usual, model = record["settings"]["budget"], record["model"]
+    most = min(8 * usual, (len(record["labels"]) + 1) * model["layers"] * model["heads"])
+    alpha = ui.slider("parse-alpha", "α, weight of binary MI", query.number("alpha", 0, 1, 0.5), 1, 0.05)
+    settings = ui.toolbar(
+        ui.slider("parse-budget", "Head budget", round(query.number("budget", 0, most, usual)), most, 1),
+        ui.segmented("parse-orientation", "Orientation", _ORIENTATIONS, query.choice("orientation", _ORIENTATIONS)),
+        html.Div(alpha, id="parse-alpha-field"),
+    )
+    hint = html.P("Choose a pooling of the paper’s to set its head budget, orientation and α.", className="hint")
+    return html.Div([html.Div(settings, id="parse-paper", style=ui.HIDDEN), hint])
 
 
 def _data(**values: str) -> dict[str, Any]:
@@ -60,7 +86,14 @@ def _data(**values: str) -> dict[str, Any]:
 
 def register(app: Dash, api: Api) -> None:
     arc.register(app, api)
-    choices = [Input("parse-pooling", "value"), Input("parse-decoder", "value"), Input("parse-compare", "value")]
+    masking.register(app, api)
+    choices = [Input(f"parse-{name}", "value") for name in ("pooling", "decoder", "compare", *_SETTINGS)]
+    app.clientside_callback(
+        "(pooling, _, compare) => ipbp.showSettings(pooling, compare)",
+        Output("parse-paper", "style"),
+        Output("parse-alpha-field", "style"),
+        *choices[:3],
+    )
     app.clientside_callback("text => ipbp.settle(text)", Input("parse-text", "value"), prevent_initial_call=True)
     app.clientside_callback(
         "(...values) => ipbp.showTrees(...values)", Input("parse-result", "data"), Input("parse-arc", "data")
@@ -72,6 +105,8 @@ def register(app: Dash, api: Api) -> None:
         Input("parse-arc", "data"),
         Input("parse-layer", "value"),
         Input("parse-head", "value"),
+        Input("parse-mask", "value"),
+        Input("parse-mask-kind", "value"),
         State("probe", "data"),
     )
 
@@ -82,19 +117,33 @@ def register(app: Dash, api: Api) -> None:
         *choices,
         State("probe", "data"),
     )
-    def parse(text: str, pooling: str, decoder: str, compare: list[str], probe: str) -> tuple[Any, Any]:
+    def parse(
+        text: str,
+        pooling: str,
+        decoder: str,
+        compare: list[str],
+        budget: int,
+        alpha: float,
+        orientation: str,
+        probe: str,
+    ) -> tuple[Any, Any]:
         if not text.strip():
             return {"trees": []}, ui.note("Type a sentence above, or pick an example.")
         poolings = ["joint", "ipbp" if pooling == "joint" else pooling] if compare else [pooling]
+        of_paper = {"budget": budget, "orientation": orientation}
+        settings: Json = {"joint": {}, "ipbp": of_paper, "ipbp-mixed": of_paper | {"alpha": alpha}}
         try:
-            parses = [api.post("/parse", text=text, probe=probe, pooling=each, decoder=decoder) for each in poolings]
+            parses = [
+                api.post("/parse", text=text, probe=probe, pooling=each, decoder=decoder, **settings[each])
+                for each in poolings
+            ]
             trees, record = _trees(api, parses), api.of_probe(probe)
         except ApiError as error:
             return {"trees": []}, ui.note(str(error), "error")
         footnote = "\n".join(
             [
                 "The number under a word is the probability of its governor; arcs under 0.5 are dashed.",
-                *(_track_record(record, each, decoder) for each in poolings),
+                *(_track_record(record, each) for each in parses),
                 CAUTION,
             ]
         )
@@ -124,12 +173,14 @@ def _trees(api: Api, parses: list[Json]) -> list[Json]:
         ]
         for parse, sentence in zip(parses, versions, strict=True):
             remarks = [f"Sentence {index + 1}"] * (len(parse["sentences"]) > 1)
+            remarks += [f"{name} {parse[name]}" for name in _SETTINGS if parse[name] is not None]
             if len(parses) > 1:
-                remarks.append(f"{len(differing)} of {len(sentence['words'])} arcs differ, in orange")
+                remarks.insert(0, f"{len(differing)} of {len(sentence['words'])} arcs differ, in orange")
             trees.append(
                 {
                     "sentence": index,
                     "pooling": parse["pooling"],
+                    "method": {name: parse[name] for name in ("pooling", *_SETTINGS)},
                     "words": sentence["words"],
                     "title": method_name(parse["pooling"], parse["decoder"]),
                     "remark": " · ".join(remarks),
@@ -139,13 +190,16 @@ def _trees(api: Api, parses: list[Json]) -> list[Json]:
     return trees
 
 
-def _track_record(record: Json, pooling: str, decoder: str) -> str:
+def _track_record(record: Json, parse: Json) -> str:
+    pooling, decoder = parse["pooling"], parse["decoder"]
     if not (score := find_score(record, pooling, decoder)):
         return "This probe has no held-out scores."
     controls = "; ".join(
         f"{CONTROLS[name].lower()} {figure(control['uas']) + '%' if control else 'not run (fit with --controls)'}"
         for name, control in controls_of(record, pooling, decoder).items()
     )
+    default = " with its default settings" * (pooling != "joint")
     return (
-        f"{POOLINGS[pooling]} pooling finds {score['uas']:.1f}% of governors in {held_out_name(record)} ({controls})."
+        f"{POOLINGS[pooling]} pooling{default} finds {score['uas']:.1f}% of governors in {held_out_name(record)} "
+        f"({controls}).{weaker_control(record)}"
     )

@@ -1,0 +1,64 @@
+"""The plain transformers model in float32, timed on the very batches that IPBP runs.
+
+A shared machine's speed drifts by tens of percent within minutes, so bare batches run between IPBP's own, and their
+time is taken out of it. Peak memory includes the bare model's copy of the weights.
+"""
+
+import resource
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from transformers import AutoModel
+
+from ipbp_core.attention.model import AttentionModel
+
+
+class BarePasses:
+    def __init__(self, name: str, every: int) -> None:
+        self._network = AutoModel.from_pretrained(name, dtype=torch.float32).eval()
+        self._every = every
+        self._run(torch.ones(8, 64, dtype=torch.int64))  # the first pass reads the weights from disk
+
+    def measure(self, work: Callable[[], object]) -> dict[str, Any]:
+        """`work` against the forward passes that it needs: each distinct sequence once, with no padding."""
+        padded, needed = AttentionModel.padded, set()
+        batches = timed_pieces = 0
+        timed_seconds = 0.0
+
+        def with_bare(model: AttentionModel, batch: Sequence[Sequence[int]]) -> Any:
+            nonlocal batches, timed_pieces, timed_seconds
+            needed.update(map(tuple, batch))
+            batches += 1
+            if batches % self._every == 0:
+                ids = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, batch)), True, -1)
+                timed_seconds += self._run(ids)
+                timed_pieces += ids.numel()
+            return padded(model, batch)
+
+        start = time.perf_counter()
+        with patch.object(AttentionModel, "padded", with_bare):
+            work()
+        seconds = time.perf_counter() - start - timed_seconds
+        bare_seconds = timed_seconds * sum(map(len, needed)) / timed_pieces
+        return {
+            "threads": torch.get_num_threads(),
+            "seconds": round(seconds, 1),
+            "bare_seconds": round(bare_seconds, 1),
+            "ratio": round(seconds / bare_seconds, 3),
+            "distinct_passes": len(needed),
+            "bare_batches_timed": f"{batches // self._every} of {batches}",
+            "peak_gb": peak_gb(),
+        }
+
+    def _run(self, ids: torch.Tensor) -> float:
+        start = time.perf_counter()
+        with torch.inference_mode():
+            self._network(input_ids=ids.clamp(min=1), attention_mask=(ids >= 0).long())
+        return time.perf_counter() - start
+
+
+def peak_gb() -> float:
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2)  # Linux counts in KiB

@@ -1,0 +1,95 @@
+"""Heatmaps with a cell for every head."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from plotly.graph_objects import Figure, Heatmap, Scatter
+
+from ipbp_dashboard.figures.theme import SCALE, colour_bar, named_axis, themed
+from ipbp_dashboard.wording import head_name
+
+_HIDDEN = "#5b5e66"  # dark, so that a hidden cell is never taken for a bright one
+_DIVERGING = [[0, "#8c3a00"], [0.25, "#f0a15f"], [0.5, "#f7f7f7"], [0.75, "#7fa6db"], [1, "#12305f"]]
+
+Limits = tuple[float, float]
+
+
+def label_grid(
+    values: np.ndarray,
+    labels: Sequence[str],
+    unit: str,
+    marks: Sequence[Sequence[Sequence[int]]] = (),
+    limits: Limits | None = None,
+) -> Figure:
+    """`[label][layer][head]`, with each label's `marks` dotted. A click gives the head's name as x, the row as y."""
+    _, layers, heads = values.shape
+    names = [head_name(layer, head) for layer in range(layers) for head in range(heads)]
+    dots = [(head_name(*place), row) for row, places in enumerate(marks) for place in places]
+    # Tick text would stand in for the middle head of each layer in the tooltip, so names go in as text.
+    cells = _heatmap(values.reshape(len(values), -1), unit, "%{y} · head %{text}", limits)
+    cells.update(x=names, text=[names] * len(values), ygap=1)
+    return themed(
+        [cells, _dots(dots, 3)],
+        xaxis={
+            "type": "category",
+            "tickvals": names[heads // 2 :: heads],
+            "ticktext": [str(layer) for layer in range(layers)],
+            "tickangle": 0,
+            "range": [-0.5, len(names) - 0.5],
+            "title": f"Layer ({heads} heads each)",
+            "showgrid": False,
+            "showspikes": False,
+        },
+        yaxis=named_axis(labels, downward=True),
+        shapes=[
+            {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": {"color": "#fff", "width": 1}}
+            for x in np.arange(1, layers) * heads - 0.5
+        ],
+        plot_bgcolor=_HIDDEN,
+        meta={"x": "Layer.head", "y": "Label"},
+    )
+
+
+def layer_grid(
+    values: np.ndarray, unit: str, marks: Sequence[Sequence[int]] = (), limits: Limits | None = None
+) -> Figure:
+    """`[layer][head]`, with `marks` dotted."""
+    cells = _heatmap(values, unit, "head %{y}.%{x}", limits).update(xgap=1, ygap=1)
+    return themed(
+        [cells, _dots([(head, layer) for layer, head in marks], 6)],
+        xaxis=named_axis([str(x) for x in range(values.shape[1])], title="Head", tickangle=0),
+        yaxis=named_axis([str(y) for y in range(values.shape[0])], title="Layer"),
+        plot_bgcolor=_HIDDEN,
+        dragmode=False,
+    )
+
+
+def symmetric(values: np.ndarray) -> Limits:
+    """Limits for a difference, which is then drawn with 0 as white."""
+    reach = float(np.abs(np.nan_to_num(values)).max()) or 1
+    return -reach, reach
+
+
+def _heatmap(values: np.ndarray, unit: str, where: str, limits: Limits | None) -> Heatmap:
+    low, high = limits or (0, float(np.nan_to_num(values).max()) or 1)
+    return Heatmap(
+        z=values,
+        zmin=low,
+        zmax=high,
+        colorscale=_DIVERGING if low == -high else SCALE,
+        colorbar=colour_bar(unit[:1].upper() + unit[1:]),
+        hovertemplate=f"{where}<br><b>%{{z:.3~r}}</b> {unit}<extra></extra>",
+    )
+
+
+def _dots(cells: list[tuple[Any, int]], size: int) -> Scatter:
+    return Scatter(
+        x=[x for x, _ in cells],
+        y=[y for _, y in cells],
+        name="marked",
+        mode="markers",
+        marker={"size": size, "color": "#fff", "line": {"color": "#1c2430", "width": size / 8}},
+        hoverinfo="skip",
+        showlegend=False,
+    )

@@ -1,0 +1,201 @@
+"""Controls: heads that encode a relation, told from heads that have memorised word pairs."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.figures import controls as charts
+from ipbp_dashboard.pages import study_parts
+from ipbp_dashboard.wording import RANKINGS, figure, head_name
+
+PATH, TITLE = "/controls", "Controls"
+_CONTROLS = {"rws": "Word substitution", "rlm": "Label matching", "rand": "Random rule"}
+_SETS = {"real": "Real", "uncommon": "Uncommon", **_CONTROLS}
+_ABOUT_PROBES = {
+    "attention": "ranks words by their attention",
+    "norm": "ranks words by their attention, weighted by the size of what it carries",
+    "leave-one-out": "ranks words by how far their attention moves when the governor is masked",
+    "leave-one-out-norm": "ranks words by how far their weighted attention moves when the governor is masked",
+    "mi": "is scored by how much its score tells about which word is the dependent",
+}
+_FORMS = {"wordnet": "WordNet", "treebank": "the treebank’s words that share a stem"}
+_MOST_WEIGHT = 3
+_RANKED = 10
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    heading = ui.heading(
+        "Syntax, or memorised word pairs?",
+        "A head that still links two words after the relation between them is broken may only know that they go "
+        "together. The controls rank such heads lower.",
+    )
+    if not (study := api.study(record["id"], "controls")):
+        return [heading, study_parts.missing(record, "controls")]
+    probes = {name: RANKINGS[name] for name in study["probes"]}
+    made = {each["set"] for each in study["coverage"] if each["instances"]}
+    chosen = [name for name in query.text("controls", "rws,rlm").split(",") if name in made & set(_CONTROLS)]
+    weight = query.number("weight", 0, _MOST_WEIGHT, min(study["settings"]["weight"], _MOST_WEIGHT))
+
+    def chart(title: str, caption: Any, name: str, height: int) -> html.Section:
+        return ui.card(title, caption, ui.graph(f"controls-{name}", height))
+
+    ranking = ui.card(
+        "Best heads",
+        f"In percent, on {study['train']['sentences']:,} training sentences.",
+        html.Div(id="controls-ranking"),
+    )
+    held_out = ui.card(
+        "The best five on held-out sentences",
+        "Their mean ACC@3, in percent. Real and uncommon pairs are true, so higher is better; the rest are false, so "
+        "lower is better.",
+        html.Div(id="controls-held-out"),
+    )
+    samples = ui.card(
+        "Judge the controls yourself",
+        [html.Mark("Governor", className="governor"), " and ", html.Mark("dependent"), ". ", _about_samples(study)],
+        html.Div(id="controls-samples"),
+        study_parts.downloads(record, "controls"),
+        kind="prose",
+    )
+    return [
+        ui.address_store("controls"),
+        dcc.Store("controls-model", data=study["model"]),
+        heading,
+        ui.toolbar(
+            ui.dropdown(
+                "controls-relation", "Relation", study["relations"], query.choice("relation", study["relations"]), 120
+            ),
+            ui.segmented("controls-probe", "Probe", probes, query.choice("ranking", probes)),
+            ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
+            ui.slider("controls-weight", "λ, their weight", weight, _MOST_WEIGHT, 0.1, live=True),
+        ),
+        html.Div(id="controls-problem"),
+        html.Div(
+            [
+                chart("Controlled score of each head", html.Span(id="controls-map-caption"), "map", 350),
+                ranking,
+                chart(
+                    "Real against control",
+                    "Each point is a head. On the dashed line it does as well on broken instances as on real ones.",
+                    "scatter",
+                    300,
+                ),
+                held_out,
+                chart(
+                    "Do the probes agree?", "Rank correlation of their controlled scores, over heads.", "agreement", 300
+                ),
+                chart(
+                    "Do they agree on the best?",
+                    "Percent of this probe’s top k heads that another has too.",
+                    "overlap",
+                    300,
+                ),
+            ],
+            className="columns even",
+        ),
+        chart(
+            "Where the best heads are, by kind of sentence",
+            "How many of the best five lie in each layer, when heads are ranked on one slice of the held-out "
+            "sentences. "
+            "A slice with under ten instances is left out.",
+            "slices",
+            300,
+        ),
+        samples,
+        study_parts.claims(study),
+        *(ui.note(note) for note in (*study["skipped"].values(), *study["notes"])),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    relation_choice, probe_id = Input("controls-relation", "value"), State("probe", "data")
+
+    @app.callback(
+        Output("controls-address", "data"),
+        Output("controls-problem", "children"),
+        *(Output(f"controls-{name}", "children") for name in ("map-caption", "ranking", "held-out")),
+        *(Output(f"controls-{name}", "figure") for name in ("map", "scatter", "agreement", "overlap", "slices")),
+        relation_choice,
+        *(Input(f"controls-{name}", "value") for name in ("probe", "chosen", "weight")),
+        State("controls-model", "data"),
+        probe_id,
+    )
+    def show(relation: str, name: str, chosen: list[str], weight: float, model: Json, probe: str) -> tuple[Any, ...]:
+        address = link(PATH, probe=probe, relation=relation, ranking=name, controls=",".join(chosen), weight=weight)
+        try:
+            view = api.of_probe(probe, "controls/ranking", relation=relation, control=chosen or "none", weight=weight)
+        except ApiError as error:
+            return address, ui.note(f"{error} The charts show the last choice.", "error"), *[no_update] * 8
+        own, heads = next(each for each in view["probes"] if each["probe"] == name), model["heads"]
+        unit = "% of entropy" if name == "mi" else "ACC@3, %"
+        measure = "" if name == "mi" else ", and ACC@3 is how often the dependent is among the top three"
+        less = f", less {weight:g} times its mean on the controls" * bool(chosen)
+        return (
+            address,
+            None,
+            f"Given the governor, a head {_ABOUT_PROBES[name]}{measure}. Shown: that on real instances{less}.",
+            _ranking_table(own, heads, probe, relation),
+            _held_out_table(own),
+            charts.controlled_map(own, heads),
+            charts.real_against_control(own, heads, unit),
+            charts.agreement_matrix(view),
+            charts.overlap_curves(view, name),
+            charts.slice_layers(own, model["layers"], heads),
+        )
+
+    @app.callback(Output("controls-samples", "children"), relation_choice, probe_id)
+    def show_samples(relation: str, probe: str) -> Any:
+        study = api.of_probe(probe, "controls")
+        samples = [each for each in study["samples"] if each["relation"] == relation]
+        covered = [
+            f"{_SETS[each['set']].lower()} {each['instances']:,} ({each['share']:.0f}%)"
+            for each in study["coverage"]
+            if (each["relation"], each["split"]) == (relation, "held-out")
+        ]
+        rows = [(_SETS[x["set"]], ui.marked_sentence(x["words"], x["governor"], x["dependent"])) for x in samples]
+        table = ui.table(("Set", "Sentence"), rows, ["chosen" * (each["set"] == "real") for each in samples])
+        return [
+            html.Div(table, className="scrolling", tabIndex=0)
+            if rows
+            else ui.note("No sample sentence has this relation."),
+            html.P(f"Held-out instances of {relation}: {', '.join(covered)}.", className="footnote"),
+        ]
+
+
+def _about_samples(study: Json) -> str:
+    checked = "confirmed as ungrammatical by LanguageTool" if study["settings"]["grammar_checked"] else "unchecked"
+    built_in = " These sentences are IPBP’s own, with model-labelled trees, and were not scored."
+    return (
+        f"Word substitution takes its forms from {_FORMS[study['settings']['forms']]}, {checked}. Label matching picks "
+        "an unrelated word, and the random rule a fixed place for each governor word. Uncommon keeps the relation and "
+        f"swaps in a word seldom seen with the governor.{built_in * (study['samples_from'] == 'built-in')}"
+    )
+
+
+def _ranking_table(ranking: Json, heads: int, probe: str, relation: str) -> html.Table:
+    rows = [
+        (
+            html.A(head_name(layer, head), href=link("/", probe=probe, label=relation, layer=layer, head=head)),
+            html.B(figure(ranking["scores"][index])),
+            figure(ranking["real"][index]),
+            figure(ranking["control"][index]),
+            ranking["uncontrolled_order"].index(index) + 1,
+        )
+        for index in ranking["order"][:_RANKED]
+        for layer, head in [divmod(index, heads)]
+    ]
+    header = ("Head", "Score", "Real", "Control", "Rank with no control")
+    return ui.table(header, rows, ["chosen" * (rank < charts.BEST) for rank in range(len(rows))])
+
+
+def _held_out_table(ranking: Json) -> html.Table:
+    after, before = ranking["held_out"], ranking["uncontrolled_held_out"]
+    rows = [
+        (title, figure(before[name]), html.B(figure(after[name])), figure(after[name] - before[name], signed=True))
+        for name, title in _SETS.items()
+        if name in after
+    ]
+    return ui.table(("Set", "No control", "These controls", "Change"), rows)

@@ -1,0 +1,83 @@
+"""The foot of the Parse page: mask a word, and see whose attention moves."""
+
+from typing import Any
+
+import numpy as np
+from dash import Dash, Input, Output, State, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query
+from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.figures.sentence import movement_map
+from ipbp_dashboard.pages.arc import chosen_tree
+from ipbp_dashboard.wording import head_name
+
+_KINDS = {"attention": "Weights", "norm": "Norms"}
+_RANKED = 8
+
+
+def layout(query: Query) -> html.Div:
+    word = query.index("mask", 10**6) or 0
+    charts = [ui.graph("parse-moves", 320), html.Div(id="parse-movers")]
+    card = ui.card(
+        "Mask a word",
+        html.Span(id="parse-mask-caption"),
+        ui.toolbar(
+            ui.dropdown("parse-mask", "Word", [{"label": "none", "value": word}], word, 180),
+            ui.segmented("parse-mask-kind", "Attention as", _KINDS, query.choice("mask_kind", _KINDS)),
+        ),
+        ui.busy(html.Div(charts, id="parse-mask-charts", className="columns", style=ui.HIDDEN)),
+    )
+    return html.Div(card, id="parse-masking", style=ui.HIDDEN)
+
+
+def register(app: Dash, api: Api) -> None:
+    @app.callback(
+        Output("parse-masking", "style"),
+        Output("parse-mask", "options"),
+        Output("parse-mask-caption", "children"),
+        Output("parse-mask-charts", "style"),
+        Output("parse-moves", "figure"),
+        Output("parse-movers", "children"),
+        Input("parse-result", "data"),
+        Input("parse-arc", "data"),
+        Input("parse-mask", "value"),
+        Input("parse-mask-kind", "value"),
+        State("probe", "data"),
+    )
+    def show(result: Json | None, arc: Json | None, word: int | None, kind: str, probe: str) -> tuple[Any, ...]:
+        nothing = (ui.HIDDEN, no_update, None)
+        if not (tree := chosen_tree(result, arc)[0]):
+            return ui.HIDDEN, no_update, "", *nothing
+        forms = [each["form"] for each in tree["words"]]
+        options = [{"label": f"{at} {form}" if at else "none", "value": at} for at, form in enumerate(["", *forms])]
+        if not word or word > len(forms):
+            return {}, options, "Hide one word from the model, and see which other words’ attention moves.", *nothing
+        try:
+            masking = api.post("/mask", words=forms, word=word, probe=probe)
+        except ApiError as error:
+            return {}, options, str(error), *nothing
+        if masking[kind] is None or len(forms) == 1:
+            return {}, options, " ".join(masking["notes"]) or "There is no other word to move.", *nothing
+        moves = 100 * np.array(masking[kind])
+        moves[..., word - 1] = np.nan  # its own row always changes, and would drown the others
+        caption = [
+            "Percent of each word’s attention that goes elsewhere when ",
+            html.Bdi(html.B(forms[word - 1])),
+            f" becomes {masking['mask_token']}, as the mean of each layer’s heads. {' '.join(masking['notes'])}",
+        ]
+        return {}, options, caption, {}, movement_map(moves.mean(1), forms), _movers(moves, forms)
+
+
+def _movers(moves: np.ndarray, forms: list[str]) -> html.Table:
+    means = np.nan_to_num(moves.mean((0, 1)), nan=-1)
+    rows = [
+        (
+            html.Bdi(f"{word + 1} {forms[word]}"),
+            html.B(f"{means[word]:.1f}"),
+            head_name(*divmod(int(moves[..., word].argmax()), moves.shape[1])),
+            f"{moves[..., word].max():.0f}",
+        )
+        for word in np.argsort(-means, kind="stable")[: min(_RANKED, len(forms) - 1)]
+    ]
+    return ui.table(("Moves most", "Mean, %", "Most in head", "There, %"), rows)

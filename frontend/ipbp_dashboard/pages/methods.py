@@ -1,0 +1,153 @@
+"""Methods: the paper's baselines and variants, and whether its claims hold."""
+
+from typing import Any
+
+import numpy as np
+from dash import Dash, Input, Output, State, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.figures.grids import label_grid, layer_grid
+from ipbp_dashboard.figures.methods import agreement_bars, budget_curve, direction_chart, method_bars
+from ipbp_dashboard.pages import study_parts
+from ipbp_dashboard.wording import METHODS, METRICS, figure
+
+PATH, TITLE = "/methods", "Methods"
+_EVERY_LABEL = "All labels"
+_UNITS = {
+    "ipbp": "share of entropy",
+    "probeless": "summed difference of means",
+    "iou": "intersection over union",
+    "v-information": "share of log loss removed",
+}
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    heading = ui.heading(
+        "Which way of reading heads works best?",
+        "The IPBP paper’s baselines and variants, all fitted on the same sentences and scored on the same others.",
+    )
+    if not (study := api.study(record["id"], "baselines")):
+        return [heading, study_parts.missing(record, "baselines")]
+    baselines = {each["method"]: METHODS[each["method"]] for each in study["importances"][1:]}
+    labels, settings = [_EVERY_LABEL, *study["classes"]], study["settings"]
+    scores = ui.card(
+        "Accuracy of each method",
+        f"Percent of words attached rightly in {study_parts.splits(study)}. Differences are from the paper’s pooling, "
+        "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information.",
+        html.Div([ui.graph("methods-bars", 490), _table(study["rows"])], className="columns even"),
+        study_parts.downloads(record, "baselines"),
+    )
+    curve = ui.card(
+        "Accuracy against head budget",
+        "Percent of words attached rightly as more heads vote. Each label keeps its best five at any budget. The "
+        "dotted "
+        f"line is the table’s budget, {settings['budget']:,}.",
+        ui.graph("methods-budget", 320),
+    )
+    variants = ui.card(
+        "Variants of the paper’s pooling",
+        f"One setting changed at a time, from pieces={settings['pieces']} and scores={settings['scores']}. An alpha "
+        "mixes binary information, with that weight, and positive information.",
+        _table(study["variants"]),
+    )
+    importances = ui.card(
+        "Which heads each method chooses",
+        html.Span(id="methods-agreement-caption"),
+        ui.toolbar(
+            ui.segmented("methods-baseline", "Baseline", baselines, query.choice("baseline", baselines, "elasticnet")),
+            ui.dropdown("methods-label", "Label", labels, query.choice("label", labels), 130),
+        ),
+        html.Div(
+            [
+                html.Div([html.H3("Mutual information"), ui.graph("methods-mi", 420)]),
+                html.Div([html.H3(id="methods-baseline-title"), ui.graph("methods-importance", 420)]),
+            ],
+            className="columns even",
+        ),
+        html.H3("Rank agreement with mutual information, over heads"),
+        ui.graph("methods-agreement", 220),
+    )
+    direction = ui.card(
+        "Does transposing favour labels that look ahead?",
+        "Percent of each label’s words with the right governor and label, when the dependent is the query (original) "
+        "and when the governor is (transposed). A filled mark is among that orientation’s ten best labels.",
+        ui.graph("methods-direction", 320, direction_chart(study["direction"]["points"])),
+    )
+    return [
+        ui.address_store("methods"),
+        heading,
+        ui.toolbar(ui.segmented("methods-metric", "Charts show", METRICS, query.choice("metric", METRICS))),
+        scores,
+        study_parts.claims(study),
+        html.Div([curve, variants], className="columns even"),
+        importances,
+        direction,
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    metric_choice, probe_id = Input("methods-metric", "value"), State("probe", "data")
+
+    @app.callback(Output("methods-bars", "figure"), Output("methods-budget", "figure"), metric_choice, probe_id)
+    def show_scores(metric: str, probe: str) -> tuple[Any, ...]:
+        study = api.of_probe(probe, "baselines")
+        curve = budget_curve(study["budget_curve"], study["settings"]["budget"], metric)
+        return method_bars(study["rows"], metric), curve
+
+    @app.callback(
+        Output("methods-address", "data"),
+        Output("methods-agreement-caption", "children"),
+        Output("methods-baseline-title", "children"),
+        Output("methods-agreement", "figure"),
+        *(Output(f"methods-{name}", part) for part in ("figure", "style") for name in ("mi", "importance")),
+        Input("methods-baseline", "value"),
+        Input("methods-label", "value"),
+        metric_choice,
+        probe_id,
+    )
+    def show_importances(baseline: str, label: str, metric: str, probe: str) -> tuple[Any, ...]:
+        study = api.of_probe(probe, "baselines")
+        classes, by_method = study["classes"], {each["method"]: each for each in study["importances"]}
+        names, own = [name + " †" * (name in study["rare"]) for name in classes], by_method[baseline]
+        tables = [(np.array(by_method[x]["values"]), _UNITS.get(x, "size of weight")) for x in ("ipbp", baseline)]
+        if label in classes:
+            row, height = classes.index(label), 420
+            grids = [layer_grid(values[row], unit) for values, unit in tables]
+            rho = (
+                f"For {label}, ρ = {figure(own['agreement'][row], 2)}, and they share {own['shared_top_five'][row]} "
+                "of the top five."
+            )
+        else:
+            grids, height = [label_grid(values, names, unit) for values, unit in tables], max(240, 60 + 14 * len(names))
+            rho = (
+                "Over labels that are not rare (†), their rankings of heads have a mean ρ of "
+                f"{figure(own['mean_agreement'], 2)}."
+            )
+        return (
+            link(PATH, probe=probe, metric=metric, baseline=baseline, label=label),
+            f"Bright heads are chosen first. {rho}",
+            METHODS[baseline],
+            agreement_bars(classes, own, label),
+            *grids,
+            *[{"height": height}] * 2,
+        )
+
+
+def _table(rows: list[Json]) -> html.Table:
+    def difference(row: Json, metric: str) -> Any:
+        if row["method"] == "ipbp":
+            return ""
+        return ui.estimate(row[f"{metric}_difference"], row[f"{metric}_difference_interval"], signed=True)
+
+    cells = [
+        (
+            METHODS.get(row["method"], row["method"]),
+            *(html.B(figure(row[metric]), title=row["reason"]) for metric in METRICS),
+            *(difference(row, metric) for metric in METRICS),
+        )
+        for row in rows
+    ]
+    header = ("", "UAS", "LAS", "UAS difference", "LAS difference")
+    return ui.table(header, cells, ["chosen" * (row["method"] == "ipbp") for row in rows])

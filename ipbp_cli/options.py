@@ -1,0 +1,34 @@
+"""The options that several commands share."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from ipbp_core.options import DecoderName, DeviceName, OrientationName, PoolingName
+
+ProbeOption = Annotated[str, typer.Option(help="A probe's id or folder.")]
+Model = Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")]
+MovedModel = Annotated[str | None, typer.Option(help="Where the probe's model is, if it has moved.")]
+Pooling = Annotated[PoolingName, typer.Option(help="How heads are combined. ipbp is the paper's way.")]
+Decoder = Annotated[DecoderName, typer.Option(help="mst allows crossing arcs.")]
+Budget = Annotated[
+    int | None,
+    typer.Option(min=0, help="(Class, head) pairs that vote in the paper's pooling.", show_default="281 for 144 heads"),
+]
+Alpha = Annotated[
+    float | None,
+    typer.Option(help="The weight of binary against positive information in ipbp-mixed.", show_default="0.5"),
+]
+Orientation = Annotated[
+    OrientationName | None,
+    typer.Option(help="transposed takes the governor as the query in the paper's pooling.", show_default="original"),
+]
+Pieces = Annotated[
+    Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")
+]
+Scores = Annotated[Literal["auto", "raw", "centred"], typer.Option(help="centred removes each row's mean.")]
+Subtypes = Annotated[bool, typer.Option("--subtypes", help="Keep nmod:poss apart from nmod.")]
+Seed = Annotated[int, typer.Option(min=0, help="For everything that is random.")]
+Device = Annotated[DeviceName | None, typer.Option(help="Where to compute.", show_default="IPBP_DEVICE or auto")]
+Strict = Annotated[bool, typer.Option("--strict", help="Stop at a faulty sentence instead of skipping it.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

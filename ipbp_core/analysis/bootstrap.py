@@ -1,0 +1,42 @@
+"""Bootstrap intervals over sentences. Sentences are resampled, not words, because errors within one go together."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+Interval = tuple[float, float]
+RESAMPLES = 1000
+_BLOCK = 100
+
+
+class Bootstrap:
+    """The same resamples serve every figure, so the difference of two figures is paired.
+
+    A figure is an array whose first entry is the observed value, and whose others are the resamples'.
+    """
+
+    def __init__(self, sentences: int, seed: int = 0) -> None:
+        random = np.random.default_rng(seed)
+        self.times = np.ones((1 + RESAMPLES * (sentences > 1), sentences), np.uint8)
+        """How often each resample holds each sentence."""
+        for row in self.times[1:]:
+            row[:] = np.bincount(random.integers(sentences, size=sentences), minlength=sentences)
+
+    def percent(self, values: Float[np.ndarray, " item"], sentences: Int[np.ndarray, " item"]) -> np.ndarray:
+        """The mean of `values` in percent, given each one's sentence. NaN in a resample that holds none."""
+        sums = np.stack([np.bincount(sentences, each, self.times.shape[1]) for each in (values, None)], 1)
+        totals = np.concatenate([self.times[at : at + _BLOCK] @ sums for at in range(0, len(self.times), _BLOCK)])
+        with np.errstate(invalid="ignore"):
+            figure: np.ndarray = 100 * totals[:, 0] / totals[:, 1]
+        return figure
+
+
+def observed(figure: np.ndarray | None, digits: int = 2) -> float | None:
+    return None if figure is None or np.isnan(figure[0]) else round(float(figure[0]), digits) + 0.0
+
+
+def interval(figure: np.ndarray | None, digits: int = 2) -> Interval | None:
+    """The central 95% of the resamples."""
+    if figure is None or np.isnan(figure[1:]).all():
+        return None
+    low, high = np.nanpercentile(figure[1:], [2.5, 97.5])
+    return round(float(low), digits) + 0.0, round(float(high), digits) + 0.0

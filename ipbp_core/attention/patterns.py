@@ -1,0 +1,104 @@
+"""Attention after the softmax: as weights, as Kobayashi's norms, and with a word masked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from ipbp_core.attention.alignment import Alignment, piece_membership
+from ipbp_core.attention.capture import Attended, capture_attended
+from ipbp_core.attention.model import AttentionModel
+from ipbp_core.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One pass over one sentence."""
+
+    scores: Float[Tensor, "head piece piece"]
+    rows: Float[Tensor, "kind head piece piece"]
+    """The weights α, then if the model allows the norms ‖α·f(x)‖. In both, each query's row sums to 1."""
+
+    def between_words(self, alignment: Alignment, word: int, *, toward: bool) -> Float[Tensor, "kind head word"]:
+        """Each word's attention to `word`, or `word`'s to each: summed over keys' pieces, averaged over queries'."""
+        members, own = piece_membership(alignment, self.rows.device), list(alignment.positions[word])
+        if toward:
+            return self.rows[..., own].sum(-1) @ (members / members.sum(1, keepdim=True)).T
+        return self.rows[:, :, own].mean(2) @ members.T
+
+
+class PatternReader:
+    def __init__(self, model: AttentionModel) -> None:
+        self.model = model
+        self.projections = _output_projections(model)
+        """Each layer's `[head, value, hidden]`: f(x) is a head's value vector times its slice. None if not found."""
+        # With W' = QR, the norm of vW is that of Rv, and R is as small as one head.
+        self._factors = self.projections and [torch.linalg.qr(each.mT, mode="r").R for each in self.projections]
+
+    def masked(self, alignment: Alignment, word: int) -> tuple[int, ...]:
+        hidden = alignment.positions[word]
+        return tuple(self.model.mask_id if at in hidden else piece for at, piece in enumerate(alignment.ids))
+
+    def run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
+        model = self.model
+        layers = capture_attended(model.network, *model.padded(batch), layers=model.layers, at_softmax=model.at_softmax)
+        kinds, heads = 2 if self._factors else 1, model.heads
+        scores = torch.cat([layer.scores for layer in layers], 1)
+        rows = scores.new_empty(len(batch), kinds, *scores.shape[1:])
+        for index, layer in enumerate(layers):
+            place = rows[:, :, index * heads : (index + 1) * heads]
+            place[:, 0] = layer.weights
+            if self._factors and layer.values is not None:
+                norms = layer.weights * (layer.values @ self._factors[index].mT).norm(dim=-1)[:, :, None]
+                place[:, 1] = norms / norms.sum(-1, keepdim=True).clamp(min=1e-30)
+        sizes = list(map(len, batch))
+        found = [Pattern(scores[i, :, :size, :size], rows[i, ..., :size, :size]) for i, size in enumerate(sizes)]
+        if not torch.stack([each.rows.sum() for each in found]).isfinite().all():
+            raise ModelError(f"{self.model.name} gave attention that is not finite. Its weights may be damaged.")
+        return found
+
+    def movement(
+        self, plain: Pattern, masked: Pattern, alignment: Alignment, word: int
+    ) -> Float[Tensor, "kind head word"]:
+        """How far each word's row moves when `word` is masked: total variation, averaged over its pieces."""
+        moved = (plain.rows - masked.rows).abs_().sum(-1) / 2
+        if self.model.causal:  # earlier words cannot move, and rounding must not break their tie
+            moved[..., : alignment.positions[word][0]] = 0
+        members = piece_membership(alignment, moved.device)
+        return moved @ (members / members.sum(1, keepdim=True)).T
+
+
+def _output_projections(model: AttentionModel) -> list[Tensor] | None:
+    """Found by what they are given, not by name: each is the linear map whose input is its layer's attention output."""
+    if model.at_softmax:
+        return None
+    calls: list[tuple[torch.nn.Module, Tensor]] = []
+    ids, mask = model.padded([model.check_ids])
+    maps = [each for each in model.network.modules() if getattr(getattr(each, "weight", None), "ndim", 0) == 2]
+    # Another thread's passes may be recorded too, but they cannot match this one's outputs.
+    hooks = [
+        each.register_forward_pre_hook(lambda module, inputs: calls.extend((module, x) for x in inputs[:1]))
+        for each in maps
+    ]
+    try:
+        layers = capture_attended(model.network, ids, mask)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    found = [_projection(layer, calls) for layer in layers]
+    return None if any(each is None for each in found) else [each for each in found if each is not None]
+
+
+def _projection(layer: Attended, calls: Sequence[tuple[torch.nn.Module, Tensor]]) -> Tensor | None:
+    if layer.values is None:
+        return None
+    output = (layer.weights @ layer.values).transpose(1, 2).flatten(2)
+    for module, given in calls:
+        if given.shape == output.shape and given.dtype == output.dtype and torch.allclose(given, output, atol=1e-6):
+            weight: Tensor = module.get_parameter("weight")
+            # torch's Linear stores [output, input], and GPT-2's Conv1D the reverse.
+            matrix = weight.T if isinstance(module, torch.nn.Linear) else weight
+            return matrix.reshape(layer.values.shape[1], -1, matrix.shape[1])
+    return None

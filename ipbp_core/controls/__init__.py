@@ -1,0 +1,1 @@
+"""Head-ranking probes and control tasks, after Ma et al. (2023)."""

@@ -1,0 +1,73 @@
+"""What a treebank says besides its trees: each word's tags, coreference, and where documents start."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ipbp_core.corpus.reading import FEATS, ID, LEMMA, MISC, UPOS
+from ipbp_core.corpus.sentence import Tree
+
+_ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
+# An opening, with its attributes and perhaps its own closing; or a closing. [1/2] marks a part of a split mention.
+_BRACKET = re.compile(r"\(([^-()\[]+)(\[\d+/\d+\])?[^()]*(\))?|([^-()\[]+)(\[\d+/\d+\])?\)")
+_NEW_DOCUMENT = re.compile(r"(?m)^#\s*newdoc\b")
+
+
+class Tag(NamedTuple):
+    lemma: str
+    upos: str
+    features: str
+
+
+_shared_tag = lru_cache(maxsize=1 << 16)(Tag)
+
+
+def read_tags(conllu: str) -> tuple[Tag, ...]:
+    return tuple(_shared_tag(row[LEMMA], row[UPOS], row[FEATS]) for row in _rows(conllu) if row[ID].isdigit())
+
+
+def starts_document(conllu: str) -> bool:
+    return bool(_NEW_DOCUMENT.search(conllu))
+
+
+def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
+    """From CorefUD's `Entity=` brackets: for each entity, its mentions' head words in order, if there are several.
+
+    A mention that runs beyond the sentence, or has only empty nodes, is left out.
+    """
+    if "Entity=" not in conllu:
+        return ()
+    opened: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    mentions: defaultdict[str, list[list[int]]] = defaultdict(list)
+    word = 0
+    for row in _rows(conllu):
+        word += row[ID].isdigit()
+        brackets = _ENTITY.search(row[MISC])
+        for entity, part, closes, closed, closed_part in _BRACKET.findall(brackets[1] if brackets else ""):
+            if entity:
+                opened[entity, part].append(word + (not row[ID].isdigit()))
+            entity, part = entity or closed, part or closed_part
+            if (closes or closed) and opened[entity, part]:
+                if not mentions[entity] or not part or part.startswith("[1/"):
+                    mentions[entity].append([])
+                mentions[entity][-1] += range(opened[entity, part].pop(), word + 1)
+    heads = (sorted({_head(span, tree) for span in spans if span}) for spans in mentions.values())
+    return tuple(tuple(words) for words in heads if len(words) > 1)
+
+
+def _head(span: Sequence[int], tree: Tree) -> int:
+    """The word nearest the root, punctuation last."""
+
+    def depth(word: int) -> int:
+        arcs = 0
+        while word := tree.governors[word - 1]:
+            arcs += 1
+        return arcs
+
+    return min(span, key=lambda word: (tree.labels[word - 1] == "punct", depth(word)))
+
+
+def _rows(conllu: str) -> list[list[str]]:
+    return [line.split("\t") for line in conllu.split("\n") if not line.startswith("#")]

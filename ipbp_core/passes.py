@@ -1,0 +1,127 @@
+"""A long pass over sentences: its progress, and the checkpoints that let a job take it up again."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from tqdm.auto import tqdm
+
+State = dict[str, Tensor]
+
+
+class Resumable(Protocol):
+    """What a pass accumulates."""
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+def nest(parts: Mapping[str, Resumable]) -> State:
+    return {f"{name}/{key}": value for name, part in parts.items() for key, value in part.state().items()}
+
+
+def unnest(parts: Mapping[str, Resumable], state: State) -> None:
+    for name, part in parts.items():
+        prefix = f"{name}/"
+        part.restore({key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)})
+
+
+@dataclass
+class Supervisor:
+    """Follows every pass of one job. Work is counted in words run through the model."""
+
+    report: Callable[["Supervisor"], None]
+    checkpoints: Path
+    checkpoint_seconds: float
+    stage: str = ""
+    expected: int = 0
+    done: int = 0
+    restored: int = 0
+    """The part of `done` that came from checkpoints, and took no time."""
+
+
+_supervisor: ContextVar[Supervisor | None] = ContextVar("ipbp_supervisor", default=None)
+
+
+@contextmanager
+def supervised(supervisor: Supervisor) -> Iterator[None]:
+    token = _supervisor.set(supervisor)
+    try:
+        yield
+    finally:
+        _supervisor.reset(token)
+
+
+def expect(words: int) -> None:
+    """Say how much work the coming passes hold."""
+    if supervisor := _supervisor.get():
+        supervisor.expected += words
+
+
+def announce(stage: str) -> None:
+    if supervisor := _supervisor.get():
+        supervisor.stage = stage
+        supervisor.report(supervisor)
+
+
+def steps(what: str, words: Sequence[int], kept: Sequence[Resumable] = (), *, show: bool = False) -> Iterator[int]:
+    """The index of each step that is still to do, given each step's work. `what` names the pass within its job.
+
+    A step must be wholly in `kept` by the time that the next is asked for, since a checkpoint may be saved then.
+    """
+    supervisor, first = _supervisor.get(), 0
+    checkpoint = _Checkpoint(supervisor, what, words, kept) if supervisor and kept else None
+    if supervisor and checkpoint:
+        first = checkpoint.restore()
+        supervisor.done += sum(words[:first])
+        supervisor.restored += sum(words[:first])
+    announce(what)
+    # Work that ends within a second shows no bar.
+    with tqdm(desc=what, total=sum(words), unit=" words", delay=1, mininterval=1, smoothing=0, disable=not show) as bar:
+        for index in range(first, len(words)):
+            yield index
+            bar.update(words[index])
+            if checkpoint:
+                checkpoint.offer(index + 1)
+            if supervisor:
+                supervisor.done += words[index]
+                supervisor.report(supervisor)
+
+
+class _Checkpoint:
+    def __init__(self, supervisor: Supervisor, what: str, words: Sequence[int], kept: Sequence[Resumable]) -> None:
+        # The name holds the steps' sizes, so a pass that is now cut up differently starts afresh.
+        name = hashlib.sha256(repr((what, list(words))).encode()).hexdigest()[:16]
+        self._path = supervisor.checkpoints / f"{name}.safetensors"
+        self._parts = {str(index): part for index, part in enumerate(kept)}
+        self._steps, self._every, self._saved = len(words), supervisor.checkpoint_seconds, time.monotonic()
+
+    def restore(self) -> int:
+        with suppress(FileNotFoundError, SafetensorError):
+            state = load_file(self._path)
+            unnest(self._parts, state)
+            return int(state["steps"])
+        return 0
+
+    def offer(self, steps_done: int) -> None:
+        if steps_done < self._steps and time.monotonic() - self._saved < self._every:
+            return
+        state = nest(self._parts) | {"steps": torch.tensor(steps_done)}
+        draft = self._path.with_suffix(".draft")
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        save_file({key: value.cpu().contiguous() for key, value in state.items()}, draft)
+        with draft.open("rb+") as stream:
+            os.fsync(stream.fileno())
+        draft.replace(self._path)
+        self._saved = time.monotonic()

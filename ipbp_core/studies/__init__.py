@@ -1,0 +1,1 @@
+"""The two papers' studies: running them, their results, and those as tables."""

@@ -1,0 +1,28 @@
+"""A study as a probe stores it."""
+
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from ipbp_core.errors import NotFoundError, ProbeError
+from ipbp_core.options import StudyName
+from ipbp_core.studies.baseline_result import BaselineStudy
+from ipbp_core.studies.control_view import ControlStudy
+
+Study = BaselineStudy | ControlStudy
+Kind = TypeVar("Kind", BaselineStudy, ControlStudy)
+
+
+def decode(kind: type[Kind], stored: dict[StudyName, bytes], probe: str) -> Kind:
+    name: StudyName = kind.model_fields["study"].default
+    remedy = f"Run `ipbp study {name}` on its model, with --attach."
+    if name not in stored:
+        raise NotFoundError(f"The probe {probe} has no study of {name}. {remedy}")
+    try:
+        return kind.model_validate_json(stored[name])
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise ProbeError(
+            f"The study of {name} in the probe {probe} is damaged, or from a later IPBP "
+            f"({'.'.join(map(str, problem['loc']))}: {problem['msg']}). {remedy}"
+        ) from None
