@@ -14,6 +14,7 @@ from typing import Annotated, Literal
 import typer
 
 from ipbp_cli import studies
+from ipbp_cli import treebanks as kept_treebanks
 from ipbp_cli.options import (
     Alpha,
     Budget,
@@ -32,7 +33,7 @@ from ipbp_cli.options import (
     Subtypes,
 )
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, SplitName
 
 app = typer.Typer(
     help="See what a transformer's attention heads know about syntax.",
@@ -41,6 +42,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(studies.app, name="study")
+app.add_typer(kept_treebanks.app, name="treebank")
 logger = logging.getLogger(__name__)
 
 
@@ -59,13 +61,18 @@ def serve(
 def parse(
     text: Annotated[str | None, typer.Argument(help="The text to parse.")] = None,
     file: Annotated[Path | None, typer.Option("--input", help="Plain text or CoNLL-U; - is standard input.")] = None,
+    split: Annotated[
+        SplitName, typer.Option(help="spaces: a line is a sentence, and spaces alone part words.")
+    ] = "auto",
     probe: ProbeOption = DEFAULT_PROBE,
     pooling: Pooling = DEFAULT_POOLING,
     decoder: Decoder = DEFAULT_DECODER,
     budget: Budget = None,
     alpha: Alpha = None,
     orientation: Orientation = None,
-    output: Annotated[Literal["conllu", "json", "svg"], typer.Option("--format", help="What to print.")] = "conllu",
+    output: Annotated[
+        Literal["conllu", "json", "svg", "latex"], typer.Option("--format", help="What to print.")
+    ] = "conllu",
     model: MovedModel = None,
     device: Device = None,
 ) -> None:
@@ -76,13 +83,15 @@ def parse(
 
     loaded = Probe.load(probe, device=device, model=model)
     read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
-    result = read(pooling=pooling, decoder=decoder, budget=budget, alpha=alpha, orientation=orientation)
+    result = read(split=split, pooling=pooling, decoder=decoder, budget=budget, alpha=alpha, orientation=orientation)
     for note in result.notes:
         logger.warning(note)
     if output == "conllu":
         # CoNLL-U output differs from its input only in the predicted columns, so its origin is told here.
         print(f"Parsed with {result.origin}.", file=sys.stderr)
         print(result.to_conllu(), end="")
+    elif output == "latex":
+        print(result.to_latex(), end="")
     else:
         print(result.to_svg() if output == "svg" else result.model_dump_json(indent=2))
 
@@ -91,11 +100,12 @@ def parse(
 def fit(
     treebanks: Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")],
     model: Model,
-    out: Annotated[Path, typer.Option(help="The folder to save the probe in.")],
+    out: Annotated[Path, typer.Option(help="The folder to save the probe in, or a .zip file.")],
     held_out: Annotated[
         list[Path] | None,
         typer.Option("--eval", help="A CoNLL-U file to score on.", show_default="held-back training sentences"),
     ] = None,
+    split: Annotated[float | None, typer.Option(help="Score on this share of the sentences, such as 0.1.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Use a random sample of this many sentences.")] = None,
     controls: Annotated[
         bool, typer.Option("--controls", help="Add the random-weights and shuffled-label controls.")
@@ -115,17 +125,19 @@ def fit(
     device: Device = None,
 ) -> None:
     """Fit a probe on a model and a treebank."""
-    from ipbp_core.destination import check_destination
+    if held_out and split is not None:
+        raise InputError("Give --eval or --split, and not both.")
+    from ipbp_cli.reports import print_fit
+    from ipbp_core import Probe, split_treebank
+    from ipbp_core.storage import check_target
 
     out = out.expanduser()
-    check_destination(out, overwrite=overwrite)
-    from ipbp_cli.reports import print_fit
-    from ipbp_core.probe import Probe
-
+    check_target(out, overwrite=overwrite)
+    parts = None if split is None else split_treebank(treebanks, split, seed=seed, strict=strict)
     probe = Probe.fit(
-        treebanks,
+        parts[0] if parts else treebanks,
         model,
-        held_out=held_out or None,
+        held_out=parts[1] if parts else held_out or None,
         limit=limit,
         pieces=pieces,
         scores=scores,

@@ -6,7 +6,7 @@ import typer
 
 from ipbp_core.options import DecoderName, DeviceName, OrientationName, PoolingName
 
-ProbeOption = Annotated[str, typer.Option(help="A probe's id or folder.")]
+ProbeOption = Annotated[str, typer.Option(help="A probe's id, folder or .zip file.")]
 Model = Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")]
 MovedModel = Annotated[str | None, typer.Option(help="Where the probe's model is, if it has moved.")]
 Pooling = Annotated[PoolingName, typer.Option(help="How heads are combined. ipbp is the paper's way.")]

@@ -9,7 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ipbp_core import treebanks
 from ipbp_core.catalog import ProbeSummary, user_probes
+from ipbp_core.corpus.report import TreebankReport
 from ipbp_core.options import DEFAULT_DECODER
 from ipbp_core.record import Accuracy, ProbeRecord
 
@@ -59,6 +61,27 @@ def print_probes(probes: Sequence[ProbeSummary]) -> None:
     _print_table(("Id", "Model", "Treebank", "Layers × heads", "Sentences"), rows, text_columns=3)
 
 
+def print_treebanks(kept: Sequence[treebanks.StoredTreebank]) -> None:
+    rows = [(each.id, str(treebanks.path_of(each.id)), each.licence or "–", f"{each.sentences:,}") for each in kept]
+    _print_table(("Id", "File", "Licence", "Sentences"), rows, text_columns=3)
+
+
+def print_report(report: TreebankReport) -> None:
+    print(
+        f"{printable(report.name)}: {report.sentences:,} sentences, {report.words:,} words, {len(report.labels)} "
+        "labels, "
+        f"{report.skipped:,} skipped."
+    )
+    for kind, remarks in (("Warning", report.warnings), ("Skipped", report.errors)):
+        for each in remarks:
+            print(f"{kind}{f', line {each.line}' * bool(each.line)}: {printable(each.message)}")
+
+
+def printable(text: str) -> str:
+    """A file's text cannot move the cursor or recolour the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def _print_scores(scores: Iterable[Accuracy]) -> None:
     rows = [
         (
@@ -83,7 +106,7 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     for index, name in enumerate(header):
         table.add_column(name, justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))  # as Text, a label in brackets is not taken for markup
+        table.add_row(*map(Text, map(printable, row)))  # as Text, a label in brackets is not taken for markup
     console = Console()
     if not console.is_terminal:
         console.width = 200

@@ -141,11 +141,11 @@ def _delivery(
         if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest} is not a folder that can be written to. Choose another for --out.")
     from ipbp_core.catalog import locate_own
-    from ipbp_core.destination import check_destination
     from ipbp_core.probe import Probe
+    from ipbp_core.storage import check_target
 
     if folder := locate_own(attach) if attach else None:
-        check_destination(folder, overwrite=True)
+        check_target(folder, overwrite=True)
         Probe.load(folder, model=model).load_model()
 
     def deliver(study: "Study") -> None:

@@ -6,9 +6,11 @@ The names below are the public interface. Every submodule is internal and may ch
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError
+from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
 
 if TYPE_CHECKING:
+    from ipbp_core.corpus.report import check_treebank
+    from ipbp_core.corpus.treebank import split_treebank
     from ipbp_core.probe import Probe
     from ipbp_core.studies.baselines import study_baselines
     from ipbp_core.studies.controls import study_controls
@@ -21,12 +23,21 @@ __all__ = [
     "NotFoundError",
     "Probe",
     "ProbeError",
+    "StorageError",
+    "check_treebank",
+    "split_treebank",
     "study_baselines",
     "study_controls",
 ]
 
-# These bring in torch, which `ipbp --help` must not wait for.
-_LAZY = {"Probe": "probe", "study_baselines": "studies.baselines", "study_controls": "studies.controls"}
+# Imported on first use, since `ipbp --help` must not wait for torch.
+_LAZY = {
+    "Probe": "probe",
+    "check_treebank": "corpus.report",
+    "split_treebank": "corpus.treebank",
+    "study_baselines": "studies.baselines",
+    "study_controls": "studies.controls",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,9 +13,8 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
-from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.options import RARE_BELOW, PiecesName, ScoresName
 from ipbp_core.passes import Resumable
-from ipbp_core.pooling.selection import RARE_BELOW
 from ipbp_core.record import LabelRecord
 from ipbp_core.scores import rows_drift
 from ipbp_core.scoring import Scorer, load_model

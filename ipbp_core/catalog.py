@@ -2,22 +2,24 @@
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
-from ipbp_core.options import DEFAULT_PROBE
+from ipbp_core.home import free_id, home
+from ipbp_core.options import DEFAULT_PROBE, STUDIES, StudyName
 from ipbp_core.record import FORMAT_VERSION, Frozen, ProbeRecord
-from ipbp_core.settings import Settings
 
 RECORD_FILE = "probe.json"
+ARCHIVE_SUFFIX = ".zip"
 BUNDLED = Path(__file__).parent / "bundled"
 
 
 def user_probes() -> Path:
-    return Settings.read().home.expanduser() / "probes"
+    return home() / "probes"
 
 
 def probe_folders() -> dict[str, Path]:
@@ -38,9 +40,15 @@ def folder_of(probe_id: str) -> Path:
     return folders[probe_id]
 
 
+def free_probe_id(wish: str, also_taken: Sequence[str] = ()) -> str:
+    return free_id(wish, [*probe_folders(), *also_taken], "probe")
+
+
 def locate(probe: str | os.PathLike[str]) -> tuple[str, Path]:
-    """The id and folder of a probe given by either. A folder that holds a probe wins over an id."""
+    """The id and folder of a probe given by either, or of its archive. A path that holds a probe wins over an id."""
     folder = Path(probe).expanduser()
+    if folder.suffix == ARCHIVE_SUFFIX and os.path.isfile(folder):
+        return folder.stem, folder
     # Unlike Path's methods, these are false for a name that no file can have.
     if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders()):
         return folder.resolve().name, folder
@@ -55,16 +63,24 @@ def locate_own(probe: str) -> Path:
     return folder
 
 
-def damaged(folder: Path, cause: object) -> ProbeError:
-    return ProbeError(f"The probe in {folder} is damaged: {cause}. Restore it from a copy, or fit it again.")
+def damaged(where: object, cause: object) -> ProbeError:
+    return ProbeError(f"The probe in {where} is damaged: {cause}. Restore it from a copy, or fit it again.")
 
 
-def read_record(folder: Path) -> tuple[ProbeRecord, dict[str, Any]]:
+def read_files(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
+    """Those of the files that exist."""
+    try:
+        return {name: (folder / name).read_bytes() for name in names if os.path.lexists(folder / name)}
+    except OSError as error:
+        raise damaged(folder, f"{Path(error.filename or '').name} cannot be read ({error.strerror})") from None
+
+
+def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeRecord, dict[str, Any]]:
     """The record, and the checksums of the files beside it."""
     try:
-        stored = json.loads((folder / RECORD_FILE).read_bytes())
-    except OSError as error:
-        raise damaged(folder, f"{RECORD_FILE} cannot be read ({error.strerror})") from None
+        stored = json.loads(files[RECORD_FILE])
+    except KeyError:
+        raise damaged(folder, f"{RECORD_FILE} is missing") from None
     except (ValueError, RecursionError) as error:
         raise damaged(folder, f"{RECORD_FILE} is not JSON ({error})") from None
     if not isinstance(stored, dict) or "format_version" not in stored:
@@ -91,6 +107,7 @@ class ProbeSummary(Frozen):
     treebank: str
     sentences: int
     bundled: bool
+    studies: tuple[StudyName, ...]
 
 
 class ProbeList(Frozen):
@@ -104,7 +121,7 @@ def list_probes() -> ProbeList:
     probes, unreadable = [], {}
     for probe_id, folder in probe_folders().items():
         try:
-            record, _ = read_record(folder)
+            record, _ = decode_record(read_files(folder, [RECORD_FILE]), folder)
         except ProbeError as error:
             unreadable[probe_id] = str(error)
             continue
@@ -117,6 +134,7 @@ def list_probes() -> ProbeList:
                 treebank=record.treebank.name,
                 sentences=record.treebank.sentences,
                 bundled=folder.parent == BUNDLED,
+                studies=tuple(name for name in STUDIES if (folder / f"{name}.json").exists()),
             )
         )
     return ProbeList(probes=tuple(probes), unreadable=unreadable)

@@ -1,4 +1,4 @@
-"""Writing a probe's folder so that it appears whole or not at all, and nothing else is ever lost."""
+"""Writing a folder, above all a probe's, so that it appears whole or not at all, and nothing else is ever lost."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ PROBE_FILES = (RECORD_FILE, DENSITIES_FILE, JOINT_FILE, *STUDY_FILES.values())
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
-    """Refuse a folder that a probe cannot be saved to. Call it before a long fit, too."""
+    """Refuse a folder that a probe cannot be saved to."""
     try:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not nearest.is_dir():
@@ -36,12 +36,15 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
 
 def write_folder(folder: Path, files: Mapping[str, bytes], *, overwrite: bool) -> None:
     check_destination(folder, overwrite=overwrite)
-    target = folder.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=".saving-", dir=target.parent))
+        place_folder(folder.resolve(), files, replace=overwrite)
     except OSError as error:
         raise _unwritable(folder, error) from None
+
+
+def place_folder(target: Path, files: Mapping[str, bytes], *, replace: bool) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = Path(tempfile.mkdtemp(prefix=".saving-", dir=target.parent))
     new, old = staging / "new", staging / "old"
     try:
         new.mkdir()
@@ -51,10 +54,11 @@ def write_folder(folder: Path, files: Mapping[str, bytes], *, overwrite: bool) -
                 stream.flush()
                 os.fsync(stream.fileno())
         if target.exists():
-            target.rename(old)
+            if replace:
+                target.rename(old)
+            else:
+                target.rmdir()  # fails unless it is empty
         new.rename(target)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
     finally:
         if old.exists() and not target.exists():
             old.rename(target)

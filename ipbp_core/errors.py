@@ -28,6 +28,10 @@ class ProbeError(IpbpError):
     """A stored probe cannot be read or written."""
 
 
+class StorageError(IpbpError):
+    """Something under `IPBP_HOME` cannot be read or written."""
+
+
 def quoted(text: str, width: int = 60) -> str:
     """A user's text, made short and printable for a message."""
     return repr(text if len(text) <= width else text[: width - 1] + "…")

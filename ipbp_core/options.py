@@ -8,6 +8,7 @@ MeasureName = Literal["binary", "positive", "mixed", "beyond-position", "all"]
 PiecesName = Literal["first", "last", "mean"]
 ScoresName = Literal["raw", "centred"]
 OrientationName = Literal["original", "transposed"]
+SplitName = Literal["auto", "spaces"]
 StudyName = Literal["baselines", "controls"]
 DeviceName = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -22,6 +23,9 @@ DEFAULT_POOLING: PoolingName = "joint"
 DEFAULT_DECODER: DecoderName = "eisner"
 DEFAULT_ALPHA = 0.5
 """The weight of `binary` in `mixed`; `positive` has the rest."""
+
+RARE_BELOW = 20
+"""A class with fewer examples has densities too rough to rank many heads by."""
 
 NO_ARC = "no-arc"
 ROOT_LABEL = "root"

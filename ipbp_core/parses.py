@@ -6,7 +6,9 @@ from pydantic import Field
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.writing import with_tree
-from ipbp_core.drawing import draw_tree, to_svg
+from ipbp_core.drawing.latex import latex_tree, to_latex
+from ipbp_core.drawing.svg import to_svg
+from ipbp_core.drawing.trees import draw_tree
 from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.record import Frozen, Origin
 
@@ -19,16 +21,22 @@ class Attachment(Frozen):
     """Of this governor, summed over all of the decoder's trees. It says nothing about the label."""
 
 
-class Word(Frozen):
+class Word(Attachment):
     id: int
     form: str
-    head: int
-    """The governor's id, as in CoNLL-U; 0 is ROOT."""
-    deprel: str
-    probability: float
-    """Of this governor, summed over all of the decoder's trees. It says nothing about the label."""
+    pieces: tuple[str, ...]
+    """As the model's tokenizer cut it. U+FFFD stands for a piece that is only part of a character."""
     runner_up: Attachment | None
     """The likeliest other governor; null in a sentence of one word, which has no other."""
+
+
+class Arc(Frozen):
+    """A word in a tree that may be gold, which has no probabilities."""
+
+    form: str
+    head: int = Field(ge=0)
+    deprel: str
+    probability: float | None = Field(default=None, ge=0, le=1)
 
 
 class ParsedSentence(Frozen):
@@ -53,6 +61,11 @@ class Parse(Origin):
     def to_svg(self) -> str:
         drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
         return to_svg(drawings, f"IPBP, {self.origin}")
+
+    def to_latex(self) -> str:
+        """For the tikz-dependency package."""
+        trees = [latex_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
+        return to_latex(trees, f"IPBP, {self.origin}")
 
     def _repr_svg_(self) -> str:
         return self.to_svg()

@@ -13,7 +13,11 @@ _WELL_CALIBRATED = 0.05
 
 
 def parse_sentence(
-    sentence: Sentence, candidates: Candidates, decoder: DecoderName, temperature: float
+    sentence: Sentence,
+    pieces: Sequence[tuple[str, ...]],
+    candidates: Candidates,
+    decoder: DecoderName,
+    temperature: float,
 ) -> ParsedSentence:
     marginals = candidates.marginals(decoder, [temperature])[0]
 
@@ -27,7 +31,9 @@ def parse_sentence(
     ):
         others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
         runner_up = next((attachment(word, other) for other in others), None)
-        words.append(Word(id=word, form=form, runner_up=runner_up, **dict(attachment(word, governor))))
+        words.append(
+            Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **dict(attachment(word, governor)))
+        )
     return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
 
 

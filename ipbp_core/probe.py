@@ -8,16 +8,21 @@ from typing import TYPE_CHECKING, Literal
 
 from ipbp_core import catalog, storage
 from ipbp_core.analysis import depth, heads
-from ipbp_core.analysis.evaluation import score_model_free_controls, score_poolings
+from ipbp_core.analysis.accuracy import Outcome, score
+from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
+from ipbp_core.analysis.evaluation import predict, score_model_free_controls
+from ipbp_core.analysis.explanation import explain_arc, require_arc
+from ipbp_core.analysis.strongest import Strongest
 from ipbp_core.controls.masking import Masking, mask_word
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.sentence import Sentence, refuse_long
-from ipbp_core.corpus.splitting import from_words, sentences_of
-from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
+from ipbp_core.corpus.splitting import from_words, needs_splitting, sentences_of
+from ipbp_core.corpus.treebank import Example, Files, PathLike, read_treebank
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.devices import choose_device
 from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.fitting import FitOptions, fit
+from ipbp_core.inspection import Inspection, ScoredSentence
 from ipbp_core.options import (
     DECODERS,
     DEFAULT_DECODER,
@@ -30,13 +35,14 @@ from ipbp_core.options import (
     PiecesName,
     PoolingName,
     ScoresName,
+    SplitName,
 )
 from ipbp_core.parses import Parse, ParsedSentence
 from ipbp_core.parsing import cautions, parse_sentence
 from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import ProbeRecord
-from ipbp_core.results import Evaluation, Explanation, HeadEffect, HeadScores
+from ipbp_core.results import Evaluation, Explanation, HeadScores
 from ipbp_core.scores import AttentionScores
 from ipbp_core.scoring import Scorer, describe, load_model, load_probed_model, pattern_reader, runnable
 from ipbp_core.settings import Settings
@@ -49,6 +55,7 @@ if TYPE_CHECKING:
     from ipbp_core.attention.patterns import PatternReader
 
 _KEPT_POOLINGS = 8
+_UNSPACED = "This script puts no spaces between words, and IPBP cannot find them. Split the words yourself."
 
 
 class Probe:
@@ -80,7 +87,7 @@ class Probe:
     def load(
         cls, probe: PathLike = DEFAULT_PROBE, *, device: str | None = None, model: PathLike | None = None
     ) -> "Probe":
-        """Open a probe by id or folder. `model` says where its model is, if that has moved."""
+        """Open a probe by id, folder or `.zip` archive. `model` says where its model is, if that has moved."""
         probe_id, folder = catalog.locate(probe)
         return cls(probe_id, storage.read(folder), device, None if model is None else str(model))
 
@@ -139,25 +146,30 @@ class Probe:
         probe._model = network
         return probe
 
-    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Write the probe's folder, whole or not at all. A folder that holds anything else is never replaced.
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the probe's folder, or one archive if the name ends in `.zip`. The name becomes the probe's id.
 
-        The folder's name becomes the probe's id.
+        It is written whole or not at all, and what holds anything but a probe is never replaced.
         """
-        path = Path(folder).expanduser()
+        path = Path(path).expanduser()
         storage.write(self._contents, path, overwrite=overwrite)
-        self.id = path.resolve().name
+        self.id = catalog.locate(path)[0]
 
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
         self._scorer()
         self._pooling(Method(DEFAULT_POOLING))
 
+    def unload_model(self) -> None:
+        """Free the model's memory. It is loaded again when a sentence next needs it."""
+        with self._lock:
+            self._model, self._patterns, self._poolings = None, None, {}
+
     def mutual_information(
         self, measure: MeasureName = "binary", *, normalized: bool = True
     ) -> heads.MutualInformation:
         """How much each head's score tells about each label."""
-        return heads.mutual_information(self.record, self._contents.estimates, measure, normalized=normalized)
+        return heads.mutual_information(self.id, self.record, self._contents.estimates, measure, normalized=normalized)
 
     def density(self, layer: int, head: int, label: str) -> heads.Density:
         """One head's score densities for a label and for everything else, and the label's posterior."""
@@ -192,6 +204,7 @@ class Probe:
         self,
         text: str | Sequence[str],
         *,
+        split: SplitName = "auto",
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
         budget: int | None = None,
@@ -201,16 +214,23 @@ class Probe:
         """The trees of a text, or of one sentence given as a list of words.
 
         Args:
+            split: `auto` splits a text by English conventions. With `spaces`, each line is a sentence, and only
+                white space separates words.
             budget: For `ipbp` and `ipbp-mixed`, how many (class, head) pairs vote, besides each class's top five.
             alpha: For `ipbp-mixed`, the weight of `binary` information against `positive`.
             orientation: For `ipbp` and `ipbp-mixed`, `transposed` takes the governor as the query.
         """
-        return self._parse(sentences_of(text), Method(pooling, budget, alpha, orientation), decoder)
+        sentences = sentences_of(text, split)
+        parse = self._parse(sentences, Method(pooling, budget, alpha, orientation), decoder)
+        if isinstance(text, str) and split == "auto" and needs_splitting(sentences):
+            return parse.model_copy(update={"notes": (*parse.notes, _UNSPACED)})
+        return parse
 
     def parse_file(
         self,
         path: PathLike,
         *,
+        split: SplitName = "auto",
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
         budget: int | None = None,
@@ -220,7 +240,7 @@ class Probe:
     ) -> Parse:
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
         method = Method(pooling, budget, alpha, orientation)
-        return self._parse(read_sentences(Path(path)), method, decoder, progress=progress)
+        return self._parse(read_sentences(Path(path), split), method, decoder, progress=progress)
 
     def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
         """One head's word-by-word scores for a sentence."""
@@ -240,8 +260,8 @@ class Probe:
         require_range("word to mask", word, 1, len(words))
         model = self._scorer([sentence]).model
         with self._lock:
-            self._patterns = self._patterns or pattern_reader(model)
-        return mask_word(self._patterns, sentence.words, word)
+            reader = self._patterns = self._patterns or pattern_reader(model)
+        return mask_word(reader, sentence.words, word)
 
     def explain(
         self,
@@ -255,31 +275,9 @@ class Probe:
         orientation: OrientationName | None = None,
     ) -> Explanation:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
-        sentence, labels = from_words(words), self.record.label_names
-        if not (1 <= dependent <= len(words) and 0 <= governor <= len(words)) or dependent == governor:
-            raise InputError(
-                f"There is no arc from word {governor} to word {dependent}. Give two different words from 1 to "
-                f"{len(words)}; the governor may also be 0, for ROOT."
-            )
-        pooler, scores = self._pooling(Method(pooling, budget, alpha, orientation)), self._scores_of(sentence)
-        [candidates] = Candidates.read([scores], pooler, labels)
-        label = candidates.label(dependent, governor)
-        effects = pooler.head_effects(scores, dependent, governor, labels.index(label)).tolist()
-        width = self.record.model.heads
-        found = [
-            HeadEffect(layer=index // width, head=index % width, effect=round(effect, 4))
-            for index, effect in sorted(enumerate(effects), key=lambda pair: -abs(pair[1]))
-            if effect
-        ]
-        return Explanation(
-            dependent=dependent,
-            governor=governor,
-            label=label,
-            pooling=pooling,
-            score=round(float(candidates.scores[dependent - 1, governor]), 4),
-            method=pooler.explanation,
-            heads=tuple(found),
-        )
+        sentence, method = from_words(words), Method(pooling, budget, alpha, orientation)
+        require_arc(len(words), dependent, governor)
+        return explain_arc(self._scores_of(sentence), dependent, governor, pooling, self._pooling(method), self.record)
 
     def evaluate(
         self,
@@ -294,15 +292,55 @@ class Probe:
         progress: bool = False,
     ) -> Evaluation:
         """Attachment scores on gold trees, beside the controls on the same sentences."""
-        require_choice("decoder", decoder, DECODERS)
         method = Method(pooling, budget, alpha, orientation)
-        poolings, gold = {pooling: self._pooling(method)}, read_treebank(treebank, strict=strict)
-        record, scorer = self.record, self._scorer(progress=progress)
+        return self._evaluate(treebank, method, decoder, strict=strict, progress=progress)[0]
+
+    def inspect(
+        self,
+        treebank: Files,
+        *,
+        pooling: PoolingName = DEFAULT_POOLING,
+        decoder: DecoderName = DEFAULT_DECODER,
+        strict: bool = False,
+        progress: bool = False,
+    ) -> Inspection:
+        """As `evaluate`, and keep every sentence's two trees and each head's strongest pairs, to search them."""
+        evaluation, examples, outcomes, strongest = self._evaluate(
+            treebank, Method(pooling), decoder, strict=strict, progress=progress, with_pairs=True
+        )
+        sentences = tuple(
+            ScoredSentence.of(at, *pair) for at, pair in enumerate(zip(examples, outcomes, strict=True), 1)
+        )
+        pairs = strongest.entries() if strongest else {}
+        return Inspection(evaluation=evaluation, model=self.record.model, sentences=sentences, strongest=pairs)
+
+    def compare(
+        self, other: "Probe", *, measure: ComparedMeasure = "binary", pooling: PoolingName = DEFAULT_POOLING
+    ) -> Comparison:
+        """Information by head and by relative depth, and held-out accuracy. Differences are `other` less this one."""
+        return compare((self.id, other.id), (self._contents, other._contents), measure, pooling)
+
+    def _evaluate(
+        self,
+        treebank: Files,
+        method: Method,
+        decoder: DecoderName,
+        *,
+        strict: bool,
+        progress: bool,
+        with_pairs: bool = False,
+    ) -> tuple[Evaluation, Sequence[Example], list[Outcome], Strongest | None]:
+        require_choice("decoder", decoder, DECODERS)
+        poolings, gold = {method.pooling: self._pooling(method)}, read_treebank(treebank, strict=strict)
+        record, labels, scorer = self.record, self.record.label_names, self._scorer(progress=progress)
         gold = runnable(gold, scorer.model, strict=strict)
-        labels = record.label_names
-        [accuracy] = score_poolings(scorer, gold.examples, poolings, [decoder], labels, temperature=record.temperature)
+        strongest = Strongest(gold.examples, record.model.layers * record.model.heads) if with_pairs else None
+        found = predict(scorer, gold.examples, poolings, [decoder], labels, record.temperature, "Evaluating", strongest)
+        outcomes = found.outcomes((method.pooling, decoder))
         controls = score_model_free_controls(gold.examples, self._contents.positions, [decoder], labels)
-        return Evaluation.beside_controls(accuracy, controls, describe(gold), self.id, record, method)
+        accuracy = score(outcomes, method.pooling, decoder)
+        evaluation = Evaluation.beside_controls(accuracy, controls, describe(gold), self.id, record, method)
+        return evaluation, gold.examples, outcomes, strongest
 
     def _parse(
         self, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool = False
@@ -313,7 +351,8 @@ class Probe:
         parsed: dict[int, ParsedSentence] = {}
         for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
             for index, candidates in zip(indices, Candidates.read(batch, pooler, self.record.label_names), strict=True):
-                parsed[index] = parse_sentence(sentences[index], candidates, decoder, temperature)
+                pieces = scorer.model.pieces(sentences[index].words)
+                parsed[index] = parse_sentence(sentences[index], pieces, candidates, decoder, temperature)
         return Parse(
             sentences=tuple(parsed[index] for index in range(len(sentences))),
             probe=self.id,
@@ -329,9 +368,9 @@ class Probe:
         """The model, once it is known to take all of `sentences` whole."""
         refuse_long(sentences, Settings.read().too_many_words)
         with self._lock:
-            self._model = self._model or load_probed_model(self.record.model, self._model_name, self._device)
-        refuse_long(sentences, self._model.too_long)
-        return Scorer(self._model, self.record.settings.pieces, self.record.settings.scores, progress)
+            model = self._model = self._model or load_probed_model(self.record.model, self._model_name, self._device)
+        refuse_long(sentences, model.too_long)
+        return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
 
     def _pooling(self, method: Method) -> ExplainedPooling:
         method = method.spelt_out(self.record.settings.budget)
@@ -341,3 +380,8 @@ class Probe:
             if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
                 del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]
             return pooling
+
+
+def open_probe(probe_id: str) -> Probe:
+    """By its id alone, which is never read as a path."""
+    return Probe(probe_id, storage.read(catalog.folder_of(probe_id)), None)

@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     max_words: PositiveInt = 300
     max_pieces: PositiveInt = 1024
     max_file_bytes: PositiveInt = 500_000_000
+    ud_address: str = "https://github.com/UniversalDependencies"
     wordnet: Path = Path("/usr/share/wordnet")
     languagetool: str | None = None
     languagetool_language: str = "auto"

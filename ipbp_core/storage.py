@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from ipbp_core.catalog import RECORD_FILE, damaged, read_record
-from ipbp_core.destination import DENSITIES_FILE, JOINT_FILE, STUDY_FILES, write_folder
+from ipbp_core.archives import check_archive_path, unpack, write_archive
+from ipbp_core.catalog import ARCHIVE_SUFFIX, RECORD_FILE, damaged, decode_record, read_files
+from ipbp_core.destination import DENSITIES_FILE, JOINT_FILE, PROBE_FILES, STUDY_FILES, check_destination, write_folder
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads
 from ipbp_core.estimation.features import Features
@@ -36,7 +38,24 @@ class Contents:
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
 
 
-def write(contents: Contents, folder: Path, *, overwrite: bool) -> None:
+def check_target(path: Path, *, overwrite: bool) -> None:
+    """Refuse a folder or archive that a probe cannot be saved to. Call it before a long fit, too."""
+    (check_archive_path if _is_archive(path) else check_destination)(path, overwrite=overwrite)
+
+
+def write(contents: Contents, path: Path, *, overwrite: bool) -> None:
+    (write_archive if _is_archive(path) else write_folder)(path, encode(contents), overwrite=overwrite)
+
+
+def read(path: Path) -> Contents:
+    return decode(unpack(path, str(path)) if _is_archive(path) else read_files(path, PROBE_FILES), path)
+
+
+def _is_archive(path: Path) -> bool:
+    return path.suffix == ARCHIVE_SUFFIX and not os.path.isdir(path)
+
+
+def encode(contents: Contents) -> dict[str, bytes]:
     estimates = contents.estimates
     densities = {"positions": contents.positions}
     for prefix, heads in (("", estimates), (_TRANSPOSED, estimates.transposed)):
@@ -53,20 +72,20 @@ def write(contents: Contents, folder: Path, *, overwrite: bool) -> None:
     # One field a line: the file stays readable, without a line for each of thousands of figures.
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     files[RECORD_FILE] = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
-    files |= {STUDY_FILES[name]: content for name, content in contents.studies.items()}
-    write_folder(folder, files, overwrite=overwrite)
+    return files | {STUDY_FILES[name]: content for name, content in contents.studies.items()}
 
 
-def read(folder: Path) -> Contents:
-    record, checksums = read_record(folder)
+def decode(files: Mapping[str, bytes], folder: object) -> Contents:
+    record, checksums = decode_record(files, folder)
     tensors: dict[str, Tensor] = {}
     for name in (DENSITIES_FILE, JOINT_FILE):
+        if name not in files:
+            raise damaged(folder, f"{name} is missing")
+        if hashlib.sha256(files[name]).hexdigest() != checksums.get(name):
+            raise damaged(folder, f"{name} does not match its checksum")
         try:
-            content = (folder / name).read_bytes()
-            if hashlib.sha256(content).hexdigest() != checksums.get(name):
-                raise damaged(folder, f"{name} does not match its checksum")
-            tensors |= load(content)
-        except (OSError, SafetensorError) as error:
+            tensors |= load(files[name])
+        except SafetensorError as error:
             raise damaged(folder, f"{name} cannot be read ({error})") from None
 
     def fields(prefix: str) -> dict[str, Any]:
@@ -78,10 +97,7 @@ def read(folder: Path) -> Contents:
     def densities(prefix: str) -> Densities:
         return Densities(Grid(**fields(f"{prefix}grid")), **fields(f"{prefix}densities"))
 
-    try:
-        studies = {name: (folder / file).read_bytes() for name, file in STUDY_FILES.items() if (folder / file).exists()}
-    except OSError as error:
-        raise damaged(folder, f"{Path(error.filename).name} cannot be read ({error.strerror})") from None
+    studies = {name: files[file] for name, file in STUDY_FILES.items() if file in files}
     try:
         estimates = Estimates(
             densities(""),

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import settings
 
+from ipbp_cli.main import main
 from ipbp_core import ModelError, Probe, study_baselines, study_controls
 from tests import grammar
 from tests.tiny_models import save_model
@@ -112,11 +113,26 @@ def real_probe():
     return load
 
 
+@pytest.fixture
+def ipbp(probe, monkeypatch, capsys):
+    """Runs the command, and gives what it exited with and what it printed."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ipbp", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capsys.readouterr().out
+
+    return run
+
+
 @contextmanager
-def serving(log):
-    """`ipbp serve` on a free loopback port. Gives its address."""
+def serving(home, **settings):
+    """`ipbp serve` on a free loopback port. Gives its address, and ends by killing it."""
+    log, command = home / "server.log", [sys.executable, "-m", "ipbp_cli", "serve", "--port", "0"]
+    environment = os.environ | {f"IPBP_{name.upper()}": str(x) for name, x in (settings | {"home": home}).items()}
     with log.open("w") as stream:
-        process = subprocess.Popen([sys.executable, "-m", "ipbp_cli", "serve", "--port", "0"], stderr=stream)
+        process = subprocess.Popen(command, stderr=stream, env=environment)
     try:
         deadline = time.monotonic() + 120
         while not (started := re.search(r"Dashboard: (\S+)\n", log.read_text())):
@@ -127,3 +143,4 @@ def serving(log):
     finally:
         process.kill()
         process.wait()
+    assert "Traceback" not in log.read_text()

@@ -9,22 +9,8 @@ import conllu
 import pytest
 from udtools.udeval import evaluate, load_conllu
 
-from ipbp_cli.main import main
 from ipbp_core import Probe
 from tests import grammar
-
-
-@pytest.fixture
-def ipbp(probe, monkeypatch, capsys):
-    """Runs the command, and gives what it exited with and what it printed."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ipbp", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, capsys.readouterr().out
-
-    return run
 
 
 @pytest.mark.parametrize("pooling", ["joint", "ipbp"])

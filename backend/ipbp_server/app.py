@@ -1,5 +1,6 @@
 """The FastAPI application."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,8 +14,10 @@ from ipbp_core.errors import IpbpError
 from ipbp_core.options import DEFAULT_PROBE
 from ipbp_server.body_limit import BodyLimit
 from ipbp_server.errors import install_handlers
+from ipbp_server.jobs.desk import Desk
 from ipbp_server.library import Library
-from ipbp_server.routes import health, probes, sentences, studies
+from ipbp_server.routes import archives, health, jobs, probes, sentences, studies, treebanks
+from ipbp_server.same_origin import SameOrigin
 from ipbp_server.settings import ServerSettings
 
 API_ROOT = "/api/v1"
@@ -24,16 +27,22 @@ logger = logging.getLogger(__name__)
 
 def create_api(settings: ServerSettings) -> FastAPI:
     choose_device(settings.device)  # a wrong setting stops the start, and not every later request
-    library = Library(settings)
+    library, desk = Library(settings), Desk(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         if settings.preload:
             try:
-                library.start_loading(DEFAULT_PROBE)
+                library.preload(DEFAULT_PROBE)
             except IpbpError as error:
                 logger.warning("%s", error)
-        yield
+        eviction = asyncio.create_task(library.evict_idle_models())
+        desk.runner.start()
+        try:
+            yield
+        finally:
+            eviction.cancel()
+            desk.runner.stop()
 
     app = FastAPIOffline(
         title="IPBP",
@@ -48,9 +57,10 @@ def create_api(settings: ServerSettings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.library = library
-    app.add_middleware(BodyLimit, limit=settings.max_request_bytes)
+    app.state.library, app.state.desk = library, desk
+    app.add_middleware(BodyLimit, settings=settings, uploads=[f"{API_ROOT}/treebanks", f"{API_ROOT}/probes"])
+    app.add_middleware(SameOrigin)
     install_handlers(app)
-    for module in (health, probes, studies, sentences):
+    for module in (health, probes, archives, studies, sentences, treebanks, jobs):
         app.include_router(module.router, prefix=API_ROOT)
     return app

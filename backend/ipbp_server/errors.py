@@ -10,11 +10,15 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError
+from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
 
 
 class BusyError(IpbpError):
-    """Too many requests are waiting for a model."""
+    """Too many requests or jobs are waiting."""
+
+
+class ConflictError(IpbpError):
+    """A request does not fit the present state of a job, a probe or a treebank."""
 
 
 class Problem(BaseModel):
@@ -33,15 +37,18 @@ _KINDS: dict[type[IpbpError], tuple[int, str]] = {
     ProbeError: (409, "unreadable_probe"),
     ModelError: (503, "model_unavailable"),
     BusyError: (503, "busy"),
+    ConflictError: (409, "conflict"),
+    StorageError: (507, "storage"),
 }
 _CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "over_limit"}
 _MEANINGS = {
     400: "The body cannot be decoded.",
     404: "No such thing. The message says what there is.",
-    409: "The probe is damaged or has another format version.",
+    409: "The probe is damaged or of another format version, the name is taken, or a job is in the way or not done.",
     413: "The body is too large.",
     422: "The input is blank, malformed or too long.",
-    503: "The model cannot be loaded, or too many requests are waiting. See `Retry-After`.",
+    503: "The model cannot be loaded, or too many requests or jobs are waiting. See `Retry-After`.",
+    507: "Something under IPBP_HOME cannot be read or written.",
 }
 
 

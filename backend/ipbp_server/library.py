@@ -1,10 +1,11 @@
-"""The probes that the server has open, and the threads that do their model work."""
+"""The probes that the server has open, their models, and the threads that do their model work."""
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Lock, Thread
 from typing import Annotated, TypeVar
 
@@ -13,7 +14,7 @@ from fastapi import Depends, Request
 
 from ipbp_core import catalog
 from ipbp_core.errors import IpbpError
-from ipbp_core.probe import Probe
+from ipbp_core.probe import Probe, open_probe
 from ipbp_server.errors import BusyError
 from ipbp_server.schemas import ModelState
 from ipbp_server.settings import ServerSettings
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 _MODEL_THREADS = 4  # more than one, so that a long text does not hold up a short one
+_OPEN_PROBES = 12
+_PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -30,9 +33,25 @@ class _Entry:
     stamp: int
     """When the probe's folder was written, so that a refitted probe is opened again."""
     loading: Future[None] | None = None
+    users: int = 0
+    used: float = field(default_factory=time.monotonic)
+
+    @property
+    def has_model(self) -> bool:
+        return self.loading is not None and not (self.loading.done() and self.loading.exception())
+
+    @property
+    def idle(self) -> bool:
+        return self.loading is not None and self.loading.done() and not self.users
+
+    def unload(self) -> None:
+        self.loading = None
+        self.probe.unload_model()
 
 
 class Library:
+    """At most `max_models` models are loaded. One that is not in use makes way for another, or goes when idle."""
+
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self._entries: dict[str, _Entry] = {}
@@ -44,35 +63,70 @@ class Library:
     def probe(self, probe_id: str) -> Probe:
         return self._entry(probe_id).probe
 
-    def _entry(self, probe_id: str) -> _Entry:
-        folder = catalog.folder_of(probe_id)  # only ever an id: a request cannot name a path
-        stamp = folder.stat().st_mtime_ns
+    def forget(self, probe_id: str) -> None:
         with self._lock:
-            if probe_id not in self._entries or self._entries[probe_id].stamp != stamp:
-                probe = Probe.load(folder)
-                probe.id = probe_id
-                self._entries[probe_id] = _Entry(probe, stamp)
-            return self._entries[probe_id]
+            self._entries.pop(probe_id, None)
 
-    def start_loading(self, probe_id: str) -> tuple[Probe, Future[None]]:
-        """Load the probe's model in the background, unless that is done or under way. A failure is tried again."""
+    def _entry(self, probe_id: str) -> _Entry:
+        stamp = catalog.folder_of(probe_id).stat().st_mtime_ns  # only ever an id: a request cannot name a path
+        with self._lock:
+            entry = self._entries.get(probe_id)
+            if entry is None or entry.stamp != stamp:
+                entry = _Entry(open_probe(probe_id), stamp)
+            self._entries.pop(probe_id, None)
+            spare = [name for name, each in self._entries.items() if not each.has_model]
+            for name in spare[: max(0, len(spare) + 1 - _OPEN_PROBES)]:
+                del self._entries[name]
+            self._entries[probe_id] = entry
+            return entry
+
+    def preload(self, probe_id: str) -> None:
+        if entry := self._claim(probe_id):
+            self._release(entry)
+
+    def _claim(self, probe_id: str) -> _Entry | None:
+        """The entry, with its model loading or loaded. None if there is no room, since every model is in use."""
         entry = self._entry(probe_id)
         with self._lock:
-            if entry.loading is None or (entry.loading.done() and entry.loading.exception()):
+            if not entry.has_model:  # a failure is tried again
+                loaded = [each for each in self._entries.values() if each.has_model]
+                if len(loaded) >= self.settings.max_models:
+                    if not (idle := [each for each in loaded if each.idle]):
+                        return None
+                    min(idle, key=lambda each: each.used).unload()
                 entry.loading = Future()
                 entry.loading.set_running_or_notify_cancel()  # one caller that gives up must not cancel it for all
                 # A daemon thread, so that a download cannot keep a stopped server alive.
-                Thread(target=_load, args=(entry.probe, entry.loading), daemon=True).start()
-            return entry.probe, entry.loading
+                Thread(target=_load, args=(entry, entry.loading), daemon=True).start()
+            entry.users += 1
+            return entry
+
+    def _release(self, entry: _Entry) -> None:
+        with self._lock:
+            entry.users -= 1
+            entry.used = time.monotonic()
+
+    async def evict_idle_models(self) -> None:
+        """Runs until it is cancelled."""
+
+        def sweep() -> None:
+            with self._lock:
+                for entry in self._entries.values():
+                    if entry.idle and time.monotonic() - entry.used > self.settings.model_idle_seconds:
+                        entry.unload()
+
+        while True:
+            await asyncio.sleep(min(10, self.settings.model_idle_seconds / 2))
+            await to_thread.run_sync(sweep)
 
     def model_states(self) -> dict[str, ModelState]:
         states = {}
-        for probe_id, entry in list(self._entries.items()):
-            if entry.loading is None:
+        for probe_id, loading in [(name, entry.loading) for name, entry in list(self._entries.items())]:
+            if loading is None:
                 continue
-            if not entry.loading.done():
+            if not loading.done():
                 states[probe_id] = ModelState(state="loading")
-            elif error := entry.loading.exception():
+            elif error := loading.exception():
                 states[probe_id] = ModelState(state="failed", message=str(error))
             else:
                 states[probe_id] = ModelState(state="ready")
@@ -83,22 +137,31 @@ class Library:
         if self._waiting >= self.settings.max_waiting:
             raise BusyError(f"{self._waiting} requests are already waiting for a model. Try again in a few seconds.")
         self._waiting += 1
+        entry = None
         try:
             await to_thread.run_sync(check, limiter=self._threads)
-            probe, loading = await to_thread.run_sync(self.start_loading, probe_id)
-            await asyncio.wrap_future(loading)
-            return await to_thread.run_sync(work, probe, limiter=self._threads)
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while not (entry := await to_thread.run_sync(self._claim, probe_id)):
+                if time.monotonic() > deadline:
+                    raise BusyError("Every model that IPBP_MAX_MODELS allows is in use. Try again in a few seconds.")
+                await asyncio.sleep(0.05)
+            if entry.loading:
+                await asyncio.wrap_future(entry.loading)
+            return await to_thread.run_sync(work, entry.probe, limiter=self._threads)
         finally:
             self._waiting -= 1
+            if entry:
+                self._release(entry)
 
 
-def _load(probe: Probe, outcome: Future[None]) -> None:
+def _load(entry: _Entry, outcome: Future[None]) -> None:
     try:
-        probe.load_model()
+        entry.probe.load_model()
     except Exception as error:
         logger.warning("%s", error, exc_info=not isinstance(error, IpbpError))
         outcome.set_exception(error)
     else:
+        entry.used = time.monotonic()
         outcome.set_result(None)
 
 

@@ -4,7 +4,16 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, DecoderName, OrientationName, PoolingName
+from ipbp_core.options import (
+    DEFAULT_DECODER,
+    DEFAULT_POOLING,
+    DEFAULT_PROBE,
+    DecoderName,
+    OrientationName,
+    PoolingName,
+    SplitName,
+)
+from ipbp_core.parses import Arc
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
 
@@ -20,7 +29,7 @@ class Health(BaseModel):
     status: Literal["ok"]
     version: str = Field(examples=["0.1.0"])
     models: dict[str, ModelState] = Field(
-        description="By probe id, for each probe whose model has been asked for.",
+        description="By probe id, for each model that is loading, loaded or has failed.",
         examples=[{DEFAULT_PROBE: {"state": "ready", "message": None}}],
     )
 
@@ -60,6 +69,9 @@ class ParseRequest(_PoolingRequest):
 
     text: str | None = Field(None, description="Any number of sentences, which the server splits into words.")
     words: list[str] | None = Field(None, description="One sentence, already split.")
+    split: SplitName = Field(
+        "auto", description="With `spaces`, a line of `text` is a sentence, and spaces alone part words."
+    )
     decoder: DecoderName = DEFAULT_DECODER
 
     @model_validator(mode="after")
@@ -86,17 +98,10 @@ class MaskRequest(_ProbeRequest):
     word: int = Field(ge=1, description="The id of the word to mask.", examples=[2])
 
 
-class WordToDraw(BaseModel):
-    form: str
-    head: int = Field(ge=0)
-    deprel: str
-    probability: float = Field(ge=0, le=1)
-
-
 class DrawRequest(_Body):
-    words: list[WordToDraw] = Field(
+    words: list[Arc] = Field(
         min_length=1,
-        description="One sentence's words, as `/parse` returns them.",
+        description="One sentence's words, as `/parse` returns them. A gold tree has no `probability`.",
         examples=[
             [
                 {"form": "Snow", "head": 2, "deprel": "nsubj", "probability": 0.9},
@@ -105,3 +110,4 @@ class DrawRequest(_Body):
         ],
     )
     marked: set[int] = Field(default_factory=set, description="Ids of words whose arcs stand out.", examples=[[1]])
+    caption: str = Field("", max_length=1000, description="Where the tree came from.")

@@ -9,11 +9,11 @@ from dash import Dash, Input, Output, dcc, html, set_props
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json
-from ipbp_dashboard.pages import accuracy, controls, depth, heads, methods, parse
+from ipbp_dashboard.pages import accuracy, compare, controls, depth, examples, heads, methods, parse, workbench
 
 logger = logging.getLogger(__name__)
 
-_PAGES = {page.PATH: page for page in (heads, parse, accuracy, methods, controls, depth)}
+_PAGES = {page.PATH: page for page in (heads, parse, accuracy, examples, compare, methods, controls, depth, workbench)}
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
@@ -35,7 +35,7 @@ def create_dashboard(api_root: str) -> Dash:
     app.layout = html.Div([dcc.Store("route"), html.Div(id="failure"), html.Div(id="frame")], id="app")
     app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
     app.clientside_callback("id => ipbp.switchProbe(id)", Input("probe-choice", "value"), prevent_initial_call=True)
-    for name in ("heads", "accuracy", "methods", "controls"):
+    for name in ("heads", "accuracy", "methods", "controls", "compare", "examples", "examples-pairs", "workbench"):
         app.clientside_callback("address => ipbp.setAddress(address)", Input(f"{name}-address", "data"))
 
     @app.callback(Output("frame", "children"), Output("failure", "children"), Input("route", "data"))
@@ -61,15 +61,19 @@ def _frame(api: Api, path: str, query: Query) -> list[Any]:
     probe = query.text("probe", "") or next(iter(probes), "")
     path = path.rstrip("/") or "/"
     try:
-        record = api.of_probe(probe)
-        if path in _PAGES:
-            body = [*_PAGES[path].layout(api, record, query), _provenance(record)]
+        if path == workbench.PATH:  # it must open even if the probe does not, since probes are deleted there
+            body = workbench.layout(api, {"id": probe}, query)
+        elif path in _PAGES:
+            record = api.of_probe(probe)
+            body = [*_PAGES[path].layout(api, record, query), ui.provenance(record)]
         else:
             body = [ui.note("There is no page at this address. Choose one above.", "error")]
     except ApiError as error:
         body = [ui.note(str(error), "error")]
     chosen = probe if probe in probes else None
-    return [dcc.Store("probe", data=probe), _header(path, probes, chosen), html.Main(body)]
+    foot = html.P(html.A("REST API", href="/api/v1/docs", target="_blank"), className="footnote")
+    state = [dcc.Store("probe", data=probe), html.Span(probe, id="probe-name", hidden=True)]
+    return [*state, _header(path, probes, chosen), html.Main([*body, foot])]
 
 
 def _header(path: str, probes: list[str], probe: str | None) -> html.Header:
@@ -80,18 +84,7 @@ def _header(path: str, probes: list[str], probe: str | None) -> html.Header:
     return html.Header(
         [
             html.A([html.Img(src="/assets/logo.svg", alt=""), "IPBP"], href=link("/", probe=probe), className="brand"),
-            html.Nav([*map(tab, _PAGES.values()), html.A("API", href="/api/v1/docs", target="_blank")]),
-            ui.dropdown("probe-choice", "Probe", probes, probe, 210),
+            html.Nav(list(map(tab, _PAGES.values()))),
+            ui.dropdown("probe-choice", "Probe", probes, probe, 190),
         ]
     )
-
-
-def _provenance(record: Json) -> html.P:
-    model, treebank = record["model"], record["treebank"]
-    parts = [
-        f"{model['name']}, {model['layers']} layers of {model['heads']} heads, counted from 0",
-        f"fitted on {treebank['sentences']:,} sentences of {treebank['name']}",
-        record["credit"],
-        record["licence"],
-    ]
-    return html.P(" · ".join(filter(None, parts)), className="provenance")

@@ -33,9 +33,9 @@ class Api:
     def of_probe(self, probe: str, resource: str = "", **parameters: Any) -> Json:
         return self.get(probe_path(probe, resource), **parameters)
 
-    def study(self, probe: str, name: str) -> Json | None:
+    def study(self, path: str) -> Json | None:
         try:
-            return self.of_probe(probe, name)
+            return self.get(path)
         except ApiError as error:
             if error.status == 404:
                 return None

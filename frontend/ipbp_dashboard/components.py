@@ -6,9 +6,12 @@ from typing import Any
 from dash import dcc, html
 from plotly.graph_objects import Figure
 
+from ipbp_dashboard.client import Json
 from ipbp_dashboard.wording import figure as written
 
 HIDDEN = {"display": "none"}
+_EXPORTS = ("svg", "png", "csv")
+_STUDY_FORMATS = {"markdown": ("Markdown", "md"), "csv": ("CSV", "csv"), "json": ("JSON", "json")}
 _GRAPH_CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "responsive": True, "showTips": False}
 
 
@@ -21,9 +24,16 @@ def card(title: Any, caption: Any, *body: Any, kind: str = "") -> html.Section:
     return html.Section([html.H2(title), html.P(caption, className="caption"), *body], className=f"card {kind}")
 
 
-def graph(name: str, height: int, figure: Figure | None = None) -> dcc.Graph:
+def graph(name: str, height: int, figure: Figure | None = None) -> html.Div:
     blank = Figure(layout={"template": "none", "xaxis": {"visible": False}, "yaxis": {"visible": False}})
-    return dcc.Graph(id=name, figure=figure or blank, config=_GRAPH_CONFIG, style={"height": height})
+    chart = dcc.Graph(id=name, figure=figure or blank, config=_GRAPH_CONFIG, style={"height": height})
+    buttons = [html.Button(x.upper(), title=f"Save this chart as {x.upper()}", **data(export=x)) for x in _EXPORTS]
+    return html.Div([chart, html.Div(buttons, className="exports")], className="chart")
+
+
+def data(**values: str) -> dict[str, Any]:
+    """Attributes for the scripts in `assets` to read."""
+    return {f"data-{name}": value for name, value in values.items()}
 
 
 def busy(*children: Any) -> dcc.Loading:
@@ -37,21 +47,39 @@ def field(title: str, control: Any) -> html.Div:
     return html.Div([html.Span(title, className="field-title"), control], className="field", role="group", **group)
 
 
+def choices(options: Mapping[str, str]) -> Any:
+    return [{"label": label, "value": key} for key, label in options.items()]
+
+
 def segmented(name: str, title: str, options: Mapping[str, str], value: str) -> html.Div:
-    choices: Any = [{"label": label, "value": key} for key, label in options.items()]
-    return field(title, dcc.RadioItems(choices, value, id=name, inline=True, className="segmented"))
+    return field(title, dcc.RadioItems(choices(options), value, id=name, inline=True, className="segmented"))
 
 
 def checkboxes(name: str, title: str, options: Mapping[str, str], values: Sequence[str]) -> html.Div:
-    choices: Any = [{"label": label, "value": key} for key, label in options.items()]
-    return field(title, dcc.Checklist(choices, list(values), id=name, inline=True, className="checks"))
+    return field(title, dcc.Checklist(choices(options), list(values), id=name, inline=True, className="checks"))
 
 
 def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: int = 76) -> html.Div:
-    control = dcc.Dropdown(
-        list(options), value, id=name, clearable=False, searchable=width > 100, style={"width": width}
+    listed = choices(options) if isinstance(options, Mapping) else list(options)
+    return field(
+        title, dcc.Dropdown(listed, value, id=name, clearable=False, searchable=width > 100, style={"width": width})
     )
-    return field(title, control)
+
+
+def text_box(name: str, title: str, value: str, width: int, placeholder: str = "") -> html.Label:
+    return _labelled(
+        title, dcc.Input(value, id=name, placeholder=placeholder, spellCheck=False, style={"width": width})
+    )
+
+
+def number_box(name: str, title: str, value: int | None, placeholder: str = "") -> html.Label:
+    return _labelled(
+        title, dcc.Input(value, "number", id=name, min=0, step=1, placeholder=placeholder, style={"width": 120})
+    )
+
+
+def _labelled(title: str, control: dcc.Input) -> html.Label:
+    return html.Label([html.Span(title, className="field-title"), control], className="field")
 
 
 def slider(name: str, title: str, value: float, most: float, step: float, *, live: bool = False) -> html.Div:
@@ -63,6 +91,10 @@ def slider(name: str, title: str, value: float, most: float, step: float, *, liv
 
 def download(title: str, path: str, filename: str) -> html.A:
     return html.A(title, href=f"/api/v1{path}", download=filename, target="_blank")
+
+
+def study_downloads(path: str, study: str) -> list[html.A]:
+    return [download(name, f"{path}?format={kind}", f"{study}.{end}") for kind, (name, end) in _STUDY_FORMATS.items()]
 
 
 def estimate(
@@ -98,3 +130,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], kinds: Sequence[
 def address_store(page: str) -> dcc.Store:
     """Whatever a callback puts here becomes the browser's address."""
     return dcc.Store(id=f"{page}-address")
+
+
+def provenance(record: Json) -> html.P:
+    model, treebank = record["model"], record["treebank"]
+    parts = [
+        f"{model['name']}, {model['layers']} layers of {model['heads']} heads, counted from 0",
+        f"fitted on {treebank['sentences']:,} sentences of {treebank['name']}",
+        record["credit"],
+        record["licence"],
+    ]
+    return html.P(" · ".join(filter(None, parts)), className="provenance")

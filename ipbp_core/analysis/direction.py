@@ -8,7 +8,7 @@ import numpy as np
 from ipbp_core.analysis.accuracy import Marks
 from ipbp_core.analysis.bootstrap import Bootstrap, Interval, interval, observed
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.pooling.selection import RARE_BELOW
+from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import Frozen
 
 _BEST = 10

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ipbp_core.analysis.accuracy import Outcome, next_word, score
 from ipbp_core.analysis.predictions import Predictions
+from ipbp_core.analysis.strongest import Strongest
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.options import DecoderName, PoolingName
@@ -29,14 +30,17 @@ def predict(
     labels: Sequence[str],
     temperature: Temperatures | None = None,
     what: str = "Scoring",
+    strongest: Strongest | None = None,
 ) -> Predictions[tuple[PoolingName, DecoderName]]:
     """Every pooling under every decoder, from one pass of a model or from scores that are at hand."""
     methods = list(product(poolings, decoders))
     predictions = Predictions(methods, examples, labels)
     temperatures = {method: temperature(*method) for method in methods} if temperature else None
     if isinstance(source, Scorer):
-        source = source([example.words for example in examples], what, predictions)
+        source = source([example.words for example in examples], what, predictions, *filter(None, [strongest]))
     for indices, batch in source:
+        if strongest:
+            strongest.update((indices, batch))
         read = {name: Candidates.read(batch, pooling, labels) for name, pooling in poolings.items()}
         for (place, index), decoder in product(enumerate(indices), decoders):
             predictions.add(index, {(name, decoder): read[name][place] for name in read}, decoder, temperatures)

@@ -1,18 +1,23 @@
 """What a probe knows about single heads: mutual-information tables and densities."""
 
+import numpy as np
 import torch
 from pydantic import Field
 
+from ipbp_core.drawing.heatmaps import draw_heatmap
+from ipbp_core.drawing.svg import to_svg
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.options import MEASURES, NO_ARC, MeasureName, PoolingName
 from ipbp_core.pooling.choice import Method, selected_heads
 from ipbp_core.record import Frozen, ModelRecord, ProbeRecord
+from ipbp_core.tables import csv_table
 
 _ALL_CLASSES = "all"
 
 
 class MutualInformation(Frozen):
+    probe: str
     measure: MeasureName
     normalized: bool
     unit: str
@@ -29,6 +34,20 @@ class MutualInformation(Frozen):
     selected_by: PoolingName
     reasons: dict[str, str] = Field(default_factory=dict)
     """Why `noise_floor`, or a label's values, are null."""
+
+    def to_svg(self) -> str:
+        drawing = draw_heatmap(self.values, self.labels, self.unit.capitalize())
+        return to_svg([drawing], f"IPBP, probe {self.probe}, mutual information, measure {self.measure}")
+
+    def to_csv(self) -> str:
+        settings = {"probe": self.probe, "measure": self.measure, "unit": self.unit}
+        return csv_table(
+            {"label": self.labels[row], "layer": layer, "head": head, "value": self.values[row][layer][head]} | settings
+            for row, layer, head in np.ndindex(np.array(self.values).shape)
+        )
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
 
 
 class Curve(Frozen):
@@ -63,7 +82,7 @@ def head_index(model: ModelRecord, layer: int, head: int) -> int:
 
 
 def mutual_information(
-    record: ProbeRecord, estimates: Estimates, measure: MeasureName, *, normalized: bool
+    probe: str, record: ProbeRecord, estimates: Estimates, measure: MeasureName, *, normalized: bool
 ) -> MutualInformation:
     require_choice("measure", measure, MEASURES)
     information, model = estimates.information[measure], record.model
@@ -86,6 +105,7 @@ def mutual_information(
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
     votes = selected_heads(estimates, Method(pooling))[: len(labels)] & (measure != "all")
     return MutualInformation(
+        probe=probe,
         measure=measure,
         normalized=normalized,
         unit="share of entropy" if normalized else "bits",

@@ -31,6 +31,17 @@ class Aligner:
         self._root_id = root_id
         self._unknown_id = unknown_id
 
+    def pieces(self, words: Sequence[str]) -> list[tuple[str, ...]]:
+        """Each word's pieces as text, without the tokenizer's marks for where a word starts or goes on."""
+        alignment = self.align(words)
+        marker = getattr(self._tokenizer.model, "continuing_subword_prefix", None) or ""
+
+        def text(position: int) -> str:
+            decoded: str = self._tokenizer.decode([alignment.ids[position]], skip_special_tokens=False).strip()
+            return decoded.removeprefix(marker) or decoded or " "
+
+        return [tuple(map(text, positions)) for positions in alignment.positions[1:]]
+
     def align(self, words: Sequence[str]) -> Alignment:
         encoding = self._tokenizer.encode(" ".join(words))
         starts = list(accumulate((len(word) + 1 for word in words), initial=0))[:-1]

@@ -83,6 +83,9 @@ class AttentionModel:
     def align(self, words: Sequence[str]) -> Alignment:
         return self._aligner.align(words)
 
+    def pieces(self, words: Sequence[str]) -> list[tuple[str, ...]]:
+        return self._aligner.pieces(words)
+
     def too_long(self, words: Sequence[str]) -> str | None:
         """Why the sentence cannot be run whole, if it cannot."""
         if reason := self._settings.too_many_words(words):

@@ -46,5 +46,5 @@ def ranked(scores: Float[np.ndarray, "*batch head"]) -> Int[np.ndarray, "*batch 
 def overlap(one: Float[np.ndarray, " head"], other: Float[np.ndarray, " head"]) -> Float[np.ndarray, " k"]:
     """For k from 1, the percent of the top k heads that two rankings share."""
     shared_from = np.maximum(ranked(one).argsort(), ranked(other).argsort())
-    shared: np.ndarray = np.bincount(shared_from, minlength=len(one)).cumsum() / np.arange(1, len(one) + 1)
-    return 100 * shared
+    shared: np.ndarray = 100 * np.bincount(shared_from, minlength=len(one)).cumsum() / np.arange(1, len(one) + 1)
+    return shared

@@ -1,11 +1,13 @@
 """Typed text to sentences of words, by the conventions of English Universal Dependencies and for every model alike."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import regex
 
 from ipbp_core.corpus.sentence import Sentence, require_unicode
-from ipbp_core.errors import InputError
+from ipbp_core.errors import InputError, require_choice
+from ipbp_core.options import SplitName
 
 _TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
 _SHORTENINGS = "Jr|Sr|Inc|Ltd|Co|Corp|Dept|Ave|Ph\\.D|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec|etc|al"
@@ -34,12 +36,31 @@ _CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
 _FINAL = regex.compile(r"[.!?]+|[…。！？؟।]")
 _CLOSING = set("\"'”’»)]」』")
 _ENDS_SENTENCE_TOO = regex.compile(rf"(?:{_SHORTENINGS})\.|(?:\p{{L}}\.)+")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
+_BLANK = "The text is blank. Type a sentence."
 _OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
 
 
-def sentences_of(text: str | Sequence[str]) -> list[Sentence]:
+def sentences_of(text: str | Sequence[str], split: SplitName = "auto") -> list[Sentence]:
     """The sentences of a text, or the one sentence of a list of words."""
-    return split_text(text) if isinstance(text, str) else [from_words(text)]
+    require_choice("way of splitting", split, get_args(SplitName))
+    if not isinstance(text, str):
+        return [from_words(text)]
+    return split_text(text) if split == "auto" else _as_typed(text)
+
+
+def _as_typed(text: str) -> list[Sentence]:
+    """Each line is a sentence, and white space alone separates words."""
+    require_unicode(text)
+    lines = [words for line in text.splitlines() if (words := _CONTROL.sub(" ", line).split())]
+    if not lines:
+        raise InputError(_BLANK)
+    return [_sentence([(word, True) for word in words], number) for number, words in enumerate(lines, 1)]
+
+
+def needs_splitting(sentences: Sequence[Sentence]) -> bool:
+    """Whether there is a script that puts no spaces between words, for which the automatic split is no good."""
+    return any(_UNSPACED.search("".join(sentence.words)) for sentence in sentences)
 
 
 def split_text(text: str) -> list[Sentence]:
@@ -49,7 +70,7 @@ def split_text(text: str) -> list[Sentence]:
     for paragraph in regex.split(r"\n[^\S\n]*\n", text):
         found += _sentences(_tokens(" ".join(_CONTROL.sub(" ", paragraph).split()) + " "))
     if not found:
-        raise InputError("The text is blank. Type a sentence.")
+        raise InputError(_BLANK)
     return [_sentence(tokens, number) for number, tokens in enumerate(found, 1)]
 
 

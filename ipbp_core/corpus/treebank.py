@@ -3,21 +3,22 @@
 import hashlib
 import logging
 import os
+import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ipbp_core.corpus.annotation import Tag, read_entities, read_tags, starts_document
 from ipbp_core.corpus.files import read_text
 from ipbp_core.corpus.reading import read_conllu
 from ipbp_core.corpus.sentence import Sentence, Tree
-from ipbp_core.errors import InputError
+from ipbp_core.errors import InputError, require_range
 
 logger = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-Files = PathLike | Sequence[PathLike]
 _NAMED_FAULTS = 10
+_ENOUGH_SENTENCES = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,10 @@ class Example:
 
 @dataclass(frozen=True)
 class Treebank:
+    """Sentences that have been read. Whatever takes CoNLL-U files takes one of these too."""
+
     name: str
-    examples: tuple[Example, ...]
+    examples: tuple[Example, ...] = field(repr=False)
     skipped: int = 0
 
     @property
@@ -50,34 +53,70 @@ class Treebank:
         return digest.hexdigest()
 
 
+Files = PathLike | Treebank | Sequence[PathLike | Treebank]
+
+
 def count_words(*groups: Sequence[Example]) -> int:
     return sum(len(example.words) for examples in groups for example in examples)
 
 
 def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
     """Read CoNLL-U files. A faulty sentence is named, skipped and counted, or with `strict` stops the reading."""
-    paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(path) for path in source]
-    if not paths:
+    sources = [source] if isinstance(source, str | os.PathLike | Treebank) else source
+    parts = [
+        each if isinstance(each, Treebank) else parse_treebank(read_text(Path(each)), Path(each).name, strict=strict)
+        for each in sources
+    ]
+    if not parts:
         raise InputError("No treebank was given. Name at least one CoNLL-U file.")
-    examples: list[Example] = []
-    skipped = 0
-    for path in paths:
-        reading = read_conllu(read_text(path), path.name)
-        usable = list(_examples(reading.sentences, examples[-1].document + 1 if examples else 0))
-        faults = reading.unreadable + reading.bad_trees
-        if not usable:
-            raise InputError(_why_unusable(path, faults, len(reading.sentences)))
-        if bare := len(reading.sentences) - len(usable) - len(reading.bad_trees):
-            faults.append(f"{path.name}: no HEAD is given in {bare} of its sentences")
-        for warning in reading.warnings(path.name):
-            logger.warning(warning)
-        report_skipped(faults, strict=strict)
-        examples += usable
-        skipped += len(reading.sentences) + len(reading.unreadable) - len(usable)
-    return Treebank(" + ".join(path.name for path in paths), tuple(examples), skipped)
+    examples = list(parts[0].examples)
+    for part in parts[1:]:
+        documents = examples[-1].document + 1
+        examples += [replace(each, document=documents + each.document) for each in part.examples]
+    return Treebank(" + ".join(part.name for part in parts), tuple(examples), sum(part.skipped for part in parts))
 
 
-def _examples(sentences: Sequence[Sentence], document: int) -> Iterator[Example]:
+def parse_treebank(text: str, name: str, *, strict: bool = False) -> Treebank:
+    reading = read_conllu(text, name)
+    usable, faults = tuple(_examples(reading.sentences)), reading.unreadable + reading.bad_trees
+    if not usable:
+        raise InputError(why_unusable(name, faults, len(reading.sentences)))
+    if bare := len(reading.sentences) - len(usable) - len(reading.bad_trees):
+        faults.append(f"{name}: no HEAD is given in {bare} of its sentences")
+    for warning in reading.warnings(name):
+        logger.warning(warning)
+    report_skipped(faults, strict=strict)
+    return Treebank(name, usable, len(reading.sentences) + len(reading.unreadable) - len(usable))
+
+
+def split_treebank(
+    source: Files, held_out: float = 0.1, *, seed: int = 0, strict: bool = False
+) -> tuple[Treebank, Treebank]:
+    """A part to fit on, and a random share of the sentences to score on. A repeated sentence stays on one side."""
+    require_range("seed", seed, 0)
+    if not 0 < held_out < 1:
+        raise InputError(f"The held-out share is {held_out}. Give a number between 0 and 1, such as 0.1.")
+    whole = read_treebank(source, strict=strict)
+    distinct = list(dict.fromkeys(example.words for example in whole.examples))
+    if len(distinct) < 2:
+        raise InputError(f"{whole.name} has only one distinct sentence, so it cannot be split.")
+    chosen = set(random.Random(seed).sample(distinct, min(max(1, round(held_out * len(distinct))), len(distinct) - 1)))
+    kept, held = (tuple(each for each in whole.examples if (each.words in chosen) == side) for side in (False, True))
+    share = f"{100 * held_out:g}%"
+    return Treebank(f"{whole.name} less {share}", kept, whole.skipped), Treebank(f"{share} of {whole.name}", held)
+
+
+def too_small(sentences: int) -> str | None:
+    if sentences >= _ENOUGH_SENTENCES:
+        return None
+    return (
+        f"With {sentences:,} sentence{'s' * (sentences != 1)}, the treebank is too small for a good probe. Accuracy "
+        f"climbs steeply up to about {_ENOUGH_SENTENCES}, and mutual information from few examples comes out too high."
+    )
+
+
+def _examples(sentences: Sequence[Sentence]) -> Iterator[Example]:
+    document = 0
     for each in sentences:
         document += starts_document(each.conllu)
         if each.tree:
@@ -94,9 +133,9 @@ def report_skipped(faults: Sequence[str], *, strict: bool) -> None:
         logger.warning("Skipped %d more faulty sentences.", len(faults) - _NAMED_FAULTS)
 
 
-def _why_unusable(path: Path, faults: list[str], sentences: int) -> str:
+def why_unusable(name: str, faults: list[str], sentences: int) -> str:
     if faults:
-        return f"{path} has no usable CoNLL-U sentence. The first fault: {faults[0]}."
+        return f"{name} has no usable CoNLL-U sentence. The first fault: {faults[0]}."
     if sentences:
-        return f"{path} has no trees: its HEAD column is empty. It can be parsed, but fitting and scoring need trees."
-    return f"{path} has no sentences."
+        return f"{name} has no trees: its HEAD column is empty. It can be parsed, but fitting and scoring need trees."
+    return f"{name} has no sentences."

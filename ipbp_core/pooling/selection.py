@@ -4,8 +4,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-RARE_BELOW = 20
-"""A class with fewer examples has densities too rough to rank many heads by."""
+from ipbp_core.options import RARE_BELOW
 
 _ALWAYS_KEPT = 5
 

@@ -1,5 +1,6 @@
 """How much a head matters to a class, by the paper's baselines that are trained on a sample."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -69,7 +70,7 @@ def v_information(reservoir: Reservoir, seed: int, device: torch.device) -> Impo
     before = loss(priors.logit()[:, None].expand(-1, len(held_out)), held_out)[:, None]
     drop = (before - after).clamp(min=0).cpu()
     # As with mutual information, heads are chosen by the share of the uncertainty that they remove.
-    return Importance(drop / before.cpu(), drop / float(weights[split:].sum()) / torch.tensor(2.0).log())
+    return Importance(drop / before.cpu(), drop / float(weights[split:].sum()) / math.log(2))
 
 
 class _Networks(torch.nn.Module):
@@ -79,7 +80,7 @@ class _Networks(torch.nn.Module):
         super().__init__()
 
         def uniform(rows: int, columns: int, inputs: int) -> Tensor:
-            return (2 * torch.rand(heads, rows, columns, generator=generator) - 1) * inputs**-0.5
+            return (2 * torch.rand(heads, rows, columns, generator=generator) - 1) / math.sqrt(inputs)
 
         sizes = [(2, 1), (4, 2), (len(priors), 4)]
         self.matrices = torch.nn.ParameterList([uniform(rows, inputs, inputs) for rows, inputs in sizes])

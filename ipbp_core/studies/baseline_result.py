@@ -7,8 +7,8 @@ from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.direction import Direction
 from ipbp_core.options import DecoderName, PiecesName, ScoresName
 from ipbp_core.record import Frozen, ModelRecord, TreebankRecord
-from ipbp_core.studies.claims import Claim
-from ipbp_core.studies.tables import claims_table, csv_table, figure, markdown_table, markdown_text
+from ipbp_core.studies.claims import Claim, claims_table
+from ipbp_core.tables import csv_table, figure, markdown_table, markdown_text
 
 
 class BaselineSettings(Frozen):

@@ -13,7 +13,7 @@ from ipbp_core.analysis.direction import Direction
 from ipbp_core.pooling.importances import Importance
 from ipbp_core.studies.baseline_result import HeadImportance, MethodRow
 from ipbp_core.studies.claims import Claim, verdict
-from ipbp_core.studies.tables import figure
+from ipbp_core.tables import figure
 
 SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
 

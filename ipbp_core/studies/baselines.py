@@ -20,14 +20,23 @@ from ipbp_core.devices import choose_device
 from ipbp_core.errors import require_choice
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
-from ipbp_core.options import DECODERS, DEFAULT_ALPHA, DEFAULT_DECODER, NO_ARC, DecoderName, PiecesName, ScoresName
+from ipbp_core.options import (
+    DECODERS,
+    DEFAULT_ALPHA,
+    DEFAULT_DECODER,
+    NO_ARC,
+    RARE_BELOW,
+    DecoderName,
+    PiecesName,
+    ScoresName,
+)
 from ipbp_core.passes import announce, expect
 from ipbp_core.pooling.baselines import ArcOnlyPooling, RawPooling, by_importance
 from ipbp_core.pooling.choice import Method, make_pooling, papers_pooling
 from ipbp_core.pooling.importances import Importance, intersection_over_union, probeless
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
-from ipbp_core.pooling.selection import RARE_BELOW, default_budget
+from ipbp_core.pooling.selection import default_budget
 from ipbp_core.pooling.trained import linear_weights, v_information
 from ipbp_core.scoring import Scorer, describe, describe_model, load_model, runnable
 from ipbp_core.studies.baseline_result import BaselineSettings, BaselineStudy, BudgetPoint

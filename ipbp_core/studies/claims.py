@@ -5,6 +5,7 @@ from typing import Literal
 
 from ipbp_core.analysis.bootstrap import Interval
 from ipbp_core.record import Frozen
+from ipbp_core.tables import markdown_table
 
 Verdict = Literal["held", "failed", "not shown"]
 
@@ -22,3 +23,7 @@ def verdict(intervals: Sequence[Interval | None], sign: Literal[1, -1] = 1) -> V
     if any(high < 0 for _, high in ends):
         return "failed"
     return "held" if ends and len(ends) == len(intervals) and all(low > 0 for low, _ in ends) else "not shown"
+
+
+def claims_table(claims: Sequence[Claim]) -> str:
+    return markdown_table(("Claim", "Here", "Evidence"), [(x.claim, x.verdict, x.evidence) for x in claims])

@@ -17,7 +17,7 @@ from ipbp_core.options import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, 
 from ipbp_core.studies.claims import Claim, verdict
 from ipbp_core.studies.control_result import AccuracyRow, Agreement, Coverage, HeadFigures, Robustness
 from ipbp_core.studies.control_view import nulled
-from ipbp_core.studies.tables import figure
+from ipbp_core.tables import figure
 
 _DRAWS = 201  # for rank correlations, which are costly: the observed sample and 200 resamples
 _SMALLEST_SLICE = 10

@@ -11,8 +11,9 @@ from ipbp_core.controls.ranking import BEST_HEADS, CONDITIONS, controlled, overl
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.options import ALL_RELATIONS, CONTROL_TASKS, HELD_OUT_SETS, ControlTaskName, RankingName, SetName
 from ipbp_core.record import Frozen
+from ipbp_core.studies.claims import claims_table
 from ipbp_core.studies.control_result import BySet, Consistency, ControlFindings, HeadFigures
-from ipbp_core.studies.tables import claims_table, csv_table, figure, markdown_table, markdown_text
+from ipbp_core.tables import csv_table, figure, markdown_table, markdown_text
 
 _SET_TITLES = {
     "real": "real instances",

@@ -26,7 +26,7 @@ from ipbp_core.pooling.importances import intersection_over_union, probeless
 from ipbp_core.pooling.trained import _Networks, linear_weights, v_information
 from ipbp_core.scores import Pairs, pair_scores
 from ipbp_core.studies.claims import verdict
-from ipbp_core.studies.tables import csv_table, markdown_table
+from ipbp_core.tables import csv_table, markdown_table
 from tests import grammar
 from tests.core.planted import LABELS, observations
 from tests.tiny_models import save_model

@@ -160,7 +160,10 @@ def test_a_loaded_probe_equals_the_fitted_one(probe, folder):
     loaded = Probe.load(folder)
     assert loaded.record == probe.record
     assert loaded.density(1, 2, "det") == probe.density(1, 2, "det")
-    assert all(loaded.mutual_information(measure) == probe.mutual_information(measure) for measure in MEASURES)
+    for measure in MEASURES:
+        assert dict(loaded.mutual_information(measure), probe=None) == dict(
+            probe.mutual_information(measure), probe=None
+        )
     assert all(loaded.parse(TEXT, pooling=p).sentences == probe.parse(TEXT, pooling=p).sentences for p in POOLINGS)
 
 

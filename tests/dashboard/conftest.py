@@ -29,16 +29,13 @@ def site(browser, real_probe, tiny_bert, tmp_path_factory):
     home = tmp_path_factory.mktemp("site")
     (home / "odd.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
     Probe.fit(home / "odd.conllu", tiny_bert).save(home / "probes" / "bare")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("IPBP_HOME", str(home))
-        with serving(home / "server.log") as address:
-            yield address
-    assert "Traceback" not in (home / "server.log").read_text()
+    with serving(home) as address:
+        yield address
 
 
 @pytest.fixture
 def page(browser, site):
-    """A page that fails its test on any console error, and on any request to another address, which is not sent."""
+    """A page that fails its test on any script's error, and on any request to another address, which is not sent."""
     context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
     page, problems = context.new_page(), []
     page.set_default_timeout(90_000)
@@ -49,6 +46,6 @@ def page(browser, site):
     overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
     failure = page.locator("#failure").all_inner_texts()
     context.close()
-    assert problems == []
+    assert [each for each in problems if "status of 422" not in each] == []  # the browser logs a refused upload
     assert overflow <= 0
     assert not any(failure)

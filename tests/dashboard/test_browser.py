@@ -6,31 +6,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from ipbp_core import Probe
+from tests.dashboard.actions import choose, click_point, plotted, set_slider, type_text
 from tests.dashboard.conftest import MARKUP
 
 pytestmark = [pytest.mark.browser, pytest.mark.real_model]
-
-
-def click_point(page, graph, x, y):
-    """A real mouse click at the data point (x, y) of a chart."""
-    expect(page.locator(f"#{graph} :is(.hm image, .bars .point)").first).to_be_visible()
-    area = page.locator(f"#{graph} .nsewdrag")
-    script = """([id, x, y]) => {
-        const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
-        return [xaxis.l2p(x), yaxis.l2p(y)];
-    }"""
-    for _ in range(50):  # plotly takes a click only where it shows a tooltip, and a redraw clears that
-        place = dict(zip("xy", page.evaluate(script, [graph, x, y]), strict=True))
-        area.hover(position=place)
-        page.wait_for_timeout(300)
-        if page.locator(f"#{graph} .hovertext").count():
-            return area.click(position=place)
-    pytest.fail(f"{graph} shows no tooltip at {x}, {y}.")
-
-
-def type_text(page, text, words):
-    page.locator("#parse-text").fill(text)
-    expect(page.locator(".tree .form")).to_have_text(words)
 
 
 def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
@@ -114,7 +94,7 @@ def test_two_trees_of_forty_words_show_their_differences_and_no_label_overlaps(p
     page.goto(f"/parse?compare=1&decoder=mst&text={text}")
     expect(page.locator(".tree h2")).to_have_text([re.compile("^Joint.*Spanning"), re.compile("^Paper.*Spanning")])
     expect(page.locator(".tree").first.locator(".form")).to_have_count(41)
-    differing = int(page.locator(".tree figcaption span").first.inner_text().split()[0])
+    differing = int(page.locator(".tree figcaption > span").first.inner_text().split()[0])
     assert differing > 0
     expect(page.locator(".arc.differs")).to_have_count(2 * differing)
     boxes = page.locator(".tree text").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
@@ -154,3 +134,70 @@ def test_an_unknown_probe_or_page_is_explained(page):
     expect(page.locator(".note.error")).to_contain_text("no page")
     page.goto("/api/v1/docs")
     expect(page.get_by_text("The labelled tree of each sentence")).to_be_visible()
+
+
+def test_the_methods_page_shows_the_bundled_study_and_follows_its_controls(page, site):
+    study = httpx.get(f"{site}/api/v1/probes/roberta-base/baselines", trust_env=False, timeout=60).json()
+    page.goto("/methods")
+    [iou] = [row for row in study["rows"] if row["method"] == "iou"]
+    expect(page.get_by_role("row", name="IoU").first).to_contain_text(f"{iou['uas']:.1f}")
+    expect(page.locator(".badge")).to_have_text([claim["verdict"] for claim in study["claims"]])
+    expect(page.locator("#methods-budget .scatterlayer .trace")).to_have_count(5)
+    expect(page.locator("#methods-direction .point")).to_have_count(2 * len(study["direction"]["points"]))
+    page.get_by_role("radio", name="IoU").click()
+    choose(page, "methods-label", "det")
+    expect(page.locator("#methods-agreement-caption")).to_contain_text("For det")
+    page.reload()
+    expect(page.locator("#methods-importance .hm image")).to_be_visible()
+    expected = next(x for x in study["importances"] if x["method"] == "iou")["values"][study["classes"].index("det")]
+    np.testing.assert_allclose(plotted(page, "methods-importance", "data[0].z.map(row => [...row])"), expected)
+    page.goto("/methods?probe=bare")
+    expect(page.get_by_text("Run it in the Workbench")).to_be_visible()
+
+
+def test_the_controls_page_ranks_again_as_controls_and_their_weight_change(page):
+    study = Probe.load("roberta-base").control_study()
+
+    def assert_ranked(controls, weight):
+        order = study.ranking("obj", controls, weight).probes[2].order
+        expect(page.locator("#controls-ranking a")).to_have_text([f"{at // 12}.{at % 12}" for at in order[:10]])
+
+    page.goto("/controls?relation=obj")
+    page.get_by_role("radio", name="Leave one out", exact=True).click()
+    assert_ranked(["rws", "rlm"], 1)
+    page.get_by_role("checkbox", name="Label matching").click()
+    set_slider(page, "controls-weight", 2)
+    assert_ranked(["rws"], 2)
+    page.reload()
+    assert_ranked(["rws"], 2)
+    page.get_by_role("checkbox", name="Word substitution").click()
+    assert_ranked([], 2)
+    for chart in ("map", "agreement", "slices"):
+        expect(page.locator(f"#controls-{chart} .hm image")).to_be_visible()
+    expect(page.locator("#controls-overlap .legendtext")).to_have_count(5)
+    expect(page.locator("#controls-samples mark.governor").first).to_be_visible()
+
+
+def test_the_papers_settings_redraw_the_tree_and_a_masked_word_moves_others(page, real_probe):
+    text, probe = "The old baker sold fresh bread in the village.", real_probe()
+
+    def assert_drawn(**settings):
+        words = probe.parse(text, pooling="ipbp-mixed", **settings).sentences[0].words
+        expect(page.locator(".tree .arc text")).to_have_text([word.deprel for word in words])
+        return words
+
+    page.goto(f"/parse?text={text}")
+    expect(page.locator("#parse-paper")).to_be_hidden()
+    page.get_by_role("radio", name="Paper’s, mixed").click()
+    before = assert_drawn()
+    set_slider(page, "parse-budget", 1500)
+    set_slider(page, "parse-alpha", 0.1)
+    page.get_by_role("radio", name="Governor is the query").click()
+    expect(page.locator(".tree figcaption")).to_contain_text("budget 1500 · alpha 0.1 · orientation transposed")
+    choose(page, "parse-mask", "4 sold")
+    moves = np.mean(probe.mask([word.form for word in before], 4).attention, (0, 1))
+    most = max((at for at in range(10) if at != 3), key=moves.__getitem__)
+    expect(page.locator("#parse-movers td").first).to_have_text(f"{most + 1} {before[most].form}")
+    page.reload()
+    assert assert_drawn(budget=1500, alpha=0.1, orientation="transposed") != before
+    expect(page.locator("#parse-mask-caption")).to_contain_text("sold becomes <mask>")

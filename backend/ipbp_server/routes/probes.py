@@ -1,20 +1,25 @@
 """What is stored in a probe. None of these routes needs the model."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Path, Query
+from fastapi import APIRouter, Depends, Path, Query, Response
 
+from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.catalog import ProbeList, list_probes
-from ipbp_core.options import DEFAULT_PROBE, MeasureName
+from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_server.errors import documented
+from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
 from ipbp_server.schemas import ProbeDetail
 
 router = APIRouter(prefix="/probes", tags=["probes"])
 _ERRORS = documented(404, 409, 422)
+_AS_TABLE = _ERRORS | media("svg", "csv")
+
+TableFormat = Literal["json", "svg", "csv"]
 
 
 def _probe(id: Annotated[str, Path(examples=[DEFAULT_PROBE])], library: LibraryDependency) -> Probe:
@@ -34,13 +39,19 @@ def record(probe: NamedProbe) -> ProbeDetail:
     return ProbeDetail(id=probe.id, **dict(probe.record))
 
 
-@router.get("/{id}/mi", summary="Mutual information of every head with every label", responses=_ERRORS)
+@router.get(
+    "/{id}/mi",
+    summary="Mutual information of every head with every label",
+    response_model=MutualInformation,
+    responses=_AS_TABLE,
+)
 def mutual_information(
     probe: NamedProbe,
     measure: MeasureName = "binary",
     normalized: Annotated[bool, Query(description="Divide by the label's entropy.")] = True,
-) -> MutualInformation:
-    return probe.mutual_information(measure, normalized=normalized)
+    format: TableFormat = "json",
+) -> Response:
+    return exported(probe.mutual_information(measure, normalized=normalized), format)
 
 
 @router.get("/{id}/density", summary="One head's score densities and posterior for a label", responses=_ERRORS)
@@ -56,3 +67,17 @@ def density(
 @router.get("/{id}/depth", summary="Each label's depth in the tree against its layer", responses=_ERRORS)
 def depth(probe: NamedProbe) -> Depth:
     return probe.depth()
+
+
+@router.get(
+    "/{id}/compare/{other}", summary="Another probe beside this one", response_model=Comparison, responses=_AS_TABLE
+)
+def compare(
+    probe: NamedProbe,
+    other: Annotated[str, Path(examples=["gpt2"])],
+    library: LibraryDependency,
+    measure: ComparedMeasure = "binary",
+    pooling: PoolingName = DEFAULT_POOLING,
+    format: TableFormat = "json",
+) -> Response:
+    return exported(probe.compare(library.probe(other), measure=measure, pooling=pooling), format)

@@ -1,26 +1,35 @@
 """What a probe reads from a user's sentences. The first request for a probe waits for its model."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Response
 
 from ipbp_core.controls.masking import Masking
-from ipbp_core.corpus.sentence import is_right_to_left, refuse_long, tree_defect
-from ipbp_core.corpus.splitting import sentences_of
-from ipbp_core.drawing import draw_tree, to_svg
+from ipbp_core.corpus.sentence import Tree, is_right_to_left, refuse_long, tree_defect
+from ipbp_core.corpus.splitting import from_words, sentences_of
+from ipbp_core.corpus.writing import with_tree
+from ipbp_core.drawing.latex import latex_tree, to_latex
+from ipbp_core.drawing.svg import to_svg
+from ipbp_core.drawing.trees import draw_tree
 from ipbp_core.errors import InputError, LimitError
+from ipbp_core.options import SplitName
 from ipbp_core.parses import Parse
 from ipbp_core.results import Explanation, HeadScores
 from ipbp_server.errors import documented
+from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.library import LibraryDependency
 from ipbp_server.schemas import DrawRequest, ExplainRequest, MaskRequest, ParseRequest, ScoresRequest
 from ipbp_server.settings import ServerSettings
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 413, 422))
 _MODEL_ERRORS = documented(404, 409, 503)
-_SVG = "image/svg+xml"
+_TREE_FORMATS = media("svg", "latex", "conllu")
+
+TreeFormat = Literal["svg", "latex", "conllu"]
 
 
-def _check(text: str | list[str], settings: ServerSettings) -> None:
-    sentences = sentences_of(text)
+def _check(text: str | list[str], settings: ServerSettings, split: SplitName = "auto") -> None:
+    sentences = sentences_of(text, split)
     if len(sentences) > settings.max_sentences:
         raise LimitError(
             f"The text has {len(sentences):,} sentences, and one request may have {settings.max_sentences:,} "
@@ -29,13 +38,20 @@ def _check(text: str | list[str], settings: ServerSettings) -> None:
     refuse_long(sentences, settings.too_many_words)
 
 
-@router.post("/parse", summary="The labelled tree of each sentence", responses=_MODEL_ERRORS)
-async def parse(body: ParseRequest, library: LibraryDependency) -> Parse:
+@router.post(
+    "/parse",
+    summary="The labelled tree of each sentence",
+    response_model=Parse,
+    responses=_MODEL_ERRORS | _TREE_FORMATS,
+)
+async def parse(
+    body: ParseRequest, library: LibraryDependency, format: Literal["json", TreeFormat] = "json"
+) -> Response:
     text = body.words if body.words is not None else body.text or ""
     return await library.run(
         body.probe,
-        lambda: _check(text, library.settings),
-        lambda probe: probe.parse(text, decoder=body.decoder, **body.method),
+        lambda: _check(text, library.settings, body.split),
+        lambda probe: exported(probe.parse(text, split=body.split, decoder=body.decoder, **body.method), format),
     )
 
 
@@ -64,16 +80,20 @@ async def mask(body: MaskRequest, library: LibraryDependency) -> Masking:
     )
 
 
-@router.post(
-    "/draw",
-    summary="One tree as SVG",
-    response_class=Response,
-    responses={200: {"content": {_SVG: {"schema": {"type": "string"}}}}},
-)
-def draw(body: DrawRequest, library: LibraryDependency) -> Response:
-    forms = [word.form for word in body.words]
+@router.post("/draw", summary="One tree as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
+def draw(body: DrawRequest, library: LibraryDependency, format: TreeFormat = "svg") -> Response:
+    forms, labels = [word.form for word in body.words], [word.deprel for word in body.words]
     _check(forms, library.settings)
     if defect := tree_defect([word.head for word in body.words]):
         raise InputError(f"These words are not a tree: {defect}.")
-    drawing = draw_tree(body.words, right_to_left=is_right_to_left(forms), marked=body.marked)
-    return Response(to_svg([drawing]), media_type=_SVG)
+    if not all(label.strip() and label.isprintable() for label in labels):
+        raise InputError("A label is blank, or holds a tab, a line break or a control character. Mend it.")
+    backward = is_right_to_left(forms)
+    if format == "svg":
+        text = to_svg([draw_tree(body.words, right_to_left=backward, marked=body.marked)], body.caption)
+    elif format == "latex":
+        text = to_latex([latex_tree(body.words, right_to_left=backward)], body.caption)
+    else:
+        origin = f"# origin = {' '.join(body.caption.split())}\n" * bool(body.caption.strip())
+        text = with_tree(origin + from_words(forms).conllu, Tree(tuple(x.head for x in body.words), tuple(labels)))
+    return Response(text, media_type=MEDIA_TYPES[format])

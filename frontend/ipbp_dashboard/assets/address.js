@@ -7,34 +7,37 @@ window.ipbp = window.ipbp || {};
 
   ipbp.route = () => ({ path: location.pathname, search: location.search, visit: visits++ });
   const show = () => dash_clientside.set_props("route", { data: ipbp.route() });
-  const go = (address) => {
+  ipbp.go = (address) => {
     history.pushState(null, "", address);
     show();
+    scrollTo(0, 0);
   };
 
   ipbp.setAddress = (address) => {
     // A slow answer from a page that has since been left must not change the new page's address.
     if (address && address.split("?")[0] === (location.pathname.replace(/(.)\/$/, "$1"))) {
-      history.replaceState(null, "", address);
+      const url = new URL(address, location);
+      if (address.length > LONGEST_ADDRESS) url.searchParams.delete("text");
+      history.replaceState(null, "", url);
     }
   };
 
-  ipbp.switchProbe = (probe) => {
+  // Shows the page afresh with one value changed, and without those that then mean nothing.
+  ipbp.switchTo = (name, value, dropped) => {
     const query = new URLSearchParams(location.search);
-    if (!probe || probe === query.get("probe")) return;
-    query.set("probe", probe);
-    // These mean nothing in another model.
-    for (const name of ["layer", "head", "budget"]) query.delete(name);
-    go(`${location.pathname}?${query}`);
+    if (!value || value === query.get(name)) return;
+    query.set(name, value);
+    for (const each of dropped) query.delete(each);
+    ipbp.go(`${location.pathname}?${query}`);
   };
+  ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "budget", "job", "page"]);
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, budget, alpha, orientation, arc, layer, head, mask, kind, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, budget, alpha, orientation, split, arc, layer, head, mask, kind, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
     const paper = pooling !== "joint" || compare[0] ? { budget, alpha, orientation } : {};
     const masked = mask ? { mask, mask_kind: kind } : {};
-    const values = { probe, pooling, decoder, compare: compare[0], ...paper, ...chosen, layer, head, ...masked, text };
+    const values = { probe, pooling, decoder, compare: compare[0], ...paper, ...chosen, layer, head, ...masked, split, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
-    if (String(query).length > LONGEST_ADDRESS) query.delete("text");
     ipbp.setAddress(`/parse?${query}`);
   };
 
@@ -43,7 +46,6 @@ window.ipbp = window.ipbp || {};
     const link = event.target.closest("a[href^='/']:not([target])");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    go(link.href);
-    scrollTo(0, 0);
+    ipbp.go(link.href);
   });
 })();

@@ -26,25 +26,24 @@ window.ipbp = window.ipbp || {};
     set("parse-effects", { clickData: null });
   };
 
-  const element = (tag, className, ...children) => {
-    const made = Object.assign(document.createElement(tag), { className });
-    made.append(...children); // strings go in as text, never as markup
-    return made;
-  };
-
   const treeFigure = (tree) => {
-    const svg = new DOMParser().parseFromString(tree.svg, "image/svg+xml").documentElement;
-    // A short tree is enlarged. A long one shrinks a little to fit, and then scrolls.
-    svg.style.width = `${1.2 * svg.getAttribute("width")}px`;
-    svg.style.minWidth = `${0.85 * svg.getAttribute("width")}px`;
-    for (const arc of svg.querySelectorAll(".arc")) {
+    const figure = ipbp.treeFigure(tree);
+    for (const arc of figure.querySelectorAll(".arc")) {
       arc.setAttribute("tabindex", "0");
       arc.setAttribute("role", "button");
     }
-    const caption = element("figcaption", "", element("h2", "", tree.title), element("span", "", tree.remark));
-    const figure = element("figure", "tree", caption, element("div", "scroll", svg));
     Object.assign(figure.dataset, { sentence: tree.sentence, pooling: tree.pooling });
     return figure;
+  };
+
+  // Writes the present split into the text, where the user can change it.
+  ipbp.editSplit = (result) => {
+    const sentences = new Map((result?.trees || []).map((tree) => [tree.sentence, tree.words.map((word) => word.form)]));
+    const text = [...sentences.values()].map((forms) => forms.join(" ")).join("\n");
+    if (text) set("parse-text", { value: text });
+    if (text) set("parse-settled", { data: text });
+    set("parse-split", { value: "spaces" });
+    document.getElementById("parse-text").focus();
   };
 
   ipbp.showTrees = (result, arc) => {
@@ -52,6 +51,7 @@ window.ipbp = window.ipbp || {};
     if (!holder || !result) return;
     if (holder.shown !== result) {
       holder.shown = result;
+      const { element } = ipbp;
       const card = element("section", "card", ...result.trees.map(treeFigure), element("p", "footnote", result.footnote));
       holder.replaceChildren(...(result.trees.length ? [card] : []));
     }
@@ -63,7 +63,7 @@ window.ipbp = window.ipbp || {};
   };
 
   const chooseArc = (event) => {
-    const part = event.target.closest(".tree [data-word]");
+    const part = event.target.closest("#parse-trees [data-word]");
     if (!part) return;
     event.preventDefault();
     const { sentence, pooling } = part.closest(".tree").dataset;
@@ -73,6 +73,7 @@ window.ipbp = window.ipbp || {};
   addEventListener("click", (event) => {
     const example = event.target.closest("[data-example]");
     if (example) set("parse-text", { value: example.dataset.example });
+    if (example) set("parse-split", { value: "auto" });
     chooseArc(event);
   });
   addEventListener("keydown", (event) => (event.key === "Enter" || event.key === " ") && chooseArc(event));

@@ -34,6 +34,7 @@ def headline_bars(scores: Mapping[str, Json], metric: str) -> Figure:
         xaxis={"range": [0, 100], "title": f"{metric.upper()}, %"},
         yaxis=named_axis(list(shown), downward=True, ticklabelstandoff=6),
         bargap=0.35,
+        meta={"y": "Method"},
         dragmode=False,
     )
 
@@ -64,6 +65,7 @@ def breakdown(scores: list[Json], by: str, metric: str) -> Figure:
         legend={"traceorder": "reversed"},
         showlegend=by == "by_label",
         hovermode="x unified",
+        meta={"customdata": "Words"},
     )
 
 
@@ -87,6 +89,7 @@ def confusion_matrix(score: Json) -> Figure:
         [cells],
         xaxis=named_axis(predicted, title="Predicted label", tickangle=-90),
         yaxis=named_axis(gold, downward=True, title="Gold label"),
+        meta={"customdata": "Words", "gold": gold, "predicted": predicted},
     )
 
 
@@ -111,4 +114,5 @@ def reliability_chart(score: Json) -> Figure:
         xaxis={"range": [0, 1.03], "title": "Stated probability"},
         yaxis={"range": [0, 1.05], "title": "Share right"},
         showlegend=False,
+        meta={"customdata": "Arcs"},
     )

@@ -45,6 +45,7 @@ def depth_scatter(points: list[Json]) -> Figure:
         },
         yaxis={"title": "Mean layer, weighted by mutual information"},
         legend={"traceorder": "reversed"},
+        meta={"rows": points},
     )
 
 

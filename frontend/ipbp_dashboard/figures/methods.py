@@ -4,7 +4,7 @@ import numpy as np
 from plotly.graph_objects import Bar, Figure, Scatter
 
 from ipbp_dashboard.client import Json
-from ipbp_dashboard.figures.theme import BLUE, GREY, INK, LINES, MUTED, ORANGE, PALE, named_axis, themed
+from ipbp_dashboard.figures.theme import BLUE, GREY, INK, LINES, MUTED, ORANGE, dumbbells, named_axis, themed
 from ipbp_dashboard.wording import METHODS
 
 _KINDS = {
@@ -77,7 +77,7 @@ def agreement_bars(classes: list[str], importance: Json, chosen: str) -> Figure:
         xaxis=named_axis(classes, tickangle=-45),
         yaxis={"title": "Spearman’s ρ", "range": [1.1 * low, 1.02], "zeroline": True, "zerolinecolor": MUTED},
         dragmode=False,
-        meta={"x": "Label"},
+        meta={"x": "Label", "customdata": "Top five heads shared"},
     )
 
 
@@ -100,13 +100,12 @@ def direction_chart(points: list[Json]) -> Figure:
         )
         for side, colour, symbol in (("original", BLUE, "circle"), ("transposed", ORANGE, "diamond"))
     ]
-    stem = {"type": "line", "layer": "below", "line": {"color": PALE, "width": 2}}
     sides = (("Look-ahead: the governor follows", "right", -8), ("Look-back: it comes first", "left", 8))
     return themed(
         traces,
         xaxis=named_axis([point["label"] for point in points], tickangle=-45, showgrid=True),
         yaxis={"title": "LAS, %", "rangemode": "tozero"},
-        shapes=[stem | {"x0": x, "x1": x, "y0": at["original"], "y1": at["transposed"]} for x, at in enumerate(points)],
+        shapes=dumbbells((point["original"], point["transposed"]) for point in points),
         annotations=[
             {"text": text, "x": border, "y": 1, "yref": "paper", "xanchor": side, "xshift": shift, "showarrow": False}
             for text, side, shift in sides

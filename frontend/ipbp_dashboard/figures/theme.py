@@ -1,6 +1,6 @@
 """One look for every chart. The colours stay distinct under the common kinds of colour blindness."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
@@ -31,6 +31,7 @@ _LAYOUT = {
 
 
 def themed(traces: Sequence[Any], **layout: Any) -> Figure:
+    """`meta` in the layout tells `assets/export.js` what to call the columns that no axis title names."""
     return Figure(list(traces), {"template": {"layout": _LAYOUT}, **layout})
 
 
@@ -66,3 +67,9 @@ def outline(x: float, y: float, dash: str = "solid") -> dict[str, Any]:
         "y1": y + 0.5,
         "line": {"color": "#ff5c39", "width": 2, "dash": dash},
     }
+
+
+def dumbbells(ends: Iterable[Sequence[float]]) -> list[dict[str, Any]]:
+    """A stem between the two values at each position."""
+    stem = {"type": "line", "layer": "below", "line": {"color": PALE, "width": 2}}
+    return [stem | {"x0": x, "x1": x, "y0": one, "y1": other} for x, (one, other) in enumerate(ends)]

@@ -94,7 +94,8 @@ def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
     )
     confusion = ui.card(
         "Label confusion",
-        "What each gold label was called, in percent of its words, whether or not the governor was right.",
+        "What each gold label was called, in percent of its words, whether or not the governor was right. Click a "
+        "cell for such sentences.",
         ui.graph("accuracy-confusion", 650, confusion_matrix(score)),
     )
     return [summary, by_label, html.Div([confusion, html.Div([by_length, reliability])], className="columns")]

@@ -32,8 +32,9 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         "A head that still links two words after the relation between them is broken may only know that they go "
         "together. The controls rank such heads lower.",
     )
-    if not (study := api.study(record["id"], "controls")):
-        return [heading, study_parts.missing(record, "controls")]
+    study, source = study_parts.find(api, record["id"], "controls", query)
+    if not study:
+        return [heading, study_parts.missing(record["id"], "controls")]
     probes = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
     chosen = [name for name in query.text("controls", "rws,rlm").split(",") if name in made & set(_CONTROLS)]
@@ -57,7 +58,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         "Judge the controls yourself",
         [html.Mark("Governor", className="governor"), " and ", html.Mark("dependent"), ". ", _about_samples(study)],
         html.Div(id="controls-samples"),
-        study_parts.downloads(record, "controls"),
+        study_parts.downloads(source, "controls"),
         kind="prose",
     )
     return [
@@ -70,7 +71,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             ),
             ui.segmented("controls-probe", "Probe", probes, query.choice("ranking", probes)),
             ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
-            ui.slider("controls-weight", "λ, their weight", weight, _MOST_WEIGHT, 0.1, live=True),
+            ui.slider("controls-weight", "Lambda, their weight", weight, _MOST_WEIGHT, 0.1, live=True),
         ),
         html.Div(id="controls-problem"),
         html.Div(
@@ -107,11 +108,12 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         samples,
         study_parts.claims(study),
         *(ui.note(note) for note in (*study["skipped"].values(), *study["notes"])),
+        *study_parts.about(study, source),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
-    relation_choice, probe_id = Input("controls-relation", "value"), State("probe", "data")
+    relation_choice, whence = Input("controls-relation", "value"), State("study-source", "data")
 
     @app.callback(
         Output("controls-address", "data"),
@@ -121,12 +123,20 @@ def register(app: Dash, api: Api) -> None:
         relation_choice,
         *(Input(f"controls-{name}", "value") for name in ("probe", "chosen", "weight")),
         State("controls-model", "data"),
-        probe_id,
+        whence,
     )
-    def show(relation: str, name: str, chosen: list[str], weight: float, model: Json, probe: str) -> tuple[Any, ...]:
-        address = link(PATH, probe=probe, relation=relation, ranking=name, controls=",".join(chosen), weight=weight)
+    def show(relation: str, name: str, chosen: list[str], weight: float, model: Json, source: Json) -> tuple[Any, ...]:
+        address = link(
+            PATH,
+            probe=source["probe"],
+            job=source["job"],
+            relation=relation,
+            ranking=name,
+            controls=",".join(chosen),
+            weight=weight,
+        )
         try:
-            view = api.of_probe(probe, "controls/ranking", relation=relation, control=chosen or "none", weight=weight)
+            view = api.get(f"{source['path']}/ranking", relation=relation, control=chosen or "none", weight=weight)
         except ApiError as error:
             return address, ui.note(f"{error} The charts show the last choice.", "error"), *[no_update] * 8
         own, heads = next(each for each in view["probes"] if each["probe"] == name), model["heads"]
@@ -137,7 +147,7 @@ def register(app: Dash, api: Api) -> None:
             address,
             None,
             f"Given the governor, a head {_ABOUT_PROBES[name]}{measure}. Shown: that on real instances{less}.",
-            _ranking_table(own, heads, probe, relation),
+            _ranking_table(own, heads, source["probe"], relation),
             _held_out_table(own),
             charts.controlled_map(own, heads),
             charts.real_against_control(own, heads, unit),
@@ -146,9 +156,9 @@ def register(app: Dash, api: Api) -> None:
             charts.slice_layers(own, model["layers"], heads),
         )
 
-    @app.callback(Output("controls-samples", "children"), relation_choice, probe_id)
-    def show_samples(relation: str, probe: str) -> Any:
-        study = api.of_probe(probe, "controls")
+    @app.callback(Output("controls-samples", "children"), relation_choice, whence)
+    def show_samples(relation: str, source: Json) -> Any:
+        study = api.get(source["path"])
         samples = [each for each in study["samples"] if each["relation"] == relation]
         covered = [
             f"{_SETS[each['set']].lower()} {each['instances']:,} ({each['share']:.0f}%)"

@@ -126,7 +126,9 @@ def register(app: Dash, api: Api) -> None:
             href=link("/parse", probe=probe, layer=layer, head=head),
             className="onward",
         )
-        counts = [ui.table(("Class", "Word pairs", "Bandwidth"), rows), onward]
+        address = link("/examples", probe=probe, view="pairs", layer=layer, head=head, label=label)
+        strongest = html.A("Its strongest pairs →", href=address, className="onward")
+        counts = [ui.table(("Class", "Word pairs", "Bandwidth"), rows), onward, strongest]
         return f"{label} in head {head_name(layer, head)}", density_chart(density), counts
 
     @app.callback(

@@ -28,8 +28,9 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         "Which way of reading heads works best?",
         "The IPBP paper’s baselines and variants, all fitted on the same sentences and scored on the same others.",
     )
-    if not (study := api.study(record["id"], "baselines")):
-        return [heading, study_parts.missing(record, "baselines")]
+    study, source = study_parts.find(api, record["id"], "baselines", query)
+    if not study:
+        return [heading, study_parts.missing(record["id"], "baselines")]
     baselines = {each["method"]: METHODS[each["method"]] for each in study["importances"][1:]}
     labels, settings = [_EVERY_LABEL, *study["classes"]], study["settings"]
     scores = ui.card(
@@ -37,7 +38,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         f"Percent of words attached rightly in {study_parts.splits(study)}. Differences are from the paper’s pooling, "
         "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information.",
         html.Div([ui.graph("methods-bars", 490), _table(study["rows"])], className="columns even"),
-        study_parts.downloads(record, "baselines"),
+        study_parts.downloads(source, "baselines"),
     )
     curve = ui.card(
         "Accuracy against head budget",
@@ -84,15 +85,16 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         html.Div([curve, variants], className="columns even"),
         importances,
         direction,
+        *study_parts.about(study, source),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
-    metric_choice, probe_id = Input("methods-metric", "value"), State("probe", "data")
+    metric_choice, whence = Input("methods-metric", "value"), State("study-source", "data")
 
-    @app.callback(Output("methods-bars", "figure"), Output("methods-budget", "figure"), metric_choice, probe_id)
-    def show_scores(metric: str, probe: str) -> tuple[Any, ...]:
-        study = api.of_probe(probe, "baselines")
+    @app.callback(Output("methods-bars", "figure"), Output("methods-budget", "figure"), metric_choice, whence)
+    def show_scores(metric: str, source: Json) -> tuple[Any, ...]:
+        study = api.get(source["path"])
         curve = budget_curve(study["budget_curve"], study["settings"]["budget"], metric)
         return method_bars(study["rows"], metric), curve
 
@@ -105,10 +107,10 @@ def register(app: Dash, api: Api) -> None:
         Input("methods-baseline", "value"),
         Input("methods-label", "value"),
         metric_choice,
-        probe_id,
+        whence,
     )
-    def show_importances(baseline: str, label: str, metric: str, probe: str) -> tuple[Any, ...]:
-        study = api.of_probe(probe, "baselines")
+    def show_importances(baseline: str, label: str, metric: str, source: Json) -> tuple[Any, ...]:
+        study = api.get(source["path"])
         classes, by_method = study["classes"], {each["method"]: each for each in study["importances"]}
         names, own = [name + " †" * (name in study["rare"]) for name in classes], by_method[baseline]
         tables = [(np.array(by_method[x]["values"]), _UNITS.get(x, "size of weight")) for x in ("ipbp", baseline)]
@@ -126,7 +128,7 @@ def register(app: Dash, api: Api) -> None:
                 f"{figure(own['mean_agreement'], 2)}."
             )
         return (
-            link(PATH, probe=probe, metric=metric, baseline=baseline, label=label),
+            link(PATH, probe=source["probe"], job=source["job"], metric=metric, baseline=baseline, label=label),
             f"Bright heads are chosen first. {rho}",
             METHODS[baseline],
             agreement_bars(classes, own, label),

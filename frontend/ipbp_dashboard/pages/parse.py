@@ -9,6 +9,7 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api, ApiError, Json
 from ipbp_dashboard.pages import arc, masking
 from ipbp_dashboard.scores import controls_of, find_score
+from ipbp_dashboard.trees import SETTINGS, side_by_side
 from ipbp_dashboard.wording import (
     CAUTION,
     CONTROLS,
@@ -22,7 +23,7 @@ from ipbp_dashboard.wording import (
 
 PATH, TITLE = "/parse", "Parse"
 _ORIENTATIONS = {"original": "Dependent is the query", "transposed": "Governor is the query"}
-_SETTINGS = ("budget", "alpha", "orientation")
+_SPLITS = {"auto": "Automatic", "spaces": "At spaces"}
 _EXAMPLES = {
     "Relative clause": "The keys that the old caretaker lost were found in the garden.",
     "Ambiguous attachment": "She watched the heron with a telescope.",
@@ -35,7 +36,10 @@ _EXAMPLES = {
 
 def layout(api: Api, record: Json, query: Query) -> list[Any]:
     text = query.text("text", next(iter(_EXAMPLES.values())))
-    examples = [html.Button(name, className="chip", **_data(example=text)) for name, text in _EXAMPLES.items()]
+    examples = [html.Button(name, className="chip", **ui.data(example=text)) for name, text in _EXAMPLES.items()]
+    edit = html.Button(
+        "Edit the word split", id="parse-edit", className="link", title="Spaces then part words, and lines sentences."
+    )
     return [
         dcc.Store("parse-settled", data=text),
         dcc.Store("parse-result"),
@@ -45,17 +49,18 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             [
                 html.Label("Text", htmlFor="parse-text", className="field-title"),
                 dcc.Textarea(id="parse-text", value=text, rows=2, dir="auto", placeholder="Type a sentence…"),
-                html.Div([html.Span("Try:"), *examples], className="chips"),
+                html.Div([html.Span("Try:"), *examples, edit], className="chips"),
             ],
             className="card",
         ),
         ui.toolbar(
             ui.segmented("parse-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
+            ui.segmented("parse-split", "Word split", _SPLITS, query.choice("split", _SPLITS)),
             ui.checkboxes(
                 "parse-compare",
                 "Compare",
-                {"1": "Joint and paper’s together"},
+                {"1": "Joint and paper’s"},
                 ["1"] * (query.text("compare", "") == "1"),
             ),
         ),
@@ -70,7 +75,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
 def _paper_settings(record: Json, query: Query) -> html.Div:
     usual, model = record["settings"]["budget"], record["model"]
     most = min(8 * usual, (len(record["labels"]) + 1) * model["layers"] * model["heads"])
-    alpha = ui.slider("parse-alpha", "α, weight of binary MI", query.number("alpha", 0, 1, 0.5), 1, 0.05)
+    alpha = ui.slider("parse-alpha", "Alpha, the weight of binary MI", query.number("alpha", 0, 1, 0.5), 1, 0.05)
     settings = ui.toolbar(
         ui.slider("parse-budget", "Head budget", round(query.number("budget", 0, most, usual)), most, 1),
         ui.segmented("parse-orientation", "Orientation", _ORIENTATIONS, query.choice("orientation", _ORIENTATIONS)),
@@ -80,19 +85,21 @@ def _paper_settings(record: Json, query: Query) -> html.Div:
     return html.Div([html.Div(settings, id="parse-paper", style=ui.HIDDEN), hint])
 
 
-def _data(**values: str) -> dict[str, Any]:
-    return {f"data-{name}": value for name, value in values.items()}
-
-
 def register(app: Dash, api: Api) -> None:
     arc.register(app, api)
     masking.register(app, api)
-    choices = [Input(f"parse-{name}", "value") for name in ("pooling", "decoder", "compare", *_SETTINGS)]
+    choices = [Input(f"parse-{name}", "value") for name in ("pooling", "decoder", "compare", *SETTINGS, "split")]
     app.clientside_callback(
         "(pooling, _, compare) => ipbp.showSettings(pooling, compare)",
         Output("parse-paper", "style"),
         Output("parse-alpha-field", "style"),
         *choices[:3],
+    )
+    app.clientside_callback(
+        "(_, result) => ipbp.editSplit(result)",
+        Input("parse-edit", "n_clicks"),
+        State("parse-result", "data"),
+        prevent_initial_call=True,
     )
     app.clientside_callback("text => ipbp.settle(text)", Input("parse-text", "value"), prevent_initial_call=True)
     app.clientside_callback(
@@ -125,6 +132,7 @@ def register(app: Dash, api: Api) -> None:
         budget: int,
         alpha: float,
         orientation: str,
+        split: str,
         probe: str,
     ) -> tuple[Any, Any]:
         if not text.strip():
@@ -134,10 +142,11 @@ def register(app: Dash, api: Api) -> None:
         settings: Json = {"joint": {}, "ipbp": of_paper, "ipbp-mixed": of_paper | {"alpha": alpha}}
         try:
             parses = [
-                api.post("/parse", text=text, probe=probe, pooling=each, decoder=decoder, **settings[each])
+                api.post("/parse", text=text, split=split, probe=probe, pooling=each, decoder=decoder, **settings[each])
                 for each in poolings
             ]
-            trees, record = _trees(api, parses), api.of_probe(probe)
+            titles = [method_name(each, decoder) for each in poolings]
+            trees, record = side_by_side(api, parses, titles), api.of_probe(probe)
         except ApiError as error:
             return {"trees": []}, ui.note(str(error), "error")
         footnote = "\n".join(
@@ -160,34 +169,6 @@ def register(app: Dash, api: Api) -> None:
         state = api.get("/health")["models"].get(probe, {}).get("state")
         message = f"Loading the model for {probe}. The first time, it is downloaded, which can take a few minutes."
         return ui.note(message, "waiting") if state == "loading" else None, state == "ready"
-
-
-def _trees(api: Api, parses: list[Json]) -> list[Json]:
-    """Each sentence's tree under each pooling. With two poolings, the arcs on which they differ are marked."""
-    trees = []
-    for index, versions in enumerate(zip(*(parse["sentences"] for parse in parses), strict=True)):
-        differing = [
-            one["id"]
-            for one, other in zip(versions[0]["words"], versions[-1]["words"], strict=True)
-            if (one["head"], one["deprel"]) != (other["head"], other["deprel"])
-        ]
-        for parse, sentence in zip(parses, versions, strict=True):
-            remarks = [f"Sentence {index + 1}"] * (len(parse["sentences"]) > 1)
-            remarks += [f"{name} {parse[name]}" for name in _SETTINGS if parse[name] is not None]
-            if len(parses) > 1:
-                remarks.insert(0, f"{len(differing)} of {len(sentence['words'])} arcs differ, in orange")
-            trees.append(
-                {
-                    "sentence": index,
-                    "pooling": parse["pooling"],
-                    "method": {name: parse[name] for name in ("pooling", *_SETTINGS)},
-                    "words": sentence["words"],
-                    "title": method_name(parse["pooling"], parse["decoder"]),
-                    "remark": " · ".join(remarks),
-                    "svg": api.draw(sentence["words"], differing),
-                }
-            )
-    return trees
 
 
 def _track_record(record: Json, parse: Json) -> str:

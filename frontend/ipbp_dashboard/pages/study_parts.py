@@ -1,18 +1,32 @@
 """What the two studies' pages share."""
 
 from typing import Any
+from urllib.parse import quote
 
-from dash import html
+from dash import dcc, html
 
 from ipbp_dashboard import components as ui
-from ipbp_dashboard.client import Json, probe_path
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, Json, probe_path
 
-_FORMATS = {"markdown": ("Markdown", "md"), "csv": ("CSV", "csv"), "json": ("JSON", "json")}
+
+def find(api: Api, probe: str, name: str, query: Query) -> tuple[Json | None, Json]:
+    """The probe's study or, if the address names a job, that job's; and where it is from."""
+    job = query.text("job", "") or None
+    path = f"/jobs/{quote(job, safe='')}/result" if job else probe_path(probe, name)
+    study = api.study(path)
+    return study if study and study.get("study") == name else None, {"probe": probe, "job": job, "path": path}
 
 
-def missing(record: Json, study: str) -> html.P:
-    command = f"ipbp study {study} --train TRAIN --eval DEV --model MODEL --attach {record['id']}"
-    return ui.note(["This probe has no such study yet. To add one, run ", html.Code(command), "."])
+def missing(probe: str, study: str) -> html.P:
+    start = html.A("Run it in the Workbench", href=link("/workbench", probe=probe, kind=study))
+    return ui.note(["This probe has no such study yet. ", start, "."])
+
+
+def about(study: Json, source: Json) -> list[Any]:
+    settings = ", ".join(f"{name} {value}" for name, value in study["settings"].items() if value is not None)
+    text = f"Study of {study['model']['name']} on {splits(study)} · {settings}"
+    return [dcc.Store("study-source", data=source), html.P(text, className="provenance")]
 
 
 def splits(study: Json) -> str:
@@ -23,12 +37,8 @@ def splits(study: Json) -> str:
     )
 
 
-def downloads(record: Json, study: str) -> html.P:
-    links: list[Any] = [
-        ui.download(name, f"{probe_path(record['id'], study)}?format={kind}", f"{study}.{suffix}")
-        for kind, (name, suffix) in _FORMATS.items()
-    ]
-    return html.P(["The whole study: ", *links], className="footnote downloads")
+def downloads(source: Json, study: str) -> html.P:
+    return html.P(["The whole study: ", *ui.study_downloads(source["path"], study)], className="footnote downloads")
 
 
 def claims(study: Json) -> html.Section:

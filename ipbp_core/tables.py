@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ipbp_core.analysis.bootstrap import Interval
-from ipbp_core.studies.claims import Claim
-
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
 
-def figure(value: float | None, interval: Interval | None = None, digits: int = 1, *, signed: bool = False) -> str:
+def figure(
+    value: float | None, interval: Sequence[float] | None = None, digits: int = 1, *, signed: bool = False
+) -> str:
     def written(number: float) -> str:
         return f"{number:{'+' * signed}z.{digits}f}".replace("-", "−")
 
@@ -28,10 +27,6 @@ def markdown_text(text: object) -> str:
 def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
-
-
-def claims_table(claims: Sequence[Claim]) -> str:
-    return markdown_table(("Claim", "Here", "Evidence"), [(x.claim, x.verdict, x.evidence) for x in claims])
 
 
 def csv_table(rows: Iterable[Mapping[str, Any]]) -> str:

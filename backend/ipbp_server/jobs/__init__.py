@@ -1,0 +1,1 @@
+"""Long work, kept in SQLite and done in a process of its own."""

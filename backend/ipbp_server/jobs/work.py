@@ -1,0 +1,102 @@
+"""What each kind of job does, in the worker. Every step can be done again after a crash."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ipbp_core import Probe, catalog, split_treebank, study_baselines, study_controls, treebanks
+from ipbp_core.corpus.treebank import Treebank, count_words, read_treebank
+from ipbp_core.destination import place_folder
+from ipbp_core.errors import ProbeError
+from ipbp_core.passes import announce, expect
+from ipbp_core.probe import open_probe
+from ipbp_core.studies.stored import Study
+from ipbp_server.jobs.orders import BaselinesOrder, ControlsOrder, EvaluateOrder, FitOrder, Order
+from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
+
+_NOT_OPTIONS = {"kind", "treebank", "held_out", "split", "model", "probe", "name", "coreference"}
+_PROVENANCE = ("language", "licence", "credit")
+
+
+def perform(store: JobStore, job: Job) -> None:
+    order, folder = job.request, store.folder(job.id)
+    announce("Reading the treebank and loading the model")
+    if isinstance(order, FitOrder):
+        _fit(store, job, order)
+        return
+    if isinstance(order, EvaluateOrder):
+        gold = _read(order)
+        expect(count_words(gold.examples))
+        _keep(open_probe(order.probe).inspect(gold, **_options(order)), folder)
+        study = None
+    else:
+        study = _study(order)
+        _keep(study, folder)
+    with store.finishing(job.id, order.probe) as wanted:
+        if wanted and study and order.probe and (home := catalog.folder_of(order.probe)).parent != catalog.BUNDLED:
+            probe = Probe.load(home)
+            probe.attach(study)
+            probe.save(home, overwrite=True)
+
+
+def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
+    """The probe is saved in the job's folder, and moved among the others in the step that ends the job."""
+    name, folder = str(order.name), store.folder(job.id)
+    staged, complete, target = folder / "probe" / name, folder / "complete", catalog.user_probes() / name
+    if not complete.exists():
+        train, held_out = _split(order)
+        expect(count_words(held_out.examples) if held_out else 0)
+        source = treebanks.get(order.own_treebanks[0])
+        options = _options(order) | {field: getattr(order, field) or getattr(source, field) for field in _PROVENANCE}
+        probe = Probe.fit(train, order.model, held_out=held_out, **options)
+        probe.save(staged, overwrite=True)
+        if held_out:
+            _keep(probe.inspect(held_out, strict=order.strict), folder)
+        complete.touch()
+    if staged.exists() and target.exists():
+        kept = catalog.free_probe_id(name)
+        target = target.with_name(kept)  # the name was taken meanwhile, and neither probe may be lost
+        complete.write_text(kept)
+    with store.finishing(job.id, complete.read_text() or name) as wanted:
+        if wanted and staged.exists():
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                staged.rename(target)
+            except OSError as error:
+                raise ProbeError(f"Cannot move the probe to {target}: {error.strerror}.") from None
+
+
+def _study(order: BaselinesOrder | ControlsOrder) -> Study:
+    train, held_out = _split(order)
+    model = order.model
+    if order.probe:
+        probe = open_probe(order.probe)
+        probe.load_model()  # a model that has changed is refused now, and not after the study
+        model = probe.record.model.name
+        del probe
+    assert held_out  # the order's validator saw to both
+    assert model
+    if isinstance(order, BaselinesOrder):
+        return study_baselines(train, held_out, model, **_options(order))
+    coreference = treebanks.read(order.coreference, strict=order.strict) if order.coreference else None
+    return study_controls(train, held_out, model, coreference=coreference, **_options(order))
+
+
+def _options(order: Order) -> dict[str, Any]:
+    return order.model_dump(exclude=_NOT_OPTIONS)
+
+
+def _read(order: Order) -> Treebank:
+    return read_treebank([treebanks.read(each, strict=order.strict) for each in order.own_treebanks])
+
+
+def _split(order: FitOrder | BaselinesOrder | ControlsOrder) -> tuple[Treebank, Treebank | None]:
+    if order.split:
+        return split_treebank(_read(order), order.split, seed=order.seed)
+    return _read(order), treebanks.read(order.held_out, strict=order.strict) if order.held_out else None
+
+
+def _keep(result: BaseModel, folder: Path) -> None:
+    place_folder(folder / "draft", {RESULT_FILE: result.model_dump_json().encode()}, replace=True)
+    (folder / "draft" / RESULT_FILE).replace(folder / RESULT_FILE)

@@ -1,0 +1,95 @@
+"""The process that does one job: `python -m ipbp_server.jobs.worker ID`."""
+
+import json
+import logging
+import os
+import sys
+import time
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from ipbp_core.errors import IpbpError
+from ipbp_core.home import home
+from ipbp_server.jobs.store import JobStore
+from ipbp_server.settings import ServerSettings
+
+if TYPE_CHECKING:
+    from ipbp_core.passes import Supervisor
+
+logger = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.5
+_MOST_WARNINGS = 100
+_NICENESS = 10
+
+
+class _Reporter(logging.Handler):
+    """Writes the core's progress and warnings into the job's row."""
+
+    def __init__(self, store: JobStore, job_id: str) -> None:
+        super().__init__(logging.WARNING)
+        self._store, self._id = store, job_id
+        self._warnings: list[str] = []
+        self._stage, self._reported = "", 0.0
+        self._began: float | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage() not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+            self._warnings.append(record.getMessage())
+            self._store.update(self._id, warnings=json.dumps(self._warnings))
+
+    def __call__(self, supervisor: "Supervisor") -> None:
+        now, fresh = time.monotonic(), supervisor.done - supervisor.restored
+        if not fresh:
+            self._began = now
+        if supervisor.stage == self._stage and now - self._reported < _REPORT_SECONDS:
+            return
+        self._stage, self._reported = supervisor.stage, now
+        total = max(supervisor.expected, supervisor.done, 1)
+        left = (now - self._began) * (total - supervisor.done) / fresh if self._began and fresh else None
+        self._store.update(
+            self._id,
+            stage=supervisor.stage,
+            progress=round(min(supervisor.done / total, 0.99), 4),
+            seconds_left=left and round(left),
+            resumed_from=round(supervisor.restored / total, 4) or None,
+        )
+
+
+def _end_with_server() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def main(job_id: str) -> None:
+    Thread(target=_end_with_server, daemon=True).start()
+    store = JobStore(home())
+    # Parsing must still answer, so the job yields the processor and leaves one core alone.
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    import torch
+
+    from ipbp_core.passes import Supervisor, supervised
+    from ipbp_server.jobs.work import perform
+
+    torch.set_num_threads(max(1, torch.get_num_threads() - 1))
+    reporter = _Reporter(store, job_id)
+    logging.getLogger("ipbp_core").handlers = [reporter]
+    supervisor = Supervisor(reporter, store.folder(job_id) / "checkpoints", ServerSettings.read().checkpoint_seconds)
+    try:
+        # The worker of a killed server may take a moment to end.
+        with FileLock(store.root / "worker.lock"), supervised(supervisor):
+            perform(store, store.get(job_id))
+    except IpbpError as error:
+        store.end(job_id, "failed", str(error))
+    except OSError as error:
+        store.end(job_id, "failed", f"The job cannot use its files in {store.root}: {error.strerror or error}.")
+    except Exception:
+        logger.exception("Job %s failed.", job_id)
+        store.end(job_id, "failed", "Something went wrong in the job. The server's log has the details.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,139 @@
+"""Fits, evaluations and studies as jobs, and what they found."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, Query, Response
+from pydantic import BaseModel
+
+from ipbp_core.errors import InputError, StorageError
+from ipbp_core.inspection import ErrorName, Found, Inspection, StrongPair
+from ipbp_core.results import Evaluation
+from ipbp_core.studies.baseline_result import BaselineStudy
+from ipbp_core.studies.control_view import ControlStudy, Ranking
+from ipbp_core.studies.stored import Study
+from ipbp_server.errors import ConflictError, documented
+from ipbp_server.formats import exported, media
+from ipbp_server.jobs.desk import DeskDependency
+from ipbp_server.jobs.orders import Order
+from ipbp_server.jobs.store import RESULT_FILE, Job
+from ipbp_server.routes.studies import Format, Rank
+
+router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404, 409, 422, 507))
+_EXAMPLE = {"kind": "fit", "treebank": "my-treebank", "model": "distilbert/distilgpt2", "split": 0.1}
+
+
+class JobList(BaseModel):
+    jobs: list[Job]
+
+
+class PairList(BaseModel):
+    pairs: tuple[StrongPair, ...]
+
+
+@lru_cache(maxsize=2)
+def _read(path: Path, kind: str) -> Inspection | Study:
+    """A finished job's result never changes."""
+    kinds: dict[str, type[Inspection | Study]] = {"baselines": BaselineStudy, "controls": ControlStudy}
+    try:
+        return kinds.get(kind, Inspection).model_validate_json(path.read_bytes())
+    except (OSError, ValueError):
+        raise StorageError(f"The result in {path} is damaged, or from a later IPBP. Run the job again.") from None
+
+
+def _result(id: str, desk: DeskDependency) -> Inspection | Study:
+    job = desk.store.get(id)
+    if job.state != "done":
+        raise ConflictError(f"The job {id} is {job.state}, so it has no result.")
+    if not job.has_result:
+        raise ConflictError(f"The job {id} kept no held-out sentences. Give a fit `split` or `held_out` for that.")
+    return _read(desk.store.folder(id) / RESULT_FILE, job.kind)
+
+
+Result = Annotated[Inspection | Study, Depends(_result)]
+
+
+def _inspection(result: Result) -> Inspection:
+    if not isinstance(result, Inspection):
+        raise InputError("A study keeps no sentences. Name a fit or an evaluation.")
+    return result
+
+
+Inspected = Annotated[Inspection, Depends(_inspection)]
+
+
+@router.post("", status_code=202, summary="Start a fit, an evaluation or a study", responses=documented(400, 413, 503))
+def start_job(order: Annotated[Order, Body(examples=[_EXAMPLE])], desk: DeskDependency) -> Job:
+    return desk.submit(order)
+
+
+@router.get("", summary="List the jobs, newest first")
+def jobs(desk: DeskDependency) -> JobList:
+    return JobList(jobs=desk.store.all())
+
+
+@router.get("/{id}", summary="A job's state, progress and time left")
+def job(id: str, desk: DeskDependency) -> Job:
+    return desk.store.get(id)
+
+
+@router.post("/{id}/cancel", summary="Cancel a job; one that has ended stays as it is")
+def cancel_job(id: str, desk: DeskDependency) -> Job:
+    desk.store.end(desk.store.get(id).id, "cancelled")
+    return desk.store.get(id)
+
+
+@router.delete("/{id}", status_code=204, summary="Delete a job and its result, cancelling it if need be")
+def delete_job(id: str, desk: DeskDependency) -> None:
+    desk.store.delete(desk.store.get(id).id)
+
+
+@router.get(
+    "/{id}/result",
+    summary="The scores of a fit or an evaluation, or a whole study",
+    response_model=Evaluation | BaselineStudy | ControlStudy,
+    responses=media("markdown", "csv"),
+)
+def job_result(result: Result, format: Format = "json") -> Response:
+    if isinstance(result, Inspection) and format != "json":
+        raise InputError("Only a study comes as Markdown or CSV. Ask for JSON.")
+    return exported(result.evaluation if isinstance(result, Inspection) else result, format)
+
+
+@router.get(
+    "/{id}/sentences", summary="Held-out sentences with gold and predicted trees, where one word meets every filter"
+)
+def job_sentences(
+    inspection: Inspected,
+    word: str | None = None,
+    label: Annotated[str | None, Query(description="The gold label.")] = None,
+    predicted: Annotated[str | None, Query(description="The predicted label.")] = None,
+    error: ErrorName | None = None,
+    min_words: int = 1,
+    max_words: int | None = None,
+    offset: int = 0,
+    limit: Annotated[int, Query(le=500)] = 20,
+) -> Found:
+    return inspection.find(
+        word=word,
+        label=label,
+        predicted=predicted,
+        error=error,
+        min_words=min_words,
+        max_words=max_words,
+        offset=offset,
+        limit=limit,
+    )
+
+
+@router.get("/{id}/pairs", summary="The held-out pairs of words on which one head scores highest")
+def job_pairs(inspection: Inspected, layer: int, head: int, label: str | None = None) -> PairList:
+    return PairList(pairs=inspection.pairs(layer, head, label))
+
+
+@router.get("/{id}/result/ranking", summary="A control study's ranking of heads, under any controls and weight")
+def job_ranking(result: Result, rank: Rank) -> Ranking:
+    if not isinstance(result, ControlStudy):
+        raise InputError("Only a study of controls ranks heads.")
+    return rank(result)

@@ -1,0 +1,44 @@
+"""Users' treebanks."""
+
+from pathlib import PureWindowsPath
+
+from fastapi import APIRouter, UploadFile
+
+from ipbp_core import treebanks as kept
+from ipbp_core.corpus.files import decode_text
+from ipbp_server.errors import documented
+from ipbp_server.jobs.desk import DeskDependency
+
+router = APIRouter(prefix="/treebanks", tags=["treebanks"], responses=documented(422, 507))
+
+
+def upload_name(file: UploadFile, fallback: str) -> str:
+    """For messages and ids only: it is never used as a path."""
+    name = PureWindowsPath(file.filename or "").name  # this flavour splits at both kinds of slash
+    return "".join(filter(str.isprintable, name))[-200:].strip() or fallback
+
+
+@router.post(
+    "",
+    status_code=201,
+    summary="Upload CoNLL-U, and get its counts, warnings and errors",
+    responses=documented(400, 413),
+)
+def add_treebank(file: UploadFile) -> kept.StoredTreebank:
+    name = upload_name(file, "treebank.conllu")
+    return kept.add(decode_text(file.file, name), name)
+
+
+@router.get("", summary="List the treebanks")
+def treebanks() -> kept.TreebankList:
+    return kept.listing()
+
+
+@router.get("/{id}", summary="A treebank's counts, warnings and errors", responses=documented(404))
+def treebank(id: str) -> kept.StoredTreebank:
+    return kept.get(id)
+
+
+@router.delete("/{id}", status_code=204, summary="Delete a treebank; its probes stay", responses=documented(404, 409))
+def delete_treebank(id: str, desk: DeskDependency) -> None:
+    desk.delete_treebank(id)

@@ -1,0 +1,33 @@
+// What the other scripts share: making elements, calling the API, saving a file and reporting a failure.
+window.ipbp = window.ipbp || {};
+
+ipbp.set = (id, props) => document.getElementById(id) && dash_clientside.set_props(id, props);
+
+ipbp.element = (tag, className, ...children) => {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children); // strings go in as text, never as markup
+  return made;
+};
+
+ipbp.request = async (path, options) => {
+  const response = await fetch(`/api/v1${path}`, options).catch(() => {
+    throw new Error("The IPBP service does not answer. Check that it is running.");
+  });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  throw new Error(body?.error?.message || `The IPBP service answered with status ${response.status}.`);
+};
+
+ipbp.save = (blob, name) => {
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+};
+
+ipbp.note = (message, kind) => ({
+  namespace: "dash_html_components",
+  type: "P",
+  props: { children: message, className: `note ${kind}`, role: kind === "error" ? "alert" : "status" },
+});
+
+ipbp.fail = (error) => ipbp.set("failure", { children: ipbp.note(error.message, "error") });

@@ -1,0 +1,166 @@
+// Saving any chart as vector SVG, as PNG, or as its numbers in CSV, each with the settings that made it.
+window.ipbp = window.ipbp || {};
+
+(() => {
+  const SVG = "http://www.w3.org/2000/svg";
+  const PNG_SCALE = 3;
+  const CAPTION_LINE = 13;
+  const LONGEST_SETTING = 300;
+
+  const node = (tag, attributes, text = "") => {
+    const made = document.createElementNS(SVG, tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    made.textContent = text.toWellFormed().replace(/[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
+    return made;
+  };
+
+  // The address holds every setting of the view.
+  const settingsOf = (chart) => {
+    const chosen = [...new URLSearchParams(location.search)].map(([name, value]) => [name, value.slice(0, LONGEST_SETTING)]);
+    return {
+      chart: chart.closest(".card").querySelector("h2").textContent,
+      page: location.pathname,
+      probe: document.getElementById("probe-name").textContent,
+      ...Object.fromEntries(chosen),
+      source: [...document.querySelectorAll(".provenance")].map((each) => each.textContent).join(" · "),
+    };
+  };
+
+  const channels = (colour) => {
+    const canvas = document.createElement("canvas").getContext("2d");
+    canvas.fillStyle = colour; // which reads back as #rrggbb
+    return [1, 3, 5].map((at) => parseInt(canvas.fillStyle.slice(at, at + 2), 16));
+  };
+
+  const colourScale = ({ colorscale, zmin, zmax }) => {
+    const stops = colorscale.map(([at, colour]) => [at, channels(colour)]);
+    return (value) => {
+      const share = Math.min(1, Math.max(0, (value - zmin) / (zmax - zmin || 1)));
+      const next = Math.max(1, stops.findIndex(([at]) => at >= share));
+      const [[from, low], [to, high]] = [stops[next - 1], stops[next]];
+      return `rgb(${low.map((part, at) => Math.round(part + ((high[at] - part) * (share - from)) / (to - from)))})`;
+    };
+  };
+
+  // Plotly draws a heatmap as a bitmap. Every heatmap here has its cells at whole-number positions.
+  const cells = (trace, { xaxis, yaxis }) => {
+    const group = node("g", { class: "cells", "shape-rendering": "crispEdges" });
+    const colour = colourScale(trace);
+    const extent = (axis, at, gap) => {
+      const [start, end] = [axis.l2p(at - 0.5), axis.l2p(at + 0.5)].sort((a, b) => a - b);
+      return [(start + gap / 2).toFixed(2), Math.max(end - start - gap, 0.1).toFixed(2)];
+    };
+    trace.z.forEach((values, row) => {
+      const [y, height] = extent(yaxis, row, trace.ygap);
+      values.forEach((value, column) => {
+        const [x, width] = extent(xaxis, column, trace.xgap);
+        if (Number.isFinite(value)) group.append(node("rect", { x, y, width, height, fill: colour(value) }));
+      });
+    });
+    return group;
+  };
+
+  const vectorImage = async (plot, settings) => {
+    const { width, height } = plot._fullLayout;
+    const text = await Plotly.toImage(plot, { format: "svg", width, height, imageDataOnly: true });
+    const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
+    const heatmaps = plot._fullData.filter((trace) => trace.type === "heatmap");
+    svg.querySelectorAll(".hm image").forEach((image, at) => image.replaceWith(cells(heatmaps[at], plot._fullLayout)));
+
+    const { chart, source, ...chosen } = settings;
+    const caption = `IPBP · ${chart} · ${Object.entries(chosen).map((pair) => pair.join(" ")).join(", ")} · ${source}`;
+    const lines = caption.match(new RegExp(`\\S.{0,${Math.floor(width / 5.6)}}(?=\\s|$)|\\S+`, "gu"));
+    const total = height + CAPTION_LINE * lines.length + 10;
+    const style = { class: "settings", "font-family": "Helvetica, Arial, sans-serif", "font-size": 9, fill: "#5d6878" };
+    const footer = node("g", style);
+    lines.forEach((line, at) => footer.append(node("text", { x: 8, y: height + CAPTION_LINE * (at + 1) }, line)));
+    svg.prepend(node("desc", {}, JSON.stringify(settings)), node("rect", { width, height: total, fill: "#fff" }));
+    svg.append(footer);
+    svg.setAttribute("height", total);
+    svg.setAttribute("viewBox", `0 0 ${width} ${total}`);
+    return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+  };
+
+  const bitmap = async (plot, settings) => {
+    const image = Object.assign(new Image(), { src: URL.createObjectURL(await vectorImage(plot, settings)) });
+    await image.decode();
+    const canvas = new OffscreenCanvas(image.width * PNG_SCALE, image.height * PNG_SCALE);
+    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+    URL.revokeObjectURL(image.src);
+    return canvas.convertToBlob({ type: "image/png" });
+  };
+
+  const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+
+  // A figure's `meta` can name an untitled axis, name its `customdata`, or give its whole table as `rows`.
+  const rowsOf = ({ _fullData: traces, _fullLayout: layout }) => {
+    const meta = layout.meta || {};
+    if (meta.rows) return meta.rows;
+    const cell = (id, value) => {
+      const axis = layout[id.replace(/^[xy]/, "$&axis")];
+      const title = meta[id] || axis.title.text;
+      const named = axis.type !== "category" && axis.ticktext;
+      if (!named) return { [title]: value };
+      // Names can repeat, as a sentence's words do, so each comes with its place.
+      const repeats = new Set(named).size < named.length;
+      return { [title]: unescaped(named[value]), ...(repeats && { [`${title}, place on the axis`]: value + 1 }) };
+    };
+    return traces
+      .filter((trace) => trace.hoverinfo !== "skip" && trace.visible === true)
+      .flatMap((trace) => {
+        const place = (axis, at) => cell(trace[`${axis}axis`], trace[axis]?.[at] ?? at);
+        const more = (value) => meta.customdata && { [meta.customdata]: value };
+        if (trace.type === "heatmap") {
+          return trace.z.flatMap((values, y) =>
+            Array.from(values, (z, x) => ({
+              ...place("y", y),
+              ...place("x", x),
+              [trace.colorbar.title.text]: z,
+              ...more(trace.customdata?.[y][x]),
+            })),
+          );
+        }
+        return Array.from(trace.y, (_, at) => {
+          const error = trace.error_x?.visible && trace.error_x;
+          return {
+            ...(trace._input.name && { series: unescaped(trace.name) }),
+            ...(Array.isArray(trace.text) && { name: unescaped(trace.text[at]) }),
+            ...place("x", at),
+            ...place("y", at),
+            ...(error && { low: trace.x[at] - error.arrayminus[at], high: trace.x[at] + error.array[at] }),
+            ...more(trace.customdata?.[at]),
+          };
+        });
+      });
+  };
+
+  const csvCell = (value) => {
+    if (typeof value === "number") return Number.isFinite(value) ? +value.toPrecision(9) : "";
+    // A spreadsheet would run text that starts like this as a formula.
+    const text = String(value ?? "").replace(/^(?=\s*[=+\-@]|[\t\r])/, "'");
+    return `"${text.replaceAll('"', '""')}"`;
+  };
+
+  const table = async (plot, settings) => {
+    const shared = Object.fromEntries(Object.entries(settings).map(([name, value]) => [`setting: ${name}`, value]));
+    const rows = rowsOf(plot);
+    const columns = [...new Set(rows.flatMap(Object.keys)), ...Object.keys(shared)];
+    const lines = [columns, ...rows.map((row) => columns.map((name) => row[name] ?? shared[name]))];
+    // The byte-order mark makes Excel read UTF-8.
+    return new Blob(["\ufeff", ...lines.map((line) => `${line.map(csvCell).join(",")}\r\n`)], { type: "text/csv" });
+  };
+
+  addEventListener("click", async (event) => {
+    const format = event.target.dataset?.export;
+    if (!format) return;
+    const chart = event.target.closest(".chart");
+    const plot = chart.querySelector(".js-plotly-plot");
+    try {
+      if (!plot?._fullData?.length) throw new Error("This chart has nothing to export yet.");
+      const blob = await { svg: vectorImage, png: bitmap, csv: table }[format](plot, settingsOf(chart));
+      ipbp.save(blob, `${chart.querySelector(".dash-graph").id}.${format}`);
+    } catch (error) {
+      ipbp.fail(error);
+    }
+  });
+})();

@@ -1,0 +1,58 @@
+// The server's SVG trees on a page, each with its exports.
+window.ipbp = window.ipbp || {};
+
+(() => {
+  const FORMATS = { svg: ["SVG", "svg"], conllu: ["CoNLL-U", "conllu"], latex: ["LaTeX", "tex"] };
+
+  const exportButton = (tree, format) => {
+    const [title, suffix] = FORMATS[format];
+    const button = ipbp.element("button", "", title);
+    button.setAttribute("aria-label", `Save this tree as ${title}`);
+    button.onclick = () =>
+      ipbp
+        .request(`/draw?format=${format}`, {
+          method: "POST",
+          headers: { "Content-Type": "application/json" },
+          body: JSON.stringify({ words: tree.words, marked: tree.marked, caption: tree.origin }),
+        })
+        .then(async (response) => ipbp.save(await response.blob(), `tree.${suffix}`))
+        .catch(ipbp.fail);
+    return button;
+  };
+
+  const pieces = (words, direction) => {
+    const cut = words.map((word) => {
+      const group = ipbp.element("span", "word", ...word.pieces.map((piece) => ipbp.element("bdi", "", piece)));
+      return Object.assign(group, { title: word.form });
+    });
+    const count = words.reduce((sum, word) => sum + word.pieces.length, 0);
+    const partial = words.some((word) => word.pieces.some((piece) => piece.includes("\ufffd")));
+    const title = `The ${count} pieces that the model saw${partial ? " (\ufffd is part of a character)" : ""}`;
+    const row = Object.assign(ipbp.element("div", "", ...cut), { dir: direction });
+    return ipbp.element("details", "pieces", ipbp.element("summary", "", title), row);
+  };
+
+  ipbp.treeFigure = (tree) => {
+    const { element } = ipbp;
+    const svg = new DOMParser().parseFromString(tree.svg, "image/svg+xml").documentElement;
+    // A short tree is enlarged. A long one shrinks a little to fit, and then scrolls.
+    svg.style.width = `${(tree.compact ? 1 : 1.2) * svg.getAttribute("width")}px`;
+    svg.style.minWidth = `${0.85 * svg.getAttribute("width")}px`;
+    for (const word of tree.found || []) svg.querySelector(`.word[data-word="${word}"]`).classList.add("found");
+    const exports = element("div", "exports", ...Object.keys(FORMATS).map((format) => exportButton(tree, format)));
+    const caption = element("figcaption", "", element("h2", "", tree.title), element("span", "", tree.remark), exports);
+    const figure = element("figure", "tree", caption, Object.assign(element("div", "scroll", svg), { tabIndex: 0 }));
+    if (tree.words[0].pieces) figure.append(pieces(tree.words, svg.querySelector(".form").getAttribute("direction")));
+    return figure;
+  };
+
+  // Each group of trees gets a card.
+  ipbp.fillTrees = (holder, groups) => {
+    const cards = (groups || []).map((trees) => ipbp.element("section", "card", ...trees.map(ipbp.treeFigure)));
+    document.getElementById(holder)?.replaceChildren(...cards);
+    for (const scroll of document.querySelectorAll(`#${holder} .scroll`)) {
+      const found = scroll.querySelector(".found")?.getBoundingClientRect();
+      if (found) scroll.scrollLeft = found.x - scroll.getBoundingClientRect().x - scroll.clientWidth / 2;
+    }
+  };
+})();

@@ -1,0 +1,208 @@
+"""Examples: held-out sentences with their gold and predicted trees, and the pairs that a head scores highest."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.figures.accuracy import confusion_matrix
+from ipbp_dashboard.trees import drawn
+from ipbp_dashboard.wording import DECODERS, POOLINGS, figure, head_name, method_name
+
+PATH, TITLE = "/examples", "Examples"
+_VIEWS = {"sentences": "Sentences", "confusion": "Confusions", "pairs": "A head’s strongest pairs"}
+_ERRORS = {
+    "": "Either",
+    "any": "Any error",
+    "governor": "Wrong governor",
+    "label": "Wrong label only",
+    "none": "No error",
+}
+_FILTERS = ("word", "label", "predicted", "error", "min_words", "max_words")
+_PAGE = 5
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    heading = ui.heading("What does it get wrong?", "Held-out sentences, with the gold tree and the probe’s together.")
+    jobs = [
+        job
+        for job in api.get("/jobs")["jobs"]
+        if job["probe"] == record["id"] and job["has_result"] and job["kind"] in ("fit", "evaluate")
+    ]
+    if not jobs:
+        start = html.A("Evaluate it on a treebank", href=link("/workbench", probe=record["id"], kind="evaluate"))
+        return [heading, ui.note(["A probe holds no sentences. ", start, ", and they appear here."])]
+    job, view = query.choice("job", [job["id"] for job in jobs]), query.choice("view", _VIEWS)
+    result = api.get(f"/jobs/{job}/result")
+    gold = [row["name"] for row in result["by_label"]]
+    predicted = gold + sorted({label for row in result["confusion"].values() for label in row} - set(gold))
+    treebank = result["treebank"]
+    about = (
+        f"{treebank['sentences']:,} sentences of {treebank['name']} · "
+        f"{method_name(result['pooling'], result['decoder'])}"
+        f" · UAS {figure(result['uas'])}, LAS {figure(result['las'])}"
+    )
+    tabs = [
+        html.A(title, href=link(PATH, probe=record["id"], job=job, view=name), className="current" * (name == view))
+        for name, title in _VIEWS.items()
+    ]
+    if view == "sentences":
+        body = _sentences(query, gold, predicted)
+    elif view == "pairs":
+        body = _pairs(query, record["model"], gold)
+    else:
+        caption = "What each gold label was called, in percent of its words. Click a cell to see its sentences."
+        body = [ui.card("Label confusion", caption, ui.graph("examples-confusion", 650, confusion_matrix(result)))]
+    return [
+        heading,
+        ui.toolbar(
+            ui.field("Show", html.Div(tabs, className="segmented")),
+            ui.dropdown("examples-job", "Evaluation", {each["id"]: _job_name(each) for each in jobs}, job, 380),
+        ),
+        html.P(about, className="provenance lead"),
+        *body,
+    ]
+
+
+def _job_name(job: Json) -> str:
+    order = job["request"]
+    if job["kind"] == "fit":
+        return f"Held out in the fit: {order['held_out'] or format(order['split'], '.0%')}"
+    treebanks = order["treebank"] if isinstance(order["treebank"], str) else " + ".join(order["treebank"])
+    return f"{treebanks}, {POOLINGS[order['pooling']].lower()}, {DECODERS[order['decoder']]}, {job['created'][:10]}"
+
+
+def _labels(name: str, title: str, labels: list[str], chosen: str) -> html.Div:
+    """A label from another page is kept although these sentences lack it, so that the empty result is honest."""
+    return ui.dropdown(f"examples-{name}", title, {"": "Any"} | {x: x for x in (*labels, chosen) if x}, chosen, 120)
+
+
+def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]:
+    return [
+        ui.address_store("examples"),
+        dcc.Store("examples-page", data=query.index("page", 10**6) or 0),
+        dcc.Store("examples-drawn"),
+        ui.toolbar(
+            ui.text_box("examples-word", "Word", query.text("word", ""), 140),
+            _labels("label", "Gold label", gold, query.text("label", "")),
+            _labels("predicted", "Predicted", predicted, query.text("predicted", "")),
+            ui.dropdown("examples-error", "Right or wrong", _ERRORS, query.choice("error", _ERRORS), 160),
+            ui.number_box("examples-min_words", "Words, from", query.index("min_words", 10**6)),
+            ui.number_box("examples-max_words", "To", query.index("max_words", 10**6)),
+        ),
+        html.P(id="examples-count", className="caption", role="status"),
+        ui.busy(html.Div(id="examples-trees")),
+        ui.toolbar(
+            *(
+                html.Button(x.title(), id=f"examples-{x}", className="button", disabled=True)
+                for x in ("previous", "next")
+            )
+        ),
+    ]
+
+
+def _pairs(query: Query, model: Json, gold: list[str]) -> list[Any]:
+    return [
+        ui.toolbar(
+            ui.dropdown("examples-layer", "Layer", range(model["layers"]), query.index("layer", model["layers"]) or 0),
+            ui.dropdown("examples-head", "Head", range(model["heads"]), query.index("head", model["heads"]) or 0),
+            _labels("class", "Gold label", [*gold, "no-arc"], query.text("label", "")),
+        ),
+        ui.address_store("examples-pairs"),
+        html.Div(id="examples-pairs"),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    filters = [Input(f"examples-{name}", "value") for name in _FILTERS]
+    source = [State("examples-job", "value"), State("probe", "data")]
+    app.clientside_callback(
+        "id => ipbp.switchTo('job', id, ['page'])", Input("examples-job", "value"), prevent_initial_call=True
+    )
+    app.clientside_callback("trees => ipbp.fillTrees('examples-trees', trees)", Input("examples-drawn", "data"))
+    app.clientside_callback(
+        "(...values) => ipbp.turnPage(values.at(-1))",
+        Output("examples-page", "data"),
+        Input("examples-previous", "n_clicks"),
+        Input("examples-next", "n_clicks"),
+        *filters,
+        State("examples-page", "data"),
+        prevent_initial_call=True,
+    )
+    for graph in ("examples-confusion", "accuracy-confusion"):
+        app.clientside_callback(
+            "(...values) => ipbp.showConfusion(...values)",
+            Input(graph, "clickData"),
+            State(graph, "figure"),
+            prevent_initial_call=True,
+        )
+
+    @app.callback(
+        Output("examples-address", "data"),
+        Output("examples-drawn", "data"),
+        Output("examples-count", "children"),
+        Output("examples-previous", "disabled"),
+        Output("examples-next", "disabled"),
+        Input("examples-page", "data"),
+        *filters,
+        *source,
+    )
+    def show_sentences(page: int, *values: Any) -> tuple[Any, ...]:
+        *chosen, job, probe = values
+        given = {name: value for name, value in zip(_FILTERS, chosen, strict=True) if value}
+        address = link(PATH, probe=probe, job=job, **given, page=page or None)
+        try:
+            found = api.get(f"/jobs/{job}/sentences", offset=page * _PAGE, limit=_PAGE, **given)
+            groups = [_trees(api, sentence, probe) for sentence in found["sentences"]]
+        except ApiError as error:
+            return address, [], str(error), not page, False
+        last = page * _PAGE + len(groups)
+        count = (
+            f"Sentences {page * _PAGE + 1} to {last} of {found['total']:,}. Wrong arcs are orange, and words that "
+            "match are underlined."
+        )
+        return address, groups, count if groups else "No sentence matches.", not page, last >= found["total"]
+
+    @app.callback(
+        Output("examples-pairs-address", "data"),
+        Output("examples-pairs", "children"),
+        *(Input(f"examples-{name}", "value") for name in ("layer", "head", "class")),
+        *source,
+    )
+    def show_pairs(layer: int, head: int, label: str, job: str, probe: str) -> tuple[str, Any]:
+        def card(among: str, **only: str) -> html.Section:
+            pairs = api.get(f"/jobs/{job}/pairs", layer=layer, head=head, **only)["pairs"]
+            rows = [
+                (
+                    html.B(figure(x["score"], 2)),
+                    x["label"],
+                    ui.marked_sentence(x["words"], x["governor"], x["dependent"]),
+                )
+                for x in pairs
+            ]
+            caption = [
+                "Scores before softmax, from the ",
+                html.Mark("query"),
+                " to the ",
+                html.Mark("key", className="governor"),
+                ".",
+            ]
+            table = (
+                ui.table(("Score", "Gold", "Sentence"), rows) if rows else ui.note("These sentences have no such pair.")
+            )
+            return ui.card(f"Head {head_name(layer, head)}’s highest scores {among}", caption, table, kind="prose")
+
+        address = link(PATH, probe=probe, job=job, view="pairs", layer=layer, head=head, label=label)
+        return address, [card(f"on {label} pairs", label=label) if label else None, card("on any two words")]
+
+
+def _trees(api: Api, sentence: Json, probe: str) -> list[Json]:
+    wrong, place = sentence["wrong"], sentence["place"]
+    remark = f"{len(wrong)} of {len(sentence['gold'])} words wrong"
+    trees = [
+        drawn(api, sentence["gold"], wrong, "Gold", place, f"gold tree, {place}"),
+        drawn(api, sentence["predicted"], wrong, "Predicted", remark, f"probe {probe}, {place}"),
+    ]
+    return [tree | {"found": sentence["matched"], "compact": True} for tree in trees]

@@ -1,0 +1,142 @@
+"""The Workbench page's form, which starts a job."""
+
+import time
+from typing import Any
+
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.wording import DECODERS, POOLINGS
+
+KINDS = {"fit": "Fit", "evaluate": "Evaluate", "baselines": "Baselines", "controls": "Controls"}
+_SPLITS = {"0.1 share": "10% of its sentences", "0.2 share": "20% of its sentences", "no split": "None"}
+_PIECES = {"auto": "Automatic", "mean": "Mean", "first": "First", "last": "Last"}
+_SCORES = {"auto": "Automatic", "raw": "Raw", "centred": "Centred"}
+_FLAGS = {"controls": "Random-weights and noise controls", "subtypes": "Keep subtypes"}
+# The fields that each kind of job has, besides the treebank.
+_FIELDS = {
+    "fit": ("model", "held_out", "name", "limit", "seed", "pieces", "scores", "controls", "subtypes"),
+    "evaluate": ("pooling", "decoder"),
+    "baselines": ("held_out", "limit", "seed", "pieces", "scores", "subtypes"),
+    "controls": ("held_out", "limit", "seed", "relations"),
+}
+_NAMES = ("kind", "treebank", *dict.fromkeys(name for fields in _FIELDS.values() for name in fields))
+
+
+def layout(api: Api, probe: str, query: Query) -> html.Section:
+    kept = _kept(api)
+
+    def choice(name: str, title: str, options: Any, width: int) -> html.Div:
+        return ui.dropdown(f"work-{name}", title, options, query.choice(name, options) if options else None, width)
+
+    fields = {
+        "model": ui.text_box(
+            "work-model",
+            "Model: a Hugging Face name, or a folder",
+            query.text("model", ""),
+            410,
+            "FacebookAI/xlm-roberta-base",
+        ),
+        "held_out": choice("held_out", "Held out, to score on", _SPLITS | kept, 200),
+        "name": ui.text_box("work-name", "The probe’s name", query.text("name", ""), 200, "automatic"),
+        "limit": ui.number_box("work-limit", "Sentences", query.index("limit", 10**8), "all"),
+        "seed": ui.number_box("work-seed", "Seed", query.index("seed", 10**8), "0"),
+        "pieces": choice("pieces", "Subword pieces", _PIECES, 130),
+        "scores": choice("scores", "Scores", _SCORES, 130),
+        "pooling": choice("pooling", "Pooling", POOLINGS, 140),
+        "decoder": choice("decoder", "Decoder", DECODERS, 140),
+        "relations": ui.text_box(
+            "work-relations", "Relations", query.text("relations", "nsubj obj nmod advmod coref"), 260
+        ),
+    } | {
+        name: ui.checkboxes(f"work-{name}", "", {"1": title}, ["1"] * (query.text(name, "") == "1"))
+        for name, title in _FLAGS.items()
+    }
+    shown = [
+        html.Div(field, className=" ".join(["optional", *(f"for-{kind}" for kind in KINDS if name in _FIELDS[kind])]))
+        for name, field in fields.items()
+    ]
+    return ui.card(
+        "Start a job",
+        f"A fit makes a new probe. An evaluation or a study is of {probe}, the probe chosen at the top of the page.",
+        ui.address_store("workbench"),
+        dcc.Store("work-added"),
+        ui.toolbar(ui.segmented("work-kind", "Job", KINDS, query.choice("kind", KINDS))),
+        html.Div(ui.toolbar(shown[0], choice("treebank", "Treebank", kept, 200), *shown[1:]), id="work-form"),
+        html.Button("Start", id="work-start", className="button primary"),
+        html.Div(id="work-order-message"),
+    )
+
+
+def _kept(api: Api) -> dict[str, str]:
+    return {each["id"]: each["id"] for each in api.get("/treebanks")["treebanks"]}
+
+
+def register(app: Dash, api: Api) -> None:
+    probe_id = State("probe", "data")
+
+    @app.callback(
+        Output("work-form", "className"),
+        Output("workbench-address", "data"),
+        *(Input(f"work-{x}", "value") for x in _NAMES),
+        probe_id,
+    )
+    def keep_address(*values: Any) -> tuple[str, str]:
+        form = _filled(values)
+        return f"of-{form['kind']}", link("/workbench", probe=values[-1], **form)
+
+    @app.callback(
+        Output("work-treebank", "options"),
+        Output("work-treebank", "value"),
+        Output("work-held_out", "options"),
+        Input("work-changed", "data"),
+        Input("work-added", "data"),
+        State("work-treebank", "value"),
+        prevent_initial_call=True,
+    )
+    def offer_treebanks(_: int, added: Json | None, chosen: str | None) -> tuple[Any, ...]:
+        kept = _kept(api)
+        if added and "work-added.data" in ctx.triggered_prop_ids:
+            chosen = added["id"]
+        return ui.choices(kept), chosen if chosen in kept else next(iter(kept), None), ui.choices(_SPLITS | kept)
+
+    @app.callback(
+        Output("work-order-message", "children"),
+        Output("work-changed", "data"),
+        Input("work-start", "n_clicks"),
+        *(State(f"work-{name}", "value") for name in _NAMES),
+        probe_id,
+        prevent_initial_call=True,
+        running=[(Output("work-start", "disabled"), True, False)],
+    )
+    def start(_: int, *values: Any) -> tuple[Any, Any]:
+        try:
+            api.post("/jobs", **_order(_filled(values), values[-1]))
+        except ApiError as error:
+            return ui.note(str(error), "error"), no_update
+        return None, time.time()
+
+
+def _filled(values: tuple[Any, ...]) -> Json:
+    """The fields that the chosen kind has and that are not empty."""
+    form = {name: "".join(x) if isinstance(x, list) else x for name, x in zip(_NAMES, values, strict=False)}
+    form = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
+    return {name: form[name] for name in ("kind", "treebank", *_FIELDS[form["kind"]]) if form[name] not in (None, "")}
+
+
+def _order(form: Json, probe: str) -> Json:
+    if "treebank" not in form:
+        raise ApiError("Upload a treebank first.")
+    if form["kind"] == "fit" and "model" not in form:
+        raise ApiError("Name a model, such as FacebookAI/xlm-roberta-base.")
+    order: Json = (
+        form | {name: True for name in _FLAGS if name in form} | ({} if form["kind"] == "fit" else {"probe": probe})
+    )
+    if order.get("held_out") in _SPLITS:  # no treebank's id has a space
+        share = order.pop("held_out").split()[0]
+        order["split"] = None if share == "no" else float(share)
+    if "relations" in order:
+        order["relations"] = order["relations"].replace(",", " ").split()
+    return order

@@ -1,0 +1,183 @@
+"""Workbench: a user's treebanks, jobs and probes."""
+
+import hashlib
+import json
+from typing import Any
+from urllib.parse import quote
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.client import Api, Json, probe_path
+from ipbp_dashboard.pages import ordering
+
+PATH, TITLE = "/workbench", "Workbench"
+_LISTS = ("treebanks", "jobs", "probes")
+_SHOWN_JOBS = 30
+
+
+def layout(api: Api, record: Json, query: Query) -> list[Any]:
+    def listing(name: str) -> list[Any]:
+        return [html.Div(id=f"work-{name}-message"), html.Div(id=f"work-{name}")]
+
+    treebanks = ui.card(
+        "Treebanks",
+        [
+            "CoNLL-U, plain or compressed. For Universal Dependencies, run ",
+            html.Code("ipbp treebank get UD_English-EWT"),
+            ".",
+        ],
+        html.Button("Upload a treebank", className="button", **ui.data(upload="treebanks")),
+        *listing("treebanks"),
+    )
+    jobs = ui.card(
+        "Jobs", "They run one at a time, and go on from their last checkpoint after a restart.", *listing("jobs")
+    )
+    probes = ui.card(
+        "Probes",
+        "A probe’s archive holds its statistics and studies, and no model.",
+        html.Button("Upload a probe", className="button", **ui.data(upload="probes")),
+        *listing("probes"),
+    )
+    return [
+        dcc.Interval("work-poll", interval=1000),
+        dcc.Store("work-changed"),
+        dcc.Store("work-shown", data={}),
+        ui.heading("Your own model and treebank", "Upload a treebank, fit a probe on it, and use that on every page."),
+        html.Div([treebanks, ordering.layout(api, record["id"], query)], className="columns even"),
+        jobs,
+        probes,
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    ordering.register(app, api)
+
+    @app.callback(
+        Output("work-shown", "data"),
+        *(Output(f"work-{name}", "children") for name in _LISTS),
+        Output("probe-choice", "options"),
+        Input("work-poll", "n_intervals"),
+        Input("work-changed", "data"),
+        State("work-shown", "data"),
+        State("probe", "data"),
+    )
+    def refresh(_ticks: int, _changed: int, shown: Json, probe: str) -> tuple[Any, ...]:
+        """Only a list that has changed is drawn again, so that focus and open details stay."""
+        lists = {name: api.get(f"/{name}") for name in _LISTS}
+        digests = {name: hashlib.sha256(json.dumps(each).encode()).hexdigest() for name, each in lists.items()}
+        parts = [_treebanks(lists["treebanks"]), _jobs(lists["jobs"]["jobs"]), _probes(lists["probes"], probe)]
+        parts.append([each["id"] for each in lists["probes"]["probes"]])
+        names = (*_LISTS, "probes")
+        return digests, *(
+            no_update if digests[x] == shown.get(x) else part for x, part in zip(names, parts, strict=True)
+        )
+
+
+def _delete(resource: str, name: str, question: str, **more: str) -> html.Button:
+    path = f"/{resource}/{quote(name, safe='')}"
+    label: dict[str, Any] = {"aria-label": f"Delete {name}"}
+    return html.Button(
+        "Delete", className="link", **label, **ui.data(method="DELETE", path=path, confirm=question, **more)
+    )
+
+
+def _unreadable(resource: str, problems: Json) -> list[html.P]:
+    return [
+        ui.note([why, " ", _delete(resource, name, f"Delete {name}?")], "warning") for name, why in problems.items()
+    ]
+
+
+def _treebanks(listing: Json) -> list[Any]:
+    items: list[Any] = []
+    for each in listing["treebanks"]:
+        counts = f"{each['sentences']:,} sentences, {each['words']:,} words, {len(each['labels'])} labels"
+        general = [remark["message"] for remark in each["warnings"] if not remark["line"]]
+        by_line = [(x["line"], "Repaired", x["message"]) for x in each["warnings"] if x["line"]]
+        by_line += [(x["line"], "Skipped", x["message"]) for x in each["errors"]]
+        summary = f"{each['skipped']:,} skipped, {len(by_line) - len(each['errors'])} kinds of repair"
+        table = html.Div(ui.table(("Line", "", "Why"), sorted(by_line)), className="scrolling prose", tabIndex=0)
+        title = [
+            html.B(each["id"]),
+            html.Span(" · ".join(filter(None, [counts, each["licence"]]))),
+            _delete("treebanks", each["id"], f"Delete the treebank {each['id']}? Its probes and finished jobs stay."),
+        ]
+        details = html.Details([html.Summary(summary), table], open=len(by_line) < 6) if by_line else None
+        warnings = [html.P(message, className="remark") for message in general]
+        items.append(
+            html.Div([html.Div(title, className="item-title"), *warnings, details], className="item", key=each["id"])
+        )
+    return [*(items or [html.P("None yet.", className="footnote")]), *_unreadable("treebanks", listing["unreadable"])]
+
+
+def _jobs(jobs: list[Json]) -> list[Any]:
+    older = (
+        html.P(f"And {len(jobs) - _SHOWN_JOBS} older ones.", className="footnote") if len(jobs) > _SHOWN_JOBS else None
+    )
+    return [*map(_job, jobs[:_SHOWN_JOBS]), older] if jobs else [html.P("None yet.", className="footnote")]
+
+
+def _job(job: Json) -> html.Div:
+    order, state = job["request"], job["state"]
+    treebank = order["treebank"] if isinstance(order["treebank"], str) else " + ".join(order["treebank"])
+    subject = order.get("name") or order.get("probe") or order["model"]
+    if state in ("queued", "running"):
+        actions = [html.Button("Cancel", className="link", **ui.data(method="POST", path=f"/jobs/{job['id']}/cancel"))]
+    else:
+        actions = [
+            *_results(job),
+            _delete("jobs", job["id"], "Delete this job and its result? A probe that it made stays."),
+        ]
+    title = [
+        html.Span(state, className=f"badge {state}"),
+        html.B(f"{ordering.KINDS[job['kind']]}: {subject}"),
+        html.Span(" on ".join(filter(None, [order.get("model"), treebank]))),
+        *actions,
+    ]
+    lines: list[Any] = [html.Div(title, className="item-title")]
+    if state == "running":
+        status = [job["stage"], f"{job['progress']:.0%}", _time_left(job["seconds_left"])]
+        status.append(job["resumed_from"] and f"resumed at {job['resumed_from']:.0%}")
+        lines += [html.Progress(value=str(job["progress"]), max="1"), html.Small(" · ".join(filter(None, status)))]
+    lines += [ui.note(job["error"], "error")] if job["error"] else []
+    lines += [html.P(warning, className="remark") for warning in job["warnings"]]
+    return html.Div(lines, className="item job", key=job["id"])
+
+
+def _results(job: Json) -> list[Any]:
+    if job["state"] != "done":
+        return []
+    probe, kind = job["probe"], job["kind"]
+    if kind in ("fit", "evaluate"):
+        heads = [html.A("Heads", href=link("/", probe=probe))] * (kind == "fit")
+        errors = html.A("Errors", href=link("/examples", probe=probe, job=job["id"], error="any"))
+        return [*heads, *[errors] * job["has_result"]] if probe else []
+    page = html.A("Open", href=link("/methods" if kind == "baselines" else "/controls", probe=probe, job=job["id"]))
+    return [*[page] * bool(probe), *ui.study_downloads(f"/jobs/{job['id']}/result", kind)]
+
+
+def _time_left(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:.0f} min left"
+
+
+def _probes(listing: Json, current: str) -> list[Any]:
+    rows = []
+    for each in listing["probes"]:
+        name, leaves = each["id"], {"leaves": "yes"} if each["id"] == current else {}
+        delete = (
+            None
+            if each["bundled"]
+            else _delete("probes", name, f"Delete the probe {name}? This cannot be undone.", **leaves)
+        )
+        actions = html.Div(
+            [ui.download("Download", probe_path(name, "archive"), f"{name}.zip"), delete], className="actions"
+        )
+        fitted = f"{each['sentences']:,} of {each['treebank']}"
+        rows.append(
+            (html.A(name, href=link("/", probe=name)), each["model"], fitted, ", ".join(each["studies"]), actions)
+        )
+    table = ui.table(("Probe", "Model", "Sentences", "Studies", ""), rows)
+    return [html.Div(table, className="prose"), *_unreadable("probes", listing["unreadable"])]

@@ -1,0 +1,82 @@
+"""`ipbp treebank`: the treebanks that the dashboard and REST can use."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ipbp_cli.options import Json
+
+app = typer.Typer(help="Fetch, check and keep treebanks.", no_args_is_help=True)
+
+File = Annotated[Path, typer.Argument(help="A CoNLL-U file.")]
+_LICENCE_LINES = 12
+
+
+@app.command()
+def get(
+    name: Annotated[str, typer.Argument(help="Such as UD_English-EWT.")],
+    release: Annotated[str, typer.Option(help="A release of Universal Dependencies.")] = "2.16",
+) -> None:
+    """Download a Universal Dependencies treebank from its official repository, and show its licence."""
+    from ipbp_cli.reports import print_treebanks, printable
+    from ipbp_core import treebanks
+    from ipbp_core.corpus.releases import download_release
+
+    print(f"Downloading {name} {release}.", file=sys.stderr)
+    found = download_release(name, release)
+    origin = {"licence": found.licence, "credit": found.credit, "language": found.language}
+    notice = (found.licence_text or "").strip().splitlines()
+    lines = [found.credit, f"From {found.address}", f"Licence: {found.licence or 'not named in its README'}", ""]
+    lines += notice[:_LICENCE_LINES] + ["[…]"] * (len(notice) > _LICENCE_LINES)
+    print("\n".join(map(printable, lines)))
+    print_treebanks([treebanks.add(text, file, found.licence_text, **origin) for file, text in found.files.items()])
+
+
+@app.command()
+def check(file: File, as_json: Json = False) -> None:
+    """Count a file's sentences and labels, and name its faults by line."""
+    from ipbp_cli.reports import print_report
+    from ipbp_core.corpus.report import check_treebank
+
+    report = check_treebank(file)
+    if as_json:
+        print(report.model_dump_json(indent=2))
+    else:
+        print_report(report)
+
+
+@app.command()
+def add(file: File) -> None:
+    """Keep a copy of a file, as uploading it does."""
+    from ipbp_cli.reports import print_report
+    from ipbp_core import treebanks
+    from ipbp_core.corpus.files import read_text
+
+    stored = treebanks.add(read_text(file), file.name)
+    print_report(stored)
+    print(f"Kept as {stored.id}.")
+
+
+@app.command("list")
+def list_treebanks(as_json: Json = False) -> None:
+    """List the treebanks that are kept."""
+    from ipbp_cli.reports import print_treebanks
+    from ipbp_core import treebanks
+
+    listing = treebanks.listing()
+    for problem in listing.unreadable.values():
+        print(f"Warning: {problem}", file=sys.stderr)
+    if as_json:
+        print(listing.model_dump_json(indent=2))
+    else:
+        print_treebanks(listing.treebanks)
+
+
+@app.command()
+def delete(treebank: Annotated[str, typer.Argument(help="Its id.")]) -> None:
+    """Delete a kept treebank. Probes fitted on it stay."""
+    from ipbp_core import treebanks
+
+    treebanks.delete(treebank)

@@ -1,0 +1,220 @@
+"""Two probes side by side."""
+
+import math
+from typing import Literal, get_args
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from scipy import stats
+from torch import Tensor
+
+from ipbp_core.drawing.heatmaps import draw_heatmap
+from ipbp_core.drawing.svg import to_svg
+from ipbp_core.errors import InputError, require_choice
+from ipbp_core.estimation.densities import Densities
+from ipbp_core.options import DEFAULT_DECODER, POOLINGS, PoolingName
+from ipbp_core.record import Frozen, ProbeRecord
+from ipbp_core.storage import Contents
+from ipbp_core.tables import csv_table
+
+ComparedMeasure = Literal["binary", "positive"]
+_UNIT = "share of entropy"
+_MOVED = 20
+
+Table = list[list[list[float]]]
+
+
+class MovedHead(Frozen):
+    label: str
+    layer: int
+    head: int
+    first: float
+    second: float
+    difference: float
+    standard_error: float
+    beyond_noise: bool
+
+
+class HeadComparison(Frozen):
+    """Tables are `[label][layer][head]`, in shares of the label's entropy."""
+
+    first: Table
+    second: Table
+    difference: Table
+    """The second less the first."""
+    standard_error: Table
+    """Of the difference, from sampling alone, if the two probes' pairs were independent samples."""
+    threshold: float
+    """Standard errors that chance passes in any cell of the table 5% of the time, by Bonferroni's bound."""
+    beyond_noise: int
+    """Cells whose difference passes it."""
+    moved: tuple[MovedHead, ...]
+    """The largest differences."""
+
+
+class DepthProfile(Frozen):
+    depths: tuple[float, ...]
+    """Each layer's middle, as a share of the model's depth."""
+    best: list[list[float]]
+    """`[label][layer]`: the layer's best head, in shares of the label's entropy."""
+
+
+class LabelAccuracy(Frozen):
+    """Held-out percent for each probe, first then second. `label` is null for all words together."""
+
+    label: str | None
+    words: tuple[int, int]
+    uas: tuple[float, float]
+    las: tuple[float | None, float | None]
+
+
+class Comparison(Frozen):
+    first: str
+    second: str
+    measure: ComparedMeasure
+    pooling: PoolingName
+    labels: tuple[str, ...]
+    """Those that both probes have, rare ones apart."""
+    heads: HeadComparison | None
+    """Null unless the models have the same architecture and size."""
+    depth: tuple[DepthProfile, DepthProfile]
+    accuracy: tuple[LabelAccuracy, ...]
+    notes: tuple[str, ...]
+    """What else differs between the probes, and why anything is missing."""
+
+    def to_svg(self) -> str:
+        """The difference heatmap."""
+        drawing = draw_heatmap(self._heads().difference, self.labels, f"Difference in {_UNIT}", difference=True)
+        return to_svg([drawing], f"IPBP, probe {self.second} less probe {self.first}, measure {self.measure}")
+
+    def to_csv(self) -> str:
+        heads, names = self._heads(), ("first", "second", "difference", "standard_error")
+        settings = {"first_probe": self.first, "second_probe": self.second, "measure": self.measure, "unit": _UNIT}
+        return csv_table(
+            {"label": self.labels[row], "layer": layer, "head": head}
+            | {name: getattr(heads, name)[row][layer][head] for name in names}
+            | settings
+            for row, layer, head in np.ndindex(np.shape(heads.first))
+        )
+
+    def _repr_svg_(self) -> str | None:
+        return self.to_svg() if self.heads else None
+
+    def _heads(self) -> HeadComparison:
+        if not self.heads:
+            raise InputError(
+                "These probes' models differ in architecture or size, so there is no table of differences."
+            )
+        return self.heads
+
+
+def compare(
+    ids: tuple[str, str], probes: tuple[Contents, Contents], measure: ComparedMeasure, pooling: PoolingName
+) -> Comparison:
+    require_choice("measure to compare", measure, get_args(ComparedMeasure))
+    require_choice("pooling", pooling, POOLINGS)
+    one, other = (each.record for each in probes)
+    common = [{label.name for label in record.labels if not label.rare} for record in (one, other)]
+    labels = [name for name in one.label_names if name in common[0] & common[1]]
+    if not labels:
+        raise InputError(f"{ids[0]} and {ids[1]} share no label that has 20 examples in both, so nothing compares.")
+    first, second = (_measured(each, labels, measure) for each in probes)
+    alike = len({(x.model.architecture, x.model.layers, x.model.heads) for x in (one, other)}) == 1
+    accuracy = _accuracy(one, other, pooling)
+    notes = {
+        "The models differ in architecture or size, so heads are compared only by relative depth.": not alike,
+        "The probes were fitted on different sentences, so a difference need not come from the models.": (
+            one.treebank.checksum != other.treebank.checksum
+        ),
+        "The probes pool pieces, centre scores or treat subtypes in different ways.": any(
+            getattr(one.settings, name) != getattr(other.settings, name) for name in ("pieces", "scores", "subtypes")
+        ),
+        "A probe has no held-out scores, so accuracy is not compared.": not accuracy,
+        "Accuracy was scored on different sentences.": (
+            one.held_out and other.held_out and one.held_out.treebank.checksum != other.held_out.treebank.checksum
+        ),
+    }
+    return Comparison(
+        first=ids[0],
+        second=ids[1],
+        measure=measure,
+        pooling=pooling,
+        labels=tuple(labels),
+        heads=_compare_heads(labels, first, second) if alike else None,
+        depth=(_profile(first[0]), _profile(second[0])),
+        accuracy=accuracy,
+        notes=tuple(note for note, applies in notes.items() if applies),
+    )
+
+
+def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[Tensor, "label head"]:
+    """Of information in bits², by the delta method: the variance of log₂ P(l | a) within l and within the rest."""
+    classes = slice(None if measure == "binary" else -1)
+    counts, variances = densities.counts[classes].double(), []
+    for head in range(len(densities.overflows)):
+        joint = densities.mass(head)[classes] * counts[:, None]
+        total, variance = joint.sum(0), torch.zeros_like(counts)
+        for side in (joint, (total - joint).clamp(min=0)):
+            pointwise = (side / total).clamp(min=1e-300).log() / math.log(2)
+            mean = (side * pointwise).sum(1, keepdim=True) / side.sum(1, keepdim=True).clamp(min=1e-300)
+            variance += (side * (pointwise - mean).square()).sum(1)
+        variances.append(variance / counts.sum().square())
+    return torch.stack(variances, 1)[: len(densities.counts) - 1]
+
+
+def _measured(probe: Contents, labels: list[str], measure: ComparedMeasure) -> tuple[np.ndarray, np.ndarray]:
+    """Normalised information and its variance, as `[label, layer, head]`."""
+    information, rows = probe.estimates.information[measure], list(map(probe.record.label_names.index, labels))
+    entropy = information.entropy[rows, None].clamp(min=1e-9)
+    variance = sampling_variance(probe.estimates.densities, measure)[rows] / entropy.square()
+    shape = (len(rows), probe.record.model.layers, -1)
+    return information.normalized[rows].double().numpy().reshape(shape), variance.numpy().reshape(shape)
+
+
+def _compare_heads(
+    labels: list[str], first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
+) -> HeadComparison:
+    difference, error = second[0] - first[0], np.sqrt(first[1] + second[1])
+    tables = {"first": first[0], "second": second[0], "difference": difference, "standard_error": error}
+    tables = {name: table.round(6) for name, table in tables.items()}
+    threshold = float(stats.norm.isf(0.025 / difference.size))
+    beyond = np.abs(difference) > threshold * error
+    largest = np.unravel_index(np.argsort(-np.abs(difference), axis=None, kind="stable")[:_MOVED], difference.shape)
+    moved = (
+        MovedHead(
+            label=labels[row],
+            layer=layer,
+            head=head,
+            beyond_noise=bool(beyond[row, layer, head]),
+            **{name: table[row, layer, head] for name, table in tables.items()},
+        )
+        for row, layer, head in zip(*largest, strict=True)
+    )
+    return HeadComparison(
+        threshold=round(threshold, 2),
+        beyond_noise=int(beyond.sum()),
+        moved=tuple(moved),
+        **{name: table.tolist() for name, table in tables.items()},
+    )
+
+
+def _profile(values: np.ndarray) -> DepthProfile:
+    layers = values.shape[1]
+    depths = tuple(round((layer + 0.5) / layers, 4) for layer in range(layers))
+    return DepthProfile(depths=depths, best=values.max(2).round(6).tolist())
+
+
+def _accuracy(one: ProbeRecord, other: ProbeRecord, pooling: PoolingName) -> tuple[LabelAccuracy, ...]:
+    a, b = (record.held_out.find(pooling, DEFAULT_DECODER) if record.held_out else None for record in (one, other))
+    if not a or not b:
+        return ()
+    others = {row.name: row for row in b.by_label}
+    shared = [(row, others[row.name]) for row in a.by_label if row.name in others]
+    return (
+        LabelAccuracy(label=None, words=(a.words, b.words), uas=(a.uas, b.uas), las=(a.las, b.las)),
+        *(
+            LabelAccuracy(label=x.name, words=(x.words, y.words), uas=(x.uas, y.uas), las=(x.las, y.las))
+            for x, y in shared
+        ),
+    )

@@ -1,0 +1,72 @@
+"""A probe as one zip file. Only the files that a probe has are read, and no entry's name is ever used as a path."""
+
+import io
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from ipbp_core.catalog import RECORD_FILE
+from ipbp_core.destination import PROBE_FILES
+from ipbp_core.errors import LimitError, ProbeError
+from ipbp_core.settings import Settings
+
+
+def pack(files: Mapping[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return stream.getvalue()
+
+
+def unpack(source: Path | IO[bytes], name: str) -> dict[str, bytes]:
+    """The probe may lie in a folder within the archive, as it does when a probe's folder is zipped by hand."""
+    limit = Settings.read().max_file_bytes
+    try:
+        with zipfile.ZipFile(source) as archive:
+            entries = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in archive.infolist()}
+            folders = [path.parent for path in entries if path.name == RECORD_FILE]
+            if len(folders) != 1:
+                raise ProbeError(f"{name} must hold one {RECORD_FILE}, and holds {len(folders)}. Pack one probe.")
+            wanted = {file: entries[folders[0] / file] for file in PROBE_FILES if folders[0] / file in entries}
+            if sum(entry.file_size for entry in wanted.values()) > limit:
+                raise LimitError(f"{name} unpacks to more than {limit:,} bytes, which IPBP_MAX_FILE_BYTES allows.")
+            # zipfile bounds a read by the size asked for only under these two methods.
+            if any(x.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for x in wanted.values()):
+                raise ProbeError(f"{name} is packed with an unusual method. Pack it again as an ordinary zip file.")
+            return {file: archive.open(entry).read(entry.file_size) for file, entry in wanted.items()}
+    except LimitError:
+        raise
+    except (zipfile.BadZipFile, OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
+        raise ProbeError(f"{name} is not a readable zip archive of a probe ({error}). Download it again.") from None
+
+
+def check_archive_path(path: Path, *, overwrite: bool) -> None:
+    if os.path.lexists(path):
+        if not overwrite:
+            raise ProbeError(f"{path} exists. Choose another name, or ask to overwrite it.")
+        with_probe = False
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                with_probe = RECORD_FILE in archive.namelist() and set(archive.namelist()) <= set(PROBE_FILES)
+        if not with_probe:
+            raise ProbeError(f"{path} holds other things than a probe. Choose another name.")
+    elif not os.access(path.absolute().parent, os.W_OK):
+        raise ProbeError(f"Cannot save a probe to {path}: its folder is missing or cannot be written to.")
+
+
+def write_archive(path: Path, files: Mapping[str, bytes], *, overwrite: bool) -> None:
+    check_archive_path(path, overwrite=overwrite)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.absolute().parent) as staging:
+            with (draft := Path(staging) / "draft").open("wb") as stream:
+                stream.write(pack(files))
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise ProbeError(f"Cannot save a probe to {path}: {error.strerror}. Nothing there was changed.") from None

@@ -1,0 +1,1 @@
+"""Figures that need no browser: trees as SVG and LaTeX, and heatmaps as SVG."""

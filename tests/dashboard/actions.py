@@ -1,0 +1,54 @@
+"""What a user does on a page."""
+
+import pytest
+from playwright.sync_api import expect
+
+
+def click_point(page, graph, x, y):
+    """A real mouse click at the data point (x, y) of a chart."""
+    expect(page.locator(f"#{graph} :is(.hm image, .bars .point)").first).to_be_visible()
+    area = page.locator(f"#{graph} .nsewdrag")
+    script = """([id, x, y]) => {
+        const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
+        return [xaxis.l2p(x), yaxis.l2p(y)];
+    }"""
+    for _ in range(50):  # plotly takes a click only where it shows a tooltip, and a redraw clears that
+        place = dict(zip("xy", page.evaluate(script, [graph, x, y]), strict=True))
+        area.hover(position=place)
+        page.wait_for_timeout(300)
+        if page.locator(f"#{graph} .hovertext").count():
+            return area.click(position=place)
+    pytest.fail(f"{graph} shows no tooltip at {x}, {y}.")
+
+
+def type_text(page, text, words):
+    page.locator("#parse-text").fill(text)
+    expect(page.locator(".tree .form")).to_have_text(words)
+
+
+def choose(page, dropdown, option):
+    page.locator(f"#{dropdown}").click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def set_slider(page, slider, value):
+    box = page.locator(f"#{slider} input:visible")
+    box.fill(str(value))
+    box.press("Enter")
+
+
+def plotted(page, graph, expression):
+    return page.locator(f"#{graph} .js-plotly-plot").evaluate(f"({{ _fullData: data, layout }}) => {expression}")
+
+
+def upload(page, button, path):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files(path)
+
+
+def saved(page, button):
+    """The bytes of the file that a click downloads."""
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_bytes()
