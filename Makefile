@@ -27,14 +27,19 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Refits the bundled probes. EWT is a folder with the files of UD_English-EWT 2.16.
+# Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
+# one with UD_English-GUM's.
 MODELS ?= roberta-base bert-base-uncased gpt2
+SPLITS = $(EWT)/en_ewt-ud-train.conllu --eval $(EWT)/en_ewt-ud-dev.conllu
+CONTROLS = $(BIN)/ipbp study controls --train $(SPLITS) --coref $(GUM)/en_gum-ud-dev.conllu --no-treebank-samples
 probes: install
-	$(if $(EWT),,$(error Name the treebank's folder: make probes EWT=path/to/UD_English-EWT))
+	$(if $(and $(EWT),$(GUM)),,$(error Name the treebanks' folders: make probes EWT=UD_English-EWT GUM=UD_English-GUM))
 	for model in $(MODELS); do \
-		$(BIN)/ipbp fit $(EWT)/en_ewt-ud-train.conllu --eval $(EWT)/en_ewt-ud-dev.conllu \
-			--model $$model --out ipbp_core/bundled/$$model --overwrite --controls --control-limit 3000 \
-			--language English --licence 'CC BY-SA 4.0' \
+		$(BIN)/ipbp fit $(SPLITS) --model $$model --out ipbp_core/bundled/$$model --overwrite \
+			--controls --control-limit 3000 --language English --licence 'CC BY-SA 4.0' \
 			--credit 'UD_English-EWT 2.16, by Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and others' \
-			|| exit 1; \
+		&& $(BIN)/ipbp study baselines --train $(SPLITS) --model $$model --limit 3000 --attach ipbp_core/bundled/$$model \
+		|| exit 1; \
 	done
+	$(CONTROLS) --model roberta-base --limit 1000 --attach ipbp_core/bundled/roberta-base
+	$(CONTROLS) --model bert-base-uncased --limit 500 --attach ipbp_core/bundled/bert-base-uncased

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ipbp_core.accumulating import Training, accumulate, label_records, leading, prepared, sample, shuffled, untrained
 from ipbp_core.analysis.evaluation import score_model_free_controls, score_poolings
 from ipbp_core.corpus.sentence import main_script
-from ipbp_core.corpus.treebank import Example, Treebank, count_words, too_small
+from ipbp_core.corpus.treebank import Example, Treebank, count_words, too_small, warn_if_seen
 from ipbp_core.decoding.calibration import fit_temperature
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.errors import InputError, require_range
@@ -57,6 +57,8 @@ class FitOptions(Training):
 def fit(train: Treebank, held_out: Treebank | None, model: AttentionModel, options: FitOptions) -> Contents:
     train = prepared(runnable(train, model, strict=options.strict), options)
     held_out = held_out and runnable(held_out, model, strict=options.strict)
+    if held_out:
+        warn_if_seen(train, held_out)
     if warning := too_small(len(train.examples)):
         logger.warning(warning)
     records = label_records(train)

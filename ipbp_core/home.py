@@ -20,17 +20,17 @@ def home() -> Path:
 
 
 def require_id(name: str) -> None:
-    if not _ID.fullmatch(name):
+    if not _ID.fullmatch(name) or name.endswith(".zip"):
         raise InputError(
             f"{quoted(name)} cannot be a name. Use up to {_LONGEST + 20} ASCII letters, digits, dots, dashes and "
-            "underscores, with a letter or digit at each end."
+            "underscores, with a letter or digit at each end, and no .zip."
         )
 
 
 def free_id(wish: str, taken: Collection[str], fallback: str) -> str:
     """An id like `wish` that is safe as a folder's name, and differs from all `taken` even where case is ignored."""
     plain = unicodedata.normalize("NFKD", wish).encode("ascii", "ignore").decode()
-    stem = re.sub(r"[^\w.]+", "-", plain)[:_LONGEST].strip("-._") or fallback
+    stem = re.sub(r"[^\w.]+", "-", plain)[:_LONGEST].strip("-._").replace(".zip", "-zip") or fallback
     lowered = {each.lower() for each in taken}
     return next(name for n in count(1) if (name := stem + f"-{n}" * (n > 1)).lower() not in lowered)
 

@@ -75,13 +75,17 @@ def announce(stage: str) -> None:
         supervisor.report(supervisor)
 
 
-def steps(what: str, words: Sequence[int], kept: Sequence[Resumable] = (), *, show: bool = False) -> Iterator[int]:
+def steps(
+    what: str, words: Sequence[int], kept: Sequence[Resumable], fingerprint: Sequence[float], *, show: bool
+) -> Iterator[int]:
     """The index of each step that is still to do, given each step's work. `what` names the pass within its job.
 
     A step must be wholly in `kept` by the time that the next is asked for, since a checkpoint may be saved then.
     """
     supervisor, first = _supervisor.get(), 0
-    checkpoint = _Checkpoint(supervisor, what, words, kept) if supervisor and kept else None
+    # A pass that is now cut up differently, or whose model has changed meanwhile, finds no checkpoint.
+    name = hashlib.sha256(repr((what, list(words), [f"{x:.5e}" for x in fingerprint])).encode()).hexdigest()[:16]
+    checkpoint = _Checkpoint(supervisor, name, len(words), kept) if supervisor and kept else None
     if supervisor and checkpoint:
         first = checkpoint.restore()
         supervisor.done += sum(words[:first])
@@ -100,12 +104,10 @@ def steps(what: str, words: Sequence[int], kept: Sequence[Resumable] = (), *, sh
 
 
 class _Checkpoint:
-    def __init__(self, supervisor: Supervisor, what: str, words: Sequence[int], kept: Sequence[Resumable]) -> None:
-        # The name holds the steps' sizes, so a pass that is now cut up differently starts afresh.
-        name = hashlib.sha256(repr((what, list(words))).encode()).hexdigest()[:16]
+    def __init__(self, supervisor: Supervisor, name: str, count: int, kept: Sequence[Resumable]) -> None:
         self._path = supervisor.checkpoints / f"{name}.safetensors"
         self._parts = {str(index): part for index, part in enumerate(kept)}
-        self._steps, self._every, self._saved = len(words), supervisor.checkpoint_seconds, time.monotonic()
+        self._steps, self._every, self._saved = count, supervisor.checkpoint_seconds, time.monotonic()
 
     def restore(self) -> int:
         with suppress(FileNotFoundError, SafetensorError):

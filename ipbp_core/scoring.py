@@ -67,7 +67,7 @@ class Scorer:
         """Groups of sentences of like length, by their indices. `kept` is what the caller accumulates from them."""
         groups = list(self.model.groups(sentences))
         words = [sum(len(sentences[index]) for index in group) for group in groups]
-        for step in steps(what, words, kept, show=self.progress):
+        for step in steps(what, words, kept, self.model.fingerprint, show=self.progress):
             yield groups[step], self.model.scores([sentences[index] for index in groups[step]])
 
     def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:

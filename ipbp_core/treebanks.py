@@ -37,18 +37,19 @@ class TreebankList(Frozen):
 
 
 def add(text: str, name: str, licence_text: str | None = None, **provenance: str | None) -> StoredTreebank:
-    """A file that is already kept under the same name is not kept twice."""
+    """A file that is already kept under the same name is not kept twice, but a damaged copy is mended."""
     report, content = report_on(text, name), text.encode()
     digest = hashlib.sha256(content).hexdigest()
     with _adding:
-        if same := next((x for x in listing().treebanks if (x.sha256, x.name) == (digest, name)), None):
+        same = next((x for x in listing().treebanks if (x.sha256, x.name) == (digest, name)), None)
+        chosen = same.id if same else free_id(_ENDINGS.sub("", name), _folders(), "treebank")
+        if same and not provenance and _is_whole(same):
             return same
-        chosen = free_id(_ENDINGS.sub("", name), _folders(), "treebank")
         stored = StoredTreebank.model_validate(dict(report) | provenance | {"id": chosen, "sha256": digest})
         files = {_TEXT_FILE: content, _REPORT_FILE: stored.model_dump_json(exclude={"id"}, indent=2).encode()}
         files |= {"LICENSE.txt": licence_text.encode()} if licence_text else {}
         try:
-            place_folder(home() / "treebanks" / chosen, files, replace=False)
+            place_folder(home() / "treebanks" / chosen, files, replace=bool(same))
         except OSError as error:
             raise StorageError(f"Cannot store {name} in {home()}: {error.strerror}. Nothing was changed.") from None
     return stored
@@ -89,6 +90,11 @@ def delete(treebank_id: str) -> None:
     remove_folder(_folder(treebank_id))
 
 
+def _is_whole(stored: StoredTreebank) -> bool:
+    path = path_of(stored.id)
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == stored.sha256
+
+
 def _folders() -> dict[str, Path]:
     return {path.name: path for path in sorted(home().glob("treebanks/*/")) if not path.name.startswith(".")}
 
@@ -101,4 +107,6 @@ def _folder(treebank_id: str) -> Path:
 
 
 def _damaged(treebank_id: str, file: str) -> StorageError:
-    return StorageError(f"The {file} of the treebank {treebank_id} is damaged, or from a later IPBP. Add it again.")
+    return StorageError(
+        f"The {file} of the treebank {treebank_id} is damaged, or from a later IPBP. Delete it, and add it again."
+    )

@@ -61,6 +61,10 @@ def figure(value: float | None, digits: int = 1, *, signed: bool = False) -> str
     return "–" if value is None else format(value, f"{'+' * signed}z.{digits}f").replace("-", "−")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def held_out_name(record: Json) -> str:
     held_out = record["held_out"]
     source = "held back from" if held_out["from_training"] else "of"

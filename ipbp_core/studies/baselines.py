@@ -14,7 +14,7 @@ from ipbp_core.analysis.depth import layer_against_depth
 from ipbp_core.analysis.direction import compare_directions
 from ipbp_core.analysis.evaluation import position_only, predict
 from ipbp_core.analysis.predictions import Predictions
-from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words, read_treebank
+from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words, read_treebank, warn_if_seen
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.devices import choose_device
 from ipbp_core.errors import require_choice
@@ -89,6 +89,7 @@ def study_baselines(
     network = load_model(str(model), choose_device(device))
     fitted, tested = (runnable(treebank, network, strict=strict) for treebank in treebanks)
     fitted = prepared(fitted, training)
+    warn_if_seen(fitted, tested)
     records, order, heads = label_records(fitted), shuffled(fitted.examples, seed), network.layers * network.heads
     labels = [label.name for label in records]
     expect(count_words(order, tested.examples) * (1 + random_weights))

@@ -22,7 +22,6 @@ from ipbp_core.tables import figure
 _DRAWS = 201  # for rank correlations, which are costly: the observed sample and 200 resamples
 _SMALLEST_SLICE = 10
 _BOTH = "rws+rlm"
-_LOW_LAYERS = 2
 
 Scores = dict[SetName, Float[np.ndarray, "draw probe head"]]
 
@@ -41,6 +40,11 @@ class Experiments:
         between: dict[str, list[np.ndarray]] = {name: [] for name in CONDITIONS}
         across: dict[str, list[np.ndarray]] = {name: [] for name in CONDITIONS}
         self._top_layers = {name: np.zeros((len(self._probes), layers)) for name in CONDITIONS}
+        # Every mean is over the same relations, or the conditions could not be compared.
+        made = {
+            x: sum(bool(len(each.chosen(x, name))) for each in (train, held_out) for name in SETS) for x in relations
+        }
+        self.averaged = [relation for relation, sets in made.items() if sets == max(made.values())]
         for relation in relations:
             trained = self._scores(train, relation, WHOLE)
             parts = [self._scores(held_out, relation, part) for part in range(WHOLE + 1)]
@@ -48,8 +52,9 @@ class Experiments:
             for name, controls in CONDITIONS.items():
                 if (scores := controlled(trained, controls, weight)) is not None:
                     self._score_best(relation, name, ranked(scores[0])[:, :BEST_HEADS])
-                    between[name].append(spearman(scores))
-                    across[name].append(self._across_slices(name, parts))
+                    if relation in self.averaged:
+                        between[name].append(spearman(scores))
+                        across[name].append(self._across_slices(name, parts))
         self._between = {name: _mean(found) for name, found in between.items()}
         """`[draw, probe, probe]`"""
         self._across = {name: _mean(found) for name, found in across.items()}
@@ -60,7 +65,7 @@ class Experiments:
         for key in product(self._probes, CONDITIONS, (*self._relations, ALL_RELATIONS), HELD_OUT_SETS):
             probe, condition, relation, name = key
             found, change = self._accuracies.get(key), self._change(*key)
-            counted = self._averaged if relation == ALL_RELATIONS else [relation]
+            counted = self.averaged if relation == ALL_RELATIONS else [relation]
             reason = None if interval(found) else "An interval needs at least two sentences."
             if found is None:
                 reason = "No instance could be made for this set, or for one of this condition's controls."
@@ -142,18 +147,6 @@ class Experiments:
         yield of_rho("They make the probes agree more.", between)
         yield of_rho("They do so more than the random control does.", between, "rand")
         yield of_rho("They make rankings agree more across slices.", across)
-        yield self._low_layers_claim()
-
-    def _low_layers_claim(self) -> Claim:
-        tops = [self._top_layers[name][:-1].sum(0) for name in ("none", _BOTH)]
-        before, after = (100 * each[:_LOW_LAYERS].sum() / each.sum() if each.any() else None for each in tops)
-        moved = None if before is None or after is None else (after - before,) * 2
-        return Claim(
-            claim="They take top heads out of the two lowest layers.",
-            verdict=verdict([moved], -1),
-            evidence=f"Percent of the slices' top five heads in layers 0 and 1: {figure(before)} under none and "
-            f"{figure(after)} under {_BOTH}. This count has no interval.",
-        )
 
     def _scores(self, tally: Tally, relation: str, part: int) -> Scores:
         """What heads are ranked by. Under `mi`, every draw has the observed value."""
@@ -203,12 +196,8 @@ class Experiments:
         return matrix[(..., *np.triu_indices(len(scores), 1))]
 
     def _average_relations(self) -> None:
-        """Over the same relations in every cell, or the conditions could not be compared."""
-        cells = list(product(self._probes, CONDITIONS, HELD_OUT_SETS))
-        known = {x: sum((p, c, x, s) in self._accuracies for p, c, s in cells) for x in self._relations}
-        self._averaged = [relation for relation, count in known.items() if count == max(known.values())]
-        for probe, condition, name in cells:
-            found = [self._accuracies.get((probe, condition, relation, name)) for relation in self._averaged]
+        for probe, condition, name in product(self._probes, CONDITIONS, HELD_OUT_SETS):
+            found = [self._accuracies.get((probe, condition, relation, name)) for relation in self.averaged]
             if all(each is not None for each in found):
                 self._accuracies[probe, condition, ALL_RELATIONS, name] = np.mean(np.array(found), 0)
 

@@ -109,6 +109,9 @@ class ControlStudy(ControlFindings):
             for condition in ("none", "rws+rlm")
         ]
         by_slices = {(each.probe, each.condition): _consistency(each) for each in self.robustness}
+        layers = [
+            (x.probe, x.condition, *x.layer_shares) for x in self.robustness if x.condition in ("none", "rws+rlm")
+        ]
         covered = [(x.relation, x.split, x.set, x.instances, figure(x.share), figure(x.chance)) for x in self.coverage]
         parts += [
             "## ACC@3 on real instances, by relation",
@@ -119,6 +122,8 @@ class ControlStudy(ControlFindings):
             markdown_table(
                 ("Control", *self.probes), [(x, *(by_slices[probe, x] for probe in self.probes)) for x in CONDITIONS]
             ),
+            "## Percent of the slices' top five heads in each layer",
+            markdown_table(("Probe", "Control", *range(self.model.layers)), layers),
             "## Coverage",
             markdown_table(("Relation", "Split", "Set", "Instances", "% of real", "ACC@3 by chance"), covered),
         ]

@@ -19,7 +19,7 @@ from ipbp_core.controls.probing import Schedule
 from ipbp_core.controls.ranking import require_weight
 from ipbp_core.controls.tally import Tally
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.treebank import Example, Files, PathLike, Treebank, read_treebank
+from ipbp_core.corpus.treebank import Example, Files, PathLike, Treebank, read_treebank, warn_if_seen
 from ipbp_core.devices import choose_device
 from ipbp_core.errors import InputError, quoted, require_choice, require_range
 from ipbp_core.estimation.histograms import Grid
@@ -94,6 +94,7 @@ def study_controls(
     require_choice("direction", direction, get_args(DirectionName))
     require_choice("source of forms", forms, get_args(FormsName))
     whole = read_treebank(train, strict=strict), read_treebank(held_out, strict=strict)
+    warn_if_seen(*whole)
     documents = None if coreference is None else read_treebank(coreference, strict=strict)
     texts = whole[0].examples if corpus is None else read_sentences(Path(corpus))
     settings = Settings.read()
@@ -111,9 +112,14 @@ def study_controls(
         return _sampled(one, limit, seed), _sampled(other, limit, seed)
 
     main = usable(whole)
-    for_coref = usable(_by_document(documents, seed)) if documents else main
-    splits = {relation: for_coref if relation == COREF else main for relation in _named(relations, main[0])}
-    skipped = {relation: why for relation, split in splits.items() if (why := _why_not(relation, split))}
+    splits = dict.fromkeys(_named(relations, main[0]), main)
+    unsplit = {}
+    if documents and COREF in splits:
+        if halves := _by_document(documents, seed):
+            splits[COREF] = usable(halves)
+        else:
+            unsplit[COREF] = f"coref is left out: splitting {documents.name} takes two `# newdoc` comments or more."
+    skipped = {relation: why for relation, split in splits.items() if (why := _why_not(relation, split))} | unsplit
     splits = {relation: split for relation, split in splits.items() if relation not in skipped}
     if not splits:
         raise InputError(" ".join(skipped.values()) or "No relation was named. Name at least one.")
@@ -137,6 +143,9 @@ def study_controls(
 
     announce("Summing up")
     experiments = Experiments(tallies[0], tallies[1], list(splits), network.layers, weight, seed)
+    if apart := [relation for relation in splits if relation not in experiments.averaged]:
+        notes.append(f"The means over relations leave out {', '.join(apart)}, for which a control has no instance.")
+        logger.warning(notes[-1])
     shown = instances[1] if treebank_samples else _built_in(list(splits), controls)
     return ControlStudy(
         package_version=version("ipbp"),
@@ -173,10 +182,10 @@ def _sampled(treebank: Treebank, limit: int | None, seed: int) -> Treebank:
     return replace(treebank, examples=tuple(sample(treebank.examples, limit, seed)))
 
 
-def _by_document(treebank: Treebank, seed: int) -> Split:
+def _by_document(treebank: Treebank, seed: int) -> Split | None:
     documents = sorted({example.document for example in treebank.examples})
     if len(documents) < 2:
-        raise InputError(f"{treebank.name} cannot be split by document: it needs at least two `# newdoc` comments.")
+        return None
     first = set(sample(documents, len(documents) // 2, seed))
     one, other = (tuple(x for x in treebank.examples if (x.document in first) == side) for side in (True, False))
     return Treebank(f"one half of {treebank.name}", one), Treebank(f"the other half of {treebank.name}", other)

@@ -233,8 +233,7 @@ def test_a_model_with_no_norms_and_a_coreference_file_split_by_document(tmp_path
     assert [x.instances for x in study.coverage if (x.relation, x.set) == ("coref", "real")] == [6, 6]
     assert {sample.relation for sample in study.samples} == set(study.relations)
     assert not {"fox", "hen", "baker"} & {word for x in study.samples if x.set == "real" for word in x.words}
-    with pytest.raises(InputError, match="newdoc"):
-        study_controls(dev_file, dev_file, model, coreference=dev_file)
+    assert "newdoc" in study_controls(dev_file, dev_file, model, coreference=dev_file, limit=5).skipped["coref"]
 
 
 def test_a_languagetool_server_keeps_only_the_substitutions_that_it_faults(tiny_bert, derived_file, control_study):
@@ -258,3 +257,21 @@ def test_a_languagetool_server_keeps_only_the_substitutions_that_it_faults(tiny_
         server.shutdown()
     assert (study.settings.grammar_checked, control_study.settings.grammar_checked) == (True, False)
     assert {x.instances for x in study.coverage if x.set == "rws"} == {derived_file.read_text().count("painted")}
+
+
+def test_a_relation_that_lacks_a_control_is_in_no_mean(tiny_bert, derived_file, tmp_path):
+    (extra := tmp_path / "fixed.conllu").write_text(
+        grammar.conllu(
+            [
+                [
+                    (word, int(word != "of"), "root" if word == "of" else "fixed")
+                    for word in ["of", "a", "b", "c", "d", "e"]
+                ]
+            ]
+        )
+    )
+    files = [derived_file, extra]
+    alone, both = (study_controls(files, files, tiny_bert, relations=x) for x in (["nsubj"], ["nsubj", "fixed"]))
+    assert "leave out fixed" in both.notes[-1]
+    assert [each.rho for each in both.agreement] == pytest.approx([each.rho for each in alone.agreement], abs=0.01)
+    assert [each.rho for each in both.robustness] == pytest.approx([each.rho for each in alone.robustness], abs=0.01)

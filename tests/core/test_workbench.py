@@ -168,3 +168,13 @@ def test_every_kind_of_pass_resumes_from_its_checkpoints_to_the_same_result(work
     resumed, supervisor = attempt(None)
     assert 0 < supervisor.restored < supervisor.done
     assert resumed == run()
+
+
+def test_a_checkpoint_of_other_weights_is_not_used_and_seen_sentences_get_a_warning(tmp_path, train_file, caplog):
+    restored = []
+    for seed in (0, 0, 1):
+        with supervised(supervisor := Supervisor(lambda _: None, tmp_path / "checkpoints", 0)):
+            Probe.fit(train_file, save_model(tmp_path / "model", "bert", seed=seed), held_out=train_file)
+        restored.append(supervisor.restored > 0)
+    assert restored == [False, True, False]
+    assert "not those of unseen text" in caplog.text

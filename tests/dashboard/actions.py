@@ -1,5 +1,7 @@
 """What a user does on a page."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -52,3 +54,10 @@ def saved(page, button):
     with page.expect_download() as download:
         button.click()
     return download.value.path().read_bytes()
+
+
+def reload_at(page, *parts):
+    """Reload once the address has caught up with the view."""
+    for part in parts:
+        expect(page).to_have_url(re.compile(f"[?&]{part}(&|$)"))
+    page.reload()

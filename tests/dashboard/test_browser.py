@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import Probe
-from tests.dashboard.actions import choose, click_point, plotted, set_slider, type_text
+from tests.dashboard.actions import choose, click_point, plotted, reload_at, set_slider, type_text
 from tests.dashboard.conftest import MARKUP
 
 pytestmark = [pytest.mark.browser, pytest.mark.real_model]
@@ -42,7 +42,9 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     click_point(page, "parse-effects", 1, 1)
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
 
-    page.reload()  # the address restores the text, the arc and the head
+    reload_at(
+        page, "layer={}&head={}".format(*second.split("."))
+    )  # the address restores the text, the arc and the head
     expect(page.locator("#parse-arc-title")).to_have_text("obj: hen depends on saw")
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
     page.get_by_text("This head in the heatmap").click()
@@ -60,7 +62,7 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     third.press("Enter")
     title = f"amod in head {third.inner_text()}"
     expect(page.locator("#heads-ranking .chosen button")).to_have_text(title.split()[-1])
-    page.reload()
+    reload_at(page, "layer={}&head={}".format(*title.split()[-1].split(".")))
     expect(page.locator("#heads-title")).to_have_text(title)
     click_point(page, "heads-map", 3, 5)
     expect(page.locator("#heads-title")).to_have_text("amod in head 5.3")
@@ -147,7 +149,7 @@ def test_the_methods_page_shows_the_bundled_study_and_follows_its_controls(page,
     page.get_by_role("radio", name="IoU").click()
     choose(page, "methods-label", "det")
     expect(page.locator("#methods-agreement-caption")).to_contain_text("For det")
-    page.reload()
+    reload_at(page, "baseline=iou", "label=det")
     expect(page.locator("#methods-importance .hm image")).to_be_visible()
     expected = next(x for x in study["importances"] if x["method"] == "iou")["values"][study["classes"].index("det")]
     np.testing.assert_allclose(plotted(page, "methods-importance", "data[0].z.map(row => [...row])"), expected)
@@ -168,7 +170,7 @@ def test_the_controls_page_ranks_again_as_controls_and_their_weight_change(page)
     page.get_by_role("checkbox", name="Label matching").click()
     set_slider(page, "controls-weight", 2)
     assert_ranked(["rws"], 2)
-    page.reload()
+    reload_at(page, "controls=rws", "weight=2")
     assert_ranked(["rws"], 2)
     page.get_by_role("checkbox", name="Word substitution").click()
     assert_ranked([], 2)
@@ -198,6 +200,6 @@ def test_the_papers_settings_redraw_the_tree_and_a_masked_word_moves_others(page
     moves = np.mean(probe.mask([word.form for word in before], 4).attention, (0, 1))
     most = max((at for at in range(10) if at != 3), key=moves.__getitem__)
     expect(page.locator("#parse-movers td").first).to_have_text(f"{most + 1} {before[most].form}")
-    page.reload()
+    reload_at(page, "mask=4")
     assert assert_drawn(budget=1500, alpha=0.1, orientation="transposed") != before
     expect(page.locator("#parse-mask-caption")).to_contain_text("sold becomes <mask>")

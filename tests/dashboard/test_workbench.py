@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from ipbp_core import Probe, split_treebank
 from tests import grammar
 from tests.conftest import serving
-from tests.dashboard.actions import choose, click_point, plotted, saved, type_text, upload
+from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, type_text, upload
 from tests.tiny_models import save_model
 
 pytestmark = pytest.mark.browser
@@ -82,7 +82,7 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     choose(page, "examples-error", "Either")
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#examples-count")).to_contain_text("Sentences 6 to 10 of 20.")
-    page.reload()
+    reload_at(page, "page=1")
     expect(page.locator("#examples-count")).to_contain_text("Sentences 6 to 10 of 20.")
     page.get_by_label("Word", exact=True).fill("The")
     page.get_by_label("Words, from").fill("9")
@@ -96,6 +96,11 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
         f"of {inspection.find(label='obj', predicted='obj').total}."
     )
 
+    for pooling, shown in (("joint", "Sentences 1 to"), ("ipbp", "No sentences have been parsed with this pooling")):
+        page.goto(f"/accuracy?probe=mine&pooling={pooling}")
+        click_point(page, "accuracy-confusion", row, row)
+        expect(page.get_by_text(shown)).to_be_visible()
+
     page.goto("/?probe=mine&label=det&layer=1&head=2")
     page.get_by_role("link", name="Its strongest pairs").click()
     scores = [f"{pair.score:.2f}".replace("-", "−") for pair in inspection.pairs(1, 2, "det")]
@@ -107,7 +112,7 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     page.get_by_role("button", name="Edit the word split").click()
     expect(page.locator("#parse-text")).to_have_value("the foxy 狐 狸")
     type_text(page, "the foxy 狐狸 isn't", ["the", "foxy", "狐狸", "isn't"])
-    page.reload()
+    reload_at(page, "split=spaces", "text=.*isn.*")
     page.get_by_text("pieces that the model saw").click()
     expect(page.locator(".pieces .word").nth(1).locator("bdi")).to_have_text(["fox", "y"])
     expect(page.locator(".pieces .word")).to_have_count(4)
@@ -127,7 +132,7 @@ def test_did_fine_tuning_move_the_syntax(page, probes):
 
     choose(page, "compare-other", "other")
     expect(page.get_by_text("compared only by relative depth")).to_be_visible()
-    page.reload()
+    reload_at(page, "other=other")
     expect(page.locator("#compare-depth .point")).to_have_count(2 + 3)
     expect(page.locator("#compare-accuracy .legendtext")).to_have_text(["base", "other"])
     expect(page.locator("#compare-difference")).to_have_count(0)

@@ -109,7 +109,9 @@ def test_each_kind_of_job_gives_what_python_gives(api, own_home, tiny_bert, deri
     fit = start(api, kind="fit", model=str(tiny_bert), split=0.25, seed=2, **learning)
     evaluation = start(api, kind="evaluate", probe="tiny", treebank="dev", pooling="ipbp")
     controls = start(api, kind="controls", probe="tiny", held_out="dev", relations=["obj", "iobj"], **learning)
-    baselines = start(api, kind="baselines", model=str(tiny_bert), split=0.2, random_weights=False, **learning)
+    shutil.copytree(own_home / "probes" / "tiny", own_home / "probes" / "cluttered")
+    (own_home / "probes" / "cluttered" / "notes.txt").touch()
+    baselines = start(api, kind="baselines", probe="cluttered", split=0.2, random_weights=False, **learning)
     failing = start(api, kind="fit", model=str(own_home), **learning)
     assert "so it has no result" in problem(api.get(f"/jobs/{failing}/result"), 409)
     assert "not a model" in wait(api, failing)["error"]
@@ -137,6 +139,7 @@ def test_each_kind_of_job_gives_what_python_gives(api, own_home, tiny_bert, deri
     assert api.get(f"/jobs/{controls}/result/ranking?relation=obj").json()["relation"] == "obj"
     assert "'iobj' is left out" in api.get(f"/jobs/{controls}").json()["warnings"][0]
     assert "elasticnet" in api.get(f"/jobs/{baselines}/result?format=csv").text
+    assert "not with the probe" in api.get(f"/jobs/{baselines}").json()["warnings"][-1]
     assert "keeps no sentences" in problem(api.get(f"/jobs/{baselines}/sentences"), 422)
 
     assert api.delete("/probes/tiny").status_code == api.delete(f"/jobs/{fit}").status_code == 204
@@ -167,8 +170,10 @@ def test_a_wrong_order_is_refused_at_once_and_a_waiting_job_keeps_what_it_needs(
     for change, status, words in [
         ({"treebank": "../trees"}, 404, "The treebanks are: trees"),
         ({"name": "../up"}, 422, "cannot be a name"),
+        ({"name": "mine.zip"}, 422, "cannot be a name"),
         ({"name": "TINY"}, 409, "already a probe"),
         ({"split": 0.1, "held_out": "trees"}, 422, "not both"),
+        ({"held_out": "trees"}, 422, "from itself"),
         ({"control_limit": 5}, 422, "without the controls"),
         ({"kind": "baselines"}, 422, "needs `held_out` or `split`"),
     ]:
@@ -195,7 +200,9 @@ def test_an_upload_is_reported_by_line_kept_once_and_deleted(api, own_home, monk
         1,
     )
     assert [remark["line"] for remark in report["errors"] + report["warnings"]] == [3, None, None, 5]
+    (own_home / "treebanks" / "Baume-1" / "treebank.conllu").unlink()
     assert add(api, text.encode("utf-16"), "Bäume (1).conllu") == report == api.get("/treebanks/Baume-1").json()
+    assert (own_home / "treebanks" / "Baume-1" / "treebank.conllu").read_text() == text
     assert add(api, text + text, "../Baume-1.conllu")["id"] == "Baume-1-2"
     assert "x.conllu, line 1" in problem(api.post("/treebanks", files={"file": ("x.conllu", b"caf\xe9")}), 422)
     (own_home / "treebanks" / "Baume-1" / "treebank.json").write_text("[")

@@ -51,6 +51,8 @@ class _Learning(_Order):
     def _one_held_out(self) -> Self:
         if self.held_out and self.split:
             raise ValueError("Give `held_out` or `split`, and not both")
+        if self.held_out in self.own_treebanks:
+            raise ValueError("A treebank cannot be held out from itself. Hold out a share of it, or another treebank")
         return self
 
 

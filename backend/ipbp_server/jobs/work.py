@@ -1,5 +1,6 @@
 """What each kind of job does, in the worker. Every step can be done again after a crash."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,14 @@ from pydantic import BaseModel
 from ipbp_core import Probe, catalog, split_treebank, study_baselines, study_controls, treebanks
 from ipbp_core.corpus.treebank import Treebank, count_words, read_treebank
 from ipbp_core.destination import place_folder
-from ipbp_core.errors import ProbeError
+from ipbp_core.errors import IpbpError, ProbeError
 from ipbp_core.passes import announce, expect
 from ipbp_core.probe import open_probe
 from ipbp_core.studies.stored import Study
 from ipbp_server.jobs.orders import BaselinesOrder, ControlsOrder, EvaluateOrder, FitOrder, Order
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
+
+logger = logging.getLogger(__name__)
 
 _NOT_OPTIONS = {"kind", "treebank", "held_out", "split", "model", "probe", "name", "coreference"}
 _PROVENANCE = ("language", "licence", "credit")
@@ -29,21 +32,30 @@ def perform(store: JobStore, job: Job) -> None:
         gold = _read(order)
         expect(count_words(gold.examples))
         _keep(open_probe(order.probe).inspect(gold, **_options(order)), folder)
-        study = None
     else:
         study = _study(order)
         _keep(study, folder)
-    with store.finishing(job.id, order.probe) as wanted:
-        if wanted and study and order.probe and (home := catalog.folder_of(order.probe)).parent != catalog.BUNDLED:
-            probe = Probe.load(home)
+        if order.probe and store.get(job.id).active:
+            _attach(study, catalog.folder_of(order.probe))
+    with store.finishing(job.id, order.probe):
+        pass
+
+
+def _attach(study: Study, folder: Path) -> None:
+    """The job keeps the study whatever becomes of this."""
+    if folder.parent != catalog.BUNDLED:
+        try:
+            probe = Probe.load(folder)
             probe.attach(study)
-            probe.save(home, overwrite=True)
+            probe.save(folder, overwrite=True)
+        except IpbpError as error:
+            logger.warning("The study is kept with this job, but not with the probe: %s", error)
 
 
 def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
     """The probe is saved in the job's folder, and moved among the others in the step that ends the job."""
     name, folder = str(order.name), store.folder(job.id)
-    staged, complete, target = folder / "probe" / name, folder / "complete", catalog.user_probes() / name
+    staged, complete, target = folder / "probe", folder / "complete", catalog.user_probes() / name
     if not complete.exists():
         train, held_out = _split(order)
         expect(count_words(held_out.examples) if held_out else 0)
@@ -69,14 +81,10 @@ def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
 
 def _study(order: BaselinesOrder | ControlsOrder) -> Study:
     train, held_out = _split(order)
-    model = order.model
-    if order.probe:
-        probe = open_probe(order.probe)
-        probe.load_model()  # a model that has changed is refused now, and not after the study
-        model = probe.record.model.name
-        del probe
-    assert held_out  # the order's validator saw to both
-    assert model
+    model = order.model or open_probe(str(order.probe)).record.model.name
+    if order.probe:  # a model that has changed since the fit is refused now, and not after the study
+        Probe.load(catalog.folder_of(order.probe), model=model).load_model()
+    assert held_out  # the order's validator saw to it
     if isinstance(order, BaselinesOrder):
         return study_baselines(train, held_out, model, **_options(order))
     coreference = treebanks.read(order.coreference, strict=order.strict) if order.coreference else None

@@ -76,7 +76,8 @@ def main(job_id: str) -> None:
 
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))
     reporter = _Reporter(store, job_id)
-    logging.getLogger("ipbp_core").handlers = [reporter]
+    for name in ("ipbp_core", "ipbp_server.jobs.work"):
+        logging.getLogger(name).handlers = [reporter]
     supervisor = Supervisor(reporter, store.folder(job_id) / "checkpoints", ServerSettings.read().checkpoint_seconds)
     try:
         # The worker of a killed server may take a moment to end.

@@ -108,7 +108,7 @@ def slice_layers(ranking: Json, layers: int, heads: int) -> Figure:
         texttemplate="%{text}",
         zmin=0,
         zmax=BEST,
-        colorscale=[[0, "#f4f6f9"], [0.2, "#b9cdec"], [1, "#12305f"]],
+        colorscale=[[0, "#f4f6f9"], [0.2, "#c5d7f2"], [0.6, "#5b8bd0"], [1, "#12305f"]],
         colorbar=colour_bar("Heads", dtick=1),
         xgap=2,
         ygap=2,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from plotly.graph_objects import Figure, Heatmap, Scatter
 
-from ipbp_dashboard.figures.theme import SCALE, colour_bar, named_axis, themed
+from ipbp_dashboard.figures.theme import PALE, SCALE, colour_bar, named_axis, themed
 from ipbp_dashboard.wording import head_name
 
 _HIDDEN = "#5b5e66"  # dark, so that a hidden cell is never taken for a bright one
@@ -26,9 +26,11 @@ def label_grid(
     _, layers, heads = values.shape
     names = [head_name(layer, head) for layer in range(layers) for head in range(heads)]
     dots = [(head_name(*place), row) for row, places in enumerate(marks) for place in places]
+    diverging = limits is not None and limits[0] < 0  # its cells are mostly pale
+    rule = {"color": PALE if diverging else "#fff", "width": 1}
     # Tick text would stand in for the middle head of each layer in the tooltip, so names go in as text.
     cells = _heatmap(values.reshape(len(values), -1), unit, "%{y} · head %{text}", limits)
-    cells.update(x=names, text=[names] * len(values), ygap=1)
+    cells.update(x=names, text=[names] * len(values), ygap=0 if diverging else 1)
     return themed(
         [cells, _dots(dots, 3)],
         xaxis={
@@ -43,7 +45,7 @@ def label_grid(
         },
         yaxis=named_axis(labels, downward=True),
         shapes=[
-            {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": {"color": "#fff", "width": 1}}
+            {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": rule}
             for x in np.arange(1, layers) * heads - 0.5
         ],
         plot_bgcolor=_HIDDEN,

@@ -111,5 +111,5 @@ def direction_chart(points: list[Json]) -> Figure:
             for text, side, shift in sides
         ],
         hovermode="x unified",
-        meta={"x": "Label"},
+        meta={"rows": points},
     ).add_vline(border, line={"color": MUTED, "width": 1})

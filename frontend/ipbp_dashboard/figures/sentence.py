@@ -67,6 +67,7 @@ def movement_map(moves: np.ndarray, words: list[str]) -> Figure:
     cells = Heatmap(
         z=moves,
         zmin=0,
+        zmax=float(np.nanmax(moves)) or 1,
         colorscale=SCALE,
         colorbar=colour_bar("Moved, %"),
         xgap=1,

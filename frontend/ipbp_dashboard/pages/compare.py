@@ -49,7 +49,9 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             ui.segmented("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES)),
             ui.dropdown("compare-label", "Label, by depth", labels, query.choice("label", labels), 130),
             ui.dropdown("compare-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS), 140),
-            ui.dropdown("compare-metric", "Accuracy", {x: x.upper() for x in METRICS}, query.choice("metric", METRICS)),
+            ui.dropdown(
+                "compare-metric", "Accuracy", {x: x.upper() for x in METRICS}, query.choice("metric", METRICS), 90
+            ),
             ui.checkboxes("compare-noise", "Show", {"1": "Noise as grey"}, ["1"] * (query.text("noise", "") == "1")),
         ),
         ui.busy(html.Div(id="compare-body")),

@@ -9,7 +9,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json
 from ipbp_dashboard.figures.accuracy import confusion_matrix
 from ipbp_dashboard.trees import drawn
-from ipbp_dashboard.wording import DECODERS, POOLINGS, figure, head_name, method_name
+from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, figure, head_name, method_name
 
 PATH, TITLE = "/examples", "Examples"
 _VIEWS = {"sentences": "Sentences", "confusion": "Confusions", "pairs": "A head’s strongest pairs"}
@@ -21,6 +21,7 @@ _ERRORS = {
     "none": "No error",
 }
 _FILTERS = ("word", "label", "predicted", "error", "min_words", "max_words")
+_DEFAULTS = {"pooling": "joint", "decoder": "eisner"}
 _PAGE = 5
 
 
@@ -31,18 +32,28 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         for job in api.get("/jobs")["jobs"]
         if job["probe"] == record["id"] and job["has_result"] and job["kind"] in ("fit", "evaluate")
     ]
-    if not jobs:
-        start = html.A("Evaluate it on a treebank", href=link("/workbench", probe=record["id"], kind="evaluate"))
-        return [heading, ui.note(["A probe holds no sentences. ", start, ", and they appear here."])]
-    job, view = query.choice("job", [job["id"] for job in jobs]), query.choice("view", _VIEWS)
+    # The Accuracy page asks for the errors of one pooling and decoder. A fit keeps those of the defaults.
+    wanted = {name: query.text(name, "") for name in _DEFAULTS if query.text(name, "")}
+    fitting = [job for job in jobs if all((_DEFAULTS | job["request"])[name] == wanted[name] for name in wanted)]
+    if not fitting:
+        start = html.A(
+            "Evaluate it on a treebank", href=link("/workbench", probe=record["id"], kind="evaluate", **wanted)
+        )
+        why = (
+            "No sentences have been parsed with this pooling and decoder. " if jobs else "A probe holds no sentences. "
+        )
+        return [heading, ui.note([why, start, ", and they appear here."])]
+    fitting.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
+    job, view = query.choice("job", [job["id"] for job in jobs], fitting[0]["id"]), query.choice("view", _VIEWS)
     result = api.get(f"/jobs/{job}/result")
     gold = [row["name"] for row in result["by_label"]]
     predicted = gold + sorted({label for row in result["confusion"].values() for label in row} - set(gold))
     treebank = result["treebank"]
+    controls = ", ".join(f"{CONTROLS[each['control']].lower()} {figure(each['uas'])}" for each in result["controls"])
     about = (
         f"{treebank['sentences']:,} sentences of {treebank['name']} · "
         f"{method_name(result['pooling'], result['decoder'])}"
-        f" · UAS {figure(result['uas'])}, LAS {figure(result['las'])}"
+        f" · UAS {figure(result['uas'])}, LAS {figure(result['las'])} (UAS of the controls: {controls})"
     )
     tabs = [
         html.A(title, href=link(PATH, probe=record["id"], job=job, view=name), className="current" * (name == view))

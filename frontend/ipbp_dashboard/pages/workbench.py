@@ -11,6 +11,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, Json, probe_path
 from ipbp_dashboard.pages import ordering
+from ipbp_dashboard.wording import counted
 
 PATH, TITLE = "/workbench", "Workbench"
 _LISTS = ("treebanks", "jobs", "probes")
@@ -36,7 +37,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
     )
     probes = ui.card(
         "Probes",
-        "A probe’s archive holds its statistics and studies, and no model.",
+        "A probe’s archive holds no model. Its only sentences are the samples of a control study, if it has one.",
         html.Button("Upload a probe", className="button", **ui.data(upload="probes")),
         *listing("probes"),
     )
@@ -92,11 +93,15 @@ def _unreadable(resource: str, problems: Json) -> list[html.P]:
 def _treebanks(listing: Json) -> list[Any]:
     items: list[Any] = []
     for each in listing["treebanks"]:
-        counts = f"{each['sentences']:,} sentences, {each['words']:,} words, {len(each['labels'])} labels"
+        counts = ", ".join(
+            map(counted, (each["sentences"], each["words"], len(each["labels"])), ("sentence", "word", "label"))
+        )
         general = [remark["message"] for remark in each["warnings"] if not remark["line"]]
         by_line = [(x["line"], "Repaired", x["message"]) for x in each["warnings"] if x["line"]]
         by_line += [(x["line"], "Skipped", x["message"]) for x in each["errors"]]
-        summary = f"{each['skipped']:,} skipped, {len(by_line) - len(each['errors'])} kinds of repair"
+        summary = (
+            f"{counted(each['skipped'], 'sentence')} skipped, {counted(len(by_line) - len(each['errors']), 'repair')}"
+        )
         table = html.Div(ui.table(("Line", "", "Why"), sorted(by_line)), className="scrolling prose", tabIndex=0)
         title = [
             html.B(each["id"]),
