@@ -21,9 +21,12 @@ class Attachment(Frozen):
     """Of this governor, summed over all of the decoder's trees. It says nothing about the label."""
 
 
-class Word(Attachment):
+class Token(Frozen):
     id: int
     form: str
+
+
+class Word(Attachment, Token):
     pieces: tuple[str, ...]
     """As the model's tokenizer cut it. U+FFFD stands for a piece that is only part of a character."""
     runner_up: Attachment | None

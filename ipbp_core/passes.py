@@ -1,6 +1,7 @@
 """A long pass over sentences: its progress, and the checkpoints that let a job take it up again."""
 
 import hashlib
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +16,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from tqdm.auto import tqdm
+
+logger = logging.getLogger(__name__)
 
 State = dict[str, Tensor]
 
@@ -110,7 +113,7 @@ class _Checkpoint:
         self._steps, self._every, self._saved = count, supervisor.checkpoint_seconds, time.monotonic()
 
     def restore(self) -> int:
-        with suppress(FileNotFoundError, SafetensorError):
+        with suppress(OSError, SafetensorError):
             state = load_file(self._path)
             unnest(self._parts, state)
             return int(state["steps"])
@@ -121,9 +124,14 @@ class _Checkpoint:
             return
         state = nest(self._parts) | {"steps": torch.tensor(steps_done)}
         draft = self._path.with_suffix(".draft")
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        save_file({key: value.cpu().contiguous() for key, value in state.items()}, draft)
-        with draft.open("rb+") as stream:
-            os.fsync(stream.fileno())
-        draft.replace(self._path)
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            save_file({key: value.cpu().contiguous() for key, value in state.items()}, draft)
+            with draft.open("rb+") as stream:
+                os.fsync(stream.fileno())
+            draft.replace(self._path)
+        except (OSError, SafetensorError) as error:
+            logger.warning("A checkpoint cannot be saved, so a restart would repeat more work: %s", error)
+            with suppress(OSError):
+                draft.unlink()
         self._saved = time.monotonic()

@@ -1,13 +1,15 @@
 """A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
 
 import math
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
 FORMAT_VERSION = 1
+_LONGEST_REPR = 10_000
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
 
 ControlName = Literal["next-word", "position", "random-weights"]
@@ -15,6 +17,11 @@ ControlName = Literal["next-word", "position", "random-weights"]
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """A table of thousands of numbers would flood a terminal or a notebook, so it is shown as Ellipsis."""
+        for name, value in super().__repr_args__():
+            yield name, ... if len(repr(value)) > _LONGEST_REPR else value
 
 
 class Origin(Frozen):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from ipbp_core.drawing.heatmaps import draw_matrix
+from ipbp_core.drawing.svg import to_svg
 from ipbp_core.options import PoolingName, ScoresName
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import Accuracy, Frozen, Origin, ProbeRecord, TreebankRecord
@@ -17,6 +19,13 @@ class HeadScores(Frozen):
     kind: ScoresName
     causal: bool
     """If so, the model never uses the scores for keys after the query."""
+
+    def to_svg(self) -> str:
+        drawing = draw_matrix(self.scores, self.words, f"Score, {self.kind}")
+        return to_svg([drawing], f"IPBP, head {self.layer}.{self.head}: rows are queries and columns keys")
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
 
 
 class HeadEffect(Frozen):

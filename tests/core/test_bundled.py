@@ -1,8 +1,11 @@
+from operator import ne
+
 import numpy as np
 import pytest
 
 from ipbp_core import Probe
 from ipbp_core.catalog import BUNDLED
+from ipbp_core.corpus.treebank import read_treebank
 
 NAMES = ["roberta-base", "bert-base-uncased", "gpt2"]
 
@@ -59,3 +62,21 @@ def test_a_parse_says_when_its_probabilities_are_poorly_calibrated(real_probe):
     probe = real_probe()
     assert probe.parse("Owls hunt mice.").notes == ()
     assert "rough" in probe.parse("Owls hunt mice.", pooling="ipbp").notes[0]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_bundled_probe_carries_the_baseline_study_of_its_model(name):
+    probe = Probe.load(name)
+    study = probe.baseline_study()
+    assert probe.record.model.same_as(study.model)
+    assert (study.held_out, len(study.rows)) == (probe.record.held_out.treebank, 16)
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_a_bundled_control_study_has_all_five_relations_and_no_treebank_sentence(name):
+    study = Probe.load(name).control_study()
+    own = {example.words for example in read_treebank(BUNDLED.parent / "controls" / "samples.conllu").examples}
+    assert study.relations == ("nsubj", "obj", "nmod", "advmod", "coref")
+    assert {sample.relation for sample in study.samples} == set(study.relations)
+    for sample in study.samples:  # a control changes one word at most
+        assert any(len(x) == len(sample.words) and sum(map(ne, x, sample.words)) <= 1 for x in own)

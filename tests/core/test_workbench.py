@@ -110,7 +110,13 @@ def test_a_comparison_is_the_second_less_the_first_and_says_what_else_differs(pr
 
 def test_a_notebook_gets_valid_svg_for_trees_and_heatmaps(probe, inspection):
     mi = probe.mutual_information()
-    for result in (mi, probe.compare(probe), probe.parse("a <b> & c"), inspection.sentences[0]):
+    for result in (
+        mi,
+        probe.compare(probe),
+        probe.head_scores(["<", "a"], 0, 0),
+        probe.parse("a <b> & c"),
+        inspection.sentences[0],
+    ):
         assert ElementTree.fromstring(result._repr_svg_()).tag.endswith("svg")
     fills = [each.get("fill") for each in ElementTree.fromstring(mi.to_svg()).iterfind(".//{*}g/{*}g/{*}rect")]
     assert fills[int(np.argmax(mi.values))] == "#fde725"
@@ -178,3 +184,11 @@ def test_a_checkpoint_of_other_weights_is_not_used_and_seen_sentences_get_a_warn
         restored.append(supervisor.restored > 0)
     assert restored == [False, True, False]
     assert "not those of unseen text" in caplog.text
+
+
+def test_work_goes_on_when_no_checkpoint_can_be_saved(tmp_path, probe, dev_file, caplog):
+    (tmp_path / "file").touch()
+    with supervised(Supervisor(lambda _: None, tmp_path / "file" / "checkpoints", 0)):
+        found = probe.evaluate(dev_file)
+    assert found == probe.evaluate(dev_file)
+    assert "checkpoint cannot be saved" in caplog.text
