@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
 
-.PHONY: install run test lint probes
+.PHONY: install run test lint bench probes
 
 install: .venv/installed
 
@@ -26,6 +26,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Measures every speed target against the bare model. It needs Chromium and a quiet machine.
+bench: .venv/installed-dev
+	$(if $(EWT),,$(error Name the treebank's folder: make bench EWT=path/to/UD_English-EWT))
+	$(BIN)/python benchmarks/run.py $(EWT)/en_ewt-ud-train.conllu $(EWT)/en_ewt-ud-dev.conllu $(ARGS)
 
 # Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
 # one with UD_English-GUM's.

@@ -22,15 +22,16 @@ class BarePasses:
         self._every = every
         self._run(torch.ones(8, 64, dtype=torch.int64))  # the first pass reads the weights from disk
 
-    def measure(self, work: Callable[[], object]) -> dict[str, Any]:
-        """`work` against the forward passes that it needs: each distinct sequence once, with no padding."""
+    def measure(self, work: Callable[[], object], *, distinct: bool = False) -> dict[str, Any]:
+        """`work` against bare passes over the same batches or, if `distinct`, each sequence once with no padding."""
         padded, needed = AttentionModel.padded, set()
-        batches = timed_pieces = 0
+        batches = pieces = timed_pieces = 0
         timed_seconds = 0.0
 
         def with_bare(model: AttentionModel, batch: Sequence[Sequence[int]]) -> Any:
-            nonlocal batches, timed_pieces, timed_seconds
-            needed.update(map(tuple, batch))
+            nonlocal batches, pieces, timed_pieces, timed_seconds
+            needed.update(map(tuple, batch) if distinct else ())
+            pieces += len(batch) * max(map(len, batch))
             batches += 1
             if batches % self._every == 0:
                 ids = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, batch)), True, -1)
@@ -42,13 +43,12 @@ class BarePasses:
         with patch.object(AttentionModel, "padded", with_bare):
             work()
         seconds = time.perf_counter() - start - timed_seconds
-        bare_seconds = timed_seconds * sum(map(len, needed)) / timed_pieces
+        bare_seconds = timed_seconds * (sum(map(len, needed)) if distinct else pieces) / timed_pieces
         return {
             "threads": torch.get_num_threads(),
             "seconds": round(seconds, 1),
             "bare_seconds": round(bare_seconds, 1),
             "ratio": round(seconds / bare_seconds, 3),
-            "distinct_passes": len(needed),
             "bare_batches_timed": f"{batches // self._every} of {batches}",
             "peak_gb": peak_gb(),
         }

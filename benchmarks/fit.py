@@ -2,6 +2,9 @@
 
 import argparse
 import json
+import random
+import tempfile
+from pathlib import Path
 
 from bare import BarePasses
 
@@ -10,13 +13,20 @@ from ipbp_core import Probe
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("treebank")
+    parser.add_argument("treebank", type=Path)
     parser.add_argument("--model", default="FacebookAI/roberta-base")
-    parser.add_argument("--bare-every", type=int, default=1, help="time every K-th bare batch and scale by pieces")
+    parser.add_argument("--precision", default="float32")
+    parser.add_argument("--share", type=float, default=1, help="fit a file with this share of the sentences")
+    parser.add_argument("--bare-every", type=int, default=10, help="time every K-th bare batch and scale by pieces")
     given = parser.parse_args()
-    bare = BarePasses(given.model, given.bare_every)
-    result = bare.measure(lambda: Probe.fit(given.treebank, given.model, device="cpu", progress=True))
-    print(json.dumps(result, indent=2))
+    with tempfile.TemporaryDirectory() as folder:
+        blocks, path = given.treebank.read_text().strip().split("\n\n"), Path(folder) / given.treebank.name
+        kept = sorted(random.Random(0).sample(range(len(blocks)), round(given.share * len(blocks))))
+        path.write_text("\n\n".join(blocks[index] for index in kept) + "\n\n")
+        del blocks
+        bare = BarePasses(given.model, given.bare_every)
+        result = bare.measure(lambda: Probe.fit(path, given.model, device="cpu", precision=given.precision))
+    print(json.dumps(result | {"sentences": len(kept)}, indent=2))
 
 
 if __name__ == "__main__":

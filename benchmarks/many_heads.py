@@ -17,21 +17,25 @@ from transformers import AutoTokenizer, LlamaConfig, LlamaModel
 from ipbp_core import Probe
 
 
+def save_wide_model(folder: Path) -> Path:
+    tokenizer = AutoTokenizer.from_pretrained("openai-community/gpt2")
+    shape = {"num_hidden_layers": 32, "num_attention_heads": 32, "hidden_size": 64, "intermediate_size": 64}
+    torch.manual_seed(0)
+    LlamaModel(LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, **shape)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("treebank")
     parser.add_argument("--limit", type=int, default=600)
     arguments = parser.parse_args()
 
-    tokenizer = AutoTokenizer.from_pretrained("openai-community/gpt2")
-    shape = {"num_hidden_layers": 32, "num_attention_heads": 32, "hidden_size": 64, "intermediate_size": 64}
-    torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
-        LlamaModel(LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, **shape)).save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
         probe = Probe.fit(
             arguments.treebank,
-            folder,
+            save_wide_model(Path(folder)),
             limit=arguments.limit,
             controls=True,
             control_limit=20,

@@ -31,7 +31,8 @@ def time_baselines(given: argparse.Namespace, studies: list[Any]) -> dict[str, A
 def time_controls(given: argparse.Namespace, studies: list[Any]) -> dict[str, Any]:
     options = {"limit": given.limit or 1000, "coreference": given.coref, "treebank_samples": False, "progress": True}
     return BarePasses(given.model, given.bare_every).measure(
-        lambda: studies.append(study_controls(given.train, given.held_out, given.model, device="cpu", **options))
+        lambda: studies.append(study_controls(given.train, given.held_out, given.model, device="cpu", **options)),
+        distinct=True,
     )
 
 

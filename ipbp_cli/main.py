@@ -26,6 +26,7 @@ from ipbp_cli.options import (
     Orientation,
     Pieces,
     Pooling,
+    Precision,
     ProbeOption,
     Scores,
     Seed,
@@ -75,13 +76,14 @@ def parse(
     ] = "conllu",
     model: MovedModel = None,
     device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Read labelled dependency trees from attention scores."""
     if (text is None) == (file is None):
         raise InputError('Give either a text, as in `ipbp parse "Owls hunt mice."`, or --input FILE.')
     from ipbp_core.probe import Probe
 
-    loaded = Probe.load(probe, device=device, model=model)
+    loaded = Probe.load(probe, device=device, precision=precision, model=model)
     read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
     result = read(split=split, pooling=pooling, decoder=decoder, budget=budget, alpha=alpha, orientation=orientation)
     for note in result.notes:
@@ -123,6 +125,8 @@ def fit(
     strict: Strict = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a probe that is already in --out.")] = False,
     device: Device = None,
+    precision: Precision = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, whose workers then run the model.")] = None,
 ) -> None:
     """Fit a probe on a model and a treebank."""
     if held_out and split is not None:
@@ -150,6 +154,8 @@ def fit(
         licence=licence,
         credit=credit,
         device=device,
+        precision=precision,
+        scheduler=scheduler,
         progress=True,
     )
     probe.save(out, overwrite=overwrite)
@@ -169,12 +175,13 @@ def evaluate(
     strict: Strict = False,
     model: MovedModel = None,
     device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Score a probe against gold trees, beside its controls."""
     from ipbp_cli.reports import print_evaluation
     from ipbp_core.probe import Probe
 
-    loaded = Probe.load(probe, device=device, model=model)
+    loaded = Probe.load(probe, device=device, precision=precision, model=model)
     result = loaded.evaluate(
         treebank,
         pooling=pooling,
@@ -189,6 +196,23 @@ def evaluate(
         print(result.model_dump_json(indent=2))
     else:
         print_evaluation(result)
+
+
+@app.command("check-device")
+def check_device(
+    treebank: Annotated[Path, typer.Argument(help="A CoNLL-U file. A fiftieth of it is held out.")],
+    model: Model = DEFAULT_PROBE,
+    limit: Annotated[int, typer.Option(min=1, help="Fit on this many sentences.")] = 1000,
+    device: Device = None,
+    precision: Precision = None,
+) -> None:
+    """Fit on a GPU and on the CPU in float32, compare the two and time them. Fails if they disagree."""
+    from ipbp_core import device_check
+
+    result = device_check.check_device(treebank, model, device, precision, limit)
+    print(result.model_dump_json(indent=2))
+    if not result.agrees:
+        sys.exit("Error: the two probes differ by more than rounding explains.")
 
 
 @app.command()

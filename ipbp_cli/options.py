@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ipbp_core.options import DecoderName, DeviceName, OrientationName, PoolingName
+from ipbp_core.options import DecoderName, DeviceName, OrientationName, PoolingName, PrecisionName
 
 ProbeOption = Annotated[str, typer.Option(help="A probe's id, folder or .zip file.")]
 Model = Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")]
@@ -30,5 +30,9 @@ Scores = Annotated[Literal["auto", "raw", "centred"], typer.Option(help="centred
 Subtypes = Annotated[bool, typer.Option("--subtypes", help="Keep nmod:poss apart from nmod.")]
 Seed = Annotated[int, typer.Option(min=0, help="For everything that is random.")]
 Device = Annotated[DeviceName | None, typer.Option(help="Where to compute.", show_default="IPBP_DEVICE or auto")]
+Precision = Annotated[
+    PrecisionName | None,
+    typer.Option(help="auto takes bfloat16 where it is quick and safe.", show_default="IPBP_PRECISION or float32"),
+]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a faulty sentence instead of skipping it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

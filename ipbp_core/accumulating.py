@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, get_args
 
+from ipbp_core.cluster import spread
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.errors import InputError, require_choice, require_range
@@ -108,8 +109,12 @@ def accumulate(
     what: str = "Fitting",
     shuffler: Shuffler | None = None,
     riders: Sequence[Rider] = (),
+    cluster: Any = None,
 ) -> tuple[Scorer, Statistics]:
-    """One pass over examples in random order. The first of them are the pilot, whose scores are used twice."""
+    """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
+
+    With a Dask client as `cluster`, its workers take the rest, and `riders` get nothing.
+    """
     scorer = Scorer(
         model, model.usual_pieces if training.pieces == "auto" else training.pieces, "raw", training.progress
     )
@@ -134,6 +139,9 @@ def accumulate(
     while groups:
         update(groups.pop(0))
     others = examples[len(first) :]
+    if cluster:
+        spread(cluster, scorer, others, statistics, shuffler, what)
+        return scorer, statistics
     for indices, captured in scorer.sweep([example.words for example in others], what, statistics, *riders):
         update([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)])
     return scorer, statistics

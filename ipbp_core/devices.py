@@ -5,7 +5,7 @@ from typing import get_args
 import torch
 
 from ipbp_core.errors import InputError, require_choice
-from ipbp_core.options import DeviceName
+from ipbp_core.options import DeviceName, PrecisionName
 from ipbp_core.settings import Settings
 
 
@@ -19,6 +19,18 @@ def choose_device(name: str | None) -> torch.device:
     if not present[name]:
         raise InputError(f"This machine has no {name} device that torch can use. Choose cpu or auto.")
     return torch.device(name)
+
+
+def choose_precision(name: PrecisionName | None) -> PrecisionName:
+    """The named precision, or `IPBP_PRECISION`'s."""
+    name = name or Settings.read().precision
+    require_choice("precision", name, get_args(PrecisionName))
+    return name
+
+
+def block_scale(device: torch.device) -> int:
+    """Blocks are sized for a CPU's cache. A GPU wants far larger ones."""
+    return 1 if device.type == "cpu" else 16
 
 
 def for_float64(device: torch.device) -> torch.device:

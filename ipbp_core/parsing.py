@@ -1,34 +1,48 @@
 """One sentence's candidate arcs to its parse."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
-from ipbp_core.decoding.trees import Candidates
+from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
 from ipbp_core.options import DecoderName
 from ipbp_core.parses import Attachment, ParsedSentence, Word
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
 
+if TYPE_CHECKING:
+    from ipbp_core.attention.model import AttentionModel
+
 _WELL_CALIBRATED = 0.05
 
 
-def parse_sentence(
+def parse_sentences(
+    sentences: Sequence[Sentence],
+    read: Sequence[Candidates],
+    model: "AttentionModel",
+    decoder: DecoderName,
+    temperature: float,
+) -> list[ParsedSentence]:
+    pieces = (model.pieces(sentence.words) for sentence in sentences)
+    marginals = arc_marginals(read, decoder, [temperature] * len(read))
+    return list(map(_parsed, sentences, pieces, read, best_governors(read, decoder), marginals))
+
+
+def _parsed(
     sentence: Sentence,
     pieces: Sequence[tuple[str, ...]],
     candidates: Candidates,
-    decoder: DecoderName,
-    temperature: float,
+    governors: list[int],
+    marginals: np.ndarray,
 ) -> ParsedSentence:
-    marginals = candidates.marginals(decoder, [temperature])[0]
-
     def attachment(word: int, governor: int) -> Attachment:
         probability = round(float(marginals[word - 1, governor]), 4)
         return Attachment(head=governor, deprel=candidates.label(word, governor), probability=probability)
 
     words = []
-    for word, (form, governor) in enumerate(
-        zip(sentence.words, candidates.best_tree(decoder).governors, strict=True), 1
-    ):
+    for word, (form, governor) in enumerate(zip(sentence.words, governors, strict=True), 1):
         others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
         runner_up = next((attachment(word, other) for other in others), None)
         words.append(

@@ -13,13 +13,14 @@ from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
 from ipbp_core.analysis.evaluation import predict, score_model_free_controls
 from ipbp_core.analysis.explanation import explain_arc, require_arc
 from ipbp_core.analysis.strongest import Strongest
+from ipbp_core.cluster import connected
 from ipbp_core.controls.masking import Masking, mask_word
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.splitting import from_words, needs_splitting, sentences_of
 from ipbp_core.corpus.treebank import Example, Files, PathLike, read_treebank
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.devices import choose_device
+from ipbp_core.devices import choose_device, choose_precision
 from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.fitting import FitOptions, fit
 from ipbp_core.inspection import Inspection, ScoredSentence
@@ -34,11 +35,12 @@ from ipbp_core.options import (
     OrientationName,
     PiecesName,
     PoolingName,
+    PrecisionName,
     ScoresName,
     SplitName,
 )
 from ipbp_core.parses import Parse, ParsedSentence
-from ipbp_core.parsing import cautions, parse_sentence
+from ipbp_core.parsing import cautions, parse_sentences
 from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import ProbeRecord
@@ -65,10 +67,18 @@ class Probe:
     A probe is safe to share between threads.
     """
 
-    def __init__(self, probe_id: str, contents: storage.Contents, device: str | None, model: str | None = None) -> None:
+    def __init__(
+        self,
+        probe_id: str,
+        contents: storage.Contents,
+        device: str | None,
+        model: str | None = None,
+        precision: PrecisionName | None = None,
+    ) -> None:
         self.id = probe_id
         self._contents = contents
         self._device = choose_device(device)
+        self._precision = choose_precision(precision)
         self._model_name = model
         self._model: AttentionModel | None = None
         self._patterns: PatternReader | None = None
@@ -85,11 +95,16 @@ class Probe:
 
     @classmethod
     def load(
-        cls, probe: PathLike = DEFAULT_PROBE, *, device: str | None = None, model: PathLike | None = None
+        cls,
+        probe: PathLike = DEFAULT_PROBE,
+        *,
+        device: str | None = None,
+        precision: PrecisionName | None = None,
+        model: PathLike | None = None,
     ) -> "Probe":
         """Open a probe by id, folder or `.zip` archive. `model` says where its model is, if that has moved."""
         probe_id, folder = catalog.locate(probe)
-        return cls(probe_id, storage.read(folder), device, None if model is None else str(model))
+        return cls(probe_id, storage.read(folder), device, None if model is None else str(model), precision)
 
     @classmethod
     def fit(
@@ -110,6 +125,8 @@ class Probe:
         licence: str | None = None,
         credit: str | None = None,
         device: str | None = None,
+        precision: PrecisionName | None = None,
+        scheduler: str | None = None,
         progress: bool = False,
     ) -> "Probe":
         """Fit a probe on CoNLL-U files, for a Hugging Face model's name or folder.
@@ -124,6 +141,9 @@ class Probe:
             control_limit: Fit the random-weights control on a sample of this many sentences.
             strict: Stop at a faulty sentence, which is otherwise skipped with a warning.
             language, licence, credit: The treebank's, kept in the record.
+            precision: `auto` is bfloat16 if the device has it and the model's scores survive it. By default
+                `IPBP_PRECISION`, or float32.
+            scheduler: The address of a dask.distributed scheduler, whose workers then run the model.
         """
         options = FitOptions(
             limit=limit,
@@ -138,11 +158,13 @@ class Probe:
             language=language,
             licence=licence,
             credit=credit,
+            precision=choose_precision(precision),
         )
         train = read_treebank(treebank, strict=strict)
         tested = None if held_out is None else read_treebank(held_out, strict=strict)
-        network = load_model(str(model), choose_device(device))
-        probe = cls("unsaved", fit(train, tested, network, options), device)
+        with connected(scheduler) as cluster:
+            network = load_model(str(model), choose_device(device))
+            probe = cls("unsaved", fit(train, tested, network, options, cluster), device, None, precision)
         probe._model = network
         return probe
 
@@ -339,7 +361,9 @@ class Probe:
         outcomes = found.outcomes((method.pooling, decoder))
         controls = score_model_free_controls(gold.examples, self._contents.positions, [decoder], labels)
         accuracy = score(outcomes, method.pooling, decoder)
-        evaluation = Evaluation.beside_controls(accuracy, controls, describe(gold), self.id, record, method)
+        evaluation = Evaluation.beside_controls(
+            accuracy, controls, describe(gold), self.id, record, method, scorer.model.precision
+        )
         return evaluation, gold.examples, outcomes, strongest
 
     def _parse(
@@ -350,13 +374,14 @@ class Probe:
         temperature = self.record.temperature(method.pooling, decoder)
         parsed: dict[int, ParsedSentence] = {}
         for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
-            for index, candidates in zip(indices, Candidates.read(batch, pooler, self.record.label_names), strict=True):
-                pieces = scorer.model.pieces(sentences[index].words)
-                parsed[index] = parse_sentence(sentences[index], pieces, candidates, decoder, temperature)
+            read = Candidates.read(batch, pooler, self.record.label_names)
+            own = parse_sentences([sentences[index] for index in indices], read, scorer.model, decoder, temperature)
+            parsed |= zip(indices, own, strict=True)
         return Parse(
             sentences=tuple(parsed[index] for index in range(len(sentences))),
             probe=self.id,
             decoder=decoder,
+            precision=scorer.model.precision,
             notes=cautions(sentences, self.record, method, decoder),
             **vars(method.spelt_out(self.record.settings.budget)),
         )
@@ -368,7 +393,9 @@ class Probe:
         """The model, once it is known to take all of `sentences` whole."""
         refuse_long(sentences, Settings.read().too_many_words)
         with self._lock:
-            model = self._model = self._model or load_probed_model(self.record.model, self._model_name, self._device)
+            model = self._model = self._model or load_probed_model(
+                self.record.model, self._model_name, self._device, self._precision
+            )
         refuse_long(sentences, model.too_long)
         return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
 

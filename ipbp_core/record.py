@@ -33,10 +33,12 @@ class Origin(Frozen):
     alpha: float | None
     """Null except under `ipbp-mixed`."""
     orientation: OrientationName | None
+    precision: str
+    """That the model ran in."""
 
     @property
     def origin(self) -> str:
-        names = ("probe", "pooling", "decoder", "budget", "alpha", "orientation")
+        names = ("probe", "pooling", "decoder", "budget", "alpha", "orientation", "precision")
         return ", ".join(f"{name} {value}" for name in names if (value := getattr(self, name, None)) is not None)
 
 

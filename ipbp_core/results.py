@@ -63,6 +63,7 @@ class Evaluation(Accuracy, Origin):
         probe: str,
         record: ProbeRecord,
         method: Method,
+        precision: str,
     ) -> "Evaluation":
         """Random weights are too costly to rerun, so they come from the record if it has them for this treebank."""
         held_out, reasons = record.held_out, dict(accuracy.reasons)
@@ -78,7 +79,7 @@ class Evaluation(Accuracy, Origin):
             )
         else:
             controls = [*controls, random]
-        more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls}
+        more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls, "precision": precision}
         settings = vars(method.spelt_out(record.settings.budget))
         fitted = record.controls and record.controls.random_weights_sentences
         return cls.model_validate(dict(accuracy) | more | settings | {"random_weights_sentences": fitted})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import torch
@@ -55,7 +55,7 @@ class Pairs:
     def __getitem__(self, chosen: Tensor | slice) -> "Pairs":
         return Pairs(self.dependents[chosen], self.governors[chosen])
 
-    @property
+    @cached_property
     def bands(self) -> Int[Tensor, " pair"]:
         """Where the governor lies from the dependent, as an index into `BAND_NAMES`."""
         offsets = self.governors - self.dependents

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from ipbp_core.corpus.treebank import Treebank, count_words, report_skipped
+from ipbp_core.attention.precision import settle_precision
+from ipbp_core.corpus.treebank import SAMPLES, Treebank, count_words, read_treebank, report_skipped
 from ipbp_core.errors import LimitError, ModelError
-from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.options import PiecesName, PrecisionName, ScoresName
 from ipbp_core.passes import Resumable, steps
 from ipbp_core.record import ModelRecord, TreebankRecord
 from ipbp_core.scores import AttentionScores, Batch, centred
@@ -37,7 +38,9 @@ def pattern_reader(model: AttentionModel) -> PatternReader:
     return PatternReader(model)
 
 
-def load_probed_model(record: ModelRecord, name: str | None, device: torch.device) -> AttentionModel:
+def load_probed_model(
+    record: ModelRecord, name: str | None, device: torch.device, precision: PrecisionName
+) -> AttentionModel:
     """The model that a probe was fitted on, from `name` if that is given. Any other model is refused."""
     model = load_model(name or record.name, device)
     if not record.same_as(describe_model(model)) and not name and record.revision not in (None, model.revision):
@@ -47,6 +50,8 @@ def load_probed_model(record: ModelRecord, name: str | None, device: torch.devic
             f"This probe was fitted on {record.name}, and {model.name} as it is now gives other scores: its weights "
             "or its tokenizer differ. Use the original model, or fit a probe on this one."
         )
+    if precision != "float32":
+        settle_precision(model, precision, [each.words for each in read_treebank(SAMPLES).examples])
     return model
 
 
@@ -67,7 +72,9 @@ class Scorer:
         """Groups of sentences of like length, by their indices. `kept` is what the caller accumulates from them."""
         groups = list(self.model.groups(sentences))
         words = [sum(len(sentences[index]) for index in group) for group in groups]
-        for step in steps(what, words, kept, self.model.fingerprint, show=self.progress):
+        for step in steps(
+            what, words, kept, (*self.model.fingerprint, self.model.precision == "float32"), show=self.progress
+        ):
             yield groups[step], self.model.scores([sentences[index] for index in groups[step]])
 
     def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:

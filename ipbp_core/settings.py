@@ -1,14 +1,17 @@
 """Settings read from `IPBP_*` environment variables."""
 
+import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, cast
 
 from platformdirs import user_data_path
 from pydantic import Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ipbp_core.errors import InputError
+from ipbp_core.options import PrecisionName
 
 
 class Settings(BaseSettings):
@@ -16,6 +19,8 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("ipbp"))
     device: str = "auto"
+    precision: PrecisionName = "float32"
+    device_map: Literal["auto", "balanced", "sequential"] | None = None
     max_words: PositiveInt = 300
     max_pieces: PositiveInt = 1024
     max_file_bytes: PositiveInt = 500_000_000
@@ -27,7 +32,7 @@ class Settings(BaseSettings):
     @classmethod
     def read(cls) -> Self:
         try:
-            return cls()
+            return cast(Self, _built(cls, tuple(os.environ.items())))
         except ValidationError as error:
             problem = error.errors()[0]
             name = f"IPBP_{str(problem['loc'][0]).upper()}"
@@ -37,3 +42,9 @@ class Settings(BaseSettings):
         if len(words) > self.max_words:
             return f"it has {len(words):,} words, and IPBP_MAX_WORDS allows {self.max_words:,}"
         return None
+
+
+@lru_cache(maxsize=4)
+def _built(kind: type[Settings], _environment: tuple[tuple[str, str], ...]) -> Settings:
+    """Building takes milliseconds, and a request reads the settings several times."""
+    return kind()

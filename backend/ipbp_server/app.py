@@ -1,7 +1,6 @@
 """The FastAPI application."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -10,7 +9,6 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ipbp_core.devices import choose_device
-from ipbp_core.errors import IpbpError
 from ipbp_core.options import DEFAULT_PROBE
 from ipbp_server.body_limit import BodyLimit
 from ipbp_server.errors import install_handlers
@@ -22,8 +20,6 @@ from ipbp_server.settings import ServerSettings
 
 API_ROOT = "/api/v1"
 
-logger = logging.getLogger(__name__)
-
 
 def create_api(settings: ServerSettings) -> FastAPI:
     choose_device(settings.device)  # a wrong setting stops the start, and not every later request
@@ -31,17 +27,15 @@ def create_api(settings: ServerSettings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        background = [asyncio.create_task(library.evict_idle_models())]
         if settings.preload:
-            try:
-                library.preload(DEFAULT_PROBE)
-            except IpbpError as error:
-                logger.warning("%s", error)
-        eviction = asyncio.create_task(library.evict_idle_models())
+            background.append(asyncio.create_task(library.preload(DEFAULT_PROBE)))
         desk.runner.start()
         try:
             yield
         finally:
-            eviction.cancel()
+            for task in background:
+                task.cancel()
             desk.runner.stop()
 
     app = FastAPIOffline(

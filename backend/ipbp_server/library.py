@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 _MODEL_THREADS = 4  # more than one, so that a long text does not hold up a short one
 _OPEN_PROBES = 12
 _PATIENCE_SECONDS = 120
+_PRELOAD_AFTER_SECONDS = 4
 
 
 @dataclass
@@ -80,9 +81,14 @@ class Library:
             self._entries[probe_id] = entry
             return entry
 
-    def preload(self, probe_id: str) -> None:
-        if entry := self._claim(probe_id):
-            self._release(entry)
+    async def preload(self, probe_id: str) -> None:
+        """After a pause: importing transformers holds the interpreter, and would slow the first page."""
+        await asyncio.sleep(_PRELOAD_AFTER_SECONDS)
+        try:
+            if entry := await to_thread.run_sync(self._claim, probe_id):
+                self._release(entry)
+        except IpbpError as error:
+            logger.warning("%s", error)
 
     def _claim(self, probe_id: str) -> _Entry | None:
         """The entry, with its model loading or loaded. None if there is no room, since every model is in use."""

@@ -1,12 +1,12 @@
 """Two probes side by side."""
 
 import math
+from statistics import NormalDist
 from typing import Literal, get_args
 
 import numpy as np
 import torch
 from jaxtyping import Float
-from scipy import stats
 from torch import Tensor
 
 from ipbp_core.drawing.heatmaps import draw_heatmap
@@ -178,7 +178,7 @@ def _compare_heads(
     difference, error = second[0] - first[0], np.sqrt(first[1] + second[1])
     tables = {"first": first[0], "second": second[0], "difference": difference, "standard_error": error}
     tables = {name: table.round(6) for name, table in tables.items()}
-    threshold = float(stats.norm.isf(0.025 / difference.size))
+    threshold = -NormalDist().inv_cdf(0.025 / difference.size)
     beyond = np.abs(difference) > threshold * error
     largest = np.unravel_index(np.argsort(-np.abs(difference), axis=None, kind="stable")[:_MOVED], difference.shape)
     moved = (

@@ -2,7 +2,6 @@
 
 import numpy as np
 from jaxtyping import Float
-from scipy import stats
 
 
 def pearson(series: Float[np.ndarray, "*batch series item"]) -> Float[np.ndarray, "*batch series series"]:
@@ -14,4 +13,6 @@ def pearson(series: Float[np.ndarray, "*batch series item"]) -> Float[np.ndarray
 
 
 def spearman(series: Float[np.ndarray, "*batch series item"]) -> Float[np.ndarray, "*batch series series"]:
+    from scipy import stats  # slow to import, and the first heatmap does not need it
+
     return pearson(stats.rankdata(series, axis=-1))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 
 from ipbp_core.analysis import correlation
 from ipbp_core.analysis.bootstrap import RESAMPLES, Interval, interval
@@ -76,6 +75,8 @@ def _best_predicted(labels: Sequence[LabelRecord], accuracy: Accuracy | None) ->
 
 
 def correlate(over: str, points: Sequence[DepthPoint]) -> Correlation:
+    from scipy import stats  # slow to import, and the first heatmap does not need it
+
     values = np.array([(point.depth, point.layer) for point in points])
 
     def varies(rows: np.ndarray) -> bool:

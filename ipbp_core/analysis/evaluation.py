@@ -1,6 +1,6 @@
 """Scoring poolings and their controls against gold trees."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 import torch
@@ -12,7 +12,7 @@ from ipbp_core.analysis.predictions import Predictions
 from ipbp_core.analysis.strongest import Strongest
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.options import DecoderName, PoolingName
+from ipbp_core.options import DECODERS, DecoderName, PoolingName
 from ipbp_core.pooling.position import PositionPooling
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.record import Accuracy, ControlName
@@ -20,10 +20,16 @@ from ipbp_core.scores import Batch
 from ipbp_core.scoring import Scorer
 
 Temperatures = Callable[[PoolingName, DecoderName], float]
+Read = tuple[list[int], dict[PoolingName, list[Candidates]]]
+"""Some sentences' indices, and their candidate arcs under each pooling."""
+
+
+def read_batch(batch: Batch, poolings: Mapping[PoolingName, Pooling], labels: Sequence[str]) -> Read:
+    return batch[0], {name: Candidates.read(batch[1], pooling, labels) for name, pooling in poolings.items()}
 
 
 def predict(
-    source: Scorer | Iterable[Batch],
+    source: Scorer | Iterable[Read],
     examples: Sequence[Example],
     poolings: Mapping[PoolingName, Pooling],
     decoders: Sequence[DecoderName],
@@ -32,34 +38,36 @@ def predict(
     what: str = "Scoring",
     strongest: Strongest | None = None,
 ) -> Predictions[tuple[PoolingName, DecoderName]]:
-    """Every pooling under every decoder, from one pass of a model or from scores that are at hand."""
+    """Every pooling under every decoder, from one pass of a model or from candidates that are at hand."""
     methods = list(product(poolings, decoders))
     predictions = Predictions(methods, examples, labels)
     temperatures = {method: temperature(*method) for method in methods} if temperature else None
-    if isinstance(source, Scorer):
-        source = source([example.words for example in examples], what, predictions, *filter(None, [strongest]))
-    for indices, batch in source:
-        if strongest:
-            strongest.update((indices, batch))
-        read = {name: Candidates.read(batch, pooling, labels) for name, pooling in poolings.items()}
-        for (place, index), decoder in product(enumerate(indices), decoders):
-            predictions.add(index, {(name, decoder): read[name][place] for name in read}, decoder, temperatures)
+
+    def run(scorer: Scorer) -> Iterator[Read]:
+        for batch in scorer([example.words for example in examples], what, predictions, *filter(None, [strongest])):
+            if strongest:
+                strongest.update(batch)
+            yield read_batch(batch, poolings, labels)
+
+    for indices, read in run(source) if isinstance(source, Scorer) else source:
+        for decoder in decoders:
+            predictions.add(indices, {(name, decoder): each for name, each in read.items()}, decoder, temperatures)
     return predictions
 
 
 def score_poolings(
-    source: Scorer | Iterable[Batch],
+    source: Scorer | Iterable[Read],
     examples: Sequence[Example],
     poolings: Mapping[PoolingName, Pooling],
-    decoders: Sequence[DecoderName],
     labels: Sequence[str],
     *,
     temperature: Temperatures | None = None,
     control: ControlName | None = None,
 ) -> list[Accuracy]:
+    """Under every decoder."""
     what = "Scoring random weights" if control else "Scoring"
-    predictions = predict(source, examples, poolings, decoders, labels, temperature, what)
-    return [score(predictions.outcomes(method), *method, control) for method in product(poolings, decoders)]
+    predictions = predict(source, examples, poolings, DECODERS, labels, temperature, what)
+    return [score(predictions.outcomes(method), *method, control) for method in product(poolings, DECODERS)]
 
 
 def position_only(

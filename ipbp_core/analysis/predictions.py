@@ -1,7 +1,7 @@
 """The trees that several methods read from the same sentences."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from ipbp_core.analysis.accuracy import Outcome
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.decoding.trees import Candidates, best_governors
+from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
 from ipbp_core.options import DecoderName
 from ipbp_core.passes import State
 
@@ -32,23 +32,23 @@ class Predictions(Generic[Key]):
 
     def add(
         self,
-        index: int,
-        read: Mapping[Key, Candidates],
+        indices: Sequence[int],
+        read: Mapping[Key, Sequence[Candidates]],
         decoder: DecoderName,
         temperatures: Mapping[Key, float] | None = None,
     ) -> None:
-        """Decode one sentence under each method. With `temperatures`, arcs get probabilities too."""
-        gold = self._examples[index].tree.governors
-        words, span = np.arange(len(gold)), slice(*self._starts[index : index + 2])
-        trees = best_governors(list(read.values()), decoder)
-        for (method, candidates), governors in zip(read.items(), trees, strict=True):
-            place = self._rows[method], span
+        """Decode some sentences under each method. With `temperatures`, arcs get probabilities too."""
+        keys, readings = list(product(read, indices)), [each for batch in read.values() for each in batch]
+        trees = best_governors(readings, decoder)
+        marginals = arc_marginals(readings, decoder, [temperatures[x] for x, _ in keys]) if temperatures else None
+        for at, ((method, index), candidates, governors) in enumerate(zip(keys, readings, trees, strict=True)):
+            gold = self._examples[index].tree.governors
+            words, place = np.arange(len(gold)), (self._rows[method], slice(*self._starts[index : index + 2]))
             self._arrays["governors"][place] = governors
             self._arrays["labels"][place] = candidates.best_labels[words, governors]
             self._arrays["labels_given_governor"][place] = candidates.best_labels[words, gold]
-            if temperatures:
-                marginals = candidates.marginals(decoder, [temperatures[method]])[0]
-                self._arrays["probabilities"][place] = marginals[words, governors]
+            if marginals:
+                self._arrays["probabilities"][place] = marginals[at][words, governors]
 
     def outcomes(self, method: Key) -> list[Outcome]:
         row, names = self._rows[method], np.array(self._labels, dtype=object)

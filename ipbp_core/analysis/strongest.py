@@ -29,8 +29,9 @@ class Strongest:
         for index, scores in zip(*batch, strict=True):
             pairs = Pairs.of(len(scores) - 1)
             places = torch.stack([torch.full_like(pairs.governors, index), pairs.dependents, pairs.governors], 1)
-            parts.append((pair_scores(scores).cpu(), places, pair_classes(self._trees[index], pairs, self._labels)))
+            parts.append((pair_scores(scores), places, pair_classes(self._trees[index], pairs, self._labels)))
         scores, places, classes = map(torch.cat, zip(*parts, strict=True))
+        scores = scores.cpu()
         counted = (classes < len(self._labels)) | (places[:, 2] > 0)
         heads = torch.arange(scores.shape[1])
         for cls in classes[counted].unique().tolist():

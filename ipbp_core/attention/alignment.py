@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
 import torch
 from jaxtyping import Float
 from tokenizers import Tokenizer
@@ -30,6 +31,10 @@ class Aligner:
         self._tokenizer.encode_special_tokens = True  # a typed "[MASK]" is an ordinary word
         self._root_id = root_id
         self._unknown_id = unknown_id
+
+    def count(self, words: Sequence[str]) -> int:
+        """The tokenizer's own pieces, which is quicker than aligning them and nearly the same number."""
+        return len(self._tokenizer.encode(" ".join(words)))
 
     def pieces(self, words: Sequence[str]) -> list[tuple[str, ...]]:
         """Each word's pieces as text, without the tokenizer's marks for where a word starts or goes on."""
@@ -78,27 +83,19 @@ class Aligner:
         return Alignment((*ids, *closing), ((0,), *map(tuple, positions)))
 
 
-def piece_membership(alignment: Alignment, device: torch.device) -> Float[Tensor, "word piece"]:
-    """1 where the piece is the word's."""
-    members = torch.zeros(len(alignment.positions), len(alignment.ids))
-    rows = [word for word, pieces in enumerate(alignment.positions) for _ in pieces]
-    members[rows, [piece for pieces in alignment.positions for piece in pieces]] = 1.0
-    return members.to(device)
-
-
-def pool_pieces(
-    scores: Float[Tensor, "head piece piece"], alignment: Alignment, how: str
-) -> Float[Tensor, "query key head"]:
-    """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
-    if how == "mean":
-        members = piece_membership(alignment, scores.device)
-        weights = members / members.sum(1, keepdim=True)
-        pooled = weights @ scores @ weights.T
-    else:
-        chosen = [pieces[0 if how == "first" else -1] for pieces in alignment.positions]
-        index = torch.tensor(chosen, device=scores.device)
-        pooled = scores.index_select(1, index).index_select(2, index)
-    return pooled.permute(1, 2, 0).contiguous()
+def piece_memberships(alignments: Sequence[Alignment], device: torch.device) -> list[Float[Tensor, "word piece"]]:
+    """For each sentence, 1 where the piece is the word's. They go to the device together."""
+    shapes = [(len(each.positions), len(each.ids)) for each in alignments]
+    members = np.zeros((len(shapes), *np.max(shapes, 0)), np.float32)
+    places = [
+        (at, word, piece)
+        for at, each in enumerate(alignments)
+        for word, own in enumerate(each.positions)
+        for piece in own
+    ]
+    members[tuple(np.array(places).T)] = 1
+    moved = torch.from_numpy(members).to(device)
+    return [moved[at, :words, :pieces] for at, (words, pieces) in enumerate(shapes)]
 
 
 @dataclass(frozen=True)
@@ -106,7 +103,13 @@ class PieceScores:
     """One sentence's scores as the model made them, to be read at the level of words in any way."""
 
     scores: Float[Tensor, "head piece piece"]
-    alignment: Alignment
+    members: Float[Tensor, "word piece"]
 
     def by_word(self, how: str) -> Float[Tensor, "query key head"]:
-        return pool_pieces(self.scores, self.alignment, how)
+        """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
+        scores, members = self.scores.permute(1, 2, 0), self.members
+        if how == "mean":
+            weights = members / members.sum(1, keepdim=True)
+            return weights @ (weights @ scores.flatten(1)).view(len(weights), *scores.shape[1:])
+        chosen = (members if how == "first" else members.cumsum(1)).argmax(1)  # the first of equal values
+        return scores[chosen[:, None], chosen].contiguous()

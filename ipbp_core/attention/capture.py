@@ -32,18 +32,22 @@ class Attended:
 @dataclass
 class _Sink:
     wanted: int | None
+    device: torch.device
+    """Layers spread over several devices are gathered on this one."""
     attended: list[Attended] | None = None
     """If it is a list, what follows each layer's softmax is recorded too."""
     layers: list[Tensor] = field(default_factory=list)
 
     def add(self, scores: Tensor) -> None:
-        self.layers.append(scores.float())
+        self.layers.append(scores.to(self.device, torch.float32))
         if self.attended is None and len(self.layers) == self.wanted:
             raise _AllLayersSeen
 
     def add_weights(self, weights: Tensor, values: Tensor | None) -> None:
         if self.attended is not None:
-            self.attended.append(Attended(self.layers[-1], weights, values))
+            self.attended.append(
+                Attended(self.layers[-1], weights.to(self.device), values if values is None else values.to(self.device))
+            )
             if len(self.attended) == self.wanted:
                 raise _AllLayersSeen
 
@@ -52,7 +56,14 @@ _sink: ContextVar[_Sink | None] = ContextVar("ipbp_sink", default=None)
 
 
 def _recording_attention(
-    module: torch.nn.Module,
+    module: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, *more: Any, **named: Any
+) -> tuple[Tensor, Tensor]:
+    """Attention itself is cheap, so it is in float32 even where the layers around it are not."""
+    with torch.autocast(query.device.type, enabled=False):
+        return _attend(query.float(), key.float(), value.float(), *more, **named)
+
+
+def _attend(
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -115,14 +126,14 @@ def capture(
     at_softmax: bool = False,
 ) -> list[Float[Tensor, "sentence head piece piece"]]:
     """Each layer's scores in call order. With `layers`, the pass stops once that many are recorded."""
-    return _run(network, ids, mask, _Sink(layers), at_softmax=at_softmax).layers
+    return _run(network, ids, mask, _Sink(layers, ids.device), at_softmax=at_softmax).layers
 
 
 def capture_attended(
     network: torch.nn.Module, ids: Tensor, mask: Tensor, *, layers: int | None = None, at_softmax: bool = False
 ) -> list[Attended]:
     """As `capture`, with each layer's weights and value vectors."""
-    return _run(network, ids, mask, _Sink(layers, []), at_softmax=at_softmax).attended or []
+    return _run(network, ids, mask, _Sink(layers, ids.device, []), at_softmax=at_softmax).attended or []
 
 
 def _run(network: torch.nn.Module, ids: Tensor, mask: Tensor, sink: _Sink, *, at_softmax: bool) -> _Sink:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,6 +16,7 @@ from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.errors import ModelError, quoted
+from ipbp_core.settings import Settings
 
 _FULL_NAMES = {
     "roberta-base": "FacebookAI/roberta-base",
@@ -31,6 +33,7 @@ class Checkpoint:
     revision: str | None
     network: Any
     tokenizer: Any
+    random_seed: int | None
 
 
 def load_checkpoint(name: str, *, revision: str | None = None, random_seed: int | None = None) -> Checkpoint:
@@ -51,7 +54,7 @@ def load_checkpoint(name: str, *, revision: str | None = None, random_seed: int 
             raise
         except Exception as error:  # transformers raises many types for one cause
             raise ModelError(_explain(name, error, local=local)) from error
-    return Checkpoint(name, None if local else _cached_revision(name, revision), network, tokenizer)
+    return Checkpoint(name, None if local else _cached_revision(name, revision), network, tokenizer, random_seed)
 
 
 def _is_folder(path: Path) -> bool:
@@ -72,6 +75,10 @@ def _load(name: str, random_seed: int | None, **source: Any) -> tuple[Any, Any]:
     # The checkpoint's own dtype can be float16, in which some models' scores overflow.
     options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
     if random_seed is None:
+        if device_map := Settings.read().device_map:
+            if not find_spec("accelerate"):
+                raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
+            options["device_map"] = device_map
         network, report = AutoModel.from_pretrained(
             name, config=config, use_safetensors=True, output_loading_info=True, **options, **source
         )

@@ -1,20 +1,25 @@
 """A model as a source of word-by-word attention scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
+from transformers.pytorch_utils import Conv1D
 
-from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores
+from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import capture
 from ipbp_core.attention.loading import Checkpoint
 from ipbp_core.errors import ModelError
 from ipbp_core.options import PiecesName
 from ipbp_core.settings import Settings
 
+Result = TypeVar("Result")
+
 _BATCH_PIECES = 1024
 _BATCH_SCORES = 40_000_000
+_GPU_ROOM = 4.0
 _GROUP_PAIRS = 12_000
 # Stored probes hold a fingerprint of this sentence: it must never change.
 _CHECK_WORDS = ("The", "old", "ferry", "crossed", "the", "unfathomable", "river", "twice", ".")
@@ -25,9 +30,18 @@ class AttentionModel:
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.name, self.revision, self.device = checkpoint.name, checkpoint.revision, device
-        self.network = checkpoint.network.to(device)
+        self._settings, self.random_seed = Settings.read(), checkpoint.random_seed
+        self._placed = bool(self._settings.device_map) and self.random_seed is None  # accelerate has put it in place
+        try:
+            self.network = checkpoint.network if self._placed else checkpoint.network.to(device)
+        except torch.OutOfMemoryError:
+            raise ModelError(
+                f"{self.name} does not fit in the {device.type} device. Set IPBP_DEVICE_MAP=auto."
+            ) from None
+        self.precision = "float32"
+        self._room = 1.0 if device.type == "cpu" else _GPU_ROOM
+        """The batch budgets' factor, which is halved whenever memory runs out."""
         self.architecture: str = self.network.config.model_type
-        self._settings = Settings.read()
         tokenizer = checkpoint.tokenizer
         root = _first_id(tokenizer, "bos", "cls", "eos", "pad")
         if root is None:
@@ -80,6 +94,33 @@ class AttentionModel:
         """In a causal model only a word's last piece has seen the whole word."""
         return "last" if self.causal else "mean"
 
+    def halve_weights(self) -> None:
+        """Keep the linear maps in bfloat16, so that they are not rounded again for every batch."""
+        for module in () if self._placed else self.network.modules():
+            if isinstance(module, torch.nn.Linear | Conv1D):
+                module.bfloat16()
+
+    def computing(self) -> torch.autocast:
+        """Within it, the linear maps run in the model's precision, and norms and sums stay in float32."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
+
+    def within_memory(
+        self, run: Callable[[Sequence[Sequence[int]]], list[Result]], batch: Sequence[Sequence[int]]
+    ) -> list[Result]:
+        """If the device runs out of memory, the batch is halved, and so are all later ones."""
+        try:
+            return run(batch)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise ModelError(
+                    f"One sentence of {len(batch[0])} pieces is too much for the {self.device.type} device's memory. "
+                    "Lower IPBP_MAX_PIECES, or use the cpu."
+                ) from None
+        # Only past the handler are the failed pass's tensors freed.
+        half = len(batch) // 2
+        self._room *= min(1, half / self.batch_size(max(map(len, batch))))
+        return self.within_memory(run, batch[:half]) + self.within_memory(run, batch[half:])
+
     def align(self, words: Sequence[str]) -> Alignment:
         return self._aligner.align(words)
 
@@ -90,7 +131,9 @@ class AttentionModel:
         """Why the sentence cannot be run whole, if it cannot."""
         if reason := self._settings.too_many_words(words):
             return reason
-        if (pieces := len(self.align(words).ids)) > self.max_pieces:
+        # Aligning adds at most a piece for ROOT and one for each word, so most sentences need only be counted.
+        roomy = self._aligner.count(words) + len(words) < self.max_pieces
+        if not roomy and (pieces := len(self.align(words).ids)) > self.max_pieces:
             setter = "IPBP_MAX_PIECES" if self.max_pieces == self._settings.max_pieces else self.name
             return f"it has {pieces:,} subword pieces, and {setter} allows {self.max_pieces:,}"
         return None
@@ -98,7 +141,7 @@ class AttentionModel:
     def groups(self, sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
         """Indices, shortest sentence first, in runs of whole batches with enough pairs for large matrix products."""
         group: list[int] = []
-        for batch in self.batches({index: len(self.align(words).ids) for index, words in enumerate(sentences)}):
+        for batch in self.batches(dict(enumerate(map(self._aligner.count, sentences)))):
             group += batch
             if sum(len(sentences[index]) ** 2 for index in group) >= _GROUP_PAIRS:
                 yield group
@@ -108,14 +151,18 @@ class AttentionModel:
 
     def scores(self, sentences: Sequence[Sequence[str]]) -> list[PieceScores]:
         alignments = list(map(self.align, sentences))
-        found: dict[int, Tensor] = {}
+        found: dict[int, PieceScores] = {}
         for batch in self.batches({index: len(alignment.ids) for index, alignment in enumerate(alignments)}):
-            found |= dict(zip(batch, self.piece_scores([alignments[index].ids for index in batch]), strict=True))
-        return [PieceScores(found[index], alignment) for index, alignment in enumerate(alignments)]
+            own = [alignments[index] for index in batch]
+            scores = self.within_memory(self.piece_scores, [alignment.ids for alignment in own])
+            found |= zip(batch, map(PieceScores, scores, piece_memberships(own, self.device)), strict=True)
+        return [found[index] for index in range(len(sentences))]
 
     def batch_size(self, pieces: int) -> int:
         """How many sentences of this length are within the budgets for pieces and for scores; at least one."""
-        return max(1, min(_BATCH_PIECES // pieces, _BATCH_SCORES // (pieces**2 * self.layers * self.heads)))
+        return max(
+            1, int(self._room * min(_BATCH_PIECES / pieces, _BATCH_SCORES / (pieces**2 * self.layers * self.heads)))
+        )
 
     def batches(self, lengths: dict[int, int]) -> Iterator[list[int]]:
         """Indices in groups of like length."""
@@ -137,7 +184,9 @@ class AttentionModel:
 
     def piece_scores(self, batch: Sequence[Sequence[int]]) -> list[Float[Tensor, "head piece piece"]]:
         ids, mask = self.padded(batch)
-        scores = torch.cat(capture(self.network, ids, mask, layers=self.layers, at_softmax=self.at_softmax), 1)
+        with self.computing():
+            layers = capture(self.network, ids, mask, layers=self.layers, at_softmax=self.at_softmax)
+        scores = torch.cat(layers, 1)
         unpadded = [sentence[:, : len(row), : len(row)] for sentence, row in zip(scores, batch, strict=True)]
         if not torch.stack([sentence.sum() for sentence in unpadded]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.attention.alignment import Alignment, piece_membership
+from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Attended, capture_attended
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.errors import ModelError
@@ -21,12 +21,12 @@ class Pattern:
     rows: Float[Tensor, "kind head piece piece"]
     """The weights α, then if the model allows the norms ‖α·f(x)‖. In both, each query's row sums to 1."""
 
-    def between_words(self, alignment: Alignment, word: int, *, toward: bool) -> Float[Tensor, "kind head word"]:
+    def between_words(
+        self, members: Float[Tensor, "word piece"], word: int, *, toward: bool
+    ) -> Float[Tensor, "kind head word"]:
         """Each word's attention to `word`, or `word`'s to each: summed over keys' pieces, averaged over queries'."""
-        members, own = piece_membership(alignment, self.rows.device), list(alignment.positions[word])
-        if toward:
-            return self.rows[..., own].sum(-1) @ (members / members.sum(1, keepdim=True)).T
-        return self.rows[:, :, own].mean(2) @ members.T
+        shares = members / members.sum(1, keepdim=True)
+        return self.rows @ members[word] @ shares.T if toward else shares[word] @ self.rows @ members.T
 
 
 class PatternReader:
@@ -42,8 +42,14 @@ class PatternReader:
         return tuple(self.model.mask_id if at in hidden else piece for at, piece in enumerate(alignment.ids))
 
     def run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
+        return self.model.within_memory(self._run, batch)
+
+    def _run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
         model = self.model
-        layers = capture_attended(model.network, *model.padded(batch), layers=model.layers, at_softmax=model.at_softmax)
+        with model.computing():
+            layers = capture_attended(
+                model.network, *model.padded(batch), layers=model.layers, at_softmax=model.at_softmax
+            )
         kinds, heads = 2 if self._factors else 1, model.heads
         scores = torch.cat([layer.scores for layer in layers], 1)
         rows = scores.new_empty(len(batch), kinds, *scores.shape[1:])
@@ -60,13 +66,12 @@ class PatternReader:
         return found
 
     def movement(
-        self, plain: Pattern, masked: Pattern, alignment: Alignment, word: int
+        self, plain: Pattern, masked: Pattern, members: Float[Tensor, "word piece"], word: int
     ) -> Float[Tensor, "kind head word"]:
         """How far each word's row moves when `word` is masked: total variation, averaged over its pieces."""
         moved = (plain.rows - masked.rows).abs_().sum(-1) / 2
         if self.model.causal:  # earlier words cannot move, and rounding must not break their tie
-            moved[..., : alignment.positions[word][0]] = 0
-        members = piece_membership(alignment, moved.device)
+            moved *= members[word].cumsum(0) > 0
         return moved @ (members / members.sum(1, keepdim=True)).T
 
 
@@ -83,7 +88,8 @@ def _output_projections(model: AttentionModel) -> list[Tensor] | None:
         for each in maps
     ]
     try:
-        layers = capture_attended(model.network, ids, mask)
+        with model.computing():
+            layers = capture_attended(model.network, ids, mask)
     finally:
         for hook in hooks:
             hook.remove()
@@ -96,9 +102,14 @@ def _projection(layer: Attended, calls: Sequence[tuple[torch.nn.Module, Tensor]]
         return None
     output = (layer.weights @ layer.values).transpose(1, 2).flatten(2)
     for module, given in calls:
-        if given.shape == output.shape and given.dtype == output.dtype and torch.allclose(given, output, atol=1e-6):
-            weight: Tensor = module.get_parameter("weight")
+        if (
+            given.shape == output.shape
+            and given.dtype == output.dtype
+            and torch.allclose(given.to(output), output, atol=1e-6)
+        ):
+            if (weight := module.get_parameter("weight")).is_meta:  # accelerate keeps it off the device
+                return None
             # torch's Linear stores [output, input], and GPT-2's Conv1D the reverse.
             matrix = weight.T if isinstance(module, torch.nn.Linear) else weight
-            return matrix.reshape(layer.values.shape[1], -1, matrix.shape[1])
+            return matrix.to(output).reshape(layer.values.shape[1], -1, matrix.shape[1])
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ipbp_core.attention.alignment import piece_memberships
 from ipbp_core.record import Frozen
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ class Masking(Frozen):
 def mask_word(reader: PatternReader, words: Sequence[str], word: int) -> Masking:
     model, alignment = reader.model, reader.model.align(words)
     plain, masked = reader.run([alignment.ids, reader.masked(alignment, word)])
-    moved = reader.movement(plain, masked, alignment, word)[..., 1:].unflatten(1, (model.layers, -1))
+    [members] = piece_memberships([alignment], model.device)
+    moved = reader.movement(plain, masked, members, word)[..., 1:].unflatten(1, (model.layers, -1))
     kinds = moved.cpu().double().round(decimals=4).tolist()
     return Masking(
         words=tuple(words),

@@ -11,7 +11,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.attention.alignment import Alignment, PieceScores
+from ipbp_core.attention.alignment import Alignment, PieceScores, piece_memberships
 from ipbp_core.controls.instances import Instance
 from ipbp_core.options import RankingName
 from ipbp_core.passes import Resumable, steps
@@ -84,12 +84,13 @@ class Schedule:
             ids for unit, each in units for ids in (each.ids, *(reader.masked(each, word) for word in unit.governors))
         )
         patterns = dict(zip(needed, reader.run(list(needed)), strict=True))
-        for unit, alignment in units:
+        memberships = piece_memberships([alignment for _, alignment in units], reader.model.device)
+        for (unit, alignment), members in zip(units, memberships, strict=True):
             plain = patterns[alignment.ids]
-            scores = scorer.read(PieceScores(plain.scores, alignment))
+            scores = scorer.read(PieceScores(plain.scores, members))
             for governor, instances in unit.governors.items():
-                attended = plain.between_words(alignment, governor, toward=toward)
-                moved = reader.movement(plain, patterns[reader.masked(alignment, governor)], alignment, governor)
+                attended = plain.between_words(members, governor, toward=toward)
+                moved = reader.movement(plain, patterns[reader.masked(alignment, governor)], members, governor)
                 values: dict[RankingName, Tensor] = {"attention": attended[0], "leave-one-out": moved[0]}
                 if len(attended) > 1:
                     values |= {"norm": attended[1], "leave-one-out-norm": moved[1]}

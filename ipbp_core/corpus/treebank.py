@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,9 @@ from ipbp_core.errors import InputError, require_range
 logger = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
+SAMPLES = Path(__file__).with_name("samples.conllu")
+"""A few sentences of our own."""
+
 _NAMED_FAULTS = 10
 _ENOUGH_SENTENCES = 500
 
@@ -131,7 +135,11 @@ def _examples(sentences: Sequence[Sentence]) -> Iterator[Example]:
         document += starts_document(each.conllu)
         if each.tree:
             entities = read_entities(each.conllu, each.tree)
-            yield Example(each.words, each.tree, each.place, read_tags(each.conllu), entities, document)
+            # Words and labels recur, so one copy of each keeps a large treebank small.
+            tree = Tree(each.tree.governors, tuple(map(sys.intern, each.tree.labels)))
+            yield Example(
+                tuple(map(sys.intern, each.words)), tree, each.place, read_tags(each.conllu), entities, document
+            )
 
 
 def report_skipped(faults: Sequence[str], *, strict: bool) -> None:

@@ -8,17 +8,14 @@ from collections.abc import Callable
 import numpy as np
 from jaxtyping import Float
 
-_CHART_CELLS = 4_000_000
-
 Array = np.ndarray
 Choice = Callable[[Array], tuple[Array, Array]]
 """Reduces alternatives on the last axis to their value and each one's share of it."""
 
 
 def best_projective_trees(scores: Float[Array, "batch dependent governor"]) -> list[list[int]]:
-    size = max(1, _CHART_CELLS // scores.shape[1] ** 3)
-    parts = (scores[start : start + size] for start in range(0, len(scores), size))
-    return [tree for part in parts for tree in _arc_shares(part, _best).argmax(-1).tolist()]
+    trees: list[list[int]] = _arc_shares(scores, _best).argmax(-1).tolist()
+    return trees
 
 
 def projective_marginals(scores: Float[Array, "batch dependent governor"]) -> Float[Array, "batch dependent governor"]:

@@ -1,9 +1,12 @@
 """From a pooling's arc scores to a labelled tree and each arc's probability."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
+import torch
 from jaxtyping import Float, Int
 
 from ipbp_core.corpus.sentence import Tree
@@ -11,8 +14,11 @@ from ipbp_core.decoding.eisner import best_projective_trees, projective_marginal
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.options import ROOT_LABEL, DecoderName
 from ipbp_core.pooling.protocol import IMPOSSIBLE, Pooling
-from ipbp_core.scores import ArcScores, AttentionScores
+from ipbp_core.scores import AttentionScores
 
+Result = TypeVar("Result")
+
+_CHART_CELLS = 2_000_000
 _MARGINALS = {"eisner": projective_marginals, "mst": spanning_marginals}
 
 
@@ -26,16 +32,23 @@ class Candidates:
 
     @classmethod
     def read(cls, batch: Sequence[AttentionScores], pooling: Pooling, labels: Sequence[str]) -> list["Candidates"]:
-        return [cls._of(arcs, pooling, labels) for arcs in pooling.arc_scores(batch)]
-
-    @classmethod
-    def _of(cls, arcs: ArcScores, pooling: Pooling, labels: Sequence[str]) -> "Candidates":
-        """An arc to ROOT has the label `root`, and no other arc has."""
-        root = labels.index(ROOT_LABEL)
-        allowed = arcs.clone()
-        allowed[:, 0] = allowed[:, :, root] = 2 * IMPOSSIBLE
-        allowed[:, 0, root] = arcs[:, 0, root]
-        return cls(pooling.over_labels(allowed).cpu().double().numpy(), allowed.cpu().numpy().argmax(-1), labels)
+        """An arc to ROOT has the label `root`, and no other arc has. The whole batch leaves the device at once."""
+        root, tables = labels.index(ROOT_LABEL), pooling.arc_scores(batch)
+        allowed = torch.cat([arcs.flatten(0, 1) for arcs in tables])
+        sizes = [arcs.shape[0] * arcs.shape[1] for arcs in tables]
+        starts = np.cumsum([0, *sizes])
+        to_root = np.concatenate(
+            [np.arange(a, b, len(x) + 1) for a, b, x in zip(starts, starts[1:], tables, strict=False)]
+        )
+        rows = torch.from_numpy(to_root).to(allowed.device)
+        as_root = allowed[rows, root]
+        allowed[rows] = allowed[:, root] = 2 * IMPOSSIBLE
+        allowed[rows, root] = as_root
+        scores, best = pooling.over_labels(allowed).cpu().double(), allowed.max(-1).indices.cpu()
+        return [
+            cls(one.view(arcs.shape[:2]).numpy(), other.view(arcs.shape[:2]).numpy(), labels)
+            for arcs, one, other in zip(tables, scores.split(sizes), best.split(sizes), strict=True)
+        ]
 
     def label(self, dependent: int, governor: int) -> str:
         return self.labels[int(self.best_labels[dependent - 1, governor])]
@@ -46,15 +59,26 @@ class Candidates:
     def best_tree(self, decoder: DecoderName) -> Tree:
         return self.tree(best_governors([self], decoder)[0])
 
-    def marginals(
-        self, decoder: DecoderName, temperatures: Sequence[float]
-    ) -> Float[np.ndarray, "temperature dependent governor"]:
-        """Each arc's probability over the decoder's trees, when a tree weighs exp(its score / temperature)."""
-        return _MARGINALS[decoder](self.scores / np.array(temperatures)[:, None, None]).clip(0, 1)
-
 
 def best_governors(readings: Sequence[Candidates], decoder: DecoderName) -> list[list[int]]:
-    """The best tree of each of several readings of one sentence."""
     if decoder == "mst":
         return [best_spanning_tree(each.scores) for each in readings]
-    return best_projective_trees(np.stack([each.scores for each in readings]))
+    return _by_length(best_projective_trees, [each.scores for each in readings])
+
+
+def arc_marginals(
+    readings: Sequence[Candidates], decoder: DecoderName, temperatures: Sequence[float]
+) -> list[Float[np.ndarray, "dependent governor"]]:
+    """Each arc's probability over the decoder's trees, when a tree weighs exp(its score / temperature)."""
+    scaled = [each.scores / temperature for each, temperature in zip(readings, temperatures, strict=True)]
+    return _by_length(lambda stack: list(_MARGINALS[decoder](stack).clip(0, 1)), scaled)
+
+
+def _by_length(decode: Callable[[np.ndarray], list[Result]], tables: Sequence[np.ndarray]) -> list[Result]:
+    """Tables of one size are decoded together, since most of a short sentence's time is Python's."""
+    found: dict[int, Result] = {}
+    for words, group in groupby(sorted(range(len(tables)), key=lambda at: len(tables[at])), lambda at: len(tables[at])):
+        members, size = list(group), max(1, _CHART_CELLS // words**3)
+        for part in (members[start : start + size] for start in range(0, len(members), size)):
+            found |= zip(part, decode(np.stack([tables[at] for at in part])), strict=True)
+    return [found[at] for at in range(len(tables))]

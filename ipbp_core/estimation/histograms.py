@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.devices import for_float64
+from ipbp_core.devices import block_scale, for_float64
 from ipbp_core.passes import State
 from ipbp_core.scores import BANDS
 
@@ -42,7 +42,7 @@ class Grid:
 
     def positions(self, scores: Float[Tensor, "pair head"]) -> Float[Tensor, "pair head"]:
         """Scores in units of bins. Those beyond the grid lie outside 0 to `BINS - 1`."""
-        return (scores - self.low) / self.step
+        return (scores - self.low).div_(self.step)
 
 
 def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
@@ -66,10 +66,11 @@ class Histograms:
     ) -> None:
         flat = self.counts.view(-1)
         cells = (bands * self.counts.shape[1] + classes).to(flat.device) * self.counts[0, 0].numel()
-        rows = max(1, _BLOCK_SCORES // scores.shape[1])
+        rows, on_cpu = max(1, _BLOCK_SCORES * block_scale(flat.device) // scores.shape[1]), flat.device.type == "cpu"
         for block, offsets in zip(scores.to(flat.device).split(rows), cells.split(rows), strict=True):
             positions = self.grid.positions(block)
-            if positions.min() < 0 or positions.max() > BINS - 1:
+            # Overflows are rare. But to ask a GPU whether there are any would make it wait.
+            if not on_cpu or (ends := positions.aminmax())[0] < 0 or ends[1] > BINS - 1:
                 self.overflows += ((positions < 0) | (positions > BINS - 1)).sum(0)
             below, fraction = split_position(positions)
             index = below.add_(self._head_offsets).add_(offsets[:, None]).view(-1)

@@ -62,9 +62,9 @@ def overall_information(counts: Float[Tensor, "cls head bin"]) -> Information:
 
 def _measure_block(binned: Float[Tensor, "band cls head bin"]) -> dict[MeasureName, Information]:
     counts = smooth(binned.sum(0))[0]
-    binary, positive = _one_against_rest(counts), _one_against_rest(counts[:-1])
+    binary, positive = one_against_rest(counts), one_against_rest(counts[:-1])
     shares = binned[:, :, 0].sum((1, 2)) / binned[:, :, 0].sum()
-    within = [(share, _one_against_rest(smooth(band)[0])) for share, band in zip(shares, binned, strict=True) if share]
+    within = [(share, one_against_rest(smooth(band)[0])) for share, band in zip(shares, binned, strict=True) if share]
     return {
         "binary": binary,
         "positive": positive,
@@ -77,7 +77,7 @@ def _measure_block(binned: Float[Tensor, "band cls head bin"]) -> dict[MeasureNa
     }
 
 
-def _one_against_rest(counts: Float[Tensor, "cls head bin"]) -> Information:
+def one_against_rest(counts: Float[Tensor, "cls head bin"]) -> Information:
     """I(score; class is l or not) for each class l."""
     joint = counts / counts[:, 0].sum()
     marginal = joint.sum(0)

@@ -46,6 +46,9 @@ class Plan:
         features = Features.choose([scores for scores, _ in pilot], classes, information)
         return cls(tuple(labels), grid, transposed_grid, features)
 
+    def to(self, device: torch.device) -> "Plan":
+        return Plan(self.labels, self.grid.to(device), self.transposed_grid.to(device), self.features.to(device))
+
 
 class Shuffler:
     """Deals out a treebank's classes in random order: a permutation of all its pairs that never holds them all."""
@@ -85,15 +88,16 @@ class Statistics:
         for scores, tree in batch:
             pairs = Pairs.of(len(tree.governors))
             both = pair_scores(scores), pair_scores(scores, transposed=True)
-            vectors = self.plan.features.vectors(scores, pairs)
+            vectors = self.plan.features.vectors(scores, Pairs.of(len(tree.governors), scores.device))
             parts.append((*both, vectors, pair_components(tree, pairs, labels), pairs.bands))
         scores, transposed, vectors, components, bands = map(torch.cat, zip(*parts, strict=True))
+        components, bands = components.to(scores.device), bands.to(scores.device)
         classes = components.clamp(max=len(labels))
         self.histograms.update(scores, classes, bands)
         self.transposed.update(transposed, classes)
         self.moments.update(vectors, cell_of(components, bands))
         if self.shuffled and self._shuffler:
-            self.shuffled.update(scores, self._shuffler.deal(len(scores)), bands)
+            self.shuffled.update(scores, self._shuffler.deal(len(scores)).to(scores.device), bands)
 
     def merge(self, other: "Statistics") -> None:
         if self.plan.labels != other.plan.labels or (self.shuffled is None) != (other.shuffled is None):

@@ -7,6 +7,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
+from ipbp_core.devices import block_scale
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.histograms import BINS, split_position
 from ipbp_core.pooling.protocol import as_table
@@ -40,7 +41,9 @@ class Vote(ABC):
         """The log of the probability that each voter gives its class."""
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
-        blocks = torch.cat(list(map(self._values, batch))).split(max(1, _BLOCK_VOTES // len(self._heads)))
+        blocks = torch.cat(list(map(self._values, batch))).split(
+            max(1, _BLOCK_VOTES * block_scale(self._heads.device) // len(self._heads))
+        )
         log_for = torch.cat([self._log_opinions(block) @ self._shares for block in blocks])
         log_against = torch.log(-torch.expm1(log_for.clamp(max=-1e-7)))
         log_probability = (log_for - log_against + log_against.sum(1, keepdim=True))[:, :-1]

@@ -7,6 +7,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from ipbp_core.devices import block_scale
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs
@@ -23,9 +24,10 @@ class _Band:
         chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
         self._labels = labels
         self._components = (densities.cells[chosen] // BANDS).to(device)
-        self._is_arc = self._components < labels
+        is_arc = densities.cells[chosen] // BANDS < labels
+        self._arcs, self._no_arcs = (side.nonzero()[:, 0].to(device) for side in (is_arc, ~is_arc))
         self._log_weights = (densities.counts.log() + densities.diagonals.log().sum(1))[chosen].to(device)
-        no_arcs = densities.counts[chosen] * ~self._is_arc.cpu()
+        no_arcs = densities.counts[chosen] * ~is_arc
         self.no_arc_mean = ((no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]).to(device)
 
         # The factors are triangular: cut into strips of rows, each needs only the columns up to its last row.
@@ -49,8 +51,8 @@ class _Band:
     def log_odds(self, log_joint: Float[Tensor, "pair cell"]) -> Float[Tensor, "pair label"]:
         odds = log_joint.new_full((len(log_joint), self._labels), IMPOSSIBLE)
         # A tiny treebank can leave a band with no example of no-arc. The odds then give way to the posterior.
-        against = log_joint if self._is_arc.all() else log_joint[:, ~self._is_arc]
-        odds[:, self._components[self._is_arc]] = log_joint[:, self._is_arc] - against.logsumexp(1, keepdim=True)
+        against = log_joint[:, self._no_arcs] if len(self._no_arcs) else log_joint
+        odds[:, self._components[self._arcs]] = log_joint[:, self._arcs] - against.logsumexp(1, keepdim=True)
         return odds
 
 
@@ -75,7 +77,7 @@ class JointPooling:
         bands = torch.cat([each.bands for each in pairs])
         odds = vectors.new_empty(len(vectors), self._labels)
         for index, band in enumerate(self._bands):
-            for rows in (bands == index).nonzero()[:, 0].split(_BLOCK_PAIRS):
+            for rows in (bands == index).nonzero()[:, 0].split(_BLOCK_PAIRS * block_scale(vectors.device)):
                 if len(rows):
                     odds[rows] = band.log_odds(band.log_joint(vectors[rows] @ self._whitening.T))
         return list(map(as_table, odds.split([len(each.governors) for each in pairs]), pairs))
@@ -86,7 +88,7 @@ class JointPooling:
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
-        pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
+        pair = Pairs(*torch.tensor([[dependent], [governor]], device=scores.device))
         band = self._bands[int(pair.bands)]
         with torch.enable_grad():
             start = torch.linalg.solve_triangular(self._whitening, band.no_arc_mean[:, None], upper=False).T

@@ -231,8 +231,7 @@ def _predict(
             name: Candidates.read(list(map(readers[name].read, captured)) if name in readers else usual, each, labels)
             for name, each in poolings.items()
         }
-        for place, index in enumerate(indices):
-            predictions.add(index, {name: candidates[place] for name, candidates in read.items()}, decoder)
+        predictions.add(indices, read, decoder)
     return predictions
 
 

@@ -19,7 +19,7 @@ from ipbp_core.controls.probing import Schedule
 from ipbp_core.controls.ranking import require_weight
 from ipbp_core.controls.tally import Tally
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.treebank import Example, Files, PathLike, Treebank, read_treebank, warn_if_seen
+from ipbp_core.corpus.treebank import SAMPLES, Example, Files, PathLike, Treebank, read_treebank, warn_if_seen
 from ipbp_core.devices import choose_device
 from ipbp_core.errors import InputError, quoted, require_choice, require_range
 from ipbp_core.estimation.histograms import Grid
@@ -48,7 +48,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_BUILT_IN = Path(__file__).parent.parent / "controls" / "samples.conllu"
 _PILOT_SENTENCES = 100
 _SAMPLES = 4
 _SAMPLE_WORDS = 20
@@ -259,7 +258,7 @@ def _notes(
 
 
 def _built_in(relations: Sequence[str], controls: Controls) -> list[Instance]:
-    examples = enumerate(read_treebank(_BUILT_IN).examples)
+    examples = enumerate(read_treebank(SAMPLES).examples)
     return [x for at, each in examples for name in relations for x in controls.instances(each, at, name, SETS)]
 
 

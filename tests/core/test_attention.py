@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 
 from ipbp_core import ModelError
 from ipbp_core.attention import loading
-from ipbp_core.attention.alignment import Aligner, Alignment, pool_pieces
+from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.scoring import Scorer, load_model
 from tests.tiny_models import CAUSAL, FAMILIES, byte_level, save_model, word_piece
 
@@ -73,7 +73,8 @@ def test_batching_returns_each_sentence_under_its_own_index(tiny_bert):
 )
 def test_pieces_pool_on_both_axes(how, expected):
     alignment = Alignment((0, 0, 0, 0), ((0,), (1, 2), (3,)))
-    assert pool_pieces(torch.arange(16.0).view(1, 4, 4), alignment, how)[..., 0].tolist() == expected
+    members = piece_memberships([alignment, Alignment((0,) * 9, ((0,), (8,)))], CPU)[0]
+    assert PieceScores(torch.arange(16.0).view(1, 4, 4), members).by_word(how)[..., 0].tolist() == expected
 
 
 WORD_PIECE, BYTE_LEVEL = word_piece(), byte_level()

@@ -273,7 +273,7 @@ def test_a_setting_that_does_not_fit_the_pooling_is_refused(probe, settings, mes
 
 def test_a_parse_names_its_settings_and_says_when_they_are_uncalibrated(probe):
     usual, other = (probe.parse("the fox saw a hen", pooling="ipbp-mixed", alpha=alpha) for alpha in (0.5, 0.1))
-    assert other.origin.endswith("budget 16, alpha 0.1, orientation original")
+    assert other.origin.endswith("budget 16, alpha 0.1, orientation original, precision float32")
     assert ["default settings" in " ".join(each.notes) for each in (usual, other)] == [False, True]
 
 

@@ -14,6 +14,7 @@ from ipbp_core.options import (
     FormsName,
     PiecesName,
     PoolingName,
+    PrecisionName,
     ScoresName,
 )
 
@@ -72,6 +73,7 @@ class FitOrder(_Learning, _Scores):
     """The new probe's id; by default made from the model's and the treebank's."""
     controls: bool = False
     control_limit: Count | None = None
+    precision: PrecisionName | None = None
     language: Text | None = None
     licence: Text | None = None
     credit: Text | None = None

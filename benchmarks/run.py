@@ -1,0 +1,79 @@
+"""Every speed target, each beside the bare model in the same run. It prints a Markdown table.
+
+Each part runs in a process of its own, so that its peak memory is its own. A figure is the median of its repeats, with
+their range in brackets.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import torch
+
+from ipbp_core.attention.precision import has_bfloat16
+
+PARTS = ("fit", "densities", "parsing", "serving")
+
+
+def run(script: str, *arguments: object) -> dict[str, Any]:
+    command = [sys.executable, str(Path(__file__).with_name(f"{script}.py")), *map(str, arguments)]
+    result: dict[str, Any] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    print(script, *arguments, json.dumps(result), file=sys.stderr)
+    return result
+
+
+def summary(values: list[float]) -> str:
+    return f"{median(values):.3g}" + f" ({min(values):.3g} to {max(values):.3g})" * (len(values) > 1)
+
+
+def row(work: str, target: str, values: list[float], unit: str) -> None:
+    print(f"| {work} | {target} | {summary(values)} {unit} | {len(values)} |", flush=True)
+
+
+def fits(train: str, repeats: int) -> None:
+    whole = [run("fit", train) for _ in range(repeats)]
+    row("Whole fit, float32", "at most 1.2", [each["ratio"] for each in whole], "× bare")
+    if has_bfloat16(torch.device("cpu")):
+        halved = [run("fit", train, "--precision", "auto")["ratio"] for _ in range(repeats)]
+        row("Whole fit, `--precision auto`", "at most 0.5", halved, "× bare")
+    else:
+        print("| Whole fit, `--precision auto` | at most 0.5 | Not run: this processor has no bfloat16 | 0 |")
+    tenth = [run("fit", train, "--share", 0.1) for _ in range(repeats)]
+    for name, key, target in (("peak memory", "peak_gb", 1.1), ("time", "seconds", 11)):
+        ratios = [large[key] / small[key] for large, small in zip(whole, tenth, strict=True)]
+        row(f"Ten times the sentences, {name}", f"at most {target}", ratios, "×")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("train")
+    parser.add_argument("dev")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--fit-repeats", type=int, default=2)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    given = parser.parse_args()
+    print("| Work | Target | Measured | Repeats |\n|---|---|---|---|")
+    if "fit" in given.only:
+        fits(given.train, given.fit_repeats)
+    if "densities" in given.only:
+        found = run("densities", given.train, "--repeats", given.repeats)
+        row("Densities and MI, against the paper's dense estimator", "at least 100", found["dense_ratios"], "× faster")
+        row("Densities and MI, against KDEpy's FFTKDE", "at least 2", found["kdepy_ratios"], "× faster")
+    if "parsing" in given.only:
+        ratios = [run("parsing", given.dev)["ratio"] for _ in range(given.repeats)]
+        row("Parsing the dev split, `joint`, `--precision auto`", "at most 1.0", ratios, "× bare")
+    if "serving" in given.only:
+        found = run("serving", given.train, "--repeats", given.repeats)
+        row("`POST /parse`, 25 words, warm", "at most 1.5", found["parse_ratios"], "× bare")
+        row("`ipbp --help`", "", found["help"], "s")
+        row("From `ipbp serve` to the drawn heatmap", "", found["first_heatmap"], "s")
+        row("Drawing a 1,024-head heatmap", "", found["large_heatmap"], "s")
+        row("From a click on it to that head's densities", "", found["large_click"], "s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, and one parse."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import httpx
+import torch
+from many_heads import save_wide_model
+from playwright.sync_api import Page, sync_playwright
+from transformers import AutoModel, AutoTokenizer
+
+from ipbp_core import Probe
+
+IPBP = [sys.executable, "-m", "ipbp_cli"]
+WORDS = (
+    "After the storm had passed , the old ferry that we took every summer crossed the river twice and brought the "
+    "children safely home ."
+)
+REQUESTS = 20
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+@contextmanager
+def server(home: str) -> Iterator[str]:
+    environment = os.environ | {"IPBP_HOME": home, "IPBP_DEVICE": "cpu"}
+    with subprocess.Popen(
+        [*IPBP, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True, env=environment
+    ) as process:
+        try:
+            yield next(found[1] for line in process.stderr or () if (found := re.match(r"Dashboard: (\S+)", line)))
+        finally:
+            process.kill()
+
+
+def show_heatmap(page: Page, address: str) -> None:
+    page.goto(address)
+    page.wait_for_selector("#heads-heatmap .hm image")
+
+
+def click_heatmap(page: Page) -> float:
+    page.wait_for_selector("#heads-density .legendtext")
+    before, area = page.inner_text("#heads-title"), page.locator("#heads-heatmap .nsewdrag")
+    page.wait_for_timeout(1000)
+    area.hover()
+    page.wait_for_selector("#heads-heatmap .hovertext")
+    changed = "before => document.getElementById('heads-title').innerText !== before"
+    return seconds(lambda: (area.click(), page.wait_for_function(changed, arg=before)))
+
+
+def parse_ratios(address: str, repeats: int) -> dict[str, list[float]]:
+    """Requests and bare passes take turns, with a pause in which the other process's threads go to sleep."""
+    name = "FacebookAI/roberta-base"
+    network = AutoModel.from_pretrained(name, dtype=torch.float32).eval()
+    inputs = AutoTokenizer.from_pretrained(name)(WORDS, return_tensors="pt")
+    client = httpx.Client(base_url=address, trust_env=False, timeout=None)
+
+    def rested(work: Callable[[], object]) -> float:
+        time.sleep(0.05)
+        return seconds(work)
+
+    def request() -> None:
+        assert len(client.post("/api/v1/parse", json={"text": WORDS}).json()["sentences"][0]["words"]) == 25
+
+    request()
+    found: dict[str, list[float]] = {"parse_seconds": [], "bare_seconds": [], "parse_ratios": []}
+    for _ in range(repeats):
+        with torch.inference_mode():
+            turns = [(rested(request), rested(lambda: network(**inputs))) for _ in range(REQUESTS)]
+        parse, bare = map(median, zip(*turns, strict=True))
+        for values, value in zip(found.values(), (parse, bare, parse / bare), strict=True):
+            values.append(value)
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("treebank")
+    parser.add_argument("--repeats", type=int, default=3)
+    given = parser.parse_args()
+    found: dict[str, list[float]] = {"help": [], "first_heatmap": [], "large_heatmap": [], "large_click": []}
+    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        Probe.fit(given.treebank, save_wide_model(Path(home) / "model"), limit=100).save(Path(home) / "probes" / "wide")
+        browser = playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")))
+        for _ in range(given.repeats):
+            found["help"].append(seconds(lambda: subprocess.run([*IPBP, "--help"], capture_output=True, check=True)))
+            with browser.new_page() as page:
+                start = time.perf_counter()
+                with server(home) as address:
+                    show_heatmap(page, address)
+                    found["first_heatmap"].append(time.perf_counter() - start)
+        with server(home) as address:
+            found |= parse_ratios(address, given.repeats)
+            for _ in range(given.repeats):
+                with browser.new_page() as page:
+                    found["large_heatmap"].append(seconds(lambda: show_heatmap(page, f"{address}/?probe=wide")))
+                    found["large_click"].append(click_heatmap(page))
+    print(json.dumps(found, indent=2))
+
+
+if __name__ == "__main__":
+    main()
