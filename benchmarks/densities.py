@@ -30,7 +30,8 @@ Estimator = Callable[[torch.Tensor, torch.Tensor, float], torch.Tensor]
 
 def dense(samples: torch.Tensor, points: torch.Tensor, bandwidth: float) -> torch.Tensor:
     """The paper's appendix A: one matrix with every kernel at every grid point."""
-    return torch.exp(-0.5 * ((points[:, None] - samples) / bandwidth).square()).mean(1)
+    exponents = -0.5 * ((points[:, None] - samples) / bandwidth).square()
+    return exponents.clamp_(min=-80).exp_().mean(1)  # a CPU is slow at underflow, which is not the method's fault
 
 
 def kdepy(samples: torch.Tensor, points: torch.Tensor, bandwidth: float) -> torch.Tensor:

@@ -24,9 +24,11 @@ def main() -> None:
         kept = sorted(random.Random(0).sample(range(len(blocks)), round(given.share * len(blocks))))
         path.write_text("\n\n".join(blocks[index] for index in kept) + "\n\n")
         del blocks
-        bare = BarePasses(given.model, given.bare_every)
-        result = bare.measure(lambda: Probe.fit(path, given.model, device="cpu", precision=given.precision))
-    print(json.dumps(result | {"sentences": len(kept)}, indent=2))
+        bare, fitted = BarePasses(given.model, given.bare_every), []
+        result = bare.measure(
+            lambda: fitted.append(Probe.fit(path, given.model, device="cpu", precision=given.precision))
+        )
+    print(json.dumps(result | {"sentences": len(kept), "precision": fitted[0].record.settings.precision}, indent=2))
 
 
 if __name__ == "__main__":

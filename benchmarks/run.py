@@ -38,8 +38,13 @@ def fits(train: str, repeats: int) -> None:
     whole = [run("fit", train) for _ in range(repeats)]
     row("Whole fit, float32", "at most 1.2", [each["ratio"] for each in whole], "× bare")
     if has_bfloat16(torch.device("cpu")):
-        halved = [run("fit", train, "--precision", "auto")["ratio"] for _ in range(repeats)]
-        row("Whole fit, `--precision auto`", "at most 0.5", halved, "× bare")
+        halved = [run("fit", train, "--precision", "auto") for _ in range(repeats)]
+        row(
+            f"Whole fit, `--precision auto`, here {halved[0]['precision']}",
+            "at most 0.5",
+            [x["ratio"] for x in halved],
+            "× bare",
+        )
     else:
         print("| Whole fit, `--precision auto` | at most 0.5 | Not run: this processor has no bfloat16 | 0 |")
     tenth = [run("fit", train, "--share", 0.1) for _ in range(repeats)]
@@ -57,15 +62,14 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     given = parser.parse_args()
     print("| Work | Target | Measured | Repeats |\n|---|---|---|---|")
-    if "fit" in given.only:
-        fits(given.train, given.fit_repeats)
     if "densities" in given.only:
         found = run("densities", given.train, "--repeats", given.repeats)
         row("Densities and MI, against the paper's dense estimator", "at least 100", found["dense_ratios"], "× faster")
         row("Densities and MI, against KDEpy's FFTKDE", "at least 2", found["kdepy_ratios"], "× faster")
     if "parsing" in given.only:
-        ratios = [run("parsing", given.dev)["ratio"] for _ in range(given.repeats)]
-        row("Parsing the dev split, `joint`, `--precision auto`", "at most 1.0", ratios, "× bare")
+        runs = [run("parsing", given.dev) for _ in range(given.repeats)]
+        work = f"Parsing the dev split, `joint`, `--precision auto`, here {runs[0]['precision']}"
+        row(work, "at most 1.0", [each["ratio"] for each in runs], "× bare")
     if "serving" in given.only:
         found = run("serving", given.train, "--repeats", given.repeats)
         row("`POST /parse`, 25 words, warm", "at most 1.5", found["parse_ratios"], "× bare")
@@ -73,6 +77,8 @@ def main() -> None:
         row("From `ipbp serve` to the drawn heatmap", "", found["first_heatmap"], "s")
         row("Drawing a 1,024-head heatmap", "", found["large_heatmap"], "s")
         row("From a click on it to that head's densities", "", found["large_click"], "s")
+    if "fit" in given.only:
+        fits(given.train, given.fit_repeats)
 
 
 if __name__ == "__main__":

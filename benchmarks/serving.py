@@ -38,7 +38,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 @contextmanager
 def server(home: str) -> Iterator[str]:
-    environment = os.environ | {"IPBP_HOME": home, "IPBP_DEVICE": "cpu"}
+    environment = os.environ | {"IPBP_HOME": home, "IPBP_DEVICE": "cpu", "IPBP_PRECISION": "float32"}
     with subprocess.Popen(
         [*IPBP, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True, env=environment
     ) as process:

@@ -147,6 +147,14 @@ def accumulate(
     return scorer, statistics
 
 
+def require_room_for_untrained(model: AttentionModel) -> None:
+    """Call it before the long pass."""
+    if model.placed:
+        raise InputError(
+            "The random-weights control needs a second model, which IPBP_DEVICE_MAP cannot place. Leave it out."
+        )
+
+
 def untrained(real: Scorer, training: Training) -> tuple[AttentionModel, Training]:
     """The random-weights control: the same architecture with untrained weights, to be read in the same way."""
     model = real.model

@@ -8,7 +8,17 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ipbp_core.accumulating import Training, accumulate, label_records, leading, prepared, sample, shuffled, untrained
+from ipbp_core.accumulating import (
+    Training,
+    accumulate,
+    label_records,
+    leading,
+    prepared,
+    require_room_for_untrained,
+    sample,
+    shuffled,
+    untrained,
+)
 from ipbp_core.analysis.evaluation import Read, read_batch, score_model_free_controls, score_poolings
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.corpus.sentence import main_script
@@ -59,6 +69,8 @@ def fit(
     train: Treebank, held_out: Treebank | None, model: AttentionModel, options: FitOptions, cluster: Any = None
 ) -> Contents:
     """`cluster` is a Dask client."""
+    if options.controls:
+        require_room_for_untrained(model)
     train = prepared(runnable(train, model, strict=options.strict), options)
     held_out = held_out and runnable(held_out, model, strict=options.strict)
     if held_out:

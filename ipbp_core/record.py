@@ -33,7 +33,7 @@ class Origin(Frozen):
     alpha: float | None
     """Null except under `ipbp-mixed`."""
     orientation: OrientationName | None
-    precision: str
+    precision: str = "float32"
     """That the model ran in."""
 
     @property

@@ -15,6 +15,7 @@ from ipbp_core.options import PiecesName, PrecisionName, ScoresName
 from ipbp_core.passes import Resumable, steps
 from ipbp_core.record import ModelRecord, TreebankRecord
 from ipbp_core.scores import AttentionScores, Batch, centred
+from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:
     from ipbp_core.attention.alignment import PieceScores
@@ -29,7 +30,10 @@ def load_model(
     from ipbp_core.attention.loading import load_checkpoint
     from ipbp_core.attention.model import AttentionModel
 
-    return AttentionModel(load_checkpoint(name, revision=revision, random_seed=random_seed), device)
+    device_map = Settings.read().device_map if device.type != "cpu" and random_seed is None else None
+    return AttentionModel(
+        load_checkpoint(name, revision=revision, random_seed=random_seed, device_map=device_map), device
+    )
 
 
 def pattern_reader(model: AttentionModel) -> PatternReader:

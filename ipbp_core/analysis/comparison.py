@@ -127,8 +127,9 @@ def compare(
         "The probes were fitted on different sentences, so a difference need not come from the models.": (
             one.treebank.checksum != other.treebank.checksum
         ),
-        "The probes pool pieces, centre scores or treat subtypes in different ways.": any(
-            getattr(one.settings, name) != getattr(other.settings, name) for name in ("pieces", "scores", "subtypes")
+        "The probes differ in pieces, centring, subtypes or precision.": any(
+            getattr(one.settings, name) != getattr(other.settings, name)
+            for name in ("pieces", "scores", "subtypes", "precision")
         ),
         "A probe has no held-out scores, so accuracy is not compared.": not accuracy,
         "Accuracy was scored on different sentences.": (

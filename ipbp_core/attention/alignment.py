@@ -33,8 +33,9 @@ class Aligner:
         self._unknown_id = unknown_id
 
     def count(self, words: Sequence[str]) -> int:
-        """The tokenizer's own pieces, which is quicker than aligning them and nearly the same number."""
-        return len(self._tokenizer.encode(" ".join(words)))
+        """The pieces of `align`, less any for words that the tokenizer drops. It is quicker than aligning."""
+        added = self._tokenizer.encode(" ".join(words)).special_tokens_mask
+        return len(added) + (added[:1] != [1])
 
     def pieces(self, words: Sequence[str]) -> list[tuple[str, ...]]:
         """Each word's pieces as text, without the tokenizer's marks for where a word starts or goes on."""

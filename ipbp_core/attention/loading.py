@@ -16,7 +16,6 @@ from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.errors import ModelError, quoted
-from ipbp_core.settings import Settings
 
 _FULL_NAMES = {
     "roberta-base": "FacebookAI/roberta-base",
@@ -34,9 +33,13 @@ class Checkpoint:
     network: Any
     tokenizer: Any
     random_seed: int | None
+    placed: bool
+    """Whether a device map has put it on its devices."""
 
 
-def load_checkpoint(name: str, *, revision: str | None = None, random_seed: int | None = None) -> Checkpoint:
+def load_checkpoint(
+    name: str, *, revision: str | None = None, random_seed: int | None = None, device_map: str | None = None
+) -> Checkpoint:
     """The model's encoder or decoder stack. With `random_seed`, the same architecture with untrained weights."""
     folder = Path(name).expanduser()
     local = bool(name) and _is_folder(folder)
@@ -45,16 +48,18 @@ def load_checkpoint(name: str, *, revision: str | None = None, random_seed: int 
         try:
             try:
                 # The cache goes first, so that a model fetched once opens quickly and with no network.
-                network, tokenizer = _load(name, random_seed, revision=revision, local_files_only=True)
+                network, tokenizer = _load(name, random_seed, device_map, revision=revision, local_files_only=True)
             except Exception:
                 if local:
                     raise
-                network, tokenizer = _load(name, random_seed, revision=revision)
+                network, tokenizer = _load(name, random_seed, device_map, revision=revision)
         except ModelError:
             raise
         except Exception as error:  # transformers raises many types for one cause
             raise ModelError(_explain(name, error, local=local)) from error
-    return Checkpoint(name, None if local else _cached_revision(name, revision), network, tokenizer, random_seed)
+    return Checkpoint(
+        name, None if local else _cached_revision(name, revision), network, tokenizer, random_seed, bool(device_map)
+    )
 
 
 def _is_folder(path: Path) -> bool:
@@ -64,7 +69,7 @@ def _is_folder(path: Path) -> bool:
         return False
 
 
-def _load(name: str, random_seed: int | None, **source: Any) -> tuple[Any, Any]:
+def _load(name: str, random_seed: int | None, device_map: str | None, **source: Any) -> tuple[Any, Any]:
     config = AutoConfig.from_pretrained(name, trust_remote_code=False, **source)
     tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **source)
     if not hasattr(tokenizer, "backend_tokenizer"):
@@ -75,7 +80,7 @@ def _load(name: str, random_seed: int | None, **source: Any) -> tuple[Any, Any]:
     # The checkpoint's own dtype can be float16, in which some models' scores overflow.
     options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
     if random_seed is None:
-        if device_map := Settings.read().device_map:
+        if device_map:
             if not find_spec("accelerate"):
                 raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
             options["device_map"] = device_map

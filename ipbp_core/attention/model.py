@@ -31,13 +31,12 @@ class AttentionModel:
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.name, self.revision, self.device = checkpoint.name, checkpoint.revision, device
         self._settings, self.random_seed = Settings.read(), checkpoint.random_seed
-        self._placed = bool(self._settings.device_map) and self.random_seed is None  # accelerate has put it in place
+        self.placed = checkpoint.placed
         try:
-            self.network = checkpoint.network if self._placed else checkpoint.network.to(device)
+            self.network = checkpoint.network if self.placed else checkpoint.network.to(device)
         except torch.OutOfMemoryError:
-            raise ModelError(
-                f"{self.name} does not fit in the {device.type} device. Set IPBP_DEVICE_MAP=auto."
-            ) from None
+            remedy = "Set IPBP_DEVICE_MAP=auto" if self.random_seed is None else "Leave out the random-weights control"
+            raise ModelError(f"The {device.type} device has no room for {self.name}. {remedy}.") from None
         self.precision = "float32"
         self._room = 1.0 if device.type == "cpu" else _GPU_ROOM
         """The batch budgets' factor, which is halved whenever memory runs out."""
@@ -96,7 +95,7 @@ class AttentionModel:
 
     def halve_weights(self) -> None:
         """Keep the linear maps in bfloat16, so that they are not rounded again for every batch."""
-        for module in () if self._placed else self.network.modules():
+        for module in () if self.placed else self.network.modules():
             if isinstance(module, torch.nn.Linear | Conv1D):
                 module.bfloat16()
 
@@ -131,8 +130,8 @@ class AttentionModel:
         """Why the sentence cannot be run whole, if it cannot."""
         if reason := self._settings.too_many_words(words):
             return reason
-        # Aligning adds at most a piece for ROOT and one for each word, so most sentences need only be counted.
-        roomy = self._aligner.count(words) + len(words) < self.max_pieces
+        # Aligning adds at most a piece for each word, so most sentences need only be counted.
+        roomy = self._aligner.count(words) + len(words) <= self.max_pieces
         if not roomy and (pieces := len(self.align(words).ids)) > self.max_pieces:
             setter = "IPBP_MAX_PIECES" if self.max_pieces == self._settings.max_pieces else self.name
             return f"it has {pieces:,} subword pieces, and {setter} allows {self.max_pieces:,}"

@@ -7,7 +7,15 @@ from typing import Literal
 
 import torch
 
-from ipbp_core.accumulating import Training, accumulate, label_records, prepared, shuffled, untrained
+from ipbp_core.accumulating import (
+    Training,
+    accumulate,
+    label_records,
+    prepared,
+    require_room_for_untrained,
+    shuffled,
+    untrained,
+)
 from ipbp_core.analysis.accuracy import Marks, next_word, score
 from ipbp_core.analysis.bootstrap import Bootstrap
 from ipbp_core.analysis.depth import layer_against_depth
@@ -87,6 +95,8 @@ def study_baselines(
     Method("ipbp-mixed", budget, alpha)
     treebanks = [read_treebank(files, strict=strict) for files in (train, held_out)]
     network = load_model(str(model), choose_device(device))
+    if random_weights:
+        require_room_for_untrained(network)
     fitted, tested = (runnable(treebank, network, strict=strict) for treebank in treebanks)
     fitted = prepared(fitted, training)
     warn_if_seen(fitted, tested)

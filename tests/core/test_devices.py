@@ -8,10 +8,13 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch.overrides import TorchFunctionMode
 
-from ipbp_core import ModelError, Probe, device_check
+from ipbp_core import InputError, ModelError, Probe, device_check
 from ipbp_core.attention import model as model_module
 from ipbp_core.attention import precision
+from ipbp_core.attention.loading import load_checkpoint
 from ipbp_core.attention.precision import score_error, settle_precision
+from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.fitting import FitOptions, fit
 from ipbp_core.scoring import load_model, pattern_reader
 from tests import grammar
 from tests.core.test_attention import CPU, LONG, SHORT
@@ -81,13 +84,25 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, 
         scores_of(model, sentences)
 
 
-def test_a_device_map_gives_the_same_scores(tiny_bert, monkeypatch):
-    expected = scores_of(load_model(str(tiny_bert), CPU))
-    monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
-    torch.testing.assert_close(scores_of(load_model(str(tiny_bert), CPU)), expected, atol=1e-4, rtol=1e-4)
+def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_file, monkeypatch):
+    placed = model_module.AttentionModel(load_checkpoint(str(tiny_bert), device_map="cpu"), CPU)
+    torch.testing.assert_close(scores_of(placed), scores_of(load_model(str(tiny_bert), CPU)))
+    with pytest.raises(InputError, match="second model"):
+        fit(read_treebank(dev_file), None, placed, FitOptions(controls=True))
     monkeypatch.setattr("ipbp_core.attention.loading.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="large-models"):
-        load_model(str(tiny_bert), CPU)
+        load_checkpoint(str(tiny_bert), device_map="auto")
+    monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
+    assert not load_model(str(tiny_bert), CPU).placed  # asking for the CPU means the CPU
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2"])
+def test_groups_are_made_of_whole_batches(tmp_path, family):
+    model = load_model(str(save_model(tmp_path, family)), CPU)
+    sentences = [[row[0] for row in rows] for rows in grammar.sentences(600)]
+    lengths = {index: len(model.align(words).ids) for index, words in enumerate(sentences)}
+    within = [batch for group in model.groups(sentences) for batch in model.batches({x: lengths[x] for x in group})]
+    assert within == list(model.batches(lengths))
 
 
 def test_transfers_between_devices_do_not_grow_with_each_sentence(tiny_bert, tmp_path):
@@ -119,6 +134,6 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
     result = json.loads(printed)
     assert (code, result["checked"]["precision"], result["reference"]["precision"]) == (0, "bfloat16", "float32")
     assert result["information_change"] > 0
-    fit, seeds = Probe.fit, iter([1, 0])
-    monkeypatch.setattr(device_check.Probe, "fit", lambda *a, **k: fit(*a, **k | {"limit": 100, "seed": next(seeds)}))
+    real, seeds = Probe.fit, iter([1, 0])
+    monkeypatch.setattr(device_check.Probe, "fit", lambda *a, **k: real(*a, **k | {"limit": 100, "seed": next(seeds)}))
     assert "differ by more than rounding" in ipbp(*command)[0]
