@@ -97,9 +97,10 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
         ),
         Claim(
             claim="Relations higher in the tree sit in later layers.",
-            verdict=verdict([best.pearson_interval]),
+            # With ten points the bootstrap is too sure of itself, so the exact test must agree.
+            verdict=verdict([best.pearson_interval if best.pearson_p is not None and best.pearson_p < 0.05 else None]),
             evidence=best.reason
-            or f"Over the {best.labels} best labels, r = {figure(best.pearson_r, best.pearson_interval, 2)} and "
-            f"ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
+            or f"Over the {best.labels} best labels, r = {figure(best.pearson_r, best.pearson_interval, 2)}, "
+            f"p = {figure(best.pearson_p, digits=3)} and ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
         ),
     )

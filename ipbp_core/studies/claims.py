@@ -13,7 +13,7 @@ Verdict = Literal["held", "failed", "not shown"]
 class Claim(Frozen):
     claim: str
     verdict: Verdict
-    """`held` if every 95% interval lies on the claim's side of 0, and `failed` if one lies on the other."""
+    """`held` only if every 95% interval lies on the claim's side of 0, `failed` only if one lies on the other."""
     evidence: str
 
 
