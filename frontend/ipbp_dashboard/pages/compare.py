@@ -154,7 +154,7 @@ def _heads(found: Json, *, hide_noise: bool) -> list[Any]:
         "The heads that moved most",
         f"With the standard error from sampling. Bold is beyond noise: over {heads['threshold']:.1f} standard errors, "
         f"which {heads['beyond_noise']:,} of {difference.size:,} cells are.",
-        ui.table(("Label", "Head", "First", "Second", "Difference"), rows),
+        ui.table(("Label", "Head", "First", "Second", "Change"), rows),
         html.P(
             "Heads correspond only if one model was trained from the other. Another training run’s noise is not "
             "counted.",
