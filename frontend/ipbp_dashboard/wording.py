@@ -65,6 +65,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def treebanks_of(order: Json) -> str:
+    """A job names one treebank or several."""
+    return order["treebank"] if isinstance(order["treebank"], str) else " + ".join(order["treebank"])
+
+
 def held_out_name(record: Json) -> str:
     held_out = record["held_out"]
     source = "held back from" if held_out["from_training"] else "of"

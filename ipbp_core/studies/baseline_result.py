@@ -6,9 +6,10 @@ from ipbp_core.analysis.bootstrap import Interval
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.direction import Direction
 from ipbp_core.options import DecoderName, PiecesName, ScoresName
-from ipbp_core.record import Frozen, ModelRecord, TreebankRecord
+from ipbp_core.record import Frozen
 from ipbp_core.studies.claims import Claim, claims_table
-from ipbp_core.tables import csv_table, figure, markdown_table, markdown_text
+from ipbp_core.studies.result import StudyResult, listed
+from ipbp_core.tables import figure, markdown_table, markdown_text
 
 
 class BaselineSettings(Frozen):
@@ -61,13 +62,8 @@ class HeadImportance(Frozen):
     """Over the classes that are not rare."""
 
 
-class BaselineStudy(Frozen):
-    format_version: Literal[1] = 1
+class BaselineStudy(StudyResult):
     study: Literal["baselines"] = "baselines"
-    package_version: str
-    model: ModelRecord
-    train: TreebankRecord
-    held_out: TreebankRecord
     settings: BaselineSettings
     rows: tuple[MethodRow, ...]
     variants: tuple[MethodRow, ...]
@@ -83,11 +79,10 @@ class BaselineStudy(Frozen):
 
     def to_csv(self) -> str:
         """The main table and the variants."""
-        origin = {"model": self.model.name, "train": self.train.name, "held_out": self.held_out.name}
-        return csv_table(dict(row) | origin | dict(self.settings) for row in (*self.rows, *self.variants))
+        return self._csv((*self.rows, *self.variants), self.settings)
 
     def to_markdown(self) -> str:
-        settings = ", ".join(f"{name} {value}" for name, value in self.settings if value is not None)
+        settings = listed(self.settings)
         parts = [
             f"# Baselines for {markdown_text(self.model.name)}",
             markdown_text(

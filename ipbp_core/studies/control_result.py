@@ -4,8 +4,9 @@ from typing import Literal
 
 from ipbp_core.analysis.bootstrap import Interval
 from ipbp_core.options import DirectionName, RankingName, SetName
-from ipbp_core.record import Frozen, ModelRecord, TreebankRecord
+from ipbp_core.record import Frozen, TreebankRecord
 from ipbp_core.studies.claims import Claim
+from ipbp_core.studies.result import StudyResult
 
 BySet = dict[SetName, list[float]]
 """A figure for every head, layer by layer, for each set that has instances."""
@@ -106,13 +107,8 @@ class Sample(Frozen):
     dependent: int
 
 
-class ControlFindings(Frozen):
-    format_version: Literal[1] = 1
+class ControlFindings(StudyResult):
     study: Literal["controls"] = "controls"
-    package_version: str
-    model: ModelRecord
-    train: TreebankRecord
-    held_out: TreebankRecord
     coreference: TreebankRecord | None
     """The file that was split by document for `coref`, if one was named."""
     settings: ControlSettings

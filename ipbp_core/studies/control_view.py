@@ -13,7 +13,8 @@ from ipbp_core.options import ALL_RELATIONS, CONTROL_TASKS, HELD_OUT_SETS, Contr
 from ipbp_core.record import Frozen
 from ipbp_core.studies.claims import claims_table
 from ipbp_core.studies.control_result import BySet, Consistency, ControlFindings, HeadFigures
-from ipbp_core.tables import csv_table, figure, markdown_table, markdown_text
+from ipbp_core.studies.result import listed
+from ipbp_core.tables import figure, markdown_table, markdown_text
 
 _SET_TITLES = {
     "real": "real instances",
@@ -83,11 +84,10 @@ class ControlStudy(ControlFindings):
         )
 
     def to_csv(self) -> str:
-        origin = {"model": self.model.name, "train": self.train.name, "held_out": self.held_out.name}
-        return csv_table(dict(row) | origin | dict(self.settings) for row in self.rows)
+        return self._csv(self.rows, self.settings)
 
     def to_markdown(self) -> str:
-        settings = ", ".join(f"{name} {value}" for name, value in self.settings if value is not None)
+        settings = listed(self.settings)
         about = (
             f"Heads were ranked on {self.train.sentences:,} sentences of {self.train.name} and scored on "
             f"{self.held_out.sentences:,} of {self.held_out.name}. Relations: {', '.join(self.relations)}. "

@@ -9,7 +9,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json
 from ipbp_dashboard.figures.accuracy import confusion_matrix
 from ipbp_dashboard.trees import drawn
-from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, figure, head_name, method_name
+from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, figure, head_name, method_name, treebanks_of
 
 PATH, TITLE = "/examples", "Examples"
 _VIEWS = {"sentences": "Sentences", "confusion": "Confusions", "pairs": "A head’s strongest pairs"}
@@ -81,7 +81,7 @@ def _job_name(job: Json) -> str:
     order = job["request"]
     if job["kind"] == "fit":
         return f"Held out in the fit: {order['held_out'] or format(order['split'], '.0%')}"
-    treebanks = order["treebank"] if isinstance(order["treebank"], str) else " + ".join(order["treebank"])
+    treebanks = treebanks_of(order)
     return f"{treebanks}, {POOLINGS[order['pooling']].lower()}, {DECODERS[order['decoder']]}, {job['created'][:10]}"
 
 

@@ -11,7 +11,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, Json, probe_path
 from ipbp_dashboard.pages import ordering
-from ipbp_dashboard.wording import counted
+from ipbp_dashboard.wording import counted, treebanks_of
 
 PATH, TITLE = "/workbench", "Workbench"
 _LISTS = ("treebanks", "jobs", "probes")
@@ -125,7 +125,7 @@ def _jobs(jobs: list[Json]) -> list[Any]:
 
 def _job(job: Json) -> html.Div:
     order, state = job["request"], job["state"]
-    treebank = order["treebank"] if isinstance(order["treebank"], str) else " + ".join(order["treebank"])
+    treebank = treebanks_of(order)
     subject = order.get("name") or order.get("probe") or order["model"]
     if state in ("queued", "running"):
         actions = [html.Button("Cancel", className="link", **ui.data(method="POST", path=f"/jobs/{job['id']}/cancel"))]
