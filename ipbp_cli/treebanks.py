@@ -31,7 +31,7 @@ def get(
     lines = [found.credit, f"From {found.address}", f"Licence: {found.licence or 'not named in its README'}", ""]
     lines += notice[:_LICENCE_LINES] + ["[…]"] * (len(notice) > _LICENCE_LINES)
     print("\n".join(map(printable, lines)))
-    print_treebanks([treebanks.add(text, file, found.licence_text, **origin) for file, text in found.files.items()])
+    print_treebanks([treebanks.add(file, found.licence_text, **origin) for file in found.files])
 
 
 @app.command()
@@ -52,9 +52,10 @@ def add(file: File) -> None:
     """Keep a copy of a file, as uploading it does."""
     from ipbp_cli.reports import print_report
     from ipbp_core import treebanks
-    from ipbp_core.corpus.files import read_text
+    from ipbp_core.corpus.files import open_text
 
-    stored = treebanks.add(read_text(file), file.name)
+    with open_text(file) as opened:
+        stored = treebanks.add(opened)
     print_report(stored)
     print(f"Kept as {stored.id}.")
 

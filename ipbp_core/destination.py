@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ipbp_core.catalog import RECORD_FILE
@@ -42,7 +42,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], *, overwrite: bool) -
         raise _unwritable(folder, error) from None
 
 
-def place_folder(target: Path, files: Mapping[str, bytes], *, replace: bool) -> None:
+def place_folder(target: Path, files: Mapping[str, bytes | Iterable[bytes]], *, replace: bool) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=".saving-", dir=target.parent))
     new, old = staging / "new", staging / "old"
@@ -50,7 +50,7 @@ def place_folder(target: Path, files: Mapping[str, bytes], *, replace: bool) -> 
         new.mkdir()
         for name, content in files.items():
             with (new / name).open("wb") as stream:
-                stream.write(content)
+                stream.writelines([content] if isinstance(content, bytes) else content)
                 stream.flush()
                 os.fsync(stream.fileno())
         if target.exists():

@@ -1,11 +1,9 @@
 """What parsing returns, and its exports."""
 
-from collections.abc import Iterator
-
 from pydantic import Field
 
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.writing import with_tree
+from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.drawing.latex import latex_tree, to_latex
 from ipbp_core.drawing.svg import to_svg
 from ipbp_core.drawing.trees import draw_tree
@@ -59,7 +57,8 @@ class Parse(Origin):
     """Reasons to trust these trees less."""
 
     def to_conllu(self) -> str:
-        return "".join(self._blocks())
+        trees = (Tree(*zip(*((x.head, x.deprel) for x in each.words), strict=True)) for each in self.sentences)
+        return write_conllu([(each.source, tree) for each, tree in zip(self.sentences, trees, strict=True)])
 
     def to_svg(self) -> str:
         drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
@@ -72,8 +71,3 @@ class Parse(Origin):
 
     def _repr_svg_(self) -> str:
         return self.to_svg()
-
-    def _blocks(self) -> Iterator[str]:
-        for sentence in self.sentences:
-            tree = Tree(tuple(word.head for word in sentence.words), tuple(word.deprel for word in sentence.words))
-            yield with_tree(sentence.source, tree)

@@ -56,6 +56,7 @@ def load_probed_model(
         )
     if precision != "float32":
         settle_precision(model, precision, [each.words for each in read_treebank(SAMPLES).examples])
+    model.prepare_for_single_sentences()
     return model
 
 
@@ -95,7 +96,7 @@ def runnable(treebank: Treebank, model: AttentionModel, *, strict: bool) -> Tree
     ]
     if not kept:
         raise LimitError(f"Every sentence of {treebank.name} is too long. The first: {faults[0]}.")
-    report_skipped(faults, strict=strict)
+    report_skipped(faults, len(faults), strict=strict)
     return Treebank(treebank.name, kept, treebank.skipped + len(faults))
 
 

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.report import TreebankReport, report_on
 from ipbp_core.corpus.treebank import Treebank, parse_treebank
 from ipbp_core.destination import place_folder
@@ -36,17 +38,22 @@ class TreebankList(Frozen):
     """The ids of folders that hold no readable treebank, each with the cause."""
 
 
-def add(text: str, name: str, licence_text: str | None = None, **provenance: str | None) -> StoredTreebank:
+def add(file: TextFile, licence_text: str | None = None, **provenance: str | None) -> StoredTreebank:
     """A file that is already kept under the same name is not kept twice, but a damaged copy is mended."""
-    report, content = report_on(text, name), text.encode()
-    digest = hashlib.sha256(content).hexdigest()
+    report, name, hashing = report_on(file), file.name, hashlib.sha256()
+    for chunk in file.chunks():
+        hashing.update(chunk.encode())
+    digest = hashing.hexdigest()
     with _adding:
         same = next((x for x in listing().treebanks if (x.sha256, x.name) == (digest, name)), None)
         chosen = same.id if same else free_id(_ENDINGS.sub("", name), _folders(), "treebank")
         if same and not provenance and _is_whole(same):
             return same
         stored = StoredTreebank.model_validate(dict(report) | provenance | {"id": chosen, "sha256": digest})
-        files = {_TEXT_FILE: content, _REPORT_FILE: stored.model_dump_json(exclude={"id"}, indent=2).encode()}
+        files: dict[str, bytes | Iterable[bytes]] = {
+            _TEXT_FILE: map(str.encode, file.chunks()),
+            _REPORT_FILE: stored.model_dump_json(exclude={"id"}, indent=2).encode(),
+        }
         files |= {"LICENSE.txt": licence_text.encode()} if licence_text else {}
         try:
             place_folder(home() / "treebanks" / chosen, files, replace=bool(same))
@@ -59,7 +66,7 @@ def get(treebank_id: str) -> StoredTreebank:
     try:
         stored = json.loads((_folder(treebank_id) / _REPORT_FILE).read_bytes())
         return StoredTreebank.model_validate(stored | {"id": treebank_id})
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, RecursionError):
         raise _damaged(treebank_id, _REPORT_FILE) from None
 
 
@@ -79,11 +86,10 @@ def path_of(treebank_id: str) -> Path:
 
 def read(treebank_id: str, *, strict: bool = False) -> Treebank:
     """Under the name that it was uploaded with, which messages then use."""
-    try:
-        text = path_of(treebank_id).read_text(encoding="utf-8")
-    except (OSError, ValueError):
-        raise _damaged(treebank_id, _TEXT_FILE) from None
-    return parse_treebank(text, get(treebank_id).name, strict=strict)
+    if not _is_whole(stored := get(treebank_id)):
+        raise _damaged(treebank_id, _TEXT_FILE)
+    with path_of(treebank_id).open("rb") as stream:
+        return parse_treebank(TextFile(stream, stored.name, limited=False), strict=strict)
 
 
 def delete(treebank_id: str) -> None:
@@ -91,8 +97,11 @@ def delete(treebank_id: str) -> None:
 
 
 def _is_whole(stored: StoredTreebank) -> bool:
-    path = path_of(stored.id)
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == stored.sha256
+    try:
+        with path_of(stored.id).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == stored.sha256
+    except OSError:
+        return False
 
 
 def _folders() -> dict[str, Path]:

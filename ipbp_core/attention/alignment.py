@@ -108,9 +108,9 @@ class PieceScores:
 
     def by_word(self, how: str) -> Float[Tensor, "query key head"]:
         """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
-        scores, members = self.scores.permute(1, 2, 0), self.members
+        members = self.members
         if how == "mean":
             weights = members / members.sum(1, keepdim=True)
-            return weights @ (weights @ scores.flatten(1)).view(len(weights), *scores.shape[1:])
+            return (weights @ (self.scores @ weights.T)).permute(1, 2, 0).contiguous()
         chosen = (members if how == "first" else members.cumsum(1)).argmax(1)  # the first of equal values
-        return scores[chosen[:, None], chosen].contiguous()
+        return self.scores.permute(1, 2, 0)[chosen[:, None], chosen].contiguous()

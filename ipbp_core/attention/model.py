@@ -11,6 +11,7 @@ from transformers.pytorch_utils import Conv1D
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import capture
 from ipbp_core.attention.loading import Checkpoint
+from ipbp_core.attention.packing import pack_weights
 from ipbp_core.errors import ModelError
 from ipbp_core.options import PiecesName
 from ipbp_core.settings import Settings
@@ -18,7 +19,7 @@ from ipbp_core.settings import Settings
 Result = TypeVar("Result")
 
 _BATCH_PIECES = 1024
-_BATCH_SCORES = 40_000_000
+_BATCH_SCORES = 16_000_000
 _GPU_ROOM = 4.0
 _GROUP_PAIRS = 12_000
 # Stored probes hold a fingerprint of this sentence: it must never change.
@@ -98,6 +99,11 @@ class AttentionModel:
         for module in () if self.placed else self.network.modules():
             if isinstance(module, torch.nn.Linear | Conv1D):
                 module.bfloat16()
+
+    def prepare_for_single_sentences(self) -> None:
+        """Call it once the precision is settled."""
+        if not self.placed:
+            pack_weights(self.network)
 
     def computing(self) -> torch.autocast:
         """Within it, the linear maps run in the model's precision, and norms and sums stay in float32."""

@@ -1,4 +1,4 @@
-"""What a treebank says besides its trees: each word's tags, coreference, and where documents start."""
+"""What a treebank says besides its trees: each word's tags, and coreference."""
 
 import re
 from collections import defaultdict
@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ipbp_core.corpus.reading import FEATS, ID, LEMMA, MISC, UPOS
+from ipbp_core.corpus.blocks import FEATS, ID, LEMMA, MISC, UPOS
 from ipbp_core.corpus.sentence import Tree
 
 _ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
 # An opening, with its attributes and perhaps its own closing; or a closing. [1/2] marks a part of a split mention.
 _BRACKET = re.compile(r"\(([^-()\[]+)(\[\d+/\d+\])?[^()]*(\))?|([^-()\[]+)(\[\d+/\d+\])?\)")
-_NEW_DOCUMENT = re.compile(r"(?m)^#\s*newdoc\b")
 
 
 class Tag(NamedTuple):
@@ -26,10 +25,6 @@ _shared_tag = lru_cache(maxsize=1 << 16)(Tag)
 
 def read_tags(conllu: str) -> tuple[Tag, ...]:
     return tuple(_shared_tag(row[LEMMA], row[UPOS], row[FEATS]) for row in _rows(conllu) if row[ID].isdigit())
-
-
-def starts_document(conllu: str) -> bool:
-    return bool(_NEW_DOCUMENT.search(conllu))
 
 
 def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:

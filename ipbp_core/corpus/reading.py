@@ -1,178 +1,143 @@
-"""CoNLL-U, CoNLL-X and CoNLL-U Plus text to sentences, with each fault named by its line.
+"""CoNLL-U, CoNLL-X and CoNLL-U Plus to sentences, one at a time, with each fault named by its line.
 
 Rows are kept as written and not parsed into fields, so that they can be written back unchanged.
 """
 
+import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
+from unicodedata import normalize
 
+from ipbp_core.corpus.blocks import COLUMNS, DEPREL, FORM, HEAD, ID, Block, Blocks
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.sentence import Sentence, Tree, tree_defect
-from ipbp_core.errors import InputError, quoted
+from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.options import NO_ARC, ROOT_LABEL
 
-COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(len(COLUMNS))
+logger = logging.getLogger(__name__)
 
+_KEPT_FAULTS = 200
+_MOST_LABELS = 1000
+_LONGEST_LABEL = 100
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
-_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
-_SPREADSHEET_CELL = re.compile(r'"(?:[^"]|"")+"')
-_FIRST_ROW = re.compile(r'"?[0-9]+(?:-[0-9]+)?"?(?:\t.*\t|.*[ ,;]_[ ,;]|(?: +\S+){5} +[0-9]+(?: +\S+){3} *$)')
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
+_NO_HEADS = "it has no HEADs"
 
 
-@dataclass
-class Reading:
-    """What a file held. A sentence whose annotation is faulty is still read, without its tree."""
-
-    sentences: list[Sentence] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)
-    bad_trees: list[str] = field(default_factory=list)
-    repairs: dict[str, int] = field(default_factory=dict)
-    """Each kind of repair, with the line where it was first needed."""
-
-    def warnings(self, name: str) -> list[str]:
-        return [f"{name}, first at line {line}: {repair}." for repair, line in self.repairs.items()]
-
-
-@dataclass
-class _Block:
-    comments: list[str] = field(default_factory=list)
-    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+class Fault(NamedTuple):
+    line: int
+    reason: str
 
 
 class _BadRowError(Exception):
-    pass
+    """Its arguments are a `Fault`'s."""
 
 
-def looks_like_conllu(text: str) -> bool:
-    for line in re.finditer(r"(?m)^.*\S.*$", text):
-        content = line[0].strip()
-        if _DECLARATION.match(content):
-            return True
-        if not content.lstrip('"').startswith("#"):
-            return bool(_FIRST_ROW.match(content)) or content.upper().startswith("ID\tFORM")
-    return False
+class Reading:
+    """One pass over a file, by `every` or by `annotated`. The counts are of what has been read so far."""
 
+    def __init__(self, file: TextFile) -> None:
+        self.name, self._blocks = file.name, Blocks(file)
+        self.repairs = self._blocks.repairs
+        self.faults: list[Fault] = []
+        """The first 200."""
+        self.skipped = self.documents = self._line = 0
 
-def read_conllu(text: str, name: str) -> Reading:
-    reading = Reading()
-    columns = _declared_columns(text, name)
-    for block in _blocks(text, columns, reading.repairs):
-        place = f"{name}, line {block.rows[0][0]}"
-        try:
-            rows = [_standard_row(line, cells, columns) for line, cells in block.rows]
-            words = _word_rows([line for line, _ in block.rows], rows)
-        except _BadRowError as error:
-            reading.unreadable.append(f"{name}, {error}")
-            continue
-        tree = _tree(words)
-        if isinstance(tree, str):
-            reading.bad_trees.append(f"{place}: {tree}")
-        reading.sentences.append(
-            Sentence(
-                words=tuple(row[FORM] for row in words),
-                tree=tree if isinstance(tree, Tree) else None,
-                conllu="\n".join([*block.comments, *map("\t".join, rows)]),
-                place=place,
+    def every(self) -> Iterator[Sentence]:
+        """With or without a tree. An unreadable one is an error, because leaving it out would lose text."""
+        for block in self._blocks:
+            try:
+                yield self._sentence(block)[0]
+            except _BadRowError as error:
+                raise InputError(f"{self.named(Fault(*error.args))}. Mend it and parse again.") from None
+
+    def annotated(self) -> Iterator[tuple[Sentence, Tree]]:
+        """Those with a tree. The others are skipped, and a file that has none is an error."""
+        labels: set[str] = set()
+        for block in self._blocks:
+            self.documents += any(map(_NEW_DOCUMENT.match, block.comments))
+            try:
+                sentence, words = self._sentence(block)
+            except _BadRowError as error:
+                self.skip(error.args[1], error.args[0])
+                continue
+            if isinstance(tree := _tree(words), str):
+                self.skip(tree)
+                continue
+            labels.update(tree.labels)
+            if len(labels) > _MOST_LABELS:
+                raise LimitError(
+                    f"{self.name} has over {_MOST_LABELS:,} different labels by line {self._line}. "
+                    "Check that its eighth column is DEPREL."
+                )
+            yield sentence, tree
+        if not labels:
+            raise InputError(self._why_unusable())
+
+    def skip(self, reason: str, line: int | None = None) -> None:
+        """Count the latest sentence as faulty."""
+        self.skipped += 1
+        if len(self.faults) < _KEPT_FAULTS:
+            self.faults.append(Fault(line or self._line, reason))
+
+    def named(self, fault: Fault) -> str:
+        return f"{self.name}, line {fault.line}: {fault.reason}"
+
+    def warn_of_repairs(self) -> None:
+        for repair, line in self.repairs.items():
+            logger.warning("%s, first at line %d: %s.", self.name, line, repair)
+
+    def _why_unusable(self) -> str:
+        if fault := next((each for each in self.faults if each.reason != _NO_HEADS), None):
+            return f"{self.name} has no usable CoNLL-U sentence. The first fault: {self.named(fault)}."
+        if self.faults:
+            return (
+                f"{self.name} has no trees: its HEAD column is empty. It can be parsed, but fitting and scoring need "
+                "trees."
             )
-        )
-    return reading
+        return f"{self.name} has no sentences."
 
-
-def _declared_columns(text: str, name: str) -> tuple[str, ...]:
-    declared = _DECLARATION.match(text.lstrip())
-    if not declared:
-        return COLUMNS
-    columns = tuple(declared[1].upper().split())
-    if not {"ID", "FORM"} <= set(columns):
-        raise InputError(f"{name}: global.columns must name ID and FORM, but names {quoted(' '.join(columns))}.")
-    return columns
-
-
-def _blocks(text: str, columns: tuple[str, ...], repairs: dict[str, int]) -> Iterator[_Block]:
-    block = _Block()
-    comments: list[str] = []  # they belong to the sentence of the next row
-    # A spreadsheet doubles quotes and wraps the cell, and pads blank lines and comments with tabs.
-    spreadsheet = bool(re.search(r'(?m)^\t+$|\t""""\t|^"[#0-9]', text))
-    for number, line in enumerate(text.split("\n"), 1):
-        cells = line.strip(" ").rstrip("\t").split("\t")
-        if spreadsheet and any(_SPREADSHEET_CELL.fullmatch(cell) for cell in cells):
-            repairs.setdefault("a spreadsheet's quotes around cells were removed", number)
-            cells = [cell[1:-1].replace('""', '"') if _SPREADSHEET_CELL.fullmatch(cell) else cell for cell in cells]
-        if not line.strip():
-            if block.rows:
-                yield block
-                block = _Block()
-            continue
-        is_comment = cells[0].startswith("#")
-        if not is_comment:
-            cells = _separated(cells, line.count("\t") + 1, len(columns), repairs, number)
-        if tuple(cell.upper() for cell in cells) == columns:
-            repairs.setdefault("a row of column names was passed over", number)
-            continue
-        if block.rows and not is_comment and _starts_again(cells, block, columns.index("ID")):
-            repairs.setdefault("a blank line between sentences was missing", number)
-            yield block
-            block = _Block()
-        if not is_comment:
-            block.rows.append((number, cells))
-            block.comments += comments
-            comments = []
-        elif not _DECLARATION.match(cells[0]):
-            comments.append("\t".join(cells))
-    if block.rows:
-        yield block
-
-
-def _separated(cells: list[str], written: int, width: int, repairs: dict[str, int], line: int) -> list[str]:
-    if len(cells) != width and len(loose := " ".join(cells).split()) == width:
-        repairs.setdefault("spaces between columns were read as tabs", line)
-        return loose
-    cells = [cell.strip() or cell.strip(" ") for cell in cells]
-    if len(cells) < width <= written:
-        cells += [""] * (width - len(cells))
-    if len(cells) == width and "" in cells:
-        repairs.setdefault("empty cells were read as _", line)
-    return cells
-
-
-def _starts_again(cells: list[str], block: _Block, id_column: int) -> bool:
-    """Whether this row opens a sentence although the block already holds a word."""
-    opens = re.fullmatch(r"1|1-[0-9]+|0\.1", "".join(cells[id_column : id_column + 1]))
-    return bool(opens) and any(row[id_column : id_column + 1] == ["1"] for _, row in block.rows)
+    def _sentence(self, block: Block) -> tuple[Sentence, list[list[str]]]:
+        """And the rows of its words."""
+        self._line = block.rows[0][0]
+        rows = [_standard_row(line, cells, self._blocks.columns) for line, cells in block.rows]
+        words = _word_rows([line for line, _ in block.rows], rows)
+        conllu = "\n".join([*block.comments, *map("\t".join, rows)])
+        forms = tuple([normalize("NFC", row[FORM]) for row in words])
+        return Sentence(forms, conllu, f"{self.name}, line {self._line}"), words
 
 
 def _standard_row(line: int, cells: list[str], columns: tuple[str, ...]) -> list[str]:
     if len(cells) != len(columns):
-        raise _BadRowError(
-            f"line {line}: expected {len(columns)} columns separated by tabs, found {len(cells)} "
-            f"in {quoted(' '.join(cells), 40)}"
-        )
+        found = f"found {len(cells)} in {quoted(' '.join(cells), 40)}"
+        raise _BadRowError(line, f"expected {len(columns)} columns separated by tabs, {found}")
+    if columns is COLUMNS and all(cells):
+        return cells
     named = dict(zip(columns, cells, strict=True))
     if not named["FORM"]:
-        raise _BadRowError(f"line {line}: FORM is empty")
+        raise _BadRowError(line, "FORM is empty")
     return [named.get(column) or "_" for column in COLUMNS]
 
 
 def _word_rows(lines: list[int], rows: list[list[str]]) -> list[list[str]]:
     words: list[list[str]] = []
     for line, row in zip(lines, rows, strict=True):
-        if _RANGE_OR_EMPTY_NODE.fullmatch(row[ID]) and row[HEAD] == "_":
-            continue
-        if row[ID] != str(len(words) + 1):
+        if row[ID] == str(len(words) + 1):
+            words.append(row)
+        elif not (_RANGE_OR_EMPTY_NODE.fullmatch(row[ID]) and row[HEAD] == "_"):
             hint = "" if _NUMBER.fullmatch(row[ID]) else " (a spreadsheet may have turned it into a date or decimal)"
-            raise _BadRowError(f"line {line}: expected ID {len(words) + 1}, found {quoted(row[ID])}{hint}")
-        words.append(row)
+            raise _BadRowError(line, f"expected ID {len(words) + 1}, found {quoted(row[ID])}{hint}")
     if not words:
-        raise _BadRowError(f"line {lines[0]}: the sentence has no words")
+        raise _BadRowError(lines[0], "the sentence has no words")
     return words
 
 
-def _tree(words: list[list[str]]) -> Tree | str | None:
-    """The gold tree, the reason why there is none, or None for a sentence with no annotation."""
+def _tree(words: list[list[str]]) -> Tree | str:
+    """The gold tree, or the reason why there is none."""
     if all(row[HEAD] == "_" for row in words):
-        return None
+        return _NO_HEADS
     for row in words:
         if not _NUMBER.fullmatch(row[HEAD]):
             return f"word {row[ID]} has HEAD {quoted(row[HEAD])}, which is not a word's number"
@@ -182,6 +147,8 @@ def _tree(words: list[list[str]]) -> Tree | str | None:
     for row, governor in zip(words, governors, strict=True):
         if governor and row[DEPREL] == "_":
             return f"word {row[ID]} has no DEPREL"
+        if governor and len(row[DEPREL]) > _LONGEST_LABEL:
+            return f"word {row[ID]} has a DEPREL of over {_LONGEST_LABEL} characters"
         if governor and row[DEPREL].split(":")[0] in (ROOT_LABEL, NO_ARC):
             return f"word {row[ID]} has the reserved label {quoted(row[DEPREL])} under word {governor}"
     # Other schemes call the top arc ROOT or PRED.

@@ -1,6 +1,7 @@
 """A treebank of Universal Dependencies, from a tagged release of its official repository."""
 
 import gzip
+import io
 import re
 import tarfile
 import zlib
@@ -10,7 +11,7 @@ from pathlib import PurePosixPath
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from ipbp_core.corpus.files import decode_text
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.settings import Settings
 
@@ -21,8 +22,7 @@ _NOTICE_BYTES = 1_000_000
 @dataclass(frozen=True)
 class Release:
     address: str
-    files: dict[str, str]
-    """Each CoNLL-U file's text."""
+    files: tuple[TextFile, ...]
     licence: str | None
     """Its name, from the README."""
     licence_text: str | None
@@ -45,20 +45,21 @@ def download_release(name: str, release: str) -> Release:
         if isinstance(error, HTTPError) and error.code == 404:
             raise InputError(f"There is no release {release} of {name} at {address}. Check both spellings.") from None
         raise InputError(f"Cannot download {address} ({error}). Check the network, and try again.") from None
-    readme = next((text for file, text in files.items() if file.startswith("README")), "")
+    readme = next((data for file, data in files.items() if file.startswith("README")), b"").decode(errors="replace")
 
     def field(title: str) -> str | None:
         found = re.findall(rf"(?m)^{title}:[ \t]*(\S.*)$", readme)
         return found[-1].strip() if found else None
 
-    trees = {file: text for file, text in files.items() if file.endswith(".conllu")}
+    trees = tuple(TextFile(io.BytesIO(data), file) for file, data in files.items() if file.endswith(".conllu"))
     if not trees:
         raise InputError(f"Release {release} of {name} holds no CoNLL-U file. Try a later one.")
     credit = f"{name} {release}" + (f", by {people}" if (people := field("Contributors")) else "")
-    return Release(address, trees, field("License"), files.get("LICENSE.txt"), credit, parts[1].replace("_", " "))
+    notice = files.get("LICENSE.txt", b"").decode(errors="replace") or None
+    return Release(address, trees, field("License"), notice, credit, parts[1].replace("_", " "))
 
 
-def _top_files(address: str, limit: int) -> dict[str, str]:
+def _top_files(address: str, limit: int) -> dict[str, bytes]:
     """Read as the archive arrives. Nothing is unpacked to disk, so no entry's name becomes a path."""
     files = {}
     with (
@@ -73,9 +74,9 @@ def _top_files(address: str, limit: int) -> dict[str, str]:
             if path.suffix == ".conllu":
                 if member.size > limit:
                     raise LimitError(f"{path.name} has {member.size:,} bytes. Raise IPBP_MAX_FILE_BYTES to fetch it.")
-                files[path.name] = decode_text(stream, path.name)
+                files[path.name] = stream.read()
             elif path.name.startswith(("README", "LICENSE")):
-                files[path.name] = stream.read(_NOTICE_BYTES).decode(errors="replace")
+                files[path.name] = stream.read(_NOTICE_BYTES)
         while unpacked.read(1 << 20):  # to gzip's checksum, which shows that the download is whole
             pass
     return files

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from ipbp_core.errors import InputError, LimitError
 
+_NAMED_IN_CYCLE = 12
+
 
 @dataclass(frozen=True, slots=True)
 class Tree:
@@ -31,7 +33,6 @@ class Tree:
 @dataclass(frozen=True, slots=True)
 class Sentence:
     words: tuple[str, ...]
-    tree: Tree | None = None
     conllu: str = ""
     """The sentence's comments and ten-column rows, kept so that output changes only what was predicted."""
     place: str = ""
@@ -58,7 +59,8 @@ def tree_defect(governors: Sequence[int]) -> str | None:
         if governor > len(governors):
             return f"word {word} has HEAD {governor}, but the sentence has {len(governors)} words"
     if cycle := find_cycle(governors):
-        return f"its arcs form a cycle ({' → '.join(map(str, [*cycle, cycle[0]]))})"
+        way = [*cycle[:_NAMED_IN_CYCLE], *["…"] * (len(cycle) > _NAMED_IN_CYCLE), cycle[0]]
+        return f"its arcs form a cycle ({' → '.join(map(str, way))})"
     if (roots := list(governors).count(0)) != 1:
         return f"it has {roots} roots, and a tree has one"
     return None
@@ -82,9 +84,13 @@ def require_unicode(text: str) -> None:
 
 
 def main_script(words: Iterable[str]) -> str | None:
+    return script_of(Counter("".join(words)))
+
+
+def script_of(characters: Counter[str]) -> str | None:
     """The script of most letters, by the first word of their Unicode names."""
     scripts: Counter[str] = Counter()
-    for character, count in Counter("".join(words)).items():
+    for character, count in characters.items():
         if character.isalpha() and (name := unicodedata.name(character, "")):
             scripts[name.split()[0].title().replace("Cjk", "Han")] += count
     return scripts.most_common(1)[0][0] if scripts else None

@@ -5,13 +5,13 @@ import logging
 import os
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ipbp_core.corpus.annotation import Tag, read_entities, read_tags, starts_document
-from ipbp_core.corpus.files import read_text
-from ipbp_core.corpus.reading import read_conllu
+from ipbp_core.corpus.annotation import Tag, read_entities, read_tags
+from ipbp_core.corpus.files import TextFile, open_text
+from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
 from ipbp_core.errors import InputError, require_range
 
@@ -67,10 +67,13 @@ def count_words(*groups: Sequence[Example]) -> int:
 def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
     """Read CoNLL-U files. A faulty sentence is named, skipped and counted, or with `strict` stops the reading."""
     sources = [source] if isinstance(source, str | os.PathLike | Treebank) else source
-    parts = [
-        each if isinstance(each, Treebank) else parse_treebank(read_text(Path(each)), Path(each).name, strict=strict)
-        for each in sources
-    ]
+    parts = []
+    for given in sources:
+        if isinstance(given, Treebank):
+            parts.append(given)
+        else:
+            with open_text(Path(given)) as file:
+                parts.append(parse_treebank(file, strict=strict))
     if not parts:
         raise InputError("No treebank was given. Name at least one CoNLL-U file.")
     examples = list(parts[0].examples)
@@ -80,17 +83,12 @@ def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
     return Treebank(" + ".join(part.name for part in parts), tuple(examples), sum(part.skipped for part in parts))
 
 
-def parse_treebank(text: str, name: str, *, strict: bool = False) -> Treebank:
-    reading = read_conllu(text, name)
-    usable, faults = tuple(_examples(reading.sentences)), reading.unreadable + reading.bad_trees
-    if not usable:
-        raise InputError(why_unusable(name, faults, len(reading.sentences)))
-    if bare := len(reading.sentences) - len(usable) - len(reading.bad_trees):
-        faults.append(f"{name}: no HEAD is given in {bare} of its sentences")
-    for warning in reading.warnings(name):
-        logger.warning(warning)
-    report_skipped(faults, strict=strict)
-    return Treebank(name, usable, len(reading.sentences) + len(reading.unreadable) - len(usable))
+def parse_treebank(file: TextFile, *, strict: bool = False) -> Treebank:
+    reading = Reading(file)
+    usable = tuple(_example(sentence, tree, reading.documents) for sentence, tree in reading.annotated())
+    reading.warn_of_repairs()
+    report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)
+    return Treebank(file.name, usable, reading.skipped)
 
 
 def split_treebank(
@@ -129,31 +127,17 @@ def too_small(sentences: int) -> str | None:
     )
 
 
-def _examples(sentences: Sequence[Sentence]) -> Iterator[Example]:
-    document = 0
-    for each in sentences:
-        document += starts_document(each.conllu)
-        if each.tree:
-            entities = read_entities(each.conllu, each.tree)
-            # Words and labels recur, so one copy of each keeps a large treebank small.
-            tree = Tree(each.tree.governors, tuple(map(sys.intern, each.tree.labels)))
-            yield Example(
-                tuple(map(sys.intern, each.words)), tree, each.place, read_tags(each.conllu), entities, document
-            )
+def _example(sentence: Sentence, tree: Tree, document: int) -> Example:
+    # Words and labels recur, so one copy of each keeps a large treebank small.
+    words, labels = (tuple(map(sys.intern, texts)) for texts in (sentence.words, tree.labels))
+    tags, entities = read_tags(sentence.conllu), read_entities(sentence.conllu, tree)
+    return Example(words, Tree(tree.governors, labels), sentence.place, tags, entities, document)
 
 
-def report_skipped(faults: Sequence[str], *, strict: bool) -> None:
-    if faults and strict:
-        raise InputError(f"{faults[0]}. Mend it, or turn off strict reading to skip it.")
-    for fault in faults[:_NAMED_FAULTS]:
+def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:
+    if first and strict:
+        raise InputError(f"{first[0]}. Mend it, or turn off strict reading to skip it.")
+    for fault in first[:_NAMED_FAULTS]:
         logger.warning("Skipped: %s.", fault)
-    if len(faults) > _NAMED_FAULTS:
-        logger.warning("Skipped %d more faulty sentences.", len(faults) - _NAMED_FAULTS)
-
-
-def why_unusable(name: str, faults: list[str], sentences: int) -> str:
-    if faults:
-        return f"{name} has no usable CoNLL-U sentence. The first fault: {faults[0]}."
-    if sentences:
-        return f"{name} has no trees: its HEAD column is empty. It can be parsed, but fitting and scoring need trees."
-    return f"{name} has no sentences."
+    if count > _NAMED_FAULTS:
+        logger.warning("Skipped %d more faulty sentences.", count - _NAMED_FAULTS)

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 Array = np.ndarray
 Choice = Callable[[Array], tuple[Array, Array]]
-"""Reduces alternatives on the last axis to their value and each one's share of it."""
+"""Reduces alternatives on the first axis to their value and each one's share of it."""
 
 
 def best_projective_trees(scores: Float[Array, "batch dependent governor"]) -> list[list[int]]:
@@ -24,48 +24,51 @@ def projective_marginals(scores: Float[Array, "batch dependent governor"]) -> Fl
 
 
 def _best(options: Array) -> tuple[Array, Array]:
-    return options.max(-1), np.arange(options.shape[-1]) == options.argmax(-1)[..., None]
+    return options.max(0), np.equal.outer(np.arange(len(options)), options.argmax(0))
 
 
 def _sum(options: Array) -> tuple[Array, Array]:
-    top = options.max(-1, keepdims=True)
-    weights = np.exp(options - top)
-    total = weights.sum(-1, keepdims=True)
-    return (top + np.log(total))[..., 0], weights / total
+    top = options.max(0)
+    weights = np.exp(np.maximum(options - top, -100))  # a processor is slow at underflow
+    total = weights.sum(0)
+    return top + np.log(total), weights / total
 
 
 def _arc_shares(scores: Array, choose: Choice) -> Array:
     """Fill the chart from short spans to long, then hand a share of 1 back down through the same choices.
 
-    `complete[h, e]` is word h with all its descendants on one side, as far as word e.
-    `incomplete[h, d]` is the arc from h to d with everything between them.
+    A complete span is a word with all its descendants on its `right` or `left`, and an arc span is an arc with all
+    that lies under it. Spans are kept as `[width, first word, sentence]` and, in the arrays named `_by_end`, as
+    `[width, last word, sentence]`. So the parts that a span can be made of are slices.
     """
     batch, n, _ = scores.shape
-    complete, incomplete = np.zeros((2, batch, n, n))
-    steps = []
-    for width in range(1, n):
-        left = np.arange(n - width)[:, None]
-        right, split = left + width, left + np.arange(width)
-        i, j = left[:, 0], right[:, 0]
-        between, joins = choose(complete[:, left, split] + complete[:, right, split + 1])
-        incomplete[:, i, j] = between + scores[:, j, i + 1]
-        incomplete[:, j, i] = between + scores[:, i, j + 1]
-        complete[:, i, j], rightward = choose(incomplete[:, left, split + 1] + complete[:, split + 1, right])
-        complete[:, j, i], leftward = choose(incomplete[:, right, split] + complete[:, split, left])
-        steps.append((left, right, split, joins, rightward, leftward))
-    _, roots = choose(scores[:, :, 0] + complete[:, :, 0] + complete[:, :, -1])
+    between_words, steps = scores[:, :, 1:], []
+    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
+    for w in range(1, n):
+        inner, joins = choose(right[:w, :-w] + left_by_end[w - 1 :: -1, w:])
+        right_arc[w, :-w] = inner + between_words.diagonal(-w, 1, 2).T
+        left_arc_by_end[w, w:] = inner + between_words.diagonal(w, 1, 2).T
+        right[w, :-w], rightward = choose(right_arc[1 : w + 1, :-w] + right_by_end[w - 1 :: -1, w:])
+        left[w, :-w], leftward = choose(left[:w, :-w] + left_arc_by_end[w:0:-1, w:])
+        right_by_end[w, w:], left_by_end[w, w:] = right[w, :-w], left[w, :-w]
+        steps.append((w, joins, rightward, leftward))
+    _, roots = choose(scores[:, :, 0].T + left[:, 0] + right_by_end[::-1, -1])
 
-    complete_share, arc_share = np.zeros((2, batch, n, n))
-    complete_share[:, :, 0] += roots
-    complete_share[:, :, -1] += roots
-    for left, right, split, joins, rightward, leftward in reversed(steps):
-        share = complete_share[:, left, right] * rightward
-        arc_share[:, left, split + 1] += share
-        complete_share[:, split + 1, right] += share
-        share = complete_share[:, right, left] * leftward
-        arc_share[:, right, split] += share
-        complete_share[:, split, left] += share
-        share = (arc_share[:, left, right] + arc_share[:, right, left]) * joins
-        complete_share[:, left, split] += share
-        complete_share[:, right, split + 1] += share
-    return np.concatenate([roots[..., None], arc_share.transpose(0, 2, 1)], -1)
+    # From here on, the same names hold each span's share.
+    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
+    left[:, 0] = right_by_end[::-1, -1] = roots
+    shares, words = np.zeros((n, n + 1, batch)), np.arange(n)
+    shares[:, 0] = roots
+    for w, joins, rightward, leftward in reversed(steps):
+        share = (right[w, :-w] + right_by_end[w, w:]) * rightward
+        right_arc[1 : w + 1, :-w] += share
+        right_by_end[w - 1 :: -1, w:] += share
+        share = (left[w, :-w] + left_by_end[w, w:]) * leftward
+        left[:w, :-w] += share
+        left_arc_by_end[w:0:-1, w:] += share
+        share = (right_arc[w, :-w] + left_arc_by_end[w, w:]) * joins
+        right[:w, :-w] += share
+        left_by_end[w - 1 :: -1, w:] += share
+        shares[words[w:], words[:-w] + 1] = right_arc[w, :-w]
+        shares[words[:-w], words[w:] + 1] = left_arc_by_end[w, w:]
+    return shares.transpose(2, 0, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor
@@ -31,11 +32,13 @@ def pair_classes(tree: Tree, pairs: Pairs, labels: Sequence[str]) -> Int[Tensor,
 
 def pair_components(tree: Tree, pairs: Pairs, labels: Sequence[str]) -> Int[Tensor, " pair"]:
     """The index of the pair's label, or `len(labels)` plus the index of its kind of no-arc."""
-    governor_of = torch.tensor([-1, *tree.governors])
-    governs = torch.zeros(len(governor_of), dtype=torch.int64).index_fill_(0, governor_of[1:], 1)
-    gold, offered = governor_of[pairs.dependents], pairs.governors
+    # On arrays this small, numpy is several times as quick as torch.
+    governor_of, dependents, offered = np.array([-1, *tree.governors]), pairs.dependents.numpy(), pairs.governors.numpy()
+    governs = np.bincount(tree.governors, minlength=len(governor_of)) > 0
+    gold, above_offered = governor_of[dependents], governor_of[offered]
 
-    kinds = governs[offered] + 2 * (governor_of[offered] == gold)
+    kinds = governs[offered] + 2 * (above_offered == gold)
     kinds[governor_of[gold] == offered] = NO_ARC_KINDS.index("grandparent")
-    kinds[governor_of[offered] == pairs.dependents] = NO_ARC_KINDS.index("child")
-    return torch.where(gold == offered, word_classes(tree, labels)[pairs.dependents - 1], len(labels) + kinds)
+    kinds[above_offered == dependents] = NO_ARC_KINDS.index("child")
+    own = word_classes(tree, labels).numpy()[dependents - 1]
+    return torch.from_numpy(np.where(gold == offered, own, len(labels) + kinds))

@@ -52,10 +52,9 @@ class Features:
             scores = scores[..., self.heads]
         words = (_profiles(scores) - self.profile_centre) @ self.summary
         scores = (scores - self.centre) / self.spread
-        dependents, governors = pairs.dependents, pairs.governors
-        return torch.cat(
-            [scores[dependents, governors], scores[governors, dependents], words[dependents], words[governors]], 1
-        )
+        flat, ends = scores.flatten(0, 1), (pairs.dependents, pairs.governors)
+        both_ways = [flat.index_select(0, query * len(scores) + key) for query, key in (ends, ends[::-1])]
+        return torch.cat([*both_ways, *(words.index_select(0, end) for end in ends)], 1)
 
 
 def _profiles(scores: AttentionScores) -> Float[Tensor, "word profile"]:

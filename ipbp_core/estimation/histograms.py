@@ -40,9 +40,9 @@ class Grid:
     def to(self, device: torch.device) -> "Grid":
         return Grid(self.low.to(device), self.step.to(device))
 
-    def positions(self, scores: Float[Tensor, "pair head"]) -> Float[Tensor, "pair head"]:
+    def positions(self, scores: Float[Tensor, "pair head"], out: Tensor | None = None) -> Float[Tensor, "pair head"]:
         """Scores in units of bins. Those beyond the grid lie outside 0 to `BINS - 1`."""
-        return (scores - self.low).div_(self.step)
+        return torch.sub(scores, self.low, out=out).div_(self.step)
 
 
 def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,26 +57,26 @@ class Histograms:
         device = for_float64(grid.low.device)
         self.grid = grid.to(device)
         heads = len(grid.low)
-        self.counts = torch.zeros(bands, classes, heads, BINS, dtype=torch.float64, device=device)
+        # Head by head, so that threads bin side by side, each in a part of the table that fits its cache.
+        self._table = torch.zeros(heads, bands, classes, BINS, dtype=torch.float64, device=device)
+        self.counts: Float[Tensor, "band cls head bin"] = self._table.permute(1, 2, 0, 3)
         self.overflows = torch.zeros(heads, dtype=torch.int64, device=device)
-        self._head_offsets = torch.arange(heads, device=device) * BINS
 
     def update(
         self, scores: Float[Tensor, "pair head"], classes: Int[Tensor, " pair"], bands: Int[Tensor, " pair"] | int = 0
     ) -> None:
-        flat = self.counts.view(-1)
-        cells = (bands * self.counts.shape[1] + classes).to(flat.device) * self.counts[0, 0].numel()
+        flat = self._table.flatten(1)
+        cells = (bands * self.counts.shape[1] + classes).to(flat.device) * BINS
         rows, on_cpu = max(1, _BLOCK_SCORES * block_scale(flat.device) // scores.shape[1]), flat.device.type == "cpu"
         for block, offsets in zip(scores.to(flat.device).split(rows), cells.split(rows), strict=True):
-            positions = self.grid.positions(block)
+            positions = self.grid.positions(block, out=block.new_empty(block.shape[::-1]).T).T
             # Overflows are rare. But to ask a GPU whether there are any would make it wait.
             if not on_cpu or (ends := positions.aminmax())[0] < 0 or ends[1] > BINS - 1:
-                self.overflows += ((positions < 0) | (positions > BINS - 1)).sum(0)
+                self.overflows += ((positions < 0) | (positions > BINS - 1)).sum(1)
             below, fraction = split_position(positions)
-            index = below.add_(self._head_offsets).add_(offsets[:, None]).view(-1)
-            upper = fraction.double().view(-1)
-            flat[1:].scatter_add_(0, index, upper)
-            flat.scatter_add_(0, index, upper.neg_().add_(1))
+            index, upper = below.add_(offsets), fraction.double()
+            flat[:, 1:].scatter_add_(1, index, upper)
+            flat.scatter_add_(1, index, upper.neg_().add_(1))
 
     def merge(self, other: "Histograms") -> None:
         if not (torch.equal(self.grid.low, other.grid.low) and torch.equal(self.grid.step, other.grid.step)):
@@ -85,8 +85,8 @@ class Histograms:
         self.overflows += other.overflows
 
     def state(self) -> State:
-        return {"counts": self.counts, "overflows": self.overflows}
+        return {"table": self._table, "overflows": self.overflows}
 
     def restore(self, state: State) -> None:
-        self.counts.copy_(state["counts"])
+        self._table.copy_(state["table"])
         self.overflows.copy_(state["overflows"])

@@ -21,7 +21,7 @@ class Moments:
         present, sizes = (values.tolist() for values in cells.unique(return_counts=True))
         for cell, rows in zip(present, cells.argsort(stable=True).split(sizes), strict=True):
             # One batch is multiplied in float32, at twice the speed; the running sums are float64.
-            block = vectors[rows]
+            block = vectors.index_select(0, rows)
             self._add(cell, len(block), block.sum(0), block.T @ block)
 
     def merge(self, other: "Moments") -> None:

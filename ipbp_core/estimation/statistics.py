@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from jaxtyping import Int
 from torch import Tensor
 
 from ipbp_core.corpus.sentence import Tree
+from ipbp_core.devices import block_scale
 from ipbp_core.estimation.classes import pair_classes, pair_components, word_classes
 from ipbp_core.estimation.densities import smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features
@@ -20,6 +22,7 @@ from ipbp_core.passes import Resumable, State, nest, unnest
 from ipbp_core.scores import AttentionScores, Pairs, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
+_SLICE_PAIRS = 20_000
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,15 @@ class Statistics:
         self._shuffler = shuffler
 
     def update(self, batch: Sequence[Observation]) -> None:
+        """In slices, so that long sentences take no more memory than short ones."""
+        sizes = [len(tree.governors) ** 2 for _, tree in batch]
+        dealt = self._shuffler.deal(sum(sizes)).split(sizes) if self._shuffler else ()
+        most = _SLICE_PAIRS * block_scale(self.plan.grid.low.device)
+        starts = np.unique(np.cumsum([0, *sizes[:-1]]) // most, return_index=True)[1]
+        for start, end in pairwise([*starts, len(batch)]):
+            self._update(batch[start:end], dealt[start:end])
+
+    def _update(self, batch: Sequence[Observation], dealt: Sequence[Tensor]) -> None:
         labels = self.plan.labels
         parts = []
         for scores, tree in batch:
@@ -96,8 +108,8 @@ class Statistics:
         self.histograms.update(scores, classes, bands)
         self.transposed.update(transposed, classes)
         self.moments.update(vectors, cell_of(components, bands))
-        if self.shuffled and self._shuffler:
-            self.shuffled.update(scores, self._shuffler.deal(len(scores)).to(scores.device), bands)
+        if self.shuffled:
+            self.shuffled.update(scores, torch.cat(list(dealt)).to(scores.device), bands)
 
     def merge(self, other: "Statistics") -> None:
         if self.plan.labels != other.plan.labels or (self.shuffled is None) != (other.shuffled is None):

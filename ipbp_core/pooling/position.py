@@ -1,6 +1,7 @@
 """The position-only control: what word order tells with no model at all."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import torch
 from jaxtyping import Float, Int
@@ -23,9 +24,11 @@ def _places(pairs: Pairs) -> Int[Tensor, " pair"]:
 
 def count_positions(trees: Iterable[Tree], labels: Sequence[str]) -> Int[Tensor, "place cls"]:
     counts = torch.zeros(PLACES, len(labels) + 1, dtype=torch.int64)
-    for tree in trees:
-        pairs = Pairs.of(len(tree.governors))
-        counts.index_put_((_places(pairs), pair_classes(tree, pairs, labels)), torch.tensor(1), accumulate=True)
+    for words, alike in groupby(sorted(trees, key=lambda tree: len(tree.labels)), lambda tree: len(tree.labels)):
+        pairs = Pairs.of(words)
+        places = _places(pairs)
+        for tree in alike:
+            counts.index_put_((places, pair_classes(tree, pairs, labels)), torch.tensor(1), accumulate=True)
     return counts
 
 

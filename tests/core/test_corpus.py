@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ipbp_core import InputError, LimitError
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.reading import read_conllu
+from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.splitting import from_words, split_text
 from ipbp_core.corpus.treebank import read_treebank
-from ipbp_core.corpus.writing import with_tree
+from ipbp_core.corpus.writing import write_conllu
 from tests import grammar
 
 TREES = [
@@ -61,6 +62,10 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+def every_sentence(text):
+    return list(Reading(TextFile(io.BytesIO(text.encode()), "a")).every())
 
 
 def rows_of(treebank):
@@ -127,11 +132,11 @@ def test_writing_changes_only_the_predicted_columns():
         "1\tzu\tzu\tADP\tA\tB=C\t3\tcase\t3:case\t_\n2\tdem\tder\tDET\t_\t_\t3\tdet\t3:det\t_\n"
         "2.1\tx\t_\t_\t_\t_\t_\t_\t3:dep\t_\n3\t10 000\t_\tNUM\t_\t_\t0\troot\t0:root\tSpaceAfter=No\n\n"
     )
-    [sentence] = read_conllu(source, "a").sentences
+    [sentence] = every_sentence(source)
     assert sentence.words == ("zu", "dem", "10 000")
     [before], [after] = (
         conllu.parse(source),
-        conllu.parse(with_tree(sentence.conllu, Tree((0, 1, 1), ("root", "p", "q")))),
+        conllu.parse(write_conllu([(sentence.conllu, Tree((0, 1, 1), ("root", "p", "q")))])),
     )
     assert [(row["head"], row["deprel"]) for row in after.filter(id=lambda i: isinstance(i, int))] == [
         (0, "root"),
@@ -188,4 +193,4 @@ def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
     kept = "".join(word for sentence in sentences for word in sentence.words)
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, "a" + text))
     written = "\n\n".join(sentence.conllu for sentence in sentences)
-    assert [each.words for each in read_conllu(written, "a").sentences] == [each.words for each in sentences]
+    assert [each.words for each in every_sentence(written)] == [each.words for each in sentences]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from ipbp_core.controls.masking import Masking
 from ipbp_core.corpus.sentence import Tree, is_right_to_left, refuse_long, tree_defect
 from ipbp_core.corpus.splitting import from_words, sentences_of
-from ipbp_core.corpus.writing import with_tree
+from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.drawing.latex import latex_tree, to_latex
 from ipbp_core.drawing.svg import to_svg
 from ipbp_core.drawing.trees import draw_tree
@@ -95,5 +95,6 @@ def draw(body: DrawRequest, library: LibraryDependency, format: TreeFormat = "sv
         text = to_latex([latex_tree(body.words, right_to_left=backward)], body.caption)
     else:
         origin = f"# origin = {' '.join(body.caption.split())}\n" * bool(body.caption.strip())
-        text = with_tree(origin + from_words(forms).conllu, Tree(tuple(x.head for x in body.words), tuple(labels)))
+        tree = Tree(tuple(word.head for word in body.words), tuple(labels))
+        text = write_conllu([(origin + from_words(forms).conllu, tree)])
     return Response(text, media_type=MEDIA_TYPES[format])

@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 from fastapi import APIRouter, UploadFile
 
 from ipbp_core import treebanks as kept
-from ipbp_core.corpus.files import decode_text
+from ipbp_core.corpus.files import TextFile
 from ipbp_server.errors import documented
 from ipbp_server.jobs.desk import DeskDependency
 
@@ -25,8 +25,7 @@ def upload_name(file: UploadFile, fallback: str) -> str:
     responses=documented(400, 413),
 )
 def add_treebank(file: UploadFile) -> kept.StoredTreebank:
-    name = upload_name(file, "treebank.conllu")
-    return kept.add(decode_text(file.file, name), name)
+    return kept.add(TextFile(file.file, upload_name(file, "treebank.conllu")))
 
 
 @router.get("", summary="List the treebanks")

@@ -1,0 +1,122 @@
+"""A treebank's lines cut into sentences and cells, with the repairs that editors and spreadsheets make necessary."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ipbp_core.corpus.files import TextFile
+from ipbp_core.errors import InputError, LimitError, quoted
+
+COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(len(COLUMNS))
+
+_LONGEST_SENTENCE = 1_000_000
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+_FIRST_ROW = re.compile(r'"?[0-9]+(?:[-.][0-9]+)?"?(?:\t.*\t|.*[ ,;]_[ ,;]|(?: +\S+){5} +[0-9]+(?: +\S+){3} *$)')
+_FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
+_SPREADSHEET_CELL = re.compile(r'"(?:[^"]|"")++"')
+_UNTIDY = re.compile(r"\s(?:\s|$)")
+
+
+@dataclass
+class Block:
+    comments: list[str] = field(default_factory=list)
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+    """Each one's line number and cells."""
+    has_first_word: bool = False
+
+
+def looks_like_conllu(file: TextFile) -> bool:
+    for content in filter(None, map(str.strip, file.lines())):
+        if _DECLARATION.match(content):
+            return True
+        if not content.lstrip('"').startswith("#"):
+            return bool(_FIRST_ROW.match(content)) or content.upper().startswith("ID\tFORM")
+    return False
+
+
+class Blocks:
+    def __init__(self, file: TextFile) -> None:
+        self._file = file
+        self._from_spreadsheet = _is_from_spreadsheet(file)
+        self.columns = _declared_columns(file)
+        self.repairs: dict[str, int] = {}
+        """Each kind of repair so far, with the line where it was first needed."""
+
+    def __iter__(self) -> Iterator[Block]:
+        block, size, id_column = Block(), 0, self.columns.index("ID")
+        comments: list[str] = []  # they belong to the sentence of the next row
+        for number, line in enumerate(self._file.lines(), 1):
+            if not line or line.isspace():
+                if block.rows:
+                    yield block
+                    block, size = Block(), 0
+                continue
+            if (size := size + len(line) + 1) > _LONGEST_SENTENCE:
+                raise LimitError(
+                    f"{self._file.name}, line {number}: no sentence has ended for {_LONGEST_SENTENCE:,} characters. "
+                    "Check that this is CoNLL-U, with a blank line after each sentence."
+                )
+            if isinstance(cells := self._read(line, number), str):
+                comments.append(cells)
+            elif cells:
+                own_id = cells[id_column] if id_column < len(cells) else ""
+                if block.has_first_word and _FIRST_ID.fullmatch(own_id):
+                    self.repairs.setdefault("a blank line between sentences was missing", number)
+                    yield block
+                    block, size = Block(), 0
+                block.rows.append((number, cells))
+                block.has_first_word |= own_id == "1"
+                if comments:
+                    block.comments += comments
+                    comments = []
+        if block.rows:
+            yield block
+
+    def _read(self, line: str, number: int) -> list[str] | str | None:
+        """A row's cells, a comment, or None for a line that only names the columns."""
+        cells, width = line.split("\t"), len(self.columns)
+        if not self._from_spreadsheet and len(cells) == width and line[0].isdigit() and not _UNTIDY.search(line):
+            return cells
+        written, cells = len(cells), line.strip(" ").rstrip("\t").split("\t")
+        if self._from_spreadsheet and any(map(_SPREADSHEET_CELL.fullmatch, cells)):
+            self.repairs.setdefault("a spreadsheet's quotes around cells were removed", number)
+            cells = [cell[1:-1].replace('""', '"') if _SPREADSHEET_CELL.fullmatch(cell) else cell for cell in cells]
+        if cells[0].startswith("#"):
+            if self.columns != COLUMNS and _DECLARATION.match(cells[0]):
+                return None
+            return "\t".join(cells) if self._from_spreadsheet else line.lstrip(" ")
+        if len(cells) != width and len(loose := " ".join(cells).split()) == width:
+            self.repairs.setdefault("spaces between columns were read as tabs", number)
+            cells = loose
+        cells = [cell.strip() or cell.strip(" ") for cell in cells]
+        if len(cells) < width <= written:
+            cells += [""] * (width - len(cells))
+        if len(cells) == width and "" in cells:
+            self.repairs.setdefault("empty cells were read as _", number)
+        if tuple(cell.upper() for cell in cells) == self.columns:
+            self.repairs.setdefault("a row of column names was passed over", number)
+            return None
+        return cells
+
+
+def _is_from_spreadsheet(file: TextFile) -> bool:
+    """A spreadsheet doubles quotes and wraps the cell, and pads blank lines and comments with tabs."""
+    padded_or_wrapped = doubled = bare = False
+    for chunk in file.chunks():
+        chunk = "\n" + chunk
+        padded_or_wrapped = padded_or_wrapped or bool(re.search(r'\n(?:\t++(?:\n|\Z)|"[#0-9])', chunk))
+        # Four quotes can be a real word, but then the sentence's text has them too, and is not wrapped.
+        doubled = doubled or '\t""""\t' in chunk
+        bare = bare or bool(re.search(r'\n#[^"\n]*+"', chunk))
+    return padded_or_wrapped or (doubled and not bare)
+
+
+def _declared_columns(file: TextFile) -> tuple[str, ...]:
+    declared = _DECLARATION.match(next(filter(None, map(str.lstrip, file.chunks())), ""))
+    if not declared:
+        return COLUMNS
+    columns = tuple(declared[1].upper().split())
+    if not {"ID", "FORM"} <= set(columns):
+        raise InputError(f"{file.name}: global.columns must name ID and FORM, but names {quoted(' '.join(columns))}.")
+    return columns
