@@ -1,12 +1,14 @@
 FROM python:3.11-slim
 
-WORKDIR /app
-COPY . .
-RUN pip install --no-cache-dir --constraint constraints.txt . \
-    && useradd --create-home ipbp \
+# On Linux this torch is the CUDA build, so the one image serves the CPU and a GPU.
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[cluster,large-models]' \
+    && apt-get update && apt-get install -y --no-install-recommends wordnet-base && rm -r /var/lib/apt/lists \
+    && useradd --create-home --uid 1000 ipbp \
     && install -d -o ipbp /data /models
 
-USER ipbp
+USER 1000
+WORKDIR /home/ipbp
 ENV IPBP_HOME=/data HF_HOME=/models
 EXPOSE 8050
 CMD ["ipbp", "serve", "--host", "0.0.0.0"]

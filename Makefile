@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
 
-.PHONY: install run test lint bench probes
+.PHONY: install run test check-install lint bench probes
 
 install: .venv/installed
 
@@ -19,7 +19,11 @@ run: install
 	$(BIN)/ipbp serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# Installs a wheel, and the last commit by its git address, each in a new environment, and opens them in Chromium.
+check-install: .venv/installed-dev
+	$(BIN)/pytest --no-skips tests/dashboard/check_installation.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -51,11 +51,15 @@ logger = logging.getLogger(__name__)
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
+    api_only: Annotated[bool, typer.Option("--api-only", help="Leave the dashboard out.")] = False,
+    api: Annotated[str | None, typer.Option(help="Serve only the dashboard, for the API at this address.")] = None,
 ) -> None:
     """Serve the dashboard at / and the REST API at /api/v1."""
+    if api_only and api:
+        raise InputError("Give --api-only or --api, and not both.")
     from ipbp_cli.serving import serve as run
 
-    run(host, port)
+    run(host, port, with_dashboard=not api_only, api_url=api)
 
 
 @app.command()

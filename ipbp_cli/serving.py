@@ -1,41 +1,90 @@
-"""The API and the dashboard in one process."""
+"""The API, the dashboard or both, behind one set of guards. The dashboard alone never imports torch."""
 
+import gc
 import socket
 import sys
 from typing import Any
 
 import uvicorn
-from a2wsgi import WSGIMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ipbp_core.errors import InputError
-from ipbp_dashboard.app import create_dashboard
-from ipbp_server.app import API_ROOT, create_api
+from ipbp_server.access import Access, guarded
+from ipbp_server.crowding import bounded
+from ipbp_server.logs import logged, start_logging
+from ipbp_server.paths import API_ROOT, is_api
 from ipbp_server.settings import ServerSettings
 
 _SPARE_THREADS = 16
+_CALLBACK_BYTES = 64  # for each byte of a request, since a callback can carry that request's drawn trees
+_WRITES = {
+    "open": "Anyone on this machine can upload, run jobs and delete.",
+    "token": "Uploads, jobs and deletions need IPBP_TOKEN.",
+    "off": "Uploads, jobs and deletions are off. Beyond loopback they need IPBP_TOKEN, and no IPBP_READ_ONLY.",
+}
 
 
-def serve(host: str, port: int) -> None:
-    settings = ServerSettings.read()
+def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) -> None:
+    """With `api_url`, the API is another process, and requests for it are passed on."""
+    settings, listener = ServerSettings.read(), _listen(host, port)
+    address, port = listener.getsockname()[:2]
+    access = Access(settings, host, address)
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    api_url = api_url and api_url.rstrip("/").removesuffix(API_ROOT)
+
+    start_logging(settings.log_level)
+    gc.disable()  # imports make many objects and no garbage
+    api = _passing_on(api_url) if api_url else _api(settings, access)
+    pages = _dashboard((api_url or url) + API_ROOT, settings) if with_dashboard else api
+    gc.freeze()
+    gc.enable()
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        await (api if is_api(scope["path"]) else pages)(scope, receive, send)
+
+    front = logged(guarded(bounded(routed, settings), access))
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        await (front if scope["type"] == "http" else api)(scope, receive, send)
+
+    lines = [f"Dashboard: {url}"] * with_dashboard + [f"REST API:  {url}{API_ROOT}/docs", _WRITES[access.writes]]
+    print("\n".join(lines), file=sys.stderr, flush=True)
+    # uvicorn's access log would hold queries, and a page's query can hold a user's sentence.
+    config = uvicorn.Config(app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    uvicorn.Server(config).run(sockets=[listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    address, port = listener.getsockname()[:2]
-    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    return listener
 
-    api: Any = create_api(settings)
+
+def _api(settings: ServerSettings, access: Access) -> ASGIApp:
+    from ipbp_server.app import create_api
+
+    return create_api(settings, access.writes)
+
+
+def _passing_on(api_url: str) -> ASGIApp:
+    from ipbp_dashboard.proxy import Proxy
+
+    try:
+        return Proxy(api_url)
+    except ValueError:
+        raise InputError(f"--api is {api_url!r}. Give an address such as http://127.0.0.1:8000.") from None
+
+
+def _dashboard(api_root: str, settings: ServerSettings) -> Any:
+    from a2wsgi import WSGIMiddleware
+
+    from ipbp_dashboard.app import create_dashboard
+
+    flask: Any = create_dashboard(api_root).server
+    flask.config["MAX_CONTENT_LENGTH"] = _CALLBACK_BYTES * settings.max_request_bytes
     # Callbacks block while they wait for the model, so there are more threads than can be waiting at once.
-    flask: Any = create_dashboard(url + API_ROOT).server
-    dashboard = WSGIMiddleware(flask, workers=settings.max_waiting + _SPARE_THREADS)
-
-    async def both(scope: Any, receive: Any, send: Any) -> None:
-        for_dashboard = scope["type"] == "http" and scope["path"].split("/")[1:2] != ["api"]
-        await (dashboard if for_dashboard else api)(scope, receive, send)
-
-    print(f"Dashboard: {url}\nREST API:  {url}{API_ROOT}/docs", file=sys.stderr, flush=True)
-    # No access log: a page's address can hold a user's sentence.
-    config = uvicorn.Config(both, log_level="warning", access_log=False, timeout_graceful_shutdown=3)
-    uvicorn.Server(config).run(sockets=[listener])
+    return WSGIMiddleware(flask, workers=settings.max_waiting + _SPARE_THREADS)

@@ -144,6 +144,7 @@ def accumulate(
         return scorer, statistics
     for indices, captured in scorer.sweep([example.words for example in others], what, statistics, *riders):
         update([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)])
+        del captured  # before the next group's scores are made
     return scorer, statistics
 
 

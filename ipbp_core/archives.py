@@ -2,17 +2,21 @@
 
 import io
 import os
+import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
 from ipbp_core.catalog import RECORD_FILE
 from ipbp_core.destination import PROBE_FILES
 from ipbp_core.errors import LimitError, ProbeError
 from ipbp_core.settings import Settings
+
+_BLOCK_BYTES = 1 << 20
+_JSON_SHARE = 20  # JSON takes up to about that many times its size once it is decoded
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:
@@ -23,11 +27,23 @@ def pack(files: Mapping[str, bytes]) -> bytes:
     return stream.getvalue()
 
 
+class _SmallReads(io.BufferedReader):
+    """zipfile reads the list of entries at once, and keeps several times its size."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size and size > 2 * _BLOCK_BYTES:
+            raise zipfile.BadZipFile("it has too many entries")
+        return super().read(size)
+
+
 def unpack(source: Path | IO[bytes], name: str) -> dict[str, bytes]:
     """The probe may lie in a folder within the archive, as it does when a probe's folder is zipped by hand."""
     limit = Settings.read().max_file_bytes
     try:
-        with zipfile.ZipFile(source) as archive:
+        with (
+            source.open("rb") if isinstance(source, Path) else source as stream,
+            zipfile.ZipFile(_SmallReads(cast(io.RawIOBase, stream))) as archive,
+        ):
             entries = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in archive.infolist()}
             folders = [path.parent for path in entries if path.name == RECORD_FILE]
             if len(folders) != 1:
@@ -35,14 +51,21 @@ def unpack(source: Path | IO[bytes], name: str) -> dict[str, bytes]:
             wanted = {file: entries[folders[0] / file] for file in PROBE_FILES if folders[0] / file in entries}
             if sum(entry.file_size for entry in wanted.values()) > limit:
                 raise LimitError(f"{name} unpacks to more than {limit:,} bytes, which IPBP_MAX_FILE_BYTES allows.")
+            if large := [x for x in wanted if x.endswith(".json") and wanted[x].file_size > limit // _JSON_SHARE]:
+                raise LimitError(f"{large[0]} in {name} takes more than a twentieth of IPBP_MAX_FILE_BYTES.")
             # zipfile bounds a read by the size asked for only under these two methods.
             if any(x.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for x in wanted.values()):
                 raise ProbeError(f"{name} is packed with an unusual method. Pack it again as an ordinary zip file.")
-            return {file: archive.open(entry).read(entry.file_size) for file, entry in wanted.items()}
+            return {file: _unpacked(archive.open(entry)) for file, entry in wanted.items()}
     except LimitError:
         raise
-    except (zipfile.BadZipFile, OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
+    except (zipfile.BadZipFile, OSError, EOFError, RuntimeError, ValueError, OverflowError, zlib.error) as error:
         raise ProbeError(f"{name} is not a readable zip archive of a probe ({error}). Download it again.") from None
+
+
+def _unpacked(entry: IO[bytes]) -> bytes:
+    shutil.copyfileobj(entry, content := io.BytesIO(), _BLOCK_BYTES)
+    return content.getvalue()
 
 
 def check_archive_path(path: Path, *, overwrite: bool) -> None:

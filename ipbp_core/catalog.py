@@ -99,6 +99,10 @@ def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeReco
     return record, checksums if isinstance(checksums, dict) else {}
 
 
+def read_record(folder: Path) -> ProbeRecord:
+    return decode_record(read_files(folder, [RECORD_FILE]), folder)[0]
+
+
 class ProbeSummary(Frozen):
     id: str
     model: str
@@ -121,7 +125,7 @@ def list_probes() -> ProbeList:
     probes, unreadable = [], {}
     for probe_id, folder in probe_folders().items():
         try:
-            record, _ = decode_record(read_files(folder, [RECORD_FILE]), folder)
+            record = read_record(folder)
         except ProbeError as error:
             unreadable[probe_id] = str(error)
             continue

@@ -1,8 +1,8 @@
 """Naming and removing the folders under `IPBP_HOME`."""
 
 import re
+import secrets
 import shutil
-import tempfile
 import unicodedata
 from collections.abc import Collection
 from itertools import count
@@ -37,11 +37,11 @@ def free_id(wish: str, taken: Collection[str], fallback: str) -> str:
 
 def remove_folder(folder: Path) -> None:
     """It is moved aside first, so that it is never seen half deleted. Of a link, only the link goes."""
+    aside = folder.with_name(f".deleting-{secrets.token_hex(6)}")
     try:
-        aside = Path(tempfile.mkdtemp(prefix=".deleting-", dir=folder.parent))
-        try:
-            folder.rename(aside / "old")
-        finally:
-            shutil.rmtree(aside, ignore_errors=True)
+        if folder.is_symlink():
+            folder.unlink()
+        else:
+            shutil.rmtree(folder.rename(aside), ignore_errors=True)
     except OSError as error:
         raise StorageError(f"Cannot delete {folder}: {error.strerror}.") from None

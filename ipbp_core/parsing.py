@@ -1,33 +1,40 @@
-"""One sentence's candidate arcs to its parse."""
+"""Sentences to their trees, with the reasons to trust them less."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
 from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
-from ipbp_core.options import DecoderName
-from ipbp_core.parses import Attachment, ParsedSentence, Word
+from ipbp_core.errors import require_choice
+from ipbp_core.options import DECODERS, DecoderName
+from ipbp_core.parses import Attachment, Parse, ParsedSentence, Word
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
+from ipbp_core.runtime import Runtime
 
 _WELL_CALIBRATED = 0.05
 
 
 def parse_sentences(
-    sentences: Sequence[Sentence],
-    read: Sequence[Candidates],
-    model: "AttentionModel",
-    decoder: DecoderName,
-    temperature: float,
-) -> list[ParsedSentence]:
-    pieces = (model.pieces(sentence.words) for sentence in sentences)
-    marginals = arc_marginals(read, decoder, [temperature] * len(read))
-    return list(map(_parsed, sentences, pieces, read, best_governors(read, decoder), marginals))
+    probe: str, runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool
+) -> Parse:
+    require_choice("decoder", decoder, DECODERS)
+    record, pooling, scorer = runtime.record, runtime.pooling(method), runtime.scorer(sentences, progress=progress)
+    parsed: dict[int, ParsedSentence] = {}
+    for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
+        own, read = [sentences[index] for index in indices], Candidates.read(batch, pooling, record.label_names)
+        pieces = (scorer.model.pieces(sentence.words) for sentence in own)
+        marginals = arc_marginals(read, decoder, [record.temperature(method.pooling, decoder)] * len(read))
+        parsed |= zip(indices, map(_parsed, own, pieces, read, best_governors(read, decoder), marginals), strict=True)
+    return Parse(
+        sentences=tuple(parsed[index] for index in range(len(sentences))),
+        probe=probe,
+        decoder=decoder,
+        precision=scorer.model.precision,
+        notes=_cautions(sentences, record, method, decoder),
+        **vars(method.spelt_out(record.settings.budget)),
+    )
 
 
 def _parsed(
@@ -51,7 +58,7 @@ def _parsed(
     return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
 
 
-def cautions(
+def _cautions(
     sentences: Sequence[Sentence], record: ProbeRecord, method: Method, decoder: DecoderName
 ) -> tuple[str, ...]:
     notes = []
@@ -72,4 +79,6 @@ def cautions(
             f"Probabilities under this pooling and decoder are rough: on held-out sentences they were off by "
             f"{error:.2f} on average."
         )
+    if any(sentence.roughly_split for sentence in sentences):
+        notes.append("This script puts no spaces between words, and IPBP cannot find them. Split the words yourself.")
     return tuple(notes)

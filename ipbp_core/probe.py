@@ -3,29 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from threading import RLock
-from typing import TYPE_CHECKING, Literal
+from threading import Lock
+from typing import Literal
 
 from ipbp_core import catalog, storage
 from ipbp_core.analysis import depth, heads
-from ipbp_core.analysis.accuracy import Outcome, score
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
-from ipbp_core.analysis.evaluation import predict, score_model_free_controls
 from ipbp_core.analysis.explanation import explain_arc, require_arc
-from ipbp_core.analysis.strongest import Strongest
 from ipbp_core.cluster import connected
 from ipbp_core.controls.masking import Masking, mask_word
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.sentence import Sentence, refuse_long
-from ipbp_core.corpus.splitting import from_words, needs_splitting, sentences_of
-from ipbp_core.corpus.treebank import Example, Files, PathLike, read_treebank
-from ipbp_core.decoding.trees import Candidates
+from ipbp_core.corpus.splitting import from_words, sentences_of
+from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
 from ipbp_core.devices import choose_device, choose_precision
-from ipbp_core.errors import InputError, require_choice, require_range
+from ipbp_core.errors import InputError, require_range
+from ipbp_core.evaluating import Trial
 from ipbp_core.fitting import FitOptions, fit
-from ipbp_core.inspection import Inspection, ScoredSentence
+from ipbp_core.inspection import Inspection
 from ipbp_core.options import (
-    DECODERS,
     DEFAULT_DECODER,
     DEFAULT_POOLING,
     DEFAULT_PROBE,
@@ -39,25 +34,16 @@ from ipbp_core.options import (
     ScoresName,
     SplitName,
 )
-from ipbp_core.parses import Parse, ParsedSentence
-from ipbp_core.parsing import cautions, parse_sentences
-from ipbp_core.pooling.choice import Method, make_pooling
-from ipbp_core.pooling.protocol import ExplainedPooling
+from ipbp_core.parses import Parse
+from ipbp_core.parsing import parse_sentences
+from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
 from ipbp_core.results import Evaluation, Explanation, HeadScores
-from ipbp_core.scores import AttentionScores
-from ipbp_core.scoring import Scorer, describe, load_model, load_probed_model, pattern_reader, runnable
-from ipbp_core.settings import Settings
+from ipbp_core.runtime import Runtime
+from ipbp_core.scoring import load_model
 from ipbp_core.studies.baseline_result import BaselineStudy
 from ipbp_core.studies.control_view import ControlStudy
 from ipbp_core.studies.stored import Study, decode
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
-    from ipbp_core.attention.patterns import PatternReader
-
-_KEPT_POOLINGS = 8
-_UNSPACED = "This script puts no spaces between words, and IPBP cannot find them. Split the words yourself."
 
 
 class Probe:
@@ -77,13 +63,8 @@ class Probe:
     ) -> None:
         self.id = probe_id
         self._contents = contents
-        self._device = choose_device(device)
-        self._precision = choose_precision(precision)
-        self._model_name = model
-        self._model: AttentionModel | None = None
-        self._patterns: PatternReader | None = None
-        self._poolings: dict[Method, ExplainedPooling] = {}
-        self._lock = RLock()
+        self._runtime = Runtime(contents, device, model, precision)
+        self._lock = Lock()
 
     def __repr__(self) -> str:
         return f"<Probe {self.id}: {self.record.model.name} on {self.record.treebank.name}>"
@@ -165,7 +146,7 @@ class Probe:
         with connected(scheduler) as cluster:
             network = load_model(str(model), choose_device(device))
             probe = cls("unsaved", fit(train, tested, network, options, cluster), device, None, precision)
-        probe._model = network
+        probe._runtime.model = network
         return probe
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -179,13 +160,12 @@ class Probe:
 
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
-        self._scorer()
-        self._pooling(Method(DEFAULT_POOLING))
+        self._runtime.scorer()
+        self._runtime.pooling(Method(DEFAULT_POOLING))
 
     def unload_model(self) -> None:
         """Free the model's memory. It is loaded again when a sentence next needs it."""
-        with self._lock:
-            self._model, self._patterns, self._poolings = None, None, {}
+        self._runtime.unload()
 
     def mutual_information(
         self, measure: MeasureName = "binary", *, normalized: bool = True
@@ -242,11 +222,8 @@ class Probe:
             alpha: For `ipbp-mixed`, the weight of `binary` information against `positive`.
             orientation: For `ipbp` and `ipbp-mixed`, `transposed` takes the governor as the query.
         """
-        sentences = sentences_of(text, split)
-        parse = self._parse(sentences, Method(pooling, budget, alpha, orientation), decoder)
-        if isinstance(text, str) and split == "auto" and needs_splitting(sentences):
-            return parse.model_copy(update={"notes": (*parse.notes, _UNSPACED)})
-        return parse
+        sentences, method = sentences_of(text, split), Method(pooling, budget, alpha, orientation)
+        return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=False)
 
     def parse_file(
         self,
@@ -261,8 +238,8 @@ class Probe:
         progress: bool = False,
     ) -> Parse:
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
-        method = Method(pooling, budget, alpha, orientation)
-        return self._parse(read_sentences(Path(path), split), method, decoder, progress=progress)
+        method, sentences = Method(pooling, budget, alpha, orientation), read_sentences(Path(path), split)
+        return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=progress)
 
     def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
         """One head's word-by-word scores for a sentence."""
@@ -271,7 +248,7 @@ class Probe:
             layer=layer,
             head=head,
             words=(ROOT_FORM, *sentence.words),
-            scores=self._scores_of(sentence)[..., index].cpu().double().round(decimals=4).tolist(),
+            scores=self._runtime.scores_of(sentence)[..., index].cpu().double().round(decimals=4).tolist(),
             kind=self.record.settings.scores,
             causal=self.record.model.causal,
         )
@@ -280,10 +257,7 @@ class Probe:
         """How far every word's attention moves, in every head, when one word is masked. Words count from 1."""
         sentence = from_words(words)
         require_range("word to mask", word, 1, len(words))
-        model = self._scorer([sentence]).model
-        with self._lock:
-            reader = self._patterns = self._patterns or pattern_reader(model)
-        return mask_word(reader, sentence.words, word)
+        return mask_word(self._runtime.patterns(sentence), sentence.words, word)
 
     def explain(
         self,
@@ -299,7 +273,8 @@ class Probe:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
         sentence, method = from_words(words), Method(pooling, budget, alpha, orientation)
         require_arc(len(words), dependent, governor)
-        return explain_arc(self._scores_of(sentence), dependent, governor, pooling, self._pooling(method), self.record)
+        scores = self._runtime.scores_of(sentence)
+        return explain_arc(scores, dependent, governor, pooling, self._runtime.pooling(method), self.record)
 
     def evaluate(
         self,
@@ -315,7 +290,7 @@ class Probe:
     ) -> Evaluation:
         """Attachment scores on gold trees, beside the controls on the same sentences."""
         method = Method(pooling, budget, alpha, orientation)
-        return self._evaluate(treebank, method, decoder, strict=strict, progress=progress)[0]
+        return Trial(self._runtime, treebank, method, decoder, strict=strict, progress=progress).evaluate(self.id)
 
     def inspect(
         self,
@@ -327,86 +302,14 @@ class Probe:
         progress: bool = False,
     ) -> Inspection:
         """As `evaluate`, and keep every sentence's two trees and each head's strongest pairs, to search them."""
-        evaluation, examples, outcomes, strongest = self._evaluate(
-            treebank, Method(pooling), decoder, strict=strict, progress=progress, with_pairs=True
-        )
-        sentences = tuple(
-            ScoredSentence.of(at, *pair) for at, pair in enumerate(zip(examples, outcomes, strict=True), 1)
-        )
-        pairs = strongest.entries() if strongest else {}
-        return Inspection(evaluation=evaluation, model=self.record.model, sentences=sentences, strongest=pairs)
+        trial = Trial(self._runtime, treebank, Method(pooling), decoder, strict=strict, progress=progress)
+        return trial.inspect(self.id)
 
     def compare(
         self, other: "Probe", *, measure: ComparedMeasure = "binary", pooling: PoolingName = DEFAULT_POOLING
     ) -> Comparison:
         """Information by head and by relative depth, and held-out accuracy. Differences are `other` less this one."""
         return compare((self.id, other.id), (self._contents, other._contents), measure, pooling)
-
-    def _evaluate(
-        self,
-        treebank: Files,
-        method: Method,
-        decoder: DecoderName,
-        *,
-        strict: bool,
-        progress: bool,
-        with_pairs: bool = False,
-    ) -> tuple[Evaluation, Sequence[Example], list[Outcome], Strongest | None]:
-        require_choice("decoder", decoder, DECODERS)
-        poolings, gold = {method.pooling: self._pooling(method)}, read_treebank(treebank, strict=strict)
-        record, labels, scorer = self.record, self.record.label_names, self._scorer(progress=progress)
-        gold = runnable(gold, scorer.model, strict=strict)
-        strongest = Strongest(gold.examples, record.model.layers * record.model.heads) if with_pairs else None
-        found = predict(scorer, gold.examples, poolings, [decoder], labels, record.temperature, "Evaluating", strongest)
-        outcomes = found.outcomes((method.pooling, decoder))
-        controls = score_model_free_controls(gold.examples, self._contents.positions, [decoder], labels)
-        accuracy = score(outcomes, method.pooling, decoder)
-        evaluation = Evaluation.beside_controls(
-            accuracy, controls, describe(gold), self.id, record, method, scorer.model.precision
-        )
-        return evaluation, gold.examples, outcomes, strongest
-
-    def _parse(
-        self, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool = False
-    ) -> Parse:
-        require_choice("decoder", decoder, DECODERS)
-        pooler, scorer = self._pooling(method), self._scorer(sentences, progress=progress)
-        temperature = self.record.temperature(method.pooling, decoder)
-        parsed: dict[int, ParsedSentence] = {}
-        for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
-            read = Candidates.read(batch, pooler, self.record.label_names)
-            own = parse_sentences([sentences[index] for index in indices], read, scorer.model, decoder, temperature)
-            parsed |= zip(indices, own, strict=True)
-        return Parse(
-            sentences=tuple(parsed[index] for index in range(len(sentences))),
-            probe=self.id,
-            decoder=decoder,
-            precision=scorer.model.precision,
-            notes=cautions(sentences, self.record, method, decoder),
-            **vars(method.spelt_out(self.record.settings.budget)),
-        )
-
-    def _scores_of(self, sentence: Sentence) -> AttentionScores:
-        return next(self._scorer([sentence])([sentence.words]))[1][0]
-
-    def _scorer(self, sentences: Sequence[Sentence] = (), *, progress: bool = False) -> Scorer:
-        """The model, once it is known to take all of `sentences` whole."""
-        refuse_long(sentences, Settings.read().too_many_words)
-        with self._lock:
-            model = self._model = self._model or load_probed_model(
-                self.record.model, self._model_name, self._device, self._precision
-            )
-        refuse_long(sentences, model.too_long)
-        return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
-
-    def _pooling(self, method: Method) -> ExplainedPooling:
-        method = method.spelt_out(self.record.settings.budget)
-        with self._lock:
-            pooling = self._poolings.pop(method, None) or make_pooling(self._contents.estimates, method, self._device)
-            self._poolings[method] = pooling
-            if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
-                del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]
-            return pooling
 
 
 def open_probe(probe_id: str) -> Probe:

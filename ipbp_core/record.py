@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
@@ -43,8 +43,8 @@ class Origin(Frozen):
 
 
 class ModelRecord(Frozen):
-    name: str
-    revision: str | None
+    name: str = Field(min_length=1)
+    revision: Annotated[str, Field(pattern=r"^[\w-]+$")] | None
     """The commit on Hugging Face; null for a local folder."""
     architecture: str
     layers: PositiveInt
@@ -80,12 +80,12 @@ class FitSettings(Frozen):
     precision: str
     limit: int | None
     seed: int
-    budget: int
+    budget: int = Field(ge=0, lt=2**32)
     """(Class, head) pairs above the threshold in the paper's pooling, unless a parse names another number."""
 
 
 class LabelRecord(Frozen):
-    name: str
+    name: str = Field(pattern=r"^[^\t\r\n]+$")
     count: PositiveInt
     rare: bool
     """Under 20 examples: its densities and mutual information are unreliable."""
@@ -96,7 +96,7 @@ class LabelRecord(Frozen):
 class Temperature(Frozen):
     pooling: PoolingName
     decoder: DecoderName
-    value: PositiveFloat
+    value: float = Field(ge=1e-3)
 
 
 class Slice(Frozen):

@@ -36,7 +36,8 @@ class Settings(BaseSettings):
         except ValidationError as error:
             problem = error.errors()[0]
             name = f"IPBP_{str(problem['loc'][0]).upper()}"
-            raise InputError(f"{name} is {problem['input']!r}. {problem['msg']}.") from None
+            remedy = problem["msg"].removeprefix("Value error, ")
+            raise InputError(f"{name} is {problem['input']!r}. {remedy[:1].upper()}{remedy[1:]}.") from None
 
     def too_many_words(self, words: Sequence[str]) -> str | None:
         if len(words) > self.max_words:

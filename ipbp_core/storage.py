@@ -19,10 +19,11 @@ from ipbp_core.destination import DENSITIES_FILE, JOINT_FILE, PROBE_FILES, STUDY
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads
 from ipbp_core.estimation.features import Features
-from ipbp_core.estimation.histograms import BINS, Grid
+from ipbp_core.estimation.histograms import Grid
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities
-from ipbp_core.options import MEASURES, ROOT_LABEL, MeasureName, StudyName
+from ipbp_core.integrity import defect
+from ipbp_core.options import MEASURES, MeasureName, StudyName
 from ipbp_core.record import ProbeRecord
 
 _TRANSPOSED = "transposed."
@@ -85,8 +86,10 @@ def decode(files: Mapping[str, bytes], folder: object) -> Contents:
             raise damaged(folder, f"{name} does not match its checksum")
         try:
             tensors |= load(files[name])
-        except SafetensorError as error:
+        except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise damaged(folder, f"{name} cannot be read ({error})") from None
+    if cause := defect(record, tensors):
+        raise damaged(folder, cause)
 
     def fields(prefix: str) -> dict[str, Any]:
         return {key.rpartition(".")[2]: value for key, value in tensors.items() if key.rpartition(".")[0] == prefix}
@@ -98,21 +101,14 @@ def decode(files: Mapping[str, bytes], folder: object) -> Contents:
         return Densities(Grid(**fields(f"{prefix}grid")), **fields(f"{prefix}densities"))
 
     studies = {name: files[file] for name, file in STUDY_FILES.items() if file in files}
-    try:
-        estimates = Estimates(
-            densities(""),
-            measures("information"),
-            SingleHeads(densities(_TRANSPOSED), measures(f"{_TRANSPOSED}information", SELECTING_MEASURES)),
-            measures("noise") if fields("noise.all") else None,
-            JointDensities(Features(**fields("features")), **fields("joint")),
-        )
-        contents = Contents(record, estimates, tensors["positions"], studies)
-    except (TypeError, KeyError):
-        raise damaged(folder, "its files do not hold the expected tensors") from None
-    shape = (len(record.labels) + 1, record.model.layers * record.model.heads, BINS)
-    if estimates.densities.log_mass.shape != shape or ROOT_LABEL not in record.label_names:
-        raise damaged(folder, f"the labels and heads in {RECORD_FILE} do not match its densities")
-    return contents
+    estimates = Estimates(
+        densities(""),
+        measures("information"),
+        SingleHeads(densities(_TRANSPOSED), measures(f"{_TRANSPOSED}information", SELECTING_MEASURES)),
+        measures("noise") if fields("noise.all") else None,
+        JointDensities(Features(**fields("features")), **fields("joint")),
+    )
+    return Contents(record, estimates, tensors["positions"], studies)
 
 
 def _named(prefix: str, value: object) -> dict[str, Tensor]:

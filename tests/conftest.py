@@ -1,9 +1,6 @@
 import os
-import re
-import subprocess
+import shutil
 import sys
-import time
-from contextlib import contextmanager
 
 import pytest
 from hypothesis import settings
@@ -19,6 +16,11 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):  # the workers, and the servers that they start, share the cores
+        os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -39,6 +41,7 @@ def home(tmp_path_factory):
         patch.setenv("IPBP_HOME", str(folder))
         patch.setenv("IPBP_DEVICE", "cpu")
         patch.setenv("IPBP_WORDNET", str(folder / "no-wordnet"))
+        patch.setenv("IPBP_MODEL_FOLDERS", str(tmp_path_factory.getbasetemp()))
         yield folder
 
 
@@ -115,32 +118,21 @@ def real_probe():
 
 @pytest.fixture
 def ipbp(probe, monkeypatch, capsys):
-    """Runs the command, and gives what it exited with and what it printed."""
+    """Runs the command, and gives what it exited with and what it printed. `errors` then holds its stderr."""
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["ipbp", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
             main()
-        return stopped.value.code, capsys.readouterr().out
+        out, run.errors = capsys.readouterr()
+        return stopped.value.code, out
 
     return run
 
 
-@contextmanager
-def serving(home, **settings):
-    """`ipbp serve` on a free loopback port. Gives its address, and ends by killing it."""
-    log, command = home / "server.log", [sys.executable, "-m", "ipbp_cli", "serve", "--port", "0"]
-    environment = os.environ | {f"IPBP_{name.upper()}": str(x) for name, x in (settings | {"home": home}).items()}
-    with log.open("w") as stream:
-        process = subprocess.Popen(command, stderr=stream, env=environment)
-    try:
-        deadline = time.monotonic() + 120
-        while not (started := re.search(r"Dashboard: (\S+)\n", log.read_text())):
-            assert process.poll() is None, log.read_text()
-            assert time.monotonic() < deadline, "The server did not start."
-            time.sleep(0.2)
-        yield started[1]
-    finally:
-        process.kill()
-        process.wait()
-    assert "Traceback" not in log.read_text()
+@pytest.fixture
+def own_home(probe, home, tmp_path, monkeypatch):
+    """A home for one test to change, with a copy of `tiny`."""
+    shutil.copytree(home / "probes" / "tiny", tmp_path / "probes" / "tiny")
+    monkeypatch.setenv("IPBP_HOME", str(tmp_path))
+    return tmp_path

@@ -69,7 +69,7 @@ def test_mistakes_end_in_one_message(ipbp, train_file, tmp_path):
 @pytest.mark.parametrize(
     ("program", "unwanted"),
     [
-        ("import ipbp_cli.main, ipbp_cli.reports, ipbp_dashboard.app", "torch"),
+        ("import ipbp_cli.main, ipbp_cli.reports, ipbp_cli.serving, ipbp_dashboard.app, ipbp_dashboard.proxy", "torch"),
         ("from ipbp_core import Probe; Probe.load().mutual_information()", "transformers"),
     ],
 )

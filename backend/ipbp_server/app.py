@@ -3,25 +3,27 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ipbp_core.devices import choose_device
 from ipbp_core.options import DEFAULT_PROBE
+from ipbp_server.access import Writes
 from ipbp_server.body_limit import BodyLimit
-from ipbp_server.errors import install_handlers
+from ipbp_server.errors import described, install_handlers
 from ipbp_server.jobs.desk import Desk
 from ipbp_server.library import Library
+from ipbp_server.paths import API_ROOT, is_write
 from ipbp_server.routes import archives, health, jobs, probes, sentences, studies, treebanks
-from ipbp_server.same_origin import SameOrigin
 from ipbp_server.settings import ServerSettings
 
-API_ROOT = "/api/v1"
 
-
-def create_api(settings: ServerSettings) -> FastAPI:
+def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
+    """It checks no access: `writes` only tells clients what `access.guarded`, in front of it, allows."""
     choose_device(settings.device)  # a wrong setting stops the start, and not every later request
     library, desk = Library(settings), Desk(settings)
 
@@ -30,7 +32,8 @@ def create_api(settings: ServerSettings) -> FastAPI:
         background = [asyncio.create_task(library.evict_idle_models())]
         if settings.preload:
             background.append(asyncio.create_task(library.preload(DEFAULT_PROBE)))
-        desk.runner.start()
+        if not settings.read_only:
+            desk.runner.start()
         try:
             yield
         finally:
@@ -51,10 +54,23 @@ def create_api(settings: ServerSettings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.library, app.state.desk = library, desk
-    app.add_middleware(BodyLimit, settings=settings, uploads=[f"{API_ROOT}/treebanks", f"{API_ROOT}/probes"])
-    app.add_middleware(SameOrigin)
+    app.state.library, app.state.desk, app.state.writes = library, desk, writes
+    app.add_middleware(BodyLimit, settings=settings)
     install_handlers(app)
     for module in (health, probes, archives, studies, sentences, treebanks, jobs):
         app.include_router(module.router, prefix=API_ROOT)
+    generate = app.openapi
+    app.openapi = cache(lambda: _with_guards(generate()))  # type: ignore[method-assign]
     return app
+
+
+def _with_guards(document: dict[str, Any]) -> dict[str, Any]:
+    """What stands in front of the routes is unknown to FastAPI."""
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            operation["responses"] |= described(403, 503)
+            if is_write(method.upper(), path):
+                operation["responses"] |= described(401)
+                operation["security"] = [{}, {"token": []}]
+    return document

@@ -1,6 +1,7 @@
 """The one JSON shape of every error, and the one place that maps errors to it."""
 
 import json
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -9,8 +10,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
+
+logger = logging.getLogger(__name__)
 
 
 class BusyError(IpbpError):
@@ -19,6 +23,10 @@ class BusyError(IpbpError):
 
 class ConflictError(IpbpError):
     """A request does not fit the present state of a job, a probe or a treebank."""
+
+
+class ForbiddenError(IpbpError):
+    """A request names something that the server's settings keep from it."""
 
 
 class Problem(BaseModel):
@@ -38,11 +46,14 @@ _KINDS: dict[type[IpbpError], tuple[int, str]] = {
     ModelError: (503, "model_unavailable"),
     BusyError: (503, "busy"),
     ConflictError: (409, "conflict"),
+    ForbiddenError: (403, "forbidden"),
     StorageError: (507, "storage"),
 }
 _CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "over_limit"}
 _MEANINGS = {
     400: "The body cannot be decoded.",
+    401: "The server has a token, and the request did not give it.",
+    403: "The server does not allow this host, origin or model folder, or is read-only.",
     404: "No such thing. The message says what there is.",
     409: "The probe is damaged or of another format version, the name is taken, or a job is in the way or not done.",
     413: "The body is too large.",
@@ -50,6 +61,12 @@ _MEANINGS = {
     503: "The model cannot be loaded, or too many requests or jobs are waiting. See `Retry-After`.",
     507: "Something under IPBP_HOME cannot be read or written.",
 }
+
+
+def described(*statuses: int) -> dict[str, Any]:
+    """As `documented`, for a finished OpenAPI document."""
+    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{ErrorBody.__name__}"}}}
+    return {str(status): {"content": content, "description": _MEANINGS[status]} for status in statuses}
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -63,14 +80,18 @@ def error_response(status: int, code: str, message: str, headers: Mapping[str, s
 
 
 def install_handlers(app: FastAPI) -> None:
-    for kind in (IpbpError, RequestValidationError, HTTPException, Exception):
+    for kind in (IpbpError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _handle)
 
 
 async def _handle(_: Request, error: Exception) -> Response:
     for kind, (status, code) in _KINDS.items():
         if isinstance(error, kind):
+            if status == HTTPStatus.INSUFFICIENT_STORAGE:
+                logger.warning("%s", error)
             return error_response(status, code, str(error))
+    if isinstance(error, ClientDisconnect):
+        return error_response(400, "bad_request", "The request was cut off.")
     if isinstance(error, RequestValidationError):
         return error_response(422, "invalid_input", " ".join(map(_describe, error.errors()[:3])))
     if isinstance(error, HTTPException):

@@ -13,9 +13,10 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from ipbp_core import catalog
-from ipbp_core.errors import IpbpError
+from ipbp_core.errors import IpbpError, ModelError, NotFoundError
 from ipbp_core.probe import Probe, open_probe
 from ipbp_server.errors import BusyError
+from ipbp_server.local_models import require_allowed_for
 from ipbp_server.schemas import ModelState
 from ipbp_server.settings import ServerSettings
 
@@ -48,6 +49,7 @@ class _Entry:
     def unload(self) -> None:
         self.loading = None
         self.probe.unload_model()
+        logger.info("Unloaded the model of %s.", self.probe.id)
 
 
 class Library:
@@ -69,7 +71,10 @@ class Library:
             self._entries.pop(probe_id, None)
 
     def _entry(self, probe_id: str) -> _Entry:
-        stamp = catalog.folder_of(probe_id).stat().st_mtime_ns  # only ever an id: a request cannot name a path
+        try:
+            stamp = catalog.folder_of(probe_id).stat().st_mtime_ns  # only ever an id: a request cannot name a path
+        except OSError:
+            raise NotFoundError(f"The probe {probe_id} has just been deleted or replaced.") from None
         with self._lock:
             entry = self._entries.get(probe_id)
             if entry is None or entry.stamp != stamp:
@@ -95,6 +100,7 @@ class Library:
         entry = self._entry(probe_id)
         with self._lock:
             if not entry.has_model:  # a failure is tried again
+                require_allowed_for(probe_id, entry.probe.record.model.name, self.settings)
                 loaded = [each for each in self._entries.values() if each.has_model]
                 if len(loaded) >= self.settings.max_models:
                     if not (idle := [each for each in loaded if each.idle]):
@@ -161,13 +167,17 @@ class Library:
 
 
 def _load(entry: _Entry, outcome: Future[None]) -> None:
+    start, name = time.monotonic(), entry.probe.id
     try:
         entry.probe.load_model()
     except Exception as error:
-        logger.warning("%s", error, exc_info=not isinstance(error, IpbpError))
-        outcome.set_exception(error)
+        logger.warning("The model of %s did not load: %s", name, error, exc_info=not isinstance(error, IpbpError))
+        outcome.set_exception(
+            error if isinstance(error, IpbpError) else ModelError(f"The model did not load: {error!r}")
+        )
     else:
         entry.used = time.monotonic()
+        logger.info("Loaded the model of %s in %.1f s.", name, entry.used - start)
         outcome.set_result(None)
 
 

@@ -16,6 +16,7 @@ from ipbp_core.options import (
 from ipbp_core.parses import Arc
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
+from ipbp_server.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]
 
@@ -28,6 +29,9 @@ class ModelState(BaseModel):
 class Health(BaseModel):
     status: Literal["ok"]
     version: str = Field(examples=["0.1.0"])
+    writes: Writes = Field(
+        description="Whether uploads, jobs and deletions are open to all, need the token, or are off."
+    )
     models: dict[str, ModelState] = Field(
         description="By probe id, for each model that is loading, loaded or has failed.",
         examples=[{DEFAULT_PROBE: {"state": "ready", "message": None}}],

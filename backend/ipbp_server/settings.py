@@ -1,11 +1,41 @@
 """The server's own `IPBP_*` settings."""
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import NoDecode
 
 from ipbp_core.settings import Settings
 
 
+def _split(value: object) -> object:
+    return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+
+
+def _host(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|\*", name, re.ASCII):
+        raise ValueError("give host names with no scheme or port, such as probes.example.org")
+    return name.lower()
+
+
+def _origin(origin: str) -> str:
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+/?", origin, re.ASCII):
+        raise ValueError("give each origin in full and with no path, such as https://notebooks.example.org")
+    return origin.lower().rstrip("/")
+
+
+_LISTED = BeforeValidator(_split)
+
+
 class ServerSettings(Settings):
+    token: SecretStr | None = None
+    read_only: bool = False
+    allowed_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], NoDecode, _LISTED] = ()
+    allowed_origins: Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, _LISTED] = ()
+    model_folders: Annotated[tuple[Path, ...], NoDecode, _LISTED] = ()
+    log_level: Literal["debug", "info", "warning"] = "info"
     max_sentences: PositiveInt = 500
     max_request_bytes: PositiveInt = 1_000_000
     max_waiting: PositiveInt = 64

@@ -21,10 +21,21 @@ def probe_path(probe: str, resource: str = "") -> str:
     return f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/")
 
 
+def connection() -> dict[str, Any]:
+    """No read timeout: a first parse waits for the model's download. No proxy: the API is ours, and bounds its load."""
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
+    return {"timeout": httpx.Timeout(60, read=None), "limits": limits, "trust_env": False}
+
+
+def no_answer(error: Exception) -> str:
+    return f"The IPBP service does not answer ({str(error) or type(error).__name__}). Check that it is running."
+
+
 class Api:
+    """It only reads. Changes go from the browser to the API, with the user's own token."""
+
     def __init__(self, root: str) -> None:
-        # No read timeout: a first parse waits for the model's download. No proxy: the API is ours.
-        self._http = httpx.Client(base_url=root, timeout=httpx.Timeout(10, read=None), trust_env=False)
+        self._http = httpx.Client(base_url=root, **connection())
 
     def get(self, path: str, **parameters: Any) -> Json:
         result: Json = self._send("GET", path, params=parameters).json()
@@ -56,7 +67,7 @@ class Api:
         try:
             response = self._http.request(method, path, **options)
         except httpx.HTTPError as error:
-            raise ApiError(f"The IPBP service does not answer ({error}). Check that it is running.") from error
+            raise ApiError(no_answer(error)) from error
         if response.is_success:
             return response
         try:

@@ -78,6 +78,10 @@ def number_box(name: str, title: str, value: int | None, placeholder: str = "") 
     )
 
 
+def password_box(name: str, title: str, width: int) -> html.Label:
+    return _labelled(title, dcc.Input(None, "password", id=name, autoComplete="off", style={"width": width}))
+
+
 def _labelled(title: str, control: dcc.Input) -> html.Label:
     return html.Label([html.Span(title, className="field-title"), control], className="field")
 

@@ -29,7 +29,7 @@ class MutualInformation(Frozen):
     """For each label, in bits: the most that a head could tell."""
     noise_floor: tuple[float | None, ...] | None
     """For each label, the largest value of any head when the classes are shuffled."""
-    selected: list[list[tuple[int, int]]]
+    selected: list[list[list[int]]]
     """For each label, the `[layer, head]` pairs that vote for it in the pooling `selected_by`."""
     selected_by: PoolingName
     reasons: dict[str, str] = Field(default_factory=dict)

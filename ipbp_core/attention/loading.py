@@ -1,5 +1,6 @@
 """Hugging Face models and tokenizers, by name or folder. Remote code is never run and nothing is unpickled."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import torch
 from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import cached_file
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
@@ -22,6 +24,7 @@ _FULL_NAMES = {
     "bert-base-uncased": "google-bert/bert-base-uncased",
     "gpt2": "openai-community/gpt2",
 }
+_INDEX = "model.safetensors.index.json"
 # transformers changes process-wide state while it builds a model.
 _loading = Lock()
 
@@ -80,6 +83,7 @@ def _load(name: str, random_seed: int | None, device_map: str | None, **source: 
     # The checkpoint's own dtype can be float16, in which some models' scores overflow.
     options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
     if random_seed is None:
+        _refuse_pickles(name, config, source)
         if device_map:
             if not find_spec("accelerate"):
                 raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
@@ -96,6 +100,17 @@ def _load(name: str, random_seed: int | None, device_map: str | None, **source: 
         network = network.encoder
     network.set_attn_implementation(IMPLEMENTATION)
     return network.eval().requires_grad_(False), tokenizer
+
+
+def _refuse_pickles(name: str, config: Any, source: dict[str, Any]) -> None:
+    """Though asked for safetensors, transformers loads any file that a config or an index of shards names."""
+    named = getattr(config, "transformers_weights", None) or _INDEX
+    files = [named]
+    if named.endswith(".safetensors.index.json"):
+        index = cached_file(name, named, _raise_exceptions_for_missing_entries=False, **source)
+        files = list(json.loads(Path(index).read_bytes())["weight_map"].values()) if index else []
+    if not all(file.endswith(".safetensors") and ".." not in file and not Path(file).is_absolute() for file in files):
+        raise ModelError(f"{name} names weights that are not safetensors of its own, and IPBP reads no pickles.")
 
 
 def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> None:
@@ -145,6 +160,8 @@ def _explain(name: str, error: BaseException, *, local: bool) -> str:
         )
     if "safetensors" in detail and "file named" in detail:
         return f"{name} has no safetensors weights, and IPBP reads no pickles. Save it again with save_pretrained."
+    if "No space left" in " ".join(map(str, causes)):
+        return f"The disk has no room to download {name}. Make room, or set HF_HOME to a folder on another disk."
     if local:
         return f"The folder {name} is not a model that transformers can load: {detail}"
     # transformers reports a refusal as a lost connection, so the status is read from the cause.

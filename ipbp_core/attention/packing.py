@@ -6,6 +6,7 @@ saves it. For a full batch it is nothing, so a fit makes no copy.
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,7 +19,8 @@ _MOST_BYTES = 1_500_000_000
 
 def pack_weights(network: torch.nn.Module) -> None:
     """Does nothing unless the network is in float32 on the CPU, small enough to copy, and torch has the kernels."""
-    maps = [x for x in network.modules() if type(x) in (torch.nn.Linear, Conv1D) and x.weight.numel() >= _SMALLEST_MAP]
+    linear: list[Any] = [each for each in network.modules() if type(each) in (torch.nn.Linear, Conv1D)]
+    maps = [each for each in linear if each.weight.numel() >= _SMALLEST_MAP]
     suitable = all(each.weight.is_cpu and each.weight.dtype == torch.float32 for each in maps)
     if not suitable or sum(each.weight.nbytes for each in maps) > _MOST_BYTES:
         return

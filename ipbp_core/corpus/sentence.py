@@ -37,6 +37,8 @@ class Sentence:
     """The sentence's comments and ten-column rows, kept so that output changes only what was predicted."""
     place: str = ""
     """Where it came from, for messages."""
+    roughly_split: bool = False
+    """It was split automatically, in a script that puts no spaces between words."""
 
 
 def find_cycle(governors: Sequence[int]) -> list[int]:

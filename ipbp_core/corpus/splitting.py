@@ -1,7 +1,9 @@
 """Typed text to sentences of words, by the conventions of English Universal Dependencies and for every model alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
+from unicodedata import normalize
 
 import regex
 
@@ -32,6 +34,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _CLITIC = regex.compile(r"(?i)(?<=\p{L})n['’]t$|(?<=\w)['’](?:s|m|d|re|ve|ll)$|(?<=^can)not$|(?<=^gon|^wan)na$")
+_BLANK_LINE = regex.compile(r"(?>\r\n|[\r\n])[^\S\r\n]*+[\r\n]|\u2029")
 _CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
 _FINAL = regex.compile(r"[.!?]+|[…。！？؟।]")
 _CLOSING = set("\"'”’»)]」』")
@@ -52,26 +55,22 @@ def sentences_of(text: str | Sequence[str], split: SplitName = "auto") -> list[S
 def _as_typed(text: str) -> list[Sentence]:
     """Each line is a sentence, and white space alone separates words."""
     require_unicode(text)
-    lines = [words for line in text.splitlines() if (words := _CONTROL.sub(" ", line).split())]
+    lines = [words for line in normalize("NFC", text).splitlines() if (words := _CONTROL.sub(" ", line).split())]
     if not lines:
         raise InputError(_BLANK)
     return [_sentence([(word, True) for word in words], number) for number, words in enumerate(lines, 1)]
-
-
-def needs_splitting(sentences: Sequence[Sentence]) -> bool:
-    """Whether there is a script that puts no spaces between words, for which the automatic split is no good."""
-    return any(_UNSPACED.search("".join(sentence.words)) for sentence in sentences)
 
 
 def split_text(text: str) -> list[Sentence]:
     """Sentences end at final punctuation or a blank line. Any other white space only separates words."""
     require_unicode(text)
     found: list[list[tuple[str, bool]]] = []
-    for paragraph in regex.split(r"\n[^\S\n]*\n", text):
+    for paragraph in _BLANK_LINE.split(normalize("NFC", text)):
         found += _sentences(_tokens(" ".join(_CONTROL.sub(" ", paragraph).split()) + " "))
     if not found:
         raise InputError(_BLANK)
-    return [_sentence(tokens, number) for number, tokens in enumerate(found, 1)]
+    sentences = (_sentence(tokens, number) for number, tokens in enumerate(found, 1))
+    return [replace(each, roughly_split=True) if _UNSPACED.search("".join(each.words)) else each for each in sentences]
 
 
 def from_words(words: Sequence[str]) -> Sentence:
@@ -86,7 +85,7 @@ def from_words(words: Sequence[str]) -> Sentence:
         require_unicode(word)
         if _CONTROL.search(word) or len(word.splitlines()) > 1:
             raise InputError(f"Word {number} holds a tab, a line break or a control character. Remove it.")
-    return _sentence([(word.strip(), True) for word in words], 1)
+    return _sentence([(regex.sub(r"\s{2,}", " ", normalize("NFC", word).strip()), True) for word in words], 1)
 
 
 def _tokens(text: str) -> list[tuple[str, bool]]:

@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
+from ipbp_core.errors import ProbeError
 from ipbp_core.options import ROOT_LABEL, DecoderName
 from ipbp_core.pooling.protocol import IMPOSSIBLE, Pooling
 from ipbp_core.scores import AttentionScores
@@ -45,6 +46,8 @@ class Candidates:
         allowed[rows] = allowed[:, root] = 2 * IMPOSSIBLE
         allowed[rows, root] = as_root
         scores, best = pooling.over_labels(allowed).cpu().double(), allowed.max(-1).indices.cpu()
+        if not scores.isfinite().all():
+            raise ProbeError("The probe gives these words scores that are not finite. Restore it, or fit it again.")
         return [
             cls(one.view(arcs.shape[:2]).numpy(), other.view(arcs.shape[:2]).numpy(), labels)
             for arcs, one, other in zip(tables, scores.split(sizes), best.split(sizes), strict=True)

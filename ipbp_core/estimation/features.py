@@ -13,6 +13,9 @@ from ipbp_core.scores import AttentionScores, Pairs
 MAX_HEADS = 288
 """Memory and time grow with the square of the vector, so a larger model gives only its most informative heads."""
 
+PROFILE_PARTS = 6
+"""How many numbers a word's profile has for each head."""
+
 _SUMMARY_SIZE = 24
 _SUMMARY_RIDGE = 0.01
 

@@ -1,7 +1,8 @@
 """Everything that one pass over a treebank accumulates. Its size does not grow with the treebank."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,7 @@ from ipbp_core.passes import Resumable, State, nest, unnest
 from ipbp_core.scores import AttentionScores, Pairs, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
-_SLICE_PAIRS = 20_000
+_SLICE_PAIRS = 16_000
 
 
 @dataclass(frozen=True)
@@ -95,21 +96,20 @@ class Statistics:
             self._update(batch[start:end], dealt[start:end])
 
     def _update(self, batch: Sequence[Observation], dealt: Sequence[Tensor]) -> None:
-        labels = self.plan.labels
-        parts = []
-        for scores, tree in batch:
-            pairs = Pairs.of(len(tree.governors))
-            both = pair_scores(scores), pair_scores(scores, transposed=True)
-            vectors = self.plan.features.vectors(scores, Pairs.of(len(tree.governors), scores.device))
-            parts.append((*both, vectors, pair_components(tree, pairs, labels), pairs.bands))
-        scores, transposed, vectors, components, bands = map(torch.cat, zip(*parts, strict=True))
-        components, bands = components.to(scores.device), bands.to(scores.device)
-        classes = components.clamp(max=len(labels))
-        self.histograms.update(scores, classes, bands)
-        self.transposed.update(transposed, classes)
-        self.moments.update(vectors, cell_of(components, bands))
+        labels, device = self.plan.labels, self.plan.grid.low.device
+        sentences = [(tree, Pairs.of(len(tree.governors))) for _, tree in batch]
+        components = torch.cat([pair_components(tree, pairs, labels) for tree, pairs in sentences]).to(device)
+        classes, bands = components.clamp(max=len(labels)), torch.cat([x.bands for _, x in sentences]).to(device)
+
+        def gathered(read: Callable[[AttentionScores], Tensor]) -> Tensor:
+            return torch.cat([read(scores) for scores, _ in batch]) if len(batch) > 1 else read(batch[0][0])
+
+        vectors = self.plan.features.vectors
+        self.moments.update(gathered(lambda x: vectors(x, Pairs.of(len(x) - 1, x.device))), cell_of(components, bands))
+        self.transposed.update(gathered(partial(pair_scores, transposed=True)), classes)
+        self.histograms.update(scores := gathered(pair_scores), classes, bands)
         if self.shuffled:
-            self.shuffled.update(scores, torch.cat(list(dealt)).to(scores.device), bands)
+            self.shuffled.update(scores, torch.cat(list(dealt)).to(device), bands)
 
     def merge(self, other: "Statistics") -> None:
         if self.plan.labels != other.plan.labels or (self.shuffled is None) != (other.shuffled is None):

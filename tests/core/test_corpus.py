@@ -1,14 +1,16 @@
-import bz2
-import csv
 import gzip
 import io
+import os
+import sys
+import unicodedata
 
 import conllu
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipbp_core import InputError, LimitError
+from ipbp_core import InputError, LimitError, check_treebank
+from ipbp_core.corpus import files
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.reading import Reading
@@ -17,42 +19,7 @@ from ipbp_core.corpus.splitting import from_words, split_text
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.corpus.writing import write_conllu
 from tests import grammar
-
-TREES = [
-    [("Bees", 2, "nsubj"), ("hum", 0, "root"), ('"', 2, "punct")],
-    [("Café", 2, "nmod:poss"), ("doors", 3, "nsubj"), ("creak", 0, "root"), ("#", 3, "punct")],
-]
-CLEAN = grammar.conllu(TREES)
-
-
-def spreadsheet(text):
-    out = io.StringIO()
-    csv.writer(out, "excel-tab").writerows((line.split("\t") + [""] * 10)[:10] for line in text.splitlines())
-    return out.getvalue()
-
-
-def plus(text):
-    rows = [line.split("\t") for line in text.split("\n")]
-    body = "\n".join("\t".join([row[0], row[1], row[7], row[6], "*"]) if row[0] else "" for row in rows)
-    return "# global.columns = ID FORM DEPREL HEAD MY:TAG\n" + body
-
-
-SAVES = {
-    "clean": (CLEAN.encode(), False),
-    "windows": (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), False),
-    "old mac": (CLEAN.replace("\n", "\r").encode(), False),
-    "utf-16": (CLEAN.encode("utf-16"), False),
-    "utf-16 unmarked": (CLEAN.encode("utf-16-le"), False),
-    "gzip": (gzip.compress(CLEAN.encode()), False),
-    "bzip2": (bz2.compress(CLEAN.encode()), False),
-    "no final newline": (CLEAN.rstrip().encode(), False),
-    "conll-x": (CLEAN.replace("root", "ROOT").encode(), False),
-    "conll-u plus": (plus(CLEAN).encode(), False),
-    "spaces for tabs": (CLEAN.replace("\t", "  ").encode(), True),
-    "no blank line": (CLEAN.replace("\n\n", "\n# next\n").encode(), True),
-    "empty cells": (CLEAN.replace("_", "").encode(), True),
-    "spreadsheet": (spreadsheet('# text = Bees hum "\n' + CLEAN).encode(), True),
-}
+from tests.inputs.cases import CLEAN, SAVES, TREES
 
 
 @pytest.fixture
@@ -191,6 +158,48 @@ def test_words_that_conllu_cannot_hold_are_refused(words):
 def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
     sentences = split_text(f"a {text}")
     kept = "".join(word for sentence in sentences for word in sentence.words)
-    assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, "a" + text))
+    assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, unicodedata.normalize("NFC", f"a {text}")))
     written = "\n\n".join(sentence.conllu for sentence in sentences)
     assert [each.words for each in every_sentence(written)] == [each.words for each in sentences]
+
+
+@pytest.mark.parametrize("kind", SAVES)
+def test_it_makes_no_difference_where_a_file_is_cut_into_blocks(monkeypatch, kind):
+    content = SAVES[kind][0]
+    whole = list(TextFile(io.BytesIO(content), "a").lines())
+    for size in (4, 5, 7):
+        monkeypatch.setattr(files, "_BLOCK_BYTES", size)
+        assert list(TextFile(io.BytesIO(content), "a").lines()) == whole
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ("x" * 3_000_000, "line 1: it has over 2,000,000 characters"),
+        ("# a remark\n" * 100_000, "no sentence has ended"),
+        (grammar.conllu([("a", 0, "root"), ("b", 1, f"l{n}")] for n in range(1001)), "over 1,000 different labels"),
+    ],
+    ids=["line", "sentence", "labels"],
+)
+def test_what_could_grow_without_bound_is_refused(saved, content, reason):
+    with pytest.raises(LimitError, match=reason):
+        read_treebank(saved(content))
+
+
+def test_every_skipped_sentence_is_counted_though_only_the_first_are_named(saved):
+    report = check_treebank(saved(CLEAN + "1\tx\n\n" * 500))
+    assert (report.sentences, report.skipped, len(report.errors), report.errors[-1].line) == (2, 500, 200, 408)
+
+
+def test_a_pipe_is_read_like_a_file(monkeypatch):
+    reading, writing = os.pipe()
+    os.write(writing, SAVES["gzip"][0])
+    os.close(writing)
+    with open(reading) as pipe:
+        monkeypatch.setattr(sys, "stdin", pipe)
+        assert rows_of(read_treebank("-")) == TREES
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_blank_line_ends_a_sentence_whatever_the_line_ends(ending):
+    assert [each.words for each in split_text(f"a{ending}b{ending} {ending}c")] == [("a", "b"), ("c",)]

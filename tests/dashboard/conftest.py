@@ -1,12 +1,14 @@
 import os
+import re
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ipbp_core import Probe
 from tests import grammar
-from tests.conftest import serving
+from tests.servers import serving
 
 expect.set_options(timeout=90_000)
 MARKUP = "<b>x</b>"
@@ -29,12 +31,12 @@ def site(browser, real_probe, tiny_bert, tmp_path_factory):
     home = tmp_path_factory.mktemp("site")
     (home / "odd.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
     Probe.fit(home / "odd.conllu", tiny_bert).save(home / "probes" / "bare")
-    with serving(home) as address:
-        yield address
+    with serving(home) as server:
+        yield server.address
 
 
-@pytest.fixture
-def page(browser, site):
+@contextmanager
+def visiting(browser, site):
     """A page that fails its test on any script's error, and on any request to another address, which is not sent."""
     context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
     page, problems = context.new_page(), []
@@ -46,6 +48,12 @@ def page(browser, site):
     overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
     failure = page.locator("#failure").all_inner_texts()
     context.close()
-    assert [each for each in problems if "status of 422" not in each] == []  # the browser logs a refused upload
+    assert [each for each in problems if not re.search("status of (401|422)", each)] == []  # refusals are logged
     assert overflow <= 0
     assert not any(failure)
+
+
+@pytest.fixture
+def page(browser, site):
+    with visiting(browser, site) as opened:
+        yield opened

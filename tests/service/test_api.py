@@ -1,4 +1,3 @@
-import json
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,33 +6,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 
 from ipbp_core import ModelError, Probe
-from ipbp_server.app import create_api
-from ipbp_server.settings import ServerSettings
-
-WORDS = ["the", "fox", "saw", "the", "hen"]
+from tests.servers import WORDS, as_json, client, post, problem
 
 
 @pytest.fixture
 def api(probe):
-    with TestClient(create_api(ServerSettings(preload=False, max_waiting=2)), "http://localhost/api/v1") as client:
-        yield client
-
-
-def post(api, path, **body):
-    return api.post(path, content=json.dumps({"probe": "tiny"} | body), headers={"content-type": "application/json"})
-
-
-def problem(response, status):
-    assert response.status_code == status, response.text
-    assert set(response.json()["error"]) == {"code", "message"}
-    return response.json()["error"]["message"]
-
-
-def as_json(result):
-    return json.loads(result.model_dump_json())
+    with client(max_waiting=2) as started:
+        yield started
 
 
 def test_read_routes_give_what_python_gives_with_no_model(api, probe):

@@ -1,36 +1,17 @@
 import gzip
-import io
 import os
 import shutil
 import signal
 import sqlite3
 import subprocess
-import time
-import zipfile
 from contextlib import closing
 
-import httpx
 import pytest
-from fastapi.testclient import TestClient
 
 from ipbp_core import Probe, split_treebank
-from ipbp_server.app import create_api
-from ipbp_server.settings import ServerSettings
 from tests import grammar
-from tests.conftest import serving
-from tests.service.test_api import WORDS, as_json, problem
-
-
-@pytest.fixture
-def own_home(probe, home, tmp_path, monkeypatch):
-    shutil.copytree(home / "probes" / "tiny", tmp_path / "probes" / "tiny")
-    monkeypatch.setenv("IPBP_HOME", str(tmp_path))
-    return tmp_path
-
-
-def client(**settings):
-    """Jobs run only within `with`, which starts the server's threads."""
-    return TestClient(create_api(ServerSettings(preload=False, **settings)), "http://localhost/api/v1")
+from tests.servers import WORDS, add, as_json, client, problem, serving, start, until, wait
+from tests.stored import zipped
 
 
 @pytest.fixture
@@ -46,34 +27,7 @@ def workers(monkeypatch):
     return started
 
 
-def add(api, content, name="trees.conllu"):
-    response = api.post("/treebanks", files={"file": (name, content)})
-    assert response.status_code == 201, response.text
-    return response.json()
-
-
-def start(api, **order):
-    response = api.post("/jobs", json=order)
-    assert response.status_code == 202, response.text
-    return response.json()["id"]
-
-
-def until(condition):
-    deadline = time.monotonic() + 240
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
-def wait(api, job, ready=lambda job: job["state"] not in ("queued", "running")):
-    return until(lambda: found if ready(found := api.get(f"/jobs/{job}").json()) else None)
-
-
 def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_home, tiny_bert):
-    def connect(address):
-        return httpx.Client(base_url=f"{address}/api/v1", trust_env=False, timeout=120)
-
     order = {
         "kind": "fit",
         "treebank": "trees",
@@ -82,8 +36,8 @@ def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_ho
         "controls": True,
         "control_limit": 50,
     }
-    with serving(own_home, preload=False, checkpoint_seconds=0) as address:
-        api = connect(address)
+    with serving(own_home, preload=False, checkpoint_seconds=0) as server:
+        api = server.api
         add(api, grammar.conllu(grammar.sentences(4000)))
         assert api.post("/parse", json={"words": WORDS, "probe": "tiny"}).is_success
         job = start(api, name="cut", **order)
@@ -93,8 +47,8 @@ def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_ho
     assert (last["state"], last["probe"], last["seconds_left"] >= 0) == ("running", None, True)
     assert [path.name for path in (own_home / "probes").iterdir()] == ["tiny"]
 
-    with serving(own_home, preload=False) as address:
-        api = connect(address)
+    with serving(own_home, preload=False) as server:
+        api = server.api
         resumed, whole = wait(api, job), wait(api, start(api, name="whole", **order))
     assert (resumed["state"], resumed["probe"], whole["state"], whole["resumed_from"]) == ("done", "cut", "done", None)
     assert 0.05 < resumed["resumed_from"] < 0.99
@@ -215,17 +169,9 @@ def test_an_upload_is_reported_by_line_kept_once_and_deleted(api, own_home, monk
     monkeypatch.setenv("IPBP_MAX_FILE_BYTES", "50000")
     for content, status in ((text.encode() * 2000, 413), (gzip.compress(text.encode() * 2000), 422)):
         assert "IPBP_MAX_FILE_BYTES" in problem(client().post("/treebanks", files={"file": ("x", content)}), status)
-    foreign = api.post("/treebanks", files={"file": ("x", text)}, headers={"Origin": "http://elsewhere.test"})
-    assert "another site" in problem(foreign, 403)
 
 
 def test_a_probe_goes_out_and_comes_in_as_one_archive(api, own_home, monkeypatch):
-    def zipped(files):
-        with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in files.items():
-                archive.writestr(name, content)
-        return stream.getvalue()
-
     def upload(content):
         return api.post("/probes", files={"file": ("tiny.zip", content)})
 
@@ -260,7 +206,7 @@ def test_loaded_models_are_bounded_and_go_when_idle(own_home):
     with client(max_models=2) as api:
         trees = parse_all(api, ["tiny", "second", "tiny", "third"])
         assert set(api.get("/health").json()["models"]) == {"tiny", "third"}
-        assert api.app.state.library.probe("second")._model is None
+        assert api.app.state.library.probe("second")._runtime.model is None
         assert parse_all(api, ["second"]) == trees[:1]
     with client(model_idle_seconds=0.2) as api:
         parse_all(api, ["tiny"])

@@ -9,7 +9,7 @@ from threading import Event, Thread
 
 from filelock import FileLock, Timeout
 
-from ipbp_core.errors import IpbpError
+from ipbp_core.errors import IpbpError, NotFoundError
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ class Runner:
 
     def __init__(self, store: JobStore) -> None:
         self._store = store
+        self.stalled: str | None = None
         self._stopping, self._woken = Event(), Event()
         self._thread = Thread(target=self._serve, name="jobs", daemon=True)
 
@@ -39,10 +40,10 @@ class Runner:
         """A running job keeps its state, and resumes when a server next starts."""
         self._stopping.set()
         self.wake()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def _serve(self) -> None:
-        reported = ""
         while not self._stopping.is_set():
             try:
                 with suppress(Timeout):
@@ -50,17 +51,19 @@ class Runner:
                         with FileLock(self._store.root / "runner.lock", timeout=0):
                             while not self._stopping.is_set() and (jobs := self._store.active()):
                                 self._run(jobs[0])
+                self.stalled = None
             except Exception as error:  # the thread must outlive a full disk or a damaged table
-                if reported != str(error):
-                    logger.error(
-                        "Jobs cannot run: %s", reported := str(error), exc_info=not isinstance(error, IpbpError)
-                    )
+                if self.stalled != str(error):
+                    self.stalled = str(error)
+                    logger.error("Jobs cannot run: %s", error, exc_info=not isinstance(error, IpbpError | OSError))
             self._woken.wait(4 * _POLL_SECONDS)
             self._woken.clear()
 
     def _run(self, job: Job) -> None:
         if not self._store.update(job.id, state="running", stage="Starting", seconds_left=None):
             return
+        self.stalled = None
+        logger.info("Job %s (%s) starts.", job.id, job.kind)
         # The worker ends when its standard input closes, so it cannot outlive a killed server. In a session of its
         # own, it does not take the terminal's Ctrl-C for a crash. -P keeps the current folder out of its imports.
         command = [sys.executable, "-P", "-m", "ipbp_server.jobs.worker", job.id]
@@ -72,7 +75,8 @@ class Runner:
                 worker.kill()
         if self._stopping.is_set() and self._is_active(job):
             return
-        self._store.update(job.id, crashes=job.crashes + 1)
+        if self._store.update(job.id, crashes=job.crashes + 1):
+            logger.warning("The process of job %s died with status %s.", job.id, worker.returncode)
         if job.crashes + 1 >= _MOST_CRASHES:
             self._store.end(
                 job.id,
@@ -82,6 +86,8 @@ class Runner:
             )
         if not self._is_active(job):
             self._tidy(job)
+            with suppress(NotFoundError):
+                logger.info("Job %s is %s.", job.id, self._store.get(job.id).state)
 
     def _is_active(self, job: Job) -> bool:
         return any(each.id == job.id for each in self._store.active())

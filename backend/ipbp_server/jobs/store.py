@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ipbp_core.errors import NotFoundError, StorageError, quoted
 from ipbp_server.jobs.orders import ORDERS, Order
@@ -42,7 +42,7 @@ CREATE TABLE IF NOT EXISTS jobs (
 class Job(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
-    id: str
+    id: str = Field(pattern=r"^[0-9a-f]+$")
     kind: str
     state: StateName
     request: Order
@@ -84,17 +84,18 @@ class JobStore:
         return self.get(job_id)
 
     def get(self, job_id: str) -> Job:
-        if not (found := self._select("id = ?", job_id)):
-            raise NotFoundError(f"There is no job {quoted(job_id)}.")
-        return found[0]
+        jobs, unreadable = self._select("id = ?", job_id)
+        if not jobs:
+            raise StorageError(unreadable[job_id]) if unreadable else _no_such(job_id)
+        return jobs[0]
 
-    def all(self) -> list[Job]:
-        """Newest first."""
+    def all(self) -> tuple[list[Job], dict[str, str]]:
+        """Newest first. Then the ids of rows that hold no readable job, each with the cause."""
         return self._select("TRUE")
 
     def active(self) -> list[Job]:
         """Oldest first."""
-        return self._select(_ACTIVE)[::-1]
+        return self._select(_ACTIVE)[0][::-1]
 
     def update(self, job_id: str, **fields: Any) -> bool:
         """False, with nothing changed, if the job has ended."""
@@ -125,16 +126,25 @@ class JobStore:
                 database.execute("UPDATE jobs SET probe = NULL WHERE probe = ?", (probe,))
 
     def delete(self, job_id: str) -> None:
+        if not any(self._select("id = ?", job_id)):
+            raise _no_such(job_id)
         with self._transaction() as database:
             database.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
-        shutil.rmtree(self.folder(job_id), ignore_errors=True)
+        if job_id.isalnum():  # a damaged row's id could be any path
+            shutil.rmtree(self.folder(job_id), ignore_errors=True)
 
-    def _select(self, condition: str, *values: str) -> list[Job]:
+    def _select(self, condition: str, *values: str) -> tuple[list[Job], dict[str, str]]:
         if not self._path.exists():  # a server that is only read from writes nothing
-            return []
+            return [], {}
         with self._transaction(write=False) as database:
             rows = database.execute(f"SELECT * FROM jobs WHERE {condition} ORDER BY number DESC", values).fetchall()
-        return [self._job(row) for row in rows]
+        jobs, unreadable = [], {}
+        for row in rows:
+            try:
+                jobs.append(self._job(row))
+            except (ValueError, TypeError):
+                unreadable[str(row["id"])] = f"The job {row['id']} is damaged, or from a later IPBP. Delete it."
+        return jobs, unreadable
 
     def _job(self, row: sqlite3.Row) -> Job:
         order = ORDERS.validate_json(row["request"])
@@ -153,6 +163,7 @@ class JobStore:
             self.root.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as database:
                 database.row_factory = sqlite3.Row
+                database.text_factory = lambda stored: stored.decode(errors="replace")
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version == 0:
                     database.executescript(
@@ -167,7 +178,13 @@ class JobStore:
                 yield database
                 database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
-            raise StorageError(f"The jobs in {self.root} cannot be read or written: {error}.") from None
+            damaged = getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+            remedy = "Move jobs.sqlite away; probes and treebanks stay" if damaged else "Check that the disk has room"
+            raise StorageError(f"The jobs in {self.root} cannot be read or written: {error}. {remedy}.") from None
+
+
+def _no_such(job_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no job {quoted(job_id)}.")
 
 
 def _update(database: sqlite3.Connection, job_id: str, fields: dict[str, Any]) -> bool:

@@ -5,14 +5,16 @@ import logging
 import os
 import sys
 import time
+from contextlib import suppress
 from threading import Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from ipbp_core.errors import IpbpError
+from ipbp_core.errors import IpbpError, StorageError
 from ipbp_core.home import home
 from ipbp_server.jobs.store import JobStore
+from ipbp_server.logs import start_logging
 from ipbp_server.settings import ServerSettings
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class _Reporter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.getMessage() not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
             self._warnings.append(record.getMessage())
-            self._store.update(self._id, warnings=json.dumps(self._warnings))
+            self._write(warnings=json.dumps(self._warnings))
 
     def __call__(self, supervisor: "Supervisor") -> None:
         now, fresh = time.monotonic(), supervisor.done - supervisor.restored
@@ -49,13 +51,16 @@ class _Reporter(logging.Handler):
         self._stage, self._reported = supervisor.stage, now
         total = max(supervisor.expected, supervisor.done, 1)
         left = (now - self._began) * (total - supervisor.done) / fresh if self._began and fresh else None
-        self._store.update(
-            self._id,
+        self._write(
             stage=supervisor.stage,
             progress=round(min(supervisor.done / total, 0.99), 4),
             seconds_left=left and round(left),
             resumed_from=round(supervisor.restored / total, 4) or None,
         )
+
+    def _write(self, **fields: Any) -> None:
+        with suppress(StorageError):  # the disk may have room again by the time that the work is done
+            self._store.update(self._id, **fields)
 
 
 def _end_with_server() -> None:
@@ -65,7 +70,8 @@ def _end_with_server() -> None:
 
 def main(job_id: str) -> None:
     Thread(target=_end_with_server, daemon=True).start()
-    store = JobStore(home())
+    store, settings = JobStore(home()), ServerSettings.read()
+    start_logging(settings.log_level)
     # Parsing must still answer, so the job yields the processor and leaves one core alone.
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
@@ -77,8 +83,9 @@ def main(job_id: str) -> None:
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))
     reporter = _Reporter(store, job_id)
     for name in ("ipbp_core", "ipbp_server.jobs.work"):
-        logging.getLogger(name).handlers = [reporter]
-    supervisor = Supervisor(reporter, store.folder(job_id) / "checkpoints", ServerSettings.read().checkpoint_seconds)
+        # Warnings can quote the treebank, so they go to the job and not to the log.
+        logging.getLogger(name).handlers, logging.getLogger(name).propagate = [reporter], False
+    supervisor = Supervisor(reporter, store.folder(job_id) / "checkpoints", settings.checkpoint_seconds)
     try:
         # The worker of a killed server may take a moment to end.
         with FileLock(store.root / "worker.lock"), supervised(supervisor):
@@ -87,10 +94,15 @@ def main(job_id: str) -> None:
         store.end(job_id, "failed", str(error))
     except OSError as error:
         store.end(job_id, "failed", f"The job cannot use its files in {store.root}: {error.strerror or error}.")
+    except MemoryError:
+        store.end(job_id, "failed", "The job ran out of memory. Try a smaller model or treebank.")
     except Exception:
         logger.exception("Job %s failed.", job_id)
         store.end(job_id, "failed", "Something went wrong in the job. The server's log has the details.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    try:
+        main(sys.argv[1])
+    except StorageError as error:  # not even the failure can be written, so the job stays and is run again
+        sys.exit(str(error))

@@ -6,17 +6,17 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from ipbp_core import archives, catalog, storage
-from ipbp_core.destination import PROBE_FILES, write_folder
+from ipbp_core.destination import PROBE_FILES
 from ipbp_core.errors import InputError, ProbeError
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
 from ipbp_server.jobs.desk import DeskDependency
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.probes import NamedProbe
-from ipbp_server.routes.treebanks import upload_name
 from ipbp_server.schemas import ProbeDetail
+from ipbp_server.uploads import UploadRoute, upload_name
 
-router = APIRouter(prefix="/probes", tags=["probes"], responses=documented(409, 422))
+router = APIRouter(prefix="/probes", tags=["probes"], responses=documented(409, 422), route_class=UploadRoute)
 
 
 @router.get(
@@ -30,7 +30,7 @@ def download_probe(probe: NamedProbe) -> Response:
     return Response(archives.pack(files), media_type=MEDIA_TYPES["zip"])
 
 
-@router.post("", status_code=201, summary="Upload a probe's archive", responses=documented(400, 413))
+@router.post("", status_code=201, summary="Upload a probe's archive", responses=documented(400, 413, 507))
 def upload_probe(
     file: UploadFile,
     desk: DeskDependency,
@@ -42,10 +42,7 @@ def upload_probe(
         record = storage.decode(files, source).record
     except ProbeError as error:
         raise InputError(str(error)) from None
-    with desk.lock:
-        name = desk.probe_name(name, PurePath(source).stem)
-        write_folder(catalog.user_probes() / name, files, overwrite=False)
-    return ProbeDetail(id=name, **dict(record))
+    return ProbeDetail(id=desk.add_probe(files, record.model.name, name, PurePath(source).stem), **dict(record))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a probe of your own", responses=documented(404, 507))

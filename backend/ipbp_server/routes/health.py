@@ -10,4 +10,5 @@ router = APIRouter(tags=["server"])
 
 @router.get("/health", summary="The server's state")
 async def health(request: Request, library: LibraryDependency) -> Health:
-    return Health(status="ok", version=request.app.version, models=library.model_states())
+    app = request.app
+    return Health(status="ok", version=app.version, writes=app.state.writes, models=library.model_states())

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ipbp_core.errors import InputError, StorageError
 from ipbp_core.inspection import ErrorName, Found, Inspection, StrongPair
@@ -26,6 +26,8 @@ _EXAMPLE = {"kind": "fit", "treebank": "my-treebank", "model": "distilbert/disti
 
 class JobList(BaseModel):
     jobs: list[Job]
+    unreadable: dict[str, str] = Field(description="The ids of damaged jobs, each with the cause.")
+    stalled: str | None = Field(description="Why waiting jobs cannot run just now, such as a full disk.")
 
 
 class PairList(BaseModel):
@@ -70,7 +72,8 @@ def start_job(order: Annotated[Order, Body(examples=[_EXAMPLE])], desk: DeskDepe
 
 @router.get("", summary="List the jobs, newest first")
 def jobs(desk: DeskDependency) -> JobList:
-    return JobList(jobs=desk.store.all())
+    readable, unreadable = desk.store.all()
+    return JobList(jobs=readable, unreadable=unreadable, stalled=desk.runner.stalled)
 
 
 @router.get("/{id}", summary="A job's state, progress and time left")
@@ -86,7 +89,7 @@ def cancel_job(id: str, desk: DeskDependency) -> Job:
 
 @router.delete("/{id}", status_code=204, summary="Delete a job and its result, cancelling it if need be")
 def delete_job(id: str, desk: DeskDependency) -> None:
-    desk.store.delete(desk.store.get(id).id)
+    desk.store.delete(id)
 
 
 @router.get(

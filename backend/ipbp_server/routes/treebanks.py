@@ -1,21 +1,14 @@
 """Users' treebanks."""
 
-from pathlib import PureWindowsPath
-
 from fastapi import APIRouter, UploadFile
 
 from ipbp_core import treebanks as kept
 from ipbp_core.corpus.files import TextFile
 from ipbp_server.errors import documented
 from ipbp_server.jobs.desk import DeskDependency
+from ipbp_server.uploads import UploadRoute, upload_name
 
-router = APIRouter(prefix="/treebanks", tags=["treebanks"], responses=documented(422, 507))
-
-
-def upload_name(file: UploadFile, fallback: str) -> str:
-    """For messages and ids only: it is never used as a path."""
-    name = PureWindowsPath(file.filename or "").name  # this flavour splits at both kinds of slash
-    return "".join(filter(str.isprintable, name))[-200:].strip() or fallback
+router = APIRouter(prefix="/treebanks", tags=["treebanks"], responses=documented(422, 507), route_class=UploadRoute)
 
 
 @router.post(

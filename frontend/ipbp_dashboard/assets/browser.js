@@ -10,10 +10,16 @@ ipbp.element = (tag, className, ...children) => {
 };
 
 ipbp.request = async (path, options) => {
-  const response = await fetch(`/api/v1${path}`, options).catch(() => {
+  const token = sessionStorage.getItem("token");
+  const headers = { ...options?.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+  const response = await fetch(`/api/v1${path}`, { ...options, headers }).catch(() => {
     throw new Error("The IPBP service does not answer. Check that it is running.");
   });
   if (response.ok) return response;
+  if (response.status === 401) {
+    ipbp.set("work-access", { hidden: false });
+    throw new Error(`${token ? "That token is wrong." : "This needs a token."} Enter the server’s token above.`);
+  }
   const body = await response.json().catch(() => null);
   throw new Error(body?.error?.message || `The IPBP service answered with status ${response.status}.`);
 };

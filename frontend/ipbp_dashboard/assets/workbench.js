@@ -1,4 +1,4 @@
-// Uploading, cancelling and deleting on the Workbench page. Files go straight to the API, which streams them.
+// Every change that the Workbench page makes. They go straight to the API, with the user's token.
 window.ipbp = window.ipbp || {};
 
 (() => {
@@ -31,6 +31,25 @@ window.ipbp = window.ipbp || {};
     } catch (error) {
       tell(holder, error.message, "error");
     }
+  };
+
+  ipbp.startJob = async (order) => {
+    const body = JSON.stringify(order.body);
+    ipbp.set("work-start", { disabled: true });
+    try {
+      await ipbp.request("/jobs", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+      refresh();
+    } catch (error) {
+      tell("work-order-message", error.message, "error");
+    }
+    ipbp.set("work-start", { disabled: false });
+  };
+
+  // The token stays in this tab, and no callback is given it.
+  ipbp.keepToken = (typed) => {
+    if (typed == null) return sessionStorage.getItem("token") || "";
+    sessionStorage.setItem("token", typed.replace(/[^!-~]/g, ""));
+    return dash_clientside.no_update;
   };
 
   addEventListener("click", (event) => {

@@ -30,7 +30,7 @@ def label_grid(
     rule = {"color": PALE if diverging else "#fff", "width": 1}
     # Tick text would stand in for the middle head of each layer in the tooltip, so names go in as text.
     cells = _heatmap(values.reshape(len(values), -1), unit, "%{y} · head %{text}", limits)
-    cells.update(x=names, text=[names] * len(values), ygap=0 if diverging else 1)
+    cells.update(x=names, text=np.tile(names, (len(values), 1)), ygap=0 if diverging else 1)
     return themed(
         [cells, _dots(dots, 3)],
         xaxis={

@@ -1,6 +1,5 @@
 """The Workbench page's form, which starts a job."""
 
-import time
 from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
@@ -34,7 +33,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
     fields = {
         "model": ui.text_box(
             "work-model",
-            "Model: a Hugging Face name, or a folder",
+            "Model: a Hugging Face name, or a folder on the server",
             query.text("model", ""),
             410,
             "FacebookAI/xlm-roberta-base",
@@ -63,9 +62,10 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         f"A fit makes a new probe. An evaluation or a study is of {probe}, the probe chosen at the top of the page.",
         ui.address_store("workbench"),
         dcc.Store("work-added"),
+        dcc.Store("work-order"),
         ui.toolbar(ui.segmented("work-kind", "Job", KINDS, query.choice("kind", KINDS))),
         html.Div(ui.toolbar(shown[0], choice("treebank", "Treebank", kept, 200), *shown[1:]), id="work-form"),
-        html.Button("Start", id="work-start", className="button primary"),
+        html.Button("Start", id="work-start", className="button primary writing"),
         html.Div(id="work-order-message"),
     )
 
@@ -104,19 +104,21 @@ def register(app: Dash, api: Api) -> None:
 
     @app.callback(
         Output("work-order-message", "children"),
-        Output("work-changed", "data"),
+        Output("work-order", "data"),
         Input("work-start", "n_clicks"),
         *(State(f"work-{name}", "value") for name in _NAMES),
         probe_id,
         prevent_initial_call=True,
-        running=[(Output("work-start", "disabled"), True, False)],
     )
-    def start(_: int, *values: Any) -> tuple[Any, Any]:
+    def start(clicks: int, *values: Any) -> tuple[Any, Any]:
         try:
-            api.post("/jobs", **_order(_filled(values), values[-1]))
+            return None, {"body": _order(_filled(values), values[-1]), "click": clicks}
         except ApiError as error:
             return ui.note(str(error), "error"), no_update
-        return None, time.time()
+
+    app.clientside_callback(
+        "order => { ipbp.startJob(order); }", Input("work-order", "data"), prevent_initial_call=True
+    )
 
 
 def _filled(values: tuple[Any, ...]) -> Json:

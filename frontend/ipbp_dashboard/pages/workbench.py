@@ -9,13 +9,16 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, Json, probe_path
+from ipbp_dashboard.client import Api, ApiError, Json, probe_path
 from ipbp_dashboard.pages import ordering
 from ipbp_dashboard.wording import counted, treebanks_of
 
 PATH, TITLE = "/workbench", "Workbench"
 _LISTS = ("treebanks", "jobs", "probes")
 _SHOWN_JOBS = 30
+_READ_ONLY = (
+    "This server is read-only. To upload treebanks and fit probes, run your own, or set IPBP_TOKEN on this one."
+)
 
 
 def layout(api: Api, record: Json, query: Query) -> list[Any]:
@@ -29,7 +32,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             html.Code("ipbp treebank get UD_English-EWT"),
             ".",
         ],
-        html.Button("Upload a treebank", className="button", **ui.data(upload="treebanks")),
+        html.Button("Upload a treebank", className="button writing", **ui.data(upload="treebanks")),
         *listing("treebanks"),
     )
     jobs = ui.card(
@@ -38,22 +41,28 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
     probes = ui.card(
         "Probes",
         "A probe’s archive holds no model. Its only sentences are the samples of a control study, if it has one.",
-        html.Button("Upload a probe", className="button", **ui.data(upload="probes")),
+        html.Button("Upload a probe", className="button writing", **ui.data(upload="probes")),
         *listing("probes"),
     )
+    writes = api.get("/health")["writes"]
+    first = html.Div([treebanks, ordering.layout(api, record["id"], query)], className="columns even")
+    token = ui.password_box("work-token", "The server’s token, for uploads, jobs and deletions", 320)
     return [
         dcc.Interval("work-poll", interval=1000),
         dcc.Store("work-changed"),
         dcc.Store("work-shown", data={}),
         ui.heading("Your own model and treebank", "Upload a treebank, fit a probe on it, and use that on every page."),
-        html.Div([treebanks, ordering.layout(api, record["id"], query)], className="columns even"),
-        jobs,
-        probes,
+        ui.note(_READ_ONLY) if writes == "off" else None,
+        html.Div(ui.toolbar(token), id="work-access", hidden=writes != "token"),
+        html.Div([first, jobs, probes], className=f"workbench writes-{writes}"),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
     ordering.register(app, api)
+    app.clientside_callback(
+        "typed => ipbp.keepToken(typed)", Output("work-token", "value"), Input("work-token", "value")
+    )
 
     @app.callback(
         Output("work-shown", "data"),
@@ -66,9 +75,9 @@ def register(app: Dash, api: Api) -> None:
     )
     def refresh(_ticks: int, _changed: int, shown: Json, probe: str) -> tuple[Any, ...]:
         """Only a list that has changed is drawn again, so that focus and open details stay."""
-        lists = {name: api.get(f"/{name}") for name in _LISTS}
+        lists = {name: api.get(f"/{name}") for name in ("treebanks", "probes")} | {"jobs": _job_list(api)}
         digests = {name: hashlib.sha256(json.dumps(each).encode()).hexdigest() for name, each in lists.items()}
-        parts = [_treebanks(lists["treebanks"]), _jobs(lists["jobs"]["jobs"]), _probes(lists["probes"], probe)]
+        parts = [_treebanks(lists["treebanks"]), _jobs(lists["jobs"]), _probes(lists["probes"], probe)]
         parts.append([each["id"] for each in lists["probes"]["probes"]])
         names = (*_LISTS, "probes")
         return digests, *(
@@ -80,7 +89,7 @@ def _delete(resource: str, name: str, question: str, **more: str) -> html.Button
     path = f"/{resource}/{quote(name, safe='')}"
     label: dict[str, Any] = {"aria-label": f"Delete {name}"}
     return html.Button(
-        "Delete", className="link", **label, **ui.data(method="DELETE", path=path, confirm=question, **more)
+        "Delete", className="link writing", **label, **ui.data(method="DELETE", path=path, confirm=question, **more)
     )
 
 
@@ -116,11 +125,24 @@ def _treebanks(listing: Json) -> list[Any]:
     return [*(items or [html.P("None yet.", className="footnote")]), *_unreadable("treebanks", listing["unreadable"])]
 
 
-def _jobs(jobs: list[Json]) -> list[Any]:
-    older = (
-        html.P(f"And {len(jobs) - _SHOWN_JOBS} older ones.", className="footnote") if len(jobs) > _SHOWN_JOBS else None
-    )
-    return [*map(_job, jobs[:_SHOWN_JOBS]), older] if jobs else [html.P("None yet.", className="footnote")]
+def _job_list(api: Api) -> Json:
+    """A damaged table of jobs must not hide the treebanks and probes."""
+    try:
+        return api.get("/jobs")
+    except ApiError as error:
+        return {"jobs": [], "unreadable": {}, "stalled": str(error)}
+
+
+def _jobs(listing: Json) -> list[Any]:
+    jobs, stalled = listing["jobs"], listing["stalled"]
+    older = f"And {len(jobs) - _SHOWN_JOBS} older ones." if len(jobs) > _SHOWN_JOBS else None
+    footnote = older if jobs or stalled else "None yet."
+    return [
+        stalled and ui.note(stalled, "error"),
+        *map(_job, jobs[:_SHOWN_JOBS]),
+        footnote and html.P(footnote, className="footnote"),
+        *_unreadable("jobs", listing["unreadable"]),
+    ]
 
 
 def _job(job: Json) -> html.Div:
@@ -128,7 +150,9 @@ def _job(job: Json) -> html.Div:
     treebank = treebanks_of(order)
     subject = order.get("name") or order.get("probe") or order["model"]
     if state in ("queued", "running"):
-        actions = [html.Button("Cancel", className="link", **ui.data(method="POST", path=f"/jobs/{job['id']}/cancel"))]
+        actions = [
+            html.Button("Cancel", className="link writing", **ui.data(method="POST", path=f"/jobs/{job['id']}/cancel"))
+        ]
     else:
         actions = [
             *_results(job),

@@ -1,0 +1,19 @@
+"""What a request is, by its method and path alone: all that is known before it is routed."""
+
+API_ROOT = "/api/v1"
+
+_UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes")}
+_ONLY_ANSWERING = {f"{API_ROOT}/{name}" for name in ("parse", "scores", "explain", "mask", "draw")}
+
+
+def is_api(path: str) -> bool:
+    return path.split("/")[1:2] == ["api"]
+
+
+def is_upload(method: str, path: str) -> bool:
+    return method == "POST" and path in _UPLOADS
+
+
+def is_write(method: str, path: str) -> bool:
+    """A new route counts as one until it is listed above. The dashboard's own callbacks never write."""
+    return is_api(path) and method not in ("GET", "HEAD", "OPTIONS") and path not in _ONLY_ANSWERING

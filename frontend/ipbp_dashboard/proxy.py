@@ -1,0 +1,47 @@
+"""Passes the browser's own requests on to an API in another process, so that a page has one origin either way."""
+
+import httpx
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from ipbp_dashboard.client import connection, no_answer
+
+_PASSED_ON = {b"accept", b"authorization", b"content-length", b"content-type"}
+_PASSED_BACK = {"allow", "content-length", "content-type", "location", "retry-after", "www-authenticate"}
+
+
+class Proxy:
+    def __init__(self, address: str) -> None:
+        try:
+            self._url = httpx.URL(address)
+        except httpx.InvalidURL as error:
+            raise ValueError(address) from error
+        if self._url.scheme not in ("http", "https") or not self._url.host or self._url.raw_path != b"/":
+            raise ValueError(address)
+        self._http = httpx.AsyncClient(headers={"Accept-Encoding": "identity"}, **connection())
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        request, query = Request(scope, receive), scope["query_string"]
+        has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
+        try:
+            onward = self._http.build_request(
+                request.method,
+                self._url.copy_with(raw_path=scope["raw_path"] + b"?" * bool(query) + query),
+                headers=[(name, value) for name, value in request.headers.raw if name in _PASSED_ON],
+                content=request.stream() if has_body else None,
+            )
+            answer = await self._http.send(onward, stream=True)
+        except (httpx.HTTPError, httpx.InvalidURL, ClientDisconnect) as error:
+            problem = {"error": {"code": "no_api", "message": no_answer(error)}}
+            await JSONResponse(problem, 503, {"Retry-After": "5"})(scope, receive, send)
+            return
+        try:
+            headers = {name: value for name, value in answer.headers.items() if name in _PASSED_BACK}
+            if answer.next_request:
+                headers["location"] = answer.next_request.url.raw_path.decode()
+            await StreamingResponse(answer.aiter_raw(), answer.status_code, headers)(scope, receive, send)
+        finally:
+            await answer.aclose()

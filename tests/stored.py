@@ -1,0 +1,44 @@
+"""Probes as someone else may have written them."""
+
+import hashlib
+import io
+import json
+import zipfile
+
+from safetensors.torch import load, save
+
+
+def files_of(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def write_files(folder, files):
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def zipped(files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def with_record(files, /, **changes):
+    """A dict changes only the fields that it names."""
+    record = json.loads(files["probe.json"])
+    record |= {name: record[name] | value if isinstance(value, dict) else value for name, value in changes.items()}
+    return files | {"probe.json": json.dumps(record).encode()}
+
+
+def with_file(files, name, content):
+    """Under a checksum that matches."""
+    return with_record(files | {name: content}, files={name: hashlib.sha256(content).hexdigest()})
+
+
+def with_tensor(files, tensor, change):
+    name = "joint.safetensors" if tensor.startswith(("joint.", "features.")) else "densities.safetensors"
+    tensors = load(files[name])
+    return with_file(files, name, save(tensors | {tensor: change(tensors[tensor]).contiguous()}))
