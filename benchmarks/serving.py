@@ -3,14 +3,11 @@
 import argparse
 import json
 import os
-import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -18,11 +15,11 @@ import httpx
 import torch
 from many_heads import save_wide_model
 from playwright.sync_api import Page, sync_playwright
+from servers import IPBP, server
 from transformers import AutoModel, AutoTokenizer
 
 from ipbp_core import Probe
 
-IPBP = [sys.executable, "-m", "ipbp_cli"]
 WORDS = (
     "After the storm had passed , the old ferry that we took every summer crossed the river twice and brought the "
     "children safely home ."
@@ -34,18 +31,6 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-@contextmanager
-def server(home: str) -> Iterator[str]:
-    environment = os.environ | {"IPBP_HOME": home, "IPBP_DEVICE": "cpu", "IPBP_PRECISION": "float32"}
-    with subprocess.Popen(
-        [*IPBP, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True, env=environment
-    ) as process:
-        try:
-            yield next(found[1] for line in process.stderr or () if (found := re.match(r"Dashboard: (\S+)", line)))
-        finally:
-            process.kill()
 
 
 def show_heatmap(page: Page, address: str) -> None:
@@ -101,10 +86,10 @@ def main() -> None:
             found["help"].append(seconds(lambda: subprocess.run([*IPBP, "--help"], capture_output=True, check=True)))
             with browser.new_page() as page:
                 start = time.perf_counter()
-                with server(home) as address:
+                with server(home) as (address, _):
                     show_heatmap(page, address)
                     found["first_heatmap"].append(time.perf_counter() - start)
-        with server(home) as address:
+        with server(home) as (address, _):
             found |= parse_ratios(address, given.repeats)
             for _ in range(given.repeats):
                 with browser.new_page() as page:

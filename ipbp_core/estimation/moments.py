@@ -18,6 +18,7 @@ class Moments:
         self.products: dict[int, Float[Tensor, "feature feature"]] = {}
 
     def update(self, vectors: Float[Tensor, "pair feature"], cells: Int[Tensor, " pair"]) -> None:
+        vectors, cells = vectors.to(self._device), cells.to(self._device)
         present, sizes = (values.tolist() for values in cells.unique(return_counts=True))
         for cell, rows in zip(present, cells.argsort(stable=True).split(sizes), strict=True):
             # One batch is multiplied in float32, at twice the speed; the running sums are float64.
@@ -25,11 +26,9 @@ class Moments:
             self._add(cell, len(block), block.sum(0), block.T @ block)
 
     def merge(self, other: "Moments") -> None:
-        for cell, count in other.counts.items():
-            self._add(cell, count, other.sums[cell], other.products[cell])
+        self._add_state(other.state())
 
     def _add(self, cell: int, count: int, total: Tensor, product: Tensor) -> None:
-        total, product = total.to(self._device), product.to(self._device)
         if cell not in self.counts:
             self.counts[cell] = 0
             self.sums[cell] = torch.zeros_like(total, dtype=torch.float64)
@@ -46,8 +45,11 @@ class Moments:
 
     def restore(self, state: State) -> None:
         self.counts = {}
+        self._add_state(state)
+
+    def _add_state(self, state: State) -> None:
         for cell, count in state["counts"].tolist():
-            self._add(cell, count, state[f"sum.{cell}"], state[f"product.{cell}"])
+            self._add(cell, count, *(state[f"{part}.{cell}"].to(self._device) for part in ("sum", "product")))
 
     def mean(self, cell: int) -> Float[Tensor, " feature"]:
         return self.sums[cell] / self.counts[cell]

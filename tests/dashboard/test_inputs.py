@@ -39,7 +39,7 @@ def test_typed_text_keeps_its_words_or_is_refused_with_the_cause(page):
         expect(page.locator(".tree")).to_have_count(len(sentences))
         expect(page.locator(".tree .arc text", has_text="root")).to_have_count(len(sentences))
         expect(page.locator("#parse-scores .ytick text")).to_have_text(sentences[0].split())
-        expect(page.get_by_text("fitted on English")).to_have_count(text == cases.HEBREW)
+        expect(page.get_by_text("fitted on English")).to_have_count(int(text == cases.HEBREW))
         first, last = (page.locator(".tree").first.locator(".form").nth(at).bounding_box()["x"] for at in (0, -1))
         assert (first > last) == (text == cases.HEBREW)
     for text, message in cases.REFUSED_TEXT.values():
@@ -74,7 +74,7 @@ def test_treebanks_are_uploaded_with_the_token_and_a_tiny_one_is_fitted_on_a_cla
     for number, (content, repaired) in enumerate(cases.SAVES.values()):
         item = send(f"saved-{number}", content)
         expect(item).to_contain_text("2 sentences, 7 words, 4 labels")
-        expect(item.get_by_text("Repaired")).to_have_count(repaired)
+        expect(item.get_by_text("Repaired")).to_have_count(int(repaired))
     expect(send("empty-nodes", cases.MULTIWORD_AND_EMPTY)).to_contain_text("10 words")
     expect(send("crossing", grammar.conllu([cases.CROSSING]))).to_contain_text("7 words")
     send("unannotated", cases.UNANNOTATED)

@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save_file
 
 from ipbp_core import Probe, split_treebank
 from tests import grammar
-from tests.conftest import serving
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, type_text, upload
+from tests.servers import serving
 from tests.tiny_models import save_model
 
 pytestmark = pytest.mark.browser
@@ -50,8 +50,8 @@ def probes(folder, tiny_bert):
 
 @pytest.fixture(scope="module")
 def site(browser, folder, probes):
-    with serving(folder, preload=False) as address:
-        yield address
+    with serving(folder, preload=False) as server:
+        yield server.address
 
 
 def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):

@@ -1,0 +1,39 @@
+"""Every kept `IPBP_HOME` opens whole. An answer may gain fields, and must keep those that it had."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+
+from tests.formats.keep import ANSWERS, HERE, MODEL_FOLDER, ask
+from tests.hub import hub
+from tests.servers import serving, wait
+
+KEPT = ["version-1"]
+
+
+def require_kept(then, now, place):
+    if isinstance(then, dict):
+        for name, value in then.items():
+            require_kept(value, now[name], f"{place}.{name}")
+    elif isinstance(then, list):
+        for index, (value, found) in enumerate(zip(then, now, strict=True)):
+            require_kept(value, found, f"{place}[{index}]")
+    else:
+        assert now == (pytest.approx(then, rel=1e-3, abs=2e-3) if isinstance(then, float) else then), place
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_kept_home_gives_the_same_answers_and_its_waiting_jobs_run(name, tmp_path):
+    home = shutil.copytree(HERE / name / "home", tmp_path / "home")
+    with (
+        hub(MODEL_FOLDER, tmp_path / "cache") as stand_in,
+        serving(home, environment=stand_in.environment, preload=False) as server,
+    ):
+        for each in json.loads(gzip.decompress((HERE / name / ANSWERS).read_bytes())):
+            require_kept(each["answer"], ask(server.api, each["path"], each["body"]), each["path"])
+        for resource in ("probes", "treebanks", "jobs"):
+            assert ask(server.api, f"/{resource}", None)["unreadable"] == {}
+        last = ask(server.api, "/jobs", None)["jobs"][:2]
+        assert [wait(server.api, job["id"])["probe"] for job in last] == ["was-queued", "was-running"]
