@@ -137,8 +137,6 @@ def _worker_model(reading: _Reading) -> AttentionModel:
             )
             if not record.same_as(describe_model(model)):
                 raise ModelError(f"A worker's {record.name} gives other scores. Give all the same model and packages.")
-            if reading.precision == "bfloat16":
-                model.precision = "bfloat16"
-                model.halve_weights()
+            model.fix_precision(reading.precision)
             _loaded[key] = model
         return _loaded[key]

@@ -149,7 +149,7 @@ def fit(
 
 
 def _poolings(estimates: Estimates, model: AttentionModel) -> dict[PoolingName, Pooling]:
-    return {name: make_pooling(estimates, Method(name), model.device) for name in POOLINGS}
+    return {name: make_pooling(estimates, Method(name), model.device, model.precision) for name in POOLINGS}
 
 
 def _temperatures(read: Sequence[Read], examples: Sequence[Example]) -> tuple[Temperature, ...]:

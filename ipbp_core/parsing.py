@@ -20,7 +20,7 @@ def parse_sentences(
     probe: str, runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool
 ) -> Parse:
     require_choice("decoder", decoder, DECODERS)
-    record, pooling, scorer = runtime.record, runtime.pooling(method), runtime.scorer(sentences, progress=progress)
+    record, scorer, pooling = runtime.record, runtime.scorer(sentences, progress=progress), runtime.pooling(method)
     parsed: dict[int, ParsedSentence] = {}
     for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
         own, read = [sentences[index] for index in indices], Candidates.read(batch, pooling, record.label_names)

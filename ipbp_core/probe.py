@@ -160,7 +160,6 @@ class Probe:
 
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
-        self._runtime.scorer()
         self._runtime.pooling(Method(DEFAULT_POOLING))
 
     def unload_model(self) -> None:

@@ -60,9 +60,9 @@ class Runtime:
         return reader
 
     def pooling(self, method: Method) -> ExplainedPooling:
-        method = method.spelt_out(self.record.settings.budget)
+        method, precision = method.spelt_out(self.record.settings.budget), self.scorer().model.precision
         with self._lock:
-            pooling = self._poolings.pop(method, None) or make_pooling(self._estimates, method, self._device)
+            pooling = self._poolings.pop(method, None) or make_pooling(self._estimates, method, self._device, precision)
             self._poolings[method] = pooling
             if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
                 del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]

@@ -54,9 +54,7 @@ def load_probed_model(
             f"This probe was fitted on {record.name}, and {model.name} as it is now gives other scores: its weights "
             "or its tokenizer differ. Use the original model, or fit a probe on this one."
         )
-    if precision != "float32":
-        settle_precision(model, precision, [each.words for each in read_treebank(SAMPLES).examples])
-    model.prepare_for_single_sentences()
+    settle_precision(model, precision, [each.words for each in read_treebank(SAMPLES).examples])
     return model
 
 

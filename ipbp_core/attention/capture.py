@@ -60,7 +60,8 @@ def _recording_attention(
 ) -> tuple[Tensor, Tensor]:
     """Attention itself is cheap, so it is in float32 even where the layers around it are not."""
     with torch.autocast(query.device.type, enabled=False):
-        return _attend(query.float(), key.float(), value.float(), *more, **named)
+        query, key, value = (x.to(torch.float32, memory_format=torch.contiguous_format) for x in (query, key, value))
+        return _attend(query, key, value, *more, **named)
 
 
 def _attend(

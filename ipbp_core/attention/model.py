@@ -94,16 +94,15 @@ class AttentionModel:
         """In a causal model only a word's last piece has seen the whole word."""
         return "last" if self.causal else "mean"
 
-    def halve_weights(self) -> None:
-        """Keep the linear maps in bfloat16, so that they are not rounded again for every batch."""
-        for module in () if self.placed else self.network.modules():
+    def fix_precision(self, precision: str) -> None:
+        """Round and lay out the linear maps once, and not for every batch. It cannot be undone."""
+        self.precision = precision
+        if self.placed:
+            return
+        for module in self.network.modules() if precision == "bfloat16" else ():
             if isinstance(module, torch.nn.Linear | Conv1D):
                 module.bfloat16()
-
-    def prepare_for_single_sentences(self) -> None:
-        """Call it once the precision is settled."""
-        if not self.placed:
-            pack_weights(self.network)
+        pack_weights(self.network)
 
     def computing(self) -> torch.autocast:
         """Within it, the linear maps run in the model's precision, and norms and sums stay in float32."""

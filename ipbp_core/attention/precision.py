@@ -34,8 +34,11 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def settle_precision(model: AttentionModel, wanted: PrecisionName, pilot: Sequence[Sequence[str]]) -> None:
     """Call it once, on a model that no other thread has yet."""
-    if wanted == "float32" or (wanted == "auto" and not has_bfloat16(model.device)):
-        return
+    tried = wanted == "bfloat16" or (wanted == "auto" and has_bfloat16(model.device))
+    model.fix_precision(_after_trial(model, wanted, pilot) if tried else "float32")
+
+
+def _after_trial(model: AttentionModel, wanted: PrecisionName, pilot: Sequence[Sequence[str]]) -> str:
     exact = [each.by_word(model.usual_pieces) for each in model.scores(pilot)]
     model.precision = "bfloat16"
     try:
@@ -45,12 +48,9 @@ def settle_precision(model: AttentionModel, wanted: PrecisionName, pilot: Sequen
             raise ModelError(f"{model.name} does not run in bfloat16 ({failure}). Choose float32 or auto.") from None
         error = torch.inf
     if error > TOLERANCE:
-        if wanted == "auto":
-            model.precision = "float32"
         outcome = "so it runs in float32" if wanted == "auto" else "so do not trust the result; float32 is exact"
         logger.warning("In bfloat16 a head of %s is off by %.0f%% of its spread, %s.", model.name, 100 * error, outcome)
-    if model.precision == "bfloat16":
-        model.halve_weights()
+    return "float32" if error > TOLERANCE and wanted == "auto" else "bfloat16"
 
 
 def score_error(exact: Sequence[torch.Tensor], rounded: Sequence[torch.Tensor]) -> float:

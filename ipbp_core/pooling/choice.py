@@ -52,9 +52,12 @@ class Method:
         return self.spelt_out(usual_budget) == Method(self.pooling).spelt_out(usual_budget)
 
 
-def make_pooling(estimates: Estimates, method: Method, device: torch.device) -> ExplainedPooling:
+def make_pooling(
+    estimates: Estimates, method: Method, device: torch.device, precision: str = "float32"
+) -> ExplainedPooling:
+    """`precision` is the model's."""
     if method.pooling == "joint":
-        return JointPooling(estimates.joint, len(estimates.densities.counts) - 1, device)
+        return JointPooling(estimates.joint, len(estimates.densities.counts) - 1, device, getattr(torch, precision))
     return papers_pooling(estimates.transposed if method.orientation == "transposed" else estimates, method, device)
 
 

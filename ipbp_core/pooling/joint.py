@@ -13,6 +13,7 @@ from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs
 
 _BLOCK_PAIRS = 256
+_ROW_STEP = 64
 _STRIPS = 6
 _PATH_STEPS = 128
 
@@ -20,7 +21,9 @@ _PATH_STEPS = 128
 class _Band:
     """The cells of one offset band."""
 
-    def __init__(self, densities: JointDensities, band: int, labels: int, device: torch.device) -> None:
+    def __init__(
+        self, densities: JointDensities, band: int, labels: int, device: torch.device, dtype: torch.dtype
+    ) -> None:
         chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
         self._labels = labels
         self._components = (densities.cells[chosen] // BANDS).to(device)
@@ -28,23 +31,29 @@ class _Band:
         self._arcs, self._no_arcs = (side.nonzero()[:, 0].to(device) for side in (is_arc, ~is_arc))
         self._log_weights = (densities.counts.log() + densities.diagonals.log().sum(1))[chosen].to(device)
         no_arcs = densities.counts[chosen] * ~is_arc
-        self.no_arc_mean = ((no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]).to(device)
+        centre = (no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]
+        self.no_arc_mean, self._dtype = centre.to(device), dtype
 
         # The factors are triangular: cut into strips of rows, each needs only the columns up to its last row.
         factors = densities.factors(chosen)
-        offsets = -(factors @ densities.means[chosen, :, None])[..., 0]
+        offsets = -(factors @ (densities.means[chosen] - centre)[..., None])[..., 0]
+        factors, offsets = factors.to(device, dtype), offsets.to(device, dtype)
         edges = sorted({round(strip * factors.shape[1] / _STRIPS) for strip in range(_STRIPS + 1)})
         self._strips = [
-            (factors[:, start:end, :end].flatten(0, 1).clone().to(device), offsets[:, start:end].flatten().to(device))
+            (factors[:, start:end, :end].flatten(0, 1).clone(), offsets[:, start:end].flatten())
             for start, end in pairwise(edges)
         ]
 
     def log_joint(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
         """log P(cell, vector), less a constant that all cells share."""
         distances = whitened.new_zeros(len(whitened), len(self._components))
+        near_zero = (whitened - self.no_arc_mean).to(self._dtype)  # where bfloat16 rounds least
+        if self._dtype != torch.float32:  # the CPU compiles and keeps a kernel for each shape, so there must be few
+            near_zero = torch.nn.functional.pad(near_zero, (0, 0, 0, -len(whitened) % _ROW_STEP))
         for weights, offsets in self._strips if len(self._components) else ():
-            residuals = torch.nn.functional.linear(whitened[:, : weights.shape[1]], weights, offsets)
-            distances += torch.linalg.vector_norm(residuals.view(*distances.shape, -1), dim=-1).square()
+            residuals = torch.nn.functional.linear(near_zero[:, : weights.shape[1]].contiguous(), weights, offsets)
+            by_cell = residuals[: len(whitened)].float().view(*distances.shape, -1)
+            distances += torch.linalg.vector_norm(by_cell, dim=-1).square()
         power = (DEGREES_OF_FREEDOM + whitened.shape[1]) / 2
         return self._log_weights - power * torch.log1p(distances / DEGREES_OF_FREEDOM)
 
@@ -65,11 +74,12 @@ class JointPooling:
         "way. The rest of the arc's score comes from that starting point and from the two words' own summaries."
     )
 
-    def __init__(self, densities: JointDensities, labels: int, device: torch.device) -> None:
+    def __init__(self, densities: JointDensities, labels: int, device: torch.device, dtype: torch.dtype) -> None:
+        """`dtype` is that of the products with the cells' factors, which are nearly all of the work."""
         self._labels = labels
         self._features = densities.features.to(device)
         self._whitening = densities.whitening.to(device)
-        self._bands = [_Band(densities, band, labels, device) for band in range(BANDS)]
+        self._bands = [_Band(densities, band, labels, device, dtype) for band in range(BANDS)]
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
         pairs = [Pairs.of(len(scores) - 1, scores.device) for scores in batch]

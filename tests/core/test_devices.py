@@ -40,6 +40,19 @@ def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
     assert len(pattern_reader(model).run([model.check_ids])[0].rows) == 1 + had_norms
 
 
+@pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
+@pytest.mark.parametrize(("wanted", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.05)])
+def test_packed_weights_give_the_same_scores_and_norms(tmp_path, family, wanted, tolerance):
+    sizes = {"hidden_size": 256, "head_dim": 64, "initializer_range": 0.05}
+    model = load_model(str(save_model(tmp_path, family, **sizes)), CPU)
+    exact, rows = scores_of(model), pattern_reader(model).run([model.check_ids])[0].rows
+    settle_precision(model, wanted, [SHORT])
+    if torch.backends.mkldnn.is_available() and (wanted == "float32" or precision.has_bfloat16(CPU)):
+        assert any("forward" in vars(module) for module in model.network.modules())
+    assert score_error(exact, scores_of(model)) < tolerance
+    torch.testing.assert_close(pattern_reader(model).run([model.check_ids])[0].rows, rows, atol=tolerance, rtol=0)
+
+
 def test_auto_takes_bfloat16_only_where_the_device_has_it_and_a_probe_records_which(
     tiny_bert, train_file, dev_file, probe, monkeypatch
 ):
