@@ -16,7 +16,7 @@ from ipbp_server.paths import API_ROOT, is_api
 from ipbp_server.settings import ServerSettings
 
 _SPARE_THREADS = 16
-_CALLBACK_BYTES = 64  # for each byte of a request, since a callback can carry that request's drawn trees
+_CALLBACK_BYTES = 32  # for each byte of a request, since a callback can carry that request's drawn trees
 _WRITES = {
     "open": "Anyone on this machine can upload, run jobs and delete.",
     "token": "Uploads, jobs and deletions need IPBP_TOKEN.",

@@ -83,7 +83,8 @@ def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Se
     """The first `most` examples, or as many as have scores that fit in memory together."""
     room = _SAMPLE_SCORES // (model.layers * model.heads)
     for taken, example in enumerate(examples[:most], 1):
-        if (room := room - len(example.words) ** 2) < 0:
+        size = max(len(example.words), len(model.align(example.words).ids) // 2)  # a pilot keeps its pieces' scores
+        if (room := room - size**2) < 0:
             return examples[:taken]
     return examples[:most]
 

@@ -1,12 +1,13 @@
 """Finding probes and reading their records. Free of torch, so that listing them is quick."""
 
-import json
+import codecs
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
 from ipbp_core.home import free_id, home
@@ -78,10 +79,10 @@ def read_files(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
 def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeRecord, dict[str, Any]]:
     """The record, and the checksums of the files beside it."""
     try:
-        stored = json.loads(files[RECORD_FILE])
+        stored = from_json(files[RECORD_FILE].removeprefix(codecs.BOM_UTF8))  # unlike json, it refuses a lone surrogate
     except KeyError:
         raise damaged(folder, f"{RECORD_FILE} is missing") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise damaged(folder, f"{RECORD_FILE} is not JSON ({error})") from None
     if not isinstance(stored, dict) or "format_version" not in stored:
         raise damaged(folder, f"{RECORD_FILE} has no format version")

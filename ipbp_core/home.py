@@ -35,6 +35,10 @@ def free_id(wish: str, taken: Collection[str], fallback: str) -> str:
     return next(name for n in count(1) if (name := stem + f"-{n}" * (n > 1)).lower() not in lowered)
 
 
+def cannot_store(name: str, error: OSError) -> StorageError:
+    return StorageError(f"Cannot store {name} in {home()}: {error.strerror}. Nothing was changed.")
+
+
 def remove_folder(folder: Path) -> None:
     """It is moved aside first, so that it is never seen half deleted. Of a link, only the link goes."""
     aside = folder.with_name(f".deleting-{secrets.token_hex(6)}")

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from ipbp_core.analysis.accuracy import Outcome
 from ipbp_core.analysis.heads import head_index
 from ipbp_core.analysis.strongest import KEPT, Entry
-from ipbp_core.corpus.sentence import is_right_to_left
+from ipbp_core.corpus.sentence import base_label, is_right_to_left
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.drawing.svg import to_svg
 from ipbp_core.drawing.trees import draw_tree
@@ -127,7 +127,7 @@ class Inspection(Frozen):
     def pairs(self, layer: int, head: int, label: str | None = None) -> tuple[StrongPair, ...]:
         """The ten pairs with this head's highest scores: of those with one gold label, or of any two words."""
         index = head_index(self.model, layer, head)
-        names = [label.split(":")[0]] if label else [name for name in self.strongest if name != ROOT_LABEL]
+        names = [base_label(label)] if label else [name for name in self.strongest if name != ROOT_LABEL]
         entries = [(name, entry) for name in names if name in self.strongest for entry in self.strongest[name][index]]
         return tuple(
             StrongPair(
@@ -143,7 +143,7 @@ class Inspection(Frozen):
 
 
 def _plain(arc: Arc) -> str:
-    return arc.deprel.split(":")[0]
+    return base_label(arc.deprel)
 
 
 def _error(gold: Arc, predicted: Arc) -> ErrorName:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import ConfigDict, Field, PositiveInt
 
 from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
+from ipbp_core.validation import FailFast
 
 FORMAT_VERSION = 1
 _LONGEST_REPR = 10_000
@@ -15,7 +16,7 @@ _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between de
 ControlName = Literal["next-word", "position", "random-weights"]
 
 
-class Frozen(BaseModel):
+class Frozen(FailFast):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:

@@ -13,7 +13,7 @@ from ipbp_core.corpus.report import TreebankReport, report_on
 from ipbp_core.corpus.treebank import Treebank, parse_treebank
 from ipbp_core.destination import place_folder
 from ipbp_core.errors import NotFoundError, StorageError, quoted
-from ipbp_core.home import free_id, home, remove_folder
+from ipbp_core.home import cannot_store, free_id, home, remove_folder
 from ipbp_core.record import Frozen
 
 _REPORT_FILE = "treebank.json"
@@ -58,7 +58,7 @@ def add(file: TextFile, licence_text: str | None = None, **provenance: str | Non
         try:
             place_folder(home() / "treebanks" / chosen, files, replace=bool(same))
         except OSError as error:
-            raise StorageError(f"Cannot store {name} in {home()}: {error.strerror}. Nothing was changed.") from None
+            raise cannot_store(name, error) from None
     return stored
 
 

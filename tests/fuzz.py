@@ -76,8 +76,10 @@ def probe(data):
         opened.density(0, 0, "root").model_dump_json()
         opened.depth().model_dump_json()
         opened.compare(opened).model_dump_json()
-        opened.baseline_study().to_markdown()
-        opened.control_study().to_markdown()
+        opened.baseline_study().to_csv()
+        study = opened.control_study()
+        study.ranking(study.relations[0], ["rlm"]).model_dump_json()
+        study.to_csv()
 
 
 def altered(source):

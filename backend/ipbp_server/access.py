@@ -18,6 +18,7 @@ from ipbp_server.settings import ServerSettings
 
 Writes = Literal["open", "token", "off"]
 
+_FROM_PROXY = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::[0-9]+)?", re.ASCII)
 
 
@@ -44,7 +45,7 @@ class Access:
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}", *self.origins):
             message = "A page of another site cannot call this server, unless IPBP_ALLOWED_ORIGINS lists it."
             return error_response(403, "forbidden", message)
-        if self.writes == "open" or not is_write(method, path):
+        if (self.writes == "open" and not any(name in headers for name in _FROM_PROXY)) or not is_write(method, path):
             return None
         if self._read_only:
             return error_response(403, "read_only", "This server is read-only: it stores nothing and runs no jobs.")

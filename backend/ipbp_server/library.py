@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from threading import Lock, Thread
 from typing import Annotated, TypeVar
@@ -58,7 +59,7 @@ class Library:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self._entries: dict[str, _Entry] = {}
-        self._lock = Lock()
+        self._lock, self._opening = Lock(), Lock()
         # Model work has its own threads, so it can never use up those that answer the read routes.
         self._threads = CapacityLimiter(_MODEL_THREADS)
         self._waiting = 0
@@ -75,16 +76,24 @@ class Library:
             stamp = catalog.folder_of(probe_id).stat().st_mtime_ns  # only ever an id: a request cannot name a path
         except OSError:
             raise NotFoundError(f"The probe {probe_id} has just been deleted or replaced.") from None
+        # Reading takes a while, and the event loop waits for `_lock`.
+        with nullcontext() if self._opened(probe_id, stamp) else self._opening:
+            entry = self._opened(probe_id, stamp) or _Entry(open_probe(probe_id), stamp)
+            self._keep(probe_id, entry)
+        return entry
+
+    def _opened(self, probe_id: str, stamp: int) -> _Entry | None:
         with self._lock:
             entry = self._entries.get(probe_id)
-            if entry is None or entry.stamp != stamp:
-                entry = _Entry(open_probe(probe_id), stamp)
+        return entry if entry and entry.stamp == stamp else None
+
+    def _keep(self, probe_id: str, entry: _Entry) -> None:
+        with self._lock:
             self._entries.pop(probe_id, None)
             spare = [name for name, each in self._entries.items() if not each.has_model]
             for name in spare[: max(0, len(spare) + 1 - _OPEN_PROBES)]:
                 del self._entries[name]
             self._entries[probe_id] = entry
-            return entry
 
     async def preload(self, probe_id: str) -> None:
         """After a pause: importing transformers holds the interpreter, and would slow the first page."""

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ipbp_core import catalog
-from ipbp_core.errors import StorageError, quoted
+from ipbp_core.errors import quoted
+from ipbp_core.home import cannot_store
 from ipbp_server.errors import ForbiddenError
 from ipbp_server.settings import ServerSettings
 
@@ -35,7 +36,7 @@ def mark_if_foreign(probe_id: str, model: str, settings: ServerSettings) -> None
         _mark(probe_id).parent.mkdir(parents=True, exist_ok=True)
         _mark(probe_id).touch()
     except OSError as error:
-        raise StorageError(f"Cannot store {probe_id}: {error.strerror}. Nothing was changed.") from None
+        raise cannot_store(probe_id, error) from None
 
 
 def unmark(probe_id: str) -> None:

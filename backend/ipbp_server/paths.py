@@ -14,6 +14,10 @@ def is_upload(method: str, path: str) -> bool:
     return method == "POST" and path in _UPLOADS
 
 
+def is_download(path: str) -> bool:
+    return path.startswith(f"{API_ROOT}/probes/") and path.endswith("/archive")
+
+
 def is_write(method: str, path: str) -> bool:
     """A new route counts as one until it is listed above. The dashboard's own callbacks never write."""
     return is_api(path) and method not in ("GET", "HEAD", "OPTIONS") and path not in _ONLY_ANSWERING

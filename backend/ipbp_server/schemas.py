@@ -16,6 +16,7 @@ from ipbp_core.options import (
 from ipbp_core.parses import Arc
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
+from ipbp_core.validation import FailFast
 from ipbp_server.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]
@@ -42,7 +43,7 @@ class ProbeDetail(ProbeRecord):
     id: str
 
 
-class _Body(BaseModel):
+class _Body(FailFast):
     model_config = ConfigDict(extra="forbid")
 
 

@@ -45,7 +45,15 @@ def create_dashboard(api_root: str) -> Dash:
 
     for page in _PAGES.values():
         page.register(app, api)
+    for kind in (LookupError, TypeError, AttributeError, RecursionError):
+        app.server.register_error_handler(kind, _malformed)
     return app
+
+
+def _malformed(error: Exception) -> tuple[str, int]:
+    """Dash takes a callback's body apart unchecked. A callback's own errors go to `_report`."""
+    logger.debug("A request could not be read.", exc_info=error)
+    return "This is not a request that the dashboard sends. Reload the page.", 400
 
 
 def _report(error: Exception) -> None:

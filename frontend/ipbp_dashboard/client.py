@@ -1,12 +1,14 @@
 """The REST API, as the pages call it."""
 
 import json
+import re
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 Json = dict[str, Any]
+_OWN_PATH = re.compile(r"(?:/(?!\.\.(?:/|$))[^/\x00-\x1f\x7f]+)+")
 
 
 class ApiError(Exception):
@@ -64,6 +66,8 @@ class Api:
         return self._send("POST", path, content=json.dumps(body), headers={"Content-Type": "application/json"})
 
     def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        if not _OWN_PATH.fullmatch(path):  # a path can come from the browser, and httpx would follow a whole address
+            raise ApiError("The IPBP service has nothing at this address.", 404)
         try:
             response = self._http.request(method, path, **options)
         except httpx.HTTPError as error:

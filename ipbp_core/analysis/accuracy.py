@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ipbp_core.analysis.bootstrap import Bootstrap, interval
-from ipbp_core.corpus.sentence import Tree
+from ipbp_core.corpus.sentence import Tree, base_label
 from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, ReliabilityBin, Slice
 
@@ -109,7 +109,7 @@ def score(
 
 
 def _plain(labels: Sequence[Sequence[str]]) -> np.ndarray:
-    return np.array([label.split(":")[0] for sentence in labels for label in sentence])
+    return np.array([base_label(label) for sentence in labels for label in sentence])
 
 
 def _percent(right: np.ndarray | None, chosen: np.ndarray) -> float | None:

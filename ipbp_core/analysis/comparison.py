@@ -13,7 +13,7 @@ from ipbp_core.drawing.heatmaps import draw_heatmap
 from ipbp_core.drawing.svg import to_svg
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.densities import Densities
-from ipbp_core.options import DEFAULT_DECODER, POOLINGS, PoolingName
+from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, PoolingName
 from ipbp_core.record import Frozen, ProbeRecord
 from ipbp_core.storage import Contents
 from ipbp_core.tables import csv_table
@@ -118,7 +118,9 @@ def compare(
     common = [{label.name for label in record.labels if not label.rare} for record in (one, other)]
     labels = [name for name in one.label_names if name in common[0] & common[1]]
     if not labels:
-        raise InputError(f"{ids[0]} and {ids[1]} share no label that has 20 examples in both, so nothing compares.")
+        raise InputError(
+            f"{ids[0]} and {ids[1]} share no label that has {RARE_BELOW} examples in both, so nothing compares."
+        )
     first, second = (_measured(each, labels, measure) for each in probes)
     alike = len({(x.model.architecture, x.model.layers, x.model.heads) for x in (one, other)}) == 1
     accuracy = _accuracy(one, other, pooling)

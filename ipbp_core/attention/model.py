@@ -19,9 +19,10 @@ from ipbp_core.settings import Settings
 Result = TypeVar("Result")
 
 _BATCH_PIECES = 1024
-_BATCH_SCORES = 16_000_000
+_BATCH_SCORES = 8_000_000
 _GPU_ROOM = 4.0
 _GROUP_PAIRS = 12_000
+_GROUP_SCORES = 48_000_000  # words of many pieces have few pairs and many scores
 # Stored probes hold a fingerprint of this sentence: it must never change.
 _CHECK_WORDS = ("The", "old", "ferry", "crossed", "the", "unfathomable", "river", "twice", ".")
 
@@ -145,9 +146,11 @@ class AttentionModel:
     def groups(self, sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
         """Indices, shortest sentence first, in runs of whole batches with enough pairs for large matrix products."""
         group: list[int] = []
-        for batch in self.batches(dict(enumerate(map(self._aligner.count, sentences)))):
+        pieces = dict(enumerate(map(self._aligner.count, sentences)))
+        for batch in self.batches(pieces):
             group += batch
-            if sum(len(sentences[index]) ** 2 for index in group) >= _GROUP_PAIRS:
+            scores = sum(pieces[index] ** 2 for index in group) * self.layers * self.heads
+            if scores >= _GROUP_SCORES or sum(len(sentences[index]) ** 2 for index in group) >= _GROUP_PAIRS:
                 yield group
                 group = []
         if group:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from ipbp_core.controls.forms import Forms, Strangers
 from ipbp_core.controls.grammar_check import GrammarChecker
+from ipbp_core.corpus.sentence import base_label
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.options import COREF, SetName
 
@@ -37,7 +38,7 @@ def real_instances(example: Example, sentence: int, relation: str) -> Iterator[I
         pairs = [pair for heads in example.entities for pair in pairwise(heads)]
     else:
         arcs = enumerate(zip(tree.governors, tree.labels, strict=True), 1)
-        pairs = [(head, word) for word, (head, label) in arcs if head and relation in (label, label.split(":")[0])]
+        pairs = [(head, word) for word, (head, label) in arcs if head and relation in (label, base_label(label))]
     clauses = 1 + sum(
         label in _CLAUSES or (label == "conj" and tag.upos in ("VERB", "AUX"))
         for label, tag in zip(tree.without_subtypes().labels, example.tags, strict=True)

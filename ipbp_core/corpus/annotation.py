@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from ipbp_core.corpus.blocks import FEATS, ID, LEMMA, MISC, UPOS
@@ -11,7 +10,8 @@ from ipbp_core.corpus.sentence import Tree
 
 _ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
 # An opening, with its attributes and perhaps its own closing; or a closing. [1/2] marks a part of a split mention.
-_BRACKET = re.compile(r"\(([^-()\[]+)(\[\d+/\d+\])?[^()]*(\))?|([^-()\[]+)(\[\d+/\d+\])?\)")
+_BRACKET = re.compile(r"\(([^-()\[]+)(\[\d+/\d+\])?[^()]*(\))?|([^-()\[]{1,60}+)(\[\d+/\d+\])?\)")
+_MOST_WORK = 1_000_000  # mentions times words, far beyond any real sentence
 
 
 class Tag(NamedTuple):
@@ -32,7 +32,7 @@ def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
 
     A mention that runs beyond the sentence, or has only empty nodes, is left out.
     """
-    if "Entity=" not in conllu:
+    if "Entity=" not in conllu or conllu.count("(") * len(tree.governors) > _MOST_WORK:
         return ()
     opened: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     mentions: defaultdict[str, list[list[int]]] = defaultdict(list)
@@ -48,20 +48,17 @@ def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
                 if not mentions[entity] or not part or part.startswith("[1/"):
                     mentions[entity].append([])
                 mentions[entity][-1] += range(opened[entity, part].pop(), word + 1)
-    heads = (sorted({_head(span, tree) for span in spans if span}) for spans in mentions.values())
+    rank = cache(partial(_rank, tree))
+    heads = (sorted({min(span, key=rank) for span in spans if span}) for spans in mentions.values())
     return tuple(tuple(words) for words in heads if len(words) > 1)
 
 
-def _head(span: Sequence[int], tree: Tree) -> int:
-    """The word nearest the root, punctuation last."""
-
-    def depth(word: int) -> int:
-        arcs = 0
-        while word := tree.governors[word - 1]:
-            arcs += 1
-        return arcs
-
-    return min(span, key=lambda word: (tree.labels[word - 1] == "punct", depth(word)))
+def _rank(tree: Tree, word: int) -> tuple[bool, int]:
+    """A mention's head is its word nearest the root, punctuation last."""
+    arcs, above = 0, word
+    while above := tree.governors[above - 1]:
+        arcs += 1
+    return tree.labels[word - 1] == "punct", arcs
 
 
 def _rows(conllu: str) -> list[list[str]]:

@@ -12,7 +12,7 @@ ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(len(COLUMNS
 
 _LONGEST_SENTENCE = 1_000_000
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
-_FIRST_ROW = re.compile(r'"?[0-9]+(?:[-.][0-9]+)?"?(?:\t.*\t|.*[ ,;]_[ ,;]|(?: +\S+){5} +[0-9]+(?: +\S+){3} *$)')
+_FIRST_ROW = re.compile(r'"?[0-9]++(?:[-.][0-9]++)?+"?+(?:\t.*\t|.*[ ,;]_[ ,;]|(?: +\S+){5} +[0-9]+(?: +\S+){3} *$)')
 _FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
 _SPREADSHEET_CELL = re.compile(r'"(?:[^"]|"")++"')
 _UNTIDY = re.compile(r"\s(?:\s|$)")

@@ -1,14 +1,17 @@
 """A file to parse: plain text or CoNLL-U."""
 
+import logging
 from pathlib import Path
 
-from ipbp_core.corpus.blocks import looks_like_conllu
+from ipbp_core.corpus.blocks import COLUMNS, looks_like_conllu
 from ipbp_core.corpus.files import open_text
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.splitting import sentences_of
-from ipbp_core.errors import InputError
+from ipbp_core.errors import InputError, quoted
 from ipbp_core.options import SplitName
+
+logger = logging.getLogger(__name__)
 
 
 def read_sentences(path: Path, split: SplitName = "auto") -> list[Sentence]:
@@ -22,4 +25,6 @@ def read_sentences(path: Path, split: SplitName = "auto") -> list[Sentence]:
     if not sentences:
         raise InputError(f"{path} has no sentences.")
     reading.warn_of_repairs()
+    if others := [name for name in reading.columns if name not in COLUMNS]:
+        logger.warning("%s: the output is plain CoNLL-U, so it leaves out %s.", path.name, quoted(" ".join(others)))
     return sentences

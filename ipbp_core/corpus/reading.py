@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from ipbp_core.corpus.blocks import COLUMNS, DEPREL, FORM, HEAD, ID, Block, Blocks
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.corpus.sentence import Sentence, Tree, tree_defect
+from ipbp_core.corpus.sentence import Sentence, Tree, base_label, tree_defect
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.options import NO_ARC, ROOT_LABEL
 
@@ -40,7 +40,7 @@ class Reading:
 
     def __init__(self, file: TextFile) -> None:
         self.name, self._blocks = file.name, Blocks(file)
-        self.repairs = self._blocks.repairs
+        self.columns, self.repairs = self._blocks.columns, self._blocks.repairs
         self.faults: list[Fault] = []
         """The first 200."""
         self.skipped = self.documents = self._line = 0
@@ -102,7 +102,7 @@ class Reading:
     def _sentence(self, block: Block) -> tuple[Sentence, list[list[str]]]:
         """And the rows of its words."""
         self._line = block.rows[0][0]
-        rows = [_standard_row(line, cells, self._blocks.columns) for line, cells in block.rows]
+        rows = [_standard_row(line, cells, self.columns) for line, cells in block.rows]
         words = _word_rows([line for line, _ in block.rows], rows)
         conllu = "\n".join([*block.comments, *map("\t".join, rows)])
         forms = tuple([normalize("NFC", row[FORM]) for row in words])
@@ -149,7 +149,7 @@ def _tree(words: list[list[str]]) -> Tree | str:
             return f"word {row[ID]} has no DEPREL"
         if governor and len(row[DEPREL]) > _LONGEST_LABEL:
             return f"word {row[ID]} has a DEPREL of over {_LONGEST_LABEL} characters"
-        if governor and row[DEPREL].split(":")[0] in (ROOT_LABEL, NO_ARC):
+        if governor and base_label(row[DEPREL]) in (ROOT_LABEL, NO_ARC):
             return f"word {row[ID]} has the reserved label {quoted(row[DEPREL])} under word {governor}"
     # Other schemes call the top arc ROOT or PRED.
     labels = tuple(row[DEPREL] if governor else ROOT_LABEL for row, governor in zip(words, governors, strict=True))

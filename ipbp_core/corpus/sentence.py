@@ -16,8 +16,7 @@ class Tree:
     labels: tuple[str, ...]
 
     def without_subtypes(self) -> "Tree":
-        """`nmod:poss` becomes `nmod`, as in the official UD scorer."""
-        return replace(self, labels=tuple(label.split(":")[0] or label for label in self.labels))
+        return replace(self, labels=tuple(map(base_label, self.labels)))
 
     def heights(self) -> list[int]:
         """Each word's longest path down to a leaf, in arcs."""
@@ -39,6 +38,11 @@ class Sentence:
     """Where it came from, for messages."""
     roughly_split: bool = False
     """It was split automatically, in a script that puts no spaces between words."""
+
+
+def base_label(label: str) -> str:
+    """`nmod:poss` becomes `nmod`, as in the official UD scorer."""
+    return label.split(":")[0] or label
 
 
 def find_cycle(governors: Sequence[int]) -> list[int]:

@@ -17,14 +17,15 @@ _PREFIXES = "e|re|co|non|anti|pre|post|mid|semi|multi|ex|un|counter|pro|sub"
 _LETTER = r"[[\p{L}\p{N}\p{M}_]--\p{Han}]"
 _RUN = rf"{_LETTER}+(?:\p{{Cf}}+{_LETTER}+)*"
 
+# Where an alternative can fail after a run, the run is bounded, or the time would grow with the square of the text.
 _TOKEN = regex.compile(
     rf"""
       (?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]'’”]              # web address
     | \w[\w.+-]{{0,63}}@[\w-]+(?:\.[\w-]+)+                         # e-mail address
     | (?:{_TITLES}|{_SHORTENINGS})\.(?!\.)
-    | (?:\p{{L}}\.){{2,}}(?!\p{{L}})                                # U.S., e.g.
+    | (?:\p{{L}}\.){{2,12}}(?!\p{{L}})                              # U.S., e.g.
     | (?!I\.)\p{{Lu}}\.(?=\ \p{{Lu}})                               # an initial
-    | \p{{N}}+(?:[.,:/]\p{{N}}+)+
+    | \p{{N}}{{1,40}}(?:[.,:/]\p{{N}}+)+
     | (?i:(?:{_PREFIXES})-)?{_RUN}(?:(?:['’&]|\.(?=(?:com|org|net|edu|gov)\b)){_RUN})*
     | [:;]-?[()DP](?!\w)                                            # emoticon
     | [.!?]+ | -+ | \*+ | =+

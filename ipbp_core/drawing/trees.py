@@ -8,6 +8,7 @@ from ipbp_core.drawing.svg import INK, MUTED, Drawing, svg_text, text_width
 _WORD_SIZE, _LABEL_SIZE, _NUMBER_SIZE = 16, 12, 11
 _LEVEL, _MARGIN, _WORD_GAP, _PORT = 26, 16, 18, 6
 _ARC, _DIFFERS = "#2456a6", "#b8480a"
+_LONGEST_NAMED = 100  # every dependent's tooltip repeats its governor
 UNSURE_BELOW = 0.5
 
 
@@ -50,7 +51,7 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
             path = f"M{start} {floor}V{y + 8}Q{start} {y} {start + bend} {y}H{end - bend}Q{end} {y} {end} {y + 8}"
         chance = 1 if each.probability is None else each.probability
         dashes = ' stroke-dasharray="4 3"' if chance < UNSURE_BELOW else ""
-        governor = words[each.head - 1].form if each.head else "ROOT"
+        governor = words[each.head - 1].form[:_LONGEST_NAMED] if each.head else "ROOT"
         title = svg_text(f"{each.form}: {each.deprel} of {governor}" + f", probability {chance:.2f}" * gauged)
         lines.append(
             f'<g class="line" data-word="{word}" color="{colour}"><title>{title}</title>'

@@ -1,6 +1,8 @@
 """What the control study found."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from ipbp_core.analysis.bootstrap import Interval
 from ipbp_core.options import DirectionName, RankingName, SetName
@@ -126,3 +128,14 @@ class ControlFindings(StudyResult):
     """Each real instance is followed by its counterparts."""
     samples_from: Literal["treebank", "built-in"]
     heads: tuple[HeadFigures, ...]
+
+    @model_validator(mode="after")
+    def _every_head(self) -> Self:
+        tables = [table for each in self.heads for table in (each.train, each.held_out, *each.slices.values())]
+        sizes = {len(figures) for table in tables for figures in table.values()}
+        ranked = {each.relation for each in self.heads}
+        if sizes != {self.model.layers * self.model.heads} or ranked != set(self.relations):
+            raise ValueError("a relation or a head has no figure")
+        if not all("real" in table for each in self.heads for table in (each.train, *each.slices.values())):
+            raise ValueError("the figures on real instances are missing")
+        return self

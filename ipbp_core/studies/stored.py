@@ -19,10 +19,12 @@ def decode(kind: type[Kind], stored: dict[StudyName, bytes], probe: str) -> Kind
     if name not in stored:
         raise NotFoundError(f"The probe {probe} has no study of {name}. {remedy}")
     try:
-        return kind.model_validate_json(stored[name])
+        study = kind.model_validate_json(stored[name])
+        study.to_markdown()  # it finds a table that lacks a row
+        return study
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ProbeError(
-            f"The study of {name} in the probe {probe} is damaged, or from a later IPBP "
-            f"({'.'.join(map(str, problem['loc']))}: {problem['msg']}). {remedy}"
-        ) from None
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    except (LookupError, ValueError):
+        cause = "its tables do not fit each other"
+    raise ProbeError(f"The study of {name} in the probe {probe} is damaged, or from a later IPBP ({cause}). {remedy}")

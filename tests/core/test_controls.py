@@ -56,6 +56,11 @@ def generated(path, relation="nsubj"):
     return [(each, x) for at, each in enumerate(examples) for x in controls.instances(each, at, relation, SETS)]
 
 
+def test_a_mangled_entity_gives_no_link(coref_file):
+    coref_file.write_text(COREF.replace("(e1-person-2", "a" * 900_000).replace("(e1)(e9", "(e7)(e9"))
+    assert read_treebank(coref_file).examples[0].entities == ((4, 10),)
+
+
 def test_coreference_links_each_mentions_head_to_the_nearest_earlier_one(coref_file):
     examples = read_treebank(coref_file).examples
     assert len({each.document for each in examples}) == 4

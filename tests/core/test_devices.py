@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch.overrides import TorchFunctionMode
 
 from ipbp_core import InputError, ModelError, Probe, device_check
+from ipbp_core.accumulating import leading
 from ipbp_core.attention import model as model_module
 from ipbp_core.attention import precision
 from ipbp_core.attention.loading import load_checkpoint
@@ -150,3 +152,10 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
     real, seeds = Probe.fit, iter([1, 0])
     monkeypatch.setattr(device_check.Probe, "fit", lambda *a, **k: real(*a, **k | {"limit": 100, "seed": next(seeds)}))
     assert "differ by more than rounding" in ipbp(*command)[0]
+
+
+def test_words_of_many_pieces_make_small_groups_and_a_small_pilot(tiny_bert):
+    model, words = load_model(str(tiny_bert), CPU), ("zq" * 30,) * 2
+    scores = len(model.align(words).ids) ** 2 * model.layers * model.heads
+    assert max(map(len, model.groups([words] * 2000))) * scores < 50_000_000
+    assert len(leading([SimpleNamespace(words=words)] * 9000, 9000, model)) * scores < 420_000_000

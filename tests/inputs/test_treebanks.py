@@ -100,3 +100,9 @@ def test_a_tiny_treebank_is_fitted_on_a_classifier_with_its_rare_labels_flagged(
         assert [(word["form"], word["head"], word["deprel"]) for word in sentence["gold"]] == CROSSING
         drawn = ElementTree.fromstring(api.post("/draw", json={"words": sentence["gold"]}).text)
         assert sum(each.get("class") == "arc" for each in drawn.iter()) == 7
+
+
+def test_parsing_says_which_columns_of_conllu_plus_it_leaves_out(ipbp, saved, caplog):
+    assert not ipbp("parse", "--probe", "tiny", "--input", saved(SAVES["conll-u plus"][0]))[0]
+    assert "leaves out" in ipbp.errors + caplog.text
+    assert "MY:TAG" in ipbp.errors + caplog.text

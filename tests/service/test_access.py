@@ -5,12 +5,13 @@ import pytest
 from fastapi.testclient import TestClient
 
 from ipbp_core import InputError
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_server.access import Access, guarded
 from ipbp_server.app import create_api
 from ipbp_server.logs import logged, start_logging
 from ipbp_server.settings import ServerSettings
 from tests.inputs.cases import CLEAN
-from tests.servers import WORDS, add, client, post, problem
+from tests.servers import WORDS, add, client, post, problem, serving
 from tests.stored import files_of, with_record, zipped
 
 ELSEWHERE = "http://elsewhere.test"
@@ -84,6 +85,23 @@ def test_nothing_is_changed_without_the_token_and_parsing_needs_none(front, own_
     assert [path.name for path in own_home.glob("*/*")] == ["tiny"]
     if state == "token":
         assert api.delete("/probes/tiny", headers={"Authorization": "bearer right"}).status_code == 204
+
+
+def test_a_change_that_came_through_a_proxy_needs_the_token_too(front):
+    api = front()
+    assert "Set IPBP_TOKEN" in problem(api.delete("/probes/tiny", headers={"X-Forwarded-For": "192.0.2.7"}), 403)
+    assert api.delete("/probes/tiny").status_code == 204
+
+
+def test_the_dashboard_calls_only_its_own_api_and_refuses_a_malformed_callback(own_home):
+    with serving(own_home, preload=False) as server:
+        api = Api(f"{server.address}/api/v1")
+        assert api.get("/health")["status"] == "ok"
+        for path in (f"{server.address}/api/v1/health", f"{server.address[5:]}/health", "/../v1/health"):
+            with pytest.raises(ApiError, match="nothing at this address"):
+                api.get(path)
+        for body in ({}, [], {"output": "no.such"}, ["x" * 2_000_000]):
+            assert server.api.post(f"{server.address}/_dash-update-component", json=body).status_code == 400
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """Load, limits and faults. Each must end in a clear message, with the server up and nothing lost."""
 
+import asyncio
+import errno
 import gzip
 import io
+import json
 import sqlite3
 import sys
 import zipfile
@@ -16,12 +19,16 @@ from anyio import to_thread
 from fastapi.testclient import TestClient
 from starlette.responses import Response
 
+from ipbp_server import crowding
+from ipbp_server.app import create_api
 from ipbp_server.crowding import bounded
+from ipbp_server.jobs import work
+from ipbp_server.jobs.store import JobStore
 from ipbp_server.settings import ServerSettings
 from tests import grammar
 from tests.inputs.cases import CLEAN
 from tests.servers import WORDS, add, client, post, problem, serving, start, until, wait
-from tests.stored import files_of, with_file, with_tensor, write_files, zipped
+from tests.stored import files_of, with_file, with_record, with_tensor, write_files, zipped
 
 FORM = "multipart/form-data; boundary=x"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It sets another process's limits.")
@@ -93,6 +100,7 @@ def test_the_default_limits_hold_with_200_megabytes_to_spare(own_home):
         ("/treebanks", inflating(b"2\n", 300), "no sentence has ended"),
         ("/probes", swollen("joint.safetensors", 501), "unpacks to more than 500,000,000"),
         ("/probes", swollen("probe.json", 30), "IPBP_MAX_FILE_BYTES"),
+        ("/probes", zipped(with_record(files_of(own_home / "probes" / "tiny"), labels=[{}] * 500_000)), "labels.0"),
         ("/probes", zipped(dict.fromkeys(map(str, range(60_000)), b"")), "too many entries"),
     ]
     large = grammar.conllu(grammar.sentences(2)).replace("\t_\n", f"\t{'x' * 50_000}\n").encode()
@@ -106,10 +114,49 @@ def test_the_default_limits_hold_with_200_megabytes_to_spare(own_home):
             assert problem(api.post("/parse", content=endless, headers={"content-type": "application/json"}), 413)
             assert "allows 300" in problem(post(api, "/parse", text="a " * 100_000), 422)
             assert "may have 500" in problem(post(api, "/parse", text="Go. " * 50_000), 422)
+            for text in ("a." * 490_000 + "a", "〇" * 160_000):
+                assert "allows 300" in problem(post(api, "/parse", text=text), 422)
+            assert "words.0" in problem(api.post("/draw", json={"words": [{}] * 300_000}), 422)
+            fan = [
+                {"form": "'" * 950_000, "head": 0, "deprel": "root"},
+                *[{"form": "a", "head": 1, "deprel": "x"}] * 299,
+            ]
+            assert api.post("/draw", json={"words": fan}).is_success
             copies = 210_000_000 // len(large)
             assert add(api, gzip.compress(large) * copies)["sentences"] == 2 * copies
             assert post(api, "/parse", words=WORDS).is_success
         assert api.delete("/treebanks/trees").is_success
+
+
+def test_a_body_that_stops_coming_gives_up_its_place(own_home, monkeypatch):
+    monkeypatch.setattr(crowding, "_STALLED_SECONDS", 0.01)
+    settings, sent = ServerSettings(), asyncio.Queue()
+    scope = {"type": "http", "method": "POST", "path": "/api/v1/parse", "headers": [], "query_string": b""}
+    asyncio.run(bounded(create_api(settings), settings)(scope, asyncio.Event().wait, sent.put))
+    assert sent.get_nowait()["status"] == 400
+
+
+def test_a_study_that_lacks_a_row_or_a_head_is_named_as_damaged(own_home, studied):
+    api, files = client(), files_of(studied / "probes" / "studied")
+    study = json.loads(files["controls.json"])
+    for name, change in {"rows": study["rows"][1:], "heads": [study["heads"][0] | {"train": {"real": [1]}}]}.items():
+        write_files(own_home / "probes" / name, files | {"controls.json": json.dumps(study | {name: change}).encode()})
+        for part in ("?format=markdown", "/ranking?relation=nsubj"):
+            assert "is damaged" in problem(api.get(f"/probes/{name}/controls{part}"), 409)
+        assert api.get(f"/probes/{name}/baselines").is_success
+
+
+def test_a_fit_whose_sentences_find_no_room_keeps_its_probe(own_home, tiny_bert, dev_file, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    api, store = client(), JobStore(own_home)
+    add(api, dev_file.read_bytes())
+    job = start(api, kind="fit", treebank="trees", model=str(tiny_bert), split=0.2, name="kept")
+    monkeypatch.setattr(work, "_keep", full)
+    work.perform(store, store.get(job))
+    assert (store.get(job).state, store.get(job).has_result) == ("done", False)
+    assert api.get("/probes/kept/mi").is_success
 
 
 def test_a_body_that_declares_too_much_is_not_read(own_home):
@@ -146,6 +193,7 @@ DAMAGE = {
     "type": lambda files: with_tensor(files, "joint.cells", torch.Tensor.float),
     "index": lambda files: with_tensor(files, "features.heads", lambda x: x + 1),
     "not a number": lambda files: with_tensor(files, "information.binary.bits", lambda x: x * torch.nan),
+    "half a character": lambda files: with_record(files, treebank={"name": "\ud800"}),
     "no spread": lambda files: with_tensor(files, "transposed.grid.step", torch.zeros_like),
 }
 

@@ -9,9 +9,9 @@ from fastapi import Depends, Request
 
 from ipbp_core import catalog, treebanks
 from ipbp_core.destination import place_folder
-from ipbp_core.errors import InputError, StorageError
+from ipbp_core.errors import InputError
 from ipbp_core.fitting import FitOptions
-from ipbp_core.home import home, remove_folder, require_id
+from ipbp_core.home import cannot_store, home, remove_folder, require_id
 from ipbp_server import local_models
 from ipbp_server.errors import BusyError, ConflictError
 from ipbp_server.jobs.orders import FitOrder, Order
@@ -54,7 +54,7 @@ class Desk:
                 place_folder(catalog.user_probes() / name, files, replace=False)
             except OSError as error:
                 local_models.unmark(name)
-                raise StorageError(f"Cannot store {name} in {home()}: {error.strerror}. Nothing was changed.") from None
+                raise cannot_store(name, error) from None
         return name
 
     def _probe_name(self, name: str | None, wish: str) -> str:

@@ -63,8 +63,11 @@ def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
         options = _options(order) | {field: getattr(order, field) or getattr(source, field) for field in _PROVENANCE}
         probe = Probe.fit(train, order.model, held_out=held_out, **options)
         probe.save(staged, overwrite=True)
-        if held_out:
-            _keep(probe.inspect(held_out, strict=order.strict), folder)
+        try:
+            if held_out:
+                _keep(probe.inspect(held_out, strict=order.strict), folder)
+        except OSError as error:
+            logger.warning("The probe is kept, but its held-out sentences could not be: %s.", error.strerror)
         complete.touch()
     if staged.exists() and target.exists():
         kept = catalog.free_probe_id(name)
