@@ -153,7 +153,7 @@ class Library:
                 states[probe_id] = ModelState(state="ready")
         return states
 
-    async def run(self, probe_id: str, check: Callable[[], None], work: Callable[[Probe], Result]) -> Result:
+    async def run(self, probe_id: str, check: Callable[[], object], work: Callable[[Probe], Result]) -> Result:
         """Do `work` once the probe's model is ready. `check` goes first, so bad input never waits for a download."""
         if self._waiting >= self.settings.max_waiting:
             raise BusyError(f"{self._waiting} requests are already waiting for a model. Try again in a few seconds.")

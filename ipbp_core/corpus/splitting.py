@@ -7,9 +7,13 @@ from unicodedata import normalize
 
 import regex
 
-from ipbp_core.corpus.sentence import Sentence, require_unicode
-from ipbp_core.errors import InputError, require_choice
+from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
+from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.options import SplitName
+from ipbp_core.settings import Settings
+
+Tokens = list[tuple[str, bool]]
+"""Each word, and whether a space follows it."""
 
 _TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
 _SHORTENINGS = "Jr|Sr|Inc|Ltd|Co|Corp|Dept|Ave|Ph\\.D|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec|etc|al"
@@ -41,37 +45,37 @@ _FINAL = regex.compile(r"[.!?]+|[…。！？؟।]")
 _CLOSING = set("\"'”’»)]」』")
 _ENDS_SENTENCE_TOO = regex.compile(rf"(?:{_SHORTENINGS})\.|(?:\p{{L}}\.)+")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
-_BLANK = "The text is blank. Type a sentence."
 _OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
 
 
-def sentences_of(text: str | Sequence[str], split: SplitName = "auto") -> list[Sentence]:
-    """The sentences of a text, or the one sentence of a list of words."""
+def sentences_of(text: str | Sequence[str], split: SplitName = "auto", most: int | None = None) -> list[Sentence]:
+    """The sentences of a text, or the one sentence of a list of words. `most` is a server's limit on their number."""
     require_choice("way of splitting", split, get_args(SplitName))
     if not isinstance(text, str):
         return [from_words(text)]
-    return split_text(text) if split == "auto" else _as_typed(text)
-
-
-def _as_typed(text: str) -> list[Sentence]:
-    """Each line is a sentence, and white space alone separates words."""
     require_unicode(text)
-    lines = [words for line in normalize("NFC", text).splitlines() if (words := _CONTROL.sub(" ", line).split())]
-    if not lines:
-        raise InputError(_BLANK)
-    return [_sentence([(word, True) for word in words], number) for number, words in enumerate(lines, 1)]
-
-
-def split_text(text: str) -> list[Sentence]:
-    """Sentences end at final punctuation or a blank line. Any other white space only separates words."""
-    require_unicode(text)
-    found: list[list[tuple[str, bool]]] = []
-    for paragraph in _BLANK_LINE.split(normalize("NFC", text)):
-        found += _sentences(_tokens(" ".join(_CONTROL.sub(" ", paragraph).split()) + " "))
+    found = (_by_convention if split == "auto" else _as_typed)(normalize("NFC", text))
     if not found:
-        raise InputError(_BLANK)
+        raise InputError("The text is blank. Type a sentence.")
+    if most and len(found) > most:
+        raise LimitError(
+            f"The text has {len(found):,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
+            "Send it in parts."
+        )
     sentences = (_sentence(tokens, number) for number, tokens in enumerate(found, 1))
-    return [replace(each, roughly_split=True) if _UNSPACED.search("".join(each.words)) else each for each in sentences]
+    return [replace(x, roughly_split=split == "auto" and bool(_UNSPACED.search("".join(x.words)))) for x in sentences]
+
+
+def _as_typed(text: str) -> list[Tokens]:
+    """Each line is a sentence, and white space alone separates words."""
+    lines = (_CONTROL.sub(" ", line).split() for line in text.splitlines())
+    return [[(word, True) for word in words] for words in lines if words]
+
+
+def _by_convention(text: str) -> list[Tokens]:
+    """Sentences end at final punctuation or a blank line. Any other white space only separates words."""
+    paragraphs = (" ".join(_CONTROL.sub(" ", each).split()) + " " for each in _BLANK_LINE.split(text))
+    return [sentence for each in paragraphs for sentence in _sentences(_tokens(each))]
 
 
 def from_words(words: Sequence[str]) -> Sentence:
@@ -89,9 +93,8 @@ def from_words(words: Sequence[str]) -> Sentence:
     return _sentence([(regex.sub(r"\s{2,}", " ", normalize("NFC", word).strip()), True) for word in words], 1)
 
 
-def _tokens(text: str) -> list[tuple[str, bool]]:
-    """Each word, and whether a space follows it."""
-    tokens: list[tuple[str, bool]] = []
+def _tokens(text: str) -> Tokens:
+    tokens: Tokens = []
     for match in _TOKEN.finditer(text):
         word, spaced = match[0], text[match.end() : match.end() + 1] == " "
         clitics = []
@@ -102,7 +105,7 @@ def _tokens(text: str) -> list[tuple[str, bool]]:
     return tokens
 
 
-def _sentences(tokens: list[tuple[str, bool]]) -> list[list[tuple[str, bool]]]:
+def _sentences(tokens: Tokens) -> list[Tokens]:
     sentences, start, final = [], 0, ""
     for index, (word, spaced) in enumerate(tokens):
         following = tokens[index + 1][0] if index + 1 < len(tokens) else ""
@@ -120,11 +123,13 @@ def _sentences(tokens: list[tuple[str, bool]]) -> list[list[tuple[str, bool]]]:
     return sentences
 
 
-def _sentence(tokens: list[tuple[str, bool]], number: int) -> Sentence:
+def _sentence(tokens: Tokens, number: int) -> Sentence:
+    bare = Sentence(tuple(word for word, _ in tokens), place=f"Sentence {number}")
+    refuse_long([bare], Settings.read().too_many_words)  # before its rows take a hundred times the text's memory
     text = "".join(word + " " * spaced for word, spaced in tokens).rstrip()
     rows = [
         "\t".join([str(index), word, *"_" * 7, "_" if spaced else "SpaceAfter=No"])
         for index, (word, spaced) in enumerate(tokens, 1)
     ]
     conllu = "\n".join([f"# sent_id = {number}", f"# text = {text}", *rows])
-    return Sentence(tuple(word for word, _ in tokens), conllu=conllu, place=f"Sentence {number}")
+    return replace(bare, conllu=conllu)

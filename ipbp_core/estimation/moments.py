@@ -1,5 +1,7 @@
 """Count, sum and sum of outer products of the vectors in each cell. They add, so shards merge."""
 
+from functools import lru_cache
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -15,15 +17,17 @@ class Moments:
         self._device = for_float64(device)
         self.counts: dict[int, int] = {}
         self.sums: dict[int, Float[Tensor, " feature"]] = {}
-        self.products: dict[int, Float[Tensor, "feature feature"]] = {}
+        self.products: dict[int, Float[Tensor, " entry"]] = {}
+        """Each symmetric matrix's lower triangle, since they are most of the memory that grows with a treebank."""
 
     def update(self, vectors: Float[Tensor, "pair feature"], cells: Int[Tensor, " pair"]) -> None:
         vectors, cells = vectors.to(self._device), cells.to(self._device)
+        lower = _lower(vectors.shape[1], self._device)
         present, sizes = (values.tolist() for values in cells.unique(return_counts=True))
         for cell, rows in zip(present, cells.argsort(stable=True).split(sizes), strict=True):
             # One batch is multiplied in float32, at twice the speed; the running sums are float64.
             block = vectors.index_select(0, rows)
-            self._add(cell, len(block), block.sum(0), block.T @ block)
+            self._add(cell, len(block), block.sum(0), (block.T @ block).flatten().index_select(0, lower))
 
     def merge(self, other: "Moments") -> None:
         self._add_state(other.state())
@@ -56,4 +60,13 @@ class Moments:
 
     def scatter(self, cell: int) -> Float[Tensor, "feature feature"]:
         """The sum of outer products about the cell's own mean."""
-        return self.products[cell] - torch.outer(self.sums[cell], self.mean(cell))
+        size = len(self.sums[cell])
+        lower = self.sums[cell].new_zeros(size * size).index_copy_(0, _lower(size, self._device), self.products[cell])
+        lower = lower.view(size, size)
+        return lower + lower.tril(-1).T - torch.outer(self.sums[cell], self.mean(cell))
+
+
+@lru_cache(maxsize=2)
+def _lower(size: int, device: torch.device) -> Int[Tensor, " entry"]:
+    rows, columns = torch.tril_indices(size, size, device=device)
+    return rows * size + columns

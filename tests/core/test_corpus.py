@@ -15,7 +15,7 @@ from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.splitting import from_words, split_text
+from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.corpus.writing import write_conllu
 from tests import grammar
@@ -139,13 +139,13 @@ def test_heights_are_longest_paths_down():
     ],
 )
 def test_typed_text_splits_as_in_the_treebank(text, expected):
-    assert [" ".join(sentence.words) for sentence in split_text(text)] == expected
+    assert [" ".join(sentence.words) for sentence in sentences_of(text)] == expected
 
 
 @pytest.mark.parametrize(("text", "reason"), [("", "blank"), (" \n\t\u200b", "blank"), ("a \ud83d b", "U\\+D83D")])
 def test_blank_or_broken_text_is_refused(text, reason):
     with pytest.raises(InputError, match=reason):
-        split_text(text)
+        sentences_of(text)
 
 
 @pytest.mark.parametrize("words", [[], [""], ["a", " "], ["a\tb"], ["a\nb"], ["\ud83d"], [3], "text"])
@@ -156,7 +156,7 @@ def test_words_that_conllu_cannot_hold_are_refused(words):
 
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnt"))))
 def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
-    sentences = split_text(f"a {text}")
+    sentences = sentences_of(f"a {text}")
     kept = "".join(word for sentence in sentences for word in sentence.words)
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, unicodedata.normalize("NFC", f"a {text}")))
     written = "\n\n".join(sentence.conllu for sentence in sentences)
@@ -202,4 +202,4 @@ def test_a_pipe_is_read_like_a_file(monkeypatch):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_blank_line_ends_a_sentence_whatever_the_line_ends(ending):
-    assert [each.words for each in split_text(f"a{ending}b{ending} {ending}c")] == [("a", "b"), ("c",)]
+    assert [each.words for each in sentences_of(f"a{ending}b{ending} {ending}c")] == [("a", "b"), ("c",)]

@@ -114,6 +114,7 @@ def test_the_default_limits_hold_with_200_megabytes_to_spare(own_home):
             assert problem(api.post("/parse", content=endless, headers={"content-type": "application/json"}), 413)
             assert "allows 300" in problem(post(api, "/parse", text="a " * 100_000), 422)
             assert "may have 500" in problem(post(api, "/parse", text="Go. " * 50_000), 422)
+            assert "may have 500" in problem(post(api, "/parse", text="a\n" * 330_000, split="spaces"), 422)
             for text in ("a." * 490_000 + "a", "〇" * 160_000):
                 assert "allows 300" in problem(post(api, "/parse", text=text), 422)
             assert "words.0" in problem(api.post("/draw", json={"words": [{}] * 300_000}), 422)

@@ -5,37 +5,25 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from ipbp_core.controls.masking import Masking
-from ipbp_core.corpus.sentence import Tree, is_right_to_left, refuse_long, tree_defect
+from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
 from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.drawing.latex import latex_tree, to_latex
 from ipbp_core.drawing.svg import to_svg
 from ipbp_core.drawing.trees import draw_tree
-from ipbp_core.errors import InputError, LimitError
-from ipbp_core.options import SplitName
+from ipbp_core.errors import InputError
 from ipbp_core.parses import Parse
 from ipbp_core.results import Explanation, HeadScores
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.library import LibraryDependency
 from ipbp_server.schemas import DrawRequest, ExplainRequest, MaskRequest, ParseRequest, ScoresRequest
-from ipbp_server.settings import ServerSettings
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 413, 422))
 _MODEL_ERRORS = documented(404, 409, 503)
 _TREE_FORMATS = media("svg", "latex", "conllu")
 
 TreeFormat = Literal["svg", "latex", "conllu"]
-
-
-def _check(text: str | list[str], settings: ServerSettings, split: SplitName = "auto") -> None:
-    sentences = sentences_of(text, split)
-    if len(sentences) > settings.max_sentences:
-        raise LimitError(
-            f"The text has {len(sentences):,} sentences, and one request may have {settings.max_sentences:,} "
-            "(IPBP_MAX_SENTENCES). Send it in parts."
-        )
-    refuse_long(sentences, settings.too_many_words)
 
 
 @router.post(
@@ -50,7 +38,7 @@ async def parse(
     text = body.words if body.words is not None else body.text or ""
     return await library.run(
         body.probe,
-        lambda: _check(text, library.settings, body.split),
+        lambda: sentences_of(text, body.split, library.settings.max_sentences),
         lambda probe: exported(probe.parse(text, split=body.split, decoder=body.decoder, **body.method), format),
     )
 
@@ -59,7 +47,7 @@ async def parse(
 async def scores(body: ScoresRequest, library: LibraryDependency) -> HeadScores:
     return await library.run(
         body.probe,
-        lambda: _check(body.words, library.settings),
+        lambda: from_words(body.words),
         lambda probe: probe.head_scores(body.words, body.layer, body.head),
     )
 
@@ -68,7 +56,7 @@ async def scores(body: ScoresRequest, library: LibraryDependency) -> HeadScores:
 async def explain(body: ExplainRequest, library: LibraryDependency) -> Explanation:
     return await library.run(
         body.probe,
-        lambda: _check(body.words, library.settings),
+        lambda: from_words(body.words),
         lambda probe: probe.explain(body.words, body.dependent, body.governor, **body.method),
     )
 
@@ -76,14 +64,14 @@ async def explain(body: ExplainRequest, library: LibraryDependency) -> Explanati
 @router.post("/mask", summary="Whose attention moves when one word is masked", responses=_MODEL_ERRORS)
 async def mask(body: MaskRequest, library: LibraryDependency) -> Masking:
     return await library.run(
-        body.probe, lambda: _check(body.words, library.settings), lambda probe: probe.mask(body.words, body.word)
+        body.probe, lambda: from_words(body.words), lambda probe: probe.mask(body.words, body.word)
     )
 
 
 @router.post("/draw", summary="One tree as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
-def draw(body: DrawRequest, library: LibraryDependency, format: TreeFormat = "svg") -> Response:
+def draw(body: DrawRequest, format: TreeFormat = "svg") -> Response:
     forms, labels = [word.form for word in body.words], [word.deprel for word in body.words]
-    _check(forms, library.settings)
+    sentence = from_words(forms)
     if defect := tree_defect([word.head for word in body.words]):
         raise InputError(f"These words are not a tree: {defect}.")
     if not all(label.strip() and label.isprintable() for label in labels):
@@ -96,5 +84,5 @@ def draw(body: DrawRequest, library: LibraryDependency, format: TreeFormat = "sv
     else:
         origin = f"# origin = {' '.join(body.caption.split())}\n" * bool(body.caption.strip())
         tree = Tree(tuple(word.head for word in body.words), tuple(labels))
-        text = write_conllu([(origin + from_words(forms).conllu, tree)])
+        text = write_conllu([(origin + sentence.conllu, tree)])
     return Response(text, media_type=MEDIA_TYPES[format])
