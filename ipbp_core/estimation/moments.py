@@ -68,5 +68,5 @@ class Moments:
 
 @lru_cache(maxsize=2)
 def _lower(size: int, device: torch.device) -> Int[Tensor, " entry"]:
-    rows, columns = torch.tril_indices(size, size, device=device)
-    return rows * size + columns
+    rows, columns = torch.tril_indices(size, size, device=device).unbind()
+    return columns.add(rows, alpha=size)

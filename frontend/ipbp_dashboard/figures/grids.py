@@ -10,6 +10,7 @@ from ipbp_dashboard.figures.theme import PALE, SCALE, colour_bar, named_axis, th
 from ipbp_dashboard.wording import head_name
 
 _HIDDEN = "#5b5e66"  # dark, so that a hidden cell is never taken for a bright one
+_WIDEST_LABEL = 140
 _DIVERGING = [[0, "#8c3a00"], [0.25, "#f0a15f"], [0.5, "#f7f7f7"], [0.75, "#7fa6db"], [1, "#12305f"]]
 
 Limits = tuple[float, float]
@@ -48,6 +49,8 @@ def label_grid(
             {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": rule}
             for x in np.arange(1, layers) * heads - 0.5
         ],
+        # With room enough from the start, plotly does not draw thousands of dots again for each margin that it widens.
+        margin={"l": min(_WIDEST_LABEL, 16 + 6 * max(map(len, labels))), "r": 76, "b": 50},
         plot_bgcolor=_HIDDEN,
         meta={"x": "Layer.head", "y": "Label"},
     )

@@ -17,7 +17,7 @@ PATH, TITLE = "/workbench", "Workbench"
 _LISTS = ("treebanks", "jobs", "probes")
 _SHOWN_JOBS = 30
 _READ_ONLY = (
-    "This server is read-only. To upload treebanks and fit probes, run your own, or set IPBP_TOKEN on this one."
+    "This server is read-only. To upload treebanks and fit probes, run your own, or ask its owner for a token."
 )
 
 
