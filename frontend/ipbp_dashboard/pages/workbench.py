@@ -16,9 +16,7 @@ from ipbp_dashboard.wording import counted, treebanks_of
 PATH, TITLE = "/workbench", "Workbench"
 _LISTS = ("treebanks", "jobs", "probes")
 _SHOWN_JOBS = 30
-_READ_ONLY = (
-    "This server is read-only. To upload treebanks and fit probes, run your own, or ask its owner for a token."
-)
+_READ_ONLY = "This server is read-only. To upload treebanks and fit probes, run your own."
 
 
 def layout(api: Api, record: Json, query: Query) -> list[Any]:
