@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from transformers.pytorch_utils import Conv1D
 
-_FEW_ROWS = 128
 _SMALLEST_MAP = 256 * 256
 _MOST_BYTES = 1_500_000_000
 
@@ -32,10 +31,5 @@ def pack_weights(network: torch.nn.Module) -> None:
 
 
 def _forward(given: Tensor, *, packed: Tensor, bias: Tensor | None) -> Tensor:
-    """A kernel is compiled and kept for each shape, so the rows are padded to one of a few numbers."""
-    rows = given.reshape(-1, given.shape[-1])
-    count, step = len(rows), 8 if len(rows) <= _FEW_ROWS else 32
-    padded = rows.new_empty(count + -count % step, rows.shape[1], dtype=packed.dtype)
-    padded[:count], padded[count:] = rows, 0
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(padded, packed, bias, "none", [], "")
-    return result[:count].view(*given.shape[:-1], result.shape[1])
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(given.to(packed.dtype), packed, bias, "none", [], "")
+    return result
