@@ -52,6 +52,8 @@ class Supervisor:
     done: int = 0
     restored: int = 0
     """The part of `done` that came from checkpoints, and took no time."""
+    saved_passes: int = 0
+    """How many passes have had a checkpoint. A job runs its passes in a fixed order, so this names each."""
 
 
 _supervisor: ContextVar[Supervisor | None] = ContextVar("ipbp_supervisor", default=None)
@@ -81,15 +83,17 @@ def announce(stage: str) -> None:
 def steps(
     what: str, words: Sequence[int], kept: Sequence[Resumable], fingerprint: Sequence[float], *, show: bool
 ) -> Iterator[int]:
-    """The index of each step that is still to do, given each step's work. `what` names the pass within its job.
+    """The index of each step that is still to do, given each step's work. `what` is the stage that users see.
 
     A step must be wholly in `kept` by the time that the next is asked for, since a checkpoint may be saved then.
     """
     supervisor, first = _supervisor.get(), 0
-    # A pass that is now cut up differently, or whose model has changed meanwhile, finds no checkpoint.
-    name = hashlib.sha256(repr((what, list(words), [f"{x:.5e}" for x in fingerprint])).encode()).hexdigest()[:16]
-    checkpoint = _Checkpoint(supervisor, name, len(words), kept) if supervisor and kept else None
-    if supervisor and checkpoint:
+    checkpoint = None
+    if supervisor and kept:
+        supervisor.saved_passes += 1
+        # A pass that is now cut up differently, or whose model has changed meanwhile, finds no checkpoint.
+        digest = hashlib.sha256(repr((what, list(words), [f"{x:.5e}" for x in fingerprint])).encode()).hexdigest()
+        checkpoint = _Checkpoint(supervisor, f"{supervisor.saved_passes}-{digest[:16]}", len(words), kept)
         first = checkpoint.restore()
         supervisor.done += sum(words[:first])
         supervisor.restored += sum(words[:first])

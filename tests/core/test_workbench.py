@@ -192,3 +192,13 @@ def test_work_goes_on_when_no_checkpoint_can_be_saved(tmp_path, probe, dev_file,
         found = probe.evaluate(dev_file)
     assert found == probe.evaluate(dev_file)
     assert "checkpoint cannot be saved" in caplog.text
+
+
+def test_two_passes_with_one_label_each_give_their_own_result(tmp_path, probe, dev_file):
+    poolings = ("joint", "ipbp")
+    direct = [probe.evaluate(dev_file, pooling=name) for name in poolings]
+    assert direct[0].uas != direct[1].uas
+    for restored in (False, True):
+        with supervised(supervisor := Supervisor(lambda _: None, tmp_path, 0)):
+            assert [probe.evaluate(dev_file, pooling=name) for name in poolings] == direct
+        assert (supervisor.restored > 0) == restored
