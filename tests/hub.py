@@ -1,35 +1,44 @@
 """A stand-in for Hugging Face on loopback, which holds one model and can fail as the real one does."""
 
 import hashlib
+import json
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 MODEL, GATED, MISSPELT = "lab/tiny", "lab/gated", "lab/tinny"
+COMMIT = "a" * 40
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        repository, _, file = self.path.split("?")[0].strip("/").partition("/resolve/")
-        path, content = self.server.folder / file.partition("/")[2], b""
-        headers = {"X-Repo-Commit": "a" * 40}
-        if GATED in repository:
-            status, headers = 403, {"X-Error-Code": "GatedRepo"}
-        elif MODEL not in repository:
-            status, headers = 401, {"X-Error-Code": "RepoNotFound"}
-        elif not path.is_file():
-            status, headers["X-Error-Code"] = 404, "EntryNotFound"
-        else:
-            status, content = 200, path.read_bytes()
-            headers["ETag"] = f'"{hashlib.sha256(content).hexdigest()}"'
+        self.server.requests.append(self.path)
+        status, headers, content = self._answer(self.path.split("?")[0].strip("/"))
         self.send_response(status)
-        for name, value in (headers | {"Content-Length": str(len(content))}).items():
+        for name, value in (headers | {"X-Repo-Commit": COMMIT, "Content-Length": str(len(content))}).items():
             self.send_header(name, value)
         self.end_headers()
-        if self.command == "GET" and not (self.server.drops_weights and path.suffix == ".safetensors"):
+        if self.command == "GET" and not (self.server.drops_weights and self.path.endswith(".safetensors")):
             self.wfile.write(content)
 
-    do_HEAD = do_GET  # noqa: N815 (http.server's own name)
+    def _answer(self, address):
+        if GATED in address:
+            return 403, {"X-Error-Code": "GatedRepo"}, b""
+        if MODEL not in address:
+            return 401, {"X-Error-Code": "RepoNotFound"}, b""
+        files = {path.name: path.read_bytes() for path in self.server.folder.iterdir()}
+        hashes = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
+        if address.startswith(f"api/models/{MODEL}/tree/"):
+            listing = [{"type": "file", "path": name, "size": len(files[name]), "oid": hashes[name]} for name in files]
+            return 200, {}, json.dumps(listing).encode()
+        if address == f"api/models/{MODEL}" or address.startswith(f"api/models/{MODEL}/revision/"):
+            about = {"id": MODEL, "sha": COMMIT, "private": False, "siblings": [{"rfilename": name} for name in files]}
+            return 200, {}, json.dumps(about).encode()
+        if (name := address.rpartition("/")[2]) in files:
+            return 200, {"ETag": f'"{hashes[name]}"'}, files[name]
+        return 404, {"X-Error-Code": "EntryNotFound"}, b""
+
+    do_HEAD = do_POST = do_CONNECT = do_GET  # noqa: N815 (http.server's own name)
 
     def log_message(self, *_):
         pass
@@ -39,13 +48,16 @@ class _Handler(BaseHTTPRequestHandler):
 def hub(folder, cache):
     """Its `environment` sends a process to it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.folder, server.drops_weights = folder, False
+        server.folder = folder
+        server.drops_weights = False
+        server.requests = []
         server.environment = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HOME": str(cache),
             "HF_HUB_CACHE": str(cache / "hub"),
             "HF_HUB_OFFLINE": "0",
             "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
             "no_proxy": "127.0.0.1",
         }

@@ -1,8 +1,9 @@
 """Hugging Face models and tokenizers, by name or folder. Remote code is never run and nothing is unpickled."""
 
 import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,10 +11,9 @@ from threading import Lock
 from typing import Any
 
 import torch
-from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub import constants, snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils import cached_file
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
@@ -25,6 +25,8 @@ _FULL_NAMES = {
     "gpt2": "openai-community/gpt2",
 }
 _INDEX = "model.safetensors.index.json"
+_FETCHED = ["*.json", "*.txt", "*.model", "*.spm", "*.tiktoken", "*.safetensors"]
+_NOT_FETCHED = ["*/*", "consolidated*"]  # other runtimes' copies of the weights
 # transformers changes process-wide state while it builds a model.
 _loading = Lock()
 
@@ -45,36 +47,43 @@ def load_checkpoint(
 ) -> Checkpoint:
     """The model's encoder or decoder stack. With `random_seed`, the same architecture with untrained weights."""
     folder = Path(name).expanduser()
-    local = bool(name) and _is_folder(folder)
+    local = bool(name) and os.path.isdir(folder)
     name = str(folder.resolve()) if local else _FULL_NAMES.get(name, name)
-    with _loading, _quiet(bars=not local and _cached_revision(name, revision) is None):
-        try:
-            try:
-                # The cache goes first, so that a model fetched once opens quickly and with no network.
-                network, tokenizer = _load(name, random_seed, device_map, revision=revision, local_files_only=True)
-            except Exception:
-                if local:
-                    raise
-                network, tokenizer = _load(name, random_seed, device_map, revision=revision)
-        except ModelError:
-            raise
-        except Exception as error:  # transformers raises many types for one cause
-            raise ModelError(_explain(name, error, local=local)) from error
-    return Checkpoint(
-        name, None if local else _cached_revision(name, revision), network, tokenizer, random_seed, bool(device_map)
+
+    def load(folder: Path) -> Checkpoint:
+        with _loading, _quiet():
+            network, tokenizer = _load(name, folder, random_seed, device_map)
+        return Checkpoint(name, None if local else folder.name, network, tokenizer, random_seed, bool(device_map))
+
+    try:
+        if local:
+            return load(folder.resolve())
+        # The cache goes first, so that a model fetched once opens quickly and with no network.
+        with suppress(Exception):
+            return load(_snapshot(name, revision, cached_only=True))
+        return load(_snapshot(name, revision, cached_only=False))
+    except ModelError:
+        raise
+    except Exception as error:  # transformers raises many types for one cause
+        raise ModelError(_explain(name, error, local=local)) from error
+
+
+def _snapshot(name: str, revision: str | None, *, cached_only: bool) -> Path:
+    """The folder of one commit of a Hugging Face model.
+
+    transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an
+    outside service to convert them, which opens a pull request on the model's repository.
+    """
+    return Path(
+        snapshot_download(
+            name, revision=revision, allow_patterns=_FETCHED, ignore_patterns=_NOT_FETCHED, local_files_only=cached_only
+        )
     )
 
 
-def _is_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:
-        return False
-
-
-def _load(name: str, random_seed: int | None, device_map: str | None, **source: Any) -> tuple[Any, Any]:
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False, **source)
-    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **source)
+def _load(name: str, folder: Path, random_seed: int | None, device_map: str | None) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise ModelError(f"{name} has no fast tokenizer, which aligning words needs. Add a tokenizer.json to it.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -83,13 +92,13 @@ def _load(name: str, random_seed: int | None, device_map: str | None, **source: 
     # The checkpoint's own dtype can be float16, in which some models' scores overflow.
     options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
     if random_seed is None:
-        _refuse_pickles(name, config, source)
+        _refuse_pickles(name, folder, config)
         if device_map:
             if not find_spec("accelerate"):
                 raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
             options["device_map"] = device_map
         network, report = AutoModel.from_pretrained(
-            name, config=config, use_safetensors=True, output_loading_info=True, **options, **source
+            folder, config=config, use_safetensors=True, output_loading_info=True, **options
         )
         _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
     else:
@@ -102,13 +111,14 @@ def _load(name: str, random_seed: int | None, device_map: str | None, **source: 
     return network.eval().requires_grad_(False), tokenizer
 
 
-def _refuse_pickles(name: str, config: Any, source: dict[str, Any]) -> None:
+def _refuse_pickles(name: str, folder: Path, config: Any) -> None:
     """Though asked for safetensors, transformers loads any file that a config or an index of shards names."""
     named = getattr(config, "transformers_weights", None) or _INDEX
     files = [named]
-    if named.endswith(".safetensors.index.json"):
-        index = cached_file(name, named, _raise_exceptions_for_missing_entries=False, **source)
-        files = list(json.loads(Path(index).read_bytes())["weight_map"].values()) if index else []
+    if named.endswith(".safetensors.index.json") and (folder / named).is_file():
+        files = list(json.loads((folder / named).read_bytes())["weight_map"].values())
+    elif named == _INDEX:
+        files = []
     if not all(file.endswith(".safetensors") and ".." not in file and not Path(file).is_absolute() for file in files):
         raise ModelError(f"{name} names weights that are not safetensors of its own, and IPBP reads no pickles.")
 
@@ -122,26 +132,17 @@ def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> 
         )
 
 
-def _cached_revision(name: str, revision: str | None) -> str | None:
-    try:
-        path = try_to_load_from_cache(name, "config.json", revision=revision)
-    except HFValidationError:
-        return None
-    return Path(path).parent.name if isinstance(path, str) else None
-
-
 @contextmanager
-def _quiet(*, bars: bool) -> Iterator[None]:
-    """Hide the report on unused task heads, and progress bars unless there is something to download."""
+def _quiet() -> Iterator[None]:
+    """Hide the report on unused task heads, and the progress of reading weights."""
     verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
-    if not bars:
-        transformers_logging.disable_progress_bar()
+    transformers_logging.disable_progress_bar()
     try:
         yield
     finally:
         transformers_logging.set_verbosity(verbosity)
-        if had_bars and not bars:
+        if had_bars:
             transformers_logging.enable_progress_bar()
 
 
@@ -159,7 +160,10 @@ def _explain(name: str, error: BaseException, *, local: bool) -> str:
             f"{name} needs code from its own repository, which IPBP never runs. Choose a model built into transformers."
         )
     if "safetensors" in detail and "file named" in detail:
-        return f"{name} has no safetensors weights, and IPBP reads no pickles. Save it again with save_pretrained."
+        return (
+            f"{name} has no safetensors weights, and IPBP reads no pickles. If you trust it, load it with "
+            "transformers, save it and its tokenizer to a folder with save_pretrained, and give that folder."
+        )
     if "No space left" in " ".join(map(str, causes)):
         return f"The disk has no room to download {name}. Make room, or set HF_HOME to a folder on another disk."
     if local:

@@ -1,6 +1,10 @@
 """Models that cannot be used, on the command line and over REST."""
 
 import json
+import os
+import re
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -66,3 +70,28 @@ def test_a_pickle_is_not_read_under_another_name(ipbp, dev_file, tmp_path, monke
         (model / "config.json").write_text(json.dumps(config))
     monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("A pickle was opened."))
     assert "reads no pickles" in ipbp("fit", dev_file, "--model", model, "--out", tmp_path / "out")[0]
+
+
+def fit_from_the_hub(folder, treebank, tmp_path):
+    """What the command prints on stderr, and every request that it makes.
+
+    The stand-in is also the process's proxy, so that a request for any other host would reach it and nothing else.
+    """
+    with hub(folder, tmp_path / "cache") as stand_in:
+        proxies = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), stand_in.environment["HF_ENDPOINT"])
+        command = [sys.executable, "-m", "ipbp_cli", "fit", treebank, "--model", MODEL, "--out", tmp_path / "out"]
+        environment = os.environ | stand_in.environment | proxies
+        environment.pop("DISABLE_SAFETENSORS_CONVERSION", None)
+        return subprocess.run(command, env=environment, capture_output=True, text=True).stderr, stand_in.requests
+
+
+def test_a_hub_model_with_only_a_pickle_is_refused_and_no_conversion_is_asked_for(dev_file, tmp_path):
+    model = save_model(tmp_path / "model", "bert")
+    torch.save(load_file(model / "model.safetensors"), model / "pytorch_model.bin")
+    (model / "model.safetensors").unlink()
+    errors, requests = fit_from_the_hub(model, dev_file, tmp_path)
+    assert "reads no pickles" in errors
+    assert any(path.endswith("config.json") for path in requests)
+    # Conversion begins with a search of the repository's pull requests, and goes on at another host.
+    fetching = rf"/api/models/{MODEL}(/(revision|tree)/.*)?|/{MODEL}/resolve/\w+/\w+\.json"
+    assert [path for path in requests if not re.fullmatch(fetching, path)] == []
