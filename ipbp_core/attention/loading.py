@@ -82,6 +82,11 @@ def _snapshot(name: str, revision: str | None, *, cached_only: bool) -> Path:
 
 
 def _load(name: str, folder: Path, random_seed: int | None, device_map: str | None) -> tuple[Any, Any]:
+    if (folder / "adapter_config.json").exists():
+        raise ModelError(
+            f"{name} holds a PEFT adapter, which IPBP does not apply. Merge it into its base model with peft's "
+            "merge_and_unload, save the result and the tokenizer to a new folder, and give that folder."
+        )
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     if not hasattr(tokenizer, "backend_tokenizer"):

@@ -95,3 +95,16 @@ def test_a_hub_model_with_only_a_pickle_is_refused_and_no_conversion_is_asked_fo
     # Conversion begins with a search of the repository's pull requests, and goes on at another host.
     fetching = rf"/api/models/{MODEL}(/(revision|tree)/.*)?|/{MODEL}/resolve/\w+/\w+\.json"
     assert [path for path in requests if not re.fullmatch(fetching, path)] == []
+
+
+@pytest.mark.parametrize("place", ["beside its base", "alone", "on the hub"])
+def test_an_adapter_is_refused_and_its_base_is_not_probed_in_its_place(ipbp, dev_file, tmp_path, place):
+    model = tmp_path / "model"
+    model.mkdir() if place == "alone" else save_model(model, "bert")
+    (model / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", "base_model_name_or_path": MODEL}))
+    if place == "on the hub":
+        message = fit_from_the_hub(model, dev_file, tmp_path)[0]
+    else:
+        message = ipbp("fit", dev_file, "--model", model, "--out", tmp_path / "out")[0]
+    assert "holds a PEFT adapter" in message
+    assert not (tmp_path / "out").exists()
