@@ -15,14 +15,14 @@ import numpy as np
 import torch
 from KDEpy import FFTKDE
 
-from ipbp_core.accumulating import sample
+from ipbp_core.attention.scorer import Scorer, load_model
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.histograms import BINS, Grid, Histograms
 from ipbp_core.estimation.information import one_against_rest
 from ipbp_core.scores import Pairs, pair_scores
-from ipbp_core.scoring import Scorer, load_model
+from ipbp_core.training.accumulating import sample
 
 PAIRS = 1_260_000
 Estimator = Callable[[torch.Tensor, torch.Tensor, float], torch.Tensor]

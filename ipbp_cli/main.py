@@ -137,7 +137,7 @@ def fit(
         raise InputError("Give --eval or --split, and not both.")
     from ipbp_cli.reports import print_fit
     from ipbp_core import Probe, split_treebank
-    from ipbp_core.storage import check_target
+    from ipbp_core.store.codec import check_target
 
     out = out.expanduser()
     check_target(out, overwrite=overwrite)
@@ -211,7 +211,7 @@ def check_device(
     precision: Precision = None,
 ) -> None:
     """Fit on a GPU and on the CPU in float32, compare the two and time them. Fails if they disagree."""
-    from ipbp_core import device_check
+    from ipbp_cli import device_check
 
     result = device_check.check_device(treebank, model, device, precision, limit)
     print(result.model_dump_json(indent=2))
@@ -223,7 +223,7 @@ def check_device(
 def probes(as_json: Json = False) -> None:
     """List the bundled probes and those in IPBP_HOME/probes."""
     from ipbp_cli.reports import print_probes
-    from ipbp_core.catalog import list_probes
+    from ipbp_core.store.catalog import list_probes
 
     listing = list_probes()
     for problem in listing.unreadable.values():

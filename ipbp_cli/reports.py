@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ipbp_core import treebanks
-from ipbp_core.catalog import ProbeSummary, user_probes
 from ipbp_core.corpus.report import TreebankReport
 from ipbp_core.options import DEFAULT_DECODER
 from ipbp_core.record import Accuracy, ProbeRecord
+from ipbp_core.store import treebanks
+from ipbp_core.store.catalog import ProbeSummary, user_probes
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
-    from ipbp_core.results import Evaluation
+    from ipbp_core.inference.results import Evaluation
 
 
 def print_evaluation(result: "Evaluation") -> None:

@@ -9,9 +9,9 @@ import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ipbp_core.errors import InputError
-from ipbp_server.access import Access, guarded
-from ipbp_server.crowding import bounded
-from ipbp_server.logs import logged, start_logging
+from ipbp_server.guards.access import Access, guarded
+from ipbp_server.guards.crowding import bounded
+from ipbp_server.guards.logs import logged, start_logging
 from ipbp_server.paths import API_ROOT, is_api
 from ipbp_server.settings import ServerSettings
 

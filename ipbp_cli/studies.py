@@ -52,7 +52,7 @@ def baselines(
 ) -> None:
     """The IPBP paper's baselines, variants and analyses."""
     deliver = _delivery("baselines", model, "json" if as_json else output, out, attach, overwrite=overwrite)
-    from ipbp_core.studies.baselines import study_baselines
+    from ipbp_core.studies.baselines.study import study_baselines
 
     study = study_baselines(
         train,
@@ -106,7 +106,7 @@ def controls(
 ) -> None:
     """Head rankings under control tasks, which tell syntax from memorised word pairs."""
     deliver = _delivery("controls", model, "json" if as_json else output, out, attach, overwrite=overwrite)
-    from ipbp_core.studies.controls import study_controls
+    from ipbp_core.studies.controls.study import study_controls
 
     study = study_controls(
         train,
@@ -140,9 +140,9 @@ def _delivery(
         nearest = next(each for each in path.absolute().parents if os.path.exists(each))
         if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest} is not a folder that can be written to. Choose another for --out.")
-    from ipbp_core.catalog import locate_own
     from ipbp_core.probe import Probe
-    from ipbp_core.storage import check_target
+    from ipbp_core.store.catalog import locate_own
+    from ipbp_core.store.codec import check_target
 
     if folder := locate_own(attach) if attach else None:
         check_target(folder, overwrite=True)

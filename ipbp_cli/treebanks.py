@@ -21,8 +21,8 @@ def get(
 ) -> None:
     """Download a Universal Dependencies treebank from its official repository, and show its licence."""
     from ipbp_cli.reports import print_treebanks, printable
-    from ipbp_core import treebanks
-    from ipbp_core.corpus.releases import download_release
+    from ipbp_core.store import treebanks
+    from ipbp_core.store.releases import download_release
 
     print(f"Downloading {name} {release}.", file=sys.stderr)
     found = download_release(name, release)
@@ -51,8 +51,8 @@ def check(file: File, as_json: Json = False) -> None:
 def add(file: File) -> None:
     """Keep a copy of a file, as uploading it does."""
     from ipbp_cli.reports import print_report
-    from ipbp_core import treebanks
     from ipbp_core.corpus.files import open_text
+    from ipbp_core.store import treebanks
 
     with open_text(file) as opened:
         stored = treebanks.add(opened)
@@ -64,7 +64,7 @@ def add(file: File) -> None:
 def list_treebanks(as_json: Json = False) -> None:
     """List the treebanks that are kept."""
     from ipbp_cli.reports import print_treebanks
-    from ipbp_core import treebanks
+    from ipbp_core.store import treebanks
 
     listing = treebanks.listing()
     for problem in listing.unreadable.values():
@@ -78,6 +78,6 @@ def list_treebanks(as_json: Json = False) -> None:
 @app.command()
 def delete(treebank: Annotated[str, typer.Argument(help="Its id.")]) -> None:
     """Delete a kept treebank. Probes fitted on it stay."""
-    from ipbp_core import treebanks
+    from ipbp_core.store import treebanks
 
     treebanks.delete(treebank)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from ipbp_core.corpus.report import check_treebank
     from ipbp_core.corpus.treebank import split_treebank
     from ipbp_core.probe import Probe
-    from ipbp_core.studies.baselines import study_baselines
-    from ipbp_core.studies.controls import study_controls
+    from ipbp_core.studies.baselines.study import study_baselines
+    from ipbp_core.studies.controls.study import study_controls
 
 __all__ = [
     "InputError",
@@ -35,8 +35,8 @@ _LAZY = {
     "Probe": "probe",
     "check_treebank": "corpus.report",
     "split_treebank": "corpus.treebank",
-    "study_baselines": "studies.baselines",
-    "study_controls": "studies.controls",
+    "study_baselines": "studies.baselines.study",
+    "study_controls": "studies.controls.study",
 }
 
 

@@ -6,20 +6,23 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
-from ipbp_core import catalog, storage
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
-from ipbp_core.analysis.explanation import explain_arc, require_arc
-from ipbp_core.cluster import connected
-from ipbp_core.controls.masking import Masking, mask_word
+from ipbp_core.attention.scorer import load_model
+from ipbp_core.compute.devices import choose_device, choose_precision
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
-from ipbp_core.devices import choose_device, choose_precision
 from ipbp_core.errors import InputError, require_range
-from ipbp_core.evaluating import Trial
-from ipbp_core.fitting import FitOptions, fit
-from ipbp_core.inspection import Inspection
+from ipbp_core.estimation.contents import Contents
+from ipbp_core.inference.evaluating import Trial
+from ipbp_core.inference.explanation import explain_arc, require_arc
+from ipbp_core.inference.inspection import Inspection
+from ipbp_core.inference.masking import Masking, mask_word
+from ipbp_core.inference.parses import Parse
+from ipbp_core.inference.parsing import parse_sentences
+from ipbp_core.inference.results import Evaluation, Explanation, HeadScores
+from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import (
     DEFAULT_DECODER,
     DEFAULT_POOLING,
@@ -34,16 +37,14 @@ from ipbp_core.options import (
     ScoresName,
     SplitName,
 )
-from ipbp_core.parses import Parse
-from ipbp_core.parsing import parse_sentences
 from ipbp_core.pooling.choice import Method
-from ipbp_core.record import ProbeRecord
-from ipbp_core.results import Evaluation, Explanation, HeadScores
-from ipbp_core.runtime import Runtime
-from ipbp_core.scoring import load_model
-from ipbp_core.studies.baseline_result import BaselineStudy
-from ipbp_core.studies.control_view import ControlStudy
+from ipbp_core.record import ProbeRecord, head_index
+from ipbp_core.store import catalog, codec
+from ipbp_core.studies.baselines.result import BaselineStudy
+from ipbp_core.studies.controls.view import ControlStudy
 from ipbp_core.studies.stored import Study, decode
+from ipbp_core.training.cluster import connected
+from ipbp_core.training.fitting import FitOptions, fit
 
 
 class Probe:
@@ -56,7 +57,7 @@ class Probe:
     def __init__(
         self,
         probe_id: str,
-        contents: storage.Contents,
+        contents: Contents,
         device: str | None,
         model: str | None = None,
         precision: PrecisionName | None = None,
@@ -85,7 +86,7 @@ class Probe:
     ) -> "Probe":
         """Open a probe by id, folder or `.zip` archive. `model` says where its model is, if that has moved."""
         probe_id, folder = catalog.locate(probe)
-        return cls(probe_id, storage.read(folder), device, None if model is None else str(model), precision)
+        return cls(probe_id, codec.read(folder), device, None if model is None else str(model), precision)
 
     @classmethod
     def fit(
@@ -155,7 +156,7 @@ class Probe:
         It is written whole or not at all, and what holds anything but a probe is never replaced.
         """
         path = Path(path).expanduser()
-        storage.write(self._contents, path, overwrite=overwrite)
+        codec.write(self._contents, path, overwrite=overwrite)
         self.id = catalog.locate(path)[0]
 
     def load_model(self) -> None:
@@ -242,7 +243,7 @@ class Probe:
 
     def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
         """One head's word-by-word scores for a sentence."""
-        index, sentence = heads.head_index(self.record.model, layer, head), from_words(words)
+        index, sentence = head_index(self.record.model, layer, head), from_words(words)
         return HeadScores(
             layer=layer,
             head=head,
@@ -313,4 +314,4 @@ class Probe:
 
 def open_probe(probe_id: str) -> Probe:
     """By its id alone, which is never read as a path."""
-    return Probe(probe_id, storage.read(catalog.folder_of(probe_id)), None)
+    return Probe(probe_id, codec.read(catalog.folder_of(probe_id)), None)

@@ -1,28 +1,18 @@
 """A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
 
 import math
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import Field, PositiveInt
 
+from ipbp_core.errors import InputError
+from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
-from ipbp_core.validation import FailFast
 
 FORMAT_VERSION = 1
-_LONGEST_REPR = 10_000
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
 
 ControlName = Literal["next-word", "position", "random-weights"]
-
-
-class Frozen(FailFast):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
-
-    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
-        """A table of thousands of numbers would flood a terminal or a notebook, so it is shown as Ellipsis."""
-        for name, value in super().__repr_args__():
-            yield name, ... if len(repr(value)) > _LONGEST_REPR else value
 
 
 class Origin(Frozen):
@@ -198,3 +188,10 @@ class ProbeRecord(Frozen):
     @property
     def label_names(self) -> tuple[str, ...]:
         return tuple(label.name for label in self.labels)
+
+
+def head_index(model: ModelRecord, layer: int, head: int) -> int:
+    for what, value, count in (("layer", layer, model.layers), ("head", head, model.heads)):
+        if not 0 <= value < count:
+            raise InputError(f"There is no {what} {value}: in {model.name} they run from 0 to {count - 1}.")
+    return layer * model.heads + head

@@ -17,13 +17,14 @@ import atheris
 import torch
 
 with atheris.instrument_imports(include=["ipbp_core"]):
-    from ipbp_core import IpbpError, Probe, archives, storage
+    from ipbp_core import IpbpError, Probe
     from ipbp_core.corpus.files import TextFile
     from ipbp_core.corpus.reading import Reading
     from ipbp_core.corpus.report import report_on
     from ipbp_core.corpus.sentence import Tree
     from ipbp_core.corpus.splitting import sentences_of
     from ipbp_core.corpus.writing import write_conllu
+    from ipbp_core.store import archives, codec
 
 from tests.formats.keep import HERE
 from tests.inputs.cases import SAVES
@@ -69,7 +70,7 @@ def words(data):
 
 def probe(data):
     with suppress(IpbpError):
-        contents = storage.decode(altered(atheris.FuzzedDataProvider(data)), "given")
+        contents = codec.decode(altered(atheris.FuzzedDataProvider(data)), "given")
         opened = Probe("given", contents, "cpu")
         opened.record.model_dump_json()
         opened.mutual_information().to_svg()

@@ -2,6 +2,7 @@
 
 import random
 
+TEXT = "the old fox saw a hen near the river ."
 NOUNS = ["fox", "hen", "owl", "river", "baker", "lantern", "meadow", "pilot"]
 VERBS = ["saw", "chased", "found", "painted"]
 ADJECTIVES = ["old", "quiet", "green"]

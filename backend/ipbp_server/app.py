@@ -10,11 +10,11 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from ipbp_core.devices import choose_device
+from ipbp_core.compute.devices import choose_device
 from ipbp_core.options import DEFAULT_PROBE
-from ipbp_server.access import Writes
-from ipbp_server.body_limit import BodyLimit
 from ipbp_server.errors import described, install_handlers
+from ipbp_server.guards.access import Writes
+from ipbp_server.guards.body_limit import BodyLimit
 from ipbp_server.jobs.desk import Desk
 from ipbp_server.library import Library
 from ipbp_server.paths import API_ROOT, is_write

@@ -13,9 +13,9 @@ from typing import Annotated, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
-from ipbp_core import catalog
 from ipbp_core.errors import IpbpError, ModelError, NotFoundError
 from ipbp_core.probe import Probe, open_probe
+from ipbp_core.store import catalog
 from ipbp_server.errors import BusyError
 from ipbp_server.local_models import require_allowed_for
 from ipbp_server.schemas import ModelState

@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ipbp_core import catalog
 from ipbp_core.errors import quoted
-from ipbp_core.home import cannot_store
+from ipbp_core.store import catalog
+from ipbp_core.store.home import cannot_store
 from ipbp_server.errors import ForbiddenError
 from ipbp_server.settings import ServerSettings
 

@@ -4,6 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ipbp_core.frozen import FailFast
+from ipbp_core.inference.parses import Arc
 from ipbp_core.options import (
     DEFAULT_DECODER,
     DEFAULT_POOLING,
@@ -13,11 +15,9 @@ from ipbp_core.options import (
     PoolingName,
     SplitName,
 )
-from ipbp_core.parses import Arc
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
-from ipbp_core.validation import FailFast
-from ipbp_server.access import Writes
+from ipbp_server.guards.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]
 

@@ -1,1 +1,1 @@
-"""What a fitted probe shows: accuracy, head rankings, densities and depth."""
+"""What a fitted probe shows with no model: heads, depth and comparisons."""

@@ -9,14 +9,15 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.drawing.heatmaps import draw_heatmap
-from ipbp_core.drawing.svg import to_svg
 from ipbp_core.errors import InputError, require_choice
+from ipbp_core.estimation.contents import Contents
 from ipbp_core.estimation.densities import Densities
+from ipbp_core.export.heatmaps import draw_heatmap
+from ipbp_core.export.svg import to_svg
+from ipbp_core.export.tables import csv_table
+from ipbp_core.frozen import Frozen
 from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, PoolingName
-from ipbp_core.record import Frozen, ProbeRecord
-from ipbp_core.storage import Contents
-from ipbp_core.tables import csv_table
+from ipbp_core.record import ProbeRecord
 
 ComparedMeasure = Literal["binary", "positive"]
 _UNIT = "share of entropy"

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ipbp_core.analysis import correlation
-from ipbp_core.analysis.bootstrap import RESAMPLES, Interval, interval
 from ipbp_core.estimation.information import Information
-from ipbp_core.record import Accuracy, Frozen, LabelRecord
+from ipbp_core.evaluation import correlation
+from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, interval
+from ipbp_core.frozen import Frozen
+from ipbp_core.record import Accuracy, LabelRecord
 
 _BEST = 10
 

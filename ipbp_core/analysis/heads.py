@@ -4,14 +4,15 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from ipbp_core.drawing.heatmaps import draw_heatmap
-from ipbp_core.drawing.svg import to_svg
-from ipbp_core.errors import InputError, require_choice
+from ipbp_core.errors import require_choice
 from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.export.heatmaps import draw_heatmap
+from ipbp_core.export.svg import to_svg
+from ipbp_core.export.tables import csv_table
+from ipbp_core.frozen import Frozen
 from ipbp_core.options import MEASURES, NO_ARC, MeasureName, PoolingName
 from ipbp_core.pooling.choice import Method, selected_heads
-from ipbp_core.record import Frozen, ModelRecord, ProbeRecord
-from ipbp_core.tables import csv_table
+from ipbp_core.record import ProbeRecord, head_index
 
 _ALL_CLASSES = "all"
 
@@ -72,13 +73,6 @@ class Density(Frozen):
     prior: float
     overflows: int
     """Pairs whose score fell beyond the grid and was counted at its edge."""
-
-
-def head_index(model: ModelRecord, layer: int, head: int) -> int:
-    for what, value, count in (("layer", layer, model.layers), ("head", head, model.heads)):
-        if not 0 <= value < count:
-            raise InputError(f"There is no {what} {value}: in {model.name} they run from 0 to {count - 1}.")
-    return layer * model.heads + head
 
 
 def mutual_information(

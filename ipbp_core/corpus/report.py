@@ -7,8 +7,8 @@ from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import script_of
 from ipbp_core.corpus.treebank import PathLike, too_small
+from ipbp_core.frozen import Frozen
 from ipbp_core.options import RARE_BELOW
-from ipbp_core.record import Frozen
 from ipbp_core.settings import Settings
 
 _SCRIPT_WORDS = 100_000

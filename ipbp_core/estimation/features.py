@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.devices import for_float64
+from ipbp_core.compute.devices import for_float64
 from ipbp_core.scores import AttentionScores, Pairs
 
 MAX_HEADS = 288

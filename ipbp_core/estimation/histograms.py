@@ -7,8 +7,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.devices import block_scale, for_float64
-from ipbp_core.passes import State
+from ipbp_core.compute.devices import block_scale, for_float64
+from ipbp_core.compute.passes import State
 from ipbp_core.scores import BANDS
 
 BINS = 256

@@ -6,8 +6,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.devices import for_float64
-from ipbp_core.passes import State
+from ipbp_core.compute.devices import for_float64
+from ipbp_core.compute.passes import State
 
 
 class Moments:

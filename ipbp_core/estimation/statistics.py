@@ -10,8 +10,9 @@ import torch
 from jaxtyping import Int
 from torch import Tensor
 
+from ipbp_core.compute.devices import block_scale
+from ipbp_core.compute.passes import Resumable, State, nest, unnest
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.devices import block_scale
 from ipbp_core.estimation.classes import pair_classes, pair_components, word_classes
 from ipbp_core.estimation.densities import smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features
@@ -19,7 +20,6 @@ from ipbp_core.estimation.histograms import Grid, Histograms
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.passes import Resumable, State, nest, unnest
 from ipbp_core.scores import AttentionScores, Pairs, pair_scores
 
 Observation = tuple[AttentionScores, Tree]

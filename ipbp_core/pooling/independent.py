@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from ipbp_core.devices import block_scale
+from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.histograms import BINS, split_position
 from ipbp_core.pooling.protocol import as_table

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.devices import block_scale
+from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs

@@ -1,1 +1,1 @@
-"""The two papers' studies: running them, their results, and those as tables."""
+"""Experiments on a model. Each study is a package, and `kinds` lists them."""

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ipbp_core.analysis.bootstrap import Interval
-from ipbp_core.record import Frozen
-from ipbp_core.tables import markdown_table
+from ipbp_core.evaluation.bootstrap import Interval
+from ipbp_core.export.tables import markdown_table
+from ipbp_core.frozen import Frozen
 
 Verdict = Literal["held", "failed", "not shown"]
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from ipbp_core.export.tables import csv_table
+from ipbp_core.frozen import Frozen
 from ipbp_core.options import StudyName
-from ipbp_core.record import Frozen, ModelRecord, TreebankRecord
-from ipbp_core.tables import csv_table
+from ipbp_core.record import ModelRecord, TreebankRecord
 
 
 class StudyResult(Frozen):

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from ipbp_core.errors import NotFoundError, ProbeError
 from ipbp_core.options import StudyName
-from ipbp_core.studies.baseline_result import BaselineStudy
-from ipbp_core.studies.control_view import ControlStudy
+from ipbp_core.studies.baselines.result import BaselineStudy
+from ipbp_core.studies.controls.view import ControlStudy
 
 Study = BaselineStudy | ControlStudy
 Kind = TypeVar("Kind", BaselineStudy, ControlStudy)

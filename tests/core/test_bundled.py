@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ipbp_core import Probe
-from ipbp_core.catalog import BUNDLED
 from ipbp_core.corpus.treebank import SAMPLES, read_treebank
+from ipbp_core.store.catalog import BUNDLED
 
 NAMES = ["roberta-base", "bert-base-uncased", "gpt2"]
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import conllu
 import pytest
 
-from tests.core.test_decoding import is_tree
+from tests.core.decoding.test_decoding import is_tree
 from tests.inputs.cases import HEBREW, REFUSED_TEXT, TYPED
 from tests.servers import client, post, problem
 from tests.validator import complaints

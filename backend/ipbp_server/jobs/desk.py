@@ -7,11 +7,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from ipbp_core import catalog, treebanks
-from ipbp_core.destination import place_folder
 from ipbp_core.errors import InputError
-from ipbp_core.fitting import FitOptions
-from ipbp_core.home import cannot_store, home, remove_folder, require_id
+from ipbp_core.store import catalog, treebanks
+from ipbp_core.store.folders import place_folder
+from ipbp_core.store.home import cannot_store, home, remove_folder, require_id
+from ipbp_core.training.fitting import FitOptions
 from ipbp_server import local_models
 from ipbp_server.errors import BusyError, ConflictError
 from ipbp_server.jobs.orders import FitOrder, Order

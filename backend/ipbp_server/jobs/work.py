@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ipbp_core import Probe, catalog, split_treebank, study_baselines, study_controls, treebanks
+from ipbp_core import Probe, split_treebank, study_baselines, study_controls
+from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.treebank import Treebank, count_words, read_treebank
-from ipbp_core.destination import place_folder
 from ipbp_core.errors import IpbpError, ProbeError
-from ipbp_core.passes import announce, expect
 from ipbp_core.probe import open_probe
+from ipbp_core.store import catalog, treebanks
+from ipbp_core.store.folders import place_folder
 from ipbp_core.studies.stored import Study
 from ipbp_server.jobs.orders import BaselinesOrder, ControlsOrder, EvaluateOrder, FitOrder, Order
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from ipbp_core.errors import IpbpError, StorageError
-from ipbp_core.home import home
+from ipbp_core.store.home import home
+from ipbp_server.guards.logs import start_logging
 from ipbp_server.jobs.store import JobStore
-from ipbp_server.logs import start_logging
 from ipbp_server.settings import ServerSettings
 
 if TYPE_CHECKING:
-    from ipbp_core.passes import Supervisor
+    from ipbp_core.compute.passes import Supervisor
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def main(job_id: str) -> None:
         os.nice(_NICENESS)
     import torch
 
-    from ipbp_core.passes import Supervisor, supervised
+    from ipbp_core.compute.passes import Supervisor, supervised
     from ipbp_server.jobs.work import perform
 
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
-from ipbp_core import archives, catalog, storage
-from ipbp_core.destination import PROBE_FILES
 from ipbp_core.errors import InputError, ProbeError
+from ipbp_core.store import archives, catalog, codec
+from ipbp_core.store.file_names import PROBE_FILES
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
 from ipbp_server.jobs.desk import DeskDependency
@@ -39,7 +39,7 @@ def upload_probe(
     source = upload_name(file, "probe.zip")
     try:
         files = archives.unpack(file.file, source)
-        record = storage.decode(files, source).record
+        record = codec.decode(files, source).record
     except ProbeError as error:
         raise InputError(str(error)) from None
     return ProbeDetail(id=desk.add_probe(files, record.model.name, name, PurePath(source).stem), **dict(record))

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from ipbp_core.errors import InputError, StorageError
-from ipbp_core.inspection import ErrorName, Found, Inspection, StrongPair
-from ipbp_core.results import Evaluation
-from ipbp_core.studies.baseline_result import BaselineStudy
-from ipbp_core.studies.control_view import ControlStudy, Ranking
+from ipbp_core.inference.inspection import ErrorName, Found, Inspection, StrongPair
+from ipbp_core.inference.results import Evaluation
+from ipbp_core.studies.baselines.result import BaselineStudy
+from ipbp_core.studies.controls.view import ControlStudy, Ranking
 from ipbp_core.studies.stored import Study
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import exported, media

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
-from ipbp_core.catalog import ProbeList, list_probes
 from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, PoolingName
 from ipbp_core.probe import Probe
+from ipbp_core.store.catalog import ProbeList, list_probes
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency

@@ -4,16 +4,16 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from ipbp_core.controls.masking import Masking
 from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
 from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.writing import write_conllu
-from ipbp_core.drawing.latex import latex_tree, to_latex
-from ipbp_core.drawing.svg import to_svg
-from ipbp_core.drawing.trees import draw_tree
 from ipbp_core.errors import InputError
-from ipbp_core.parses import Parse
-from ipbp_core.results import Explanation, HeadScores
+from ipbp_core.export.latex import latex_tree, to_latex
+from ipbp_core.export.svg import to_svg
+from ipbp_core.export.trees import draw_tree
+from ipbp_core.inference.masking import Masking
+from ipbp_core.inference.parses import Parse
+from ipbp_core.inference.results import Explanation, HeadScores
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.library import LibraryDependency

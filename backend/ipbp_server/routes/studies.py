@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Response
 
 from ipbp_core.options import ControlTaskName
-from ipbp_core.studies.baseline_result import BaselineStudy
-from ipbp_core.studies.control_view import ControlStudy, Ranking
+from ipbp_core.studies.baselines.result import BaselineStudy
+from ipbp_core.studies.controls.view import ControlStudy, Ranking
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.routes.probes import NamedProbe

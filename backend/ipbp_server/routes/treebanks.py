@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, UploadFile
 
-from ipbp_core import treebanks as kept
 from ipbp_core.corpus.files import TextFile
+from ipbp_core.store import treebanks as kept
 from ipbp_server.errors import documented
 from ipbp_server.jobs.desk import DeskDependency
 from ipbp_server.uploads import UploadRoute, upload_name

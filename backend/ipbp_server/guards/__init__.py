@@ -1,0 +1,1 @@
+"""What stands in front of the routes: access checks, limits and the log."""

@@ -1,1 +1,0 @@
-"""Head-ranking probes and control tasks, after Ma et al. (2023)."""

@@ -1,1 +1,0 @@
-"""Figures that need no browser: trees as SVG and LaTeX, and heatmaps as SVG."""

@@ -1,0 +1,20 @@
+"""All that a fitted probe holds."""
+
+from dataclasses import dataclass, field
+
+from jaxtyping import Int
+from torch import Tensor
+
+from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.options import StudyName
+from ipbp_core.record import ProbeRecord
+
+
+@dataclass(frozen=True)
+class Contents:
+    record: ProbeRecord
+    estimates: Estimates
+    positions: Int[Tensor, "place cls"]
+    """The counts of the position-only control."""
+    studies: dict[StudyName, bytes] = field(default_factory=dict)
+    """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""

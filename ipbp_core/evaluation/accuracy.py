@@ -1,0 +1,153 @@
+"""Attachment scores, their intervals and their breakdowns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ipbp_core.corpus.sentence import Tree, base_label
+from ipbp_core.evaluation.bootstrap import Bootstrap, interval
+from ipbp_core.options import DecoderName, PoolingName
+from ipbp_core.record import Accuracy, ControlName, ReliabilityBin, Slice
+
+_RELIABILITY_BINS = 10
+_LENGTHS = ("ROOT", "1", "2", "3", "4-5", "6-9", "10+")
+_LENGTH_STARTS = (1, 2, 3, 4, 6, 10)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One sentence's gold tree and what was predicted for it."""
+
+    gold: Tree
+    predicted: Tree
+    labels_given_governor: tuple[str, ...] | None = None
+    """Null for a predictor with no labels."""
+    probabilities: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Whether each word is right, with the sentences' words end to end. Labels have no subtypes."""
+
+    sentences: np.ndarray
+    gold: np.ndarray
+    predicted: np.ndarray
+    attached: np.ndarray
+    labelled: np.ndarray
+    has_labels: bool
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Marks":
+        gold, predicted = _plain([x.gold.labels for x in outcomes]), _plain([x.predicted.labels for x in outcomes])
+        attached = np.concatenate([np.equal(x.gold.governors, x.predicted.governors) for x in outcomes])
+        sentences = np.repeat(np.arange(len(outcomes)), [len(x.gold.labels) for x in outcomes])
+        has_labels = outcomes[0].labels_given_governor is not None
+        return cls(sentences, gold, predicted, attached, attached & (gold == predicted), has_labels)
+
+
+def next_word(gold: Tree) -> Outcome:
+    """The control that attaches each word to the next, and the last to ROOT."""
+    words = len(gold.governors)
+    return Outcome(gold, Tree((*range(2, words + 1), 0), ("_",) * words))
+
+
+def score(
+    outcomes: Sequence[Outcome],
+    pooling: PoolingName | None,
+    decoder: DecoderName | None,
+    control: ControlName | None = None,
+) -> Accuracy:
+    marks, bootstrap = Marks.of(outcomes), Bootstrap(len(outcomes))
+    gold, attached, has_labels = marks.gold, marks.attached, marks.has_labels
+    labelled = marks.labelled if has_labels else None
+    named = gold == _plain([outcome.labels_given_governor or () for outcome in outcomes]) if has_labels else None
+
+    def slices(keys: np.ndarray, names: Sequence[str]) -> tuple[Slice, ...]:
+        return tuple(
+            Slice(
+                name=name,
+                words=int(chosen.sum()),
+                uas=round(100 * attached[chosen].mean(), 2),
+                las=_percent(labelled, chosen),
+                label_accuracy=_percent(named, chosen),
+            )
+            for name in names
+            if (chosen := keys == name).any()
+        )
+
+    distances = [
+        abs(governor - word) * (governor > 0)
+        for outcome in outcomes
+        for word, governor in enumerate(outcome.gold.governors, 1)
+    ]
+    lengths = np.array(_LENGTHS)[np.digitize(distances, _LENGTH_STARTS)]
+    reliability = _reliability(outcomes, attached)
+    figures = {
+        "las": _percent(labelled, np.ones_like(attached)),
+        "uas_interval": interval(bootstrap.percent(attached, marks.sentences)),
+        "las_interval": interval(bootstrap.percent(marks.labelled, marks.sentences)) if has_labels else None,
+        "uas_no_punct": _percent(attached, gold != "punct"),
+        "las_no_punct": _percent(labelled, gold != "punct"),
+        "calibration_error": _calibration_error(reliability),
+    }
+    return Accuracy(
+        pooling=pooling,
+        decoder=decoder,
+        control=control,
+        uas=round(100 * attached.mean(), 2),
+        words=len(attached),
+        sentences=len(outcomes),
+        reliability=reliability,
+        by_label=slices(gold, [label for label, _ in Counter(gold.tolist()).most_common()]),
+        by_length=slices(lengths, _LENGTHS),
+        confusion={} if control else _confusion(gold, marks.predicted),
+        reasons={name: _why_null(name, has_labels=has_labels) for name, value in figures.items() if value is None},
+        **figures,  # type: ignore[arg-type]
+    )
+
+
+def _plain(labels: Sequence[Sequence[str]]) -> np.ndarray:
+    return np.array([base_label(label) for sentence in labels for label in sentence])
+
+
+def _percent(right: np.ndarray | None, chosen: np.ndarray) -> float | None:
+    return None if right is None or not chosen.any() else round(100 * float(right[chosen].mean()), 2)
+
+
+def _why_null(figure: str, *, has_labels: bool) -> str:
+    if figure == "calibration_error":
+        return "No probabilities are computed for a control."
+    if figure.startswith("las") and not has_labels:
+        return "This control predicts no labels."
+    return "An interval needs at least two sentences." if "interval" in figure else "Every word is punctuation."
+
+
+def _reliability(outcomes: Sequence[Outcome], attached: np.ndarray) -> tuple[ReliabilityBin, ...]:
+    if outcomes[0].probabilities is None:
+        return ()
+    stated = np.concatenate([outcome.probabilities or () for outcome in outcomes])
+    bins = np.minimum((stated * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
+    return tuple(
+        ReliabilityBin(
+            words=int(chosen.sum()),
+            probability=round(stated[chosen].mean(), 4),
+            accuracy=round(attached[chosen].mean(), 4),
+        )
+        for chosen in (bins == index for index in np.unique(bins))
+    )
+
+
+def _calibration_error(bins: Sequence[ReliabilityBin]) -> float | None:
+    if not bins:
+        return None
+    gaps = [abs(each.probability - each.accuracy) for each in bins]
+    return round(float(np.average(gaps, weights=[each.words for each in bins])), 4)
+
+
+def _confusion(gold: np.ndarray, predicted: np.ndarray) -> dict[str, dict[str, int]]:
+    confusion: dict[str, dict[str, int]] = {}
+    for (row, column), words in sorted(Counter(zip(gold.tolist(), predicted.tolist(), strict=True)).items()):
+        confusion.setdefault(row, {})[column] = words
+    return confusion

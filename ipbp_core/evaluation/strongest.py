@@ -1,0 +1,58 @@
+"""For every class and head, the pairs of words with the highest scores."""
+
+from collections.abc import Sequence
+
+import torch
+
+from ipbp_core.compute.passes import State
+from ipbp_core.corpus.treebank import Example
+from ipbp_core.estimation.classes import pair_classes
+from ipbp_core.options import NO_ARC
+from ipbp_core.scores import Batch, Pairs, pair_scores
+
+KEPT = 10
+Entry = tuple[int, int, int, float]
+"""A sentence's index, a dependent, a governor and their score."""
+
+
+class Strongest:
+    """Classes are the examples' own labels without subtypes. A word's score for ROOT counts only if it is the root."""
+
+    def __init__(self, examples: Sequence[Example], heads: int) -> None:
+        self._trees = [example.tree.without_subtypes() for example in examples]
+        self._labels = sorted({label for tree in self._trees for label in tree.labels})
+        self._scores = torch.full((len(self._labels) + 1, KEPT, heads), -torch.inf)
+        self._places = torch.zeros(*self._scores.shape, 3, dtype=torch.int64)
+
+    def update(self, batch: Batch) -> None:
+        parts = []
+        for index, scores in zip(*batch, strict=True):
+            pairs = Pairs.of(len(scores) - 1)
+            places = torch.stack([torch.full_like(pairs.governors, index), pairs.dependents, pairs.governors], 1)
+            parts.append((pair_scores(scores), places, pair_classes(self._trees[index], pairs, self._labels)))
+        scores, places, classes = map(torch.cat, zip(*parts, strict=True))
+        scores = scores.cpu()
+        counted = (classes < len(self._labels)) | (places[:, 2] > 0)
+        heads = torch.arange(scores.shape[1])
+        for cls in classes[counted].unique().tolist():
+            chosen = counted & (classes == cls)
+            self._scores[cls], rows = torch.cat([self._scores[cls], scores[chosen]]).topk(KEPT, 0)
+            old, new = self._places[cls][rows.clamp(max=KEPT - 1), heads], places[chosen][(rows - KEPT).clamp(min=0)]
+            self._places[cls] = torch.where(rows[..., None] < KEPT, old, new)
+
+    def entries(self) -> dict[str, list[list[Entry]]]:
+        """By class, then head, highest first."""
+        scores, places = self._scores.mT.double().round(decimals=3).tolist(), self._places.transpose(1, 2).tolist()
+        return {
+            name: [
+                [(*place, score) for place, score in zip(*head, strict=True) if score > -torch.inf]
+                for head in zip(places[cls], scores[cls], strict=True)
+            ]
+            for cls, name in enumerate([*self._labels, NO_ARC])
+        }
+
+    def state(self) -> State:
+        return {"scores": self._scores, "places": self._places}
+
+    def restore(self, state: State) -> None:
+        self._scores, self._places = state["scores"].clone(), state["places"].clone()

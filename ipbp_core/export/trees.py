@@ -1,0 +1,138 @@
+"""A tree as SVG: arcs over words, short arcs lowest. The page, the command line and notebooks all use this."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from ipbp_core.export.svg import INK, MUTED, Drawing, svg_text, text_width
+
+_WORD_SIZE, _LABEL_SIZE, _NUMBER_SIZE = 16, 12, 11
+_LEVEL, _MARGIN, _WORD_GAP, _PORT = 26, 16, 18, 6
+_ARC, _DIFFERS = "#2456a6", "#b8480a"
+_LONGEST_NAMED = 100  # every dependent's tooltip repeats its governor
+UNSURE_BELOW = 0.5
+
+
+class DrawnWord(Protocol):
+    @property
+    def form(self) -> str: ...
+    @property
+    def head(self) -> int: ...
+    @property
+    def deprel(self) -> str: ...
+    @property
+    def probability(self) -> float | None: ...
+
+
+def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked: Collection[int] = ()) -> Drawing:
+    """Probabilities, if given, stand under the words. Unsure arcs are dashed, and `marked` words' stand out."""
+    spans, levels = _spans(words), arc_levels(words)
+    ports = _ports(words, levels)
+    centres = _centres(words, spans, ports)
+    top = max(levels.values(), default=0) + 1
+    floor = _MARGIN + top * _LEVEL + 8
+    width = (
+        max(x + text_width(each.form, _WORD_SIZE) / 2 for x, each in zip(centres, words, strict=True)) + _MARGIN + 12
+    )
+
+    def place(word: int, arc: int | None = None) -> float:
+        x = centres[word - 1] + (0 if arc is None else ports[word, arc])
+        return round(width - x if right_to_left else x, 1)
+
+    gauged = all(each.probability is not None for each in words)
+    lines, labels = [], []
+    for word, each in enumerate(words, 1):
+        colour = _DIFFERS if word in marked else _ARC
+        end = place(word, word)
+        y = floor - levels.get(word, top) * _LEVEL
+        start = place(each.head, word) if each.head else end
+        bend = 8 if end > start else -8
+        path = f"M{end} {y}"
+        if each.head:
+            path = f"M{start} {floor}V{y + 8}Q{start} {y} {start + bend} {y}H{end - bend}Q{end} {y} {end} {y + 8}"
+        chance = 1 if each.probability is None else each.probability
+        dashes = ' stroke-dasharray="4 3"' if chance < UNSURE_BELOW else ""
+        governor = words[each.head - 1].form[:_LONGEST_NAMED] if each.head else "ROOT"
+        title = svg_text(f"{each.form}: {each.deprel} of {governor}" + f", probability {chance:.2f}" * gauged)
+        lines.append(
+            f'<g class="line" data-word="{word}" color="{colour}"><title>{title}</title>'
+            f'<path d="{path}V{floor}" fill="none" stroke="#fff" stroke-opacity="0" stroke-width="8"/>'
+            f'<path class="stroke" d="{path}V{floor - 5}" fill="none" stroke="currentColor" '
+            f'stroke-width="{1 + 0.8 * chance:.2f}"{dashes}/>'
+            f'<path d="M{end} {floor}l-3.2 -7h6.4z" fill="currentColor"/></g>'
+        )
+        middle, half = round((start + end) / 2, 1), _label_width(each.deprel) / 2
+        labels.append(
+            f'<g class="arc{" differs" * (word in marked)}" data-word="{word}" color="{colour}"><title>{title}</title>'
+            f'<rect x="{middle - half:.1f}" y="{y - 9}" width="{2 * half:.1f}" height="18" rx="9" '
+            f'fill="{"#fdeee2" if word in marked else "#fff"}" stroke="{_DIFFERS if word in marked else "none"}"/>'
+            f'<text x="{middle}" y="{y + 4}" font-size="{_LABEL_SIZE}" fill="currentColor">'
+            f"{svg_text(each.deprel)}</text></g>"
+            f'<g class="word" data-word="{word}">'
+            f'<text class="form" x="{place(word)}" y="{floor + 20}" font-size="{_WORD_SIZE}" fill="{INK}" '
+            f'direction="{"rtl" if right_to_left else "ltr"}">{svg_text(each.form)}</text>'
+            f"{_gauge(place(word), floor, chance, colour) * gauged}</g>"
+        )
+    # Labels go last, so that no line of a crossing arc runs over one.
+    return Drawing("".join(lines + labels), width, floor + (45 if gauged else 18) + _MARGIN)
+
+
+def _gauge(x: float, floor: int, probability: float, colour: str) -> str:
+    return (
+        f'<rect x="{x - 14:.1f}" y="{floor + 29}" width="28" height="3" fill="#dfe4ec"/>'
+        f'<rect x="{x - 14:.1f}" y="{floor + 29}" width="{28 * probability:.1f}" height="3" fill="{colour}"/>'
+        f'<text x="{x}" y="{floor + 45}" font-size="{_NUMBER_SIZE}" fill="{MUTED}">{probability:.2f}</text>'
+    )
+
+
+def _label_width(label: str) -> float:
+    return text_width(label, _LABEL_SIZE) + 8
+
+
+def _spans(words: Sequence[DrawnWord]) -> dict[int, tuple[int, int]]:
+    return {word: (min(word, each.head), max(word, each.head)) for word, each in enumerate(words, 1) if each.head != 0}
+
+
+def arc_levels(words: Sequence[DrawnWord]) -> dict[int, int]:
+    """Each arc lies just above the shorter arcs that it overlaps."""
+    spans = _spans(words)
+    levels: dict[int, int] = {}
+    for word in sorted(spans, key=lambda word: spans[word][1] - spans[word][0]):
+        left, right = spans[word]
+        below = (level for other, level in levels.items() if spans[other][0] < right and left < spans[other][1])
+        levels[word] = max(below, default=0) + 1
+    return levels
+
+
+def _ports(words: Sequence[DrawnWord], levels: dict[int, int]) -> dict[tuple[int, int], float]:
+    """Where each arc meets each of its words, from the word's centre. Higher arcs meet it nearer the middle."""
+    meeting: dict[int, list[tuple[float, int]]] = {word: [] for word in range(1, len(words) + 1)}
+    for arc, each in enumerate(words, 1):
+        if each.head:
+            side = 1 if each.head > arc else -1
+            meeting[arc].append((side / levels[arc], arc))
+            meeting[each.head].append((-side / levels[arc], arc))
+        else:
+            meeting[arc].append((0, arc))
+    return {
+        (word, arc): (order - (len(arcs) - 1) / 2) * _PORT
+        for word, arcs in meeting.items()
+        for order, (_, arc) in enumerate(sorted(arcs))
+    }
+
+
+def _centres(
+    words: Sequence[DrawnWord], spans: dict[int, tuple[int, int]], ports: dict[tuple[int, int], float]
+) -> list[float]:
+    """Words as close as their own widths and the labels between them allow."""
+    centres: list[float] = []
+    edge = float(_MARGIN)
+    for word, each in enumerate(words, 1):
+        half = max(text_width(each.form, _WORD_SIZE) / 2, 14, *(abs(x) for (at, _), x in ports.items() if at == word))
+        room = (
+            centres[left - 1] + ports[left, arc] - ports[word, arc] + _label_width(words[arc - 1].deprel) + 16
+            for arc, (left, right) in spans.items()
+            if right == word
+        )
+        centres.append(max([edge + half, *room]))
+        edge = centres[-1] + half + _WORD_GAP
+    return centres

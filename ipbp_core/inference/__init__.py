@@ -1,0 +1,1 @@
+"""What a probe and its model make of a user's sentences."""

@@ -1,0 +1,45 @@
+"""The heads that speak for and against one arc."""
+
+from ipbp_core.decoding.trees import Candidates
+from ipbp_core.errors import InputError
+from ipbp_core.inference.results import Explanation, HeadEffect
+from ipbp_core.options import PoolingName
+from ipbp_core.pooling.protocol import ExplainedPooling
+from ipbp_core.record import ProbeRecord
+from ipbp_core.scores import AttentionScores
+
+
+def require_arc(words: int, dependent: int, governor: int) -> None:
+    if not (1 <= dependent <= words and 0 <= governor <= words) or dependent == governor:
+        raise InputError(
+            f"There is no arc from word {governor} to word {dependent}. Give two different words from 1 to "
+            f"{words}; the governor may also be 0, for ROOT."
+        )
+
+
+def explain_arc(
+    scores: AttentionScores,
+    dependent: int,
+    governor: int,
+    name: PoolingName,
+    pooling: ExplainedPooling,
+    record: ProbeRecord,
+) -> Explanation:
+    labels, width = record.label_names, record.model.heads
+    [candidates] = Candidates.read([scores], pooling, labels)
+    label = candidates.label(dependent, governor)
+    effects = pooling.head_effects(scores, dependent, governor, labels.index(label)).tolist()
+    found = [
+        HeadEffect(layer=index // width, head=index % width, effect=round(effect, 4))
+        for index, effect in sorted(enumerate(effects), key=lambda pair: -abs(pair[1]))
+        if effect
+    ]
+    return Explanation(
+        dependent=dependent,
+        governor=governor,
+        label=label,
+        pooling=name,
+        score=round(float(candidates.scores[dependent - 1, governor]), 4),
+        method=pooling.explanation,
+        heads=tuple(found),
+    )

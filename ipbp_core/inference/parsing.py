@@ -1,0 +1,84 @@
+"""Sentences to their trees, with the reasons to trust them less."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
+from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
+from ipbp_core.errors import require_choice
+from ipbp_core.inference.parses import Attachment, Parse, ParsedSentence, Word
+from ipbp_core.inference.runtime import Runtime
+from ipbp_core.options import DECODERS, DecoderName
+from ipbp_core.pooling.choice import Method
+from ipbp_core.record import ProbeRecord
+
+_WELL_CALIBRATED = 0.05
+
+
+def parse_sentences(
+    probe: str, runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool
+) -> Parse:
+    require_choice("decoder", decoder, DECODERS)
+    record, scorer, pooling = runtime.record, runtime.scorer(sentences, progress=progress), runtime.pooling(method)
+    parsed: dict[int, ParsedSentence] = {}
+    for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
+        own, read = [sentences[index] for index in indices], Candidates.read(batch, pooling, record.label_names)
+        pieces = (scorer.model.pieces(sentence.words) for sentence in own)
+        marginals = arc_marginals(read, decoder, [record.temperature(method.pooling, decoder)] * len(read))
+        parsed |= zip(indices, map(_parsed, own, pieces, read, best_governors(read, decoder), marginals), strict=True)
+    return Parse(
+        sentences=tuple(parsed[index] for index in range(len(sentences))),
+        probe=probe,
+        decoder=decoder,
+        precision=scorer.model.precision,
+        notes=_cautions(sentences, record, method, decoder),
+        **vars(method.spelt_out(record.settings.budget)),
+    )
+
+
+def _parsed(
+    sentence: Sentence,
+    pieces: Sequence[tuple[str, ...]],
+    candidates: Candidates,
+    governors: list[int],
+    marginals: np.ndarray,
+) -> ParsedSentence:
+    def attachment(word: int, governor: int) -> Attachment:
+        probability = round(float(marginals[word - 1, governor]), 4)
+        return Attachment(head=governor, deprel=candidates.label(word, governor), probability=probability)
+
+    words = []
+    for word, (form, governor) in enumerate(zip(sentence.words, governors, strict=True), 1):
+        others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
+        runner_up = next((attachment(word, other) for other in others), None)
+        words.append(
+            Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **dict(attachment(word, governor)))
+        )
+    return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
+
+
+def _cautions(
+    sentences: Sequence[Sentence], record: ProbeRecord, method: Method, decoder: DecoderName
+) -> tuple[str, ...]:
+    notes = []
+    scripts = {main_script(sentence.words) for sentence in sentences}
+    if foreign := sorted(script for script in scripts if script and record.script and script != record.script):
+        notes.append(
+            f"This probe was fitted on {record.language or f'text in {record.script} script'}. Its accuracy and "
+            f"probabilities do not hold for text in {' or '.join(foreign)} script."
+        )
+    accuracy = record.held_out.find(method.pooling, decoder) if record.held_out else None
+    error = accuracy.calibration_error if accuracy else None
+    if not record.temperatures:
+        notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
+    elif not method.is_default(record.settings.budget):
+        notes.append("The temperature was set for the default settings, so these probabilities are not calibrated.")
+    elif error and error > _WELL_CALIBRATED:
+        notes.append(
+            f"Probabilities under this pooling and decoder are rough: on held-out sentences they were off by "
+            f"{error:.2f} on average."
+        )
+    if any(sentence.roughly_split for sentence in sentences):
+        notes.append("This script puts no spaces between words, and IPBP cannot find them. Split the words yourself.")
+    return tuple(notes)

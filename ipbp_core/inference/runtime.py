@@ -1,0 +1,69 @@
+"""What a probe holds in memory to work on sentences: its model and its poolings, each built on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from threading import RLock
+from typing import TYPE_CHECKING
+
+from ipbp_core.attention.scorer import Scorer, load_probed_model, pattern_reader
+from ipbp_core.compute.devices import choose_device, choose_precision
+from ipbp_core.corpus.sentence import Sentence, refuse_long
+from ipbp_core.estimation.contents import Contents
+from ipbp_core.options import PrecisionName
+from ipbp_core.pooling.choice import Method, make_pooling
+from ipbp_core.pooling.protocol import ExplainedPooling
+from ipbp_core.scores import AttentionScores
+from ipbp_core.settings import Settings
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.model import AttentionModel
+    from ipbp_core.attention.patterns import PatternReader
+
+_KEPT_POOLINGS = 8
+
+
+class Runtime:
+    """Safe to share between threads."""
+
+    def __init__(
+        self, contents: Contents, device: str | None, model_name: str | None, precision: PrecisionName | None
+    ) -> None:
+        self.record, self.positions, self._estimates = contents.record, contents.positions, contents.estimates
+        self._device, self._precision, self._model_name = choose_device(device), choose_precision(precision), model_name
+        self.model: AttentionModel | None = None
+        self._patterns: PatternReader | None = None
+        self._poolings: dict[Method, ExplainedPooling] = {}
+        self._lock = RLock()
+
+    def unload(self) -> None:
+        with self._lock:
+            self.model, self._patterns, self._poolings = None, None, {}
+
+    def scorer(self, sentences: Sequence[Sentence] = (), *, progress: bool = False) -> Scorer:
+        """The model, once it is known to take all of `sentences` whole."""
+        refuse_long(sentences, Settings.read().too_many_words)
+        with self._lock:
+            model = self.model = self.model or load_probed_model(
+                self.record.model, self._model_name, self._device, self._precision
+            )
+        refuse_long(sentences, model.too_long)
+        return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
+
+    def scores_of(self, sentence: Sentence) -> AttentionScores:
+        return next(self.scorer([sentence])([sentence.words]))[1][0]
+
+    def patterns(self, sentence: Sentence) -> PatternReader:
+        model = self.scorer([sentence]).model
+        with self._lock:
+            reader = self._patterns = self._patterns or pattern_reader(model)
+        return reader
+
+    def pooling(self, method: Method) -> ExplainedPooling:
+        method, precision = method.spelt_out(self.record.settings.budget), self.scorer().model.precision
+        with self._lock:
+            pooling = self._poolings.pop(method, None) or make_pooling(self._estimates, method, self._device, precision)
+            self._poolings[method] = pooling
+            if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
+                del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]
+            return pooling

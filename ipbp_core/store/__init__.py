@@ -1,0 +1,1 @@
+"""Probes and treebanks on disk: finding, reading, checking and safely writing them."""

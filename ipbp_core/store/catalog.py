@@ -1,0 +1,145 @@
+"""Finding probes and reading their records. Free of torch, so that listing them is quick."""
+
+import codecs
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
+from ipbp_core.frozen import Frozen
+from ipbp_core.options import DEFAULT_PROBE, STUDIES, StudyName
+from ipbp_core.record import FORMAT_VERSION, ProbeRecord
+from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE
+from ipbp_core.store.home import free_id, home
+
+BUNDLED = Path(__file__).parents[1] / "bundled"
+
+
+def user_probes() -> Path:
+    return home() / "probes"
+
+
+def probe_folders() -> dict[str, Path]:
+    """Every probe by id: the default first, then the other bundled ones, then those in `IPBP_HOME/probes`."""
+    folders: dict[str, Path] = {}
+    for parent in (BUNDLED, user_probes()):
+        for folder in sorted(parent.glob("*/"), key=lambda path: (path.name != DEFAULT_PROBE, path.name)):
+            if not folder.name.startswith("."):
+                # A user's probe can have a bundled one's name, and neither may hide the other.
+                folders[f"{folder.name}-local" if folder.name in folders else folder.name] = folder
+    return folders
+
+
+def folder_of(probe_id: str) -> Path:
+    folders = probe_folders()
+    if probe_id not in folders:
+        raise NotFoundError(f"There is no probe {quoted(probe_id)}. The probes are: {', '.join(folders)}.")
+    return folders[probe_id]
+
+
+def free_probe_id(wish: str, also_taken: Sequence[str] = ()) -> str:
+    return free_id(wish, [*probe_folders(), *also_taken], "probe")
+
+
+def locate(probe: str | os.PathLike[str]) -> tuple[str, Path]:
+    """The id and folder of a probe given by either, or of its archive. A path that holds a probe wins over an id."""
+    folder = Path(probe).expanduser()
+    if folder.suffix == ARCHIVE_SUFFIX and os.path.isfile(folder):
+        return folder.stem, folder
+    # Unlike Path's methods, these are false for a name that no file can have.
+    if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders()):
+        return folder.resolve().name, folder
+    return str(probe), folder_of(str(probe))
+
+
+def locate_own(probe: str) -> Path:
+    """The folder of a probe that is to be changed. A bundled probe's id is refused."""
+    _, folder = locate(probe)
+    if folder.parent == BUNDLED and not os.path.isdir(probe):
+        raise InputError(f"{probe} is part of IPBP, so it cannot be changed. Work on a copy of it.")
+    return folder
+
+
+def damaged(where: object, cause: object) -> ProbeError:
+    return ProbeError(f"The probe in {where} is damaged: {cause}. Restore it from a copy, or fit it again.")
+
+
+def read_files(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
+    """Those of the files that exist."""
+    try:
+        return {name: (folder / name).read_bytes() for name in names if os.path.lexists(folder / name)}
+    except OSError as error:
+        raise damaged(folder, f"{Path(error.filename or '').name} cannot be read ({error.strerror})") from None
+
+
+def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeRecord, dict[str, Any]]:
+    """The record, and the checksums of the files beside it."""
+    try:
+        stored = from_json(files[RECORD_FILE].removeprefix(codecs.BOM_UTF8))  # unlike json, it refuses a lone surrogate
+    except KeyError:
+        raise damaged(folder, f"{RECORD_FILE} is missing") from None
+    except ValueError as error:
+        raise damaged(folder, f"{RECORD_FILE} is not JSON ({error})") from None
+    if not isinstance(stored, dict) or "format_version" not in stored:
+        raise damaged(folder, f"{RECORD_FILE} has no format version")
+    if stored["format_version"] != FORMAT_VERSION:
+        raise ProbeError(
+            f"The probe in {folder} has format version {stored['format_version']!r}, and this IPBP reads "
+            f"version {FORMAT_VERSION}. Upgrade IPBP, or fit the probe again."
+        )
+    try:
+        record = ProbeRecord.model_validate(stored)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise damaged(folder, f"{'.'.join(map(str, problem['loc']))} in {RECORD_FILE}: {problem['msg']}") from None
+    checksums = stored.get("files")
+    return record, checksums if isinstance(checksums, dict) else {}
+
+
+def read_record(folder: Path) -> ProbeRecord:
+    return decode_record(read_files(folder, [RECORD_FILE]), folder)[0]
+
+
+class ProbeSummary(Frozen):
+    id: str
+    model: str
+    layers: int
+    heads: int
+    treebank: str
+    sentences: int
+    bundled: bool
+    studies: tuple[StudyName, ...]
+
+
+class ProbeList(Frozen):
+    probes: tuple[ProbeSummary, ...]
+    """The default comes first."""
+    unreadable: dict[str, str]
+    """The ids of folders that hold no readable probe, each with the cause."""
+
+
+def list_probes() -> ProbeList:
+    probes, unreadable = [], {}
+    for probe_id, folder in probe_folders().items():
+        try:
+            record = read_record(folder)
+        except ProbeError as error:
+            unreadable[probe_id] = str(error)
+            continue
+        probes.append(
+            ProbeSummary(
+                id=probe_id,
+                model=record.model.name,
+                layers=record.model.layers,
+                heads=record.model.heads,
+                treebank=record.treebank.name,
+                sentences=record.treebank.sentences,
+                bundled=folder.parent == BUNDLED,
+                studies=tuple(name for name in STUDIES if (folder / f"{name}.json").exists()),
+            )
+        )
+    return ProbeList(probes=tuple(probes), unreadable=unreadable)

@@ -1,0 +1,63 @@
+"""Writing a folder, above all a probe's, so that it appears whole or not at all, and nothing else is ever lost."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ipbp_core.errors import ProbeError
+from ipbp_core.store.file_names import DENSITIES_FILE, JOINT_FILE, PROBE_FILES, RECORD_FILE
+
+
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    """Refuse a folder that a probe cannot be saved to."""
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise ProbeError(f"{nearest} is a file, so {folder} cannot hold a probe. Choose another folder.")
+        held = {path.name for path in folder.iterdir()} if nearest == folder else set()
+        # With no record beside it, a study's file is the user's own.
+        ours = PROBE_FILES if RECORD_FILE in held else (DENSITIES_FILE, JOINT_FILE)
+        if held - set(ours) or folder.resolve() == Path.cwd():
+            raise ProbeError(f"{folder} is in use for other things than a probe. Choose a new or empty folder.")
+        if held and not overwrite:
+            raise ProbeError(f"{folder} already holds a probe. Choose another folder, or ask to overwrite it.")
+        tempfile.TemporaryFile(dir=folder.resolve().parent if nearest == folder else nearest).close()
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes], *, overwrite: bool) -> None:
+    check_destination(folder, overwrite=overwrite)
+    try:
+        place_folder(folder.resolve(), files, replace=overwrite)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def place_folder(target: Path, files: Mapping[str, bytes | Iterable[bytes]], *, replace: bool) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = Path(tempfile.mkdtemp(prefix=".saving-", dir=target.parent))
+    new, old = staging / "new", staging / "old"
+    try:
+        new.mkdir()
+        for name, content in files.items():
+            with (new / name).open("wb") as stream:
+                stream.writelines([content] if isinstance(content, bytes) else content)
+                stream.flush()
+                os.fsync(stream.fileno())
+        if target.exists():
+            if replace:
+                target.rename(old)
+            else:
+                target.rmdir()  # fails unless it is empty
+        new.rename(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _unwritable(folder: Path, error: OSError) -> ProbeError:
+    return ProbeError(f"Cannot save a probe to {folder}: {error.strerror}. Nothing there was changed.")

@@ -1,0 +1,1 @@
+"""The IPBP paper's baselines, variants and analyses."""

@@ -1,0 +1,160 @@
+"""What the baseline study found."""
+
+from typing import Literal
+
+from ipbp_core.analysis.depth import Depth
+from ipbp_core.evaluation.bootstrap import Interval
+from ipbp_core.export.tables import figure, markdown_table, markdown_text
+from ipbp_core.frozen import Frozen
+from ipbp_core.options import DecoderName, PiecesName, ScoresName
+from ipbp_core.studies.baselines.direction import Direction
+from ipbp_core.studies.claims import Claim, claims_table
+from ipbp_core.studies.result import StudyResult, listed
+
+
+class BaselineSettings(Frozen):
+    pieces: PiecesName
+    scores: ScoresName
+    subtypes: bool
+    budget: int
+    alpha: float
+    decoder: DecoderName
+    limit: int | None
+    seed: int
+
+
+class MethodRow(Frozen):
+    """Percent of held-out words, with 95% bootstrap intervals over sentences."""
+
+    method: str
+    kind: Literal["baseline", "paper", "ours", "control", "variant"]
+    uas: float
+    las: float | None
+    uas_interval: Interval | None
+    las_interval: Interval | None
+    uas_difference: float
+    """From `ipbp`. Its interval is paired: both methods are scored on the same resamples."""
+    las_difference: float | None
+    uas_difference_interval: Interval | None
+    las_difference_interval: Interval | None
+    uas_no_punct: float | None
+    las_no_punct: float | None
+    reason: str | None
+    """Why figures are null."""
+
+
+class BudgetPoint(Frozen):
+    method: str
+    budget: int
+    """(Class, head) pairs above the threshold. Each class keeps its top five whatever the budget."""
+    uas: float
+    las: float
+
+
+class HeadImportance(Frozen):
+    method: str
+    values: list[list[list[float]]]
+    """`[class][layer][head]`: what heads are chosen by. For `ipbp` that is normalised `binary` information."""
+    agreement: tuple[float | None, ...]
+    """For each class, Spearman's ρ over heads with `ipbp`'s values; null where either is the same for all heads."""
+    shared_top_five: tuple[int, ...]
+    mean_agreement: float | None
+    """Over the classes that are not rare."""
+
+
+class BaselineStudy(StudyResult):
+    study: Literal["baselines"] = "baselines"
+    settings: BaselineSettings
+    rows: tuple[MethodRow, ...]
+    variants: tuple[MethodRow, ...]
+    """The paper's pooling with one setting changed."""
+    budget_curve: tuple[BudgetPoint, ...]
+    classes: tuple[str, ...]
+    """The labels by falling count, then `no-arc`."""
+    rare: tuple[str, ...]
+    importances: tuple[HeadImportance, ...]
+    direction: Direction
+    depth: Depth
+    claims: tuple[Claim, ...]
+
+    def to_csv(self) -> str:
+        """The main table and the variants."""
+        return self._csv((*self.rows, *self.variants), self.settings)
+
+    def to_markdown(self) -> str:
+        settings = listed(self.settings)
+        parts = [
+            f"# Baselines for {markdown_text(self.model.name)}",
+            markdown_text(
+                f"Fitted on {self.train.sentences:,} sentences of {self.train.name} and scored on "
+                f"{self.held_out.sentences:,} of {self.held_out.name}, with punctuation. Settings: {settings}. "
+                "Brackets hold 95% bootstrap intervals over sentences; those of differences are paired."
+            ),
+            _methods(self.rows),
+            "## The paper's claims",
+            claims_table(self.claims),
+            "## Variants of the paper's pooling",
+            _methods(self.variants),
+            "## UAS / LAS by head budget",
+            self._budgets(),
+            "## Agreement with mutual information",
+            markdown_table(
+                ("Method", "Mean Spearman's ρ over heads"),
+                [(each.method, figure(each.mean_agreement, digits=2)) for each in self.importances[1:]],
+            ),
+            "## Direction",
+            self._direction(),
+            "## Layer and depth",
+            self._depth(),
+        ]
+        return "\n\n".join(parts) + "\n"
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def _budgets(self) -> str:
+        curves: dict[str, list[str]] = {}
+        for point in self.budget_curve:
+            curves.setdefault(point.method, []).append(f"{point.uas:.1f} / {point.las:.1f}")
+        budgets = sorted({point.budget for point in self.budget_curve})
+        return markdown_table(("Method", *budgets), [(method, *cells) for method, cells in curves.items()])
+
+    def _direction(self) -> str:
+        rows = [
+            (
+                point.label,
+                "look-ahead" if point.look_ahead else "look-back",
+                point.words,
+                figure(point.original) + " (best ten)" * point.best_original,
+                figure(point.transposed) + " (best ten)" * point.best_transposed,
+            )
+            for point in self.direction.points
+        ]
+        return markdown_table(("Label", "Direction", "Words", "LAS, original", "LAS, transposed"), rows)
+
+    def _depth(self) -> str:
+        rows = [
+            (
+                f"{each.over} ({each.labels})",
+                figure(each.pearson_r, each.pearson_interval, 2),
+                figure(each.pearson_p, digits=3),
+                figure(each.spearman_rho, each.spearman_interval, 2),
+                " to ".join(figure(end, digits=2) for end in each.leave_one_out or [None]),
+            )
+            for each in self.depth.correlations
+        ]
+        return markdown_table(("Labels", "Pearson's r", "p", "Spearman's ρ", "r, one label left out"), rows)
+
+
+def _methods(rows: tuple[MethodRow, ...]) -> str:
+    cells = [
+        (
+            row.method,
+            figure(row.uas, row.uas_interval),
+            figure(row.las, row.las_interval),
+            figure(row.uas_difference, row.uas_difference_interval, signed=True) * (row.method != "ipbp"),
+            figure(row.las_difference, row.las_difference_interval, signed=True) * (row.method != "ipbp"),
+        )
+        for row in rows
+    ]
+    return markdown_table(("Method", "UAS", "LAS", "UAS less ipbp's", "LAS less ipbp's"), cells)

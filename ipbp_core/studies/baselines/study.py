@@ -1,0 +1,262 @@
+"""The IPBP paper's study. Each sentence goes through the model once, whatever the number of methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Literal
+
+import torch
+
+from ipbp_core.analysis.depth import layer_against_depth
+from ipbp_core.attention.scorer import Scorer, describe, describe_model, load_model, runnable
+from ipbp_core.compute.devices import choose_device
+from ipbp_core.compute.passes import announce, expect
+from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words, read_treebank, warn_if_seen
+from ipbp_core.decoding.trees import Candidates
+from ipbp_core.errors import require_choice
+from ipbp_core.estimation.estimates import Estimates, SingleHeads
+from ipbp_core.estimation.statistics import Statistics
+from ipbp_core.evaluation.accuracy import Marks, next_word, score
+from ipbp_core.evaluation.bootstrap import Bootstrap
+from ipbp_core.evaluation.held_out import position_only, predict
+from ipbp_core.evaluation.predictions import Predictions
+from ipbp_core.options import (
+    DECODERS,
+    DEFAULT_ALPHA,
+    DEFAULT_DECODER,
+    NO_ARC,
+    RARE_BELOW,
+    DecoderName,
+    PiecesName,
+    ScoresName,
+)
+from ipbp_core.pooling.choice import Method, make_pooling, papers_pooling
+from ipbp_core.pooling.position import count_positions
+from ipbp_core.pooling.protocol import Pooling
+from ipbp_core.pooling.selection import default_budget
+from ipbp_core.studies.baselines.direction import compare_directions
+from ipbp_core.studies.baselines.gathering import BaselineRider
+from ipbp_core.studies.baselines.importances import Importance, intersection_over_union, probeless
+from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
+from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint
+from ipbp_core.studies.baselines.summary import SELECTIONS, head_importances, judge_claims, method_row
+from ipbp_core.studies.baselines.trained import linear_weights, v_information
+from ipbp_core.training.accumulating import (
+    Training,
+    accumulate,
+    label_records,
+    prepared,
+    require_room_for_untrained,
+    shuffled,
+    untrained,
+)
+
+_KINDS = {
+    **dict.fromkeys((*SELECTIONS, "raw"), "baseline"),
+    **dict.fromkeys(("ipbp", "ipbp-mixed", "transposed", "arc-only"), "paper"),
+    "joint": "ours",
+    **dict.fromkeys(("random-weights-joint", "random-weights-ipbp", "position", "next-word"), "control"),
+}
+_ALPHAS = (0.0, 0.25, 0.5, 0.75)
+_BUDGET_FACTORS = (0, 0.5, 1, 2, 4, 8)
+_CURVES = ("ipbp", "probeless", "iou", "elasticnet", "v-information")  # the selections of the paper's table
+
+
+def study_baselines(
+    train: Files,
+    held_out: Files,
+    model: PathLike,
+    *,
+    limit: int | None = None,
+    budget: int | None = None,
+    alpha: float = DEFAULT_ALPHA,
+    decoder: DecoderName = DEFAULT_DECODER,
+    pieces: PiecesName | Literal["auto"] = "auto",
+    scores: ScoresName | Literal["auto"] = "auto",
+    subtypes: bool = False,
+    random_weights: bool = True,
+    strict: bool = False,
+    seed: int = 0,
+    device: str | None = None,
+    progress: bool = False,
+) -> BaselineStudy:
+    """Fit every variant and baseline of the IPBP paper on `train`, and score them on `held_out`.
+
+    Args:
+        limit: Fit on a random sample of this many sentences. All of `held_out` is scored.
+        budget, alpha: As in `Probe.parse`.
+        pieces, scores, subtypes, strict: As in `Probe.fit`.
+        random_weights: Add the untrained model's rows, which take a second set of forward passes.
+    """
+    training = Training(
+        limit=limit, pieces=pieces, scores=scores, subtypes=subtypes, strict=strict, seed=seed, progress=progress
+    )
+    require_choice("decoder", decoder, DECODERS)
+    Method("ipbp-mixed", budget, alpha)
+    treebanks = [read_treebank(files, strict=strict) for files in (train, held_out)]
+    network = load_model(str(model), choose_device(device))
+    if random_weights:
+        require_room_for_untrained(network)
+    fitted, tested = (runnable(treebank, network, strict=strict) for treebank in treebanks)
+    fitted = prepared(fitted, training)
+    warn_if_seen(fitted, tested)
+    records, order, heads = label_records(fitted), shuffled(fitted.examples, seed), network.layers * network.heads
+    labels = [label.name for label in records]
+    expect(count_words(order, tested.examples) * (1 + random_weights))
+
+    rider = BaselineRider(labels, heads, seed)
+    scorer, statistics = accumulate(order, labels, network, training, riders=[rider])
+    settings = BaselineSettings(
+        pieces=scorer.pieces,
+        scores=scorer.kind,
+        subtypes=subtypes,
+        budget=default_budget(heads) if budget is None else budget,
+        alpha=alpha,
+        decoder=decoder,
+        limit=limit,
+        seed=seed,
+    )
+    announce("Training the baselines")
+    estimates = Estimates.of(statistics)
+    importances = _importances(estimates, statistics, rider, seed, network.device)
+    poolings = _poolings(estimates, statistics, importances, settings, network.device)
+    variants = _variants(estimates, rider, settings, network.device)
+    curves = _curves(estimates, importances, settings.budget, network.device)
+    poolings |= variants | {name: pooling for name, pooling in curves.values() if pooling}
+    readers, positive = rider.readers, estimates.information["positive"]
+    common = (estimates.densities.counts >= RARE_BELOW).tolist()
+    del statistics, rider, estimates
+
+    predictions = _predict(scorer, readers, poolings, tested.examples, labels, decoder)
+    marks = {name: Marks.of(predictions.outcomes(name)) for name in poolings}
+    marks["arc-only"] = replace(marks["arc-only"], has_labels=False)
+    del poolings
+    positions = count_positions((example.tree for example in order), labels)
+    marks["position"] = Marks.of(position_only(tested.examples, positions, decoder, labels))
+    marks["next-word"] = Marks.of([next_word(example.tree) for example in tested.examples])
+    if random_weights:
+        marks |= _random_weights(scorer, training, order, tested.examples, labels, settings)
+
+    bootstrap = Bootstrap(len(tested.examples), seed)
+    rows = [method_row(x, kind, marks[x], marks["ipbp"], bootstrap) for x, kind in _KINDS.items() if x in marks]
+    direction = compare_directions(order, marks["ipbp"], marks["transposed"], bootstrap)
+    depth = layer_against_depth(records, network.layers, positive, score(predictions.outcomes("ipbp"), "ipbp", decoder))
+    return BaselineStudy(
+        package_version=version("ipbp"),
+        model=describe_model(network),
+        train=describe(fitted),
+        held_out=describe(tested),
+        settings=settings,
+        rows=tuple(rows),
+        variants=tuple(method_row(name, "variant", marks[name], marks["ipbp"], bootstrap) for name in variants),
+        budget_curve=tuple(
+            BudgetPoint(
+                method=method,
+                budget=size,
+                uas=round(100 * marks[name].attached.mean(), 2),
+                las=round(100 * marks[name].labelled.mean(), 2),
+            )
+            for (method, size), (name, _) in curves.items()
+        ),
+        classes=(*labels, NO_ARC),
+        rare=tuple(label.name for label in records if label.rare),
+        importances=head_importances(importances, network.layers, common),
+        direction=direction,
+        depth=depth,
+        claims=judge_claims(rows, direction, depth),
+    )
+
+
+def _importances(
+    estimates: Estimates, statistics: Statistics, rider: BaselineRider, seed: int, device: torch.device
+) -> dict[str, Importance]:
+    binary = estimates.information["binary"]
+    return {
+        "ipbp": Importance(binary.normalized, binary.bits),
+        "probeless": probeless(statistics.histograms),
+        "iou": intersection_over_union(statistics.histograms),
+        **linear_weights(rider.reservoir, seed, device),
+        "v-information": v_information(rider.reservoir, seed, device),
+    }
+
+
+def _poolings(
+    estimates: Estimates,
+    statistics: Statistics,
+    importances: Mapping[str, Importance],
+    settings: BaselineSettings,
+    device: torch.device,
+) -> dict[str, Pooling]:
+    budget = settings.budget
+    return {
+        **{name: by_importance(estimates.densities, each, budget, device) for name, each in importances.items()},
+        "raw": RawPooling(estimates.information["binary"].bits, device),
+        "ipbp-mixed": make_pooling(estimates, Method("ipbp-mixed", budget, settings.alpha), device),
+        "transposed": make_pooling(estimates, Method("ipbp", budget, orientation="transposed"), device),
+        "arc-only": ArcOnlyPooling(statistics.histograms, budget, device),
+        "joint": make_pooling(estimates, Method("joint"), device),
+    }
+
+
+def _variants(
+    estimates: Estimates, rider: BaselineRider, settings: BaselineSettings, device: torch.device
+) -> dict[str, Pooling]:
+    variants: dict[str, Pooling] = {
+        name: papers_pooling(SingleHeads.from_histograms(histograms), Method("ipbp", settings.budget), device)
+        for name, histograms in rider.histograms.items()
+    }
+    for alpha in (each for each in _ALPHAS if each != settings.alpha):
+        variants[f"alpha={alpha:g}"] = make_pooling(estimates, Method("ipbp-mixed", settings.budget, alpha), device)
+    return variants
+
+
+def _curves(
+    estimates: Estimates, importances: Mapping[str, Importance], budget: int, device: torch.device
+) -> dict[tuple[str, int], tuple[str, Pooling | None]]:
+    """For each method and budget, its predictions' name, and its pooling unless that is the main table's."""
+    usual, most = default_budget(len(estimates.densities.overflows)), importances["ipbp"].ranking.numel()
+    sizes = sorted({budget, *(min(most, round(factor * usual)) for factor in _BUDGET_FACTORS)})
+    return {
+        (method, size): (method, None)
+        if size == budget
+        else (f"{method} {size}", by_importance(estimates.densities, importances[method], size, device))
+        for method in _CURVES
+        for size in sizes
+    }
+
+
+def _predict(
+    scorer: Scorer,
+    readers: Mapping[str, Scorer],
+    poolings: Mapping[str, Pooling],
+    examples: Sequence[Example],
+    labels: Sequence[str],
+    decoder: DecoderName,
+) -> Predictions[str]:
+    """`readers` holds the methods that read pieces in another way than `scorer`."""
+    predictions = Predictions(list(poolings), examples, labels)
+    for indices, captured in scorer.sweep([example.words for example in examples], "Scoring", predictions):
+        usual = list(map(scorer.read, captured))
+        read = {
+            name: Candidates.read(list(map(readers[name].read, captured)) if name in readers else usual, each, labels)
+            for name, each in poolings.items()
+        }
+        predictions.add(indices, read, decoder)
+    return predictions
+
+
+def _random_weights(
+    real: Scorer,
+    training: Training,
+    train: Sequence[Example],
+    tested: Sequence[Example],
+    labels: Sequence[str],
+    settings: BaselineSettings,
+) -> dict[str, Marks]:
+    model, training = untrained(real, training)
+    scorer, statistics = accumulate(train, labels, model, training, what="Random weights")
+    estimates, methods = Estimates.of(statistics), (Method("joint"), Method("ipbp", settings.budget))
+    poolings = {method.pooling: make_pooling(estimates, method, model.device) for method in methods}
+    del statistics, estimates
+    found = predict(scorer, tested, poolings, [settings.decoder], labels, what="Scoring random weights")
+    return {f"random-weights-{name}": Marks.of(found.outcomes((name, settings.decoder))) for name in poolings}

@@ -1,0 +1,106 @@
+"""From the baseline study's predictions and importances to its rows and verdicts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ipbp_core.analysis.depth import Depth
+from ipbp_core.evaluation.accuracy import Marks
+from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed
+from ipbp_core.evaluation.correlation import spearman
+from ipbp_core.export.tables import figure
+from ipbp_core.studies.baselines.direction import Direction
+from ipbp_core.studies.baselines.importances import Importance
+from ipbp_core.studies.baselines.result import HeadImportance, MethodRow
+from ipbp_core.studies.claims import Claim, verdict
+
+SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
+
+
+def method_row(method: str, kind: str, marks: Marks, ipbp: Marks, bootstrap: Bootstrap) -> MethodRow:
+    figures: dict[str, Any] = {}
+    words = marks.gold != "punct"
+    for name, own, other in (("uas", marks.attached, ipbp.attached), ("las", marks.labelled, ipbp.labelled)):
+        score = difference = plain = None
+        if name == "uas" or marks.has_labels:
+            score = bootstrap.percent(own, marks.sentences)
+            difference = score - bootstrap.percent(other, marks.sentences)
+            plain = round(100 * float(own[words].mean()), 2) if words.any() else None
+        figures |= {name: observed(score), f"{name}_interval": interval(score), f"{name}_no_punct": plain}
+        figures |= {f"{name}_difference": observed(difference), f"{name}_difference_interval": interval(difference)}
+    reasons = [
+        "This method predicts no labels." * (not marks.has_labels),
+        "An interval needs at least two sentences." * (not figures["uas_interval"]),
+        "Every word is punctuation." * (not words.any()),
+    ]
+    reason = " ".join(filter(None, reasons)) or None
+    return MethodRow.model_validate({"method": method, "kind": kind, "reason": reason, **figures})
+
+
+def head_importances(
+    importances: Mapping[str, Importance], layers: int, common: Sequence[bool]
+) -> tuple[HeadImportance, ...]:
+    information, found = importances["ipbp"].ranking.numpy(), []
+    for method, importance in importances.items():
+        values = importance.ranking.numpy()
+        both = np.stack([values, information], 1).astype(float)
+        agreement = spearman(both)[:, 0, 1]
+        averaged = agreement[np.array(common) & ~np.isnan(agreement)]
+        rounded = np.array([float(f"{value:.3g}") for value in values.flat])
+        found.append(
+            HeadImportance(
+                method=method,
+                values=rounded.reshape(len(values), layers, -1).tolist(),
+                agreement=tuple(None if np.isnan(rho) else round(rho, 3) for rho in agreement.tolist()),
+                shared_top_five=tuple(len({*a} & {*b}) for a, b in np.argsort(-both, kind="stable")[..., :5]),
+                mean_agreement=round(float(averaged.mean()), 3) if len(averaged) else None,
+            )
+        )
+    return tuple(found)
+
+
+def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) -> tuple[Claim, ...]:
+    row = {each.method: each for each in rows}
+
+    def uas(method: str) -> str:
+        return f"{method} {figure(row[method].uas_difference, row[method].uas_difference_interval, signed=True)}"
+
+    def below_ipbp(claim: str, *methods: str) -> Claim:
+        ordered = sorted(methods, key=lambda method: -row[method].uas)
+        return Claim(
+            claim=claim,
+            verdict=verdict([row[method].uas_difference_interval for method in methods], -1),
+            evidence=f"UAS less ipbp's: {', '.join(map(uas, ordered))}.",
+        )
+
+    mixed, best = row["ipbp-mixed"], depth.correlations[0]
+    by_words = verdict([direction.advantage_interval])
+    by_count = "held" if direction.look_ahead_transposed > direction.look_ahead_original else "failed"
+    return (
+        below_ipbp("Mutual information beats the other ways of selecting heads.", *SELECTIONS),
+        below_ipbp("Posteriors beat raw scores.", "raw"),
+        below_ipbp("Reading labels finds arcs better than reading arcs alone.", "arc-only"),
+        below_ipbp("The dependent as the query beats the transposed reading.", "transposed"),
+        Claim(
+            claim="Adding positive information helps.",
+            verdict=verdict([mixed.uas_difference_interval, mixed.las_difference_interval]),
+            evidence=f"UAS less ipbp's: {uas('ipbp-mixed')}; LAS "
+            f"{figure(mixed.las_difference, mixed.las_difference_interval, signed=True)}.",
+        ),
+        Claim(
+            claim="Transposing favours look-ahead labels.",
+            verdict=by_words if by_words == by_count else "not shown",
+            evidence=f"Look-ahead labels among the best ten: {direction.look_ahead_transposed} transposed, "
+            f"{direction.look_ahead_original} original. LAS gain on look-ahead words less that on the others: "
+            f"{figure(direction.advantage, direction.advantage_interval, signed=True)}.",
+        ),
+        Claim(
+            claim="Relations higher in the tree sit in later layers.",
+            # With ten points the bootstrap is too sure of itself, so the exact test must agree.
+            verdict=verdict([best.pearson_interval if best.pearson_p is not None and best.pearson_p < 0.05 else None]),
+            evidence=best.reason
+            or f"Over the {best.labels} best labels, r = {figure(best.pearson_r, best.pearson_interval, 2)}, "
+            f"p = {figure(best.pearson_p, digits=3)} and ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
+        ),
+    )

@@ -1,0 +1,275 @@
+"""The control-task paper's study: rank heads on one split, and score the best of them on another."""
+
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import torch
+
+from ipbp_core.attention.scorer import Scorer, describe, describe_model, load_model, pattern_reader, runnable
+from ipbp_core.compute.devices import choose_device
+from ipbp_core.compute.passes import announce, expect
+from ipbp_core.corpus.inputs import read_sentences
+from ipbp_core.corpus.treebank import SAMPLES, Example, Files, PathLike, Treebank, read_treebank, warn_if_seen
+from ipbp_core.errors import InputError, quoted, require_choice, require_range
+from ipbp_core.estimation.histograms import Grid
+from ipbp_core.inference.masking import model_notes
+from ipbp_core.options import (
+    ALL_RELATIONS,
+    COREF,
+    DEFAULT_RELATIONS,
+    RANKING_SETS,
+    RANKINGS,
+    ROOT_LABEL,
+    SETS,
+    DirectionName,
+    FormsName,
+    SetName,
+)
+from ipbp_core.scores import pair_scores, rows_drift
+from ipbp_core.settings import Settings
+from ipbp_core.studies.controls.experiments import Experiments
+from ipbp_core.studies.controls.forms import Forms, Strangers
+from ipbp_core.studies.controls.grammar_check import GrammarChecker
+from ipbp_core.studies.controls.instances import Controls, Instance, real_instances
+from ipbp_core.studies.controls.probing import Schedule
+from ipbp_core.studies.controls.ranking import require_weight
+from ipbp_core.studies.controls.result import ControlSettings, Sample
+from ipbp_core.studies.controls.tally import Tally
+from ipbp_core.studies.controls.view import ControlStudy
+from ipbp_core.training.accumulating import leading, sample, shuffled
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.model import AttentionModel
+
+logger = logging.getLogger(__name__)
+
+_PILOT_SENTENCES = 100
+_SAMPLES = 4
+_SAMPLE_WORDS = 20
+
+Split = tuple[Treebank, Treebank]
+
+
+def study_controls(
+    train: Files,
+    held_out: Files,
+    model: PathLike,
+    *,
+    relations: Sequence[str] = DEFAULT_RELATIONS,
+    coreference: Files | None = None,
+    limit: int | None = None,
+    weight: float = 1.0,
+    direction: DirectionName = "to-governor",
+    forms: FormsName = "auto",
+    corpus: PathLike | None = None,
+    languagetool: str | None = None,
+    treebank_samples: bool = True,
+    strict: bool = False,
+    seed: int = 0,
+    device: str | None = None,
+    progress: bool = False,
+) -> ControlStudy:
+    """Rank heads under each probe and each set of controls on `train`, and score the best five on `held_out`.
+
+    Args:
+        relations: Labels of the treebank, `coref`, or `all` for every label.
+        coreference: Files with CorefUD annotation to split in two by document, and take `coref` from.
+        limit: Use a random sample of this many sentences from each split.
+        weight: λ, the weight of the controls.
+        direction: Whether a word is valued by its attention to the governor, or by the governor's to it.
+        forms: Where `rws` finds forms. `auto` is WordNet if it is installed and the treebank is English.
+        corpus: Text or CoNLL-U in which `uncommon` counts co-occurrences; by default `train`.
+        languagetool: A LanguageTool server's address, to confirm `rws` sentences; by default `IPBP_LANGUAGETOOL`.
+        treebank_samples: If false, the sample sentences are built-in ones, so the result holds none of the treebank's.
+    """
+    require_weight(weight)
+    require_range("limit", limit, 1)
+    require_range("seed", seed, 0)
+    require_choice("direction", direction, get_args(DirectionName))
+    require_choice("source of forms", forms, get_args(FormsName))
+    whole = read_treebank(train, strict=strict), read_treebank(held_out, strict=strict)
+    warn_if_seen(*whole)
+    documents = None if coreference is None else read_treebank(coreference, strict=strict)
+    texts = whole[0].examples if corpus is None else read_sentences(Path(corpus))
+    settings = Settings.read()
+    address = languagetool or settings.languagetool
+    controls = Controls(
+        Forms(whole[0].examples, forms),
+        Strangers(whole[0].examples, (each.words for each in texts)),
+        GrammarChecker(address, settings.languagetool_language) if address else None,
+        seed,
+    )
+    network = load_model(str(model), choose_device(device))
+
+    def usable(split: Split) -> Split:
+        one, other = (runnable(each, network, strict=strict) for each in split)
+        return _sampled(one, limit, seed), _sampled(other, limit, seed)
+
+    main = usable(whole)
+    splits = dict.fromkeys(_named(relations, main[0]), main)
+    unsplit = {}
+    if documents and COREF in splits:
+        if halves := _by_document(documents, seed):
+            splits[COREF] = usable(halves)
+        else:
+            unsplit[COREF] = f"coref is left out: splitting {documents.name} takes two `# newdoc` comments or more."
+    skipped = {relation: why for relation, split in splits.items() if (why := _why_not(relation, split))} | unsplit
+    splits = {relation: split for relation, split in splits.items() if relation not in skipped}
+    if not splits:
+        raise InputError(" ".join(skipped.values()) or "No relation was named. Name at least one.")
+
+    announce("Making the controls")
+    instances = [_instances(splits, side, sets, controls, network) for side, sets in enumerate((RANKING_SETS, SETS))]
+    reader = pattern_reader(network)
+    notes = [*_notes(network, direction, controls, instances[0]), *model_notes(reader)]
+    for message in (*skipped.values(), *notes):
+        logger.warning(message)
+    schedules = [Schedule(each, reader) for each in instances]
+    expect(sum(sum(schedule.words) for schedule in schedules))
+
+    probes = [name for name in RANKINGS if reader.projections or "norm" not in name]
+    scorer, grid = _pilot(main[0].examples, network, seed, progress=progress)
+    tallies: list[Tally] = []
+    for what, schedule, own in zip(("Ranking heads", "Scoring heads"), schedules, instances, strict=True):
+        tallies.append(Tally(own, probes, grid, tallies[0].posteriors() if tallies else None))
+        for probed in schedule.run(scorer, what, tallies[-1], toward=direction == "to-governor"):
+            tallies[-1].add(probed)
+
+    announce("Summing up")
+    experiments = Experiments(tallies[0], tallies[1], list(splits), network.layers, weight, seed)
+    if apart := [relation for relation in splits if relation not in experiments.averaged]:
+        notes.append(f"The means over relations leave out {', '.join(apart)}, for which a control has no instance.")
+        logger.warning(notes[-1])
+    shown = instances[1] if treebank_samples else _built_in(list(splits), controls)
+    return ControlStudy(
+        package_version=version("ipbp"),
+        model=describe_model(network),
+        train=describe(main[0]),
+        held_out=describe(main[1]),
+        coreference=describe(documents) if documents else None,
+        settings=ControlSettings(
+            weight=weight,
+            direction=direction,
+            forms=controls.forms.source,
+            grammar_checked=bool(controls.checker),
+            corpus=whole[0].name if corpus is None else Path(corpus).name,
+            mask_token=network.mask_token,
+            limit=limit,
+            seed=seed,
+        ),
+        relations=tuple(splits),
+        probes=tuple(probes),
+        skipped=skipped,
+        notes=tuple(notes),
+        rows=tuple(experiments.rows()),
+        agreement=tuple(experiments.agreement()),
+        robustness=tuple(experiments.robustness()),
+        coverage=tuple(experiments.coverage()),
+        claims=tuple(experiments.claims()),
+        samples=tuple(each for relation in splits for each in _samples(shown, relation, seed)),
+        samples_from="treebank" if treebank_samples else "built-in",
+        heads=tuple(experiments.heads),
+    )
+
+
+def _sampled(treebank: Treebank, limit: int | None, seed: int) -> Treebank:
+    return replace(treebank, examples=tuple(sample(treebank.examples, limit, seed)))
+
+
+def _by_document(treebank: Treebank, seed: int) -> Split | None:
+    documents = sorted({example.document for example in treebank.examples})
+    if len(documents) < 2:
+        return None
+    first = set(sample(documents, len(documents) // 2, seed))
+    one, other = (tuple(x for x in treebank.examples if (x.document in first) == side) for side in (True, False))
+    return Treebank(f"one half of {treebank.name}", one), Treebank(f"the other half of {treebank.name}", other)
+
+
+def _named(relations: Sequence[str], train: Treebank) -> list[str]:
+    relations = [relations] if isinstance(relations, str) else relations
+    every = sorted({label for x in train.examples for label in x.tree.without_subtypes().labels} - {ROOT_LABEL})
+    named = (each for relation in relations for each in (every if relation == ALL_RELATIONS else [relation]))
+    return [relation for relation in dict.fromkeys(named) if relation != ALL_RELATIONS]
+
+
+def _why_not(relation: str, split: Split) -> str | None:
+    if relation == ROOT_LABEL:
+        return "root is left out: its governor is not a word."
+    for treebank in split:
+        if not any(next(real_instances(example, 0, relation), None) for example in treebank.examples):
+            if relation == COREF:
+                return (
+                    f"coref is left out: the sentences taken from {treebank.name} have no coreference within a "
+                    "sentence. It needs CorefUD's Entity= brackets, in the treebank or in a file named for it."
+                )
+            return f"{quoted(relation)} is left out: the sentences taken from {treebank.name} have no instance of it."
+    return None
+
+
+def _instances(
+    splits: dict[str, Split], side: int, sets: Sequence[SetName], controls: Controls, model: "AttentionModel"
+) -> list[Instance]:
+    """Sentence by sentence, so that the versions of one sentence lie together."""
+    sentences: dict[int, tuple[Example, list[str]]] = {}
+    for relation, split in splits.items():
+        for example in split[side].examples:
+            sentences.setdefault(id(example), (example, []))[1].append(relation)
+    return [
+        instance
+        for number, (example, relations) in enumerate(sentences.values())
+        for relation in relations
+        for instance in controls.instances(example, number, relation, sets)
+        if instance.words is example.words or not model.too_long(instance.words)
+    ]
+
+
+def _pilot(examples: Sequence[Example], model: "AttentionModel", seed: int, *, progress: bool) -> tuple[Scorer, Grid]:
+    """How scores are read for `mi`, and the grid that they are binned on."""
+    scorer = Scorer(model, model.usual_pieces, "raw", progress)
+    captured = model.scores([each.words for each in leading(shuffled(examples, seed), _PILOT_SENTENCES, model)])
+    if rows_drift(list(map(scorer.read, captured))):
+        scorer = replace(scorer, kind="centred")
+    return scorer, Grid.covering_all(pair_scores(scorer.read(each)) for each in captured).to(torch.device("cpu"))
+
+
+def _notes(
+    model: "AttentionModel", direction: DirectionName, controls: Controls, made: Sequence[Instance]
+) -> list[str]:
+    notes = []
+    if not any(instance.set == "rws" for instance in made):
+        notes.append(
+            "No word could be substituted for rws, so the conditions that use it are undefined. It needs UPOS tags, "
+            "and words that have forms in other parts of speech."
+        )
+    elif not controls.checker:
+        notes.append("The rws sentences are unchecked: no LanguageTool server confirmed that they are ungrammatical.")
+    if model.causal:
+        side = "after" if direction == "to-governor" else "before"
+        notes.append(
+            f"The model is causal. attention and norm see only the words {side} the governor, and the leave-one-out "
+            "probes only those after it; the others tie. mi reads scores before the mask, so it sees both sides."
+        )
+    return notes
+
+
+def _built_in(relations: Sequence[str], controls: Controls) -> list[Instance]:
+    examples = enumerate(read_treebank(SAMPLES).examples)
+    return [x for at, each in examples for name in relations for x in controls.instances(each, at, name, SETS)]
+
+
+def _samples(instances: Sequence[Instance], relation: str, seed: int) -> Iterator[Sample]:
+    """A few random instances with their counterparts: short ones that have every counterpart, if there are such."""
+    families: list[list[Instance]] = []
+    for instance in (each for each in instances if each.relation == relation):
+        if instance.set == "real":
+            families.append([])
+        families[-1].append(instance)
+    random.Random(seed).shuffle(families)
+    for family in sorted(families, key=lambda each: (-len(each), len(each[0].words) > _SAMPLE_WORDS))[:_SAMPLES]:
+        for each in family:
+            yield Sample(**{name: getattr(each, name) for name in Sample.model_fields})

@@ -1,0 +1,1 @@
+"""Fitting a probe: the pass over a treebank, on one machine or a cluster."""

@@ -1,0 +1,164 @@
+"""The pass over training sentences that a fit and the baseline study share: a pilot sample, then the rest."""
+
+from __future__ import annotations
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, get_args
+
+from ipbp_core.attention.scorer import Scorer, load_model
+from ipbp_core.compute.passes import Resumable
+from ipbp_core.corpus.sentence import Tree
+from ipbp_core.corpus.treebank import Example, Treebank
+from ipbp_core.errors import InputError, require_choice, require_range
+from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.options import RARE_BELOW, PiecesName, ScoresName
+from ipbp_core.record import LabelRecord
+from ipbp_core.scores import rows_drift
+from ipbp_core.training.cluster import spread
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.alignment import PieceScores
+    from ipbp_core.attention.model import AttentionModel
+
+Item = TypeVar("Item")
+
+_PILOT_SENTENCES = 400
+_SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """Which sentences are learnt from, and how they are read. See `Probe.fit`."""
+
+    limit: int | None = None
+    pieces: PiecesName | Literal["auto"] = "auto"
+    scores: ScoresName | Literal["auto"] = "auto"
+    subtypes: bool = False
+    strict: bool = False
+    seed: int = 0
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        require_choice("way of pooling pieces", self.pieces, ("auto", *get_args(PiecesName)))
+        require_choice("kind of scores", self.scores, ("auto", *get_args(ScoresName)))
+        require_range("limit", self.limit, 1)
+        require_range("seed", self.seed, 0)
+
+
+class Rider(Resumable, Protocol):
+    """Something else that is gathered from the same forward passes."""
+
+    def start(self, scorer: Scorer, pilot: Sequence[PieceScores]) -> None: ...
+
+    def update(self, batch: Sequence[tuple[PieceScores, Tree]]) -> None: ...
+
+
+def prepared(train: Treebank, training: Training) -> Treebank:
+    examples = sample(train.examples, training.limit, training.seed)
+    if not training.subtypes:
+        examples = [replace(example, tree=example.tree.without_subtypes()) for example in examples]
+    if all(len(example.words) == 1 for example in examples):
+        raise InputError(
+            f"Every sentence taken from {train.name} is a single word, so there are no arcs to learn from."
+        )
+    return replace(train, examples=tuple(examples))
+
+
+def sample(items: Sequence[Item], limit: int | None, seed: int) -> Sequence[Item]:
+    """A random sample, since a treebank's first sentences are often all of one genre."""
+    if limit is None or limit >= len(items):
+        return items
+    return [items[index] for index in sorted(random.Random(seed).sample(range(len(items)), limit))]
+
+
+def shuffled(examples: Sequence[Example], seed: int) -> list[Example]:
+    return random.Random(seed).sample(examples, len(examples))
+
+
+def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Sequence[Example]:
+    """The first `most` examples, or as many as have scores that fit in memory together."""
+    room = _SAMPLE_SCORES // (model.layers * model.heads)
+    for taken, example in enumerate(examples[:most], 1):
+        size = max(len(example.words), len(model.align(example.words).ids) // 2)  # a pilot keeps its pieces' scores
+        if (room := room - size**2) < 0:
+            return examples[:taken]
+    return examples[:most]
+
+
+def label_records(train: Treebank) -> tuple[LabelRecord, ...]:
+    heights: defaultdict[str, list[int]] = defaultdict(list)
+    for example in train.examples:
+        for label, height in zip(example.tree.labels, example.tree.heights(), strict=True):
+            heights[label].append(height)
+    counts = Counter({label: len(heights[label]) for label in sorted(heights)})
+    return tuple(
+        LabelRecord(name=label, count=count, rare=count < RARE_BELOW, height=round(fmean(heights[label]), 4))
+        for label, count in counts.most_common()
+    )
+
+
+def accumulate(
+    examples: Sequence[Example],
+    labels: Sequence[str],
+    model: AttentionModel,
+    training: Training,
+    *,
+    what: str = "Fitting",
+    shuffler: Shuffler | None = None,
+    riders: Sequence[Rider] = (),
+    cluster: Any = None,
+) -> tuple[Scorer, Statistics]:
+    """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
+
+    With a Dask client as `cluster`, its workers take the rest, and `riders` get nothing.
+    """
+    scorer = Scorer(
+        model, model.usual_pieces if training.pieces == "auto" else training.pieces, "raw", training.progress
+    )
+    first = leading(examples, _PILOT_SENTENCES, model)
+    groups = [
+        [(each, first[index].tree) for index, each in zip(*group, strict=True)]
+        for group in scorer.sweep([example.words for example in first], f"{what} (pilot)")
+    ]
+    pilot = [pair for group in groups for pair in group]
+    if training.scores == "centred" or (training.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
+        scorer = replace(scorer, kind="centred")
+    statistics = Statistics(Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels), shuffler)
+    for rider in riders:
+        rider.start(scorer, [each for each, _ in pilot])
+    del pilot
+
+    def update(batch: Sequence[tuple[PieceScores, Tree]]) -> None:
+        statistics.update([(scorer.read(each), tree) for each, tree in batch])
+        for rider in riders:
+            rider.update(batch)
+
+    while groups:
+        update(groups.pop(0))
+    others = examples[len(first) :]
+    if cluster:
+        spread(cluster, scorer, others, statistics, shuffler, what)
+        return scorer, statistics
+    for indices, captured in scorer.sweep([example.words for example in others], what, statistics, *riders):
+        update([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)])
+        del captured  # before the next group's scores are made
+    return scorer, statistics
+
+
+def require_room_for_untrained(model: AttentionModel) -> None:
+    """Call it before the long pass."""
+    if model.placed:
+        raise InputError(
+            "The random-weights control needs a second model, which IPBP_DEVICE_MAP cannot place. Leave it out."
+        )
+
+
+def untrained(real: Scorer, training: Training) -> tuple[AttentionModel, Training]:
+    """The random-weights control: the same architecture with untrained weights, to be read in the same way."""
+    model = real.model
+    twin = load_model(model.name, model.device, revision=model.revision, random_seed=training.seed)
+    return twin, replace(training, pieces=real.pieces, scores=real.kind)

@@ -1,0 +1,142 @@
+"""A training pass spread over a dask.distributed cluster. Workers bin on the driver's grid, so their statistics add."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import pairwise
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from safetensors.torch import load, save
+from tqdm.auto import tqdm
+
+from ipbp_core.attention.scorer import Scorer, describe_model, load_model
+from ipbp_core.compute.devices import choose_device
+from ipbp_core.corpus.treebank import Example, count_words
+from ipbp_core.errors import InputError, ModelError
+from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.record import ModelRecord
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.model import AttentionModel
+
+# Each shard sends back a whole set of statistics, hundreds of megabytes, so they are few: enough to even out the load.
+_SHARDS_PER_WORKER = 3
+_MOST_WORDS = 500_000
+_PATIENCE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """All that a worker needs to read scores as the driver does."""
+
+    model: ModelRecord
+    random_seed: int | None
+    precision: str
+    pieces: PiecesName
+    kind: ScoresName
+    plan: Plan
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at `address`, or None with no address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A scheduler needs dask.distributed. Install IPBP with its extra `cluster`.") from None
+    try:
+        client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The scheduler at {address} has no worker. Start one with `dask worker`.") from None
+        yield client
+
+
+def spread(
+    client: Any,
+    scorer: Scorer,
+    examples: Sequence[Example],
+    statistics: Statistics,
+    shuffler: Shuffler | None,
+    what: str,
+) -> None:
+    """Add the examples to `statistics`, in the very groups and with the very shuffled classes of a single process."""
+    from distributed import KilledWorker, as_completed
+
+    model, cpu = scorer.model, torch.device("cpu")
+    reading = _Reading(
+        describe_model(model), model.random_seed, model.precision, scorer.pieces, scorer.kind, statistics.plan.to(cpu)
+    )
+    groups = [[examples[index] for index in group] for group in model.groups([each.words for each in examples])]
+    words = np.cumsum([0, *map(count_words, groups)])
+    shards = max(_SHARDS_PER_WORKER * len(client.nthreads()), -(-words[-1] // _MOST_WORDS))
+    sizes, waiting = {}, as_completed(loop=client.loop)
+    for start, end in pairwise(np.unique(np.searchsorted(words, np.linspace(0, words[-1], shards + 1)))):
+        future = client.submit(_gather, reading, _Shard(groups[start:end], deepcopy(shuffler)), pure=False)
+        sizes[future.key] = words[end] - words[start]
+        waiting.add(future)
+        if shuffler:  # on to where the next shard's deal starts
+            for group in groups[start:end]:
+                shuffler.deal(sum(len(each.words) ** 2 for each in group))
+
+    with tqdm(desc=what, total=int(words[-1]), unit=" words", smoothing=0, disable=not scorer.progress) as bar:
+        for future in waiting:  # Dask repeats a dead worker's shard, and each future ends once
+            part = Statistics(statistics.plan, deepcopy(shuffler))
+            try:
+                part.restore(load(future.result()))
+            except KilledWorker:
+                raise ModelError(f"Workers died again and again on {model.name}. Give each more memory.") from None
+            statistics.merge(part)
+            bar.update(sizes[future.key])
+            future.release()
+
+
+class _Shard:
+    """Not a list or a dataclass, which Dask would search through for futures."""
+
+    def __init__(self, groups: Sequence[Sequence[Example]], shuffler: Shuffler | None) -> None:
+        self.groups, self.shuffler = groups, shuffler
+
+
+def _gather(reading: _Reading, shard: _Shard) -> bytes:
+    model = _worker_model(reading)
+    scorer = Scorer(model, reading.pieces, reading.kind)
+    statistics = Statistics(reading.plan.to(model.device), deepcopy(shard.shuffler))
+    for group in shard.groups:
+        captured = model.scores([each.words for each in group])
+        statistics.update([(scorer.read(scores), each.tree) for scores, each in zip(captured, group, strict=True)])
+    return save({key: value.cpu().contiguous() for key, value in statistics.state().items()})
+
+
+_loaded: dict[tuple[ModelRecord, int | None, str], AttentionModel] = {}
+_loading = Lock()
+
+
+def _worker_model(reading: _Reading) -> AttentionModel:
+    """One for each worker, on the device that its own `IPBP_DEVICE` names."""
+    record, key = reading.model, (reading.model, reading.random_seed, reading.precision)
+    with _loading:
+        if key not in _loaded:
+            _loaded.clear()
+            model = load_model(
+                record.name, choose_device(None), revision=record.revision, random_seed=reading.random_seed
+            )
+            if not record.same_as(describe_model(model)):
+                raise ModelError(f"A worker's {record.name} gives other scores. Give all the same model and packages.")
+            model.fix_precision(reading.precision)
+            _loaded[key] = model
+        return _loaded[key]

@@ -1,0 +1,162 @@
+"""Precision, memory and placement, as far as a CPU can show them. `ipbp check-device` does the rest on a GPU."""
+
+import json
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch.overrides import TorchFunctionMode
+
+from ipbp_cli import device_check
+from ipbp_core import InputError, ModelError, Probe
+from ipbp_core.attention import model as model_module
+from ipbp_core.attention import precision
+from ipbp_core.attention.loading import load_checkpoint
+from ipbp_core.attention.precision import score_error, settle_precision
+from ipbp_core.attention.scorer import load_model, pattern_reader
+from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.training.accumulating import leading
+from ipbp_core.training.fitting import FitOptions, fit
+from tests import grammar
+from tests.core.attention.test_model import CPU, LONG, SHORT
+from tests.tiny_models import FAMILIES, save_model
+
+
+@pytest.fixture
+def quick_bfloat16(monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
+
+
+def scores_of(model, sentences=(SHORT, LONG)):
+    return [each.by_word("mean") for each in model.scores(sentences)]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
+    model = load_model(str(save_model(tmp_path, family)), CPU)
+    exact, had_norms = scores_of(model), bool(pattern_reader(model).projections)
+    settle_precision(model, "bfloat16", [SHORT])
+    assert torch.bfloat16 in {parameter.dtype for parameter in model.network.parameters()}
+    assert 1e-4 < score_error(exact, scores_of(model)) < 0.2
+    assert len(pattern_reader(model).run([model.check_ids])[0].rows) == 1 + had_norms
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
+@pytest.mark.parametrize(("wanted", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.05)])
+def test_packed_weights_give_the_same_scores_and_norms(tmp_path, family, wanted, tolerance):
+    sizes = {"hidden_size": 256, "head_dim": 64, "initializer_range": 0.05}
+    model = load_model(str(save_model(tmp_path, family, **sizes)), CPU)
+    exact, rows = scores_of(model), pattern_reader(model).run([model.check_ids])[0].rows
+    settle_precision(model, wanted, [SHORT])
+    if torch.backends.mkldnn.is_available() and (wanted == "float32" or precision.has_bfloat16(CPU)):
+        assert any("forward" in vars(module) for module in model.network.modules())
+    assert score_error(exact, scores_of(model)) < tolerance
+    torch.testing.assert_close(pattern_reader(model).run([model.check_ids])[0].rows, rows, atol=tolerance, rtol=0)
+
+
+def test_auto_takes_bfloat16_only_where_the_device_has_it_and_a_probe_records_which(
+    tiny_bert, train_file, dev_file, probe, monkeypatch
+):
+    for present, expected in ((False, "float32"), (True, "bfloat16")):
+        monkeypatch.setattr(precision, "has_bfloat16", lambda device, present=present: present)
+        record = Probe.fit(train_file, tiny_bert, held_out=dev_file, precision="auto").record
+        assert record.settings.precision == expected
+        assert record.held_out.scores[0].las == pytest.approx(probe.record.held_out.scores[0].las, abs=1)
+        loaded = Probe.load("tiny", precision="auto")
+        assert loaded.parse(SHORT).precision == loaded.evaluate(dev_file).precision == expected
+
+
+def test_auto_keeps_float32_for_a_model_that_breaks_in_bfloat16(tmp_path, quick_bfloat16, dev_file, caplog):
+    """A huge shared part in every key changes no attention, but leaves bfloat16 no digits for the rest."""
+    weights = load_file(save_model(tmp_path, "bert") / "model.safetensors")
+    weights["encoder.layer.1.attention.self.key.bias"] += 500
+    save_file(weights, tmp_path / "model.safetensors", {"format": "pt"})
+    checked, plain = (Probe.fit(dev_file, tmp_path, precision=name) for name in ("auto", "float32"))
+    assert "so it runs in float32" in caplog.text
+    assert checked.record == plain.record
+    assert Probe.fit(dev_file, tmp_path, precision="bfloat16").record.settings.precision == "bfloat16"
+    assert "do not trust" in caplog.text
+
+
+def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, monkeypatch):
+    model, sentences = load_model(str(tiny_bert), CPU), [LONG[: 6 + at % 6] for at in range(200)]
+    expected, capture, refused, room = scores_of(model, sentences), model_module.capture, [], [200]
+
+    def cramped(network, ids, mask, **options):
+        if ids.numel() > room[0]:
+            refused.append(len(ids))
+            raise torch.OutOfMemoryError
+        return capture(network, ids, mask, **options)
+
+    monkeypatch.setattr(model_module, "capture", cramped)
+    for _ in range(2):
+        refused.clear()
+        torch.testing.assert_close(scores_of(model, sentences), expected, atol=1e-4, rtol=1e-4)
+    assert refused == []  # the second time, batches are small enough from the start
+    room[0] = 5
+    with pytest.raises(ModelError, match="One sentence of 8 pieces"):
+        scores_of(model, sentences)
+
+
+def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_file, monkeypatch):
+    placed = model_module.AttentionModel(load_checkpoint(str(tiny_bert), device_map="cpu"), CPU)
+    torch.testing.assert_close(scores_of(placed), scores_of(load_model(str(tiny_bert), CPU)))
+    with pytest.raises(InputError, match="second model"):
+        fit(read_treebank(dev_file), None, placed, FitOptions(controls=True))
+    monkeypatch.setattr("ipbp_core.attention.loading.find_spec", lambda name: None)
+    with pytest.raises(ModelError, match="large-models"):
+        load_checkpoint(str(tiny_bert), device_map="auto")
+    monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
+    assert not load_model(str(tiny_bert), CPU).placed  # asking for the CPU means the CPU
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2"])
+def test_groups_are_made_of_whole_batches(tmp_path, family):
+    model = load_model(str(save_model(tmp_path, family)), CPU)
+    sentences = [[row[0] for row in rows] for rows in grammar.sentences(600)]
+    lengths = {index: len(model.align(words).ids) for index, words in enumerate(sentences)}
+    within = [batch for group in model.groups(sentences) for batch in model.batches({x: lengths[x] for x in group})]
+    assert within == list(model.batches(lengths))
+
+
+def test_transfers_between_devices_do_not_grow_with_each_sentence(tiny_bert, tmp_path):
+    class Transfers(TorchFunctionMode):
+        """What would copy to or from a GPU, or wait for it."""
+
+        def __init__(self):
+            super().__init__()
+            self.counts = Counter()
+
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            name, given = getattr(func, "__name__", ""), [*args, *(kwargs or {}).values()]
+            placed = name in ("to", "tensor") and any(isinstance(each, torch.device) for each in given)
+            self.counts[name] += placed or name in ("cpu", "item", "tolist", "__bool__", "__int__", "__float__")
+            return func(*args, **(kwargs or {}))
+
+    def transfers(sentences):
+        (path := tmp_path / "trees.conllu").write_text(grammar.conllu(grammar.sentences(sentences)))
+        with Transfers() as seen:
+            Probe.fit(path, tiny_bert, held_out=path)
+        return seen.counts.total()
+
+    assert transfers(900) - transfers(400) < 500  # for 1,000 more sentences, half fitted and half scored
+
+
+def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_bert, train_file, monkeypatch):
+    command = ("check-device", train_file, "--model", tiny_bert, "--device", "cpu")
+    code, printed = ipbp(*command, "--precision", "bfloat16")
+    result = json.loads(printed)
+    assert (code, result["checked"]["precision"], result["reference"]["precision"]) == (0, "bfloat16", "float32")
+    assert result["information_change"] > 0
+    real, seeds = Probe.fit, iter([1, 0])
+    monkeypatch.setattr(device_check.Probe, "fit", lambda *a, **k: real(*a, **k | {"limit": 100, "seed": next(seeds)}))
+    assert "differ by more than rounding" in ipbp(*command)[0]
+
+
+def test_words_of_many_pieces_make_small_groups_and_a_small_pilot(tiny_bert):
+    model, words = load_model(str(tiny_bert), CPU), ("zq" * 30,) * 2
+    scores = len(model.align(words).ids) ** 2 * model.layers * model.heads
+    assert max(map(len, model.groups([words] * 2000))) * scores < 50_000_000
+    assert len(leading([SimpleNamespace(words=words)] * 9000, 9000, model)) * scores < 420_000_000

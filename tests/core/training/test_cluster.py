@@ -1,0 +1,84 @@
+import os
+import signal
+import time
+from threading import Thread
+
+import pytest
+import torch
+from distributed import LocalCluster
+from safetensors.torch import load
+
+from ipbp_core import InputError, Probe
+from ipbp_core.store import codec
+from ipbp_core.training import cluster
+from tests import grammar
+
+OPTIONS = {"controls": True, "control_limit": 600}
+
+
+@pytest.fixture(scope="module")
+def treebank(tmp_path_factory):
+    path = tmp_path_factory.mktemp("cluster") / "trees.conllu"
+    path.write_text(grammar.conllu(grammar.sentences(3000)))
+    return path
+
+
+@pytest.fixture(scope="module")
+def alone(treebank, tiny_bert):
+    return Probe.fit(treebank, tiny_bert, **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def workers():
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**settings) as started:
+        yield started
+
+
+def assert_same_probe(found, expected):
+    assert found.record == expected.record
+    one, other = (codec.encode(probe._contents) for probe in (found, expected))
+    for name in ("densities.safetensors", "joint.safetensors"):
+        # Sums in another order differ in their last bits, which can tip the rounding of what is stored.
+        for (key, tensor), wanted in zip(
+            sorted(load(one[name]).items()), dict(sorted(load(other[name]).items())).values(), strict=True
+        ):
+            if key.endswith("log_mass"):
+                tensor, wanted = tensor.float().exp(), wanted.float().exp()
+            torch.testing.assert_close(
+                tensor,
+                wanted,
+                rtol=5e-3 * key.endswith("log_mass") + 1e-4,
+                atol=1 if key.endswith("triangles") else 1e-5,
+                msg=key,
+            )
+
+
+def test_two_workers_give_the_single_process_probe(workers, treebank, tiny_bert, alone):
+    assert_same_probe(Probe.fit(treebank, tiny_bert, scheduler=workers.scheduler_address, **OPTIONS), alone)
+    with workers.get_client() as client:
+        assert list(client.run(lambda: len(cluster._loaded)).values()) == [1, 1]
+
+
+def test_so_do_they_when_one_is_killed_midway(workers, treebank, tiny_bert, alone):
+    killed, scheduler = [], workers.scheduler
+
+    def kill_a_busy_worker():
+        deadline = time.monotonic() + 200
+        while not killed and time.monotonic() < deadline:
+            for nanny in workers.workers.values():
+                state = scheduler.workers.get(nanny.worker_address)
+                if not killed and state and state.processing:
+                    os.kill(nanny.pid, signal.SIGKILL)
+                    killed.append(nanny.pid)
+            time.sleep(0.002)
+
+    Thread(target=kill_a_busy_worker, daemon=True).start()
+    found = Probe.fit(treebank, tiny_bert, scheduler=workers.scheduler_address, **OPTIONS)
+    assert len(killed) == 1
+    assert_same_probe(found, alone)
+
+
+def test_a_wrong_address_is_explained(treebank, tiny_bert):
+    with pytest.raises(InputError, match="No Dask scheduler"):
+        Probe.fit(treebank, tiny_bert, scheduler="nonsense://x")
