@@ -14,7 +14,7 @@ from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
 from ipbp_core.errors import InputError, require_range
-from ipbp_core.estimation.contents import Contents
+from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.inference.evaluating import Trial
 from ipbp_core.inference.explanation import explain_arc, require_arc
 from ipbp_core.inference.inspection import Inspection
@@ -57,14 +57,14 @@ class Probe:
     def __init__(
         self,
         probe_id: str,
-        contents: Contents,
+        data: ProbeData,
         device: str | None,
         model: str | None = None,
         precision: PrecisionName | None = None,
     ) -> None:
         self.id = probe_id
-        self._contents = contents
-        self._runtime = Runtime(contents, device, model, precision)
+        self._data = data
+        self._runtime = Runtime(data, device, model, precision)
         self._lock = Lock()
 
     def __repr__(self) -> str:
@@ -73,7 +73,7 @@ class Probe:
     @property
     def record(self) -> ProbeRecord:
         """Provenance, labels, held-out scores and controls."""
-        return self._contents.record
+        return self._data.record
 
     @classmethod
     def load(
@@ -156,7 +156,7 @@ class Probe:
         It is written whole or not at all, and what holds anything but a probe is never replaced.
         """
         path = Path(path).expanduser()
-        codec.write(self._contents, path, overwrite=overwrite)
+        codec.write(self._data, path, overwrite=overwrite)
         self.id = catalog.locate(path)[0]
 
     def load_model(self) -> None:
@@ -171,15 +171,15 @@ class Probe:
         self, measure: MeasureName = "binary", *, normalized: bool = True
     ) -> heads.MutualInformation:
         """How much each head's score tells about each label."""
-        return heads.mutual_information(self.id, self.record, self._contents.estimates, measure, normalized=normalized)
+        return heads.mutual_information(self.id, self.record, self._data.estimates, measure, normalized=normalized)
 
     def density(self, layer: int, head: int, label: str) -> heads.Density:
         """One head's score densities for a label and for everything else, and the label's posterior."""
-        return heads.density(self.record, self._contents.estimates, layer, head, label)
+        return heads.density(self.record, self._data.estimates, layer, head, label)
 
     def depth(self) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""
-        record, positive = self.record, self._contents.estimates.information["positive"]
+        record, positive = self.record, self._data.estimates.information["positive"]
         accuracy = record.held_out.find("ipbp", DEFAULT_DECODER) if record.held_out else None
         return depth.layer_against_depth(record.labels, record.model.layers, positive, accuracy)
 
@@ -191,16 +191,16 @@ class Probe:
                 "scores. Attach it to a probe of the same model."
             )
         with self._lock:
-            studies = self._contents.studies | {study.study: study.model_dump_json().encode()}
-            self._contents = replace(self._contents, studies=studies)
+            studies = self._data.studies | {study.study: study.model_dump_json().encode()}
+            self._data = replace(self._data, studies=studies)
 
     def baseline_study(self) -> BaselineStudy:
         """The attached result of `study_baselines`."""
-        return decode(BaselineStudy, self._contents.studies, self.id)
+        return decode(BaselineStudy, self._data.studies, self.id)
 
     def control_study(self) -> ControlStudy:
         """The attached result of `study_controls`."""
-        return decode(ControlStudy, self._contents.studies, self.id)
+        return decode(ControlStudy, self._data.studies, self.id)
 
     def parse(
         self,
@@ -309,7 +309,7 @@ class Probe:
         self, other: "Probe", *, measure: ComparedMeasure = "binary", pooling: PoolingName = DEFAULT_POOLING
     ) -> Comparison:
         """Information by head and by relative depth, and held-out accuracy. Differences are `other` less this one."""
-        return compare((self.id, other.id), (self._contents, other._contents), measure, pooling)
+        return compare((self.id, other.id), (self._data, other._data), measure, pooling)
 
 
 def open_probe(probe_id: str) -> Probe:

@@ -10,8 +10,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.errors import InputError, require_choice
-from ipbp_core.estimation.contents import Contents
 from ipbp_core.estimation.densities import Densities
+from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.export.heatmaps import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
@@ -111,7 +111,7 @@ class Comparison(Frozen):
 
 
 def compare(
-    ids: tuple[str, str], probes: tuple[Contents, Contents], measure: ComparedMeasure, pooling: PoolingName
+    ids: tuple[str, str], probes: tuple[ProbeData, ProbeData], measure: ComparedMeasure, pooling: PoolingName
 ) -> Comparison:
     require_choice("measure to compare", measure, get_args(ComparedMeasure))
     require_choice("pooling", pooling, POOLINGS)
@@ -167,7 +167,7 @@ def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[T
     return torch.stack(variances, 1)[: len(densities.counts) - 1]
 
 
-def _measured(probe: Contents, labels: list[str], measure: ComparedMeasure) -> tuple[np.ndarray, np.ndarray]:
+def _measured(probe: ProbeData, labels: list[str], measure: ComparedMeasure) -> tuple[np.ndarray, np.ndarray]:
     """Normalised information and its variance, as `[label, layer, head]`."""
     information, rows = probe.estimates.information[measure], list(map(probe.record.label_names.index, labels))
     entropy = information.entropy[rows, None].clamp(min=1e-9)

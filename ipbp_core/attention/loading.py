@@ -32,7 +32,7 @@ _loading = Lock()
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class LoadedModel:
     name: str
     revision: str | None
     network: Any
@@ -42,18 +42,18 @@ class Checkpoint:
     """Whether a device map has put it on its devices."""
 
 
-def load_checkpoint(
+def load_network(
     name: str, *, revision: str | None = None, random_seed: int | None = None, device_map: str | None = None
-) -> Checkpoint:
+) -> LoadedModel:
     """The model's encoder or decoder stack. With `random_seed`, the same architecture with untrained weights."""
     folder = Path(name).expanduser()
     local = bool(name) and os.path.isdir(folder)
     name = str(folder.resolve()) if local else _FULL_NAMES.get(name, name)
 
-    def load(folder: Path) -> Checkpoint:
+    def load(folder: Path) -> LoadedModel:
         with _loading, _quiet():
             network, tokenizer = _load(name, folder, random_seed, device_map)
-        return Checkpoint(name, None if local else folder.name, network, tokenizer, random_seed, bool(device_map))
+        return LoadedModel(name, None if local else folder.name, network, tokenizer, random_seed, bool(device_map))
 
     try:
         if local:

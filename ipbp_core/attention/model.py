@@ -10,7 +10,7 @@ from transformers.pytorch_utils import Conv1D
 
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import capture
-from ipbp_core.attention.loading import Checkpoint
+from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.packing import pack_weights
 from ipbp_core.errors import ModelError
 from ipbp_core.options import PiecesName
@@ -30,12 +30,12 @@ _CHECK_WORDS = ("The", "old", "ferry", "crossed", "the", "unfathomable", "river"
 class AttentionModel:
     """Safe to share between threads."""
 
-    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
-        self.name, self.revision, self.device = checkpoint.name, checkpoint.revision, device
-        self._settings, self.random_seed = Settings.read(), checkpoint.random_seed
-        self.placed = checkpoint.placed
+    def __init__(self, loaded: LoadedModel, device: torch.device) -> None:
+        self.name, self.revision, self.device = loaded.name, loaded.revision, device
+        self._settings, self.random_seed = Settings.read(), loaded.random_seed
+        self.placed = loaded.placed
         try:
-            self.network = checkpoint.network if self.placed else checkpoint.network.to(device)
+            self.network = loaded.network if self.placed else loaded.network.to(device)
         except torch.OutOfMemoryError:
             remedy = "Set IPBP_DEVICE_MAP=auto" if self.random_seed is None else "Leave out the random-weights control"
             raise ModelError(f"The {device.type} device has no room for {self.name}. {remedy}.") from None
@@ -43,7 +43,7 @@ class AttentionModel:
         self._room = 1.0 if device.type == "cpu" else _GPU_ROOM
         """The batch budgets' factor, which is halved whenever memory runs out."""
         self.architecture: str = self.network.config.model_type
-        tokenizer = checkpoint.tokenizer
+        tokenizer = loaded.tokenizer
         root = _first_id(tokenizer, "bos", "cls", "eos", "pad")
         if root is None:
             raise ModelError(f"{self.name}'s tokenizer has no special token that could stand for ROOT.")

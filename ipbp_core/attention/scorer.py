@@ -27,13 +27,11 @@ def load_model(
     name: str, device: torch.device, *, revision: str | None = None, random_seed: int | None = None
 ) -> AttentionModel:
     # transformers takes seconds to import, and a probe's heatmap does not need it.
-    from ipbp_core.attention.loading import load_checkpoint
+    from ipbp_core.attention.loading import load_network
     from ipbp_core.attention.model import AttentionModel
 
     device_map = Settings.read().device_map if device.type != "cpu" and random_seed is None else None
-    return AttentionModel(
-        load_checkpoint(name, revision=revision, random_seed=random_seed, device_map=device_map), device
-    )
+    return AttentionModel(load_network(name, revision=revision, random_seed=random_seed, device_map=device_map), device)
 
 
 def pattern_reader(model: AttentionModel) -> PatternReader:

@@ -88,13 +88,13 @@ def steps(
     A step must be wholly in `kept` by the time that the next is asked for, since a checkpoint may be saved then.
     """
     supervisor, first = _supervisor.get(), 0
-    checkpoint = None
+    saved = None
     if supervisor and kept:
         supervisor.saved_passes += 1
         # A pass that is now cut up differently, or whose model has changed meanwhile, finds no checkpoint.
         digest = hashlib.sha256(repr((what, list(words), [f"{x:.5e}" for x in fingerprint])).encode()).hexdigest()
-        checkpoint = _Checkpoint(supervisor, f"{supervisor.saved_passes}-{digest[:16]}", len(words), kept)
-        first = checkpoint.restore()
+        saved = _SavedPass(supervisor, f"{supervisor.saved_passes}-{digest[:16]}", len(words), kept)
+        first = saved.restore()
         supervisor.done += sum(words[:first])
         supervisor.restored += sum(words[:first])
     announce(what)
@@ -103,14 +103,14 @@ def steps(
         for index in range(first, len(words)):
             yield index
             bar.update(words[index])
-            if checkpoint:
-                checkpoint.offer(index + 1)
+            if saved:
+                saved.offer(index + 1)
             if supervisor:
                 supervisor.done += words[index]
                 supervisor.report(supervisor)
 
 
-class _Checkpoint:
+class _SavedPass:
     def __init__(self, supervisor: Supervisor, name: str, count: int, kept: Sequence[Resumable]) -> None:
         self._path = supervisor.checkpoints / f"{name}.safetensors"
         self._parts = {str(index): part for index, part in enumerate(kept)}

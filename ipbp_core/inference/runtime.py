@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ipbp_core.attention.scorer import Scorer, load_probed_model, pattern_reader
 from ipbp_core.compute.devices import choose_device, choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
-from ipbp_core.estimation.contents import Contents
+from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.options import PrecisionName
 from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.protocol import ExplainedPooling
@@ -27,9 +27,9 @@ class Runtime:
     """Safe to share between threads."""
 
     def __init__(
-        self, contents: Contents, device: str | None, model_name: str | None, precision: PrecisionName | None
+        self, data: ProbeData, device: str | None, model_name: str | None, precision: PrecisionName | None
     ) -> None:
-        self.record, self.positions, self._estimates = contents.record, contents.positions, contents.estimates
+        self.record, self.positions, self._estimates = data.record, data.positions, data.estimates
         self._device, self._precision, self._model_name = choose_device(device), choose_precision(precision), model_name
         self.model: AttentionModel | None = None
         self._patterns: PatternReader | None = None

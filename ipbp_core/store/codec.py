@@ -11,13 +11,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from ipbp_core.estimation.contents import Contents
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads
 from ipbp_core.estimation.features import Features
 from ipbp_core.estimation.histograms import Grid
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities
+from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.options import MEASURES, MeasureName
 from ipbp_core.store.archives import check_archive_path, unpack, write_archive
 from ipbp_core.store.catalog import damaged, decode_record, read_files
@@ -33,11 +33,11 @@ def check_target(path: Path, *, overwrite: bool) -> None:
     (check_archive_path if _is_archive(path) else check_destination)(path, overwrite=overwrite)
 
 
-def write(contents: Contents, path: Path, *, overwrite: bool) -> None:
-    (write_archive if _is_archive(path) else write_folder)(path, encode(contents), overwrite=overwrite)
+def write(data: ProbeData, path: Path, *, overwrite: bool) -> None:
+    (write_archive if _is_archive(path) else write_folder)(path, encode(data), overwrite=overwrite)
 
 
-def read(path: Path) -> Contents:
+def read(path: Path) -> ProbeData:
     return decode(unpack(path, str(path)) if _is_archive(path) else read_files(path, PROBE_FILES), path)
 
 
@@ -45,9 +45,9 @@ def _is_archive(path: Path) -> bool:
     return path.suffix == ARCHIVE_SUFFIX and not os.path.isdir(path)
 
 
-def encode(contents: Contents) -> dict[str, bytes]:
-    estimates = contents.estimates
-    densities = {"positions": contents.positions}
+def encode(data: ProbeData) -> dict[str, bytes]:
+    estimates = data.estimates
+    densities = {"positions": data.positions}
     for prefix, heads in (("", estimates), (_TRANSPOSED, estimates.transposed)):
         densities |= _named(f"{prefix}densities", heads.densities) | _named(f"{prefix}grid", heads.densities.grid)
         for name, measure in heads.information.items():
@@ -57,15 +57,15 @@ def encode(contents: Contents) -> dict[str, bytes]:
     joint = _named("joint", estimates.joint) | _named("features", estimates.joint.features)
 
     files = {DENSITIES_FILE: save(densities), JOINT_FILE: save(joint)}
-    stored = contents.record.model_dump(mode="json")
+    stored = data.record.model_dump(mode="json")
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     # One field a line: the file stays readable, without a line for each of thousands of figures.
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     files[RECORD_FILE] = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
-    return files | {STUDY_FILES[name]: content for name, content in contents.studies.items()}
+    return files | {STUDY_FILES[name]: content for name, content in data.studies.items()}
 
 
-def decode(files: Mapping[str, bytes], folder: object) -> Contents:
+def decode(files: Mapping[str, bytes], folder: object) -> ProbeData:
     record, checksums = decode_record(files, folder)
     tensors: dict[str, Tensor] = {}
     for name in (DENSITIES_FILE, JOINT_FILE):
@@ -97,7 +97,7 @@ def decode(files: Mapping[str, bytes], folder: object) -> Contents:
         measures("noise") if fields("noise.all") else None,
         JointDensities(Features(**fields("features")), **fields("joint")),
     )
-    return Contents(record, estimates, tensors["positions"], studies)
+    return ProbeData(record, estimates, tensors["positions"], studies)
 
 
 def _named(prefix: str, value: object) -> dict[str, Tensor]:

@@ -49,7 +49,7 @@ class Training:
         require_range("seed", self.seed, 0)
 
 
-class Rider(Resumable, Protocol):
+class SideStatistics(Resumable, Protocol):
     """Something else that is gathered from the same forward passes."""
 
     def start(self, scorer: Scorer, pilot: Sequence[PieceScores]) -> None: ...
@@ -109,12 +109,12 @@ def accumulate(
     *,
     what: str = "Fitting",
     shuffler: Shuffler | None = None,
-    riders: Sequence[Rider] = (),
+    side_statistics: Sequence[SideStatistics] = (),
     cluster: Any = None,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
 
-    With a Dask client as `cluster`, its workers take the rest, and `riders` get nothing.
+    With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing.
     """
     scorer = Scorer(
         model, model.usual_pieces if training.pieces == "auto" else training.pieces, "raw", training.progress
@@ -128,14 +128,14 @@ def accumulate(
     if training.scores == "centred" or (training.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
         scorer = replace(scorer, kind="centred")
     statistics = Statistics(Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels), shuffler)
-    for rider in riders:
-        rider.start(scorer, [each for each, _ in pilot])
+    for side in side_statistics:
+        side.start(scorer, [each for each, _ in pilot])
     del pilot
 
     def update(batch: Sequence[tuple[PieceScores, Tree]]) -> None:
         statistics.update([(scorer.read(each), tree) for each, tree in batch])
-        for rider in riders:
-            rider.update(batch)
+        for side in side_statistics:
+            side.update(batch)
 
     while groups:
         update(groups.pop(0))
@@ -143,7 +143,7 @@ def accumulate(
     if cluster:
         spread(cluster, scorer, others, statistics, shuffler, what)
         return scorer, statistics
-    for indices, captured in scorer.sweep([example.words for example in others], what, statistics, *riders):
+    for indices, captured in scorer.sweep([example.words for example in others], what, statistics, *side_statistics):
         update([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)])
         del captured  # before the next group's scores are made
     return scorer, statistics

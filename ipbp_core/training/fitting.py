@@ -15,8 +15,8 @@ from ipbp_core.corpus.sentence import main_script
 from ipbp_core.corpus.treebank import Example, Treebank, count_words, too_small, warn_if_seen
 from ipbp_core.decoding.calibration import fit_temperature
 from ipbp_core.errors import InputError, require_range
-from ipbp_core.estimation.contents import Contents
 from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.estimation.statistics import Shuffler
 from ipbp_core.evaluation.held_out import Read, read_batch, score_model_free_controls, score_poolings
 from ipbp_core.options import DECODERS, POOLINGS, PoolingName, PrecisionName
@@ -67,7 +67,7 @@ class FitOptions(Training):
 
 def fit(
     train: Treebank, held_out: Treebank | None, model: AttentionModel, options: FitOptions, cluster: Any = None
-) -> Contents:
+) -> ProbeData:
     """`cluster` is a Dask client."""
     if options.controls:
         require_room_for_untrained(model)
@@ -145,7 +145,7 @@ def fit(
             controls = ControlsRecord(random_weights_sentences=len(control_sample))
         result = HeldOut(treebank=describe(tested), from_training=not held_out, scores=tuple(scores))
         record = record.model_copy(update={"held_out": result, "controls": controls})
-    return Contents(record, estimates, all_positions)
+    return ProbeData(record, estimates, all_positions)
 
 
 def _poolings(estimates: Estimates, model: AttentionModel) -> dict[PoolingName, Pooling]:

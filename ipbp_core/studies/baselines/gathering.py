@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ipbp_core.attention.alignment import PieceScores
 
 
-class BaselineRider:
+class BaselineStatistics:
     """A reservoir for the trained baselines, and histograms of each other way of reading the same pieces."""
 
     def __init__(self, labels: Sequence[str], heads: int, seed: int) -> None:

@@ -35,7 +35,7 @@ from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.pooling.selection import default_budget
 from ipbp_core.studies.baselines.direction import compare_directions
-from ipbp_core.studies.baselines.gathering import BaselineRider
+from ipbp_core.studies.baselines.gathering import BaselineStatistics
 from ipbp_core.studies.baselines.importances import Importance, intersection_over_union, probeless
 from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
 from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint
@@ -104,8 +104,8 @@ def study_baselines(
     labels = [label.name for label in records]
     expect(count_words(order, tested.examples) * (1 + random_weights))
 
-    rider = BaselineRider(labels, heads, seed)
-    scorer, statistics = accumulate(order, labels, network, training, riders=[rider])
+    gathered = BaselineStatistics(labels, heads, seed)
+    scorer, statistics = accumulate(order, labels, network, training, side_statistics=[gathered])
     settings = BaselineSettings(
         pieces=scorer.pieces,
         scores=scorer.kind,
@@ -118,14 +118,14 @@ def study_baselines(
     )
     announce("Training the baselines")
     estimates = Estimates.of(statistics)
-    importances = _importances(estimates, statistics, rider, seed, network.device)
+    importances = _importances(estimates, statistics, gathered, seed, network.device)
     poolings = _poolings(estimates, statistics, importances, settings, network.device)
-    variants = _variants(estimates, rider, settings, network.device)
+    variants = _variants(estimates, gathered, settings, network.device)
     curves = _curves(estimates, importances, settings.budget, network.device)
     poolings |= variants | {name: pooling for name, pooling in curves.values() if pooling}
-    readers, positive = rider.readers, estimates.information["positive"]
+    readers, positive = gathered.readers, estimates.information["positive"]
     common = (estimates.densities.counts >= RARE_BELOW).tolist()
-    del statistics, rider, estimates
+    del statistics, gathered, estimates
 
     predictions = _predict(scorer, readers, poolings, tested.examples, labels, decoder)
     marks = {name: Marks.of(predictions.outcomes(name)) for name in poolings}
@@ -168,15 +168,15 @@ def study_baselines(
 
 
 def _importances(
-    estimates: Estimates, statistics: Statistics, rider: BaselineRider, seed: int, device: torch.device
+    estimates: Estimates, statistics: Statistics, gathered: BaselineStatistics, seed: int, device: torch.device
 ) -> dict[str, Importance]:
     binary = estimates.information["binary"]
     return {
         "ipbp": Importance(binary.normalized, binary.bits),
         "probeless": probeless(statistics.histograms),
         "iou": intersection_over_union(statistics.histograms),
-        **linear_weights(rider.reservoir, seed, device),
-        "v-information": v_information(rider.reservoir, seed, device),
+        **linear_weights(gathered.reservoir, seed, device),
+        "v-information": v_information(gathered.reservoir, seed, device),
     }
 
 
@@ -199,11 +199,11 @@ def _poolings(
 
 
 def _variants(
-    estimates: Estimates, rider: BaselineRider, settings: BaselineSettings, device: torch.device
+    estimates: Estimates, gathered: BaselineStatistics, settings: BaselineSettings, device: torch.device
 ) -> dict[str, Pooling]:
     variants: dict[str, Pooling] = {
         name: papers_pooling(SingleHeads.from_histograms(histograms), Method("ipbp", settings.budget), device)
-        for name, histograms in rider.histograms.items()
+        for name, histograms in gathered.histograms.items()
     }
     for alpha in (each for each in _ALPHAS if each != settings.alpha):
         variants[f"alpha={alpha:g}"] = make_pooling(estimates, Method("ipbp-mixed", settings.budget, alpha), device)

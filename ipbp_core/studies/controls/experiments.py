@@ -13,7 +13,7 @@ from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure
 from ipbp_core.options import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.claims import Claim, verdict
-from ipbp_core.studies.controls.probing import TOP
+from ipbp_core.studies.controls.candidates import TOP
 from ipbp_core.studies.controls.ranking import BEST_HEADS, CONDITIONS, controlled, ranked
 from ipbp_core.studies.controls.result import AccuracyRow, Agreement, Coverage, HeadFigures, Robustness
 from ipbp_core.studies.controls.tally import WHOLE, Tally
@@ -23,7 +23,7 @@ _DRAWS = 201  # for rank correlations, which are costly: the observed sample and
 _SMALLEST_SLICE = 10
 _BOTH = "rws+rlm"
 
-Scores = dict[SetName, Float[np.ndarray, "draw probe head"]]
+Scores = dict[SetName, Float[np.ndarray, "draw method head"]]
 
 
 class Experiments:
@@ -33,13 +33,13 @@ class Experiments:
         self, train: Tally, held_out: Tally, relations: Sequence[str], layers: int, weight: float, seed: int
     ) -> None:
         self._train, self._held_out, self._relations = train, held_out, relations
-        self._probes, self._layers, self._weight = train.probes, layers, weight
+        self._methods, self._layers, self._weight = train.methods, layers, weight
         self._bootstraps = {tally: Bootstrap(int(tally.sentences.max()) + 1, seed) for tally in (train, held_out)}
         self.heads: list[HeadFigures] = []
         self._accuracies: dict[tuple[RankingName, str, str, SetName], np.ndarray] = {}
         between: dict[str, list[np.ndarray]] = {name: [] for name in CONDITIONS}
         across: dict[str, list[np.ndarray]] = {name: [] for name in CONDITIONS}
-        self._top_layers = {name: np.zeros((len(self._probes), layers)) for name in CONDITIONS}
+        self._top_layers = {name: np.zeros((len(self._methods), layers)) for name in CONDITIONS}
         # Every mean is over the same relations, or the conditions could not be compared.
         made = {
             x: sum(bool(len(each.chosen(x, name))) for each in (train, held_out) for name in SETS) for x in relations
@@ -56,21 +56,21 @@ class Experiments:
                         between[name].append(spearman(scores))
                         across[name].append(self._across_slices(name, parts))
         self._between = {name: _mean(found) for name, found in between.items()}
-        """`[draw, probe, probe]`"""
+        """`[draw, method, method]`"""
         self._across = {name: _mean(found) for name, found in across.items()}
-        """`[draw, probe, pair of slices]`"""
+        """`[draw, method, pair of slices]`"""
         self._average_relations()
 
     def rows(self) -> Iterator[AccuracyRow]:
-        for key in product(self._probes, CONDITIONS, (*self._relations, ALL_RELATIONS), HELD_OUT_SETS):
-            probe, condition, relation, name = key
+        for key in product(self._methods, CONDITIONS, (*self._relations, ALL_RELATIONS), HELD_OUT_SETS):
+            method, condition, relation, name = key
             found, change = self._accuracies.get(key), self._change(*key)
             counted = self.averaged if relation == ALL_RELATIONS else [relation]
             reason = None if interval(found) else "An interval needs at least two sentences."
             if found is None:
                 reason = "No instance could be made for this set, or for one of this condition's controls."
             yield AccuracyRow(
-                probe=probe,
+                probe=method,
                 condition=condition,
                 relation=relation,
                 set=name,
@@ -83,7 +83,7 @@ class Experiments:
             )
 
     def agreement(self) -> Iterator[Agreement]:
-        size = len(self._probes)
+        size = len(self._methods)
         for name, matrix in self._between.items():
             figures = _consistency(self._paper_pairs(name), self._paper_pairs("none"))
             yield Agreement(
@@ -91,12 +91,12 @@ class Experiments:
             )
 
     def robustness(self) -> Iterator[Robustness]:
-        for (index, probe), name in product(enumerate(self._probes), CONDITIONS):
-            draws = slice(1 if probe == "mi" else None)
+        for (index, method), name in product(enumerate(self._methods), CONDITIONS):
+            draws = slice(1 if method == "mi" else None)
             own, plain = (None if x is None else x[draws, index] for x in (self._across[name], self._across["none"]))
             tops = self._top_layers[name][index]
             shares = (100 * tops / max(tops.sum(), 1)).round(1).tolist()
-            yield Robustness(condition=name, probe=probe, layer_shares=shares, **_consistency(own, plain))
+            yield Robustness(condition=name, probe=method, layer_shares=shares, **_consistency(own, plain))
 
     def coverage(self) -> Iterator[Coverage]:
         splits = ((self._train, RANKING_SETS), (self._held_out, SETS))
@@ -113,10 +113,10 @@ class Experiments:
                 )
 
     def claims(self) -> Iterator[Claim]:
-        """Each is about `rws+rlm`, averaged over the paper's probes and over relations."""
+        """Each is about `rws+rlm`, averaged over the paper's methods and over relations."""
 
         def gain(name: SetName, against: str = "none") -> np.ndarray | None:
-            changes = [self._change(probe, _BOTH, ALL_RELATIONS, name, against) for probe in self._probes[:-1]]
+            changes = [self._change(method, _BOTH, ALL_RELATIONS, name, against) for method in self._methods[:-1]]
             return _mean([each for each in changes if each is not None])
 
         def of_accuracy(claim: str, sign: Any, *names: SetName, against: str = "none") -> Claim:
@@ -165,12 +165,12 @@ class Experiments:
     def _record_heads(self, relation: str, trained: Scores, parts: Sequence[Scores]) -> None:
         chosen = {name: self._held_out.chosen(relation, name) for name in SETS}
         held_out = {name: 100 * self._held_out.hits(x).mean(0, dtype=float) for name, x in chosen.items() if len(x)}
-        for index, probe in enumerate(self._probes):
+        for index, method in enumerate(self._methods):
             train, *slices = ({name: x[0, index].tolist() for name, x in each.items()} for each in (trained, *parts))
             self.heads.append(
                 HeadFigures(
                     relation=relation,
-                    probe=probe,
+                    probe=method,
                     train=train,
                     slices={name: sets for name, sets in zip(SLICES, slices, strict=False) if sets},
                     held_out={name: values[index].round(2).tolist() for name, values in held_out.items()},
@@ -182,34 +182,34 @@ class Experiments:
         for name in HELD_OUT_SETS:
             if len(chosen := tally.chosen(relation, name)):
                 hits = np.take_along_axis(tally.hits(chosen), best[None], 2).mean(2)
-                for probe, own in zip(self._probes, hits.T, strict=True):
+                for method, own in zip(self._methods, hits.T, strict=True):
                     percent = self._bootstraps[tally].percent(own, tally.sentences[chosen])
-                    self._accuracies[probe, condition, relation, name] = percent
+                    self._accuracies[method, condition, relation, name] = percent
 
-    def _across_slices(self, condition: str, parts: Sequence[Scores]) -> Float[np.ndarray, "draw probe pair"]:
+    def _across_slices(self, condition: str, parts: Sequence[Scores]) -> Float[np.ndarray, "draw method pair"]:
         scores = [controlled(sets, CONDITIONS[condition], self._weight) for sets in parts]
         blank = np.full_like(parts[WHOLE]["real"], np.nan)
         for each in (each for each in scores[:WHOLE] if each is not None):
-            for probe, heads in enumerate(ranked(each[0])[:, :BEST_HEADS]):
-                np.add.at(self._top_layers[condition][probe], heads * self._layers // each.shape[-1], 1)
+            for method, heads in enumerate(ranked(each[0])[:, :BEST_HEADS]):
+                np.add.at(self._top_layers[condition][method], heads * self._layers // each.shape[-1], 1)
         matrix = spearman(np.stack([blank if each is None else each for each in scores], 2))
         return matrix[(..., *np.triu_indices(len(scores), 1))]
 
     def _average_relations(self) -> None:
-        for probe, condition, name in product(self._probes, CONDITIONS, HELD_OUT_SETS):
-            found = [self._accuracies.get((probe, condition, relation, name)) for relation in self.averaged]
+        for method, condition, name in product(self._methods, CONDITIONS, HELD_OUT_SETS):
+            found = [self._accuracies.get((method, condition, relation, name)) for relation in self.averaged]
             if all(each is not None for each in found):
-                self._accuracies[probe, condition, ALL_RELATIONS, name] = np.mean(np.array(found), 0)
+                self._accuracies[method, condition, ALL_RELATIONS, name] = np.mean(np.array(found), 0)
 
     def _change(
-        self, probe: RankingName, condition: str, relation: str, name: SetName, against: str = "none"
+        self, method: RankingName, condition: str, relation: str, name: SetName, against: str = "none"
     ) -> np.ndarray | None:
-        after, before = (self._accuracies.get((probe, each, relation, name)) for each in (condition, against))
+        after, before = (self._accuracies.get((method, each, relation, name)) for each in (condition, against))
         return None if after is None or before is None else after - before
 
     def _paper_pairs(self, condition: str) -> Float[np.ndarray, "draw pair"] | None:
         matrix = self._between[condition]
-        return None if matrix is None else matrix[(..., *np.triu_indices(len(self._probes) - 1, 1))]
+        return None if matrix is None else matrix[(..., *np.triu_indices(len(self._methods) - 1, 1))]
 
 
 def _mean(values: Sequence[np.ndarray] | np.ndarray, axis: int = 0) -> np.ndarray | None:

@@ -50,7 +50,7 @@ def real_instances(example: Example, sentence: int, relation: str) -> Iterator[I
 
 
 @dataclass(frozen=True)
-class Controls:
+class ControlTasks:
     forms: Forms
     strangers: Strangers
     checker: GrammarChecker | None

@@ -1,4 +1,4 @@
-"""What the control study found."""
+"""What the control study found. Its fields use the paper's word `probe` for a method of ranking heads."""
 
 from typing import Literal, Self
 

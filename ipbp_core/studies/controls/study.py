@@ -32,11 +32,11 @@ from ipbp_core.options import (
 )
 from ipbp_core.scores import pair_scores, rows_drift
 from ipbp_core.settings import Settings
+from ipbp_core.studies.controls.candidates import Schedule
 from ipbp_core.studies.controls.experiments import Experiments
 from ipbp_core.studies.controls.forms import Forms, Strangers
 from ipbp_core.studies.controls.grammar_check import GrammarChecker
-from ipbp_core.studies.controls.instances import Controls, Instance, real_instances
-from ipbp_core.studies.controls.probing import Schedule
+from ipbp_core.studies.controls.instances import ControlTasks, Instance, real_instances
 from ipbp_core.studies.controls.ranking import require_weight
 from ipbp_core.studies.controls.result import ControlSettings, Sample
 from ipbp_core.studies.controls.tally import Tally
@@ -74,7 +74,7 @@ def study_controls(
     device: str | None = None,
     progress: bool = False,
 ) -> ControlStudy:
-    """Rank heads under each probe and each set of controls on `train`, and score the best five on `held_out`.
+    """Rank heads by each method and under each set of control tasks on `train`, and score the best five on `held_out`.
 
     Args:
         relations: Labels of the treebank, `coref`, or `all` for every label.
@@ -98,7 +98,7 @@ def study_controls(
     texts = whole[0].examples if corpus is None else read_sentences(Path(corpus))
     settings = Settings.read()
     address = languagetool or settings.languagetool
-    controls = Controls(
+    controls = ControlTasks(
         Forms(whole[0].examples, forms),
         Strangers(whole[0].examples, (each.words for each in texts)),
         GrammarChecker(address, settings.languagetool_language) if address else None,
@@ -132,13 +132,13 @@ def study_controls(
     schedules = [Schedule(each, reader) for each in instances]
     expect(sum(sum(schedule.words) for schedule in schedules))
 
-    probes = [name for name in RANKINGS if reader.projections or "norm" not in name]
+    methods = [name for name in RANKINGS if reader.projections or "norm" not in name]
     scorer, grid = _pilot(main[0].examples, network, seed, progress=progress)
     tallies: list[Tally] = []
     for what, schedule, own in zip(("Ranking heads", "Scoring heads"), schedules, instances, strict=True):
-        tallies.append(Tally(own, probes, grid, tallies[0].posteriors() if tallies else None))
-        for probed in schedule.run(scorer, what, tallies[-1], toward=direction == "to-governor"):
-            tallies[-1].add(probed)
+        tallies.append(Tally(own, methods, grid, tallies[0].posteriors() if tallies else None))
+        for candidates in schedule.run(scorer, what, tallies[-1], toward=direction == "to-governor"):
+            tallies[-1].add(candidates)
 
     announce("Summing up")
     experiments = Experiments(tallies[0], tallies[1], list(splits), network.layers, weight, seed)
@@ -163,7 +163,7 @@ def study_controls(
             seed=seed,
         ),
         relations=tuple(splits),
-        probes=tuple(probes),
+        probes=tuple(methods),
         skipped=skipped,
         notes=tuple(notes),
         rows=tuple(experiments.rows()),
@@ -212,7 +212,7 @@ def _why_not(relation: str, split: Split) -> str | None:
 
 
 def _instances(
-    splits: dict[str, Split], side: int, sets: Sequence[SetName], controls: Controls, model: "AttentionModel"
+    splits: dict[str, Split], side: int, sets: Sequence[SetName], controls: ControlTasks, model: "AttentionModel"
 ) -> list[Instance]:
     """Sentence by sentence, so that the versions of one sentence lie together."""
     sentences: dict[int, tuple[Example, list[str]]] = {}
@@ -238,7 +238,7 @@ def _pilot(examples: Sequence[Example], model: "AttentionModel", seed: int, *, p
 
 
 def _notes(
-    model: "AttentionModel", direction: DirectionName, controls: Controls, made: Sequence[Instance]
+    model: "AttentionModel", direction: DirectionName, controls: ControlTasks, made: Sequence[Instance]
 ) -> list[str]:
     notes = []
     if not any(instance.set == "rws" for instance in made):
@@ -257,7 +257,7 @@ def _notes(
     return notes
 
 
-def _built_in(relations: Sequence[str], controls: Controls) -> list[Instance]:
+def _built_in(relations: Sequence[str], controls: ControlTasks) -> list[Instance]:
     examples = enumerate(read_treebank(SAMPLES).examples)
     return [x for at, each in examples for name in relations for x in controls.instances(each, at, name, SETS)]
 

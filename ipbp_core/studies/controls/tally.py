@@ -13,15 +13,15 @@ from ipbp_core.estimation.densities import Densities, smooth
 from ipbp_core.estimation.histograms import Grid, Histograms, split_position
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.options import RANKING_SETS, SLICES, RankingName, SetName
+from ipbp_core.studies.controls.candidates import CandidateValues, credit
 from ipbp_core.studies.controls.instances import Instance
-from ipbp_core.studies.controls.probing import Probed, credit
 
 WHOLE = len(SLICES)
 """In place of a slice: all instances."""
 
 
 class Tally:
-    """Each instance's ACC@3 credit under each probe, and histograms of the candidates' scores for `mi`.
+    """Each instance's ACC@3 credit under each method, and histograms of the candidates' scores for `mi`.
 
     Under `mi` a head ranks candidates by its posterior, so there is credit only if `posteriors` is given.
     """
@@ -29,13 +29,13 @@ class Tally:
     def __init__(
         self,
         instances: Sequence[Instance],
-        probes: Sequence[RankingName],
+        methods: Sequence[RankingName],
         grid: Grid,
         posteriors: Mapping[str, Float[Tensor, "head bin"]] | None = None,
     ) -> None:
-        self.instances, self.probes = instances, probes
+        self.instances, self.methods = instances, methods
         self._grid, self._posteriors = grid, posteriors
-        self._hits = torch.zeros(len(instances), len(probes), len(grid.low))
+        self._hits = torch.zeros(len(instances), len(methods), len(grid.low))
         self._relations = np.array([instance.relation for instance in instances])
         self._sets = np.array([instance.set for instance in instances])
         self._slices = np.array([instance.slices for instance in instances])
@@ -48,13 +48,13 @@ class Tally:
             for index, name in product(range(len(self._relation_names)), RANKING_SETS)
         }
 
-    def add(self, probed: Probed) -> None:
-        scores = probed.values["mi"].T.contiguous()
-        for index in probed.instances:
-            instance, values = self.instances[index], dict(probed.values)
+    def add(self, candidates: CandidateValues) -> None:
+        scores = candidates.values["mi"].T.contiguous()
+        for index in candidates.instances:
+            instance, values = self.instances[index], dict(candidates.values)
             target = instance.dependent - 1 - (instance.dependent > instance.governor)
             values["mi"] = self._posterior(instance.relation, scores)
-            self._hits[index] = credit(torch.stack([values[probe] for probe in self.probes]), target)
+            self._hits[index] = credit(torch.stack([values[method] for method in self.methods]), target)
             if instance.set in RANKING_SETS:
                 bands = torch.tensor(instance.slices if self._sliced else (0,))
                 classes = (torch.arange(len(scores)) != target).long().repeat(len(bands))
@@ -67,7 +67,7 @@ class Tally:
         in_part = part == WHOLE or (self._slices == part).any(1)
         return np.flatnonzero((self._relations == relation) & (self._sets == name) & in_part)
 
-    def hits(self, chosen: np.ndarray) -> Float[np.ndarray, "instance probe head"]:
+    def hits(self, chosen: np.ndarray) -> Float[np.ndarray, "instance method head"]:
         return np.take(self._hits.numpy(), chosen, 0)
 
     def information(self, relation: str, name: SetName, part: int = WHOLE) -> Float[np.ndarray, " head"]:

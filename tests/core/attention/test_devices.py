@@ -13,7 +13,7 @@ from ipbp_cli import device_check
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import model as model_module
 from ipbp_core.attention import precision
-from ipbp_core.attention.loading import load_checkpoint
+from ipbp_core.attention.loading import load_network
 from ipbp_core.attention.precision import score_error, settle_precision
 from ipbp_core.attention.scorer import load_model, pattern_reader
 from ipbp_core.corpus.treebank import read_treebank
@@ -101,13 +101,13 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, 
 
 
 def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_file, monkeypatch):
-    placed = model_module.AttentionModel(load_checkpoint(str(tiny_bert), device_map="cpu"), CPU)
+    placed = model_module.AttentionModel(load_network(str(tiny_bert), device_map="cpu"), CPU)
     torch.testing.assert_close(scores_of(placed), scores_of(load_model(str(tiny_bert), CPU)))
     with pytest.raises(InputError, match="second model"):
         fit(read_treebank(dev_file), None, placed, FitOptions(controls=True))
     monkeypatch.setattr("ipbp_core.attention.loading.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="large-models"):
-        load_checkpoint(str(tiny_bert), device_map="auto")
+        load_network(str(tiny_bert), device_map="auto")
     monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
     assert not load_model(str(tiny_bert), CPU).placed  # asking for the CPU means the CPU
 

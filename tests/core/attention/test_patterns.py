@@ -5,8 +5,8 @@ from transformers import AutoModel
 from ipbp_core import InputError
 from ipbp_core.attention.capture import capture_attended
 from ipbp_core.attention.scorer import Scorer, load_model, pattern_reader
+from ipbp_core.studies.controls.candidates import Schedule
 from ipbp_core.studies.controls.instances import Instance
-from ipbp_core.studies.controls.probing import Schedule
 from tests.core.attention.test_model import CPU, LONG, SHORT
 from tests.tiny_models import FAMILIES, save_model
 

@@ -18,9 +18,9 @@ from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.corpus.annotation import Tag
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.options import RANKINGS, SETS, SLICES
+from ipbp_core.studies.controls.candidates import CandidateValues, Schedule, credit
 from ipbp_core.studies.controls.forms import Forms, Strangers
-from ipbp_core.studies.controls.instances import Controls, real_instances
-from ipbp_core.studies.controls.probing import Probed, Schedule, credit
+from ipbp_core.studies.controls.instances import ControlTasks, real_instances
 from ipbp_core.studies.controls.ranking import overlap
 from ipbp_core.studies.controls.wordnet import is_installed
 from tests import grammar
@@ -52,7 +52,7 @@ def coref_file(tmp_path):
 
 def generated(path, relation="nsubj"):
     examples = read_treebank(path).examples
-    controls = Controls(Forms(examples, "auto"), Strangers(examples, [each.words for each in examples]), None, 0)
+    controls = ControlTasks(Forms(examples, "auto"), Strangers(examples, [each.words for each in examples]), None, 0)
     return [(each, x) for at, each in enumerate(examples) for x in controls.instances(each, at, relation, SETS)]
 
 
@@ -161,7 +161,7 @@ def test_a_memorising_head_falls_under_the_controls_and_a_syntactic_head_stays(t
             if (words, governor) in subjects and index % 7:
                 values[1, subjects[words, governor]] += 9
             others = [at for at in range(1, len(words) + 1) if at != governor]
-            yield Probed([index], dict.fromkeys(RANKINGS, values[:, others] / 4))
+            yield CandidateValues([index], dict.fromkeys(RANKINGS, values[:, others] / 4))
 
     with patch.object(Schedule, "__init__", remember), patch.object(Schedule, "run", planted):
         study = study_controls([train_file, derived_file], derived_file, tiny_bert, relations=["nsubj"])

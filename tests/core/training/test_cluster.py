@@ -37,7 +37,7 @@ def workers():
 
 def assert_same_probe(found, expected):
     assert found.record == expected.record
-    one, other = (codec.encode(probe._contents) for probe in (found, expected))
+    one, other = (codec.encode(probe._data) for probe in (found, expected))
     for name in ("densities.safetensors", "joint.safetensors"):
         # Sums in another order differ in their last bits, which can tip the rounding of what is stored.
         for (key, tensor), wanted in zip(

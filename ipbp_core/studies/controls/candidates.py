@@ -1,4 +1,4 @@
-"""What every head makes of each candidate word, under each probe, from as few forward passes as can serve."""
+"""What every head makes of each candidate word, under each ranking method, from as few forward passes as can serve."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ TOP = 3
 
 
 @dataclass(frozen=True)
-class Probed:
+class CandidateValues:
     """One governor of one sentence. The candidates are the sentence's other words, in order."""
 
     instances: Sequence[int]
@@ -48,7 +48,7 @@ class _Unit:
 
 
 class Schedule:
-    """A pass serves every relation, control and probe that needs it."""
+    """A pass serves every relation, control task and ranking method that needs it."""
 
     def __init__(self, instances: Sequence[Instance], reader: PatternReader) -> None:
         self._reader, model = reader, reader.model
@@ -72,13 +72,15 @@ class Schedule:
             self._batches[-1].append(unit)
         self.words = [sum(len(unit.words) * (1 + len(unit.governors)) for unit in batch) for batch in self._batches]
 
-    def run(self, scorer: Scorer, what: str, *kept: Resumable, toward: bool) -> Iterator[Probed]:
+    def run(self, scorer: Scorer, what: str, *kept: Resumable, toward: bool) -> Iterator[CandidateValues]:
         """With `toward`, a word is valued by its attention to the governor, and otherwise by the governor's to it."""
         for step in steps(what, self.words, kept, scorer.model.fingerprint, show=scorer.progress):
             units = [(unit, self._reader.model.align(unit.words)) for unit in self._batches[step]]
             yield from self._batch(units, scorer, toward=toward)
 
-    def _batch(self, units: Sequence[tuple[_Unit, Alignment]], scorer: Scorer, *, toward: bool) -> Iterator[Probed]:
+    def _batch(
+        self, units: Sequence[tuple[_Unit, Alignment]], scorer: Scorer, *, toward: bool
+    ) -> Iterator[CandidateValues]:
         reader = self._reader
         needed = dict.fromkeys(
             ids for unit, each in units for ids in (each.ids, *(reader.masked(each, word) for word in unit.governors))
@@ -96,4 +98,6 @@ class Schedule:
                     values |= {"norm": attended[1], "leave-one-out-norm": moved[1]}
                 values["mi"] = (scores[:, governor] if toward else scores[governor]).T
                 others = torch.tensor([word for word in range(1, len(scores)) if word != governor])
-                yield Probed(instances, {name: each.cpu().index_select(1, others) for name, each in values.items()})
+                yield CandidateValues(
+                    instances, {name: each.cpu().index_select(1, others) for name, each in values.items()}
+                )

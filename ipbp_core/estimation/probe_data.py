@@ -11,7 +11,7 @@ from ipbp_core.record import ProbeRecord
 
 
 @dataclass(frozen=True)
-class Contents:
+class ProbeData:
     record: ProbeRecord
     estimates: Estimates
     positions: Int[Tensor, "place cls"]
