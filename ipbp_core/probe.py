@@ -15,6 +15,7 @@ from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
 from ipbp_core.errors import InputError, require_range
 from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.head_ids import Head
 from ipbp_core.inference.evaluating import Trial
 from ipbp_core.inference.explanation import explain_arc, require_arc
 from ipbp_core.inference.inspection import Inspection
@@ -38,7 +39,7 @@ from ipbp_core.options import (
     SplitName,
 )
 from ipbp_core.pooling.choice import Method
-from ipbp_core.record import ProbeRecord, head_index
+from ipbp_core.record import ProbeRecord
 from ipbp_core.store import catalog, codec
 from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.view import ControlStudy
@@ -243,7 +244,8 @@ class Probe:
 
     def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
         """One head's word-by-word scores for a sentence."""
-        index, sentence = head_index(self.record.model, layer, head), from_words(words)
+        index = Head(layer, head).place(self.record.model)
+        sentence = from_words(words)
         return HeadScores(
             layer=layer,
             head=head,

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from ipbp_core.errors import InputError
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
@@ -188,10 +187,3 @@ class ProbeRecord(Frozen):
     @property
     def label_names(self) -> tuple[str, ...]:
         return tuple(label.name for label in self.labels)
-
-
-def head_index(model: ModelRecord, layer: int, head: int) -> int:
-    for what, value, count in (("layer", layer, model.layers), ("head", head, model.heads)):
-        if not 0 <= value < count:
-            raise InputError(f"There is no {what} {value}: in {model.name} they run from 0 to {count - 1}.")
-    return layer * model.heads + head

@@ -10,9 +10,10 @@ from ipbp_core.export.heatmaps import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
 from ipbp_core.options import MEASURES, NO_ARC, MeasureName, PoolingName
 from ipbp_core.pooling.choice import Method, selected_heads
-from ipbp_core.record import ProbeRecord, head_index
+from ipbp_core.record import ProbeRecord
 
 _ALL_CLASSES = "all"
 
@@ -116,7 +117,9 @@ def mutual_information(
 def density(record: ProbeRecord, estimates: Estimates, layer: int, head: int, label: str) -> Density:
     classes = (*record.label_names, NO_ARC)
     require_choice("label", label, classes)
-    index, own, densities = head_index(record.model, layer, head), classes.index(label), estimates.densities
+    index = Head(layer, head).place(record.model)
+    own = classes.index(label)
+    densities = estimates.densities
     likelihoods = densities.mass(index) / densities.grid.step[index]
 
     def curve(name: str, members: list[int]) -> Curve:

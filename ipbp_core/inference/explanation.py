@@ -2,6 +2,7 @@
 
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.errors import InputError
+from ipbp_core.head_ids import Head
 from ipbp_core.inference.results import Explanation, HeadEffect
 from ipbp_core.options import PoolingName
 from ipbp_core.pooling.protocol import ExplainedPooling
@@ -25,12 +26,12 @@ def explain_arc(
     pooling: ExplainedPooling,
     record: ProbeRecord,
 ) -> Explanation:
-    labels, width = record.label_names, record.model.heads
+    labels = record.label_names
     [candidates] = Candidates.read([scores], pooling, labels)
     label = candidates.label(dependent, governor)
     effects = pooling.head_effects(scores, dependent, governor, labels.index(label)).tolist()
     found = [
-        HeadEffect(layer=index // width, head=index % width, effect=round(effect, 4))
+        HeadEffect(**Head.at(index, record.model)._asdict(), effect=round(effect, 4))
         for index, effect in sorted(enumerate(effects), key=lambda pair: -abs(pair[1]))
         if effect
     ]

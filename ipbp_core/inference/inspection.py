@@ -11,10 +11,11 @@ from ipbp_core.evaluation.strongest import KEPT, Entry
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc
 from ipbp_core.inference.results import Evaluation
 from ipbp_core.options import ROOT_LABEL
-from ipbp_core.record import ModelRecord, head_index
+from ipbp_core.record import ModelRecord
 
 ErrorName = Literal["any", "governor", "label", "none"]
 
@@ -126,7 +127,7 @@ class Inspection(Frozen):
 
     def pairs(self, layer: int, head: int, label: str | None = None) -> tuple[StrongPair, ...]:
         """The ten pairs with this head's highest scores: of those with one gold label, or of any two words."""
-        index = head_index(self.model, layer, head)
+        index = Head(layer, head).place(self.model)
         names = [base_label(label)] if label else [name for name in self.strongest if name != ROOT_LABEL]
         entries = [(name, entry) for name in names if name in self.strongest for entry in self.strongest[name][index]]
         return tuple(

@@ -11,6 +11,7 @@ from jaxtyping import Float
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure
+from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.options import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.claims import Claim, verdict
 from ipbp_core.studies.controls.candidates import TOP
@@ -30,16 +31,18 @@ class Experiments:
     """Figures are arrays as `Bootstrap` makes them: the observed value, then the resamples'."""
 
     def __init__(
-        self, train: Tally, held_out: Tally, relations: Sequence[str], layers: int, weight: float, seed: int
+        self, train: Tally, held_out: Tally, relations: Sequence[str], model: ModelShape, weight: float, seed: int
     ) -> None:
         self._train, self._held_out, self._relations = train, held_out, relations
-        self._methods, self._layers, self._weight = train.methods, layers, weight
+        self._methods = train.methods
+        self._model = model
+        self._weight = weight
         self._bootstraps = {tally: Bootstrap(int(tally.sentences.max()) + 1, seed) for tally in (train, held_out)}
         self.heads: list[HeadFigures] = []
         self._accuracies: dict[tuple[RankingName, str, str, SetName], np.ndarray] = {}
         between: dict[str, list[np.ndarray]] = {name: [] for name in CONDITIONS}
         across: dict[str, list[np.ndarray]] = {name: [] for name in CONDITIONS}
-        self._top_layers = {name: np.zeros((len(self._methods), layers)) for name in CONDITIONS}
+        self._top_layers = {name: np.zeros((len(self._methods), model.layers)) for name in CONDITIONS}
         # Every mean is over the same relations, or the conditions could not be compared.
         made = {
             x: sum(bool(len(each.chosen(x, name))) for each in (train, held_out) for name in SETS) for x in relations
@@ -191,7 +194,7 @@ class Experiments:
         blank = np.full_like(parts[WHOLE]["real"], np.nan)
         for each in (each for each in scores[:WHOLE] if each is not None):
             for method, heads in enumerate(ranked(each[0])[:, :BEST_HEADS]):
-                np.add.at(self._top_layers[condition][method], heads * self._layers // each.shape[-1], 1)
+                np.add.at(self._top_layers[condition][method], [Head.at(x, self._model).layer for x in heads], 1)
         matrix = spearman(np.stack([blank if each is None else each for each in scores], 2))
         return matrix[(..., *np.triu_indices(len(scores), 1))]
 

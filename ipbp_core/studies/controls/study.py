@@ -141,7 +141,7 @@ def study_controls(
             tallies[-1].add(candidates)
 
     announce("Summing up")
-    experiments = Experiments(tallies[0], tallies[1], list(splits), network.layers, weight, seed)
+    experiments = Experiments(tallies[0], tallies[1], list(splits), network, weight, seed)
     if apart := [relation for relation in splits if relation not in experiments.averaged]:
         notes.append(f"The means over relations leave out {', '.join(apart)}, for which a control has no instance.")
         logger.warning(notes[-1])

@@ -1,0 +1,109 @@
+"""One attention head, and a set of them, as users name them: `7.9` is head 9 of layer 7, and both count from 0."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import NamedTuple, Protocol
+
+from ipbp_core.errors import InputError, quoted
+
+_HEAD = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
+_LAYERS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
+
+class ModelShape(Protocol):
+    """A model, or its record."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def layers(self) -> int: ...
+
+    @property
+    def heads(self) -> int: ...
+
+
+class Head(NamedTuple):
+    """In JSON it is `[layer, head]`."""
+
+    layer: int
+    head: int
+
+    def __str__(self) -> str:
+        return f"{self.layer}.{self.head}"
+
+    @classmethod
+    def read(cls, given: "HeadLike") -> "Head":
+        if isinstance(given, str):
+            if parts := _HEAD.fullmatch(given.strip()):
+                return cls(int(parts[1]), int(parts[2]))
+        elif isinstance(given, Iterable):
+            numbers = list(given)
+            if len(numbers) == 2 and all(isinstance(number, Integral) for number in numbers):
+                return cls(int(numbers[0]), int(numbers[1]))
+        raise InputError(f"{quoted(str(given))} is not a head. Write head 9 of layer 7 as '7.9' or as [7, 9].")
+
+    @classmethod
+    def at(cls, place: int, model: ModelShape) -> "Head":
+        """The head at a place on a tensor's axis of heads, which runs layer by layer."""
+        return cls(*divmod(int(place), model.heads))
+
+    def place(self, model: ModelShape) -> int:
+        """The inverse of `at`. A head that the model lacks is refused."""
+        _require_within("layer", self.layer, model.layers, model)
+        _require_within("head", self.head, model.heads, model)
+        return self.layer * model.heads + self.head
+
+
+HeadLike = str | Iterable[int]
+HeadsLike = str | Iterable[HeadLike]
+LayersLike = str | Iterable[int]
+
+
+@dataclass(frozen=True)
+class HeadSet:
+    """Some of one model's heads, each once and in the model's order. It is never empty."""
+
+    heads: tuple[Head, ...]
+    places: tuple[int, ...]
+
+    def __iter__(self) -> Iterator[Head]:
+        return iter(self.heads)
+
+    @classmethod
+    def read(cls, model: ModelShape, heads: HeadsLike | None = None, layers: LayersLike | None = None) -> "HeadSet":
+        """The named heads, such as `7.9,8.10`, together with all heads of the named layers, such as `0-5,8`."""
+        named = [] if heads is None else [Head.read(each) for each in _listed(heads)]
+        for layer in () if layers is None else _read_layers(layers, model):
+            named += [Head(layer, head) for head in range(model.heads)]
+        if not named:
+            raise InputError("The set of heads is empty. Name at least one head or layer.")
+        chosen = sorted(set(named))
+        return cls(tuple(chosen), tuple(head.place(model) for head in chosen))
+
+
+def _listed(given: HeadsLike) -> Iterable[HeadLike]:
+    return _parts(given) if isinstance(given, str) else given
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _read_layers(given: LayersLike, model: ModelShape) -> set[int]:
+    layers: set[int] = set()
+    for part in _parts(given) if isinstance(given, str) else map(str, given):
+        ends = _LAYERS.fullmatch(part)
+        if not ends or int(ends[1]) > int(ends[2] or ends[1]):
+            raise InputError(f"{quoted(part)} is not a layer or a range of layers. Write them as 3 or as 0-5.")
+        last = int(ends[2] or ends[1])
+        _require_within("layer", last, model.layers, model)
+        layers.update(range(int(ends[1]), last + 1))
+    return layers
+
+
+def _require_within(what: str, value: int, count: int, model: ModelShape) -> None:
+    if not 0 <= value < count:
+        raise InputError(f"There is no {what} {value}: in {model.name} they run from 0 to {count - 1}.")
