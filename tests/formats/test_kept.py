@@ -10,7 +10,7 @@ from tests.formats.keep import ANSWERS, HERE, MODEL_FOLDER, ask
 from tests.hub import hub
 from tests.servers import serving, wait
 
-KEPT = ["version-1"]
+KEPT = sorted(home.parent.name for home in HERE.glob("*/home"))
 
 
 def require_kept(then, now, place):
@@ -22,6 +22,10 @@ def require_kept(then, now, place):
             require_kept(value, found, f"{place}[{index}]")
     else:
         assert now == (pytest.approx(then, rel=1e-3, abs=2e-3) if isinstance(then, float) else then), place
+
+
+def test_a_home_is_kept():
+    assert KEPT
 
 
 @pytest.mark.parametrize("name", KEPT)
