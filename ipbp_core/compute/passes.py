@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -16,6 +15,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from tqdm.auto import tqdm
+
+from ipbp_core.staging import staged
 
 logger = logging.getLogger(__name__)
 
@@ -127,15 +128,9 @@ class _SavedPass:
         if steps_done < self._steps and time.monotonic() - self._saved < self._every:
             return
         state = nest(self._parts) | {"steps": torch.tensor(steps_done)}
-        draft = self._path.with_suffix(".draft")
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            save_file({key: value.cpu().contiguous() for key, value in state.items()}, draft)
-            with draft.open("rb+") as stream:
-                os.fsync(stream.fileno())
-            draft.replace(self._path)
+            with staged(self._path, replace=True) as draft:
+                save_file({key: value.cpu().contiguous() for key, value in state.items()}, draft)
         except (OSError, SafetensorError) as error:
             logger.warning("A checkpoint cannot be saved, so a restart would repeat more work: %s", error)
-            with suppress(OSError):
-                draft.unlink()
         self._saved = time.monotonic()

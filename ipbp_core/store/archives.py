@@ -3,7 +3,6 @@
 import io
 import os
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from typing import IO, cast
 
 from ipbp_core.errors import LimitError, ProbeError
 from ipbp_core.settings import Settings
+from ipbp_core.staging import staged
 from ipbp_core.store.file_names import PROBE_FILES, RECORD_FILE
 
 _BLOCK_BYTES = 1 << 20
@@ -84,11 +84,7 @@ def check_archive_path(path: Path, *, overwrite: bool) -> None:
 def write_archive(path: Path, files: Mapping[str, bytes], *, overwrite: bool) -> None:
     check_archive_path(path, overwrite=overwrite)
     try:
-        with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.absolute().parent) as staging:
-            with (draft := Path(staging) / "draft").open("wb") as stream:
-                stream.write(pack(files))
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
+        with staged(path, replace=overwrite) as draft:
+            draft.write_bytes(pack(files))
     except OSError as error:
         raise ProbeError(f"Cannot save a probe to {path}: {error.strerror}. Nothing there was changed.") from None

@@ -1,12 +1,11 @@
 """Writing a folder, above all a probe's, so that it appears whole or not at all, and nothing else is ever lost."""
 
-import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ipbp_core.errors import ProbeError
+from ipbp_core.staging import staged
 from ipbp_core.store.file_names import DENSITIES_FILE, JOINT_FILE, PROBE_FILES, RECORD_FILE
 
 
@@ -37,26 +36,11 @@ def write_folder(folder: Path, files: Mapping[str, bytes], *, overwrite: bool) -
 
 
 def place_folder(target: Path, files: Mapping[str, bytes | Iterable[bytes]], *, replace: bool) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=".saving-", dir=target.parent))
-    new, old = staging / "new", staging / "old"
-    try:
-        new.mkdir()
+    with staged(target, replace=replace) as folder:
+        folder.mkdir()
         for name, content in files.items():
-            with (new / name).open("wb") as stream:
+            with (folder / name).open("wb") as stream:
                 stream.writelines([content] if isinstance(content, bytes) else content)
-                stream.flush()
-                os.fsync(stream.fileno())
-        if target.exists():
-            if replace:
-                target.rename(old)
-            else:
-                target.rmdir()  # fails unless it is empty
-        new.rename(target)
-    finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _unwritable(folder: Path, error: OSError) -> ProbeError:

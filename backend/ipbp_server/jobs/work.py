@@ -11,8 +11,8 @@ from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.treebank import Treebank, count_words, read_treebank
 from ipbp_core.errors import IpbpError, ProbeError
 from ipbp_core.probe import open_probe
+from ipbp_core.staging import staged
 from ipbp_core.store import catalog, treebanks
-from ipbp_core.store.folders import place_folder
 from ipbp_core.studies.stored import Study
 from ipbp_server.jobs.orders import BaselinesOrder, ControlsOrder, EvaluateOrder, FitOrder, Order
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
@@ -56,29 +56,29 @@ def _attach(study: Study, folder: Path) -> None:
 def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
     """The probe is saved in the job's folder, and moved among the others in the step that ends the job."""
     name, folder = str(order.name), store.folder(job.id)
-    staged, complete, target = folder / "probe", folder / "complete", catalog.user_probes() / name
+    fitted, complete, target = folder / "probe", folder / "complete", catalog.user_probes() / name
     if not complete.exists():
         train, held_out = _split(order)
         expect(count_words(held_out.examples) if held_out else 0)
         source = treebanks.get(order.own_treebanks[0])
         options = _options(order) | {field: getattr(order, field) or getattr(source, field) for field in _PROVENANCE}
         probe = Probe.fit(train, order.model, held_out=held_out, **options)
-        probe.save(staged, overwrite=True)
+        probe.save(fitted, overwrite=True)
         try:
             if held_out:
                 _keep(probe.inspect(held_out, strict=order.strict), folder)
         except OSError as error:
             logger.warning("The probe is kept, but its held-out sentences could not be: %s.", error.strerror)
         complete.touch()
-    if staged.exists() and target.exists():
+    if fitted.exists() and target.exists():
         kept = catalog.free_probe_id(name)
         target = target.with_name(kept)  # the name was taken meanwhile, and neither probe may be lost
         complete.write_text(kept)
     with store.finishing(job.id, complete.read_text() or name) as wanted:
-        if wanted and staged.exists():
+        if wanted and fitted.exists():
             try:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                staged.rename(target)
+                fitted.rename(target)
             except OSError as error:
                 raise ProbeError(f"Cannot move the probe to {target}: {error.strerror}.") from None
 
@@ -110,5 +110,5 @@ def _split(order: FitOrder | BaselinesOrder | ControlsOrder) -> tuple[Treebank, 
 
 
 def _keep(result: BaseModel, folder: Path) -> None:
-    place_folder(folder / "draft", {RESULT_FILE: result.model_dump_json().encode()}, replace=True)
-    (folder / "draft" / RESULT_FILE).replace(folder / RESULT_FILE)
+    with staged(folder / RESULT_FILE, replace=True) as draft:
+        draft.write_bytes(result.model_dump_json().encode())
