@@ -15,14 +15,18 @@ import numpy as np
 import torch
 from KDEpy import FFTKDE
 
-from ipbp_core.attention.scorer import Scorer, load_model
+from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.histograms import BINS, Grid, Histograms
 from ipbp_core.estimation.information import one_against_rest
 from ipbp_core.scores import Pairs, pair_scores
-from ipbp_core.training.accumulating import sample
+from ipbp_core.settings import Settings
+from ipbp_core.training.preparing import sample
 
 PAIRS = 1_260_000
 Estimator = Callable[[torch.Tensor, torch.Tensor, float], torch.Tensor]
@@ -40,10 +44,10 @@ def kdepy(samples: torch.Tensor, points: torch.Tensor, bandwidth: float) -> torc
 
 
 def real_scores(treebank: str) -> tuple[torch.Tensor, torch.Tensor]:
-    examples = sample(read_treebank(treebank).examples, 500, 0)
+    examples = sample(read_treebank(treebank, Settings.read()).examples, 500, 0)
     trees = [example.tree.without_subtypes() for example in examples]
     labels = sorted({label for tree in trees for label in tree.labels})
-    scorer = Scorer(load_model("roberta-base", torch.device("cpu")), "mean", "raw")
+    scorer = Scorer(load_model(ModelSource("roberta-base"), Context.of(Settings.read(), "cpu")), "mean", "raw")
     found = [pair for group in scorer([each.words for each in examples]) for pair in zip(*group, strict=True)]
     classes = torch.cat([pair_classes(trees[at], Pairs.of(len(scores) - 1), labels) for at, scores in found])
     rows = torch.arange(PAIRS) % len(classes)

@@ -18,6 +18,7 @@ import psutil
 from servers import server
 
 from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.settings import Settings
 
 SENTENCES = 200
 FLOOD = 400
@@ -90,7 +91,7 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=60)
     given = parser.parse_args()
-    examples = read_treebank(given.treebank).examples
+    examples = read_treebank(given.treebank, Settings.read()).examples
     sentences = [list(each.words) for each in examples[:: max(1, len(examples) // SENTENCES)][:SENTENCES]]
     with tempfile.TemporaryDirectory() as home, server(home) as (address, pid):
         found = asyncio.run(measure(address, pid, sentences, given.clients, given.seconds))

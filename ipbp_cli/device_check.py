@@ -4,11 +4,12 @@ import time
 
 import numpy as np
 
-from ipbp_core.compute.devices import choose_device
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.treebank import Files, PathLike, split_treebank
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import PrecisionName
 from ipbp_core.probe import Probe
+from ipbp_core.settings import Settings
 
 # Rounding changes a tree only where two nearly tie, but it then changes several words at once.
 _MOST_WORDS_CHANGED = {"float32": 1.0, "bfloat16": 4.0}
@@ -38,7 +39,7 @@ class DeviceCheck(Frozen):
 def check_device(
     treebank: Files, model: PathLike, device: str | None, precision: PrecisionName | None, limit: int
 ) -> DeviceCheck:
-    name = choose_device(device).type
+    name = Context.of(Settings.read(), device).device.type
     train, held_out = split_treebank(treebank, 0.02)
 
     def run(device: str, precision: PrecisionName | None) -> tuple[Run, np.ndarray, list[tuple[int, str]]]:

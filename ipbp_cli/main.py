@@ -137,6 +137,7 @@ def fit(
         raise InputError("Give --eval or --split, and not both.")
     from ipbp_cli.reports import print_fit
     from ipbp_core import Probe, split_treebank
+    from ipbp_core.settings import Settings
     from ipbp_core.store.codec import check_target
 
     out = out.expanduser()
@@ -163,7 +164,7 @@ def fit(
         progress=True,
     )
     probe.save(out, overwrite=overwrite)
-    print_fit(probe.record, out)
+    print_fit(probe.record, out, Settings.read().home)
 
 
 @app.command()
@@ -223,9 +224,10 @@ def check_device(
 def probes(as_json: Json = False) -> None:
     """List the bundled probes and those in IPBP_HOME/probes."""
     from ipbp_cli.reports import print_probes
+    from ipbp_core.settings import Settings
     from ipbp_core.store.catalog import list_probes
 
-    listing = list_probes()
+    listing = list_probes(Settings.read().home)
     for problem in listing.unreadable.values():
         logger.warning(problem)
     if as_json:

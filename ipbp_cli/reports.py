@@ -12,8 +12,8 @@ from rich.text import Text
 from ipbp_core.corpus.report import TreebankReport
 from ipbp_core.options import DEFAULT_DECODER
 from ipbp_core.record import Accuracy, ProbeRecord
-from ipbp_core.store import treebanks
 from ipbp_core.store.catalog import ProbeSummary, user_probes
+from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
     from ipbp_core.inference.results import Evaluation
@@ -33,7 +33,7 @@ def print_evaluation(result: "Evaluation") -> None:
     _print_table(("Label", "Words", "UAS", "LAS"), rows)
 
 
-def print_fit(record: ProbeRecord, out: Path) -> None:
+def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
     treebank = record.treebank
     print(
         f"Fitted {record.model.name} on {treebank.sentences:,} sentences of {treebank.name} "
@@ -51,7 +51,7 @@ def print_fit(record: ProbeRecord, out: Path) -> None:
         print(f"The random-weights control was fitted on {record.controls.random_weights_sentences:,} sentences.")
     else:
         print("The random-weights control was not run: it needs --controls and held-out sentences.")
-    print(f"Saved to {out}. The dashboard lists the probes in {user_probes()}.")
+    print(f"Saved to {out}. The dashboard lists the probes in {user_probes(home)}.")
 
 
 def print_probes(probes: Sequence[ProbeSummary]) -> None:
@@ -61,8 +61,8 @@ def print_probes(probes: Sequence[ProbeSummary]) -> None:
     _print_table(("Id", "Model", "Treebank", "Layers × heads", "Sentences"), rows, text_columns=3)
 
 
-def print_treebanks(kept: Sequence[treebanks.StoredTreebank]) -> None:
-    rows = [(each.id, str(treebanks.path_of(each.id)), each.licence or "–", f"{each.sentences:,}") for each in kept]
+def print_treebanks(kept: Sequence[StoredTreebank], store: TreebankStore) -> None:
+    rows = [(each.id, str(store.path_of(each.id)), each.licence or "–", f"{each.sentences:,}") for each in kept]
     _print_table(("Id", "File", "Licence", "Sentences"), rows, text_columns=3)
 
 

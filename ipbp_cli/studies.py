@@ -10,10 +10,10 @@ import typer
 
 from ipbp_cli.options import Budget, Decoder, Device, Json, Model, Pieces, Scores, Seed, Strict, Subtypes
 from ipbp_core.errors import InputError
-from ipbp_core.options import DEFAULT_ALPHA, DEFAULT_DECODER, DEFAULT_RELATIONS, DirectionName, FormsName, StudyName
+from ipbp_core.options import DEFAULT_ALPHA, DEFAULT_DECODER, DEFAULT_RELATIONS, DirectionName, FormsName
 
 if TYPE_CHECKING:
-    from ipbp_core.studies.stored import Study
+    from ipbp_core.studies.result import StudyResult
 
 app = typer.Typer(help="Rerun a paper's experiments on any model and treebank.", no_args_is_help=True)
 
@@ -130,8 +130,8 @@ def controls(
 
 
 def _delivery(
-    name: StudyName, model: str, printed: FormatName, out: Path | None, attach: str | None, *, overwrite: bool
-) -> Callable[["Study"], None]:
+    name: str, model: str, printed: FormatName, out: Path | None, attach: str | None, *, overwrite: bool
+) -> Callable[["StudyResult"], None]:
     """Check every destination now, so that no mistake shows only after a long run."""
     files = {kind: out.expanduser() / f"{name}.{suffix}" for kind, suffix in _SUFFIXES.items()} if out else {}
     for path in files.values():
@@ -141,14 +141,17 @@ def _delivery(
         if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest} is not a folder that can be written to. Choose another for --out.")
     from ipbp_core.probe import Probe
+    from ipbp_core.settings import Settings
     from ipbp_core.store.catalog import locate_own
     from ipbp_core.store.codec import check_target
+    from ipbp_core.studies.stored import attach_in_place
 
-    if folder := locate_own(attach) if attach else None:
+    settings = Settings.read()
+    if folder := locate_own(attach, settings.home) if attach else None:
         check_target(folder, overwrite=True)
         Probe.load(folder, model=model).load_model()
 
-    def deliver(study: "Study") -> None:
+    def deliver(study: "StudyResult") -> None:
         texts = {"markdown": study.to_markdown(), "csv": study.to_csv(), "json": study.model_dump_json() + "\n"}
         print(texts[printed], end="", flush=True)
         for kind, path in files.items():
@@ -158,9 +161,7 @@ def _delivery(
             except OSError as error:
                 raise InputError(f"Cannot write {path}: {error.strerror}. The study is printed above.") from None
         if folder:
-            probe = Probe.load(folder)
-            probe.attach(study)
-            probe.save(folder, overwrite=True)
+            attach_in_place(study, folder, settings)
             print(f"Stored the study in {folder}.", file=sys.stderr)
 
     return deliver

@@ -21,17 +21,22 @@ def get(
 ) -> None:
     """Download a Universal Dependencies treebank from its official repository, and show its licence."""
     from ipbp_cli.reports import print_treebanks, printable
-    from ipbp_core.store import treebanks
+    from ipbp_core.settings import Settings
     from ipbp_core.store.releases import download_release
+    from ipbp_core.store.treebanks import TreebankStore
 
     print(f"Downloading {name} {release}.", file=sys.stderr)
-    found = download_release(name, release)
+    settings = Settings.read()
+    store = TreebankStore(settings)
+    found = download_release(name, release, settings)
     origin = {"licence": found.licence, "credit": found.credit, "language": found.language}
     notice = (found.licence_text or "").strip().splitlines()
     lines = [found.credit, f"From {found.address}", f"Licence: {found.licence or 'not named in its README'}", ""]
-    lines += notice[:_LICENCE_LINES] + ["[…]"] * (len(notice) > _LICENCE_LINES)
+    lines += notice[:_LICENCE_LINES]
+    if len(notice) > _LICENCE_LINES:
+        lines.append("[…]")
     print("\n".join(map(printable, lines)))
-    print_treebanks([treebanks.add(file, found.licence_text, **origin) for file in found.files])
+    print_treebanks([store.add(file, found.licence_text, **origin) for file in found.files], store)
 
 
 @app.command()
@@ -52,10 +57,12 @@ def add(file: File) -> None:
     """Keep a copy of a file, as uploading it does."""
     from ipbp_cli.reports import print_report
     from ipbp_core.corpus.files import open_text
-    from ipbp_core.store import treebanks
+    from ipbp_core.settings import Settings
+    from ipbp_core.store.treebanks import TreebankStore
 
-    with open_text(file) as opened:
-        stored = treebanks.add(opened)
+    settings = Settings.read()
+    with open_text(file, settings.max_file_bytes) as opened:
+        stored = TreebankStore(settings).add(opened)
     print_report(stored)
     print(f"Kept as {stored.id}.")
 
@@ -64,20 +71,23 @@ def add(file: File) -> None:
 def list_treebanks(as_json: Json = False) -> None:
     """List the treebanks that are kept."""
     from ipbp_cli.reports import print_treebanks
-    from ipbp_core.store import treebanks
+    from ipbp_core.settings import Settings
+    from ipbp_core.store.treebanks import TreebankStore
 
-    listing = treebanks.listing()
+    store = TreebankStore(Settings.read())
+    listing = store.listing()
     for problem in listing.unreadable.values():
         print(f"Warning: {problem}", file=sys.stderr)
     if as_json:
         print(listing.model_dump_json(indent=2))
     else:
-        print_treebanks(listing.treebanks)
+        print_treebanks(listing.treebanks, store)
 
 
 @app.command()
 def delete(treebank: Annotated[str, typer.Argument(help="Its id.")]) -> None:
     """Delete a kept treebank. Probes fitted on it stay."""
-    from ipbp_core.store import treebanks
+    from ipbp_core.settings import Settings
+    from ipbp_core.store.treebanks import TreebankStore
 
-    treebanks.delete(treebank)
+    TreebankStore(Settings.read()).delete(treebank)

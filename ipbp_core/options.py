@@ -10,14 +10,12 @@ ScoresName = Literal["raw", "centred"]
 OrientationName = Literal["original", "transposed"]
 PrecisionName = Literal["auto", "float32", "bfloat16"]
 SplitName = Literal["auto", "spaces"]
-StudyName = Literal["baselines", "controls"]
 DeviceName = Literal["auto", "cpu", "cuda", "mps"]
 
 POOLINGS: tuple[PoolingName, ...] = get_args(PoolingName)
 DECODERS: tuple[DecoderName, ...] = get_args(DecoderName)
 MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
 ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
-STUDIES: tuple[StudyName, ...] = get_args(StudyName)
 
 DEFAULT_PROBE = "roberta-base"
 DEFAULT_POOLING: PoolingName = "joint"

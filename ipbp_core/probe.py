@@ -1,19 +1,18 @@
 """The public `Probe`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import Literal
 
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
-from ipbp_core.attention.scorer import load_model
-from ipbp_core.compute.devices import choose_device, choose_precision
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.splitting import from_words, sentences_of
-from ipbp_core.corpus.treebank import Files, PathLike, read_treebank
-from ipbp_core.errors import InputError, require_range
+from ipbp_core.corpus.treebank import Files, PathLike
+from ipbp_core.errors import require_range
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.evaluating import Trial
@@ -40,12 +39,15 @@ from ipbp_core.options import (
 )
 from ipbp_core.pooling.choice import Method
 from ipbp_core.record import ProbeRecord
+from ipbp_core.settings import Settings
 from ipbp_core.store import catalog, codec
 from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.view import ControlStudy
-from ipbp_core.studies.stored import Study, decode
+from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.stored import Result, read_study, with_study
 from ipbp_core.training.cluster import connected
-from ipbp_core.training.fitting import FitOptions, fit
+from ipbp_core.training.fitting import fit
+from ipbp_core.training.options import FitOptions
 
 
 class Probe:
@@ -59,13 +61,14 @@ class Probe:
         self,
         probe_id: str,
         data: ProbeData,
-        device: str | None,
+        context: Context,
         model: str | None = None,
         precision: PrecisionName | None = None,
     ) -> None:
         self.id = probe_id
         self._data = data
-        self._runtime = Runtime(data, device, model, precision)
+        self._runtime = Runtime(data, context, model, precision)
+        self._settings = context.settings
         self._lock = Lock()
 
     def __repr__(self) -> str:
@@ -86,8 +89,10 @@ class Probe:
         model: PathLike | None = None,
     ) -> "Probe":
         """Open a probe by id, folder or `.zip` archive. `model` says where its model is, if that has moved."""
-        probe_id, folder = catalog.locate(probe)
-        return cls(probe_id, codec.read(folder), device, None if model is None else str(model), precision)
+        settings = Settings.read()
+        probe_id, folder = catalog.locate(probe, settings.home)
+        moved_to = None if model is None else str(model)
+        return cls(probe_id, codec.read(folder, settings), Context.of(settings, device), moved_to, precision)
 
     @classmethod
     def fit(
@@ -128,26 +133,24 @@ class Probe:
                 `IPBP_PRECISION`, or float32.
             scheduler: The address of a dask.distributed scheduler, whose workers then run the model.
         """
-        options = FitOptions(
+        options = FitOptions.checked(
             limit=limit,
             pieces=pieces,
             scores=scores,
             subtypes=subtypes,
             strict=strict,
             seed=seed,
-            progress=progress,
             controls=controls,
             control_limit=control_limit,
             language=language,
             licence=licence,
             credit=credit,
-            precision=choose_precision(precision),
+            precision=precision,
         )
-        train = read_treebank(treebank, strict=strict)
-        tested = None if held_out is None else read_treebank(held_out, strict=strict)
+        context = Context.of(Settings.read(), device, progress=progress)
         with connected(scheduler) as cluster:
-            network = load_model(str(model), choose_device(device))
-            probe = cls("unsaved", fit(train, tested, network, options, cluster), device, None, precision)
+            data, network = fit(treebank, held_out, ModelSource(str(model)), options, context, cluster)
+        probe = cls("unsaved", data, context, None, precision)
         probe._runtime.model = network
         return probe
 
@@ -158,7 +161,7 @@ class Probe:
         """
         path = Path(path).expanduser()
         codec.write(self._data, path, overwrite=overwrite)
-        self.id = catalog.locate(path)[0]
+        self.id = catalog.locate(path, self._settings.home)[0]
 
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
@@ -184,24 +187,18 @@ class Probe:
         accuracy = record.held_out.find("ipbp", DEFAULT_DECODER) if record.held_out else None
         return depth.layer_against_depth(record.labels, record.model.layers, positive, accuracy)
 
-    def attach(self, study: Study) -> None:
+    def attach(self, study: StudyResult) -> None:
         """Keep a study of this probe's model with the probe, in place of any of its kind. `save` stores it."""
-        if not self.record.model.same_as(study.model):
-            raise InputError(
-                f"The study is of {study.model.name}, and this probe's model, {self.record.model.name}, gives other "
-                "scores. Attach it to a probe of the same model."
-            )
         with self._lock:
-            studies = self._data.studies | {study.study: study.model_dump_json().encode()}
-            self._data = replace(self._data, studies=studies)
+            self._data = with_study(self._data, study)
 
     def baseline_study(self) -> BaselineStudy:
         """The attached result of `study_baselines`."""
-        return decode(BaselineStudy, self._data.studies, self.id)
+        return read_study(BaselineStudy, self._data, self.id)
 
     def control_study(self) -> ControlStudy:
         """The attached result of `study_controls`."""
-        return decode(ControlStudy, self._data.studies, self.id)
+        return read_study(ControlStudy, self._data, self.id)
 
     def parse(
         self,
@@ -223,7 +220,8 @@ class Probe:
             alpha: For `ipbp-mixed`, the weight of `binary` information against `positive`.
             orientation: For `ipbp` and `ipbp-mixed`, `transposed` takes the governor as the query.
         """
-        sentences, method = sentences_of(text, split), Method(pooling, budget, alpha, orientation)
+        sentences = sentences_of(text, self._settings, split)
+        method = Method(pooling, budget, alpha, orientation)
         return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=False)
 
     def parse_file(
@@ -239,13 +237,14 @@ class Probe:
         progress: bool = False,
     ) -> Parse:
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
-        method, sentences = Method(pooling, budget, alpha, orientation), read_sentences(Path(path), split)
+        method = Method(pooling, budget, alpha, orientation)
+        sentences = read_sentences(Path(path), self._settings, split)
         return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=progress)
 
     def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
         """One head's word-by-word scores for a sentence."""
         index = Head(layer, head).place(self.record.model)
-        sentence = from_words(words)
+        sentence = from_words(words, self._settings)
         return HeadScores(
             layer=layer,
             head=head,
@@ -257,7 +256,7 @@ class Probe:
 
     def mask(self, words: Sequence[str], word: int) -> Masking:
         """How far every word's attention moves, in every head, when one word is masked. Words count from 1."""
-        sentence = from_words(words)
+        sentence = from_words(words, self._settings)
         require_range("word to mask", word, 1, len(words))
         return mask_word(self._runtime.patterns(sentence), sentence.words, word)
 
@@ -273,7 +272,8 @@ class Probe:
         orientation: OrientationName | None = None,
     ) -> Explanation:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
-        sentence, method = from_words(words), Method(pooling, budget, alpha, orientation)
+        sentence = from_words(words, self._settings)
+        method = Method(pooling, budget, alpha, orientation)
         require_arc(len(words), dependent, governor)
         scores = self._runtime.scores_of(sentence)
         return explain_arc(scores, dependent, governor, pooling, self._runtime.pooling(method), self.record)
@@ -314,6 +314,11 @@ class Probe:
         return compare((self.id, other.id), (self._data, other._data), measure, pooling)
 
 
-def open_probe(probe_id: str) -> Probe:
+def open_probe(probe_id: str, settings: Settings) -> Probe:
     """By its id alone, which is never read as a path."""
-    return Probe(probe_id, codec.read(catalog.folder_of(probe_id)), None)
+    return Probe(probe_id, codec.read(catalog.folder_of(probe_id, settings.home), settings), Context.of(settings))
+
+
+def attached_study(probe: Probe, kind: type[Result]) -> Result:
+    """The probe's study of any kind in the table."""
+    return read_study(kind, probe._data, probe.id)

@@ -1,13 +1,11 @@
-"""Settings read from `IPBP_*` environment variables."""
+"""The `IPBP_*` environment variables. A public function or a command reads them once, and passes them down."""
 
-import os
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
-from typing import Literal, Self, cast
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ipbp_core.errors import InputError
@@ -17,7 +15,7 @@ from ipbp_core.options import PrecisionName
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="IPBP_", env_ignore_empty=True, frozen=True)
 
-    home: Path = Field(default_factory=lambda: user_data_path("ipbp"))
+    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=lambda: user_data_path("ipbp"))
     device: str = "auto"
     precision: PrecisionName = "float32"
     device_map: Literal["auto", "balanced", "sequential"] | None = None
@@ -32,7 +30,7 @@ class Settings(BaseSettings):
     @classmethod
     def read(cls) -> Self:
         try:
-            return cast(Self, _built(cls, tuple(os.environ.items())))
+            return cls()
         except ValidationError as error:
             problem = error.errors()[0]
             name = f"IPBP_{str(problem['loc'][0]).upper()}"
@@ -43,9 +41,3 @@ class Settings(BaseSettings):
         if len(words) > self.max_words:
             return f"it has {len(words):,} words, and IPBP_MAX_WORDS allows {self.max_words:,}"
         return None
-
-
-@lru_cache(maxsize=4)
-def _built(kind: type[Settings], _environment: tuple[tuple[str, str], ...]) -> Settings:
-    """Building takes milliseconds, and a request reads the settings several times."""
-    return kind()

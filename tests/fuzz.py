@@ -24,6 +24,7 @@ with atheris.instrument_imports(include=["ipbp_core"]):
     from ipbp_core.corpus.sentence import Tree
     from ipbp_core.corpus.splitting import sentences_of
     from ipbp_core.corpus.writing import write_conllu
+    from ipbp_core.settings import Settings
     from ipbp_core.store import archives, codec
 
 from tests.formats.keep import HERE
@@ -44,16 +45,16 @@ ODD_VALUES = [None, 0, -1, 1, 10**30, 1e308, float("nan"), "", "root", "\ud800",
 def reads_back(sentences):
     chains = [Tree(tuple(range(len(x.words))), ("root", *["dep"] * (len(x.words) - 1))) for x in sentences]
     written = write_conllu([(each.conllu, tree) for each, tree in zip(sentences, chains, strict=True)])
-    again = list(Reading(TextFile(io.BytesIO(written.encode()), "written")).annotated())
+    again = list(Reading(TextFile(io.BytesIO(written.encode()), "written", None)).annotated())
     assert [(each.words, tree) for each, tree in again] == list(zip([x.words for x in sentences], chains, strict=True))
 
 
 def treebank(data):
     sentences = []
     with suppress(IpbpError):
-        file = TextFile(io.BytesIO(data), "given")
+        file = TextFile(io.BytesIO(data), "given", None)
         with suppress(IpbpError):
-            report_on(file).model_dump_json()
+            report_on(file, Settings.read()).model_dump_json()
         sentences = list(Reading(file).every())
     if sentences:
         reads_back(sentences)
@@ -63,7 +64,7 @@ def words(data):
     for split in ("auto", "spaces"):
         sentences = []
         with suppress(IpbpError):
-            sentences = sentences_of(data.decode(errors="ignore"), split)
+            sentences = sentences_of(data.decode(errors="ignore"), Settings.read(), split)
         if sentences:
             reads_back(sentences)
 
@@ -104,7 +105,7 @@ def altered(source):
 
     way, name = source.ConsumeIntInRange(0, 3), source.PickValueInList(sorted(FILES))
     if way == 0:
-        return archives.unpack(io.BytesIO(spliced(ARCHIVE, 500)), "given")
+        return archives.unpack(io.BytesIO(spliced(ARCHIVE, 500)), "given", Settings.read().max_file_bytes)
     if way == 1:
         return with_tensor(FILES, source.PickValueInList(TENSORS), with_odd_number)
     if name.endswith(".json"):

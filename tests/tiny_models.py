@@ -4,6 +4,10 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
+from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
+from ipbp_core.settings import Settings
 from tests import grammar
 
 _TEXT = [" ".join(form for form, _, _ in rows) for rows in grammar.sentences(200)]
@@ -59,3 +63,11 @@ def save_model(folder, family, *, seed=0, builder=AutoModel, **changes):
     builder.from_config(AutoConfig.for_model(family, **settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def cpu():
+    return Context.of(Settings.read(), "cpu")
+
+
+def on_cpu(model):
+    return load_model(ModelSource(str(model)), cpu())

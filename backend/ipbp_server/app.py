@@ -15,7 +15,7 @@ from ipbp_core.options import DEFAULT_PROBE
 from ipbp_server.errors import described, install_handlers
 from ipbp_server.guards.access import Writes
 from ipbp_server.guards.body_limit import BodyLimit
-from ipbp_server.jobs.desk import Desk
+from ipbp_server.jobs.queue import JobQueue
 from ipbp_server.library import Library
 from ipbp_server.paths import API_ROOT, is_write
 from ipbp_server.routes import archives, health, jobs, probes, sentences, studies, treebanks
@@ -25,7 +25,8 @@ from ipbp_server.settings import ServerSettings
 def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
     """It checks no access: `writes` only tells clients what `access.guarded`, in front of it, allows."""
     choose_device(settings.device)  # a wrong setting stops the start, and not every later request
-    library, desk = Library(settings), Desk(settings)
+    library = Library(settings)
+    queue = JobQueue(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -33,13 +34,13 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
         if settings.preload:
             background.append(asyncio.create_task(library.preload(DEFAULT_PROBE)))
         if not settings.read_only:
-            desk.runner.start()
+            queue.runner.start()
         try:
             yield
         finally:
             for task in background:
                 task.cancel()
-            desk.runner.stop()
+            queue.runner.stop()
 
     app = FastAPIOffline(
         title="IPBP",
@@ -54,7 +55,10 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.library, app.state.desk, app.state.writes = library, desk, writes
+    app.state.settings = settings
+    app.state.library = library
+    app.state.queue = queue
+    app.state.writes = writes
     app.add_middleware(BodyLimit, settings=settings)
     install_handlers(app)
     for module in (health, probes, archives, studies, sentences, treebanks, jobs):

@@ -73,12 +73,13 @@ class Library:
 
     def _entry(self, probe_id: str) -> _Entry:
         try:
-            stamp = catalog.folder_of(probe_id).stat().st_mtime_ns  # only ever an id: a request cannot name a path
+            # It is only ever an id: a request cannot name a path.
+            stamp = catalog.folder_of(probe_id, self.settings.home).stat().st_mtime_ns
         except OSError:
             raise NotFoundError(f"The probe {probe_id} has just been deleted or replaced.") from None
         # Reading takes a while, and the event loop waits for `_lock`.
         with nullcontext() if self._opened(probe_id, stamp) else self._opening:
-            entry = self._opened(probe_id, stamp) or _Entry(open_probe(probe_id), stamp)
+            entry = self._opened(probe_id, stamp) or _Entry(open_probe(probe_id, self.settings), stamp)
             self._keep(probe_id, entry)
         return entry
 

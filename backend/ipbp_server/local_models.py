@@ -24,7 +24,7 @@ def require_allowed(model: str, settings: ServerSettings) -> None:
 
 def require_allowed_for(probe_id: str, model: str, settings: ServerSettings) -> None:
     """A probe that the server's owner saved may name any folder. An uploaded one is as good as a request."""
-    if os.path.lexists(_mark(probe_id)):
+    if os.path.lexists(_mark(probe_id, settings)):
         require_allowed(model, settings)
 
 
@@ -33,19 +33,19 @@ def mark_if_foreign(probe_id: str, model: str, settings: ServerSettings) -> None
     if _is_allowed(model, settings):
         return
     try:
-        _mark(probe_id).parent.mkdir(parents=True, exist_ok=True)
-        _mark(probe_id).touch()
+        _mark(probe_id, settings).parent.mkdir(parents=True, exist_ok=True)
+        _mark(probe_id, settings).touch()
     except OSError as error:
-        raise cannot_store(probe_id, error) from None
+        raise cannot_store(probe_id, settings.home, error) from None
 
 
-def unmark(probe_id: str) -> None:
+def unmark(probe_id: str, settings: ServerSettings) -> None:
     with suppress(OSError):
-        _mark(probe_id).unlink()
+        _mark(probe_id, settings).unlink()
 
 
-def _mark(probe_id: str) -> Path:
-    return catalog.user_probes() / ".uploaded" / probe_id
+def _mark(probe_id: str, settings: ServerSettings) -> Path:
+    return catalog.user_probes(settings.home) / ".uploaded" / probe_id
 
 
 def _is_allowed(model: str, settings: ServerSettings) -> bool:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
@@ -17,6 +17,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
+from ipbp_core.attention.source import ModelSource
 from ipbp_core.errors import ModelError, quoted
 
 _FULL_NAMES = {
@@ -33,35 +34,33 @@ _loading = Lock()
 
 @dataclass(frozen=True)
 class LoadedModel:
-    name: str
-    revision: str | None
+    source: ModelSource
+    """With the full name or path, and the very commit that was loaded."""
     network: Any
     tokenizer: Any
-    random_seed: int | None
     placed: bool
     """Whether a device map has put it on its devices."""
 
 
-def load_network(
-    name: str, *, revision: str | None = None, random_seed: int | None = None, device_map: str | None = None
-) -> LoadedModel:
-    """The model's encoder or decoder stack. With `random_seed`, the same architecture with untrained weights."""
-    folder = Path(name).expanduser()
-    local = bool(name) and os.path.isdir(folder)
-    name = str(folder.resolve()) if local else _FULL_NAMES.get(name, name)
+def load_network(source: ModelSource, *, device_map: str | None = None) -> LoadedModel:
+    """The model's encoder or decoder stack."""
+    folder = Path(source.name).expanduser()
+    local = bool(source.name) and os.path.isdir(folder)
+    name = str(folder.resolve()) if local else _FULL_NAMES.get(source.name, source.name)
 
     def load(folder: Path) -> LoadedModel:
         with _loading, _quiet():
-            network, tokenizer = _load(name, folder, random_seed, device_map)
-        return LoadedModel(name, None if local else folder.name, network, tokenizer, random_seed, bool(device_map))
+            network, tokenizer = _load(name, folder, source.random_seed, device_map)
+        found = replace(source, name=name, revision=None if local else folder.name)
+        return LoadedModel(found, network, tokenizer, bool(device_map))
 
     try:
         if local:
             return load(folder.resolve())
         # The cache goes first, so that a model fetched once opens quickly and with no network.
         with suppress(Exception):
-            return load(_snapshot(name, revision, cached_only=True))
-        return load(_snapshot(name, revision, cached_only=False))
+            return load(_snapshot(name, source.revision, cached_only=True))
+        return load(_snapshot(name, source.revision, cached_only=False))
     except ModelError:
         raise
     except Exception as error:  # transformers raises many types for one cause

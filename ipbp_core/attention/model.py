@@ -12,9 +12,10 @@ from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece
 from ipbp_core.attention.capture import capture
 from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.packing import pack_weights
+from ipbp_core.compute.context import Context
 from ipbp_core.errors import ModelError
 from ipbp_core.options import PiecesName
-from ipbp_core.settings import Settings
+from ipbp_core.record import ModelRecord
 
 Result = TypeVar("Result")
 
@@ -30,14 +31,17 @@ _CHECK_WORDS = ("The", "old", "ferry", "crossed", "the", "unfathomable", "river"
 class AttentionModel:
     """Safe to share between threads."""
 
-    def __init__(self, loaded: LoadedModel, device: torch.device) -> None:
-        self.name, self.revision, self.device = loaded.name, loaded.revision, device
-        self._settings, self.random_seed = Settings.read(), loaded.random_seed
+    def __init__(self, loaded: LoadedModel, context: Context) -> None:
+        self.source = loaded.source
+        self.name = loaded.source.name
+        self.device = device = context.device
+        self._settings = context.settings
         self.placed = loaded.placed
         try:
             self.network = loaded.network if self.placed else loaded.network.to(device)
         except torch.OutOfMemoryError:
-            remedy = "Set IPBP_DEVICE_MAP=auto" if self.random_seed is None else "Leave out the random-weights control"
+            trained = self.source.random_seed is None
+            remedy = "Set IPBP_DEVICE_MAP=auto" if trained else "Leave out the random-weights control"
             raise ModelError(f"The {device.type} device has no room for {self.name}. {remedy}.") from None
         self.precision = "float32"
         self._room = 1.0 if device.type == "cpu" else _GPU_ROOM
@@ -89,6 +93,18 @@ class AttentionModel:
         self.layers, self.heads = len(layers), layers[0].shape[1]
         self.fingerprint = tuple(float(layer.square().mean().sqrt()) for layer in layers)
         """Each layer's root-mean-square score on a fixed sentence: it changes with the weights or the tokenizer."""
+
+    @property
+    def record(self) -> ModelRecord:
+        return ModelRecord(
+            name=self.name,
+            revision=self.source.revision,
+            architecture=self.architecture,
+            layers=self.layers,
+            heads=self.heads,
+            causal=self.causal,
+            fingerprint=self.fingerprint,
+        )
 
     @property
     def usual_pieces(self) -> PiecesName:

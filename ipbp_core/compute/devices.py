@@ -9,9 +9,8 @@ from ipbp_core.options import DeviceName, PrecisionName
 from ipbp_core.settings import Settings
 
 
-def choose_device(name: str | None) -> torch.device:
-    """The named device, or `IPBP_DEVICE`'s. `auto` takes CUDA, then Apple's MPS, then the CPU."""
-    name = name or Settings.read().device
+def choose_device(name: str) -> torch.device:
+    """`auto` takes CUDA, then Apple's MPS, then the CPU."""
     require_choice("device", name, get_args(DeviceName))
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if name == "auto":
@@ -21,9 +20,9 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
-def choose_precision(name: PrecisionName | None) -> PrecisionName:
+def choose_precision(name: PrecisionName | None, settings: Settings) -> PrecisionName:
     """The named precision, or `IPBP_PRECISION`'s."""
-    name = name or Settings.read().precision
+    name = name or settings.precision
     require_choice("precision", name, get_args(PrecisionName))
     return name
 

@@ -14,7 +14,6 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from ipbp_core.errors import InputError, LimitError
-from ipbp_core.settings import Settings
 
 _BLOCK_BYTES = 1 << 18
 _LONGEST_LINE = 2_000_000
@@ -35,9 +34,9 @@ _MARKS = {
 class TextFile:
     """It can be read many times, one reading after another. `stream` must be seekable."""
 
-    def __init__(self, stream: IO[bytes], name: str, *, limited: bool = True) -> None:
+    def __init__(self, stream: IO[bytes], name: str, limit: int | None) -> None:
         self._stream, self.name = stream, name
-        for _ in _bounded(self._unpacked(), name) if limited else ():
+        for _ in _bounded(self._unpacked(), name, limit) if limit else ():
             pass
 
     def chunks(self) -> Iterator[str]:
@@ -103,27 +102,27 @@ class TextFile:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextFile]:
+def open_text(path: Path, limit: int) -> Iterator[TextFile]:
     """The path `-` is standard input."""
     with ExitStack() as files:
         try:
             stream: IO[bytes] = sys.stdin.buffer if str(path) == "-" else files.enter_context(path.open("rb"))
             if not stream.seekable() or stream.tell():
                 copy = files.enter_context(SpooledTemporaryFile(64 * _BLOCK_BYTES))
-                for block in _bounded(_blocks(stream), path.name):
+                for block in _bounded(_blocks(stream), path.name, limit):
                     copy.write(block)
                 stream = copy
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        yield TextFile(stream, path.name)
+        yield TextFile(stream, path.name, limit)
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(_BLOCK_BYTES), b"")
 
 
-def _bounded(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    limit, size = Settings.read().max_file_bytes, 0
+def _bounded(blocks: Iterator[bytes], name: str, limit: int) -> Iterator[bytes]:
+    size = 0
     for block in blocks:
         if (size := size + len(block)) > limit:
             raise LimitError(f"{name} holds more than {limit:,} bytes. Split it, or raise IPBP_MAX_FILE_BYTES.")

@@ -10,16 +10,17 @@ from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.options import SplitName
+from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 
-def read_sentences(path: Path, split: SplitName = "auto") -> list[Sentence]:
-    with open_text(path) as file:
+def read_sentences(path: Path, settings: Settings, split: SplitName = "auto") -> list[Sentence]:
+    with open_text(path, settings.max_file_bytes) as file:
         if not any(map(str.strip, file.chunks())):
             raise InputError(f"{path} is empty.")
         if not any(suffix.lower().startswith(".conll") for suffix in path.suffixes) and not looks_like_conllu(file):
-            return sentences_of("".join(file.chunks()), split)
+            return sentences_of("".join(file.chunks()), settings, split)
         reading = Reading(file)
         sentences = list(reading.every())
     if not sentences:

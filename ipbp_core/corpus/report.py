@@ -37,12 +37,13 @@ class TreebankReport(Frozen):
 
 def check_treebank(path: PathLike) -> TreebankReport:
     """Counts, warnings and errors by line. A file with no usable sentence raises `InputError`."""
-    with open_text(Path(path)) as file:
-        return report_on(file)
+    settings = Settings.read()
+    with open_text(Path(path), settings.max_file_bytes) as file:
+        return report_on(file, settings)
 
 
-def report_on(file: TextFile) -> TreebankReport:
-    reading, settings = Reading(file), Settings.read()
+def report_on(file: TextFile, settings: Settings) -> TreebankReport:
+    reading = Reading(file)
     labels: Counter[str] = Counter()
     letters: Counter[str] = Counter()
     usable, words, has_coreference = 0, 0, False

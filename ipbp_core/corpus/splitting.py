@@ -48,11 +48,13 @@ _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Kh
 _OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
 
 
-def sentences_of(text: str | Sequence[str], split: SplitName = "auto", most: int | None = None) -> list[Sentence]:
+def sentences_of(
+    text: str | Sequence[str], settings: Settings, split: SplitName = "auto", most: int | None = None
+) -> list[Sentence]:
     """The sentences of a text, or the one sentence of a list of words. `most` is a server's limit on their number."""
     require_choice("way of splitting", split, get_args(SplitName))
     if not isinstance(text, str):
-        return [from_words(text)]
+        return [from_words(text, settings)]
     require_unicode(text)
     found = (_by_convention if split == "auto" else _as_typed)(normalize("NFC", text))
     if not found:
@@ -62,7 +64,7 @@ def sentences_of(text: str | Sequence[str], split: SplitName = "auto", most: int
             f"The text has {len(found):,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
             "Send it in parts."
         )
-    sentences = (_sentence(tokens, number) for number, tokens in enumerate(found, 1))
+    sentences = (_sentence(tokens, number, settings) for number, tokens in enumerate(found, 1))
     return [replace(x, roughly_split=split == "auto" and bool(_UNSPACED.search("".join(x.words)))) for x in sentences]
 
 
@@ -78,7 +80,7 @@ def _by_convention(text: str) -> list[Tokens]:
     return [sentence for each in paragraphs for sentence in _sentences(_tokens(each))]
 
 
-def from_words(words: Sequence[str]) -> Sentence:
+def from_words(words: Sequence[str], settings: Settings) -> Sentence:
     """One sentence whose words are given."""
     if isinstance(words, str):
         raise InputError("Give the sentence as a list of words, not as one string.")
@@ -90,7 +92,7 @@ def from_words(words: Sequence[str]) -> Sentence:
         require_unicode(word)
         if _CONTROL.search(word) or len(word.splitlines()) > 1:
             raise InputError(f"Word {number} holds a tab, a line break or a control character. Remove it.")
-    return _sentence([(regex.sub(r"\s{2,}", " ", normalize("NFC", word).strip()), True) for word in words], 1)
+    return _sentence([(regex.sub(r"\s{2,}", " ", normalize("NFC", word).strip()), True) for word in words], 1, settings)
 
 
 def _tokens(text: str) -> Tokens:
@@ -123,9 +125,9 @@ def _sentences(tokens: Tokens) -> list[Tokens]:
     return sentences
 
 
-def _sentence(tokens: Tokens, number: int) -> Sentence:
+def _sentence(tokens: Tokens, number: int, settings: Settings) -> Sentence:
     bare = Sentence(tuple(word for word, _ in tokens), place=f"Sentence {number}")
-    refuse_long([bare], Settings.read().too_many_words)  # before its rows take a hundred times the text's memory
+    refuse_long([bare], settings.too_many_words)  # before its rows take a hundred times the text's memory
     text = "".join(word + " " * spaced for word, spaced in tokens).rstrip()
     rows = [
         "\t".join([str(index), word, *"_" * 7, "_" if spaced else "SpaceAfter=No"])

@@ -14,12 +14,11 @@ from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
 from ipbp_core.errors import InputError, require_range
+from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-SAMPLES = Path(__file__).with_name("samples.conllu")
-"""A few sentences of our own."""
 
 _NAMED_FAULTS = 10
 _ENOUGH_SENTENCES = 500
@@ -64,7 +63,7 @@ def count_words(*groups: Sequence[Example]) -> int:
     return sum(len(example.words) for examples in groups for example in examples)
 
 
-def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
+def read_treebank(source: Files, settings: Settings, *, strict: bool = False) -> Treebank:
     """Read CoNLL-U files. A faulty sentence is named, skipped and counted, or with `strict` stops the reading."""
     sources = [source] if isinstance(source, str | os.PathLike | Treebank) else source
     parts = []
@@ -72,7 +71,7 @@ def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
         if isinstance(given, Treebank):
             parts.append(given)
         else:
-            with open_text(Path(given)) as file:
+            with open_text(Path(given), settings.max_file_bytes) as file:
                 parts.append(parse_treebank(file, strict=strict))
     if not parts:
         raise InputError("No treebank was given. Name at least one CoNLL-U file.")
@@ -81,6 +80,13 @@ def read_treebank(source: Files, *, strict: bool = False) -> Treebank:
         documents = examples[-1].document + 1
         examples += [replace(each, document=documents + each.document) for each in part.examples]
     return Treebank(" + ".join(part.name for part in parts), tuple(examples), sum(part.skipped for part in parts))
+
+
+def sample_treebank() -> Treebank:
+    """A few sentences of our own."""
+    path = Path(__file__).with_name("samples.conllu")
+    with path.open("rb") as stream:
+        return parse_treebank(TextFile(stream, path.name, None))
 
 
 def parse_treebank(file: TextFile, *, strict: bool = False) -> Treebank:
@@ -98,7 +104,7 @@ def split_treebank(
     require_range("seed", seed, 0)
     if not 0 < held_out < 1:
         raise InputError(f"The held-out share is {held_out}. Give a number between 0 and 1, such as 0.1.")
-    whole = read_treebank(source, strict=strict)
+    whole = read_treebank(source, Settings.read(), strict=strict)
     distinct = list(dict.fromkeys(example.words for example in whole.examples))
     if len(distinct) < 2:
         raise InputError(f"{whole.name} has only one distinct sentence, so it cannot be split.")

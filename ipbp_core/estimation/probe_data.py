@@ -6,7 +6,6 @@ from jaxtyping import Int
 from torch import Tensor
 
 from ipbp_core.estimation.estimates import Estimates
-from ipbp_core.options import StudyName
 from ipbp_core.record import ProbeRecord
 
 
@@ -16,5 +15,5 @@ class ProbeData:
     estimates: Estimates
     positions: Int[Tensor, "place cls"]
     """The counts of the position-only control."""
-    studies: dict[StudyName, bytes] = field(default_factory=dict)
+    studies: dict[str, bytes] = field(default_factory=dict)
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""

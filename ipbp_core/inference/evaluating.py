@@ -1,6 +1,6 @@
 """A probe on a gold treebank: its scores beside the controls, and what it made of each sentence."""
 
-from ipbp_core.attention.scorer import describe, runnable
+from ipbp_core.attention.runnable import describe, runnable
 from ipbp_core.corpus.treebank import Files, read_treebank
 from ipbp_core.errors import require_choice
 from ipbp_core.evaluation.accuracy import Outcome, score
@@ -21,7 +21,7 @@ class Trial:
     ) -> None:
         require_choice("decoder", decoder, DECODERS)
         self._runtime, self._method, self._decoder = runtime, method, decoder
-        gold = read_treebank(treebank, strict=strict)
+        gold = read_treebank(treebank, runtime.context.settings, strict=strict)
         self._scorer = runtime.scorer(progress=progress)
         self._gold = runnable(gold, self._scorer.model, strict=strict)
 

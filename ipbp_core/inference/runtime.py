@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from threading import RLock
 from typing import TYPE_CHECKING
 
-from ipbp_core.attention.scorer import Scorer, load_probed_model, pattern_reader
-from ipbp_core.compute.devices import choose_device, choose_precision
+from ipbp_core.attention.opening import load_model, pattern_reader
+from ipbp_core.attention.precision import settle_precision
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
+from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.options import PrecisionName
 from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.scores import AttentionScores
-from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -27,10 +31,14 @@ class Runtime:
     """Safe to share between threads."""
 
     def __init__(
-        self, data: ProbeData, device: str | None, model_name: str | None, precision: PrecisionName | None
+        self, data: ProbeData, context: Context, moved_to: str | None, precision: PrecisionName | None
     ) -> None:
-        self.record, self.positions, self._estimates = data.record, data.positions, data.estimates
-        self._device, self._precision, self._model_name = choose_device(device), choose_precision(precision), model_name
+        self.record = data.record
+        self.positions = data.positions
+        self.context = context
+        self._estimates = data.estimates
+        self._precision = choose_precision(precision, context.settings)
+        self._source = ModelSource.recorded(data.record.model, moved_to)
         self.model: AttentionModel | None = None
         self._patterns: PatternReader | None = None
         self._poolings: dict[Method, ExplainedPooling] = {}
@@ -42,13 +50,16 @@ class Runtime:
 
     def scorer(self, sentences: Sequence[Sentence] = (), *, progress: bool = False) -> Scorer:
         """The model, once it is known to take all of `sentences` whole."""
-        refuse_long(sentences, Settings.read().too_many_words)
+        refuse_long(sentences, self.context.settings.too_many_words)
         with self._lock:
-            model = self.model = self.model or load_probed_model(
-                self.record.model, self._model_name, self._device, self._precision
-            )
+            model = self.model = self.model or self._load()
         refuse_long(sentences, model.too_long)
         return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
+
+    def _load(self) -> AttentionModel:
+        model = load_model(self._source, self.context)
+        settle_precision(model, self._precision, [each.words for each in sample_treebank().examples])
+        return model
 
     def scores_of(self, sentence: Sentence) -> AttentionScores:
         return next(self.scorer([sentence])([sentence.words]))[1][0]
@@ -62,7 +73,9 @@ class Runtime:
     def pooling(self, method: Method) -> ExplainedPooling:
         method, precision = method.spelt_out(self.record.settings.budget), self.scorer().model.precision
         with self._lock:
-            pooling = self._poolings.pop(method, None) or make_pooling(self._estimates, method, self._device, precision)
+            pooling = self._poolings.pop(method, None) or make_pooling(
+                self._estimates, method, self.context.device, precision
+            )
             self._poolings[method] = pooling
             if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
                 del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]

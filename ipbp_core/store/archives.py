@@ -10,9 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from ipbp_core.errors import LimitError, ProbeError
-from ipbp_core.settings import Settings
 from ipbp_core.staging import staged
-from ipbp_core.store.file_names import PROBE_FILES, RECORD_FILE
+from ipbp_core.store.file_names import RECORD_FILE, is_probe_file
 
 _BLOCK_BYTES = 1 << 20
 _JSON_SHARE = 20  # JSON takes up to about that many times its size once it is decoded
@@ -35,9 +34,8 @@ class _SmallReads(io.BufferedReader):
         return super().read(size)
 
 
-def unpack(source: Path | IO[bytes], name: str) -> dict[str, bytes]:
+def unpack(source: Path | IO[bytes], name: str, limit: int) -> dict[str, bytes]:
     """The probe may lie in a folder within the archive, as it does when a probe's folder is zipped by hand."""
-    limit = Settings.read().max_file_bytes
     try:
         with (
             source.open("rb") if isinstance(source, Path) else source as stream,
@@ -47,7 +45,11 @@ def unpack(source: Path | IO[bytes], name: str) -> dict[str, bytes]:
             folders = [path.parent for path in entries if path.name == RECORD_FILE]
             if len(folders) != 1:
                 raise ProbeError(f"{name} must hold one {RECORD_FILE}, and holds {len(folders)}. Pack one probe.")
-            wanted = {file: entries[folders[0] / file] for file in PROBE_FILES if folders[0] / file in entries}
+            wanted = {
+                path.name: entry
+                for path, entry in entries.items()
+                if path.parent == folders[0] and is_probe_file(path.name)
+            }
             if sum(entry.file_size for entry in wanted.values()) > limit:
                 raise LimitError(f"{name} unpacks to more than {limit:,} bytes, which IPBP_MAX_FILE_BYTES allows.")
             if large := [x for x in wanted if x.endswith(".json") and wanted[x].file_size > limit // _JSON_SHARE]:
@@ -74,7 +76,7 @@ def check_archive_path(path: Path, *, overwrite: bool) -> None:
         with_probe = False
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                with_probe = RECORD_FILE in archive.namelist() and set(archive.namelist()) <= set(PROBE_FILES)
+                with_probe = RECORD_FILE in archive.namelist() and all(map(is_probe_file, archive.namelist()))
         if not with_probe:
             raise ProbeError(f"{path} holds other things than a probe. Choose another name.")
     elif not os.access(path.absolute().parent, os.W_OK):

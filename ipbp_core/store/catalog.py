@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +11,22 @@ from pydantic_core import from_json
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DEFAULT_PROBE, STUDIES, StudyName
+from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, ProbeRecord
-from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE
-from ipbp_core.store.home import free_id, home
+from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, is_probe_file, study_in
+from ipbp_core.store.home import free_id
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
-def user_probes() -> Path:
-    return home() / "probes"
+def user_probes(home: Path) -> Path:
+    return home / "probes"
 
 
-def probe_folders() -> dict[str, Path]:
+def probe_folders(home: Path) -> dict[str, Path]:
     """Every probe by id: the default first, then the other bundled ones, then those in `IPBP_HOME/probes`."""
     folders: dict[str, Path] = {}
-    for parent in (BUNDLED, user_probes()):
+    for parent in (BUNDLED, user_probes(home)):
         for folder in sorted(parent.glob("*/"), key=lambda path: (path.name != DEFAULT_PROBE, path.name)):
             if not folder.name.startswith("."):
                 # A user's probe can have a bundled one's name, and neither may hide the other.
@@ -34,31 +34,31 @@ def probe_folders() -> dict[str, Path]:
     return folders
 
 
-def folder_of(probe_id: str) -> Path:
-    folders = probe_folders()
+def folder_of(probe_id: str, home: Path) -> Path:
+    folders = probe_folders(home)
     if probe_id not in folders:
         raise NotFoundError(f"There is no probe {quoted(probe_id)}. The probes are: {', '.join(folders)}.")
     return folders[probe_id]
 
 
-def free_probe_id(wish: str, also_taken: Sequence[str] = ()) -> str:
-    return free_id(wish, [*probe_folders(), *also_taken], "probe")
+def free_probe_id(wish: str, home: Path, also_taken: Sequence[str] = ()) -> str:
+    return free_id(wish, [*probe_folders(home), *also_taken], "probe")
 
 
-def locate(probe: str | os.PathLike[str]) -> tuple[str, Path]:
+def locate(probe: str | os.PathLike[str], home: Path) -> tuple[str, Path]:
     """The id and folder of a probe given by either, or of its archive. A path that holds a probe wins over an id."""
     folder = Path(probe).expanduser()
     if folder.suffix == ARCHIVE_SUFFIX and os.path.isfile(folder):
         return folder.stem, folder
     # Unlike Path's methods, these are false for a name that no file can have.
-    if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders()):
+    if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders(home)):
         return folder.resolve().name, folder
-    return str(probe), folder_of(str(probe))
+    return str(probe), folder_of(str(probe), home)
 
 
-def locate_own(probe: str) -> Path:
+def locate_own(probe: str, home: Path) -> Path:
     """The folder of a probe that is to be changed. A bundled probe's id is refused."""
-    _, folder = locate(probe)
+    _, folder = locate(probe, home)
     if folder.parent == BUNDLED and not os.path.isdir(probe):
         raise InputError(f"{probe} is part of IPBP, so it cannot be changed. Work on a copy of it.")
     return folder
@@ -68,10 +68,9 @@ def damaged(where: object, cause: object) -> ProbeError:
     return ProbeError(f"The probe in {where} is damaged: {cause}. Restore it from a copy, or fit it again.")
 
 
-def read_files(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
-    """Those of the files that exist."""
+def read_files(folder: Path, wanted: Callable[[str], bool] = is_probe_file) -> dict[str, bytes]:
     try:
-        return {name: (folder / name).read_bytes() for name in names if os.path.lexists(folder / name)}
+        return {path.name: path.read_bytes() for path in sorted(folder.iterdir()) if wanted(path.name)}
     except OSError as error:
         raise damaged(folder, f"{Path(error.filename or '').name} cannot be read ({error.strerror})") from None
 
@@ -101,7 +100,7 @@ def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeReco
 
 
 def read_record(folder: Path) -> ProbeRecord:
-    return decode_record(read_files(folder, [RECORD_FILE]), folder)[0]
+    return decode_record(read_files(folder, lambda name: name == RECORD_FILE), folder)[0]
 
 
 class ProbeSummary(Frozen):
@@ -112,7 +111,7 @@ class ProbeSummary(Frozen):
     treebank: str
     sentences: int
     bundled: bool
-    studies: tuple[StudyName, ...]
+    studies: tuple[str, ...]
 
 
 class ProbeList(Frozen):
@@ -122,9 +121,9 @@ class ProbeList(Frozen):
     """The ids of folders that hold no readable probe, each with the cause."""
 
 
-def list_probes() -> ProbeList:
+def list_probes(home: Path) -> ProbeList:
     probes, unreadable = [], {}
-    for probe_id, folder in probe_folders().items():
+    for probe_id, folder in probe_folders(home).items():
         try:
             record = read_record(folder)
         except ProbeError as error:
@@ -139,7 +138,7 @@ def list_probes() -> ProbeList:
                 treebank=record.treebank.name,
                 sentences=record.treebank.sentences,
                 bundled=folder.parent == BUNDLED,
-                studies=tuple(name for name in STUDIES if (folder / f"{name}.json").exists()),
+                studies=tuple(study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))),
             )
         )
     return ProbeList(probes=tuple(probes), unreadable=unreadable)

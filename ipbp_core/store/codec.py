@@ -19,9 +19,10 @@ from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.options import MEASURES, MeasureName
+from ipbp_core.settings import Settings
 from ipbp_core.store.archives import check_archive_path, unpack, write_archive
 from ipbp_core.store.catalog import damaged, decode_record, read_files
-from ipbp_core.store.file_names import ARCHIVE_SUFFIX, DENSITIES_FILE, JOINT_FILE, PROBE_FILES, RECORD_FILE, STUDY_FILES
+from ipbp_core.store.file_names import ARCHIVE_SUFFIX, DENSITIES_FILE, JOINT_FILE, RECORD_FILE, study_file, study_in
 from ipbp_core.store.folders import check_destination, write_folder
 from ipbp_core.store.integrity import defect
 
@@ -37,8 +38,8 @@ def write(data: ProbeData, path: Path, *, overwrite: bool) -> None:
     (write_archive if _is_archive(path) else write_folder)(path, encode(data), overwrite=overwrite)
 
 
-def read(path: Path) -> ProbeData:
-    return decode(unpack(path, str(path)) if _is_archive(path) else read_files(path, PROBE_FILES), path)
+def read(path: Path, settings: Settings) -> ProbeData:
+    return decode(unpack(path, str(path), settings.max_file_bytes) if _is_archive(path) else read_files(path), path)
 
 
 def _is_archive(path: Path) -> bool:
@@ -62,7 +63,7 @@ def encode(data: ProbeData) -> dict[str, bytes]:
     # One field a line: the file stays readable, without a line for each of thousands of figures.
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     files[RECORD_FILE] = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
-    return files | {STUDY_FILES[name]: content for name, content in data.studies.items()}
+    return files | {study_file(name): content for name, content in data.studies.items()}
 
 
 def decode(files: Mapping[str, bytes], folder: object) -> ProbeData:
@@ -89,7 +90,7 @@ def decode(files: Mapping[str, bytes], folder: object) -> ProbeData:
     def densities(prefix: str) -> Densities:
         return Densities(Grid(**fields(f"{prefix}grid")), **fields(f"{prefix}densities"))
 
-    studies = {name: files[file] for name, file in STUDY_FILES.items() if file in files}
+    studies = {study: content for file, content in files.items() if (study := study_in(file))}
     estimates = Estimates(
         densities(""),
         measures("information"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ipbp_core.errors import ProbeError
 from ipbp_core.staging import staged
-from ipbp_core.store.file_names import DENSITIES_FILE, JOINT_FILE, PROBE_FILES, RECORD_FILE
+from ipbp_core.store.file_names import RECORD_FILE, TENSOR_FILES, is_probe_file
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
@@ -17,8 +17,8 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
             raise ProbeError(f"{nearest} is a file, so {folder} cannot hold a probe. Choose another folder.")
         held = {path.name for path in folder.iterdir()} if nearest == folder else set()
         # With no record beside it, a study's file is the user's own.
-        ours = PROBE_FILES if RECORD_FILE in held else (DENSITIES_FILE, JOINT_FILE)
-        if held - set(ours) or folder.resolve() == Path.cwd():
+        only_probe = all(map(is_probe_file, held)) if RECORD_FILE in held else held <= set(TENSOR_FILES)
+        if not only_probe or folder.resolve() == Path.cwd():
             raise ProbeError(f"{folder} is in use for other things than a probe. Choose a new or empty folder.")
         if held and not overwrite:
             raise ProbeError(f"{folder} already holds a probe. Choose another folder, or ask to overwrite it.")

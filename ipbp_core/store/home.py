@@ -4,19 +4,52 @@ import re
 import secrets
 import shutil
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
-from ipbp_core.errors import InputError, StorageError, quoted
-from ipbp_core.settings import Settings
+from ipbp_core.errors import InputError, NotFoundError, StorageError, quoted
+
+Kept = TypeVar("Kept")
 
 _LONGEST = 60
 _ID = re.compile(rf"[A-Za-z0-9](?:[\w.-]{{0,{_LONGEST + 18}}}[A-Za-z0-9])?", re.ASCII)
 
 
-def home() -> Path:
-    return Settings.read().home.expanduser()
+@dataclass(frozen=True)
+class Shelf:
+    """A folder under `IPBP_HOME`, with a folder of its own for each thing that is kept there."""
+
+    root: Path
+    noun: str
+    """What one such thing is called, for messages."""
+
+    def folders(self) -> dict[str, Path]:
+        return {path.name: path for path in sorted(self.root.glob("*/")) if not path.name.startswith(".")}
+
+    def folder(self, kept_id: str) -> Path:
+        if kept_id not in (folders := self.folders()):
+            known = f"The {self.root.name} are: {', '.join(folders)}." if folders else "None has been added yet."
+            raise NotFoundError(f"There is no {self.noun} {quoted(kept_id)}. {known}")
+        return folders[kept_id]
+
+    def read_all(self, read: Callable[[str], Kept]) -> tuple[tuple[Kept, ...], dict[str, str]]:
+        """Everything that can be read, and then the ids of the rest, each with the cause."""
+        found = []
+        unreadable = {}
+        for kept_id in self.folders():
+            try:
+                found.append(read(kept_id))
+            except (StorageError, NotFoundError) as error:
+                unreadable[kept_id] = str(error)
+        return tuple(found), unreadable
+
+    def damaged(self, kept_id: str, file: str) -> StorageError:
+        return StorageError(
+            f"The {file} of the {self.noun} {kept_id} is damaged, or from a later IPBP. Delete it, and add it again."
+        )
 
 
 def require_id(name: str) -> None:
@@ -32,11 +65,11 @@ def free_id(wish: str, taken: Collection[str], fallback: str) -> str:
     plain = unicodedata.normalize("NFKD", wish).encode("ascii", "ignore").decode()
     stem = re.sub(r"[^\w.]+", "-", plain)[:_LONGEST].strip("-._").replace(".zip", "-zip") or fallback
     lowered = {each.lower() for each in taken}
-    return next(name for n in count(1) if (name := stem + f"-{n}" * (n > 1)).lower() not in lowered)
+    return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}").lower() not in lowered)
 
 
-def cannot_store(name: str, error: OSError) -> StorageError:
-    return StorageError(f"Cannot store {name} in {home()}: {error.strerror}. Nothing was changed.")
+def cannot_store(name: str, home: Path, error: OSError) -> StorageError:
+    return StorageError(f"Cannot store {name} in {home}: {error.strerror}. Nothing was changed.")
 
 
 def remove_folder(folder: Path) -> None:

@@ -30,12 +30,12 @@ class Release:
     language: str
 
 
-def download_release(name: str, release: str) -> Release:
+def download_release(name: str, release: str, settings: Settings) -> Release:
     if not (parts := re.fullmatch(r"UD_(\w+)-\w+", name, re.ASCII)):
         raise InputError(f"{quoted(name)} is not a UD treebank's name. They look like UD_English-EWT.")
     if not re.fullmatch(r"r?[0-9]+\.[0-9]+", release):
         raise InputError(f"{quoted(release)} is not a UD release. They look like 2.16.")
-    settings, release = Settings.read(), release.removeprefix("r")
+    release = release.removeprefix("r")
     address = f"{settings.ud_address.rstrip('/')}/{name}/archive/refs/tags/r{release}.tar.gz"
     try:
         files = _top_files(address, settings.max_file_bytes)
@@ -51,7 +51,11 @@ def download_release(name: str, release: str) -> Release:
         found = re.findall(rf"(?m)^{title}:[ \t]*(\S.*)$", readme)
         return found[-1].strip() if found else None
 
-    trees = tuple(TextFile(io.BytesIO(data), file) for file, data in files.items() if file.endswith(".conllu"))
+    trees = tuple(
+        TextFile(io.BytesIO(data), file, settings.max_file_bytes)
+        for file, data in files.items()
+        if file.endswith(".conllu")
+    )
     if not trees:
         raise InputError(f"Release {release} of {name} holds no CoNLL-U file. Try a later one.")
     credit = f"{name} {release}" + (f", by {people}" if (people := field("Contributors")) else "")

@@ -1,19 +1,41 @@
-"""What the result of either study says about where it came from."""
+"""What every study's result has: where it came from, and its exports."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from importlib.metadata import version
 from typing import Literal
 
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import StudyName
 from ipbp_core.record import ModelRecord, TreebankRecord
 
 
-class StudyResult(Frozen):
+def package_version() -> str:
+    return version("ipbp")
+
+
+class StudyResult(Frozen, ABC):
     format_version: Literal[1] = 1
-    study: StudyName
+    study: str
     package_version: str
     model: ModelRecord
+
+    @property
+    def is_whole(self) -> bool:
+        """A job's result takes the place of the study that its probe has only if it is whole."""
+        return True
+
+    @abstractmethod
+    def to_markdown(self) -> str: ...
+
+    @abstractmethod
+    def to_csv(self) -> str: ...
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+
+class HeldOutStudyResult(StudyResult):
     train: TreebankRecord
     held_out: TreebankRecord
 

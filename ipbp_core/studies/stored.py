@@ -1,25 +1,42 @@
 """A study as a probe stores it."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
 
-from ipbp_core.errors import NotFoundError, ProbeError
-from ipbp_core.options import StudyName
-from ipbp_core.studies.baselines.result import BaselineStudy
-from ipbp_core.studies.controls.view import ControlStudy
+from ipbp_core.errors import InputError, NotFoundError, ProbeError
+from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.settings import Settings
+from ipbp_core.store import codec
+from ipbp_core.studies.result import StudyResult
 
-Study = BaselineStudy | ControlStudy
-Kind = TypeVar("Kind", BaselineStudy, ControlStudy)
+Result = TypeVar("Result", bound=StudyResult)
 
 
-def decode(kind: type[Kind], stored: dict[StudyName, bytes], probe: str) -> Kind:
-    name: StudyName = kind.model_fields["study"].default
+def with_study(data: ProbeData, study: StudyResult) -> ProbeData:
+    """The probe with this study in place of any of its kind."""
+    if not data.record.model.same_as(study.model):
+        raise InputError(
+            f"The study is of {study.model.name}, and this probe's model, {data.record.model.name}, gives other "
+            "scores. Attach it to a probe of the same model."
+        )
+    return replace(data, studies=data.studies | {study.study: study.model_dump_json().encode()})
+
+
+def attach_in_place(study: StudyResult, probe: Path, settings: Settings) -> None:
+    """Add the study to a stored probe's folder or archive."""
+    codec.write(with_study(codec.read(probe, settings), study), probe, overwrite=True)
+
+
+def read_study(kind: type[Result], data: ProbeData, probe: str) -> Result:
+    name: str = kind.model_fields["study"].default
     remedy = f"Run `ipbp study {name}` on its model, with --attach."
-    if name not in stored:
+    if name not in data.studies:
         raise NotFoundError(f"The probe {probe} has no study of {name}. {remedy}")
     try:
-        study = kind.model_validate_json(stored[name])
+        study = kind.model_validate_json(data.studies[name])
         study.to_markdown()  # it finds a table that lacks a row
         return study
     except ValidationError as error:

@@ -2,51 +2,32 @@
 
 from __future__ import annotations
 
-import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Protocol
 
-from ipbp_core.attention.scorer import Scorer, load_model
+from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
-from ipbp_core.errors import InputError, require_choice, require_range
+from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
-from ipbp_core.options import RARE_BELOW, PiecesName, ScoresName
+from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import LabelRecord
 from ipbp_core.scores import rows_drift
 from ipbp_core.training.cluster import spread
+from ipbp_core.training.options import TrainingOptions
 
 if TYPE_CHECKING:
     from ipbp_core.attention.alignment import PieceScores
     from ipbp_core.attention.model import AttentionModel
 
-Item = TypeVar("Item")
-
 _PILOT_SENTENCES = 400
 _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
-
-
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    """Which sentences are learnt from, and how they are read. See `Probe.fit`."""
-
-    limit: int | None = None
-    pieces: PiecesName | Literal["auto"] = "auto"
-    scores: ScoresName | Literal["auto"] = "auto"
-    subtypes: bool = False
-    strict: bool = False
-    seed: int = 0
-    progress: bool = False
-
-    def __post_init__(self) -> None:
-        require_choice("way of pooling pieces", self.pieces, ("auto", *get_args(PiecesName)))
-        require_choice("kind of scores", self.scores, ("auto", *get_args(ScoresName)))
-        require_range("limit", self.limit, 1)
-        require_range("seed", self.seed, 0)
 
 
 class SideStatistics(Resumable, Protocol):
@@ -55,28 +36,6 @@ class SideStatistics(Resumable, Protocol):
     def start(self, scorer: Scorer, pilot: Sequence[PieceScores]) -> None: ...
 
     def update(self, batch: Sequence[tuple[PieceScores, Tree]]) -> None: ...
-
-
-def prepared(train: Treebank, training: Training) -> Treebank:
-    examples = sample(train.examples, training.limit, training.seed)
-    if not training.subtypes:
-        examples = [replace(example, tree=example.tree.without_subtypes()) for example in examples]
-    if all(len(example.words) == 1 for example in examples):
-        raise InputError(
-            f"Every sentence taken from {train.name} is a single word, so there are no arcs to learn from."
-        )
-    return replace(train, examples=tuple(examples))
-
-
-def sample(items: Sequence[Item], limit: int | None, seed: int) -> Sequence[Item]:
-    """A random sample, since a treebank's first sentences are often all of one genre."""
-    if limit is None or limit >= len(items):
-        return items
-    return [items[index] for index in sorted(random.Random(seed).sample(range(len(items)), limit))]
-
-
-def shuffled(examples: Sequence[Example], seed: int) -> list[Example]:
-    return random.Random(seed).sample(examples, len(examples))
 
 
 def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Sequence[Example]:
@@ -105,7 +64,8 @@ def accumulate(
     examples: Sequence[Example],
     labels: Sequence[str],
     model: AttentionModel,
-    training: Training,
+    options: TrainingOptions,
+    context: Context,
     *,
     what: str = "Fitting",
     shuffler: Shuffler | None = None,
@@ -116,16 +76,14 @@ def accumulate(
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing.
     """
-    scorer = Scorer(
-        model, model.usual_pieces if training.pieces == "auto" else training.pieces, "raw", training.progress
-    )
+    scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     first = leading(examples, _PILOT_SENTENCES, model)
     groups = [
         [(each, first[index].tree) for index, each in zip(*group, strict=True)]
         for group in scorer.sweep([example.words for example in first], f"{what} (pilot)")
     ]
     pilot = [pair for group in groups for pair in group]
-    if training.scores == "centred" or (training.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
+    if options.scores == "centred" or (options.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
         scorer = replace(scorer, kind="centred")
     statistics = Statistics(Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels), shuffler)
     for side in side_statistics:
@@ -157,8 +115,7 @@ def require_room_for_untrained(model: AttentionModel) -> None:
         )
 
 
-def untrained(real: Scorer, training: Training) -> tuple[AttentionModel, Training]:
+def untrained(real: Scorer, options: TrainingOptions, context: Context) -> tuple[AttentionModel, TrainingOptions]:
     """The random-weights control: the same architecture with untrained weights, to be read in the same way."""
-    model = real.model
-    twin = load_model(model.name, model.device, revision=model.revision, random_seed=training.seed)
-    return twin, replace(training, pieces=real.pieces, scores=real.kind)
+    twin = load_model(replace(real.model.source, random_seed=options.seed, expected=None), context)
+    return twin, options.model_copy(update={"pieces": real.pieces, "scores": real.kind})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -15,13 +15,15 @@ import torch
 from safetensors.torch import load, save
 from tqdm.auto import tqdm
 
-from ipbp_core.attention.scorer import Scorer, describe_model, load_model
-from ipbp_core.compute.devices import choose_device
+from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.errors import InputError, ModelError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
 from ipbp_core.options import PiecesName, ScoresName
-from ipbp_core.record import ModelRecord
+from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -36,8 +38,7 @@ _PATIENCE_SECONDS = 30
 class _Reading:
     """All that a worker needs to read scores as the driver does."""
 
-    model: ModelRecord
-    random_seed: int | None
+    model: ModelSource
     precision: str
     pieces: PiecesName
     kind: ScoresName
@@ -77,10 +78,9 @@ def spread(
     """Add the examples to `statistics`, in the very groups and with the very shuffled classes of a single process."""
     from distributed import KilledWorker, as_completed
 
-    model, cpu = scorer.model, torch.device("cpu")
-    reading = _Reading(
-        describe_model(model), model.random_seed, model.precision, scorer.pieces, scorer.kind, statistics.plan.to(cpu)
-    )
+    model = scorer.model
+    source = replace(model.source, expected=model.record)
+    reading = _Reading(source, model.precision, scorer.pieces, scorer.kind, statistics.plan.to(torch.device("cpu")))
     groups = [[examples[index] for index in group] for group in model.groups([each.words for each in examples])]
     words = np.cumsum([0, *map(count_words, groups)])
     shards = max(_SHARDS_PER_WORKER * len(client.nthreads()), -(-words[-1] // _MOST_WORDS))
@@ -122,21 +122,20 @@ def _gather(reading: _Reading, shard: _Shard) -> bytes:
     return save({key: value.cpu().contiguous() for key, value in statistics.state().items()})
 
 
-_loaded: dict[tuple[ModelRecord, int | None, str], AttentionModel] = {}
+_loaded: dict[tuple[ModelSource, str], AttentionModel] = {}
 _loading = Lock()
 
 
 def _worker_model(reading: _Reading) -> AttentionModel:
-    """One for each worker, on the device that its own `IPBP_DEVICE` names."""
-    record, key = reading.model, (reading.model, reading.random_seed, reading.precision)
+    """Each worker keeps one, under its own settings and so on the device that its own `IPBP_DEVICE` names."""
+    key = (reading.model, reading.precision)
     with _loading:
         if key not in _loaded:
             _loaded.clear()
-            model = load_model(
-                record.name, choose_device(None), revision=record.revision, random_seed=reading.random_seed
-            )
-            if not record.same_as(describe_model(model)):
-                raise ModelError(f"A worker's {record.name} gives other scores. Give all the same model and packages.")
+            try:
+                model = load_model(reading.model, Context.of(Settings.read()))
+            except ModelError as error:
+                raise ModelError(f"Every worker needs the same model and packages. On one of them: {error}") from None
             model.fix_precision(reading.precision)
             _loaded[key] = model
         return _loaded[key]

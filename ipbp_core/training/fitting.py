@@ -4,38 +4,40 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from ipbp_core.attention.opening import load_model
 from ipbp_core.attention.precision import settle_precision
-from ipbp_core.attention.scorer import Scorer, describe, describe_model, runnable
+from ipbp_core.attention.runnable import describe
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import choose_precision
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.sentence import main_script
-from ipbp_core.corpus.treebank import Example, Treebank, count_words, too_small, warn_if_seen
+from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, too_small
 from ipbp_core.decoding.calibration import fit_temperature
-from ipbp_core.errors import InputError, require_range
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.estimation.statistics import Shuffler
 from ipbp_core.evaluation.held_out import Read, read_batch, score_model_free_controls, score_poolings
-from ipbp_core.options import DECODERS, POOLINGS, PoolingName, PrecisionName
+from ipbp_core.options import DECODERS, POOLINGS, PoolingName
 from ipbp_core.pooling.choice import Method, make_pooling
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.pooling.selection import default_budget
 from ipbp_core.record import FORMAT_VERSION, Accuracy, ControlsRecord, FitSettings, HeldOut, ProbeRecord, Temperature
 from ipbp_core.training.accumulating import (
-    Training,
     accumulate,
     label_records,
     leading,
-    prepared,
     require_room_for_untrained,
-    sample,
-    shuffled,
     untrained,
 )
+from ipbp_core.training.options import FitOptions
+from ipbp_core.training.preparing import prepare, sample, shuffled, with_labels
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -47,34 +49,17 @@ _CHECKED_SENTENCES = 32
 _MIN_CALIBRATION_WORDS = 50
 
 
-@dataclass(frozen=True, kw_only=True)
-class FitOptions(Training):
-    """See `Probe.fit`."""
-
-    controls: bool = False
-    control_limit: int | None = None
-    language: str | None = None
-    licence: str | None = None
-    credit: str | None = None
-    precision: PrecisionName = "float32"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_range("control limit", self.control_limit, 1)
-        if self.control_limit and not self.controls:
-            raise InputError("A control limit was given without the controls. Ask for the controls too.")
-
-
 def fit(
-    train: Treebank, held_out: Treebank | None, model: AttentionModel, options: FitOptions, cluster: Any = None
-) -> ProbeData:
-    """`cluster` is a Dask client."""
+    treebank: Files, tested_on: Files | None, source: ModelSource, options: FitOptions, context: Context, cluster: Any
+) -> tuple[ProbeData, AttentionModel]:
+    """The probe, and its model for further use. `cluster` is a Dask client, or None."""
+    precision = choose_precision(options.precision, context.settings)
+    prepared = prepare(treebank, tested_on, partial(load_model, source, context), options, context)
+    model = prepared.model
     if options.controls:
         require_room_for_untrained(model)
-    train = prepared(runnable(train, model, strict=options.strict), options)
-    held_out = held_out and runnable(held_out, model, strict=options.strict)
-    if held_out:
-        warn_if_seen(train, held_out)
+    train = with_labels(prepared.train, subtypes=options.subtypes)
+    held_out = prepared.held_out
     if warning := too_small(len(train.examples)):
         logger.warning(warning)
     records = label_records(train)
@@ -89,11 +74,11 @@ def fit(
     expect(count_words(order, held_out.examples if held_out else ()))
     expect(count_words(control_sample, tested.examples) if options.controls else 0)
 
-    settle_precision(model, options.precision, [each.words for each in leading(rest, _CHECKED_SENTENCES, model)])
+    settle_precision(model, precision, [each.words for each in leading(rest, _CHECKED_SENTENCES, model)])
     counts = [label.count for label in records]
     no_arcs = sum(len(example.words) ** 2 for example in order) - sum(counts)
     shuffler = Shuffler([*counts, no_arcs], options.seed) if options.controls else None
-    scorer, statistics = accumulate(rest, labels, model, options, shuffler=shuffler, cluster=cluster)
+    scorer, statistics = accumulate(rest, labels, model, options, context, shuffler=shuffler, cluster=cluster)
 
     # The held-back sentences set the temperatures, and only then join the statistics.
     held_scores = list(scorer([example.words for example in held_back], "Calibrating"))
@@ -102,7 +87,7 @@ def fit(
     record = ProbeRecord(
         format_version=FORMAT_VERSION,
         package_version=version("ipbp"),
-        model=describe_model(model),
+        model=model.record,
         treebank=describe(train),
         language=options.language,
         script=main_script(word for example in train.examples for word in example.words),
@@ -141,11 +126,11 @@ def fit(
         scores += score_model_free_controls(tested.examples, all_positions if held_out else positions, DECODERS, labels)
         controls = None
         if options.controls:
-            scores += _score_random_weights(control_sample, tested.examples, labels, scorer, options, cluster)
+            scores += _score_random_weights(control_sample, tested.examples, labels, scorer, options, context, cluster)
             controls = ControlsRecord(random_weights_sentences=len(control_sample))
         result = HeldOut(treebank=describe(tested), from_training=not held_out, scores=tuple(scores))
         record = record.model_copy(update={"held_out": result, "controls": controls})
-    return ProbeData(record, estimates, all_positions)
+    return ProbeData(record, estimates, all_positions), model
 
 
 def _poolings(estimates: Estimates, model: AttentionModel) -> dict[PoolingName, Pooling]:
@@ -174,12 +159,14 @@ def _score_random_weights(
     labels: Sequence[str],
     real: Scorer,
     options: FitOptions,
+    context: Context,
     cluster: Any,
 ) -> list[Accuracy]:
-    model, training = untrained(real, options)
-    settle_precision(model, options.precision, [each.words for each in leading(train, _CHECKED_SENTENCES, model)])
+    model, training = untrained(real, options, context)
+    precision = choose_precision(options.precision, context.settings)
+    settle_precision(model, precision, [each.words for each in leading(train, _CHECKED_SENTENCES, model)])
     scorer, statistics = accumulate(
-        shuffled(train, options.seed), labels, model, training, what="Random weights", cluster=cluster
+        shuffled(train, options.seed), labels, model, training, context, what="Random weights", cluster=cluster
     )
     poolings = _poolings(Estimates.of(statistics), model)
     del statistics

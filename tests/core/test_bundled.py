@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ipbp_core import Probe
-from ipbp_core.corpus.treebank import SAMPLES, read_treebank
+from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.store.catalog import BUNDLED
 
 NAMES = ["roberta-base", "bert-base-uncased", "gpt2"]
@@ -75,7 +75,7 @@ def test_a_bundled_probe_carries_the_baseline_study_of_its_model(name):
 @pytest.mark.parametrize("name", NAMES[:2])
 def test_a_bundled_control_study_has_all_five_relations_and_no_treebank_sentence(name):
     study = Probe.load(name).control_study()
-    own = {example.words for example in read_treebank(SAMPLES).examples}
+    own = {example.words for example in sample_treebank().examples}
     assert study.relations == ("nsubj", "obj", "nmod", "advmod", "coref")
     assert {sample.relation for sample in study.samples} == set(study.relations)
     for sample in study.samples:  # a control changes one word at most

@@ -84,10 +84,10 @@ def test_every_other_error_has_the_same_shape(api):
     assert "cycle" in problem(api.post("/draw", json={"words": loop}), 422)
 
 
-def test_a_damaged_probe_does_not_hide_the_others(api, home, tmp_path, monkeypatch):
+def test_a_damaged_probe_does_not_hide_the_others(probe, home, tmp_path):
     shutil.copytree(home / "probes", tmp_path / "probes")
     (tmp_path / "probes/broken").mkdir()
-    monkeypatch.setenv("IPBP_HOME", str(tmp_path))
+    api = client(home=tmp_path)
     listing = api.get("/probes").json()
     assert "tiny" in [each["id"] for each in listing["probes"]]
     assert "damaged" in listing["unreadable"]["broken"]
@@ -139,9 +139,9 @@ def test_the_openapi_examples_are_valid_requests(api):
     assert "//" not in api.get("/docs").text.replace("<!--", "")
 
 
-def test_studies_are_served_in_every_format_and_ranked_again(api, studied, baseline_study, control_study, monkeypatch):
+def test_studies_are_served_in_every_format_and_ranked_again(api, studied, baseline_study, control_study):
     assert "--attach" in problem(api.get("/probes/tiny/controls"), 404)
-    monkeypatch.setenv("IPBP_HOME", str(studied))
+    api = client(home=studied)
     for name, study in (("baselines", baseline_study), ("controls", control_study)):
         assert api.get(f"/probes/studied/{name}").json() == as_json(study)
         assert api.get(f"/probes/studied/{name}?format=csv").text == study.to_csv()

@@ -187,6 +187,7 @@ def test_a_probe_goes_out_and_comes_in_as_one_archive(api, own_home, monkeypatch
     assert "checksum" in problem(upload(zipped(files | {"joint.safetensors": b"x"})), 422)
     assert "must hold one" in problem(upload(zipped({"notes": "x"})), 422)
     monkeypatch.setenv("IPBP_MAX_FILE_BYTES", "5000000")
+    api = client()
     assert "unpacks to more" in problem(upload(zipped(files | {"controls.json": bytes(6_000_000)})), 422)
     assert sorted(path.name for path in own_home.rglob("*") if path.name not in files) == [
         "probes",

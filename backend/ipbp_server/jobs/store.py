@@ -13,7 +13,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ipbp_core.errors import NotFoundError, StorageError, quoted
-from ipbp_server.jobs.orders import ORDERS, Order
+from ipbp_server.jobs.orders import ORDERS, AnyOrder
 
 FORMAT_VERSION = 1
 RESULT_FILE = "result.json"
@@ -45,7 +45,7 @@ class Job(BaseModel):
     id: str = Field(pattern=r"^[0-9a-f]+$")
     kind: str
     state: StateName
-    request: Order
+    request: AnyOrder
     probe: str | None
     """The probe that it made or works on. Null for a fit until it is done, and once the probe has been deleted."""
     created: datetime
@@ -76,7 +76,7 @@ class JobStore:
         """For its checkpoints and its result."""
         return self.root / job_id
 
-    def add(self, order: Order, probe: str | None) -> Job:
+    def add(self, order: AnyOrder, probe: str | None) -> Job:
         job_id = secrets.token_hex(6)
         with self._transaction() as database:
             row = (job_id, order.model_dump_json(), probe, _now())

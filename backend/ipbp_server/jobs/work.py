@@ -2,66 +2,77 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
-from ipbp_core import Probe, split_treebank, study_baselines, study_controls
+from ipbp_core import Probe
+from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.treebank import Treebank, count_words, read_treebank
+from ipbp_core.corpus.treebank import count_words
 from ipbp_core.errors import IpbpError, ProbeError
 from ipbp_core.probe import open_probe
+from ipbp_core.settings import Settings
 from ipbp_core.staging import staged
-from ipbp_core.store import catalog, treebanks
-from ipbp_core.studies.stored import Study
-from ipbp_server.jobs.orders import BaselinesOrder, ControlsOrder, EvaluateOrder, FitOrder, Order
+from ipbp_core.store import catalog
+from ipbp_core.store.treebanks import TreebankStore
+from ipbp_core.studies.kind import StudyOrder
+from ipbp_core.studies.stored import attach_in_place
+from ipbp_core.training.options import FitOptions
+from ipbp_server.jobs.orders import EvaluateOrder, FitOrder
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
 
 logger = logging.getLogger(__name__)
 
-_NOT_OPTIONS = {"kind", "treebank", "held_out", "split", "model", "probe", "name", "coreference"}
 _PROVENANCE = ("language", "licence", "credit")
 
 
-def perform(store: JobStore, job: Job) -> None:
-    order, folder = job.request, store.folder(job.id)
-    announce("Reading the treebank and loading the model")
+def perform(store: JobStore, job: Job, settings: Settings) -> None:
+    order = job.request
+    announce("Reading the sentences and loading the model")
     if isinstance(order, FitOrder):
-        _fit(store, job, order)
+        _fit(store, job, order, settings)
         return
     if isinstance(order, EvaluateOrder):
-        gold = _read(order)
-        expect(count_words(gold.examples))
-        _keep(open_probe(order.probe).inspect(gold, **_options(order)), folder)
+        _evaluate(store, job, order, settings)
     else:
-        study = _study(order)
-        _keep(study, folder)
-        if order.probe and store.get(job.id).active:
-            _attach(study, catalog.folder_of(order.probe))
-    with store.finishing(job.id, order.probe):
+        _study(store, job, order, settings)
+    with store.finishing(job.id, order.needs.probe):
         pass
 
 
-def _attach(study: Study, folder: Path) -> None:
-    """The job keeps the study whatever becomes of this."""
-    if folder.parent != catalog.BUNDLED:
+def _evaluate(store: JobStore, job: Job, order: EvaluateOrder, settings: Settings) -> None:
+    gold = order.read_treebank(settings)
+    expect(count_words(gold.examples))
+    options = order.model_dump(exclude={"kind", "treebank", "probe"})
+    _keep(open_probe(order.probe, settings).inspect(gold, **options), store.folder(job.id))
+
+
+def _study(store: JobStore, job: Job, order: StudyOrder, settings: Settings) -> None:
+    """The job keeps the study whatever becomes of attaching it."""
+    study = order.run(Context.of(settings))
+    _keep(study, store.folder(job.id))
+    if order.needs.probe and study.is_whole and store.get(job.id).active:
+        folder = catalog.folder_of(order.needs.probe, settings.home)
         try:
-            probe = Probe.load(folder)
-            probe.attach(study)
-            probe.save(folder, overwrite=True)
+            if folder.parent != catalog.BUNDLED:
+                attach_in_place(study, folder, settings)
         except IpbpError as error:
             logger.warning("The study is kept with this job, but not with the probe: %s", error)
 
 
-def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
+def _fit(store: JobStore, job: Job, order: FitOrder, settings: Settings) -> None:
     """The probe is saved in the job's folder, and moved among the others in the step that ends the job."""
-    name, folder = str(order.name), store.folder(job.id)
-    fitted, complete, target = folder / "probe", folder / "complete", catalog.user_probes() / name
+    name = str(order.name)
+    folder = store.folder(job.id)
+    fitted = folder / "probe"
+    complete = folder / "complete"
+    target = catalog.user_probes(settings.home) / name
     if not complete.exists():
-        train, held_out = _split(order)
+        train, held_out = order.read_parts(settings)
         expect(count_words(held_out.examples) if held_out else 0)
-        source = treebanks.get(order.own_treebanks[0])
-        options = _options(order) | {field: getattr(order, field) or getattr(source, field) for field in _PROVENANCE}
+        source = TreebankStore(settings).get(order.treebank_ids[0])
+        options = order.model_dump(include=set(FitOptions.model_fields))
+        options |= {field: options[field] or getattr(source, field) for field in _PROVENANCE}
         probe = Probe.fit(train, order.model, held_out=held_out, **options)
         probe.save(fitted, overwrite=True)
         try:
@@ -71,7 +82,7 @@ def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
             logger.warning("The probe is kept, but its held-out sentences could not be: %s.", error.strerror)
         complete.touch()
     if fitted.exists() and target.exists():
-        kept = catalog.free_probe_id(name)
+        kept = catalog.free_probe_id(name, settings.home)
         target = target.with_name(kept)  # the name was taken meanwhile, and neither probe may be lost
         complete.write_text(kept)
     with store.finishing(job.id, complete.read_text() or name) as wanted:
@@ -81,32 +92,6 @@ def _fit(store: JobStore, job: Job, order: FitOrder) -> None:
                 fitted.rename(target)
             except OSError as error:
                 raise ProbeError(f"Cannot move the probe to {target}: {error.strerror}.") from None
-
-
-def _study(order: BaselinesOrder | ControlsOrder) -> Study:
-    train, held_out = _split(order)
-    model = order.model or open_probe(str(order.probe)).record.model.name
-    if order.probe:  # a model that has changed since the fit is refused now, and not after the study
-        Probe.load(catalog.folder_of(order.probe), model=model).load_model()
-    assert held_out  # the order's validator saw to it
-    if isinstance(order, BaselinesOrder):
-        return study_baselines(train, held_out, model, **_options(order))
-    coreference = treebanks.read(order.coreference, strict=order.strict) if order.coreference else None
-    return study_controls(train, held_out, model, coreference=coreference, **_options(order))
-
-
-def _options(order: Order) -> dict[str, Any]:
-    return order.model_dump(exclude=_NOT_OPTIONS)
-
-
-def _read(order: Order) -> Treebank:
-    return read_treebank([treebanks.read(each, strict=order.strict) for each in order.own_treebanks])
-
-
-def _split(order: FitOrder | BaselinesOrder | ControlsOrder) -> tuple[Treebank, Treebank | None]:
-    if order.split:
-        return split_treebank(_read(order), order.split, seed=order.seed)
-    return _read(order), treebanks.read(order.held_out, strict=order.strict) if order.held_out else None
 
 
 def _keep(result: BaseModel, folder: Path) -> None:

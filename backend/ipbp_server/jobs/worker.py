@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from ipbp_core.errors import IpbpError, StorageError
-from ipbp_core.store.home import home
 from ipbp_server.guards.logs import start_logging
-from ipbp_server.jobs.store import JobStore
 from ipbp_server.settings import ServerSettings
 
 if TYPE_CHECKING:
     from ipbp_core.compute.passes import Supervisor
+    from ipbp_server.jobs.store import JobStore
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ _NICENESS = 10
 class _Reporter(logging.Handler):
     """Writes the core's progress and warnings into the job's row."""
 
-    def __init__(self, store: JobStore, job_id: str) -> None:
+    def __init__(self, store: "JobStore", job_id: str) -> None:
         super().__init__(logging.WARNING)
         self._store, self._id = store, job_id
         self._warnings: list[str] = []
@@ -70,7 +69,7 @@ def _end_with_server() -> None:
 
 def main(job_id: str) -> None:
     Thread(target=_end_with_server, daemon=True).start()
-    store, settings = JobStore(home()), ServerSettings.read()
+    settings = ServerSettings.read()
     start_logging(settings.log_level)
     # Parsing must still answer, so the job yields the processor and leaves one core alone.
     if hasattr(os, "nice"):
@@ -78,9 +77,11 @@ def main(job_id: str) -> None:
     import torch
 
     from ipbp_core.compute.passes import Supervisor, supervised
+    from ipbp_server.jobs.store import JobStore
     from ipbp_server.jobs.work import perform
 
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))
+    store = JobStore(settings.home)
     reporter = _Reporter(store, job_id)
     for name in ("ipbp_core", "ipbp_server.jobs.work"):
         # Warnings can quote the treebank, so they go to the job and not to the log.
@@ -89,7 +90,7 @@ def main(job_id: str) -> None:
     try:
         # The worker of a killed server may take a moment to end.
         with FileLock(store.root / "worker.lock"), supervised(supervisor):
-            perform(store, store.get(job_id))
+            perform(store, store.get(job_id), settings)
     except IpbpError as error:
         store.end(job_id, "failed", str(error))
     except OSError as error:

@@ -7,11 +7,14 @@ from fastapi import APIRouter, Form, Response, UploadFile
 
 from ipbp_core.errors import InputError, ProbeError
 from ipbp_core.store import archives, catalog, codec
-from ipbp_core.store.file_names import PROBE_FILES
+from ipbp_core.store.folders import place_folder
+from ipbp_core.store.home import cannot_store, remove_folder
+from ipbp_server import local_models
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
-from ipbp_server.jobs.desk import DeskDependency
+from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.library import LibraryDependency
+from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.routes.probes import NamedProbe
 from ipbp_server.schemas import ProbeDetail
 from ipbp_server.uploads import UploadRoute, upload_name
@@ -25,27 +28,41 @@ router = APIRouter(prefix="/probes", tags=["probes"], responses=documented(409, 
     response_class=Response,
     responses=media("zip") | documented(404),
 )
-def download_probe(probe: NamedProbe) -> Response:
-    files = catalog.read_files(catalog.folder_of(probe.id), PROBE_FILES)
+def download_probe(probe: NamedProbe, settings: SettingsDependency) -> Response:
+    files = catalog.read_files(catalog.folder_of(probe.id, settings.home))
     return Response(archives.pack(files), media_type=MEDIA_TYPES["zip"])
 
 
 @router.post("", status_code=201, summary="Upload a probe's archive", responses=documented(400, 413, 507))
 def upload_probe(
     file: UploadFile,
-    desk: DeskDependency,
+    queue: QueueDependency,
+    settings: SettingsDependency,
     name: Annotated[str | None, Form(description="Its id; by default made from the file's name.")] = None,
 ) -> ProbeDetail:
     source = upload_name(file, "probe.zip")
     try:
-        files = archives.unpack(file.file, source)
+        files = archives.unpack(file.file, source, settings.max_file_bytes)
         record = codec.decode(files, source).record
     except ProbeError as error:
         raise InputError(str(error)) from None
-    return ProbeDetail(id=desk.add_probe(files, record.model.name, name, PurePath(source).stem), **dict(record))
+    with queue.naming_probe(name, PurePath(source).stem) as probe_id:
+        local_models.mark_if_foreign(probe_id, record.model.name, settings)
+        try:
+            place_folder(catalog.user_probes(settings.home) / probe_id, files, replace=False)
+        except OSError as error:
+            local_models.unmark(probe_id, settings)
+            raise cannot_store(probe_id, settings.home, error) from None
+    return ProbeDetail(id=probe_id, **dict(record))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a probe of your own", responses=documented(404, 507))
-def delete_probe(id: str, desk: DeskDependency, library: LibraryDependency) -> None:
-    desk.delete_probe(id)
+def delete_probe(id: str, queue: QueueDependency, library: LibraryDependency, settings: SettingsDependency) -> None:
+    folder = catalog.folder_of(id, settings.home)
+    if folder.parent == catalog.BUNDLED:
+        raise InputError(f"{id} is part of IPBP, so it cannot be deleted.")
+    with queue.deleting(id, lambda needs: needs.probe == id):
+        remove_folder(folder)  # first, since on a full disk the jobs cannot be written until there is room
+        local_models.unmark(id, settings)
+        queue.store.forget_probe(id)
     library.forget(id)

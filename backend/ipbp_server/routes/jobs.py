@@ -1,6 +1,7 @@
 """Fits, evaluations and studies as jobs, and what they found."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from pathlib import Path
 from typing import Annotated
 
@@ -10,17 +11,22 @@ from pydantic import BaseModel, Field
 from ipbp_core.errors import InputError, StorageError
 from ipbp_core.inference.inspection import ErrorName, Found, Inspection, StrongPair
 from ipbp_core.inference.results import Evaluation
-from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.view import ControlStudy, Ranking
-from ipbp_core.studies.stored import Study
+from ipbp_core.studies.kinds import STUDIES
+from ipbp_core.studies.result import StudyResult
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import exported, media
-from ipbp_server.jobs.desk import DeskDependency
-from ipbp_server.jobs.orders import Order
+from ipbp_server.jobs.orders import AnyOrder
+from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.jobs.store import RESULT_FILE, Job
 from ipbp_server.routes.studies import Format, Rank
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404, 409, 422, 507))
+_RESULTS: dict[str, type[Inspection | StudyResult]] = {
+    "fit": Inspection,
+    "evaluate": Inspection,
+    **{name: kind.result for name, kind in STUDIES.items()},
+}
 _EXAMPLE = {"kind": "fit", "treebank": "my-treebank", "model": "distilbert/distilgpt2", "split": 0.1}
 
 
@@ -35,25 +41,24 @@ class PairList(BaseModel):
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, kind: str) -> Inspection | Study:
+def _read(path: Path, kind: str) -> Inspection | StudyResult:
     """A finished job's result never changes."""
-    kinds: dict[str, type[Inspection | Study]] = {"baselines": BaselineStudy, "controls": ControlStudy}
     try:
-        return kinds.get(kind, Inspection).model_validate_json(path.read_bytes())
+        return _RESULTS[kind].model_validate_json(path.read_bytes())
     except (OSError, ValueError):
         raise StorageError(f"The result in {path} is damaged, or from a later IPBP. Run the job again.") from None
 
 
-def _result(id: str, desk: DeskDependency) -> Inspection | Study:
-    job = desk.store.get(id)
+def _result(id: str, queue: QueueDependency) -> Inspection | StudyResult:
+    job = queue.store.get(id)
     if job.state != "done":
         raise ConflictError(f"The job {id} is {job.state}, so it has no result.")
     if not job.has_result:
         raise ConflictError(f"The job {id} kept no held-out sentences. Give a fit `split` or `held_out` for that.")
-    return _read(desk.store.folder(id) / RESULT_FILE, job.kind)
+    return _read(queue.store.folder(id) / RESULT_FILE, job.kind)
 
 
-Result = Annotated[Inspection | Study, Depends(_result)]
+Result = Annotated[Inspection | StudyResult, Depends(_result)]
 
 
 def _inspection(result: Result) -> Inspection:
@@ -66,36 +71,36 @@ Inspected = Annotated[Inspection, Depends(_inspection)]
 
 
 @router.post("", status_code=202, summary="Start a fit, an evaluation or a study", responses=documented(400, 413, 503))
-def start_job(order: Annotated[Order, Body(examples=[_EXAMPLE])], desk: DeskDependency) -> Job:
-    return desk.submit(order)
+def start_job(order: Annotated[AnyOrder, Body(examples=[_EXAMPLE])], queue: QueueDependency) -> Job:
+    return queue.submit(order)
 
 
 @router.get("", summary="List the jobs, newest first")
-def jobs(desk: DeskDependency) -> JobList:
-    readable, unreadable = desk.store.all()
-    return JobList(jobs=readable, unreadable=unreadable, stalled=desk.runner.stalled)
+def jobs(queue: QueueDependency) -> JobList:
+    readable, unreadable = queue.store.all()
+    return JobList(jobs=readable, unreadable=unreadable, stalled=queue.runner.stalled)
 
 
 @router.get("/{id}", summary="A job's state, progress and time left")
-def job(id: str, desk: DeskDependency) -> Job:
-    return desk.store.get(id)
+def job(id: str, queue: QueueDependency) -> Job:
+    return queue.store.get(id)
 
 
 @router.post("/{id}/cancel", summary="Cancel a job; one that has ended stays as it is")
-def cancel_job(id: str, desk: DeskDependency) -> Job:
-    desk.store.end(desk.store.get(id).id, "cancelled")
-    return desk.store.get(id)
+def cancel_job(id: str, queue: QueueDependency) -> Job:
+    queue.store.end(queue.store.get(id).id, "cancelled")
+    return queue.store.get(id)
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a job and its result, cancelling it if need be")
-def delete_job(id: str, desk: DeskDependency) -> None:
-    desk.store.delete(id)
+def delete_job(id: str, queue: QueueDependency) -> None:
+    queue.store.delete(id)
 
 
 @router.get(
     "/{id}/result",
     summary="The scores of a fit or an evaluation, or a whole study",
-    response_model=Evaluation | BaselineStudy | ControlStudy,
+    response_model=reduce(or_, [Evaluation, *(kind.result for kind in STUDIES.values())]),
     responses=media("markdown", "csv"),
 )
 def job_result(result: Result, format: Format = "json") -> Response:

@@ -13,6 +13,7 @@ from ipbp_core.store.catalog import ProbeList, list_probes
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
+from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.schemas import ProbeDetail
 
 router = APIRouter(prefix="/probes", tags=["probes"])
@@ -30,8 +31,8 @@ NamedProbe = Annotated[Probe, Depends(_probe)]
 
 
 @router.get("", summary="List the probes")
-def probes() -> ProbeList:
-    return list_probes()
+def probes(settings: SettingsDependency) -> ProbeList:
+    return list_probes(settings.home)
 
 
 @router.get("/{id}", summary="A probe's provenance, labels, held-out scores and controls", responses=_ERRORS)

@@ -4,19 +4,15 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
 from ipbp_core.corpus.splitting import from_words, sentences_of
-from ipbp_core.corpus.writing import write_conllu
-from ipbp_core.errors import InputError
-from ipbp_core.export.latex import latex_tree, to_latex
-from ipbp_core.export.svg import to_svg
-from ipbp_core.export.trees import draw_tree
+from ipbp_core.inference.given_tree import GivenTree
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.results import Explanation, HeadScores
 from ipbp_server.errors import documented
-from ipbp_server.formats import MEDIA_TYPES, exported, media
+from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
+from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.schemas import DrawRequest, ExplainRequest, MaskRequest, ParseRequest, ScoresRequest
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 413, 422))
@@ -38,7 +34,7 @@ async def parse(
     text = body.words if body.words is not None else body.text or ""
     return await library.run(
         body.probe,
-        lambda: sentences_of(text, body.split, library.settings.max_sentences),
+        lambda: sentences_of(text, library.settings, body.split, library.settings.max_sentences),
         lambda probe: exported(probe.parse(text, split=body.split, decoder=body.decoder, **body.method), format),
     )
 
@@ -47,7 +43,7 @@ async def parse(
 async def scores(body: ScoresRequest, library: LibraryDependency) -> HeadScores:
     return await library.run(
         body.probe,
-        lambda: from_words(body.words),
+        lambda: from_words(body.words, library.settings),
         lambda probe: probe.head_scores(body.words, body.layer, body.head),
     )
 
@@ -56,7 +52,7 @@ async def scores(body: ScoresRequest, library: LibraryDependency) -> HeadScores:
 async def explain(body: ExplainRequest, library: LibraryDependency) -> Explanation:
     return await library.run(
         body.probe,
-        lambda: from_words(body.words),
+        lambda: from_words(body.words, library.settings),
         lambda probe: probe.explain(body.words, body.dependent, body.governor, **body.method),
     )
 
@@ -64,25 +60,10 @@ async def explain(body: ExplainRequest, library: LibraryDependency) -> Explanati
 @router.post("/mask", summary="Whose attention moves when one word is masked", responses=_MODEL_ERRORS)
 async def mask(body: MaskRequest, library: LibraryDependency) -> Masking:
     return await library.run(
-        body.probe, lambda: from_words(body.words), lambda probe: probe.mask(body.words, body.word)
+        body.probe, lambda: from_words(body.words, library.settings), lambda probe: probe.mask(body.words, body.word)
     )
 
 
 @router.post("/draw", summary="One tree as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
-def draw(body: DrawRequest, format: TreeFormat = "svg") -> Response:
-    forms, labels = [word.form for word in body.words], [word.deprel for word in body.words]
-    sentence = from_words(forms)
-    if defect := tree_defect([word.head for word in body.words]):
-        raise InputError(f"These words are not a tree: {defect}.")
-    if not all(label.strip() and label.isprintable() for label in labels):
-        raise InputError("A label is blank, or holds a tab, a line break or a control character. Mend it.")
-    backward = is_right_to_left(forms)
-    if format == "svg":
-        text = to_svg([draw_tree(body.words, right_to_left=backward, marked=body.marked)], body.caption)
-    elif format == "latex":
-        text = to_latex([latex_tree(body.words, right_to_left=backward)], body.caption)
-    else:
-        origin = f"# origin = {' '.join(body.caption.split())}\n" * bool(body.caption.strip())
-        tree = Tree(tuple(word.head for word in body.words), tuple(labels))
-        text = write_conllu([(origin + sentence.conllu, tree)])
-    return Response(text, media_type=MEDIA_TYPES[format])
+def draw(body: DrawRequest, settings: SettingsDependency, format: TreeFormat = "svg") -> Response:
+    return exported(GivenTree.of(body.words, body.marked, body.caption, settings), format)

@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
+from pydantic.alias_generators import to_snake
 
 from ipbp_core.options import ControlTaskName
-from ipbp_core.studies.baselines.result import BaselineStudy
+from ipbp_core.probe import attached_study
 from ipbp_core.studies.controls.view import ControlStudy, Ranking
+from ipbp_core.studies.kind import StudyKind
+from ipbp_core.studies.kinds import STUDIES
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.routes.probes import NamedProbe
@@ -15,17 +18,22 @@ from ipbp_server.routes.probes import NamedProbe
 router = APIRouter(prefix="/probes/{id}", tags=["studies"], responses=documented(404, 409, 422))
 
 Format = Literal["json", "markdown", "csv"]
-_TEXT_FORMATS = media("markdown", "csv")
 
 
-@router.get("/baselines", summary="The IPBP paper's study", response_model=BaselineStudy, responses=_TEXT_FORMATS)
-def baseline_study(probe: NamedProbe, format: Format = "json") -> Response:
-    return exported(probe.baseline_study(), format)
+def _add_route(kind: StudyKind) -> None:
+    @router.get(
+        f"/{kind.name}",
+        name=to_snake(kind.result.__name__),
+        summary=kind.summary,
+        response_model=kind.result,
+        responses=media("markdown", "csv"),
+    )
+    def study(probe: NamedProbe, format: Format = "json") -> Response:
+        return exported(attached_study(probe, kind.result), format)
 
 
-@router.get("/controls", summary="The control-task study", response_model=ControlStudy, responses=_TEXT_FORMATS)
-def control_study(probe: NamedProbe, format: Format = "json") -> Response:
-    return exported(probe.control_study(), format)
+for _kind in STUDIES.values():
+    _add_route(_kind)
 
 
 def _chosen(

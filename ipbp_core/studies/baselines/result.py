@@ -9,7 +9,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PiecesName, ScoresName
 from ipbp_core.studies.baselines.direction import Direction
 from ipbp_core.studies.claims import Claim, claims_table
-from ipbp_core.studies.result import StudyResult, listed
+from ipbp_core.studies.result import HeldOutStudyResult, listed
 
 
 class BaselineSettings(Frozen):
@@ -62,7 +62,7 @@ class HeadImportance(Frozen):
     """Over the classes that are not rare."""
 
 
-class BaselineStudy(StudyResult):
+class BaselineStudy(HeldOutStudyResult):
     study: Literal["baselines"] = "baselines"
     settings: BaselineSettings
     rows: tuple[MethodRow, ...]
@@ -108,9 +108,6 @@ class BaselineStudy(StudyResult):
             self._depth(),
         ]
         return "\n\n".join(parts) + "\n"
-
-    def _repr_markdown_(self) -> str:
-        return self.to_markdown()
 
     def _budgets(self) -> str:
         curves: dict[str, list[str]] = {}

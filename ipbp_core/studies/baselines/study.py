@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
+from functools import partial
 from typing import Literal
 
 import torch
 
 from ipbp_core.analysis.depth import layer_against_depth
-from ipbp_core.attention.scorer import Scorer, describe, describe_model, load_model, runnable
-from ipbp_core.compute.devices import choose_device
+from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.runnable import describe
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words, read_treebank, warn_if_seen
+from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.errors import require_choice
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
 from ipbp_core.evaluation.accuracy import Marks, next_word, score
@@ -21,7 +23,6 @@ from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.evaluation.held_out import position_only, predict
 from ipbp_core.evaluation.predictions import Predictions
 from ipbp_core.options import (
-    DECODERS,
     DEFAULT_ALPHA,
     DEFAULT_DECODER,
     NO_ARC,
@@ -34,22 +35,23 @@ from ipbp_core.pooling.choice import Method, make_pooling, papers_pooling
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.pooling.selection import default_budget
+from ipbp_core.settings import Settings
 from ipbp_core.studies.baselines.direction import compare_directions
 from ipbp_core.studies.baselines.gathering import BaselineStatistics
 from ipbp_core.studies.baselines.importances import Importance, intersection_over_union, probeless
+from ipbp_core.studies.baselines.options import BaselineOptions
 from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
 from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint
 from ipbp_core.studies.baselines.summary import SELECTIONS, head_importances, judge_claims, method_row
 from ipbp_core.studies.baselines.trained import linear_weights, v_information
+from ipbp_core.studies.result import package_version
 from ipbp_core.training.accumulating import (
-    Training,
     accumulate,
     label_records,
-    prepared,
     require_room_for_untrained,
-    shuffled,
     untrained,
 )
+from ipbp_core.training.preparing import prepare, shuffled, with_labels
 
 _KINDS = {
     **dict.fromkeys((*SELECTIONS, "raw"), "baseline"),
@@ -88,32 +90,50 @@ def study_baselines(
         pieces, scores, subtypes, strict: As in `Probe.fit`.
         random_weights: Add the untrained model's rows, which take a second set of forward passes.
     """
-    training = Training(
-        limit=limit, pieces=pieces, scores=scores, subtypes=subtypes, strict=strict, seed=seed, progress=progress
+    options = BaselineOptions.checked(
+        limit=limit,
+        budget=budget,
+        alpha=alpha,
+        decoder=decoder,
+        pieces=pieces,
+        scores=scores,
+        subtypes=subtypes,
+        random_weights=random_weights,
+        strict=strict,
+        seed=seed,
     )
-    require_choice("decoder", decoder, DECODERS)
-    Method("ipbp-mixed", budget, alpha)
-    treebanks = [read_treebank(files, strict=strict) for files in (train, held_out)]
-    network = load_model(str(model), choose_device(device))
-    if random_weights:
+    context = Context.of(Settings.read(), device, progress=progress)
+    return run_baselines(train, held_out, ModelSource(str(model)), options, context)
+
+
+def run_baselines(
+    train: Files, held_out: Files, source: ModelSource, options: BaselineOptions, context: Context
+) -> BaselineStudy:
+    prepared = prepare(train, held_out, partial(load_model, source, context), options, context)
+    network = prepared.model
+    if options.random_weights:
         require_room_for_untrained(network)
-    fitted, tested = (runnable(treebank, network, strict=strict) for treebank in treebanks)
-    fitted = prepared(fitted, training)
-    warn_if_seen(fitted, tested)
-    records, order, heads = label_records(fitted), shuffled(fitted.examples, seed), network.layers * network.heads
+    fitted = with_labels(prepared.train, subtypes=options.subtypes)
+    tested = prepared.held_out
+    assert tested
+    seed = options.seed
+    decoder = options.decoder
+    records = label_records(fitted)
+    order = shuffled(fitted.examples, seed)
+    heads = network.layers * network.heads
     labels = [label.name for label in records]
-    expect(count_words(order, tested.examples) * (1 + random_weights))
+    expect(count_words(order, tested.examples) * (1 + options.random_weights))
 
     gathered = BaselineStatistics(labels, heads, seed)
-    scorer, statistics = accumulate(order, labels, network, training, side_statistics=[gathered])
+    scorer, statistics = accumulate(order, labels, network, options, context, side_statistics=[gathered])
     settings = BaselineSettings(
         pieces=scorer.pieces,
         scores=scorer.kind,
-        subtypes=subtypes,
-        budget=default_budget(heads) if budget is None else budget,
-        alpha=alpha,
+        subtypes=options.subtypes,
+        budget=default_budget(heads) if options.budget is None else options.budget,
+        alpha=options.alpha,
         decoder=decoder,
-        limit=limit,
+        limit=options.limit,
         seed=seed,
     )
     announce("Training the baselines")
@@ -134,16 +154,16 @@ def study_baselines(
     positions = count_positions((example.tree for example in order), labels)
     marks["position"] = Marks.of(position_only(tested.examples, positions, decoder, labels))
     marks["next-word"] = Marks.of([next_word(example.tree) for example in tested.examples])
-    if random_weights:
-        marks |= _random_weights(scorer, training, order, tested.examples, labels, settings)
+    if options.random_weights:
+        marks |= _random_weights(scorer, options, context, order, tested.examples, labels, settings)
 
     bootstrap = Bootstrap(len(tested.examples), seed)
     rows = [method_row(x, kind, marks[x], marks["ipbp"], bootstrap) for x, kind in _KINDS.items() if x in marks]
     direction = compare_directions(order, marks["ipbp"], marks["transposed"], bootstrap)
     depth = layer_against_depth(records, network.layers, positive, score(predictions.outcomes("ipbp"), "ipbp", decoder))
     return BaselineStudy(
-        package_version=version("ipbp"),
-        model=describe_model(network),
+        package_version=package_version(),
+        model=network.record,
         train=describe(fitted),
         held_out=describe(tested),
         settings=settings,
@@ -247,14 +267,15 @@ def _predict(
 
 def _random_weights(
     real: Scorer,
-    training: Training,
+    options: BaselineOptions,
+    context: Context,
     train: Sequence[Example],
     tested: Sequence[Example],
     labels: Sequence[str],
     settings: BaselineSettings,
 ) -> dict[str, Marks]:
-    model, training = untrained(real, training)
-    scorer, statistics = accumulate(train, labels, model, training, what="Random weights")
+    model, training = untrained(real, options, context)
+    scorer, statistics = accumulate(train, labels, model, training, context, what="Random weights")
     estimates, methods = Estimates.of(statistics), (Method("joint"), Method("ipbp", settings.budget))
     poolings = {method.pooling: make_pooling(estimates, method, model.device) for method in methods}
     del statistics, estimates

@@ -3,13 +3,13 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
 from ipbp_core.corpus.annotation import Tag
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError
 from ipbp_core.options import FormsName
-from ipbp_core.settings import Settings
 from ipbp_core.studies.controls import wordnet
 
 _OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
@@ -22,7 +22,7 @@ _TRIES = 30
 class Forms:
     """A word's forms in other parts of speech, such as `decision` for `decide`."""
 
-    def __init__(self, examples: Sequence[Example], source: FormsName) -> None:
+    def __init__(self, examples: Sequence[Example], source: FormsName, wordnet_folder: Path) -> None:
         self._parts: defaultdict[str, set[str]] = defaultdict(set)
         self._by_stem: defaultdict[str, set[str]] = defaultdict(set)
         entries = []
@@ -33,7 +33,7 @@ class Forms:
                     self._by_stem[word.lower()[:_STEM]].add(word.lower())
                     entries.append(_entry(word, tag))
 
-        folder = Settings.read().wordnet.expanduser()
+        folder = wordnet_folder.expanduser()
         installed = source != "treebank" and wordnet.is_installed(folder)
         if source == "wordnet" and not installed:
             raise InputError(f"There is no WordNet in {folder}. Install it, and name its folder in IPBP_WORDNET.")

@@ -9,7 +9,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.options import DirectionName, RankingName, SetName
 from ipbp_core.record import TreebankRecord
 from ipbp_core.studies.claims import Claim
-from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.result import HeldOutStudyResult
 
 BySet = dict[SetName, list[float]]
 """A figure for every head, layer by layer, for each set that has instances."""
@@ -110,7 +110,7 @@ class Sample(Frozen):
     dependent: int
 
 
-class ControlFindings(StudyResult):
+class ControlFindings(HeldOutStudyResult):
     study: Literal["controls"] = "controls"
     coreference: TreebankRecord | None
     """The file that was split by document for `coref`, if one was named."""

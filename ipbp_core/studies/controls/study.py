@@ -4,18 +4,21 @@ import logging
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import torch
 
-from ipbp_core.attention.scorer import Scorer, describe, describe_model, load_model, pattern_reader, runnable
-from ipbp_core.compute.devices import choose_device
+from ipbp_core.attention.opening import load_model, pattern_reader
+from ipbp_core.attention.runnable import describe, runnable
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.treebank import SAMPLES, Example, Files, PathLike, Treebank, read_treebank, warn_if_seen
-from ipbp_core.errors import InputError, quoted, require_choice, require_range
+from ipbp_core.corpus.treebank import Example, Files, PathLike, Treebank, read_treebank, sample_treebank
+from ipbp_core.errors import InputError, quoted
 from ipbp_core.estimation.histograms import Grid
 from ipbp_core.inference.masking import model_notes
 from ipbp_core.options import (
@@ -37,11 +40,13 @@ from ipbp_core.studies.controls.experiments import Experiments
 from ipbp_core.studies.controls.forms import Forms, Strangers
 from ipbp_core.studies.controls.grammar_check import GrammarChecker
 from ipbp_core.studies.controls.instances import ControlTasks, Instance, real_instances
-from ipbp_core.studies.controls.ranking import require_weight
+from ipbp_core.studies.controls.options import ControlOptions
 from ipbp_core.studies.controls.result import ControlSettings, Sample
 from ipbp_core.studies.controls.tally import Tally
 from ipbp_core.studies.controls.view import ControlStudy
-from ipbp_core.training.accumulating import leading, sample, shuffled
+from ipbp_core.studies.result import package_version
+from ipbp_core.training.accumulating import leading
+from ipbp_core.training.preparing import prepare, sample, sampled, shuffled
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -87,31 +92,62 @@ def study_controls(
         languagetool: A LanguageTool server's address, to confirm `rws` sentences; by default `IPBP_LANGUAGETOOL`.
         treebank_samples: If false, the sample sentences are built-in ones, so the result holds none of the treebank's.
     """
-    require_weight(weight)
-    require_range("limit", limit, 1)
-    require_range("seed", seed, 0)
-    require_choice("direction", direction, get_args(DirectionName))
-    require_choice("source of forms", forms, get_args(FormsName))
-    whole = read_treebank(train, strict=strict), read_treebank(held_out, strict=strict)
-    warn_if_seen(*whole)
-    documents = None if coreference is None else read_treebank(coreference, strict=strict)
-    texts = whole[0].examples if corpus is None else read_sentences(Path(corpus))
-    settings = Settings.read()
+    options = ControlOptions.checked(
+        relations=[relations] if isinstance(relations, str) else relations,
+        limit=limit,
+        weight=weight,
+        direction=direction,
+        forms=forms,
+        treebank_samples=treebank_samples,
+        strict=strict,
+        seed=seed,
+    )
+    context = Context.of(Settings.read(), device, progress=progress)
+    return run_controls(
+        train,
+        held_out,
+        ModelSource(str(model)),
+        options,
+        context,
+        coreference=coreference,
+        corpus=corpus,
+        languagetool=languagetool,
+    )
+
+
+def run_controls(
+    train: Files,
+    held_out: Files,
+    source: ModelSource,
+    options: ControlOptions,
+    context: Context,
+    *,
+    coreference: Files | None = None,
+    corpus: PathLike | None = None,
+    languagetool: str | None = None,
+) -> ControlStudy:
+    settings = context.settings
+    seed = options.seed
+    whole = read_treebank(train, settings, strict=options.strict)
+    documents = None if coreference is None else read_treebank(coreference, settings, strict=options.strict)
+    texts = whole.examples if corpus is None else read_sentences(Path(corpus), settings)
     address = languagetool or settings.languagetool
     controls = ControlTasks(
-        Forms(whole[0].examples, forms),
-        Strangers(whole[0].examples, (each.words for each in texts)),
+        Forms(whole.examples, options.forms, settings.wordnet),
+        Strangers(whole.examples, (each.words for each in texts)),
         GrammarChecker(address, settings.languagetool_language) if address else None,
         seed,
     )
-    network = load_model(str(model), choose_device(device))
+    prepared = prepare(whole, held_out, partial(load_model, source, context), options, context)
+    network = prepared.model
+    assert prepared.held_out
 
     def usable(split: Split) -> Split:
-        one, other = (runnable(each, network, strict=strict) for each in split)
-        return _sampled(one, limit, seed), _sampled(other, limit, seed)
+        one, other = (sampled(runnable(each, network, strict=options.strict), options) for each in split)
+        return one, other
 
-    main = usable(whole)
-    splits = dict.fromkeys(_named(relations, main[0]), main)
+    main = (prepared.train, sampled(prepared.held_out, options))
+    splits = dict.fromkeys(_named(options.relations, main[0]), main)
     unsplit = {}
     if documents and COREF in splits:
         if halves := _by_document(documents, seed):
@@ -126,40 +162,40 @@ def study_controls(
     announce("Making the controls")
     instances = [_instances(splits, side, sets, controls, network) for side, sets in enumerate((RANKING_SETS, SETS))]
     reader = pattern_reader(network)
-    notes = [*_notes(network, direction, controls, instances[0]), *model_notes(reader)]
+    notes = [*_notes(network, options.direction, controls, instances[0]), *model_notes(reader)]
     for message in (*skipped.values(), *notes):
         logger.warning(message)
     schedules = [Schedule(each, reader) for each in instances]
     expect(sum(sum(schedule.words) for schedule in schedules))
 
     methods = [name for name in RANKINGS if reader.projections or "norm" not in name]
-    scorer, grid = _pilot(main[0].examples, network, seed, progress=progress)
+    scorer, grid = _pilot(main[0].examples, network, seed, progress=context.progress)
     tallies: list[Tally] = []
     for what, schedule, own in zip(("Ranking heads", "Scoring heads"), schedules, instances, strict=True):
         tallies.append(Tally(own, methods, grid, tallies[0].posteriors() if tallies else None))
-        for candidates in schedule.run(scorer, what, tallies[-1], toward=direction == "to-governor"):
+        for candidates in schedule.run(scorer, what, tallies[-1], toward=options.direction == "to-governor"):
             tallies[-1].add(candidates)
 
     announce("Summing up")
-    experiments = Experiments(tallies[0], tallies[1], list(splits), network, weight, seed)
+    experiments = Experiments(tallies[0], tallies[1], list(splits), network, options.weight, seed)
     if apart := [relation for relation in splits if relation not in experiments.averaged]:
         notes.append(f"The means over relations leave out {', '.join(apart)}, for which a control has no instance.")
         logger.warning(notes[-1])
-    shown = instances[1] if treebank_samples else _built_in(list(splits), controls)
+    shown = instances[1] if options.treebank_samples else _built_in(list(splits), controls)
     return ControlStudy(
-        package_version=version("ipbp"),
-        model=describe_model(network),
+        package_version=package_version(),
+        model=network.record,
         train=describe(main[0]),
         held_out=describe(main[1]),
         coreference=describe(documents) if documents else None,
         settings=ControlSettings(
-            weight=weight,
-            direction=direction,
+            weight=options.weight,
+            direction=options.direction,
             forms=controls.forms.source,
             grammar_checked=bool(controls.checker),
-            corpus=whole[0].name if corpus is None else Path(corpus).name,
+            corpus=whole.name if corpus is None else Path(corpus).name,
             mask_token=network.mask_token,
-            limit=limit,
+            limit=options.limit,
             seed=seed,
         ),
         relations=tuple(splits),
@@ -172,13 +208,9 @@ def study_controls(
         coverage=tuple(experiments.coverage()),
         claims=tuple(experiments.claims()),
         samples=tuple(each for relation in splits for each in _samples(shown, relation, seed)),
-        samples_from="treebank" if treebank_samples else "built-in",
+        samples_from="treebank" if options.treebank_samples else "built-in",
         heads=tuple(experiments.heads),
     )
-
-
-def _sampled(treebank: Treebank, limit: int | None, seed: int) -> Treebank:
-    return replace(treebank, examples=tuple(sample(treebank.examples, limit, seed)))
 
 
 def _by_document(treebank: Treebank, seed: int) -> Split | None:
@@ -191,7 +223,6 @@ def _by_document(treebank: Treebank, seed: int) -> Split | None:
 
 
 def _named(relations: Sequence[str], train: Treebank) -> list[str]:
-    relations = [relations] if isinstance(relations, str) else relations
     every = sorted({label for x in train.examples for label in x.tree.without_subtypes().labels} - {ROOT_LABEL})
     named = (each for relation in relations for each in (every if relation == ALL_RELATIONS else [relation]))
     return [relation for relation in dict.fromkeys(named) if relation != ALL_RELATIONS]
@@ -258,7 +289,7 @@ def _notes(
 
 
 def _built_in(relations: Sequence[str], controls: ControlTasks) -> list[Instance]:
-    examples = enumerate(read_treebank(SAMPLES).examples)
+    examples = enumerate(sample_treebank().examples)
     return [x for at, each in examples for name in relations for x in controls.instances(each, at, name, SETS)]
 
 

@@ -129,9 +129,6 @@ class ControlStudy(ControlFindings):
         ]
         return "\n\n".join(parts) + "\n"
 
-    def _repr_markdown_(self) -> str:
-        return self.to_markdown()
-
     def _agreement(self) -> str:
         rows = [
             (

@@ -14,14 +14,13 @@ from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import model as model_module
 from ipbp_core.attention import precision
 from ipbp_core.attention.loading import load_network
+from ipbp_core.attention.opening import pattern_reader
 from ipbp_core.attention.precision import score_error, settle_precision
-from ipbp_core.attention.scorer import load_model, pattern_reader
-from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.attention.source import ModelSource
 from ipbp_core.training.accumulating import leading
-from ipbp_core.training.fitting import FitOptions, fit
 from tests import grammar
 from tests.core.attention.test_model import CPU, LONG, SHORT
-from tests.tiny_models import FAMILIES, save_model
+from tests.tiny_models import FAMILIES, cpu, on_cpu, save_model
 
 
 @pytest.fixture
@@ -35,7 +34,7 @@ def scores_of(model, sentences=(SHORT, LONG)):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
-    model = load_model(str(save_model(tmp_path, family)), CPU)
+    model = on_cpu(save_model(tmp_path, family))
     exact, had_norms = scores_of(model), bool(pattern_reader(model).projections)
     settle_precision(model, "bfloat16", [SHORT])
     assert torch.bfloat16 in {parameter.dtype for parameter in model.network.parameters()}
@@ -47,7 +46,7 @@ def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
 @pytest.mark.parametrize(("wanted", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.05)])
 def test_packed_weights_give_the_same_scores_and_norms(tmp_path, family, wanted, tolerance):
     sizes = {"hidden_size": 256, "head_dim": 64, "initializer_range": 0.05}
-    model = load_model(str(save_model(tmp_path, family, **sizes)), CPU)
+    model = on_cpu(save_model(tmp_path, family, **sizes))
     exact, rows = scores_of(model), pattern_reader(model).run([model.check_ids])[0].rows
     settle_precision(model, wanted, [SHORT])
     if torch.backends.mkldnn.is_available() and (wanted == "float32" or precision.has_bfloat16(CPU)):
@@ -81,7 +80,7 @@ def test_auto_keeps_float32_for_a_model_that_breaks_in_bfloat16(tmp_path, quick_
 
 
 def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, monkeypatch):
-    model, sentences = load_model(str(tiny_bert), CPU), [LONG[: 6 + at % 6] for at in range(200)]
+    model, sentences = on_cpu(tiny_bert), [LONG[: 6 + at % 6] for at in range(200)]
     expected, capture, refused, room = scores_of(model, sentences), model_module.capture, [], [200]
 
     def cramped(network, ids, mask, **options):
@@ -101,20 +100,21 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, 
 
 
 def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_file, monkeypatch):
-    placed = model_module.AttentionModel(load_network(str(tiny_bert), device_map="cpu"), CPU)
-    torch.testing.assert_close(scores_of(placed), scores_of(load_model(str(tiny_bert), CPU)))
+    placed = model_module.AttentionModel(load_network(ModelSource(str(tiny_bert)), device_map="cpu"), cpu())
+    torch.testing.assert_close(scores_of(placed), scores_of(on_cpu(tiny_bert)))
+    monkeypatch.setattr("ipbp_core.training.fitting.load_model", lambda *_: placed)
     with pytest.raises(InputError, match="second model"):
-        fit(read_treebank(dev_file), None, placed, FitOptions(controls=True))
+        Probe.fit(dev_file, tiny_bert, controls=True)
     monkeypatch.setattr("ipbp_core.attention.loading.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="large-models"):
-        load_network(str(tiny_bert), device_map="auto")
+        load_network(ModelSource(str(tiny_bert)), device_map="auto")
     monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
-    assert not load_model(str(tiny_bert), CPU).placed  # asking for the CPU means the CPU
+    assert not on_cpu(tiny_bert).placed  # asking for the CPU means the CPU
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
 def test_groups_are_made_of_whole_batches(tmp_path, family):
-    model = load_model(str(save_model(tmp_path, family)), CPU)
+    model = on_cpu(save_model(tmp_path, family))
     sentences = [[row[0] for row in rows] for rows in grammar.sentences(600)]
     lengths = {index: len(model.align(words).ids) for index, words in enumerate(sentences)}
     within = [batch for group in model.groups(sentences) for batch in model.batches({x: lengths[x] for x in group})]
@@ -156,7 +156,7 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
 
 
 def test_words_of_many_pieces_make_small_groups_and_a_small_pilot(tiny_bert):
-    model, words = load_model(str(tiny_bert), CPU), ("zq" * 30,) * 2
+    model, words = on_cpu(tiny_bert), ("zq" * 30,) * 2
     scores = len(model.align(words).ids) ** 2 * model.layers * model.heads
     assert max(map(len, model.groups([words] * 2000))) * scores < 50_000_000
     assert len(leading([SimpleNamespace(words=words)] * 9000, 9000, model)) * scores < 420_000_000

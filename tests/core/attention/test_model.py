@@ -13,8 +13,8 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 from ipbp_core import ModelError
 from ipbp_core.attention import loading
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
-from ipbp_core.attention.scorer import Scorer, load_model
-from tests.tiny_models import CAUSAL, FAMILIES, byte_level, save_model, word_piece
+from ipbp_core.attention.scorer import Scorer
+from tests.tiny_models import CAUSAL, FAMILIES, byte_level, on_cpu, save_model, word_piece
 
 CPU = torch.device("cpu")
 SHORT = ["the", "fox", "saw", "unicorns"]
@@ -40,7 +40,7 @@ def assert_gives_own_attention(model, reference):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_scores_reproduce_the_models_attention_alone_and_padded(tmp_path, family):
-    model = load_model(str(save_model(tmp_path, family)), CPU)
+    model = on_cpu(save_model(tmp_path, family))
     reference = AutoModel.from_pretrained(tmp_path, attn_implementation="eager").eval()
     assert (model.layers, model.heads, model.causal) == (2, 4, family in CAUSAL)
     assert_gives_own_attention(model, reference.encoder if family == "t5" else reference)
@@ -54,7 +54,7 @@ def test_real_models_scores_reproduce_their_attention(real_probe, name):
 
 
 def test_batching_returns_each_sentence_under_its_own_index(tiny_bert):
-    model = load_model(str(tiny_bert), CPU)
+    model = on_cpu(tiny_bert)
     sentences = [LONG[: 1 + (7 * index) % 12] for index in range(300)]
     scorer = Scorer(model, "mean", "raw")
     found = {index: scores for group in scorer(sentences) for index, scores in zip(*group, strict=True)}
@@ -106,7 +106,7 @@ def test_every_word_has_pieces_of_its_own_in_order(words):
 
 @pytest.mark.parametrize(("family", "limit"), [("bert", 128), ("roberta", 126)])
 def test_the_longest_allowed_sentence_runs_and_one_more_piece_is_refused(tmp_path, family, limit):
-    model = load_model(str(save_model(tmp_path, family)), CPU)
+    model = on_cpu(save_model(tmp_path, family))
     longest = ["fox"] * (limit - 2)
     assert model.too_long(longest) is None
     assert len(model.scores([longest])[0].by_word("mean")) == limit - 1
@@ -114,14 +114,14 @@ def test_the_longest_allowed_sentence_runs_and_one_more_piece_is_refused(tmp_pat
 
 
 def test_a_classifier_loads_without_its_task_head(tmp_path):
-    assert load_model(str(save_model(tmp_path, "roberta", builder=AutoModelForSequenceClassification)), CPU).layers == 2
+    assert on_cpu(save_model(tmp_path, "roberta", builder=AutoModelForSequenceClassification)).layers == 2
 
 
 def test_weights_that_did_not_load_are_refused(tmp_path):
     path = save_model(tmp_path, "bert") / "model.safetensors"
     save_file({key: value for key, value in load_file(path).items() if "layer.1" not in key}, path)
     with pytest.raises(ModelError, match="would be random"):
-        load_model(str(tmp_path), CPU)
+        on_cpu(tmp_path)
 
 
 def test_pickled_weights_are_refused(tmp_path):
@@ -129,29 +129,29 @@ def test_pickled_weights_are_refused(tmp_path):
     torch.save(load_file(path), tmp_path / "pytorch_model.bin")
     path.unlink()
     with pytest.raises(ModelError, match="reads no pickles"):
-        load_model(str(tmp_path), CPU)
+        on_cpu(tmp_path)
 
 
 def test_a_models_own_code_is_never_run(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}))
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(ModelError, match="never runs"):
-        load_model(str(tmp_path), CPU)
+        on_cpu(tmp_path)
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_model_whose_scores_cannot_be_read_unmasked_is_refused(tmp_path):
     with pytest.raises(ModelError, match="not supported"):
-        load_model(str(save_model(tmp_path, "bloom")), CPU)
+        on_cpu(save_model(tmp_path, "bloom"))
 
 
 def test_a_folder_without_a_tokenizer_or_a_model_is_refused(tmp_path):
     with pytest.raises(ModelError, match="not a model"):
-        load_model(str(tmp_path), CPU)
+        on_cpu(tmp_path)
     for path in save_model(tmp_path, "bert").glob("tokenizer*"):
         path.unlink()
     with pytest.raises(ModelError, match="tokenizer"):
-        load_model(str(tmp_path), CPU)
+        on_cpu(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -169,10 +169,10 @@ def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, status, message):
 
     monkeypatch.setattr(loading, "snapshot_download", refuse)
     with pytest.raises(ModelError, match=message):
-        load_model("someone/model", CPU)
+        on_cpu("someone/model")
 
 
 def test_no_network_is_named(monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(ModelError, match="cannot be reached"):
-        load_model("someone/model", CPU)
+        on_cpu("someone/model")

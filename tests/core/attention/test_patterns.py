@@ -4,11 +4,12 @@ from transformers import AutoModel
 
 from ipbp_core import InputError
 from ipbp_core.attention.capture import capture_attended
-from ipbp_core.attention.scorer import Scorer, load_model, pattern_reader
+from ipbp_core.attention.opening import pattern_reader
+from ipbp_core.attention.scorer import Scorer
 from ipbp_core.studies.controls.candidates import Schedule
 from ipbp_core.studies.controls.instances import Instance
-from tests.core.attention.test_model import CPU, LONG, SHORT
-from tests.tiny_models import FAMILIES, save_model
+from tests.core.attention.test_model import LONG, SHORT
+from tests.tiny_models import FAMILIES, on_cpu, save_model
 
 # Each block's output projection, by the name that transformers gives it.
 OUTPUTS = {
@@ -39,7 +40,7 @@ def assert_vectors_sum_to_the_blocks_output(model, family):
 
 @pytest.mark.parametrize("family", OUTPUTS)
 def test_the_vectors_behind_the_norms_sum_to_the_blocks_real_output(tmp_path, family):
-    assert_vectors_sum_to_the_blocks_output(load_model(str(save_model(tmp_path, family)), CPU), family)
+    assert_vectors_sum_to_the_blocks_output(on_cpu(save_model(tmp_path, family)), family)
 
 
 @pytest.mark.real_model
@@ -50,7 +51,7 @@ def test_so_do_those_of_real_models_with_their_biases(real_probe, name, family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_has_weights_and_all_but_two_have_norms(tmp_path, family):
-    model = load_model(str(save_model(tmp_path, family)), CPU)
+    model = on_cpu(save_model(tmp_path, family))
     reference, ids = plain_model(tmp_path), model.align(SHORT).ids
     run = (reference.encoder if family == "t5" else reference)(input_ids=torch.tensor([ids]), output_attentions=True)
     rows = pattern_reader(model).run([ids, model.align(LONG).ids])[0].rows
@@ -61,7 +62,7 @@ def test_every_family_has_weights_and_all_but_two_have_norms(tmp_path, family):
 @pytest.mark.parametrize("family", OUTPUTS)
 @pytest.mark.parametrize("toward", [True, False])
 def test_batched_probes_equal_one_mask_at_a_time(tmp_path, family, toward):
-    model, reference = load_model(str(save_model(tmp_path, family)), CPU), plain_model(tmp_path)
+    model, reference = on_cpu(save_model(tmp_path, family)), plain_model(tmp_path)
     reader = pattern_reader(model)
     # The longest sentence has more governors than fit in one batch.
     sentences = [tuple(SHORT), tuple(LONG), tuple(LONG * 3)]

@@ -18,6 +18,7 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.corpus.writing import write_conllu
+from ipbp_core.settings import Settings
 from tests import grammar
 from tests.inputs.cases import CLEAN, SAVES, TREES
 
@@ -32,7 +33,7 @@ def saved(tmp_path):
 
 
 def every_sentence(text):
-    return list(Reading(TextFile(io.BytesIO(text.encode()), "a")).every())
+    return list(Reading(TextFile(io.BytesIO(text.encode()), "a", None)).every())
 
 
 def rows_of(treebank):
@@ -42,10 +43,10 @@ def rows_of(treebank):
 @pytest.mark.parametrize("kind", SAVES)
 def test_a_file_reads_the_same_however_it_was_saved(saved, caplog, kind):
     content, repaired = SAVES[kind]
-    assert rows_of(read_treebank(saved(content))) == TREES
+    assert rows_of(read_treebank(saved(content), Settings.read())) == TREES
     assert bool(caplog.records) == repaired
     # With no telling suffix it is still not taken for plain text.
-    assert [list(each.words) for each in read_sentences(saved(content, "mine.txt"))] == [
+    assert [list(each.words) for each in read_sentences(saved(content, "mine.txt"), Settings.read())] == [
         [r[0] for r in t] for t in TREES
     ]
 
@@ -64,11 +65,11 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, caplog, kind):
 )
 def test_a_bad_sentence_is_named_skipped_and_counted(saved, caplog, fault, reason):
     path = saved(CLEAN + fault)
-    treebank = read_treebank(path)
+    treebank = read_treebank(path, Settings.read())
     assert (rows_of(treebank), treebank.skipped) == (TREES, 1)
     assert reason in caplog.text
     with pytest.raises(InputError, match=reason):
-        read_treebank(path, strict=True)
+        read_treebank(path, Settings.read(), strict=True)
 
 
 @pytest.mark.parametrize(
@@ -84,13 +85,13 @@ def test_a_bad_sentence_is_named_skipped_and_counted(saved, caplog, fault, reaso
 )
 def test_an_unusable_file_is_refused_with_its_cause(saved, content, reason):
     with pytest.raises(InputError, match=reason):
-        read_treebank(saved(content))
+        read_treebank(saved(content), Settings.read())
 
 
 def test_the_size_limit_counts_unpacked_bytes(saved, monkeypatch):
     monkeypatch.setenv("IPBP_MAX_FILE_BYTES", "5000")
     with pytest.raises(LimitError, match="5,000 bytes"):
-        read_treebank(saved(gzip.compress(CLEAN.encode() * 100)))
+        read_treebank(saved(gzip.compress(CLEAN.encode() * 100)), Settings.read())
 
 
 def test_writing_changes_only_the_predicted_columns():
@@ -139,24 +140,24 @@ def test_heights_are_longest_paths_down():
     ],
 )
 def test_typed_text_splits_as_in_the_treebank(text, expected):
-    assert [" ".join(sentence.words) for sentence in sentences_of(text)] == expected
+    assert [" ".join(sentence.words) for sentence in sentences_of(text, Settings.read())] == expected
 
 
 @pytest.mark.parametrize(("text", "reason"), [("", "blank"), (" \n\t\u200b", "blank"), ("a \ud83d b", "U\\+D83D")])
 def test_blank_or_broken_text_is_refused(text, reason):
     with pytest.raises(InputError, match=reason):
-        sentences_of(text)
+        sentences_of(text, Settings.read())
 
 
 @pytest.mark.parametrize("words", [[], [""], ["a", " "], ["a\tb"], ["a\nb"], ["\ud83d"], [3], "text"])
 def test_words_that_conllu_cannot_hold_are_refused(words):
     with pytest.raises(InputError):
-        from_words(words)
+        from_words(words, Settings.read())
 
 
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnt"))))
 def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
-    sentences = sentences_of(f"a {text}")
+    sentences = sentences_of(f"a {text}", Settings.read())
     kept = "".join(word for sentence in sentences for word in sentence.words)
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, unicodedata.normalize("NFC", f"a {text}")))
     written = "\n\n".join(sentence.conllu for sentence in sentences)
@@ -166,10 +167,10 @@ def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
 @pytest.mark.parametrize("kind", SAVES)
 def test_it_makes_no_difference_where_a_file_is_cut_into_blocks(monkeypatch, kind):
     content = SAVES[kind][0]
-    whole = list(TextFile(io.BytesIO(content), "a").lines())
+    whole = list(TextFile(io.BytesIO(content), "a", None).lines())
     for size in (4, 5, 7):
         monkeypatch.setattr(files, "_BLOCK_BYTES", size)
-        assert list(TextFile(io.BytesIO(content), "a").lines()) == whole
+        assert list(TextFile(io.BytesIO(content), "a", None).lines()) == whole
 
 
 @pytest.mark.parametrize(
@@ -183,7 +184,7 @@ def test_it_makes_no_difference_where_a_file_is_cut_into_blocks(monkeypatch, kin
 )
 def test_what_could_grow_without_bound_is_refused(saved, content, reason):
     with pytest.raises(LimitError, match=reason):
-        read_treebank(saved(content))
+        read_treebank(saved(content), Settings.read())
 
 
 def test_every_skipped_sentence_is_counted_though_only_the_first_are_named(saved):
@@ -197,9 +198,12 @@ def test_a_pipe_is_read_like_a_file(monkeypatch):
     os.close(writing)
     with open(reading) as pipe:
         monkeypatch.setattr(sys, "stdin", pipe)
-        assert rows_of(read_treebank("-")) == TREES
+        assert rows_of(read_treebank("-", Settings.read())) == TREES
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_blank_line_ends_a_sentence_whatever_the_line_ends(ending):
-    assert [each.words for each in sentences_of(f"a{ending}b{ending} {ending}c")] == [("a", "b"), ("c",)]
+    assert [each.words for each in sentences_of(f"a{ending}b{ending} {ending}c", Settings.read())] == [
+        ("a", "b"),
+        ("c",),
+    ]

@@ -18,6 +18,7 @@ from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
+from ipbp_core.settings import Settings
 from tests.core.decoding.test_decoding import every_tree
 from tests.inputs.cases import SAVES
 from tests.validator import complaints
@@ -51,7 +52,7 @@ def sentences(draw):
 
 
 def reading(text, encoding="utf-8"):
-    return Reading(TextFile(io.BytesIO(text.encode(encoding)), "a"))
+    return Reading(TextFile(io.BytesIO(text.encode(encoding)), "a", None))
 
 
 @given(
@@ -76,7 +77,9 @@ def test_a_valid_file_is_read_unrepaired_and_written_with_only_its_trees_changed
 def test_a_damaged_file_is_read_or_refused_by_name(kind, at, cut, inserted):
     content = SAVES[kind][0]
     try:
-        report = report_on(TextFile(io.BytesIO(content[:at] + inserted + content[at + cut :]), "mine"))
+        report = report_on(
+            TextFile(io.BytesIO(content[:at] + inserted + content[at + cut :]), "mine", None), Settings.read()
+        )
     except InputError as error:
         message = str(error)
     else:
@@ -91,7 +94,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(kind, at, cut, inserted):
     st.sampled_from(["auto", "spaces"]),
 )
 def test_any_typed_text_is_written_in_the_valid_format(tmp_path_factory, text, split):
-    found, path = sentences_of(f"a {text}", split), tmp_path_factory.getbasetemp() / "typed.conllu"
+    found, path = sentences_of(f"a {text}", Settings.read(), split), tmp_path_factory.getbasetemp() / "typed.conllu"
     chains = [Tree(tuple(range(len(x.words))), ("root", *["dep"] * (len(x.words) - 1))) for x in found]
     path.write_bytes(write_conllu([(x.conllu, tree) for x, tree in zip(found, chains, strict=True)]).encode())
     assert complaints(path, 1) == []

@@ -18,6 +18,7 @@ from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.corpus.annotation import Tag
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.options import RANKINGS, SETS, SLICES
+from ipbp_core.settings import Settings
 from ipbp_core.studies.controls.candidates import CandidateValues, Schedule, credit
 from ipbp_core.studies.controls.forms import Forms, Strangers
 from ipbp_core.studies.controls.instances import ControlTasks, real_instances
@@ -51,18 +52,23 @@ def coref_file(tmp_path):
 
 
 def generated(path, relation="nsubj"):
-    examples = read_treebank(path).examples
-    controls = ControlTasks(Forms(examples, "auto"), Strangers(examples, [each.words for each in examples]), None, 0)
+    examples = read_treebank(path, Settings.read()).examples
+    controls = ControlTasks(
+        Forms(examples, "auto", Settings.read().wordnet),
+        Strangers(examples, [each.words for each in examples]),
+        None,
+        0,
+    )
     return [(each, x) for at, each in enumerate(examples) for x in controls.instances(each, at, relation, SETS)]
 
 
 def test_a_mangled_entity_gives_no_link(coref_file):
     coref_file.write_text(COREF.replace("(e1-person-2", "a" * 900_000).replace("(e1)(e9", "(e7)(e9"))
-    assert read_treebank(coref_file).examples[0].entities == ((4, 10),)
+    assert read_treebank(coref_file, Settings.read()).examples[0].entities == ((4, 10),)
 
 
 def test_coreference_links_each_mentions_head_to_the_nearest_earlier_one(coref_file):
-    examples = read_treebank(coref_file).examples
+    examples = read_treebank(coref_file, Settings.read()).examples
     assert len({each.document for each in examples}) == 4
     links = list(real_instances(examples[0], 0, "coref"))
     assert sorted((x.governor, x.dependent) for x in links) == [(2, 6), (4, 10), (6, 11)]
@@ -103,26 +109,26 @@ def test_each_control_changes_only_what_it_should(derived_file, coref_file):
 
 def test_an_uncommon_word_shares_under_five_sentences_with_the_governor(derived_file):
     corpus = [["saw", noun] for noun in grammar.TAGS for _ in range(4 if noun == "owl" else 5)]
-    strangers, tag = Strangers(read_treebank(derived_file).examples, corpus), Tag("_", "NOUN", "_")
+    strangers, tag = Strangers(read_treebank(derived_file, Settings.read()).examples, corpus), Tag("_", "NOUN", "_")
     assert {strangers.draw("fox", tag, "Saw", random.Random(seed)) for seed in range(9)} == {"owl"}
     assert strangers.draw("owl", tag, "saw", random.Random(0)) is None
 
 
 def test_forms_come_from_wordnet_where_it_is_installed_and_else_from_stems(derived_file, monkeypatch):
-    examples = read_treebank(derived_file).examples
-    stems = Forms(examples, "auto")
+    examples = read_treebank(derived_file, Settings.read()).examples
+    stems = Forms(examples, "auto", Settings.read().wordnet)
     assert (stems.source, stems.of("painted", Tag("_", "VERB", "_"))) == ("treebank", ["painter"])
     with pytest.raises(InputError, match="IPBP_WORDNET"):
-        Forms(examples, "wordnet")
+        Forms(examples, "wordnet", Settings.read().wordnet)
     if not is_installed(Path("/usr/share/wordnet")):
         pytest.skip("WordNet is not installed. On Debian it is wordnet-base.")
     monkeypatch.delenv("IPBP_WORDNET")
-    forms = Forms(examples, "wordnet")
+    forms = Forms(examples, "wordnet", Settings.read().wordnet)
     assert "decision" in forms.of("Decided", Tag("decide", "VERB", "_"))
     assert forms.of("happily", Tag("happily", "ADV", "_")) == ["happy"]
     assert "offer" not in forms.of("offers", Tag("offer", "VERB", "_"))
     foreign = [each.__class__(("Fluss",), each.tree, tags=(Tag("Fluss", "NOUN", "_"),)) for each in examples]
-    assert Forms(foreign, "auto").source == "treebank"
+    assert Forms(foreign, "auto", Settings.read().wordnet).source == "treebank"
 
 
 @pytest.mark.parametrize("values", [[5, 5, 5, 5, 5], [9, 8, 1, 1, 1], [1, 2, 3, 4, 5], [3, 3, 7, 3, 0], [1, 1]])

@@ -1,0 +1,53 @@
+"""Opening a model. transformers is imported late: it takes seconds, and a probe's heatmap does not need it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
+from ipbp_core.errors import ModelError
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.model import AttentionModel
+    from ipbp_core.attention.patterns import PatternReader
+
+Model = TypeVar("Model", bound="AttentionModel")
+
+
+def load_model(source: ModelSource, context: Context) -> AttentionModel:
+    from ipbp_core.attention.loading import load_network
+    from ipbp_core.attention.model import AttentionModel
+
+    def load(source: ModelSource) -> AttentionModel:
+        return AttentionModel(load_network(source, device_map=_device_map(source, context)), context)
+
+    return _as_expected(source, load)
+
+
+def _device_map(source: ModelSource, context: Context) -> str | None:
+    return context.settings.device_map if context.device.type != "cpu" and source.random_seed is None else None
+
+
+def _as_expected(source: ModelSource, load: Callable[[ModelSource], Model]) -> Model:
+    """If a Hugging Face model has changed since a probe was fitted on it, the recorded revision is tried."""
+    model = load(source)
+    expected = source.expected
+    if expected is None or expected.same_as(model.record):
+        return model
+    if source.name == expected.name and expected.revision not in (None, model.record.revision):
+        model = load(replace(source, revision=expected.revision))
+    if not expected.same_as(model.record):
+        raise ModelError(
+            f"This probe was fitted on {expected.name}, and {model.name} as it is now gives other scores: its weights "
+            "or its tokenizer differ. Use the original model, or fit a probe on this one."
+        )
+    return model
+
+
+def pattern_reader(model: AttentionModel) -> PatternReader:
+    from ipbp_core.attention.patterns import PatternReader
+
+    return PatternReader(model)

@@ -1,0 +1,80 @@
+"""What a job is asked to do, naming by their ids the things that are kept under `IPBP_HOME`.
+
+Orders are stored with their jobs, so a later release must still read these fields.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from ipbp_core.corpus.treebank import Treebank, read_treebank, split_treebank
+from ipbp_core.frozen import Natural, Options
+from ipbp_core.settings import Settings
+from ipbp_core.store.treebanks import TreebankStore
+
+Text = Annotated[str, Field(min_length=1, max_length=1000)]
+Ids = Text | Annotated[list[Text], Field(min_length=1, max_length=50)]
+
+
+def listed(ids: Ids) -> tuple[str, ...]:
+    return (ids,) if isinstance(ids, str) else tuple(ids)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What must exist when a job is ordered, and cannot be deleted until it ends."""
+
+    treebanks: tuple[str, ...] = ()
+    probe: str | None = None
+    model: str | None = None
+
+
+class Order(Options, ABC):
+    kind: str
+
+    @property
+    @abstractmethod
+    def needs(self) -> Needs: ...
+
+
+class OnTreebanks(Options):
+    treebank: Ids
+    """A treebank's id, or several."""
+    strict: bool = False
+
+    @property
+    def treebank_ids(self) -> tuple[str, ...]:
+        return listed(self.treebank)
+
+    def read_treebank(self, settings: Settings) -> Treebank:
+        store = TreebankStore(settings)
+        return read_treebank([store.read(each, strict=self.strict) for each in listed(self.treebank)], settings)
+
+
+class WithHeldOut(OnTreebanks):
+    held_out: Text | None = None
+    """The id of a treebank to score on."""
+    split: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Or the share of `treebank` to hold out."""
+    seed: Natural = 0
+
+    @model_validator(mode="after")
+    def _one_held_out(self) -> Self:
+        if self.held_out and self.split:
+            raise ValueError("Give `held_out` or `split`, and not both")
+        if self.held_out in listed(self.treebank):
+            raise ValueError("A treebank cannot be held out from itself. Hold out a share of it, or another treebank")
+        return self
+
+    @property
+    def treebank_ids(self) -> tuple[str, ...]:
+        return (*listed(self.treebank), self.held_out) if self.held_out else listed(self.treebank)
+
+    def read_parts(self, settings: Settings) -> tuple[Treebank, Treebank | None]:
+        """The part to learn from, and the part to score on if there is one."""
+        whole = self.read_treebank(settings)
+        if self.split:
+            return split_treebank(whole, self.split, seed=self.seed)
+        return whole, TreebankStore(settings).read(self.held_out, strict=self.strict) if self.held_out else None

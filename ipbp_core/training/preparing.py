@@ -1,0 +1,69 @@
+"""The opening that a fit and every study of a treebank share: read the treebanks, load the model, take a sample."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from ipbp_core.attention.runnable import runnable
+from ipbp_core.compute.context import Context
+from ipbp_core.corpus.treebank import Example, Files, Treebank, read_treebank, warn_if_seen
+from ipbp_core.errors import InputError
+from ipbp_core.training.options import SampleOptions
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ipbp_core.attention.model import AttentionModel
+
+Item = TypeVar("Item")
+Model = TypeVar("Model", bound="AttentionModel")
+
+
+@dataclass(frozen=True)
+class Prepared(Generic[Model]):
+    model: Model
+    train: Treebank
+    """The sample that `limit` asks for."""
+    held_out: Treebank | None
+
+
+def prepare(
+    train: Files, held_out: Files | None, load: Callable[[], Model], options: SampleOptions, context: Context
+) -> Prepared[Model]:
+    """The treebanks are read first, so that a faulty file never waits for a download."""
+    whole = read_treebank(train, context.settings, strict=options.strict)
+    tested = None if held_out is None else read_treebank(held_out, context.settings, strict=options.strict)
+    model = load()
+    chosen = sampled(runnable(whole, model, strict=options.strict), options)
+    if all(len(example.words) == 1 for example in chosen.examples):
+        raise InputError(
+            f"Every sentence taken from {chosen.name} is a single word, so there are no arcs to learn from."
+        )
+    if tested:
+        tested = runnable(tested, model, strict=options.strict)
+        warn_if_seen(chosen, tested)
+    return Prepared(model, chosen, tested)
+
+
+def sampled(treebank: Treebank, options: SampleOptions) -> Treebank:
+    return replace(treebank, examples=tuple(sample(treebank.examples, options.limit, options.seed)))
+
+
+def sample(items: Sequence[Item], limit: int | None, seed: int) -> Sequence[Item]:
+    """A random sample, since a treebank's first sentences are often all of one genre."""
+    if limit is None or limit >= len(items):
+        return items
+    return [items[index] for index in sorted(random.Random(seed).sample(range(len(items)), limit))]
+
+
+def shuffled(examples: Sequence[Example], seed: int) -> list[Example]:
+    return random.Random(seed).sample(examples, len(examples))
+
+
+def with_labels(treebank: Treebank, *, subtypes: bool) -> Treebank:
+    if subtypes:
+        return treebank
+    return replace(treebank, examples=tuple(replace(x, tree=x.tree.without_subtypes()) for x in treebank.examples))
