@@ -14,7 +14,7 @@ from ipbp_core.compute.devices import choose_device
 from ipbp_core.options import DEFAULT_PROBE
 from ipbp_server.errors import described, install_handlers
 from ipbp_server.guards.access import Writes
-from ipbp_server.guards.body_limit import BodyLimit
+from ipbp_server.guards.body_limit import limit_bodies
 from ipbp_server.jobs.queue import JobQueue
 from ipbp_server.library import Library
 from ipbp_server.paths import API_ROOT, is_write
@@ -59,7 +59,7 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
     app.state.library = library
     app.state.queue = queue
     app.state.writes = writes
-    app.add_middleware(BodyLimit, settings=settings)
+    limit_bodies(app, settings)
     install_handlers(app)
     for module in (health, probes, archives, studies, sentences, treebanks, jobs):
         app.include_router(module.router, prefix=API_ROOT)

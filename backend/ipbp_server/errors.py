@@ -49,7 +49,7 @@ _KINDS: dict[type[IpbpError], tuple[int, str]] = {
     ForbiddenError: (403, "forbidden"),
     StorageError: (507, "storage"),
 }
-_CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "over_limit"}
+_CODES = {400: "bad_request", 404: "not_found", 405: "method_not_allowed"}
 _MEANINGS = {
     400: "The body cannot be decoded.",
     401: "The server has a token, and the request did not give it.",

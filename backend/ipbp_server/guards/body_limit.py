@@ -1,36 +1,45 @@
 """Refuse an oversized request: unread if it declares its length, and otherwise as it arrives."""
 
+from fastapi import FastAPI, Request, Response
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ipbp_server.errors import error_response
 from ipbp_server.paths import is_upload
 from ipbp_server.settings import ServerSettings
 
 _FORM_BYTES = 10_000  # what a form adds to its file
 
 
-class BodyLimit:
+def limit_bodies(app: FastAPI, settings: ServerSettings) -> None:
+    async def refuse(request: Request, _: Exception) -> Response:
+        return _refusal(request.scope, settings)
+
+    app.add_middleware(_BodyLimit, settings=settings)
+    app.add_exception_handler(413, refuse)
+
+
+class _BodyLimit:
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
-        self._app, self._settings = app, settings
+        self._app = app
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit, name, room, received = self._settings.max_request_bytes, "IPBP_MAX_REQUEST_BYTES", 0, 0
+        limit = self._settings.max_request_bytes
         if is_upload(scope["method"], scope["path"]):
-            limit, name, room = self._settings.max_file_bytes, "IPBP_MAX_FILE_BYTES", _FORM_BYTES
+            limit = self._settings.max_file_bytes + _FORM_BYTES
+        # Left to Starlette, a declared length is refused in plain text, and only after a DELETE has been carried out.
         declared = Headers(scope=scope).get("content-length", "")
+        if declared.isdecimal() and float(declared) > limit:
+            return await _refusal(scope, self._settings)(scope, receive, send)
+        return await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, send)
 
-        def require_within(size: float) -> None:
-            if size > limit + room:
-                raise HTTPException(413, f"The request is over {limit:,} bytes ({name}). Send it in parts.")
 
-        async def counted() -> Message:
-            nonlocal received
-            require_within(float(declared) if declared.isdecimal() else 0)
-            message = await receive()
-            require_within(received := received + len(message.get("body", b"")))
-            return message
-
-        return await self._app(scope, counted, send)
+def _refusal(scope: Scope, settings: ServerSettings) -> Response:
+    limit = f"{settings.max_request_bytes:,} bytes (IPBP_MAX_REQUEST_BYTES)"
+    if is_upload(scope["method"], scope["path"]):
+        limit = f"{settings.max_file_bytes:,} bytes (IPBP_MAX_FILE_BYTES)"
+    return error_response(413, "over_limit", f"The request is over {limit}. Send it in parts.")
