@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import re
 import sys
@@ -16,7 +17,11 @@ from typing import IO, Any
 from ipbp_core.errors import InputError, LimitError
 
 _BLOCK_BYTES = 1 << 18
+_CHUNK_CHARACTERS = 1 << 18
+_HEADER_BYTES = 512
 _LONGEST_LINE = 2_000_000
+_BAD_BYTES = 0xDC00
+"""A byte that cannot be decoded is read as the lone surrogate this far above it, which no valid text holds."""
 _PACKINGS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
@@ -41,58 +46,60 @@ class TextFile:
 
     def chunks(self) -> Iterator[str]:
         """Runs of whole lines, with `\\n` line ends."""
-        rest, lines = "", 0
-        for text in self._decoded():
-            text = rest + text
-            waiting = text[-2:].removeprefix(text[-2:].rstrip("\r"))  # the next block may bring their \n
-            text = _plain_ends(text.removesuffix(waiting))
-            end = text.rfind("\n") + 1
-            whole, rest = text[:end], text[end:] + waiting
-            lines += whole.count("\n")
-            if len(rest) > _LONGEST_LINE:
-                raise LimitError(
-                    f"{self.name}, line {lines + 1}: it has over {_LONGEST_LINE:,} characters. Break it into lines."
-                )
-            yield _unmarked(whole)
-        yield _unmarked(_plain_ends(rest)).rstrip("\x1a")
+        line = 1
+        after_return = False
+        with self._opened() as stream, _as_text(stream, self._encoding(stream)) as text:
+            while start := text.read(_CHUNK_CHARACTERS):
+                end = text.readline(_LONGEST_LINE + 1)
+                raw = start + end
+                if after_return:  # the last chunk may have stopped within a \r\r\n
+                    raw = re.sub(r"\A\r{0,2}\n", "", raw)
+                after_return = raw.endswith("\r")
+                chunk = _plain_ends(raw)
+                self._require_text(chunk, line, text.encoding)
+                line += chunk.count("\n")
+                if len(end.rstrip("\r\n")) > _LONGEST_LINE:
+                    raise LimitError(
+                        f"{self.name}, line {line}: it has over {_LONGEST_LINE:,} characters. Break it into lines."
+                    )
+                yield _unmarked(chunk).rstrip("\x1a")
 
     def lines(self) -> Iterator[str]:
         for chunk in filter(None, self.chunks()):
             yield from chunk.removesuffix("\n").split("\n")
 
     def _unpacked(self) -> Iterator[bytes]:
+        with self._opened() as stream:
+            yield from _blocks(stream)
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
         stream = self._stream
         stream.seek(0)
         start = stream.read(10)
         stream.seek(0)
         unpack = next((each for signature, each in _PACKINGS.items() if re.match(signature, start)), None)
         try:
-            yield from _blocks(unpack(stream) if unpack else stream)
+            yield unpack(stream) if unpack else stream
         except (OSError, EOFError, MemoryError, zlib.error, lzma.LZMAError) as error:
             cause = f"is a damaged compressed file ({error})" if unpack else f"cannot be read ({error})"
             raise InputError(f"{self.name} {cause}. Save or fetch it again.") from None
 
-    def _decoded(self) -> Iterator[str]:
-        decoder, encoding, lines = None, "utf-8", 0
+    def _require_text(self, chunk: str, first_line: int, encoding: str) -> None:
         try:
-            for block in self._unpacked():
-                if decoder is None:
-                    encoding = self._encoding(block)
-                    decoder = codecs.getincrementaldecoder(encoding)()
-                if "\0" in (text := decoder.decode(block)):
-                    raise InputError(f"{self.name} holds NUL bytes, so it is not a text file. Save it as UTF-8 text.")
-                lines += text.count("\n")
-                yield text
-            if decoder:
-                decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            line = lines + error.object.count(b"\n", 0, error.start) + 1
+            chunk.encode()
+        except UnicodeEncodeError as error:
+            line = first_line + chunk.count("\n", 0, error.start)
+            byte = ord(chunk[error.start]) - _BAD_BYTES
             raise InputError(
-                f"{self.name}, line {line}: byte 0x{error.object[error.start]:02X} is not valid {encoding.upper()}. "
-                "Save the file as UTF-8."
+                f"{self.name}, line {line}: byte 0x{byte:02X} is not valid {encoding.upper()}. Save the file as UTF-8."
             ) from None
+        if "\0" in chunk:
+            raise InputError(f"{self.name} holds NUL bytes, so it is not a text file. Save it as UTF-8 text.")
 
-    def _encoding(self, start: bytes) -> str:
+    def _encoding(self, stream: IO[bytes]) -> str:
+        start = stream.read(_HEADER_BYTES)
+        stream.seek(0)
         if start.startswith(b"PK\x03\x04"):
             raise InputError(f"{self.name} is a zip archive or an office document. Unpack it, or save it as text.")
         if start[257:263] in (b"ustar\0", b"ustar "):
@@ -115,6 +122,27 @@ def open_text(path: Path, limit: int) -> Iterator[TextFile]:
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         yield TextFile(stream, path.name, limit)
+
+
+@contextmanager
+def _as_text(stream: IO[bytes], encoding: str) -> Iterator[io.TextIOWrapper]:
+    """It finds every kind of line end and translates none, since it would take `\\r\\r\\n` for two."""
+    text = io.TextIOWrapper(stream, encoding, errors="ipbp-mark", newline="")
+    try:
+        yield text
+    finally:
+        if not text.closed:
+            text.detach()  # otherwise it closes the stream, which is read again
+
+
+def _mark_bad_byte(error: UnicodeError) -> tuple[str, int]:
+    """As `surrogateescape`, which cannot mark the low bytes of UTF-16. Raising would lose the byte's line."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return chr(_BAD_BYTES + error.object[error.start]), error.end
+
+
+codecs.register_error("ipbp-mark", _mark_bad_byte)
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:

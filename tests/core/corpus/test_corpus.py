@@ -169,7 +169,7 @@ def test_it_makes_no_difference_where_a_file_is_cut_into_blocks(monkeypatch, kin
     content = SAVES[kind][0]
     whole = list(TextFile(io.BytesIO(content), "a", None).lines())
     for size in (4, 5, 7):
-        monkeypatch.setattr(files, "_BLOCK_BYTES", size)
+        monkeypatch.setattr(files, "_CHUNK_CHARACTERS", size)
         assert list(TextFile(io.BytesIO(content), "a", None).lines()) == whole
 
 
