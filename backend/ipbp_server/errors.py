@@ -12,7 +12,16 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ipbp_core.errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
+from ipbp_core.errors import (
+    InputError,
+    IpbpError,
+    LimitError,
+    ModelError,
+    NotFoundError,
+    ProbeError,
+    StorageError,
+    quoted,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -105,4 +114,6 @@ def _describe(problem: Mapping[str, Any]) -> str:
         return "The body is not JSON. Send a JSON object, with Content-Type: application/json."
     field = ".".join(map(str, problem["loc"][1:]))
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] == "string_unicode":
+        message = f"{quoted(problem['input'])} is not valid Unicode: it holds half of a surrogate pair. Type it again"
     return f"{field}: {message}." if field else f"{message}."
