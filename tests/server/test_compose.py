@@ -1,5 +1,6 @@
 """docker-compose.yml, with its commands run as plain processes. No image is built."""
 
+import json
 import os
 import re
 import shutil
@@ -72,11 +73,27 @@ def start_service(own_home):
         yield start
 
 
-def test_the_dashboard_reaches_the_api_in_another_process(start_service, own_home):
+def page(http, address, path, search):
+    """The components of a page, as JSON, from the callback that a browser runs when it opens the address."""
+    call = {
+        "output": "..frame.children...failure.children..",
+        "outputs": [{"id": name, "property": "children"} for name in ("frame", "failure")],
+        "inputs": [{"id": "route", "property": "data", "value": {"path": path, "search": search, "visit": 1}}],
+        "changedPropIds": ["route.data"],
+    }
+    response = http.post(f"{address}/_dash-update-component", json=call)
+    assert response.status_code == 200, response.text
+    return json.dumps(response.json(), ensure_ascii=False)
+
+
+def test_the_dashboard_reaches_the_api_in_another_process(start_service, own_home, probe):
     service, _ = start_service("api"), start_service("dashboard")
     address = f"http://127.0.0.1:{start_service.ports['8050']}"
     with connect(address) as api:
-        assert "IPBP" in api.get(f"{address}/heads").text
+        heads = page(api, address, "/", "?probe=tiny")
+        assert "What each head knows" in heads
+        assert f"{probe.record.model.name}, 2 layers of 4 heads" in heads
+        assert "There is no page at this address" in page(api, address, "/nothing", "?probe=tiny")
         assert problem(api.get(f"{address}/", headers={"Host": "rebound.test"}), 403)
         assert post(api, "/parse?format=conllu", words=WORDS).text.count("\troot\t") == 1
         assert "There is no probe 'a b'" in problem(api.get("/probes/a%20b"), 404)
@@ -89,6 +106,7 @@ def test_the_dashboard_reaches_the_api_in_another_process(start_service, own_hom
         assert not (own_home / "unused").exists()
         service.kill()
         assert "does not answer" in problem(api.get("/health"), 503)
+        assert "does not answer" in page(api, address, "/", "?probe=tiny")
 
 
 def test_the_dask_profile_runs_a_fit(start_service, tiny_bert, tmp_path):
