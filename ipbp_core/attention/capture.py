@@ -1,4 +1,8 @@
-"""Record every head's scaled query-key products, before the mask and the softmax."""
+"""Carrying out a pass's plan inside the model's attention.
+
+The plan is held in a context variable and no weight is ever changed, so passes that share a model cannot affect each
+other.
+"""
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -13,49 +17,74 @@ from torch.overrides import TorchFunctionMode
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
+from ipbp_core.attention.plans import PassPlan
+
 IMPLEMENTATION = "ipbp"
 
 
 class _AllLayersSeen(Exception):  # noqa: N818 (a signal, not an error)
-    """Ends a forward pass: nothing after the last layer's scores is needed."""
+    """Ends a forward pass: nothing after the last recorded layer is needed."""
 
 
 @dataclass(frozen=True)
 class Attended:
-    """One layer's attention. `values` is None for a model that is read at its softmax."""
+    """What follows one layer's softmax. A model that is read at its softmax gives only the weights."""
 
-    scores: Float[Tensor, "sentence head piece piece"]
     weights: Float[Tensor, "sentence head piece piece"]
-    values: Float[Tensor, "sentence head piece value"] | None
+    values: Float[Tensor, "sentence head piece value"] | None = None
+    outputs: Float[Tensor, "sentence head piece value"] | None = None
 
 
 @dataclass
-class _Sink:
-    wanted: int | None
-    device: torch.device
-    """Layers spread over several devices are gathered on this one."""
-    attended: list[Attended] | None = None
-    """If it is a list, what follows each layer's softmax is recorded too."""
-    layers: list[Tensor] = field(default_factory=list)
+class Recording:
+    """What a pass gave, with layers in the order of their calls."""
 
-    def add(self, scores: Tensor) -> None:
-        self.layers.append(scores.to(self.device, torch.float32))
-        if self.attended is None and len(self.layers) == self.wanted:
+    scores: list[Float[Tensor, "sentence head piece piece"]] = field(default_factory=list)
+    """Scaled query-key products, before the mask and the softmax."""
+    attended: list[Attended] = field(default_factory=list)
+    result: Any = None
+    """What the network returned, unless the pass was stopped."""
+
+
+@dataclass
+class _Pass:
+    plan: PassPlan
+    device: torch.device
+    """The scores of layers that are spread over several devices are gathered on this one."""
+    recording: Recording = field(default_factory=Recording)
+    layer: int = 0
+
+    def see_scores(self, scores: Tensor) -> None:
+        if self.plan.record != "nothing":
+            self.recording.scores.append(scores.detach().to(self.device, torch.float32))
+        if self.plan.record == "scores" and self.layer + 1 == self.plan.stop_after:
             raise _AllLayersSeen
 
-    def add_weights(self, weights: Tensor, values: Tensor | None) -> None:
-        if self.attended is not None:
-            self.attended.append(
-                Attended(self.layers[-1], weights.to(self.device), values if values is None else values.to(self.device))
-            )
-            if len(self.attended) == self.wanted:
-                raise _AllLayersSeen
+    def end_layer(self, attended: Attended) -> None:
+        if self.plan.record == "attention":
+            self.recording.attended.append(attended)
+        self.layer += 1
+        if self.layer == self.plan.stop_after:
+            raise _AllLayersSeen
+
+    def cut(self, logits: Float[Tensor, "sentence head piece piece"]) -> Tensor:
+        if not (cuts := self.plan.cuts):
+            return logits
+        chosen = cuts.heads[:, self.layer, :, None, None] & cuts.pairs[:, None]
+        return logits.masked_fill(chosen.to(logits.device), -torch.inf)
+
+    def switch_off(self, outputs: Float[Tensor, "sentence head piece value"]) -> Tensor:
+        if not (off := self.plan.off):
+            return outputs
+        after_first = torch.arange(outputs.shape[2], device=outputs.device) > 0
+        chosen = off.heads[:, self.layer, :, None].to(outputs.device) & after_first
+        return torch.where(chosen[..., None], off.means[self.layer, :, None].to(outputs), outputs)
 
 
-_sink: ContextVar[_Sink | None] = ContextVar("ipbp_sink", default=None)
+_current: ContextVar[_Pass | None] = ContextVar("ipbp_pass", default=None)
 
 
-def _recording_attention(
+def _planned_attention(
     module: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, *more: Any, **named: Any
 ) -> tuple[Tensor, Tensor]:
     """Attention itself is cheap, so it is in float32 even where the layers around it are not."""
@@ -75,27 +104,31 @@ def _attend(
     s_aux: Tensor | None = None,
     **_: Any,
 ) -> tuple[Tensor, Tensor]:
+    current = _current.get() or _Pass(PassPlan("nothing"), query.device)
     groups = query.shape[1] // key.shape[1]
     if groups > 1:
-        key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
+        key = key.repeat_interleave(groups, 1)
+        value = value.repeat_interleave(groups, 1)
     scores = query @ key.transpose(2, 3) * (query.shape[-1] ** -0.5 if scaling is None else scaling)
     if softcap is not None:
         scores = torch.tanh(scores / softcap) * softcap
     if position_bias is not None:
         scores = scores + position_bias
-    if (sink := _sink.get()) is not None:
-        sink.add(scores)
+    current.see_scores(scores)
 
-    logits = scores if attention_mask is None else scores + attention_mask[..., : key.shape[2]]
+    logits = current.cut(scores if attention_mask is None else scores + attention_mask[..., : key.shape[2]])
     if s_aux is not None:  # learnt attention sinks take a share of each row and carry no value
         logits = torch.cat([logits, s_aux.view(1, -1, 1, 1).expand(*logits.shape[:3], 1)], -1)
     weights = logits.softmax(-1, dtype=torch.float32).to(value.dtype)[..., : key.shape[2]]
-    if sink is not None:
-        sink.add_weights(weights, value)
-    return (weights @ value).transpose(1, 2).contiguous(), weights
+    if current.plan.gradients and not weights.requires_grad:  # the model is frozen, so the graph starts here
+        weights.requires_grad_()
+    outputs = weights @ value
+    passed_on = current.switch_off(outputs)
+    current.end_layer(Attended(weights, value, outputs))
+    return passed_on.transpose(1, 2).contiguous(), weights
 
 
-AttentionInterface.register(IMPLEMENTATION, _recording_attention)
+AttentionInterface.register(IMPLEMENTATION, _planned_attention)
 # Without a mask function under the same name, padding and causal masks are silently dropped.
 AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)
 
@@ -103,9 +136,9 @@ AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)
 class _SoftmaxInputs(TorchFunctionMode):
     """Records what enters each attention softmax, for encoders that bypass `AttentionInterface`."""
 
-    def __init__(self, sink: _Sink, pieces: int) -> None:
+    def __init__(self, current: _Pass, pieces: int) -> None:
         super().__init__()
-        self._sink = sink
+        self._current = current
         self._square = (pieces, pieces)
 
     def __torch_function__(
@@ -113,39 +146,37 @@ class _SoftmaxInputs(TorchFunctionMode):
     ) -> Any:
         result = func(*args, **(kwargs or {}))
         if getattr(func, "__name__", "") == "softmax" and args[0].dim() == 4 and args[0].shape[2:] == self._square:
-            self._sink.add(args[0])
-            self._sink.add_weights(result, None)
+            self._current.see_scores(args[0])
+            self._current.end_layer(Attended(result))
         return result
+
+
+def keep_predicted_positions(_: torch.nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """A hook for the map onto the vocabulary, which takes a third of a small model's time and most of its memory."""
+    current = _current.get()
+    if current is None or current.plan.predict_at is None:
+        return inputs
+    return (inputs[0][current.plan.predict_at.to(inputs[0].device)][None], *inputs[1:])
 
 
 def capture(
     network: torch.nn.Module,
     ids: Int[Tensor, "sentence piece"],
     mask: Int[Tensor, "sentence piece"],
+    plan: PassPlan,
     *,
-    layers: int | None = None,
     at_softmax: bool = False,
-) -> list[Float[Tensor, "sentence head piece piece"]]:
-    """Each layer's scores in call order. With `layers`, the pass stops once that many are recorded."""
-    return _run(network, ids, mask, _Sink(layers, ids.device), at_softmax=at_softmax).layers
-
-
-def capture_attended(
-    network: torch.nn.Module, ids: Tensor, mask: Tensor, *, layers: int | None = None, at_softmax: bool = False
-) -> list[Attended]:
-    """As `capture`, with each layer's weights and value vectors."""
-    return _run(network, ids, mask, _Sink(layers, ids.device, []), at_softmax=at_softmax).attended or []
-
-
-def _run(network: torch.nn.Module, ids: Tensor, mask: Tensor, sink: _Sink, *, at_softmax: bool) -> _Sink:
-    token = _sink.set(None if at_softmax else sink)
+) -> Recording:
+    """Run the network under the plan. A model that is read `at_softmax` can be recorded, but not changed."""
+    current = _Pass(plan, ids.device)
+    token = _current.set(None if at_softmax else current)
     try:
         with (
-            torch.no_grad(),
-            _SoftmaxInputs(sink, ids.shape[1]) if at_softmax else nullcontext(),
+            torch.set_grad_enabled(plan.gradients),
+            _SoftmaxInputs(current, ids.shape[1]) if at_softmax else nullcontext(),
             suppress(_AllLayersSeen),
         ):
-            network(input_ids=ids, attention_mask=mask)
+            current.recording.result = network(input_ids=ids, attention_mask=mask)
     finally:
-        _sink.reset(token)
-    return sink
+        _current.reset(token)
+    return current.recording

@@ -9,9 +9,10 @@ from torch import Tensor
 from transformers.pytorch_utils import Conv1D
 
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
-from ipbp_core.attention.capture import capture
+from ipbp_core.attention.capture import Recording, capture
 from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.packing import pack_weights
+from ipbp_core.attention.plans import PassPlan
 from ipbp_core.compute.context import Context
 from ipbp_core.errors import ModelError
 from ipbp_core.options import PiecesName
@@ -79,10 +80,10 @@ class AttentionModel:
             before, after = (self.network(input_ids=x, attention_mask=mask)[0][0, :-1] for x in (ids, changed))
         self.causal = bool((before - after).abs().max() <= 1e-6 * before.abs().max())
 
-        layers = capture(self.network, ids, mask)
+        layers = capture(self.network, ids, mask, PassPlan()).scores
         self.at_softmax = not layers
         if self.at_softmax and not self.causal:
-            layers = capture(self.network, ids, mask, at_softmax=True)
+            layers = capture(self.network, ids, mask, PassPlan(), at_softmax=True).scores
         expected = getattr(self.network.config, "num_hidden_layers", len(layers))
         square = (ids.shape[1],) * 2
         if not layers or len(layers) != expected or any(x.shape != (*layers[0].shape[:2], *square) for x in layers):
@@ -90,7 +91,8 @@ class AttentionModel:
                 f"{self.name} ({self.architecture}) is not supported: IPBP needs unmasked scores from the same "
                 f"number of heads in each of its {expected} layers, and could read {len(layers)} layers."
             )
-        self.layers, self.heads = len(layers), layers[0].shape[1]
+        self.layers = len(layers)
+        self.heads: int = layers[0].shape[1]
         self.fingerprint = tuple(float(layer.square().mean().sqrt()) for layer in layers)
         """Each layer's root-mean-square score on a fixed sentence: it changes with the weights or the tokenizer."""
 
@@ -205,11 +207,12 @@ class AttentionModel:
         lengths = torch.tensor([len(row) for row in batch], device=self.device)
         return ids, (torch.arange(longest, device=self.device) < lengths[:, None]).long()
 
-    def piece_scores(self, batch: Sequence[Sequence[int]]) -> list[Float[Tensor, "head piece piece"]]:
-        ids, mask = self.padded(batch)
+    def run(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> Recording:
         with self.computing():
-            layers = capture(self.network, ids, mask, layers=self.layers, at_softmax=self.at_softmax)
-        scores = torch.cat(layers, 1)
+            return capture(self.network, *self.padded(batch), plan, at_softmax=self.at_softmax)
+
+    def piece_scores(self, batch: Sequence[Sequence[int]]) -> list[Float[Tensor, "head piece piece"]]:
+        scores = torch.cat(self.run(batch, PassPlan("scores", stop_after=self.layers)).scores, 1)
         unpadded = [sentence[:, : len(row), : len(row)] for sentence, row in zip(scores, batch, strict=True)]
         if not torch.stack([sentence.sum() for sentence in unpadded]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")

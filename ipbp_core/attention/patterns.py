@@ -8,8 +8,9 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.capture import Attended, capture_attended
+from ipbp_core.attention.capture import Attended
 from ipbp_core.attention.model import AttentionModel
+from ipbp_core.attention.plans import PassPlan
 from ipbp_core.errors import ModelError
 
 
@@ -46,14 +47,12 @@ class PatternReader:
 
     def _run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
         model = self.model
-        with model.computing():
-            layers = capture_attended(
-                model.network, *model.padded(batch), layers=model.layers, at_softmax=model.at_softmax
-            )
-        kinds, heads = 2 if self._factors else 1, model.heads
-        scores = torch.cat([layer.scores for layer in layers], 1)
+        recording = model.run(batch, PassPlan("attention", stop_after=model.layers))
+        kinds = 2 if self._factors else 1
+        heads = model.heads
+        scores = torch.cat(recording.scores, 1)
         rows = scores.new_empty(len(batch), kinds, *scores.shape[1:])
-        for index, layer in enumerate(layers):
+        for index, layer in enumerate(recording.attended):
             place = rows[:, :, index * heads : (index + 1) * heads]
             place[:, 0] = layer.weights
             if self._factors and layer.values is not None:
@@ -80,7 +79,6 @@ def _output_projections(model: AttentionModel) -> list[Tensor] | None:
     if model.at_softmax:
         return None
     calls: list[tuple[torch.nn.Module, Tensor]] = []
-    ids, mask = model.padded([model.check_ids])
     maps = [each for each in model.network.modules() if getattr(getattr(each, "weight", None), "ndim", 0) == 2]
     # Another thread's passes may be recorded too, but they cannot match this one's outputs.
     hooks = [
@@ -88,8 +86,7 @@ def _output_projections(model: AttentionModel) -> list[Tensor] | None:
         for each in maps
     ]
     try:
-        with model.computing():
-            layers = capture_attended(model.network, ids, mask)
+        layers = model.run([model.check_ids], PassPlan("attention")).attended
     finally:
         for hook in hooks:
             hook.remove()
@@ -98,9 +95,9 @@ def _output_projections(model: AttentionModel) -> list[Tensor] | None:
 
 
 def _projection(layer: Attended, calls: Sequence[tuple[torch.nn.Module, Tensor]]) -> Tensor | None:
-    if layer.values is None:
+    if layer.outputs is None:
         return None
-    output = (layer.weights @ layer.values).transpose(1, 2).flatten(2)
+    output = layer.outputs.transpose(1, 2).flatten(2)
     for module, given in calls:
         if (
             given.shape == output.shape
@@ -111,5 +108,5 @@ def _projection(layer: Attended, calls: Sequence[tuple[torch.nn.Module, Tensor]]
                 return None
             # torch's Linear stores [output, input], and GPT-2's Conv1D the reverse.
             matrix = weight.T if isinstance(module, torch.nn.Linear) else weight
-            return matrix.to(output).reshape(layer.values.shape[1], -1, matrix.shape[1])
+            return matrix.to(output).reshape(layer.outputs.shape[1], -1, matrix.shape[1])
     return None

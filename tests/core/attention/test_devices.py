@@ -83,11 +83,11 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, 
     model, sentences = on_cpu(tiny_bert), [LONG[: 6 + at % 6] for at in range(200)]
     expected, capture, refused, room = scores_of(model, sentences), model_module.capture, [], [200]
 
-    def cramped(network, ids, mask, **options):
+    def cramped(network, ids, mask, plan, **options):
         if ids.numel() > room[0]:
             refused.append(len(ids))
             raise torch.OutOfMemoryError
-        return capture(network, ids, mask, **options)
+        return capture(network, ids, mask, plan, **options)
 
     monkeypatch.setattr(model_module, "capture", cramped)
     for _ in range(2):

@@ -3,8 +3,8 @@ import torch
 from transformers import AutoModel
 
 from ipbp_core import InputError
-from ipbp_core.attention.capture import capture_attended
 from ipbp_core.attention.opening import pattern_reader
+from ipbp_core.attention.plans import PassPlan
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.studies.controls.candidates import Schedule
 from ipbp_core.studies.controls.instances import Instance
@@ -30,7 +30,7 @@ def assert_vectors_sum_to_the_blocks_output(model, family):
         block.register_forward_hook(lambda _module, _inputs, output: outputs.append(output[0]))
     reference(input_ids=torch.tensor([ids]))
     norms = reader.run([ids])[0].rows[1].split(model.heads)
-    for at, layer in enumerate(capture_attended(model.network, *model.padded([ids]))):
+    for at, layer in enumerate(model.run([ids], PassPlan("attention")).attended):
         vectors = layer.weights[0, ..., None] * (layer.values[0] @ reader.projections[at])[:, None]
         bias = 0 if blocks[at].bias is None else blocks[at].bias
         torch.testing.assert_close(vectors.sum((0, 2)) + bias, outputs[at], atol=1e-3, rtol=1e-3)
