@@ -24,6 +24,10 @@ class ModelError(IpbpError):
     """A model cannot be loaded or probed."""
 
 
+class CannotInterveneError(ModelError):
+    """A model can be probed, but its predictions cannot be read or its attention cannot be changed."""
+
+
 class ProbeError(IpbpError):
     """A stored probe cannot be read or written."""
 

@@ -48,6 +48,16 @@ class Aligner:
 
         return [tuple(map(text, positions)) for positions in alignment.positions[1:]]
 
+    def own_words(self, text: str) -> Alignment:
+        """A text exactly as it is written, in the words that the tokenizer itself finds."""
+        encoding = self._tokenizer.encode(text)
+        opening = [] if encoding.special_tokens_mask[:1] == [1] else [self._root_id]
+        words: dict[int, list[int]] = {}
+        for position, word in enumerate(encoding.word_ids, len(opening)):
+            if word is not None:
+                words.setdefault(word, []).append(position)
+        return Alignment((*opening, *encoding.ids), ((0,), *map(tuple, words.values())))
+
     def align(self, words: Sequence[str]) -> Alignment:
         encoding = self._tokenizer.encode(" ".join(words))
         starts = list(accumulate((len(word) + 1 for word in words), initial=0))[:-1]

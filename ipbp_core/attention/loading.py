@@ -11,14 +11,22 @@ from threading import Lock
 from typing import Any
 
 import torch
-from huggingface_hub import constants, snapshot_download
+from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.attention.source import ModelSource
-from ipbp_core.errors import ModelError, quoted
+from ipbp_core.errors import CannotInterveneError, ModelError, quoted
 
 _FULL_NAMES = {
     "roberta-base": "FacebookAI/roberta-base",
@@ -28,6 +36,7 @@ _FULL_NAMES = {
 _INDEX = "model.safetensors.index.json"
 _FETCHED = ["*.json", "*.txt", "*.model", "*.spm", "*.tiktoken", "*.safetensors"]
 _NOT_FETCHED = ["*/*", "consolidated*"]  # other runtimes' copies of the weights
+_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # transformers changes process-wide state while it builds a model.
 _loading = Lock()
 
@@ -42,15 +51,15 @@ class LoadedModel:
     """Whether a device map has put it on its devices."""
 
 
-def load_network(source: ModelSource, *, device_map: str | None = None) -> LoadedModel:
-    """The model's encoder or decoder stack."""
+def load_network(source: ModelSource, *, device_map: str | None = None, with_head: bool = False) -> LoadedModel:
+    """The model's encoder or decoder stack or, `with_head`, the whole language model."""
     folder = Path(source.name).expanduser()
     local = bool(source.name) and os.path.isdir(folder)
     name = str(folder.resolve()) if local else _FULL_NAMES.get(source.name, source.name)
 
     def load(folder: Path) -> LoadedModel:
         with _loading, _quiet():
-            network, tokenizer = _load(name, folder, source.random_seed, device_map)
+            network, tokenizer = _load(name, folder, source.random_seed, device_map, with_head=with_head)
         found = replace(source, name=name, revision=None if local else folder.name)
         return LoadedModel(found, network, tokenizer, bool(device_map))
 
@@ -59,28 +68,27 @@ def load_network(source: ModelSource, *, device_map: str | None = None) -> Loade
             return load(folder.resolve())
         # The cache goes first, so that a model fetched once opens quickly and with no network.
         with suppress(Exception):
-            return load(_snapshot(name, source.revision, cached_only=True))
-        return load(_snapshot(name, source.revision, cached_only=False))
+            if isinstance(config := try_to_load_from_cache(name, "config.json", revision=source.revision), str):
+                return load(Path(config).parent)
+        return load(_snapshot(name, source.revision))
     except ModelError:
         raise
     except Exception as error:  # transformers raises many types for one cause
         raise ModelError(_explain(name, error, local=local)) from error
 
 
-def _snapshot(name: str, revision: str | None, *, cached_only: bool) -> Path:
+def _snapshot(name: str, revision: str | None) -> Path:
     """The folder of one commit of a Hugging Face model.
 
     transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an
     outside service to convert them, which opens a pull request on the model's repository.
     """
-    return Path(
-        snapshot_download(
-            name, revision=revision, allow_patterns=_FETCHED, ignore_patterns=_NOT_FETCHED, local_files_only=cached_only
-        )
-    )
+    return Path(snapshot_download(name, revision=revision, allow_patterns=_FETCHED, ignore_patterns=_NOT_FETCHED))
 
 
-def _load(name: str, folder: Path, random_seed: int | None, device_map: str | None) -> tuple[Any, Any]:
+def _load(
+    name: str, folder: Path, random_seed: int | None, device_map: str | None, *, with_head: bool
+) -> tuple[Any, Any]:
     if (folder / "adapter_config.json").exists():
         raise ModelError(
             f"{name} holds a PEFT adapter, which IPBP does not apply. Merge it into its base model with peft's "
@@ -93,6 +101,7 @@ def _load(name: str, folder: Path, random_seed: int | None, device_map: str | No
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
     config.use_cache = False
+    builder = _language_model_builder(name, config) if with_head else AutoModel
     # The checkpoint's own dtype can be float16, in which some models' scores overflow.
     options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
     if random_seed is None:
@@ -101,14 +110,16 @@ def _load(name: str, folder: Path, random_seed: int | None, device_map: str | No
             if not find_spec("accelerate"):
                 raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
             options["device_map"] = device_map
-        network, report = AutoModel.from_pretrained(
+        network, report = builder.from_pretrained(
             folder, config=config, use_safetensors=True, output_loading_info=True, **options
         )
+        if with_head:
+            _require_head_loaded(name, report, network.base_model_prefix)
         _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
     else:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(random_seed)
-            network = AutoModel.from_config(config, **options)
+            network = builder.from_config(config, **options)
     if hasattr(network, "decoder") and hasattr(network, "encoder"):
         network = network.encoder
     network.set_attn_implementation(IMPLEMENTATION)
@@ -125,6 +136,31 @@ def _refuse_pickles(name: str, folder: Path, config: Any) -> None:
         files = []
     if not all(file.endswith(".safetensors") and ".." not in file and not Path(file).is_absolute() for file in files):
         raise ModelError(f"{name} names weights that are not safetensors of its own, and IPBP reads no pickles.")
+
+
+def _language_model_builder(name: str, config: Any) -> Any:
+    """A head for another task is refused even if the word embeddings could stand in: they were tuned for that task."""
+    saved_as = (config.architectures or [""])[0]
+    if saved_as.endswith(_OTHER_TASKS):
+        raise _no_head(name, f"it was saved as a {saved_as}")
+    if not config.is_encoder_decoder:
+        if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
+            return AutoModelForMaskedLM
+        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
+            return AutoModelForCausalLM
+    raise _no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
+
+
+def _require_head_loaded(name: str, report: dict[str, Any], base: str) -> None:
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(f"{base}.")):
+        raise _no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
+
+
+def _no_head(name: str, cause: str) -> CannotInterveneError:
+    return CannotInterveneError(
+        f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
+        "causal or masked language model that was saved with its head."
+    )
 
 
 def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> None:

@@ -11,6 +11,7 @@ from ipbp_core.compute.context import Context
 from ipbp_core.errors import ModelError
 
 if TYPE_CHECKING:
+    from ipbp_core.attention.language_model import LanguageModel
     from ipbp_core.attention.model import AttentionModel
     from ipbp_core.attention.patterns import PatternReader
 
@@ -23,6 +24,16 @@ def load_model(source: ModelSource, context: Context) -> AttentionModel:
 
     def load(source: ModelSource) -> AttentionModel:
         return AttentionModel(load_network(source, device_map=_device_map(source, context)), context)
+
+    return _as_expected(source, load)
+
+
+def load_language_model(source: ModelSource, context: Context) -> LanguageModel:
+    from ipbp_core.attention.language_model import LanguageModel
+    from ipbp_core.attention.loading import load_network
+
+    def load(source: ModelSource) -> LanguageModel:
+        return LanguageModel(load_network(source, device_map=_device_map(source, context), with_head=True), context)
 
     return _as_expected(source, load)
 

@@ -16,7 +16,7 @@ def chunk_size(request, monkeypatch):
 
 
 def text_of(content):
-    return "".join(TextFile(io.BytesIO(content), "mine").chunks())
+    return "".join(TextFile(io.BytesIO(content), "mine", None).chunks())
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
@@ -46,6 +46,6 @@ def test_what_is_not_text_is_refused_with_its_cause(content, reason):
 
 
 def test_a_file_can_be_read_again_after_a_reading_is_given_up():
-    file = TextFile(io.BytesIO(TEXT.encode()), "mine")
+    file = TextFile(io.BytesIO(TEXT.encode()), "mine", None)
     assert next(file.lines()) == "Owls hunt"
     assert list(file.lines()) == TEXT.splitlines()
