@@ -9,7 +9,8 @@ from dash import Dash, Input, Output, dcc, html, set_props
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json
-from ipbp_dashboard.pages import accuracy, compare, controls, depth, examples, heads, methods, parse, workbench
+from ipbp_dashboard.pages import accuracy, compare, depth, examples, heads, parse, workbench
+from ipbp_dashboard.pages.studies import controls, methods
 
 logger = logging.getLogger(__name__)
 

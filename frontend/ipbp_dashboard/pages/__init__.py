@@ -1,1 +1,1 @@
-"""One module for each page: its layout for an address, and its callbacks."""
+"""A page is a module, or a folder if it needs several. It lays itself out from an address, and has callbacks."""

@@ -8,7 +8,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json
 from ipbp_dashboard.figures import controls as charts
-from ipbp_dashboard.pages import study_parts
+from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.wording import RANKINGS, figure, head_name
 
 PATH, TITLE = "/controls", "Controls"
@@ -32,9 +32,9 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         "A head that still links two words after the relation between them is broken may only know that they go "
         "together. The controls rank such heads lower.",
     )
-    study, source = study_parts.find(api, record["id"], "controls", query)
+    study, source = parts.find(api, record["id"], "controls", query)
     if not study:
-        return [heading, study_parts.missing(record["id"], "controls")]
+        return [heading, parts.missing(record["id"], "controls")]
     probes = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
     chosen = [name for name in query.text("controls", "rws,rlm").split(",") if name in made & set(_CONTROLS)]
@@ -58,7 +58,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         "Judge the controls yourself",
         [html.Mark("Governor", className="governor"), " and ", html.Mark("dependent"), ". ", _about_samples(study)],
         html.Div(id="controls-samples"),
-        study_parts.downloads(source, "controls"),
+        parts.downloads(source, "controls"),
         kind="prose",
     )
     return [
@@ -106,9 +106,9 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             300,
         ),
         samples,
-        study_parts.claims(study),
+        parts.claims(study),
         *(ui.note(note) for note in (*study["skipped"].values(), *study["notes"])),
-        *study_parts.about(study, source),
+        *parts.about(study, source),
     ]
 
 

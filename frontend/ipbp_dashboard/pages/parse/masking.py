@@ -9,7 +9,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api, ApiError, Json
 from ipbp_dashboard.figures.sentence import movement_map
-from ipbp_dashboard.pages.arc import chosen_tree
+from ipbp_dashboard.pages.parse.arc import chosen_tree
 from ipbp_dashboard.wording import head_name
 
 _KINDS = {"attention": "Weights", "norm": "Norms"}

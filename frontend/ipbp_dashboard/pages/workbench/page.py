@@ -10,7 +10,7 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError, Json, probe_path
-from ipbp_dashboard.pages import ordering
+from ipbp_dashboard.pages.workbench import job_form
 from ipbp_dashboard.wording import counted, treebanks_of
 
 PATH, TITLE = "/workbench", "Workbench"
@@ -43,7 +43,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         *listing("probes"),
     )
     writes = api.get("/health")["writes"]
-    first = html.Div([treebanks, ordering.layout(api, record["id"], query)], className="columns even")
+    first = html.Div([treebanks, job_form.layout(api, record["id"], query)], className="columns even")
     token = ui.password_box("work-token", "The server’s token, for uploads, jobs and deletions", 320)
     return [
         dcc.Interval("work-poll", interval=1000),
@@ -57,7 +57,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
 
 
 def register(app: Dash, api: Api) -> None:
-    ordering.register(app, api)
+    job_form.register(app, api)
     app.clientside_callback(
         "typed => ipbp.keepToken(typed)", Output("work-token", "value"), Input("work-token", "value")
     )
@@ -158,7 +158,7 @@ def _job(job: Json) -> html.Div:
         ]
     title = [
         html.Span(state, className=f"badge {state}"),
-        html.B(f"{ordering.KINDS[job['kind']]}: {subject}"),
+        html.B(f"{job_form.KINDS[job['kind']]}: {subject}"),
         html.Span(" on ".join(filter(None, [order.get("model"), treebank]))),
         *actions,
     ]

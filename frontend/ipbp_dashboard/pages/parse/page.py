@@ -7,7 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api, ApiError, Json
-from ipbp_dashboard.pages import arc, masking
+from ipbp_dashboard.pages.parse import arc, masking
 from ipbp_dashboard.scores import controls_of, find_score
 from ipbp_dashboard.trees import SETTINGS, side_by_side
 from ipbp_dashboard.wording import (

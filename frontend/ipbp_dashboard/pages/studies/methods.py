@@ -10,7 +10,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, Json
 from ipbp_dashboard.figures.grids import label_grid, layer_grid
 from ipbp_dashboard.figures.methods import agreement_bars, budget_curve, direction_chart, method_bars
-from ipbp_dashboard.pages import study_parts
+from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.wording import METHODS, METRICS, figure
 
 PATH, TITLE = "/methods", "Methods"
@@ -28,17 +28,17 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         "Which way of reading heads works best?",
         "The IPBP paper’s baselines and variants, all fitted on the same sentences and scored on the same others.",
     )
-    study, source = study_parts.find(api, record["id"], "baselines", query)
+    study, source = parts.find(api, record["id"], "baselines", query)
     if not study:
-        return [heading, study_parts.missing(record["id"], "baselines")]
+        return [heading, parts.missing(record["id"], "baselines")]
     baselines = {each["method"]: METHODS[each["method"]] for each in study["importances"][1:]}
     labels, settings = [_EVERY_LABEL, *study["classes"]], study["settings"]
     scores = ui.card(
         "Accuracy of each method",
-        f"Percent of words attached rightly in {study_parts.splits(study)}. Differences are from the paper’s pooling, "
+        f"Percent of words attached rightly in {parts.splits(study)}. Differences are from the paper’s pooling, "
         "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information.",
         html.Div([ui.graph("methods-bars", 490), _table(study["rows"])], className="columns even"),
-        study_parts.downloads(source, "baselines"),
+        parts.downloads(source, "baselines"),
     )
     curve = ui.card(
         "Accuracy against head budget",
@@ -81,11 +81,11 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         heading,
         ui.toolbar(ui.segmented("methods-metric", "Charts show", METRICS, query.choice("metric", METRICS))),
         scores,
-        study_parts.claims(study),
+        parts.claims(study),
         html.Div([curve, variants], className="columns even"),
         importances,
         direction,
-        *study_parts.about(study, source),
+        *parts.about(study, source),
     ]
 
 
