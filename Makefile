@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
 
-.PHONY: install run test check-install lint bench probes
+.PHONY: install run test check-install lint api-types bench probes
 
 install: .venv/installed
 
@@ -30,6 +30,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Regenerates the dashboard's types from the server's OpenAPI document. Run it after any change to a schema.
+api-types: .venv/installed-dev
+	$(BIN)/python frontend/generate_api_types.py
 
 # Measures every speed target against the bare model. It needs Chromium and a quiet machine.
 bench: .venv/installed-dev
