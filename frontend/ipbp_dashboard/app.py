@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from dash import Dash, Input, Output, dcc, html, set_props
+from dash import ALL, Dash, Input, Output, dcc, html, set_props
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
@@ -36,8 +36,7 @@ def create_dashboard(api_root: str) -> Dash:
     app.layout = html.Div([dcc.Store("route"), html.Div(id="failure"), html.Div(id="frame")], id="app")
     app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
     app.clientside_callback("id => ipbp.switchProbe(id)", Input("probe-choice", "value"), prevent_initial_call=True)
-    for name in ("heads", "accuracy", "methods", "controls", "compare", "examples", "examples-pairs", "workbench"):
-        app.clientside_callback("address => ipbp.setAddress(address)", Input(f"{name}-address", "data"))
+    app.clientside_callback("addresses => addresses.forEach(ipbp.setAddress)", Input({"address": ALL}, "data"))
 
     @app.callback(Output("frame", "children"), Output("failure", "children"), Input("route", "data"))
     def show(route: Json) -> tuple[Any, None]:

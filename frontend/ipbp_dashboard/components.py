@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from dash import dcc, html
+from dash import Output, dcc, html
 from plotly.graph_objects import Figure
 
 from ipbp_dashboard.client import Json
@@ -131,9 +131,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], kinds: Sequence[
     return html.Table([html.Thead(html.Tr([html.Th(name) for name in header])), html.Tbody(body)])
 
 
-def address_store(page: str) -> dcc.Store:
-    """Whatever a callback puts here becomes the browser's address."""
-    return dcc.Store(id=f"{page}-address")
+def address_store(view: str) -> dcc.Store:
+    """Whatever a callback puts here, through `address_output`, becomes the browser's address."""
+    return dcc.Store(id={"address": view})
+
+
+def address_output(view: str) -> Output:
+    return Output({"address": view}, "data")
 
 
 def provenance(record: Json) -> html.P:

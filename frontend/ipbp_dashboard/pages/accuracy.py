@@ -43,7 +43,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
 
 def register(app: Dash, api: Api) -> None:
     @app.callback(
-        Output("accuracy-address", "data"),
+        ui.address_output("accuracy"),
         Output("accuracy-body", "children"),
         Input("accuracy-pooling", "value"),
         Input("accuracy-decoder", "value"),

@@ -65,7 +65,7 @@ def register(app: Dash, api: Api) -> None:
     choice, probe_id = {name: Input(f"compare-{name}", "value") for name in names}, State("probe", "data")
     app.clientside_callback("trees => ipbp.fillTrees('compare-trees', trees)", Input("compare-drawn", "data"))
 
-    @app.callback(Output("compare-address", "data"), *choice.values(), probe_id)
+    @app.callback(ui.address_output("compare"), *choice.values(), probe_id)
     def keep_address(*values: Any) -> str:
         chosen = dict(zip(names, values, strict=False))
         return link(PATH, probe=values[-1], **chosen | {"noise": "".join(chosen["noise"]) or None})

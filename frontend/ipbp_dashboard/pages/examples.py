@@ -151,7 +151,7 @@ def register(app: Dash, api: Api) -> None:
         )
 
     @app.callback(
-        Output("examples-address", "data"),
+        ui.address_output("examples"),
         Output("examples-drawn", "data"),
         Output("examples-count", "children"),
         Output("examples-previous", "disabled"),
@@ -177,7 +177,7 @@ def register(app: Dash, api: Api) -> None:
         return address, groups, count if groups else "No sentence matches.", not page, last >= found["total"]
 
     @app.callback(
-        Output("examples-pairs-address", "data"),
+        ui.address_output("examples-pairs"),
         Output("examples-pairs", "children"),
         *(Input(f"examples-{name}", "value") for name in ("layer", "head", "class")),
         *source,

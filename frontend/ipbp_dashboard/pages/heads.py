@@ -132,7 +132,7 @@ def register(app: Dash, api: Api) -> None:
         return f"{label} in head {head_name(layer, head)}", density_chart(density), counts
 
     @app.callback(
-        Output("heads-address", "data"),
+        ui.address_output("heads"),
         Output("heads-map-title", "children"),
         Output("heads-map-caption", "children"),
         Output("heads-map", "figure"),

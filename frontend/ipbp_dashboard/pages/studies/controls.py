@@ -116,7 +116,7 @@ def register(app: Dash, api: Api) -> None:
     relation_choice, whence = Input("controls-relation", "value"), State("study-source", "data")
 
     @app.callback(
-        Output("controls-address", "data"),
+        ui.address_output("controls"),
         Output("controls-problem", "children"),
         *(Output(f"controls-{name}", "children") for name in ("map-caption", "ranking", "held-out")),
         *(Output(f"controls-{name}", "figure") for name in ("map", "scatter", "agreement", "overlap", "slices")),

@@ -99,7 +99,7 @@ def register(app: Dash, api: Api) -> None:
         return method_bars(study["rows"], metric), curve
 
     @app.callback(
-        Output("methods-address", "data"),
+        ui.address_output("methods"),
         Output("methods-agreement-caption", "children"),
         Output("methods-baseline-title", "children"),
         Output("methods-agreement", "figure"),

@@ -79,7 +79,7 @@ def register(app: Dash, api: Api) -> None:
 
     @app.callback(
         Output("work-form", "className"),
-        Output("workbench-address", "data"),
+        ui.address_output("workbench"),
         *(Input(f"work-{x}", "value") for x in _NAMES),
         probe_id,
     )
