@@ -5,6 +5,7 @@ import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from scipy import stats
 
 from ipbp_core import Probe
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, set_slider, type_text
@@ -116,7 +117,11 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
     expect(page.locator("#depth-plot .point")).to_have_count(
         len(httpx.get(f"{site}/api/v1/probes/roberta-base", trust_env=False).json()["labels"])
     )
-    expect(page.get_by_role("row", name="Pearson")).to_contain_text(re.compile(r"0\.\d\d"))
+    points = httpx.get(f"{site}/api/v1/probes/roberta-base/depth", trust_env=False, timeout=60).json()["points"]
+    best = [point for point in points if point["best_predicted"]]
+    expected = [stats.pearsonr([x["depth"] for x in group], [x["layer"] for x in group]) for group in (best, points)]
+    shown = page.get_by_role("row", name="Pearson").locator("b")
+    expect(shown).to_have_text([f"{each.statistic:z.2f}".replace("-", "−") for each in expected])
 
 
 def test_a_probe_without_controls_says_so_on_every_page(page):
