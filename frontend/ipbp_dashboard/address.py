@@ -1,4 +1,4 @@
-"""A view's address. Anything in it that makes no sense gives way to a default."""
+"""Every view has an address. Anything in it that makes no sense gives way to a default."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,9 +13,12 @@ class Query:
         return self._values.get(name, default)
 
     def choice(self, name: str, choices: Iterable[str], default: str | None = None) -> str:
-        """One of `choices`; by default, the first."""
+        """The result is one of `choices`, and the first unless the address or `default` names another."""
         options = list(choices)
         return next(value for value in (self._values.get(name), default, options[0]) if value in options)
+
+    def flag(self, name: str) -> bool:
+        return self._values.get(name) == "1"
 
     def number(self, name: str, least: float, most: float, default: float) -> float:
         try:

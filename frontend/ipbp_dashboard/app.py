@@ -1,20 +1,51 @@
-"""The Dash application: the frame around the pages, and the routing between them."""
+"""The Dash application draws the frame around the pages, and routes between them."""
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypedDict
 
 from dash import ALL, Dash, Input, Output, dcc, html, set_props
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.pages import accuracy, compare, depth, examples, heads, parse, workbench
 from ipbp_dashboard.pages.studies import controls, methods
 
 logger = logging.getLogger(__name__)
 
-_PAGES = {page.PATH: page for page in (heads, parse, accuracy, examples, compare, methods, controls, depth, workbench)}
+
+class Page(Protocol):
+    """A page's module or folder has these four names."""
+
+    PATH: str
+    TITLE: str
+
+    def layout(self, api: Api, record: ProbeDetail, query: Query) -> list[Any]: ...
+
+    def register(self, app: Dash, api: Api) -> None: ...
+
+
+class Route(TypedDict):
+    """`assets/address.js` sends this at each visit."""
+
+    path: str
+    search: str
+    visit: int
+
+
+# These are the pages about a probe, in the order of their tabs. The Workbench follows them, and needs no probe.
+_PAGES: tuple[Page, ...] = (
+    heads,
+    parse,
+    accuracy,
+    examples,
+    compare,
+    methods,
+    controls,
+    depth,
+)
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
@@ -39,12 +70,13 @@ def create_dashboard(api_root: str) -> Dash:
     app.clientside_callback("addresses => addresses.forEach(ipbp.setAddress)", Input({"address": ALL}, "data"))
 
     @app.callback(Output("frame", "children"), Output("failure", "children"), Input("route", "data"))
-    def show(route: Json) -> tuple[Any, None]:
+    def show(route: Route) -> tuple[Any, None]:
         # A new key makes the browser build the page afresh, and not patch the last one.
         return html.Div(_frame(api, route["path"], Query(route["search"])), key=str(route["visit"])), None
 
-    for page in _PAGES.values():
+    for page in _PAGES:
         page.register(app, api)
+    workbench.register(app, api)
     for kind in (LookupError, TypeError, AttributeError, RecursionError):
         app.server.register_error_handler(kind, _malformed)
     return app
@@ -65,15 +97,15 @@ def _report(error: Exception) -> None:
 
 
 def _frame(api: Api, path: str, query: Query) -> list[Any]:
-    probes = [probe["id"] for probe in api.get("/probes")["probes"]]
+    probes = [probe["id"] for probe in api.probes()["probes"]]
     probe = query.text("probe", "") or next(iter(probes), "")
     path = path.rstrip("/") or "/"
     try:
         if path == workbench.PATH:  # it must open even if the probe does not, since probes are deleted there
-            body = workbench.layout(api, {"id": probe}, query)
-        elif path in _PAGES:
-            record = api.of_probe(probe)
-            body = [*_PAGES[path].layout(api, record, query), ui.provenance(record)]
+            body = workbench.layout(api, probe, query)
+        elif page := next((page for page in _PAGES if path == page.PATH), None):
+            record = api.probe(probe)
+            body = [*page.layout(api, record, query), ui.provenance(record)]
         else:
             body = [ui.note("There is no page at this address. Choose one above.", "error")]
     except ApiError as error:
@@ -85,14 +117,15 @@ def _frame(api: Api, path: str, query: Query) -> list[Any]:
 
 
 def _header(path: str, probes: list[str], probe: str | None) -> html.Header:
-    def tab(page: Any) -> html.A:
-        current: dict[str, Any] = {"aria-current": "page"} if path == page.PATH else {}
-        return html.A(page.TITLE, href=link(page.PATH, probe=probe), **current)
+    def tab(title: str, target: str) -> html.A:
+        current: dict[str, Any] = {"aria-current": "page"} if target == path else {}
+        return html.A(title, href=link(target, probe=probe), **current)
 
+    tabs = [*(tab(page.TITLE, page.PATH) for page in _PAGES), tab(workbench.TITLE, workbench.PATH)]
     return html.Header(
         [
             html.A([html.Img(src="/assets/logo.svg", alt=""), "IPBP"], href=link("/", probe=probe), className="brand"),
-            html.Nav(list(map(tab, _PAGES.values()))),
+            html.Nav(tabs),
             ui.dropdown("probe-choice", "Probe", probes, probe, 190),
         ]
     )

@@ -1,18 +1,46 @@
-"""The REST API, as the pages call it."""
+"""The pages read the REST API through this client, whose results have the generated types."""
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
-Json = dict[str, Any]
+from ipbp_dashboard.api_types import (
+    Arc,
+    BaselineStudy,
+    Comparison,
+    ControlStudy,
+    Density,
+    Depth,
+    Evaluation,
+    ExplainRequest,
+    Explanation,
+    Found,
+    HeadScores,
+    Health,
+    JobList,
+    Masking,
+    MaskRequest,
+    MutualInformation,
+    PairList,
+    Parse,
+    ParseRequest,
+    ProbeDetail,
+    ProbeList,
+    Ranking,
+    ScoresRequest,
+    TreebankList,
+    Word,
+)
+
 _OWN_PATH = re.compile(r"(?:/(?!\.\.(?:/|$))[^/\x00-\x1f\x7f]+)+")
 
 
 class ApiError(Exception):
-    """Carries a message that is fit to show."""
+    """Its message is fit to show."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -23,8 +51,17 @@ def probe_path(probe: str, resource: str = "") -> str:
     return f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/")
 
 
-def connection() -> dict[str, Any]:
-    """No read timeout: a first parse waits for the model's download. No proxy: the API is ours, and bounds its load."""
+def job_path(job: str, resource: str) -> str:
+    return f"/jobs/{quote(job, safe='')}/{resource}"
+
+
+def study_path(kind: str, probe: str, job: str | None) -> str:
+    """A study is the result of a job, if one is named, and otherwise the one attached to the probe."""
+    return job_path(job, "result") if job else probe_path(probe, kind)
+
+
+def connection_options() -> dict[str, Any]:
+    """Reads never time out, since a first parse waits for a download. The API is ours, and bounds its own load."""
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
     return {"timeout": httpx.Timeout(60, read=None), "limits": limits, "trust_env": False}
 
@@ -37,31 +74,103 @@ class Api:
     """It only reads. Changes go from the browser to the API, with the user's own token."""
 
     def __init__(self, root: str) -> None:
-        self._http = httpx.Client(base_url=root, **connection())
+        self._http = httpx.Client(base_url=root, **connection_options())
 
-    def get(self, path: str, **parameters: Any) -> Json:
-        result: Json = self._send("GET", path, params=parameters).json()
-        return result
+    def health(self) -> Health:
+        health: Health = self.get("/health")
+        return health
 
-    def of_probe(self, probe: str, resource: str = "", **parameters: Any) -> Json:
-        return self.get(probe_path(probe, resource), **parameters)
+    def probes(self) -> ProbeList:
+        listing: ProbeList = self.get("/probes")
+        return listing
 
-    def study(self, path: str) -> Json | None:
-        try:
-            return self.get(path)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
+    def probe(self, probe: str) -> ProbeDetail:
+        record: ProbeDetail = self.get(probe_path(probe))
+        return record
 
-    def post(self, path: str, **body: Any) -> Json:
-        result: Json = self._post(path, body).json()
-        return result
+    def mutual_information(self, probe: str, measure: str, *, normalized: bool) -> MutualInformation:
+        mi: MutualInformation = self.get(probe_path(probe, "mi"), measure=measure, normalized=normalized)
+        return mi
 
-    def draw(self, words: list[Json], marked: list[int]) -> str:
+    def density(self, probe: str, layer: int, head: int, label: str) -> Density:
+        density: Density = self.get(probe_path(probe, "density"), layer=layer, head=head, label=label)
+        return density
+
+    def depth(self, probe: str) -> Depth:
+        depth: Depth = self.get(probe_path(probe, "depth"))
+        return depth
+
+    def compare(self, probe: str, other: str, measure: str, pooling: str) -> Comparison:
+        path = probe_path(probe, f"compare/{quote(other, safe='')}")
+        comparison: Comparison = self.get(path, measure=measure, pooling=pooling)
+        return comparison
+
+    def baseline_study(self, probe: str, job: str | None) -> BaselineStudy:
+        study: BaselineStudy = self._study("baselines", probe, job)
+        return study
+
+    def control_study(self, probe: str, job: str | None) -> ControlStudy:
+        study: ControlStudy = self._study("controls", probe, job)
+        return study
+
+    def control_ranking(
+        self, probe: str, job: str | None, relation: str, controls: Sequence[str], weight: float
+    ) -> Ranking:
+        path = f"{study_path('controls', probe, job)}/ranking"
+        ranking: Ranking = self.get(path, relation=relation, control=controls or "none", weight=weight)
+        return ranking
+
+    def parse(self, request: ParseRequest) -> Parse:
+        parse: Parse = self._post("/parse", request).json()
+        return parse
+
+    def explain(self, request: ExplainRequest) -> Explanation:
+        explanation: Explanation = self._post("/explain", request).json()
+        return explanation
+
+    def head_scores(self, request: ScoresRequest) -> HeadScores:
+        scores: HeadScores = self._post("/scores", request).json()
+        return scores
+
+    def mask(self, request: MaskRequest) -> Masking:
+        masking: Masking = self._post("/mask", request).json()
+        return masking
+
+    def draw(self, words: list[Arc] | list[Word], marked: list[int]) -> str:
         return self._post("/draw", {"words": words, "marked": marked}).text
 
-    def _post(self, path: str, body: Json) -> httpx.Response:
+    def treebanks(self) -> TreebankList:
+        listing: TreebankList = self.get("/treebanks")
+        return listing
+
+    def jobs(self) -> JobList:
+        listing: JobList = self.get("/jobs")
+        return listing
+
+    def evaluation(self, job: str) -> Evaluation:
+        evaluation: Evaluation = self.get(job_path(job, "result"))
+        return evaluation
+
+    def job_sentences(self, job: str, filters: Mapping[str, str | int], offset: int, limit: int) -> Found:
+        found: Found = self.get(job_path(job, "sentences"), offset=offset, limit=limit, **filters)
+        return found
+
+    def job_pairs(self, job: str, layer: int, head: int, label: str | None) -> PairList:
+        pairs: PairList = self.get(job_path(job, "pairs"), layer=layer, head=head, label=label)
+        return pairs
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        """The result is untyped, so a page calls a method above instead. A parameter that is None is not sent."""
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return self._send("GET", path, params=given).json()
+
+    def _study(self, kind: str, probe: str, job: str | None) -> Any:
+        study = self.get(study_path(kind, probe, job))
+        if study.get("study") != kind:
+            raise ApiError(f"The job {job} is not a study of {kind}.", 404)
+        return study
+
+    def _post(self, path: str, body: Mapping[str, object]) -> httpx.Response:
         # ASCII escapes carry even a lone surrogate to the API, which explains what is wrong with it.
         return self._send("POST", path, content=json.dumps(body), headers={"Content-Type": "application/json"})
 

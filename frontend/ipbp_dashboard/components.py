@@ -1,4 +1,4 @@
-"""The building blocks that every page uses."""
+"""Every page is built from these blocks."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from dash import Output, dcc, html
 from plotly.graph_objects import Figure
 
-from ipbp_dashboard.client import Json
-from ipbp_dashboard.wording import figure as written
+from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.wording import format_number
 
 HIDDEN = {"display": "none"}
 _EXPORTS = ("svg", "png", "csv")
@@ -20,24 +20,26 @@ def heading(title: str, lead: str) -> html.Div:
 
 
 def card(title: Any, caption: Any, *body: Any, kind: str = "") -> html.Section:
-    """A titled box. The caption says what it shows and in what unit."""
+    """The caption says what the card shows and in what unit."""
     return html.Section([html.H2(title), html.P(caption, className="caption"), *body], className=f"card {kind}")
 
 
 def graph(name: str, height: int, figure: Figure | None = None) -> html.Div:
     blank = Figure(layout={"template": "none", "xaxis": {"visible": False}, "yaxis": {"visible": False}})
     chart = dcc.Graph(id=name, figure=figure or blank, config=_GRAPH_CONFIG, style={"height": height})
-    buttons = [html.Button(x.upper(), title=f"Save this chart as {x.upper()}", **data(export=x)) for x in _EXPORTS]
+    buttons = [
+        html.Button(x.upper(), title=f"Save this chart as {x.upper()}", **data_attributes(export=x)) for x in _EXPORTS
+    ]
     return html.Div([chart, html.Div(buttons, className="exports")], className="chart")
 
 
-def data(**values: str) -> dict[str, Any]:
-    """Attributes for the scripts in `assets` to read."""
+def data_attributes(**values: str) -> dict[str, Any]:
+    """The scripts in `assets` read these attributes."""
     return {f"data-{name}": value for name, value in values.items()}
 
 
 def busy(*children: Any) -> dcc.Loading:
-    """Dims its content and shows a spinner while a slow callback is updating it."""
+    """The content is dimmed under a spinner while a slow callback is updating it."""
     overlay = {"visibility": "visible", "opacity": 0.45}
     return dcc.Loading(list(children), delay_show=400, type="circle", color="#2456a6", overlay_style=overlay)
 
@@ -47,20 +49,25 @@ def field(title: str, control: Any) -> html.Div:
     return html.Div([html.Span(title, className="field-title"), control], className="field", role="group", **group)
 
 
-def choices(options: Mapping[str, str]) -> Any:
+def listed_options(options: Mapping[str, str]) -> Any:
     return [{"label": label, "value": key} for key, label in options.items()]
 
 
 def segmented(name: str, title: str, options: Mapping[str, str], value: str) -> html.Div:
-    return field(title, dcc.RadioItems(choices(options), value, id=name, inline=True, className="segmented"))
+    return field(title, dcc.RadioItems(listed_options(options), value, id=name, inline=True, className="segmented"))
 
 
 def checkboxes(name: str, title: str, options: Mapping[str, str], values: Sequence[str]) -> html.Div:
-    return field(title, dcc.Checklist(choices(options), list(values), id=name, inline=True, className="checks"))
+    return field(title, dcc.Checklist(listed_options(options), list(values), id=name, inline=True, className="checks"))
+
+
+def switch(name: str, title: str, label: str, *, on: bool) -> html.Div:
+    """This is a single checkbox, whose value is `["1"]` when it is on and `[]` when it is off."""
+    return checkboxes(name, title, {"1": label}, ["1"] if on else [])
 
 
 def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: int = 76) -> html.Div:
-    listed = choices(options) if isinstance(options, Mapping) else list(options)
+    listed = listed_options(options) if isinstance(options, Mapping) else list(options)
     return field(
         title, dcc.Dropdown(listed, value, id=name, clearable=False, searchable=width > 100, style={"width": width})
     )
@@ -87,7 +94,7 @@ def _labelled(title: str, control: dcc.Input) -> html.Label:
 
 
 def slider(name: str, title: str, value: float, most: float, step: float, *, live: bool = False) -> html.Div:
-    """From 0, with a box to type the number in. A `live` one reports as it is dragged."""
+    """It runs from 0, and has a box to type the number in. A `live` one reports as it is dragged."""
     mode: Any = "drag" if live else "mouseup"
     control = dcc.Slider(0, most, step, marks=None, value=value, id=name, updatemode=mode)
     return field(title, html.Div(control, className="slider"))
@@ -104,8 +111,10 @@ def study_downloads(path: str, study: str) -> list[html.A]:
 def estimate(
     value: float | None, interval: Sequence[float] | None, digits: int = 1, *, signed: bool = False
 ) -> html.Span:
-    ends = " to ".join(written(end, digits, signed=signed) for end in interval or ())
-    return html.Span([html.B(written(value, digits, signed=signed)), html.Small(f" {ends}")], className="estimate")
+    ends = " to ".join(format_number(end, digits, signed=signed) for end in interval or ())
+    return html.Span(
+        [html.B(format_number(value, digits, signed=signed)), html.Small(f" {ends}")], className="estimate"
+    )
 
 
 def marked_sentence(words: Sequence[str], governor: int, dependent: int) -> html.Div:
@@ -123,9 +132,10 @@ def note(message: Any, kind: str = "info") -> html.P:
     return html.P(message, className=f"note {kind}", role="alert" if kind == "error" else "note")
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]], kinds: Sequence[str] = ()) -> html.Table:
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]], chosen: Sequence[bool] = ()) -> html.Table:
+    """`chosen` says for each row whether it stands out."""
     body = [
-        html.Tr([html.Td(cell) for cell in row], className=kinds[index] if kinds else "")
+        html.Tr([html.Td(cell) for cell in row], className="chosen" if chosen and chosen[index] else "")
         for index, row in enumerate(rows)
     ]
     return html.Table([html.Thead(html.Tr([html.Th(name) for name in header])), html.Tbody(body)])
@@ -140,7 +150,7 @@ def address_output(view: str) -> Output:
     return Output({"address": view}, "data")
 
 
-def provenance(record: Json) -> html.P:
+def provenance(record: ProbeDetail) -> html.P:
     model, treebank = record["model"], record["treebank"]
     parts = [
         f"{model['name']}, {model['layers']} layers of {model['heads']} heads, counted from 0",

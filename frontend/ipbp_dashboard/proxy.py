@@ -1,11 +1,11 @@
-"""Passes the browser's own requests on to an API in another process, so that a page has one origin either way."""
+"""The proxy passes the browser's requests on to an API in another process, so a page has one origin either way."""
 
 import httpx
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from ipbp_dashboard.client import connection, no_answer
+from ipbp_dashboard.client import connection_options, no_answer
 
 _PASSED_ON = {b"accept", b"authorization", b"content-length", b"content-type"}
 _PASSED_BACK = {"allow", "content-length", "content-type", "location", "retry-after", "www-authenticate"}
@@ -19,17 +19,20 @@ class Proxy:
             raise ValueError(address) from error
         if self._url.scheme not in ("http", "https") or not self._url.host or self._url.raw_path != b"/":
             raise ValueError(address)
-        self._http = httpx.AsyncClient(headers={"Accept-Encoding": "identity"}, **connection())
+        self._http = httpx.AsyncClient(headers={"Accept-Encoding": "identity"}, **connection_options())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
-        request, query = Request(scope, receive), scope["query_string"]
+        request = Request(scope, receive)
+        target = scope["raw_path"]
+        if scope["query_string"]:
+            target += b"?" + scope["query_string"]
         has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
         try:
             onward = self._http.build_request(
                 request.method,
-                self._url.copy_with(raw_path=scope["raw_path"] + b"?" * bool(query) + query),
+                self._url.copy_with(raw_path=target),
                 headers=[(name, value) for name, value in request.headers.raw if name in _PASSED_ON],
                 content=request.stream() if has_body else None,
             )

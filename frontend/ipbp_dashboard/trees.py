@@ -1,21 +1,42 @@
-"""Trees for the browser to show, with `assets/trees.js`."""
+"""These prepare trees for `assets/trees.js` to show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
-from ipbp_dashboard.client import Api, Json
-
-SETTINGS = ("budget", "alpha", "orientation")
-
-
-def drawn(api: Api, words: list[Json], marked: Sequence[int], title: str, remark: str, origin: str) -> Json:
-    """`origin` goes into the tree's exports."""
-    svg = api.draw(words, list(marked))
-    return {"words": words, "marked": marked, "svg": svg, "title": title, "remark": remark, "origin": f"IPBP, {origin}"}
+from ipbp_dashboard.api_types import Arc, Parse, ParseRequest, Word
+from ipbp_dashboard.client import Api
 
 
-def side_by_side(api: Api, parses: Sequence[Json], titles: Sequence[str]) -> list[Json]:
-    """Each sentence's tree in each of one or two parses. With two, the arcs on which they differ are marked."""
-    trees = []
+class Drawing(TypedDict):
+    svg: str
+    marked: list[int]
+    title: str
+    remark: str
+    origin: str
+    """It goes into the tree's exports."""
+
+
+class ParsedTree(Drawing):
+    words: list[Word]
+    sentence: int
+    pooling: str
+    method: ParseRequest
+    """These settings gave the tree, and an explanation of one of its arcs must use the same."""
+
+
+class HeldOutTree(Drawing):
+    words: list[Arc]
+    found: list[int]
+    compact: bool
+
+
+def draw(api: Api, words: list[Arc] | list[Word], marked: list[int], title: str, remark: str, origin: str) -> Drawing:
+    return Drawing(svg=api.draw(words, marked), marked=marked, title=title, remark=remark, origin=f"IPBP, {origin}")
+
+
+def side_by_side(api: Api, parses: Sequence[Parse], titles: Sequence[str]) -> list[ParsedTree]:
+    """Draw each sentence's tree in each of one or two parses. With two, the arcs on which they differ are marked."""
+    trees: list[ParsedTree] = []
     for index, versions in enumerate(zip(*(parse["sentences"] for parse in parses), strict=True)):
         differing = [
             one["id"]
@@ -23,14 +44,28 @@ def side_by_side(api: Api, parses: Sequence[Json], titles: Sequence[str]) -> lis
             if (one["head"], one["deprel"]) != (other["head"], other["deprel"])
         ]
         for parse, sentence, title in zip(parses, versions, titles, strict=True):
-            remarks = [f"{len(differing)} of {len(sentence['words'])} arcs differ, in orange"] * (len(parses) > 1)
-            remarks += [f"Sentence {index + 1}"] * (len(parse["sentences"]) > 1) + _named(parse, SETTINGS)
-            origin = ", ".join(_named(parse, ("probe", "pooling", "decoder", *SETTINGS)))
-            method = {name: parse[name] for name in ("pooling", *SETTINGS)}
-            tree = drawn(api, sentence["words"], differing, title, " · ".join(remarks), origin)
-            trees.append(tree | {"sentence": index, "pooling": parse["pooling"], "method": method})
+            words = sentence["words"]
+            settings = ParseRequest(budget=parse["budget"], alpha=parse["alpha"], orientation=parse["orientation"])
+            remarks = []
+            if len(parses) > 1:
+                remarks.append(f"{len(differing)} of {len(words)} arcs differ, in orange")
+            if len(parse["sentences"]) > 1:
+                remarks.append(f"Sentence {index + 1}")
+            remarks += _spelt_out(settings)
+            origin = _spelt_out(
+                {"probe": parse["probe"], "pooling": parse["pooling"], "decoder": parse["decoder"], **settings}
+            )
+            trees.append(
+                {
+                    **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin)),
+                    "words": words,
+                    "sentence": index,
+                    "pooling": parse["pooling"],
+                    "method": {**settings, "pooling": parse["pooling"]},
+                }
+            )
     return trees
 
 
-def _named(parse: Json, names: Sequence[str]) -> list[str]:
-    return [f"{name} {parse[name]}" for name in names if parse[name] is not None]
+def _spelt_out(settings: Mapping[str, object]) -> list[str]:
+    return [f"{name} {value}" for name, value in settings.items() if value is not None]

@@ -1,6 +1,6 @@
-"""What the pages call each choice, and the cautions that several of them share."""
+"""The pages take their names for each choice from here, with the cautions that several of them share."""
 
-from ipbp_dashboard.client import Json
+from ipbp_dashboard.api_types import HeldOut, Job, ProbeDetail
 
 POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
 DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
@@ -57,27 +57,30 @@ def method_name(pooling: str, decoder: str) -> str:
     return f"{POOLINGS[pooling]} pooling · {DECODERS[decoder]} decoder"
 
 
-def figure(value: float | None, digits: int = 1, *, signed: bool = False) -> str:
-    return "–" if value is None else format(value, f"{'+' * signed}z.{digits}f").replace("-", "−")
+def format_number(value: float | None, digits: int = 1, *, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    sign = "+" if signed else ""
+    return format(value, f"{sign}z.{digits}f").replace("-", "−")
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def treebanks_of(order: Json) -> str:
+def treebanks_of(job: Job) -> str:
     """A job names one treebank or several."""
-    return order["treebank"] if isinstance(order["treebank"], str) else " + ".join(order["treebank"])
+    treebank = job["request"]["treebank"]
+    return treebank if isinstance(treebank, str) else " + ".join(treebank)
 
 
-def held_out_name(record: Json) -> str:
-    held_out = record["held_out"]
+def held_out_name(held_out: HeldOut) -> str:
     source = "held back from" if held_out["from_training"] else "of"
     return f"{held_out['treebank']['sentences']:,} sentences {source} {held_out['treebank']['name']}"
 
 
-def weaker_control(record: Json) -> str:
-    """A caution, if the random-weights control had fewer sentences than the probe."""
+def weaker_control(record: ProbeDetail) -> str:
+    """Warn if the random-weights control had fewer sentences than the probe, and otherwise say nothing."""
     total = record["treebank"]["sentences"]
     if not record["controls"] or (fitted := record["controls"]["random_weights_sentences"]) >= 0.9 * total:
         return ""

@@ -162,13 +162,13 @@ def test_the_figure_for_my_paper(page, probes, folder):
     png = export(page, "heads-heatmap", "PNG")
     assert (png[1:4], struct.unpack(">I", png[16:20])[0]) == (b"PNG", 3 * int(svg.get("width")))
     rows = table(export(page, "heads-heatmap", "CSV"))
-    np.testing.assert_allclose([float(row["Share of entropy"]) for row in rows], np.ravel(mi.values), atol=1e-8)
-    assert {row["Label"] for row in rows} == {label.replace("=", "'=") for label in mi.labels}
-    assert (rows[6]["Layer.head"], rows[6]["setting: measure"], rows[6]["setting: probe"]) == (
-        "1.2",
-        "positive",
-        "base",
-    )
+    np.testing.assert_allclose([float(row["value"]) for row in rows], np.ravel(mi.values), atol=1e-8)
+    assert [(row["label"], int(row["layer"]), int(row["head"])) for row in rows] == [
+        (mi.labels[label].replace("=", "'="), layer, head) for label, layer, head in np.ndindex(np.shape(mi.values))
+    ]
+    assert {(row["unit"], row["setting: measure"], row["setting: probe"]) for row in rows} == {
+        (mi.unit, "positive", "base")
+    }
 
     page.goto("/parse?probe=base&split=spaces&text=the R%26D_50%25 saw")
     expect(page.locator(".tree .form")).to_have_text(["the", "R&D_50%", "saw"])

@@ -90,50 +90,6 @@ window.ipbp = window.ipbp || {};
     return canvas.convertToBlob({ type: "image/png" });
   };
 
-  const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
-
-  // A figure's `meta` can name an untitled axis, name its `customdata`, or give its whole table as `rows`.
-  const rowsOf = ({ _fullData: traces, _fullLayout: layout }) => {
-    const meta = layout.meta || {};
-    if (meta.rows) return meta.rows;
-    const cell = (id, value) => {
-      const axis = layout[id.replace(/^[xy]/, "$&axis")];
-      const title = meta[id] || axis.title.text;
-      const named = axis.type !== "category" && axis.ticktext;
-      if (!named) return { [title]: value };
-      // Names can repeat, as a sentence's words do, so each comes with its place.
-      const repeats = new Set(named).size < named.length;
-      return { [title]: unescaped(named[value]), ...(repeats && { [`${title}, place on the axis`]: value + 1 }) };
-    };
-    return traces
-      .filter((trace) => trace.hoverinfo !== "skip" && trace.visible === true)
-      .flatMap((trace) => {
-        const place = (axis, at) => cell(trace[`${axis}axis`], trace[axis]?.[at] ?? at);
-        const more = (value) => meta.customdata && { [meta.customdata]: value };
-        if (trace.type === "heatmap") {
-          return trace.z.flatMap((values, y) =>
-            Array.from(values, (z, x) => ({
-              ...place("y", y),
-              ...place("x", x),
-              [trace.colorbar.title.text]: z,
-              ...more(trace.customdata?.[y][x]),
-            })),
-          );
-        }
-        return Array.from(trace.y, (_, at) => {
-          const error = trace.error_x?.visible && trace.error_x;
-          return {
-            ...(trace._input.name && { series: unescaped(trace.name) }),
-            ...(Array.isArray(trace.text) && { name: unescaped(trace.text[at]) }),
-            ...place("x", at),
-            ...place("y", at),
-            ...(error && { low: trace.x[at] - error.arrayminus[at], high: trace.x[at] + error.array[at] }),
-            ...more(trace.customdata?.[at]),
-          };
-        });
-      });
-  };
-
   const csvCell = (value) => {
     if (typeof value === "number") return Number.isFinite(value) ? +value.toPrecision(9) : "";
     // A spreadsheet would run text that starts like this as a formula.
@@ -142,10 +98,12 @@ window.ipbp = window.ipbp || {};
   };
 
   const table = async (plot, settings) => {
-    const shared = Object.fromEntries(Object.entries(settings).map(([name, value]) => [`setting: ${name}`, value]));
-    const rows = rowsOf(plot);
-    const columns = [...new Set(rows.flatMap(Object.keys)), ...Object.keys(shared)];
-    const lines = [columns, ...rows.map((row) => columns.map((name) => row[name] ?? shared[name]))];
+    // figures/rows.py describes the columns.
+    const columns = JSON.parse(plot.layout.meta.columns);
+    const length = Math.max(0, ...columns.map(({ values, repeat }) => values.length * repeat));
+    const cellsAt = (row) => columns.map(({ values, repeat }) => values[Math.floor(row / repeat) % values.length]);
+    const header = [...columns.map(({ name }) => name), ...Object.keys(settings).map((name) => `setting: ${name}`)];
+    const lines = [header, ...Array.from({ length }, (_, row) => [...cellsAt(row), ...Object.values(settings)])];
     // The byte-order mark makes Excel read UTF-8.
     return new Blob(["\ufeff", ...lines.map((line) => `${line.map(csvCell).join(",")}\r\n`)], { type: "text/csv" });
   };

@@ -1,1 +1,1 @@
-"""Pure functions from API responses to plotly figures."""
+"""These are pure functions from API responses to plotly figures, each of which carries its own rows."""

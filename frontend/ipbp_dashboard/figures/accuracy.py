@@ -1,12 +1,27 @@
-"""Held-out accuracy beside its controls."""
+"""These draw held-out accuracy beside its controls."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 from plotly.graph_objects import Bar, Figure, Heatmap, Scatter
 
-from ipbp_dashboard.client import Json
-from ipbp_dashboard.figures.theme import BLUE, GREY, INK, MUTED, ORANGE, PALE, colour_bar, named_axis, themed
+from ipbp_dashboard.api_types import Accuracy
+from ipbp_dashboard.choices import Metric
+from ipbp_dashboard.figures.rows import grid_rows, interval_cells, record_rows
+from ipbp_dashboard.figures.theme import (
+    BLUE,
+    GREY,
+    INK,
+    MUTED,
+    ORANGE,
+    PALE,
+    colour_bar,
+    error_bars,
+    named_axis,
+    themed,
+)
+from ipbp_dashboard.scores import confusion_labels, interval_of
 from ipbp_dashboard.wording import CONTROLS
 
 _STYLES = {
@@ -17,16 +32,16 @@ _STYLES = {
 }
 
 
-def headline_bars(scores: Mapping[str, Json], metric: str) -> Figure:
+def headline_bars(scores: Mapping[str, Accuracy], metric: Metric) -> Figure:
     shown = {name: score for name, score in scores.items() if score[metric] is not None}
-    values = np.array([score[metric] for score in shown.values()])
-    low, high = np.array([score[f"{metric}_interval"] or [score[metric]] * 2 for score in shown.values()]).T
+    values = [score[metric] for score in shown.values()]
+    intervals = [interval_of(score, metric) for score in shown.values()]
     bars = Bar(
         x=values,
         y=list(range(len(shown))),
         orientation="h",
         marker_color=[{None: BLUE, "random-weights": ORANGE}.get(score["control"], PALE) for score in shown.values()],
-        error_x={"array": high - values, "arrayminus": values - low, "color": INK, "thickness": 1.2},
+        error_x=error_bars(values, intervals, color=INK, thickness=1.2),
         hovertemplate="%{y}: %{x:.1f}<extra></extra>",
     )
     return themed(
@@ -34,47 +49,63 @@ def headline_bars(scores: Mapping[str, Json], metric: str) -> Figure:
         xaxis={"range": [0, 100], "title": f"{metric.upper()}, %"},
         yaxis=named_axis(list(shown), downward=True, ticklabelstandoff=6),
         bargap=0.35,
-        meta={"y": "Method"},
         dragmode=False,
+        rows=record_rows(
+            {"method": name, metric: value, **interval_cells(interval)}
+            for name, value, interval in zip(shown, values, intervals, strict=True)
+        ),
     )
 
 
-def breakdown(scores: list[Json], by: str, metric: str) -> Figure:
-    """The probe's score, which comes first, and its controls', for each label or each arc length."""
-    rows = scores[0][by]
+def breakdown(scores: list[Accuracy], by: Literal["by_label", "by_length"], metric: Metric) -> Figure:
+    """Draw the probe's score, which comes first, and its controls', for each label or each arc length."""
+    shown = {
+        CONTROLS[score["control"]] if score["control"] else "Probe": score
+        for score in scores
+        if score[metric] is not None
+    }
     traces = []
-    for score in reversed(scores):
-        if score[metric] is not None:
-            colour, symbol = _STYLES[score["control"]]
-            traces.append(
-                Scatter(
-                    y=[row[metric] for row in score[by]],
-                    customdata=[row["words"] for row in score[by]],
-                    name=CONTROLS.get(score["control"], "Probe"),
-                    mode="markers",
-                    marker={"color": colour, "symbol": symbol, "size": 7 if score["control"] else 10},
-                    hovertemplate="%{y:.1f}% of %{customdata:,} words",
-                    cliponaxis=False,
-                )
+    for name, score in reversed(shown.items()):
+        colour, symbol = _STYLES[score["control"]]
+        traces.append(
+            Scatter(
+                y=[part[metric] for part in score[by]],
+                customdata=[part["words"] for part in score[by]],
+                name=name,
+                mode="markers",
+                marker={"color": colour, "symbol": symbol, "size": 7 if score["control"] else 10},
+                hovertemplate="%{y:.1f}% of %{customdata:,} words",
+                cliponaxis=False,
             )
-    title = "Gold label, most frequent first" if by == "by_label" else "Distance to the gold governor, in words"
+        )
+    names = [part["name"] for part in scores[0][by]]
+    if by == "by_label":
+        column = "label"
+        axis = named_axis(names, title="Gold label, most frequent first", showgrid=True, tickangle=-45)
+    else:
+        column = "length"
+        axis = named_axis(names, title="Distance to the gold governor, in words", showgrid=True, tickangle=0)
     return themed(
         traces,
-        xaxis=named_axis([row["name"] for row in rows], title=title, showgrid=True, tickangle=-45 * (by == "by_label")),
+        xaxis=axis,
         yaxis={"range": [-3, 103], "title": f"{metric.upper()}, %"},
         legend={"traceorder": "reversed"},
         showlegend=by == "by_label",
         hovermode="x unified",
-        meta={"customdata": "Words"},
+        rows=record_rows(
+            {"method": name, column: part["name"], "words": part["words"], metric: part[metric]}
+            for name, score in shown.items()
+            for part in score[by]
+        ),
     )
 
 
-def confusion_matrix(score: Json) -> Figure:
-    confusion, gold = score["confusion"], [row["name"] for row in score["by_label"]]
-    predicted = gold + sorted({label for row in confusion.values() for label in row} - set(gold))
-    counts = np.array([[confusion[row].get(column, 0) for column in predicted] for row in gold])
+def confusion_matrix(score: Accuracy) -> Figure:
+    gold, predicted = confusion_labels(score)
+    counts = np.array([[score["confusion"][row].get(column, 0) for column in predicted] for row in gold])
+    percents = 100 * counts / counts.sum(1, keepdims=True)
     cells = Heatmap(
-        z=100 * counts / counts.sum(1, keepdims=True),
+        z=percents,
         customdata=counts.tolist(),
         zmin=0,
         zmax=100,
@@ -89,11 +120,12 @@ def confusion_matrix(score: Json) -> Figure:
         [cells],
         xaxis=named_axis(predicted, title="Predicted label", tickangle=-90),
         yaxis=named_axis(gold, downward=True, title="Gold label"),
-        meta={"customdata": "Words", "gold": gold, "predicted": predicted},
+        rows=grid_rows({"gold": gold}, {"predicted": predicted}, words=counts, percent_of_gold=percents),
+        meta={"gold": gold, "predicted": predicted},  # `assets/examples.js` names a clicked cell by these
     )
 
 
-def reliability_chart(score: Json) -> Figure:
+def reliability_chart(score: Accuracy) -> Figure:
     bins = score["reliability"]
     words = np.array([each["words"] for each in bins])
     perfect = Scatter(
@@ -114,5 +146,7 @@ def reliability_chart(score: Json) -> Figure:
         xaxis={"range": [0, 1.03], "title": "Stated probability"},
         yaxis={"range": [0, 1.05], "title": "Share right"},
         showlegend=False,
-        meta={"customdata": "Arcs"},
+        rows=record_rows(
+            {"probability": each["probability"], "accuracy": each["accuracy"], "arcs": each["words"]} for each in bins
+        ),
     )

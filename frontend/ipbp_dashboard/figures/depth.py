@@ -1,17 +1,20 @@
-"""Layer against depth."""
+"""This draws each label's layer against its depth in the tree."""
 
 import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
-from ipbp_dashboard.client import Json
+from ipbp_dashboard.api_types import DepthPoint
+from ipbp_dashboard.figures.rows import record_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, INK, MUTED, literal, themed
 
-# The plot's least size in pixels, and a character's, for keeping names apart.
-_WIDTH, _HEIGHT, _CHARACTER, _LINE = 430, 440, 6.2, 13
+# To keep names apart, these give the plot's least size and a character's, in pixels.
+_PLOT_SIZE = (430, 440)
+_CHARACTER_WIDTH = 6.2
+_LINE_HEIGHT = 13
 _SIDES = {"middle right": (1, 0), "middle left": (-1, 0), "top center": (0, 1), "bottom center": (0, -1)}
 
 
-def depth_scatter(points: list[Json]) -> Figure:
+def depth_scatter(points: list[DepthPoint]) -> Figure:
     """Depth is on a square-root axis, because most labels sit near the leaves."""
     sides = _name_sides(points)
     traces = []
@@ -45,20 +48,20 @@ def depth_scatter(points: list[Json]) -> Figure:
         },
         yaxis={"title": "Mean layer, weighted by mutual information"},
         legend={"traceorder": "reversed"},
-        meta={"rows": points},
+        rows=record_rows(points),
     )
 
 
-def _name_sides(points: list[Json]) -> dict[str, str]:
-    """For each label, a side of its point where its name overlaps nothing. A label with none keeps only its tooltip."""
+def _name_sides(points: list[DepthPoint]) -> dict[str, str]:
+    """Find a side of each point where its name overlaps nothing. A label with none keeps only its tooltip."""
     ordered = sorted(points, key=lambda point: (not point["best_predicted"], -point["count"]))
     places = np.array([(np.sqrt(point["depth"]), point["layer"]) for point in ordered]).reshape(-1, 2)
     if len(places):
-        places *= (_WIDTH, _HEIGHT) / np.maximum(np.ptp(places, axis=0), 1e-9)
+        places *= _PLOT_SIZE / np.maximum(np.ptp(places, axis=0), 1e-9)
     boxes = [(place, np.array([3, 3])) for place in places]
     sides = {}
     for point, place in zip(ordered, places, strict=True):
-        half = np.array([len(point["label"]) * _CHARACTER, _LINE]) / 2
+        half = np.array([len(point["label"]) * _CHARACTER_WIDTH, _LINE_HEIGHT]) / 2
         for side, direction in _SIDES.items():
             centre = place + (half + 6) * direction
             if all((np.abs(centre - other) >= half + size).any() for other, size in boxes):

@@ -1,11 +1,12 @@
-"""Heatmaps with a cell for every head."""
+"""These heatmaps have a cell for every head."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Figure, Heatmap, Scatter
 
+from ipbp_dashboard.figures.rows import Rows
 from ipbp_dashboard.figures.theme import PALE, SCALE, colour_bar, named_axis, themed
 from ipbp_dashboard.wording import head_name
 
@@ -20,10 +21,14 @@ def label_grid(
     values: np.ndarray,
     labels: Sequence[str],
     unit: str,
+    *,
+    rows: Rows,
+    rare: Collection[str] = (),
     marks: Sequence[Sequence[Sequence[int]]] = (),
     limits: Limits | None = None,
 ) -> Figure:
-    """`[label][layer][head]`, with each label's `marks` dotted. A click gives the head's name as x, the row as y."""
+    """Draw `[label][layer][head]`, and dot each label's `marks`. A click gives the head's name as x, the row as y."""
+    shown_labels = [f"{label} †" if label in rare else label for label in labels]
     _, layers, heads = values.shape
     names = [head_name(layer, head) for layer in range(layers) for head in range(heads)]
     dots = [(head_name(*place), row) for row, places in enumerate(marks) for place in places]
@@ -44,22 +49,22 @@ def label_grid(
             "showgrid": False,
             "showspikes": False,
         },
-        yaxis=named_axis(labels, downward=True),
+        yaxis=named_axis(shown_labels, downward=True),
         shapes=[
             {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": rule}
             for x in np.arange(1, layers) * heads - 0.5
         ],
         # With room enough from the start, plotly does not draw thousands of dots again for each margin that it widens.
-        margin={"l": min(_WIDEST_LABEL, 16 + 6 * max(map(len, labels))), "r": 76, "b": 50},
+        margin={"l": min(_WIDEST_LABEL, 16 + 6 * max(map(len, shown_labels))), "r": 76, "b": 50},
         plot_bgcolor=_HIDDEN,
-        meta={"x": "Layer.head", "y": "Label"},
+        rows=rows,
     )
 
 
 def layer_grid(
-    values: np.ndarray, unit: str, marks: Sequence[Sequence[int]] = (), limits: Limits | None = None
+    values: np.ndarray, unit: str, *, rows: Rows, marks: Sequence[Sequence[int]] = (), limits: Limits | None = None
 ) -> Figure:
-    """`[layer][head]`, with `marks` dotted."""
+    """Draw `[layer][head]`, and dot the `marks`."""
     cells = _heatmap(values, unit, "head %{y}.%{x}", limits).update(xgap=1, ygap=1)
     return themed(
         [cells, _dots([(head, layer) for layer, head in marks], 6)],
@@ -67,11 +72,12 @@ def layer_grid(
         yaxis=named_axis([str(y) for y in range(values.shape[0])], title="Layer"),
         plot_bgcolor=_HIDDEN,
         dragmode=False,
+        rows=rows,
     )
 
 
-def symmetric(values: np.ndarray) -> Limits:
-    """Limits for a difference, which is then drawn with 0 as white."""
+def symmetric_limits(values: np.ndarray) -> Limits:
+    """A difference between these limits is drawn with 0 as white."""
     reach = float(np.abs(np.nan_to_num(values)).max()) or 1
     return -reach, reach
 

@@ -1,41 +1,56 @@
-"""Mutual-information heatmaps, and one head's densities."""
+"""These draw mutual information for every head, and one head's densities."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
-from ipbp_dashboard.client import Json
+from ipbp_dashboard.api_types import Density, MutualInformation
 from ipbp_dashboard.figures.grids import label_grid, layer_grid
+from ipbp_dashboard.figures.rows import Rows, grid_rows, head_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, MUTED, ORANGE, literal, outline, themed
 
 _VISIBLE_SHARE = 0.002
 
 
-def label_heatmap(mi: Json, rare: set[str], *, mark: bool, hide_noise: bool) -> Figure:
-    labels = [label + " †" * (label in rare) for label in mi["labels"]]
-    return label_grid(_values(mi, hide_noise=hide_noise), labels, mi["unit"], mi["selected"] if mark else ())
+def label_heatmap(mi: MutualInformation, rare: set[str], *, mark: bool, hide_noise: bool) -> Figure:
+    values = np.array(mi["values"], dtype=float)
+    return label_grid(
+        _above_noise(mi, values) if hide_noise else values,
+        mi["labels"],
+        mi["unit"],
+        rows=_rows(mi, values, slice(None)),
+        rare=rare,
+        marks=mi["selected"] if mark else (),
+    )
 
 
-def layer_map(mi: Json, row: int, layer: int, head: int, *, mark: bool, hide_noise: bool) -> Figure:
-    figure = layer_grid(_values(mi, hide_noise=hide_noise)[row], mi["unit"], mi["selected"][row] if mark else ())
+def layer_map(mi: MutualInformation, row: int, layer: int, head: int, *, mark: bool, hide_noise: bool) -> Figure:
+    values = np.array(mi["values"], dtype=float)
+    shown = _above_noise(mi, values) if hide_noise else values
+    rows = _rows(mi, values, slice(row, row + 1))
+    figure = layer_grid(shown[row], mi["unit"], rows=rows, marks=mi["selected"][row] if mark else ())
     return figure.update_layout(shapes=[outline(head, layer)])
 
 
-def density_chart(density: Json) -> Figure:
-    """Likelihoods above and the posterior below, over the scores that occur."""
-    grid, curves = np.array(density["grid"]), [curve for curve in density["curves"] if curve["likelihood"]]
-    seen = grid[np.any([np.array(c["likelihood"]) > _VISIBLE_SHARE * max(c["likelihood"]) for c in curves], axis=0)]
+def density_chart(density: Density) -> Figure:
+    """The likelihoods are above and the posterior below, over the scores that occur."""
+    grid = np.array(density["grid"])
+    curves = [(curve["name"], curve["likelihood"]) for curve in density["curves"] if curve["likelihood"]]
+    likelihoods = np.array([likelihood for _, likelihood in curves])
+    seen = grid[(likelihoods > _VISIBLE_SHARE * likelihoods.max(1, keepdims=True)).any(0)]
     styles = [(BLUE, "solid"), (ORANGE, "solid"), (GREY, "dot")]
     traces = [
         Scatter(
             x=grid,
-            y=curve["likelihood"],
-            name=literal(curve["name"]),
+            y=likelihood,
+            name=literal(name),
             line={"color": colour, "dash": dash, "width": 2},
             fill="tozeroy" if colour == BLUE else None,
             fillcolor="rgba(36,86,166,.12)",
             hovertemplate="%{y:.3f}",
         )
-        for curve, (colour, dash) in zip(curves, styles, strict=False)
+        for (name, likelihood), (colour, dash) in zip(curves, styles, strict=False)
     ]
     posterior = Scatter(
         x=grid,
@@ -56,8 +71,20 @@ def density_chart(density: Json) -> Figure:
         line={"color": MUTED, "width": 1, "dash": "dash"},
     )
     shown = np.array(density["posterior"])[(grid >= seen[0]) & (grid <= seen[-1])]
+    rows = grid_rows(
+        {
+            "label": [density["label"]],
+            "layer": [density["layer"]],
+            "head": [density["head"]],
+            "prior": [density["prior"]],
+        },
+        {"class": [name for name, _ in curves]},
+        {"score": density["grid"], "posterior": density["posterior"]},
+        density=likelihoods,
+    )
     return themed(
         [*traces, posterior, prior],
+        rows=rows,
         xaxis={
             "title": "Attention score, before softmax",
             "anchor": "y2",
@@ -74,8 +101,20 @@ def density_chart(density: Json) -> Figure:
     )
 
 
-def _values(mi: Json, *, hide_noise: bool) -> np.ndarray:
-    values = np.array(mi["values"], dtype=float)
-    if hide_noise and mi["noise_floor"]:
-        values[values <= np.array(mi["noise_floor"], dtype=float)[:, None, None]] = np.nan
-    return values
+def _above_noise(mi: MutualInformation, values: np.ndarray) -> np.ndarray:
+    if not mi["noise_floor"]:
+        return values
+    floors = np.array(mi["noise_floor"], dtype=float)[:, None, None]
+    return np.where(values <= floors, np.nan, values)
+
+
+def _rows(mi: MutualInformation, values: np.ndarray, labels: slice) -> Rows:
+    """A cell that is greyed out as noise keeps its value here, beside the floor that hid it."""
+    by_label: dict[str, Sequence[object]] = {"label": mi["labels"][labels]}
+    if mi["noise_floor"]:
+        by_label["noise_floor"] = mi["noise_floor"][labels]
+    selected = np.zeros(values.shape, dtype=int)
+    for row, places in enumerate(mi["selected"]):
+        for layer, head in places:
+            selected[row, layer, head] = 1
+    return head_rows(by_label, values[labels], mi["unit"], selected=selected[labels])

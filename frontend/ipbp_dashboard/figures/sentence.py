@@ -1,19 +1,23 @@
-"""The heads behind an arc, one head's scores on a sentence, and what masking a word moves."""
+"""These draw the heads behind an arc, one head's scores on a sentence, and what masking a word moves."""
+
+from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Bar, Figure, Heatmap
 
-from ipbp_dashboard.client import Json
+from ipbp_dashboard.api_types import HeadEffect, HeadScores
+from ipbp_dashboard.figures.rows import grid_rows, record_rows
 from ipbp_dashboard.figures.theme import BLUE, MUTED, ORANGE, SCALE, colour_bar, named_axis, outline, themed
 from ipbp_dashboard.wording import head_name
 
-_FOR, _AGAINST = 7, 5
+_MOST_FOR = 7
+_MOST_AGAINST = 5
 
 
-def effect_bars(heads: list[Json]) -> Figure:
-    """The strongest heads on each side. A click gives the head's name as y."""
-    supporting = [head for head in heads if head["effect"] > 0][:_FOR]
-    opposing = [head for head in heads if head["effect"] < 0][:_AGAINST][::-1]
+def effect_bars(heads: list[HeadEffect]) -> Figure:
+    """Draw the strongest heads on each side. A click gives the head's name as y."""
+    supporting = [head for head in heads if head["effect"] > 0][:_MOST_FOR]
+    opposing = [head for head in heads if head["effect"] < 0][:_MOST_AGAINST][::-1]
     return themed(
         [
             Bar(
@@ -31,16 +35,20 @@ def effect_bars(heads: list[Json]) -> Figure:
         barmode="relative",
         bargap=0.3,
         dragmode=False,
+        rows=record_rows(
+            {"layer": head["layer"], "head": head["head"], "effect_in_nats": head["effect"]}
+            for head in supporting + opposing
+        ),
     )
 
 
-def score_matrix(scores: Json, arc: tuple[int, int] | None) -> Figure:
-    """Words by words. `arc` is a (dependent, governor) pair to frame, with its reverse dotted."""
+def score_matrix(scores: HeadScores, arc: tuple[int, int] | None) -> Figure:
+    """Draw words by words. `arc` is a (dependent, governor) pair to frame, with its reverse dotted."""
     words = scores["words"]
     shapes = [outline(arc[1], arc[0] - 1)] if arc else []
     if arc and arc[1]:
         shapes.append(outline(arc[0], arc[1] - 1, "dot"))
-    slant: Json = {"tickangle": -45} if len(words) < 18 else {"tickangle": -90, "tickfont": {"size": 9}}
+    slant: dict[str, Any] = {"tickangle": -45} if len(words) < 18 else {"tickangle": -90, "tickfont": {"size": 9}}
     if scores["causal"]:
         steps = "".join(f"H{row + 1.5}V{row + 0.5}" for row in range(len(words) - 1))
         path = f"M1.5,-0.5{steps}H{len(words) - 0.5}V-0.5Z"
@@ -59,11 +67,17 @@ def score_matrix(scores: Json, arc: tuple[int, int] | None) -> Figure:
         xaxis=named_axis(words, title="Key (governor)", **slant),
         yaxis=named_axis(words[1:], downward=True, title="Query (dependent)"),
         shapes=shapes,
+        rows=grid_rows(
+            {"layer": [scores["layer"]], "head": [scores["head"]], "kind": [scores["kind"]]},
+            {"query_id": range(1, len(words)), "query": words[1:]},
+            {"key_id": range(len(words)), "key": words},
+            score=scores["scores"][1:],
+        ),
     )
 
 
 def movement_map(moves: np.ndarray, words: list[str]) -> Figure:
-    """Layers by words."""
+    """Draw layers by words."""
     cells = Heatmap(
         z=moves,
         zmin=0,
@@ -80,4 +94,7 @@ def movement_map(moves: np.ndarray, words: list[str]) -> Figure:
         xaxis=named_axis(words, title="Word", tickangle=-45),
         yaxis=named_axis([str(layer) for layer in range(len(moves))], title="Layer"),
         dragmode=False,
+        rows=grid_rows(
+            {"layer": range(len(moves))}, {"word_id": range(1, len(words) + 1), "word": words}, percent_moved=moves
+        ),
     )

@@ -1,13 +1,22 @@
-"""One look for every chart. The colours stay distinct under the common kinds of colour blindness."""
+"""Every chart has the same look. The colours stay distinct under the common kinds of colour blindness."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
+import numpy as np
 from plotly.graph_objects import Figure
+from plotly.io.json import to_json_plotly
 
-INK, MUTED, GRID = "#1c2430", "#5d6878", "#e8ecf2"
-BLUE, ORANGE, GREY, PALE = "#2456a6", "#d2600f", "#7d8898", "#c3cad5"
+from ipbp_dashboard.figures.rows import Rows
+
+INK = "#1c2430"
+MUTED = "#5d6878"
+GRID = "#e8ecf2"
+BLUE = "#2456a6"
+ORANGE = "#d2600f"
+GREY = "#7d8898"
+PALE = "#c3cad5"
 SCALE = "Viridis"
 LINES = [(BLUE, "solid"), (ORANGE, "solid"), ("#0b8a6b", "dash"), ("#a8488f", "dashdot"), (INK, "dot")]
 
@@ -30,9 +39,11 @@ _LAYOUT = {
 }
 
 
-def themed(traces: Sequence[Any], **layout: Any) -> Figure:
-    """`meta` in the layout tells `assets/export.js` what to call the columns that no axis title names."""
-    return Figure(list(traces), {"template": {"layout": _LAYOUT}, **layout})
+def themed(traces: Sequence[Any], *, rows: Rows, meta: Mapping[str, object] | None = None, **layout: Any) -> Figure:
+    """`rows` become the chart's CSV, so their text is plain and not `literal`. `meta` is for other scripts to read."""
+    # Plotly and Dash copy and compare a layout many times, which is quick for one text and slow for 100,000 numbers.
+    carried = {"columns": to_json_plotly(rows), **(meta or {})}
+    return Figure(list(traces), {"template": {"layout": _LAYOUT}, "meta": carried, **layout})
 
 
 def literal(text: str) -> str:
@@ -41,7 +52,7 @@ def literal(text: str) -> str:
 
 
 def named_axis(names: Sequence[str], *, downward: bool = False, **more: Any) -> dict[str, Any]:
-    """Positions with names as tick text, because plotly would merge categories that repeat."""
+    """The names are tick text at numbered positions, because plotly would merge categories that repeat."""
     ends = [-0.5, len(names) - 0.5]
     return {
         "tickvals": list(range(len(names))),
@@ -58,7 +69,7 @@ def colour_bar(title: str, **more: Any) -> dict[str, Any]:
 
 
 def outline(x: float, y: float, dash: str = "solid") -> dict[str, Any]:
-    """A frame around one heatmap cell."""
+    """Frame one heatmap cell."""
     return {
         "type": "rect",
         "x0": x - 0.5,
@@ -69,7 +80,17 @@ def outline(x: float, y: float, dash: str = "solid") -> dict[str, Any]:
     }
 
 
-def dumbbells(ends: Iterable[Sequence[float]]) -> list[dict[str, Any]]:
-    """A stem between the two values at each position."""
+def error_bars(
+    values: Sequence[float | None], intervals: Sequence[Sequence[float] | None], **style: Any
+) -> dict[str, Any]:
+    """A value with no interval gets a bar of no length."""
+    centres = np.array(values, dtype=float)
+    ends = [interval or (centre, centre) for centre, interval in zip(centres, intervals, strict=True)]
+    low, high = np.reshape(ends, (-1, 2)).T
+    return {"array": high - centres, "arrayminus": centres - low, **style}
+
+
+def dumbbells(ends: Iterable[Sequence[float | None]]) -> list[dict[str, Any]]:
+    """Draw a stem between the two values at each position."""
     stem = {"type": "line", "layer": "below", "line": {"color": PALE, "width": 2}}
     return [stem | {"x0": x, "x1": x, "y0": one, "y1": other} for x, (one, other) in enumerate(ends)]

@@ -1,4 +1,4 @@
-"""Accuracy: held-out scores, each beside its controls."""
+"""The Accuracy page shows held-out scores, each beside its controls."""
 
 from typing import Any
 
@@ -6,9 +6,11 @@ from dash import Dash, Input, Output, State, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.api_types import Accuracy, ProbeDetail
+from ipbp_dashboard.choices import Metric
+from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.accuracy import breakdown, confusion_matrix, headline_bars, reliability_chart
-from ipbp_dashboard.scores import controls_of, find_score
+from ipbp_dashboard.scores import control_scores, find_score, interval_of
 from ipbp_dashboard.wording import (
     CAUTION,
     CONTROLS,
@@ -16,16 +18,17 @@ from ipbp_dashboard.wording import (
     METRICS,
     NO_CONTROLS,
     POOLINGS,
-    figure,
+    format_number,
     held_out_name,
     method_name,
     weaker_control,
 )
 
-PATH, TITLE = "/accuracy", "Accuracy"
+PATH = "/accuracy"
+TITLE = "Accuracy"
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading("How far to trust the trees", CAUTION)
     if not record["held_out"]:
         return [heading, ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")]
@@ -50,23 +53,24 @@ def register(app: Dash, api: Api) -> None:
         Input("accuracy-metric", "value"),
         State("probe", "data"),
     )
-    def show(pooling: str, decoder: str, metric: str, probe: str) -> tuple[str, Any]:
+    def show(pooling: str, decoder: str, metric: Metric, probe: str) -> tuple[str, Any]:
         address = link(PATH, probe=probe, pooling=pooling, decoder=decoder, metric=metric)
-        return address, _body(api.of_probe(probe), pooling, decoder, metric)
+        return address, _body(api.probe(probe), pooling, decoder, metric)
 
 
-def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
+def _body(record: ProbeDetail, pooling: str, decoder: str, metric: Metric) -> Any:
+    held_out = record["held_out"]
     score = find_score(record, pooling, decoder)
-    if not score:
+    if not held_out or not score:
         return ui.note(f"This probe has no held-out score for {method_name(pooling, decoder)}.")
-    controls = controls_of(record, pooling, decoder)
+    controls = control_scores(record, pooling, decoder)
     named = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
     scores = list(named.values())
     right = "governor" if metric == "uas" else "governor and label"
 
     summary = ui.card(
         method_name(pooling, decoder),
-        f"Percent of words attached rightly in {held_out_name(record)}, with 95% bootstrap intervals over sentences.",
+        f"Percent of words attached rightly in {held_out_name(held_out)}, with 95% bootstrap intervals over sentences.",
         html.Div(
             [ui.graph("accuracy-headline", 200, headline_bars(named, metric)), _table(named)], className="columns even"
         ),
@@ -85,7 +89,7 @@ def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
     calibration = f"Expected calibration error: {score['calibration_error']:.3f}."
     if not record["temperatures"]:
         calibration += " The treebank was too small to set a temperature."
-    elif record["held_out"]["from_training"]:
+    elif held_out["from_training"]:
         calibration += " These sentences also set the temperature, so it is optimistic."
     reliability = ui.card(
         "Do the probabilities hold?",
@@ -101,23 +105,23 @@ def _body(record: Json, pooling: str, decoder: str, metric: str) -> Any:
     return [summary, by_label, html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
 
 
-def _table(named: dict[str, Json]) -> html.Table:
-    def cell(score: Json, metric: str) -> Any:
-        return html.Span(ui.estimate(score[metric], score[f"{metric}_interval"]), title=score["reasons"].get(metric))
+def _table(named: dict[str, Accuracy]) -> html.Table:
+    def cell(score: Accuracy, metric: Metric) -> Any:
+        return html.Span(ui.estimate(score[metric], interval_of(score, metric)), title=score["reasons"].get(metric))
 
     rows = [
         (
             name,
             cell(score, "uas"),
             cell(score, "las"),
-            f"{figure(score['uas_no_punct'])} / {figure(score['las_no_punct'])}",
+            f"{format_number(score['uas_no_punct'])} / {format_number(score['las_no_punct'])}",
         )
         for name, score in named.items()
     ]
-    return ui.table(("", "UAS", "LAS", "No punctuation"), rows, ["chosen" * (not s["control"]) for s in named.values()])
+    return ui.table(("", "UAS", "LAS", "No punctuation"), rows, [not score["control"] for score in named.values()])
 
 
-def _about_controls(record: Json) -> html.P:
+def _about_controls(record: ProbeDetail) -> html.P:
     if not record["controls"]:
         return ui.note(f"{NO_CONTROLS}, so how much of this score an untrained model would get is unknown.", "warning")
     return html.P(

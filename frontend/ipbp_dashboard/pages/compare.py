@@ -1,29 +1,29 @@
-"""Compare: two probes' heads, accuracy and trees."""
+"""The Compare page shows two probes' heads, accuracy and trees."""
 
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError, Json
-from ipbp_dashboard.figures.compare import accuracy_by_label, depth_lines
-from ipbp_dashboard.figures.grids import label_grid, symmetric
+from ipbp_dashboard.api_types import Comparison, HeadComparison, ProbeDetail
+from ipbp_dashboard.choices import Metric, Pooling
+from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.figures.compare import UNIT, accuracy_by_label, depth_lines, difference_heatmap, probe_heatmaps
 from ipbp_dashboard.trees import side_by_side
-from ipbp_dashboard.wording import MEASURES, METRICS, POOLINGS, figure, head_name
+from ipbp_dashboard.wording import MEASURES, METRICS, POOLINGS, format_number, head_name
 
-PATH, TITLE = "/compare", "Compare"
+PATH = "/compare"
+TITLE = "Compare"
 _MEASURES = {name: MEASURES[name][0] for name in ("binary", "positive")}
 _EVERY_LABEL = "All labels"
 _SENTENCE = "The film that we saw last night was surprisingly good."
-_UNIT = "share of entropy"
 _MOVED = 16
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
-    probes = api.get("/probes")["probes"]
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
+    probes = api.probes()["probes"]
     shape = (record["model"]["layers"], record["model"]["heads"])
     # By default another probe of the same size and treebank, which is most likely the one meant.
     probes.sort(
@@ -52,7 +52,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             ui.dropdown(
                 "compare-metric", "Accuracy", {x: x.upper() for x in METRICS}, query.choice("metric", METRICS), 90
             ),
-            ui.checkboxes("compare-noise", "Show", {"1": "Noise as grey"}, ["1"] * (query.text("noise", "") == "1")),
+            ui.switch("compare-noise", "Show", "Noise as grey", on=query.flag("noise")),
         ),
         ui.busy(html.Div(id="compare-body")),
         sentence,
@@ -62,7 +62,8 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
 
 def register(app: Dash, api: Api) -> None:
     names = ("other", "measure", "label", "pooling", "metric", "noise", "text")
-    choice, probe_id = {name: Input(f"compare-{name}", "value") for name in names}, State("probe", "data")
+    choice = {name: Input(f"compare-{name}", "value") for name in names}
+    probe_id = State("probe", "data")
     app.clientside_callback("trees => ipbp.fillTrees('compare-trees', trees)", Input("compare-drawn", "data"))
 
     @app.callback(ui.address_output("compare"), *choice.values(), probe_id)
@@ -71,29 +72,31 @@ def register(app: Dash, api: Api) -> None:
         return link(PATH, probe=values[-1], **chosen | {"noise": "".join(chosen["noise"]) or None})
 
     @app.callback(Output("compare-body", "children"), *(choice[name] for name in names[:-1]), probe_id)
-    def show(other: str, measure: str, label: str, pooling: str, metric: str, noise: list[str], probe: str) -> Any:
+    def show(other: str, measure: str, label: str, pooling: str, metric: Metric, noise: list[str], probe: str) -> Any:
         try:
-            found = api.of_probe(probe, f"compare/{quote(other, safe='')}", measure=measure, pooling=pooling)
+            comparison = api.compare(probe, other, measure, pooling)
         except ApiError as error:
             return ui.note(str(error), "error")
-        subject = label if label in found["labels"] else f"a label, as the mean over {len(found['labels'])} labels"
+        subject = (
+            label if label in comparison["labels"] else f"a label, as the mean over {len(comparison['labels'])} labels"
+        )
         depth = ui.card(
             "Information by relative depth",
             f"How much each layer’s best head tells about {subject}, as a share of the uncertainty about it.",
-            ui.graph("compare-depth", 300, depth_lines(found, label)),
+            ui.graph("compare-depth", 300, depth_lines(comparison, label)),
         )
-        accuracy = found["accuracy"] and ui.card(
+        accuracy = comparison["accuracy"] and ui.card(
             "Accuracy by label",
             f"Percent of held-out words that are right ({METRICS[metric]}) under {POOLINGS[pooling].lower()} pooling. "
-            f"Over all words: {' and '.join(map(figure, found['accuracy'][0][metric]))}.",
-            ui.graph("compare-accuracy", 320, accuracy_by_label(found, metric)),
+            f"Over all words: {' and '.join(map(format_number, comparison['accuracy'][0][metric]))}.",
+            ui.graph("compare-accuracy", 320, accuracy_by_label(comparison, metric)),
         )
         return [
-            *(ui.note(note, "warning") for note in found["notes"]),
-            *(_heads(found, hide_noise=bool(noise)) if found["heads"] else []),
+            *(ui.note(note, "warning") for note in comparison["notes"]),
+            *(_heads(comparison, comparison["heads"], hide_noise=bool(noise)) if comparison["heads"] else []),
             depth,
             accuracy or None,
-            ui.provenance(api.of_probe(other)),
+            ui.provenance(api.probe(other)),
         ]
 
     @app.callback(
@@ -102,11 +105,11 @@ def register(app: Dash, api: Api) -> None:
         *(choice[name] for name in ("other", "pooling", "text")),
         probe_id,
     )
-    def show_trees(other: str, pooling: str, text: str | None, probe: str) -> tuple[Any, Any]:
+    def show_trees(other: str, pooling: Pooling, text: str | None, probe: str) -> tuple[Any, Any]:
         if not (text or "").strip():
             return [], None
         try:
-            parses = [api.post("/parse", text=text, probe=each, pooling=pooling) for each in (probe, other)]
+            parses = [api.parse({"text": text, "probe": each, "pooling": pooling}) for each in (probe, other)]
             trees = side_by_side(api, parses, (probe, other))
         except ApiError as error:
             return [], ui.note(str(error), "error")
@@ -114,11 +117,9 @@ def register(app: Dash, api: Api) -> None:
         return [trees], notes
 
 
-def _heads(found: Json, *, hide_noise: bool) -> list[Any]:
-    heads, labels = found["heads"], found["labels"]
-    first, second, difference, error = (np.array(heads[x]) for x in ("first", "second", "difference", "standard_error"))
-    shown = np.where(np.abs(difference) > heads["threshold"] * error, difference, np.nan) if hide_noise else difference
-    height, limits = max(240, 60 + 15 * len(labels)), (0, float(max(first.max(), second.max())) or 1)
+def _heads(comparison: Comparison, heads: HeadComparison, *, hide_noise: bool) -> list[Any]:
+    labels = comparison["labels"]
+    height = max(240, 60 + 15 * len(labels))
     rows = [
         (
             each["label"],
@@ -126,16 +127,18 @@ def _heads(found: Json, *, hide_noise: bool) -> list[Any]:
                 head_name(each["layer"], each["head"]),
                 href=link(
                     "/",
-                    probe=found["second"],
-                    measure=found["measure"],
-                    **{x: each[x] for x in ("label", "layer", "head")},
+                    probe=comparison["second"],
+                    measure=comparison["measure"],
+                    label=each["label"],
+                    layer=each["layer"],
+                    head=each["head"],
                 ),
             ),
-            figure(each["first"], 2),
-            figure(each["second"], 2),
+            format_number(each["first"], 2),
+            format_number(each["second"], 2),
             html.Span(
                 [
-                    (html.B if each["beyond_noise"] else html.Span)(figure(each["difference"], 3, signed=True)),
+                    (html.B if each["beyond_noise"] else html.Span)(format_number(each["difference"], 3, signed=True)),
                     html.Small(f" ±{each['standard_error']:.3f}"),
                 ]
             ),
@@ -144,16 +147,14 @@ def _heads(found: Json, *, hide_noise: bool) -> list[Any]:
     ]
     change = ui.card(
         "Difference in information",
-        f"{found['second']} less {found['first']}, in shares of each label’s entropy. Blue heads gained and orange "
-        "ones lost.",
-        ui.graph(
-            "compare-difference", height, label_grid(shown, labels, f"difference in {_UNIT}", (), symmetric(difference))
-        ),
+        f"{comparison['second']} less {comparison['first']}, in shares of each label’s entropy. Blue heads gained "
+        "and orange ones lost.",
+        ui.graph("compare-difference", height, difference_heatmap(heads, labels, hide_noise=hide_noise)),
     )
     moved = ui.card(
         "The heads that moved most",
         f"With the standard error from sampling. Bold is beyond noise: over {heads['threshold']:.1f} standard errors, "
-        f"which {heads['beyond_noise']:,} of {difference.size:,} cells are.",
+        f"which {heads['beyond_noise']:,} of {np.size(heads['difference']):,} cells are.",
         ui.table(("Label", "Head", "First", "Second", "Change"), rows),
         html.P(
             "Heads correspond only if one model was trained from the other. Another training run’s noise is not "
@@ -161,15 +162,14 @@ def _heads(found: Json, *, hide_noise: bool) -> list[Any]:
             className="footnote",
         ),
     )
+    first, second = probe_heatmaps(heads, labels)
     both = [
-        html.Div(
-            [html.H3(found[side]), ui.graph(f"compare-{side}", height, label_grid(values, labels, _UNIT, (), limits))]
-        )
-        for side, values in (("first", first), ("second", second))
+        html.Div([html.H3(comparison["first"]), ui.graph("compare-first", height, first)]),
+        html.Div([html.H3(comparison["second"]), ui.graph("compare-second", height, second)]),
     ]
     return [
         html.Div([change, moved], className="columns"),
         ui.card(
-            "Each probe alone", f"Information as a {_UNIT}, on one scale.", html.Div(both, className="columns even")
+            "Each probe alone", f"Information as a {UNIT}, on one scale.", html.Div(both, className="columns even")
         ),
     ]

@@ -1,4 +1,4 @@
-"""Depth: whether relations higher in the tree are read from later layers."""
+"""The Depth page shows whether relations higher in the tree are read from later layers."""
 
 from typing import Any
 
@@ -6,15 +6,17 @@ from dash import Dash, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
-from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.api_types import Correlation, ProbeDetail
+from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.depth import depth_scatter
-from ipbp_dashboard.wording import figure
+from ipbp_dashboard.wording import format_number
 
-PATH, TITLE = "/depth", "Depth"
+PATH = "/depth"
+TITLE = "Depth"
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
-    depth = api.of_probe(record["id"], "depth")
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
+    depth = api.depth(record["id"])
     plot = ui.card(
         "Layer against depth",
         "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
@@ -47,7 +49,7 @@ def register(app: Dash, api: Api) -> None:
     """The page has no controls of its own."""
 
 
-def _table(correlations: list[Json]) -> html.Table:
+def _table(correlations: list[Correlation]) -> html.Table:
     def p_value(value: float | None) -> str:
         return "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
@@ -58,7 +60,7 @@ def _table(correlations: list[Json]) -> html.Table:
             p_value(each["pearson_p"]),
             ui.estimate(each["spearman_rho"], each["spearman_interval"], 2),
             p_value(each["spearman_p"]),
-            " to ".join(figure(end, 2) for end in each["leave_one_out"] or [None]),
+            " to ".join(format_number(end, 2) for end in each["leave_one_out"] or [None]),
         )
         for each in correlations
     ]

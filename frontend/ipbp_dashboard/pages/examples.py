@@ -1,4 +1,4 @@
-"""Examples: held-out sentences with their gold and predicted trees, and the pairs that a head scores highest."""
+"""The Examples page shows held-out sentences' gold and predicted trees, and the pairs that a head scores highest."""
 
 from typing import Any
 
@@ -6,12 +6,15 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.api_types import Arc, Evaluation, Job, ModelRecord, ProbeDetail, ScoredSentence
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.accuracy import confusion_matrix
-from ipbp_dashboard.trees import drawn
-from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, figure, head_name, method_name, treebanks_of
+from ipbp_dashboard.scores import confusion_labels
+from ipbp_dashboard.trees import HeldOutTree, draw
+from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, format_number, head_name, method_name, treebanks_of
 
-PATH, TITLE = "/examples", "Examples"
+PATH = "/examples"
+TITLE = "Examples"
 _VIEWS = {"sentences": "Sentences", "confusion": "Confusions", "pairs": "A head’s strongest pairs"}
 _ERRORS = {
     "": "Either",
@@ -21,21 +24,20 @@ _ERRORS = {
     "none": "No error",
 }
 _FILTERS = ("word", "label", "predicted", "error", "min_words", "max_words")
-_DEFAULTS = {"pooling": "joint", "decoder": "eisner"}
-_PAGE = 5
+_SENTENCES_PER_PAGE = 5
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading("What does it get wrong?", "Held-out sentences, with the gold tree and the probe’s together.")
     jobs = [
         job
-        for job in api.get("/jobs")["jobs"]
+        for job in api.jobs()["jobs"]
         if job["probe"] == record["id"] and job["has_result"] and job["kind"] in ("fit", "evaluate")
     ]
-    # The Accuracy page asks for the errors of one pooling and decoder. A fit keeps those of the defaults.
-    wanted = {name: query.text(name, "") for name in _DEFAULTS if query.text(name, "")}
-    fitting = [job for job in jobs if all((_DEFAULTS | job["request"])[name] == wanted[name] for name in wanted)]
-    if not fitting:
+    # The Accuracy page asks for the errors of one pooling and decoder.
+    wanted = {name: query.text(name, "") for name in ("pooling", "decoder") if query.text(name, "")}
+    matching = [job for job in jobs if wanted.items() <= _method_of(job).items()]
+    if not matching:
         start = html.A(
             "Evaluate it on a treebank", href=link("/workbench", probe=record["id"], kind="evaluate", **wanted)
         )
@@ -43,20 +45,15 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             "No sentences have been parsed with this pooling and decoder. " if jobs else "A probe holds no sentences. "
         )
         return [heading, ui.note([why, start, ", and they appear here."])]
-    fitting.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
-    job, view = query.choice("job", [job["id"] for job in jobs], fitting[0]["id"]), query.choice("view", _VIEWS)
-    result = api.get(f"/jobs/{job}/result")
-    gold = [row["name"] for row in result["by_label"]]
-    predicted = gold + sorted({label for row in result["confusion"].values() for label in row} - set(gold))
-    treebank = result["treebank"]
-    controls = ", ".join(f"{CONTROLS[each['control']].lower()} {figure(each['uas'])}" for each in result["controls"])
-    about = (
-        f"{treebank['sentences']:,} sentences of {treebank['name']} · "
-        f"{method_name(result['pooling'], result['decoder'])}"
-        f" · UAS {figure(result['uas'])}, LAS {figure(result['las'])} (UAS of the controls: {controls})"
-    )
+    matching.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
+    job = query.choice("job", [job["id"] for job in jobs], matching[0]["id"])
+    view = query.choice("view", _VIEWS)
+    result = api.evaluation(job)
+    gold, predicted = confusion_labels(result)
     tabs = [
-        html.A(title, href=link(PATH, probe=record["id"], job=job, view=name), className="current" * (name == view))
+        html.A(
+            title, href=link(PATH, probe=record["id"], job=job, view=name), className="current" if name == view else ""
+        )
         for name, title in _VIEWS.items()
     ]
     if view == "sentences":
@@ -72,17 +69,42 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             ui.field("Show", html.Div(tabs, className="segmented")),
             ui.dropdown("examples-job", "Evaluation", {each["id"]: _job_name(each) for each in jobs}, job, 380),
         ),
-        html.P(about, className="provenance lead"),
+        html.P(_summary(result), className="provenance lead"),
         *body,
     ]
 
 
-def _job_name(job: Json) -> str:
+def _method_of(job: Job) -> dict[str, str]:
+    """A fit keeps the sentences of the default pooling and decoder."""
     order = job["request"]
-    if job["kind"] == "fit":
+    if order["kind"] == "evaluate":
+        return {"pooling": order["pooling"], "decoder": order["decoder"]}
+    return {"pooling": "joint", "decoder": "eisner"}
+
+
+def _job_name(job: Job) -> str:
+    order = job["request"]
+    if order["kind"] == "fit":
         return f"Held out in the fit: {order['held_out'] or format(order['split'], '.0%')}"
-    treebanks = treebanks_of(order)
-    return f"{treebanks}, {POOLINGS[order['pooling']].lower()}, {DECODERS[order['decoder']]}, {job['created'][:10]}"
+    method = _method_of(job)
+    pooling = POOLINGS[method["pooling"]].lower()
+    return f"{treebanks_of(job)}, {pooling}, {DECODERS[method['decoder']]}, {job['created'][:10]}"
+
+
+def _summary(result: Evaluation) -> str:
+    treebank = result["treebank"]
+    controls = ", ".join(
+        f"{CONTROLS[each['control']].lower()} {format_number(each['uas'])}"
+        for each in result["controls"]
+        if each["control"]
+    )
+    parts = [f"{treebank['sentences']:,} sentences of {treebank['name']}"]
+    if result["pooling"] and result["decoder"]:
+        parts.append(method_name(result["pooling"], result["decoder"]))
+    parts.append(
+        f"UAS {format_number(result['uas'])}, LAS {format_number(result['las'])} (UAS of the controls: {controls})"
+    )
+    return " · ".join(parts)
 
 
 def _labels(name: str, title: str, labels: list[str], chosen: str) -> html.Div:
@@ -114,7 +136,7 @@ def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]
     ]
 
 
-def _pairs(query: Query, model: Json, gold: list[str]) -> list[Any]:
+def _pairs(query: Query, model: ModelRecord, gold: list[str]) -> list[Any]:
     return [
         ui.toolbar(
             ui.dropdown("examples-layer", "Layer", range(model["layers"]), query.index("layer", model["layers"]) or 0),
@@ -164,14 +186,15 @@ def register(app: Dash, api: Api) -> None:
         *chosen, job, probe = values
         given = {name: value for name, value in zip(_FILTERS, chosen, strict=True) if value}
         address = link(PATH, probe=probe, job=job, **given, page=page or None)
+        offset = page * _SENTENCES_PER_PAGE
         try:
-            found = api.get(f"/jobs/{job}/sentences", offset=page * _PAGE, limit=_PAGE, **given)
+            found = api.job_sentences(job, given, offset, _SENTENCES_PER_PAGE)
             groups = [_trees(api, sentence, probe) for sentence in found["sentences"]]
         except ApiError as error:
             return address, [], str(error), not page, False
-        last = page * _PAGE + len(groups)
+        last = offset + len(groups)
         count = (
-            f"Sentences {page * _PAGE + 1} to {last} of {found['total']:,}. Wrong arcs are orange, and words that "
+            f"Sentences {offset + 1} to {last} of {found['total']:,}. Wrong arcs are orange, and words that "
             "match are underlined."
         )
         return address, groups, count if groups else "No sentence matches.", not page, last >= found["total"]
@@ -183,11 +206,11 @@ def register(app: Dash, api: Api) -> None:
         *source,
     )
     def show_pairs(layer: int, head: int, label: str, job: str, probe: str) -> tuple[str, Any]:
-        def card(among: str, **only: str) -> html.Section:
-            pairs = api.get(f"/jobs/{job}/pairs", layer=layer, head=head, **only)["pairs"]
+        def card(among: str, only_label: str | None = None) -> html.Section:
+            pairs = api.job_pairs(job, layer, head, only_label)["pairs"]
             rows = [
                 (
-                    html.B(figure(x["score"], 2)),
+                    html.B(format_number(x["score"], 2)),
                     x["label"],
                     ui.marked_sentence(x["words"], x["governor"], x["dependent"]),
                 )
@@ -206,14 +229,16 @@ def register(app: Dash, api: Api) -> None:
             return ui.card(f"Head {head_name(layer, head)}’s highest scores {among}", caption, table, kind="prose")
 
         address = link(PATH, probe=probe, job=job, view="pairs", layer=layer, head=head, label=label)
-        return address, [card(f"on {label} pairs", label=label) if label else None, card("on any two words")]
+        return address, [card(f"on {label} pairs", label) if label else None, card("on any two words")]
 
 
-def _trees(api: Api, sentence: Json, probe: str) -> list[Json]:
-    wrong, place = sentence["wrong"], sentence["place"]
-    remark = f"{len(wrong)} of {len(sentence['gold'])} words wrong"
-    trees = [
-        drawn(api, sentence["gold"], wrong, "Gold", place, f"gold tree, {place}"),
-        drawn(api, sentence["predicted"], wrong, "Predicted", remark, f"probe {probe}, {place}"),
+def _trees(api: Api, sentence: ScoredSentence, probe: str) -> list[HeldOutTree]:
+    def tree(words: list[Arc], title: str, remark: str, origin: str) -> HeldOutTree:
+        drawing = draw(api, words, sentence["wrong"], title, remark, f"{origin}, {sentence['place']}")
+        return {**drawing, "words": words, "found": sentence["matched"], "compact": True}
+
+    errors = f"{len(sentence['wrong'])} of {len(sentence['gold'])} words wrong"
+    return [
+        tree(sentence["gold"], "Gold", sentence["place"], "gold tree"),
+        tree(sentence["predicted"], "Predicted", errors, f"probe {probe}"),
     ]
-    return [tree | {"found": sentence["matched"], "compact": True} for tree in trees]

@@ -1,4 +1,4 @@
-"""Heads: which heads carry which labels, and what one head's scores look like."""
+"""The Heads page shows which heads carry which labels, and what one head's scores look like."""
 
 from typing import Any
 
@@ -7,24 +7,27 @@ from dash import ALL, Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, Json
+from ipbp_dashboard.api_types import MutualInformation, ProbeDetail
+from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.heads import density_chart, label_heatmap, layer_map
 from ipbp_dashboard.wording import CAUSAL, MEASURES, NO_CONTROLS, POOLINGS, head_name
 
-PATH, TITLE = "/", "Heads"
+PATH = "/"
+TITLE = "Heads"
 _UNITS = {"share": "Share of entropy", "bits": "Bits"}
 _SHOW = {"selected": "Selected heads", "noise": "Noise floor"}
 _RANKED = 10
 _ROW_HEIGHT = 16
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
-    model, labels = record["model"], [label["name"] for label in record["labels"]] + ["no-arc"]
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
+    model = record["model"]
+    labels = [label["name"] for label in record["labels"]] + ["no-arc"]
     measure = query.choice("measure", MEASURES)
     label = query.choice("label", labels, "obj")
     layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
     if layer is None or head is None:
-        mi = api.of_probe(record["id"], "mi", measure=measure, normalized=False)
+        mi = api.mutual_information(record["id"], measure, normalized=False)
         layer, head = _ranking(mi, _row(mi, label) or 0)[0]
     show = [key for key in query.text("show", "selected,noise").split(",") if key in _SHOW]
     rare = [label["name"] for label in record["labels"] if label["rare"]]
@@ -83,7 +86,7 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def show_heatmap(measure: str, unit: str, show: list[str], rare: list[str], probe: str) -> tuple[Any, ...]:
-        mi = api.of_probe(probe, "mi", measure=measure, normalized=unit == "share")
+        mi = api.mutual_information(probe, measure, normalized=unit == "share")
         figure = label_heatmap(mi, set(rare), mark="selected" in show, hide_noise="noise" in show)
         scale = "as a share of the uncertainty about it" if unit == "share" else "in bits"
         caption = f"How much one head’s score tells about {MEASURES[measure][1]}, {scale}."
@@ -116,7 +119,7 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def show_density(label: str, layer: int, head: int, probe: str) -> tuple[Any, ...]:
-        density = api.of_probe(probe, "density", layer=layer, head=head, label=label)
+        density = api.density(probe, layer, head, label)
         rows = [
             (curve["name"], f"{curve['count']:,}", "–" if curve["bandwidth"] is None else f"{curve['bandwidth']:.3f}")
             for curve in density["curves"]
@@ -148,12 +151,13 @@ def register(app: Dash, api: Api) -> None:
         address = link(
             PATH, probe=probe, measure=measure, unit=unit, show=",".join(show), label=label, layer=layer, head=head
         )
-        mi = api.of_probe(probe, "mi", measure=measure, normalized=unit == "share")
+        mi = api.mutual_information(probe, measure, normalized=unit == "share")
         if (row := _row(mi, label)) is None:  # `positive` leaves no-arc out
-            mi, measure = api.of_probe(probe, "mi", normalized=unit == "share"), "binary"
+            measure = "binary"
+            mi = api.mutual_information(probe, measure, normalized=unit == "share")
             row = mi["labels"].index(label)
         other = "binary" if measure == "beyond-position" else "beyond-position"
-        beside = None if measure == "all" else api.of_probe(probe, "mi", measure=other, normalized=unit == "share")
+        beside = None if measure == "all" else api.mutual_information(probe, other, normalized=unit == "share")
         subject = "all labels" if measure == "all" else label
         return (
             address,
@@ -165,18 +169,18 @@ def register(app: Dash, api: Api) -> None:
         )
 
 
-def _row(mi: Json, label: str) -> int | None:
+def _row(mi: MutualInformation, label: str) -> int | None:
     if mi["measure"] == "all":
         return 0
     return mi["labels"].index(label) if label in mi["labels"] else None
 
 
-def _ranking(mi: Json, row: int) -> list[tuple[int, int]]:
+def _ranking(mi: MutualInformation, row: int) -> list[tuple[int, int]]:
     values = np.array(mi["values"][row], dtype=float)
     return [divmod(int(index), values.shape[1]) for index in np.argsort(-values, axis=None, kind="stable")]
 
 
-def _ranked_table(mi: Json, row: int, beside: Json | None, chosen: tuple[int, int]) -> Any:
+def _ranked_table(mi: MutualInformation, row: int, beside: MutualInformation | None, chosen: tuple[int, int]) -> Any:
     if reason := mi["reasons"].get(mi["labels"][row]):
         return ui.note(reason)
     best = _ranking(mi, row)[:_RANKED]
@@ -195,12 +199,12 @@ def _ranked_table(mi: Json, row: int, beside: Json | None, chosen: tuple[int, in
             cells += [ranks.index(place) + 1, "yes" if list(place) in mi["selected"][row] else "no"]
     floor = f"Noise floor: {mi['noise_floor'][row]:.2g}." if mi["noise_floor"] else f"{NO_CONTROLS}: no noise floor."
     return [
-        ui.table(header, rows, ["chosen" * (place == chosen) for place in best]),
+        ui.table(header, rows, [place == chosen for place in best]),
         html.P(floor, className="footnote"),
     ]
 
 
-def _legend(mi: Json, show: list[str], rare: list[str]) -> str:
+def _legend(mi: MutualInformation, show: list[str], rare: list[str]) -> str:
     parts = []
     if "selected" in show and mi["measure"] != "all":
         parts.append(f"Dots: heads that vote for the label in the {POOLINGS[mi['selected_by']].lower()} pooling.")

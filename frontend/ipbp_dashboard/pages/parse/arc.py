@@ -1,4 +1,4 @@
-"""The lower half of the Parse page: the heads behind the chosen arc, and one head's scores on its sentence."""
+"""This panel shows the heads behind the chosen arc, and one head's scores on its sentence."""
 
 from typing import Any
 
@@ -6,20 +6,26 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
+from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
 from ipbp_dashboard.wording import CAUSAL, POOLINGS, head_name
 
 _ROW_HEIGHT = 15
 
 
-def layout(record: Json, query: Query) -> list[Any]:
+def layout(record: ProbeDetail, query: Query) -> list[Any]:
     model = record["model"]
-    word = query.index("word", 10**6)
-    chosen = word and {"sentence": query.index("sentence", 10**6) or 0, "word": word, "pooling": query.text("of", "")}
     layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
-    if chosen and layer is not None and head is not None:
-        chosen["keep_head"] = True  # an address names its head; a click takes the arc's strongest
+    chosen = None
+    if word := query.index("word", 10**6):
+        chosen = ChosenArc(
+            sentence=query.index("sentence", 10**6) or 0,
+            word=word,
+            pooling=query.text("of", ""),
+            keep_head=layer is not None and head is not None,
+        )
     why = ui.card(
         html.Span(id="parse-arc-title"),
         html.Span(id="parse-arc-caption"),
@@ -38,7 +44,7 @@ def layout(record: Json, query: Query) -> list[Any]:
         ui.busy(ui.graph("parse-scores", 380)),
     )
     return [
-        dcc.Store("parse-arc", data=chosen),
+        dcc.Store("parse-arc", data=dict(chosen) if chosen else None),
         html.Div([why, scores], id="parse-detail", className="columns even", style=ui.HIDDEN),
     ]
 
@@ -59,7 +65,7 @@ def register(app: Dash, api: Api) -> None:
         *state,
         probe_id,
     )
-    def explain(result: Json | None, chosen: Json | None, probe: str) -> tuple[Any, ...]:
+    def explain(result: ShownTrees | None, chosen: ChosenArc | None, probe: str) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
         unchanged = (no_update,) * 4
         if not tree or not word or not chosen:
@@ -67,21 +73,28 @@ def register(app: Dash, api: Api) -> None:
             return {} if tree else ui.HIDDEN, "The heads behind an arc", hint, ui.HIDDEN, *unchanged
         forms = ["ROOT", *(each["form"] for each in tree["words"])]
         title = [word["deprel"], ": ", html.Bdi(word["form"]), " depends on ", html.Bdi(forms[word["head"]])]
+        method = tree["method"]
         try:
-            why = api.post(
-                "/explain",
-                words=forms[1:],
-                dependent=word["id"],
-                governor=word["head"],
-                probe=probe,
-                **tree["method"],
+            why = api.explain(
+                {
+                    "probe": probe,
+                    "words": forms[1:],
+                    "dependent": word["id"],
+                    "governor": word["head"],
+                    "pooling": method["pooling"],
+                    "budget": method["budget"],
+                    "alpha": method["alpha"],
+                    "orientation": method["orientation"],
+                }
             )
         except ApiError as error:
             return {}, title, str(error), ui.HIDDEN, *unchanged
         caption: list[Any] = ["Probability ", html.B(f"{word['probability']:.2f}"), ". "]
         if other := word["runner_up"]:
             caption += [f"Runner-up: {other['deprel']} of ", html.Bdi(html.B(forms[other["head"]]))]
-            caption += [f" (word {other['head']})" * bool(other["head"]), f", {other['probability']:.2f}. "]
+            if other["head"]:
+                caption.append(f" (word {other['head']})")
+            caption.append(f", {other['probability']:.2f}. ")
         caption.append(
             f"The bars are the heads that moved it most under {POOLINGS[tree['pooling']].lower()} pooling. Click one."
         )
@@ -106,15 +119,16 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def show_scores(
-        result: Json | None, chosen: Json | None, layer: int | None, head: int | None, probe: str
+        result: ShownTrees | None, chosen: ChosenArc | None, layer: int | None, head: int | None, probe: str
     ) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
         nothing = (no_update, ui.HIDDEN, no_update, ui.HIDDEN)
         if not tree or layer is None or head is None:
             return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
-        title, forms = f"Head {head_name(layer, head)}, word by word", [each["form"] for each in tree["words"]]
+        title = f"Head {head_name(layer, head)}, word by word"
+        forms = [each["form"] for each in tree["words"]]
         try:
-            scores = api.post("/scores", words=forms, layer=layer, head=head, probe=probe)
+            scores = api.head_scores({"probe": probe, "words": forms, "layer": layer, "head": head})
         except ApiError as error:
             return title, str(error), *nothing
         caption = "Each row is one word’s attention scores for every word, before softmax."
@@ -130,12 +144,3 @@ def register(app: Dash, api: Api) -> None:
             link("/", probe=probe, label=word["deprel"] if word else None, layer=layer, head=head),
             {},
         )
-
-
-def chosen_tree(result: Json | None, chosen: Json | None) -> tuple[Json | None, Json | None]:
-    """The chosen tree and word. With no such arc on the page, the first tree and no word."""
-    trees: list[Json] = result["trees"] if result else []
-    for tree in trees:
-        if chosen and (tree["sentence"], tree["pooling"]) == (chosen["sentence"], chosen["pooling"]):
-            return tree, next((word for word in tree["words"] if word["id"] == chosen["word"]), None)
-    return next(iter(trees), None), None

@@ -1,4 +1,4 @@
-"""The foot of the Parse page: mask a word, and see whose attention moves."""
+"""This panel masks a word, and shows whose attention moves."""
 
 from typing import Any
 
@@ -7,9 +7,10 @@ from dash import Dash, Input, Output, State, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.choices import AttentionKind
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import movement_map
-from ipbp_dashboard.pages.parse.arc import chosen_tree
+from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
 from ipbp_dashboard.wording import head_name
 
 _KINDS = {"attention": "Weights", "norm": "Norms"}
@@ -45,7 +46,9 @@ def register(app: Dash, api: Api) -> None:
         Input("parse-mask-kind", "value"),
         State("probe", "data"),
     )
-    def show(result: Json | None, arc: Json | None, word: int | None, kind: str, probe: str) -> tuple[Any, ...]:
+    def show(
+        result: ShownTrees | None, arc: ChosenArc | None, word: int | None, kind: AttentionKind, probe: str
+    ) -> tuple[Any, ...]:
         nothing = (ui.HIDDEN, no_update, None)
         if not (tree := chosen_tree(result, arc)[0]):
             return ui.HIDDEN, no_update, "", *nothing
@@ -54,7 +57,7 @@ def register(app: Dash, api: Api) -> None:
         if not word or word > len(forms):
             return {}, options, "Hide one word from the model, and see which other words’ attention moves.", *nothing
         try:
-            masking = api.post("/mask", words=forms, word=word, probe=probe)
+            masking = api.mask({"probe": probe, "words": forms, "word": word})
         except ApiError as error:
             return {}, options, str(error), *nothing
         if masking[kind] is None or len(forms) == 1:

@@ -1,4 +1,4 @@
-"""Parse: a typed text's trees."""
+"""The Parse page shows a typed text's trees."""
 
 from typing import Any
 
@@ -6,22 +6,26 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
+from ipbp_dashboard.choices import Decoder, Orientation, Pooling, WordSplit
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.pages.parse import arc, masking
-from ipbp_dashboard.scores import controls_of, find_score
-from ipbp_dashboard.trees import SETTINGS, side_by_side
+from ipbp_dashboard.pages.parse.state import ShownTrees
+from ipbp_dashboard.scores import control_scores, find_score
+from ipbp_dashboard.trees import side_by_side
 from ipbp_dashboard.wording import (
     CAUTION,
     CONTROLS,
     DECODERS,
     POOLINGS,
-    figure,
+    format_number,
     held_out_name,
     method_name,
     weaker_control,
 )
 
-PATH, TITLE = "/parse", "Parse"
+PATH = "/parse"
+TITLE = "Parse"
 _ORIENTATIONS = {"original": "Dependent is the query", "transposed": "Governor is the query"}
 _SPLITS = {"auto": "Automatic", "spaces": "At spaces"}
 _EXAMPLES = {
@@ -34,9 +38,11 @@ _EXAMPLES = {
 }
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     text = query.text("text", next(iter(_EXAMPLES.values())))
-    examples = [html.Button(name, className="chip", **ui.data(example=text)) for name, text in _EXAMPLES.items()]
+    examples = [
+        html.Button(name, className="chip", **ui.data_attributes(example=text)) for name, text in _EXAMPLES.items()
+    ]
     edit = html.Button(
         "Edit the word split", id="parse-edit", className="link", title="Spaces then part words, and lines sentences."
     )
@@ -57,12 +63,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
             ui.segmented("parse-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("parse-split", "Word split", _SPLITS, query.choice("split", _SPLITS)),
-            ui.checkboxes(
-                "parse-compare",
-                "Compare",
-                {"1": "Joint and paper’s"},
-                ["1"] * (query.text("compare", "") == "1"),
-            ),
+            ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
         ),
         _paper_settings(record, query),
         html.Div(id="parse-model", role="status"),
@@ -72,8 +73,9 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
     ]
 
 
-def _paper_settings(record: Json, query: Query) -> html.Div:
-    usual, model = record["settings"]["budget"], record["model"]
+def _paper_settings(record: ProbeDetail, query: Query) -> html.Div:
+    model = record["model"]
+    usual = record["settings"]["budget"]
     most = min(8 * usual, (len(record["labels"]) + 1) * model["layers"] * model["heads"])
     alpha = ui.slider("parse-alpha", "Alpha, the weight of binary MI", query.number("alpha", 0, 1, 0.5), 1, 0.05)
     settings = ui.toolbar(
@@ -88,7 +90,10 @@ def _paper_settings(record: Json, query: Query) -> html.Div:
 def register(app: Dash, api: Api) -> None:
     arc.register(app, api)
     masking.register(app, api)
-    choices = [Input(f"parse-{name}", "value") for name in ("pooling", "decoder", "compare", *SETTINGS, "split")]
+    choices = [
+        Input(f"parse-{name}", "value")
+        for name in ("pooling", "decoder", "compare", "budget", "alpha", "orientation", "split")
+    ]
     app.clientside_callback(
         "(pooling, _, compare) => ipbp.showSettings(pooling, compare)",
         Output("parse-paper", "style"),
@@ -126,27 +131,34 @@ def register(app: Dash, api: Api) -> None:
     )
     def parse(
         text: str,
-        pooling: str,
-        decoder: str,
+        pooling: Pooling,
+        decoder: Decoder,
         compare: list[str],
         budget: int,
         alpha: float,
-        orientation: str,
-        split: str,
+        orientation: Orientation,
+        split: WordSplit,
         probe: str,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[ShownTrees, Any]:
         if not text.strip():
             return {"trees": []}, ui.note("Type a sentence above, or pick an example.")
-        poolings = ["joint", "ipbp" if pooling == "joint" else pooling] if compare else [pooling]
-        of_paper = {"budget": budget, "orientation": orientation}
-        settings: Json = {"joint": {}, "ipbp": of_paper, "ipbp-mixed": of_paper | {"alpha": alpha}}
+        poolings = [pooling]
+        if compare:
+            poolings = ["joint", "ipbp" if pooling == "joint" else pooling]
+
+        def request(pooling: Pooling) -> ParseRequest:
+            body = ParseRequest(probe=probe, text=text, split=split, pooling=pooling, decoder=decoder)
+            if pooling != "joint":
+                body["budget"] = budget
+                body["orientation"] = orientation
+            if pooling == "ipbp-mixed":
+                body["alpha"] = alpha
+            return body
+
         try:
-            parses = [
-                api.post("/parse", text=text, split=split, probe=probe, pooling=each, decoder=decoder, **settings[each])
-                for each in poolings
-            ]
-            titles = [method_name(each, decoder) for each in poolings]
-            trees, record = side_by_side(api, parses, titles), api.of_probe(probe)
+            parses = [api.parse(request(each)) for each in poolings]
+            trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings])
+            record = api.probe(probe)
         except ApiError as error:
             return {"trees": []}, ui.note(str(error), "error")
         footnote = "\n".join(
@@ -166,21 +178,24 @@ def register(app: Dash, api: Api) -> None:
         State("probe", "data"),
     )
     def report_loading(_: int, probe: str) -> tuple[Any, bool]:
-        state = api.get("/health")["models"].get(probe, {}).get("state")
+        model = api.health()["models"].get(probe)
+        state = model["state"] if model else None
         message = f"Loading the model for {probe}. The first time, it is downloaded, which can take a few minutes."
         return ui.note(message, "waiting") if state == "loading" else None, state == "ready"
 
 
-def _track_record(record: Json, parse: Json) -> str:
+def _track_record(record: ProbeDetail, parse: Parse) -> str:
     pooling, decoder = parse["pooling"], parse["decoder"]
-    if not (score := find_score(record, pooling, decoder)):
+    held_out = record["held_out"]
+    score = find_score(record, pooling, decoder)
+    if not held_out or not score:
         return "This probe has no held-out scores."
-    controls = "; ".join(
-        f"{CONTROLS[name].lower()} {figure(control['uas']) + '%' if control else 'not run (fit with --controls)'}"
-        for name, control in controls_of(record, pooling, decoder).items()
-    )
-    default = " with its default settings" * (pooling != "joint")
+    controls = []
+    for name, control in control_scores(record, pooling, decoder).items():
+        result = f"{format_number(control['uas'])}%" if control else "not run (fit with --controls)"
+        controls.append(f"{CONTROLS[name].lower()} {result}")
+    default = "" if pooling == "joint" else " with its default settings"
     return (
-        f"{POOLINGS[pooling]} pooling{default} finds {score['uas']:.1f}% of governors in {held_out_name(record)} "
-        f"({controls}).{weaker_control(record)}"
+        f"{POOLINGS[pooling]} pooling{default} finds {score['uas']:.1f}% of governors in {held_out_name(held_out)} "
+        f"({'; '.join(controls)}).{weaker_control(record)}"
     )

@@ -1,4 +1,4 @@
-"""Controls: heads that encode a relation, told from heads that have memorised word pairs."""
+"""The Controls page tells heads that encode a relation from heads that have memorised word pairs."""
 
 from typing import Any
 
@@ -6,15 +6,25 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.api_types import ControlStudy, ModelRecord, ProbeDetail, ProbeRanking
+from ipbp_dashboard.choices import InstanceSet
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures import controls as charts
 from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.wording import RANKINGS, figure, head_name
+from ipbp_dashboard.wording import RANKINGS, format_number, head_name
 
-PATH, TITLE = "/controls", "Controls"
-_CONTROLS = {"rws": "Word substitution", "rlm": "Label matching", "rand": "Random rule"}
-_SETS = {"real": "Real", "uncommon": "Uncommon", **_CONTROLS}
-_ABOUT_PROBES = {
+PATH = "/controls"
+TITLE = "Controls"
+_SETS: dict[InstanceSet, str] = {
+    "real": "Real",
+    "uncommon": "Uncommon",
+    "rws": "Word substitution",
+    "rlm": "Label matching",
+    "rand": "Random rule",
+}
+_CONTROLS: dict[str, str] = {name: title for name, title in _SETS.items() if name not in ("real", "uncommon")}
+# A ranker is one of the study's ways to rank heads. The API and the page call it a probe, as its paper does.
+_ABOUT_RANKERS = {
     "attention": "ranks words by their attention",
     "norm": "ranks words by their attention, weighted by the size of what it carries",
     "leave-one-out": "ranks words by how far their attention moves when the governor is masked",
@@ -26,16 +36,17 @@ _MOST_WEIGHT = 3
 _RANKED = 10
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading(
         "Syntax, or memorised word pairs?",
         "A head that still links two words after the relation between them is broken may only know that they go "
         "together. The controls rank such heads lower.",
     )
-    study, source = parts.find(api, record["id"], "controls", query)
+    source = parts.source_of(record["id"], query)
+    study = parts.find(api.control_study, source)
     if not study:
         return [heading, parts.missing(record["id"], "controls")]
-    probes = {name: RANKINGS[name] for name in study["probes"]}
+    rankers: dict[str, str] = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
     chosen = [name for name in query.text("controls", "rws,rlm").split(",") if name in made & set(_CONTROLS)]
     weight = query.number("weight", 0, _MOST_WEIGHT, min(study["settings"]["weight"], _MOST_WEIGHT))
@@ -63,13 +74,13 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
     )
     return [
         ui.address_store("controls"),
-        dcc.Store("controls-model", data=study["model"]),
+        dcc.Store("controls-model", data=dict(study["model"])),
         heading,
         ui.toolbar(
             ui.dropdown(
                 "controls-relation", "Relation", study["relations"], query.choice("relation", study["relations"]), 120
             ),
-            ui.segmented("controls-probe", "Probe", probes, query.choice("ranking", probes)),
+            ui.segmented("controls-probe", "Probe", rankers, query.choice("ranking", rankers)),
             ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
             ui.slider("controls-weight", "Lambda, their weight", weight, _MOST_WEIGHT, 0.1, live=True),
         ),
@@ -100,8 +111,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
         chart(
             "Where the best heads are, by kind of sentence",
             "How many of the best five lie in each layer, when heads are ranked on one slice of the held-out "
-            "sentences. "
-            "A slice with under ten instances is left out.",
+            "sentences. A slice with under ten instances is left out.",
             "slices",
             300,
         ),
@@ -113,7 +123,8 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
 
 
 def register(app: Dash, api: Api) -> None:
-    relation_choice, whence = Input("controls-relation", "value"), State("study-source", "data")
+    relation_choice = Input("controls-relation", "value")
+    study_source = State("study-source", "data")
 
     @app.callback(
         ui.address_output("controls"),
@@ -123,42 +134,45 @@ def register(app: Dash, api: Api) -> None:
         relation_choice,
         *(Input(f"controls-{name}", "value") for name in ("probe", "chosen", "weight")),
         State("controls-model", "data"),
-        whence,
+        study_source,
     )
-    def show(relation: str, name: str, chosen: list[str], weight: float, model: Json, source: Json) -> tuple[Any, ...]:
+    def show(
+        relation: str, ranker: str, chosen: list[str], weight: float, model: ModelRecord, source: parts.Source
+    ) -> tuple[Any, ...]:
         address = link(
             PATH,
             probe=source["probe"],
             job=source["job"],
             relation=relation,
-            ranking=name,
+            ranking=ranker,
             controls=",".join(chosen),
             weight=weight,
         )
         try:
-            view = api.get(f"{source['path']}/ranking", relation=relation, control=chosen or "none", weight=weight)
+            rankings = api.control_ranking(source["probe"], source["job"], relation, chosen, weight)
         except ApiError as error:
             return address, ui.note(f"{error} The charts show the last choice.", "error"), *[no_update] * 8
-        own, heads = next(each for each in view["probes"] if each["probe"] == name), model["heads"]
-        unit = "% of entropy" if name == "mi" else "ACC@3, %"
-        measure = "" if name == "mi" else ", and ACC@3 is how often the dependent is among the top three"
-        less = f", less {weight:g} times its mean on the controls" * bool(chosen)
+        ranking = next(each for each in rankings["probes"] if each["probe"] == ranker)
+        heads = model["heads"]
+        unit = "% of entropy" if ranker == "mi" else "ACC@3, %"
+        measure = "" if ranker == "mi" else ", and ACC@3 is how often the dependent is among the top three"
+        less = f", less {weight:g} times its mean on the controls" if chosen else ""
         return (
             address,
             None,
-            f"Given the governor, a head {_ABOUT_PROBES[name]}{measure}. Shown: that on real instances{less}.",
-            _ranking_table(own, heads, source["probe"], relation),
-            _held_out_table(own),
-            charts.controlled_map(own, heads),
-            charts.real_against_control(own, heads, unit),
-            charts.agreement_matrix(view),
-            charts.overlap_curves(view, name),
-            charts.slice_layers(own, model["layers"], heads),
+            f"Given the governor, a head {_ABOUT_RANKERS[ranker]}{measure}. Shown: that on real instances{less}.",
+            _ranking_table(ranking, heads, source["probe"], relation),
+            _held_out_table(ranking),
+            charts.controlled_map(ranking, heads),
+            charts.real_against_control(ranking, heads, unit),
+            charts.agreement_matrix(rankings),
+            charts.overlap_curves(rankings, ranker),
+            charts.slice_layers(ranking, model["layers"], heads),
         )
 
-    @app.callback(Output("controls-samples", "children"), relation_choice, whence)
-    def show_samples(relation: str, source: Json) -> Any:
-        study = api.get(source["path"])
+    @app.callback(Output("controls-samples", "children"), relation_choice, study_source)
+    def show_samples(relation: str, source: parts.Source) -> Any:
+        study = api.control_study(source["probe"], source["job"])
         samples = [each for each in study["samples"] if each["relation"] == relation]
         covered = [
             f"{_SETS[each['set']].lower()} {each['instances']:,} ({each['share']:.0f}%)"
@@ -166,7 +180,7 @@ def register(app: Dash, api: Api) -> None:
             if (each["relation"], each["split"]) == (relation, "held-out")
         ]
         rows = [(_SETS[x["set"]], ui.marked_sentence(x["words"], x["governor"], x["dependent"])) for x in samples]
-        table = ui.table(("Set", "Sentence"), rows, ["chosen" * (each["set"] == "real") for each in samples])
+        table = ui.table(("Set", "Sentence"), rows, [each["set"] == "real" for each in samples])
         return [
             html.Div(table, className="scrolling", tabIndex=0)
             if rows
@@ -175,36 +189,43 @@ def register(app: Dash, api: Api) -> None:
         ]
 
 
-def _about_samples(study: Json) -> str:
+def _about_samples(study: ControlStudy) -> str:
     checked = "confirmed as ungrammatical by LanguageTool" if study["settings"]["grammar_checked"] else "unchecked"
-    built_in = " These sentences are IPBP’s own, with model-labelled trees, and were not scored."
-    return (
+    text = (
         f"Word substitution takes its forms from {_FORMS[study['settings']['forms']]}, {checked}. Label matching picks "
         "an unrelated word, and the random rule a fixed place for each governor word. Uncommon keeps the relation and "
-        f"swaps in a word seldom seen with the governor.{built_in * (study['samples_from'] == 'built-in')}"
+        "swaps in a word seldom seen with the governor."
     )
+    if study["samples_from"] == "built-in":
+        text += " These sentences are IPBP’s own, with model-labelled trees, and were not scored."
+    return text
 
 
-def _ranking_table(ranking: Json, heads: int, probe: str, relation: str) -> html.Table:
+def _ranking_table(ranking: ProbeRanking, heads: int, probe: str, relation: str) -> html.Table:
     rows = [
         (
             html.A(head_name(layer, head), href=link("/", probe=probe, label=relation, layer=layer, head=head)),
-            html.B(figure(ranking["scores"][index])),
-            figure(ranking["real"][index]),
-            figure(ranking["control"][index]),
+            html.B(format_number(ranking["scores"][index])),
+            format_number(ranking["real"][index]),
+            format_number(ranking["control"][index] if ranking["control"] else None),
             ranking["uncontrolled_order"].index(index) + 1,
         )
         for index in ranking["order"][:_RANKED]
         for layer, head in [divmod(index, heads)]
     ]
     header = ("Head", "Score", "Real", "Control", "Rank with no control")
-    return ui.table(header, rows, ["chosen" * (rank < charts.BEST) for rank in range(len(rows))])
+    return ui.table(header, rows, [rank < charts.BEST for rank in range(len(rows))])
 
 
-def _held_out_table(ranking: Json) -> html.Table:
+def _held_out_table(ranking: ProbeRanking) -> html.Table:
     after, before = ranking["held_out"], ranking["uncontrolled_held_out"]
     rows = [
-        (title, figure(before[name]), html.B(figure(after[name])), figure(after[name] - before[name], signed=True))
+        (
+            title,
+            format_number(before[name]),
+            html.B(format_number(after[name])),
+            format_number(after[name] - before[name], signed=True),
+        )
         for name, title in _SETS.items()
         if name in after
     ]

@@ -1,38 +1,41 @@
-"""Methods: the paper's baselines and variants, and whether its claims hold."""
+"""The Methods page shows the paper's baselines and variants, and whether its claims hold."""
 
 from typing import Any
 
-import numpy as np
 from dash import Dash, Input, Output, State, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, Json
-from ipbp_dashboard.figures.grids import label_grid, layer_grid
-from ipbp_dashboard.figures.methods import agreement_bars, budget_curve, direction_chart, method_bars
+from ipbp_dashboard.api_types import MethodRow, ProbeDetail
+from ipbp_dashboard.choices import Metric
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.figures.methods import (
+    agreement_bars,
+    budget_curve,
+    direction_chart,
+    importance_heatmap,
+    method_bars,
+)
 from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.wording import METHODS, METRICS, figure
+from ipbp_dashboard.wording import METHODS, METRICS, format_number
 
-PATH, TITLE = "/methods", "Methods"
+PATH = "/methods"
+TITLE = "Methods"
 _EVERY_LABEL = "All labels"
-_UNITS = {
-    "ipbp": "share of entropy",
-    "probeless": "summed difference of means",
-    "iou": "intersection over union",
-    "v-information": "share of log loss removed",
-}
 
 
-def layout(api: Api, record: Json, query: Query) -> list[Any]:
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading(
         "Which way of reading heads works best?",
         "The IPBP paper’s baselines and variants, all fitted on the same sentences and scored on the same others.",
     )
-    study, source = parts.find(api, record["id"], "baselines", query)
+    source = parts.source_of(record["id"], query)
+    study = parts.find(api.baseline_study, source)
     if not study:
         return [heading, parts.missing(record["id"], "baselines")]
     baselines = {each["method"]: METHODS[each["method"]] for each in study["importances"][1:]}
-    labels, settings = [_EVERY_LABEL, *study["classes"]], study["settings"]
+    labels = [_EVERY_LABEL, *study["classes"]]
+    settings = study["settings"]
     scores = ui.card(
         "Accuracy of each method",
         f"Percent of words attached rightly in {parts.splits(study)}. Differences are from the paper’s pooling, "
@@ -43,8 +46,7 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
     curve = ui.card(
         "Accuracy against head budget",
         "Percent of words attached rightly as more heads vote. Each label keeps its best five at any budget. The "
-        "dotted "
-        f"line is the table’s budget, {settings['budget']:,}.",
+        f"dotted line is the table’s budget, {settings['budget']:,}.",
         ui.graph("methods-budget", 320),
     )
     variants = ui.card(
@@ -90,11 +92,12 @@ def layout(api: Api, record: Json, query: Query) -> list[Any]:
 
 
 def register(app: Dash, api: Api) -> None:
-    metric_choice, whence = Input("methods-metric", "value"), State("study-source", "data")
+    metric_choice = Input("methods-metric", "value")
+    study_source = State("study-source", "data")
 
-    @app.callback(Output("methods-bars", "figure"), Output("methods-budget", "figure"), metric_choice, whence)
-    def show_scores(metric: str, source: Json) -> tuple[Any, ...]:
-        study = api.get(source["path"])
+    @app.callback(Output("methods-bars", "figure"), Output("methods-budget", "figure"), metric_choice, study_source)
+    def show_scores(metric: Metric, source: parts.Source) -> tuple[Any, ...]:
+        study = api.baseline_study(source["probe"], source["job"])
         curve = budget_curve(study["budget_curve"], study["settings"]["budget"], metric)
         return method_bars(study["rows"], metric), curve
 
@@ -107,49 +110,51 @@ def register(app: Dash, api: Api) -> None:
         Input("methods-baseline", "value"),
         Input("methods-label", "value"),
         metric_choice,
-        whence,
+        study_source,
     )
-    def show_importances(baseline: str, label: str, metric: str, source: Json) -> tuple[Any, ...]:
-        study = api.get(source["path"])
-        classes, by_method = study["classes"], {each["method"]: each for each in study["importances"]}
-        names, own = [name + " †" * (name in study["rare"]) for name in classes], by_method[baseline]
-        tables = [(np.array(by_method[x]["values"]), _UNITS.get(x, "size of weight")) for x in ("ipbp", baseline)]
+    def show_importances(baseline: str, label: str, metric: Metric, source: parts.Source) -> tuple[Any, ...]:
+        study = api.baseline_study(source["probe"], source["job"])
+        classes = study["classes"]
+        by_method = {each["method"]: each for each in study["importances"]}
+        importance = by_method[baseline]
         if label in classes:
-            row, height = classes.index(label), 420
-            grids = [layer_grid(values[row], unit) for values, unit in tables]
-            rho = (
-                f"For {label}, ρ = {figure(own['agreement'][row], 2)}, and they share {own['shared_top_five'][row]} "
-                "of the top five."
-            )
+            row = classes.index(label)
+            height = 420
+            rho = format_number(importance["agreement"][row], 2)
+            agreement = f"For {label}, ρ = {rho}, and they share {importance['shared_top_five'][row]} of the top five."
         else:
-            grids, height = [label_grid(values, names, unit) for values, unit in tables], max(240, 60 + 14 * len(names))
-            rho = (
-                "Over labels that are not rare (†), their rankings of heads have a mean ρ of "
-                f"{figure(own['mean_agreement'], 2)}."
-            )
+            height = max(240, 60 + 14 * len(classes))
+            rho = format_number(importance["mean_agreement"], 2)
+            agreement = f"Over labels that are not rare (†), their rankings of heads have a mean ρ of {rho}."
         return (
             link(PATH, probe=source["probe"], job=source["job"], metric=metric, baseline=baseline, label=label),
-            f"Bright heads are chosen first. {rho}",
+            f"Bright heads are chosen first. {agreement}",
             METHODS[baseline],
-            agreement_bars(classes, own, label),
-            *grids,
-            *[{"height": height}] * 2,
+            agreement_bars(classes, importance, label),
+            importance_heatmap(study, by_method["ipbp"], label),
+            importance_heatmap(study, importance, label),
+            {"height": height},
+            {"height": height},
         )
 
 
-def _table(rows: list[Json]) -> html.Table:
-    def difference(row: Json, metric: str) -> Any:
+def _table(rows: list[MethodRow]) -> html.Table:
+    def differences(row: MethodRow) -> list[Any]:
         if row["method"] == "ipbp":
-            return ""
-        return ui.estimate(row[f"{metric}_difference"], row[f"{metric}_difference_interval"], signed=True)
+            return ["", ""]
+        return [
+            ui.estimate(row["uas_difference"], row["uas_difference_interval"], signed=True),
+            ui.estimate(row["las_difference"], row["las_difference_interval"], signed=True),
+        ]
 
     cells = [
         (
             METHODS.get(row["method"], row["method"]),
-            *(html.B(figure(row[metric]), title=row["reason"]) for metric in METRICS),
-            *(difference(row, metric) for metric in METRICS),
+            html.B(format_number(row["uas"]), title=row["reason"]),
+            html.B(format_number(row["las"]), title=row["reason"]),
+            *differences(row),
         )
         for row in rows
     ]
     header = ("", "UAS", "LAS", "UAS difference", "LAS difference")
-    return ui.table(header, cells, ["chosen" * (row["method"] == "ipbp") for row in rows])
+    return ui.table(header, cells, [row["method"] == "ipbp" for row in rows])

@@ -1,35 +1,52 @@
-"""What the two studies' pages share."""
+"""The studies' pages share these parts."""
 
-from typing import Any
-from urllib.parse import quote
+from collections.abc import Callable
+from typing import Any, TypedDict, TypeVar
 
 from dash import dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, Json, probe_path
+from ipbp_dashboard.api_types import BaselineStudy, ControlStudy
+from ipbp_dashboard.client import ApiError, study_path
+
+Study = BaselineStudy | ControlStudy
+_Read = TypeVar("_Read")
 
 
-def find(api: Api, probe: str, name: str, query: Query) -> tuple[Json | None, Json]:
-    """The probe's study or, if the address names a job, that job's; and where it is from."""
-    job = query.text("job", "") or None
-    path = f"/jobs/{quote(job, safe='')}/result" if job else probe_path(probe, name)
-    study = api.study(path)
-    return study if study and study.get("study") == name else None, {"probe": probe, "job": job, "path": path}
+class Source(TypedDict):
+    """A page shows the probe's study or, if the address names a job, that job's."""
+
+    probe: str
+    job: str | None
 
 
-def missing(probe: str, study: str) -> html.P:
-    start = html.A("Run it in the Workbench", href=link("/workbench", probe=probe, kind=study))
+def source_of(probe: str, query: Query) -> Source:
+    return Source(probe=probe, job=query.text("job", "") or None)
+
+
+def find(read: Callable[[str, str | None], _Read], source: Source) -> _Read | None:
+    """`read` is the client's method for one kind of study. The result is None if the source has no such study."""
+    try:
+        return read(source["probe"], source["job"])
+    except ApiError as error:
+        if error.status == 404:
+            return None
+        raise
+
+
+def missing(probe: str, kind: str) -> html.P:
+    start = html.A("Run it in the Workbench", href=link("/workbench", probe=probe, kind=kind))
     return ui.note(["This probe has no such study yet. ", start, "."])
 
 
-def about(study: Json, source: Json) -> list[Any]:
+def about(study: Study, source: Source) -> list[Any]:
     settings = ", ".join(f"{name} {value}" for name, value in study["settings"].items() if value is not None)
     text = f"Study of {study['model']['name']} on {splits(study)} · {settings}"
-    return [dcc.Store("study-source", data=source), html.P(text, className="provenance")]
+    return [dcc.Store("study-source", data=dict(source)), html.P(text, className="provenance")]
 
 
-def splits(study: Json) -> str:
+def splits(study: Study) -> str:
     train, held_out = study["train"], study["held_out"]
     return (
         f"{held_out['sentences']:,} sentences of {held_out['name']}, after learning from {train['sentences']:,} of "
@@ -37,11 +54,12 @@ def splits(study: Json) -> str:
     )
 
 
-def downloads(source: Json, study: str) -> html.P:
-    return html.P(["The whole study: ", *ui.study_downloads(source["path"], study)], className="footnote downloads")
+def downloads(source: Source, kind: str) -> html.P:
+    path = study_path(kind, source["probe"], source["job"])
+    return html.P(["The whole study: ", *ui.study_downloads(path, kind)], className="footnote downloads")
 
 
-def claims(study: Json) -> html.Section:
+def claims(study: Study) -> html.Section:
     rows = [
         (each["claim"], html.Span(each["verdict"], className=f"badge {each['verdict'].split()[0]}"), each["evidence"])
         for each in study["claims"]
@@ -49,8 +67,7 @@ def claims(study: Json) -> html.Section:
     return ui.card(
         "Do the paper’s claims hold here?",
         "A claim held if its 95% intervals lie on its side of zero, and failed if one lies on the other. The paper "
-        "used "
-        "other data, so a failure here limits a claim and does not refute its figures.",
+        "used other data, so a failure here limits a claim and does not refute its figures.",
         ui.table(("Claim", "Here", "Evidence"), rows),
         kind="prose",
     )

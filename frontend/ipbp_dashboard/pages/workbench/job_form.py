@@ -1,12 +1,12 @@
-"""The Workbench page's form, which starts a job."""
+"""This card's form starts a job."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError, Json
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.wording import DECODERS, POOLINGS
 
 KINDS = {"fit": "Fit", "evaluate": "Evaluate", "baselines": "Baselines", "controls": "Controls"}
@@ -24,8 +24,14 @@ _FIELDS = {
 _NAMES = ("kind", "treebank", *dict.fromkeys(name for fields in _FIELDS.values() for name in fields))
 
 
+class _Upload(TypedDict):
+    """`assets/workbench.js` reports each treebank that it has added."""
+
+    id: str
+
+
 def layout(api: Api, probe: str, query: Query) -> html.Section:
-    kept = _kept(api)
+    treebanks = _treebank_options(api)
 
     def choice(name: str, title: str, options: Any, width: int) -> html.Div:
         return ui.dropdown(f"work-{name}", title, options, query.choice(name, options) if options else None, width)
@@ -38,7 +44,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
             410,
             "FacebookAI/xlm-roberta-base",
         ),
-        "held_out": choice("held_out", "Held out, to score on", _SPLITS | kept, 200),
+        "held_out": choice("held_out", "Held out, to score on", _SPLITS | treebanks, 200),
         "name": ui.text_box("work-name", "The probe’s name", query.text("name", ""), 200, "automatic"),
         "limit": ui.number_box("work-limit", "Sentences", query.index("limit", 10**8), "all"),
         "seed": ui.number_box("work-seed", "Seed", query.index("seed", 10**8), "0"),
@@ -49,10 +55,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         "relations": ui.text_box(
             "work-relations", "Relations", query.text("relations", "nsubj obj nmod advmod coref"), 260
         ),
-    } | {
-        name: ui.checkboxes(f"work-{name}", "", {"1": title}, ["1"] * (query.text(name, "") == "1"))
-        for name, title in _FLAGS.items()
-    }
+    } | {name: ui.switch(f"work-{name}", "", title, on=query.flag(name)) for name, title in _FLAGS.items()}
     shown = [
         html.Div(field, className=" ".join(["optional", *(f"for-{kind}" for kind in KINDS if name in _FIELDS[kind])]))
         for name, field in fields.items()
@@ -64,14 +67,14 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         dcc.Store("work-added"),
         dcc.Store("work-order"),
         ui.toolbar(ui.segmented("work-kind", "Job", KINDS, query.choice("kind", KINDS))),
-        html.Div(ui.toolbar(shown[0], choice("treebank", "Treebank", kept, 200), *shown[1:]), id="work-form"),
+        html.Div(ui.toolbar(shown[0], choice("treebank", "Treebank", treebanks, 200), *shown[1:]), id="work-form"),
         html.Button("Start", id="work-start", className="button primary writing"),
         html.Div(id="work-order-message"),
     )
 
 
-def _kept(api: Api) -> dict[str, str]:
-    return {each["id"]: each["id"] for each in api.get("/treebanks")["treebanks"]}
+def _treebank_options(api: Api) -> dict[str, str]:
+    return {each["id"]: each["id"] for each in api.treebanks()["treebanks"]}
 
 
 def register(app: Dash, api: Api) -> None:
@@ -96,11 +99,15 @@ def register(app: Dash, api: Api) -> None:
         State("work-treebank", "value"),
         prevent_initial_call=True,
     )
-    def offer_treebanks(_: int, added: Json | None, chosen: str | None) -> tuple[Any, ...]:
-        kept = _kept(api)
+    def offer_treebanks(_: int, added: _Upload | None, chosen: str | None) -> tuple[Any, ...]:
+        treebanks = _treebank_options(api)
         if added and "work-added.data" in ctx.triggered_prop_ids:
             chosen = added["id"]
-        return ui.choices(kept), chosen if chosen in kept else next(iter(kept), None), ui.choices(_SPLITS | kept)
+        return (
+            ui.listed_options(treebanks),
+            chosen if chosen in treebanks else next(iter(treebanks), None),
+            ui.listed_options(_SPLITS | treebanks),
+        )
 
     @app.callback(
         Output("work-order-message", "children"),
@@ -121,21 +128,21 @@ def register(app: Dash, api: Api) -> None:
     )
 
 
-def _filled(values: tuple[Any, ...]) -> Json:
-    """The fields that the chosen kind has and that are not empty."""
+def _filled(values: tuple[Any, ...]) -> dict[str, Any]:
+    """Keep the fields that the chosen kind has and that are not empty."""
     form = {name: "".join(x) if isinstance(x, list) else x for name, x in zip(_NAMES, values, strict=False)}
     form = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
     return {name: form[name] for name in ("kind", "treebank", *_FIELDS[form["kind"]]) if form[name] not in (None, "")}
 
 
-def _order(form: Json, probe: str) -> Json:
+def _order(form: dict[str, Any], probe: str) -> dict[str, Any]:
     if "treebank" not in form:
         raise ApiError("Upload a treebank first.")
     if form["kind"] == "fit" and "model" not in form:
         raise ApiError("Name a model, such as FacebookAI/xlm-roberta-base.")
-    order: Json = (
-        form | {name: True for name in _FLAGS if name in form} | ({} if form["kind"] == "fit" else {"probe": probe})
-    )
+    order: dict[str, Any] = form | {name: True for name in _FLAGS if name in form}
+    if form["kind"] != "fit":
+        order["probe"] = probe
     if order.get("held_out") in _SPLITS:  # no treebank's id has a space
         share = order.pop("held_out").split()[0]
         order["split"] = None if share == "no" else float(share)

@@ -1,0 +1,11 @@
+"""A page's controls hold these values. mypy checks that each is one that the API takes, or a key that it gives."""
+
+from typing import Literal
+
+Pooling = Literal["joint", "ipbp", "ipbp-mixed"]
+Decoder = Literal["eisner", "mst"]
+Orientation = Literal["original", "transposed"]
+WordSplit = Literal["auto", "spaces"]
+Metric = Literal["uas", "las"]
+AttentionKind = Literal["attention", "norm"]
+InstanceSet = Literal["real", "uncommon", "rws", "rlm", "rand"]

@@ -1,0 +1,273 @@
+"""Every chart's rows hold the API's numbers. The figures are read as the JSON that a browser would get."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pytest
+
+from ipbp_core import Probe
+from ipbp_dashboard.figures import accuracy, compare, controls, depth, heads, methods, sentence
+from ipbp_dashboard.wording import METHODS, RANKINGS
+from tests.servers import WORDS, client, post
+
+LAYERS = HEADS = 12
+MARKUP = "<b>R&D</b>"
+
+
+@pytest.fixture(scope="module")
+def api():
+    return client()
+
+
+@pytest.fixture(scope="module")
+def get(api):
+    """Reads a resource of a bundled probe, which needs no model."""
+    return lambda resource, **query: api.get(f"/probes/roberta-base{resource}", params=query).raise_for_status().json()
+
+
+@pytest.fixture(scope="module")
+def scores(get):
+    """The joint pooling's score comes first, and then its controls'."""
+    held_out = get("")["held_out"]["scores"]
+    joint = [each for each in held_out if each["pooling"] in ("joint", None) and each["decoder"] in ("eisner", None)]
+    by_control = {each["control"]: each for each in joint}
+    names = {None: "Probe", "random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
+    return {name: by_control[control] for control, name in names.items()}
+
+
+@pytest.fixture(scope="module")
+def comparison(get):
+    return get("/compare/bert-base-uncased")
+
+
+@pytest.fixture(scope="module")
+def baselines(get):
+    return get("/baselines")
+
+
+@pytest.fixture(scope="module")
+def rankings(get):
+    return get("/controls/ranking", relation="obj")
+
+
+def rows_of(figure):
+    columns = json.loads(json.loads(figure.to_json())["layout"]["meta"]["columns"])
+    spread = {each["name"]: [value for value in each["values"] for _ in range(each["repeat"])] for each in columns}
+    length = max(map(len, spread.values()), default=0)
+    whole = [values * (length // len(values)) for values in spread.values()]
+    return [dict(zip(spread, cells, strict=True)) for cells in zip(*whole, strict=True)]
+
+
+def table(figure, *columns):
+    return [tuple(row[name] for name in columns) for row in rows_of(figure)]
+
+
+def cells(labels, values):
+    """Lists `[label][layer][head]` as (label, layer, head, value)."""
+    return [
+        (label, layer, head, value)
+        for label, layers in zip(labels, values, strict=True)
+        for layer, of_layer in enumerate(layers)
+        for head, value in enumerate(of_layer)
+    ]
+
+
+def test_the_heatmap_keeps_hidden_values_beside_their_noise_floor(get):
+    mi = get("/mi")
+    figure = heads.label_heatmap(mi, {"obj"}, mark=True, hide_noise=True)
+    assert table(figure, "label", "layer", "head", "value") == cells(mi["labels"], mi["values"])
+    assert set(table(figure, "label", "noise_floor")) == set(zip(mi["labels"], mi["noise_floor"], strict=True))
+    assert set(table(figure, "unit")) == {(mi["unit"],)}
+    rows = rows_of(figure)
+    assert {(row["label"], row["layer"], row["head"]) for row in rows if row["selected"]} == {
+        (label, *place) for label, places in zip(mi["labels"], mi["selected"], strict=True) for place in places
+    }
+    hidden = np.isnan(figure.data[0].z).ravel().tolist()
+    assert any(hidden)
+    assert hidden == [row["value"] <= row["noise_floor"] for row in rows]
+
+
+def test_one_labels_map_has_only_that_labels_rows(get):
+    mi = get("/mi", normalized=False)
+    figure = heads.layer_map(mi, 3, 0, 0, mark=False, hide_noise=True)
+    assert table(figure, "label", "layer", "head", "value") == cells(mi["labels"][3:4], mi["values"][3:4])
+    assert set(table(figure, "noise_floor", "unit")) == {(mi["noise_floor"][3], "bits")}
+
+
+def test_a_large_heatmap_names_each_label_once_as_plain_text_and_keeps_missing_values():
+    labels = [MARKUP, *map(str, range(49))]
+    values = np.random.default_rng(0).random((50, 16, 64)).round(6).tolist()
+    values[0][1][2] = None
+    mi = {"labels": labels, "values": values, "unit": "bits", "noise_floor": None, "selected": [[] for _ in labels]}
+    figure = heads.label_heatmap(mi, set(), mark=True, hide_noise=True)
+    assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
+    assert len(json.dumps(figure.layout.meta)) < 1.5 * len(json.dumps(values))
+
+
+def test_densities(get):
+    density = get("/density", layer=7, head=9, label="obj")
+    figure = heads.density_chart(density)
+    assert table(figure, "class", "score", "density", "posterior") == [
+        (curve["name"], *point)
+        for curve in density["curves"]
+        for point in zip(density["grid"], curve["likelihood"], density["posterior"], strict=True)
+    ]
+    assert set(table(figure, "label", "layer", "head", "prior")) == {("obj", 7, 9, density["prior"])}
+
+
+@pytest.mark.parametrize("metric", ["uas", "las"])
+def test_accuracy_leaves_out_a_control_that_lacks_the_metric(scores, metric):
+    shown = {name: score for name, score in scores.items() if score[metric] is not None}
+    assert ("Next word" in shown) == (metric == "uas")
+    assert table(accuracy.headline_bars(scores, metric), "method", metric, "low", "high") == [
+        (name, score[metric], *score[f"{metric}_interval"]) for name, score in shown.items()
+    ]
+    for column in ("label", "length"):
+        figure = accuracy.breakdown(list(scores.values()), f"by_{column}", metric)
+        assert table(figure, "method", column, "words", metric) == [
+            (name, part["name"], part["words"], part[metric])
+            for name, score in shown.items()
+            for part in score[f"by_{column}"]
+        ]
+
+
+def test_confusions(scores):
+    confusion = scores["Probe"]["confusion"]
+    rows = table(accuracy.confusion_matrix(scores["Probe"]), "gold", "predicted", "words", "percent_of_gold")
+    assert {(gold, predicted): words for gold, predicted, words, _ in rows if words} == {
+        (gold, predicted): words for gold, counts in confusion.items() for predicted, words in counts.items()
+    }
+    expected = [100 * words / sum(confusion[gold].values()) for gold, _, words, _ in rows]
+    assert [percent for *_, percent in rows] == pytest.approx(expected)
+
+
+def test_reliability(scores):
+    assert table(accuracy.reliability_chart(scores["Probe"]), "probability", "accuracy", "arcs") == [
+        (each["probability"], each["accuracy"], each["words"]) for each in scores["Probe"]["reliability"]
+    ]
+
+
+def test_depth(get):
+    points = get("/depth")["points"]
+    assert rows_of(depth.depth_scatter(points)) == points
+
+
+def test_two_probes_by_head(own_home, tiny_bert, train_file):
+    Probe.fit(train_file, tiny_bert, pieces="last", scores="centred").save(own_home / "probes" / "other")
+    comparison = client().get("/probes/tiny/compare/other").json()
+    labels, compared = comparison["labels"], comparison["heads"]
+    assert np.any(compared["difference"])
+    change = compare.difference_heatmap(compared, labels, hide_noise=True)
+    assert table(change, "label", "layer", "head", "value") == cells(labels, compared["difference"])
+    assert table(change, "label", "layer", "head", "standard_error") == cells(labels, compared["standard_error"])
+    assert [bool(row["beyond_noise"]) for row in rows_of(change)] == np.isfinite(change.data[0].z).ravel().tolist()
+    for figure, side in zip(compare.probe_heatmaps(compared, labels), ("first", "second"), strict=True):
+        assert table(figure, "label", "layer", "head", "value") == cells(labels, compared[side])
+
+
+def test_two_probes_by_depth_and_by_label(comparison):
+    probes = ("roberta-base", "bert-base-uncased")
+    obj = comparison["labels"].index("obj")
+    assert table(compare.depth_lines(comparison, "obj"), "probe", "layer", "relative_depth", "value") == [
+        (probe, layer, profile["depths"][layer], profile["best"][obj][layer])
+        for probe, profile in zip(probes, comparison["depth"], strict=True)
+        for layer in range(LAYERS)
+    ]
+    means = [sum(layer) / len(layer) for each in comparison["depth"] for layer in zip(*each["best"], strict=True)]
+    assert [row["value"] for row in rows_of(compare.depth_lines(comparison, "All labels"))] == pytest.approx(means)
+    assert table(compare.accuracy_by_label(comparison, "las"), "probe", "label", "words", "las") == [
+        (probe, each["label"] or "all words", each["words"][side], each["las"][side])
+        for side, probe in enumerate(probes)
+        for each in comparison["accuracy"]
+    ]
+
+
+def test_methods_their_budgets_and_directions(baselines):
+    assert table(methods.method_bars(baselines["rows"], "uas"), "method", "kind", "uas", "low", "high") == [
+        (METHODS[row["method"]], row["kind"], row["uas"], *row["uas_interval"]) for row in baselines["rows"]
+    ]
+    points = baselines["budget_curve"]
+    names = METHODS | {"ipbp": "Mutual information"}
+    assert table(methods.budget_curve(points, baselines["settings"]["budget"], "las"), "method", "budget", "las") == [
+        (names[point["method"]], point["budget"], point["las"]) for point in points
+    ]
+    directions = baselines["direction"]["points"]
+    rows = rows_of(methods.direction_chart(directions))
+    assert {row["label"]: row for row in rows} == {point["label"]: point for point in directions}
+
+
+def test_a_methods_heads_and_their_agreement(baselines):
+    classes = baselines["classes"]
+    [iou] = [each for each in baselines["importances"] if each["method"] == "iou"]
+    every = cells(classes, iou["values"])
+    columns = ("label", "layer", "head", "value")
+    assert table(methods.importance_heatmap(baselines, iou, "All labels"), *columns) == every
+    assert table(methods.importance_heatmap(baselines, iou, "det"), *columns) == [x for x in every if x[0] == "det"]
+    assert table(methods.agreement_bars(classes, iou, "det"), "label", "spearman_rho", "shared_top_five") == list(
+        zip(classes, iou["agreement"], iou["shared_top_five"], strict=True)
+    )
+
+
+def test_controlled_scores(rankings):
+    ranking = rankings["probes"][0]
+    places = list(enumerate(product(range(LAYERS), range(HEADS))))
+    assert table(controls.controlled_map(ranking, HEADS), "layer", "head", "value", "rank") == [
+        (*place, ranking["scores"][at], ranking["order"].index(at) + 1) for at, place in places
+    ]
+    scatter = controls.real_against_control(ranking, HEADS, "ACC@3, %")
+    assert sorted(table(scatter, "layer", "head", "real", "control")) == [
+        (*place, ranking["real"][at], ranking["control"][at]) for at, place in places
+    ]
+    best = {row["layer"] * HEADS + row["head"] for row in rows_of(scatter) if row["group"] == "Best five"}
+    assert best == set(ranking["order"][:5])
+    slices = {"training split": ranking["order"][:5]} | ranking["slice_heads"]
+    assert table(controls.slice_layers(ranking, LAYERS, HEADS), "slice", "layer", "best_heads") == [
+        (name, layer, sum(at // HEADS == layer for at in top))
+        for name, top in slices.items()
+        for layer in range(LAYERS)
+    ]
+
+
+def test_a_relation_with_no_control_has_nothing_to_set_against_it(rankings):
+    figure = controls.real_against_control(rankings["probes"][0] | {"control": None}, HEADS, "ACC@3, %")
+    assert (figure.data, rows_of(figure)) == ((), [])
+
+
+def test_agreement_between_rankings(rankings):
+    names = [RANKINGS[each["probe"]] for each in rankings["probes"]]
+    assert table(controls.agreement_matrix(rankings), "ranking", "other_ranking", "spearman_rho") == [
+        (names[one], names[other], rankings["agreement"][one][other])
+        for one, other in product(range(len(names)), repeat=2)
+    ]
+    [overlap] = [each for each in rankings["overlaps"] if set(each["probes"]) == {"norm", "mi"}]
+    rows = rows_of(controls.overlap_curves(rankings, "norm"))
+    assert {row["other_ranking"] for row in rows} == set(names) - {"Norm"}
+    with_mi = [(row["k"], row["percent_shared"]) for row in rows if row["other_ranking"] == "MI"]
+    assert with_mi == list(enumerate(overlap["shared"], 1))
+    assert [row["percent_by_chance"] for row in rows] == [100 * row["k"] / (LAYERS * HEADS) for row in rows]
+
+
+def test_the_heads_behind_an_arc_are_those_drawn(api, probe):
+    effects = post(api, "/explain", words=WORDS, dependent=2, governor=3).json()["heads"]
+    figure = sentence.effect_bars(effects)
+    rows = table(figure, "layer", "head", "effect_in_nats")
+    assert set(rows) <= {(each["layer"], each["head"], each["effect"]) for each in effects}
+    assert rows
+    assert [f"{layer}.{head}" for layer, head, _ in rows] == [name for bars in figure.data for name in bars.y]
+
+
+def test_repeated_words_are_told_apart_by_their_ids(api, probe):
+    scores = post(api, "/scores", words=WORDS, layer=1, head=2).json()
+    words = scores["words"]
+    assert table(sentence.score_matrix(scores, (2, 3)), "query_id", "query", "key_id", "key", "score") == [
+        (query, words[query], key, words[key], scores["scores"][query][key])
+        for query, key in product(range(1, len(words)), range(len(words)))
+    ]
+    moves = np.mean(post(api, "/mask", words=WORDS, word=2).json()["attention"], 1) * 100
+    moves[:, 1] = np.nan
+    assert table(sentence.movement_map(moves, WORDS), "layer", "word_id", "word", "percent_moved") == [
+        (layer, at + 1, word, None if at == 1 else moves[layer, at])
+        for layer in range(len(moves))
+        for at, word in enumerate(WORDS)
+    ]
