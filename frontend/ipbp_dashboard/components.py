@@ -151,7 +151,8 @@ def address_output(view: str) -> Output:
 
 
 def provenance(record: ProbeDetail) -> html.P:
-    model, treebank = record["model"], record["treebank"]
+    model = record["model"]
+    treebank = record["treebank"]
     parts = [
         f"{model['name']}, {model['layers']} layers of {model['heads']} heads, counted from 0",
         f"fitted on {treebank['sentences']:,} sentences of {treebank['name']}",
