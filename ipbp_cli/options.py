@@ -21,7 +21,11 @@ Alpha = Annotated[
 ]
 Orientation = Annotated[
     OrientationName | None,
-    typer.Option(help="transposed takes the governor as the query in the paper's pooling.", show_default="original"),
+    typer.Option(
+        help="visible reads only the scores that a causal model's mask lets through. transposed takes the governor as "
+        "the query in the paper's pooling.",
+        show_default="original",
+    ),
 ]
 Pieces = Annotated[
     Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")

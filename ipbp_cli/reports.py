@@ -16,7 +16,7 @@ from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
-    from ipbp_core.inference.results import Evaluation
+    from ipbp_core.inference.evaluation_result import Evaluation
 
 
 def print_evaluation(result: "Evaluation") -> None:
@@ -45,6 +45,9 @@ def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
         source = "held-back training sentences" if held_out.from_training else f"sentences of {held_out.treebank.name}"
         print(f"Scores on {held_out.treebank.sentences:,} {source}, decoder {DEFAULT_DECODER}:")
         _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
+        if record.visible and record.visible.held_out:
+            print("From visible scores alone, with --orientation visible:")
+            _print_scores(x for x in record.visible.held_out.scores if x.pooling and x.decoder == DEFAULT_DECODER)
     else:
         print("No scores: one sentence leaves none to hold back. Name a file with --eval.")
     if record.controls:

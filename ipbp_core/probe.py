@@ -15,13 +15,14 @@ from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import require_range
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.evaluating import Trial
-from ipbp_core.inference.explanation import explain_arc, require_arc
+from ipbp_core.inference.evaluating import Evaluator
+from ipbp_core.inference.evaluation_result import Evaluation
+from ipbp_core.inference.explanation import Explanation, explain_arc, require_arc
+from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.inspection import Inspection
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.parsing import parse_sentences
-from ipbp_core.inference.results import Evaluation, Explanation, HeadScores
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import (
     DEFAULT_DECODER,
@@ -37,7 +38,7 @@ from ipbp_core.options import (
     ScoresName,
     SplitName,
 )
-from ipbp_core.pooling.choice import Method
+from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog, codec
@@ -172,14 +173,14 @@ class Probe:
         self._runtime.unload()
 
     def mutual_information(
-        self, measure: MeasureName = "binary", *, normalized: bool = True
+        self, measure: MeasureName = "binary", *, normalized: bool = True, orientation: OrientationName = "original"
     ) -> heads.MutualInformation:
-        """How much each head's score tells about each label."""
-        return heads.mutual_information(self.id, self.record, self._data.estimates, measure, normalized=normalized)
+        """How much each head's score tells about each label. For `orientation`, see `parse`."""
+        return heads.mutual_information(self.id, self._data, measure, orientation, normalized=normalized)
 
-    def density(self, layer: int, head: int, label: str) -> heads.Density:
+    def density(self, layer: int, head: int, label: str, *, orientation: OrientationName = "original") -> heads.Density:
         """One head's score densities for a label and for everything else, and the label's posterior."""
-        return heads.density(self.record, self._data.estimates, layer, head, label)
+        return heads.density(self._data, layer, head, label, orientation)
 
     def depth(self) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""
@@ -218,7 +219,9 @@ class Probe:
                 white space separates words.
             budget: For `ipbp` and `ipbp-mixed`, how many (class, head) pairs vote, besides each class's top five.
             alpha: For `ipbp-mixed`, the weight of `binary` information against `positive`.
-            orientation: For `ipbp` and `ipbp-mixed`, `transposed` takes the governor as the query.
+            orientation: Which word of a pair is the query. `original` takes the dependent. For a causal model,
+                `visible` takes the later word, and so reads only scores that the mask lets through. For `ipbp` and
+                `ipbp-mixed`, `transposed` takes the governor.
         """
         sentences = sentences_of(text, self._settings, split)
         method = Method(pooling, budget, alpha, orientation)
@@ -275,8 +278,8 @@ class Probe:
         sentence = from_words(words, self._settings)
         method = Method(pooling, budget, alpha, orientation)
         require_arc(len(words), dependent, governor)
-        scores = self._runtime.scores_of(sentence)
-        return explain_arc(scores, dependent, governor, pooling, self._runtime.pooling(method), self.record)
+        explained = self._runtime.pooling(method)
+        return explain_arc(self._runtime.scores_of(sentence), dependent, governor, pooling, explained, self.record)
 
     def evaluate(
         self,
@@ -292,7 +295,7 @@ class Probe:
     ) -> Evaluation:
         """Attachment scores on gold trees, beside the controls on the same sentences."""
         method = Method(pooling, budget, alpha, orientation)
-        return Trial(self._runtime, treebank, method, decoder, strict=strict, progress=progress).evaluate(self.id)
+        return Evaluator(self._runtime, treebank, method, decoder, strict=strict, progress=progress).evaluate(self.id)
 
     def inspect(
         self,
@@ -300,12 +303,15 @@ class Probe:
         *,
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
+        orientation: OrientationName | None = None,
         strict: bool = False,
         progress: bool = False,
     ) -> Inspection:
         """As `evaluate`, and keep every sentence's two trees and each head's strongest pairs, to search them."""
-        trial = Trial(self._runtime, treebank, Method(pooling), decoder, strict=strict, progress=progress)
-        return trial.inspect(self.id)
+        evaluator = Evaluator(
+            self._runtime, treebank, Method(pooling, orientation=orientation), decoder, strict=strict, progress=progress
+        )
+        return evaluator.inspect(self.id)
 
     def compare(
         self, other: "Probe", *, measure: ComparedMeasure = "binary", pooling: PoolingName = DEFAULT_POOLING

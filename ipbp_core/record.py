@@ -5,11 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
+from ipbp_core.errors import InputError, require_choice
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
+from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
 FORMAT_VERSION = 1
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
+
+NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no orientation `visible`. Choose `original`."
+_NEEDS_REFIT = "This probe was fitted without visible scores, and needs a refit for them. Fit it again with `ipbp fit`."
 
 ControlName = Literal["next-word", "position", "random-weights"]
 
@@ -19,10 +23,11 @@ class Origin(Frozen):
 
     probe: str
     budget: int | None
-    """Null under `joint`, as is `orientation`."""
+    """Null under `joint`."""
     alpha: float | None
     """Null except under `ipbp-mixed`."""
     orientation: OrientationName | None
+    """Null under `joint`, unless it is `visible`."""
     precision: str = "float32"
     """That the model ran in."""
 
@@ -161,6 +166,16 @@ class ControlsRecord(Frozen):
     """How many training sentences the random-weights probe was fitted on."""
 
 
+class Fitted(Frozen):
+    """The temperatures and held-out scores under one orientation."""
+
+    temperatures: tuple[Temperature, ...]
+    held_out: HeldOut | None
+
+    def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
+        return next((t.value for t in self.temperatures if (t.pooling, t.decoder) == (pooling, decoder)), 1.0)
+
+
 class ProbeRecord(Frozen):
     format_version: int
     package_version: str
@@ -180,9 +195,23 @@ class ProbeRecord(Frozen):
     """Null for a probe fitted on one sentence with no other file to score."""
     controls: ControlsRecord | None
     """Null if the probe was fitted without the costly controls."""
+    visible: Fitted | None = None
+    """Null unless the probe has visible scores, which a fit of a causal model gathers."""
 
     def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
-        return next((t.value for t in self.temperatures if (t.pooling, t.decoder) == (pooling, decoder)), 1.0)
+        return self.under(None).temperature(pooling, decoder)
+
+    def under(self, orientation: OrientationName | None) -> Fitted:
+        """Transposed scores have no temperatures or held-out scores of their own, and get the paper's orientation's."""
+        self.require_orientation(orientation)
+        if orientation == "visible" and self.visible:
+            return self.visible
+        return Fitted(temperatures=self.temperatures, held_out=self.held_out)
+
+    def require_orientation(self, orientation: OrientationName | None) -> None:
+        require_choice("orientation", orientation or "original", ORIENTATIONS)
+        if orientation == "visible" and not self.visible:
+            raise InputError(_NEEDS_REFIT if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
 
     @property
     def label_names(self) -> tuple[str, ...]:

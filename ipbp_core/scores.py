@@ -6,8 +6,10 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
+
+from ipbp_core.options import OrientationName
 
 AttentionScores: TypeAlias = Float[Tensor, "query key head"]
 """Scaled query-key products of one sentence. Position 0 is ROOT, and heads run layer by layer."""
@@ -63,8 +65,34 @@ class Pairs:
         return torch.bucketize(offsets, edges).masked_fill(self.governors == 0, ROOT_BAND)
 
 
-def pair_scores(scores: AttentionScores, *, transposed: bool = False) -> Float[Tensor, "pair head"]:
-    """Each pair's scores, with its dependent as the query; if `transposed`, with its governor."""
+def pair_scores(scores: AttentionScores) -> Float[Tensor, "pair head"]:
+    """Each pair's scores, with its dependent on the first axis."""
     pairs = Pairs.of(len(scores) - 1, scores.device)
-    queries, keys = (pairs.governors, pairs.dependents) if transposed else (pairs.dependents, pairs.governors)
-    return scores.flatten(0, 1).index_select(0, queries * len(scores) + keys)
+    return scores.flatten(0, 1).index_select(0, pairs.dependents * len(scores) + pairs.governors)
+
+
+@dataclass(frozen=True)
+class View:
+    """Which of a pair's two scores is read: it rearranges a table so that `[dependent, governor]` holds that one."""
+
+    orientation: OrientationName = "original"
+    centred: bool = False
+    """Whether the scores come less their row's mean."""
+
+    def __call__(self, scores: AttentionScores) -> AttentionScores:
+        if self.orientation == "original":
+            return scores
+        if self.orientation == "transposed":
+            return scores.transpose(0, 1)
+        seen = visible_mask(scores)
+        if self.centred:  # a whole row's mean would carry the hidden scores in
+            scores = scores - (scores * seen).sum(1, keepdim=True) / seen.sum(1, keepdim=True)
+        return torch.where(seen, scores, scores.transpose(0, 1))
+
+
+TRANSPOSED = View("transposed")
+
+
+def visible_mask(scores: AttentionScores) -> Bool[Tensor, "query key 1"]:
+    """What a causal model's mask lets through: a query's scores with itself and with earlier keys."""
+    return torch.ones(len(scores), len(scores), dtype=torch.bool, device=scores.device).tril()[..., None]

@@ -15,7 +15,7 @@ from ipbp_core.options import (
     PoolingName,
     SplitName,
 )
-from ipbp_core.pooling.choice import Method
+from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord
 from ipbp_server.guards.access import Writes
 
@@ -55,7 +55,9 @@ class _PoolingRequest(_ProbeRequest):
     pooling: PoolingName = DEFAULT_POOLING
     budget: int | None = Field(None, description="(Class, head) pairs that vote, under `ipbp` or `ipbp-mixed`.")
     alpha: float | None = Field(None, description="The weight of `binary` information, under `ipbp-mixed`.")
-    orientation: OrientationName | None = Field(None, description="Under `ipbp` or `ipbp-mixed`.")
+    orientation: OrientationName | None = Field(
+        None, description="`visible` for a causal model; `transposed` under `ipbp` or `ipbp-mixed`."
+    )
 
     @model_validator(mode="after")
     def _fits_pooling(self) -> Self:

@@ -4,18 +4,30 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from ipbp_core.errors import require_choice
-from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.errors import InputError, require_choice
+from ipbp_core.estimation.estimates import SingleHeads, ViewEstimates
+from ipbp_core.estimation.information import Information, mixed
+from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.export.heatmaps import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import MEASURES, NO_ARC, MeasureName, PoolingName
-from ipbp_core.pooling.choice import Method, selected_heads
-from ipbp_core.record import ProbeRecord
+from ipbp_core.options import DEFAULT_ALPHA, MEASURES, NO_ARC, MeasureName, OrientationName, PoolingName
+from ipbp_core.pooling.choice import selected_heads
+from ipbp_core.pooling.method import Method
+from ipbp_core.pooling.position import share_looking_ahead
+from ipbp_core.record import ModelRecord
 
 _ALL_CLASSES = "all"
+_BEST = 10
+
+
+class RankedHead(Frozen):
+    layer: int
+    head: int
+    rank_beside: int | None
+    """Its rank from 1 under the measure `ranked_beside`."""
 
 
 class MutualInformation(Frozen):
@@ -34,15 +46,25 @@ class MutualInformation(Frozen):
     selected: list[list[list[int]]]
     """For each label, the `[layer, head]` pairs that vote for it in the pooling `selected_by`."""
     selected_by: PoolingName
+    orientation: OrientationName
+    best: list[list[RankedHead]]
+    """For each label, the ten heads with the most information, the best first."""
+    ranked_beside: MeasureName | None
+    """A second measure that those heads are ranked under, which shows how much of their rank is word order."""
+    hidden_share: tuple[float, ...] | None
+    """For each label, the share of its arcs read from scores that the causal mask hides; null for an encoder."""
     reasons: dict[str, str] = Field(default_factory=dict)
     """Why `noise_floor`, or a label's values, are null."""
 
     def to_svg(self) -> str:
         drawing = draw_heatmap(self.values, self.labels, self.unit.capitalize())
-        return to_svg([drawing], f"IPBP, probe {self.probe}, mutual information, measure {self.measure}")
+        return to_svg(
+            [drawing],
+            f"IPBP, probe {self.probe}, mutual information, measure {self.measure}, orientation {self.orientation}",
+        )
 
     def to_csv(self) -> str:
-        settings = {"probe": self.probe, "measure": self.measure, "unit": self.unit}
+        settings = {"probe": self.probe, "measure": self.measure, "unit": self.unit, "orientation": self.orientation}
         return csv_table(
             {"label": self.labels[row], "layer": layer, "head": head, "value": self.values[row][layer][head]} | settings
             for row, layer, head in np.ndindex(np.array(self.values).shape)
@@ -66,6 +88,7 @@ class Density(Frozen):
     layer: int
     head: int
     label: str
+    orientation: OrientationName
     grid: tuple[float, ...]
     curves: tuple[Curve, ...]
     """The label, the other arcs, and no arc. For the label `no-arc`: no arc, and all arcs."""
@@ -77,10 +100,14 @@ class Density(Frozen):
 
 
 def mutual_information(
-    probe: str, record: ProbeRecord, estimates: Estimates, measure: MeasureName, *, normalized: bool
+    probe: str, data: ProbeData, measure: MeasureName, orientation: OrientationName, *, normalized: bool
 ) -> MutualInformation:
     require_choice("measure", measure, MEASURES)
-    information, model = estimates.information[measure], record.model
+    record = data.record
+    record.require_orientation(orientation)
+    estimates = data.estimates.under(orientation)
+    information = _measured(estimates, measure)
+    model = record.model
     labels = (_ALL_CLASSES,) if measure == "all" else (*record.label_names, NO_ARC)[: len(information.bits)]
     table = (information.normalized if normalized else information.bits).view(-1, model.layers, model.heads)
     values = table.double().round(decimals=9).tolist()
@@ -90,7 +117,9 @@ def mutual_information(
         reasons[labels[row]] = "Under this measure the label is certain, so there is no entropy to divide by."
 
     floor = None
-    if estimates.noise:
+    if not isinstance(estimates, ViewEstimates):
+        reasons["noise_floor"] = "Transposed scores have no shuffled-label control."
+    elif estimates.noise:
         noise = estimates.noise[measure]
         largest = (noise.normalized if normalized else noise.bits)[:, 0].double().round(decimals=9).tolist()
         floor = tuple(None if label in reasons else value for label, value in zip(labels, largest, strict=True))
@@ -99,6 +128,8 @@ def mutual_information(
 
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
     votes = selected_heads(estimates, Method(pooling))[: len(labels)] & (measure != "all")
+    beside: MeasureName = "binary" if measure == "beyond-position" else "beyond-position"
+    other = None if measure == "all" else estimates.information.get(beside)
     return MutualInformation(
         probe=probe,
         measure=measure,
@@ -110,16 +141,51 @@ def mutual_information(
         noise_floor=floor,
         selected=[row.view(model.layers, model.heads).nonzero().tolist() for row in votes],
         selected_by=pooling,
+        orientation=orientation,
+        best=[_best(information, other, row, model) for row in range(len(labels))],
+        ranked_beside=beside if other else None,
+        hidden_share=_hidden_share(data, measure, orientation)[: len(labels)] if model.causal else None,
         reasons=reasons,
     )
 
 
-def density(record: ProbeRecord, estimates: Estimates, layer: int, head: int, label: str) -> Density:
+def _measured(estimates: SingleHeads, measure: MeasureName) -> Information:
+    if measure in estimates.information:
+        return estimates.information[measure]
+    if measure == "mixed":
+        return mixed(estimates.information["binary"], estimates.information["positive"], DEFAULT_ALPHA)
+    raise InputError(f"Transposed scores do not have the measure {measure}. Choose binary, positive or mixed.")
+
+
+def by_information(information: Information, row: int) -> list[int]:
+    """The heads' places, the most informative first."""
+    places: list[int] = information.bits[row].argsort(descending=True, stable=True).tolist()
+    return places
+
+
+def _best(information: Information, other: Information | None, row: int, model: ModelRecord) -> list[RankedHead]:
+    beside = by_information(other, row) if other else None
+    return [
+        RankedHead(**Head.at(place, model)._asdict(), rank_beside=beside.index(place) + 1 if beside else None)
+        for place in by_information(information, row)[:_BEST]
+    ]
+
+
+def _hidden_share(data: ProbeData, measure: MeasureName, orientation: OrientationName) -> tuple[float, ...]:
+    """A score is hidden when its key follows its query. The measure `all` has one row, for the arcs of every label."""
+    ahead = share_looking_ahead(data.positions[:, :-1].sum(1, keepdim=True) if measure == "all" else data.positions)
+    shares = {"original": ahead, "transposed": 1 - ahead, "visible": torch.zeros_like(ahead)}[orientation]
+    return tuple(shares.round(decimals=4).tolist())
+
+
+def density(data: ProbeData, layer: int, head: int, label: str, orientation: OrientationName) -> Density:
+    record = data.record
+    record.require_orientation(orientation)
     classes = (*record.label_names, NO_ARC)
     require_choice("label", label, classes)
     index = Head(layer, head).place(record.model)
     own = classes.index(label)
-    densities = estimates.densities
+    densities = data.estimates.under(orientation).densities
     likelihoods = densities.mass(index) / densities.grid.step[index]
 
     def curve(name: str, members: list[int]) -> Curve:
@@ -141,6 +207,7 @@ def density(record: ProbeRecord, estimates: Estimates, layer: int, head: int, la
         layer=layer,
         head=head,
         label=label,
+        orientation=orientation,
         grid=tuple(densities.grid.points(index).tolist()),
         curves=(curve(label, [own]), *others),
         posterior=tuple(densities.posteriors(index)[own].tolist()),

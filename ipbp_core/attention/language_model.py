@@ -37,7 +37,7 @@ class Prediction:
         targets = torch.tensor(
             [piece for prompt in self.prompts for piece in prompt.targets], device=self.logits.device
         )
-        return (-torch.nn.functional.cross_entropy(self.logits, targets, reduction="none")).split(self.sizes)
+        return torch.split(-torch.nn.functional.cross_entropy(self.logits, targets, reduction="none"), self.sizes)
 
 
 class LanguageModel(AttentionModel):

@@ -20,7 +20,20 @@ from ipbp_core.scores import AttentionScores
 Result = TypeVar("Result")
 
 _CHART_CELLS = 2_000_000
-_MARGINALS = {"eisner": projective_marginals, "mst": spanning_marginals}
+
+
+@dataclass(frozen=True)
+class _Decoder:
+    """Both functions take a stack of tables of one size."""
+
+    best: Callable[[np.ndarray], list[list[int]]]
+    marginals: Callable[[np.ndarray], np.ndarray]
+
+
+_DECODERS: dict[DecoderName, _Decoder] = {
+    "eisner": _Decoder(best_projective_trees, projective_marginals),
+    "mst": _Decoder(lambda stack: list(map(best_spanning_tree, stack)), spanning_marginals),
+}
 
 
 @dataclass(frozen=True)
@@ -64,9 +77,7 @@ class Candidates:
 
 
 def best_governors(readings: Sequence[Candidates], decoder: DecoderName) -> list[list[int]]:
-    if decoder == "mst":
-        return [best_spanning_tree(each.scores) for each in readings]
-    return _by_length(best_projective_trees, [each.scores for each in readings])
+    return _by_length(_DECODERS[decoder].best, [each.scores for each in readings])
 
 
 def arc_marginals(
@@ -74,7 +85,7 @@ def arc_marginals(
 ) -> list[Float[np.ndarray, "dependent governor"]]:
     """Each arc's probability over the decoder's trees, when a tree weighs exp(its score / temperature)."""
     scaled = [each.scores / temperature for each, temperature in zip(readings, temperatures, strict=True)]
-    return _by_length(lambda stack: list(_MARGINALS[decoder](stack).clip(0, 1)), scaled)
+    return _by_length(lambda stack: list(_DECODERS[decoder].marginals(stack).clip(0, 1)), scaled)
 
 
 def _by_length(decode: Callable[[np.ndarray], list[Result]], tables: Sequence[np.ndarray]) -> list[Result]:

@@ -1,14 +1,15 @@
 """The vector that joint pooling sees for a pair of words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import for_float64
-from ipbp_core.scores import AttentionScores, Pairs
+from ipbp_core.scores import AttentionScores, Pairs, visible_mask
 
 MAX_HEADS = 288
 """Memory and time grow with the square of the vector, so a larger model gives only its most informative heads."""
@@ -29,41 +30,66 @@ class Features:
     spread: Float[Tensor, " kept"]
     profile_centre: Float[Tensor, " profile"]
     summary: Float[Tensor, "profile summary"]
+    visible: bool = False
+    """Whether it is given visible scores. A pair then has one score in each head, and not two."""
 
     @classmethod
     def choose(
-        cls, pilot: Sequence[AttentionScores], classes: Int[Tensor, " word"], information: Float[Tensor, " head"]
+        cls,
+        pilot: Sequence[AttentionScores],
+        classes: Int[Tensor, " word"],
+        information: Float[Tensor, " head"],
+        *,
+        visible: bool = False,
     ) -> "Features":
         """From a pilot sample, the labels of its words, and each head's mutual information with the class."""
         heads = information.argsort(descending=True, stable=True)[:MAX_HEADS].sort().values.to(pilot[0].device)
         kept = [scores[..., heads] for scores in pilot]
         spread, centre = torch.std_mean(torch.cat([scores.flatten(0, 1) for scores in kept]), 0)
         spread = spread.clamp(min=1e-6)
-        profiles = torch.cat([_profiles(scores)[1:] for scores in kept])
+        profiles = torch.cat([(_visible_profiles if visible else _profiles)(scores)[1:] for scores in kept])
         summary = _discriminants(profiles - profiles.mean(0), classes)
-        return cls(heads, centre, spread, profiles.mean(0), summary.float().to(profiles.device))
+        return cls(heads, centre, spread, profiles.mean(0), summary.float().to(profiles.device), visible)
+
+    @property
+    def ways(self) -> int:
+        """How many scores a pair has in each head."""
+        return 1 if self.visible else 2
 
     @property
     def size(self) -> int:
-        return 2 * (len(self.heads) + self.summary.shape[1])
+        return self.ways * len(self.heads) + 2 * self.summary.shape[1]
 
     def to(self, device: torch.device) -> "Features":
-        return Features(**{name: tensor.to(device) for name, tensor in vars(self).items()})
+        moved: dict[str, Any] = {name: x.to(device) for name, x in vars(self).items() if isinstance(x, Tensor)}
+        return replace(self, **moved)
 
     def vectors(self, scores: AttentionScores, pairs: Pairs) -> Float[Tensor, "pair feature"]:
         if len(self.heads) < scores.shape[-1]:
             scores = scores[..., self.heads]
-        words = (_profiles(scores) - self.profile_centre) @ self.summary
+        profiles = _visible_profiles(scores) if self.visible else _profiles(scores)
+        words = (profiles - self.profile_centre) @ self.summary
         scores = (scores - self.centre) / self.spread
-        flat, ends = scores.flatten(0, 1), (pairs.dependents, pairs.governors)
-        both_ways = [flat.index_select(0, query * len(scores) + key) for query, key in (ends, ends[::-1])]
-        return torch.cat([*both_ways, *(words.index_select(0, end) for end in ends)], 1)
+        flat = scores.flatten(0, 1)
+        ends = (pairs.dependents, pairs.governors)
+        own = [flat.index_select(0, query * len(scores) + key) for query, key in (ends, ends[::-1])[: self.ways]]
+        return torch.cat([*own, *(words.index_select(0, end) for end in ends)], 1)
 
 
 def _profiles(scores: AttentionScores) -> Float[Tensor, "word profile"]:
     """For each head, a word's score with itself, to and from ROOT, and its row's and column's overall level."""
     own = [scores.diagonal().T, scores[:, 0], scores[0]]
     return torch.cat([*own, scores.logsumexp(1), scores.mean(1), scores.mean(0)], 1)
+
+
+def _visible_profiles(scores: AttentionScores) -> Float[Tensor, "word profile"]:
+    """For each head, a word's score with itself, ROOT and the word before, and its level as a query and as a key."""
+    earlier = visible_mask(scores)
+    later = earlier.transpose(0, 1)
+    words = torch.arange(len(scores), device=scores.device)
+    own = [scores.diagonal().T, scores[:, 0], scores[words, (words - 1).clamp(min=0)]]
+    means = [(scores * side).sum(1) / side.sum(1) for side in (earlier, later)]
+    return torch.cat([*own, scores.masked_fill(~earlier, -torch.inf).logsumexp(1), *means], 1)
 
 
 def _discriminants(profiles: Float[Tensor, "word profile"], classes: Int[Tensor, " word"]) -> Tensor:

@@ -1,8 +1,7 @@
 """Everything that one pass over a treebank accumulates. Its size does not grow with the treebank."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -20,10 +19,33 @@ from ipbp_core.estimation.histograms import Grid, Histograms
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.scores import AttentionScores, Pairs, pair_scores
+from ipbp_core.scores import TRANSPOSED, AttentionScores, Pairs, View, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
 _SLICE_PAIRS = 16_000
+
+
+@dataclass(frozen=True)
+class ViewPlan:
+    view: View
+    grid: Grid
+    features: Features
+
+    @classmethod
+    def from_pilot(cls, view: View, pilot: Sequence[Observation], labels: Sequence[str]) -> "ViewPlan":
+        viewed = [view(scores) for scores, _ in pilot]
+        grid = Grid.covering_all(map(pair_scores, viewed))
+        information = torch.zeros(len(grid.low))
+        if len(information) > MAX_HEADS:
+            histograms = Histograms(grid, len(labels) + 1, bands=1)
+            for scores, (_, tree) in zip(viewed, pilot, strict=True):
+                histograms.update(pair_scores(scores), pair_classes(tree, Pairs.of(len(tree.governors)), labels))
+            information = overall_information(torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])).bits[0]
+        classes = torch.cat([word_classes(tree, labels) for _, tree in pilot])
+        return cls(view, grid, Features.choose(viewed, classes, information, visible=view.orientation == "visible"))
+
+    def to(self, device: torch.device) -> "ViewPlan":
+        return ViewPlan(self.view, self.grid.to(device), self.features.to(device))
 
 
 @dataclass(frozen=True)
@@ -31,27 +53,26 @@ class Plan:
     """What a pilot sample fixes before the pass. Statistics merge when they share one."""
 
     labels: tuple[str, ...]
-    grid: Grid
+    original: ViewPlan
     transposed_grid: Grid
-    features: Features
+    visible: ViewPlan | None
 
     @classmethod
-    def from_pilot(cls, pilot: Sequence[Observation], labels: Sequence[str]) -> "Plan":
-        grid = Grid.covering_all(pair_scores(scores) for scores, _ in pilot)
-        transposed_grid = Grid.covering_all(pair_scores(scores, transposed=True) for scores, _ in pilot)
-        information = torch.zeros(len(grid.low))
-        if len(information) > MAX_HEADS:
-            histograms = Histograms(grid, len(labels) + 1, bands=1)
-            for scores, tree in pilot:
-                pairs = Pairs.of(len(tree.governors))
-                histograms.update(pair_scores(scores), pair_classes(tree, pairs, labels))
-            information = overall_information(torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])).bits[0]
-        classes = torch.cat([word_classes(tree, labels) for _, tree in pilot])
-        features = Features.choose([scores for scores, _ in pilot], classes, information)
-        return cls(tuple(labels), grid, transposed_grid, features)
+    def from_pilot(cls, pilot: Sequence[Observation], labels: Sequence[str], visible: View | None = None) -> "Plan":
+        return cls(
+            tuple(labels),
+            ViewPlan.from_pilot(View(), pilot, labels),
+            Grid.covering_all(pair_scores(TRANSPOSED(scores)) for scores, _ in pilot),
+            ViewPlan.from_pilot(visible, pilot, labels) if visible else None,
+        )
+
+    @property
+    def device(self) -> torch.device:
+        return self.original.grid.low.device
 
     def to(self, device: torch.device) -> "Plan":
-        return Plan(self.labels, self.grid.to(device), self.transposed_grid.to(device), self.features.to(device))
+        visible = self.visible and self.visible.to(device)
+        return Plan(self.labels, self.original.to(device), self.transposed_grid.to(device), visible)
 
 
 class Shuffler:
@@ -74,57 +95,105 @@ class Shuffler:
         self._left = state["left"].numpy().copy()
 
 
+@dataclass(frozen=True)
+class _Gold:
+    """What the pairs of some sentences are, end to end."""
+
+    components: Int[Tensor, " pair"]
+    classes: Int[Tensor, " pair"]
+    bands: Int[Tensor, " pair"]
+    shuffled: Int[Tensor, " pair"] | None
+
+
+class ViewStatistics:
+    """All that one view needs for its information, its noise floor and every pooling."""
+
+    def __init__(self, plan: ViewPlan, classes: int, *, shuffled: bool) -> None:
+        self.plan = plan
+        self.histograms = Histograms(plan.grid, classes)
+        self.shuffled = Histograms(plan.grid, classes) if shuffled else None
+        self.moments = Moments(plan.grid.low.device)
+
+    def update(self, batch: Sequence[AttentionScores], gold: _Gold) -> None:
+        viewed = list(map(self.plan.view, batch))
+        vectors = self.plan.features.vectors
+        self.moments.update(
+            _joined([vectors(x, Pairs.of(len(x) - 1, x.device)) for x in viewed]), cell_of(gold.components, gold.bands)
+        )
+        scores = _joined(list(map(pair_scores, viewed)))
+        self.histograms.update(scores, gold.classes, gold.bands)
+        if self.shuffled and gold.shuffled is not None:
+            self.shuffled.update(scores, gold.shuffled, gold.bands)
+
+    def merge(self, other: "ViewStatistics") -> None:
+        self.histograms.merge(other.histograms)
+        self.moments.merge(other.moments)
+        if self.shuffled and other.shuffled:
+            self.shuffled.merge(other.shuffled)
+
+    def state(self) -> State:
+        return nest(_parts(self))
+
+    def restore(self, state: State) -> None:
+        unnest(_parts(self), state)
+
+
 class Statistics:
     """With a `shuffler`, the same scores are also binned under shuffled classes, for the noise floor."""
 
     def __init__(self, plan: Plan, shuffler: Shuffler | None = None) -> None:
         classes = len(plan.labels) + 1
         self.plan = plan
-        self.histograms = Histograms(plan.grid, classes)
+        self.original = ViewStatistics(plan.original, classes, shuffled=bool(shuffler))
         self.transposed = Histograms(plan.transposed_grid, classes, bands=1)
-        self.shuffled = Histograms(plan.grid, classes) if shuffler else None
-        self.moments = Moments(plan.grid.low.device)
+        self.visible = ViewStatistics(plan.visible, classes, shuffled=bool(shuffler)) if plan.visible else None
         self._shuffler = shuffler
 
     def update(self, batch: Sequence[Observation]) -> None:
-        """In slices, so that long sentences take no more memory than short ones."""
+        """A batch goes in slices, so that long sentences take no more memory than short ones."""
         sizes = [len(tree.governors) ** 2 for _, tree in batch]
         dealt = self._shuffler.deal(sum(sizes)).split(sizes) if self._shuffler else ()
-        most = _SLICE_PAIRS * block_scale(self.plan.grid.low.device)
+        most = _SLICE_PAIRS * block_scale(self.plan.device)
         starts = np.unique(np.cumsum([0, *sizes[:-1]]) // most, return_index=True)[1]
         for start, end in pairwise([*starts, len(batch)]):
             self._update(batch[start:end], dealt[start:end])
 
     def _update(self, batch: Sequence[Observation], dealt: Sequence[Tensor]) -> None:
-        labels, device = self.plan.labels, self.plan.grid.low.device
+        labels = self.plan.labels
+        device = self.plan.device
         sentences = [(tree, Pairs.of(len(tree.governors))) for _, tree in batch]
         components = torch.cat([pair_components(tree, pairs, labels) for tree, pairs in sentences]).to(device)
-        classes, bands = components.clamp(max=len(labels)), torch.cat([x.bands for _, x in sentences]).to(device)
-
-        def gathered(read: Callable[[AttentionScores], Tensor]) -> Tensor:
-            return torch.cat([read(scores) for scores, _ in batch]) if len(batch) > 1 else read(batch[0][0])
-
-        vectors = self.plan.features.vectors
-        self.moments.update(gathered(lambda x: vectors(x, Pairs.of(len(x) - 1, x.device))), cell_of(components, bands))
-        self.transposed.update(gathered(partial(pair_scores, transposed=True)), classes)
-        self.histograms.update(scores := gathered(pair_scores), classes, bands)
-        if self.shuffled:
-            self.shuffled.update(scores, torch.cat(list(dealt)).to(device), bands)
+        gold = _Gold(
+            components,
+            components.clamp(max=len(labels)),
+            torch.cat([pairs.bands for _, pairs in sentences]).to(device),
+            torch.cat(list(dealt)).to(device) if dealt else None,
+        )
+        scores = [each for each, _ in batch]
+        self.original.update(scores, gold)
+        self.transposed.update(_joined([pair_scores(TRANSPOSED(each)) for each in scores]), gold.classes)
+        if self.visible:
+            self.visible.update(scores, gold)
 
     def merge(self, other: "Statistics") -> None:
-        if self.plan.labels != other.plan.labels or (self.shuffled is None) != (other.shuffled is None):
-            raise ValueError("Statistics merge only when they have the same labels and controls.")
-        self.histograms.merge(other.histograms)
+        if self.plan.labels != other.plan.labels or _parts(self).keys() != _parts(other).keys():
+            raise ValueError("Statistics merge only when they have the same labels, views and controls.")
+        self.original.merge(other.original)
         self.transposed.merge(other.transposed)
-        self.moments.merge(other.moments)
-        if self.shuffled and other.shuffled:
-            self.shuffled.merge(other.shuffled)
+        if self.visible and other.visible:
+            self.visible.merge(other.visible)
 
     def state(self) -> State:
-        return nest(self._parts())
+        return nest(_parts(self))
 
     def restore(self, state: State) -> None:
-        unnest(self._parts(), state)
+        unnest(_parts(self), state)
 
-    def _parts(self) -> dict[str, Resumable]:
-        return {name: part for name, part in vars(self).items() if part is not None and part is not self.plan}
+
+def _parts(statistics: Statistics | ViewStatistics) -> dict[str, Resumable]:
+    return {name: part for name, part in vars(statistics).items() if part is not None and name != "plan"}
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    """One long sentence is not copied."""
+    return torch.cat(parts) if len(parts) > 1 else parts[0]

@@ -1,7 +1,6 @@
-"""Scoring poolings and their controls against gold trees."""
+"""Scoring parsers and their controls against gold trees."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Mapping, Sequence
 
 import torch
 from jaxtyping import Int
@@ -9,65 +8,38 @@ from torch import Tensor
 
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.corpus.treebank import Example
+from ipbp_core.decoding.parser import Key, Parser, read_all
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.evaluation.accuracy import Outcome, next_word, score
 from ipbp_core.evaluation.predictions import Predictions
 from ipbp_core.evaluation.strongest import Strongest
-from ipbp_core.options import DECODERS, DecoderName, PoolingName
+from ipbp_core.options import DecoderName
 from ipbp_core.pooling.position import PositionPooling
-from ipbp_core.pooling.protocol import Pooling
-from ipbp_core.record import Accuracy, ControlName
-from ipbp_core.scores import Batch
-
-Temperatures = Callable[[PoolingName, DecoderName], float]
-Read = tuple[list[int], dict[PoolingName, list[Candidates]]]
-"""Some sentences' indices, and their candidate arcs under each pooling."""
-
-
-def read_batch(batch: Batch, poolings: Mapping[PoolingName, Pooling], labels: Sequence[str]) -> Read:
-    return batch[0], {name: Candidates.read(batch[1], pooling, labels) for name, pooling in poolings.items()}
+from ipbp_core.record import Accuracy
 
 
 def predict(
-    source: Scorer | Iterable[Read],
+    scorer: Scorer,
     examples: Sequence[Example],
-    poolings: Mapping[PoolingName, Pooling],
-    decoders: Sequence[DecoderName],
-    labels: Sequence[str],
-    temperature: Temperatures | None = None,
-    what: str = "Scoring",
-    strongest: Strongest | None = None,
-) -> Predictions[tuple[PoolingName, DecoderName]]:
-    """Every pooling under every decoder, from one pass of a model or from candidates that are at hand."""
-    methods = list(product(poolings, decoders))
-    predictions = Predictions(methods, examples, labels)
-    temperatures = {method: temperature(*method) for method in methods} if temperature else None
-
-    def run(scorer: Scorer) -> Iterator[Read]:
-        for batch in scorer([example.words for example in examples], what, predictions, *filter(None, [strongest])):
-            if strongest:
-                strongest.update(batch)
-            yield read_batch(batch, poolings, labels)
-
-    for indices, read in run(source) if isinstance(source, Scorer) else source:
-        for decoder in decoders:
-            predictions.add(indices, {(name, decoder): each for name, each in read.items()}, decoder, temperatures)
-    return predictions
-
-
-def score_poolings(
-    source: Scorer | Iterable[Read],
-    examples: Sequence[Example],
-    poolings: Mapping[PoolingName, Pooling],
-    labels: Sequence[str],
+    parsers: Mapping[Key, Parser],
+    what: str,
     *,
-    temperature: Temperatures | None = None,
-    control: ControlName | None = None,
-) -> list[Accuracy]:
-    """Under every decoder."""
-    what = "Scoring random weights" if control else "Scoring"
-    predictions = predict(source, examples, poolings, DECODERS, labels, temperature, what)
-    return [score(predictions.outcomes(method), *method, control) for method in product(poolings, DECODERS)]
+    own_scorers: Mapping[Key, Scorer] | None = None,
+    strongest: Sequence[Strongest] = (),
+) -> Predictions[Key]:
+    """Every parser's trees from one pass of the model. `own_scorers` holds those that read pieces in another way."""
+    own_scorers = own_scorers or {}
+    usual = {key: parser for key, parser in parsers.items() if key not in own_scorers}
+    predictions = Predictions(parsers, examples)
+    for indices, captured in scorer.sweep([example.words for example in examples], what, predictions, *strongest):
+        batch = list(map(scorer.read, captured))
+        for each in strongest:
+            each.update((indices, batch))
+        read = read_all(usual, batch)
+        for key, own in own_scorers.items():
+            read |= read_all({key: parsers[key]}, list(map(own.read, captured)))
+        predictions.add(indices, read)
+    return predictions
 
 
 def position_only(

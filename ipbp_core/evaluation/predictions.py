@@ -1,8 +1,8 @@
-"""The trees that several methods read from the same sentences."""
+"""The trees that several parsers read from the same sentences."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import accumulate, product
-from typing import Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Generic
 
 import numpy as np
 import torch
@@ -10,48 +10,41 @@ import torch
 from ipbp_core.compute.passes import State
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
+from ipbp_core.decoding.parser import Key, Parser, decode_all
+from ipbp_core.decoding.trees import Candidates
 from ipbp_core.evaluation.accuracy import Outcome
-from ipbp_core.options import DecoderName
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 class Predictions(Generic[Key]):
-    """Arrays of `[method, word]`, with the sentences' words end to end."""
+    """Arrays of `[parser, word]`, with the sentences' words end to end."""
 
-    def __init__(self, methods: Sequence[Key], examples: Sequence[Example], labels: Sequence[str]) -> None:
-        self._rows = {method: row for row, method in enumerate(methods)}
-        self._examples, self._labels = examples, labels
+    def __init__(self, parsers: Mapping[Key, Parser], examples: Sequence[Example]) -> None:
+        self._parsers = parsers
+        self._rows = {key: row for row, key in enumerate(parsers)}
+        self._examples = examples
         self._starts = list(accumulate((len(example.words) for example in examples), initial=0))
-        shape = (len(methods), self._starts[-1])
+        shape = (len(parsers), self._starts[-1])
         self._arrays: dict[str, np.ndarray] = {
             name: np.zeros(shape, np.int32) for name in ("governors", "labels", "labels_given_governor")
         }
         self._arrays["probabilities"] = np.full(shape, np.nan, np.float32)
 
-    def add(
-        self,
-        indices: Sequence[int],
-        read: Mapping[Key, Sequence[Candidates]],
-        decoder: DecoderName,
-        temperatures: Mapping[Key, float] | None = None,
-    ) -> None:
-        """Decode some sentences under each method. With `temperatures`, arcs get probabilities too."""
-        keys, readings = list(product(read, indices)), [each for batch in read.values() for each in batch]
-        trees = best_governors(readings, decoder)
-        marginals = arc_marginals(readings, decoder, [temperatures[x] for x, _ in keys]) if temperatures else None
-        for at, ((method, index), candidates, governors) in enumerate(zip(keys, readings, trees, strict=True)):
-            gold = self._examples[index].tree.governors
-            words, place = np.arange(len(gold)), (self._rows[method], slice(*self._starts[index : index + 2]))
-            self._arrays["governors"][place] = governors
-            self._arrays["labels"][place] = candidates.best_labels[words, governors]
-            self._arrays["labels_given_governor"][place] = candidates.best_labels[words, gold]
-            if marginals:
-                self._arrays["probabilities"][place] = marginals[at][words, governors]
+    def add(self, indices: Sequence[int], read: Mapping[Key, Sequence[Candidates]]) -> None:
+        """Decode some sentences with every parser."""
+        for key, batch in decode_all(self._parsers, read).items():
+            for index, decoded in zip(indices, batch, strict=True):
+                gold = self._examples[index].tree.governors
+                words = np.arange(len(gold))
+                place = (self._rows[key], slice(*self._starts[index : index + 2]))
+                self._arrays["governors"][place] = decoded.governors
+                self._arrays["labels"][place] = decoded.candidates.best_labels[words, decoded.governors]
+                self._arrays["labels_given_governor"][place] = decoded.candidates.best_labels[words, gold]
+                if decoded.marginals is not None:
+                    self._arrays["probabilities"][place] = decoded.marginals[words, decoded.governors]
 
-    def outcomes(self, method: Key) -> list[Outcome]:
-        row, names = self._rows[method], np.array(self._labels, dtype=object)
+    def outcomes(self, key: Key) -> list[Outcome]:
+        row = self._rows[key]
+        names = np.array(self._parsers[key].labels, dtype=object)
         governors, probabilities = (self._arrays[name][row].tolist() for name in ("governors", "probabilities"))
         labels, given = (names[self._arrays[name][row]].tolist() for name in ("labels", "labels_given_governor"))
         return [

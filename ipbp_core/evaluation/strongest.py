@@ -8,7 +8,7 @@ from ipbp_core.compute.passes import State
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.options import NO_ARC
-from ipbp_core.scores import Batch, Pairs, pair_scores
+from ipbp_core.scores import Batch, Pairs, View, pair_scores
 
 KEPT = 10
 Entry = tuple[int, int, int, float]
@@ -18,7 +18,8 @@ Entry = tuple[int, int, int, float]
 class Strongest:
     """Classes are the examples' own labels without subtypes. A word's score for ROOT counts only if it is the root."""
 
-    def __init__(self, examples: Sequence[Example], heads: int) -> None:
+    def __init__(self, examples: Sequence[Example], heads: int, view: View) -> None:
+        self._view = view
         self._trees = [example.tree.without_subtypes() for example in examples]
         self._labels = sorted({label for tree in self._trees for label in tree.labels})
         self._scores = torch.full((len(self._labels) + 1, KEPT, heads), -torch.inf)
@@ -29,7 +30,9 @@ class Strongest:
         for index, scores in zip(*batch, strict=True):
             pairs = Pairs.of(len(scores) - 1)
             places = torch.stack([torch.full_like(pairs.governors, index), pairs.dependents, pairs.governors], 1)
-            parts.append((pair_scores(scores), places, pair_classes(self._trees[index], pairs, self._labels)))
+            parts.append(
+                (pair_scores(self._view(scores)), places, pair_classes(self._trees[index], pairs, self._labels))
+            )
         scores, places, classes = map(torch.cat, zip(*parts, strict=True))
         scores = scores.cpu()
         counted = (classes < len(self._labels)) | (places[:, 2] > 0)

@@ -1,53 +1,65 @@
 """A probe on a gold treebank: its scores beside the controls, and what it made of each sentence."""
 
+from collections.abc import Sequence
+
 from ipbp_core.attention.runnable import describe, runnable
 from ipbp_core.corpus.treebank import Files, read_treebank
-from ipbp_core.errors import require_choice
 from ipbp_core.evaluation.accuracy import Outcome, score
 from ipbp_core.evaluation.held_out import predict, score_model_free_controls
 from ipbp_core.evaluation.strongest import Strongest
+from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.inspection import Inspection, ScoredSentence
-from ipbp_core.inference.results import Evaluation
 from ipbp_core.inference.runtime import Runtime
-from ipbp_core.options import DECODERS, DecoderName
-from ipbp_core.pooling.choice import Method
+from ipbp_core.options import DecoderName
+from ipbp_core.pooling.method import Method
+from ipbp_core.scores import View
 
 
-class Trial:
-    """Each of its two methods makes one pass of the model."""
+class Evaluator:
+    """Each of its two public methods makes one pass of the model."""
 
     def __init__(
         self, runtime: Runtime, treebank: Files, method: Method, decoder: DecoderName, *, strict: bool, progress: bool
     ) -> None:
-        require_choice("decoder", decoder, DECODERS)
-        self._runtime, self._method, self._decoder = runtime, method, decoder
+        self._runtime = runtime
+        self._method = method
+        runtime.record.require_orientation(method.orientation)
         gold = read_treebank(treebank, runtime.context.settings, strict=strict)
+        self._parser = runtime.parser(method, decoder)
         self._scorer = runtime.scorer(progress=progress)
         self._gold = runnable(gold, self._scorer.model, strict=strict)
 
     def evaluate(self, probe: str) -> Evaluation:
-        return self._evaluation(probe, self._outcomes(None))
+        return self._evaluation(probe, self._outcomes(()))
 
     def inspect(self, probe: str) -> Inspection:
-        examples, model = self._gold.examples, self._runtime.record.model
-        strongest = Strongest(examples, model.layers * model.heads)
+        examples = self._gold.examples
+        model = self._runtime.record.model
+        views = [View(), View("visible", self._scorer.kind == "centred")] if model.causal else [View()]
+        strongest = [Strongest(examples, model.layers * model.heads, view) for view in views]
         outcomes = self._outcomes(strongest)
         sentences = (ScoredSentence.of(at, *pair) for at, pair in enumerate(zip(examples, outcomes, strict=True), 1))
-        evaluation = self._evaluation(probe, outcomes)
-        return Inspection(evaluation=evaluation, model=model, sentences=tuple(sentences), strongest=strongest.entries())
-
-    def _outcomes(self, strongest: Strongest | None) -> list[Outcome]:
-        record, name, examples = self._runtime.record, self._method.pooling, self._gold.examples
-        poolings, labels = {name: self._runtime.pooling(self._method)}, record.label_names
-        found = predict(
-            self._scorer, examples, poolings, [self._decoder], labels, record.temperature, "Evaluating", strongest
+        return Inspection(
+            evaluation=self._evaluation(probe, outcomes),
+            model=model,
+            sentences=tuple(sentences),
+            strongest=strongest[0].entries(),
+            strongest_visible=strongest[1].entries() if model.causal else None,
         )
-        return found.outcomes((name, self._decoder))
+
+    def _outcomes(self, strongest: Sequence[Strongest]) -> list[Outcome]:
+        found = predict(self._scorer, self._gold.examples, {0: self._parser}, "Evaluating", strongest=strongest)
+        return found.outcomes(0)
 
     def _evaluation(self, probe: str, outcomes: list[Outcome]) -> Evaluation:
-        record, positions = self._runtime.record, self._runtime.positions
-        controls = score_model_free_controls(self._gold.examples, positions, [self._decoder], record.label_names)
-        accuracy, precision = score(outcomes, self._method.pooling, self._decoder), self._scorer.model.precision
+        record = self._runtime.record
+        decoder = self._parser.decoder
         return Evaluation.beside_controls(
-            accuracy, controls, describe(self._gold), probe, record, self._method, precision
+            score(outcomes, self._method.pooling, decoder),
+            score_model_free_controls(self._gold.examples, self._runtime.positions, [decoder], record.label_names),
+            describe(self._gold),
+            probe,
+            record,
+            self._method,
+            self._scorer.model.precision,
         )

@@ -2,12 +2,31 @@
 
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.errors import InputError
+from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.results import Explanation, HeadEffect
 from ipbp_core.options import PoolingName
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import AttentionScores
+
+
+class HeadEffect(Frozen):
+    layer: int
+    head: int
+    effect: float
+    """In nats of the pooling's own score, before the temperature. Above 0 speaks for the arc."""
+
+
+class Explanation(Frozen):
+    dependent: int
+    governor: int
+    label: str
+    pooling: PoolingName
+    score: float
+    """The arc's own score in nats: log odds against no-arc under `joint`, and a log probability otherwise."""
+    method: str
+    heads: tuple[HeadEffect, ...]
+    """Every head with an effect, the largest in size first."""
 
 
 def require_arc(words: int, dependent: int, governor: int) -> None:

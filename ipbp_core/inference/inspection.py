@@ -5,19 +5,20 @@ from typing import Literal, get_args
 
 from ipbp_core.corpus.sentence import base_label, is_right_to_left
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.errors import require_choice, require_range
+from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.evaluation.accuracy import Outcome
 from ipbp_core.evaluation.strongest import KEPT, Entry
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
+from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.parses import Arc
-from ipbp_core.inference.results import Evaluation
 from ipbp_core.options import ROOT_LABEL
-from ipbp_core.record import ModelRecord
+from ipbp_core.record import NOT_CAUSAL, ModelRecord
 
 ErrorName = Literal["any", "governor", "label", "none"]
+KeptOrientation = Literal["original", "visible"]
 
 
 class ScoredSentence(Frozen):
@@ -65,9 +66,9 @@ class StrongPair(Frozen):
     """Its `number`."""
     words: tuple[str, ...]
     dependent: int
-    """The query."""
+    """The query, unless under `visible` it is the earlier word."""
     governor: int
-    """The key; 0 is ROOT."""
+    """0 is ROOT."""
     label: str
     """The pair's gold label, or `no-arc`."""
     score: float
@@ -80,6 +81,8 @@ class Inspection(Frozen):
     sentences: tuple[ScoredSentence, ...]
     strongest: dict[str, list[list[Entry]]]
     """What `pairs` reads."""
+    strongest_visible: dict[str, list[list[Entry]]] | None = None
+    """The same for a causal model's visible scores."""
 
     def find(
         self,
@@ -125,11 +128,18 @@ class Inspection(Frozen):
         page = (each.model_copy(update={"matched": matched}) for each, matched in found[offset : offset + limit])
         return Found(total=len(found), sentences=tuple(page))
 
-    def pairs(self, layer: int, head: int, label: str | None = None) -> tuple[StrongPair, ...]:
+    def pairs(
+        self, layer: int, head: int, label: str | None = None, *, orientation: KeptOrientation = "original"
+    ) -> tuple[StrongPair, ...]:
         """The ten pairs with this head's highest scores: of those with one gold label, or of any two words."""
         index = Head(layer, head).place(self.model)
-        names = [base_label(label)] if label else [name for name in self.strongest if name != ROOT_LABEL]
-        entries = [(name, entry) for name in names if name in self.strongest for entry in self.strongest[name][index]]
+        require_choice("orientation", orientation, get_args(KeptOrientation))
+        strongest = self.strongest_visible if orientation == "visible" else self.strongest
+        if strongest is None:
+            not_kept = "This evaluation kept no pairs for visible scores. Run it again."
+            raise InputError(not_kept if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
+        names = [base_label(label)] if label else [name for name in strongest if name != ROOT_LABEL]
+        entries = [(name, entry) for name in names if name in strongest for entry in strongest[name][index]]
         return tuple(
             StrongPair(
                 sentence=sentence + 1,

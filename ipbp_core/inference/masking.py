@@ -5,11 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from jaxtyping import Float
+from torch import Tensor
+
 from ipbp_core.attention.alignment import piece_memberships
 from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
 
 if TYPE_CHECKING:
     from ipbp_core.attention.patterns import PatternReader
+
+
+_MOVERS = 10
+
+
+class Mover(Frozen):
+    word: int
+    """Its id."""
+    mean: float
+    """The share of its attention that moves, as the mean over all heads."""
+    head: Head
+    """The head in which it moves most."""
+    most: float
 
 
 class Masking(Frozen):
@@ -21,27 +38,52 @@ class Masking(Frozen):
     """`[layer][head][word]`: the share of the word's attention that moves, as total variation from 0 to 1."""
     norm: list[list[list[float]]] | None
     """The same for norms; null if the model's value vectors cannot be read."""
+    attention_movers: tuple[Mover, ...]
+    """The ten other words that move most, the most moved first."""
+    norm_movers: tuple[Mover, ...] | None
     notes: tuple[str, ...]
 
 
 def mask_word(reader: PatternReader, words: Sequence[str], word: int) -> Masking:
-    model, alignment = reader.model, reader.model.align(words)
+    model = reader.model
+    alignment = model.align(words)
     plain, masked = reader.run([alignment.ids, reader.masked(alignment, word)])
     [members] = piece_memberships([alignment], model.device)
-    moved = reader.movement(plain, masked, members, word)[..., 1:].unflatten(1, (model.layers, -1))
-    kinds = moved.cpu().double().round(decimals=4).tolist()
+    moved = reader.movement(plain, masked, members, word)[..., 1:].cpu().double().round(decimals=4)
+    kinds = moved.unflatten(1, (model.layers, -1)).tolist()
+    notes = model_notes(reader)
+    if model.causal:
+        notes.append("The model is causal, so earlier words cannot move.")
     return Masking(
         words=tuple(words),
         masked=word,
         mask_token=model.mask_token,
         attention=kinds[0],
         norm=kinds[1] if len(kinds) > 1 else None,
-        notes=(*model_notes(reader), *["The model is causal, so earlier words cannot move."] * model.causal),
+        attention_movers=_movers(moved[0], word, reader),
+        norm_movers=_movers(moved[1], word, reader) if len(kinds) > 1 else None,
+        notes=tuple(notes),
+    )
+
+
+def _movers(moved: Float[Tensor, "head word"], masked: int, reader: PatternReader) -> tuple[Mover, ...]:
+    """The masked word's own row always changes, so it is left out."""
+    means = moved.mean(0)
+    order = [index for index in means.argsort(descending=True, stable=True).tolist() if index + 1 != masked]
+    return tuple(
+        Mover(
+            word=index + 1,
+            mean=round(float(means[index]), 4),
+            head=Head.at(int(moved[:, index].argmax()), reader.model),
+            most=float(moved[:, index].max()),
+        )
+        for index in order[:_MOVERS]
     )
 
 
 def model_notes(reader: PatternReader) -> list[str]:
-    model, notes = reader.model, []
+    model = reader.model
+    notes = []
     if not model.has_mask_token:
         notes.append(
             f"This model has no mask token, so a masked word's pieces become {model.mask_token}, which it was not "

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
-from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
-from ipbp_core.errors import require_choice
+from ipbp_core.decoding.parser import Decoded
 from ipbp_core.inference.parses import Attachment, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
-from ipbp_core.options import DECODERS, DecoderName
-from ipbp_core.pooling.choice import Method
+from ipbp_core.options import DecoderName
+from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord
 
 _WELL_CALIBRATED = 0.05
@@ -19,14 +16,13 @@ _WELL_CALIBRATED = 0.05
 def parse_sentences(
     probe: str, runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool
 ) -> Parse:
-    require_choice("decoder", decoder, DECODERS)
-    record, scorer, pooling = runtime.record, runtime.scorer(sentences, progress=progress), runtime.pooling(method)
+    record = runtime.record
+    parser = runtime.parser(method, decoder)
+    scorer = runtime.scorer(sentences, progress=progress)
     parsed: dict[int, ParsedSentence] = {}
     for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
-        own, read = [sentences[index] for index in indices], Candidates.read(batch, pooling, record.label_names)
-        pieces = (scorer.model.pieces(sentence.words) for sentence in own)
-        marginals = arc_marginals(read, decoder, [record.temperature(method.pooling, decoder)] * len(read))
-        parsed |= zip(indices, map(_parsed, own, pieces, read, best_governors(read, decoder), marginals), strict=True)
+        for index, decoded in zip(indices, parser.parse(batch), strict=True):
+            parsed[index] = _parsed(sentences[index], scorer.model.pieces(sentences[index].words), decoded)
     return Parse(
         sentences=tuple(parsed[index] for index in range(len(sentences))),
         probe=probe,
@@ -37,19 +33,17 @@ def parse_sentences(
     )
 
 
-def _parsed(
-    sentence: Sentence,
-    pieces: Sequence[tuple[str, ...]],
-    candidates: Candidates,
-    governors: list[int],
-    marginals: np.ndarray,
-) -> ParsedSentence:
+def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Decoded) -> ParsedSentence:
+    candidates = decoded.candidates
+    marginals = decoded.marginals
+    assert marginals is not None  # a probe's parser always has a temperature
+
     def attachment(word: int, governor: int) -> Attachment:
         probability = round(float(marginals[word - 1, governor]), 4)
         return Attachment(head=governor, deprel=candidates.label(word, governor), probability=probability)
 
     words = []
-    for word, (form, governor) in enumerate(zip(sentence.words, governors, strict=True), 1):
+    for word, (form, governor) in enumerate(zip(sentence.words, decoded.governors, strict=True), 1):
         others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
         runner_up = next((attachment(word, other) for other in others), None)
         words.append(
@@ -68,11 +62,12 @@ def _cautions(
             f"This probe was fitted on {record.language or f'text in {record.script} script'}. Its accuracy and "
             f"probabilities do not hold for text in {' or '.join(foreign)} script."
         )
-    accuracy = record.held_out.find(method.pooling, decoder) if record.held_out else None
+    held_out = record.under(method.orientation).held_out
+    accuracy = held_out.find(method.pooling, decoder) if held_out else None
     error = accuracy.calibration_error if accuracy else None
     if not record.temperatures:
         notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
-    elif not method.is_default(record.settings.budget):
+    elif not method.is_as_fitted(record.settings.budget):
         notes.append("The temperature was set for the default settings, so these probabilities are not calibrated.")
     elif error and error > _WELL_CALIBRATED:
         notes.append(

@@ -14,9 +14,12 @@ from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.treebank import sample_treebank
+from ipbp_core.decoding.parser import Parser
+from ipbp_core.errors import require_choice
 from ipbp_core.estimation.probe_data import ProbeData
-from ipbp_core.options import PrecisionName
-from ipbp_core.pooling.choice import Method, make_pooling
+from ipbp_core.options import DECODERS, DecoderName, PrecisionName
+from ipbp_core.pooling.choice import make_pooling
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.scores import AttentionScores
 
@@ -36,7 +39,7 @@ class Runtime:
         self.record = data.record
         self.positions = data.positions
         self.context = context
-        self._estimates = data.estimates
+        self.estimates = data.estimates
         self._precision = choose_precision(precision, context.settings)
         self._source = ModelSource.recorded(data.record.model, moved_to)
         self.model: AttentionModel | None = None
@@ -70,11 +73,18 @@ class Runtime:
             reader = self._patterns = self._patterns or pattern_reader(model)
         return reader
 
+    def parser(self, method: Method, decoder: DecoderName) -> Parser:
+        require_choice("decoder", decoder, DECODERS)
+        temperature = self.record.under(method.orientation).temperature(method.pooling, decoder)
+        return Parser(self.pooling(method), self.record.label_names, decoder, temperature)
+
     def pooling(self, method: Method) -> ExplainedPooling:
-        method, precision = method.spelt_out(self.record.settings.budget), self.scorer().model.precision
+        self.record.require_orientation(method.orientation)
+        method = method.spelt_out(self.record.settings.budget)
+        precision = self.scorer().model.precision
         with self._lock:
             pooling = self._poolings.pop(method, None) or make_pooling(
-                self._estimates, method, self.context.device, precision
+                self.estimates, method, self.context.device, precision
             )
             self._poolings[method] = pooling
             if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build

@@ -11,7 +11,7 @@ from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.histograms import BINS, split_position
 from ipbp_core.pooling.protocol import as_table
-from ipbp_core.scores import ArcScores, AttentionScores, Pairs, pair_scores
+from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View, pair_scores
 
 _BLOCK_VOTES = 1 << 18
 _TINY = 1e-30
@@ -55,7 +55,7 @@ class Vote(ABC):
 
 
 class IndependentPooling(Vote):
-    """Each voter says P(l | score). With `transposed`, the score is the governor's for the dependent."""
+    """Each voter says P(l | score). The view says which of a pair's two scores that is."""
 
     explanation = (
         "Each head selected for this label is given its weight in the geometric mean, times the log of how far its "
@@ -68,19 +68,18 @@ class IndependentPooling(Vote):
         selected: Bool[Tensor, "cls head"],
         weights: Float[Tensor, "cls head"],
         device: torch.device,
-        *,
-        transposed: bool = False,
+        view: View,
     ) -> None:
         super().__init__(selected, weights, device)
         tables = torch.cat([densities.posteriors(head)[selected[:, head]] for head in self._heads.unique().tolist()])
-        self._transposed = transposed
+        self._view = view
         self._grid = densities.grid.to(device)
         self._log_priors = densities.priors.clamp(min=_TINY).log().float().to(device)
         self._tables = tables.float().flatten().to(device)
         self._rows = torch.arange(len(self._heads), device=device) * BINS
 
     def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:
-        return pair_scores(scores, transposed=self._transposed)
+        return pair_scores(self._view(scores))
 
     def _log_opinions(self, values: Float[Tensor, "pair head"]) -> Float[Tensor, "pair voter"]:
         voters = self._heads.expand(len(values), -1)
@@ -92,6 +91,6 @@ class IndependentPooling(Vote):
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
-        values = scores[governor, dependent] if self._transposed else scores[dependent, governor]
+        values = self._view(scores)[dependent, governor]
         raised = self._log_opinions(values[None])[0] - self._log_priors[label]
         return scores.new_zeros(scores.shape[-1]).index_add_(0, self._heads, raised * self._shares[:, label])

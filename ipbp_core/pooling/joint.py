@@ -10,7 +10,7 @@ from torch import Tensor
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
-from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs
+from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs, View
 
 _BLOCK_PAIRS = 256
 _ROW_STEP = 64
@@ -70,20 +70,23 @@ class JointPooling:
 
     explanation = (
         "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
-        "arc at this distance, and each head is credited with the change in log odds that its two scores make on the "
+        "arc at this distance, and each head is credited with the change in log odds that its scores make on the "
         "way. The rest of the arc's score comes from that starting point and from the two words' own summaries."
     )
 
-    def __init__(self, densities: JointDensities, labels: int, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, densities: JointDensities, labels: int, device: torch.device, dtype: torch.dtype, view: View
+    ) -> None:
         """`dtype` is that of the products with the cells' factors, which are nearly all of the work."""
         self._labels = labels
+        self._view = view
         self._features = densities.features.to(device)
         self._whitening = densities.whitening.to(device)
         self._bands = [_Band(densities, band, labels, device, dtype) for band in range(BANDS)]
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
         pairs = [Pairs.of(len(scores) - 1, scores.device) for scores in batch]
-        vectors = torch.cat(list(map(self._features.vectors, batch, pairs)))
+        vectors = torch.cat(list(map(self._features.vectors, map(self._view, batch), pairs)))
         bands = torch.cat([each.bands for each in pairs])
         odds = vectors.new_empty(len(vectors), self._labels)
         for index, band in enumerate(self._bands):
@@ -102,11 +105,11 @@ class JointPooling:
         band = self._bands[int(pair.bands)]
         with torch.enable_grad():
             start = torch.linalg.solve_triangular(self._whitening, band.no_arc_mean[:, None], upper=False).T
-            way = self._features.vectors(scores, pair) - start
+            way = self._features.vectors(self._view(scores), pair) - start
             midpoints = (torch.arange(_PATH_STEPS, device=scores.device)[:, None] + 0.5) / _PATH_STEPS
             path = (start + midpoints * way).requires_grad_()
             odds = self.over_labels(band.log_odds(band.log_joint(path @ self._whitening.T)))
             slopes = torch.autograd.grad(odds.sum(), path)[0] if odds.requires_grad else torch.zeros_like(path)
         heads = self._features.heads
-        effects = (slopes.mean(0) * way[0])[: 2 * len(heads)].view(2, -1).sum(0)
+        effects = (slopes.mean(0) * way[0])[: self._features.ways * len(heads)].view(-1, len(heads)).sum(0)
         return scores.new_zeros(scores.shape[-1]).index_copy_(0, heads, effects)

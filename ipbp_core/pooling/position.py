@@ -45,3 +45,8 @@ class PositionPooling:
 
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return arcs.logsumexp(-1)
+
+
+def share_looking_ahead(counts: Int[Tensor, "place cls"]) -> Float[Tensor, " cls"]:
+    """For each class, the share of its pairs whose governor follows the dependent."""
+    return counts[_REACH + 1 : 2 * _REACH + 1].sum(0).double() / counts.sum(0).clamp(min=1)

@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, ProbeRecord
 from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, is_probe_file, study_in
 from ipbp_core.store.home import free_id
+from ipbp_core.store.upgrades import Upgrade, upgrades_from
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 
@@ -75,8 +77,16 @@ def read_files(folder: Path, wanted: Callable[[str], bool] = is_probe_file) -> d
         raise damaged(folder, f"{Path(error.filename or '').name} cannot be read ({error.strerror})") from None
 
 
-def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeRecord, dict[str, Any]]:
-    """The record, and the checksums of the files beside it."""
+@dataclass(frozen=True)
+class StoredRecord:
+    record: ProbeRecord
+    checksums: dict[str, Any]
+    """Of the tensor files beside it."""
+    upgrades: list[Upgrade]
+    """The steps that the record has been through, and that the tensors still need."""
+
+
+def decode_record(files: Mapping[str, bytes], folder: object) -> StoredRecord:
     try:
         stored = from_json(files[RECORD_FILE].removeprefix(codecs.BOM_UTF8))  # unlike json, it refuses a lone surrogate
     except KeyError:
@@ -85,22 +95,25 @@ def decode_record(files: Mapping[str, bytes], folder: object) -> tuple[ProbeReco
         raise damaged(folder, f"{RECORD_FILE} is not JSON ({error})") from None
     if not isinstance(stored, dict) or "format_version" not in stored:
         raise damaged(folder, f"{RECORD_FILE} has no format version")
-    if stored["format_version"] != FORMAT_VERSION:
+    upgrades = upgrades_from(stored["format_version"])
+    if upgrades is None:
         raise ProbeError(
             f"The probe in {folder} has format version {stored['format_version']!r}, and this IPBP reads "
             f"version {FORMAT_VERSION}. Upgrade IPBP, or fit the probe again."
         )
+    for upgrade in upgrades:
+        stored = upgrade.record(stored)
     try:
-        record = ProbeRecord.model_validate(stored)
+        record = ProbeRecord.model_validate(stored | {"format_version": FORMAT_VERSION})
     except ValidationError as error:
         problem = error.errors()[0]
         raise damaged(folder, f"{'.'.join(map(str, problem['loc']))} in {RECORD_FILE}: {problem['msg']}") from None
     checksums = stored.get("files")
-    return record, checksums if isinstance(checksums, dict) else {}
+    return StoredRecord(record, checksums if isinstance(checksums, dict) else {}, upgrades)
 
 
 def read_record(folder: Path) -> ProbeRecord:
-    return decode_record(read_files(folder, lambda name: name == RECORD_FILE), folder)[0]
+    return decode_record(read_files(folder, lambda name: name == RECORD_FILE), folder).record
 
 
 class ProbeSummary(Frozen):

@@ -6,7 +6,8 @@ ARCHIVE_SUFFIX = ".zip"
 RECORD_FILE = "probe.json"
 DENSITIES_FILE = "densities.safetensors"
 JOINT_FILE = "joint.safetensors"
-TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE)
+VISIBLE_FILE = "visible.safetensors"
+TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE)
 
 # The ending tells a study from a user's own JSON file with no list of studies. Two studies are stored without it.
 _STUDY_FILE = re.compile(r"([a-z][a-z-]{0,39})\.study\.json")

@@ -18,7 +18,7 @@ from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import LabelRecord
-from ipbp_core.scores import rows_drift
+from ipbp_core.scores import View, rows_drift
 from ipbp_core.training.cluster import spread
 from ipbp_core.training.options import TrainingOptions
 
@@ -71,10 +71,12 @@ def accumulate(
     shuffler: Shuffler | None = None,
     side_statistics: Sequence[SideStatistics] = (),
     cluster: Any = None,
+    visible: bool = False,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
 
-    With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing.
+    With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
+    `visible`, a causal model's visible scores get statistics of their own.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     first = leading(examples, _PILOT_SENTENCES, model)
@@ -85,7 +87,9 @@ def accumulate(
     pilot = [pair for group in groups for pair in group]
     if options.scores == "centred" or (options.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
         scorer = replace(scorer, kind="centred")
-    statistics = Statistics(Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels), shuffler)
+    view = View("visible", scorer.kind == "centred") if visible and model.causal else None
+    plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view)
+    statistics = Statistics(plan, shuffler)
     for side in side_statistics:
         side.start(scorer, [each for each, _ in pilot])
     del pilot

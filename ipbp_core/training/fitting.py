@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ipbp_core.attention.opening import load_model
@@ -18,17 +20,30 @@ from ipbp_core.compute.devices import choose_precision
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.sentence import main_script
 from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, too_small
-from ipbp_core.decoding.calibration import fit_temperature
+from ipbp_core.decoding.parser import Parser, read_all
+from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.estimation.statistics import Shuffler
-from ipbp_core.evaluation.held_out import Read, read_batch, score_model_free_controls, score_poolings
-from ipbp_core.options import DECODERS, POOLINGS, PoolingName
-from ipbp_core.pooling.choice import Method, make_pooling
+from ipbp_core.evaluation.accuracy import score
+from ipbp_core.evaluation.held_out import predict, score_model_free_controls
+from ipbp_core.evaluation.predictions import Predictions
+from ipbp_core.options import DECODERS, POOLINGS, DecoderName, OrientationName
+from ipbp_core.pooling.choice import make_pooling
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import count_positions
-from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.pooling.selection import default_budget
-from ipbp_core.record import FORMAT_VERSION, Accuracy, ControlsRecord, FitSettings, HeldOut, ProbeRecord, Temperature
+from ipbp_core.record import (
+    FORMAT_VERSION,
+    Accuracy,
+    ControlName,
+    ControlsRecord,
+    FitSettings,
+    Fitted,
+    HeldOut,
+    ProbeRecord,
+    Temperature,
+)
 from ipbp_core.training.accumulating import (
     accumulate,
     label_records,
@@ -47,6 +62,10 @@ logger = logging.getLogger(__name__)
 _HELD_BACK_SENTENCES = 300
 _CHECKED_SENTENCES = 32
 _MIN_CALIBRATION_WORDS = 50
+
+Choice = tuple[Method, DecoderName]
+Read = tuple[list[int], dict[Choice, list[Candidates]]]
+"""Some sentences' indices, and their candidate arcs for each parser."""
 
 
 def fit(
@@ -78,12 +97,62 @@ def fit(
     counts = [label.count for label in records]
     no_arcs = sum(len(example.words) ** 2 for example in order) - sum(counts)
     shuffler = Shuffler([*counts, no_arcs], options.seed) if options.controls else None
-    scorer, statistics = accumulate(rest, labels, model, options, context, shuffler=shuffler, cluster=cluster)
+    scorer, statistics = accumulate(
+        rest, labels, model, options, context, shuffler=shuffler, cluster=cluster, visible=True
+    )
 
     # The held-back sentences set the temperatures, and only then join the statistics.
     held_scores = list(scorer([example.words for example in held_back], "Calibrating"))
-    poolings = _poolings(Estimates.of(statistics, with_noise=False), model)
-    held_read = [read_batch(batch, poolings, labels) for batch in held_scores]
+    parsers = _parsers(Estimates.of(statistics, with_noise=False), model, labels)
+    held_read = [(indices, read_all(parsers, batch)) for indices, batch in held_scores]
+    temperatures = _temperatures(parsers, held_read, held_back)
+    scores: dict[Choice, Accuracy] = {}
+    if held_back and not held_out:
+        predictions = Predictions(_heated(parsers, temperatures), held_back)
+        for indices, read in held_read:
+            predictions.add(indices, read)
+        scores = _scored(predictions, parsers)
+        del predictions
+    announce("Estimating")
+    for indices, batch in held_scores:
+        statistics.update([(each, held_back[index].tree) for index, each in zip(indices, batch, strict=True)])
+    estimates = Estimates.of(statistics)
+    del statistics, parsers, held_scores, held_read
+
+    if held_out:
+        parsers = _heated(_parsers(estimates, model, labels), temperatures)
+        scores = _scored(predict(scorer, tested.examples, parsers, "Scoring"), parsers)
+        del parsers
+    positions = count_positions((example.tree for example in rest), labels)
+    all_positions = positions + count_positions((example.tree for example in held_back), labels)
+    model_free: list[Accuracy] = []
+    random_weights: dict[Choice, Accuracy] = {}
+    if scores:
+        model_free = score_model_free_controls(
+            tested.examples, all_positions if held_out else positions, DECODERS, labels
+        )
+        if options.controls:
+            random_weights = _score_random_weights(
+                control_sample, tested.examples, labels, scorer, options, context, cluster
+            )
+
+    def fitted(*, visible: bool) -> Fitted:
+        own, untrained_scores = (
+            [each for (method, _), each in found.items() if method.visible == visible]
+            for found in (scores, random_weights)
+        )
+        result = HeldOut(
+            treebank=describe(tested), from_training=not held_out, scores=(*own, *model_free, *untrained_scores)
+        )
+        return Fitted(
+            temperatures=tuple(
+                Temperature(pooling=method.pooling, decoder=decoder, value=value)
+                for (method, decoder), value in temperatures.items()
+                if method.visible == visible
+            ),
+            held_out=result if own else None,
+        )
+
     record = ProbeRecord(
         format_version=FORMAT_VERSION,
         package_version=version("ipbp"),
@@ -103,54 +172,48 @@ def fit(
             budget=default_budget(model.layers * model.heads),
         ),
         labels=records,
-        temperatures=_temperatures(held_read, held_back),
-        held_out=None,
-        controls=None,
+        **dict(fitted(visible=False)),
+        controls=ControlsRecord(random_weights_sentences=len(control_sample)) if random_weights else None,
+        visible=fitted(visible=True) if estimates.visible else None,
     )
-    scores: list[Accuracy] = []
-    if held_back and not held_out:
-        scores = score_poolings(held_read, held_back, poolings, labels, temperature=record.temperature)
-    announce("Estimating")
-    for indices, batch in held_scores:
-        statistics.update([(each, held_back[index].tree) for index, each in zip(indices, batch, strict=True)])
-    estimates = Estimates.of(statistics)
-    del statistics, poolings, held_scores, held_read
-
-    if held_out:
-        poolings = _poolings(estimates, model)
-        scores = score_poolings(scorer, tested.examples, poolings, labels, temperature=record.temperature)
-        del poolings
-    positions = count_positions((example.tree for example in rest), labels)
-    all_positions = positions + count_positions((example.tree for example in held_back), labels)
-    if scores:
-        scores += score_model_free_controls(tested.examples, all_positions if held_out else positions, DECODERS, labels)
-        controls = None
-        if options.controls:
-            scores += _score_random_weights(control_sample, tested.examples, labels, scorer, options, context, cluster)
-            controls = ControlsRecord(random_weights_sentences=len(control_sample))
-        result = HeldOut(treebank=describe(tested), from_training=not held_out, scores=tuple(scores))
-        record = record.model_copy(update={"held_out": result, "controls": controls})
     return ProbeData(record, estimates, all_positions), model
 
 
-def _poolings(estimates: Estimates, model: AttentionModel) -> dict[PoolingName, Pooling]:
-    return {name: make_pooling(estimates, Method(name), model.device, model.precision) for name in POOLINGS}
+def _parsers(estimates: Estimates, model: AttentionModel, labels: Sequence[str]) -> dict[Choice, Parser]:
+    """Every pooling under every decoder, and the same again for visible scores if there are any."""
+    orientations: list[OrientationName | None] = [None, "visible"] if estimates.visible else [None]
+    parsers: dict[Choice, Parser] = {}
+    for orientation, name in product(orientations, POOLINGS):
+        method = Method(name, orientation=orientation)
+        pooling = make_pooling(estimates, method, model.device, model.precision)
+        parsers |= {(method, decoder): Parser(pooling, labels, decoder) for decoder in DECODERS}
+    return parsers
 
 
-def _temperatures(read: Sequence[Read], examples: Sequence[Example]) -> tuple[Temperature, ...]:
+def _temperatures(
+    parsers: Mapping[Choice, Parser], read: Sequence[Read], examples: Sequence[Example]
+) -> dict[Choice, float]:
     if count_words(examples) < _MIN_CALIBRATION_WORDS:
         logger.warning("The treebank is too small to set a temperature, so arc probabilities are not calibrated.")
-        return ()
-    temperatures = []
-    for name in POOLINGS:
-        sentences = [
-            (each, examples[at].tree) for indices, found in read for at, each in zip(indices, found[name], strict=True)
-        ]
-        temperatures += [
-            Temperature(pooling=name, decoder=decoder, value=round(fit_temperature(sentences, decoder), 4))
-            for decoder in DECODERS
-        ]
-    return tuple(temperatures)
+        return {}
+    trees = [examples[index].tree for indices, _ in read for index in indices]
+    return {
+        choice: parser.best_temperature([each for _, found in read for each in found[choice]], trees)
+        for choice, parser in parsers.items()
+    }
+
+
+def _heated(parsers: Mapping[Choice, Parser], temperatures: Mapping[Choice, float]) -> dict[Choice, Parser]:
+    return {choice: replace(parser, temperature=temperatures.get(choice, 1.0)) for choice, parser in parsers.items()}
+
+
+def _scored(
+    predictions: Predictions[Choice], choices: Iterable[Choice], control: ControlName | None = None
+) -> dict[Choice, Accuracy]:
+    return {
+        (method, decoder): score(predictions.outcomes((method, decoder)), method.pooling, decoder, control)
+        for method, decoder in choices
+    }
 
 
 def _score_random_weights(
@@ -161,13 +224,14 @@ def _score_random_weights(
     options: FitOptions,
     context: Context,
     cluster: Any,
-) -> list[Accuracy]:
+) -> dict[Choice, Accuracy]:
     model, training = untrained(real, options, context)
     precision = choose_precision(options.precision, context.settings)
     settle_precision(model, precision, [each.words for each in leading(train, _CHECKED_SENTENCES, model)])
+    order = shuffled(train, options.seed)
     scorer, statistics = accumulate(
-        shuffled(train, options.seed), labels, model, training, context, what="Random weights", cluster=cluster
+        order, labels, model, training, context, what="Random weights", cluster=cluster, visible=True
     )
-    poolings = _poolings(Estimates.of(statistics), model)
+    parsers = _parsers(Estimates.of(statistics), model, labels)
     del statistics
-    return score_poolings(scorer, tested, poolings, labels, control="random-weights")
+    return _scored(predict(scorer, tested, parsers, "Scoring random weights"), parsers, "random-weights")

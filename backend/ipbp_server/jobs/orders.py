@@ -2,11 +2,12 @@
 
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, model_validator
 
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DecoderName, PoolingName
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DecoderName, OrientationName, PoolingName
+from ipbp_core.pooling.method import Method
 from ipbp_core.store.orders import Needs, OnTreebanks, Order, Text, WithHeldOut
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.kinds import STUDIES
@@ -38,6 +39,12 @@ class EvaluateOrder(Order, OnTreebanks):
     probe: Text
     pooling: PoolingName = DEFAULT_POOLING
     decoder: DecoderName = DEFAULT_DECODER
+    orientation: OrientationName | None = None
+
+    @model_validator(mode="after")
+    def _fits_pooling(self) -> Self:
+        Method(self.pooling, orientation=self.orientation)
+        return self
 
     @property
     def needs(self) -> Needs:

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from ipbp_core.errors import InputError, StorageError
-from ipbp_core.inference.inspection import ErrorName, Found, Inspection, StrongPair
-from ipbp_core.inference.results import Evaluation
+from ipbp_core.inference.evaluation_result import Evaluation
+from ipbp_core.inference.inspection import ErrorName, Found, Inspection, KeptOrientation, StrongPair
 from ipbp_core.studies.controls.view import ControlStudy, Ranking
 from ipbp_core.studies.kinds import STUDIES
 from ipbp_core.studies.result import StudyResult
@@ -136,8 +136,10 @@ def job_sentences(
 
 
 @router.get("/{id}/pairs", summary="The held-out pairs of words on which one head scores highest")
-def job_pairs(inspection: Inspected, layer: int, head: int, label: str | None = None) -> PairList:
-    return PairList(pairs=inspection.pairs(layer, head, label))
+def job_pairs(
+    inspection: Inspected, layer: int, head: int, label: str | None = None, orientation: KeptOrientation = "original"
+) -> PairList:
+    return PairList(pairs=inspection.pairs(layer, head, label, orientation=orientation))
 
 
 @router.get("/{id}/result/ranking", summary="A control study's ranking of heads, under any controls and weight")

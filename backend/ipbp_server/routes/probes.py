@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
-from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, PoolingName
+from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
 from ipbp_server.errors import documented
@@ -21,6 +21,7 @@ _ERRORS = documented(404, 409, 422)
 _AS_TABLE = _ERRORS | media("svg", "csv")
 
 TableFormat = Literal["json", "svg", "csv"]
+Orientation = Annotated[OrientationName, Query(description="`visible` reads only what a causal mask lets through.")]
 
 
 def _probe(id: Annotated[str, Path(examples=[DEFAULT_PROBE])], library: LibraryDependency) -> Probe:
@@ -50,9 +51,10 @@ def mutual_information(
     probe: NamedProbe,
     measure: MeasureName = "binary",
     normalized: Annotated[bool, Query(description="Divide by the label's entropy.")] = True,
+    orientation: Orientation = "original",
     format: TableFormat = "json",
 ) -> Response:
-    return exported(probe.mutual_information(measure, normalized=normalized), format)
+    return exported(probe.mutual_information(measure, normalized=normalized, orientation=orientation), format)
 
 
 @router.get("/{id}/density", summary="One head's score densities and posterior for a label", responses=_ERRORS)
@@ -61,8 +63,9 @@ def density(
     layer: Annotated[int, Query(ge=0, examples=[7])],
     head: Annotated[int, Query(ge=0, examples=[9])],
     label: Annotated[str, Query(examples=["obj"])],
+    orientation: Orientation = "original",
 ) -> Density:
-    return probe.density(layer, head, label)
+    return probe.density(layer, head, label, orientation=orientation)
 
 
 @router.get("/{id}/depth", summary="Each label's depth in the tree against its layer", responses=_ERRORS)

@@ -5,10 +5,11 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from ipbp_core.corpus.splitting import from_words, sentences_of
+from ipbp_core.inference.explanation import Explanation
 from ipbp_core.inference.given_tree import GivenTree
+from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import Parse
-from ipbp_core.inference.results import Explanation, HeadScores
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency

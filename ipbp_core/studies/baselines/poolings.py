@@ -9,10 +9,11 @@ from torch import Tensor
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.histograms import Histograms
-from ipbp_core.pooling.choice import Method, papers_pooling
+from ipbp_core.pooling.choice import papers_pooling
 from ipbp_core.pooling.independent import IndependentPooling, Vote
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.selection import select_heads
-from ipbp_core.scores import ArcScores, AttentionScores, pair_scores
+from ipbp_core.scores import ArcScores, AttentionScores, View, pair_scores
 from ipbp_core.studies.baselines.importances import Importance
 
 _RAW_HEADS = 8
@@ -23,7 +24,7 @@ def by_importance(
 ) -> IndependentPooling:
     """The paper's pooling, with heads chosen and weighted by something other than mutual information."""
     selected = select_heads(importance.ranking, densities.counts, budget)
-    return IndependentPooling(densities, selected, importance.weights, device)
+    return IndependentPooling(densities, selected, importance.weights, device, View())
 
 
 class RawPooling(Vote):

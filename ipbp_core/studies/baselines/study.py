@@ -15,13 +15,12 @@ from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words
-from ipbp_core.decoding.trees import Candidates
+from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
 from ipbp_core.evaluation.accuracy import Marks, next_word, score
 from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.evaluation.held_out import position_only, predict
-from ipbp_core.evaluation.predictions import Predictions
 from ipbp_core.options import (
     DEFAULT_ALPHA,
     DEFAULT_DECODER,
@@ -31,7 +30,8 @@ from ipbp_core.options import (
     PiecesName,
     ScoresName,
 )
-from ipbp_core.pooling.choice import Method, make_pooling, papers_pooling
+from ipbp_core.pooling.choice import make_pooling, papers_pooling
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.pooling.selection import default_budget
@@ -147,10 +147,12 @@ def run_baselines(
     common = (estimates.densities.counts >= RARE_BELOW).tolist()
     del statistics, gathered, estimates
 
-    predictions = _predict(scorer, readers, poolings, tested.examples, labels, decoder)
+    parsers = {name: Parser(pooling, labels, decoder) for name, pooling in poolings.items()}
+    predictions = predict(scorer, tested.examples, parsers, "Scoring", own_scorers=readers)
     marks = {name: Marks.of(predictions.outcomes(name)) for name in poolings}
     marks["arc-only"] = replace(marks["arc-only"], has_labels=False)
-    del poolings
+    of_ipbp = score(predictions.outcomes("ipbp"), "ipbp", decoder)
+    del poolings, parsers, predictions
     positions = count_positions((example.tree for example in order), labels)
     marks["position"] = Marks.of(position_only(tested.examples, positions, decoder, labels))
     marks["next-word"] = Marks.of([next_word(example.tree) for example in tested.examples])
@@ -160,7 +162,7 @@ def run_baselines(
     bootstrap = Bootstrap(len(tested.examples), seed)
     rows = [method_row(x, kind, marks[x], marks["ipbp"], bootstrap) for x, kind in _KINDS.items() if x in marks]
     direction = compare_directions(order, marks["ipbp"], marks["transposed"], bootstrap)
-    depth = layer_against_depth(records, network.layers, positive, score(predictions.outcomes("ipbp"), "ipbp", decoder))
+    depth = layer_against_depth(records, network.layers, positive, of_ipbp)
     return BaselineStudy(
         package_version=package_version(),
         model=network.record,
@@ -193,8 +195,8 @@ def _importances(
     binary = estimates.information["binary"]
     return {
         "ipbp": Importance(binary.normalized, binary.bits),
-        "probeless": probeless(statistics.histograms),
-        "iou": intersection_over_union(statistics.histograms),
+        "probeless": probeless(statistics.original.histograms),
+        "iou": intersection_over_union(statistics.original.histograms),
         **linear_weights(gathered.reservoir, seed, device),
         "v-information": v_information(gathered.reservoir, seed, device),
     }
@@ -213,7 +215,7 @@ def _poolings(
         "raw": RawPooling(estimates.information["binary"].bits, device),
         "ipbp-mixed": make_pooling(estimates, Method("ipbp-mixed", budget, settings.alpha), device),
         "transposed": make_pooling(estimates, Method("ipbp", budget, orientation="transposed"), device),
-        "arc-only": ArcOnlyPooling(statistics.histograms, budget, device),
+        "arc-only": ArcOnlyPooling(statistics.original.histograms, budget, device),
         "joint": make_pooling(estimates, Method("joint"), device),
     }
 
@@ -245,26 +247,6 @@ def _curves(
     }
 
 
-def _predict(
-    scorer: Scorer,
-    readers: Mapping[str, Scorer],
-    poolings: Mapping[str, Pooling],
-    examples: Sequence[Example],
-    labels: Sequence[str],
-    decoder: DecoderName,
-) -> Predictions[str]:
-    """`readers` holds the methods that read pieces in another way than `scorer`."""
-    predictions = Predictions(list(poolings), examples, labels)
-    for indices, captured in scorer.sweep([example.words for example in examples], "Scoring", predictions):
-        usual = list(map(scorer.read, captured))
-        read = {
-            name: Candidates.read(list(map(readers[name].read, captured)) if name in readers else usual, each, labels)
-            for name, each in poolings.items()
-        }
-        predictions.add(indices, read, decoder)
-    return predictions
-
-
 def _random_weights(
     real: Scorer,
     options: BaselineOptions,
@@ -276,8 +258,13 @@ def _random_weights(
 ) -> dict[str, Marks]:
     model, training = untrained(real, options, context)
     scorer, statistics = accumulate(train, labels, model, training, context, what="Random weights")
-    estimates, methods = Estimates.of(statistics), (Method("joint"), Method("ipbp", settings.budget))
-    poolings = {method.pooling: make_pooling(estimates, method, model.device) for method in methods}
+    estimates = Estimates.of(statistics)
+    parsers = {
+        f"random-weights-{method.pooling}": Parser(
+            make_pooling(estimates, method, model.device), labels, settings.decoder
+        )
+        for method in (Method("joint"), Method("ipbp", settings.budget))
+    }
     del statistics, estimates
-    found = predict(scorer, tested, poolings, [settings.decoder], labels, what="Scoring random weights")
-    return {f"random-weights-{name}": Marks.of(found.outcomes((name, settings.decoder))) for name in poolings}
+    found = predict(scorer, tested, parsers, "Scoring random weights")
+    return {name: Marks.of(found.outcomes(name)) for name in parsers}

@@ -109,12 +109,14 @@ def test_merged_statistics_equal_a_single_pass():
     first.update(data[:3])
     second.update(data[3:])
     first.merge(second)
-    torch.testing.assert_close(first.histograms.counts, whole.histograms.counts)
-    assert torch.equal(first.histograms.overflows, whole.histograms.overflows)
-    assert first.moments.counts == whole.moments.counts
-    assert sum(whole.moments.counts.values()) == sum(len(tree.governors) ** 2 for _, tree in data)
-    for cell in whole.moments.counts:
-        torch.testing.assert_close(first.moments.scatter(cell), whole.moments.scatter(cell), atol=0.01, rtol=1e-4)
+    torch.testing.assert_close(first.original.histograms.counts, whole.original.histograms.counts)
+    assert torch.equal(first.original.histograms.overflows, whole.original.histograms.overflows)
+    assert first.original.moments.counts == whole.original.moments.counts
+    assert sum(whole.original.moments.counts.values()) == sum(len(tree.governors) ** 2 for _, tree in data)
+    for cell in whole.original.moments.counts:
+        torch.testing.assert_close(
+            first.original.moments.scatter(cell), whole.original.moments.scatter(cell), atol=0.01, rtol=1e-4
+        )
     with pytest.raises(ValueError, match="same grid"):
         first.merge(Statistics(Plan.from_pilot(data[20:], LABELS)))
 
@@ -123,7 +125,7 @@ def test_a_large_model_keeps_its_most_informative_heads(monkeypatch):
     monkeypatch.setattr(features, "MAX_HEADS", 7)
     monkeypatch.setattr("ipbp_core.estimation.statistics.MAX_HEADS", 7)
     data = [(scores.roll(5, -1), tree) for scores, tree in observations(200, heads=30)]
-    assert set(Plan.from_pilot(data, LABELS).features.heads.tolist()) <= set(range(5, 5 + len(LABELS)))
+    assert set(Plan.from_pilot(data, LABELS).original.features.heads.tolist()) <= set(range(5, 5 + len(LABELS)))
 
 
 def test_shuffling_deals_each_class_exactly_as_often_as_it_occurs():

@@ -19,7 +19,8 @@ from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.evaluation.accuracy import Marks, Outcome
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval
 from ipbp_core.export.tables import csv_table, markdown_table
-from ipbp_core.pooling.choice import Method, make_pooling
+from ipbp_core.pooling.choice import make_pooling
+from ipbp_core.pooling.method import Method
 from ipbp_core.scores import Pairs, pair_scores
 from ipbp_core.studies.baselines.direction import compare_directions
 from ipbp_core.studies.baselines.importances import intersection_over_union, probeless
@@ -67,8 +68,8 @@ def importances(data, statistics):
     reservoir = Reservoir(len(LABELS) + 1, 24, seed=0, pairs=12_000)
     reservoir.update(*flat(data))
     return linear_weights(reservoir, 0, CPU) | {
-        "probeless": probeless(statistics.histograms),
-        "iou": intersection_over_union(statistics.histograms),
+        "probeless": probeless(statistics.original.histograms),
+        "iou": intersection_over_union(statistics.original.histograms),
         "v-information": v_information(reservoir, 0, CPU),
     }
 
@@ -152,7 +153,7 @@ def test_arc_only_finds_arcs_that_one_head_marks_whatever_their_label():
             (torch.cat([x[..., :9].amax(-1, True), x[..., 9:]], -1), tree) for x, tree in observations(count, seed=seed)
         ]
 
-    assert right_trees(ArcOnlyPooling(gather(merged(300, 0)).histograms, 8, CPU), merged(30, 1)) >= 0.8
+    assert right_trees(ArcOnlyPooling(gather(merged(300, 0)).original.histograms, 8, CPU), merged(30, 1)) >= 0.8
 
 
 def test_only_the_transposed_reading_finds_heads_whose_governor_is_the_query():

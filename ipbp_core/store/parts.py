@@ -1,0 +1,167 @@
+"""The parts of a stored probe. Each knows its tensors' names and shapes, which are the stored format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import Any, Protocol
+
+from torch import Tensor
+
+from ipbp_core.estimation.densities import Densities
+from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads, ViewEstimates
+from ipbp_core.estimation.features import PROFILE_PARTS, Features
+from ipbp_core.estimation.histograms import BINS, Grid
+from ipbp_core.estimation.information import Information
+from ipbp_core.estimation.joint import JointDensities
+from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.options import MEASURES, MeasureName, OrientationName
+from ipbp_core.pooling.position import PLACES
+from ipbp_core.record import ProbeRecord
+from ipbp_core.scores import View
+from ipbp_core.store.file_names import DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE
+
+Tensors = Mapping[str, Tensor]
+Shapes = Iterator[tuple[str, tuple[int, ...]]]
+
+
+class Part(Protocol):
+    def tensors(self, data: ProbeData) -> Tensors: ...
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        """The name and shape of each tensor that the part must have, given the record and the sizes that are free."""
+        ...
+
+
+class _Positions:
+    def tensors(self, data: ProbeData) -> Tensors:
+        return {"positions": data.positions}
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        yield "positions", (PLACES, len(record.labels) + 1)
+
+
+@dataclass(frozen=True)
+class _OfOrientation:
+    orientation: OrientationName
+
+    @property
+    def prefix(self) -> str:
+        return "" if self.orientation == "original" else f"{self.orientation}."
+
+    def _whole(self, data: ProbeData) -> ViewEstimates:
+        estimates = data.estimates.under(self.orientation)
+        assert isinstance(estimates, ViewEstimates)
+        return estimates
+
+    def _named(self, group: str, value: object) -> dict[str, Tensor]:
+        tensors = {name: part for name, part in vars(value).items() if isinstance(part, Tensor)}
+        return {f"{self.prefix}{group}.{name}": tensor.contiguous().clone() for name, tensor in tensors.items()}
+
+    def _fields(self, group: str, tensors: Tensors) -> dict[str, Any]:
+        return {
+            key.rpartition(".")[2]: x for key, x in tensors.items() if key.rpartition(".")[0] == self.prefix + group
+        }
+
+    def _measure_shapes(self, group: str, measures: Sequence[MeasureName], classes: int, columns: int) -> Shapes:
+        for measure in measures:
+            rows = {"all": 1, "positive": classes - 1}.get(measure, classes)
+            yield f"{self.prefix}{group}.{measure}.bits", (rows, columns)
+            yield f"{self.prefix}{group}.{measure}.entropy", (rows,)
+
+
+class _SingleHeads(_OfOrientation):
+    @property
+    def _measures(self) -> Sequence[MeasureName]:
+        return SELECTING_MEASURES if self.orientation == "transposed" else MEASURES
+
+    def tensors(self, data: ProbeData) -> Tensors:
+        heads = data.estimates.under(self.orientation)
+        tensors = self._named("densities", heads.densities) | self._named("grid", heads.densities.grid)
+        for name, measure in heads.information.items():
+            tensors |= self._named(f"information.{name}", measure)
+        return tensors
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        classes = len(record.labels) + 1
+        heads = record.model.layers * record.model.heads
+        yield from ((self.prefix + name, (heads,)) for name in ("grid.low", "grid.step", "densities.overflows"))
+        yield f"{self.prefix}densities.log_mass", (classes, heads, BINS)
+        yield f"{self.prefix}densities.bandwidths", (classes, heads)
+        yield f"{self.prefix}densities.counts", (classes,)
+        yield from self._measure_shapes("information", self._measures, classes, heads)
+
+    def build(self, record: ProbeRecord, tensors: Tensors) -> SingleHeads:
+        return SingleHeads(
+            View(self.orientation, record.settings.scores == "centred"),
+            Densities(Grid(**self._fields("grid", tensors)), **self._fields("densities", tensors)),
+            {name: Information(**self._fields(f"information.{name}", tensors)) for name in self._measures},
+        )
+
+
+class _Noise(_OfOrientation):
+    """It is optional: only a fit with controls has it."""
+
+    def tensors(self, data: ProbeData) -> Tensors:
+        noise = self._whole(data).noise or {}
+        return {key: x for name, measure in noise.items() for key, x in self._named(f"noise.{name}", measure).items()}
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        if self._fields("noise.all", tensors):
+            yield from self._measure_shapes("noise", MEASURES, len(record.labels) + 1, 1)
+
+    def build(self, tensors: Tensors) -> dict[MeasureName, Information] | None:
+        if not self._fields("noise.all", tensors):
+            return None
+        return {name: Information(**self._fields(f"noise.{name}", tensors)) for name in MEASURES}
+
+
+class _Joint(_OfOrientation):
+    def tensors(self, data: ProbeData) -> Tensors:
+        joint = self._whole(data).joint
+        return self._named("joint", joint) | self._named("features", joint.features)
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        def last_axis(name: str) -> int:
+            tensor = tensors.get(self.prefix + name)
+            return tensor.shape[-1] if tensor is not None and tensor.ndim else 0
+
+        kept, summary, cells = map(last_axis, ("features.heads", "features.summary", "joint.cells"))
+        size = (kept if self.orientation == "visible" else 2 * kept) + 2 * summary
+        yield from ((f"{self.prefix}features.{name}", (kept,)) for name in ("heads", "centre", "spread"))
+        yield f"{self.prefix}features.profile_centre", (PROFILE_PARTS * kept,)
+        yield f"{self.prefix}features.summary", (PROFILE_PARTS * kept, summary)
+        yield f"{self.prefix}joint.whitening", (size, size)
+        yield from ((f"{self.prefix}joint.{name}", (cells,)) for name in ("cells", "counts"))
+        yield from ((f"{self.prefix}joint.{name}", (cells, size)) for name in ("means", "diagonals", "row_scales"))
+        yield f"{self.prefix}joint.triangles", (cells, comb(size, 2))
+
+    def build(self, tensors: Tensors) -> JointDensities:
+        features = Features(**self._fields("features", tensors), visible=self.orientation == "visible")
+        return JointDensities(features, **self._fields("joint", tensors))
+
+
+def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:
+    """The tensor files that a probe with this record has, and what is in each."""
+    files: dict[str, list[Part]] = {
+        DENSITIES_FILE: [_Positions(), _SingleHeads("original"), _SingleHeads("transposed"), _Noise("original")],
+        JOINT_FILE: [_Joint("original")],
+    }
+    if record.visible:
+        files[VISIBLE_FILE] = [_SingleHeads("visible"), _Noise("visible"), _Joint("visible")]
+    return files
+
+
+def assemble(record: ProbeRecord, tensors: Tensors, studies: dict[str, bytes]) -> ProbeData:
+    """The tensors must have passed the check of integrity."""
+
+    def whole(orientation: OrientationName) -> ViewEstimates:
+        heads = _SingleHeads(orientation).build(record, tensors)
+        noise = _Noise(orientation).build(tensors)
+        return ViewEstimates(**vars(heads), noise=noise, joint=_Joint(orientation).build(tensors))
+
+    estimates = Estimates(
+        **vars(whole("original")),
+        transposed=_SingleHeads("transposed").build(record, tensors),
+        visible=whole("visible") if record.visible else None,
+    )
+    return ProbeData(record, estimates, tensors["positions"], studies)

@@ -1,0 +1,28 @@
+"""Bringing a probe of an earlier format version up to today's as it is read. Its files are left as they are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ipbp_core.record import FORMAT_VERSION
+
+Stored = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """The step from one version to the next. A record is upgraded by itself, since listing probes reads no tensor."""
+
+    record: Callable[[Stored], Stored]
+    tensors: Callable[[Stored], Stored]
+
+
+UPGRADES: dict[int, Upgrade] = {}
+"""By the version that each starts from. An optional part or field that older probes lack needs no new version."""
+
+
+def upgrades_from(version: object) -> list[Upgrade] | None:
+    """The steps up to today's version, in order; None if there is no way from this one."""
+    if version not in (FORMAT_VERSION, *UPGRADES) or not isinstance(version, int | float):
+        return None
+    return [UPGRADES[each] for each in range(int(version), FORMAT_VERSION)]
