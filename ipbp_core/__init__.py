@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ipbp_core.probe import Probe
     from ipbp_core.studies.baselines.study import study_baselines
     from ipbp_core.studies.controls.study import study_controls
+    from ipbp_core.studies.use.study import study_use
 
 __all__ = [
     "InputError",
@@ -28,6 +29,7 @@ __all__ = [
     "split_treebank",
     "study_baselines",
     "study_controls",
+    "study_use",
 ]
 
 # Imported on first use, since `ipbp --help` must not wait for torch.
@@ -37,6 +39,7 @@ _LAZY = {
     "split_treebank": "corpus.treebank",
     "study_baselines": "studies.baselines.study",
     "study_controls": "studies.controls.study",
+    "study_use": "studies.use.study",
 }
 
 

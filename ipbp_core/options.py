@@ -50,3 +50,9 @@ SLICES = (
 COREF = "coref"
 ALL_RELATIONS = "all"
 DEFAULT_RELATIONS = ("nsubj", "obj", "nmod", "advmod", COREF)
+
+DEFAULT_DRAWS = 4
+DEFAULT_CHECKS = 24
+DEFAULT_PAIRS_LABEL = "nsubj"
+DEFAULT_SIZES = (2, 5, 10, 20)
+"""How many heads the study of minimal pairs switches off."""

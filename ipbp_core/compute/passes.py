@@ -31,6 +31,19 @@ class Resumable(Protocol):
     def restore(self, state: State) -> None: ...
 
 
+@dataclass
+class Accumulator:
+    """One tensor that a pass fills or adds to."""
+
+    tensor: Tensor
+
+    def state(self) -> State:
+        return {"tensor": self.tensor}
+
+    def restore(self, state: State) -> None:
+        self.tensor.copy_(state["tensor"])
+
+
 def nest(parts: Mapping[str, Resumable]) -> State:
     return {f"{name}/{key}": value for name, part in parts.items() for key, value in part.state().items()}
 

@@ -1,0 +1,119 @@
+"""What a model uses, as a table by label and head, and how that compares with what can be read from its heads."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from ipbp_core.analysis.heads import MutualInformation
+from ipbp_core.evaluation.correlation import spearman
+from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
+from ipbp_core.options import ROOT_LABEL, OrientationName
+from ipbp_core.record import ModelRecord
+
+Table = list[list[list[float]]]
+
+_BEST = 5
+_COMMON_SHARE = 0.01
+_STRONG = 0.5
+_WEAK = 0.2
+
+
+class UseMap(Frozen):
+    model: ModelRecord
+    labels: tuple[str, ...]
+    """By falling count."""
+    arcs: tuple[int, ...]
+    """For each label, how many arcs were cut."""
+    values: Table
+    """`[label][layer][head]`: how far the predictions move for each arc that is cut there, as estimated KL in nats."""
+    matched: list[list[list[float | None]]]
+    """The same for pairs at the same offsets that are not arcs; null for a label with no such pair."""
+
+    @model_validator(mode="after")
+    def _every_cell(self) -> Self:
+        shape = (len(self.labels), self.model.layers, self.model.heads)
+        if not np.shape(self.values) == np.array(self.matched).shape == shape or len(self.arcs) != shape[0]:
+            raise ValueError("a label or a head has no figure")
+        return self
+
+    @property
+    def common_labels(self) -> list[str]:
+        """Those with at least 1% of the arcs. `root` is left out, since its governor is not a word."""
+        enough = _COMMON_SHARE * sum(self.arcs)
+        return [x for x, arcs in zip(self.labels, self.arcs, strict=True) if arcs >= enough and x != ROOT_LABEL]
+
+    def most_used(self, label: str) -> list[Head]:
+        """Every head, the most used first."""
+        order = np.argsort(-np.array(self.values[self.labels.index(label)]), axis=None, kind="stable")
+        return [Head.at(place, self.model) for place in order]
+
+
+class LabelUse(Frozen):
+    label: str
+    common: bool
+    """It has at least 1% of the arcs, and is not `root`."""
+    rho: float | None
+    """Spearman's ρ over heads between information and use; null where either is the same for all heads."""
+    most_readable: tuple[Head, ...]
+    """The five heads with the most `binary` information."""
+    most_used: tuple[Head, ...]
+    summary: str
+
+
+class ReadAgainstUsed(Frozen):
+    probe: str
+    orientation: OrientationName
+    labels: tuple[LabelUse, ...]
+    """Those that both the probe and its use map have."""
+    median_rho: float | None
+    """Over the common labels; null if none has a ρ."""
+    summary: str
+
+
+def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgainstUsed:
+    """`information` is the `binary` measure, in bits."""
+    labels = tuple(_of_label(label, information, use) for label in use.labels if label in information.labels)
+    rhos = [each.rho for each in labels if each.common and each.rho is not None]
+    median = round(float(np.median(rhos)), 3) if rhos else None
+    if median is None:
+        summary = "The probe and its use map share no common label whose heads differ, so they cannot be compared."
+    else:
+        summary = (
+            f"In {use.model.name}, how much can be read from a head {_agreement(median)} how much the model uses it: "
+            f"over {len(rhos)} common labels, the median rank correlation is {median:.2f}."
+        )
+    return ReadAgainstUsed(
+        probe=information.probe, orientation=information.orientation, labels=labels, median_rho=median, summary=summary
+    )
+
+
+def _of_label(label: str, information: MutualInformation, use: UseMap) -> LabelUse:
+    row = information.labels.index(label)
+    both = np.array([information.values[row], use.values[use.labels.index(label)]], dtype=float)
+    rho = float(spearman(both.reshape(2, -1))[0, 1])
+    readable = [Head(each.layer, each.head) for each in information.best[row][:_BEST]]
+    used = use.most_used(label)[:_BEST]
+    shared = len(set(readable) & set(used))
+    return LabelUse(
+        label=label,
+        common=label in use.common_labels,
+        rho=None if np.isnan(rho) else round(rho, 3),
+        most_readable=tuple(readable),
+        most_used=tuple(used),
+        summary=f"For {label}, the most can be read from heads {_listed(readable)}, and the model uses "
+        f"{_listed(used)} most. The two lists share {shared} of their {len(used)} heads.",
+    )
+
+
+def _agreement(rho: float) -> str:
+    if rho >= _STRONG:
+        return "is a fair guide to"
+    if rho >= _WEAK:
+        return "is only a weak guide to"
+    return "says next to nothing about" if rho > -_WEAK else "runs against"
+
+
+def _listed(heads: list[Head]) -> str:
+    return ", ".join(map(str, heads))
