@@ -1,12 +1,15 @@
 """The public `Probe`."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import Literal
 
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
+from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.corpus.inputs import read_sentences
@@ -14,7 +17,8 @@ from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import require_range
 from ipbp_core.estimation.probe_data import ProbeData
-from ipbp_core.head_ids import Head
+from ipbp_core.head_ids import Head, HeadsLike
+from ipbp_core.inference import interventions
 from ipbp_core.inference.evaluating import Evaluator
 from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.explanation import Explanation, explain_arc, require_arc
@@ -26,8 +30,10 @@ from ipbp_core.inference.parsing import parse_sentences
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import (
     DEFAULT_DECODER,
+    DEFAULT_PAIRS_LABEL,
     DEFAULT_POOLING,
     DEFAULT_PROBE,
+    DEFAULT_SIZES,
     ROOT_FORM,
     DecoderName,
     MeasureName,
@@ -44,8 +50,12 @@ from ipbp_core.settings import Settings
 from ipbp_core.store import catalog, codec
 from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.view import ControlStudy
+from ipbp_core.studies.pairs.options import PairsOptions
+from ipbp_core.studies.pairs.result import PairsStudy
+from ipbp_core.studies.pairs.study import run_pairs
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.stored import Result, read_study, with_study
+from ipbp_core.studies.use.result import UseStudy
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.fitting import fit
 from ipbp_core.training.options import FitOptions
@@ -200,6 +210,79 @@ class Probe:
     def control_study(self) -> ControlStudy:
         """The attached result of `study_controls`."""
         return read_study(ControlStudy, self._data, self.id)
+
+    def use_study(self) -> UseStudy:
+        """The attached result of `study_use`."""
+        return read_study(UseStudy, self._data, self.id)
+
+    def pairs_study(self) -> PairsStudy:
+        """The attached result of `study_pairs`."""
+        return read_study(PairsStudy, self._data, self.id)
+
+    def read_against_used(self, *, orientation: OrientationName = "original") -> ReadAgainstUsed:
+        """How far each label's `binary` information agrees, over the heads, with the attached use map."""
+        information = self.mutual_information("binary", normalized=False, orientation=orientation)
+        return read_against_used(information, self.use_study())
+
+    def study_pairs(
+        self,
+        files: PathLike | Sequence[PathLike],
+        *,
+        label: str | Sequence[str] = DEFAULT_PAIRS_LABEL,
+        limit: int | None = None,
+        sizes: Sequence[int] = DEFAULT_SIZES,
+        orientation: OrientationName | None = None,
+        strict: bool = False,
+        seed: int = 0,
+        progress: bool = False,
+    ) -> PairsStudy:
+        """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use.
+
+        Args:
+            files: BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each is studied by itself.
+            label: The label whose information and use rank the heads, or one for each file.
+            limit: Use a random sample of this many pairs from each file. Half rank the heads, and half are scored.
+            sizes: How many heads are switched off.
+            orientation: Of the information; by default `visible` if the probe has it.
+        """
+        options = PairsOptions.checked(
+            label=label, limit=limit, sizes=sizes, orientation=orientation, strict=strict, seed=seed
+        )
+        named = [files] if isinstance(files, str | os.PathLike) else files
+        context = replace(self._runtime.context, progress=progress)
+        return run_pairs(named, self._data, self._runtime.source, options, context)
+
+    def intervene(
+        self,
+        words: Sequence[str],
+        *,
+        off: HeadsLike | None = None,
+        cut: Iterable[Sequence[int]] = (),
+        heads: HeadsLike | None = None,
+    ) -> interventions.Intervention:
+        """Each word's log probability before and after a change in the model itself.
+
+        Args:
+            off: Heads to switch off, as in `"7.9,8.10"` or `[(7, 9), (8, 10)]`.
+            cut: Pairs `(dependent, governor)` whose words may not attend to each other. Words count from 1.
+            heads: The heads in which the pairs are cut; by default all.
+        """
+        sentence = from_words(words, self._settings)
+        change = interventions.Change.read(self.record.model, len(sentence.words), off, cut, heads)
+        return interventions.intervene(self._runtime.language_model(), sentence, change)
+
+    def attribute(
+        self, good: str | Sequence[str], bad: str | Sequence[str], *, off: HeadsLike | None = None
+    ) -> interventions.Attribution:
+        """The margin of a good sentence over a bad one, and each head's share in it.
+
+        A text is scored as it is written, and a list of words as those words with spaces between them. With `off`,
+        the margin is also found with those heads switched off.
+        """
+        one = interventions.pair_sentence(good, "good", self._settings)
+        other = interventions.pair_sentence(bad, "bad", self._settings)
+        switched_off = interventions.heads_off(self.record.model, off)
+        return interventions.attribute(self._runtime.language_model(), one, other, switched_off)
 
     def parse(
         self,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from threading import RLock
+from threading import Lock, RLock
 from typing import TYPE_CHECKING
 
-from ipbp_core.attention.opening import load_model, pattern_reader
+from ipbp_core.attention.opening import load_language_model, load_model, pattern_reader
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
@@ -24,6 +24,7 @@ from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.scores import AttentionScores
 
 if TYPE_CHECKING:
+    from ipbp_core.attention.language_model import LanguageModel
     from ipbp_core.attention.model import AttentionModel
     from ipbp_core.attention.patterns import PatternReader
 
@@ -41,15 +42,20 @@ class Runtime:
         self.context = context
         self.estimates = data.estimates
         self._precision = choose_precision(precision, context.settings)
-        self._source = ModelSource.recorded(data.record.model, moved_to)
+        self.source = ModelSource.recorded(data.record.model, moved_to)
         self.model: AttentionModel | None = None
+        self._language_model: LanguageModel | None = None
         self._patterns: PatternReader | None = None
         self._poolings: dict[Method, ExplainedPooling] = {}
         self._lock = RLock()
+        self._loading_language_model = Lock()  # it has its own, so that parsing does not wait for it
 
     def unload(self) -> None:
         with self._lock:
-            self.model, self._patterns, self._poolings = None, None, {}
+            self.model = None
+            self._language_model = None
+            self._patterns = None
+            self._poolings = {}
 
     def scorer(self, sentences: Sequence[Sentence] = (), *, progress: bool = False) -> Scorer:
         """The model, once it is known to take all of `sentences` whole."""
@@ -60,8 +66,14 @@ class Runtime:
         return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
 
     def _load(self) -> AttentionModel:
-        model = load_model(self._source, self.context)
+        model = load_model(self.source, self.context)
         settle_precision(model, self._precision, [each.words for each in sample_treebank().examples])
+        return model
+
+    def language_model(self) -> LanguageModel:
+        """A second copy of the model, with its head. The first is packed or rounded, which stops gradients."""
+        with self._loading_language_model:
+            model = self._language_model = self._language_model or load_language_model(self.source, self.context)
         return model
 
     def scores_of(self, sentence: Sentence) -> AttentionScores:

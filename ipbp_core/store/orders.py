@@ -27,6 +27,7 @@ class Needs:
     """What must exist when a job is ordered, and cannot be deleted until it ends."""
 
     treebanks: tuple[str, ...] = ()
+    pair_files: tuple[str, ...] = ()
     probe: str | None = None
     model: str | None = None
 

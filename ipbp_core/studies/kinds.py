@@ -5,11 +5,17 @@ from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.order import ControlsOrder
 from ipbp_core.studies.controls.view import ControlStudy
 from ipbp_core.studies.kind import StudyKind
+from ipbp_core.studies.pairs.order import PairsOrder
+from ipbp_core.studies.pairs.result import PairsStudy
+from ipbp_core.studies.use.order import UseOrder
+from ipbp_core.studies.use.result import UseStudy
 
 STUDIES = {
     kind.name: kind
     for kind in (
         StudyKind("The IPBP paper's study", BaselinesOrder, BaselineStudy),
         StudyKind("The control-task study", ControlsOrder, ControlStudy),
+        StudyKind("How far the predictions move when a label's arcs are cut in a head", UseOrder, UseStudy),
+        StudyKind("Accuracy on minimal pairs as heads are switched off", PairsOrder, PairsStudy),
     )
 }

@@ -1,0 +1,184 @@
+"""Changing the model on one sentence, or on a minimal pair, and seeing what its predictions do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from ipbp_core.attention.alignment import Alignment
+from ipbp_core.attention.outputs import OutputSums
+from ipbp_core.attention.plans import Cuts, HeadsOff, PassPlan
+from ipbp_core.attention.prompts import Prompt, WordPair, pieces_between, word_spans
+from ipbp_core.corpus.minimal_pairs import tidy_sentence
+from ipbp_core.corpus.sentence import Sentence, refuse_long
+from ipbp_core.corpus.splitting import from_words
+from ipbp_core.errors import InputError, quoted
+from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape
+from ipbp_core.inference.explanation import require_arc
+from ipbp_core.settings import Settings
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.language_model import LanguageModel
+
+_DIGITS = 5
+
+
+class WordChange(Frozen):
+    """A word's log probability in nats: given the words before it in a causal model, and all others in an encoder."""
+
+    form: str
+    before: float
+    after: float
+
+
+class Intervention(Frozen):
+    words: tuple[WordChange, ...]
+
+
+class Attribution(Frozen):
+    margin: float
+    """log p(good) − log p(bad) in nats, with every head on. An encoder gives pseudo-log-likelihoods."""
+    margin_off: float | None
+    """The same with the heads in `off` switched off; null if none was named."""
+    values: list[list[float]]
+    """`[layer][head]`: how much of the margin, to first order, would be lost if that head alone were off."""
+    best: tuple[Head, ...]
+    """The ten heads with the highest values, highest first."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Heads to switch off, and pairs of words to cut in some heads or in all."""
+
+    off: HeadSet | None
+    cut: tuple[WordPair, ...]
+    cut_in: HeadSet | None
+
+    @classmethod
+    def read(
+        cls, model: ModelShape, words: int, off: HeadsLike | None, cut: Iterable[Sequence[int]], heads: HeadsLike | None
+    ) -> Change:
+        pairs = tuple(_word_pair(pair, words) for pair in cut)
+        switched_off = heads_off(model, off)
+        if not switched_off and not pairs:
+            raise InputError("There is nothing to change. Name heads to switch off, or pairs of words to cut.")
+        if heads is not None and not pairs:
+            raise InputError("`heads` says in which heads pairs are cut, and none was given. To switch off, use `off`.")
+        return cls(off=switched_off, cut=pairs, cut_in=None if heads is None else HeadSet.read(model, heads))
+
+
+def heads_off(model: ModelShape, off: HeadsLike | None) -> HeadSet | None:
+    """An empty list switches nothing off."""
+    named = off if off is None or isinstance(off, str) else list(off)
+    return HeadSet.read(model, named) if named else None
+
+
+def _word_pair(given: Sequence[int], words: int) -> WordPair:
+    numbers = list(given) if isinstance(given, Iterable) else []
+    if len(numbers) != 2 or not all(isinstance(number, Integral) for number in numbers):
+        raise InputError(f"{quoted(str(given))} is not a pair of words. Give each as [dependent, governor].")
+    require_arc(words, *numbers)
+    return int(numbers[0]), int(numbers[1])
+
+
+def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Intervention:
+    """A head that is off gives its mean output over this sentence."""
+    refuse_long([sentence], model.too_long)
+    alignment = model.align(sentence.words)
+    prompts = model.scoring_prompts(alignment)
+    sums = OutputSums(model)
+    before = sums.add(prompts)
+
+    every_head = range(model.layers * model.heads)
+    cut_in = model.head_mask(change.cut_in.places if change.cut_in else every_head)
+    off = model.head_mask(change.off.places if change.off else ())
+    cuts = Cuts(cut_in[None], pieces_between(alignment, change.cut)[None])
+    after = changed_log_probabilities(model, prompts, [off] * len(prompts), sums.means, cuts)
+
+    sizes = list(map(len, word_spans(alignment)))
+    by_word = (torch.cat(each).split(sizes) for each in (before, after))
+    return Intervention(
+        words=tuple(
+            WordChange(form=form, before=_rounded(one.sum()), after=_rounded(other.sum()))
+            for form, one, other in zip(sentence.words, *by_word, strict=True)
+        )
+    )
+
+
+def pair_sentence(given: str | Sequence[str], side: str, settings: Settings) -> str | Sentence:
+    """One sentence of a minimal pair: a text, which is scored as it is written, or a list of words."""
+    if not isinstance(given, str):
+        return from_words(given, settings)
+    if not (text := tidy_sentence(given)):
+        raise InputError(f"The {side} sentence is blank. Type a sentence.")
+    refuse_long([_by_spaces(text, side)], settings.too_many_words)
+    return text
+
+
+def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, off: HeadSet | None) -> Attribution:
+    """A head that is off gives its mean output over these two sentences."""
+    prompts, signs = margin_prompts(model, _aligned(model, good, "good"), _aligned(model, bad, "bad"))
+    sums = OutputSums(model)
+    intact = margin(sums.add(prompts, signs), signs)
+    margin_off = None
+    if off:
+        masks = [model.head_mask(off.places)] * len(prompts)
+        margin_off = _rounded(margin(changed_log_probabilities(model, prompts, masks, sums.means), signs))
+    return Attribution(
+        margin=_rounded(intact),
+        margin_off=margin_off,
+        values=sums.attribution.round(decimals=_DIGITS).tolist(),
+        best=tuple(
+            Head.at(place, model) for place in sums.attribution.flatten().argsort(descending=True)[:10].tolist()
+        ),
+    )
+
+
+def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tuple[list[Prompt], list[float]]:
+    """The prompts that score a pair, and the sign with which each enters its margin."""
+    of_good, of_bad = model.scoring_prompts(good), model.scoring_prompts(bad)
+    return [*of_good, *of_bad], [1.0] * len(of_good) + [-1.0] * len(of_bad)
+
+
+def margin(log_probabilities: Sequence[Tensor], signs: Sequence[float]) -> float:
+    return sum(sign * float(each.double().sum()) for sign, each in zip(signs, log_probabilities, strict=True))
+
+
+def changed_log_probabilities(
+    model: LanguageModel,
+    prompts: Sequence[Prompt],
+    off: Sequence[Bool[Tensor, "layer head"]],
+    means: Float[Tensor, "layer head value"],
+    cuts: Cuts | None = None,
+) -> list[Tensor]:
+    """Each prompt's log probabilities with its own heads off. `cuts` holds for every prompt."""
+    found: dict[int, Tensor] = {}
+    for batch in model.prompt_batches(prompts):
+        plan = PassPlan("nothing", off=HeadsOff(torch.stack([off[index] for index in batch]), means), cuts=cuts)
+        prediction = model.predict([prompts[index] for index in batch], plan)
+        found |= zip(batch, (each.cpu() for each in prediction.log_probabilities()), strict=True)
+    return [found[index] for index in range(len(prompts))]
+
+
+def _by_spaces(text: str, side: str) -> Sentence:
+    return Sentence(tuple(text.split()), place=f"The {side} sentence")
+
+
+def _aligned(model: LanguageModel, sentence: str | Sentence, side: str) -> Alignment:
+    if isinstance(sentence, Sentence):
+        refuse_long([sentence], model.too_long)
+        return model.align(sentence.words)
+    if reason := model.cannot_score(sentence):
+        raise InputError(f"The {side} sentence cannot be scored: {reason}.")
+    return model.align_text(sentence)
+
+
+def _rounded(value: float | Tensor) -> float:
+    return round(float(value), _DIGITS)

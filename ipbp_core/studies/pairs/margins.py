@@ -1,0 +1,84 @@
+"""The two passes over minimal pairs: one that finds every head's attribution, and one that switches heads off."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from ipbp_core.attention.outputs import OutputSums
+from ipbp_core.attention.prompts import Prompt
+from ipbp_core.compute.passes import Accumulator, steps
+from ipbp_core.corpus.minimal_pairs import MinimalPair
+from ipbp_core.inference.interventions import changed_log_probabilities, margin, margin_prompts
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.language_model import LanguageModel
+
+_STEP_PIECES = 2000
+
+Places = Sequence[int]
+
+
+@dataclass(frozen=True)
+class PromptedPair:
+    prompts: list[Prompt]
+    signs: list[float]
+
+    @classmethod
+    def of(cls, pair: MinimalPair, model: LanguageModel) -> PromptedPair:
+        return cls(*margin_prompts(model, model.align_text(pair.good), model.align_text(pair.bad)))
+
+    @property
+    def pieces(self) -> int:
+        return sum(len(prompt.ids) for prompt in self.prompts)
+
+
+def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool) -> OutputSums:
+    """The sums' figure is the pairs' mean margin."""
+    sums = OutputSums(model)
+    groups = _groups([pair.pieces for pair in pairs])
+    work = [sum(pairs[index].pieces for index in group) for group in groups]
+    for step in steps("Ranking heads", work, [sums], model.fingerprint, show=progress):
+        own = [pairs[index] for index in groups[step]]
+        sums.add([x for pair in own for x in pair.prompts], [x / len(pairs) for pair in own for x in pair.signs])
+    return sums
+
+
+def margins_with_heads_off(
+    model: LanguageModel,
+    pairs: Sequence[PromptedPair],
+    conditions: Sequence[Sequence[Places]],
+    means: Float[Tensor, "layer head value"],
+    *,
+    progress: bool,
+) -> Float[np.ndarray, "condition pair"]:
+    """A condition names the heads that are off for each pair."""
+    margins = Accumulator(torch.zeros(len(conditions), len(pairs), dtype=torch.float64))
+    cases = [(condition, index) for index in range(len(pairs)) for condition in range(len(conditions))]
+    groups = _groups([pairs[index].pieces for _, index in cases])
+    work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
+    for step in steps("Switching heads off", work, [margins], model.fingerprint, show=progress):
+        own = [cases[case] for case in groups[step]]
+        prompts = []
+        off = []
+        for condition, index in own:
+            prompts += pairs[index].prompts
+            off += [model.head_mask(conditions[condition][index])] * len(pairs[index].prompts)
+        found = iter(changed_log_probabilities(model, prompts, off, means))
+        for condition, index in own:
+            signs = pairs[index].signs
+            margins.tensor[condition, index] = margin([next(found) for _ in signs], signs)
+    return margins.tensor.numpy()
+
+
+def _groups(pieces: Sequence[int]) -> list[list[int]]:
+    """Indices, shortest first, in groups that each fill a few batches."""
+    order = np.argsort(pieces, kind="stable")
+    group_of = np.cumsum(np.array(pieces)[order]) // _STEP_PIECES
+    return [order[group_of == group].tolist() for group in np.unique(group_of)]

@@ -1,0 +1,153 @@
+"""The study of minimal pairs: rank heads on one half of each file, and switch them off on the other."""
+
+from __future__ import annotations
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.passes import expect
+from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigm
+from ipbp_core.corpus.treebank import PathLike, report_skipped
+from ipbp_core.errors import InputError
+from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.evaluation.bootstrap import Bootstrap
+from ipbp_core.store.orders import listed
+from ipbp_core.studies.pairs.margins import Places, PromptedPair, attribute_heads, margins_with_heads_off
+from ipbp_core.studies.pairs.options import PairsOptions
+from ipbp_core.studies.pairs.rankings import Orders, matched_by_layer, stored_orders
+from ipbp_core.studies.pairs.result import PairsSettings, PairsStudy, ParadigmResult, SwitchedOff
+from ipbp_core.studies.pairs.summary import Figures, fields, rows_of, summarise
+from ipbp_core.studies.result import package_version
+
+if TYPE_CHECKING:
+    from ipbp_core.attention.language_model import LanguageModel
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Halves:
+    """One file's pairs, with the orders that the probe holds for its label."""
+
+    paradigm: Paradigm
+    label: str
+    orders: Orders
+    ranking: list[PromptedPair]
+    scoring: list[PromptedPair]
+
+
+def run_pairs(
+    files: Sequence[PathLike | Paradigm], data: ProbeData, source: ModelSource, options: PairsOptions, context: Context
+) -> PairsStudy:
+    paradigms = _named_apart([read_paradigm(file, context.settings) for file in files])
+    labels = _label_of_each(listed(options.label), len(paradigms))
+    orientation = options.orientation or ("visible" if data.record.visible else "original")
+    data.record.require_orientation(orientation)
+    orders = {label: stored_orders(data, label, orientation) for label in labels}
+    sizes = _sizes(options.sizes, data.record.model.layers * data.record.model.heads)
+    notes = [
+        f"The probe has no use map for {label}, so the order `use` is left out. Attach one with `ipbp study use`."
+        for label, own in orders.items()
+        if "use" not in own
+    ]
+    if data.record.model.causal and orientation != "visible":
+        notes.append("The order `mi` comes from scores that are partly hidden by the causal mask, not visible ones.")
+    for note in notes:
+        logger.warning(note)
+
+    model = load_language_model(source, context)
+    split = [_halved(each, label, orders[label], model, options) for each, label in zip(paradigms, labels, strict=True)]
+    for halves in split:
+        conditions = 1 + 2 * len(sizes) * (1 + len(halves.orders))
+        expect(sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
+    found = [_study(halves, model, sizes, options.seed, progress=context.progress) for halves in split]
+    results = [result for result, _ in found]
+    return PairsStudy(
+        package_version=package_version(),
+        model=model.record,
+        settings=PairsSettings(orientation=orientation, limit=options.limit, seed=options.seed),
+        accuracy=round(sum(x.accuracy * x.scored_on for x in results) / sum(x.scored_on for x in results), 2),
+        paradigms=tuple(results),
+        rows=tuple(row for _, rows in found for row in rows),
+        notes=tuple(notes),
+    )
+
+
+def _named_apart(paradigms: Sequence[Paradigm]) -> list[Paradigm]:
+    """Rows refer to their file by its name, so files of one name are numbered."""
+    if not paradigms:
+        raise InputError("No file of pairs was given. Name at least one.")
+    names = [each.name for each in paradigms]
+    return [x if names.count(x.name) == 1 else replace(x, name=f"{x.name} ({n})") for n, x in enumerate(paradigms, 1)]
+
+
+def _label_of_each(labels: Sequence[str], files: int) -> list[str]:
+    if len(labels) not in (1, files):
+        raise InputError(f"There are {len(labels)} labels for {files} files. Give one label, or one for each file.")
+    return list(labels) * (files // len(labels))
+
+
+def _sizes(wanted: Sequence[int], heads: int) -> list[int]:
+    if min(wanted) > heads:
+        raise InputError(f"The model has {heads} heads, so {min(wanted)} cannot be switched off. Give smaller sizes.")
+    return sorted({size for size in wanted if size <= heads})
+
+
+def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel, options: PairsOptions) -> _Halves:
+    pairs = []
+    faults = []
+    for pair in paradigm.pairs:
+        if reason := model.cannot_score(pair.good) or model.cannot_score(pair.bad):
+            faults.append(f"{pair.place}: {reason}")
+        else:
+            pairs.append(pair)
+    report_skipped(faults, len(faults), strict=options.strict)
+    if len(pairs) < 2:
+        raise InputError(f"{model.name} can score fewer than two pairs of {paradigm.name}. The first: {faults[0]}.")
+    chosen = random.Random(options.seed).sample(pairs, min(options.limit or len(pairs), len(pairs)))
+    prompted = [PromptedPair.of(pair, model) for pair in chosen]
+    half = len(prompted) // 2
+    counted = replace(paradigm, skipped=paradigm.skipped + len(faults))
+    return _Halves(counted, label, orders, prompted[:half], prompted[half:])
+
+
+def _study(
+    halves: _Halves, model: LanguageModel, sizes: Sequence[int], seed: int, *, progress: bool
+) -> tuple[ParadigmResult, list[SwitchedOff]]:
+    sums = attribute_heads(model, halves.ranking, progress=progress)
+    by_attribution = sums.attribution.flatten().argsort(descending=True, stable=True).tolist()
+    orders: Orders = {"attribution": by_attribution, **halves.orders}
+    cases = [(order, places[:size]) for order, places in orders.items() for size in sizes]
+
+    # Each pair gets random heads of its own, so one pass averages over many sets, and intervals take in their spread.
+    rng = random.Random(seed)
+    conditions: list[Sequence[Places]] = [[()] * len(halves.scoring)]
+    for _, best in cases:
+        conditions += [[best] * len(halves.scoring), [matched_by_layer(best, model, rng) for _ in halves.scoring]]
+    margins = margins_with_heads_off(model, halves.scoring, conditions, sums.means, progress=progress)
+
+    bootstrap = Bootstrap(len(halves.scoring), seed)
+    intact, *figures = (Figures.of(each, bootstrap) for each in margins)
+    name = halves.paradigm.name
+    rows: list[SwitchedOff] = []
+    for index, (order, best) in enumerate(cases):
+        first_random = conditions[2 * index + 2][0]
+        rows += rows_of(name, order, (best, first_random), (figures[2 * index], figures[2 * index + 1]), intact, model)
+    result = ParadigmResult(
+        name=name,
+        checksum=halves.paradigm.checksum,
+        label=halves.label,
+        ranked_on=len(halves.ranking),
+        scored_on=len(halves.scoring),
+        skipped=halves.paradigm.skipped,
+        **fields(intact),
+        attribution=sums.attribution.round(decimals=5).tolist(),
+        summary=summarise(rows, float(intact.accuracy[0]), len(halves.scoring), halves.label),
+    )
+    return result, rows
