@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ipbp_core.errors import (
+    CannotInterveneError,
     InputError,
     IpbpError,
     LimitError,
@@ -52,6 +53,7 @@ _KINDS: dict[type[IpbpError], tuple[int, str]] = {
     InputError: (422, "invalid_input"),
     NotFoundError: (404, "not_found"),
     ProbeError: (409, "unreadable_probe"),
+    CannotInterveneError: (422, "unsuitable_model"),
     ModelError: (503, "model_unavailable"),
     BusyError: (503, "busy"),
     ConflictError: (409, "conflict"),

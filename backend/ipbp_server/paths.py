@@ -2,8 +2,10 @@
 
 API_ROOT = "/api/v1"
 
-_UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes")}
-_ONLY_ANSWERING = {f"{API_ROOT}/{name}" for name in ("parse", "scores", "explain", "mask", "draw")}
+_UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes", "pairs")}
+_ONLY_ANSWERING = {
+    f"{API_ROOT}/{name}" for name in ("parse", "scores", "explain", "mask", "draw", "intervene", "attribute")
+}
 
 
 def is_api(path: str) -> bool:

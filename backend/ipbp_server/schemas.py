@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ipbp_core.frozen import FailFast
+from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc
 from ipbp_core.options import (
     DEFAULT_DECODER,
@@ -103,6 +104,25 @@ class ExplainRequest(_PoolingRequest):
 class MaskRequest(_ProbeRequest):
     words: list[str] = Field(examples=[_WORDS])
     word: int = Field(ge=1, description="The id of the word to mask.", examples=[2])
+
+
+class _SwitchingRequest(_ProbeRequest):
+    off: list[Head] = Field(default_factory=list, description="Heads to switch off.", examples=[[[7, 9]]])
+
+
+class InterveneRequest(_SwitchingRequest):
+    words: list[str] = Field(examples=[_WORDS])
+    cut: list[tuple[int, int]] = Field(
+        default_factory=list,
+        description="`[dependent, governor]` pairs whose words may not attend to each other.",
+        examples=[[[1, 2]]],
+    )
+    heads: list[Head] | None = Field(None, description="The heads in which the pairs are cut; by default all.")
+
+
+class AttributeRequest(_SwitchingRequest):
+    good: str | list[str] = Field(description="A text, scored as written, or its words.", examples=["Owls hunt mice."])
+    bad: str | list[str] = Field(examples=["Owls hunts mice."])
 
 
 class DrawRequest(_Body):

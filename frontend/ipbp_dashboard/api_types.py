@@ -54,22 +54,26 @@ class BaselineSettings(TypedDict):
 
 
 class BaselinesOrder(TypedDict):
+    limit: NotRequired[int | None]
+    seed: NotRequired[int]
+    strict: NotRequired[bool]
     pieces: NotRequired[Literal["first", "last", "mean"] | Literal["auto"]]
     scores: NotRequired[Literal["raw", "centred"] | Literal["auto"]]
     subtypes: NotRequired[bool]
-    treebank: str | list[str]
-    strict: NotRequired[bool]
-    held_out: NotRequired[str | None]
-    split: NotRequired[float | None]
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
-    probe: NotRequired[str | None]
-    model: NotRequired[str | None]
-    kind: Literal["baselines"]
     budget: NotRequired[int | None]
     alpha: NotRequired[float]
     decoder: NotRequired[Literal["eisner", "mst"]]
     random_weights: NotRequired[bool]
+    treebank: str | list[str]
+    held_out: NotRequired[str | None]
+    split: NotRequired[float | None]
+    kind: Literal["baselines"]
+    probe: NotRequired[str | None]
+    model: NotRequired[str | None]
+
+
+class BodyAddPairFile(TypedDict):
+    file: bytes
 
 
 class BodyAddTreebank(TypedDict):
@@ -86,6 +90,21 @@ class BudgetPoint(TypedDict):
     budget: int
     uas: float
     las: float
+
+
+class Cell(TypedDict):
+    label: str
+    layer: int
+    head: int
+
+
+class CheckedCell(TypedDict):
+    label: str
+    layer: int
+    head: int
+    estimate: float
+    exact: float
+    exact_interval: tuple[float, float] | None
 
 
 class Claim(TypedDict):
@@ -106,21 +125,21 @@ class ControlSettings(TypedDict):
 
 
 class ControlsOrder(TypedDict):
-    treebank: str | list[str]
-    strict: NotRequired[bool]
-    held_out: NotRequired[str | None]
-    split: NotRequired[float | None]
     limit: NotRequired[int | None]
     seed: NotRequired[int]
-    probe: NotRequired[str | None]
-    model: NotRequired[str | None]
-    kind: Literal["controls"]
+    strict: NotRequired[bool]
     relations: NotRequired[list[str]]
-    coreference: NotRequired[str | None]
     weight: NotRequired[float]
     direction: NotRequired[Literal["to-governor", "from-governor"]]
     forms: NotRequired[Literal["auto", "wordnet", "treebank"]]
     treebank_samples: NotRequired[bool]
+    treebank: str | list[str]
+    held_out: NotRequired[str | None]
+    split: NotRequired[float | None]
+    kind: Literal["controls"]
+    probe: NotRequired[str | None]
+    model: NotRequired[str | None]
+    coreference: NotRequired[str | None]
 
 
 class ControlsRecord(TypedDict):
@@ -161,6 +180,7 @@ class Density(TypedDict):
     layer: int
     head: int
     label: str
+    orientation: Literal["original", "transposed", "visible"]
     grid: list[float]
     curves: list[Curve]
     posterior: list[float]
@@ -206,6 +226,7 @@ class EvaluateOrder(TypedDict):
     probe: str
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     decoder: NotRequired[Literal["eisner", "mst"]]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
 
 
 class ExplainRequest(TypedDict):
@@ -213,31 +234,31 @@ class ExplainRequest(TypedDict):
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
-    orientation: NotRequired[Literal["original", "transposed"] | None]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
     words: list[str]
     dependent: int
     governor: int
 
 
 class FitOrder(TypedDict):
+    limit: NotRequired[int | None]
+    seed: NotRequired[int]
+    strict: NotRequired[bool]
     pieces: NotRequired[Literal["first", "last", "mean"] | Literal["auto"]]
     scores: NotRequired[Literal["raw", "centred"] | Literal["auto"]]
     subtypes: NotRequired[bool]
-    treebank: str | list[str]
-    strict: NotRequired[bool]
-    held_out: NotRequired[str | None]
-    split: NotRequired[float | None]
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
-    kind: Literal["fit"]
-    model: str
-    name: NotRequired[str | None]
     controls: NotRequired[bool]
     control_limit: NotRequired[int | None]
     precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
     language: NotRequired[str | None]
     licence: NotRequired[str | None]
     credit: NotRequired[str | None]
+    treebank: str | list[str]
+    held_out: NotRequired[str | None]
+    split: NotRequired[float | None]
+    kind: Literal["fit"]
+    model: str
+    name: NotRequired[str | None]
 
 
 class FitSettings(TypedDict):
@@ -281,28 +302,12 @@ class HeadScores(TypedDict):
     causal: bool
 
 
-class Job(TypedDict):
-    id: str
-    kind: str
-    state: Literal["queued", "running", "done", "failed", "cancelled"]
-    request: FitOrder | EvaluateOrder | BaselinesOrder | ControlsOrder
-    probe: str | None
-    created: str
-    finished: str | None
-    stage: str | None
-    progress: float
-    seconds_left: float | None
-    resumed_from: float | None
-    crashes: int
-    error: str | None
-    warnings: list[str]
-    has_result: bool
-
-
-class JobList(TypedDict):
-    jobs: list[Job]
-    unreadable: dict[str, str]
-    stalled: str | None
+class InterveneRequest(TypedDict):
+    probe: NotRequired[str]
+    off: NotRequired[list[tuple[int, int]]]
+    words: list[str]
+    cut: NotRequired[list[tuple[int, int]]]
+    heads: NotRequired[list[tuple[int, int]] | None]
 
 
 class LabelAccuracy(TypedDict):
@@ -319,19 +324,19 @@ class LabelRecord(TypedDict):
     height: float
 
 
+class LabelUse(TypedDict):
+    label: str
+    common: bool
+    rho: float | None
+    most_readable: list[tuple[int, int]]
+    most_used: list[tuple[int, int]]
+    summary: str
+
+
 class MaskRequest(TypedDict):
     probe: NotRequired[str]
     words: list[str]
     word: int
-
-
-class Masking(TypedDict):
-    words: list[str]
-    masked: int
-    mask_token: str
-    attention: list[list[list[float]]]
-    norm: list[list[list[float]]] | None
-    notes: list[str]
 
 
 class MethodRow(TypedDict):
@@ -376,18 +381,11 @@ class MovedHead(TypedDict):
     beyond_noise: bool
 
 
-class MutualInformation(TypedDict):
-    probe: str
-    measure: Literal["binary", "positive", "mixed", "beyond-position", "all"]
-    normalized: bool
-    unit: str
-    labels: list[str]
-    values: list[list[list[float | None]]]
-    entropy: list[float]
-    noise_floor: list[float | None] | None
-    selected: list[list[list[int]]]
-    selected_by: Literal["joint", "ipbp", "ipbp-mixed"]
-    reasons: NotRequired[dict[str, str]]
+class Mover(TypedDict):
+    word: int
+    mean: float
+    head: tuple[int, int]
+    most: float
 
 
 class Overlap(TypedDict):
@@ -398,12 +396,59 @@ class Overlap(TypedDict):
     shared: list[float]
 
 
+class PairFile(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    id: str
+    name: str
+    pairs: int
+    skipped: int
+    checksum: str
+
+
+class PairFileList(TypedDict):
+    pair_files: list[PairFile]
+    unreadable: dict[str, str]
+
+
+class PairsOrder(TypedDict):
+    limit: NotRequired[int | None]
+    seed: NotRequired[int]
+    strict: NotRequired[bool]
+    label: NotRequired[str | list[str]]
+    sizes: NotRequired[list[int]]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    kind: Literal["pairs"]
+    pairs: str | list[str]
+    probe: str
+
+
+class PairsSettings(TypedDict):
+    orientation: Literal["original", "transposed", "visible"]
+    limit: int | None
+    seed: int
+
+
+class ParadigmResult(TypedDict):
+    name: str
+    checksum: str
+    label: str
+    ranked_on: int
+    scored_on: int
+    skipped: int
+    accuracy: float
+    accuracy_interval: tuple[float, float] | None
+    margin: float
+    margin_interval: tuple[float, float] | None
+    attribution: list[list[float]]
+    summary: str
+
+
 class ParseRequest(TypedDict):
     probe: NotRequired[str]
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
-    orientation: NotRequired[Literal["original", "transposed"] | None]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
     text: NotRequired[str | None]
     words: NotRequired[list[str] | None]
     split: NotRequired[Literal["auto", "spaces"]]
@@ -430,12 +475,18 @@ class ProbeSummary(TypedDict):
     treebank: str
     sentences: int
     bundled: bool
-    studies: list[Literal["baselines", "controls"]]
+    studies: list[str]
 
 
 class Problem(TypedDict):
     code: str
     message: str
+
+
+class RankedHead(TypedDict):
+    layer: int
+    head: int
+    rank_beside: int | None
 
 
 class Ranking(TypedDict):
@@ -445,6 +496,14 @@ class Ranking(TypedDict):
     probes: list[ProbeRanking]
     agreement: list[list[float | None]]
     overlaps: list[Overlap]
+
+
+class ReadAgainstUsed(TypedDict):
+    probe: str
+    orientation: Literal["original", "transposed", "visible"]
+    labels: list[LabelUse]
+    median_rho: float | None
+    summary: str
 
 
 class ReliabilityBin(TypedDict):
@@ -530,6 +589,26 @@ class StrongPair(TypedDict):
     score: float
 
 
+class SwitchedOff(TypedDict):
+    paradigm: str
+    ranking: Literal["attribution", "mi", "use", "random"]
+    matched_to: Literal["attribution", "mi", "use"] | None
+    k: int
+    heads: list[tuple[int, int]]
+    accuracy: float
+    accuracy_interval: tuple[float, float] | None
+    margin: float
+    margin_interval: tuple[float, float] | None
+    accuracy_change: float
+    accuracy_change_interval: tuple[float, float] | None
+    margin_change: float
+    margin_change_interval: tuple[float, float] | None
+    accuracy_against_random: float | None
+    accuracy_against_random_interval: tuple[float, float] | None
+    margin_against_random: float | None
+    margin_against_random_interval: tuple[float, float] | None
+
+
 class Temperature(TypedDict):
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
     decoder: Literal["eisner", "mst"]
@@ -549,6 +628,45 @@ class TreebankRecord(TypedDict):
     skipped: int
 
 
+class UseOrder(TypedDict):
+    limit: NotRequired[int | None]
+    seed: NotRequired[int]
+    strict: NotRequired[bool]
+    subtypes: NotRequired[bool]
+    draws: NotRequired[int]
+    checks: NotRequired[int]
+    cells: NotRequired[list[Cell]]
+    treebank: str | list[str]
+    kind: Literal["use"]
+    probe: NotRequired[str | None]
+    model: NotRequired[str | None]
+
+
+class UseSettings(TypedDict):
+    subtypes: bool
+    draws: int
+    limit: int | None
+    seed: int
+
+
+class UseStudy(TypedDict):
+    model: ModelRecord
+    labels: list[str]
+    arcs: list[int]
+    values: list[list[list[float]]]
+    matched: list[list[list[float | None]]]
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["use"]]
+    package_version: str
+    train: TreebankRecord
+    settings: UseSettings
+    all_labels: bool
+    intervals: list[list[list[tuple[float, float] | None]]]
+    excess_intervals: list[list[list[tuple[float, float] | None]]]
+    checked: list[CheckedCell]
+    agreement: float | None
+
+
 class Word(TypedDict):
     id: int
     form: str
@@ -557,6 +675,12 @@ class Word(TypedDict):
     probability: float
     pieces: list[str]
     runner_up: Attachment | None
+
+
+class WordChange(TypedDict):
+    form: str
+    before: float
+    after: float
 
 
 class Accuracy(TypedDict):
@@ -577,6 +701,20 @@ class Accuracy(TypedDict):
     by_length: list[Slice]
     confusion: NotRequired[dict[str, dict[str, int]]]
     reasons: NotRequired[dict[str, str]]
+
+
+class AttributeRequest(TypedDict):
+    probe: NotRequired[str]
+    off: NotRequired[list[tuple[int, int]]]
+    good: str | list[str]
+    bad: str | list[str]
+
+
+class Attribution(TypedDict):
+    margin: float
+    margin_off: float | None
+    values: list[list[float]]
+    best: list[tuple[int, int]]
 
 
 class ControlStudy(TypedDict):
@@ -624,7 +762,7 @@ class Evaluation(TypedDict):
     probe: str
     budget: int | None
     alpha: float | None
-    orientation: Literal["original", "transposed"] | None
+    orientation: Literal["original", "transposed", "visible"] | None
     precision: NotRequired[str]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
     decoder: Literal["eisner", "mst"] | None
@@ -686,30 +824,82 @@ class HeldOut(TypedDict):
     scores: list[Accuracy]
 
 
+class Intervention(TypedDict):
+    words: list[WordChange]
+
+
+class Job(TypedDict):
+    id: str
+    kind: str
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    request: FitOrder | EvaluateOrder | BaselinesOrder | ControlsOrder | UseOrder | PairsOrder
+    probe: str | None
+    created: str
+    finished: str | None
+    stage: str | None
+    progress: float
+    seconds_left: float | None
+    resumed_from: float | None
+    crashes: int
+    error: str | None
+    warnings: list[str]
+    has_result: bool
+
+
+class JobList(TypedDict):
+    jobs: list[Job]
+    unreadable: dict[str, str]
+    stalled: str | None
+
+
+class Masking(TypedDict):
+    words: list[str]
+    masked: int
+    mask_token: str
+    attention: list[list[list[float]]]
+    norm: list[list[list[float]]] | None
+    attention_movers: list[Mover]
+    norm_movers: list[Mover] | None
+    notes: list[str]
+
+
+class MutualInformation(TypedDict):
+    probe: str
+    measure: Literal["binary", "positive", "mixed", "beyond-position", "all"]
+    normalized: bool
+    unit: str
+    labels: list[str]
+    values: list[list[list[float | None]]]
+    entropy: list[float]
+    noise_floor: list[float | None] | None
+    selected: list[list[list[int]]]
+    selected_by: Literal["joint", "ipbp", "ipbp-mixed"]
+    orientation: Literal["original", "transposed", "visible"]
+    best: list[list[RankedHead]]
+    ranked_beside: Literal["binary", "positive", "mixed", "beyond-position", "all"] | None
+    hidden_share: list[float] | None
+    reasons: NotRequired[dict[str, str]]
+
+
 class PairList(TypedDict):
     pairs: list[StrongPair]
+
+
+class PairsStudy(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["pairs"]]
+    package_version: str
+    model: ModelRecord
+    settings: PairsSettings
+    accuracy: float
+    paradigms: list[ParadigmResult]
+    rows: list[SwitchedOff]
+    notes: list[str]
 
 
 class ParsedSentence(TypedDict):
     words: list[Word]
     right_to_left: bool
-
-
-class ProbeDetail(TypedDict):
-    format_version: int
-    package_version: str
-    model: ModelRecord
-    treebank: TreebankRecord
-    language: str | None
-    script: str | None
-    licence: str | None
-    credit: str | None
-    settings: FitSettings
-    labels: list[LabelRecord]
-    temperatures: list[Temperature]
-    held_out: HeldOut | None
-    controls: ControlsRecord | None
-    id: str
 
 
 class ProbeList(TypedDict):
@@ -748,13 +938,36 @@ class Comparison(TypedDict):
     notes: list[str]
 
 
+class Fitted(TypedDict):
+    temperatures: list[Temperature]
+    held_out: HeldOut | None
+
+
 class Parse(TypedDict):
     probe: str
     budget: int | None
     alpha: float | None
-    orientation: Literal["original", "transposed"] | None
+    orientation: Literal["original", "transposed", "visible"] | None
     precision: NotRequired[str]
     sentences: list[ParsedSentence]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
     decoder: Literal["eisner", "mst"]
     notes: list[str]
+
+
+class ProbeDetail(TypedDict):
+    format_version: int
+    package_version: str
+    model: ModelRecord
+    treebank: TreebankRecord
+    language: str | None
+    script: str | None
+    licence: str | None
+    credit: str | None
+    settings: FitSettings
+    labels: list[LabelRecord]
+    temperatures: list[Temperature]
+    held_out: HeldOut | None
+    controls: ControlsRecord | None
+    visible: NotRequired[Fitted | None]
+    id: str

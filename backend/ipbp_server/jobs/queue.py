@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 from ipbp_core.store import catalog
 from ipbp_core.store.home import require_id
 from ipbp_core.store.orders import Needs
+from ipbp_core.store.pair_files import PairFileStore
 from ipbp_core.store.treebanks import TreebankStore
 from ipbp_server import local_models
 from ipbp_server.errors import BusyError, ConflictError
@@ -44,6 +45,8 @@ class JobQueue:
         settings = self._settings
         for treebank in needs.treebanks:
             TreebankStore(settings).get(treebank)
+        for pair_file in needs.pair_files:
+            PairFileStore(settings).get(pair_file)
         if needs.model:
             local_models.require_allowed(needs.model, settings)
         if needs.probe:

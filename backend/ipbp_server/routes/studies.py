@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic.alias_generators import to_snake
 
+from ipbp_core.analysis.use import ReadAgainstUsed
 from ipbp_core.options import ControlTaskName
 from ipbp_core.probe import attached_study
 from ipbp_core.studies.controls.view import ControlStudy, Ranking
@@ -13,7 +14,7 @@ from ipbp_core.studies.kind import StudyKind
 from ipbp_core.studies.kinds import STUDIES
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
-from ipbp_server.routes.probes import NamedProbe
+from ipbp_server.routes.probes import NamedProbe, Orientation
 
 router = APIRouter(prefix="/probes/{id}", tags=["studies"], responses=documented(404, 409, 422))
 
@@ -50,3 +51,8 @@ Rank = Annotated[Callable[[ControlStudy], Ranking], Depends(_chosen)]
 @router.get("/controls/ranking", summary="Every probe's ranking of heads, under any controls and weight")
 def control_ranking(probe: NamedProbe, rank: Rank) -> Ranking:
     return rank(probe.control_study())
+
+
+@router.get("/use/comparison", summary="How far what can be read from heads agrees with what the model uses")
+def read_against_used(probe: NamedProbe, orientation: Orientation = "original") -> ReadAgainstUsed:
+    return probe.read_against_used(orientation=orientation)
