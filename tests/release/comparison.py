@@ -3,6 +3,7 @@
 from tests.release.surface import referred
 
 _ROOTS = ("route ", "command ", "settings", "package ")
+_TEXT = ("string", "str")
 
 
 def losses(then, now):
@@ -58,6 +59,8 @@ class _Comparison:
         """Each old alternative must live on in a new one. If none holds it, the nearest says what is lost."""
         found = []
         for alternative in old:
+            if not is_input and _is_choice(alternative) and any(each in new for each in _TEXT):
+                continue  # an answer that may be any text may still be this one
             attempts = [
                 self._alternatives(alternative, candidate, place, is_input=is_input)
                 for candidate in new
@@ -75,6 +78,10 @@ class _Comparison:
                 for old_types, new_types in zip(arguments, new[container], strict=True):
                     found += self._types(old_types, new_types, place, is_input=is_input)
         return found
+
+
+def _is_choice(alternative):
+    return isinstance(alternative, str) and alternative.startswith("=")
 
 
 def _kind(alternative):
