@@ -10,6 +10,8 @@ import httpx
 
 from ipbp_dashboard.api_types import (
     Arc,
+    AttributeRequest,
+    Attribution,
     BaselineStudy,
     Comparison,
     ControlStudy,
@@ -21,18 +23,24 @@ from ipbp_dashboard.api_types import (
     Found,
     HeadScores,
     Health,
+    InterveneRequest,
+    Intervention,
     JobList,
     Masking,
     MaskRequest,
     MutualInformation,
+    PairFileList,
     PairList,
+    PairsStudy,
     Parse,
     ParseRequest,
     ProbeDetail,
     ProbeList,
     Ranking,
+    ReadAgainstUsed,
     ScoresRequest,
     TreebankList,
+    UseStudy,
     Word,
 )
 
@@ -88,12 +96,18 @@ class Api:
         record: ProbeDetail = self.get(probe_path(probe))
         return record
 
-    def mutual_information(self, probe: str, measure: str, *, normalized: bool) -> MutualInformation:
-        mi: MutualInformation = self.get(probe_path(probe, "mi"), measure=measure, normalized=normalized)
+    def mutual_information(
+        self, probe: str, measure: str, *, normalized: bool, orientation: str = "original"
+    ) -> MutualInformation:
+        mi: MutualInformation = self.get(
+            probe_path(probe, "mi"), measure=measure, normalized=normalized, orientation=orientation
+        )
         return mi
 
-    def density(self, probe: str, layer: int, head: int, label: str) -> Density:
-        density: Density = self.get(probe_path(probe, "density"), layer=layer, head=head, label=label)
+    def density(self, probe: str, layer: int, head: int, label: str, orientation: str = "original") -> Density:
+        density: Density = self.get(
+            probe_path(probe, "density"), layer=layer, head=head, label=label, orientation=orientation
+        )
         return density
 
     def depth(self, probe: str) -> Depth:
@@ -120,6 +134,26 @@ class Api:
         ranking: Ranking = self.get(path, relation=relation, control=controls or "none", weight=weight)
         return ranking
 
+    def use_study(self, probe: str, job: str | None) -> UseStudy:
+        study: UseStudy = self._study("use", probe, job)
+        return study
+
+    def read_against_used(self, probe: str, orientation: str) -> ReadAgainstUsed:
+        comparison: ReadAgainstUsed = self.get(probe_path(probe, "use/comparison"), orientation=orientation)
+        return comparison
+
+    def pairs_study(self, probe: str, job: str | None) -> PairsStudy:
+        study: PairsStudy = self._study("pairs", probe, job)
+        return study
+
+    def intervene(self, request: InterveneRequest) -> Intervention:
+        intervention: Intervention = self._post("/intervene", request).json()
+        return intervention
+
+    def attribute(self, request: AttributeRequest) -> Attribution:
+        attribution: Attribution = self._post("/attribute", request).json()
+        return attribution
+
     def parse(self, request: ParseRequest) -> Parse:
         parse: Parse = self._post("/parse", request).json()
         return parse
@@ -143,6 +177,10 @@ class Api:
         listing: TreebankList = self.get("/treebanks")
         return listing
 
+    def pair_files(self) -> PairFileList:
+        listing: PairFileList = self.get("/pairs")
+        return listing
+
     def jobs(self) -> JobList:
         listing: JobList = self.get("/jobs")
         return listing
@@ -155,8 +193,8 @@ class Api:
         found: Found = self.get(job_path(job, "sentences"), offset=offset, limit=limit, **filters)
         return found
 
-    def job_pairs(self, job: str, layer: int, head: int, label: str | None) -> PairList:
-        pairs: PairList = self.get(job_path(job, "pairs"), layer=layer, head=head, label=label)
+    def job_pairs(self, job: str, layer: int, head: int, label: str | None, orientation: str = "original") -> PairList:
+        pairs: PairList = self.get(job_path(job, "pairs"), layer=layer, head=head, label=label, orientation=orientation)
         return pairs
 
     def get(self, path: str, **parameters: Any) -> Any:

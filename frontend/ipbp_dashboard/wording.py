@@ -68,10 +68,11 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def treebanks_of(job: Job) -> str:
-    """A job names one treebank or several."""
-    treebank = job["request"]["treebank"]
-    return treebank if isinstance(treebank, str) else " + ".join(treebank)
+def inputs_of(job: Job) -> str:
+    """A job names one treebank or file of pairs, or several."""
+    order = job["request"]
+    named = order["pairs"] if order["kind"] == "pairs" else order["treebank"]
+    return named if isinstance(named, str) else " + ".join(named)
 
 
 def held_out_name(held_out: HeldOut) -> str:

@@ -11,7 +11,7 @@ from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.accuracy import confusion_matrix
 from ipbp_dashboard.scores import confusion_labels
 from ipbp_dashboard.trees import HeldOutTree, draw
-from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, format_number, head_name, method_name, treebanks_of
+from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, format_number, head_name, inputs_of, method_name
 
 PATH = "/examples"
 TITLE = "Examples"
@@ -88,7 +88,7 @@ def _job_name(job: Job) -> str:
         return f"Held out in the fit: {order['held_out'] or format(order['split'], '.0%')}"
     method = _method_of(job)
     pooling = POOLINGS[method["pooling"]].lower()
-    return f"{treebanks_of(job)}, {pooling}, {DECODERS[method['decoder']]}, {job['created'][:10]}"
+    return f"{inputs_of(job)}, {pooling}, {DECODERS[method['decoder']]}, {job['created'][:10]}"
 
 
 def _summary(result: Evaluation) -> str:

@@ -10,7 +10,7 @@ from ipbp_dashboard.api_types import Job, JobList
 from ipbp_dashboard.client import Api, ApiError, job_path
 from ipbp_dashboard.pages.workbench import job_form
 from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
-from ipbp_dashboard.wording import treebanks_of
+from ipbp_dashboard.wording import inputs_of
 
 _SHOWN_JOBS = 30
 
@@ -39,7 +39,7 @@ def show(listing: JobList) -> list[Any]:
 def _job(job: Job) -> html.Div:
     order = job["request"]
     state = job["state"]
-    model = None if order["kind"] == "evaluate" else order["model"]
+    model = order.get("model")
     subject = (order["name"] if order["kind"] == "fit" else order["probe"]) or model
     actions: list[html.A | html.Button]
     if state in ("queued", "running"):
@@ -58,7 +58,7 @@ def _job(job: Job) -> html.Div:
     title = [
         html.Span(state, className=f"badge {state}"),
         html.B(f"{job_form.KINDS[job['kind']]}: {subject}"),
-        html.Span(" on ".join(filter(None, [model, treebanks_of(job)]))),
+        html.Span(" on ".join(filter(None, [model, inputs_of(job)]))),
         *actions,
     ]
     lines: list[Any] = [html.Div(title, className="item-title")]
