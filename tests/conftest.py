@@ -1,6 +1,8 @@
+import json
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -8,6 +10,7 @@ from hypothesis import settings
 from ipbp_cli.main import main
 from ipbp_core import ModelError, Probe, study_baselines, study_controls
 from tests import grammar
+from tests.references import MODULES, Reference, save_language_model
 from tests.tiny_models import save_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -136,3 +139,24 @@ def own_home(probe, home, tmp_path, monkeypatch):
     shutil.copytree(home / "probes" / "tiny", tmp_path / "probes" / "tiny")
     monkeypatch.setenv("IPBP_HOME", str(tmp_path))
     return tmp_path
+
+
+@pytest.fixture(scope="session", params=MODULES)
+def language_model(request, tmp_path_factory, dev_file):
+    """A tiny language model of each family: its folder, its probe, and the model through plain transformers."""
+    folder = save_language_model(tmp_path_factory.mktemp(request.param), request.param)
+    return SimpleNamespace(folder=folder, probe=Probe.fit(dev_file, folder), reference=Reference(folder, request.param))
+
+
+@pytest.fixture(scope="session")
+def causal_probe(tmp_path_factory, train_file, dev_file):
+    """A probe of a tiny GPT-2 with its language-model head, fitted with every control."""
+    folder = save_language_model(tmp_path_factory.mktemp("causal"), "gpt2")
+    return Probe.fit(train_file, folder, held_out=dev_file, controls=True)
+
+
+@pytest.fixture(scope="session")
+def pairs_file(train_file):
+    path = train_file.with_name("swapped.jsonl")
+    path.write_text("".join(json.dumps({"sentence_good": x, "sentence_bad": y}) + "\n" for x, y in grammar.pairs(16)))
+    return path

@@ -48,3 +48,9 @@ def conllu(trees):
         return f"{i}\t{form}\t_\t{TAGS.get(form, 'X')}\t_\t_\t{head}\t{label}\t_\t_\n"
 
     return "".join("".join(row(i, *word) for i, word in enumerate(rows, 1)) + "\n" for rows in trees)
+
+
+def pairs(count):
+    """Different sentences, each beside itself with its first two words swapped."""
+    distinct = list(dict.fromkeys(tuple(row[0] for row in rows) for rows in sentences(2 * count, seed=2)))
+    return [(" ".join(words), " ".join([words[1], words[0], *words[2:]])) for words in distinct[:count]]

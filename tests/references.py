@@ -1,0 +1,133 @@
+"""Language models run through plain transformers, with hooks and masks of their own. Nothing here uses IPBP."""
+
+from contextlib import ExitStack, contextmanager
+
+import torch
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+
+from tests.tiny_models import CAUSAL, save_model
+
+# Each layer's attention module, and the output projection that is given its heads' outputs side by side.
+MODULES = {
+    "bert": ("bert.encoder.layer.{}.attention.self", "bert.encoder.layer.{}.attention.output.dense"),
+    "gpt2": ("transformer.h.{}.attn", "transformer.h.{}.attn.c_proj"),
+    "llama": ("model.layers.{}.self_attn", "model.layers.{}.self_attn.o_proj"),
+}
+LAYERS, HEADS = 2, 4
+
+
+def builder(family):
+    return AutoModelForCausalLM if family in CAUSAL else AutoModelForMaskedLM
+
+
+def save_language_model(folder, family, **changes):
+    return save_model(folder, family, builder=builder(family), **changes)
+
+
+class Reference:
+    def __init__(self, folder, family):
+        self.family = family
+        self.causal = family in CAUSAL
+        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        self.model = builder(family).from_pretrained(folder, attn_implementation="eager").eval().double()
+
+    def encode(self, words):
+        """The ids, and the positions of ROOT and of each word."""
+        ids = [self.tokenizer.bos_token_id if self.causal else self.tokenizer.cls_token_id]
+        positions = [[0]]
+        for number, word in enumerate(words):
+            pieces = self.tokenizer.encode(f" {word}" if number else word, add_special_tokens=False)
+            positions.append(list(range(len(ids), len(ids) + len(pieces))))
+            ids += pieces
+        return ids if self.causal else [*ids, self.tokenizer.sep_token_id], positions
+
+    def predictions(self, ids, mask=None):
+        return self.model(input_ids=torch.tensor([ids]), attention_mask=mask).logits[0].log_softmax(-1)
+
+    def word_scores(self, words, mask=None):
+        """Each word's log probability, from one pass for each of its pieces."""
+        ids, positions = self.encode(words)
+        scores = []
+        for own in positions[1:]:
+            total = 0
+            for at in own:
+                if self.causal:
+                    total = total + self.predictions(ids, mask)[at - 1, ids[at]]
+                else:
+                    shown = [self.tokenizer.mask_token_id if at <= x <= own[-1] else y for x, y in enumerate(ids)]
+                    total = total + self.predictions(shown, mask)[at, ids[at]]
+            scores.append(total)
+        return torch.stack(scores)
+
+    def margin(self, good, bad):
+        return self.word_scores(good).sum() - self.word_scores(bad).sum()
+
+    def mean_outputs(self, sentences):
+        """`[layer, head, value]`, over every position but the first of each pass that scores these sentences."""
+        seen = [[] for _ in range(LAYERS)]
+        with self._hooked(1, lambda layer, args, _: seen[layer].append(args[0][0, 1:])), torch.no_grad():
+            for words in sentences:
+                self.predictions(self.encode(words)[0]) if self.causal else self.word_scores(words)
+        return torch.stack([torch.cat(each).mean(0).view(HEADS, -1) for each in seen])
+
+    def gated(self, gates, means):
+        """Within it, each head's output is its mean plus its gate times the rest."""
+
+        def gate(layer, args, kwargs):
+            outputs = args[0].unflatten(-1, (HEADS, -1))
+            mixed = means[layer] + gates[layer, :, None] * (outputs - means[layer])
+            return (torch.cat([outputs[:, :1], mixed[:, 1:]], 1).flatten(2),), kwargs
+
+        return self._hooked(1, gate)
+
+    @contextmanager
+    def recording_outputs(self):
+        outputs = {}
+        with self._hooked(1, lambda layer, args, _: outputs.update({layer: args[0]})):
+            yield outputs
+
+    def moved_toward(self, layer, outputs, step):
+        return self._hooked(
+            1, lambda at, args, kwargs: ((args[0].lerp(outputs, step),), kwargs) if at == layer else None
+        )
+
+    def switched_off(self, heads, means):
+        gates = torch.ones(LAYERS, HEADS)
+        for layer, head in heads:
+            gates[layer, head] = 0
+        return self.gated(gates, means)
+
+    def mask(self, words, pairs, heads=range(HEADS)):
+        """An additive attention mask that hides each pair of words from each other in these heads of a layer."""
+        ids, positions = self.encode(words)
+        # A piece that is only the space before a word is not one of the word's own.
+        positions = [[at for at in own if self.tokenizer.convert_ids_to_tokens(ids[at]) != "Ġ"] for own in positions]
+        mask = torch.zeros(1, HEADS, len(ids), len(ids), dtype=torch.float64)
+        if self.causal:
+            mask += torch.full_like(mask, -torch.inf).triu(1)
+        for one, other in pairs:
+            for head in heads:
+                for query in positions[one]:
+                    mask[0, head, query, positions[other]] = -torch.inf
+                    mask[0, head, positions[other], query] = -torch.inf
+        return mask
+
+    def cut_in(self, words, pairs, layer, head):
+        """Within it, one layer alone is given the mask."""
+
+        def give_mask(at, args, kwargs):
+            return (args, kwargs | {"attention_mask": self.mask(words, pairs, [head])}) if at == layer else None
+
+        return self._hooked(0, give_mask)
+
+    @contextmanager
+    def _hooked(self, kind, hook):
+        with ExitStack() as stack:
+            for layer in range(LAYERS):
+                module = self.model.get_submodule(MODULES[self.family][kind].format(layer))
+                stack.enter_context(
+                    module.register_forward_pre_hook(
+                        lambda _, args, kwargs, layer=layer: hook(layer, args, kwargs), with_kwargs=True
+                    )
+                )
+            yield
