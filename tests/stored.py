@@ -39,6 +39,6 @@ def with_file(files, name, content):
 
 
 def with_tensor(files, tensor, change):
-    name = "joint.safetensors" if tensor.startswith(("joint.", "features.")) else "densities.safetensors"
+    name = next(name for name in files if name.endswith(".safetensors") and tensor in load(files[name]))
     tensors = load(files[name])
     return with_file(files, name, save(tensors | {tensor: change(tensors[tensor]).contiguous()}))

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from ipbp_core import InputError, Probe, ProbeError
+from ipbp_core.attention.model import AttentionModel
+from ipbp_core.options import MEASURES, POOLINGS
+from tests import grammar
+from tests.stored import files_of, with_record, with_tensor, write_files
+
+WORDS = grammar.TEXT.split()
+
+
+def visible_score(probe, words, dependent, governor):
+    return probe.head_scores(words, 1, 2).scores[max(dependent, governor)][min(dependent, governor)]
+
+
+@pytest.mark.parametrize("label", ["nsubj", "obj"])
+def test_densities_are_those_of_the_scores_with_the_later_word_as_the_query(causal_probe, label):
+    scores = [
+        visible_score(causal_probe, [row[0] for row in rows], word, governor)
+        for rows in grammar.sentences(300)
+        for word, (_, governor, own) in enumerate(rows, 1)
+        if own == label
+    ]
+    density = causal_probe.density(1, 2, label, orientation="visible")
+    expected = stats.gaussian_kde(scores)(density.grid)
+    np.testing.assert_allclose(density.curves[0].likelihood, expected, atol=0.03 * expected.max())
+
+
+@pytest.mark.parametrize("scores", ["raw", "centred"])
+def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_file, monkeypatch, scores):
+    def results():
+        probe = Probe.fit(train_file, causal_probe.record.model.name, scores=scores, limit=100)
+        found = {}
+        for orientation in ("original", "visible"):
+            figures = [probe.mutual_information(each, orientation=orientation).values for each in MEASURES]
+            for pooling in POOLINGS:
+                figures.append([probe.explain(WORDS, 3, 4, pooling=pooling, orientation=orientation).score])
+            figures.append([each.score for each in probe.inspect(dev_file).pairs(1, 2, orientation=orientation)])
+            found[orientation] = np.concatenate([np.ravel(each) for each in figures])
+        return found
+
+    def with_noise_where_hidden(model, batch):
+        return [each + torch.randn_like(each).triu(1) for each in piece_scores(model, batch)]
+
+    plain, piece_scores = results(), AttentionModel.piece_scores
+    monkeypatch.setattr(AttentionModel, "piece_scores", with_noise_where_hidden)
+    noisy = results()
+    np.testing.assert_allclose(noisy["visible"], plain["visible"], rtol=0.01, atol=2e-3)
+    assert np.abs(noisy["original"] - plain["original"]).max() > 0.1
+
+
+def test_the_share_of_arcs_read_from_hidden_scores_is_that_of_governors_which_follow(causal_probe):
+    ahead = {}
+    for rows in grammar.sentences(300):
+        for word, (_, governor, label) in enumerate(rows, 1):
+            ahead.setdefault(label.split(":")[0], []).append(governor > word)
+    shares = {
+        x: causal_probe.mutual_information("positive", orientation=x) for x in ("original", "transposed", "visible")
+    }
+    expected = np.array([np.mean(ahead[label]) for label in shares["original"].labels])
+    assert shares["original"].hidden_share == pytest.approx(expected)
+    assert shares["transposed"].hidden_share == pytest.approx(1 - expected)
+    assert not any(shares["visible"].hidden_share)
+    overall = np.mean([each for own in ahead.values() for each in own])
+    assert causal_probe.mutual_information("all").hidden_share == pytest.approx([overall], abs=1e-4)
+
+
+@pytest.mark.parametrize("pooling", POOLINGS)
+def test_a_stored_probe_repeats_its_visible_scores_beside_their_own_controls(causal_probe, dev_file, tmp_path, pooling):
+    causal_probe.save(tmp_path / "probe.zip")
+    found = Probe.load(tmp_path / "probe.zip").evaluate(dev_file, pooling=pooling, orientation="visible")
+    recorded = causal_probe.record.visible.held_out
+    own = recorded.find(pooling, "eisner")
+    assert (found.orientation, found.las, found.calibration_error) == ("visible", own.las, own.calibration_error)
+    assert found.controls[-1] == recorded.find(pooling, "eisner", "random-weights")
+    assert found.reliability != causal_probe.record.held_out.find(pooling, "eisner").reliability
+
+
+def test_the_best_heads_are_the_highest_cells(causal_probe):
+    mi, beside = (causal_probe.mutual_information(x, orientation="visible") for x in ("binary", "beyond-position"))
+    for values, others, best in zip(mi.values, beside.values, mi.best, strict=True):
+        assert [values[each.layer][each.head] for each in best] == sorted(np.ravel(values), reverse=True)
+        if others[0][0] is not None:
+            assert best[0].rank_beside == 1 + (np.array(others) > others[best[0].layer][best[0].head]).sum()
+
+
+def test_an_encoder_and_an_older_probe_each_say_why_they_have_no_visible_scores(probe, causal_probe, tmp_path):
+    causal_probe.save(tmp_path / "new")
+    files = files_of(tmp_path / "new")
+    older = Probe.load(write_files(tmp_path / "older", with_record(files, visible=None)))
+    for refusing, cause in ((probe, "is not causal"), (older, "needs a refit")):
+        with pytest.raises(InputError, match=cause):
+            refusing.mutual_information(orientation="visible")
+        with pytest.raises(InputError, match=cause):
+            refusing.parse(WORDS, orientation="visible")
+    assert older.mutual_information().hidden_share == causal_probe.mutual_information().hidden_share
+    assert probe.mutual_information().hidden_share is None
+    with pytest.raises(ProbeError, match=r"visible\.features\.heads"):
+        Probe.load(write_files(tmp_path / "odd", with_tensor(files, "visible.features.heads", lambda x: x + 1)))
