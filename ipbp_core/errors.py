@@ -41,6 +41,10 @@ def quoted(text: str, width: int = 60) -> str:
     return repr(text if len(text) <= width else text[: width - 1] + "…")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def require_choice(what: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"Unknown {what} {quoted(str(value))}. Choose from: {', '.join(choices)}.")

@@ -13,7 +13,7 @@ from unicodedata import normalize
 from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.sentence import require_unicode
 from ipbp_core.corpus.treebank import PathLike
-from ipbp_core.errors import InputError, quoted
+from ipbp_core.errors import InputError, counted, quoted
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -114,8 +114,8 @@ def _table_rows(file: TextFile, first_line: str) -> Iterator[Row]:
     for number, cells in rows[1:] if columns else rows:
         if len(cells) < width or any(cells[width:]):
             raise InputError(
-                f"{file.name}, line {number}: it has {len(cells)} columns where {width} were expected. Put a sentence "
-                f"that holds the separator in double quotes. {_LAYOUT}."
+                f"{file.name}, line {number}: it has {counted(len(cells), 'column')} where {width} were expected. "
+                f"Put a sentence that holds the separator in double quotes. {_LAYOUT}."
             )
         yield number, [cells[column] for column in columns or (0, 1)]
 

@@ -20,9 +20,10 @@ OPERATIONS = [(method, path) for path, each in client().get("/openapi.json").jso
 
 
 @pytest.fixture(scope="module")
-def server(studied, dev_file, tmp_path_factory):
+def server(studied, causal_probe, dev_file, tmp_path_factory):
     """It is offline, so a made-up model's name goes nowhere. `job` is an evaluation that is done."""
     home = shutil.copytree(studied, tmp_path_factory.mktemp("schema") / "home")
+    causal_probe.save(home / "probes" / "causal")
     with serving(home, "--api-only", environment={"HF_HUB_OFFLINE": "1"}, preload=False) as started:
         add(started.api, dev_file.read_bytes())
         started.job = wait(started.api, start(started.api, kind="evaluate", treebank="trees", probe="studied"))["id"]
@@ -38,6 +39,8 @@ def with_real_names(case, server):
         case.body["probe"] = "studied"
         if not any(case.body.get(name) for name in ("text", "words")):
             case.body = {name: value for name, value in case.body.items() if name != "text"} | {"words": WORDS}
+    if isinstance(case.body, dict) and case.path.split("/")[3] in ("intervene", "attribute"):
+        case.body["probe"] = "causal"
     for name, real in (("label", "obj"), ("relation", "obj")):
         if name in (case.query or ()):
             case.query[name] = real

@@ -1,0 +1,96 @@
+import random
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from ipbp_core import InputError, Probe, study_use
+from ipbp_core.studies.pairs.rankings import matched_by_layer
+from tests import grammar
+from tests.references import HEADS, LAYERS
+
+
+def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_model, pairs_file):
+    reference = language_model.reference
+    study = language_model.probe.study_pairs(pairs_file, limit=6, sizes=[3, 99], seed=5)
+    chosen = [(good.split(), bad.split()) for good, bad in random.Random(5).sample(grammar.pairs(16), 6)]
+    ranking, scoring = chosen[:3], chosen[3:]
+
+    means = reference.mean_outputs([words for pair in ranking for words in pair])
+    with reference.gated(gates := torch.ones(LAYERS, HEADS, requires_grad=True), means):
+        [attribution] = torch.autograd.grad(sum(reference.margin(*pair) for pair in ranking) / 3, gates)
+    [paradigm] = study.paradigms
+    torch.testing.assert_close(torch.tensor(paradigm.attribution), attribution, atol=2e-4, rtol=0)
+
+    def figures(heads):
+        with reference.switched_off(heads, means):
+            margins = np.array([reference.margin(*pair).item() for pair in scoring])
+        return np.array([100 * (margins > 0).mean(), margins.mean()])
+
+    assert [(row.ranking, row.matched_to, row.k) for row in study.rows] == [
+        ("attribution", None, 3),
+        ("random", "attribution", 3),
+        ("mi", None, 3),
+        ("random", "mi", 3),
+    ]
+    assert (study.accuracy, paradigm.margin) == pytest.approx(figures([]), abs=5e-3)
+    assert study.rows[0].heads == tuple(divmod(at, HEADS) for at in attribution.flatten().topk(3).indices.tolist())
+    for row, matched in (study.rows[:2], study.rows[2:]):
+        assert (row.accuracy, row.margin) == pytest.approx(figures(row.heads), abs=5e-3)
+        assert row.margin_change == pytest.approx(row.margin - paradigm.margin, abs=2e-4)
+        assert row.margin_against_random == pytest.approx(row.margin - matched.margin, abs=2e-4)
+        assert sorted(head.layer for head in matched.heads) == sorted(head.layer for head in row.heads)
+    assert "no use map for nsubj" in study.notes[0]
+
+
+def test_information_and_use_rank_each_file_by_its_own_label(causal_probe, pairs_file, dev_file, tmp_path):
+    causal_probe.save(tmp_path / "copy")
+    probe = Probe.load(tmp_path / "copy")
+    probe.attach(use := study_use(dev_file, probe.record.model.name, checks=0))
+    study = probe.study_pairs([pairs_file, pairs_file], label=["obj", "det"], sizes=[2, 8])
+    mi = probe.mutual_information(orientation="visible")
+    assert (study.settings.orientation, study.notes) == ("visible", ())
+    for paradigm in study.paradigms:
+        rows = {(x.ranking, x.k, x.matched_to): x for x in study.rows if x.paradigm == paradigm.name}
+        for order, table in (("mi", mi), ("use", use)):
+            best = np.argsort(-np.ravel(table.values[table.labels.index(paradigm.label)]))[:2]
+            assert rows[order, 2, None].heads == tuple(divmod(at, HEADS) for at in best)
+        # With every head off, random heads are the same heads, and a paired interval has no width.
+        assert rows["mi", 8, None].margin_against_random_interval == pytest.approx((0, 0), abs=1e-4)
+        assert np.ptp(rows["mi", 8, None].margin_interval) > 0.1
+    assert not any(good in study.model_dump_json() for good, _ in grammar.pairs(16))
+
+
+def test_random_heads_match_the_layers_and_are_other_heads_while_there_are_any():
+    model, rng = SimpleNamespace(name="model", layers=3, heads=4), random.Random(0)
+    drawn = [matched_by_layer([0, 8, 9, 10], model, rng) for _ in range(300)]
+    assert all(Counter(place // 4 for place in set(each)) == {0: 1, 2: 3} for each in drawn)
+    counts = Counter(place for each in drawn for place in each)
+    assert (counts[0], counts[11]) == (0, 300)
+    assert min(counts[1], counts[2], counts[3]) > 70
+
+
+def test_a_pair_that_is_too_long_is_named_and_skipped(causal_probe, tmp_path, caplog):
+    rows = [*grammar.pairs(4), ("zqxj " * 100 + ".", "a hen .")]
+    (path := tmp_path / "pairs.tsv").write_text("".join(f"{good}\t{bad}\n" for good, bad in rows))
+    [paradigm] = causal_probe.study_pairs(path, sizes=[1]).paradigms
+    assert (paradigm.ranked_on, paradigm.scored_on, paradigm.skipped) == (2, 2, 1)
+    assert "pairs.tsv, line 5" in caplog.text
+    with pytest.raises(InputError, match="line 5"):
+        causal_probe.study_pairs(path, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label": "iobj"}, "Unknown label 'iobj'"),
+        ({"label": ["obj", "det"]}, "one for each file"),
+        ({"sizes": [9]}, "has 8 heads"),
+        ({"limit": 1}, "limit is 1"),
+    ],
+)
+def test_wrong_options_are_refused(causal_probe, pairs_file, options, message):
+    with pytest.raises(InputError, match=message):
+        causal_probe.study_pairs(pairs_file, **options)
