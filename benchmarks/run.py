@@ -27,7 +27,8 @@ def run(script: str, *arguments: object) -> dict[str, Any]:
 
 
 def summary(values: list[float]) -> str:
-    return f"{median(values):.3g}" + f" ({min(values):.3g} to {max(values):.3g})" * (len(values) > 1)
+    middle = f"{median(values):.3g}"
+    return f"{middle} ({min(values):.3g} to {max(values):.3g})" if len(values) > 1 else middle
 
 
 def row(work: str, target: str, values: list[float], unit: str) -> None:

@@ -46,7 +46,8 @@ def check_device(
         start = time.perf_counter()
         probe = Probe.fit(train, model, limit=limit, device=device, precision=precision, progress=True)
         fitted = time.perf_counter()
-        found, record = probe.inspect(held_out, progress=True), probe.record
+        found = probe.inspect(held_out, progress=True)
+        record = probe.record
         timed = Run(
             device=device,
             precision=record.settings.precision,
@@ -59,7 +60,8 @@ def check_device(
         return timed, np.nan_to_num(values), [(x.head, x.deprel) for each in found.sentences for x in each.predicted]
 
     # The device goes first, so that it fails early, and so that a cold start counts against it and not for it.
-    (checked, information, arcs), (reference, exact, exact_arcs) = run(name, precision), run("cpu", "float32")
+    (checked, information, arcs) = run(name, precision)
+    (reference, exact, exact_arcs) = run("cpu", "float32")
     changed = 100 * float(np.mean([one != other for one, other in zip(arcs, exact_arcs, strict=True)]))
     moved = float(np.abs(information - exact).max())
     return DeviceCheck(

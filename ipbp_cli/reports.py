@@ -77,7 +77,8 @@ def print_report(report: TreebankReport) -> None:
     )
     for kind, remarks in (("Warning", report.warnings), ("Skipped", report.errors)):
         for each in remarks:
-            print(f"{kind}{f', line {each.line}' * bool(each.line)}: {printable(each.message)}")
+            place = f"{kind}, line {each.line}" if each.line else kind
+            print(f"{place}: {printable(each.message)}")
 
 
 def printable(text: str) -> str:

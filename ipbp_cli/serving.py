@@ -26,7 +26,8 @@ _WRITES = {
 
 def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) -> None:
     """With `api_url`, the API is another process, and requests for it are passed on."""
-    settings, listener = ServerSettings.read(), _listen(host, port)
+    settings = ServerSettings.read()
+    listener = _listen(host, port)
     address, port = listener.getsockname()[:2]
     access = Access(settings, host, address)
     address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
@@ -48,7 +49,8 @@ def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) ->
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         await (front if scope["type"] == "http" else api)(scope, receive, send)
 
-    lines = [f"Dashboard: {url}"] * with_dashboard + [f"REST API:  {url}{API_ROOT}/docs", _WRITES[access.writes]]
+    lines = [f"Dashboard: {url}"] if with_dashboard else []
+    lines += [f"REST API:  {url}{API_ROOT}/docs", _WRITES[access.writes]]
     print("\n".join(lines), file=sys.stderr, flush=True)
     # uvicorn's access log would hold queries, and a page's query can hold a user's sentence.
     config = uvicorn.Config(app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3)

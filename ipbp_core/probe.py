@@ -194,7 +194,8 @@ class Probe:
 
     def depth(self) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""
-        record, positive = self.record, self._data.estimates.information["positive"]
+        record = self.record
+        positive = self._data.estimates.information["positive"]
         accuracy = record.held_out.find("ipbp", DEFAULT_DECODER) if record.held_out else None
         return depth.layer_against_depth(record.labels, record.model.layers, positive, accuracy)
 

@@ -59,7 +59,8 @@ class Library:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self._entries: dict[str, _Entry] = {}
-        self._lock, self._opening = Lock(), Lock()
+        self._lock = Lock()
+        self._opening = Lock()
         # Model work has its own threads, so it can never use up those that answer the read routes.
         self._threads = CapacityLimiter(_MODEL_THREADS)
         self._waiting = 0
@@ -177,7 +178,8 @@ class Library:
 
 
 def _load(entry: _Entry, outcome: Future[None]) -> None:
-    start, name = time.monotonic(), entry.probe.id
+    start = time.monotonic()
+    name = entry.probe.id
     try:
         entry.probe.load_model()
     except Exception as error:

@@ -90,7 +90,8 @@ class Comparison(Frozen):
         return to_svg([drawing], f"IPBP, probe {self.second} less probe {self.first}, measure {self.measure}")
 
     def to_csv(self) -> str:
-        heads, names = self._heads(), ("first", "second", "difference", "standard_error")
+        heads = self._heads()
+        names = ("first", "second", "difference", "standard_error")
         settings = {"first_probe": self.first, "second_probe": self.second, "measure": self.measure, "unit": _UNIT}
         return csv_table(
             {"label": self.labels[row], "layer": layer, "head": head}
@@ -155,10 +156,12 @@ def compare(
 def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[Tensor, "label head"]:
     """Of information in bits², by the delta method: the variance of log₂ P(l | a) within l and within the rest."""
     classes = slice(None if measure == "binary" else -1)
-    counts, variances = densities.counts[classes].double(), []
+    counts = densities.counts[classes].double()
+    variances = []
     for head in range(len(densities.overflows)):
         joint = densities.mass(head)[classes] * counts[:, None]
-        total, variance = joint.sum(0), torch.zeros_like(counts)
+        total = joint.sum(0)
+        variance = torch.zeros_like(counts)
         for side in (joint, (total - joint).clamp(min=0)):
             pointwise = (side / total).clamp(min=1e-300).log() / math.log(2)
             mean = (side * pointwise).sum(1, keepdim=True) / side.sum(1, keepdim=True).clamp(min=1e-300)
@@ -169,7 +172,8 @@ def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[T
 
 def _measured(probe: ProbeData, labels: list[str], measure: ComparedMeasure) -> tuple[np.ndarray, np.ndarray]:
     """Normalised information and its variance, as `[label, layer, head]`."""
-    information, rows = probe.estimates.information[measure], list(map(probe.record.label_names.index, labels))
+    information = probe.estimates.information[measure]
+    rows = list(map(probe.record.label_names.index, labels))
     entropy = information.entropy[rows, None].clamp(min=1e-9)
     variance = sampling_variance(probe.estimates.densities, measure)[rows] / entropy.square()
     shape = (len(rows), probe.record.model.layers, -1)
@@ -179,7 +183,8 @@ def _measured(probe: ProbeData, labels: list[str], measure: ComparedMeasure) -> 
 def _compare_heads(
     labels: list[str], first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
 ) -> HeadComparison:
-    difference, error = second[0] - first[0], np.sqrt(first[1] + second[1])
+    difference = second[0] - first[0]
+    error = np.sqrt(first[1] + second[1])
     tables = {"first": first[0], "second": second[0], "difference": difference, "standard_error": error}
     tables = {name: table.round(6) for name, table in tables.items()}
     threshold = -NormalDist().inv_cdf(0.025 / difference.size)

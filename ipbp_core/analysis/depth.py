@@ -86,7 +86,8 @@ def correlate(over: str, points: Sequence[DepthPoint]) -> Correlation:
     if not varies(values):
         reason = "A correlation needs at least three labels that differ in depth and in layer."
         return Correlation(over=over, labels=len(points), reason=reason)
-    pearson, spearman = stats.pearsonr(*values.T), stats.spearmanr(*values.T)
+    pearson = stats.pearsonr(*values.T)
+    spearman = stats.spearmanr(*values.T)
     subsets = [np.delete(values, index, 0) for index in range(len(values))]
     without = [np.corrcoef(subset.T)[0, 1] for subset in subsets] if all(map(varies, subsets)) else None
     draws = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))

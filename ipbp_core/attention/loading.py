@@ -175,7 +175,8 @@ def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> 
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Hide the report on unused task heads, and the progress of reading weights."""
-    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:

@@ -101,7 +101,8 @@ def steps(
 
     A step must be wholly in `kept` by the time that the next is asked for, since a checkpoint may be saved then.
     """
-    supervisor, first = _supervisor.get(), 0
+    supervisor = _supervisor.get()
+    first = 0
     saved = None
     if supervisor and kept:
         supervisor.saved_passes += 1
@@ -128,7 +129,9 @@ class _SavedPass:
     def __init__(self, supervisor: Supervisor, name: str, count: int, kept: Sequence[Resumable]) -> None:
         self._path = supervisor.checkpoints / f"{name}.safetensors"
         self._parts = {str(index): part for index, part in enumerate(kept)}
-        self._steps, self._every, self._saved = count, supervisor.checkpoint_seconds, time.monotonic()
+        self._steps = count
+        self._every = supervisor.checkpoint_seconds
+        self._saved = time.monotonic()
 
     def restore(self) -> int:
         with suppress(OSError, SafetensorError):

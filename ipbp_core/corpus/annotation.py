@@ -43,7 +43,8 @@ def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
         for entity, part, closes, closed, closed_part in _BRACKET.findall(brackets[1] if brackets else ""):
             if entity:
                 opened[entity, part].append(word + (not row[ID].isdigit()))
-            entity, part = entity or closed, part or closed_part
+            entity = entity or closed
+            part = part or closed_part
             if (closes or closed) and opened[entity, part]:
                 if not mentions[entity] or not part or part.startswith("[1/"):
                     mentions[entity].append([])
@@ -55,7 +56,8 @@ def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
 
 def _rank(tree: Tree, word: int) -> tuple[bool, int]:
     """A mention's head is its word nearest the root, punctuation last."""
-    arcs, above = 0, word
+    arcs = 0
+    above = word
     while above := tree.governors[above - 1]:
         arcs += 1
     return tree.labels[word - 1] == "punct", arcs

@@ -44,13 +44,16 @@ class Blocks:
         """Each kind of repair so far, with the line where it was first needed."""
 
     def __iter__(self) -> Iterator[Block]:
-        block, size, id_column = Block(), 0, self.columns.index("ID")
+        block = Block()
+        size = 0
+        id_column = self.columns.index("ID")
         comments: list[str] = []  # they belong to the sentence of the next row
         for number, line in enumerate(self._file.lines(), 1):
             if not line or line.isspace():
                 if block.rows:
                     yield block
-                    block, size = Block(), 0
+                    block = Block()
+                    size = 0
                 continue
             if (size := size + len(line) + 1) > _LONGEST_SENTENCE:
                 raise LimitError(
@@ -64,7 +67,8 @@ class Blocks:
                 if block.has_first_word and _FIRST_ID.fullmatch(own_id):
                     self.repairs.setdefault("a blank line between sentences was missing", number)
                     yield block
-                    block, size = Block(), 0
+                    block = Block()
+                    size = 0
                 block.rows.append((number, cells))
                 block.has_first_word |= own_id == "1"
                 if comments:
@@ -75,10 +79,12 @@ class Blocks:
 
     def _read(self, line: str, number: int) -> list[str] | str | None:
         """A row's cells, a comment, or None for a line that only names the columns."""
-        cells, width = line.split("\t"), len(self.columns)
+        cells = line.split("\t")
+        width = len(self.columns)
         if not self._from_spreadsheet and len(cells) == width and line[0].isdigit() and not _UNTIDY.search(line):
             return cells
-        written, cells = len(cells), line.strip(" ").rstrip("\t").split("\t")
+        written = len(cells)
+        cells = line.strip(" ").rstrip("\t").split("\t")
         if self._from_spreadsheet and any(map(_SPREADSHEET_CELL.fullmatch, cells)):
             self.repairs.setdefault("a spreadsheet's quotes around cells were removed", number)
             cells = [cell[1:-1].replace('""', '"') if _SPREADSHEET_CELL.fullmatch(cell) else cell for cell in cells]

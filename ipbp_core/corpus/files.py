@@ -40,7 +40,8 @@ class TextFile:
     """It can be read many times, one reading after another. `stream` must be seekable."""
 
     def __init__(self, stream: IO[bytes], name: str, limit: int | None) -> None:
-        self._stream, self.name = stream, name
+        self._stream = stream
+        self.name = name
         for _ in _bounded(self._unpacked(), name, limit) if limit else ():
             pass
 

@@ -39,8 +39,10 @@ class Reading:
     """One pass over a file, by `every` or by `annotated`. The counts are of what has been read so far."""
 
     def __init__(self, file: TextFile) -> None:
-        self.name, self._blocks = file.name, Blocks(file)
-        self.columns, self.repairs = self._blocks.columns, self._blocks.repairs
+        self.name = file.name
+        self._blocks = Blocks(file)
+        self.columns = self._blocks.columns
+        self.repairs = self._blocks.repairs
         self.faults: list[Fault] = []
         """The first 200."""
         self.skipped = self.documents = self._line = 0

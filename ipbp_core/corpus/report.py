@@ -46,14 +46,17 @@ def report_on(file: TextFile, settings: Settings) -> TreebankReport:
     reading = Reading(file)
     labels: Counter[str] = Counter()
     letters: Counter[str] = Counter()
-    usable, words, has_coreference = 0, 0, False
+    usable = 0
+    words = 0
+    has_coreference = False
     for sentence, tree in reading.annotated():
         if reason := settings.too_many_words(sentence.words):
             reading.skip(reason)
             continue
         if words < _SCRIPT_WORDS:
             letters.update("".join(sentence.words))
-        usable, words = usable + 1, words + len(sentence.words)
+        usable = usable + 1
+        words = words + len(sentence.words)
         labels.update(tree.without_subtypes().labels)
         has_coreference = has_coreference or "Entity=(" in sentence.conllu
 

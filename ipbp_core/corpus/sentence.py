@@ -22,9 +22,11 @@ class Tree:
         """Each word's longest path down to a leaf, in arcs."""
         heights = [0] * (len(self.governors) + 1)
         for word in range(1, len(heights)):
-            node, climbed = word, 0
+            node = word
+            climbed = 0
             while node:
-                node, climbed = self.governors[node - 1], climbed + 1
+                node = self.governors[node - 1]
+                climbed = climbed + 1
                 heights[node] = max(heights[node], climbed)
         return heights[1:]
 
@@ -49,7 +51,8 @@ def find_cycle(governors: Sequence[int]) -> list[int]:
     """The words of one cycle, or an empty list."""
     visited_from = [0] * (len(governors) + 1)
     for start in range(1, len(visited_from)):
-        path, word = [], start
+        path = []
+        word = start
         while word and not visited_from[word]:
             visited_from[word] = start
             path.append(word)
@@ -65,7 +68,8 @@ def tree_defect(governors: Sequence[int]) -> str | None:
         if governor > len(governors):
             return f"word {word} has HEAD {governor}, but the sentence has {len(governors)} words"
     if cycle := find_cycle(governors):
-        way = [*cycle[:_NAMED_IN_CYCLE], *["…"] * (len(cycle) > _NAMED_IN_CYCLE), cycle[0]]
+        named = cycle if len(cycle) <= _NAMED_IN_CYCLE else [*cycle[:_NAMED_IN_CYCLE], "…"]
+        way = [*named, cycle[0]]
         return f"its arcs form a cycle ({' → '.join(map(str, way))})"
     if (roots := list(governors).count(0)) != 1:
         return f"it has {roots} roots, and a tree has one"

@@ -98,17 +98,21 @@ def from_words(words: Sequence[str], settings: Settings) -> Sentence:
 def _tokens(text: str) -> Tokens:
     tokens: Tokens = []
     for match in _TOKEN.finditer(text):
-        word, spaced = match[0], text[match.end() : match.end() + 1] == " "
+        word = match[0]
+        spaced = text[match.end() : match.end() + 1] == " "
         clitics = []
         while len(word) < 50 and (clitic := _CLITIC.search(word)):
             clitics.append((clitic[0], spaced))
-            word, spaced = word[: clitic.start()], False
+            word = word[: clitic.start()]
+            spaced = False
         tokens += [(word, spaced), *reversed(clitics)]
     return tokens
 
 
 def _sentences(tokens: Tokens) -> list[Tokens]:
-    sentences, start, final = [], 0, ""
+    sentences = []
+    start = 0
+    final = ""
     for index, (word, spaced) in enumerate(tokens):
         following = tokens[index + 1][0] if index + 1 < len(tokens) else ""
         if _FINAL.fullmatch(word):
@@ -121,14 +125,15 @@ def _sentences(tokens: Tokens) -> list[Tokens]:
         ends = bool(final) and separate and not carries_on and following not in (",", ";", ":")
         if ends or not following or (following in _OPENERS and _ENDS_SENTENCE_TOO.fullmatch(word)):
             sentences.append(tokens[start : index + 1])
-            start, final = index + 1, ""
+            start = index + 1
+            final = ""
     return sentences
 
 
 def _sentence(tokens: Tokens, number: int, settings: Settings) -> Sentence:
     bare = Sentence(tuple(word for word, _ in tokens), place=f"Sentence {number}")
     refuse_long([bare], settings.too_many_words)  # before its rows take a hundred times the text's memory
-    text = "".join(word + " " * spaced for word, spaced in tokens).rstrip()
+    text = "".join(f"{word} " if spaced else word for word, spaced in tokens).rstrip()
     rows = [
         "\t".join([str(index), word, *"_" * 7, "_" if spaced else "SpaceAfter=No"])
         for index, (word, spaced) in enumerate(tokens, 1)

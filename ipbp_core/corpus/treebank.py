@@ -13,7 +13,7 @@ from ipbp_core.corpus.annotation import Tag, read_entities, read_tags
 from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
-from ipbp_core.errors import InputError, require_range
+from ipbp_core.errors import InputError, counted, require_range
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -128,7 +128,7 @@ def too_small(sentences: int) -> str | None:
     if sentences >= _ENOUGH_SENTENCES:
         return None
     return (
-        f"With {sentences:,} sentence{'s' * (sentences != 1)}, the treebank is too small for a good probe. Accuracy "
+        f"With {counted(sentences, 'sentence')}, the treebank is too small for a good probe. Accuracy "
         f"climbs steeply up to about {_ENOUGH_SENTENCES}, and mutual information from few examples comes out too high."
     )
 
@@ -136,7 +136,8 @@ def too_small(sentences: int) -> str | None:
 def _example(sentence: Sentence, tree: Tree, document: int) -> Example:
     # Words and labels recur, so one copy of each keeps a large treebank small.
     words, labels = (tuple(map(sys.intern, texts)) for texts in (sentence.words, tree.labels))
-    tags, entities = read_tags(sentence.conllu), read_entities(sentence.conllu, tree)
+    tags = read_tags(sentence.conllu)
+    entities = read_entities(sentence.conllu, tree)
     return Example(words, Tree(tree.governors, labels), sentence.place, tags, entities, document)
 
 

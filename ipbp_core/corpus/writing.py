@@ -27,7 +27,8 @@ def _with_tree(conllu: str, tree: Tree, *, enhanced: bool) -> str:
             row[DEPS] = f"{tree.governors.index(0) + 1}:dep" if "." in row[ID] else "_"
             if row[ID].isdigit():
                 word = int(row[ID]) - 1
-                row[HEAD], row[DEPREL] = str(tree.governors[word]), tree.labels[word]
+                row[HEAD] = str(tree.governors[word])
+                row[DEPREL] = tree.labels[word]
                 row[DEPS] = f"{row[HEAD]}:{row[DEPREL]}" if enhanced else "_"
         lines.append("\t".join(row))
     return "\n".join(lines) + "\n\n"

@@ -42,7 +42,8 @@ def _arc_shares(scores: Array, choose: Choice) -> Array:
     `[width, last word, sentence]`. So the parts that a span can be made of are slices.
     """
     batch, n, _ = scores.shape
-    between_words, steps = scores[:, :, 1:], []
+    between_words = scores[:, :, 1:]
+    steps = []
     right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
     for w in range(1, n):
         inner, joins = choose(right[:w, :-w] + left_by_end[w - 1 :: -1, w:])
@@ -50,14 +51,16 @@ def _arc_shares(scores: Array, choose: Choice) -> Array:
         left_arc_by_end[w, w:] = inner + between_words.diagonal(w, 1, 2).T
         right[w, :-w], rightward = choose(right_arc[1 : w + 1, :-w] + right_by_end[w - 1 :: -1, w:])
         left[w, :-w], leftward = choose(left[:w, :-w] + left_arc_by_end[w:0:-1, w:])
-        right_by_end[w, w:], left_by_end[w, w:] = right[w, :-w], left[w, :-w]
+        right_by_end[w, w:] = right[w, :-w]
+        left_by_end[w, w:] = left[w, :-w]
         steps.append((w, joins, rightward, leftward))
     _, roots = choose(scores[:, :, 0].T + left[:, 0] + right_by_end[::-1, -1])
 
     # From here on, the same names hold each span's share.
     right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
     left[:, 0] = right_by_end[::-1, -1] = roots
-    shares, words = np.zeros((n, n + 1, batch)), np.arange(n)
+    shares = np.zeros((n, n + 1, batch))
+    words = np.arange(n)
     shares[:, 0] = roots
     for w, joins, rightward, leftward in reversed(steps):
         share = (right[w, :-w] + right_by_end[w, w:]) * rightward

@@ -47,7 +47,8 @@ class Candidates:
     @classmethod
     def read(cls, batch: Sequence[AttentionScores], pooling: Pooling, labels: Sequence[str]) -> list["Candidates"]:
         """An arc to ROOT has the label `root`, and no other arc has. The whole batch leaves the device at once."""
-        root, tables = labels.index(ROOT_LABEL), pooling.arc_scores(batch)
+        root = labels.index(ROOT_LABEL)
+        tables = pooling.arc_scores(batch)
         allowed = torch.cat([arcs.flatten(0, 1) for arcs in tables])
         sizes = [arcs.shape[0] * arcs.shape[1] for arcs in tables]
         starts = np.cumsum([0, *sizes])
@@ -58,7 +59,8 @@ class Candidates:
         as_root = allowed[rows, root]
         allowed[rows] = allowed[:, root] = 2 * IMPOSSIBLE
         allowed[rows, root] = as_root
-        scores, best = pooling.over_labels(allowed).cpu().double(), allowed.max(-1).indices.cpu()
+        scores = pooling.over_labels(allowed).cpu().double()
+        best = allowed.max(-1).indices.cpu()
         if not scores.isfinite().all():
             raise ProbeError("The probe gives these words scores that are not finite. Restore it, or fit it again.")
         return [
@@ -92,7 +94,8 @@ def _by_length(decode: Callable[[np.ndarray], list[Result]], tables: Sequence[np
     """Tables of one size are decoded together, since most of a short sentence's time is Python's."""
     found: dict[int, Result] = {}
     for words, group in groupby(sorted(range(len(tables)), key=lambda at: len(tables[at])), lambda at: len(tables[at])):
-        members, size = list(group), max(1, _CHART_CELLS // words**3)
+        members = list(group)
+        size = max(1, _CHART_CELLS // words**3)
         for part in (members[start : start + size] for start in range(0, len(members), size)):
             found |= zip(part, decode(np.stack([tables[at] for at in part])), strict=True)
     return [found[at] for at in range(len(tables))]

@@ -33,13 +33,12 @@ def pair_classes(tree: Tree, pairs: Pairs, labels: Sequence[str]) -> Int[Tensor,
 def pair_components(tree: Tree, pairs: Pairs, labels: Sequence[str]) -> Int[Tensor, " pair"]:
     """The index of the pair's label, or `len(labels)` plus the index of its kind of no-arc."""
     # On arrays this small, numpy is several times as quick as torch.
-    governor_of, dependents, offered = (
-        np.array([-1, *tree.governors]),
-        pairs.dependents.numpy(),
-        pairs.governors.numpy(),
-    )
+    governor_of = np.array([-1, *tree.governors])
+    dependents = pairs.dependents.numpy()
+    offered = pairs.governors.numpy()
     governs = np.bincount(tree.governors, minlength=len(governor_of)) > 0
-    gold, above_offered = governor_of[dependents], governor_of[offered]
+    gold = governor_of[dependents]
+    above_offered = governor_of[offered]
 
     kinds = governs[offered] + 2 * (above_offered == gold)
     kinds[governor_of[gold] == offered] = NO_ARC_KINDS.index("grandparent")

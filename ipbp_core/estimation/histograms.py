@@ -25,7 +25,8 @@ class Grid:
 
     @classmethod
     def covering(cls, pilot: Float[Tensor, "pair head"]) -> "Grid":
-        low, high = pilot.amin(0), pilot.amax(0)
+        low = pilot.amin(0)
+        high = pilot.amax(0)
         # A constant head still needs a width that float32 can resolve at its magnitude.
         width = torch.maximum(high - low, 1e-3 * (1 + high.abs()))
         return cls(low - _MARGIN * width, width * (1 + 2 * _MARGIN) / (BINS - 1))
@@ -67,14 +68,16 @@ class Histograms:
     ) -> None:
         flat = self._table.flatten(1)
         cells = (bands * self.counts.shape[1] + classes).to(flat.device) * BINS
-        rows, on_cpu = max(1, _BLOCK_SCORES * block_scale(flat.device) // scores.shape[1]), flat.device.type == "cpu"
+        rows = max(1, _BLOCK_SCORES * block_scale(flat.device) // scores.shape[1])
+        on_cpu = flat.device.type == "cpu"
         for block, offsets in zip(scores.to(flat.device).split(rows), cells.split(rows), strict=True):
             positions = self.grid.positions(block, out=block.new_empty(block.shape[::-1]).T).T
             # Overflows are rare. But to ask a GPU whether there are any would make it wait.
             if not on_cpu or (ends := positions.aminmax())[0] < 0 or ends[1] > BINS - 1:
                 self.overflows += ((positions < 0) | (positions > BINS - 1)).sum(1)
             below, fraction = split_position(positions)
-            index, upper = below.add_(offsets), fraction.double()
+            index = below.add_(offsets)
+            upper = fraction.double()
             flat[:, 1:].scatter_add_(1, index, upper)
             flat.scatter_add_(1, index, upper.neg_().add_(1))
 

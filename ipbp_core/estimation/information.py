@@ -62,7 +62,8 @@ def overall_information(counts: Float[Tensor, "cls head bin"]) -> Information:
 
 def _measure_block(binned: Float[Tensor, "band cls head bin"]) -> dict[MeasureName, Information]:
     counts = smooth(binned.sum(0))[0]
-    binary, positive = one_against_rest(counts), one_against_rest(counts[:-1])
+    binary = one_against_rest(counts)
+    positive = one_against_rest(counts[:-1])
     shares = binned[:, :, 0].sum((1, 2)) / binned[:, :, 0].sum()
     within = [(share, one_against_rest(smooth(band)[0])) for share, band in zip(shares, binned, strict=True) if share]
     return {

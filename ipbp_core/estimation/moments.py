@@ -21,7 +21,8 @@ class Moments:
         """Each symmetric matrix's lower triangle, since they are most of the memory that grows with a treebank."""
 
     def update(self, vectors: Float[Tensor, "pair feature"], cells: Int[Tensor, " pair"]) -> None:
-        vectors, cells = vectors.to(self._device), cells.to(self._device)
+        vectors = vectors.to(self._device)
+        cells = cells.to(self._device)
         lower = _lower(vectors.shape[1], self._device)
         present, sizes = (values.tolist() for values in cells.unique(return_counts=True))
         for cell, rows in zip(present, cells.argsort(stable=True).split(sizes), strict=True):

@@ -79,7 +79,8 @@ class Shuffler:
     """Deals out a treebank's classes in random order: a permutation of all its pairs that never holds them all."""
 
     def __init__(self, counts: Sequence[int], seed: int) -> None:
-        self._left, self._seed = np.array(counts), seed
+        self._left = np.array(counts)
+        self._seed = seed
 
     def deal(self, pairs: int) -> Int[Tensor, " pair"]:
         # Seeded by how far the deal has come, so that what is left is its whole state.

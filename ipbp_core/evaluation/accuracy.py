@@ -40,7 +40,8 @@ class Marks:
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Marks":
-        gold, predicted = _plain([x.gold.labels for x in outcomes]), _plain([x.predicted.labels for x in outcomes])
+        gold = _plain([x.gold.labels for x in outcomes])
+        predicted = _plain([x.predicted.labels for x in outcomes])
         attached = np.concatenate([np.equal(x.gold.governors, x.predicted.governors) for x in outcomes])
         sentences = np.repeat(np.arange(len(outcomes)), [len(x.gold.labels) for x in outcomes])
         has_labels = outcomes[0].labels_given_governor is not None
@@ -59,8 +60,11 @@ def score(
     decoder: DecoderName | None,
     control: ControlName | None = None,
 ) -> Accuracy:
-    marks, bootstrap = Marks.of(outcomes), Bootstrap(len(outcomes))
-    gold, attached, has_labels = marks.gold, marks.attached, marks.has_labels
+    marks = Marks.of(outcomes)
+    bootstrap = Bootstrap(len(outcomes))
+    gold = marks.gold
+    attached = marks.attached
+    has_labels = marks.has_labels
     labelled = marks.labelled if has_labels else None
     named = gold == _plain([outcome.labels_given_governor or () for outcome in outcomes]) if has_labels else None
 

@@ -40,12 +40,14 @@ class Strongest:
         for cls in classes[counted].unique().tolist():
             chosen = counted & (classes == cls)
             self._scores[cls], rows = torch.cat([self._scores[cls], scores[chosen]]).topk(KEPT, 0)
-            old, new = self._places[cls][rows.clamp(max=KEPT - 1), heads], places[chosen][(rows - KEPT).clamp(min=0)]
+            old = self._places[cls][rows.clamp(max=KEPT - 1), heads]
+            new = places[chosen][(rows - KEPT).clamp(min=0)]
             self._places[cls] = torch.where(rows[..., None] < KEPT, old, new)
 
     def entries(self) -> dict[str, list[list[Entry]]]:
         """By class, then head, highest first."""
-        scores, places = self._scores.mT.double().round(decimals=3).tolist(), self._places.transpose(1, 2).tolist()
+        scores = self._scores.mT.double().round(decimals=3).tolist()
+        places = self._places.transpose(1, 2).tolist()
         return {
             name: [
                 [(*place, score) for place, score in zip(*head, strict=True) if score > -torch.inf]
@@ -58,4 +60,5 @@ class Strongest:
         return {"scores": self._scores, "places": self._places}
 
     def restore(self, state: State) -> None:
-        self._scores, self._places = state["scores"].clone(), state["places"].clone()
+        self._scores = state["scores"].clone()
+        self._places = state["places"].clone()

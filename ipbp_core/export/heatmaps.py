@@ -10,8 +10,12 @@ from ipbp_core.export.svg import INK, MUTED, Drawing, svg_text, text_width
 _VIRIDIS = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
 _DIVERGING = ("8c3a00", "f0a15f", "f7f7f7", "7fa6db", "12305f")
 _UNDEFINED = "#5b5e66"
-_WIDTH, _ROW, _MARGIN, _SIZE = 864, 14, 16, 11
-_KEY_STEPS, _KEY_WIDTH = 60, 180
+_WIDTH = 864
+_ROW = 14
+_MARGIN = 16
+_SIZE = 11
+_KEY_STEPS = 60
+_KEY_WIDTH = 180
 
 
 class _Scale(NamedTuple):
@@ -51,7 +55,8 @@ def draw_matrix(values: Sequence[Sequence[float]], words: Sequence[str], unit: s
 
 def _rows(table: np.ndarray, names: Sequence[str], cell: float, scale: _Scale) -> tuple[int, int, list[str]]:
     """The cells' left and lower edges, and each row with its name."""
-    left, parts = round(_MARGIN + max(text_width(name, _SIZE) for name in names) + 6), []
+    left = round(_MARGIN + max(text_width(name, _SIZE) for name in names) + 6)
+    parts = []
     for row, (name, values) in enumerate(zip(names, table, strict=True)):
         top = _MARGIN + row * _ROW
         parts += [_text(left - 6, top + 10, name, "end", INK), _strip(left, top, cell, values, scale)]

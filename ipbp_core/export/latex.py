@@ -32,7 +32,7 @@ def latex_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False) -> st
         style = f"edge height={3 * levels.get(word, max(levels.values(), default=0) + 1.5):g}ex"
         if each.probability is not None and each.probability < UNSURE_BELOW:
             style += ", edge style={dashed}"
-        ends = f"{{{column(each.head)}}}" * bool(each.head) + f"{{{column(word)}}}"
+        ends = f"{{{column(each.head)}}}{{{column(word)}}}" if each.head else f"{{{column(word)}}}"
         lines.append(f"\\{'depedge' if each.head else 'deproot'}[{style}]{ends}{{{_text(each.deprel)}}}")
     return "\n".join([r"\begin{dependency}", *(f"  {line}" for line in lines), r"\end{dependency}"])
 

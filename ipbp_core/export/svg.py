@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from html import escape
 
 INK, MUTED = "#1c2430", "#5d6878"
-_MARGIN, _CAPTION, _CAPTION_SIZE = 16, 24, 11
+_MARGIN = 16
+_CAPTION = 24
+_CAPTION_SIZE = 11
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -22,7 +24,8 @@ class Drawing:
 
 def to_svg(drawings: Sequence[Drawing], caption: str = "") -> str:
     """One document with the drawings one under another."""
-    parts, height = [], 0.0
+    parts = []
+    height = 0.0
     for drawing in drawings:
         parts.append(f'<g transform="translate(0 {height:.0f})">{drawing.body}</g>')
         height += drawing.height

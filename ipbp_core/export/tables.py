@@ -13,7 +13,7 @@ def figure(
     value: float | None, interval: Sequence[float] | None = None, digits: int = 1, *, signed: bool = False
 ) -> str:
     def written(number: float) -> str:
-        return f"{number:{'+' * signed}z.{digits}f}".replace("-", "−")
+        return f"{number:{'+' if signed else ''}z.{digits}f}".replace("-", "−")
 
     if value is None:
         return "–"

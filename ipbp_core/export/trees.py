@@ -5,8 +5,13 @@ from typing import Protocol
 
 from ipbp_core.export.svg import INK, MUTED, Drawing, svg_text, text_width
 
-_WORD_SIZE, _LABEL_SIZE, _NUMBER_SIZE = 16, 12, 11
-_LEVEL, _MARGIN, _WORD_GAP, _PORT = 26, 16, 18, 6
+_WORD_SIZE = 16
+_LABEL_SIZE = 12
+_NUMBER_SIZE = 11
+_LEVEL = 26
+_MARGIN = 16
+_WORD_GAP = 18
+_PORT = 6
 _ARC, _DIFFERS = "#2456a6", "#b8480a"
 _LONGEST_NAMED = 100  # every dependent's tooltip repeats its governor
 UNSURE_BELOW = 0.5
@@ -25,7 +30,8 @@ class DrawnWord(Protocol):
 
 def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked: Collection[int] = ()) -> Drawing:
     """Probabilities, if given, stand under the words. Unsure arcs are dashed, and `marked` words' stand out."""
-    spans, levels = _spans(words), arc_levels(words)
+    spans = _spans(words)
+    levels = arc_levels(words)
     ports = _ports(words, levels)
     centres = _centres(words, spans, ports)
     top = max(levels.values(), default=0) + 1
@@ -39,7 +45,8 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
         return round(width - x if right_to_left else x, 1)
 
     gauged = all(each.probability is not None for each in words)
-    lines, labels = [], []
+    lines = []
+    labels = []
     for word, each in enumerate(words, 1):
         colour = _DIFFERS if word in marked else _ARC
         end = place(word, word)
@@ -52,7 +59,9 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
         chance = 1 if each.probability is None else each.probability
         dashes = ' stroke-dasharray="4 3"' if chance < UNSURE_BELOW else ""
         governor = words[each.head - 1].form[:_LONGEST_NAMED] if each.head else "ROOT"
-        title = svg_text(f"{each.form}: {each.deprel} of {governor}" + f", probability {chance:.2f}" * gauged)
+        arc = f"{each.form}: {each.deprel} of {governor}"
+        title = svg_text(f"{arc}, probability {chance:.2f}" if gauged else arc)
+        classes = "arc differs" if word in marked else "arc"
         lines.append(
             f'<g class="line" data-word="{word}" color="{colour}"><title>{title}</title>'
             f'<path d="{path}V{floor}" fill="none" stroke="#fff" stroke-opacity="0" stroke-width="8"/>'
@@ -60,9 +69,10 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
             f'stroke-width="{1 + 0.8 * chance:.2f}"{dashes}/>'
             f'<path d="M{end} {floor}l-3.2 -7h6.4z" fill="currentColor"/></g>'
         )
-        middle, half = round((start + end) / 2, 1), _label_width(each.deprel) / 2
+        middle = round((start + end) / 2, 1)
+        half = _label_width(each.deprel) / 2
         labels.append(
-            f'<g class="arc{" differs" * (word in marked)}" data-word="{word}" color="{colour}"><title>{title}</title>'
+            f'<g class="{classes}" data-word="{word}" color="{colour}"><title>{title}</title>'
             f'<rect x="{middle - half:.1f}" y="{y - 9}" width="{2 * half:.1f}" height="18" rx="9" '
             f'fill="{"#fdeee2" if word in marked else "#fff"}" stroke="{_DIFFERS if word in marked else "none"}"/>'
             f'<text x="{middle}" y="{y + 4}" font-size="{_LABEL_SIZE}" fill="currentColor">'

@@ -143,7 +143,8 @@ def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, o
 
 def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tuple[list[Prompt], list[float]]:
     """The prompts that score a pair, and the sign with which each enters its margin."""
-    of_good, of_bad = model.scoring_prompts(good), model.scoring_prompts(bad)
+    of_good = model.scoring_prompts(good)
+    of_bad = model.scoring_prompts(bad)
     return [*of_good, *of_bad], [1.0] * len(of_good) + [-1.0] * len(of_bad)
 
 

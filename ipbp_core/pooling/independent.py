@@ -30,7 +30,8 @@ class Vote(ABC):
         weights = weights.float().clamp(min=_TINY) * selected
         shares = torch.zeros(len(heads), len(selected))
         shares[torch.arange(len(heads)), classes] = (weights / weights.sum(1, keepdim=True))[classes, heads]
-        self._heads, self._shares = heads.to(device), shares.to(device)
+        self._heads = heads.to(device)
+        self._shares = shares.to(device)
 
     @abstractmethod
     def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:

@@ -32,12 +32,14 @@ class _Band:
         self._log_weights = (densities.counts.log() + densities.diagonals.log().sum(1))[chosen].to(device)
         no_arcs = densities.counts[chosen] * ~is_arc
         centre = (no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]
-        self.no_arc_mean, self._dtype = centre.to(device), dtype
+        self.no_arc_mean = centre.to(device)
+        self._dtype = dtype
 
         # The factors are triangular: cut into strips of rows, each needs only the columns up to its last row.
         factors = densities.factors(chosen)
         offsets = -(factors @ (densities.means[chosen] - centre)[..., None])[..., 0]
-        factors, offsets = factors.to(device, dtype), offsets.to(device, dtype)
+        factors = factors.to(device, dtype)
+        offsets = offsets.to(device, dtype)
         edges = sorted({round(strip * factors.shape[1] / _STRIPS) for strip in range(_STRIPS + 1)})
         self._strips = [
             (factors[:, start:end, :end].flatten(0, 1).clone(), offsets[:, start:end].flatten())

@@ -135,7 +135,8 @@ class ProbeList(Frozen):
 
 
 def list_probes(home: Path) -> ProbeList:
-    probes, unreadable = [], {}
+    probes = []
+    unreadable = {}
     for probe_id, folder in probe_folders(home).items():
         try:
             record = read_record(folder)

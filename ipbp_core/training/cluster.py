@@ -84,7 +84,8 @@ def spread(
     groups = [[examples[index] for index in group] for group in model.groups([each.words for each in examples])]
     words = np.cumsum([0, *map(count_words, groups)])
     shards = max(_SHARDS_PER_WORKER * len(client.nthreads()), -(-words[-1] // _MOST_WORDS))
-    sizes, waiting = {}, as_completed(loop=client.loop)
+    sizes = {}
+    waiting = as_completed(loop=client.loop)
     for start, end in pairwise(np.unique(np.searchsorted(words, np.linspace(0, words[-1], shards + 1)))):
         future = client.submit(_gather, reading, _Shard(groups[start:end], deepcopy(shuffler)), pure=False)
         sizes[future.key] = words[end] - words[start]
@@ -109,7 +110,8 @@ class _Shard:
     """Not a list or a dataclass, which Dask would search through for futures."""
 
     def __init__(self, groups: Sequence[Sequence[Example]], shuffler: Shuffler | None) -> None:
-        self.groups, self.shuffler = groups, shuffler
+        self.groups = groups
+        self.shuffler = shuffler
 
 
 def _gather(reading: _Reading, shard: _Shard) -> bytes:

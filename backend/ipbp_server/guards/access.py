@@ -29,7 +29,8 @@ class Access:
         self._token = settings.token.get_secret_value() if settings.token else None
         if self._token and not re.fullmatch(r"[!-~]+", self._token):
             raise InputError("IPBP_TOKEN must be ASCII with no spaces, since it is sent in a header.")
-        self._read_only, self.origins = settings.read_only, settings.allowed_origins
+        self._read_only = settings.read_only
+        self.origins = settings.allowed_origins
         self._names = {"localhost", host.lower(), *settings.allowed_hosts}
         if not (on_loopback := ip_address(address).is_loopback):
             self._names.add(socket.gethostname().lower())
@@ -38,7 +39,8 @@ class Access:
         self.writes: Writes = "off" if self._read_only else "token" if self._token else "open" if private else "off"
 
     def refusal(self, method: str, path: str, headers: Headers) -> Response | None:
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        host = headers.get("host", "").lower()
+        origin = headers.get("origin")
         if not self._knows(host):
             message = f"This server is not set up to be called {quoted(host)}. Add the name to IPBP_ALLOWED_HOSTS."
             return error_response(403, "forbidden", message)

@@ -29,11 +29,14 @@ def bounded(app: ASGIApp, settings: ServerSettings) -> ASGIApp:
         )
 
     async def bound(scope: Scope, receive: Receive, send: Send) -> None:
-        kind, most = "requests" if is_api(scope["path"]) else "pages", settings.max_waiting + _QUICK_REQUESTS
+        kind = "requests" if is_api(scope["path"]) else "pages"
+        most = settings.max_waiting + _QUICK_REQUESTS
         if is_upload(scope["method"], scope["path"]):
-            kind, most = "uploads", _TRANSFERS
+            kind = "uploads"
+            most = _TRANSFERS
         elif is_download(scope["path"]):
-            kind, most = "downloads", _TRANSFERS
+            kind = "downloads"
+            most = _TRANSFERS
         if in_hand[kind] >= most and scope["path"] != f"{API_ROOT}/health":
             message = f"The server is busy with {most} {kind}. Try again in a few seconds."
             return await error_response(503, "busy", message)(scope, receive, send)

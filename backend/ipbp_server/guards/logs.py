@@ -19,7 +19,9 @@ _QUIET_SECONDS = 10
 
 class _Formatter(logging.Formatter):
     def formatException(self, exc_info: Any) -> str:  # noqa: N802 (logging's own name)
-        parts, error, seen = [], exc_info[1], set()
+        parts = []
+        error = exc_info[1]
+        seen = set()
         while error is not None and id(error) not in seen:
             seen.add(id(error))
             parts.append(f"Traceback:\n{''.join(traceback.format_tb(error.__traceback__))}{type(error).__qualname__}")
@@ -41,15 +43,20 @@ def logged(app: ASGIApp) -> ASGIApp:
     warned: dict[int, float] = {}
 
     async def log(scope: Scope, receive: Receive, send: Send) -> None:
-        start, method, path = time.monotonic(), scope["method"], scope["path"]
+        start = time.monotonic()
+        method = scope["method"]
+        path = scope["path"]
 
         async def send_and_log(message: Message) -> None:
             if message["type"] == "http.response.start":
-                status, now = message["status"], time.monotonic()
+                status = message["status"]
+                now = time.monotonic()
                 level = logging.INFO if is_write(method, path) and status < 400 else logging.DEBUG
                 if (status in (401, 403) or status >= 500) and now >= warned.get(status, now):
-                    level, warned[status] = logging.WARNING, now + _QUIET_SECONDS
-                shown, client = path if _PLAIN_PATH.fullmatch(path) else "(another path)", scope.get("client") or "-"
+                    level = logging.WARNING
+                    warned[status] = now + _QUIET_SECONDS
+                shown = path if _PLAIN_PATH.fullmatch(path) else "(another path)"
+                client = scope.get("client") or "-"
                 logger.log(
                     level, "%s %s: %d in %.0f ms, from %s", method, shown, status, 1e3 * (now - start), client[0]
                 )

@@ -27,7 +27,8 @@ class Runner:
     def __init__(self, store: JobStore) -> None:
         self._store = store
         self.stalled: str | None = None
-        self._stopping, self._woken = Event(), Event()
+        self._stopping = Event()
+        self._woken = Event()
         self._thread = Thread(target=self._serve, name="jobs", daemon=True)
 
     def start(self) -> None:

@@ -138,7 +138,8 @@ class JobStore:
             return [], {}
         with self._transaction(write=False) as database:
             rows = database.execute(f"SELECT * FROM jobs WHERE {condition} ORDER BY number DESC", values).fetchall()
-        jobs, unreadable = [], {}
+        jobs = []
+        unreadable = {}
         for row in rows:
             try:
                 jobs.append(self._job(row))

@@ -31,9 +31,11 @@ class _Reporter(logging.Handler):
 
     def __init__(self, store: "JobStore", job_id: str) -> None:
         super().__init__(logging.WARNING)
-        self._store, self._id = store, job_id
+        self._store = store
+        self._id = job_id
         self._warnings: list[str] = []
-        self._stage, self._reported = "", 0.0
+        self._stage = ""
+        self._reported = 0.0
         self._began: float | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -42,12 +44,14 @@ class _Reporter(logging.Handler):
             self._write(warnings=json.dumps(self._warnings))
 
     def __call__(self, supervisor: "Supervisor") -> None:
-        now, fresh = time.monotonic(), supervisor.done - supervisor.restored
+        now = time.monotonic()
+        fresh = supervisor.done - supervisor.restored
         if not fresh:
             self._began = now
         if supervisor.stage == self._stage and now - self._reported < _REPORT_SECONDS:
             return
-        self._stage, self._reported = supervisor.stage, now
+        self._stage = supervisor.stage
+        self._reported = now
         total = max(supervisor.expected, supervisor.done, 1)
         left = (now - self._began) * (total - supervisor.done) / fresh if self._began and fresh else None
         self._write(
@@ -85,7 +89,8 @@ def main(job_id: str) -> None:
     reporter = _Reporter(store, job_id)
     for name in ("ipbp_core", "ipbp_server.jobs.work"):
         # Warnings can quote the treebank, so they go to the job and not to the log.
-        logging.getLogger(name).handlers, logging.getLogger(name).propagate = [reporter], False
+        logging.getLogger(name).handlers = [reporter]
+        logging.getLogger(name).propagate = False
     supervisor = Supervisor(reporter, store.folder(job_id) / "checkpoints", settings.checkpoint_seconds)
     try:
         # The worker of a killed server may take a moment to end.

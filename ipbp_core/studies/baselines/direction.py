@@ -58,7 +58,8 @@ def compare_directions(train: Sequence[Example], original: Marks, transposed: Ma
         for score in scores
     ]
     forward = [label for label, share in ahead.items() if share > 0.5]
-    gains, looks_ahead = transposed.labelled.astype(float) - original.labelled, np.isin(original.gold, forward)
+    gains = transposed.labelled.astype(float) - original.labelled
+    looks_ahead = np.isin(original.gold, forward)
     of_ahead, of_back = (
         bootstrap.percent(gains[side], original.sentences[side]) for side in (looks_ahead, ~looks_ahead)
     )

@@ -30,13 +30,16 @@ class Reservoir:
         keys = torch.from_numpy(np.random.default_rng([self._seed, int(self.seen.sum())]).random(len(scores)))
         self.seen += classes.bincount(minlength=len(self.seen))
         for cls in classes.unique().tolist():
-            start, room = int(self._starts[cls]), int(self._room[cls])
+            start = int(self._starts[cls])
+            room = int(self._room[cls])
             offered = (classes == cls).nonzero()[:, 0]
             together = torch.cat([self._keys[start : start + room], keys[offered]])
             dropped = torch.zeros(len(together), dtype=torch.bool)
             dropped[together.topk(len(offered)).indices] = True
-            slots, taken = start + dropped[:room].nonzero()[:, 0], offered[~dropped[room:]]
-            self._scores[slots], self._keys[slots] = scores[taken].cpu(), keys[taken]
+            slots = start + dropped[:room].nonzero()[:, 0]
+            taken = offered[~dropped[room:]]
+            self._scores[slots] = scores[taken].cpu()
+            self._keys[slots] = keys[taken]
 
     def sample(self) -> tuple[Float[Tensor, "pair head"], Int[Tensor, " pair"]]:
         """The scores and classes of the pairs kept, in random order within each class."""

@@ -117,13 +117,16 @@ class BaselineStudy(HeldOutStudyResult):
         return markdown_table(("Method", *budgets), [(method, *cells) for method, cells in curves.items()])
 
     def _direction(self) -> str:
+        def cell(las: float, *, best: bool) -> str:
+            return f"{figure(las)} (best ten)" if best else figure(las)
+
         rows = [
             (
                 point.label,
                 "look-ahead" if point.look_ahead else "look-back",
                 point.words,
-                figure(point.original) + " (best ten)" * point.best_original,
-                figure(point.transposed) + " (best ten)" * point.best_transposed,
+                cell(point.original, best=point.best_original),
+                cell(point.transposed, best=point.best_transposed),
             )
             for point in self.direction.points
         ]
@@ -149,8 +152,8 @@ def _methods(rows: tuple[MethodRow, ...]) -> str:
             row.method,
             figure(row.uas, row.uas_interval),
             figure(row.las, row.las_interval),
-            figure(row.uas_difference, row.uas_difference_interval, signed=True) * (row.method != "ipbp"),
-            figure(row.las_difference, row.las_difference_interval, signed=True) * (row.method != "ipbp"),
+            "" if row.method == "ipbp" else figure(row.uas_difference, row.uas_difference_interval, signed=True),
+            "" if row.method == "ipbp" else figure(row.las_difference, row.las_difference_interval, signed=True),
         )
         for row in rows
     ]

@@ -143,7 +143,8 @@ def run_baselines(
     variants = _variants(estimates, gathered, settings, network.device)
     curves = _curves(estimates, importances, settings.budget, network.device)
     poolings |= variants | {name: pooling for name, pooling in curves.values() if pooling}
-    readers, positive = gathered.readers, estimates.information["positive"]
+    readers = gathered.readers
+    positive = estimates.information["positive"]
     common = (estimates.densities.counts >= RARE_BELOW).tolist()
     del statistics, gathered, estimates
 
@@ -236,7 +237,8 @@ def _curves(
     estimates: Estimates, importances: Mapping[str, Importance], budget: int, device: torch.device
 ) -> dict[tuple[str, int], tuple[str, Pooling | None]]:
     """For each method and budget, its predictions' name, and its pooling unless that is the main table's."""
-    usual, most = default_budget(len(estimates.densities.overflows)), importances["ipbp"].ranking.numel()
+    usual = default_budget(len(estimates.densities.overflows))
+    most = importances["ipbp"].ranking.numel()
     sizes = sorted({budget, *(min(most, round(factor * usual)) for factor in _BUDGET_FACTORS)})
     return {
         (method, size): (method, None)

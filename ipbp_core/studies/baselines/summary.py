@@ -29,19 +29,20 @@ def method_row(method: str, kind: str, marks: Marks, ipbp: Marks, bootstrap: Boo
             plain = round(100 * float(own[words].mean()), 2) if words.any() else None
         figures |= {name: observed(score), f"{name}_interval": interval(score), f"{name}_no_punct": plain}
         figures |= {f"{name}_difference": observed(difference), f"{name}_difference_interval": interval(difference)}
-    reasons = [
-        "This method predicts no labels." * (not marks.has_labels),
-        "An interval needs at least two sentences." * (not figures["uas_interval"]),
-        "Every word is punctuation." * (not words.any()),
-    ]
-    reason = " ".join(filter(None, reasons)) or None
+    reasons = {
+        "This method predicts no labels.": not marks.has_labels,
+        "An interval needs at least two sentences.": not figures["uas_interval"],
+        "Every word is punctuation.": not words.any(),
+    }
+    reason = " ".join(text for text, applies in reasons.items() if applies) or None
     return MethodRow.model_validate({"method": method, "kind": kind, "reason": reason, **figures})
 
 
 def head_importances(
     importances: Mapping[str, Importance], layers: int, common: Sequence[bool]
 ) -> tuple[HeadImportance, ...]:
-    information, found = importances["ipbp"].ranking.numpy(), []
+    information = importances["ipbp"].ranking.numpy()
+    found = []
     for method, importance in importances.items():
         values = importance.ranking.numpy()
         both = np.stack([values, information], 1).astype(float)
@@ -74,7 +75,8 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
             evidence=f"UAS less ipbp's: {', '.join(map(uas, ordered))}.",
         )
 
-    mixed, best = row["ipbp-mixed"], depth.correlations[0]
+    mixed = row["ipbp-mixed"]
+    best = depth.correlations[0]
     by_words = verdict([direction.advantage_interval])
     by_count = "held" if direction.look_ahead_transposed > direction.look_ahead_original else "failed"
     return (

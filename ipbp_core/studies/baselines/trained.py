@@ -24,7 +24,8 @@ def linear_weights(reservoir: Reservoir, seed: int, device: torch.device) -> dic
     """The size of each weight in a softmax from all standardised scores to the classes (Eq. 10), for each penalty."""
     scores, classes = reservoir.sample()
     weights = _restoring(reservoir.seen, classes).to(device)
-    scores, classes = _standardised(scores.to(device), weights), classes.to(device)
+    scores = _standardised(scores.to(device), weights)
+    classes = classes.to(device)
     l1, l2 = torch.tensor(list(_PENALTIES.values()), device=device).T[..., None, None]
     matrix = scores.new_zeros(len(_PENALTIES), len(reservoir.seen), scores.shape[1], requires_grad=True)
     log_priors = (reservoir.seen + 0.5).log() - reservoir.seen.sum().log()
@@ -48,7 +49,8 @@ def v_information(reservoir: Reservoir, seed: int, device: torch.device) -> Impo
     """How far a small network on one head's score lowers each class's held-out log loss below the prior's, in bits."""
     generator = torch.Generator().manual_seed(seed)
     scores, classes, weights = (part.to(device) for part in _thinned(reservoir, generator))
-    scores, targets = _standardised(scores, weights), functional.one_hot(classes, len(reservoir.seen)).float()
+    scores = _standardised(scores, weights)
+    targets = functional.one_hot(classes, len(reservoir.seen)).float()
     split = len(scores) - max(1, int(_HELD_OUT_SHARE * len(scores)))
     priors = (weights[:split] @ targets[:split] + 0.5) / (weights[:split].sum() + 1)
     networks = _Networks(scores.shape[1], priors, generator)
@@ -100,8 +102,12 @@ class _Networks(torch.nn.Module):
 
     def backward(self, scores: Tensor, targets: Float[Tensor, "pair cls"], weights: Float[Tensor, " pair"]) -> None:
         """Set the gradients of the weighted binary cross-entropy. The wide last layer goes in cache-sized blocks."""
-        hidden, matrix, bias = self._hidden(scores), self.matrices[-1], self.biases[-1]
-        size, wanted, parts = max(1, _BLOCK_LOGITS // targets.numel()), targets.T.contiguous(), []
+        hidden = self._hidden(scores)
+        matrix = self.matrices[-1]
+        bias = self.biases[-1]
+        size = max(1, _BLOCK_LOGITS // targets.numel())
+        wanted = targets.T.contiguous()
+        parts = []
         with torch.no_grad():
             for inputs, block, offsets in zip(hidden.split(size), matrix.split(size), bias.split(size), strict=True):
                 errors = torch.baddbmm(offsets, block, inputs).sigmoid_().sub_(wanted).mul_(weights)

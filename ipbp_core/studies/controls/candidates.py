@@ -51,13 +51,15 @@ class Schedule:
     """A pass serves every relation, control task and ranking method that needs it."""
 
     def __init__(self, instances: Sequence[Instance], reader: PatternReader) -> None:
-        self._reader, model = reader, reader.model
+        self._reader = reader
+        model = reader.model
         wanted: defaultdict[tuple[str, ...], defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for index, instance in enumerate(instances):
             wanted[instance.words][instance.governor].append(index)
         units = []
         for words, governors in wanted.items():
-            pieces, items = len(model.align(words).ids), list(governors.items())
+            pieces = len(model.align(words).ids)
+            items = list(governors.items())
             room = max(1, model.batch_size(pieces) - 1)
             units += [_Unit(words, pieces, dict(items[at : at + room])) for at in range(0, len(items), room)]
 

@@ -33,7 +33,9 @@ class Experiments:
     def __init__(
         self, train: Tally, held_out: Tally, relations: Sequence[str], model: ModelShape, weight: float, seed: int
     ) -> None:
-        self._train, self._held_out, self._relations = train, held_out, relations
+        self._train = train
+        self._held_out = held_out
+        self._relations = relations
         self._methods = train.methods
         self._model = model
         self._weight = weight
@@ -67,7 +69,8 @@ class Experiments:
     def rows(self) -> Iterator[AccuracyRow]:
         for key in product(self._methods, CONDITIONS, (*self._relations, ALL_RELATIONS), HELD_OUT_SETS):
             method, condition, relation, name = key
-            found, change = self._accuracies.get(key), self._change(*key)
+            found = self._accuracies.get(key)
+            change = self._change(*key)
             counted = self.averaged if relation == ALL_RELATIONS else [relation]
             reason = None if interval(found) else "An interval needs at least two sentences."
             if found is None:

@@ -44,7 +44,8 @@ def real_instances(example: Example, sentence: int, relation: str) -> Iterator[I
         for label, tag in zip(tree.without_subtypes().labels, example.tags, strict=True)
     )
     for governor, dependent in pairs:
-        length, distance = bisect_left((19, 30), len(example.words)), bisect_left((2, 5), abs(governor - dependent))
+        length = bisect_left((19, 30), len(example.words))
+        distance = bisect_left((2, 5), abs(governor - dependent))
         slices = (length, 3 + bisect_left((1, 2), clauses), 6 + distance)
         yield Instance(relation, "real", sentence, example.words, governor, dependent, slices)
 
@@ -97,7 +98,8 @@ class ControlTasks:
 
     def _uncommon(self, real: Instance, example: Example, rng: random.Random) -> Instance | None:
         """The dependent becomes a word of its kind that is seldom seen with the governor."""
-        word, governor = real.dependent - 1, real.words[real.governor - 1]
+        word = real.dependent - 1
+        governor = real.words[real.governor - 1]
         other = self.strangers.draw(real.words[word], example.tags[word], governor, rng)
         return _with_word(real, real.dependent, other) if other else None
 

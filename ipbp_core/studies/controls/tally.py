@@ -33,8 +33,10 @@ class Tally:
         grid: Grid,
         posteriors: Mapping[str, Float[Tensor, "head bin"]] | None = None,
     ) -> None:
-        self.instances, self.methods = instances, methods
-        self._grid, self._posteriors = grid, posteriors
+        self.instances = instances
+        self.methods = methods
+        self._grid = grid
+        self._posteriors = posteriors
         self._hits = torch.zeros(len(instances), len(methods), len(grid.low))
         self._relations = np.array([instance.relation for instance in instances])
         self._sets = np.array([instance.set for instance in instances])
@@ -51,7 +53,8 @@ class Tally:
     def add(self, candidates: CandidateValues) -> None:
         scores = candidates.values["mi"].T.contiguous()
         for index in candidates.instances:
-            instance, values = self.instances[index], dict(candidates.values)
+            instance = self.instances[index]
+            values = dict(candidates.values)
             target = instance.dependent - 1 - (instance.dependent > instance.governor)
             values["mi"] = self._posterior(instance.relation, scores)
             self._hits[index] = credit(torch.stack([values[method] for method in self.methods]), target)
@@ -99,5 +102,6 @@ class Tally:
     def _posterior(self, relation: str, scores: Float[Tensor, "candidate head"]) -> Float[Tensor, "head candidate"]:
         if self._posteriors is None:
             return torch.zeros_like(scores.T)
-        table, (below, fraction) = self._posteriors[relation], split_position(self._grid.positions(scores).T)
+        table = self._posteriors[relation]
+        (below, fraction) = split_position(self._grid.positions(scores).T)
         return table.gather(1, below).lerp(table.gather(1, below + 1), fraction.double()).float()

@@ -156,7 +156,8 @@ def _rank(figures: HeadFigures, controls: Sequence[ControlTaskName], weight: flo
     if scores is None:
         missing = " or ".join(name for name in controls if name not in figures.train)
         raise InputError(f"No instance of {figures.relation} could be made for {missing}. Turn that control off.")
-    order, uncontrolled = ranked(scores), ranked(np.array(figures.train["real"]))
+    order = ranked(scores)
+    uncontrolled = ranked(np.array(figures.train["real"]))
     shown = [figures.train[name] for name in controls or CONTROL_TASKS if name in figures.train]
     slices = {name: controlled(sets, controls, weight) for name, sets in figures.slices.items()}
     return ProbeRanking(

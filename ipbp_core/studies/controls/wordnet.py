@@ -32,7 +32,8 @@ def read_derivations(folder: Path) -> dict[Entry, set[Entry]]:
                 links = (rest[at : at + 4] for at in range(words + 1, words + 1 + 4 * int(rest[words]), 4))
                 pointers += [(entries, link) for link in links if link[0] in _DERIVED and link[3] != "0000"]
         for entries, (_, offset, kind, ends) in pointers:
-            one, other = entries[int(ends[:2], 16) - 1], synsets[kind.replace("s", "a"), offset][int(ends[2:], 16) - 1]
+            one = entries[int(ends[:2], 16) - 1]
+            other = synsets[kind.replace("s", "a"), offset][int(ends[2:], 16) - 1]
             related[one].add(other)
             related[other].add(one)
     except (OSError, ValueError, LookupError) as error:
