@@ -16,7 +16,7 @@ import torch
 
 from ipbp_core.attention.precision import has_bfloat16
 
-PARTS = ("fit", "densities", "parsing", "serving")
+PARTS = ("fit", "densities", "parsing", "serving", "use")
 
 
 def run(script: str, *arguments: object) -> dict[str, Any]:
@@ -78,6 +78,12 @@ def main() -> None:
         row("From `ipbp serve` to the drawn heatmap", "", found["first_heatmap"], "s")
         row("Drawing a 1,024-head heatmap", "", found["large_heatmap"], "s")
         row("From a click on it to that head's densities", "", found["large_click"], "s")
+    if "use" in given.only:
+        for probe in ("gpt2", "bert-base-uncased"):
+            found = run("use", given.train, "--probe", probe)
+            row(f"The estimated use map of {probe}", "at most 8", [found["map_ratio"]], "× plain")
+            row("Its peak memory", "under 4", [found["peak_gb"]], "GB")
+            row(f"`POST /attribute` on {probe}", "at most 4", found["attribute_ratios"], "× plain")
     if "fit" in given.only:
         fits(given.train, given.fit_repeats)
 
