@@ -41,12 +41,17 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(EWT)/en_ewt-ud-train.conllu $(EWT)/en_ewt-ud-dev.conllu $(ARGS)
 
 # Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
-# one with UD_English-GUM's.
+# one with UD_English-GUM's, and BLIMP one with BLiMP's JSON Lines.
 MODELS ?= roberta-base bert-base-uncased gpt2
 SPLITS = $(EWT)/en_ewt-ud-train.conllu --eval $(EWT)/en_ewt-ud-dev.conllu
 CONTROLS = $(BIN)/ipbp study controls --train $(SPLITS) --coref $(GUM)/en_gum-ud-dev.conllu --no-treebank-samples
+USE = $(BIN)/ipbp study use --train $(EWT)/en_ewt-ud-train.conllu --limit 1000
+PAIRS = $(BIN)/ipbp study pairs \
+	$(BLIMP)/distractor_agreement_relational_noun.jsonl --label nsubj \
+	$(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label det \
+	$(BLIMP)/anaphor_number_agreement.jsonl --label nsubj
 probes: install
-	$(if $(and $(EWT),$(GUM)),,$(error Name the treebanks' folders: make probes EWT=UD_English-EWT GUM=UD_English-GUM))
+	$(if $(and $(EWT),$(GUM),$(BLIMP)),,$(error Name the folders: make probes EWT=UD_English-EWT GUM=UD_English-GUM BLIMP=blimp/data))
 	for model in $(MODELS); do \
 		$(BIN)/ipbp fit $(SPLITS) --model $$model --out ipbp_core/bundled/$$model --overwrite \
 			--controls --control-limit 3000 --language English --licence 'CC BY-SA 4.0' \
@@ -56,3 +61,8 @@ probes: install
 	done
 	$(CONTROLS) --model roberta-base --limit 1000 --attach ipbp_core/bundled/roberta-base
 	$(CONTROLS) --model bert-base-uncased --limit 500 --attach ipbp_core/bundled/bert-base-uncased
+	$(USE) --model gpt2 --attach ipbp_core/bundled/gpt2
+	$(USE) --model bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
+	$(USE) --model roberta-base --checks 8 --attach ipbp_core/bundled/roberta-base
+	$(PAIRS) --probe gpt2 --limit 300 --attach ipbp_core/bundled/gpt2
+	$(PAIRS) --probe bert-base-uncased --limit 80 --size 5 --size 10 --size 20 --attach ipbp_core/bundled/bert-base-uncased
