@@ -79,8 +79,8 @@ def parse_paradigm(file: TextFile) -> Paradigm:
 def _pair(place: str, good: object, bad: object) -> MinimalPair:
     sentences = []
     for side, text in (("good", good), ("bad", bad)):
-        if not isinstance(text, str) or not text.strip():
-            raise InputError(f"{place}: the {side} sentence is missing, blank or not text. {_LAYOUT}.")
+        if not isinstance(text, str) or not any(map(str.isalpha, text)):
+            raise InputError(f"{place}: the {side} sentence is missing, or has no letters. {_LAYOUT}.")
         try:
             sentences.append(tidy_sentence(text))
         except InputError as error:

@@ -68,6 +68,10 @@ def run_pairs(
         expect(sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
     found = [_study(halves, model, sizes, options.seed, progress=context.progress) for halves in split]
     results = [result for result, _ in found]
+    for result in results:
+        if result.margin_interval and result.margin_interval[1] < 0:
+            notes.append(f"The model prefers the bad sentences of {result.name}. Check which column is which.")
+            logger.warning(notes[-1])
     return PairsStudy(
         package_version=package_version(),
         model=model.record,

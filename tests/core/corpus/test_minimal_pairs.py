@@ -59,6 +59,7 @@ def test_repeated_pairs_are_kept_once_so_that_none_is_in_both_halves(read, caplo
         (f"{TSV}Cats nap.\n", "line 3: it has 1 column"),
         (f'{TSV}"Stop," she says.\t"Stop," she say.\n', "line 3: it cannot be read"),
         (f"Sentence A\tSentence B\n{TSV}", "may be a header"),
+        ("Cats nap.,1\nCats naps.,0\n", "line 1: the bad sentence is missing, or has no letters"),
         (f"My pairs\n{TSV}", "is not clearly two columns"),
         ("Yes, it is;It are\n" * 2, "is not clearly two columns"),
     ],

@@ -94,3 +94,10 @@ def test_a_pair_that_is_too_long_is_named_and_skipped(causal_probe, tmp_path, ca
 def test_wrong_options_are_refused(causal_probe, pairs_file, options, message):
     with pytest.raises(InputError, match=message):
         causal_probe.study_pairs(pairs_file, **options)
+
+
+def test_a_file_whose_columns_seem_swapped_gets_a_note(causal_probe, tmp_path):
+    """Whatever a model's weights, it finds a sentence likelier than that sentence with more words after it."""
+    for order, noted in (("{0}\t{0} and then some more .\n", False), ("{0} and then some more .\t{0}\n", True)):
+        (path := tmp_path / "pairs.tsv").write_text("".join(order.format(good) for good, _ in grammar.pairs(6)))
+        assert ("which column is which" in causal_probe.study_pairs(path, sizes=[1]).notes[-1]) == noted
