@@ -1,6 +1,7 @@
 """A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
 
 import math
+from importlib.metadata import version
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
@@ -16,6 +17,10 @@ NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no ori
 _NEEDS_REFIT = "This probe was fitted without visible scores, and needs a refit for them. Fit it again with `ipbp fit`."
 
 ControlName = Literal["next-word", "position", "random-weights"]
+
+
+def package_version() -> str:
+    return version("ipbp")
 
 
 class Origin(Frozen):

@@ -2,16 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from importlib.metadata import version
 from typing import Literal
 
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.record import ModelRecord, TreebankRecord
-
-
-def package_version() -> str:
-    return version("ipbp")
 
 
 class StudyResult(Frozen, ABC):
@@ -44,5 +39,5 @@ class HeldOutStudyResult(StudyResult):
         return csv_table(dict(row) | origin | dict(settings) for row in rows)
 
 
-def listed(settings: Frozen) -> str:
+def settings_text(settings: Frozen) -> str:
     return ", ".join(f"{name} {value}" for name, value in settings if value is not None)

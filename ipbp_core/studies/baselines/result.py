@@ -9,7 +9,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PiecesName, ScoresName
 from ipbp_core.studies.baselines.direction import Direction
 from ipbp_core.studies.claims import Claim, claims_table
-from ipbp_core.studies.result import HeldOutStudyResult, listed
+from ipbp_core.studies.result import HeldOutStudyResult, settings_text
 
 
 class BaselineSettings(Frozen):
@@ -82,7 +82,7 @@ class BaselineStudy(HeldOutStudyResult):
         return self._csv((*self.rows, *self.variants), self.settings)
 
     def to_markdown(self) -> str:
-        settings = listed(self.settings)
+        settings = settings_text(self.settings)
         parts = [
             f"# Baselines for {markdown_text(self.model.name)}",
             markdown_text(

@@ -35,6 +35,7 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.pooling.selection import default_budget
+from ipbp_core.record import package_version
 from ipbp_core.settings import Settings
 from ipbp_core.studies.baselines.direction import compare_directions
 from ipbp_core.studies.baselines.gathering import BaselineStatistics
@@ -44,7 +45,6 @@ from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_
 from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint
 from ipbp_core.studies.baselines.summary import SELECTIONS, head_importances, judge_claims, method_row
 from ipbp_core.studies.baselines.trained import linear_weights, v_information
-from ipbp_core.studies.result import package_version
 from ipbp_core.training.accumulating import (
     accumulate,
     label_records,

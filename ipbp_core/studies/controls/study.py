@@ -33,6 +33,7 @@ from ipbp_core.options import (
     FormsName,
     SetName,
 )
+from ipbp_core.record import package_version
 from ipbp_core.scores import pair_scores, rows_drift
 from ipbp_core.settings import Settings
 from ipbp_core.studies.controls.candidates import Schedule
@@ -44,7 +45,6 @@ from ipbp_core.studies.controls.options import ControlOptions
 from ipbp_core.studies.controls.result import ControlSettings, Sample
 from ipbp_core.studies.controls.tally import Tally
 from ipbp_core.studies.controls.view import ControlStudy
-from ipbp_core.studies.result import package_version
 from ipbp_core.training.accumulating import leading
 from ipbp_core.training.preparing import prepare, sample, sampled, shuffled
 

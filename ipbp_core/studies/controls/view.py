@@ -14,7 +14,7 @@ from ipbp_core.options import ALL_RELATIONS, CONTROL_TASKS, HELD_OUT_SETS, Contr
 from ipbp_core.studies.claims import claims_table
 from ipbp_core.studies.controls.ranking import BEST_HEADS, CONDITIONS, controlled, overlap, ranked, require_weight
 from ipbp_core.studies.controls.result import BySet, Consistency, ControlFindings, HeadFigures
-from ipbp_core.studies.result import listed
+from ipbp_core.studies.result import settings_text
 
 _SET_TITLES = {
     "real": "real instances",
@@ -87,7 +87,7 @@ class ControlStudy(ControlFindings):
         return self._csv(self.rows, self.settings)
 
     def to_markdown(self) -> str:
-        settings = listed(self.settings)
+        settings = settings_text(self.settings)
         about = (
             f"Heads were ranked on {self.train.sentences:,} sentences of {self.train.name} and scored on "
             f"{self.held_out.sentences:,} of {self.held_out.name}. Relations: {', '.join(self.relations)}. "

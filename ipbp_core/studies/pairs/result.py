@@ -7,7 +7,7 @@ from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.options import OrientationName
-from ipbp_core.studies.result import StudyResult, listed
+from ipbp_core.studies.result import StudyResult, settings_text
 
 HeadOrder = Literal["attribution", "mi", "use"]
 
@@ -87,7 +87,7 @@ class PairsStudy(StudyResult):
         about = (
             "Heads were ranked on one half of each file's pairs and switched off on the other. Accuracy is in percent "
             "and margins are in nats. Brackets hold paired 95% bootstrap intervals over pairs. "
-            f"Settings: {listed(self.settings)}."
+            f"Settings: {settings_text(self.settings)}."
         )
         parts = [f"# Minimal pairs for {markdown_text(self.model.name)}", *map(markdown_text, (about, *self.notes))]
         for paradigm in self.paradigms:

@@ -17,13 +17,13 @@ from ipbp_core.corpus.treebank import PathLike, report_skipped
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
+from ipbp_core.record import package_version
 from ipbp_core.store.orders import listed
 from ipbp_core.studies.pairs.margins import Places, PromptedPair, attribute_heads, margins_with_heads_off
 from ipbp_core.studies.pairs.options import PairsOptions
 from ipbp_core.studies.pairs.rankings import Orders, matched_by_layer, stored_orders
 from ipbp_core.studies.pairs.result import PairsSettings, PairsStudy, ParadigmResult, SwitchedOff
 from ipbp_core.studies.pairs.summary import Figures, fields, rows_of, summarise
-from ipbp_core.studies.result import package_version
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel

@@ -11,7 +11,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import TreebankRecord
-from ipbp_core.studies.result import StudyResult, listed
+from ipbp_core.studies.result import StudyResult, settings_text
 
 _BEST = 5
 Intervals = list[list[list[Interval | None]]]
@@ -76,7 +76,7 @@ class UseStudy(StudyResult, UseMap):
         about = (
             f"Each label's arcs were cut in each head, on {self.train.sentences:,} sentences of {self.train.name}. "
             "Figures are the KL divergence of the model's predictions, in nats for each arc cut. Brackets hold 95% "
-            f"bootstrap intervals over sentences. Settings: {listed(self.settings)}."
+            f"bootstrap intervals over sentences. Settings: {settings_text(self.settings)}."
         )
         header = ("Label", "Arcs", "Most used heads", "Estimate for the first", "Its control at matched offsets")
         parts = [

@@ -16,8 +16,8 @@ from ipbp_core.errors import require_choice
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.head_ids import Head, HeadLike
 from ipbp_core.options import DEFAULT_CHECKS, DEFAULT_DRAWS, RARE_BELOW
+from ipbp_core.record import package_version
 from ipbp_core.settings import Settings
-from ipbp_core.studies.result import package_version
 from ipbp_core.studies.use.options import UseOptions
 from ipbp_core.studies.use.passes import UsePasses
 from ipbp_core.studies.use.result import CheckedCell, UseSettings, UseStudy
