@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 BLIMP_FIELDS = ("sentence_good", "sentence_bad")
 _GOOD = re.compile(r"(sentence[ _-])?(good|grammatical|acceptable|correct)([ _-]sentence)?", re.IGNORECASE)
 _BAD = re.compile(r"(sentence[ _-])?(bad|ungrammatical|unacceptable|incorrect)([ _-]sentence)?", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.?!…。？！؟]\W*$")
 _LAYOUT = "Give JSON Lines with sentence_good and sentence_bad, or a CSV or TSV file with the columns good and bad"
 
 Row = tuple[int, Sequence[object]]
@@ -151,13 +152,17 @@ def _named_columns(header: Sequence[str]) -> tuple[int, int] | None:
 
 
 def _looks_like_header(rows: Sequence[tuple[int, list[str]]]) -> bool:
-    """The first row has no final punctuation, and either the next row has it or the first is only single words."""
+    """Taking a header for a pair could swap good and bad in the whole file, so any sign of one counts."""
 
     def unpunctuated(cells: Sequence[str]) -> bool:
-        return all(cell[-1].isalnum() for cell in cells if cell)
+        return not any(map(_SENTENCE_END.search, cells))
 
     def single_words(cells: Sequence[str]) -> bool:
         return all(" " not in cell for cell in cells)
 
-    first, second = (cells for _, cells in (rows[0], rows[min(1, len(rows) - 1)]))
-    return unpunctuated(first) and (not unpunctuated(second) or (single_words(first) and not single_words(second)))
+    first = rows[0][1]
+    second = rows[min(1, len(rows) - 1)][1]
+    words = re.findall(r"[^\W_]+", " ".join(first))
+    names_both = any(map(_GOOD.fullmatch, words)) and any(map(_BAD.fullmatch, words))
+    unlike_second = not unpunctuated(second) or (single_words(first) and not single_words(second))
+    return unpunctuated(first) and (names_both or unlike_second)

@@ -4,6 +4,7 @@ Orders are stored with their jobs, so a later release must still read these fiel
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -15,10 +16,9 @@ from ipbp_core.settings import Settings
 from ipbp_core.store.treebanks import TreebankStore
 
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
-Ids = Text | Annotated[list[Text], Field(min_length=1, max_length=50)]
 
 
-def listed(ids: Ids) -> tuple[str, ...]:
+def listed(ids: str | Sequence[str]) -> tuple[str, ...]:
     return (ids,) if isinstance(ids, str) else tuple(ids)
 
 
@@ -41,7 +41,7 @@ class Order(Options, ABC):
 
 
 class OnTreebanks(Options):
-    treebank: Ids
+    treebank: Text | Annotated[list[Text], Field(min_length=1, max_length=50)]
     """A treebank's id, or several."""
     strict: bool = False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -63,7 +64,9 @@ def margins_with_heads_off(
     cases = [(condition, index) for index in range(len(pairs)) for condition in range(len(conditions))]
     groups = _groups([pairs[index].pieces for _, index in cases])
     work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
-    for step in steps("Switching heads off", work, [margins], model.fingerprint, show=progress):
+    # The probe's orders can change while a job is stopped, and margins saved for other heads must not be taken up.
+    which_heads = zlib.crc32(repr(conditions).encode())
+    for step in steps("Switching heads off", work, [margins], (*model.fingerprint, which_heads), show=progress):
         own = [cases[case] for case in groups[step]]
         prompts = []
         off = []

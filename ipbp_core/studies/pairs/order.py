@@ -1,11 +1,13 @@
 """The study of minimal pairs as a job."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.store import catalog, codec
-from ipbp_core.store.orders import Ids, Needs, Text, listed
+from ipbp_core.store.orders import Needs, Text, listed
 from ipbp_core.store.pair_files import PairFileStore
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.pairs.options import PairsOptions
@@ -17,7 +19,7 @@ class PairsOrder(StudyOrder, PairsOptions):
     """As `Probe.study_pairs`."""
 
     kind: Literal["pairs"]
-    pairs: Ids
+    pairs: Text | Annotated[list[Text], Field(min_length=1, max_length=200)]
     """The id of an uploaded file of pairs, or several."""
     probe: Text
     """The probe whose model is studied. Unless it is a bundled one, the study is attached to it."""

@@ -52,7 +52,7 @@ def run_pairs(
     orders = {label: stored_orders(data, label, orientation) for label in labels}
     sizes = _sizes(options.sizes, data.record.model.layers * data.record.model.heads)
     notes = [
-        f"The probe has no use map for {label}, so the order `use` is left out. Attach one with `ipbp study use`."
+        f"The probe has no usable use map for {label}, so the order `use` is left out. `ipbp study use` makes one."
         for label, own in orders.items()
         if "use" not in own
     ]
@@ -109,6 +109,8 @@ def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel
     for pair in paradigm.pairs:
         if reason := model.cannot_score(pair.good) or model.cannot_score(pair.bad):
             faults.append(f"{pair.place}: {reason}")
+        elif model.align_text(pair.good).ids == model.align_text(pair.bad).ids:
+            faults.append(f"{pair.place}: the model's tokenizer makes its two sentences the same")
         else:
             pairs.append(pair)
     report_skipped(faults, len(faults), strict=options.strict)

@@ -60,6 +60,8 @@ def test_repeated_pairs_are_kept_once_so_that_none_is_in_both_halves(read, caplo
         (f'{TSV}"Stop," she says.\t"Stop," she say.\n', "line 3: it cannot be read"),
         (f"Sentence A\tSentence B\n{TSV}", "may be a header"),
         ("Cats nap.,1\nCats naps.,0\n", "line 1: the bad sentence is missing, or has no letters"),
+        (f"sentence (bad)\tsentence (good)\n{TSV}", "may be a header"),
+        ("bad sentences,good sentences\ncats naps,cats nap\nowls hunts,owls hunt\n", "may be a header"),
         (f"My pairs\n{TSV}", "is not clearly two columns"),
         ("Yes, it is;It are\n" * 2, "is not clearly two columns"),
     ],

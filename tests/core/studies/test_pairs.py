@@ -9,7 +9,7 @@ import torch
 from ipbp_core import InputError, Probe, study_use
 from ipbp_core.studies.pairs.rankings import matched_by_layer
 from tests import grammar
-from tests.references import HEADS, LAYERS
+from tests.references import HEADS, LAYERS, save_language_model
 
 
 def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_model, pairs_file):
@@ -42,7 +42,7 @@ def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_mod
         assert row.margin_change == pytest.approx(row.margin - paradigm.margin, abs=2e-4)
         assert row.margin_against_random == pytest.approx(row.margin - matched.margin, abs=2e-4)
         assert sorted(head.layer for head in matched.heads) == sorted(head.layer for head in row.heads)
-    assert "no use map for nsubj" in study.notes[0]
+    assert "no usable use map for nsubj" in study.notes[0]
 
 
 def test_information_and_use_rank_each_file_by_its_own_label(causal_probe, pairs_file, dev_file, tmp_path):
@@ -101,3 +101,11 @@ def test_a_file_whose_columns_seem_swapped_gets_a_note(causal_probe, tmp_path):
     for order, noted in (("{0}\t{0} and then some more .\n", False), ("{0} and then some more .\t{0}\n", True)):
         (path := tmp_path / "pairs.tsv").write_text("".join(order.format(good) for good, _ in grammar.pairs(6)))
         assert ("which column is which" in causal_probe.study_pairs(path, sizes=[1]).notes[-1]) == noted
+
+
+def test_a_pair_that_the_tokenizer_cannot_tell_apart_is_not_counted_against_the_model(tmp_path, dev_file, caplog):
+    probe = Probe.fit(dev_file, save_language_model(tmp_path / "model", "bert"), limit=5)
+    rows = [*grammar.pairs(4), ("A Hen .", "a hen .")]
+    (path := tmp_path / "pairs.tsv").write_text("".join(f"{good}\t{bad}\n" for good, bad in rows))
+    assert probe.study_pairs(path, sizes=[1]).paradigms[0].skipped == 1
+    assert "line 5: the model's tokenizer makes its two sentences the same" in caplog.text
