@@ -1,11 +1,13 @@
 """What a model uses, as a table by label and head, and how that compares with what can be read from its heads."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
 from ipbp_core.analysis.heads import MutualInformation
+from ipbp_core.errors import InputError, counted
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
@@ -44,6 +46,10 @@ class UseMap(Frozen):
         enough = _COMMON_SHARE * sum(self.arcs)
         return [x for x, arcs in zip(self.labels, self.arcs, strict=True) if arcs >= enough and x != ROOT_LABEL]
 
+    def has_labels_like(self, labels: Sequence[str]) -> bool:
+        """Whether both keep subtypes apart, or both merge them. Otherwise one name would stand for different arcs."""
+        return any(":" in label for label in labels) == any(":" in label for label in self.labels)
+
     def most_used(self, label: str) -> list[Head]:
         """Every head, the most used first."""
         order = np.argsort(-np.array(self.values[self.labels.index(label)]), axis=None, kind="stable")
@@ -74,6 +80,11 @@ class ReadAgainstUsed(Frozen):
 
 def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgainstUsed:
     """`information` is the `binary` measure, in bits."""
+    if not use.has_labels_like(information.labels):
+        raise InputError(
+            "Of this probe and its use map, one keeps subtypes apart and the other does not. Run `ipbp study use` "
+            "again, with --subtypes only if the probe was fitted with it."
+        )
     labels = tuple(_of_label(label, information, use) for label in use.labels if label in information.labels)
     rhos = [each.rho for each in labels if each.common and each.rho is not None]
     median = round(float(np.median(rhos)), 3) if rhos else None
@@ -82,7 +93,7 @@ def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgains
     else:
         summary = (
             f"In {use.model.name}, how much can be read from a head {_agreement(median)} how much the model uses it: "
-            f"over {len(rhos)} common labels, the median rank correlation is {median:.2f}."
+            f"over {counted(len(rhos), 'common label')}, the median rank correlation is {median:.2f}."
         )
     return ReadAgainstUsed(
         probe=information.probe, orientation=information.orientation, labels=labels, median_rho=median, summary=summary

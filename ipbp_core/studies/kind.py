@@ -9,6 +9,7 @@ from pydantic import model_validator
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.corpus.treebank import Treebank
+from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog
 from ipbp_core.store.orders import Needs, OnTreebanks, Order, Text, WithHeldOut
@@ -51,10 +52,12 @@ class TreebankStudyOrder(StudyOrder, OnTreebanks):
     def needs(self) -> Needs:
         return Needs(treebanks=self.treebank_ids, probe=self.probe, model=self.model)
 
+    def record(self, settings: Settings) -> ProbeRecord | None:
+        return None if self.probe is None else catalog.read_record(catalog.folder_of(self.probe, settings.home))
+
     def source(self, settings: Settings) -> ModelSource:
-        if self.probe is None:
-            return ModelSource(str(self.model))
-        return ModelSource.recorded(catalog.read_record(catalog.folder_of(self.probe, settings.home)).model)
+        record = self.record(settings)
+        return ModelSource.recorded(record.model) if record else ModelSource(str(self.model))
 
 
 class HeldOutStudyOrder(TreebankStudyOrder, WithHeldOut):

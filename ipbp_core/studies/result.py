@@ -17,7 +17,7 @@ class StudyResult(Frozen, ABC):
 
     @property
     def is_whole(self) -> bool:
-        """A job's result takes the place of the study that its probe has only if it is whole."""
+        """Only a whole study can be attached to a probe."""
         return True
 
     @abstractmethod

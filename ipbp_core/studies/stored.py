@@ -22,6 +22,8 @@ def with_study(data: ProbeData, study: StudyResult) -> ProbeData:
             f"The study is of {study.model.name}, and this probe's model, {data.record.model.name}, gives other "
             "scores. Attach it to a probe of the same model."
         )
+    if not study.is_whole:
+        raise InputError("This result covers only a part of a study, so it cannot be attached. Run the whole study.")
     return replace(data, studies=data.studies | {study.study: study.model_dump_json().encode()})
 
 

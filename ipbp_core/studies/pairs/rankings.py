@@ -28,7 +28,7 @@ def stored_orders(data: ProbeData, label: str, orientation: OrientationName) -> 
         use = UseMap.model_validate_json(data.studies["use"])
     except (KeyError, ValidationError):
         return orders
-    if label in use.labels and use.model.same_as(record.model):
+    if label in use.labels and use.has_labels_like(record.label_names) and use.model.same_as(record.model):
         orders["use"] = [head.place(record.model) for head in use.most_used(label)]
     return orders
 

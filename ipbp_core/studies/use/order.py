@@ -10,9 +10,12 @@ from ipbp_core.studies.use.study import run_use
 
 
 class UseOrder(TreebankStudyOrder, UseOptions):
-    """As `study_use`. With `cells`, the result stays with the job and is not attached to the probe."""
+    """As `study_use`. A probe's own `subtypes` setting is followed. With `cells`, the result is not attached."""
 
     kind: Literal["use"]
 
     def run(self, context: Context) -> UseStudy:
-        return run_use(self.read_treebank(context.settings), self.source(context.settings), self, context)
+        settings = context.settings
+        record = self.record(settings)
+        options = self.model_copy(update={"subtypes": record.settings.subtypes}) if record else self
+        return run_use(self.read_treebank(settings), self.source(settings), options, context)

@@ -157,3 +157,15 @@ def test_reading_against_use_is_spearmans_correlation_over_heads(causal_probe, s
 def test_a_cell_that_does_not_exist_is_refused(causal_probe, few, cell, message):
     with pytest.raises(InputError, match=message):
         study_use(few, causal_probe.record.model.name, cells=[cell])
+
+
+def test_a_part_of_a_map_is_not_attached_and_one_with_other_labels_is_not_compared(causal_probe, few, dev_file):
+    model = causal_probe.record.model.name
+    probe = Probe.fit(dev_file, model, subtypes=True)
+    with pytest.raises(InputError, match="cannot be attached"):
+        probe.attach(study_use(few, model, cells=[("det", "0.0")]))
+    probe.attach(study_use(dev_file, model, checks=0))
+    with pytest.raises(InputError, match="keeps subtypes apart"):
+        probe.read_against_used()
+    probe.attach(study_use(dev_file, model, checks=0, subtypes=True))
+    assert "nmod:poss" in [each.label for each in probe.read_against_used().labels]
