@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Attended, capture, keep_predicted_positions
-from ipbp_core.attention.loading import LoadedModel
+from ipbp_core.attention.loading import LoadedModel, no_head
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.plans import PassPlan
 from ipbp_core.attention.prompts import Prompt, next_piece_prompt, pseudo_likelihood_prompts
@@ -51,6 +51,8 @@ class LanguageModel(AttentionModel):
                 f"The attention of {self.name} ({self.architecture}) can be read but not changed, because "
                 "transformers gives no way into it. Choose a model of another family."
             )
+        if self.causal != loaded.predicts_next:
+            raise no_head(self.name, "the head that its architecture offers was made for another attention mask")
         if not self.causal and not self.has_mask_token:
             raise CannotInterveneError(f"{self.name} is an encoder with no mask token, so it cannot predict a word.")
         output_map = self._whole.get_output_embeddings()

@@ -1,9 +1,10 @@
 """Hugging Face models and tokenizers, by name or folder. Remote code is never run and nothing is unpickled."""
 
 import json
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,14 +29,16 @@ from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.errors import CannotInterveneError, ModelError, quoted
 
+logger = logging.getLogger(__name__)
+
 _FULL_NAMES = {
     "roberta-base": "FacebookAI/roberta-base",
     "bert-base-uncased": "google-bert/bert-base-uncased",
     "gpt2": "openai-community/gpt2",
 }
+_WHOLE = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
-_FETCHED = ["*.json", "*.txt", "*.model", "*.spm", "*.tiktoken", "*.safetensors"]
-_NOT_FETCHED = ["*/*", "consolidated*"]  # other runtimes' copies of the weights
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.tiktoken"]
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # transformers changes process-wide state while it builds a model.
 _loading = Lock()
@@ -49,6 +52,8 @@ class LoadedModel:
     tokenizer: Any
     placed: bool
     """Whether a device map has put it on its devices."""
+    predicts_next: bool
+    """Whether it was built with the head of a causal language model."""
 
 
 def load_network(source: ModelSource, *, device_map: str | None = None, with_head: bool = False) -> LoadedModel:
@@ -57,38 +62,42 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
     local = bool(source.name) and os.path.isdir(folder)
     name = str(folder.resolve()) if local else _FULL_NAMES.get(source.name, source.name)
 
-    def load(folder: Path) -> LoadedModel:
+    def load(folder: Path, *, download: bool = False) -> LoadedModel:
         with _loading, _quiet():
-            network, tokenizer = _load(name, folder, source.random_seed, device_map, with_head=with_head)
+            config, tokenizer = _load_small_files(name, folder)
+            builder = _language_model_builder(name, config) if with_head else AutoModel
+        if source.random_seed is None:
+            weights = _weight_files(name, folder, config)
+            if download:  # only now, so that a model which is refused costs no large download
+                snapshot_download(name, revision=folder.name, allow_patterns=weights)
+        with _loading, _quiet():
+            network = _build(name, folder, builder, config, source.random_seed, device_map)
         found = replace(source, name=name, revision=None if local else folder.name)
-        return LoadedModel(found, network, tokenizer, bool(device_map))
+        return LoadedModel(found, network, tokenizer, bool(device_map), builder is AutoModelForCausalLM)
 
+    # transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an
+    # outside service to convert them, which opens a pull request on the model's repository.
     try:
         if local:
             return load(folder.resolve())
         # The cache goes first, so that a model fetched once opens quickly and with no network.
-        with suppress(Exception):
-            if isinstance(config := try_to_load_from_cache(name, "config.json", revision=source.revision), str):
-                return load(Path(config).parent)
-        return load(_snapshot(name, source.revision))
+        if isinstance(cached := try_to_load_from_cache(name, "config.json", revision=source.revision), str):
+            try:
+                return load(Path(cached).parent)
+            except CannotInterveneError:
+                raise
+            except Exception:
+                logger.debug("The cached copy of %s does not load, so it is fetched.", name, exc_info=True)
+        small = snapshot_download(name, revision=source.revision, allow_patterns=_SMALL_FILES, ignore_patterns="*/*")
+        return load(Path(small), download=True)
     except ModelError:
         raise
     except Exception as error:  # transformers raises many types for one cause
         raise ModelError(_explain(name, error, local=local)) from error
 
 
-def _snapshot(name: str, revision: str | None) -> Path:
-    """The folder of one commit of a Hugging Face model.
-
-    transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an
-    outside service to convert them, which opens a pull request on the model's repository.
-    """
-    return Path(snapshot_download(name, revision=revision, allow_patterns=_FETCHED, ignore_patterns=_NOT_FETCHED))
-
-
-def _load(
-    name: str, folder: Path, random_seed: int | None, device_map: str | None, *, with_head: bool
-) -> tuple[Any, Any]:
+def _load_small_files(name: str, folder: Path) -> tuple[Any, Any]:
+    """The configuration and the tokenizer."""
     if (folder / "adapter_config.json").exists():
         raise ModelError(
             f"{name} holds a PEFT adapter, which IPBP does not apply. Merge it into its base model with peft's "
@@ -101,11 +110,13 @@ def _load(
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
     config.use_cache = False
-    builder = _language_model_builder(name, config) if with_head else AutoModel
+    return config, tokenizer
+
+
+def _build(name: str, folder: Path, builder: Any, config: Any, random_seed: int | None, device_map: str | None) -> Any:
     # The checkpoint's own dtype can be float16, in which some models' scores overflow.
     options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
     if random_seed is None:
-        _refuse_pickles(name, folder, config)
         if device_map:
             if not find_spec("accelerate"):
                 raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
@@ -113,7 +124,7 @@ def _load(
         network, report = builder.from_pretrained(
             folder, config=config, use_safetensors=True, output_loading_info=True, **options
         )
-        if with_head:
+        if builder is not AutoModel:
             _require_head_loaded(name, report, network.base_model_prefix)
         _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
     else:
@@ -123,40 +134,39 @@ def _load(
     if hasattr(network, "decoder") and hasattr(network, "encoder"):
         network = network.encoder
     network.set_attn_implementation(IMPLEMENTATION)
-    return network.eval().requires_grad_(False), tokenizer
+    return network.eval().requires_grad_(False)
 
 
-def _refuse_pickles(name: str, folder: Path, config: Any) -> None:
+def _weight_files(name: str, folder: Path, config: Any) -> list[str]:
     """Though asked for safetensors, transformers loads any file that a config or an index of shards names."""
-    named = getattr(config, "transformers_weights", None) or _INDEX
+    named = getattr(config, "transformers_weights", None) or (_INDEX if (folder / _INDEX).is_file() else _WHOLE)
     files = [named]
     if named.endswith(".safetensors.index.json") and (folder / named).is_file():
         files = list(json.loads((folder / named).read_bytes())["weight_map"].values())
-    elif named == _INDEX:
-        files = []
     if not all(file.endswith(".safetensors") and ".." not in file and not Path(file).is_absolute() for file in files):
         raise ModelError(f"{name} names weights that are not safetensors of its own, and IPBP reads no pickles.")
+    return sorted(set(files))
 
 
 def _language_model_builder(name: str, config: Any) -> Any:
     """A head for another task is refused even if the word embeddings could stand in: they were tuned for that task."""
     saved_as = (config.architectures or [""])[0]
     if saved_as.endswith(_OTHER_TASKS):
-        raise _no_head(name, f"it was saved as a {saved_as}")
+        raise no_head(name, f"it was saved as a {saved_as}")
     if not config.is_encoder_decoder:
         if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
             return AutoModelForMaskedLM
         if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
             return AutoModelForCausalLM
-    raise _no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
+    raise no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
 
 
 def _require_head_loaded(name: str, report: dict[str, Any], base: str) -> None:
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith(f"{base}.")):
-        raise _no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
+        raise no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
 
 
-def _no_head(name: str, cause: str) -> CannotInterveneError:
+def no_head(name: str, cause: str) -> CannotInterveneError:
     return CannotInterveneError(
         f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
         "causal or masked language model that was saved with its head."

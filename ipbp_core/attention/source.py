@@ -18,5 +18,7 @@ class ModelSource:
 
     @classmethod
     def recorded(cls, record: ModelRecord, moved_to: str | None = None) -> "ModelSource":
-        """The model that a probe was fitted on."""
-        return cls(moved_to or record.name, expected=record)
+        """The model that a probe was fitted on. One that the user names is taken as it is, at no other revision."""
+        if moved_to:
+            return cls(moved_to, expected=record.model_copy(update={"revision": None}))
+        return cls(record.name, expected=record)

@@ -15,7 +15,7 @@ from ipbp_core.compute.devices import choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.decoding.parser import Parser
-from ipbp_core.errors import require_choice
+from ipbp_core.errors import CannotInterveneError, require_choice
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.options import DECODERS, DecoderName, PrecisionName
 from ipbp_core.pooling.choice import make_pooling
@@ -44,7 +44,8 @@ class Runtime:
         self._precision = choose_precision(precision, context.settings)
         self.source = ModelSource.recorded(data.record.model, moved_to)
         self.model: AttentionModel | None = None
-        self._language_model: LanguageModel | None = None
+        self._language_model: LanguageModel | str | None = None
+        """The model, or the reason why it was refused."""
         self._patterns: PatternReader | None = None
         self._poolings: dict[Method, ExplainedPooling] = {}
         self._lock = RLock()
@@ -73,8 +74,15 @@ class Runtime:
     def language_model(self) -> LanguageModel:
         """A second copy of the model, with its head. The first is packed or rounded, which stops gradients."""
         with self._loading_language_model:
-            model = self._language_model = self._language_model or load_language_model(self.source, self.context)
-        return model
+            if self._language_model is None:
+                try:
+                    self._language_model = load_language_model(self.source, self.context)
+                except CannotInterveneError as refusal:  # finding that out can take a whole load
+                    self._language_model = str(refusal)
+            found = self._language_model
+        if isinstance(found, str):
+            raise CannotInterveneError(found)
+        return found
 
     def scores_of(self, sentence: Sentence) -> AttentionScores:
         return next(self.scorer([sentence])([sentence.words]))[1][0]

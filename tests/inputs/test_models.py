@@ -103,7 +103,8 @@ def test_an_adapter_is_refused_and_its_base_is_not_probed_in_its_place(ipbp, dev
     model.mkdir() if place == "alone" else save_model(model, "bert")
     (model / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", "base_model_name_or_path": MODEL}))
     if place == "on the hub":
-        message = fit_from_the_hub(model, dev_file, tmp_path)[0]
+        message, requests = fit_from_the_hub(model, dev_file, tmp_path)
+        assert not any(path.endswith(".safetensors") for path in requests)
     else:
         message = ipbp("fit", dev_file, "--model", model, "--out", tmp_path / "out")[0]
     assert "holds a PEFT adapter" in message
