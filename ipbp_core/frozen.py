@@ -48,9 +48,10 @@ class Options(Frozen):
 
     @classmethod
     def checked(cls, **given: Any) -> Self:
-        """As the constructor, but a wrong value raises an `InputError`."""
+        """As the constructor, but a wrong value raises an `InputError`, and any value counts as true or false."""
+        flags = {name: bool(value) for name, value in given.items() if cls.model_fields[name].annotation is bool}
         try:
-            return cls(**given)
+            return cls(**given | flags)
         except ValidationError as error:
             problem = error.errors()[0]
             remedy = problem["msg"].removeprefix("Value error, ").rstrip(".")

@@ -75,7 +75,7 @@ class HeadSet:
     @classmethod
     def read(cls, model: ModelShape, heads: HeadsLike | None = None, layers: LayersLike | None = None) -> "HeadSet":
         """The named heads, such as `7.9,8.10`, together with all heads of the named layers, such as `0-5,8`."""
-        named = [] if heads is None else [Head.read(each) for each in _listed(heads)]
+        named = [] if heads is None else [Head.read(each) for each in listed_heads(heads)]
         for layer in () if layers is None else _read_layers(layers, model):
             named += [Head(layer, head) for head in range(model.heads)]
         if not named:
@@ -84,8 +84,10 @@ class HeadSet:
         return cls(tuple(chosen), tuple(head.place(model) for head in chosen))
 
 
-def _listed(given: HeadsLike) -> Iterable[HeadLike]:
-    return _parts(given) if isinstance(given, str) else given
+def listed_heads(given: HeadsLike) -> Iterable[HeadLike]:
+    if isinstance(given, str):
+        return _parts(given)
+    return given if isinstance(given, Iterable) else [given]  # `Head.read` then says what is wrong with it
 
 
 def _parts(text: str) -> list[str]:

@@ -59,6 +59,7 @@ from ipbp_core.studies.use.result import UseStudy
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.fitting import fit
 from ipbp_core.training.options import FitOptions
+from ipbp_core.training.preparing import read_both
 
 
 class Probe:
@@ -156,11 +157,12 @@ class Probe:
             language=language,
             licence=licence,
             credit=credit,
-            precision=precision,
+            precision=precision or None,
         )
         context = Context.of(Settings.read(), device, progress=progress)
+        train, tested = read_both(treebank, held_out, options, context)  # a faulty file must not wait for a scheduler
         with connected(scheduler) as cluster:
-            data, network = fit(treebank, held_out, ModelSource(str(model)), options, context, cluster)
+            data, network = fit(train, tested, ModelSource(str(model)), options, context, cluster)
         probe = cls("unsaved", data, context, None, precision)
         probe._runtime.model = network
         return probe
@@ -258,7 +260,7 @@ class Probe:
         words: Sequence[str],
         *,
         off: HeadsLike | None = None,
-        cut: Iterable[Sequence[int]] = (),
+        cut: Iterable[Sequence[int]] | None = None,
         heads: HeadsLike | None = None,
     ) -> interventions.Intervention:
         """Each word's log probability before and after a change in the model itself.

@@ -214,7 +214,8 @@ class ProbeRecord(Frozen):
         return Fitted(temperatures=self.temperatures, held_out=self.held_out)
 
     def require_orientation(self, orientation: OrientationName | None) -> None:
-        require_choice("orientation", orientation or "original", ORIENTATIONS)
+        if orientation is not None:
+            require_choice("orientation", orientation, ORIENTATIONS)
         if orientation == "visible" and not self.visible:
             raise InputError(_NEEDS_REFIT if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
 

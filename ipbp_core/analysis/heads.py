@@ -13,7 +13,7 @@ from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import DEFAULT_ALPHA, MEASURES, NO_ARC, MeasureName, OrientationName, PoolingName
+from ipbp_core.options import DEFAULT_ALPHA, MEASURES, NO_ARC, ORIENTATIONS, MeasureName, OrientationName, PoolingName
 from ipbp_core.pooling.choice import selected_heads
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import share_looking_ahead
@@ -104,6 +104,7 @@ def mutual_information(
 ) -> MutualInformation:
     require_choice("measure", measure, MEASURES)
     record = data.record
+    require_choice("orientation", orientation, ORIENTATIONS)
     record.require_orientation(orientation)
     estimates = data.estimates.under(orientation)
     information = _measured(estimates, measure)
@@ -180,6 +181,7 @@ def _hidden_share(data: ProbeData, measure: MeasureName, orientation: Orientatio
 
 def density(data: ProbeData, layer: int, head: int, label: str, orientation: OrientationName) -> Density:
     record = data.record
+    require_choice("orientation", orientation, ORIENTATIONS)
     record.require_orientation(orientation)
     classes = (*record.label_names, NO_ARC)
     require_choice("label", label, classes)

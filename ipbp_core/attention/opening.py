@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
+import torch
+
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.errors import ModelError
@@ -28,6 +30,7 @@ def load_model(source: ModelSource, context: Context) -> AttentionModel:
     return _as_expected(source, load)
 
 
+@torch.inference_mode(False)  # weights that are made in that mode can pass no gradient
 def load_language_model(source: ModelSource, context: Context) -> LanguageModel:
     from ipbp_core.attention.language_model import LanguageModel
     from ipbp_core.attention.loading import load_network
@@ -48,7 +51,7 @@ def _as_expected(source: ModelSource, load: Callable[[ModelSource], Model]) -> M
     expected = source.expected
     if expected is None or expected.same_as(model.record):
         return model
-    if source.name == expected.name and expected.revision not in (None, model.record.revision):
+    if expected.revision not in (None, model.record.revision):
         model = load(replace(source, revision=expected.revision))
     if not expected.same_as(model.record):
         raise ModelError(

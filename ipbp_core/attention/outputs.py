@@ -24,6 +24,7 @@ class OutputSums:
     Σ ∂F/∂o · (o − m). That is Σ ∂F/∂o · o − (Σ ∂F/∂o) · m, so the pass that finds the mean m gives it too.
     """
 
+    @torch.inference_mode(False)
     def __init__(self, model: LanguageModel) -> None:
         self._model = model
         shape = (model.layers, model.heads, model.value_size)
@@ -43,6 +44,7 @@ class OutputSums:
             found |= zip(batch, self._add_batch([prompts[index] for index in batch], own_weights), strict=True)
         return [found[index] for index in range(len(prompts))]
 
+    @torch.inference_mode(False)
     def _add_batch(self, prompts: Sequence[Prompt], weights: Sequence[float] | None) -> list[Tensor]:
         with torch.set_grad_enabled(weights is not None):
             prediction = self._model.predict(prompts, PassPlan("attention", gradients=weights is not None))

@@ -20,7 +20,7 @@ from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.splitting import from_words
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.frozen import Frozen
-from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape
+from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_heads
 from ipbp_core.inference.explanation import require_arc
 from ipbp_core.settings import Settings
 
@@ -63,9 +63,14 @@ class Change:
 
     @classmethod
     def read(
-        cls, model: ModelShape, words: int, off: HeadsLike | None, cut: Iterable[Sequence[int]], heads: HeadsLike | None
+        cls,
+        model: ModelShape,
+        words: int,
+        off: HeadsLike | None,
+        cut: Iterable[Sequence[int]] | None,
+        heads: HeadsLike | None,
     ) -> Change:
-        pairs = tuple(_word_pair(pair, words) for pair in cut)
+        pairs = tuple(_word_pair(pair, words) for pair in (() if cut is None else cut))
         switched_off = heads_off(model, off)
         if not switched_off and not pairs:
             raise InputError("There is nothing to change. Name heads to switch off, or pairs of words to cut.")
@@ -76,7 +81,7 @@ class Change:
 
 def heads_off(model: ModelShape, off: HeadsLike | None) -> HeadSet | None:
     """An empty list switches nothing off."""
-    named = off if off is None or isinstance(off, str) else list(off)
+    named = [] if off is None else list(listed_heads(off))
     return HeadSet.read(model, named) if named else None
 
 

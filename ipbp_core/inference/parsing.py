@@ -17,8 +17,9 @@ def parse_sentences(
     probe: str, runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool
 ) -> Parse:
     record = runtime.record
-    parser = runtime.parser(method, decoder)
+    record.require_orientation(method.orientation)
     scorer = runtime.scorer(sentences, progress=progress)
+    parser = runtime.parser(method, decoder)
     parsed: dict[int, ParsedSentence] = {}
     for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
         for index, decoded in zip(indices, parser.parse(batch), strict=True):

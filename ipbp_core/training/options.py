@@ -17,9 +17,9 @@ class SampleOptions(Options):
 
 
 class TrainingOptions(SampleOptions):
-    pieces: PiecesName | Literal["auto"] = "auto"
+    pieces: Literal[PiecesName, "auto"] = "auto"
     """How a word's pieces are pooled. `auto` is `mean` for encoders and `last` for causal models."""
-    scores: ScoresName | Literal["auto"] = "auto"
+    scores: Literal[ScoresName, "auto"] = "auto"
     """`centred` removes each row's mean. `auto` does so only for a model whose rows drift."""
     subtypes: bool = False
     """Keep `nmod:poss` apart from `nmod`."""

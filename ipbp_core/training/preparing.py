@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ipbp_core.attention.runnable import runnable
@@ -34,8 +35,7 @@ def prepare(
     train: Files, held_out: Files | None, load: Callable[[], Model], options: SampleOptions, context: Context
 ) -> Prepared[Model]:
     """The treebanks are read first, so that a faulty file never waits for a download."""
-    whole = read_treebank(train, context.settings, strict=options.strict)
-    tested = None if held_out is None else read_treebank(held_out, context.settings, strict=options.strict)
+    whole, tested = read_both(train, held_out, options, context)
     model = load()
     chosen = sampled(runnable(whole, model, strict=options.strict), options)
     if all(len(example.words) == 1 for example in chosen.examples):
@@ -46,6 +46,13 @@ def prepare(
         tested = runnable(tested, model, strict=options.strict)
         warn_if_seen(chosen, tested)
     return Prepared(model, chosen, tested)
+
+
+def read_both(
+    train: Files, held_out: Files | None, options: SampleOptions, context: Context
+) -> tuple[Treebank, Treebank | None]:
+    read = partial(read_treebank, settings=context.settings, strict=options.strict)
+    return read(train), None if held_out is None else read(held_out)
 
 
 def sampled(treebank: Treebank, options: SampleOptions) -> Treebank:

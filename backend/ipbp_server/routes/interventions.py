@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from ipbp_core.corpus.splitting import from_words
-from ipbp_core.inference.interventions import Attribution, Intervention, pair_sentence
+from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency
 from ipbp_server.schemas import AttributeRequest, InterveneRequest
@@ -13,10 +13,12 @@ router = APIRouter(tags=["sentences"], responses=documented(400, 404, 409, 413, 
 
 @router.post("/intervene", summary="Each word's log probability before and after heads are off or arcs are cut")
 async def intervene(body: InterveneRequest, library: LibraryDependency) -> Intervention:
+    def check() -> None:
+        words = from_words(body.words, library.settings).words
+        Change.read(library.probe(body.probe).record.model, len(words), body.off, body.cut, body.heads)
+
     return await library.run(
-        body.probe,
-        lambda: from_words(body.words, library.settings),
-        lambda probe: probe.intervene(body.words, off=body.off, cut=body.cut, heads=body.heads),
+        body.probe, check, lambda probe: probe.intervene(body.words, off=body.off, cut=body.cut, heads=body.heads)
     )
 
 
@@ -25,5 +27,6 @@ async def attribute(body: AttributeRequest, library: LibraryDependency) -> Attri
     def check() -> None:
         pair_sentence(body.good, "good", library.settings)
         pair_sentence(body.bad, "bad", library.settings)
+        heads_off(library.probe(body.probe).record.model, body.off)
 
     return await library.run(body.probe, check, lambda probe: probe.attribute(body.good, body.bad, off=body.off))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-5  # how far a row of weights can fall short of 1 through rounding alone
 
 
+@torch.inference_mode(False)
 def estimate_batch(
     model: LanguageModel, sentences: Sequence[CutSentence], labels: int, draws: int
 ) -> Float[Tensor, "sentence side label head"]:

@@ -52,7 +52,7 @@ def test_repeated_pairs_are_kept_once_so_that_none_is_in_both_halves(read, caplo
         ("good,bad\nA cat naps.,A cat nap.\n", "fewer than two different pairs"),
         (LINES + '{"sentence_good": "Cats nap."}', "line 3: the bad sentence is missing"),
         (LINES + '{"sentence_good": 1, "sentence_bad": "x"}', "line 3: the good sentence is missing"),
-        (LINES + '{"sentence_good": "\\ud83d", "sentence_bad": "x"}', "line 3: Character 1"),
+        (LINES + '{"sentence_good": "\\ud83d cats", "sentence_bad": "x"}', "line 3: Character 1"),
         (LINES[:-9], "line 2: it is not one whole JSON object"),
         ('[{"sentence_good": "a", "sentence_bad": "b"}]', "line 1: it is not one whole JSON object"),
         (f"{CSV}Yes, it is.,Yes, it are.\n", "line 3: it has 4 columns where 2 were expected"),

@@ -121,6 +121,7 @@ def test_a_model_that_cannot_be_used_is_refused_by_name(tmp_path, family, builde
     ("change", "message"),
     [
         ({}, "nothing to change"),
+        ({"off": 1.2}, "'1.2' is not a head"),
         ({"off": "2.0"}, "no layer 2"),
         ({"off": "0.0", "heads": "0.0"}, "none was given"),
         ({"cut": [(1, 1)]}, "two different words"),
@@ -141,3 +142,16 @@ def test_a_sentence_that_cannot_be_scored_is_refused(causal_probe):
         causal_probe.attribute("zqxj " * 100, "a hen")
     with pytest.raises(LimitError, match="allows 128"):
         causal_probe.intervene(["zqxj"] * 100, off="0.0")
+
+
+def test_a_decoder_that_attends_both_ways_is_not_taken_for_a_masked_language_model(tmp_path):
+    sizes = {"intermediate_size": 32, "num_key_value_heads": 2, "head_dim": 8, "initializer_range": 0.2}
+    folder = save_model(tmp_path, "gemma3_text", use_bidirectional_attention=True, **sizes)
+    with pytest.raises(ModelError, match="has no language-model head"):
+        load_language_model(ModelSource(str(folder)), cpu())
+
+
+def test_gradients_are_found_even_where_the_caller_has_turned_them_off(causal_probe):
+    with torch.inference_mode():
+        found = causal_probe.attribute(WORDS, BAD)
+    assert found == causal_probe.attribute(WORDS, BAD)
