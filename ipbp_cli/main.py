@@ -20,7 +20,9 @@ from ipbp_cli.options import (
     Budget,
     Decoder,
     Device,
+    Heads,
     Json,
+    Layers,
     Model,
     MovedModel,
     Orientation,
@@ -75,6 +77,8 @@ def parse(
     budget: Budget = None,
     alpha: Alpha = None,
     orientation: Orientation = None,
+    heads: Heads = None,
+    layers: Layers = None,
     output: Annotated[
         Literal["conllu", "json", "svg", "latex"], typer.Option("--format", help="What to print.")
     ] = "conllu",
@@ -89,7 +93,16 @@ def parse(
 
     loaded = Probe.load(probe, device=device, precision=precision, model=model)
     read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
-    result = read(split=split, pooling=pooling, decoder=decoder, budget=budget, alpha=alpha, orientation=orientation)
+    result = read(
+        split=split,
+        pooling=pooling,
+        decoder=decoder,
+        budget=budget,
+        alpha=alpha,
+        orientation=orientation,
+        heads=heads,
+        layers=layers,
+    )
     for note in result.notes:
         logger.warning(note)
     if output == "conllu":
@@ -176,6 +189,8 @@ def evaluate(
     budget: Budget = None,
     alpha: Alpha = None,
     orientation: Orientation = None,
+    heads: Heads = None,
+    layers: Layers = None,
     as_json: Json = False,
     strict: Strict = False,
     model: MovedModel = None,
@@ -194,6 +209,8 @@ def evaluate(
         budget=budget,
         alpha=alpha,
         orientation=orientation,
+        heads=heads,
+        layers=layers,
         strict=strict,
         progress=True,
     )

@@ -27,6 +27,8 @@ Orientation = Annotated[
         show_default="original",
     ),
 ]
+Heads = Annotated[str | None, typer.Option(help="Read only these heads, as in 7.9,8.10.", show_default="all")]
+Layers = Annotated[str | None, typer.Option(help="Read only the heads of these layers, as in 0-5.", show_default="all")]
 Pieces = Annotated[
     Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")
 ]

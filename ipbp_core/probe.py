@@ -17,7 +17,7 @@ from ipbp_core.corpus.splitting import from_words, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import require_range
 from ipbp_core.estimation.probe_data import ProbeData
-from ipbp_core.head_ids import Head, HeadsLike
+from ipbp_core.head_ids import Head, HeadSet, HeadsLike, LayersLike
 from ipbp_core.inference import interventions
 from ipbp_core.inference.evaluating import Evaluator
 from ipbp_core.inference.evaluation_result import Evaluation
@@ -297,6 +297,8 @@ class Probe:
         budget: int | None = None,
         alpha: float | None = None,
         orientation: OrientationName | None = None,
+        heads: HeadsLike | None = None,
+        layers: LayersLike | None = None,
     ) -> Parse:
         """The trees of a text, or of one sentence given as a list of words.
 
@@ -308,9 +310,11 @@ class Probe:
             orientation: Which word of a pair is the query. `original` takes the dependent. For a causal model,
                 `visible` takes the later word, and so reads only scores that the mask lets through. For `ipbp` and
                 `ipbp-mixed`, `transposed` takes the governor.
+            heads, layers: Read only these heads, as in `"7.9,8.10"`, and all heads of these layers, as in `"0-5"`.
+                The rest are left out of the probe, but are not switched off in the model.
         """
         sentences = sentences_of(text, self._settings, split)
-        method = Method(pooling, budget, alpha, orientation)
+        method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
         return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=False)
 
     def parse_file(
@@ -323,10 +327,12 @@ class Probe:
         budget: int | None = None,
         alpha: float | None = None,
         orientation: OrientationName | None = None,
+        heads: HeadsLike | None = None,
+        layers: LayersLike | None = None,
         progress: bool = False,
     ) -> Parse:
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
-        method = Method(pooling, budget, alpha, orientation)
+        method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
         sentences = read_sentences(Path(path), self._settings, split)
         return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=progress)
 
@@ -359,13 +365,22 @@ class Probe:
         budget: int | None = None,
         alpha: float | None = None,
         orientation: OrientationName | None = None,
+        heads: HeadsLike | None = None,
+        layers: LayersLike | None = None,
     ) -> Explanation:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
         sentence = from_words(words, self._settings)
-        method = Method(pooling, budget, alpha, orientation)
+        method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
         require_arc(len(words), dependent, governor)
         explained = self._runtime.pooling(method)
-        return explain_arc(self._runtime.scores_of(sentence), dependent, governor, pooling, explained, self.record)
+        return explain_arc(
+            self._runtime.scores_of(sentence, method.layers_needed),
+            dependent,
+            governor,
+            pooling,
+            explained,
+            self.record,
+        )
 
     def evaluate(
         self,
@@ -376,11 +391,13 @@ class Probe:
         budget: int | None = None,
         alpha: float | None = None,
         orientation: OrientationName | None = None,
+        heads: HeadsLike | None = None,
+        layers: LayersLike | None = None,
         strict: bool = False,
         progress: bool = False,
     ) -> Evaluation:
         """Attachment scores on gold trees, beside the controls on the same sentences."""
-        method = Method(pooling, budget, alpha, orientation)
+        method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
         return Evaluator(self._runtime, treebank, method, decoder, strict=strict, progress=progress).evaluate(self.id)
 
     def inspect(
@@ -404,6 +421,9 @@ class Probe:
     ) -> Comparison:
         """Information by head and by relative depth, and held-out accuracy. Differences are `other` less this one."""
         return compare((self.id, other.id), (self._data, other._data), measure, pooling)
+
+    def _subset(self, heads: HeadsLike | None, layers: LayersLike | None) -> HeadSet | None:
+        return None if heads is None and layers is None else HeadSet.read(self.record.model, heads, layers)
 
 
 def open_probe(probe_id: str, settings: Settings) -> Probe:

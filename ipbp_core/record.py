@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
 from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
 FORMAT_VERSION = 1
@@ -33,13 +34,18 @@ class Origin(Frozen):
     """Null except under `ipbp-mixed`."""
     orientation: OrientationName | None
     """Null under `joint`, unless it is `visible`."""
+    heads: tuple[Head, ...] | None = None
+    """The only heads that were read; null for all. The others are left out of the probe, not switched off."""
     precision: str = "float32"
     """That the model ran in."""
 
     @property
     def origin(self) -> str:
         names = ("probe", "pooling", "decoder", "budget", "alpha", "orientation", "precision")
-        return ", ".join(f"{name} {value}" for name in names if (value := getattr(self, name, None)) is not None)
+        parts = [f"{name} {value}" for name in names if (value := getattr(self, name, None)) is not None]
+        if self.heads:
+            parts.append(f"heads {' '.join(map(str, self.heads))}")
+        return ", ".join(parts)
 
 
 class ModelRecord(Frozen):

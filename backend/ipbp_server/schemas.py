@@ -59,15 +59,17 @@ class _PoolingRequest(_ProbeRequest):
     orientation: OrientationName | None = Field(
         None, description="`visible` for a causal model; `transposed` under `ipbp` or `ipbp-mixed`."
     )
+    heads: list[Head] | None = Field(None, description="Read only these heads, and those of `layers`.")
+    layers: list[int] | None = Field(None, description="Read only the heads of these layers, and `heads`.")
 
     @model_validator(mode="after")
     def _fits_pooling(self) -> Self:
-        Method(**self.method)
+        Method(self.pooling, self.budget, self.alpha, self.orientation)
         return self
 
     @property
     def method(self) -> dict[str, Any]:
-        return self.model_dump(include={"pooling", "budget", "alpha", "orientation"})
+        return self.model_dump(include={"pooling", "budget", "alpha", "orientation", "heads", "layers"})
 
 
 class ParseRequest(_PoolingRequest):

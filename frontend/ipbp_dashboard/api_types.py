@@ -229,17 +229,6 @@ class EvaluateOrder(TypedDict):
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
 
 
-class ExplainRequest(TypedDict):
-    probe: NotRequired[str]
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
-    budget: NotRequired[int | None]
-    alpha: NotRequired[float | None]
-    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-    words: list[str]
-    dependent: int
-    governor: int
-
-
 class FitOrder(TypedDict):
     limit: NotRequired[int | None]
     seed: NotRequired[int]
@@ -449,6 +438,8 @@ class ParseRequest(TypedDict):
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    heads: NotRequired[list[tuple[int, int]] | None]
+    layers: NotRequired[list[int] | None]
     text: NotRequired[str | None]
     words: NotRequired[list[str] | None]
     split: NotRequired[Literal["auto", "spaces"]]
@@ -763,6 +754,7 @@ class Evaluation(TypedDict):
     budget: int | None
     alpha: float | None
     orientation: Literal["original", "transposed", "visible"] | None
+    heads: NotRequired[list[tuple[int, int]] | None]
     precision: NotRequired[str]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
     decoder: Literal["eisner", "mst"] | None
@@ -784,6 +776,19 @@ class Evaluation(TypedDict):
     treebank: TreebankRecord
     controls: list[Accuracy]
     random_weights_sentences: int | None
+
+
+class ExplainRequest(TypedDict):
+    probe: NotRequired[str]
+    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    budget: NotRequired[int | None]
+    alpha: NotRequired[float | None]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    heads: NotRequired[list[tuple[int, int]] | None]
+    layers: NotRequired[list[int] | None]
+    words: list[str]
+    dependent: int
+    governor: int
 
 
 class Explanation(TypedDict):
@@ -948,6 +953,7 @@ class Parse(TypedDict):
     budget: int | None
     alpha: float | None
     orientation: Literal["original", "transposed", "visible"] | None
+    heads: NotRequired[list[tuple[int, int]] | None]
     precision: NotRequired[str]
     sentences: list[ParsedSentence]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]

@@ -1,6 +1,7 @@
 """A model as a source of word-by-word attention scores."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 import torch
@@ -174,12 +175,12 @@ class AttentionModel:
         if group:
             yield group
 
-    def scores(self, sentences: Sequence[Sequence[str]]) -> list[PieceScores]:
+    def scores(self, sentences: Sequence[Sequence[str]], layers: int | None = None) -> list[PieceScores]:
         alignments = list(map(self.align, sentences))
         found: dict[int, PieceScores] = {}
         for batch in self.batches({index: len(alignment.ids) for index, alignment in enumerate(alignments)}):
             own = [alignments[index] for index in batch]
-            scores = self.within_memory(self.piece_scores, [alignment.ids for alignment in own])
+            scores = self.within_memory(partial(self.piece_scores, layers=layers), [alignment.ids for alignment in own])
             found |= zip(batch, map(PieceScores, scores, piece_memberships(own, self.device)), strict=True)
         return [found[index] for index in range(len(sentences))]
 
@@ -211,8 +212,10 @@ class AttentionModel:
         with self.computing():
             return capture(self.network, *self.padded(batch), plan, at_softmax=self.at_softmax)
 
-    def piece_scores(self, batch: Sequence[Sequence[int]]) -> list[Float[Tensor, "head piece piece"]]:
-        scores = torch.cat(self.run(batch, PassPlan("scores", stop_after=self.layers)).scores, 1)
+    def piece_scores(
+        self, batch: Sequence[Sequence[int]], layers: int | None = None
+    ) -> list[Float[Tensor, "head piece piece"]]:
+        scores = torch.cat(self.run(batch, PassPlan("scores", stop_after=layers or self.layers)).scores, 1)
         unpadded = [sentence[:, : len(row), : len(row)] for sentence, row in zip(scores, batch, strict=True)]
         if not torch.stack([sentence.sum() for sentence in unpadded]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")

@@ -40,7 +40,7 @@ class JointDensities:
     @classmethod
     def estimate(cls, features: Features, moments: Moments, labels: int) -> "JointDensities":
         size = features.size
-        whitening = _whitening(_shared_covariance(moments, labels, size))
+        whitening = whitening_of(_shared_covariance(moments, labels, size))
         identity = torch.eye(size, dtype=torch.float64, device=whitening.device)
         cells = sorted(cell for cell, count in moments.counts.items() if count >= _MIN_EXAMPLES)
         means, diagonals, row_scales = (torch.zeros(len(cells), size) for _ in range(3))
@@ -48,7 +48,7 @@ class JointDensities:
         rows, columns = torch.tril_indices(size, size, -1)
         for index, cell in enumerate(cells):
             scatter = whitening @ moments.scatter(cell) @ whitening.T
-            factor = _whitening((scatter + _SHARED_WEIGHT * identity) / (moments.counts[cell] + _SHARED_WEIGHT)).cpu()
+            factor = whitening_of((scatter + _SHARED_WEIGHT * identity) / (moments.counts[cell] + _SHARED_WEIGHT)).cpu()
             means[index] = (whitening @ moments.mean(cell)).cpu()
             diagonals[index] = factor.diagonal()
             row_scales[index] = factor.tril(-1).abs().amax(1).clamp(min=1e-12) / 127
@@ -83,7 +83,7 @@ def _shared_covariance(moments: Moments, labels: int, size: int) -> Float[Tensor
     return pooled + ridge.diag()
 
 
-def _whitening(covariance: Tensor) -> Tensor:
+def whitening_of(covariance: Tensor) -> Tensor:
     identity = torch.eye(len(covariance), dtype=covariance.dtype, device=covariance.device)
     inverse: Tensor = torch.linalg.solve_triangular(torch.linalg.cholesky(covariance), identity, upper=False)
     return inverse

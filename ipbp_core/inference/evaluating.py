@@ -26,7 +26,7 @@ class Evaluator:
         runtime.record.require_orientation(method.orientation)
         gold = read_treebank(treebank, runtime.context.settings, strict=strict)
         self._parser = runtime.parser(method, decoder)
-        self._scorer = runtime.scorer(progress=progress)
+        self._scorer = runtime.scorer(layers=method.layers_needed, progress=progress)
         self._gold = runnable(gold, self._scorer.model, strict=strict)
 
     def evaluate(self, probe: str) -> Evaluation:

@@ -31,7 +31,9 @@ class Evaluation(Accuracy, Origin):
         if not held_out or not random or not record.controls:
             reasons["random-weights"] = "This probe was fitted without --controls."
         elif not method.is_as_fitted(record.settings.budget):
-            reasons["random-weights"] = "They were scored only under the default budget, alpha and orientation."
+            reasons["random-weights"] = (
+                "They were scored only with all heads, and the default budget, alpha and orientation."
+            )
         elif held_out.treebank.checksum != treebank.checksum:
             reasons["random-weights"] = (
                 f"Not scored on these sentences. On held-out sentences of {held_out.treebank.name} they get "
@@ -40,6 +42,6 @@ class Evaluation(Accuracy, Origin):
         else:
             controls = [*controls, random]
         more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls, "precision": precision}
-        settings = vars(method.spelt_out(record.settings.budget))
+        settings = method.as_origin(record.settings.budget)
         fitted = record.controls and record.controls.random_weights_sentences
         return cls.model_validate(dict(accuracy) | more | settings | {"random_weights_sentences": fitted})

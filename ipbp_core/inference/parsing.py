@@ -18,7 +18,7 @@ def parse_sentences(
 ) -> Parse:
     record = runtime.record
     record.require_orientation(method.orientation)
-    scorer = runtime.scorer(sentences, progress=progress)
+    scorer = runtime.scorer(sentences, layers=method.layers_needed, progress=progress)
     parser = runtime.parser(method, decoder)
     parsed: dict[int, ParsedSentence] = {}
     for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
@@ -30,7 +30,7 @@ def parse_sentences(
         decoder=decoder,
         precision=scorer.model.precision,
         notes=_cautions(sentences, record, method, decoder),
-        **vars(method.spelt_out(record.settings.budget)),
+        **method.as_origin(record.settings.budget),
     )
 
 
@@ -68,6 +68,8 @@ def _cautions(
     error = accuracy.calibration_error if accuracy else None
     if not record.temperatures:
         notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
+    elif method.heads:
+        notes.append("The temperature was set for all heads, so with only some these probabilities are not calibrated.")
     elif not method.is_as_fitted(record.settings.budget):
         notes.append("The temperature was set for the default settings, so these probabilities are not calibrated.")
     elif error and error > _WELL_CALIBRATED:

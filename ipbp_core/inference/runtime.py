@@ -58,13 +58,15 @@ class Runtime:
             self._patterns = None
             self._poolings = {}
 
-    def scorer(self, sentences: Sequence[Sentence] = (), *, progress: bool = False) -> Scorer:
+    def scorer(
+        self, sentences: Sequence[Sentence] = (), *, layers: int | None = None, progress: bool = False
+    ) -> Scorer:
         """The model, once it is known to take all of `sentences` whole."""
         refuse_long(sentences, self.context.settings.too_many_words)
         with self._lock:
             model = self.model = self.model or self._load()
         refuse_long(sentences, model.too_long)
-        return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress)
+        return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress, layers)
 
     def _load(self) -> AttentionModel:
         model = load_model(self.source, self.context)
@@ -84,8 +86,8 @@ class Runtime:
             raise CannotInterveneError(found)
         return found
 
-    def scores_of(self, sentence: Sentence) -> AttentionScores:
-        return next(self.scorer([sentence])([sentence.words]))[1][0]
+    def scores_of(self, sentence: Sentence, layers: int | None = None) -> AttentionScores:
+        return next(self.scorer([sentence], layers=layers)([sentence.words]))[1][0]
 
     def patterns(self, sentence: Sentence) -> PatternReader:
         model = self.scorer([sentence]).model
@@ -107,6 +109,6 @@ class Runtime:
                 self.estimates, method, self.context.device, precision
             )
             self._poolings[method] = pooling
-            if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling stays, since only it is slow to build
-                del self._poolings[next(each for each in self._poolings if each.pooling != "joint")]
+            if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling of all heads stays, since it is the usual one
+                del self._poolings[next(each for each in self._poolings if each.pooling != "joint" or each.heads)]
             return pooling

@@ -8,23 +8,28 @@ from torch import Tensor
 
 from ipbp_core.estimation.estimates import Estimates, SingleHeads, ViewEstimates
 from ipbp_core.estimation.information import Information, mixed
+from ipbp_core.estimation.subsets import joint_of, single_heads_of
 from ipbp_core.options import DEFAULT_ALPHA, PoolingName
 from ipbp_core.pooling.independent import IndependentPooling
 from ipbp_core.pooling.joint import JointPooling
-from ipbp_core.pooling.method import Method
+from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.protocol import ExplainedPooling
-from ipbp_core.pooling.selection import default_budget, select_heads
+from ipbp_core.pooling.selection import select_heads
+from ipbp_core.pooling.subset import SubsetPooling
 
 
 def _joint(heads: SingleHeads, method: Method, device: torch.device, precision: str) -> JointPooling:
     assert isinstance(heads, ViewEstimates)  # a `Method` allows it no other view
-    return JointPooling(heads.joint, len(heads.densities.counts) - 1, device, getattr(torch, precision), heads.view)
+    joint = joint_of(heads.joint, method.heads.places) if method.heads else heads.joint
+    return JointPooling(joint, len(heads.densities.counts) - 1, device, getattr(torch, precision), heads.view)
 
 
 def papers_pooling(
     heads: SingleHeads, method: Method, device: torch.device, precision: str = "float32"
 ) -> IndependentPooling:
     """It is cheap, so it runs in float32 whatever the model's `precision`."""
+    if method.heads:
+        heads = single_heads_of(heads, method.heads.places)
     weights = _information(heads, method).bits
     return IndependentPooling(heads.densities, selected_heads(heads, method), weights, device, heads.view)
 
@@ -40,7 +45,8 @@ def make_pooling(
     estimates: Estimates, method: Method, device: torch.device, precision: str = "float32"
 ) -> ExplainedPooling:
     """`precision` is the model's."""
-    return _BUILDERS[method.pooling](estimates.under(method.orientation), method, device, precision)
+    pooling = _BUILDERS[method.pooling](estimates.under(method.orientation), method, device, precision)
+    return SubsetPooling(pooling, method.heads.places, device) if method.heads else pooling
 
 
 def selected_heads(heads: SingleHeads, method: Method) -> Bool[Tensor, "cls head"]:

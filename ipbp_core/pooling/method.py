@@ -1,9 +1,16 @@
 """A pooling's name and settings, as a user chooses them. It is free of torch."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ipbp_core.errors import InputError, require_choice, require_range
+from ipbp_core.head_ids import HeadSet
 from ipbp_core.options import DEFAULT_ALPHA, ORIENTATIONS, POOLINGS, OrientationName, PoolingName
+
+
+def default_budget(heads: int) -> int:
+    """The paper's 2,000 (class, head) pairs for 1,024 heads, scaled to this model."""
+    return round(2000 * heads / 1024)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Method:
     budget: int | None = None
     alpha: float | None = None
     orientation: OrientationName | None = None
+    heads: HeadSet | None = None
+    """The only heads that are read."""
 
     def __post_init__(self) -> None:
         require_choice("pooling", self.pooling, POOLINGS)
@@ -58,8 +67,19 @@ class Method:
     def visible(self) -> bool:
         return self.orientation == "visible"
 
+    @property
+    def layers_needed(self) -> int | None:
+        """How many of the model's layers must run; None for all."""
+        return self.heads.heads[-1].layer + 1 if self.heads else None
+
+    def as_origin(self, usual_budget: int) -> dict[str, Any]:
+        """The fields with which a result says how it was read."""
+        return vars(self.spelt_out(usual_budget)) | {"heads": self.heads.heads if self.heads else None}
+
     def spelt_out(self, usual_budget: int) -> "Method":
         """The same method, with a value for every setting that its pooling has and with None for the rest."""
+        if self.heads:
+            usual_budget = default_budget(len(self.heads.places))
         usual_orientation: OrientationName | None = "original" if self.takes.transposed else None
         return replace(
             self,

@@ -9,11 +9,6 @@ from ipbp_core.options import RARE_BELOW
 _ALWAYS_KEPT = 5
 
 
-def default_budget(heads: int) -> int:
-    """The paper's 2,000 (class, head) pairs for 1,024 heads, scaled to this model."""
-    return round(2000 * heads / 1024)
-
-
 def select_heads(
     importance: Float[Tensor, "cls head"], counts: Int[Tensor, " cls"], budget: int
 ) -> Bool[Tensor, "cls head"]:

@@ -24,8 +24,8 @@ from ipbp_core.estimation.statistics import Shuffler
 from ipbp_core.evaluation.held_out import predict, score_model_free_controls
 from ipbp_core.evaluation.predictions import Predictions
 from ipbp_core.options import DECODERS
+from ipbp_core.pooling.method import default_budget
 from ipbp_core.pooling.position import count_positions
-from ipbp_core.pooling.selection import default_budget
 from ipbp_core.record import (
     FORMAT_VERSION,
     Accuracy,

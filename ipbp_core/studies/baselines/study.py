@@ -31,10 +31,9 @@ from ipbp_core.options import (
     ScoresName,
 )
 from ipbp_core.pooling.choice import make_pooling, papers_pooling
-from ipbp_core.pooling.method import Method
+from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
-from ipbp_core.pooling.selection import default_budget
 from ipbp_core.record import package_version
 from ipbp_core.settings import Settings
 from ipbp_core.studies.baselines.direction import compare_directions

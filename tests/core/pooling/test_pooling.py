@@ -9,8 +9,8 @@ from ipbp_core.estimation.classes import pair_components
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.pooling.choice import make_pooling, selected_heads
-from ipbp_core.pooling.method import Method
-from ipbp_core.pooling.selection import default_budget, select_heads
+from ipbp_core.pooling.method import Method, default_budget
+from ipbp_core.pooling.selection import select_heads
 from ipbp_core.scores import Pairs
 from tests.core.planted import LABELS, observations
 

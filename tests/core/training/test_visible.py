@@ -42,8 +42,8 @@ def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_
             found[orientation] = np.concatenate([np.ravel(each) for each in figures])
         return found
 
-    def with_noise_where_hidden(model, batch):
-        return [each + torch.randn_like(each).triu(1) for each in piece_scores(model, batch)]
+    def with_noise_where_hidden(model, batch, layers):
+        return [each + torch.randn_like(each).triu(1) for each in piece_scores(model, batch, layers)]
 
     plain, piece_scores = results(), AttentionModel.piece_scores
     monkeypatch.setattr(AttentionModel, "piece_scores", with_noise_where_hidden)
