@@ -71,6 +71,8 @@ def main() -> None:
         runs = [run("parsing", given.dev) for _ in range(given.repeats)]
         work = f"Parsing the dev split, `joint`, `--precision auto`, here {runs[0]['precision']}"
         row(work, "at most 1.0", [each["ratio"] for each in runs], "× bare")
+        ratios = run("layers", given.dev, "--repeats", given.repeats)["ratios"]
+        row("Parsing with `--layers 0-5`", "at most 0.6", ratios, "× all layers")
     if "serving" in given.only:
         found = run("serving", given.train, "--repeats", given.repeats)
         row("`POST /parse`, 25 words, warm", "at most 1.5", found["parse_ratios"], "× bare")
