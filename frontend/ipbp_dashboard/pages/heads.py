@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from dash import ALL, Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
@@ -16,7 +15,6 @@ PATH = "/"
 TITLE = "Heads"
 _UNITS = {"share": "Share of entropy", "bits": "Bits"}
 _SHOW = {"selected": "Selected heads", "noise": "Noise floor"}
-_RANKED = 10
 _ROW_HEIGHT = 16
 
 
@@ -28,7 +26,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
     if layer is None or head is None:
         mi = api.mutual_information(record["id"], measure, normalized=False)
-        layer, head = _ranking(mi, _row(mi, label) or 0)[0]
+        best = mi["best"][_row(mi, label) or 0][0]
+        layer, head = best["layer"], best["head"]
     show = [key for key in query.text("show", "selected,noise").split(",") if key in _SHOW]
     rare = [label["name"] for label in record["labels"] if label["rare"]]
 
@@ -156,8 +155,6 @@ def register(app: Dash, api: Api) -> None:
             measure = "binary"
             mi = api.mutual_information(probe, measure, normalized=unit == "share")
             row = mi["labels"].index(label)
-        other = "binary" if measure == "beyond-position" else "beyond-position"
-        beside = None if measure == "all" else api.mutual_information(probe, other, normalized=unit == "share")
         subject = "all labels" if measure == "all" else label
         return (
             address,
@@ -165,7 +162,7 @@ def register(app: Dash, api: Api) -> None:
             f"The {MEASURES[measure][0].lower()} measure for every head, by layer, in {mi['unit']}.",
             layer_map(mi, row, layer, head, mark="selected" in show, hide_noise="noise" in show),
             f"Best heads for {subject}",
-            _ranked_table(mi, row, beside, (layer, head)),
+            _ranked_table(mi, row, (layer, head)),
         )
 
 
@@ -175,15 +172,10 @@ def _row(mi: MutualInformation, label: str) -> int | None:
     return mi["labels"].index(label) if label in mi["labels"] else None
 
 
-def _ranking(mi: MutualInformation, row: int) -> list[tuple[int, int]]:
-    values = np.array(mi["values"][row], dtype=float)
-    return [divmod(int(index), values.shape[1]) for index in np.argsort(-values, axis=None, kind="stable")]
-
-
-def _ranked_table(mi: MutualInformation, row: int, beside: MutualInformation | None, chosen: tuple[int, int]) -> Any:
+def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int]) -> Any:
     if reason := mi["reasons"].get(mi["labels"][row]):
         return ui.note(reason)
-    best = _ranking(mi, row)[:_RANKED]
+    best = [(each["layer"], each["head"]) for each in mi["best"][row]]
     header = ["Head", MEASURES[mi["measure"]][0]]
     rows: list[list[Any]] = [
         [
@@ -192,11 +184,11 @@ def _ranked_table(mi: MutualInformation, row: int, beside: MutualInformation | N
         ]
         for layer, head in best
     ]
-    if beside:
-        ranks = _ranking(beside, row)
-        header += [f"Rank, {MEASURES[beside['measure']][0].lower()}", "Selected"]
-        for cells, place in zip(rows, best, strict=True):
-            cells += [ranks.index(place) + 1, "yes" if list(place) in mi["selected"][row] else "no"]
+    if beside := mi["ranked_beside"]:
+        header += [f"Rank, {MEASURES[beside][0].lower()}", "Selected"]
+        for cells, each in zip(rows, mi["best"][row], strict=True):
+            selected = [each["layer"], each["head"]] in mi["selected"][row]
+            cells += [each["rank_beside"], "yes" if selected else "no"]
     floor = f"Noise floor: {mi['noise_floor'][row]:.2g}." if mi["noise_floor"] else f"{NO_CONTROLS}: no noise floor."
     return [
         ui.table(header, rows, [place == chosen for place in best]),

@@ -7,6 +7,7 @@ from dash import Dash, Input, Output, State, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
+from ipbp_dashboard.api_types import Mover
 from ipbp_dashboard.choices import AttentionKind
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import movement_map
@@ -14,7 +15,6 @@ from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
 from ipbp_dashboard.wording import head_name
 
 _KINDS = {"attention": "Weights", "norm": "Norms"}
-_RANKED = 8
 
 
 def layout(query: Query) -> html.Div:
@@ -60,7 +60,8 @@ def register(app: Dash, api: Api) -> None:
             masking = api.mask({"probe": probe, "words": forms, "word": word})
         except ApiError as error:
             return {}, options, str(error), *nothing
-        if masking[kind] is None or len(forms) == 1:
+        movers = masking["attention_movers"] if kind == "attention" else masking["norm_movers"]
+        if not movers:
             return {}, options, " ".join(masking["notes"]) or "There is no other word to move.", *nothing
         moves = 100 * np.array(masking[kind])
         moves[..., word - 1] = np.nan  # its own row always changes, and would drown the others
@@ -69,18 +70,17 @@ def register(app: Dash, api: Api) -> None:
             html.Bdi(html.B(forms[word - 1])),
             f" becomes {masking['mask_token']}, as the mean of each layer’s heads. {' '.join(masking['notes'])}",
         ]
-        return {}, options, caption, {}, movement_map(moves.mean(1), forms), _movers(moves, forms)
+        return {}, options, caption, {}, movement_map(moves.mean(1), forms), _movers_table(movers, forms)
 
 
-def _movers(moves: np.ndarray, forms: list[str]) -> html.Table:
-    means = np.nan_to_num(moves.mean((0, 1)), nan=-1)
+def _movers_table(movers: list[Mover], forms: list[str]) -> html.Table:
     rows = [
         (
-            html.Bdi(f"{word + 1} {forms[word]}"),
-            html.B(f"{means[word]:.1f}"),
-            head_name(*divmod(int(moves[..., word].argmax()), moves.shape[1])),
-            f"{moves[..., word].max():.0f}",
+            html.Bdi(f"{mover['word']} {forms[mover['word'] - 1]}"),
+            html.B(f"{100 * mover['mean']:.1f}"),
+            head_name(*mover["head"]),
+            f"{100 * mover['most']:.0f}",
         )
-        for word in np.argsort(-means, kind="stable")[: min(_RANKED, len(forms) - 1)]
+        for mover in movers
     ]
     return ui.table(("Moves most", "Mean, %", "Most in head", "There, %"), rows)
