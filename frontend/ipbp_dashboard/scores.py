@@ -1,21 +1,28 @@
 """These look up held-out scores in what the API returns."""
 
-from ipbp_dashboard.api_types import Accuracy, MethodRow, ProbeDetail
+from ipbp_dashboard.api_types import Accuracy, HeldOut, MethodRow, ProbeDetail
 from ipbp_dashboard.choices import Metric
 from ipbp_dashboard.wording import CONTROLS
 
 
-def find_score(record: ProbeDetail, pooling: str | None, decoder: str, control: str | None = None) -> Accuracy | None:
-    scores = record["held_out"]["scores"] if record["held_out"] else []
-    for score in scores:
+def held_out_under(record: ProbeDetail, orientation: str | None) -> HeldOut | None:
+    """A fit does not score the transposed orientation."""
+    if orientation == "visible":
+        visible = record.get("visible")
+        return visible["held_out"] if visible else None
+    return None if orientation == "transposed" else record["held_out"]
+
+
+def find_score(held_out: HeldOut, pooling: str | None, decoder: str, control: str | None = None) -> Accuracy | None:
+    for score in held_out["scores"]:
         if score["control"] == control and score["pooling"] in (pooling, None) and score["decoder"] in (decoder, None):
             return score
     return None
 
 
-def control_scores(record: ProbeDetail, pooling: str, decoder: str) -> dict[str, Accuracy | None]:
+def control_scores(held_out: HeldOut, pooling: str, decoder: str) -> dict[str, Accuracy | None]:
     """Each control maps to its score under the same pooling and decoder, or to None if the probe lacks it."""
-    return {control: find_score(record, pooling, decoder, control) for control in CONTROLS}
+    return {control: find_score(held_out, pooling, decoder, control) for control in CONTROLS}
 
 
 def interval_of(score: Accuracy | MethodRow, metric: Metric) -> tuple[float, float] | None:

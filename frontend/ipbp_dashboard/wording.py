@@ -4,6 +4,7 @@ from ipbp_dashboard.api_types import HeldOut, Job, ProbeDetail
 
 POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
 DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
+ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
 CONTROLS = {"random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
 METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
 METHODS = {
@@ -46,7 +47,15 @@ CAUTION = (
     "Every pooling is estimated from gold trees. A probe shows what can be read from attention scores, "
     "not what the model uses."
 )
-CAUSAL = "This model is causal: it has a score for later words too, but masks it and never uses it."
+CAUSAL = "This model is causal: a mask hides each word’s scores for later words, so the model never uses them."
+VISIBLE_OR_HIDDEN = (
+    "Visible scores avoid those, by taking the later word of each pair as the query (the word that attends). "
+    "The paper’s orientation takes the dependent, and so reads hidden scores too."
+)
+NEEDS_REFIT = (
+    "This probe reads hidden scores too, so the heads shown may not be those that the model uses. It needs a refit "
+    "to read only the visible scores."
+)
 
 
 def head_name(layer: int, head: int) -> str:
@@ -55,6 +64,12 @@ def head_name(layer: int, head: int) -> str:
 
 def method_name(pooling: str, decoder: str) -> str:
     return f"{POOLINGS[pooling]} pooling · {DECODERS[decoder]} decoder"
+
+
+def orientation_name(orientation: str | None) -> str:
+    """The name fits into a sentence. The API gives no orientation for joint pooling in the paper's."""
+    names = {"visible": "visible scores", "transposed": "transposed scores"}
+    return names.get(orientation or "", "the paper’s orientation")
 
 
 def format_number(value: float | None, digits: int = 1, *, signed: bool = False) -> str:

@@ -100,6 +100,7 @@ def test_a_large_heatmap_names_each_label_once_as_plain_text_and_keeps_missing_v
     values = np.random.default_rng(0).random((50, 16, 64)).round(6).tolist()
     values[0][1][2] = None
     mi = {"labels": labels, "values": values, "unit": "bits", "noise_floor": None, "selected": [[] for _ in labels]}
+    mi["hidden_share"] = None
     figure = heads.label_heatmap(mi, set(), mark=True, hide_noise=True)
     assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
     assert len(json.dumps(figure.layout.meta)) < 1.5 * len(json.dumps(values))
@@ -260,7 +261,7 @@ def test_the_heads_behind_an_arc_are_those_drawn(api, probe):
 def test_repeated_words_are_told_apart_by_their_ids(api, probe):
     scores = post(api, "/scores", words=WORDS, layer=1, head=2).json()
     words = scores["words"]
-    assert table(sentence.score_matrix(scores, (2, 3)), "query_id", "query", "key_id", "key", "score") == [
+    assert table(sentence.score_matrix(scores, (2, 3), "original"), "query_id", "query", "key_id", "key", "score") == [
         (query, words[query], key, words[key], scores["scores"][query][key])
         for query, key in product(range(1, len(words)), range(len(words)))
     ]

@@ -32,11 +32,12 @@ window.ipbp = window.ipbp || {};
   };
   ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "budget", "job", "page"]);
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, budget, alpha, orientation, split, arc, layer, head, mask, kind, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, arc, layer, head, mask, kind, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
-    const paper = pooling !== "joint" || compare[0] ? { budget, alpha, orientation } : {};
+    const paper = pooling !== "joint" || compare[0] ? { budget, alpha } : null;
+    if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;
     const masked = mask ? { mask, mask_kind: kind } : {};
-    const values = { probe, pooling, decoder, compare: compare[0], ...paper, ...chosen, layer, head, ...masked, split, text };
+    const values = { probe, pooling, decoder, compare: compare[0], orientation, ...paper, ...chosen, layer, head, ...masked, split, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
     ipbp.setAddress(`/parse?${query}`);
   };

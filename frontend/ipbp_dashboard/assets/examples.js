@@ -6,7 +6,7 @@ ipbp.showConfusion = (click, figure) => {
   const { x, y } = click.points[0];
   const { gold, predicted } = figure.layout.meta;
   const query = new URLSearchParams(location.search);
-  const kept = ["probe", "job", "pooling", "decoder"].filter((name) => query.has(name)).map((name) => [name, query.get(name)]);
+  const kept = ["probe", "job", "pooling", "decoder", "orientation"].filter((name) => query.has(name)).map((name) => [name, query.get(name)]);
   ipbp.go(`/examples?${new URLSearchParams([...kept, ["label", gold[y]], ["predicted", predicted[x]]])}`);
 };
 

@@ -15,8 +15,8 @@ window.ipbp = window.ipbp || {};
     }, PAUSE_MS);
   };
 
-  ipbp.showSettings = (pooling, compare) =>
-    [pooling !== "joint" || compare.length, pooling === "ipbp-mixed"].map((shown) => (shown ? {} : { display: "none" }));
+  ipbp.showSettings = (pooling, compare, orientation) =>
+    [pooling !== "joint" || compare.length, pooling === "ipbp-mixed", orientation !== "visible"].map((shown) => (shown ? {} : { display: "none" }));
 
   ipbp.chooseHead = (click) => {
     if (!click) return;

@@ -11,11 +11,14 @@ from ipbp_dashboard.figures.rows import Rows, grid_rows, head_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, MUTED, ORANGE, literal, outline, themed
 
 _VISIBLE_SHARE = 0.002
+_MOSTLY_HIDDEN = 0.5
+_SHARE_WIDTH = 56
+_DIGIT_SPACE = "\u2007"
 
 
 def label_heatmap(mi: MutualInformation, rare: set[str], *, mark: bool, hide_noise: bool) -> Figure:
     values = np.array(mi["values"], dtype=float)
-    return label_grid(
+    figure = label_grid(
         _above_noise(mi, values) if hide_noise else values,
         mi["labels"],
         mi["unit"],
@@ -23,6 +26,15 @@ def label_heatmap(mi: MutualInformation, rare: set[str], *, mark: bool, hide_noi
         rare=rare,
         marks=mi["selected"] if mark else (),
     )
+    if mi["hidden_share"] and mi["orientation"] != "visible":
+        names = zip(figure.layout.yaxis.ticktext, mi["hidden_share"], strict=True)
+        figure.update_yaxes(
+            ticktext=[f"{name} {_share_tick(share)}" for name, share in names],
+            title="Label, and % of its arcs read from hidden scores",
+        )
+        figure.layout.margin.l += _SHARE_WIDTH
+        figure.data[0].hovertemplate = figure.data[0].hovertemplate.replace("%{y}", "%{y} hidden")
+    return figure
 
 
 def layer_map(mi: MutualInformation, row: int, layer: int, head: int, *, mark: bool, hide_noise: bool) -> Figure:
@@ -101,6 +113,11 @@ def density_chart(density: Density) -> Figure:
     )
 
 
+def _share_tick(share: float) -> str:
+    style = f"color:{ORANGE};font-weight:bold" if share >= _MOSTLY_HIDDEN else f"color:{MUTED}"
+    return f'<span style="{style}">{share:{_DIGIT_SPACE}>4.0%}</span>'
+
+
 def _above_noise(mi: MutualInformation, values: np.ndarray) -> np.ndarray:
     if not mi["noise_floor"]:
         return values
@@ -113,6 +130,8 @@ def _rows(mi: MutualInformation, values: np.ndarray, labels: slice) -> Rows:
     by_label: dict[str, Sequence[object]] = {"label": mi["labels"][labels]}
     if mi["noise_floor"]:
         by_label["noise_floor"] = mi["noise_floor"][labels]
+    if mi["hidden_share"]:
+        by_label["hidden_share"] = mi["hidden_share"][labels]
     selected = np.zeros(values.shape, dtype=int)
     for row, places in enumerate(mi["selected"]):
         for layer, head in places:

@@ -6,12 +6,18 @@ import numpy as np
 from plotly.graph_objects import Bar, Figure, Heatmap
 
 from ipbp_dashboard.api_types import HeadEffect, HeadScores
+from ipbp_dashboard.choices import Orientation
 from ipbp_dashboard.figures.rows import grid_rows, record_rows
 from ipbp_dashboard.figures.theme import BLUE, MUTED, ORANGE, SCALE, colour_bar, named_axis, outline, themed
 from ipbp_dashboard.wording import head_name
 
 _MOST_FOR = 7
 _MOST_AGAINST = 5
+_QUERY_AND_KEY = {
+    "original": ("dependent", "governor"),
+    "transposed": ("governor", "dependent"),
+    "visible": ("later word", "earlier word"),
+}
 
 
 def effect_bars(heads: list[HeadEffect]) -> Figure:
@@ -42,12 +48,11 @@ def effect_bars(heads: list[HeadEffect]) -> Figure:
     )
 
 
-def score_matrix(scores: HeadScores, arc: tuple[int, int] | None) -> Figure:
-    """Draw words by words. `arc` is a (dependent, governor) pair to frame, with its reverse dotted."""
+def score_matrix(scores: HeadScores, arc: tuple[int, int] | None, orientation: Orientation) -> Figure:
+    """Draw words by words. `arc` is a (dependent, governor) pair to frame."""
     words = scores["words"]
-    shapes = [outline(arc[1], arc[0] - 1)] if arc else []
-    if arc and arc[1]:
-        shapes.append(outline(arc[0], arc[1] - 1, "dot"))
+    shapes = _arc_frames(*arc, orientation) if arc else []
+    query_role, key_role = _QUERY_AND_KEY[orientation]
     slant: dict[str, Any] = {"tickangle": -45} if len(words) < 18 else {"tickangle": -90, "tickfont": {"size": 9}}
     if scores["causal"]:
         steps = "".join(f"H{row + 1.5}V{row + 0.5}" for row in range(len(words) - 1))
@@ -64,8 +69,8 @@ def score_matrix(scores: HeadScores, arc: tuple[int, int] | None) -> Figure:
                 hovertemplate="%{y} → %{x}<br><b>%{z:.2f}</b><extra></extra>",
             )
         ],
-        xaxis=named_axis(words, title="Key (governor)", **slant),
-        yaxis=named_axis(words[1:], downward=True, title="Query (dependent)"),
+        xaxis=named_axis(words, title=f"Key ({key_role})", **slant),
+        yaxis=named_axis(words[1:], downward=True, title=f"Query ({query_role})"),
         shapes=shapes,
         rows=grid_rows(
             {"layer": [scores["layer"]], "head": [scores["head"]], "kind": [scores["kind"]]},
@@ -74,6 +79,16 @@ def score_matrix(scores: HeadScores, arc: tuple[int, int] | None) -> Figure:
             score=scores["scores"][1:],
         ),
     )
+
+
+def _arc_frames(dependent: int, governor: int, orientation: Orientation) -> list[dict[str, Any]]:
+    """Frame the score that the orientation reads and, unless that is `visible`, dot its reverse. ROOT has no row."""
+    cells = {
+        "original": [(dependent, governor, "solid"), (governor, dependent, "dot")],
+        "transposed": [(governor, dependent, "solid"), (dependent, governor, "dot")],
+        "visible": [(max(dependent, governor), min(dependent, governor), "solid")],
+    }
+    return [outline(key, query - 1, dash) for query, key, dash in cells[orientation] if query]
 
 
 def movement_map(moves: np.ndarray, words: list[str]) -> Figure:

@@ -7,10 +7,11 @@ from dash import Dash, Input, Output, State, html
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import Accuracy, ProbeDetail
-from ipbp_dashboard.choices import Metric
+from ipbp_dashboard.choices import ChosenOrientation, Metric
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.accuracy import breakdown, confusion_matrix, headline_bars, reliability_chart
-from ipbp_dashboard.scores import control_scores, find_score, interval_of
+from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.scores import control_scores, find_score, held_out_under, interval_of
 from ipbp_dashboard.wording import (
     CAUTION,
     CONTROLS,
@@ -21,6 +22,7 @@ from ipbp_dashboard.wording import (
     format_number,
     held_out_name,
     method_name,
+    orientation_name,
     weaker_control,
 )
 
@@ -39,7 +41,9 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
+            orientation_control("accuracy-orientation", chosen_orientation(record, query)),
         ),
+        causal_note(record),
         ui.busy(html.Div(id="accuracy-body")),
     ]
 
@@ -51,25 +55,28 @@ def register(app: Dash, api: Api) -> None:
         Input("accuracy-pooling", "value"),
         Input("accuracy-decoder", "value"),
         Input("accuracy-metric", "value"),
+        Input("accuracy-orientation", "value"),
         State("probe", "data"),
     )
-    def show(pooling: str, decoder: str, metric: Metric, probe: str) -> tuple[str, Any]:
-        address = link(PATH, probe=probe, pooling=pooling, decoder=decoder, metric=metric)
-        return address, _body(api.probe(probe), pooling, decoder, metric)
+    def show(pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, probe: str) -> tuple[str, Any]:
+        address = link(PATH, probe=probe, pooling=pooling, decoder=decoder, metric=metric, orientation=orientation)
+        return address, _body(api.probe(probe), pooling, decoder, metric, orientation)
 
 
-def _body(record: ProbeDetail, pooling: str, decoder: str, metric: Metric) -> Any:
-    held_out = record["held_out"]
-    score = find_score(record, pooling, decoder)
-    if not held_out or not score:
-        return ui.note(f"This probe has no held-out score for {method_name(pooling, decoder)}.")
-    controls = control_scores(record, pooling, decoder)
+def _body(record: ProbeDetail, pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation) -> Any:
+    method = method_name(pooling, decoder)
+    if orientation:
+        method += f" · {orientation_name(orientation)}"
+    held_out = held_out_under(record, orientation)
+    if not held_out or not (score := find_score(held_out, pooling, decoder)):
+        return ui.note(f"This probe has no held-out score for {method}.")
+    controls = control_scores(held_out, pooling, decoder)
     named = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
     scores = list(named.values())
     right = "governor" if metric == "uas" else "governor and label"
 
     summary = ui.card(
-        method_name(pooling, decoder),
+        method,
         f"Percent of words attached rightly in {held_out_name(held_out)}, with 95% bootstrap intervals over sentences.",
         html.Div(
             [ui.graph("accuracy-headline", 200, headline_bars(named, metric)), _table(named)], className="columns even"

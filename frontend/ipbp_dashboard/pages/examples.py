@@ -6,12 +6,23 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Arc, Evaluation, Job, ModelRecord, ProbeDetail, ScoredSentence
+from ipbp_dashboard.api_types import Arc, Evaluation, Job, ProbeDetail, ScoredSentence, StrongPair
+from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.accuracy import confusion_matrix
+from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.scores import confusion_labels
 from ipbp_dashboard.trees import HeldOutTree, draw
-from ipbp_dashboard.wording import CONTROLS, DECODERS, POOLINGS, format_number, head_name, inputs_of, method_name
+from ipbp_dashboard.wording import (
+    CONTROLS,
+    DECODERS,
+    POOLINGS,
+    format_number,
+    head_name,
+    inputs_of,
+    method_name,
+    orientation_name,
+)
 
 PATH = "/examples"
 TITLE = "Examples"
@@ -46,32 +57,63 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         )
         return [heading, ui.note([why, start, ", and they appear here."])]
     matching.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
+    orientation = chosen_orientation(record, query)
+    matching.sort(key=lambda job: _orientation_of(job) != (orientation or "original"))
     job = query.choice("job", [job["id"] for job in jobs], matching[0]["id"])
     view = query.choice("view", _VIEWS)
     result = api.evaluation(job)
     gold, predicted = confusion_labels(result)
-    tabs = [
-        html.A(
-            title, href=link(PATH, probe=record["id"], job=job, view=name), className="current" if name == view else ""
-        )
-        for name, title in _VIEWS.items()
-    ]
     if view == "sentences":
         body = _sentences(query, gold, predicted)
     elif view == "pairs":
-        body = _pairs(query, record["model"], gold)
+        body = _pairs(query, record, gold)
     else:
         caption = "What each gold label was called, in percent of its words. Click a cell to see its sentences."
         body = [ui.card("Label confusion", caption, ui.graph("examples-confusion", 650, confusion_matrix(result)))]
     return [
         heading,
         ui.toolbar(
-            ui.field("Show", html.Div(tabs, className="segmented")),
+            ui.field(
+                "Show",
+                html.Div(_tabs(record["id"], job, view, orientation), id="examples-views", className="segmented"),
+            ),
             ui.dropdown("examples-job", "Evaluation", {each["id"]: _job_name(each) for each in jobs}, job, 380),
         ),
-        html.P(_summary(result), className="provenance lead"),
+        html.P(_summary(result, record), className="provenance lead"),
+        dcc.Store("examples-kept-orientation", data=orientation),
+        None if view == "pairs" else _other_orientation(result, orientation),
         *body,
     ]
+
+
+def _tabs(probe: str, job: str, view: str, orientation: ChosenOrientation) -> list[html.A]:
+    return [
+        html.A(
+            title,
+            href=link(PATH, probe=probe, job=job, view=name, orientation=orientation),
+            className="current" if name == view else "",
+        )
+        for name, title in _VIEWS.items()
+    ]
+
+
+def _other_orientation(result: Evaluation, wanted: ChosenOrientation) -> html.P | None:
+    used = result["orientation"] or "original"
+    if wanted in (None, used):
+        return None
+    return ui.note(
+        f"This evaluation parsed with {orientation_name(used)}, so its trees and errors differ from those that Parse "
+        f"and Accuracy show for {orientation_name(wanted)}.",
+        "warning",
+    )
+
+
+def _orientation_of(job: Job) -> str:
+    """A fit keeps the sentences of the paper's orientation."""
+    order = job["request"]
+    if order["kind"] == "evaluate":
+        return order.get("orientation") or "original"
+    return "original"
 
 
 def _method_of(job: Job) -> dict[str, str]:
@@ -87,11 +129,13 @@ def _job_name(job: Job) -> str:
     if order["kind"] == "fit":
         return f"Held out in the fit: {order['held_out'] or format(order['split'], '.0%')}"
     method = _method_of(job)
-    pooling = POOLINGS[method["pooling"]].lower()
-    return f"{inputs_of(job)}, {pooling}, {DECODERS[method['decoder']]}, {job['created'][:10]}"
+    parts = [inputs_of(job), POOLINGS[method["pooling"]].lower(), DECODERS[method["decoder"]]]
+    if (orientation := _orientation_of(job)) != "original":
+        parts.append(orientation)
+    return ", ".join([*parts, job["created"][:10]])
 
 
-def _summary(result: Evaluation) -> str:
+def _summary(result: Evaluation, record: ProbeDetail) -> str:
     treebank = result["treebank"]
     controls = ", ".join(
         f"{CONTROLS[each['control']].lower()} {format_number(each['uas'])}"
@@ -101,6 +145,8 @@ def _summary(result: Evaluation) -> str:
     parts = [f"{treebank['sentences']:,} sentences of {treebank['name']}"]
     if result["pooling"] and result["decoder"]:
         parts.append(method_name(result["pooling"], result["decoder"]))
+    if record["model"]["causal"] or result["orientation"] == "transposed":
+        parts.append(f"parsed with {orientation_name(result['orientation'])}")
     parts.append(
         f"UAS {format_number(result['uas'])}, LAS {format_number(result['las'])} (UAS of the controls: {controls})"
     )
@@ -136,13 +182,16 @@ def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]
     ]
 
 
-def _pairs(query: Query, model: ModelRecord, gold: list[str]) -> list[Any]:
+def _pairs(query: Query, record: ProbeDetail, gold: list[str]) -> list[Any]:
+    model = record["model"]
     return [
         ui.toolbar(
             ui.dropdown("examples-layer", "Layer", range(model["layers"]), query.index("layer", model["layers"]) or 0),
             ui.dropdown("examples-head", "Head", range(model["heads"]), query.index("head", model["heads"]) or 0),
             _labels("class", "Gold label", [*gold, "no-arc"], query.text("label", "")),
+            orientation_control("examples-orientation", chosen_orientation(record, query)),
         ),
+        causal_note(record),
         ui.address_store("examples-pairs"),
         html.Div(id="examples-pairs"),
     ]
@@ -180,12 +229,13 @@ def register(app: Dash, api: Api) -> None:
         Output("examples-next", "disabled"),
         Input("examples-page", "data"),
         *filters,
+        State("examples-kept-orientation", "data"),
         *source,
     )
     def show_sentences(page: int, *values: Any) -> tuple[Any, ...]:
-        *chosen, job, probe = values
+        *chosen, orientation, job, probe = values
         given = {name: value for name, value in zip(_FILTERS, chosen, strict=True) if value}
-        address = link(PATH, probe=probe, job=job, **given, page=page or None)
+        address = link(PATH, probe=probe, job=job, **given, page=page or None, orientation=orientation)
         offset = page * _SENTENCES_PER_PAGE
         try:
             found = api.job_sentences(job, given, offset, _SENTENCES_PER_PAGE)
@@ -202,20 +252,16 @@ def register(app: Dash, api: Api) -> None:
     @app.callback(
         ui.address_output("examples-pairs"),
         Output("examples-pairs", "children"),
-        *(Input(f"examples-{name}", "value") for name in ("layer", "head", "class")),
+        Output("examples-views", "children"),
+        *(Input(f"examples-{name}", "value") for name in ("layer", "head", "class", "orientation")),
         *source,
     )
-    def show_pairs(layer: int, head: int, label: str, job: str, probe: str) -> tuple[str, Any]:
+    def show_pairs(
+        layer: int, head: int, label: str, orientation: ChosenOrientation, job: str, probe: str
+    ) -> tuple[Any, ...]:
         def card(among: str, only_label: str | None = None) -> html.Section:
-            pairs = api.job_pairs(job, layer, head, only_label)["pairs"]
-            rows = [
-                (
-                    html.B(format_number(x["score"], 2)),
-                    x["label"],
-                    ui.marked_sentence(x["words"], x["governor"], x["dependent"]),
-                )
-                for x in pairs
-            ]
+            pairs = api.job_pairs(job, layer, head, only_label, orientation or "original")["pairs"]
+            rows = [(html.B(format_number(x["score"], 2)), x["label"], _marked_pair(x, orientation)) for x in pairs]
             caption = [
                 "Scores before softmax, from the ",
                 html.Mark("query"),
@@ -228,8 +274,21 @@ def register(app: Dash, api: Api) -> None:
             )
             return ui.card(f"Head {head_name(layer, head)}’s highest scores {among}", caption, table, kind="prose")
 
-        address = link(PATH, probe=probe, job=job, view="pairs", layer=layer, head=head, label=label)
-        return address, [card(f"on {label} pairs", label) if label else None, card("on any two words")]
+        settings = {"layer": layer, "head": head, "label": label, "orientation": orientation}
+        address = link(PATH, probe=probe, job=job, view="pairs", **settings)
+        tabs = _tabs(probe, job, "pairs", orientation)
+        try:
+            cards = [card(f"on {label} pairs", label) if label else None, card("on any two words")]
+        except ApiError as error:
+            return address, ui.note(str(error), "error"), tabs
+        return address, cards, tabs
+
+
+def _marked_pair(pair: StrongPair, orientation: ChosenOrientation) -> html.Div:
+    key, query = pair["governor"], pair["dependent"]
+    if orientation == "visible":
+        key, query = sorted((key, query))
+    return ui.marked_sentence(pair["words"], key, query)
 
 
 def _trees(api: Api, sentence: ScoredSentence, probe: str) -> list[HeldOutTree]:

@@ -7,9 +7,11 @@ from dash import ALL, Dash, Input, Output, State, dcc, html
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import MutualInformation, ProbeDetail
+from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.heads import density_chart, label_heatmap, layer_map
-from ipbp_dashboard.wording import CAUSAL, MEASURES, NO_CONTROLS, POOLINGS, head_name
+from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.wording import MEASURES, NO_CONTROLS, POOLINGS, head_name
 
 PATH = "/"
 TITLE = "Heads"
@@ -22,10 +24,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     model = record["model"]
     labels = [label["name"] for label in record["labels"]] + ["no-arc"]
     measure = query.choice("measure", MEASURES)
+    orientation = chosen_orientation(record, query)
     label = query.choice("label", labels, "obj")
     layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
     if layer is None or head is None:
-        mi = api.mutual_information(record["id"], measure, normalized=False)
+        mi = api.mutual_information(record["id"], measure, normalized=False, orientation=orientation or "original")
         best = mi["best"][_row(mi, label) or 0][0]
         layer, head = best["layer"], best["head"]
     show = [key for key in query.text("show", "selected,noise").split(",") if key in _SHOW]
@@ -46,6 +49,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.dropdown("heads-layer", "Layer", range(model["layers"]), layer),
             ui.dropdown("heads-head", "Head", range(model["heads"]), head),
         ),
+        html.Div(id="heads-hidden"),
         ui.graph("heads-density", 420),
         html.Div(id="heads-counts"),
     )
@@ -65,16 +69,20 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("heads-measure", "Measure", {key: name for key, (name, _) in MEASURES.items()}, measure),
             ui.segmented("heads-unit", "Unit", _UNITS, query.choice("unit", _UNITS)),
             ui.checkboxes("heads-show", "Show", _SHOW, show),
+            orientation_control("heads-orientation", orientation),
         ),
-        ui.note(CAUSAL) if model["causal"] else None,
+        causal_note(record),
         html.Div([overview, detail, by_layer, ranked], className="columns"),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
-    view = [Input("heads-measure", "value"), Input("heads-unit", "value"), Input("heads-show", "value")]
+    view = [Input(f"heads-{name}", "value") for name in ("measure", "unit", "show", "orientation")]
     cell = [Input("heads-label", "value"), Input("heads-layer", "value"), Input("heads-head", "value")]
     probe_id = State("probe", "data")
+
+    def information(probe: str, measure: str, unit: str, orientation: ChosenOrientation) -> MutualInformation:
+        return api.mutual_information(probe, measure, normalized=unit == "share", orientation=orientation or "original")
 
     @app.callback(
         Output("heads-overview", "data"),
@@ -84,8 +92,10 @@ def register(app: Dash, api: Api) -> None:
         State("heads-rare", "data"),
         probe_id,
     )
-    def show_heatmap(measure: str, unit: str, show: list[str], rare: list[str], probe: str) -> tuple[Any, ...]:
-        mi = api.mutual_information(probe, measure, normalized=unit == "share")
+    def show_heatmap(
+        measure: str, unit: str, show: list[str], orientation: ChosenOrientation, rare: list[str], probe: str
+    ) -> tuple[Any, ...]:
+        mi = information(probe, measure, unit, orientation)
         figure = label_heatmap(mi, set(rare), mark="selected" in show, hide_noise="noise" in show)
         scale = "as a share of the uncertainty about it" if unit == "share" else "in bits"
         caption = f"How much one head’s score tells about {MEASURES[measure][1]}, {scale}."
@@ -115,22 +125,19 @@ def register(app: Dash, api: Api) -> None:
         Output("heads-density", "figure"),
         Output("heads-counts", "children"),
         *cell,
+        Input("heads-orientation", "value"),
         probe_id,
     )
-    def show_density(label: str, layer: int, head: int, probe: str) -> tuple[Any, ...]:
-        density = api.density(probe, layer, head, label)
+    def show_density(label: str, layer: int, head: int, orientation: ChosenOrientation, probe: str) -> tuple[Any, ...]:
+        density = api.density(probe, layer, head, label, orientation or "original")
         rows = [
             (curve["name"], f"{curve['count']:,}", "–" if curve["bandwidth"] is None else f"{curve['bandwidth']:.3f}")
             for curve in density["curves"]
         ]
-        onward = html.A(
-            "See this head on a sentence →",
-            href=link("/parse", probe=probe, layer=layer, head=head),
-            className="onward",
-        )
-        address = link("/examples", probe=probe, view="pairs", layer=layer, head=head, label=label)
-        strongest = html.A("Its strongest pairs →", href=address, className="onward")
-        counts = [ui.table(("Class", "Word pairs", "Bandwidth"), rows), onward, strongest]
+        counts = [
+            ui.table(("Class", "Word pairs", "Bandwidth"), rows),
+            _onward(probe, label, layer, head, orientation),
+        ]
         return f"{label} in head {head_name(layer, head)}", density_chart(density), counts
 
     @app.callback(
@@ -140,20 +147,27 @@ def register(app: Dash, api: Api) -> None:
         Output("heads-map", "figure"),
         Output("heads-ranking-title", "children"),
         Output("heads-ranking", "children"),
+        Output("heads-hidden", "children"),
         *view,
         *cell,
         probe_id,
     )
     def show_label(
-        measure: str, unit: str, show: list[str], label: str, layer: int, head: int, probe: str
+        measure: str,
+        unit: str,
+        show: list[str],
+        orientation: ChosenOrientation,
+        label: str,
+        layer: int,
+        head: int,
+        probe: str,
     ) -> tuple[Any, ...]:
-        address = link(
-            PATH, probe=probe, measure=measure, unit=unit, show=",".join(show), label=label, layer=layer, head=head
-        )
-        mi = api.mutual_information(probe, measure, normalized=unit == "share")
+        settings = {"measure": measure, "unit": unit, "show": ",".join(show), "orientation": orientation}
+        address = link(PATH, probe=probe, **settings, label=label, layer=layer, head=head)
+        mi = information(probe, measure, unit, orientation)
         if (row := _row(mi, label)) is None:  # `positive` leaves no-arc out
             measure = "binary"
-            mi = api.mutual_information(probe, measure, normalized=unit == "share")
+            mi = information(probe, measure, unit, orientation)
             row = mi["labels"].index(label)
         subject = "all labels" if measure == "all" else label
         return (
@@ -163,7 +177,33 @@ def register(app: Dash, api: Api) -> None:
             layer_map(mi, row, layer, head, mark="selected" in show, hide_noise="noise" in show),
             f"Best heads for {subject}",
             _ranked_table(mi, row, (layer, head)),
+            _hidden_note(mi, row),
         )
+
+
+def _onward(probe: str, label: str, layer: int, head: int, orientation: ChosenOrientation) -> html.Div:
+    place = {"layer": layer, "head": head}
+    links = {
+        "See this head on a sentence": link("/parse", probe=probe, **place, orientation=orientation),
+        "Its strongest pairs": link(
+            "/examples", probe=probe, view="pairs", **place, label=label, orientation=orientation
+        ),
+    }
+    if label != "no-arc":  # use is measured by cutting arcs
+        links["Does the model use it?"] = link("/use", probe=probe, label=label, **place)
+    return html.Div(
+        [html.A(f"{title} →", href=address, className="onward") for title, address in links.items()],
+        className="onward-links",
+    )
+
+
+def _hidden_note(mi: MutualInformation, row: int) -> html.P | None:
+    if not mi["hidden_share"] or mi["orientation"] == "visible":
+        return None
+    label = mi["labels"][row]
+    pairs = {"all": "all arcs", "no-arc": "the pairs with no arc"}.get(label, f"the {label} arcs")
+    share = html.B(f"{mi['hidden_share'][row]:.0%}")
+    return html.P([share, f" of {pairs} are read from hidden scores, which the model never uses."], className="caption")
 
 
 def _row(mi: MutualInformation, label: str) -> int | None:
@@ -206,6 +246,8 @@ def _legend(mi: MutualInformation, show: list[str], rare: list[str]) -> str:
         parts.append("Grey: no higher than the best head scores when labels are shuffled.")
     if mi["measure"] in ("binary", "positive", "mixed"):
         parts.append("A head can score high for root just by telling ROOT from a word.")
+    if mi["hidden_share"] and mi["orientation"] != "visible":
+        parts.append("The percent beside a label is the share of its arcs that are read from hidden scores.")
     if rare and mi["measure"] != "all":
         parts.append("†: under 20 examples, so unreliable.")
     return " ".join(parts)

@@ -7,10 +7,11 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
-from ipbp_dashboard.wording import CAUSAL, POOLINGS, head_name
+from ipbp_dashboard.wording import POOLINGS, head_name
 
 _ROW_HEIGHT = 15
 
@@ -116,10 +117,16 @@ def register(app: Dash, api: Api) -> None:
         *state,
         Input("parse-layer", "value"),
         Input("parse-head", "value"),
+        State("parse-orientation", "value"),
         probe_id,
     )
     def show_scores(
-        result: ShownTrees | None, chosen: ChosenArc | None, layer: int | None, head: int | None, probe: str
+        result: ShownTrees | None,
+        chosen: ChosenArc | None,
+        layer: int | None,
+        head: int | None,
+        orientation: ChosenOrientation,
+        probe: str,
     ) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
         nothing = (no_update, ui.HIDDEN, no_update, ui.HIDDEN)
@@ -132,15 +139,25 @@ def register(app: Dash, api: Api) -> None:
         except ApiError as error:
             return title, str(error), *nothing
         caption = "Each row is one word’s attention scores for every word, before softmax."
-        if word:
+        read_as = tree["method"]["orientation"] or "original"
+        if word and read_as == "visible":
+            caption += " The arc is framed in its later word’s row. A low score can be evidence too."
+        elif word:
             caption += " The arc is framed and its reverse dotted. A low score can be evidence too."
         if scores["causal"]:
-            caption += f" {CAUSAL} Those cells are pale."
+            caption += " Pale cells are hidden by the causal mask, so the model never uses them."
         return (
             title,
             caption,
-            score_matrix(scores, (word["id"], word["head"]) if word else None),
+            score_matrix(scores, (word["id"], word["head"]) if word else None, read_as),
             {"height": max(360, 110 + _ROW_HEIGHT * len(forms))},
-            link("/", probe=probe, label=word["deprel"] if word else None, layer=layer, head=head),
+            link(
+                "/",
+                probe=probe,
+                label=word["deprel"] if word else None,
+                layer=layer,
+                head=head,
+                orientation=orientation,
+            ),
             {},
         )

@@ -7,11 +7,12 @@ from dash import Dash, Input, Output, State, dcc, html
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
-from ipbp_dashboard.choices import Decoder, Orientation, Pooling, WordSplit
+from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation, Pooling, WordSplit
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.parse import arc, masking
 from ipbp_dashboard.pages.parse.state import ShownTrees
-from ipbp_dashboard.scores import control_scores, find_score
+from ipbp_dashboard.scores import control_scores, find_score, held_out_under
 from ipbp_dashboard.trees import side_by_side
 from ipbp_dashboard.wording import (
     CAUTION,
@@ -21,12 +22,13 @@ from ipbp_dashboard.wording import (
     format_number,
     held_out_name,
     method_name,
+    orientation_name,
     weaker_control,
 )
 
 PATH = "/parse"
 TITLE = "Parse"
-_ORIENTATIONS = {"original": "Dependent is the query", "transposed": "Governor is the query"}
+_QUERIES = {"original": "Dependent is the query", "transposed": "Governor is the query"}
 _SPLITS = {"auto": "Automatic", "spaces": "At spaces"}
 _EXAMPLES = {
     "Relative clause": "The keys that the old caretaker lost were found in the garden.",
@@ -64,8 +66,10 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("parse-split", "Word split", _SPLITS, query.choice("split", _SPLITS)),
             ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
+            orientation_control("parse-orientation", chosen_orientation(record, query)),
         ),
         _paper_settings(record, query),
+        causal_note(record),
         html.Div(id="parse-model", role="status"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees")),
         *arc.layout(record, query),
@@ -78,12 +82,13 @@ def _paper_settings(record: ProbeDetail, query: Query) -> html.Div:
     usual = record["settings"]["budget"]
     most = min(8 * usual, (len(record["labels"]) + 1) * model["layers"] * model["heads"])
     alpha = ui.slider("parse-alpha", "Alpha, the weight of binary MI", query.number("alpha", 0, 1, 0.5), 1, 0.05)
+    queries = ui.segmented("parse-query", "Query", _QUERIES, query.choice("orientation", _QUERIES))
     settings = ui.toolbar(
         ui.slider("parse-budget", "Head budget", round(query.number("budget", 0, most, usual)), most, 1),
-        ui.segmented("parse-orientation", "Orientation", _ORIENTATIONS, query.choice("orientation", _ORIENTATIONS)),
+        html.Div(queries, id="parse-query-field"),
         html.Div(alpha, id="parse-alpha-field"),
     )
-    hint = html.P("Choose a pooling of the paper’s to set its head budget, orientation and α.", className="hint")
+    hint = html.P("Choose a pooling of the paper’s to set its head budget and its other settings.", className="hint")
     return html.Div([html.Div(settings, id="parse-paper", style=ui.HIDDEN), hint])
 
 
@@ -92,13 +97,14 @@ def register(app: Dash, api: Api) -> None:
     masking.register(app, api)
     choices = [
         Input(f"parse-{name}", "value")
-        for name in ("pooling", "decoder", "compare", "budget", "alpha", "orientation", "split")
+        for name in ("pooling", "decoder", "compare", "orientation", "budget", "alpha", "query", "split")
     ]
     app.clientside_callback(
-        "(pooling, _, compare) => ipbp.showSettings(pooling, compare)",
+        "(pooling, _, compare, orientation) => ipbp.showSettings(pooling, compare, orientation)",
         Output("parse-paper", "style"),
         Output("parse-alpha-field", "style"),
-        *choices[:3],
+        Output("parse-query-field", "style"),
+        *choices[:4],
     )
     app.clientside_callback(
         "(_, result) => ipbp.editSplit(result)",
@@ -134,9 +140,10 @@ def register(app: Dash, api: Api) -> None:
         pooling: Pooling,
         decoder: Decoder,
         compare: list[str],
+        orientation: ChosenOrientation,
         budget: int,
         alpha: float,
-        orientation: Orientation,
+        paper_orientation: PaperOrientation,
         split: WordSplit,
         probe: str,
     ) -> tuple[ShownTrees, Any]:
@@ -150,6 +157,8 @@ def register(app: Dash, api: Api) -> None:
             body = ParseRequest(probe=probe, text=text, split=split, pooling=pooling, decoder=decoder)
             if pooling != "joint":
                 body["budget"] = budget
+                body["orientation"] = paper_orientation
+            if orientation == "visible":
                 body["orientation"] = orientation
             if pooling == "ipbp-mixed":
                 body["alpha"] = alpha
@@ -186,16 +195,21 @@ def register(app: Dash, api: Api) -> None:
 
 def _track_record(record: ProbeDetail, parse: Parse) -> str:
     pooling, decoder = parse["pooling"], parse["decoder"]
-    held_out = record["held_out"]
-    score = find_score(record, pooling, decoder)
-    if not held_out or not score:
+    if parse["orientation"] == "transposed":
+        return "This probe has no held-out scores with the governor as the query."
+    held_out = held_out_under(record, parse["orientation"])
+    if not held_out or not (score := find_score(held_out, pooling, decoder)):
         return "This probe has no held-out scores."
     controls = []
-    for name, control in control_scores(record, pooling, decoder).items():
+    for name, control in control_scores(held_out, pooling, decoder).items():
         result = f"{format_number(control['uas'])}%" if control else "not run (fit with --controls)"
         controls.append(f"{CONTROLS[name].lower()} {result}")
-    default = "" if pooling == "joint" else " with its default settings"
+    method = f"{POOLINGS[pooling]} pooling"
+    if pooling != "joint":
+        method += " with its default settings"
+    if record["model"]["causal"]:
+        method += f", using {orientation_name(parse['orientation'])},"
     return (
-        f"{POOLINGS[pooling]} pooling{default} finds {score['uas']:.1f}% of governors in {held_out_name(held_out)} "
+        f"{method} finds {score['uas']:.1f}% of governors in {held_out_name(held_out)} "
         f"({'; '.join(controls)}).{weaker_control(record)}"
     )

@@ -1,0 +1,33 @@
+"""The pages that read a causal model's scores share this choice between visible scores and the paper's orientation."""
+
+from dash import dcc, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.choices import ChosenOrientation
+from ipbp_dashboard.wording import CAUSAL, NEEDS_REFIT, ORIENTATIONS, VISIBLE_OR_HIDDEN
+
+
+def chosen_orientation(record: ProbeDetail, query: Query) -> ChosenOrientation:
+    """`transposed` is a variant of the paper's orientation, so it counts as `original` here."""
+    if not record.get("visible"):
+        return None
+    return "original" if query.text("orientation", "") in ("original", "transposed") else "visible"
+
+
+def orientation_control(name: str, chosen: ChosenOrientation) -> html.Div:
+    """With nothing to choose, the control is empty and hidden, since callbacks still read its value."""
+    if chosen is None:
+        return html.Div(dcc.RadioItems([], None, id=name), hidden=True)
+    return ui.segmented(name, "Orientation", ORIENTATIONS, chosen)
+
+
+def causal_note(record: ProbeDetail) -> html.P | None:
+    model = record["model"]
+    if not model["causal"]:
+        return None
+    if record.get("visible"):
+        return ui.note(f"{CAUSAL} {VISIBLE_OR_HIDDEN}")
+    refit = link("/workbench", probe=record["id"], kind="fit", model=model["name"])
+    return ui.note([f"{CAUSAL} {NEEDS_REFIT} ", html.A("Fit it again in the Workbench", href=refit), "."], "warning")
