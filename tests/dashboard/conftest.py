@@ -5,10 +5,12 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 from ipbp_core import Probe
 from tests import grammar
 from tests.servers import serving
+from tests.tiny_models import save_model
 
 expect.set_options(timeout=90_000)
 MARKUP = "<b>x</b>"
@@ -33,6 +35,20 @@ def site(browser, real_probe, tiny_bert, tmp_path_factory):
     Probe.fit(home / "odd.conllu", tiny_bert).save(home / "probes" / "bare")
     with serving(home) as server:
         yield server.address
+
+
+@pytest.fixture(scope="session")
+def causal_home(tmp_path_factory, tiny_bert, train_file, dev_file):
+    """It has three tiny probes: `causal`, the encoder `masked`, and `headless`, whose model cannot predict words."""
+    folder = tmp_path_factory.mktemp("causal")
+    models = {
+        "causal": save_model(folder / "gpt2", "gpt2", builder=AutoModelForCausalLM),
+        "masked": save_model(folder / "bert", "bert", builder=AutoModelForMaskedLM),
+        "headless": tiny_bert,
+    }
+    for name, model in models.items():
+        Probe.fit(train_file, model, held_out=dev_file, limit=80).save(folder / "probes" / name)
+    return folder
 
 
 @contextmanager

@@ -4,6 +4,7 @@ window.ipbp = window.ipbp || {};
 (() => {
   let visits = 0;
   const LONGEST_ADDRESS = 8000; // servers refuse much longer ones, which would break reloading
+  const CHANGE = ["cut", "cut_from", "cut_in", "off"]; // these hold only for one sentence and one model
 
   ipbp.route = () => ({ path: location.pathname, search: location.search, visit: visits++ });
   const show = () => dash_clientside.set_props("route", { data: ipbp.route() });
@@ -17,7 +18,7 @@ window.ipbp = window.ipbp || {};
     // A slow answer from a page that has since been left must not change the new page's address.
     if (address && address.split("?")[0] === (location.pathname.replace(/(.)\/$/, "$1"))) {
       const url = new URL(address, location);
-      if (address.length > LONGEST_ADDRESS) url.searchParams.delete("text");
+      if (address.length > LONGEST_ADDRESS) for (const name of ["text", ...CHANGE]) url.searchParams.delete(name);
       history.replaceState(null, "", url);
     }
   };
@@ -30,14 +31,15 @@ window.ipbp = window.ipbp || {};
     for (const each of dropped) query.delete(each);
     ipbp.go(`${location.pathname}?${query}`);
   };
-  ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "budget", "job", "page"]);
+  ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "budget", "job", "page", ...CHANGE]);
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, arc, layer, head, mask, kind, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, arc, layer, head, mask, kind, change, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
     const paper = pooling !== "joint" || compare[0] ? { budget, alpha } : null;
     if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;
     const masked = mask ? { mask, mask_kind: kind } : {};
-    const values = { probe, pooling, decoder, compare: compare[0], orientation, ...paper, ...chosen, layer, head, ...masked, split, text };
+    const changed = { cut: change.cut?.[0], cut_from: change.cut?.[1], cut_in: change.cut_in, off: change.off.join(",") || null };
+    const values = { probe, pooling, decoder, compare: compare[0], orientation, ...paper, ...chosen, layer, head, ...changed, ...masked, split, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
     ipbp.setAddress(`/parse?${query}`);
   };

@@ -26,6 +26,49 @@ window.ipbp = window.ipbp || {};
     set("parse-effects", { clickData: null });
   };
 
+  // pages/parse/intervening.py describes a change and its target.
+  const UNCHANGED = { cut: null, cut_in: null, off: [] };
+  const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+  const isAsked = (change) => Boolean(change.cut || change.off.length);
+
+  // The last outcome goes at once. The server's answer replaces these notes, and parse.css shows the one that applies.
+  const ask = (change) => {
+    const notes = [
+      ipbp.note("Running the changed model. The first run also loads the part of it that predicts words.", "waiting"),
+      ipbp.note("The IPBP service does not answer. Check that it is running, and try again.", "error unanswered"),
+    ];
+    set("parse-outcome", { children: isAsked(change) ? notes : null });
+    set("parse-change", { data: change });
+    set("parse-off", { value: change.off });
+  };
+
+  ipbp.forgetChange = (change) => {
+    if (isAsked(change)) ask({ ...UNCHANGED, words: null });
+  };
+
+  ipbp.followSentence = (target, change) => {
+    if (!target?.words.length || !isAsked(change)) return;
+    if (!change.words) ask({ ...change, words: target.words });
+    else if (!same(change.words, target.words)) ipbp.forgetChange(change);
+  };
+
+  ipbp.chooseOff = (off, target, change) => {
+    if (!same(off || [], change.off)) ask({ ...change, words: target.words, off: off || [] });
+  };
+
+  ipbp.pressChange = (head, target, change) => {
+    const edit = {
+      "parse-cut-all": { cut: target.arc, cut_in: null },
+      "parse-cut-shown": { cut: target.arc, cut_in: head },
+      "parse-uncut": { cut: null, cut_in: null },
+      "parse-off-shown": { off: [...new Set([...change.off, head])] },
+      "parse-all-on": { off: [] },
+    }[dash_clientside.callback_context.triggered_id];
+    const wanted = { ...change, words: target.words, ...edit };
+    const failed = document.querySelector("#parse-outcome:not([data-dash-is-loading]) .error");
+    if (failed || !same(wanted, change)) ask(wanted);
+  };
+
   const treeFigure = (tree) => {
     const figure = ipbp.treeFigure(tree);
     for (const arc of figure.querySelectorAll(".arc")) {

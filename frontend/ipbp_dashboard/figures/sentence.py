@@ -1,18 +1,31 @@
-"""These draw the heads behind an arc, one head's scores on a sentence, and what masking a word moves."""
+"""These draw the heads behind an arc, one head's scores on a sentence, and what masking or intervening changes."""
 
 from typing import Any
 
 import numpy as np
-from plotly.graph_objects import Bar, Figure, Heatmap
+from plotly.graph_objects import Bar, Figure, Heatmap, Scatter
 
-from ipbp_dashboard.api_types import HeadEffect, HeadScores
+from ipbp_dashboard.api_types import HeadEffect, HeadScores, WordChange
 from ipbp_dashboard.choices import Orientation
 from ipbp_dashboard.figures.rows import grid_rows, record_rows
-from ipbp_dashboard.figures.theme import BLUE, MUTED, ORANGE, SCALE, colour_bar, named_axis, outline, themed
-from ipbp_dashboard.wording import head_name
+from ipbp_dashboard.figures.theme import (
+    BLUE,
+    INK,
+    MUTED,
+    ORANGE,
+    SCALE,
+    colour_bar,
+    dumbbells,
+    named_axis,
+    outline,
+    themed,
+)
+from ipbp_dashboard.wording import format_number, head_name
 
 _MOST_FOR = 7
 _MOST_AGAINST = 5
+_MOST_NUMBERED = 20
+_LEAST_REACH = 0.05  # in nats, so that a negligible change does not fill the chart
 _QUERY_AND_KEY = {
     "original": ("dependent", "governor"),
     "transposed": ("governor", "dependent"),
@@ -89,6 +102,61 @@ def _arc_frames(dependent: int, governor: int, orientation: Orientation) -> list
         "visible": [(max(dependent, governor), min(dependent, governor), "solid")],
     }
     return [outline(key, query - 1, dash) for query, key, dash in cells[orientation] if query]
+
+
+def change_chart(words: list[WordChange]) -> Figure:
+    """Draw each word's probability before and after an intervention, above its change in nats."""
+    before = np.exp([word["before"] for word in words])
+    after = np.exp([word["after"] for word in words])
+    changes = [round(word["after"] - word["before"], 5) for word in words]
+    places = list(range(len(words)))
+    numbered = len(words) <= _MOST_NUMBERED
+    points = [
+        Scatter(x=places, y=values, name=name, mode="markers", marker=marker, hovertemplate="%{y:.3~p}")
+        for name, values, marker in (
+            ("Before", before, {"color": MUTED, "symbol": "circle-open", "size": 12, "line": {"width": 1.5}}),
+            ("After", after, {"color": INK, "size": 7}),
+        )
+    ]
+    bars = Bar(
+        x=places,
+        y=changes,
+        yaxis="y2",
+        name="Change",
+        showlegend=False,
+        marker_color=[ORANGE if change < 0 else BLUE for change in changes],
+        text=[format_number(change, 2, signed=True) if change else "0" for change in changes],
+        textposition="outside" if numbered else "none",
+        textfont={"size": 11},
+        cliponaxis=False,
+        hovertemplate="%{y:+.3f} nats",
+    )
+    low, high = min(*changes, -_LEAST_REACH), max(*changes, _LEAST_REACH)
+    room = 0.18 * (high - low)
+    forms = [word["form"] for word in words]
+    return themed(
+        [*points, bars],
+        xaxis=named_axis(forms, anchor="y2", tickfont={"size": 13 if numbered else 10}),
+        yaxis={"title": "Probability (log scale)", "type": "log", "tickformat": "~p", "domain": [0.48, 1]},
+        yaxis2={
+            "title": "Change, in nats",
+            "domain": [0, 0.42],
+            "range": [low - room, high + room],
+            "zeroline": True,
+            "zerolinecolor": MUTED,
+        },
+        shapes=dumbbells(zip(before, after, strict=True)),
+        bargap=0.55,
+        hovermode="x unified",
+        hoversubplots="axis",
+        dragmode=False,
+        rows=grid_rows(
+            {"word_id": range(1, len(words) + 1), "word": forms},
+            probability_before=before,
+            probability_after=after,
+            change_in_nats=changes,
+        ),
+    )
 
 
 def movement_map(moves: np.ndarray, words: list[str]) -> Figure:

@@ -7,7 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
-from ipbp_dashboard.choices import ChosenOrientation
+from ipbp_dashboard.choices import ChosenOrientation, Orientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
@@ -140,10 +140,8 @@ def register(app: Dash, api: Api) -> None:
             return title, str(error), *nothing
         caption = "Each row is one word’s attention scores for every word, before softmax."
         read_as = tree["method"]["orientation"] or "original"
-        if word and read_as == "visible":
-            caption += " The arc is framed in its later word’s row. A low score can be evidence too."
-        elif word:
-            caption += " The arc is framed and its reverse dotted. A low score can be evidence too."
+        if word:
+            caption += f" {_about_frames(word['head'], read_as)} A low score can be evidence too."
         if scores["causal"]:
             caption += " Pale cells are hidden by the causal mask, so the model never uses them."
         return (
@@ -161,3 +159,13 @@ def register(app: Dash, api: Api) -> None:
             ),
             {},
         )
+
+
+def _about_frames(governor: int, orientation: Orientation) -> str:
+    if orientation == "visible":
+        return "The arc is framed in its later word’s row."
+    if governor:
+        return "The arc is framed and its reverse dotted."
+    return (
+        "ROOT has no row, so only the arc’s reverse is dotted." if orientation == "transposed" else "The arc is framed."
+    )

@@ -10,7 +10,7 @@ from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation, Pooling, WordSplit
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
-from ipbp_dashboard.pages.parse import arc, masking
+from ipbp_dashboard.pages.parse import arc, intervening, masking
 from ipbp_dashboard.pages.parse.state import ShownTrees
 from ipbp_dashboard.scores import control_scores, find_score, held_out_under
 from ipbp_dashboard.trees import side_by_side
@@ -73,6 +73,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         html.Div(id="parse-model", role="status"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees")),
         *arc.layout(record, query),
+        intervening.layout(record, query),
         masking.layout(query),
     ]
 
@@ -94,6 +95,7 @@ def _paper_settings(record: ProbeDetail, query: Query) -> html.Div:
 
 def register(app: Dash, api: Api) -> None:
     arc.register(app, api)
+    intervening.register(app, api)
     masking.register(app, api)
     choices = [
         Input(f"parse-{name}", "value")
@@ -125,6 +127,7 @@ def register(app: Dash, api: Api) -> None:
         Input("parse-head", "value"),
         Input("parse-mask", "value"),
         Input("parse-mask-kind", "value"),
+        Input("parse-change", "data"),
         State("probe", "data"),
     )
 
