@@ -130,7 +130,7 @@ def test_a_slow_run_shows_that_it_is_running_and_a_lost_one_can_be_tried_again(b
         expect(page.locator("#parse-outcome h3")).to_have_text("Head 1.2 is off.")
         held = []
         page.route(
-            "**/_dash-update-component",
+            re.compile("_dash-update-component"),
             lambda route: held.append(route) if runs_the_model(route.request) else route.continue_(),
         )
         button = page.get_by_role("button", name="Switch head 0.1 off")

@@ -30,7 +30,7 @@ def label_heatmap(mi: MutualInformation, rare: set[str], *, mark: bool, hide_noi
         names = zip(figure.layout.yaxis.ticktext, mi["hidden_share"], strict=True)
         figure.update_yaxes(
             ticktext=[f"{name} {_share_tick(share)}" for name, share in names],
-            title="Label, and % of its arcs read from hidden scores",
+            title="% read from hidden scores",
         )
         figure.layout.margin.l += _SHARE_WIDTH
         figure.data[0].hovertemplate = figure.data[0].hovertemplate.replace("%{y}", "%{y} hidden")

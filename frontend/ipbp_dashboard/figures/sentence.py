@@ -136,7 +136,7 @@ def change_chart(words: list[WordChange]) -> Figure:
     forms = [word["form"] for word in words]
     return themed(
         [*points, bars],
-        xaxis=named_axis(forms, anchor="y2", tickfont={"size": 13 if numbered else 10}),
+        xaxis=named_axis(forms, anchor="y2", showspikes=False, tickfont={"size": 13 if numbered else 10}),
         yaxis={"title": "Probability (log scale)", "type": "log", "tickformat": "~p", "domain": [0.48, 1]},
         yaxis2={
             "title": "Change, in nats",
