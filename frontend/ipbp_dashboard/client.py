@@ -138,8 +138,9 @@ class Api:
         study: UseStudy = self._study("use", probe, job)
         return study
 
-    def read_against_used(self, probe: str, orientation: str) -> ReadAgainstUsed:
-        comparison: ReadAgainstUsed = self.get(probe_path(probe, "use/comparison"), orientation=orientation)
+    def read_against_used(self, probe: str, job: str | None, orientation: str) -> ReadAgainstUsed:
+        path = f"{study_path('use', probe, job)}/comparison"
+        comparison: ReadAgainstUsed = self.get(path, probe=probe if job else None, orientation=orientation)
         return comparison
 
     def pairs_study(self, probe: str, job: str | None) -> PairsStudy:

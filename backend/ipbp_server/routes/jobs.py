@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import BaseModel, Field
 
+from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
 from ipbp_core.errors import InputError, StorageError
 from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.inspection import ErrorName, Found, Inspection, KeptOrientation, StrongPair
@@ -19,6 +20,8 @@ from ipbp_server.formats import exported, media
 from ipbp_server.jobs.orders import AnyOrder
 from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.jobs.store import RESULT_FILE, Job
+from ipbp_server.library import LibraryDependency
+from ipbp_server.routes.probes import Orientation
 from ipbp_server.routes.studies import Format, Rank
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404, 409, 422, 507))
@@ -147,3 +150,15 @@ def job_ranking(result: Result, rank: Rank) -> Ranking:
     if not isinstance(result, ControlStudy):
         raise InputError("Only a study of controls ranks heads.")
     return rank(result)
+
+
+@router.get("/{id}/result/comparison", summary="How far a job's use map agrees with what a probe reads from heads")
+def job_read_against_used(
+    result: Result, probe: str, library: LibraryDependency, orientation: Orientation = "original"
+) -> ReadAgainstUsed:
+    if not isinstance(result, UseMap):
+        raise InputError("Only a study of use can be compared with a probe.")
+    reader = library.probe(probe)
+    if not result.model.same_as(reader.record.model):
+        raise InputError(f"This job studied another model than that of {reader.id}. Choose a probe of the same model.")
+    return read_against_used(reader.mutual_information("binary", normalized=False, orientation=orientation), result)
