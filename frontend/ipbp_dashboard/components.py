@@ -89,6 +89,12 @@ def password_box(name: str, title: str, width: int) -> html.Label:
     return _labelled(title, dcc.Input(None, "password", id=name, autoComplete="off", style={"width": width}))
 
 
+def token_field(writes: str) -> html.Div:
+    """The scripts keep what is typed here in the browser's tab, and show the box if the API asks for a token."""
+    box = password_box("work-token", "The server’s token, for uploads, jobs and deletions", 320)
+    return html.Div(toolbar(box), id="work-access", hidden=writes != "token")
+
+
 def _labelled(title: str, control: dcc.Input) -> html.Label:
     return html.Label([html.Span(title, className="field-title"), control], className="field")
 

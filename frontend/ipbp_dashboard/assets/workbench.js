@@ -13,7 +13,7 @@ window.ipbp = window.ipbp || {};
     try {
       const { id } = await (await ipbp.request(`/${resource}`, { method: "POST", body })).json();
       tell(holder, `Added ${id}.`, "info");
-      if (resource === "treebanks") dash_clientside.set_props("work-added", { data: { id, at: Date.now() } });
+      dash_clientside.set_props("work-added", { data: { resource, id, at: Date.now() } });
       refresh();
     } catch (error) {
       tell(holder, error.message, "error");
@@ -33,16 +33,26 @@ window.ipbp = window.ipbp || {};
     }
   };
 
-  ipbp.startJob = async (order) => {
-    const body = JSON.stringify(order.body);
-    ipbp.set("work-start", { disabled: true });
+  // A double click orders the same job twice, and its second order can come after the first has been answered.
+  const REPEAT_MS = 2000;
+  const justOrdered = new Set();
+
+  // `form` starts the ids of the button, message and store that belong to the order.
+  ipbp.startJob = async ({ body: order, form, queued }) => {
+    const body = JSON.stringify(order);
+    if (justOrdered.has(body)) return;
+    justOrdered.add(body);
+    ipbp.set(`${form}-start`, { disabled: true });
     try {
       await ipbp.request("/jobs", { method: "POST", body, headers: { "Content-Type": "application/json" } });
-      refresh();
+      setTimeout(() => justOrdered.delete(body), REPEAT_MS);
+      tell(`${form}-order-message`, queued || null, "info");
+      if (document.getElementById(`${form}-start`)) dash_clientside.set_props(`${form}-changed`, { data: Date.now() });
     } catch (error) {
-      tell("work-order-message", error.message, "error");
+      justOrdered.delete(body);
+      tell(`${form}-order-message`, error.message, "error");
     }
-    ipbp.set("work-start", { disabled: false });
+    ipbp.set(`${form}-start`, { disabled: false });
   };
 
   // The token stays in this tab, and no callback is given it.

@@ -9,24 +9,43 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.wording import DECODERS, POOLINGS
 
-KINDS = {"fit": "Fit", "evaluate": "Evaluate", "baselines": "Baselines", "controls": "Controls"}
+KINDS = {
+    "fit": "Fit",
+    "evaluate": "Evaluate",
+    "baselines": "Baselines",
+    "controls": "Controls",
+    "use": "Use",
+    "pairs": "Pairs",
+}
 _SPLITS = {"0.1 share": "10% of its sentences", "0.2 share": "20% of its sentences", "no split": "None"}
 _PIECES = {"auto": "Automatic", "mean": "Mean", "first": "First", "last": "Last"}
 _SCORES = {"auto": "Automatic", "raw": "Raw", "centred": "Centred"}
 _FLAGS = {"controls": "Random-weights and noise controls", "subtypes": "Keep subtypes"}
-# The fields that each kind of job has, besides the treebank.
+# The fields that each kind of job has.
 _FIELDS = {
-    "fit": ("model", "held_out", "name", "limit", "seed", "pieces", "scores", "controls", "subtypes"),
-    "evaluate": ("pooling", "decoder"),
-    "baselines": ("held_out", "limit", "seed", "pieces", "scores", "subtypes"),
-    "controls": ("held_out", "limit", "seed", "relations"),
+    "fit": ("model", "treebank", "held_out", "name", "limit", "seed", "pieces", "scores", "controls", "subtypes"),
+    "evaluate": ("treebank", "pooling", "decoder"),
+    "baselines": ("treebank", "held_out", "limit", "seed", "pieces", "scores", "subtypes"),
+    "controls": ("treebank", "held_out", "limit", "seed", "relations"),
+    "use": ("treebank", "limit", "seed", "subtypes"),
+    "pairs": ("pair_file", "label", "pair_limit", "seed"),
 }
-_NAMES = ("kind", "treebank", *dict.fromkeys(name for fields in _FIELDS.values() for name in fields))
+# These fields hold whole numbers. Each has its title, and its least value.
+_NUMBERS = {"limit": ("Sentences", 1), "pair_limit": ("Pairs", 2), "seed": ("Seed", 0)}
+_MOST_DIGITS = 9
+_HINTS = {
+    "use": "This maps how much the model relies on each head for each label. A few hundred sentences are enough, and "
+    "take some minutes on a CPU.",
+    "pairs": "This switches heads off and scores the pairs again. It compares the heads that carry the pairs with "
+    "those that are most readable, and most used, for the label.",
+}
+_NAMES = ("kind", *dict.fromkeys(name for fields in _FIELDS.values() for name in fields))
 
 
 class _Upload(TypedDict):
-    """`assets/workbench.js` reports each treebank that it has added."""
+    """`assets/workbench.js` reports each file that it has added."""
 
+    resource: str
     id: str
 
 
@@ -36,6 +55,10 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
     def choice(name: str, title: str, options: Any, width: int) -> html.Div:
         return ui.dropdown(f"work-{name}", title, options, query.choice(name, options) if options else None, width)
 
+    def number(name: str, placeholder: str) -> html.Label:
+        """A browser's number box gives nothing for what it does not accept, so the job would run without it."""
+        return ui.text_box(f"work-{name}", _NUMBERS[name][0], query.text(name, ""), 120, placeholder)
+
     fields = {
         "model": ui.text_box(
             "work-model",
@@ -44,10 +67,14 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
             410,
             "FacebookAI/xlm-roberta-base",
         ),
+        "treebank": choice("treebank", "Treebank", treebanks, 200),
+        "pair_file": choice("pair_file", "File of pairs", _pair_options(api), 200),
+        "label": ui.text_box("work-label", "Label", query.text("label", "nsubj"), 120, "nsubj"),
         "held_out": choice("held_out", "Held out, to score on", _SPLITS | treebanks, 200),
         "name": ui.text_box("work-name", "The probe’s name", query.text("name", ""), 200, "automatic"),
-        "limit": ui.number_box("work-limit", "Sentences", query.index("limit", 10**8), "all"),
-        "seed": ui.number_box("work-seed", "Seed", query.index("seed", 10**8), "0"),
+        "limit": number("limit", "all"),
+        "pair_limit": number("pair_limit", "all"),
+        "seed": number("seed", "0"),
         "pieces": choice("pieces", "Subword pieces", _PIECES, 130),
         "scores": choice("scores", "Scores", _SCORES, 130),
         "pooling": choice("pooling", "Pooling", POOLINGS, 140),
@@ -60,6 +87,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         html.Div(field, className=" ".join(["optional", *(f"for-{kind}" for kind in KINDS if name in _FIELDS[kind])]))
         for name, field in fields.items()
     ]
+    hints = [html.P(text, className=f"footnote optional for-{kind}") for kind, text in _HINTS.items()]
     return ui.card(
         "Start a job",
         f"A fit makes a new probe. An evaluation or a study is of {probe}, the probe chosen at the top of the page.",
@@ -67,7 +95,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         dcc.Store("work-added"),
         dcc.Store("work-order"),
         ui.toolbar(ui.segmented("work-kind", "Job", KINDS, query.choice("kind", KINDS))),
-        html.Div(ui.toolbar(shown[0], choice("treebank", "Treebank", treebanks, 200), *shown[1:]), id="work-form"),
+        html.Div([ui.toolbar(*shown), *hints], id="work-form"),
         html.Button("Start", id="work-start", className="button primary writing"),
         html.Div(id="work-order-message"),
     )
@@ -75,6 +103,17 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
 
 def _treebank_options(api: Api) -> dict[str, str]:
     return {each["id"]: each["id"] for each in api.treebanks()["treebanks"]}
+
+
+def _pair_options(api: Api) -> dict[str, str]:
+    return {each["id"]: each["id"] for each in api.pair_files()["pair_files"]}
+
+
+def _still_chosen(chosen: str | None, options: dict[str, str], resource: str, added: _Upload | None) -> str | None:
+    """A file that has just been added is chosen, and one that is gone gives way to the first."""
+    if added and added["resource"] == resource and "work-added.data" in ctx.triggered_prop_ids:
+        chosen = added["id"]
+    return chosen if chosen in options else next(iter(options), None)
 
 
 def register(app: Dash, api: Api) -> None:
@@ -94,19 +133,23 @@ def register(app: Dash, api: Api) -> None:
         Output("work-treebank", "options"),
         Output("work-treebank", "value"),
         Output("work-held_out", "options"),
+        Output("work-pair_file", "options"),
+        Output("work-pair_file", "value"),
         Input("work-changed", "data"),
         Input("work-added", "data"),
         State("work-treebank", "value"),
+        State("work-pair_file", "value"),
         prevent_initial_call=True,
     )
-    def offer_treebanks(_: int, added: _Upload | None, chosen: str | None) -> tuple[Any, ...]:
+    def offer_files(_: int, added: _Upload | None, treebank: str | None, pair_file: str | None) -> tuple[Any, ...]:
         treebanks = _treebank_options(api)
-        if added and "work-added.data" in ctx.triggered_prop_ids:
-            chosen = added["id"]
+        pair_files = _pair_options(api)
         return (
             ui.listed_options(treebanks),
-            chosen if chosen in treebanks else next(iter(treebanks), None),
+            _still_chosen(treebank, treebanks, "treebanks", added),
             ui.listed_options(_SPLITS | treebanks),
+            ui.listed_options(pair_files),
+            _still_chosen(pair_file, pair_files, "pairs", added),
         )
 
     @app.callback(
@@ -119,9 +162,11 @@ def register(app: Dash, api: Api) -> None:
     )
     def start(clicks: int, *values: Any) -> tuple[Any, Any]:
         try:
-            return None, {"body": _order(_filled(values), values[-1]), "click": clicks}
+            order = _order(_filled(values), values[-1])
         except ApiError as error:
             return ui.note(str(error), "error"), no_update
+        queued = "The job was added to the list of jobs below."
+        return no_update, {"body": order, "form": "work", "queued": queued, "click": clicks}
 
     app.clientside_callback(
         "order => { ipbp.startJob(order); }", Input("work-order", "data"), prevent_initial_call=True
@@ -132,15 +177,21 @@ def _filled(values: tuple[Any, ...]) -> dict[str, Any]:
     """Keep the fields that the chosen kind has and that are not empty."""
     form = {name: "".join(x) if isinstance(x, list) else x for name, x in zip(_NAMES, values, strict=False)}
     form = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
-    return {name: form[name] for name in ("kind", "treebank", *_FIELDS[form["kind"]]) if form[name] not in (None, "")}
+    return {name: form[name] for name in ("kind", *_FIELDS[form["kind"]]) if form[name] not in (None, "")}
 
 
 def _order(form: dict[str, Any], probe: str) -> dict[str, Any]:
-    if "treebank" not in form:
+    if form["kind"] == "pairs" and "pair_file" not in form:
+        raise ApiError("Upload a file of pairs first.")
+    if form["kind"] != "pairs" and "treebank" not in form:
         raise ApiError("Upload a treebank first.")
     if form["kind"] == "fit" and "model" not in form:
         raise ApiError("Name a model, such as FacebookAI/xlm-roberta-base.")
     order: dict[str, Any] = form | {name: True for name in _FLAGS if name in form}
+    order |= {name: _whole_number(form[name], *rule) for name, rule in _NUMBERS.items() if name in form}
+    if form["kind"] == "pairs":
+        order["pairs"] = order.pop("pair_file")
+        order["limit"] = order.pop("pair_limit", None)
     if form["kind"] != "fit":
         order["probe"] = probe
     if order.get("held_out") in _SPLITS:  # no treebank's id has a space
@@ -149,3 +200,9 @@ def _order(form: dict[str, Any], probe: str) -> dict[str, Any]:
     if "relations" in order:
         order["relations"] = order["relations"].replace(",", " ").split()
     return order
+
+
+def _whole_number(text: str, title: str, least: int) -> int:
+    if not text.isdecimal() or len(text) > _MOST_DIGITS or int(text) < least:
+        raise ApiError(f"{title} is “{text}”. Give a whole number from {least} to {10**_MOST_DIGITS - 1:,}, or none.")
+    return int(text)

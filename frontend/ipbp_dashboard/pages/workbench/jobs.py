@@ -6,13 +6,14 @@ from dash import html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import Job, JobList
+from ipbp_dashboard.api_types import Cell, Job, JobList
 from ipbp_dashboard.client import Api, ApiError, job_path
 from ipbp_dashboard.pages.workbench import job_form
 from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
-from ipbp_dashboard.wording import inputs_of
+from ipbp_dashboard.wording import head_name, inputs_of
 
 _SHOWN_JOBS = 30
+_STUDY_PAGES = {"baselines": "/methods", "controls": "/controls", "use": "/use", "pairs": "/use"}
 
 
 def read(api: Api) -> JobList:
@@ -36,13 +37,27 @@ def show(listing: JobList) -> list[Any]:
     ]
 
 
+def is_active(job: Job) -> bool:
+    return job["state"] in ("queued", "running")
+
+
+def progress(job: Job) -> list[Any]:
+    """Only a running job has any to show."""
+    if job["state"] != "running":
+        return []
+    status = [job["stage"], f"{job['progress']:.0%}", _time_left(job["seconds_left"])]
+    if job["resumed_from"]:
+        status.append(f"resumed at {job['resumed_from']:.0%}")
+    return [html.Progress(value=str(job["progress"]), max="1"), html.Small(" · ".join(filter(None, status)))]
+
+
 def _job(job: Job) -> html.Div:
     order = job["request"]
     state = job["state"]
     model = order.get("model")
     subject = (order["name"] if order["kind"] == "fit" else order["probe"]) or model
     actions: list[html.A | html.Button]
-    if state in ("queued", "running"):
+    if is_active(job):
         actions = [
             html.Button(
                 "Cancel",
@@ -55,18 +70,14 @@ def _job(job: Job) -> html.Div:
             *_results(job),
             delete_button("jobs", job["id"], "Delete this job and its result? A probe that it made stays."),
         ]
+    details: list[Any] = [model, _cut_cells(job), inputs_of(job)]
     title = [
         html.Span(state, className=f"badge {state}"),
         html.B(f"{job_form.KINDS[job['kind']]}: {subject}"),
-        html.Span(" on ".join(filter(None, [model, inputs_of(job)]))),
+        html.Span(" on ".join(filter(None, details))),
         *actions,
     ]
-    lines: list[Any] = [html.Div(title, className="item-title")]
-    if state == "running":
-        status = [job["stage"], f"{job['progress']:.0%}", _time_left(job["seconds_left"])]
-        if job["resumed_from"]:
-            status.append(f"resumed at {job['resumed_from']:.0%}")
-        lines += [html.Progress(value=str(job["progress"]), max="1"), html.Small(" · ".join(filter(None, status)))]
+    lines: list[Any] = [html.Div(title, className="item-title"), *progress(job)]
     if job["error"]:
         lines.append(ui.note(job["error"], "error"))
     lines += [html.P(warning, className="remark") for warning in job["warnings"]]
@@ -86,9 +97,22 @@ def _results(job: Job) -> list[html.A]:
             links.append(html.A("Errors", href=link("/examples", probe=probe, job=job["id"], error="any")))
         return links
     if probe:
-        page = "/methods" if kind == "baselines" else "/controls"
-        links.append(html.A("Open", href=link(page, probe=probe, job=job["id"])))
+        cells = _cells(job)
+        first = dict(cells[0]) if cells else {}
+        links.append(html.A("Open", href=link(_STUDY_PAGES[kind], probe=probe, job=job["id"], **first)))
     return [*links, *ui.study_downloads(job_path(job["id"], "result"), kind)]
+
+
+def _cells(job: Job) -> list[Cell]:
+    order = job["request"]
+    return order.get("cells", []) if order["kind"] == "use" else []
+
+
+def _cut_cells(job: Job) -> str | None:
+    cells = _cells(job)
+    if len(cells) == 1:
+        return f"a real cut of {cells[0]['label']} in head {head_name(cells[0]['layer'], cells[0]['head'])}"
+    return f"real cuts of {len(cells)} cells" if cells else None
 
 
 def _time_left(seconds: float | None) -> str | None:

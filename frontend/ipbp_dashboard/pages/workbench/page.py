@@ -9,11 +9,11 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api
-from ipbp_dashboard.pages.workbench import job_form, jobs, probes, treebanks
+from ipbp_dashboard.pages.workbench import job_form, jobs, pair_files, probes, treebanks
 
 PATH = "/workbench"
 TITLE = "Workbench"
-_LISTS = ("treebanks", "jobs", "probes")
+_LISTS = ("treebanks", "pairs", "jobs", "probes")
 _READ_ONLY = "This server is read-only. To upload treebanks and fit probes, run your own."
 
 
@@ -31,6 +31,13 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         html.Button("Upload a treebank", className="button writing", **ui.data_attributes(upload="treebanks")),
         *listing("treebanks"),
     )
+    pair_card = ui.card(
+        "Minimal pairs",
+        "Each pair is a good sentence and a bad one. Give CSV or TSV with the columns good and bad, or BLiMP’s JSON "
+        "Lines.",
+        html.Button("Upload a file of pairs", className="button writing", **ui.data_attributes(upload="pairs")),
+        *listing("pairs"),
+    )
     job_card = ui.card(
         "Jobs", "They run one at a time, and go on from their last checkpoint after a restart.", *listing("jobs")
     )
@@ -41,15 +48,16 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         *listing("probes"),
     )
     writes = api.health()["writes"]
-    first = html.Div([treebank_card, job_form.layout(api, probe, query)], className="columns even")
-    token = ui.password_box("work-token", "The server’s token, for uploads, jobs and deletions", 320)
+    first = html.Div(
+        [html.Div([treebank_card, pair_card]), job_form.layout(api, probe, query)], className="columns even"
+    )
     return [
         dcc.Interval("work-poll", interval=1000),
         dcc.Store("work-changed"),
         dcc.Store("work-shown", data={}),
         ui.heading("Your own model and treebank", "Upload a treebank, fit a probe on it, and use that on every page."),
         ui.note(_READ_ONLY) if writes == "off" else None,
-        html.Div(ui.toolbar(token), id="work-access", hidden=writes != "token"),
+        ui.token_field(writes),
         html.Div([first, job_card, probe_card], className=f"workbench writes-{writes}"),
     ]
 
@@ -72,13 +80,20 @@ def register(app: Dash, api: Api) -> None:
     def refresh(_ticks: int, _changed: int, shown: dict[str, str], probe: str) -> tuple[Any, ...]:
         """Only a list that has changed is drawn again, so that focus and open details stay."""
         treebank_list = api.treebanks()
+        pair_list = api.pair_files()
         job_list = jobs.read(api)
         probe_list = api.probes()
-        digests = {"treebanks": _digest(treebank_list), "jobs": _digest(job_list), "probes": _digest(probe_list)}
+        digests = {
+            "treebanks": _digest(treebank_list),
+            "pairs": _digest(pair_list),
+            "jobs": _digest(job_list),
+            "probes": _digest(probe_list),
+        }
         changed = {name for name, digest in digests.items() if digest != shown.get(name)}
         return (
             digests,
             treebanks.show(treebank_list) if "treebanks" in changed else no_update,
+            pair_files.show(pair_list) if "pairs" in changed else no_update,
             jobs.show(job_list) if "jobs" in changed else no_update,
             probes.show(probe_list, probe) if "probes" in changed else no_update,
             [each["id"] for each in probe_list["probes"]] if "probes" in changed else no_update,
