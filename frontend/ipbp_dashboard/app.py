@@ -10,7 +10,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.pages import accuracy, compare, depth, examples, heads, parse, workbench
+from ipbp_dashboard.pages import accuracy, compare, depth, examples, heads, parse, use, workbench
 from ipbp_dashboard.pages.studies import controls, methods
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ class Route(TypedDict):
 # These are the pages about a probe, in the order of their tabs. The Workbench follows them, and needs no probe.
 _PAGES: tuple[Page, ...] = (
     heads,
+    use,
     parse,
     accuracy,
     examples,

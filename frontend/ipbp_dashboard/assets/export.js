@@ -14,9 +14,10 @@ window.ipbp = window.ipbp || {};
     return made;
   };
 
-  // The address holds every setting of the view.
+  // The address holds every setting of the view. A figure that only some of them made carries its own.
   const settingsOf = (chart) => {
-    const chosen = [...new URLSearchParams(location.search)].map(([name, value]) => [name, value.slice(0, LONGEST_SETTING)]);
+    const own = chart.querySelector(".js-plotly-plot").layout.meta?.settings;
+    const chosen = [...new URLSearchParams(own ?? location.search)].map(([name, value]) => [name, value.slice(0, LONGEST_SETTING)]);
     return {
       chart: chart.closest(".card").querySelector("h2").textContent,
       page: location.pathname,

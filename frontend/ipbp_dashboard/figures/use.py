@@ -1,0 +1,171 @@
+"""These draw what a model uses, beside and against what can be read from its heads."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from plotly.graph_objects import Figure, Scatter
+
+from ipbp_dashboard.api_types import LabelUse, MutualInformation, UseStudy
+from ipbp_dashboard.figures.grids import label_grid
+from ipbp_dashboard.figures.rows import grid_rows, head_rows
+from ipbp_dashboard.figures.theme import BLUE, GREY, INK, ORANGE, themed
+from ipbp_dashboard.wording import format_number, head_name
+
+UseTable = Literal["arcs", "control", "excess"]
+Place = tuple[int, int]
+
+UNIT = "nats per arc"
+RARE_BELOW = 20
+_DECADES = 4
+_SIGNED_DECADES = 3
+_CHOSEN = "#ff5c39"
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# To keep names apart, these give the plot's least size and half of a name's, in pixels.
+_PLOT_SIZE = (440, 340)
+_HALF_NAME = np.array([15, 7])
+_SIDES = {"top center": (0, 1), "middle right": (1, 0), "middle left": (-1, 0), "bottom center": (0, -1)}
+
+
+def format_nats(value: float | None) -> str:
+    """Use spans many powers of ten, so it is written to three significant digits."""
+    if value is None or np.isnan(value):
+        return "–"
+    if value == 0 or abs(value) >= 0.001:
+        return f"{value:z.3g}".replace("-", "−")
+    digits, exponent = f"{value:.2e}".split("e")
+    return f"{digits.replace('-', '−')}×{_power_of_ten(int(exponent))}"
+
+
+def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figure:
+    """Colour is the number of powers of ten above a floor. The arcs and their control have the same scale."""
+    shown = [study["labels"].index(label) for label in labels]
+    arcs = np.array(study["values"], dtype=float)[shown]
+    control = np.array(study["matched"], dtype=float)[shown]
+    values = {"arcs": arcs, "control": control, "excess": arcs - control}[table]
+    signed = table == "excess"
+    decades = _SIGNED_DECADES if signed else _DECADES
+    largest = float(np.abs(np.nan_to_num(values if signed else [arcs, control])).max()) or 1
+    floor = round(np.log10(largest)) - decades
+    reach = np.log10(largest) - floor
+    colours = np.sign(values) * (np.log10(np.maximum(np.abs(values), 10.0**floor)) - floor)
+
+    ticks = {step: _power_of_ten(floor + step) for step in range(1, int(reach) + 1)}
+    if signed:
+        ticks |= {-step: f"−{text}" for step, text in ticks.items()}
+    ticks[0] = "≈ 0" if signed else f"≤ {_power_of_ten(floor)}"
+    by_label = {"label": labels, "arcs": [study["arcs"][row] for row in shown]}
+    figure = label_grid(
+        colours,
+        labels,
+        f"{UNIT}, log scale",
+        rows=head_rows(by_label, values, UNIT),
+        rare=_rare(study),
+        limits=(-reach if signed else 0, reach),
+    )
+    figure.data[0].update(
+        hovertext=[[format_nats(value) for value in row.ravel()] for row in values],
+        hovertemplate=f"%{{y}} · head %{{text}}<br><b>%{{hovertext}}</b> {UNIT}<extra></extra>",
+        colorbar={"tickvals": list(ticks), "ticktext": list(ticks.values())},
+    )
+    return _fixed(figure)
+
+
+def information_heatmap(mi: MutualInformation, study: UseStudy, labels: Sequence[str]) -> Figure:
+    """It has the axes of `use_heatmap`."""
+    values = np.array(mi["values"], dtype=float)[[mi["labels"].index(label) for label in labels]]
+    rows = head_rows({"label": labels}, values, mi["unit"])
+    return _fixed(label_grid(values, labels, mi["unit"], rows=rows, rare=_rare(study)))
+
+
+def frame_cell(figure: Figure, row: int, column: int) -> Figure:
+    """A cell is only a few pixels wide, so its frame stands a little outside it."""
+    line = {"color": _CHOSEN, "width": 2}
+    framed = Figure(figure)
+    return framed.add_shape(type="rect", x0=column - 0.9, x1=column + 0.9, y0=row - 0.55, y1=row + 0.55, line=line)
+
+
+def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: LabelUse, chosen: Place) -> Figure:
+    """Each point carries its head's name. A use of 0 has no place on a log axis, so it is drawn at the bottom."""
+    read = np.array(mi["values"][mi["labels"].index(label["label"])], dtype=float)
+    used = np.array(study["values"][study["labels"].index(label["label"])])
+    drawn = np.maximum(used, min(used[used > 0], default=1e-9))
+    readable = [(layer, head) for layer, head in label["most_readable"]]
+    most_used = [(layer, head) for layer, head in label["most_used"]]
+    named = list(dict.fromkeys([*most_used, *readable]))
+    sides = _name_sides(np.nan_to_num(read), np.log10(drawn), named)
+
+    def points(name: str, places: list[Place], **marker: Any) -> Scatter:
+        return Scatter(
+            x=[float(read[place]) for place in places],
+            y=[float(drawn[place]) for place in places],
+            customdata=[head_name(*place) for place in places],
+            hovertext=[format_nats(used[place]) for place in places],
+            text=[head_name(*place) if place in sides else "" for place in places],
+            textposition=[sides.get(place, "top center") for place in places],
+            textfont={"size": 11, "color": marker["color"]},
+            name=name,
+            mode="markers+text",
+            marker=marker,
+            hovertemplate=f"<b>Head %{{customdata}}</b><br>read: %{{x:.3~r}} {mi['unit']}"
+            f"<br>used: %{{hovertext}} {UNIT}<extra></extra>",
+            cliponaxis=False,
+        )
+
+    others = [(layer, head) for layer, head in np.ndindex(used.shape) if (layer, head) not in named]
+    ring = points("Chosen", [chosen], color=_CHOSEN, size=19, symbol="circle-open", line={"width": 2})
+    traces = [
+        points("Other heads", others, color=GREY, size=6, opacity=0.55).update(showlegend=False),
+        points("Most used", [x for x in most_used if x not in readable], color=BLUE, size=10),
+        points("Most readable", [x for x in readable if x not in most_used], color=ORANGE, size=10, symbol="diamond"),
+        points("Both", [x for x in most_used if x in readable], color=INK, size=12, symbol="star"),
+        ring.update(mode="markers", showlegend=False),
+    ]
+    rho = {"text": f"<b>ρ = {format_number(label['rho'], 2)}</b>", "font": {"size": 15}, "showarrow": False}
+    layers, heads = used.shape
+    return themed(
+        traces,
+        xaxis={"title": f"Read: mutual information, {mi['unit']}"},
+        yaxis={"title": f"Used: {UNIT}, log scale", "type": "log", "dtick": 1, "exponentformat": "power"},
+        annotations=[rho | {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "yanchor": "bottom"}],
+        legend={"itemclick": False, "itemdoubleclick": False},
+        margin={"t": 30, "r": 20},
+        dragmode=False,
+        rows=grid_rows(
+            {"label": [label["label"]]},
+            {"layer": range(layers)},
+            {"head": range(heads)},
+            information_share_of_entropy=read,
+            use_nats_per_arc=used,
+        ),
+    )
+
+
+def _power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(_RAISED)
+
+
+def _rare(study: UseStudy) -> set[str]:
+    return {label for label, arcs in zip(study["labels"], study["arcs"], strict=True) if arcs < RARE_BELOW}
+
+
+def _fixed(figure: Figure) -> Figure:
+    """A zoom in one map would part its axes from the other's."""
+    return figure.update_layout(dragmode=False, margin={"r": 84})
+
+
+def _name_sides(x: np.ndarray, y: np.ndarray, places: list[Place]) -> dict[Place, str]:
+    """Give each head's name the side on which it overlaps the fewest other names and named points."""
+    scale = _PLOT_SIZE / np.maximum([np.ptp(x), np.ptp(y)], 1e-12)
+    centres = {place: scale * (x[place], y[place]) for place in places}
+    boxes = [(centre, np.array([5, 5])) for centre in centres.values()]
+    sides = {}
+    for place, centre in centres.items():
+        offered = {side: centre + (_HALF_NAME + 6) * direction for side, direction in _SIDES.items()}
+        overlaps = {
+            side: sum(bool((np.abs(at - other) < _HALF_NAME + half).all()) for other, half in boxes)
+            for side, at in offered.items()
+        }
+        sides[place] = min(overlaps, key=overlaps.__getitem__)
+        boxes.append((offered[sides[place]], _HALF_NAME))
+    return sides

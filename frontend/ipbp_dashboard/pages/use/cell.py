@@ -1,0 +1,83 @@
+"""This gives one cell of the use map as text, and leads on from it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dash import html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import link
+from ipbp_dashboard.api_types import Cell, CheckedCell, MutualInformation, UseStudy
+from ipbp_dashboard.figures.use import RARE_BELOW, format_nats
+from ipbp_dashboard.wording import counted
+
+Row = tuple[str, html.B, str]
+
+
+def describe(study: UseStudy, mi: MutualInformation, cell: Cell) -> list[Any]:
+    label, layer, head = cell["label"], cell["layer"], cell["head"]
+    row = study["labels"].index(label)
+    value = study["values"][row][layer][head]
+    control = study["matched"][row][layer][head]
+    excess = None if control is None else value - control
+    excess_interval = study["excess_intervals"][row][layer][head]
+    rows = [
+        _row("Estimate", value, study["intervals"][row][layer][head]),
+        _row("Control at matched offsets", control, None),
+        _row("Arcs less control", excess, excess_interval),
+    ]
+    if checked := find_checked(study, cell):
+        rows.append(_row("Real cut", checked["exact"], checked["exact_interval"]))
+    remarks = [f"These figures rest on {counted(study['arcs'][row], 'arc')}."]
+    if study["arcs"][row] < RARE_BELOW:
+        remarks.append("That is too few to rely on.")
+    else:
+        remarks.append(_against_control(control, excess_interval))
+    if not checked:
+        remarks.append("The study did not really cut this cell.")
+    share = mi["values"][mi["labels"].index(label)][layer][head]
+    if share is not None:
+        remarks.append(f"The head’s score removes {share:.1%} of the uncertainty about {label}.")
+    heads = link("/", probe=mi["probe"], **cell, orientation=mi["orientation"])
+    parse = link("/parse", probe=mi["probe"], layer=layer, head=head)
+    return [
+        _table(rows),
+        html.P(" ".join(filter(None, remarks)), className="footnote"),
+        html.A("What this head knows →", href=heads, className="onward"),
+        html.A("See it on a sentence →", href=parse, className="onward"),
+    ]
+
+
+def describe_cut(study: UseStudy, checked: CheckedCell) -> html.Table:
+    """Set a real cut beside the estimate from the same sentences."""
+    interval = study["intervals"][study["labels"].index(checked["label"])][checked["layer"]][checked["head"]]
+    return _table(
+        [_row("Estimate", checked["estimate"], interval), _row("Real cut", checked["exact"], checked["exact_interval"])]
+    )
+
+
+def find_checked(study: UseStudy, cell: Cell) -> CheckedCell | None:
+    for each in study["checked"]:
+        if Cell(label=each["label"], layer=each["layer"], head=each["head"]) == cell:
+            return each
+    return None
+
+
+def _against_control(control: float | None, excess_interval: Sequence[float] | None) -> str:
+    if control is None:
+        return "No other pair of words stands at their offsets, so there is no control."
+    if not excess_interval:
+        return ""
+    if excess_interval[0] > 0:
+        return "By the estimate, they matter more here than other pairs at the same offsets."
+    if excess_interval[1] < 0:
+        return "By the estimate, they matter less here than other pairs at the same offsets."
+    return "Here they cannot be told from other pairs at the same offsets."
+
+
+def _row(name: str, value: float | None, interval: Sequence[float] | None) -> Row:
+    return name, html.B(format_nats(value)), " to ".join(map(format_nats, interval or ()))
+
+
+def _table(rows: list[Row]) -> html.Table:
+    return ui.table(("", "Nats per arc", "95% interval"), rows)

@@ -1,0 +1,71 @@
+"""This part shows the study of minimal pairs: what is left as more and more heads are switched off."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.figures.pairs import PairMeasure, switch_off_curves
+from ipbp_dashboard.pages.studies import parts
+from ipbp_dashboard.pages.use import view
+from ipbp_dashboard.wording import counted
+
+_TITLE = "Switching heads off on minimal pairs"
+_PAIRS = (
+    "A minimal pair is a good sentence and a bad one that barely differ. Its margin is log p(good) − log p(bad), and "
+    "accuracy is the percent of pairs with a margin above 0."
+)
+_MEASURES = {"accuracy": "Accuracy", "margin": "Margin"}
+_ORIENTATIONS = {"visible": "visible scores", "original": "the paper’s orientation", "transposed": "transposed scores"}
+
+
+def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list[Any]:
+    source = parts.Source(probe=record["id"], job=job)
+    study = parts.find(api.pairs_study, source)
+    if not study:
+        start = html.A("Run one in the Workbench", href=link("/workbench", probe=record["id"], kind="pairs"))
+        missing = ui.note(["This probe has no study of minimal pairs yet. ", start, ", on a file of pairs."])
+        return [ui.card(_TITLE, _PAIRS, missing)]
+    files = [each["name"] for each in study["paradigms"]]
+    card = ui.card(
+        _TITLE,
+        f"{_PAIRS} Each panel shows what is left as heads are switched off in one order, with 95% intervals.",
+        ui.toolbar(
+            ui.dropdown("curves-file", "File of pairs", files, query.choice("file", files), 400),
+            ui.segmented("curves-measure", "Chart shows", _MEASURES, query.choice("measure", _MEASURES)),
+        ),
+        html.P(id="curves-summary", className="finding"),
+        ui.busy(ui.graph("curves-chart", 360)),
+        html.P(id="curves-about", className="footnote"),
+        *(ui.note(note, "warning") for note in study["notes"]),
+        parts.downloads(source, "pairs"),
+    )
+    return [view.settings_store("curves"), dcc.Store("curves-source", data=dict(source)), card]
+
+
+def register(app: Dash, api: Api) -> None:
+    @app.callback(
+        view.settings_output("curves"),
+        Output("curves-summary", "children"),
+        Output("curves-chart", "figure"),
+        Output("curves-about", "children"),
+        Input("curves-file", "value"),
+        Input("curves-measure", "value"),
+        State("curves-source", "data"),
+    )
+    def show(file: str, measure: PairMeasure, source: parts.Source) -> tuple[Any, ...]:
+        study = api.pairs_study(source["probe"], source["job"])
+        paradigm = next(each for each in study["paradigms"] if each["name"] == file)
+        settings = {"file": file, "measure": measure}
+        figure = switch_off_curves(paradigm, study["rows"], measure)
+        about = (
+            f"The curves are scored on {counted(paradigm['scored_on'], 'pair')}. Attribution ranks heads by the "
+            f"gradient of the margin on {counted(paradigm['ranked_on'], 'other pair')}, and MI is read from "
+            f"{_ORIENTATIONS[study['settings']['orientation']]}. A head that is off gives its mean output. The dotted "
+            "line is chance."
+        )
+        exported = view.made_with(figure, job=source["job"], **settings, **study["settings"])
+        return settings, paradigm["summary"], exported, about

@@ -1,0 +1,127 @@
+"""This part really cuts the chosen cell, as a job. It finds a cell's job in the list of jobs, and so keeps no state."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import Cell, Job, UseOrder, UseStudy
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.pages.use import view
+from ipbp_dashboard.pages.use.cell import describe_cut, find_checked
+from ipbp_dashboard.pages.workbench.jobs import is_active, progress
+from ipbp_dashboard.wording import counted
+
+_LIMITS = {"50": "Up to 50", "100": "Up to 100", "200": "Up to 200", "500": "Up to 500", "1000": "Up to 1,000"}
+_READ_ONLY = "A real cut is a job, and this server is read-only, so it starts none. To cut a cell, run your own server."
+
+
+def layout(api: Api, study: UseStudy, query: Query) -> list[Any]:
+    title = html.H3("Really cut this cell", className="parted")
+    writes = api.health()["writes"]
+    if writes == "off":
+        return [title, ui.note(_READ_ONLY)]
+    treebanks = [each["id"] for each in api.treebanks()["treebanks"]]
+    if treebanks:
+        form = ui.toolbar(
+            ui.dropdown("cut-treebank", "Treebank", treebanks, query.choice("treebank", treebanks), 170),
+            ui.dropdown("cut-limit", "Sentences", _LIMITS, query.choice("limit", _LIMITS, "100"), 120),
+            html.Button("Cut", id="cut-start", className="button primary"),
+        )
+        controls = [view.settings_store("cut"), dcc.Store("cut-order"), ui.token_field(writes), form]
+    else:
+        upload = html.A("Upload one in the Workbench", href=link("/workbench", probe=query.text("probe", "") or None))
+        controls = [ui.note(["A real cut needs sentences, and you have no treebank yet. ", upload, "."])]
+    return [
+        dcc.Store("cut-subtypes", data=study["settings"]["subtypes"]),
+        dcc.Store("cut-changed"),
+        dcc.Interval("cut-poll", interval=1000, disabled=True),
+        title,
+        html.P("A job cuts these arcs in a sample of your sentences, and measures the effect.", className="caption"),
+        *controls,
+        html.Div(id="cut-order-message"),
+        html.Div(id="cut-result", role="status"),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    cell_names = ("use-label", "use-layer", "use-head")
+
+    @app.callback(view.settings_output("cut"), Input("cut-treebank", "value"), Input("cut-limit", "value"))
+    def keep_settings(treebank: str, limit: str) -> dict[str, str]:
+        return {"treebank": treebank, "limit": limit}
+
+    @app.callback(
+        Output("cut-order", "data"),
+        Input("cut-start", "n_clicks"),
+        *(State(name, "value") for name in (*cell_names, "cut-treebank", "cut-limit")),
+        State("cut-subtypes", "data"),
+        State("probe", "data"),
+        prevent_initial_call=True,
+    )
+    def start(
+        clicks: int, label: str, layer: int, head: int, treebank: str, limit: str, subtypes: bool, probe: str
+    ) -> Any:
+        cell = Cell(label=label, layer=layer, head=head)
+        job = _latest_job(api.jobs()["jobs"], probe, cell)
+        if job and is_active(job):
+            return no_update
+        order = UseOrder(kind="use", probe=probe, treebank=treebank, limit=int(limit), subtypes=subtypes, cells=[cell])
+        return {"body": order, "form": "cut", "click": clicks}
+
+    app.clientside_callback("order => { ipbp.startJob(order); }", Input("cut-order", "data"), prevent_initial_call=True)
+
+    @app.callback(
+        Output("cut-result", "children"),
+        Output("cut-poll", "disabled"),
+        *(Input(name, "value") for name in cell_names),
+        Input("cut-poll", "n_intervals"),
+        Input("cut-changed", "data"),
+        State("probe", "data"),
+    )
+    def show_job(label: str, layer: int, head: int, _ticks: int, _changed: int, probe: str) -> tuple[Any, bool]:
+        cell = Cell(label=label, layer=layer, head=head)
+        listing = api.jobs()
+        job = _latest_job(listing["jobs"], probe, cell)
+        if not job:
+            return None, True
+        if is_active(job):
+            return _waiting(job, listing["stalled"]), False
+        return _outcome(api, job, probe, cell), True
+
+
+def _latest_job(jobs: list[Job], probe: str, cell: Cell) -> Job | None:
+    for job in jobs:
+        order = job["request"]
+        if order["kind"] == "use" and job["probe"] == probe and cell in order.get("cells", []):
+            return job
+    return None
+
+
+def _waiting(job: Job, stalled: str | None) -> list[Any]:
+    state = "The cut is running." if job["state"] == "running" else "The cut is waiting for its turn."
+    workbench = html.A("Workbench", href=link("/workbench", probe=job["probe"]))
+    return [
+        ui.note([state, " You can leave this page, or cancel it in the ", workbench, "."], "waiting"),
+        stalled and ui.note(stalled, "error"),
+        *progress(job),
+    ]
+
+
+def _outcome(api: Api, job: Job, probe: str, cell: Cell) -> Any:
+    if job["state"] == "cancelled":
+        return ui.note("The last cut of this cell was cancelled.")
+    if job["state"] == "failed":
+        return ui.note(f"The last cut of this cell failed. {job['error']}", "error")
+    study = api.use_study(probe, job["id"])
+    checked = find_checked(study, cell)
+    if not checked or study["model"]["name"] != api.probe(probe)["model"]["name"]:
+        return None  # the job was of an earlier probe with this name
+    arcs = counted(study["arcs"][study["labels"].index(cell["label"])], "arc")
+    sentences = counted(study["train"]["sentences"], "sentence")
+    return [
+        describe_cut(study, checked),
+        html.P(f"Both figures come from {arcs} in {sentences} of {study['train']['name']}.", className="footnote"),
+        *(html.P(warning, className="remark") for warning in job["warnings"]),
+    ]

@@ -1,0 +1,225 @@
+"""This part shows the use map beside the map of mutual information, and one against the other."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import Cell, ProbeDetail, ReadAgainstUsed, UseStudy
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.figures.use import (
+    RARE_BELOW,
+    UseTable,
+    frame_cell,
+    information_heatmap,
+    read_against_used_scatter,
+    use_heatmap,
+)
+from ipbp_dashboard.pages.studies import parts
+from ipbp_dashboard.pages.use import cell, cutting, view
+from ipbp_dashboard.wording import counted, format_number, head_name
+
+_TABLES = {"arcs": "Arcs", "control": "Control", "excess": "Arcs less control"}
+_CAPTIONS = {
+    "arcs": "This estimates how far the model’s predictions move when a label’s arcs are cut in one head, as KL "
+    "divergence in nats per arc.",
+    "control": "This estimates how far predictions move when other pairs of words, at the same distance and in the "
+    "same order as the arcs, are cut instead, in nats per pair.",
+    "excess": "This estimates how much more predictions move for the arcs than for other pairs at the same distance "
+    "and in the same order, in nats per arc. Blue is more, and orange less.",
+}
+_LABEL_SETS = {"common": "Common", "all": "All"}
+_ORIENTATIONS = {"visible": "Visible scores", "original": "Paper’s orientation"}
+_SCORES_READ = {"visible": "The later word is the query.", "original": "The dependent is the query."}
+_HIDDEN_SCORES = (
+    "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
+    "it cannot use. That lowers the agreement between the two maps."
+)
+_CHARTS = ("use-map", "use-mi", "use-scatter")
+_ROW_HEIGHT = 17
+
+
+def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list[Any]:
+    source = parts.Source(probe=record["id"], job=job)
+    study = parts.find(api.use_study, source)
+    if study and not study["all_labels"]:  # a job that cut single cells is shown within the probe's whole map
+        attached = parts.Source(probe=record["id"], job=None)
+        if whole := parts.find(api.use_study, attached):
+            source = attached
+            study = whole
+    if not study:
+        start = html.A("Make one in the Workbench", href=link("/workbench", probe=record["id"], kind="use", limit=200))
+        return [ui.note(["This probe has no use map yet. ", start, ", from a treebank of yours."])]
+    orientations = list(_ORIENTATIONS) if record.get("visible") else ["original"]
+    orientation = query.choice("orientation", orientations)
+    comparison = api.read_against_used(record["id"], source["job"], orientation)
+    if not comparison["labels"]:
+        return [ui.note(comparison["summary"], "warning"), parts.downloads(source, "use")]
+    chosen, remark = _first_cell(comparison, record, query)
+    labels = [each["label"] for each in comparison["labels"]]
+
+    use_card = ui.card("What the model uses", html.Span(id="use-caption"), ui.busy(ui.graph("use-map", 320)))
+    mi_card = ui.card("What can be read", html.Span(id="use-mi-caption"), ui.busy(ui.graph("use-mi", 320)))
+    scatter_card = ui.card(
+        html.Span(id="use-scatter-title"),
+        "Each point is a head, placed by its mutual information and by the estimated effect of cutting the label’s "
+        "arcs in it. Spearman’s ρ is 1 if both put the heads in the same order.",
+        ui.busy(ui.graph("use-scatter", 400)),
+        html.P(id="use-label-summary", className="finding"),
+    )
+    cell_card = ui.card(
+        html.Span(id="use-cell-title"),
+        "Click a cell in either map, or choose one here.",
+        ui.toolbar(
+            ui.dropdown("use-label", "Label", labels, chosen["label"], 130),
+            ui.dropdown("use-layer", "Layer", range(record["model"]["layers"]), chosen["layer"]),
+            ui.dropdown("use-head", "Head", range(record["model"]["heads"]), chosen["head"]),
+        ),
+        html.Div(id="use-cell", role="status"),
+        *cutting.layout(api, study, query),
+    )
+    orientation_choice = ui.segmented("use-orientation", "MI reads", _ORIENTATIONS, orientation)
+    return [
+        view.settings_store("maps"),
+        dcc.Store("use-source", data=dict(source)),
+        dcc.Store("use-rows"),
+        html.P(comparison["summary"], id="use-summary", className="verdict"),
+        _needs_refit(record),
+        html.Div(ui.note(_HIDDEN_SCORES, "warning"), id="use-hidden-scores", hidden=True),
+        remark and ui.note(remark, "warning"),
+        ui.toolbar(
+            ui.segmented("use-table", "Use map", _TABLES, query.choice("table", _TABLES)),
+            ui.segmented("use-labels", "Labels", _LABEL_SETS, query.choice("labels", _LABEL_SETS)),
+            html.Div(orientation_choice, hidden=len(orientations) == 1),
+        ),
+        html.Div([use_card, mi_card], className="columns even maps"),
+        html.Div([_about(study), parts.downloads(source, "use")], className="between-cards"),
+        html.Div([scatter_card, cell_card], className="columns even"),
+    ]
+
+
+def _first_cell(comparison: ReadAgainstUsed, record: ProbeDetail, query: Query) -> tuple[Cell, str | None]:
+    """Find the cell that the address names or else the most used, and say if the address's label is not there."""
+    by_label = {each["label"]: each for each in comparison["labels"]}
+    label = query.choice("label", by_label, "nsubj")
+    asked = query.text("label", "")
+    remark = f"The use map has no label “{asked}”, so {label} is chosen instead." if asked not in ("", label) else None
+    layer = query.index("layer", record["model"]["layers"])
+    head = query.index("head", record["model"]["heads"])
+    if layer is None or head is None:
+        layer, head = by_label[label]["most_used"][0]
+    return Cell(label=label, layer=layer, head=head), remark
+
+
+def _needs_refit(record: ProbeDetail) -> html.P | None:
+    if not record["model"]["causal"] or record.get("visible"):
+        return None
+    refit = html.A(
+        "a refit in the Workbench", href=link("/workbench", probe=record["id"], model=record["model"]["name"])
+    )
+    return ui.note([_HIDDEN_SCORES, " To read only visible scores, this probe needs ", refit, "."], "warning")
+
+
+def _about(study: UseStudy) -> html.P:
+    if study["agreement"] is None:
+        agreement = "Too few cells were really cut to say how good the estimates are."
+    else:
+        agreement = (
+            f"Of the estimates, {len(study['checked'])} were checked by really cutting, and the two agree at a rank "
+            f"correlation of {format_number(study['agreement'], 2)}."
+        )
+    return html.P(
+        f"The use map is estimated from gradients, on {_sentences(study)}. {agreement} Large cells can be "
+        f"overestimated several times over. A common label has at least 1% of the arcs, and † marks one with under "
+        f"{RARE_BELOW}. A grey cell has no value.",
+        id="use-about",
+        className="footnote",
+    )
+
+
+def _sentences(study: UseStudy) -> str:
+    return f"{counted(study['train']['sentences'], 'sentence')} of {study['train']['name']}"
+
+
+def _shown_labels(comparison: ReadAgainstUsed, label_set: str, chosen: str) -> list[str]:
+    """The chosen label always has a row."""
+    return [x["label"] for x in comparison["labels"] if label_set == "all" or x["common"] or x["label"] == chosen]
+
+
+def register(app: Dash, api: Api) -> None:
+    @app.callback(
+        output={
+            "cell": [Output(f"use-{name}", "value") for name in ("label", "layer", "head")],
+            # Dash ignores a click that repeats the last one, though the choice may have moved since.
+            "clicks": [Output(chart, "clickData") for chart in _CHARTS],
+        },
+        inputs={"clicks": [Input(chart, "clickData") for chart in _CHARTS]},
+        state={"labels": State("use-rows", "data")},
+        prevent_initial_call=True,
+    )
+    def choose_cell(clicks: list[Any], labels: list[str]) -> dict[str, Any]:
+        point = clicks[_CHARTS.index(str(ctx.triggered_id))]["points"][0]
+        if ctx.triggered_id == "use-scatter":
+            chosen = [no_update, *map(int, point["customdata"].split("."))]
+        else:
+            chosen = [labels[point["y"]], *map(int, point["x"].split("."))]
+        return {"cell": chosen, "clicks": [None for _ in _CHARTS]}
+
+    texts = ("summary", "caption", "mi-caption", "scatter-title", "label-summary", "cell-title", "cell")
+
+    @app.callback(
+        output={
+            "settings": view.settings_output("maps"),
+            "rows": Output("use-rows", "data"),
+            "no_warning": Output("use-hidden-scores", "hidden"),
+            "figures": [Output(chart, "figure") for chart in _CHARTS],
+            "styles": [Output("use-map", "style"), Output("use-mi", "style")],
+            "texts": {name: Output(f"use-{name}", "children") for name in texts},
+        },
+        inputs=[Input(f"use-{name}", "value") for name in ("table", "labels", "orientation", "label", "layer", "head")],
+        state=[State("use-source", "data")],
+    )
+    def show(
+        table: UseTable, label_set: str, orientation: str, label: str, layer: int, head: int, source: parts.Source
+    ) -> dict[str, Any]:
+        probe = source["probe"]
+        record = api.probe(probe)
+        study = api.use_study(probe, source["job"])
+        comparison = api.read_against_used(probe, source["job"], orientation)
+        mi = api.mutual_information(probe, "binary", normalized=True, orientation=orientation)
+        labels = _shown_labels(comparison, label_set, label)
+        of_label = next(each for each in comparison["labels"] if each["label"] == label)
+        chosen = Cell(label=label, layer=layer, head=head)
+
+        frame = (labels.index(label), layer * study["model"]["heads"] + head)
+        use_settings = {"job": source["job"], "use on": _sentences(study)}
+        mi_settings = {"measure": "binary", "orientation": orientation}
+        figures = [
+            view.made_with(frame_cell(use_heatmap(study, labels, table), *frame), table=table, **use_settings),
+            view.made_with(frame_cell(information_heatmap(mi, study, labels), *frame), **mi_settings),
+            view.made_with(
+                read_against_used_scatter(mi, study, of_label, (layer, head)),
+                label=label,
+                **use_settings,
+                **mi_settings,
+            ),
+        ]
+        size = {"height": max(220, 70 + _ROW_HEIGHT * len(labels))}
+        return {
+            "settings": {"table": table, "labels": label_set, "orientation": orientation, **chosen},
+            "rows": labels,
+            "no_warning": orientation == "visible" or not record.get("visible"),
+            "figures": figures,
+            "styles": [size, size],
+            "texts": {
+                "summary": comparison["summary"],
+                "caption": _CAPTIONS[table],
+                "mi-caption": "This is the mutual information between one head’s score and whether two words have "
+                f"the label, as a share of the uncertainty about it. {_SCORES_READ[orientation]}",
+                "scatter-title": f"Read against used, for {label}",
+                "label-summary": of_label["summary"],
+                "cell-title": f"{label} in head {head_name(layer, head)}",
+                "cell": cell.describe(study, mi, chosen),
+            },
+        }

@@ -1,0 +1,53 @@
+"""The Use page shows which heads the model relies on, beside those that a relation can be read from."""
+
+from typing import Any
+
+from dash import ALL, Dash, Input, State, dcc
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.pages.use import curves, cutting, maps, pair
+
+PATH = "/use"
+TITLE = "Use"
+
+
+def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
+    job = query.text("job", "") or None
+    kind = _kind_of_study(api, job, record["id"]) if job else None
+    stray = f"The job {job} is not a finished study of use or of pairs for this probe, so it is not shown."
+    use_map = maps.layout(api, record, query, job if kind == "use" else None)
+    switched_off = curves.layout(api, record, query, job if kind == "pairs" else None)
+    return [
+        ui.address_store("use"),
+        dcc.Store("use-job", data=job if kind else None),
+        ui.heading(
+            "Readable, or used?",
+            "A relation can be read from a head that the model does not rely on. Here heads are cut or switched off, "
+            "to see what its predictions lose.",
+        ),
+        ui.note(stray, "warning") if job and not kind else None,
+        *([*switched_off, *use_map] if kind == "pairs" else [*use_map, *switched_off]),
+        *pair.layout(record, query),
+    ]
+
+
+def _kind_of_study(api: Api, name: str, probe: str) -> str | None:
+    for job in api.jobs()["jobs"]:
+        if (job["id"], job["probe"], job["state"]) == (name, probe, "done") and job["kind"] in ("use", "pairs"):
+            return job["kind"]
+    return None
+
+
+def register(app: Dash, api: Api) -> None:
+    for part in (maps, cutting, curves, pair):
+        part.register(app, api)
+
+    @app.callback(
+        ui.address_output("use"), Input({"use-settings": ALL}, "data"), State("use-job", "data"), State("probe", "data")
+    )
+    def keep_address(parts: list[dict[str, Any]], job: str | None, probe: str) -> str:
+        settings = {name: value for part in parts for name, value in part.items()}
+        return link(PATH, probe=probe, job=job, **settings)

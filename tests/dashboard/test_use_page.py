@@ -1,0 +1,276 @@
+"""The Use page and its jobs in the Workbench, in Chromium on a tiny causal model."""
+
+import csv
+import io
+import re
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from transformers import AutoModelForCausalLM
+
+from ipbp_core import Probe, study_use
+from ipbp_dashboard.figures.use import format_nats
+from ipbp_dashboard.wording import format_number
+from tests import grammar
+from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, upload
+from tests.dashboard.conftest import MARKUP, visiting
+from tests.servers import add, problem, serving, wait
+from tests.tiny_models import save_model
+
+pytestmark = pytest.mark.browser
+
+TREES = grammar.conllu([grammar.DERIVED, *grammar.sentences(60)]).replace("amod", MARKUP)
+PAIRS = "good,bad\n" + "".join(f"the {noun} saw a hen,the {noun} a saw hen\n" for noun in grammar.NOUNS)
+GOOD = "the fox saw a hen"
+BAD = "the fox saw saw a hen"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("use")
+
+
+@pytest.fixture(scope="module")
+def causal(folder, tiny_bert):
+    """`causal` has both studies and `plain` has none. The model of `headless` cannot predict words."""
+    trees = folder / "trees.conllu"
+    trees.write_text(TREES)
+    files = [folder / "order.csv", folder / "other.csv"]
+    files[0].write_text(PAIRS)
+    files[1].write_text(PAIRS.replace("saw", "found"))
+    model = save_model(folder / "gpt2", "gpt2", builder=AutoModelForCausalLM)
+    probe = Probe.fit(trees, model)
+    probe.save(folder / "probes" / "plain")
+    probe.attach(study_use(trees, model, checks=4))
+    probe.attach(probe.study_pairs(files, sizes=[1, 2, 4]))
+    probe.save(folder / "probes" / "causal")
+    Probe.fit(trees, tiny_bert).save(folder / "probes" / "headless")
+    return Probe.load(folder / "probes" / "causal")
+
+
+@pytest.fixture(scope="module")
+def server(browser, folder, causal):
+    with serving(folder, preload=False) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def site(server):
+    return server.address
+
+
+def jobs(server):
+    return server.api.get("/jobs").json()["jobs"]
+
+
+def click_twice(page, button):
+    button.scroll_into_view_if_needed()
+    box = button.bounding_box()
+    for _ in range(2):
+        page.mouse.click(box["x"] + 10, box["y"] + 10)
+        page.wait_for_timeout(250)
+
+
+def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
+    study = causal.use_study()
+    comparison = causal.read_against_used(orientation="visible")
+    page.goto("/use?probe=causal")
+    expect(page.locator("#use-summary")).to_have_text(comparison.summary)
+    expect(page.locator("#use-about")).to_contain_text(f"rank correlation of {format_number(study.agreement, 2)}")
+    common = study.common_labels
+    for chart in ("use-map", "use-mi"):
+        expect(page.locator(f"#{chart} .ytick text")).to_have_text(common)
+
+    click_point(page, "use-mi", 6, common.index(MARKUP))
+    expect(page.locator("#use-cell-title")).to_have_text(f"{MARKUP} in head 1.2")
+    row = study.labels.index(MARKUP)
+    low, high = map(format_nats, study.intervals[row][1][2])
+    expect(page.locator("#use-cell")).to_contain_text(f"Estimate{format_nats(study.values[row][1][2])}{low} to {high}")
+    expect(page.locator("#use-cell")).to_contain_text(f"offsets{format_nats(study.matched[row][1][2])}")
+    assert plotted(page, "use-map", "layout.shapes.at(-1)") == plotted(page, "use-mi", "layout.shapes.at(-1)")
+
+    click_point(page, "use-map", 1, common.index("det"))
+    det = next(each for each in comparison.labels if each.label == "det")
+    expect(page.locator("#use-label-summary")).to_have_text(det.summary)
+    expect(page.locator("#use-scatter .annotation")).to_have_text(f"ρ = {format_number(det.rho, 2)}")
+    onward = page.get_by_role("link", name="What this head knows")
+    expect(onward).to_have_attribute("href", "/?probe=causal&label=det&layer=0&head=1&orientation=visible")
+    point = [causal.mutual_information(orientation="visible").values, study.values]
+    x, y = (table[study.labels.index("det")][1][3] for table in point)
+    click_scatter(page, x, y)
+    expect(page.locator("#use-cell-title")).to_have_text("det in head 1.3")
+
+    for option in ("Paper’s orientation", "Control", "All"):
+        page.get_by_label(option, exact=True).check()
+    reload_at(page, "orientation=original", "table=control", "labels=all", "label=det")
+    expect(page.locator("#use-summary")).to_have_text(causal.read_against_used().summary)
+    expect(page.locator("#use-hidden-scores")).to_be_visible()
+    expect(page.locator("#use-map .ytick text")).to_have_count(len(study.labels))
+    exported = saved(page, page.locator("#use-map + .exports").get_by_role("button", name="CSV"))
+    rows = list(csv.DictReader(io.StringIO(exported.decode("utf-8-sig"))))
+    np.testing.assert_allclose([float(x["value"] or "nan") for x in rows], np.array(study.matched, float).ravel())
+    assert rows[0]["setting: table"] == "control"
+    assert "setting: orientation" not in rows[0]
+    assert server.api.get("/health").json()["models"] == {}
+
+
+def click_scatter(page, x, y):
+    script = """([x, y]) => {
+        const { xaxis, yaxis } = document.querySelector("#use-scatter .js-plotly-plot")._fullLayout;
+        return { x: xaxis.d2p(x), y: yaxis.d2p(y) };
+    }"""
+    area = page.locator("#use-scatter .nsewdrag")
+    place = page.evaluate(script, [x, y])
+    area.hover(position=place)
+    expect(page.locator("#use-scatter .hovertext")).to_be_visible()
+    area.click(position=place)
+
+
+def test_an_address_names_a_checked_cell_or_is_told_what_is_missing(page, causal):
+    checked = causal.use_study().checked[0]
+    page.goto(f"/use?probe=causal&label={checked.label}&layer={checked.layer}&head={checked.head}")
+    expect(page.locator("#use-cell")).to_contain_text(f"Real cut{format_nats(checked.exact)}")
+    page.goto("/use?probe=causal&label=coref&job=gone&layer=9&off=9.9,x")
+    expect(page.get_by_text("no label “coref”")).to_be_visible()
+    expect(page.get_by_text("The job gone is not")).to_be_visible()
+    page.goto("/use?probe=plain")
+    expect(page.get_by_text("no study of minimal pairs yet")).to_be_visible()
+    page.get_by_role("link", name="Make one in the Workbench").click()
+    expect(page.get_by_label("Use", exact=True)).to_be_checked()
+
+
+def test_a_cell_is_really_cut_once_and_survives_a_reload(page, server):
+    page.goto("/use?probe=causal&label=nsubj&layer=1&head=2")
+    expect(page.get_by_text("you have no treebank yet")).to_be_visible()
+    add(server.api, TREES, "mine.conllu")
+    page.reload()
+    choose(page, "cut-limit", "Up to 50")
+    expect(page.locator("#use-cell")).to_contain_text("Estimate")
+    click_twice(page, page.get_by_role("button", name="Cut", exact=True))
+    expect(page.locator("#cut-result")).to_contain_text("The cut is")
+    reload_at(page, "limit=50")
+    expect(page.locator("#cut-result")).to_contain_text("in 50 sentences of mine")
+    (job,) = jobs(server)
+    (checked,) = server.api.get(f"/jobs/{job['id']}/result").json()["checked"]
+    assert (checked["label"], checked["layer"], checked["head"]) == ("nsubj", 1, 2)
+    expect(page.locator("#cut-result b")).to_have_text([format_nats(checked[x]) for x in ("estimate", "exact")])
+    choose(page, "use-head", "0")
+    expect(page.locator("#cut-result")).to_be_empty()
+
+    page.get_by_role("link", name="Workbench").click()
+    expect(page.locator(".job")).to_contain_text("a real cut of nsubj in head 1.2")
+    page.get_by_role("link", name="Open").click()
+    expect(page.locator("#cut-result")).to_contain_text("Real cut")
+    expect(page.locator("#use-about")).to_contain_text("61 sentences")
+
+
+def test_the_curves_follow_the_file_and_the_measure(page, causal):
+    study = causal.pairs_study()
+    page.goto("/use?probe=causal")
+    expect(page.locator("#curves-summary")).to_have_text(study.paradigms[0].summary)
+    other = study.paradigms[1]
+    choose(page, "curves-file", other.name)
+    page.get_by_label("Margin", exact=True).check()
+    reload_at(page, f"file={other.name}", "measure=margin")
+    expect(page.locator("#curves-chart .annotation")).to_have_count(3)
+    margins = [row.margin for row in study.rows if (row.paradigm, row.ranking) == (other.name, "use")]
+    assert plotted(page, "curves-chart", "[...data.find(x => x.name === 'use').y]") == [other.margin, *margins]
+
+
+def test_heads_are_switched_off_on_a_typed_pair(page, causal):
+    def margins(*off):
+        result = causal.attribute(GOOD, BAD, off=list(off))
+        return [format_number(x, 2, signed=True) for x in (result.margin, result.margin_off) if x is not None]
+
+    shown = page.locator("#pair-margin b")
+    page.goto("/use?probe=causal")
+    page.get_by_role("button", name="Score the pair").click()
+    expect(shown).to_have_count(1)
+    page.get_by_label("Good sentence").fill(GOOD)
+    page.get_by_label("Bad sentence").fill(BAD)
+    page.keyboard.press("Enter")
+    expect(shown).to_have_text(margins())
+    expect(page.locator("#pair-trees .found .form")).to_have_text(["saw"])
+
+    first, second, third = causal.attribute(GOOD, BAD).best[:3]
+    buttons = page.locator("#pair-best button")
+    expect(buttons.first).to_have_text(str(first))
+    buttons.first.press("Enter")
+    buttons.nth(1).press("Enter")
+    expect(shown).to_have_text(margins(first, second))
+    expect(buttons.nth(1)).to_be_focused()
+    click_point(page, "pair-map", third.head, third.layer)
+    reload_at(page, f"off={first}%2C{second}%2C{third}")
+    expect(shown).to_have_text(margins(first, second, third))
+    expect(page.locator("#pair-best [aria-pressed=true]")).to_have_count(3)
+    buttons.first.click()
+    expect(shown).to_have_text(margins(second, third))
+    page.get_by_role("button", name="Switch all back on").click()
+    expect(shown).to_have_text(margins())
+
+    for text, message in ((GOOD, "are the same"), ("", "The bad sentence is blank")):
+        page.get_by_label("Bad sentence").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator("#pair-message")).to_contain_text(message)
+        expect(page.locator("#pair-result")).to_be_hidden()
+
+
+def test_a_model_that_cannot_predict_is_refused_beside_its_trees(page, server):
+    answer = server.api.post("/attribute", json={"probe": "headless", "good": GOOD, "bad": BAD})
+    page.goto(f"/use?probe=headless&good={GOOD}&bad={BAD}")
+    expect(page.locator("#pair-message")).to_have_text(answer.json()["error"]["message"])
+    expect(page.locator("#pair-trees .tree")).to_have_count(2)
+
+
+def test_the_workbench_runs_both_studies(page, server, folder):
+    add(server.api, TREES, "mine.conllu")
+    (folder / "broken.csv").write_text("good,bad\nthe fox saw,\n")
+    earlier = len(jobs(server))
+    start = page.get_by_role("button", name="Start")
+    page.goto("/workbench?probe=plain&kind=pairs")
+    start.click()
+    expect(page.locator("#work-order-message")).to_have_text("Upload a file of pairs first.")
+    upload(page, "Upload a file of pairs", folder / "broken.csv")
+    expect(page.locator("#work-pairs-message")).to_contain_text("broken.csv, line 2")
+    upload(page, "Upload a file of pairs", folder / "order.csv")
+    expect(page.locator("#work-pairs")).to_contain_text("8 pairs")
+    expect(page.locator("#work-pair_file")).to_contain_text("order")
+    click_twice(page, start)
+    expect(page.locator("#work-order-message")).to_contain_text("added to the list")
+
+    page.get_by_label("Use", exact=True).check()
+    page.get_by_label("Sentences", exact=True).fill("50.5")
+    start.click()
+    expect(page.locator("#work-order-message")).to_contain_text("Sentences is “50.5”")
+    page.get_by_label("Sentences", exact=True).fill("20")
+    start.click()
+    expect(page.locator(".job .badge")).to_have_text(["done"] * (earlier + 2))
+    use, pairs = (wait(server.api, job["id"]) for job in jobs(server)[:2])
+
+    page.get_by_role("link", name="Open").first.click()
+    comparison = f"/jobs/{use['id']}/result/comparison"
+    summary = server.api.get(comparison, params={"probe": "plain", "orientation": "visible"}).json()["summary"]
+    assert summary == Probe.load(folder / "probes" / "plain").read_against_used(orientation="visible").summary
+    assert "another model" in problem(server.api.get(comparison, params={"probe": "headless"}), 422)
+    expect(page.locator("#use-summary")).to_have_text(summary)
+    expect(page.locator("#use-about")).to_contain_text("20 sentences of mine")
+    page.go_back()
+    page.get_by_role("link", name="Open").nth(1).click()
+    expect(page.locator(".card").first).to_contain_text("The model prefers the good sentence")
+    expect(page.locator("a[download='pairs.csv']")).to_have_attribute("href", re.compile(pairs["id"]))
+
+    page.go_back()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("Delete order").click()
+    expect(page.locator("#work-pairs")).to_have_text("None yet.")
+
+
+def test_a_read_only_server_says_why_it_cannot_cut(browser, folder, causal, tmp_path):
+    shutil.copytree(folder / "probes" / "causal", tmp_path / "probes" / "causal")
+    with serving(tmp_path, preload=False, read_only=True) as server, visiting(browser, server.address) as page:
+        page.goto("/use?probe=causal")
+        expect(page.get_by_text("this server is read-only")).to_be_visible()
+        expect(page.locator("#use-cell")).to_contain_text("Estimate")
+        expect(page.locator("#cut-start")).to_have_count(0)
