@@ -34,7 +34,7 @@ def ticks(figure):
 def test_colour_is_logarithmic_and_the_rows_keep_the_values():
     figure = use_heatmap(STUDY, ["det"], "arcs")
     scale = ticks(figure)
-    np.testing.assert_allclose(figure.data[0].z[0], [scale[x] for x in ("10⁰", "10⁻¹", "10⁻²", "≤ 10⁻⁴")])
+    np.testing.assert_allclose(figure.data[0].z[0], [scale[x] for x in ("10⁰", "10⁻¹", "10⁻²", "≤ 10⁻³")])
     assert column(figure, "value") == [1.0, 0.1, 0.01, 0.0]
     assert ticks(use_heatmap(STUDY, ["det"], "control")) == scale
 
@@ -109,7 +109,7 @@ def test_attribution_diverges_from_zero_and_frames_the_heads_that_are_off():
 
 
 @pytest.mark.parametrize(
-    ("value", "text"), [(0.01234, "0.0123"), (-1.234e-5, "−1.23×10⁻⁵"), (-0.0, "0"), (None, "–"), (np.nan, "–")]
+    ("value", "text"), [(0.01234, "0.0123"), (-1.234e-7, "−1.23×10⁻⁷"), (-0.0, "0"), (None, "–"), (np.nan, "–")]
 )
 def test_nats_have_three_digits(value, text):
     assert format_nats(value) == text

@@ -102,7 +102,7 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     click_scatter(page, x, y)
     expect(page.locator("#use-cell-title")).to_have_text("det in head 1.3")
 
-    for option in ("Paper’s orientation", "Control", "All"):
+    for option in ("As in the paper", "Control", "All"):
         page.get_by_label(option, exact=True).check()
     reload_at(page, "orientation=original", "table=control", "labels=all", "label=det")
     expect(page.locator("#use-summary")).to_have_text(causal.read_against_used().summary)

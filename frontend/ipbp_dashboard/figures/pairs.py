@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure, Scatter
 from ipbp_dashboard.api_types import ParadigmResult, SwitchedOff
 from ipbp_dashboard.figures.grids import layer_grid, symmetric_limits
 from ipbp_dashboard.figures.rows import head_rows, interval_cells, record_rows
-from ipbp_dashboard.figures.theme import BLUE, GREY, MUTED, ORANGE, literal, outline, themed
+from ipbp_dashboard.figures.theme import BLUE, GREY, INK, MUTED, ORANGE, literal, outline, themed
 from ipbp_dashboard.wording import head_name
 
 PairMeasure = Literal["accuracy", "margin"]
@@ -62,12 +62,17 @@ def switch_off_curves(paradigm: ParadigmResult, rows: Sequence[SwitchedOff], mea
 
 
 def attribution_map(values: list[list[float]], off: Sequence[tuple[int, int]]) -> Figure:
-    """The heads that are off are framed."""
+    """The heads that are off are framed and dotted."""
     table = np.array(values)
     figure = layer_grid(
-        table, "nats", rows=head_rows({"quantity": ["attribution"]}, table, "nats"), limits=symmetric_limits(table)
+        table,
+        "nats",
+        rows=head_rows({"quantity": ["attribution"]}, table, "nats"),
+        marks=off,
+        limits=symmetric_limits(table),
     )
-    return figure.update_layout(shapes=[outline(head, layer) for layer, head in off])
+    frames = [outline(head, layer) | {"line": {"color": INK, "width": 2}} for layer, head in off]
+    return figure.update_layout(shapes=frames, plot_bgcolor="#fff")
 
 
 def _points(paradigm: ParadigmResult, rows: list[SwitchedOff], measure: PairMeasure) -> list[dict[str, Any]]:

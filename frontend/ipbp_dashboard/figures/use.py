@@ -17,8 +17,8 @@ Place = tuple[int, int]
 
 UNIT = "nats per arc"
 RARE_BELOW = 20
-_DECADES = 4
-_SIGNED_DECADES = 3
+_DECADES = 3
+_LEAST_WRITTEN_OUT = 1e-6
 _CHOSEN = "#ff5c39"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # To keep names apart, these give the plot's least size and half of a name's, in pixels.
@@ -31,8 +31,10 @@ def format_nats(value: float | None) -> str:
     """Use spans many powers of ten, so it is written to three significant digits."""
     if value is None or np.isnan(value):
         return "–"
-    if value == 0 or abs(value) >= 0.001:
-        return f"{value:z.3g}".replace("-", "−")
+    if value == 0:
+        return "0"
+    if abs(value) >= _LEAST_WRITTEN_OUT:
+        return np.format_float_positional(value, precision=3, fractional=False, trim="-").replace("-", "−")
     digits, exponent = f"{value:.2e}".split("e")
     return f"{digits.replace('-', '−')}×{_power_of_ten(int(exponent))}"
 
@@ -44,9 +46,8 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
     control = np.array(study["matched"], dtype=float)[shown]
     values = {"arcs": arcs, "control": control, "excess": arcs - control}[table]
     signed = table == "excess"
-    decades = _SIGNED_DECADES if signed else _DECADES
     largest = float(np.abs(np.nan_to_num(values if signed else [arcs, control])).max()) or 1
-    floor = round(np.log10(largest)) - decades
+    floor = round(np.log10(largest)) - _DECADES
     reach = np.log10(largest) - floor
     colours = np.sign(values) * (np.log10(np.maximum(np.abs(values), 10.0**floor)) - floor)
 
@@ -79,10 +80,12 @@ def information_heatmap(mi: MutualInformation, study: UseStudy, labels: Sequence
 
 
 def frame_cell(figure: Figure, row: int, column: int) -> Figure:
-    """A cell is only a few pixels wide, so its frame stands a little outside it."""
+    """With many heads a cell is only a few pixels wide, so its frame stands a little outside it."""
     line = {"color": _CHOSEN, "width": 2}
-    framed = Figure(figure)
-    return framed.add_shape(type="rect", x0=column - 0.9, x1=column + 0.9, y0=row - 0.55, y1=row + 0.55, line=line)
+    half = 0.5 + len(figure.data[0].x) / 300
+    return Figure(figure).add_shape(
+        type="rect", x0=column - half, x1=column + half, y0=row - 0.55, y1=row + 0.55, line=line
+    )
 
 
 def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: LabelUse, chosen: Place) -> Figure:
@@ -113,7 +116,7 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
         )
 
     others = [(layer, head) for layer, head in np.ndindex(used.shape) if (layer, head) not in named]
-    ring = points("Chosen", [chosen], color=_CHOSEN, size=19, symbol="circle-open", line={"width": 2})
+    ring = points("Chosen", [chosen], color=_CHOSEN, size=15, symbol="circle-open", line={"width": 2})
     traces = [
         points("Other heads", others, color=GREY, size=6, opacity=0.55).update(showlegend=False),
         points("Most used", [x for x in most_used if x not in readable], color=BLUE, size=10),
@@ -123,11 +126,12 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
     ]
     rho = {"text": f"<b>ρ = {format_number(label['rho'], 2)}</b>", "font": {"size": 15}, "showarrow": False}
     layers, heads = used.shape
+    tick_step = 1 if np.ptp(np.log10(drawn)) > 2 else None
     return themed(
         traces,
         xaxis={"title": f"Read: mutual information, {mi['unit']}"},
-        yaxis={"title": f"Used: {UNIT}, log scale", "type": "log", "dtick": 1, "exponentformat": "power"},
-        annotations=[rho | {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "yanchor": "bottom"}],
+        yaxis={"title": f"Used: {UNIT}, log scale", "type": "log", "dtick": tick_step, "exponentformat": "power"},
+        annotations=[rho | {"xref": "paper", "yref": "paper", "x": 1, "y": 0}],
         legend={"itemclick": False, "itemdoubleclick": False},
         margin={"t": 30, "r": 20},
         dragmode=False,

@@ -30,7 +30,7 @@ _CAPTIONS = {
     "and in the same order, in nats per arc. Blue is more, and orange less.",
 }
 _LABEL_SETS = {"common": "Common", "all": "All"}
-_ORIENTATIONS = {"visible": "Visible scores", "original": "Paper’s orientation"}
+_ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
 _SCORES_READ = {"visible": "The later word is the query.", "original": "The dependent is the query."}
 _HIDDEN_SCORES = (
     "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
@@ -130,8 +130,9 @@ def _about(study: UseStudy) -> html.P:
             f"correlation of {format_number(study['agreement'], 2)}."
         )
     return html.P(
-        f"The use map is estimated from gradients, on {_sentences(study)}. {agreement} Large cells can be "
-        f"overestimated several times over. A common label has at least 1% of the arcs, and † marks one with under "
+        "To cut an arc is to stop its two words from attending to each other. The use map is estimated from "
+        f"gradients, on {_sentences(study)}. {agreement} Large cells can be overestimated several times over. "
+        "A common label has at least 1% of the arcs, and † marks one with under "
         f"{RARE_BELOW}. A grey cell has no value.",
         id="use-about",
         className="footnote",
@@ -205,9 +206,11 @@ def register(app: Dash, api: Api) -> None:
                 **mi_settings,
             ),
         ]
+        # Where there is no choice, the address names none, so that it does not carry over to the next probe.
+        chosen_orientation = orientation if record.get("visible") else None
         size = {"height": max(220, 70 + _ROW_HEIGHT * len(labels))}
         return {
-            "settings": {"table": table, "labels": label_set, "orientation": orientation, **chosen},
+            "settings": {"table": table, "labels": label_set, "orientation": chosen_orientation, **chosen},
             "rows": labels,
             "no_warning": orientation == "visible" or not record.get("visible"),
             "figures": figures,

@@ -1,5 +1,6 @@
 """The Use page shows which heads the model relies on, beside those that a relation can be read from."""
 
+from collections.abc import Callable
 from typing import Any
 
 from dash import ALL, Dash, Input, State, dcc
@@ -7,7 +8,7 @@ from dash import ALL, Dash, Input, State, dcc
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
-from ipbp_dashboard.client import Api
+from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.pages.use import curves, cutting, maps, pair
 
 PATH = "/use"
@@ -18,20 +19,28 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     job = query.text("job", "") or None
     kind = _kind_of_study(api, job, record["id"]) if job else None
     stray = f"The job {job} is not a finished study of use or of pairs for this probe, so it is not shown."
-    use_map = maps.layout(api, record, query, job if kind == "use" else None)
-    switched_off = curves.layout(api, record, query, job if kind == "pairs" else None)
+    use_map = _or_why_not(lambda: maps.layout(api, record, query, job if kind == "use" else None))
+    switched_off = _or_why_not(lambda: curves.layout(api, record, query, job if kind == "pairs" else None))
     return [
         ui.address_store("use"),
         dcc.Store("use-job", data=job if kind else None),
         ui.heading(
             "Readable, or used?",
-            "A relation can be read from a head that the model does not rely on. Here heads are cut or switched off, "
-            "to see what its predictions lose.",
+            "That a relation can be read from a head does not show that the model relies on it. Here arcs are cut "
+            "and heads are switched off, to see what its predictions lose.",
         ),
         ui.note(stray, "warning") if job and not kind else None,
         *([*switched_off, *use_map] if kind == "pairs" else [*use_map, *switched_off]),
         *pair.layout(record, query),
     ]
+
+
+def _or_why_not(part: Callable[[], list[Any]]) -> list[Any]:
+    """A study that cannot be shown must not hide the rest of the page."""
+    try:
+        return part()
+    except ApiError as error:
+        return [ui.note(str(error), "error")]
 
 
 def _kind_of_study(api: Api, name: str, probe: str) -> str | None:

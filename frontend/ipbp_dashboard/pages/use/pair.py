@@ -50,7 +50,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
         [
             html.P(
                 "The map estimates how much of the margin is lost if one head alone is off, in nats. Blue heads favour "
-                "the good sentence, orange ones the bad, and framed ones are off.",
+                "the good sentence, orange ones the bad, and those with a dot are off.",
                 className="caption",
             ),
             ui.busy(ui.graph("pair-map", 340)),
@@ -210,15 +210,20 @@ def _preference(margin: float) -> str:
 
 
 def _trees(api: Api, probe: str, pair: _Pair) -> list[dict[str, Any]]:
-    good = api.parse(ParseRequest(probe=probe, text=pair["good"]))
-    bad = api.parse(ParseRequest(probe=probe, text=pair["bad"]))
+    method = ParseRequest(probe=probe)
+    if api.probe(probe).get("visible"):
+        method["orientation"] = "visible"
+    good = api.parse({**method, "text": pair["good"]})
+    bad = api.parse({**method, "text": pair["bad"]})
     origin = f"probe {probe}, pooling {good['pooling']}, decoder {good['decoder']}"
+    if good["orientation"]:
+        origin += f", orientation {good['orientation']}"
     trees = []
-    for title, parse, other in (("The good sentence", good, bad), ("The bad sentence", bad, good)):
+    for title, parse, other in (("The good sentence’s tree", good, bad), ("The bad sentence’s tree", bad, good)):
         for sentence, difference in zip(parse["sentences"], differences(parse, other), strict=True):
             words = sentence["words"]
             arcs = "Arcs that differ are orange." if difference.arcs else "No arc differs."
-            remark = f"The probe reads this tree with all heads on. Words that differ are underlined. {arcs}"
+            remark = f"All heads are on. Words that differ are underlined. {arcs}"
             drawing = draw(api, words, difference.arcs, title, remark, origin)
             trees.append({**drawing, "words": words, "found": difference.words, "compact": True})
     return trees

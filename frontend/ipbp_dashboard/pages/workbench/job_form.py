@@ -27,7 +27,7 @@ _FIELDS = {
     "evaluate": ("treebank", "pooling", "decoder"),
     "baselines": ("treebank", "held_out", "limit", "seed", "pieces", "scores", "subtypes"),
     "controls": ("treebank", "held_out", "limit", "seed", "relations"),
-    "use": ("treebank", "limit", "seed", "subtypes"),
+    "use": ("treebank", "limit", "seed"),
     "pairs": ("pair_file", "label", "pair_limit", "seed"),
 }
 # These fields hold whole numbers. Each has its title, and its least value.
@@ -163,6 +163,8 @@ def register(app: Dash, api: Api) -> None:
     def start(clicks: int, *values: Any) -> tuple[Any, Any]:
         try:
             order = _order(_filled(values), values[-1])
+            if order["kind"] == "use":  # its map must have the probe's labels
+                order["subtypes"] = api.probe(order["probe"])["settings"]["subtypes"]
         except ApiError as error:
             return ui.note(str(error), "error"), no_update
         queued = "The job was added to the list of jobs below."
