@@ -52,6 +52,10 @@ _INDEX = """<!DOCTYPE html>
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
+# A callback that never reaches the server cannot report that, so the browser does.
+_ON_NO_ANSWER = """(_, { error }) => error?.message?.includes("did not respond") && ipbp.fail(new Error(
+    "The IPBP service did not answer, so what is shown may not match its settings. Once it runs, reload the page."
+))"""
 
 
 def create_dashboard(api_root: str) -> Dash:
@@ -64,6 +68,7 @@ def create_dashboard(api_root: str) -> Dash:
         index_string=_INDEX,
         suppress_callback_exceptions=True,  # each page's components exist only while it is shown
         on_error=_report,
+        hooks={"callback_resolved": _ON_NO_ANSWER},
     )
     app.layout = html.Div([dcc.Store("route"), html.Div(id="failure"), html.Div(id="frame")], id="app")
     app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
