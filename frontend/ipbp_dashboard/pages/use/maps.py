@@ -195,10 +195,11 @@ def register(app: Dash, api: Api) -> None:
 
         frame = (labels.index(label), layer * study["model"]["heads"] + head)
         use_settings = {"job": source["job"], "use on": _sentences(study)}
+        key = f"† marks a label with under {RARE_BELOW} arcs and a grey cell has no value"
         mi_settings = {"measure": "binary", "orientation": orientation}
         figures = [
-            view.made_with(frame_cell(use_heatmap(study, labels, table), *frame), table=table, **use_settings),
-            view.made_with(frame_cell(information_heatmap(mi, study, labels), *frame), **mi_settings),
+            view.made_with(frame_cell(use_heatmap(study, labels, table), *frame), table=table, key=key, **use_settings),
+            view.made_with(frame_cell(information_heatmap(mi, study, labels), *frame), key=key, **mi_settings),
             view.made_with(
                 read_against_used_scatter(mi, study, of_label, (layer, head)),
                 label=label,
