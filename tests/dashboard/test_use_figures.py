@@ -39,6 +39,12 @@ def test_colour_is_logarithmic_and_the_rows_keep_the_values():
     assert ticks(use_heatmap(STUDY, ["det"], "control")) == scale
 
 
+def test_one_huge_cell_does_not_leave_the_rest_dark():
+    values = [[[1.0, 2e-5], [3e-5, 4e-5]]]
+    figure = use_heatmap({"labels": ["det"], "arcs": [100], "values": values, "matched": values}, ["det"], "arcs")
+    assert figure.data[0].z.min() > 0
+
+
 def test_arcs_less_control_keeps_its_sign_and_has_no_value_without_a_control():
     figure = use_heatmap(STUDY, ["det", "root"], "excess")
     cells = figure.data[0]

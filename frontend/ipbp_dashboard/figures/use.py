@@ -17,7 +17,7 @@ Place = tuple[int, int]
 
 UNIT = "nats per arc"
 RARE_BELOW = 20
-_DECADES = 3
+_LEAST_DECADES = 3
 _LEAST_WRITTEN_OUT = 1e-6
 _CHOSEN = "#ff5c39"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -46,9 +46,7 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
     control = np.array(study["matched"], dtype=float)[shown]
     values = {"arcs": arcs, "control": control, "excess": arcs - control}[table]
     signed = table == "excess"
-    largest = float(np.abs(np.nan_to_num(values if signed else [arcs, control])).max()) or 1
-    floor = round(np.log10(largest)) - _DECADES
-    reach = np.log10(largest) - floor
+    floor, reach = _log_scale(values if signed else np.array([arcs, control]))
     colours = np.sign(values) * (np.log10(np.maximum(np.abs(values), 10.0**floor)) - floor)
 
     ticks = {step: _power_of_ten(floor + step) for step in range(1, int(reach) + 1)}
@@ -143,6 +141,16 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
             use_nats_per_arc=used,
         ),
     )
+
+
+def _log_scale(values: np.ndarray) -> tuple[int, float]:
+    """Give the floor's exponent, and the powers of ten from there to the top. The median lies above the floor."""
+    sizes = np.abs(values)[np.abs(values) > 0]
+    if not sizes.size:
+        return -_LEAST_DECADES, _LEAST_DECADES
+    top = float(np.log10(sizes.max()))
+    floor = min(round(top) - _LEAST_DECADES, int(np.floor(np.log10(np.median(sizes)))))
+    return floor, top - floor
 
 
 def _power_of_ten(exponent: int) -> str:

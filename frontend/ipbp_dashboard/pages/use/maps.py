@@ -34,7 +34,7 @@ _ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
 _SCORES_READ = {"visible": "The later word is the query.", "original": "The dependent is the query."}
 _HIDDEN_SCORES = (
     "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
-    "it cannot use. That lowers the agreement between the two maps."
+    "it cannot use. That can lower the agreement between the two maps."
 )
 _CHARTS = ("use-map", "use-mi", "use-scatter")
 _ROW_HEIGHT = 17
@@ -127,7 +127,7 @@ def _about(study: UseStudy) -> html.P:
     else:
         agreement = (
             f"Of the estimates, {len(study['checked'])} were checked by really cutting, and the two agree at a rank "
-            f"correlation of {format_number(study['agreement'], 2)}."
+            f"correlation of {format_number(study['agreement'], 3)}."
         )
     return html.P(
         "To cut an arc is to stop its two words from attending to each other. The use map is estimated from "
