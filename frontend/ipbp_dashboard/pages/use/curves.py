@@ -11,7 +11,7 @@ from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.pairs import PairMeasure, switch_off_curves
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.pages.use import view
-from ipbp_dashboard.wording import counted
+from ipbp_dashboard.wording import counted, orientation_name
 
 _TITLE = "Switching heads off on minimal pairs"
 _PAIRS = (
@@ -19,7 +19,6 @@ _PAIRS = (
     "accuracy is the percent of pairs with a margin above 0."
 )
 _MEASURES = {"accuracy": "Accuracy", "margin": "Margin"}
-_ORIENTATIONS = {"visible": "visible scores", "original": "the paper’s orientation", "transposed": "transposed scores"}
 
 
 def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list[Any]:
@@ -64,8 +63,8 @@ def register(app: Dash, api: Api) -> None:
         about = (
             f"The curves are scored on {counted(paradigm['scored_on'], 'pair')}. Attribution ranks heads by the "
             f"gradient of the margin on {counted(paradigm['ranked_on'], 'other pair')}, and MI is read from "
-            f"{_ORIENTATIONS[study['settings']['orientation']]}. A head that is off gives its mean output. The dotted "
-            "line is chance."
+            f"{orientation_name(study['settings']['orientation'])}. A head that is off gives its mean output. "
+            "The dotted line is chance."
         )
         exported = view.made_with(figure, job=source["job"], **settings, **study["settings"])
         return settings, paradigm["summary"], exported, about

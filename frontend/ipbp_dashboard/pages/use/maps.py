@@ -18,7 +18,7 @@ from ipbp_dashboard.figures.use import (
 )
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.pages.use import cell, cutting, view
-from ipbp_dashboard.wording import counted, format_number, head_name
+from ipbp_dashboard.wording import ORIENTATIONS, counted, format_number, head_name
 
 _TABLES = {"arcs": "Arcs", "control": "Control", "excess": "Arcs less control"}
 _CAPTIONS = {
@@ -30,7 +30,6 @@ _CAPTIONS = {
     "and in the same order, in nats per arc. Blue is more, and orange less.",
 }
 _LABEL_SETS = {"common": "Common", "all": "All"}
-_ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
 _SCORES_READ = {"visible": "The later word is the query.", "original": "The dependent is the query."}
 _HIDDEN_SCORES = (
     "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
@@ -51,7 +50,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     if not study:
         start = html.A("Make one in the Workbench", href=link("/workbench", probe=record["id"], kind="use", limit=200))
         return [ui.note(["This probe has no use map yet. ", start, ", from a treebank of yours."])]
-    orientations = list(_ORIENTATIONS) if record.get("visible") else ["original"]
+    orientations = list(ORIENTATIONS) if record.get("visible") else ["original"]
     orientation = query.choice("orientation", orientations)
     comparison = api.read_against_used(record["id"], source["job"], orientation)
     if not comparison["labels"]:
@@ -79,7 +78,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         html.Div(id="use-cell", role="status"),
         *cutting.layout(api, study, query),
     )
-    orientation_choice = ui.segmented("use-orientation", "MI reads", _ORIENTATIONS, orientation)
+    orientation_choice = ui.segmented("use-orientation", "MI reads", ORIENTATIONS, orientation)
     return [
         view.settings_store("maps"),
         dcc.Store("use-source", data=dict(source)),
