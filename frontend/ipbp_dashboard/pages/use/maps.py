@@ -130,7 +130,7 @@ def _about(study: UseStudy) -> html.P:
         )
     return html.P(
         "To cut an arc is to stop its two words from attending to each other. The use map is estimated from "
-        f"gradients, on {_sentences(study)}. {agreement} Large cells can be overestimated several times over. "
+        f"gradients, on {_sentences(study)}. {agreement} A single estimate can be off by several times. "
         "A common label has at least 1% of the arcs, and † marks one with under "
         f"{RARE_BELOW}. A grey cell has no value.",
         id="use-about",

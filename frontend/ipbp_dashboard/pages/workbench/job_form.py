@@ -7,7 +7,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.wording import DECODERS, POOLINGS
+from ipbp_dashboard.wording import DECODERS, ORIENTATIONS, POOLINGS
 
 KINDS = {
     "fit": "Fit",
@@ -20,11 +20,12 @@ KINDS = {
 _SPLITS = {"0.1 share": "10% of its sentences", "0.2 share": "20% of its sentences", "no split": "None"}
 _PIECES = {"auto": "Automatic", "mean": "Mean", "first": "First", "last": "Last"}
 _SCORES = {"auto": "Automatic", "raw": "Raw", "centred": "Centred"}
+_ORIENTATIONS = {"original": ORIENTATIONS["original"], "visible": f"{ORIENTATIONS['visible']}, if causal"}
 _FLAGS = {"controls": "Random-weights and noise controls", "subtypes": "Keep subtypes"}
 # The fields that each kind of job has.
 _FIELDS = {
     "fit": ("model", "treebank", "held_out", "name", "limit", "seed", "pieces", "scores", "controls", "subtypes"),
-    "evaluate": ("treebank", "pooling", "decoder"),
+    "evaluate": ("treebank", "pooling", "decoder", "orientation"),
     "baselines": ("treebank", "held_out", "limit", "seed", "pieces", "scores", "subtypes"),
     "controls": ("treebank", "held_out", "limit", "seed", "relations"),
     "use": ("treebank", "limit", "seed"),
@@ -79,6 +80,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         "scores": choice("scores", "Scores", _SCORES, 130),
         "pooling": choice("pooling", "Pooling", POOLINGS, 140),
         "decoder": choice("decoder", "Decoder", DECODERS, 140),
+        "orientation": choice("orientation", "Orientation", _ORIENTATIONS, 230),
         "relations": ui.text_box(
             "work-relations", "Relations", query.text("relations", "nsubj obj nmod advmod coref"), 260
         ),
@@ -163,8 +165,6 @@ def register(app: Dash, api: Api) -> None:
     def start(clicks: int, *values: Any) -> tuple[Any, Any]:
         try:
             order = _order(_filled(values), values[-1])
-            if order["kind"] == "use":  # its map must have the probe's labels
-                order["subtypes"] = api.probe(order["probe"])["settings"]["subtypes"]
         except ApiError as error:
             return ui.note(str(error), "error"), no_update
         queued = "The job was added to the list of jobs below."
