@@ -6,7 +6,7 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Cell, Job, UseOrder, UseStudy
+from ipbp_dashboard.api_types import Cell, Job, UseOrder
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.pages.use import view
 from ipbp_dashboard.pages.use.cell import describe_cut, find_checked
@@ -17,7 +17,7 @@ _LIMITS = {"50": "Up to 50", "100": "Up to 100", "200": "Up to 200", "500": "Up 
 _READ_ONLY = "A real cut is a job, and this server is read-only, so it starts none. To cut a cell, run your own server."
 
 
-def layout(api: Api, study: UseStudy, query: Query) -> list[Any]:
+def layout(api: Api, query: Query) -> list[Any]:
     title = html.H3("Really cut this cell", className="parted")
     writes = api.health()["writes"]
     if writes == "off":
@@ -34,7 +34,6 @@ def layout(api: Api, study: UseStudy, query: Query) -> list[Any]:
         upload = html.A("Upload one in the Workbench", href=link("/workbench", probe=query.text("probe", "") or None))
         controls = [ui.note(["A real cut needs sentences, and you have no treebank yet. ", upload, "."])]
     return [
-        dcc.Store("cut-subtypes", data=study["settings"]["subtypes"]),
         dcc.Store("cut-changed"),
         dcc.Interval("cut-poll", interval=1000, disabled=True),
         title,
@@ -56,18 +55,15 @@ def register(app: Dash, api: Api) -> None:
         Output("cut-order", "data"),
         Input("cut-start", "n_clicks"),
         *(State(name, "value") for name in (*cell_names, "cut-treebank", "cut-limit")),
-        State("cut-subtypes", "data"),
         State("probe", "data"),
         prevent_initial_call=True,
     )
-    def start(
-        clicks: int, label: str, layer: int, head: int, treebank: str, limit: str, subtypes: bool, probe: str
-    ) -> Any:
+    def start(clicks: int, label: str, layer: int, head: int, treebank: str, limit: str, probe: str) -> Any:
         cell = Cell(label=label, layer=layer, head=head)
         job = _latest_job(api.jobs()["jobs"], probe, cell)
         if job and is_active(job):
             return no_update
-        order = UseOrder(kind="use", probe=probe, treebank=treebank, limit=int(limit), subtypes=subtypes, cells=[cell])
+        order = UseOrder(kind="use", probe=probe, treebank=treebank, limit=int(limit), cells=[cell])
         return {"body": order, "form": "cut", "click": clicks}
 
     app.clientside_callback("order => { ipbp.startJob(order); }", Input("cut-order", "data"), prevent_initial_call=True)

@@ -76,7 +76,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
             ui.dropdown("use-head", "Head", range(record["model"]["heads"]), chosen["head"]),
         ),
         html.Div(id="use-cell", role="status"),
-        *cutting.layout(api, study, query),
+        *cutting.layout(api, query),
     )
     orientation_choice = ui.segmented("use-orientation", "MI reads", ORIENTATIONS, orientation)
     return [
