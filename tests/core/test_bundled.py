@@ -2,6 +2,7 @@ from operator import ne
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from ipbp_core import Probe
 from ipbp_core.corpus.treebank import sample_treebank
@@ -80,3 +81,27 @@ def test_a_bundled_control_study_has_all_five_relations_and_no_treebank_sentence
     assert {sample.relation for sample in study.samples} == set(study.relations)
     for sample in study.samples:  # a control changes one word at most
         assert any(len(x) == len(sample.words) and sum(map(ne, x, sample.words)) <= 1 for x in own)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_bundled_use_map_is_of_its_own_model_and_agrees_with_real_cuts(name):
+    probe = Probe.load(name)
+    study = probe.use_study()
+    assert probe.record.model.same_as(study.model)
+    assert study.train.sentences >= 1000
+    estimates, cuts = zip(*((cell.estimate, cell.exact) for cell in study.checked), strict=True)
+    assert study.agreement == pytest.approx(spearmanr(estimates, cuts).statistic, abs=0.002)
+    assert study.agreement >= 0.85
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_bundled_pairs_have_every_order_for_three_paradigms(name):
+    probe = Probe.load(name)
+    study = probe.pairs_study()
+    assert probe.record.model.same_as(study.model)
+    assert len(study.paradigms) == 3
+    for paradigm in study.paradigms:
+        rankings = {row.ranking for row in study.rows if row.paradigm == paradigm.name}
+        assert rankings == {"attribution", "mi", "use", "random"}
+        chosen = [row for row in study.rows if (row.paradigm, row.ranking, row.k) == (paradigm.name, "use", 5)]
+        assert list(chosen[0].heads) == probe.use_study().most_used(paradigm.label)[:5]
