@@ -40,7 +40,7 @@ def writes(api):
         for method, operation in operations.items()
         if method != "get" and operation["tags"] != ["sentences"]
     ]
-    assert len(found) == 7
+    assert len(found) == 9
     return found
 
 
