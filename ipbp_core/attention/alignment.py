@@ -115,6 +115,8 @@ class PieceScores:
 
     scores: Float[Tensor, "head piece piece"]
     members: Float[Tensor, "word piece"]
+    weights: Float[Tensor, "head piece piece"] | None = None
+    """After the mask and the softmax. A pass keeps them only when it is asked to."""
 
     def by_word(self, how: str) -> Float[Tensor, "query key head"]:
         """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
@@ -124,3 +126,9 @@ class PieceScores:
             return (weights @ (self.scores @ weights.T)).permute(1, 2, 0).contiguous()
         chosen = (members if how == "first" else members.cumsum(1)).argmax(1)  # the first of equal values
         return self.scores.permute(1, 2, 0)[chosen[:, None], chosen].contiguous()
+
+    def weights_by_word(self) -> Float[Tensor, "query key head"]:
+        """Summed over a key's pieces and averaged over a query's. What a row lacks of 1 went to no word or ROOT."""
+        assert self.weights is not None
+        shares = self.members / self.members.sum(1, keepdim=True)
+        return (shares @ self.weights @ self.members.T).permute(1, 2, 0).contiguous()

@@ -175,13 +175,17 @@ class AttentionModel:
         if group:
             yield group
 
-    def scores(self, sentences: Sequence[Sequence[str]], layers: int | None = None) -> list[PieceScores]:
+    def scores(
+        self, sentences: Sequence[Sequence[str]], layers: int | None = None, *, weights: bool = False
+    ) -> list[PieceScores]:
+        plan = PassPlan("attention" if weights else "scores", stop_after=layers or self.layers)
         alignments = list(map(self.align, sentences))
         found: dict[int, PieceScores] = {}
         for batch in self.batches({index: len(alignment.ids) for index, alignment in enumerate(alignments)}):
             own = [alignments[index] for index in batch]
-            scores = self.within_memory(partial(self.piece_scores, layers=layers), [alignment.ids for alignment in own])
-            found |= zip(batch, map(PieceScores, scores, piece_memberships(own, self.device)), strict=True)
+            tables = self.within_memory(partial(self.piece_tables, plan=plan), [alignment.ids for alignment in own])
+            for index, table, members in zip(batch, tables, piece_memberships(own, self.device), strict=True):
+                found[index] = PieceScores(table[0], members, table[1] if weights else None)
         return [found[index] for index in range(len(sentences))]
 
     def batch_size(self, pieces: int) -> int:
@@ -212,12 +216,16 @@ class AttentionModel:
         with self.computing():
             return capture(self.network, *self.padded(batch), plan, at_softmax=self.at_softmax)
 
-    def piece_scores(
-        self, batch: Sequence[Sequence[int]], layers: int | None = None
-    ) -> list[Float[Tensor, "head piece piece"]]:
-        scores = torch.cat(self.run(batch, PassPlan("scores", stop_after=layers or self.layers)).scores, 1)
-        unpadded = [sentence[:, : len(row), : len(row)] for sentence, row in zip(scores, batch, strict=True)]
-        if not torch.stack([sentence.sum() for sentence in unpadded]).isfinite().all():
+    def piece_tables(
+        self, batch: Sequence[Sequence[int]], plan: PassPlan
+    ) -> list[list[Float[Tensor, "head piece piece"]]]:
+        """Each sentence's scores, and then its weights if the plan records them."""
+        recording = self.run(batch, plan)
+        kinds = [torch.cat(recording.scores, 1)]
+        if recording.attended:
+            kinds.append(torch.cat([layer.weights.to(self.device, torch.float32) for layer in recording.attended], 1))
+        unpadded = [[kind[at, :, : len(row), : len(row)] for kind in kinds] for at, row in enumerate(batch)]
+        if not torch.stack([tables[0].sum() for tables in unpadded]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")
         return unpadded
 

@@ -23,6 +23,8 @@ class Scorer:
     progress: bool = False
     layers: int | None = None
     """The model stops after this many layers, and the scores hold only their heads."""
+    weights: bool = False
+    """Whether a sweep also keeps the attention weights."""
 
     def read(self, captured: PieceScores) -> AttentionScores:
         scores = captured.by_word(self.pieces)
@@ -37,7 +39,8 @@ class Scorer:
         for step in steps(
             what, words, kept, (*self.model.fingerprint, self.model.precision == "float32"), show=self.progress
         ):
-            yield groups[step], self.model.scores([sentences[index] for index in groups[step]], self.layers)
+            chosen = [sentences[index] for index in groups[step]]
+            yield groups[step], self.model.scores(chosen, self.layers, weights=self.weights)
 
     def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:
         for indices, captured in self.sweep(sentences, what, *kept):

@@ -24,11 +24,13 @@ LONG = ["a", "quiet", "old", "baker", "painted", "the", "green", "lantern", "nea
 def assert_gives_own_attention(model, reference):
     """Masked where the model masks and put through softmax, the scores are the model's attention."""
     batch = [model.align(words).ids for words in (SHORT, LONG)]
-    padded = model.piece_scores(batch)
-    for ids, in_batch in zip(batch, padded, strict=True):
+    padded = model.scores([SHORT, LONG], weights=True)
+    for words, ids, captured in zip((SHORT, LONG), batch, padded, strict=True):
+        in_batch = captured.scores
         with torch.no_grad():
             expected = torch.cat(reference(input_ids=torch.tensor([ids]), output_attentions=True).attentions, 1)[0]
-        alone = model.piece_scores([ids])[0]
+        torch.testing.assert_close(captured.weights, expected, atol=5e-5, rtol=1e-3)
+        alone = model.scores([words])[0].scores
         for scores in (alone, in_batch):
             torch.testing.assert_close(
                 scores.masked_fill(expected == 0, -torch.inf).softmax(-1), expected, atol=5e-5, rtol=1e-3

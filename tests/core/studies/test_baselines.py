@@ -224,16 +224,16 @@ def test_the_studys_rows_are_what_a_fitted_probe_scores(baseline_study, probe, d
 
 
 def test_the_methods_share_one_pass_and_a_seed_repeats_the_study(tmp_path, derived_file, dev_file):
-    model, passes, run = save_model(tmp_path, "gpt2"), Counter(), AttentionModel.piece_scores
+    model, passes, run = save_model(tmp_path, "gpt2"), Counter(), AttentionModel.piece_tables
 
-    def counted(self, batch, layers):
+    def counted(self, batch, plan):
         passes["sentences"] += len(batch)
-        return run(self, batch, layers)
+        return run(self, batch, plan)
 
     def study(**options):
         return study_baselines(derived_file, dev_file, model, limit=30, random_weights=False, **options)
 
-    with patch.object(AttentionModel, "piece_scores", counted):
+    with patch.object(AttentionModel, "piece_tables", counted):
         first = study()
     assert passes["sentences"] == 30 + 40
     assert first == study()

@@ -42,11 +42,11 @@ def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_
             found[orientation] = np.concatenate([np.ravel(each) for each in figures])
         return found
 
-    def with_noise_where_hidden(model, batch, layers):
-        return [each + torch.randn_like(each).triu(1) for each in piece_scores(model, batch, layers)]
+    def with_noise_where_hidden(model, batch, plan):
+        return [[x + torch.randn_like(x).triu(1), *rest] for x, *rest in piece_tables(model, batch, plan)]
 
-    plain, piece_scores = results(), AttentionModel.piece_scores
-    monkeypatch.setattr(AttentionModel, "piece_scores", with_noise_where_hidden)
+    plain, piece_tables = results(), AttentionModel.piece_tables
+    monkeypatch.setattr(AttentionModel, "piece_tables", with_noise_where_hidden)
     noisy = results()
     np.testing.assert_allclose(noisy["visible"], plain["visible"], rtol=0.01, atol=2e-3)
     assert np.abs(noisy["original"] - plain["original"]).max() > 0.1
