@@ -12,8 +12,9 @@ from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
 from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
+from ipbp_core.corpus.given_words import from_words
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.splitting import from_words, sentences_of
+from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import require_range
 from ipbp_core.estimation.probe_data import ProbeData

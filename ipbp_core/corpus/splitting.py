@@ -7,13 +7,11 @@ from unicodedata import normalize
 
 import regex
 
-from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
+from ipbp_core.corpus.given_words import CONTROL, Tokens, from_tokens, from_words
+from ipbp_core.corpus.sentence import Sentence, require_unicode
 from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.options import SplitName
 from ipbp_core.settings import Settings
-
-Tokens = list[tuple[str, bool]]
-"""Each word, and whether a space follows it."""
 
 _TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
 _SHORTENINGS = "Jr|Sr|Inc|Ltd|Co|Corp|Dept|Ave|Ph\\.D|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec|etc|al"
@@ -40,7 +38,6 @@ _TOKEN = regex.compile(
 )
 _CLITIC = regex.compile(r"(?i)(?<=\p{L})n['’]t$|(?<=\w)['’](?:s|m|d|re|ve|ll)$|(?<=^can)not$|(?<=^gon|^wan)na$")
 _BLANK_LINE = regex.compile(r"(?>\r\n|[\r\n])[^\S\r\n]*+[\r\n]|\u2029")
-_CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
 _FINAL = regex.compile(r"[.!?]+|[…。！？؟।]")
 _CLOSING = set("\"'”’»)]」』")
 _ENDS_SENTENCE_TOO = regex.compile(rf"(?:{_SHORTENINGS})\.|(?:\p{{L}}\.)+")
@@ -64,35 +61,20 @@ def sentences_of(
             f"The text has {len(found):,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
             "Send it in parts."
         )
-    sentences = (_sentence(tokens, number, settings) for number, tokens in enumerate(found, 1))
+    sentences = (from_tokens(tokens, number, settings) for number, tokens in enumerate(found, 1))
     return [replace(x, roughly_split=split == "auto" and bool(_UNSPACED.search("".join(x.words)))) for x in sentences]
 
 
 def _as_typed(text: str) -> list[Tokens]:
     """Each line is a sentence, and white space alone separates words."""
-    lines = (_CONTROL.sub(" ", line).split() for line in text.splitlines())
+    lines = (CONTROL.sub(" ", line).split() for line in text.splitlines())
     return [[(word, True) for word in words] for words in lines if words]
 
 
 def _by_convention(text: str) -> list[Tokens]:
     """Sentences end at final punctuation or a blank line. Any other white space only separates words."""
-    paragraphs = (" ".join(_CONTROL.sub(" ", each).split()) + " " for each in _BLANK_LINE.split(text))
+    paragraphs = (" ".join(CONTROL.sub(" ", each).split()) + " " for each in _BLANK_LINE.split(text))
     return [sentence for each in paragraphs for sentence in _sentences(_tokens(each))]
-
-
-def from_words(words: Sequence[str], settings: Settings) -> Sentence:
-    """One sentence whose words are given."""
-    if isinstance(words, str):
-        raise InputError("Give the sentence as a list of words, not as one string.")
-    if not words:
-        raise InputError("The list of words is empty. Give at least one word.")
-    for number, word in enumerate(words, 1):
-        if not isinstance(word, str) or not word.strip():
-            raise InputError(f"Word {number} is blank or not a string. Give each word as text.")
-        require_unicode(word)
-        if _CONTROL.search(word) or len(word.splitlines()) > 1:
-            raise InputError(f"Word {number} holds a tab, a line break or a control character. Remove it.")
-    return _sentence([(regex.sub(r"\s{2,}", " ", normalize("NFC", word).strip()), True) for word in words], 1, settings)
 
 
 def _tokens(text: str) -> Tokens:
@@ -128,15 +110,3 @@ def _sentences(tokens: Tokens) -> list[Tokens]:
             start = index + 1
             final = ""
     return sentences
-
-
-def _sentence(tokens: Tokens, number: int, settings: Settings) -> Sentence:
-    bare = Sentence(tuple(word for word, _ in tokens), place=f"Sentence {number}")
-    refuse_long([bare], settings.too_many_words)  # before its rows take a hundred times the text's memory
-    text = "".join(f"{word} " if spaced else word for word, spaced in tokens).rstrip()
-    rows = [
-        "\t".join([str(index), word, *"_" * 7, "_" if spaced else "SpaceAfter=No"])
-        for index, (word, spaced) in enumerate(tokens, 1)
-    ]
-    conllu = "\n".join([f"# sent_id = {number}", f"# text = {text}", *rows])
-    return replace(bare, conllu=conllu)

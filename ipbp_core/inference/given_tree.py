@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from ipbp_core.corpus.given_words import from_words
 from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
-from ipbp_core.corpus.splitting import from_words
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.errors import InputError
 from ipbp_core.export.latex import latex_tree, to_latex

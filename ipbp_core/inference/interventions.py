@@ -15,9 +15,9 @@ from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.attention.plans import Cuts, HeadsOff, PassPlan
 from ipbp_core.attention.prompts import Prompt, WordPair, pieces_between, word_spans
+from ipbp_core.corpus.given_words import from_words
 from ipbp_core.corpus.minimal_pairs import tidy_sentence
 from ipbp_core.corpus.sentence import Sentence, refuse_long
-from ipbp_core.corpus.splitting import from_words
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_heads

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from ipbp_core.corpus.splitting import from_words
+from ipbp_core.corpus.given_words import from_words
 from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency

@@ -4,7 +4,8 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from ipbp_core.corpus.splitting import from_words, sentences_of
+from ipbp_core.corpus.given_words import from_words
+from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.inference.explanation import Explanation
 from ipbp_core.inference.given_tree import GivenTree
 from ipbp_core.inference.head_scores import HeadScores

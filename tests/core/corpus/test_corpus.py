@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from ipbp_core import InputError, LimitError, check_treebank
 from ipbp_core.corpus import files
 from ipbp_core.corpus.files import TextFile
+from ipbp_core.corpus.given_words import from_words
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.splitting import from_words, sentences_of
+from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.settings import Settings
