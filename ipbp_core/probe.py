@@ -23,7 +23,7 @@ from ipbp_core.inference import interventions
 from ipbp_core.inference.evaluating import Evaluator
 from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.explanation import Explanation, explain_arc, require_arc
-from ipbp_core.inference.head_scores import HeadScores
+from ipbp_core.inference.head_scores import HeadScores, read_head
 from ipbp_core.inference.inspection import Inspection
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
@@ -35,7 +35,6 @@ from ipbp_core.options import (
     DEFAULT_POOLING,
     DEFAULT_PROBE,
     DEFAULT_SIZES,
-    ROOT_FORM,
     DecoderName,
     MeasureName,
     OrientationName,
@@ -337,18 +336,9 @@ class Probe:
         sentences = read_sentences(Path(path), self._settings, split)
         return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=progress)
 
-    def head_scores(self, words: Sequence[str], layer: int, head: int) -> HeadScores:
-        """One head's word-by-word scores for a sentence."""
-        index = Head(layer, head).place(self.record.model)
-        sentence = from_words(words, self._settings)
-        return HeadScores(
-            layer=layer,
-            head=head,
-            words=(ROOT_FORM, *sentence.words),
-            scores=self._runtime.scores_of(sentence)[..., index].cpu().double().round(decimals=4).tolist(),
-            kind=self.record.settings.scores,
-            causal=self.record.model.causal,
-        )
+    def head_scores(self, words: Sequence[str], layer: int, head: int, *, weights: bool = False) -> HeadScores:
+        """One head's word-by-word scores for a sentence or, with `weights`, its attention after the softmax."""
+        return read_head(self._runtime, from_words(words, self._settings), Head(layer, head), weights=weights)
 
     def mask(self, words: Sequence[str], word: int) -> Masking:
         """How far every word's attention moves, in every head, when one word is masked. Words count from 1."""

@@ -95,6 +95,7 @@ class ScoresRequest(_ProbeRequest):
     words: list[str] = Field(examples=[_WORDS])
     layer: int = Field(ge=0, examples=[7])
     head: int = Field(ge=0, examples=[9])
+    weights: bool = Field(False, description="Give the attention weights, after the softmax, in place of scores.")
 
 
 class ExplainRequest(_PoolingRequest):

@@ -287,7 +287,7 @@ class HeadScores(TypedDict):
     head: int
     words: list[str]
     scores: list[list[float]]
-    kind: Literal["raw", "centred"]
+    kind: Literal["raw", "centred", "weights"]
     causal: bool
 
 
@@ -542,6 +542,7 @@ class ScoresRequest(TypedDict):
     words: list[str]
     layer: int
     head: int
+    weights: NotRequired[bool]
 
 
 class Slice(TypedDict):

@@ -1,9 +1,14 @@
-"""One head's scores on one sentence."""
+"""One head's scores or attention weights on one sentence."""
 
+from typing import Literal
+
+from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.export.heatmaps import draw_matrix
 from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import ScoresName
+from ipbp_core.head_ids import Head
+from ipbp_core.inference.runtime import Runtime
+from ipbp_core.options import ROOT_FORM, ScoresName
 
 
 class HeadScores(Frozen):
@@ -12,14 +17,32 @@ class HeadScores(Frozen):
     words: tuple[str, ...]
     """ROOT, then the sentence's words."""
     scores: list[list[float]]
-    """`[query][key]`: scaled query-key products before the mask and the softmax."""
-    kind: ScoresName
+    """`[query][key]`: scaled query-key products before the mask and the softmax, unless `kind` is `weights`."""
+    kind: Literal[ScoresName, "weights"]
+    """Weights are taken after the softmax, summed over a key's pieces and averaged over a query's. What a row of them
+    lacks of 1 went to pieces of no word, such as special tokens other than ROOT's."""
     causal: bool
     """If so, the model never uses the scores for keys after the query."""
 
     def to_svg(self) -> str:
-        drawing = draw_matrix(self.scores, self.words, f"Score, {self.kind}")
+        unit = "Attention weight" if self.kind == "weights" else f"Score, {self.kind}"
+        drawing = draw_matrix(self.scores, self.words, unit)
         return to_svg([drawing], f"IPBP, head {self.layer}.{self.head}: rows are queries and columns keys")
 
     def _repr_svg_(self) -> str:
         return self.to_svg()
+
+
+def read_head(runtime: Runtime, sentence: Sentence, head: Head, *, weights: bool) -> HeadScores:
+    record = runtime.record
+    place = head.place(record.model)
+    read = runtime.weights_of if weights else runtime.scores_of
+    table = read(sentence, head.layer + 1)[..., place]
+    return HeadScores(
+        layer=head.layer,
+        head=head.head,
+        words=(ROOT_FORM, *sentence.words),
+        scores=table.cpu().double().round(decimals=4).tolist(),
+        kind="weights" if weights else record.settings.scores,
+        causal=record.model.causal,
+    )

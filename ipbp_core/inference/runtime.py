@@ -89,6 +89,10 @@ class Runtime:
     def scores_of(self, sentence: Sentence, layers: int | None = None) -> AttentionScores:
         return next(self.scorer([sentence], layers=layers)([sentence.words]))[1][0]
 
+    def weights_of(self, sentence: Sentence, layers: int | None = None) -> AttentionScores:
+        model = self.scorer([sentence]).model
+        return model.scores([sentence.words], layers, weights=True)[0].weights_by_word()
+
     def patterns(self, sentence: Sentence) -> PatternReader:
         model = self.scorer([sentence]).model
         with self._lock:

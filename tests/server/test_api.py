@@ -40,6 +40,8 @@ def test_sentence_routes_give_what_python_gives(api, probe):
     parse = post(api, "/parse", text=" ".join(WORDS), pooling="ipbp", decoder="mst").json()
     assert parse == as_json(probe.parse(WORDS, pooling="ipbp", decoder="mst"))
     assert post(api, "/scores", words=WORDS, layer=1, head=2).json() == as_json(probe.head_scores(WORDS, 1, 2))
+    weights = post(api, "/scores", words=WORDS, layer=1, head=2, weights=True).json()
+    assert weights == as_json(probe.head_scores(WORDS, 1, 2, weights=True))
     assert post(api, "/explain", words=WORDS, dependent=1, governor=2).json() == as_json(probe.explain(WORDS, 1, 2))
     svg = ElementTree.fromstring(api.post("/draw", json={"words": parse["sentences"][0]["words"], "marked": [2]}).text)
     assert [each.get("data-word") for each in svg.iter() if each.get("class") == "arc differs"] == ["2"]

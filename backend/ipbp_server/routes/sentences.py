@@ -41,12 +41,12 @@ async def parse(
     )
 
 
-@router.post("/scores", summary="One head's word-by-word scores for a sentence", responses=_MODEL_ERRORS)
+@router.post("/scores", summary="One head's word-by-word scores or weights for a sentence", responses=_MODEL_ERRORS)
 async def scores(body: ScoresRequest, library: LibraryDependency) -> HeadScores:
     return await library.run(
         body.probe,
         lambda: from_words(body.words, library.settings),
-        lambda probe: probe.head_scores(body.words, body.layer, body.head),
+        lambda probe: probe.head_scores(body.words, body.layer, body.head, weights=body.weights),
     )
 
 
