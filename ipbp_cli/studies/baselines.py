@@ -31,7 +31,7 @@ def baselines(
     attach: Attach = None,
 ) -> None:
     """The IPBP paper's baselines, variants and analyses."""
-    deliver = delivery("baselines", model, "json" if as_json else output, out, attach, overwrite=overwrite)
+    deliver = delivery("baselines", model, output, out, attach, as_json=as_json, overwrite=overwrite)
     from ipbp_core.studies.baselines.study import study_baselines
 
     study = study_baselines(

@@ -40,7 +40,7 @@ def controls(
     attach: Attach = None,
 ) -> None:
     """Head rankings under control tasks, which tell syntax from memorised word pairs."""
-    deliver = delivery("controls", model, "json" if as_json else output, out, attach, overwrite=overwrite)
+    deliver = delivery("controls", model, output, out, attach, as_json=as_json, overwrite=overwrite)
     from ipbp_core.studies.controls.study import study_controls
 
     study = study_controls(

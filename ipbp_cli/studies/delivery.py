@@ -25,7 +25,7 @@ Attach = Annotated[str | None, typer.Option(help="Also store the study in this p
 
 
 def delivery(
-    name: str, model: str, printed: FormatName, out: Path | None, attach: str | None, *, overwrite: bool
+    name: str, model: str, printed: FormatName, out: Path | None, attach: str | None, *, as_json: bool, overwrite: bool
 ) -> Callable[["StudyResult"], None]:
     """Check every destination now, so that no mistake shows only after a long run."""
     files = {kind: out.expanduser() / f"{name}.{suffix}" for kind, suffix in _SUFFIXES.items()} if out else {}
@@ -48,7 +48,7 @@ def delivery(
 
     def deliver(study: "StudyResult") -> None:
         texts = {"markdown": study.to_markdown(), "csv": study.to_csv(), "json": study.model_dump_json() + "\n"}
-        print(texts[printed], end="", flush=True)
+        print(texts["json" if as_json else printed], end="", flush=True)
         for kind, path in files.items():
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,7 @@ def pairs(
 
     loaded = Probe.load(probe, device=device, model=model)
     studied = model or loaded.record.model.name
-    deliver = delivery("pairs", studied, "json" if as_json else output, out, attach, overwrite=overwrite)
+    deliver = delivery("pairs", studied, output, out, attach, as_json=as_json, overwrite=overwrite)
     study = loaded.study_pairs(
         files,
         label=labels or DEFAULT_PAIRS_LABEL,

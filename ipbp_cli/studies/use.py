@@ -33,7 +33,7 @@ def use(
     if cells and attach:
         raise InputError("With --cell only some labels are studied, so the result cannot be attached. Use --out.")
     named = [_cell(each) for each in cells or ()]
-    deliver = delivery("use", model, "json" if as_json else output, out, attach, overwrite=overwrite)
+    deliver = delivery("use", model, output, out, attach, as_json=as_json, overwrite=overwrite)
     from ipbp_core.studies.use.study import study_use
 
     study = study_use(
