@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, Self
 
 import torch
 from jaxtyping import Float, Int
@@ -19,6 +19,19 @@ PROFILE_PARTS = 6
 
 _SUMMARY_SIZE = 24
 _SUMMARY_RIDGE = 0.01
+
+
+class PairFeatures(Protocol):
+    """Anything that describes a pair of words by one vector, so that the joint estimator can be fitted on it."""
+
+    @property
+    def size(self) -> int: ...
+
+    def to(self, device: torch.device) -> Self: ...
+
+    def vectors(self, sentence: Float[Tensor, "word ..."], pairs: Pairs, /) -> Float[Tensor, "pair feature"]:
+        """`sentence` has a row for ROOT and one for each word. Each feature is near 0, with about unit variance."""
+        ...
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Generic
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
+from typing_extensions import TypeVar
 
-from ipbp_core.estimation.features import Features
+from ipbp_core.estimation.features import Features, PairFeatures
 from ipbp_core.estimation.moments import Moments
 from ipbp_core.scores import BANDS
 
@@ -15,20 +17,22 @@ DEGREES_OF_FREEDOM = 30
 _SHARED_WEIGHT = 1000  # how many examples the covariance shared by all labels counts for in each cell
 _MIN_EXAMPLES = 3
 
+Described = TypeVar("Described", bound=PairFeatures, default=Features)
+
 
 def cell_of(components: Int[Tensor, " pair"], bands: Int[Tensor, " pair"]) -> Int[Tensor, " pair"]:
     return components * BANDS + bands
 
 
 @dataclass(frozen=True)
-class JointDensities:
+class JointDensities(Generic[Described]):
     """Vectors are whitened once by the shared covariance, and again by each cell's own lower-triangular factor.
 
     After the first step a factor is near the identity, so 8 bits hold each entry below its diagonal. That keeps a
     probe small, and a triangular matrix with a positive diagonal is a valid factor however it is rounded.
     """
 
-    features: Features
+    features: Described
     whitening: Float[Tensor, "feature feature"]
     cells: Int[Tensor, " cell"]
     counts: Int[Tensor, " cell"]
@@ -38,7 +42,7 @@ class JointDensities:
     triangles: Int[Tensor, "cell entry"]
 
     @classmethod
-    def estimate(cls, features: Features, moments: Moments, labels: int) -> "JointDensities":
+    def estimate(cls, features: Described, moments: Moments, labels: int) -> "JointDensities[Described]":
         size = features.size
         whitening = whitening_of(_shared_covariance(moments, labels, size))
         identity = torch.eye(size, dtype=torch.float64, device=whitening.device)

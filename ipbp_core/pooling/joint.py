@@ -8,7 +8,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities
+from ipbp_core.estimation.features import Features, PairFeatures
+from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, Described, JointDensities
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs, View
 
@@ -22,7 +23,7 @@ class _Band:
     """The cells of one offset band."""
 
     def __init__(
-        self, densities: JointDensities, band: int, labels: int, device: torch.device, dtype: torch.dtype
+        self, densities: JointDensities[Described], band: int, labels: int, device: torch.device, dtype: torch.dtype
     ) -> None:
         chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
         self._labels = labels
@@ -77,12 +78,12 @@ class JointPooling:
     )
 
     def __init__(
-        self, densities: JointDensities, labels: int, device: torch.device, dtype: torch.dtype, view: View
+        self, densities: JointDensities[Described], labels: int, device: torch.device, dtype: torch.dtype, view: View
     ) -> None:
         """`dtype` is that of the products with the cells' factors, which are nearly all of the work."""
         self._labels = labels
         self._view = view
-        self._features = densities.features.to(device)
+        self._features: PairFeatures = densities.features.to(device)
         self._whitening = densities.whitening.to(device)
         self._bands = [_Band(densities, band, labels, device, dtype) for band in range(BANDS)]
 
@@ -103,6 +104,7 @@ class JointPooling:
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
+        assert isinstance(self._features, Features)  # no others have heads
         pair = Pairs(*torch.tensor([[dependent], [governor]], device=scores.device))
         band = self._bands[int(pair.bands)]
         with torch.enable_grad():
