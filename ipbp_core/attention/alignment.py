@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from tokenizers import Tokenizer
 from torch import Tensor
 
@@ -117,6 +117,10 @@ class PieceScores:
     members: Float[Tensor, "word piece"]
     weights: Float[Tensor, "head piece piece"] | None = None
     """After the mask and the softmax. A pass keeps them only when it is asked to."""
+    embeddings: Float[Tensor, "piece unit"] | None = None
+    """Each piece's row of the input embeddings, which holds neither position nor context. It comes with `hidden`."""
+    hidden: Float[Tensor, "layer piece unit"] | None = None
+    """What each layer gives out. A pass keeps it only when it is asked to."""
 
     def by_word(self, how: str) -> Float[Tensor, "query key head"]:
         """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
@@ -124,8 +128,17 @@ class PieceScores:
         if how == "mean":
             weights = members / members.sum(1, keepdim=True)
             return (weights @ (self.scores @ weights.T)).permute(1, 2, 0).contiguous()
-        chosen = (members if how == "first" else members.cumsum(1)).argmax(1)  # the first of equal values
+        chosen = self._chosen(how)
         return self.scores.permute(1, 2, 0)[chosen[:, None], chosen].contiguous()
+
+    def states_by_word(self, states: Float[Tensor, "... piece unit"], how: str) -> Float[Tensor, "... word unit"]:
+        """Reduce embeddings or hidden states to ROOT and the words, as `by_word` reduces scores."""
+        if how == "mean":
+            return (self.members / self.members.sum(1, keepdim=True)) @ states
+        return states.index_select(-2, self._chosen(how))
+
+    def _chosen(self, how: str) -> Int[Tensor, " word"]:
+        return (self.members if how == "first" else self.members.cumsum(1)).argmax(1)  # the first of equal values
 
     def weights_by_word(self) -> Float[Tensor, "query key head"]:
         """Summed over a key's pieces and averaged over a query's. What a row lacks of 1 went to no word or ROOT."""

@@ -169,6 +169,7 @@ def capture(
 ) -> Recording:
     """Run the network under the plan. A model that is read `at_softmax` can be recorded, but not changed."""
     current = _Pass(plan, ids.device)
+    wanted = {"output_hidden_states": True} if plan.hidden else {}
     token = _current.set(None if at_softmax else current)
     try:
         with (
@@ -176,7 +177,7 @@ def capture(
             _SoftmaxInputs(current, ids.shape[1]) if at_softmax else nullcontext(),
             suppress(_AllLayersSeen),
         ):
-            current.recording.result = network(input_ids=ids, attention_mask=mask)
+            current.recording.result = network(input_ids=ids, attention_mask=mask, **wanted)
     finally:
         _current.reset(token)
     return current.recording

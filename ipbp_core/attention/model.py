@@ -5,7 +5,6 @@ from functools import partial
 from typing import TypeVar
 
 import torch
-from jaxtyping import Float
 from torch import Tensor
 from transformers.pytorch_utils import Conv1D
 
@@ -26,6 +25,7 @@ _BATCH_SCORES = 8_000_000
 _GPU_ROOM = 4.0
 _GROUP_PAIRS = 12_000
 _GROUP_SCORES = 48_000_000  # words of many pieces have few pairs and many scores
+_GROUP_STATES = 48_000_000  # short sentences have few pairs and many hidden states
 # Stored probes hold a fingerprint of this sentence: it must never change.
 _CHECK_WORDS = ("The", "old", "ferry", "crossed", "the", "unfathomable", "river", "twice", ".")
 
@@ -79,6 +79,7 @@ class AttentionModel:
         changed = torch.cat([ids[:, :-1], ids[:, -2:-1]], 1)
         with torch.no_grad():
             before, after = (self.network(input_ids=x, attention_mask=mask)[0][0, :-1] for x in (ids, changed))
+        self._units: int = before.shape[-1]
         self.causal = bool((before - after).abs().max() <= 1e-6 * before.abs().max())
 
         layers = capture(self.network, ids, mask, PassPlan()).scores
@@ -162,30 +163,38 @@ class AttentionModel:
             return f"it has {pieces:,} subword pieces, and {setter} allows {self.max_pieces:,}"
         return None
 
-    def groups(self, sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
+    def groups(self, sentences: Sequence[Sequence[str]], *, hidden: bool = False) -> Iterator[list[int]]:
         """Indices, shortest sentence first, in runs of whole batches with enough pairs for large matrix products."""
         group: list[int] = []
         pieces = dict(enumerate(map(self._aligner.count, sentences)))
         for batch in self.batches(pieces):
             group += batch
             scores = sum(pieces[index] ** 2 for index in group) * self.layers * self.heads
-            if scores >= _GROUP_SCORES or sum(len(sentences[index]) ** 2 for index in group) >= _GROUP_PAIRS:
+            states = sum(pieces[index] for index in group) * self.layers * self._units if hidden else 0
+            pairs = sum(len(sentences[index]) ** 2 for index in group)
+            if scores >= _GROUP_SCORES or states >= _GROUP_STATES or pairs >= _GROUP_PAIRS:
                 yield group
                 group = []
         if group:
             yield group
 
     def scores(
-        self, sentences: Sequence[Sequence[str]], layers: int | None = None, *, weights: bool = False
+        self,
+        sentences: Sequence[Sequence[str]],
+        layers: int | None = None,
+        *,
+        weights: bool = False,
+        hidden: bool = False,
     ) -> list[PieceScores]:
-        plan = PassPlan("attention" if weights else "scores", stop_after=layers or self.layers)
+        last = None if hidden else layers or self.layers
+        plan = PassPlan("attention" if weights else "scores", stop_after=last, hidden=hidden)
         alignments = list(map(self.align, sentences))
         found: dict[int, PieceScores] = {}
         for batch in self.batches({index: len(alignment.ids) for index, alignment in enumerate(alignments)}):
             own = [alignments[index] for index in batch]
             tables = self.within_memory(partial(self.piece_tables, plan=plan), [alignment.ids for alignment in own])
             for index, table, members in zip(batch, tables, piece_memberships(own, self.device), strict=True):
-                found[index] = PieceScores(table[0], members, table[1] if weights else None)
+                found[index] = PieceScores(table[0], members, table[1] if weights else None, *table[1 + weights :])
         return [found[index] for index in range(len(sentences))]
 
     def batch_size(self, pieces: int) -> int:
@@ -216,10 +225,8 @@ class AttentionModel:
         with self.computing():
             return capture(self.network, *self.padded(batch), plan, at_softmax=self.at_softmax)
 
-    def piece_tables(
-        self, batch: Sequence[Sequence[int]], plan: PassPlan
-    ) -> list[list[Float[Tensor, "head piece piece"]]]:
-        """Each sentence's scores, and then its weights if the plan records them."""
+    def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[list[Tensor]]:
+        """Each sentence's scores, then its weights and then its embeddings and hidden states, if the plan has them."""
         recording = self.run(batch, plan)
         kinds = [torch.cat(recording.scores, 1)]
         if recording.attended:
@@ -227,6 +234,12 @@ class AttentionModel:
         unpadded = [[kind[at, :, : len(row), : len(row)] for kind in kinds] for at, row in enumerate(batch)]
         if not torch.stack([tables[0].sum() for tables in unpadded]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")
+        if plan.hidden:
+            embed: torch.nn.Module = self.network.get_input_embeddings()
+            embeddings = embed(self.padded(batch)[0]).detach().to(self.device, torch.float32)
+            hidden = torch.stack([x.to(self.device, torch.float32) for x in recording.result.hidden_states[1:]], 1)
+            for at, row in enumerate(batch):
+                unpadded[at] += [embeddings[at, : len(row)], hidden[at, :, : len(row)]]
         return unpadded
 
 

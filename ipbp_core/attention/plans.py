@@ -29,6 +29,8 @@ class PassPlan:
     """`attention` is the scores and all that follows them in a head: weights, values and outputs."""
     stop_after: int | None = None
     """The pass ends once this many layers are recorded."""
+    hidden: bool = False
+    """Whether the result holds every layer's hidden states. A pass that is stopped has no result."""
     off: HeadsOff | None = None
     cuts: Cuts | None = None
     predict_at: Bool[Tensor, "sentence piece"] | None = None

@@ -25,6 +25,8 @@ class Scorer:
     """The model stops after this many layers, and the scores hold only their heads."""
     weights: bool = False
     """Whether a sweep also keeps the attention weights."""
+    hidden: bool = False
+    """Whether a sweep also keeps the input embeddings and the hidden states. The model then runs to its end."""
 
     def read(self, captured: PieceScores) -> AttentionScores:
         scores = captured.by_word(self.pieces)
@@ -34,13 +36,13 @@ class Scorer:
         self, sentences: Sequence[Sequence[str]], what: str, *kept: Resumable
     ) -> Iterator[tuple[list[int], list[PieceScores]]]:
         """Groups of sentences of like length, by their indices. `kept` is what the caller accumulates from them."""
-        groups = list(self.model.groups(sentences))
+        groups = list(self.model.groups(sentences, hidden=self.hidden))
         words = [sum(len(sentences[index]) for index in group) for group in groups]
         for step in steps(
             what, words, kept, (*self.model.fingerprint, self.model.precision == "float32"), show=self.progress
         ):
             chosen = [sentences[index] for index in groups[step]]
-            yield groups[step], self.model.scores(chosen, self.layers, weights=self.weights)
+            yield groups[step], self.model.scores(chosen, self.layers, weights=self.weights, hidden=self.hidden)
 
     def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:
         for indices, captured in self.sweep(sentences, what, *kept):

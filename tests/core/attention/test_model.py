@@ -24,11 +24,15 @@ LONG = ["a", "quiet", "old", "baker", "painted", "the", "green", "lantern", "nea
 def assert_gives_own_attention(model, reference):
     """Masked where the model masks and put through softmax, the scores are the model's attention."""
     batch = [model.align(words).ids for words in (SHORT, LONG)]
-    padded = model.scores([SHORT, LONG], weights=True)
+    padded = model.scores([SHORT, LONG], weights=True, hidden=True)
     for words, ids, captured in zip((SHORT, LONG), batch, padded, strict=True):
         in_batch = captured.scores
         with torch.no_grad():
-            expected = torch.cat(reference(input_ids=torch.tensor([ids]), output_attentions=True).attentions, 1)[0]
+            result = reference(input_ids=torch.tensor([ids]), output_attentions=True, output_hidden_states=True)
+        expected = torch.cat(result.attentions, 1)[0]
+        assert torch.equal(captured.embeddings, reference.get_input_embeddings()(torch.tensor(ids)))
+        assert len(captured.hidden) == model.layers
+        torch.testing.assert_close(captured.hidden, torch.cat(result.hidden_states[1:]), atol=2e-3, rtol=1e-3)
         torch.testing.assert_close(captured.weights, expected, atol=5e-5, rtol=1e-3)
         alone = model.scores([words])[0].scores
         for scores in (alone, in_batch):
