@@ -2,13 +2,14 @@
 
 import math
 from importlib.metadata import version
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
+from ipbp_core.languages import LanguageCode, codes_in
 from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 
 FORMAT_VERSION = 1
@@ -193,6 +194,9 @@ class ProbeRecord(Frozen):
     model: ModelRecord
     treebank: TreebankRecord
     language: str | None
+    """As the user gave it."""
+    languages: tuple[LanguageCode, ...] = ()
+    """The ISO 639 codes of the training files' languages. Empty if they are not known."""
     script: str | None
     """The one that most of the treebank's letters are in, such as `Latin`."""
     licence: str | None
@@ -208,6 +212,14 @@ class ProbeRecord(Frozen):
     """Null if the probe was fitted without the costly controls."""
     visible: Fitted | None = None
     """Null unless the probe has visible scores, which a fit of a causal model gathers."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _older_languages(cls, given: Any) -> Any:
+        """A probe from before `languages` has only the free text."""
+        if isinstance(given, dict) and "languages" not in given and isinstance(given.get("language"), str):
+            return given | {"languages": codes_in(given["language"])}
+        return given
 
     def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
         return self.under(None).temperature(pooling, decoder)

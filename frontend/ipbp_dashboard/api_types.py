@@ -467,6 +467,7 @@ class ProbeSummary(TypedDict):
     sentences: int
     bundled: bool
     studies: list[str]
+    languages: NotRequired[list[str]]
 
 
 class Problem(TypedDict):
@@ -968,6 +969,7 @@ class ProbeDetail(TypedDict):
     model: ModelRecord
     treebank: TreebankRecord
     language: str | None
+    languages: NotRequired[list[str]]
     script: str | None
     licence: str | None
     credit: str | None

@@ -7,6 +7,7 @@ import random
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
 
 from ipbp_core.corpus.annotation import Tag, read_entities, read_tags
@@ -35,6 +36,8 @@ class Example:
     entities: tuple[tuple[int, ...], ...] = ()
     """For each entity that the sentence mentions more than once, the mentions' head words."""
     document: int = 0
+    treebank: str = ""
+    """The name of the file that it was read from. Of two files with one name, the second has ` (2)` added."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,20 @@ def read_treebank(source: Files, settings: Settings, *, strict: bool = False) ->
     examples = list(parts[0].examples)
     for part in parts[1:]:
         documents = examples[-1].document + 1
-        examples += [replace(each, document=documents + each.document) for each in part.examples]
+        names = _free_names(part.examples, examples)
+        examples += [replace(x, document=documents + x.document, treebank=names[x.treebank]) for x in part.examples]
     return Treebank(" + ".join(part.name for part in parts), tuple(examples), sum(part.skipped for part in parts))
+
+
+def _free_names(added: Sequence[Example], earlier: Sequence[Example]) -> dict[str, str]:
+    """Files in different folders can share a name, and need not share a language."""
+    taken = {example.treebank for example in earlier}
+    names = {}
+    for name in dict.fromkeys(example.treebank for example in added):
+        choices = chain([name], (f"{name} ({number})" for number in count(2)))
+        names[name] = next(choice for choice in choices if choice not in taken)
+        taken.add(names[name])
+    return names
 
 
 def sample_treebank() -> Treebank:
@@ -91,7 +106,7 @@ def sample_treebank() -> Treebank:
 
 def parse_treebank(file: TextFile, *, strict: bool = False) -> Treebank:
     reading = Reading(file)
-    usable = tuple(_example(sentence, tree, reading.documents) for sentence, tree in reading.annotated())
+    usable = tuple(_example(sentence, tree, reading) for sentence, tree in reading.annotated())
     reading.warn_of_repairs()
     report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)
     return Treebank(file.name, usable, reading.skipped)
@@ -133,12 +148,12 @@ def too_small(sentences: int) -> str | None:
     )
 
 
-def _example(sentence: Sentence, tree: Tree, document: int) -> Example:
+def _example(sentence: Sentence, tree: Tree, reading: Reading) -> Example:
     # Words and labels recur, so one copy of each keeps a large treebank small.
     words, labels = (tuple(map(sys.intern, texts)) for texts in (sentence.words, tree.labels))
     tags = read_tags(sentence.conllu)
     entities = read_entities(sentence.conllu, tree)
-    return Example(words, Tree(tree.governors, labels), sentence.place, tags, entities, document)
+    return Example(words, Tree(tree.governors, labels), sentence.place, tags, entities, reading.documents, reading.name)
 
 
 def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:

@@ -125,6 +125,8 @@ class ProbeSummary(Frozen):
     sentences: int
     bundled: bool
     studies: tuple[str, ...]
+    languages: tuple[str, ...] = ()
+    """ISO 639 codes. Empty if they are not known."""
 
 
 class ProbeList(Frozen):
@@ -153,6 +155,7 @@ def list_probes(home: Path) -> ProbeList:
                 sentences=record.treebank.sentences,
                 bundled=folder.parent == BUNDLED,
                 studies=tuple(study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))),
+                languages=record.languages,
             )
         )
     return ProbeList(probes=tuple(probes), unreadable=unreadable)

@@ -15,6 +15,7 @@ from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import choose_precision
 from ipbp_core.compute.passes import announce, expect
+from ipbp_core.corpus.identifying import treebank_languages
 from ipbp_core.corpus.sentence import main_script
 from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, too_small
 from ipbp_core.decoding.parser import read_all
@@ -74,6 +75,7 @@ def fit(
     held_out = prepared.held_out
     if warning := too_small(len(train.examples)):
         logger.warning(warning)
+    languages = treebank_languages(train.examples, options.language)
     records = label_records(train)
     labels = [label.name for label in records]
 
@@ -136,6 +138,7 @@ def fit(
         model=model.record,
         treebank=describe(train),
         language=options.language,
+        languages=tuple(dict.fromkeys(filter(None, languages.values()))),
         script=main_script(word for example in train.examples for word in example.words),
         licence=options.licence,
         credit=options.credit,

@@ -1,0 +1,64 @@
+"""Which language a text or a treebank is in."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cache
+from threading import Lock
+from typing import Any
+
+from ipbp_core.corpus.treebank import Example
+from ipbp_core.errors import StorageError
+from ipbp_core.languages import code_in_file_name, codes_in
+
+_READ_CHARACTERS = 2000
+_READ_SENTENCES = 40
+_NO_LANGUAGE = "zxx"
+_loading = Lock()
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    try:
+        return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    except OSError as error:
+        raise StorageError(
+            f"The language identifier cannot be unpacked into the temporary folder: {error.strerror}. "
+            "Make room there, or set TMPDIR to another."
+        ) from None
+
+
+def probabilities(text: str) -> dict[str, float]:
+    """Of each language that the identifier knows, by the start of the text."""
+    with _loading:
+        identifier = _identifier()
+    return {code: value for code, value in identifier.rank(text[:_READ_CHARACTERS]) if code != _NO_LANGUAGE}
+
+
+def identify(text: str, expected: Collection[str] = ()) -> str | None:
+    """The text's language, or None if it is too short or too mixed to tell."""
+    found = probabilities(text)
+    best = max(found, key=found.__getitem__)
+    return best if found[best] > 0.5 else None
+
+
+def treebank_languages(examples: Sequence[Example], stated: str | None = None) -> dict[str, str | None]:
+    """The language's code for each file that the examples come from, by `Example.treebank`.
+
+    It is the one that the user `stated`, or the one in a UD file's name, or else the identifier's. Files that are named
+    after different languages keep them, whatever was stated.
+    """
+    files: defaultdict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        files[example.treebank].append(example)
+    named = {name: code_in_file_name(name) for name in files}
+    given = codes_in(stated)
+    if len(given) == 1 and len(set(named.values()) - {None}) < 2:
+        return dict.fromkeys(files, given[0])
+    return {name: named[name] or identify(_sample_text(own), given) for name, own in files.items()}
+
+
+def _sample_text(examples: Sequence[Example]) -> str:
+    step = max(1, len(examples) // _READ_SENTENCES)
+    return " ".join(word for example in examples[::step] for word in example.words)
