@@ -106,8 +106,9 @@ def steps(
     saved = None
     if supervisor and kept:
         supervisor.saved_passes += 1
-        # A pass that is now cut up differently, or whose model has changed meanwhile, finds no checkpoint.
-        digest = hashlib.sha256(repr((what, list(words), [f"{x:.5e}" for x in fingerprint])).encode()).hexdigest()
+        # A pass that is now cut up differently, gathers more, or whose model has changed, finds no checkpoint.
+        identity = (what, list(words), len(kept), [f"{x:.5e}" for x in fingerprint])
+        digest = hashlib.sha256(repr(identity).encode()).hexdigest()
         saved = _SavedPass(supervisor, f"{supervisor.saved_passes}-{digest[:16]}", len(words), kept)
         first = saved.restore()
         supervisor.done += sum(words[:first])

@@ -6,6 +6,7 @@ from jaxtyping import Int
 from torch import Tensor
 
 from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.estimation.targets import Targets
 from ipbp_core.record import ProbeRecord
 
 
@@ -17,3 +18,5 @@ class ProbeData:
     """The counts of the position-only control."""
     studies: dict[str, bytes] = field(default_factory=dict)
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
+    targets: Targets | None = None
+    """Where attention goes. A probe that was fitted by an earlier release lacks it."""

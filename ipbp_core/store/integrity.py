@@ -14,7 +14,7 @@ from ipbp_core.store.parts import parts_by_file
 
 _LARGEST = 1e15
 _TYPES = {"log_mass": torch.float16, "triangles": torch.int8} | dict.fromkeys(
-    ("counts", "overflows", "positions", "cells", "heads"), torch.int64
+    ("counts", "overflows", "positions", "cells", "heads", "nearest"), torch.int64
 )
 _POSITIVE = ("step", "spread", "diagonals", "row_scales", "joint.counts")
 
@@ -38,6 +38,10 @@ def defect(record: ProbeRecord, tensors: Mapping[str, Tensor]) -> str | None:
             return f"the labels and heads in its record do not match the tensor {name}"
         if tensor.numel() and not _in_range(name, tensor, bounds.get(field)):
             return f"the tensor {name} holds an impossible value"
+        if name.startswith("targets."):
+            most = bounds["heads"] - 1 if field == "nearest" else 1
+            if ((tensor < 0) | (tensor > most)).any():
+                return f"the tensor {name} holds an impossible value"
     return None
 
 

@@ -14,6 +14,7 @@ from ipbp_core.estimation.histograms import BINS, Grid
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities
 from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, SPECIAL, Targets
 from ipbp_core.options import MEASURES, MeasureName, OrientationName
 from ipbp_core.pooling.position import PLACES
 from ipbp_core.record import ProbeRecord
@@ -38,6 +39,24 @@ class _Positions:
 
     def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
         yield "positions", (PLACES, len(record.labels) + 1)
+
+
+class _Targets:
+    """It is optional: the first release did not gather it."""
+
+    def tensors(self, data: ProbeData) -> Tensors:
+        return {f"targets.{name}": tensor for name, tensor in vars(data.targets).items()} if data.targets else {}
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        if "targets.offsets" in tensors:
+            heads = record.model.layers * record.model.heads
+            columns = {"offsets": OFFSETS, "parts_of_speech": PARTS_OF_SPEECH, "special": SPECIAL}
+            yield from ((f"targets.{name}", (heads + 1, len(each))) for name, each in columns.items())
+            yield from ((f"targets.{name}", (heads, min(NEAREST, heads - 1))) for name in ("nearest", "overlaps"))
+
+    def build(self, tensors: Tensors) -> Targets | None:
+        fields = {key.removeprefix("targets."): x for key, x in tensors.items() if key.startswith("targets.")}
+        return Targets(**fields) if fields else None
 
 
 @dataclass(frozen=True)
@@ -146,6 +165,7 @@ def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:
         DENSITIES_FILE: [_Positions(), _SingleHeads("original"), _SingleHeads("transposed"), _Noise("original")],
         JOINT_FILE: [_Joint("original")],
     }
+    files[DENSITIES_FILE].append(_Targets())
     if record.visible:
         files[VISIBLE_FILE] = [_SingleHeads("visible"), _Noise("visible"), _Joint("visible")]
     return files
@@ -164,4 +184,4 @@ def assemble(record: ProbeRecord, tensors: Tensors, studies: dict[str, bytes]) -
         transposed=_SingleHeads("transposed").build(record, tensors),
         visible=whole("visible") if record.visible else None,
     )
-    return ProbeData(record, estimates, tensors["positions"], studies)
+    return ProbeData(record, estimates, tensors["positions"], studies, _Targets().build(tensors))

@@ -16,11 +16,13 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import LabelRecord
 from ipbp_core.scores import View, rows_drift
 from ipbp_core.training.cluster import spread
 from ipbp_core.training.options import TrainingOptions
+from ipbp_core.training.watching import watched_sweep
 
 if TYPE_CHECKING:
     from ipbp_core.attention.alignment import PieceScores
@@ -72,17 +74,18 @@ def accumulate(
     side_statistics: Sequence[SideStatistics] = (),
     cluster: Any = None,
     visible: bool = False,
+    targets: TargetStatistics | None = None,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
-    `visible`, a causal model's visible scores get statistics of their own.
+    `visible`, a causal model's visible scores get statistics of their own. `targets` get every sentence's weights.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     first = leading(examples, _PILOT_SENTENCES, model)
     groups = [
         [(each, first[index].tree) for index, each in zip(*group, strict=True)]
-        for group in scorer.sweep([example.words for example in first], f"{what} (pilot)")
+        for group in watched_sweep(scorer, first, targets, f"{what} (pilot)")
     ]
     pilot = [pair for group in groups for pair in group]
     if options.scores == "centred" or (options.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
@@ -103,9 +106,9 @@ def accumulate(
         update(groups.pop(0))
     others = examples[len(first) :]
     if cluster:
-        spread(cluster, scorer, others, statistics, shuffler, what)
+        spread(cluster, scorer, others, statistics, shuffler, targets, what)
         return scorer, statistics
-    for indices, captured in scorer.sweep([example.words for example in others], what, statistics, *side_statistics):
+    for indices, captured in watched_sweep(scorer, others, targets, what, statistics, *side_statistics):
         update([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)])
         del captured  # before the next group's scores are made
     return scorer, statistics

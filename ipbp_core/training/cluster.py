@@ -19,11 +19,14 @@ from ipbp_core.attention.opening import load_model
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
+from ipbp_core.compute.passes import Resumable, nest, unnest
 from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.errors import InputError, ModelError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.options import PiecesName, ScoresName
 from ipbp_core.settings import Settings
+from ipbp_core.training.watching import note_targets
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -43,6 +46,7 @@ class _Reading:
     pieces: PiecesName
     kind: ScoresName
     plan: Plan
+    with_targets: bool
 
 
 @contextmanager
@@ -73,6 +77,7 @@ def spread(
     examples: Sequence[Example],
     statistics: Statistics,
     shuffler: Shuffler | None,
+    targets: TargetStatistics | None,
     what: str,
 ) -> None:
     """Add the examples to `statistics`, in the very groups and with the very shuffled classes of a single process."""
@@ -80,7 +85,8 @@ def spread(
 
     model = scorer.model
     source = replace(model.source, expected=model.record)
-    reading = _Reading(source, model.precision, scorer.pieces, scorer.kind, statistics.plan.to(torch.device("cpu")))
+    plan = statistics.plan.to(torch.device("cpu"))
+    reading = _Reading(source, model.precision, scorer.pieces, scorer.kind, plan, targets is not None)
     groups = [[examples[index] for index in group] for group in model.groups([each.words for each in examples])]
     words = np.cumsum([0, *map(count_words, groups)])
     shards = max(_SHARDS_PER_WORKER * len(client.nthreads()), -(-words[-1] // _MOST_WORDS))
@@ -97,11 +103,14 @@ def spread(
     with tqdm(desc=what, total=int(words[-1]), unit=" words", smoothing=0, disable=not scorer.progress) as bar:
         for future in waiting:  # Dask repeats a dead worker's shard, and each future ends once
             part = Statistics(statistics.plan, deepcopy(shuffler))
+            part_targets = _empty_targets(reading, model)
             try:
-                part.restore(load(future.result()))
+                unnest(_sent(part, part_targets), load(future.result()))
             except KilledWorker:
                 raise ModelError(f"Workers died again and again on {model.name}. Give each more memory.") from None
             statistics.merge(part)
+            if targets and part_targets:
+                targets.merge(part_targets)
             bar.update(sizes[future.key])
             future.release()
 
@@ -118,10 +127,22 @@ def _gather(reading: _Reading, shard: _Shard) -> bytes:
     model = _worker_model(reading)
     scorer = Scorer(model, reading.pieces, reading.kind)
     statistics = Statistics(reading.plan.to(model.device), deepcopy(shard.shuffler))
+    targets = _empty_targets(reading, model)
     for group in shard.groups:
-        captured = model.scores([each.words for each in group])
+        captured = model.scores([each.words for each in group], weights=reading.with_targets)
+        if targets:
+            captured = note_targets(targets, captured, group)
         statistics.update([(scorer.read(scores), each.tree) for scores, each in zip(captured, group, strict=True)])
-    return save({key: value.cpu().contiguous() for key, value in statistics.state().items()})
+    return save({key: value.cpu().contiguous() for key, value in nest(_sent(statistics, targets)).items()})
+
+
+def _empty_targets(reading: _Reading, model: AttentionModel) -> TargetStatistics | None:
+    return TargetStatistics(model.layers * model.heads, causal=model.causal) if reading.with_targets else None
+
+
+def _sent(statistics: Statistics, targets: TargetStatistics | None) -> dict[str, Resumable]:
+    """What a worker sends back."""
+    return {"statistics": statistics, "targets": targets} if targets else {"statistics": statistics}
 
 
 _loaded: dict[tuple[ModelSource, str], AttentionModel] = {}

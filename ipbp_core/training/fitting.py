@@ -22,6 +22,7 @@ from ipbp_core.decoding.parser import read_all
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.estimation.statistics import Shuffler
+from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.evaluation.held_out import predict, score_model_free_controls
 from ipbp_core.evaluation.predictions import Predictions
 from ipbp_core.options import DECODERS
@@ -52,6 +53,7 @@ from ipbp_core.training.assessing import (
 )
 from ipbp_core.training.options import FitOptions
 from ipbp_core.training.preparing import prepare, sample, shuffled, with_labels
+from ipbp_core.training.watching import watched_sweep
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -92,12 +94,16 @@ def fit(
     counts = [label.count for label in records]
     no_arcs = sum(len(example.words) ** 2 for example in order) - sum(counts)
     shuffler = Shuffler([*counts, no_arcs], options.seed) if options.controls else None
+    targets = TargetStatistics(model.layers * model.heads, causal=model.causal)
     scorer, statistics = accumulate(
-        rest, labels, model, options, context, shuffler=shuffler, cluster=cluster, visible=True
+        rest, labels, model, options, context, shuffler=shuffler, cluster=cluster, visible=True, targets=targets
     )
 
     # The held-back sentences set the temperatures, and only then join the statistics.
-    held_scores = list(scorer([example.words for example in held_back], "Calibrating"))
+    held_scores = [
+        (indices, list(map(scorer.read, captured)))
+        for indices, captured in watched_sweep(scorer, held_back, targets, "Calibrating")
+    ]
     parsers = all_parsers(Estimates.of(statistics, with_noise=False), model, labels)
     held_read = [(indices, read_all(parsers, batch)) for indices, batch in held_scores]
     temperatures = best_temperatures(parsers, held_read, held_back)
@@ -156,7 +162,7 @@ def fit(
         controls=ControlsRecord(random_weights_sentences=len(control_sample)) if random_weights else None,
         visible=assessment.fitted(visible=True) if estimates.visible else None,
     )
-    return ProbeData(record, estimates, all_positions), model
+    return ProbeData(record, estimates, all_positions, targets=targets.estimate()), model
 
 
 def _score_random_weights(
