@@ -56,13 +56,14 @@ from ipbp_core.studies.pairs.study import run_pairs
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.stored import Result, read_study, with_study
 from ipbp_core.studies.use.result import UseStudy
+from ipbp_core.tabular import Rows, Tabular
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.fitting import fit
 from ipbp_core.training.options import FitOptions
 from ipbp_core.training.preparing import read_both
 
 
-class Probe:
+class Probe(Tabular):
     """What one model's attention heads tell about one treebank's syntax. Get one from `load` or `fit`.
 
     Mutual information, densities and depth need no model. It is loaded when a sentence first needs it.
@@ -85,6 +86,12 @@ class Probe:
 
     def __repr__(self) -> str:
         return f"<Probe {self.id}: {self.record.model.name} on {self.record.treebank.name}>"
+
+    def _rows(self) -> Rows:
+        return self.record._rows()
+
+    def _notes(self) -> Sequence[str]:
+        return self.record._notes()
 
     @property
     def record(self) -> ProbeRecord:

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
-from ipbp_core.errors import InputError, require_choice
+from ipbp_core.errors import InputError, counted, require_choice
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.languages import LanguageCode, codes_in
 from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
+from ipbp_core.tabular import Rows, Tabular
 
 FORMAT_VERSION = 1
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
@@ -152,6 +153,12 @@ class Accuracy(Frozen):
     """Why each null figure is undefined."""
 
 
+def accuracy_row(accuracy: Accuracy) -> dict[str, Any]:
+    """Its figures over all words, without the tables by label and length."""
+    tables = ("reliability", "by_label", "by_length", "confusion", "reasons")
+    return {name: getattr(accuracy, name) for name in Accuracy.model_fields if name not in tables}
+
+
 class HeldOut(Frozen):
     treebank: TreebankRecord
     from_training: bool
@@ -188,7 +195,7 @@ class Fitted(Frozen):
         return next((t.value for t in self.temperatures if (t.pooling, t.decoder) == (pooling, decoder)), 1.0)
 
 
-class ProbeRecord(Frozen):
+class ProbeRecord(Frozen, Tabular):
     format_version: int
     package_version: str
     model: ModelRecord
@@ -240,3 +247,16 @@ class ProbeRecord(Frozen):
     @property
     def label_names(self) -> tuple[str, ...]:
         return tuple(label.name for label in self.labels)
+
+    def _rows(self) -> Rows:
+        """The held-out scores, with the controls."""
+        for orientation, fitted in (("original", self.under(None)), ("visible", self.visible)):
+            if fitted and fitted.held_out:
+                origin = {"orientation": orientation, "held_out": fitted.held_out.treebank.name}
+                yield from (accuracy_row(each) | origin for each in fitted.held_out.scores)
+
+    def _notes(self) -> list[str]:
+        return [
+            f"A probe of {self.model.name}, fitted on {counted(self.treebank.sentences, 'sentence')} of "
+            f"{self.treebank.name}. Its held-out scores are in percent."
+        ]

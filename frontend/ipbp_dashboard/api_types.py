@@ -485,6 +485,7 @@ class Ranking(TypedDict):
     relation: str
     controls: list[Literal["rws", "rlm", "rand"]]
     weight: float
+    heads: int
     probes: list[ProbeRanking]
     agreement: list[list[float | None]]
     overlaps: list[Overlap]

@@ -18,6 +18,7 @@ from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, PoolingName
 from ipbp_core.record import ProbeRecord
+from ipbp_core.tabular import Rows, Tabular
 
 ComparedMeasure = Literal["binary", "positive"]
 _UNIT = "share of entropy"
@@ -70,7 +71,7 @@ class LabelAccuracy(Frozen):
     las: tuple[float | None, float | None]
 
 
-class Comparison(Frozen):
+class Comparison(Frozen, Tabular):
     first: str
     second: str
     measure: ComparedMeasure
@@ -90,17 +91,35 @@ class Comparison(Frozen):
         return to_svg([drawing], f"IPBP, probe {self.second} less probe {self.first}, measure {self.measure}")
 
     def to_csv(self) -> str:
+        return csv_table(self._by_head())
+
+    def _rows(self) -> Rows:
+        return self._by_head() if self.heads else self._by_depth()
+
+    def _by_head(self) -> Rows:
         heads = self._heads()
         names = ("first", "second", "difference", "standard_error")
         settings = {"first_probe": self.first, "second_probe": self.second, "measure": self.measure, "unit": _UNIT}
-        return csv_table(
+        return (
             {"label": self.labels[row], "layer": layer, "head": head}
             | {name: getattr(heads, name)[row][layer][head] for name in names}
             | settings
             for row, layer, head in np.ndindex(np.shape(heads.first))
         )
 
-    def _repr_svg_(self) -> str | None:
+    def _by_depth(self) -> Rows:
+        return (
+            {"probe": probe, "label": label, "layer": layer, "depth": depth, "best": profile.best[row][layer]}
+            | {"measure": self.measure, "unit": _UNIT}
+            for probe, profile in zip((self.first, self.second), self.depth, strict=True)
+            for row, label in enumerate(self.labels)
+            for layer, depth in enumerate(profile.depths)
+        )
+
+    def _notes(self) -> tuple[str, ...]:
+        return self.notes
+
+    def _picture(self) -> str | None:
         return self.to_svg() if self.heads else None
 
     def _heads(self) -> HeadComparison:

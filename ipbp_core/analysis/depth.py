@@ -7,8 +7,10 @@ import numpy as np
 from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, interval
+from ipbp_core.export.tables import figure
 from ipbp_core.frozen import Frozen
 from ipbp_core.record import Accuracy, LabelRecord
+from ipbp_core.tabular import Rows, Tabular
 
 _BEST = 10
 
@@ -42,9 +44,20 @@ class Correlation(Frozen):
     """Why figures are null."""
 
 
-class Depth(Frozen):
+class Depth(Frozen, Tabular):
     points: tuple[DepthPoint, ...]
     correlations: tuple[Correlation, ...]
+
+    def _rows(self) -> Rows:
+        return map(dict, self.points)
+
+    def _notes(self) -> list[str]:
+        return [
+            f"Over {each.over} labels, Pearson's r between depth and layer is "
+            f"{figure(each.pearson_r, each.pearson_interval, 2)}."
+            for each in self.correlations
+            if each.pearson_r is not None
+        ]
 
 
 def layer_against_depth(

@@ -8,6 +8,7 @@ from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import SingleHeads, ViewEstimates
 from ipbp_core.estimation.information import Information, mixed
 from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.export.curves import draw_curves
 from ipbp_core.export.heatmaps import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
@@ -18,6 +19,7 @@ from ipbp_core.pooling.choice import selected_heads
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import share_looking_ahead
 from ipbp_core.record import ModelRecord
+from ipbp_core.tabular import Rows, Tabular
 
 _ALL_CLASSES = "all"
 _BEST = 10
@@ -30,7 +32,7 @@ class RankedHead(Frozen):
     """Its rank from 1 under the measure `ranked_beside`."""
 
 
-class MutualInformation(Frozen):
+class MutualInformation(Frozen, Tabular):
     probe: str
     measure: MeasureName
     normalized: bool
@@ -64,13 +66,16 @@ class MutualInformation(Frozen):
         )
 
     def to_csv(self) -> str:
+        return csv_table(self._rows())
+
+    def _rows(self) -> Rows:
         settings = {"probe": self.probe, "measure": self.measure, "unit": self.unit, "orientation": self.orientation}
-        return csv_table(
+        return (
             {"label": self.labels[row], "layer": layer, "head": head, "value": self.values[row][layer][head]} | settings
             for row, layer, head in np.ndindex(np.array(self.values).shape)
         )
 
-    def _repr_svg_(self) -> str:
+    def _picture(self) -> str:
         return self.to_svg()
 
 
@@ -84,7 +89,7 @@ class Curve(Frozen):
     reason: str | None = None
 
 
-class Density(Frozen):
+class Density(Frozen, Tabular):
     layer: int
     head: int
     label: str
@@ -97,6 +102,21 @@ class Density(Frozen):
     prior: float
     overflows: int
     """Pairs whose score fell beyond the grid and was counted at its edge."""
+
+    def _rows(self) -> Rows:
+        origin = {"layer": self.layer, "head": self.head, "label": self.label, "orientation": self.orientation}
+        for curve in self.curves:
+            for at, likelihood in enumerate(curve.likelihood or ()):
+                point = {"score": self.grid[at], "likelihood": likelihood, "posterior": self.posterior[at]}
+                yield {"curve": curve.name} | point | origin
+
+    def _picture(self) -> str:
+        curves = {curve.name: curve.likelihood for curve in self.curves if curve.likelihood}
+        drawings = [
+            draw_curves(self.grid, curves, "Score", "Probability density"),
+            draw_curves(self.grid, {self.label: self.posterior}, "Score", "Posterior probability"),
+        ]
+        return to_svg(drawings, f"IPBP, head {self.layer}.{self.head}, orientation {self.orientation}")
 
 
 def mutual_information(

@@ -13,6 +13,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.options import ROOT_LABEL, OrientationName
 from ipbp_core.record import ModelRecord
+from ipbp_core.tabular import Rows, Tabular
 
 Table = list[list[list[float]]]
 
@@ -68,7 +69,7 @@ class LabelUse(Frozen):
     summary: str
 
 
-class ReadAgainstUsed(Frozen):
+class ReadAgainstUsed(Frozen, Tabular):
     probe: str
     orientation: OrientationName
     labels: tuple[LabelUse, ...]
@@ -76,6 +77,13 @@ class ReadAgainstUsed(Frozen):
     median_rho: float | None
     """Over the common labels; null if none has a ρ."""
     summary: str
+
+    def _rows(self) -> Rows:
+        origin = {"probe": self.probe, "orientation": self.orientation}
+        return (dict(each) | origin for each in self.labels)
+
+    def _notes(self) -> list[str]:
+        return [self.summary]
 
 
 def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgainstUsed:

@@ -7,9 +7,11 @@ from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import script_of
 from ipbp_core.corpus.treebank import PathLike, too_small
+from ipbp_core.errors import counted
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.settings import Settings
+from ipbp_core.tabular import Rows, Tabular
 
 _SCRIPT_WORDS = 100_000
 
@@ -20,7 +22,7 @@ class Remark(Frozen):
     message: str
 
 
-class TreebankReport(Frozen):
+class TreebankReport(Frozen, Tabular):
     name: str
     sentences: int
     """Those that can be used."""
@@ -33,6 +35,14 @@ class TreebankReport(Frozen):
     warnings: tuple[Remark, ...]
     errors: tuple[Remark, ...]
     """The first 200 skipped sentences."""
+
+    def _rows(self) -> Rows:
+        return ({"label": label, "count": count, "treebank": self.name} for label, count in self.labels.items())
+
+    def _notes(self) -> list[str]:
+        counts = f"{counted(self.sentences, 'usable sentence')} with {counted(self.words, 'word')}"
+        remarks = (f"Line {x.line}: {x.message}" if x.line else x.message for x in (*self.warnings, *self.errors))
+        return [f"{self.name} has {counts}, and {self.skipped:,} that cannot be used.", *remarks]
 
 
 def check_treebank(path: PathLike) -> TreebankReport:

@@ -16,6 +16,7 @@ from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
 from ipbp_core.errors import InputError, counted, require_range
 from ipbp_core.settings import Settings
+from ipbp_core.tabular import Rows, Tabular
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Treebank:
+class Treebank(Tabular):
     """Sentences that have been read. Whatever takes CoNLL-U files takes one of these too."""
 
     name: str
@@ -57,6 +58,15 @@ class Treebank:
                 digest.update("\t".join(row).encode() + b"\n")
             digest.update(b"\n")
         return digest.hexdigest()
+
+    def _rows(self) -> Rows:
+        for number, example in enumerate(self.examples, 1):
+            arcs = zip(example.words, example.tree.governors, example.tree.labels, strict=True)
+            for word, (form, governor, label) in enumerate(arcs, 1):
+                yield {"sentence": number, "id": word, "form": form, "head": governor, "deprel": label}
+
+    def _notes(self) -> list[str]:
+        return [f"{self.name} has {counted(len(self.examples), 'sentence')}."]
 
 
 Files = PathLike | Treebank | Sequence[PathLike | Treebank]

@@ -43,6 +43,12 @@ def to_svg(drawings: Sequence[Drawing], caption: str = "") -> str:
     )
 
 
+def draw_note(note: str) -> Drawing:
+    style = f'text-anchor="start" font-size="{_CAPTION_SIZE}" fill="{INK}"'
+    body = f'<text x="{_MARGIN}" y="8" {style}>{svg_text(note)}</text>'
+    return Drawing(body, text_width(note, _CAPTION_SIZE) + 2 * _MARGIN, _CAPTION)
+
+
 def svg_text(text: str) -> str:
     return escape(_NOT_XML.sub("\ufffd", text))
 

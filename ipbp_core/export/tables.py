@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from ipbp_core.tabular import Rows, split_intervals
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
@@ -29,9 +31,9 @@ def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
-def csv_table(rows: Iterable[Mapping[str, Any]]) -> str:
+def csv_table(rows: Rows) -> str:
     """An interval takes two columns. Text that a spreadsheet would run as a formula gets an apostrophe."""
-    flat = [dict(cell for name, value in row.items() for cell in _cells(name, value)) for row in rows]
+    flat = [{name: _cell(value) for name, value in split_intervals(row).items()} for row in rows]
     stream = io.StringIO()
     writer = csv.DictWriter(stream, list(flat[0]) if flat else [], lineterminator="\n")
     writer.writeheader()
@@ -39,10 +41,9 @@ def csv_table(rows: Iterable[Mapping[str, Any]]) -> str:
     return stream.getvalue()
 
 
-def _cells(name: str, value: Any) -> list[tuple[str, Any]]:
-    if name.endswith("interval"):
-        stem = name.removesuffix("interval")
-        return list(zip((f"{stem}low", f"{stem}high"), value or (None, None), strict=True))
+def _cell(value: Any) -> Any:
+    if isinstance(value, tuple):  # in brackets, so that a spreadsheet does not read the lone head 0.10 as 0.1
+        return f"[{' '.join(map(str, value))}]"
     if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value):
-        value = f"'{value}"
-    return [(name, value)]
+        return f"'{value}"
+    return value

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import Accuracy, Origin, ProbeRecord, TreebankRecord
+from ipbp_core.record import Accuracy, Origin, ProbeRecord, TreebankRecord, accuracy_row
+from ipbp_core.tabular import Rows, Tabular
 
 
-class Evaluation(Accuracy, Origin):
+class Evaluation(Accuracy, Origin, Tabular):
     treebank: TreebankRecord
     controls: tuple[Accuracy, ...]
     """Scored on the same sentences. If random weights are missing, `reasons` says why."""
@@ -45,3 +46,14 @@ class Evaluation(Accuracy, Origin):
         settings = method.as_origin(record.settings.budget)
         fitted = record.controls and record.controls.random_weights_sentences
         return cls.model_validate(dict(accuracy) | more | settings | {"random_weights_sentences": fitted})
+
+    def _rows(self) -> Rows:
+        """The probe, and then each control. How the probe was read does not apply to the controls."""
+        treebank = {"treebank": self.treebank.name}
+        origin = {name: getattr(self, name) for name in Origin.model_fields}
+        yield accuracy_row(self) | treebank | origin
+        for control in self.controls:
+            yield accuracy_row(control) | treebank | dict.fromkeys(origin) | {"probe": self.probe}
+
+    def _notes(self) -> list[str]:
+        return ["Attachment scores, in percent.", *(f"{name}: {reason}" for name, reason in self.reasons.items())]

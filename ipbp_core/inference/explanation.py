@@ -8,6 +8,7 @@ from ipbp_core.options import PoolingName
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import AttentionScores
+from ipbp_core.tabular import Rows, Tabular
 
 
 class HeadEffect(Frozen):
@@ -17,7 +18,7 @@ class HeadEffect(Frozen):
     """In nats of the pooling's own score, before the temperature. Above 0 speaks for the arc."""
 
 
-class Explanation(Frozen):
+class Explanation(Frozen, Tabular):
     dependent: int
     governor: int
     label: str
@@ -27,6 +28,13 @@ class Explanation(Frozen):
     method: str
     heads: tuple[HeadEffect, ...]
     """Every head with an effect, the largest in size first."""
+
+    def _rows(self) -> Rows:
+        arc = {"dependent": self.dependent, "governor": self.governor, "label": self.label, "pooling": self.pooling}
+        return (dict(each) | arc for each in self.heads)
+
+    def _notes(self) -> list[str]:
+        return [f"The arc scores {self.score} nats, and a head with an effect above 0 speaks for it.", self.method]
 
 
 def require_arc(words: int, dependent: int, governor: int) -> None:

@@ -9,9 +9,10 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import ROOT_FORM, ScoresName
+from ipbp_core.tabular import Rows, Tabular
 
 
-class HeadScores(Frozen):
+class HeadScores(Frozen, Tabular):
     layer: int
     head: int
     words: tuple[str, ...]
@@ -29,8 +30,15 @@ class HeadScores(Frozen):
         drawing = draw_matrix(self.scores, self.words, unit)
         return to_svg([drawing], f"IPBP, head {self.layer}.{self.head}: rows are queries and columns keys")
 
-    def _repr_svg_(self) -> str:
+    def _picture(self) -> str:
         return self.to_svg()
+
+    def _rows(self) -> Rows:
+        origin = {"layer": self.layer, "head": self.head, "kind": self.kind}
+        for query, values in enumerate(self.scores):
+            for key, value in enumerate(values):
+                forms = {"query_form": self.words[query], "key_form": self.words[key]}
+                yield {"query": query, "key": key} | forms | {"value": value} | origin
 
 
 def read_head(runtime: Runtime, sentence: Sentence, head: Head, *, weights: bool) -> HeadScores:

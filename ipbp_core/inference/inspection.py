@@ -5,10 +5,11 @@ from typing import Literal, get_args
 
 from ipbp_core.corpus.sentence import base_label, is_right_to_left
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.errors import InputError, require_choice, require_range
+from ipbp_core.errors import InputError, counted, require_choice, require_range
 from ipbp_core.evaluation.accuracy import Outcome
 from ipbp_core.evaluation.strongest import KEPT, Entry
 from ipbp_core.export.svg import to_svg
+from ipbp_core.export.tables import figure
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
@@ -16,12 +17,13 @@ from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.parses import Arc
 from ipbp_core.options import ROOT_LABEL
 from ipbp_core.record import NOT_CAUSAL, ModelRecord
+from ipbp_core.tabular import Rows, Tabular
 
 ErrorName = Literal["any", "governor", "label", "none"]
 KeptOrientation = Literal["original", "visible"]
 
 
-class ScoredSentence(Frozen):
+class ScoredSentence(Frozen, Tabular):
     number: int
     """Its place among the scored sentences, from 1."""
     place: str
@@ -38,7 +40,7 @@ class ScoredSentence(Frozen):
         trees = [draw_tree(words, right_to_left=backward, marked=self.wrong) for words in (self.gold, self.predicted)]
         return to_svg(trees, f"{self.place}: gold above, predicted below")
 
-    def _repr_svg_(self) -> str:
+    def _picture(self) -> str:
         return self.to_svg()
 
     @classmethod
@@ -54,14 +56,36 @@ class ScoredSentence(Frozen):
         wrong = (word for word, pair in enumerate(zip(gold, predicted, strict=True), 1) if _error(*pair) != "none")
         return cls(number=number, place=example.place, gold=gold, predicted=predicted, wrong=tuple(wrong))
 
+    def _rows(self) -> Rows:
+        for word, (gold, predicted) in enumerate(zip(self.gold, self.predicted, strict=True), 1):
+            yield {
+                "sentence": self.number,
+                "id": word,
+                "form": gold.form,
+                "gold_head": gold.head,
+                "gold_deprel": gold.deprel,
+                "head": predicted.head,
+                "deprel": predicted.deprel,
+                "probability": predicted.probability,
+                "error": _error(gold, predicted),
+                "matched": word in self.matched,
+                "place": self.place,
+            }
 
-class Found(Frozen):
+
+class Found(Frozen, Tabular):
     total: int
     """Sentences that match, of which `sentences` is one page."""
     sentences: tuple[ScoredSentence, ...]
 
+    def _rows(self) -> Rows:
+        return (row for sentence in self.sentences for row in sentence._rows())
 
-class StrongPair(Frozen):
+    def _notes(self) -> list[str]:
+        return [f"The search found {counted(self.total, 'sentence')}, and this page has {len(self.sentences):,}."]
+
+
+class StrongPair(Frozen, Tabular):
     sentence: int
     """Its `number`."""
     words: tuple[str, ...]
@@ -73,8 +97,11 @@ class StrongPair(Frozen):
     """The pair's gold label, or `no-arc`."""
     score: float
 
+    def _rows(self) -> Rows:
+        return [dict(self)]
 
-class Inspection(Frozen):
+
+class Inspection(Frozen, Tabular):
     format_version: Literal[1] = 1
     evaluation: Evaluation
     model: ModelRecord
@@ -151,6 +178,13 @@ class Inspection(Frozen):
             )
             for name, (sentence, dependent, governor, score) in sorted(entries, key=lambda each: -each[1][3])[:KEPT]
         )
+
+    def _rows(self) -> Rows:
+        return (row for sentence in self.sentences for row in sentence._rows())
+
+    def _notes(self) -> list[str]:
+        scores = self.evaluation
+        return [f"On {scores.treebank.name}, UAS is {figure(scores.uas)} and LAS is {figure(scores.las)}."]
 
 
 def _plain(arc: Arc) -> str:

@@ -23,6 +23,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_heads
 from ipbp_core.inference.explanation import require_arc
 from ipbp_core.settings import Settings
+from ipbp_core.tabular import Rows, Tabular
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
@@ -38,11 +39,17 @@ class WordChange(Frozen):
     after: float
 
 
-class Intervention(Frozen):
+class Intervention(Frozen, Tabular):
     words: tuple[WordChange, ...]
 
+    def _rows(self) -> Rows:
+        return ({"word": number} | dict(word) for number, word in enumerate(self.words, 1))
 
-class Attribution(Frozen):
+    def _notes(self) -> list[str]:
+        return ["Each word's log probability in nats, before and after the change."]
+
+
+class Attribution(Frozen, Tabular):
     margin: float
     """log p(good) − log p(bad) in nats, with every head on. An encoder gives pseudo-log-likelihoods."""
     margin_off: float | None
@@ -51,6 +58,16 @@ class Attribution(Frozen):
     """`[layer][head]`: how much of the margin, to first order, would be lost if that head alone were off."""
     best: tuple[Head, ...]
     """The ten heads with the highest values, highest first."""
+
+    def _rows(self) -> Rows:
+        """The highest value comes first."""
+        margins = {"margin": self.margin, "margin_off": self.margin_off}
+        cells = [(layer, head, value) for layer, row in enumerate(self.values) for head, value in enumerate(row)]
+        cells.sort(key=lambda cell: -cell[2])
+        return ({"layer": layer, "head": head, "value": value} | margins for layer, head, value in cells)
+
+    def _notes(self) -> list[str]:
+        return ["A head's value is how much of the margin, in nats, would be lost if that head alone were off."]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import piece_memberships
+from ipbp_core.export.heatmaps import draw_heatmap
+from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
+from ipbp_core.tabular import Rows, Tabular
 
 if TYPE_CHECKING:
     from ipbp_core.attention.patterns import PatternReader
@@ -29,7 +33,7 @@ class Mover(Frozen):
     most: float
 
 
-class Masking(Frozen):
+class Masking(Frozen, Tabular):
     words: tuple[str, ...]
     masked: int
     """The masked word's id."""
@@ -42,6 +46,23 @@ class Masking(Frozen):
     """The ten other words that move most, the most moved first."""
     norm_movers: tuple[Mover, ...] | None
     notes: tuple[str, ...]
+
+    def _rows(self) -> Rows:
+        for layer, head, at in np.ndindex(np.shape(self.attention)):
+            yield {
+                "layer": layer,
+                "head": head,
+                "word": at + 1,
+                "form": self.words[at],
+                "attention": self.attention[layer][head][at],
+                "norm": self.norm[layer][head][at] if self.norm else None,
+                "masked": self.masked,
+            }
+
+    def _picture(self) -> str:
+        by_word = np.moveaxis(np.array(self.attention), -1, 0).tolist()
+        drawing = draw_heatmap(by_word, self.words, "Share of attention that moves")
+        return to_svg([drawing], f"IPBP, with word {self.masked} replaced by {self.mask_token}")
 
 
 def mask_word(reader: PatternReader, words: Sequence[str], word: int) -> Masking:

@@ -5,11 +5,14 @@ from pydantic import Field
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.export.latex import latex_tree, to_latex
-from ipbp_core.export.svg import to_svg
+from ipbp_core.export.svg import draw_note, to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.record import Origin
+from ipbp_core.tabular import Rows, Tabular
+
+_SHOWN_TREES = 10
 
 
 class Attachment(Frozen):
@@ -48,7 +51,7 @@ class ParsedSentence(Frozen):
     source: str = Field(default="", exclude=True, repr=False)
 
 
-class Parse(Origin):
+class Parse(Origin, Tabular):
     """The trees of a text, and how they were read."""
 
     sentences: tuple[ParsedSentence, ...]
@@ -70,5 +73,21 @@ class Parse(Origin):
         trees = [latex_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
         return to_latex(trees, f"IPBP, {self.origin}")
 
-    def _repr_svg_(self) -> str:
-        return self.to_svg()
+    def _rows(self) -> Rows:
+        for number, sentence in enumerate(self.sentences, 1):
+            for word in sentence.words:
+                other = dict(word.runner_up) if word.runner_up else dict.fromkeys(Attachment.model_fields)
+                yield (
+                    {"sentence": number}
+                    | {name: getattr(word, name) for name in ("id", "form", "head", "deprel", "probability", "pieces")}
+                    | {f"runner_up_{name}": value for name, value in other.items()}
+                )
+
+    def _notes(self) -> tuple[str, ...]:
+        return self.notes
+
+    def _picture(self) -> str:
+        shown = self.sentences[:_SHOWN_TREES]
+        drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in shown]
+        part = f": the first {len(shown)} of {len(self.sentences):,} trees" if shown != self.sentences else ""
+        return to_svg([*drawings, *map(draw_note, self.notes)], f"IPBP, {self.origin}{part}")

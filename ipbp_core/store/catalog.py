@@ -17,6 +17,7 @@ from ipbp_core.record import FORMAT_VERSION, ProbeRecord
 from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, is_probe_file, study_in
 from ipbp_core.store.home import free_id
 from ipbp_core.store.upgrades import Upgrade, upgrades_from
+from ipbp_core.tabular import Rows, Tabular
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 
@@ -129,11 +130,17 @@ class ProbeSummary(Frozen):
     """ISO 639 codes. Empty if they are not known."""
 
 
-class ProbeList(Frozen):
+class ProbeList(Frozen, Tabular):
     probes: tuple[ProbeSummary, ...]
     """The default comes first."""
     unreadable: dict[str, str]
     """The ids of folders that hold no readable probe, each with the cause."""
+
+    def _rows(self) -> Rows:
+        return map(dict, self.probes)
+
+    def _notes(self) -> list[str]:
+        return list(self.unreadable.values())
 
 
 def list_probes(home: Path) -> ProbeList:

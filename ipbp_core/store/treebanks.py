@@ -15,6 +15,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.settings import Settings
 from ipbp_core.store.folders import place_folder
 from ipbp_core.store.home import Shelf, cannot_store, free_id, remove_folder
+from ipbp_core.tabular import Rows, Tabular
 
 _REPORT_FILE = "treebank.json"
 _TEXT_FILE = "treebank.conllu"
@@ -32,10 +33,17 @@ class StoredTreebank(TreebankReport):
     language: str | None = None
 
 
-class TreebankList(Frozen):
+class TreebankList(Frozen, Tabular):
     treebanks: tuple[StoredTreebank, ...]
     unreadable: dict[str, str]
     """The ids of folders that hold no readable treebank, each with the cause."""
+
+    def _rows(self) -> Rows:
+        names = ("id", "name", "sentences", "words", "skipped", "language", "licence")
+        return ({name: getattr(each, name) for name in names} for each in self.treebanks)
+
+    def _notes(self) -> list[str]:
+        return list(self.unreadable.values())
 
 
 class TreebankStore:

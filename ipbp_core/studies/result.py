@@ -1,15 +1,16 @@
 """What every study's result has: where it came from, and its exports."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Literal
 
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.record import ModelRecord, TreebankRecord
+from ipbp_core.tabular import Rows, Tabular
 
 
-class StudyResult(Frozen, ABC):
+class StudyResult(Frozen, Tabular):
     format_version: Literal[1] = 1
     study: str
     package_version: str
@@ -23,10 +24,10 @@ class StudyResult(Frozen, ABC):
     @abstractmethod
     def to_markdown(self) -> str: ...
 
-    @abstractmethod
-    def to_csv(self) -> str: ...
+    def to_csv(self) -> str:
+        return csv_table(self._rows())
 
-    def _repr_markdown_(self) -> str:
+    def _report(self) -> str:
         return self.to_markdown()
 
 
@@ -34,9 +35,9 @@ class HeldOutStudyResult(StudyResult):
     train: TreebankRecord
     held_out: TreebankRecord
 
-    def _csv(self, rows: Iterable[Frozen], settings: Frozen) -> str:
+    def _with_origin(self, rows: Iterable[Frozen], settings: Frozen) -> Rows:
         origin = {"model": self.model.name, "train": self.train.name, "held_out": self.held_out.name}
-        return csv_table(dict(row) | origin | dict(settings) for row in rows)
+        return (dict(row) | origin | dict(settings) for row in rows)
 
 
 def settings_text(settings: Frozen) -> str:

@@ -29,8 +29,8 @@ class ToyStudy(StudyResult):
     def to_markdown(self):
         return f"# Totals of {len(self.totals)} heads\n"
 
-    def to_csv(self):
-        return "".join(f"{total}\n" for total in self.totals)
+    def _rows(self):
+        return ({"total": total} for total in self.totals)
 
 
 class ToyOrder(TreebankStudyOrder):

@@ -10,6 +10,7 @@ from ipbp_core.options import DecoderName, PiecesName, ScoresName
 from ipbp_core.studies.baselines.direction import Direction
 from ipbp_core.studies.claims import Claim, claims_table
 from ipbp_core.studies.result import HeldOutStudyResult, settings_text
+from ipbp_core.tabular import Rows
 
 
 class BaselineSettings(Frozen):
@@ -77,9 +78,9 @@ class BaselineStudy(HeldOutStudyResult):
     depth: Depth
     claims: tuple[Claim, ...]
 
-    def to_csv(self) -> str:
+    def _rows(self) -> Rows:
         """The main table and the variants."""
-        return self._csv((*self.rows, *self.variants), self.settings)
+        return self._with_origin((*self.rows, *self.variants), self.settings)
 
     def to_markdown(self) -> str:
         settings = settings_text(self.settings)

@@ -15,6 +15,7 @@ from ipbp_core.studies.claims import claims_table
 from ipbp_core.studies.controls.ranking import BEST_HEADS, CONDITIONS, controlled, overlap, ranked, require_weight
 from ipbp_core.studies.controls.result import BySet, Consistency, ControlFindings, HeadFigures
 from ipbp_core.studies.result import settings_text
+from ipbp_core.tabular import Rows, Tabular
 
 _SET_TITLES = {
     "real": "real instances",
@@ -49,14 +50,33 @@ class Overlap(Frozen):
     """For k from 1, the percent of the top k heads that both have."""
 
 
-class Ranking(Frozen):
+class Ranking(Frozen, Tabular):
     relation: str
     controls: tuple[ControlTaskName, ...]
     weight: float
+    heads: int
+    """In each layer of the model."""
     probes: tuple[ProbeRanking, ...]
     agreement: list[list[float | None]]
     """Spearman's ρ between the probes' scores; null for a probe that scores every head alike."""
     overlaps: tuple[Overlap, ...]
+
+    def _rows(self) -> Rows:
+        for each in self.probes:
+            for rank, place in enumerate(each.order, 1):
+                layer, head = divmod(place, self.heads)
+                yield {
+                    "probe": each.probe,
+                    "rank": rank,
+                    "layer": layer,
+                    "head": head,
+                    "score": each.scores[place],
+                    "real": each.real[place],
+                    "control": each.control[place] if each.control else None,
+                    "relation": self.relation,
+                    "controls": self.controls,
+                    "weight": self.weight,
+                }
 
 
 class ControlStudy(ControlFindings):
@@ -75,6 +95,7 @@ class ControlStudy(ControlFindings):
             relation=relation,
             controls=tuple(controls),
             weight=weight,
+            heads=self.model.heads,
             probes=tuple(probes),
             agreement=nulled(spearman(scores)),
             overlaps=tuple(
@@ -83,8 +104,8 @@ class ControlStudy(ControlFindings):
             ),
         )
 
-    def to_csv(self) -> str:
-        return self._csv(self.rows, self.settings)
+    def _rows(self) -> Rows:
+        return self._with_origin(self.rows, self.settings)
 
     def to_markdown(self) -> str:
         settings = settings_text(self.settings)

@@ -3,11 +3,12 @@
 from typing import Literal
 
 from ipbp_core.evaluation.bootstrap import Interval
-from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_text
+from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.options import OrientationName
 from ipbp_core.studies.result import StudyResult, settings_text
+from ipbp_core.tabular import Rows
 
 HeadOrder = Literal["attribution", "mi", "use"]
 
@@ -74,12 +75,10 @@ class PairsStudy(StudyResult):
     rows: tuple[SwitchedOff, ...]
     notes: tuple[str, ...]
 
-    def to_csv(self) -> str:
+    def _rows(self) -> Rows:
         labels = {each.name: each.label for each in self.paradigms}
-        return csv_table(
-            dict(row)
-            | {"heads": _heads(row), "label": labels[row.paradigm], "model": self.model.name}
-            | dict(self.settings)
+        return (
+            dict(row) | {"label": labels[row.paradigm], "model": self.model.name} | dict(self.settings)
             for row in self.rows
         )
 
@@ -111,8 +110,3 @@ class PairsStudy(StudyResult):
         intact = ("none", 0, figure(paradigm.accuracy), "", "", figure(paradigm.margin, digits=2), "")
         header = ("Order", "Heads off", "Accuracy", "Change", "Against random", "Margin", "Against random")
         return markdown_table(header, [intact, *rows])
-
-
-def _heads(row: SwitchedOff) -> str:
-    """In brackets, so that a spreadsheet does not read the lone head 0.10 as the number 0.1."""
-    return f"[{' '.join(map(str, row.heads))}]"

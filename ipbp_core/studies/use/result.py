@@ -6,12 +6,13 @@ import numpy as np
 
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.evaluation.bootstrap import Interval
-from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_text
+from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import TreebankRecord
 from ipbp_core.studies.result import StudyResult, settings_text
+from ipbp_core.tabular import Rows
 
 _BEST = 5
 Intervals = list[list[list[Interval | None]]]
@@ -53,10 +54,10 @@ class UseStudy(StudyResult, UseMap):
     def is_whole(self) -> bool:
         return self.all_labels
 
-    def to_csv(self) -> str:
+    def _rows(self) -> Rows:
         exact = {(each.label, each.layer, each.head): each.exact for each in self.checked}
         origin = {"model": self.model.name, "train": self.train.name} | dict(self.settings)
-        return csv_table(
+        return (
             {
                 "label": self.labels[row],
                 "layer": layer,
