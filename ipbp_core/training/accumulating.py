@@ -35,7 +35,7 @@ _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many
 class SideStatistics(Resumable, Protocol):
     """Something else that is gathered from the same forward passes."""
 
-    def start(self, scorer: Scorer, pilot: Sequence[PieceScores]) -> None: ...
+    def start(self, scorer: Scorer, pilot: Sequence[tuple[PieceScores, Tree]], plan: Plan) -> None: ...
 
     def update(self, batch: Sequence[tuple[PieceScores, Tree]]) -> None: ...
 
@@ -75,13 +75,16 @@ def accumulate(
     cluster: Any = None,
     visible: bool = False,
     targets: TargetStatistics | None = None,
+    internals: bool = False,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
     `visible`, a causal model's visible scores get statistics of their own. `targets` get every sentence's weights.
+    With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
+    scorer = replace(scorer, weights=internals, hidden=internals)
     first = leading(examples, _PILOT_SENTENCES, model)
     groups = [
         [(each, first[index].tree) for index, each in zip(*group, strict=True)]
@@ -94,7 +97,7 @@ def accumulate(
     plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view)
     statistics = Statistics(plan, shuffler)
     for side in side_statistics:
-        side.start(scorer, [each for each, _ in pilot])
+        side.start(scorer, pilot, plan)
     del pilot
 
     def update(batch: Sequence[tuple[PieceScores, Tree]]) -> None:

@@ -13,6 +13,7 @@ from ipbp_core.compute.passes import Resumable, State, nest, unnest
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.estimation.histograms import Grid, Histograms
+from ipbp_core.estimation.statistics import Plan
 from ipbp_core.options import PiecesName, ScoresName
 from ipbp_core.scores import Pairs, pair_scores
 from ipbp_core.studies.baselines.reservoir import Reservoir
@@ -30,13 +31,13 @@ class BaselineStatistics:
         self.readers: dict[str, Scorer] = {}
         self.histograms: dict[str, Histograms] = {}
 
-    def start(self, scorer: Scorer, pilot: Sequence[PieceScores]) -> None:
+    def start(self, scorer: Scorer, pilot: Sequence[tuple[PieceScores, Tree]], plan: Plan) -> None:
         self._scorer = scorer
         others = {f"pieces={how}": replace(scorer, pieces=how) for how in get_args(PiecesName)}
         others |= {f"scores={kind}": replace(scorer, kind=kind) for kind in get_args(ScoresName)}
         self.readers = {name: reader for name, reader in others.items() if reader != scorer}
         for name, reader in self.readers.items():
-            grid = Grid.covering_all(pair_scores(reader.read(each)) for each in pilot)
+            grid = Grid.covering_all(pair_scores(reader.read(each)) for each, _ in pilot)
             self.histograms[name] = Histograms(grid, len(self._labels) + 1, bands=1)
 
     def update(self, batch: Sequence[tuple[PieceScores, Tree]]) -> None:
