@@ -1,5 +1,6 @@
 """All that a fitted probe holds."""
 
+import hashlib
 from dataclasses import dataclass, field
 
 from jaxtyping import Int
@@ -20,3 +21,9 @@ class ProbeData:
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
     targets: Targets | None = None
     """Where attention goes. A probe that was fitted by an earlier release lacks it."""
+
+    @property
+    def checksum(self) -> str:
+        """SHA-256 of the joint densities' counts and means. It tells one fit from another of the same model."""
+        joint = self.estimates.joint
+        return hashlib.sha256(joint.counts.numpy().tobytes() + joint.means.numpy().tobytes()).hexdigest()

@@ -31,6 +31,13 @@ class StudyResult(Frozen, Tabular):
         return self.to_markdown()
 
 
+class OneProbeResult(StudyResult):
+    """A result that holds for one probe, and not for every probe of its model."""
+
+    probe_checksum: str
+    """SHA-256 of the probe's densities. The study can be attached to no other probe."""
+
+
 class HeldOutStudyResult(StudyResult):
     train: TreebankRecord
     held_out: TreebankRecord

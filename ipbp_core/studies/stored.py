@@ -10,7 +10,7 @@ from ipbp_core.errors import InputError, NotFoundError, ProbeError
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
-from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.result import OneProbeResult, StudyResult
 
 Result = TypeVar("Result", bound=StudyResult)
 
@@ -22,9 +22,19 @@ def with_study(data: ProbeData, study: StudyResult) -> ProbeData:
             f"The study is of {study.model.name}, and this probe's model, {data.record.model.name}, gives other "
             "scores. Attach it to a probe of the same model."
         )
+    if isinstance(study, OneProbeResult):
+        require_same_probe(study.probe_checksum, data)
     if not study.is_whole:
         raise InputError("This result covers only a part of a study, so it cannot be attached. Run the whole study.")
     return replace(data, studies=data.studies | {study.study: study.model_dump_json().encode()})
+
+
+def require_same_probe(checksum: str, data: ProbeData) -> None:
+    if checksum != data.checksum:
+        raise InputError(
+            "This study holds for one probe, and not for every probe of its model. Attach it to the probe that it "
+            "studies, or run it on this one."
+        )
 
 
 def attach_in_place(study: StudyResult, probe: Path, settings: Settings) -> None:
