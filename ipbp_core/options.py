@@ -56,3 +56,5 @@ DEFAULT_CHECKS = 24
 DEFAULT_PAIRS_LABEL = "nsubj"
 DEFAULT_SIZES = (2, 5, 10, 20)
 """How many heads the study of minimal pairs switches off."""
+DEFAULT_HEAD_COUNTS = (1, 2, 4, 8, 16, 32, 64)
+"""How many heads the study of sufficient heads scores."""

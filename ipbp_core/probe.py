@@ -31,6 +31,7 @@ from ipbp_core.inference.parsing import parse_sentences
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import (
     DEFAULT_DECODER,
+    DEFAULT_HEAD_COUNTS,
     DEFAULT_PAIRS_LABEL,
     DEFAULT_POOLING,
     DEFAULT_PROBE,
@@ -54,7 +55,10 @@ from ipbp_core.studies.pairs.options import PairsOptions
 from ipbp_core.studies.pairs.result import PairsStudy
 from ipbp_core.studies.pairs.study import run_pairs
 from ipbp_core.studies.result import StudyResult
-from ipbp_core.studies.stored import Result, read_study, with_study
+from ipbp_core.studies.stored import Result, read_study, require_same_probe, with_study
+from ipbp_core.studies.sufficient.options import SufficientOptions
+from ipbp_core.studies.sufficient.result import SufficientStudy
+from ipbp_core.studies.sufficient.study import run_sufficient
 from ipbp_core.studies.use.result import UseStudy
 from ipbp_core.tabular import Rows, Tabular
 from ipbp_core.training.cluster import connected
@@ -229,6 +233,10 @@ class Probe(Tabular):
         """The attached result of `study_pairs`."""
         return read_study(PairsStudy, self._data, self.id)
 
+    def sufficient_study(self) -> SufficientStudy:
+        """The attached result of `study_sufficient`."""
+        return read_study(SufficientStudy, self._data, self.id)
+
     def read_against_used(self, *, orientation: OrientationName = "original") -> ReadAgainstUsed:
         """How far each label's `binary` information agrees, over the heads, with the attached use map."""
         information = self.mutual_information("binary", normalized=False, orientation=orientation)
@@ -261,6 +269,30 @@ class Probe(Tabular):
         named = [files] if isinstance(files, str | os.PathLike) else files
         context = replace(self._runtime.context, progress=progress)
         return run_pairs(named, self._data, self._runtime.source, options, context)
+
+    def study_sufficient(
+        self,
+        treebank: Files,
+        *,
+        limit: int | None = None,
+        sizes: Sequence[int] = DEFAULT_HEAD_COUNTS,
+        decoder: DecoderName = DEFAULT_DECODER,
+        orientation: Literal["original", "visible"] = "original",
+        strict: bool = False,
+        seed: int = 0,
+        progress: bool = False,
+    ) -> SufficientStudy:
+        """The greedy order of heads, and accuracy by number of heads and by layer. It holds for this probe alone.
+
+        Args:
+            treebank: Gold trees that the probe was not fitted on. They only score, and no order is chosen by them.
+            limit: Score a random sample of this many sentences.
+            sizes: The numbers of heads that are scored.
+        """
+        options = SufficientOptions.checked(
+            limit=limit, sizes=sizes, decoder=decoder, orientation=orientation, strict=strict, seed=seed
+        )
+        return run_sufficient(treebank, self._data, self._runtime, options, progress=progress)
 
     def intervene(
         self,
@@ -427,6 +459,11 @@ class Probe(Tabular):
 def open_probe(probe_id: str, settings: Settings) -> Probe:
     """By its id alone, which is never read as a path."""
     return Probe(probe_id, codec.read(catalog.folder_of(probe_id, settings.home), settings), Context.of(settings))
+
+
+def require_same_fit(studied: Probe, target: Probe) -> None:
+    """Refuse a target that could not take a study which holds for `studied` alone."""
+    require_same_probe(studied._data.checksum, target._data)
 
 
 def attached_study(probe: Probe, kind: type[Result]) -> Result:

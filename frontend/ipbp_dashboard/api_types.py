@@ -176,6 +176,18 @@ class Curve(TypedDict):
     reason: NotRequired[str | None]
 
 
+class CurvePoint(TypedDict):
+    uas: float
+    uas_interval: tuple[float, float] | None
+    las: float
+    las_interval: tuple[float, float] | None
+    k: int
+    ranking: Literal["greedy", "mi", "random"]
+    uas_against_mi: NotRequired[float | None]
+    uas_against_mi_interval: NotRequired[tuple[float, float] | None]
+    draws_interval: NotRequired[tuple[float, float] | None]
+
+
 class Density(TypedDict):
     layer: int
     head: int
@@ -320,6 +332,16 @@ class LabelUse(TypedDict):
     most_readable: list[tuple[int, int]]
     most_used: list[tuple[int, int]]
     summary: str
+
+
+class LayerPoint(TypedDict):
+    uas: float
+    uas_interval: tuple[float, float] | None
+    las: float
+    las_interval: tuple[float, float] | None
+    layer: int
+    span: Literal["alone", "up-to"]
+    k: int
 
 
 class MaskRequest(TypedDict):
@@ -499,6 +521,14 @@ class ReadAgainstUsed(TypedDict):
     summary: str
 
 
+class ReferencePoint(TypedDict):
+    uas: float
+    uas_interval: tuple[float, float] | None
+    las: float
+    las_interval: tuple[float, float] | None
+    name: Literal["all-heads", "whole-probe", "position"]
+
+
 class ReliabilityBin(TypedDict):
     words: int
     probability: float
@@ -581,6 +611,25 @@ class StrongPair(TypedDict):
     governor: int
     label: str
     score: float
+
+
+class SufficientOrder(TypedDict):
+    limit: NotRequired[int | None]
+    seed: NotRequired[int]
+    strict: NotRequired[bool]
+    sizes: NotRequired[list[int]]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    orientation: NotRequired[Literal["original", "visible"]]
+    treebank: str | list[str]
+    kind: Literal["sufficient"]
+    probe: str
+
+
+class SufficientSettings(TypedDict):
+    decoder: Literal["eisner", "mst"]
+    orientation: Literal["original", "visible"]
+    limit: int | None
+    seed: int
 
 
 class SwitchedOff(TypedDict):
@@ -840,7 +889,7 @@ class Job(TypedDict):
     id: str
     kind: str
     state: Literal["queued", "running", "done", "failed", "cancelled"]
-    request: FitOrder | EvaluateOrder | BaselinesOrder | ControlsOrder | UseOrder | PairsOrder
+    request: FitOrder | EvaluateOrder | BaselinesOrder | ControlsOrder | UseOrder | PairsOrder | SufficientOrder
     probe: str | None
     created: str
     finished: str | None
@@ -913,6 +962,23 @@ class ParsedSentence(TypedDict):
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
+
+
+class SufficientStudy(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["sufficient"]]
+    package_version: str
+    model: ModelRecord
+    probe_checksum: str
+    treebank: TreebankRecord
+    settings: SufficientSettings
+    heads: list[tuple[int, int]]
+    heads_by_mi: list[tuple[int, int]]
+    curve: list[CurvePoint]
+    layers: list[LayerPoint]
+    references: list[ReferencePoint]
+    summary: str
+    notes: list[str]
 
 
 class BaselineStudy(TypedDict):

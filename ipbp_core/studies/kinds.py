@@ -7,6 +7,8 @@ from ipbp_core.studies.controls.view import ControlStudy
 from ipbp_core.studies.kind import StudyKind
 from ipbp_core.studies.pairs.order import PairsOrder
 from ipbp_core.studies.pairs.result import PairsStudy
+from ipbp_core.studies.sufficient.order import SufficientOrder
+from ipbp_core.studies.sufficient.result import SufficientStudy
 from ipbp_core.studies.use.order import UseOrder
 from ipbp_core.studies.use.result import UseStudy
 
@@ -17,5 +19,6 @@ STUDIES = {
         StudyKind("The control-task study", ControlsOrder, ControlStudy),
         StudyKind("How far the predictions move when a label's arcs are cut in a head", UseOrder, UseStudy),
         StudyKind("Accuracy on minimal pairs as heads are switched off", PairsOrder, PairsStudy),
+        StudyKind("Accuracy with few heads, and by layer", SufficientOrder, SufficientStudy),
     )
 }

@@ -16,6 +16,7 @@ KINDS = {
     "controls": "Controls",
     "use": "Use",
     "pairs": "Pairs",
+    "sufficient": "Few heads",
 }
 _SPLITS = {"0.1 share": "10% of its sentences", "0.2 share": "20% of its sentences", "no split": "None"}
 _PIECES = {"auto": "Automatic", "mean": "Mean", "first": "First", "last": "Last"}
@@ -30,6 +31,7 @@ _FIELDS = {
     "controls": ("treebank", "held_out", "limit", "seed", "relations"),
     "use": ("treebank", "limit", "seed"),
     "pairs": ("pair_file", "label", "pair_limit", "seed"),
+    "sufficient": ("treebank", "limit", "seed", "decoder", "orientation"),
 }
 # These fields hold whole numbers. Each has its title, and its least value.
 _NUMBERS = {"limit": ("Sentences", 1), "pair_limit": ("Pairs", 2), "seed": ("Seed", 0)}
@@ -39,6 +41,8 @@ _HINTS = {
     "take some minutes on a CPU.",
     "pairs": "This switches heads off and scores the pairs again. It compares the heads that carry the pairs with "
     "those that are most readable, and most used, for the label.",
+    "sufficient": "This scores the probe with only a few of its heads, and with each layer. Choose a treebank that the "
+    "probe was not fitted on.",
 }
 _NAMES = ("kind", *dict.fromkeys(name for fields in _FIELDS.values() for name in fields))
 

@@ -13,7 +13,13 @@ from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_no
 from ipbp_dashboard.wording import head_name, inputs_of
 
 _SHOWN_JOBS = 30
-_STUDY_PAGES = {"baselines": "/methods", "controls": "/controls", "use": "/use", "pairs": "/use"}
+_STUDY_PAGES = {
+    "baselines": "/methods",
+    "controls": "/controls",
+    "use": "/use",
+    "pairs": "/use",
+    "sufficient": "/depth",
+}
 
 
 def read(api: Api) -> JobList:
