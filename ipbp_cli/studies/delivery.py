@@ -11,6 +11,7 @@ import typer
 from ipbp_core.errors import InputError
 
 if TYPE_CHECKING:
+    from ipbp_core.probe import Probe
     from ipbp_core.studies.result import StudyResult
 
 FormatName = Literal["markdown", "csv", "json"]
@@ -25,9 +26,20 @@ Attach = Annotated[str | None, typer.Option(help="Also store the study in this p
 
 
 def delivery(
-    name: str, model: str, printed: FormatName, out: Path | None, attach: str | None, *, as_json: bool, overwrite: bool
+    name: str,
+    model: str,
+    printed: FormatName,
+    out: Path | None,
+    attach: str | None,
+    *,
+    as_json: bool,
+    overwrite: bool,
+    of_probe: "Probe | None" = None,
 ) -> Callable[["StudyResult"], None]:
-    """Check every destination now, so that no mistake shows only after a long run."""
+    """Check every destination now, so that no mistake shows only after a long run.
+
+    With `of_probe`, the study holds for that probe alone, and can be attached to no other.
+    """
     files = {kind: out.expanduser() / f"{name}.{suffix}" for kind, suffix in _SUFFIXES.items()} if out else {}
     for path in files.values():
         if os.path.lexists(path) and not overwrite:
@@ -35,7 +47,7 @@ def delivery(
         nearest = next(each for each in path.absolute().parents if os.path.exists(each))
         if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest} is not a folder that can be written to. Choose another for --out.")
-    from ipbp_core.probe import Probe
+    from ipbp_core.probe import Probe, require_same_fit
     from ipbp_core.settings import Settings
     from ipbp_core.store.catalog import locate_own
     from ipbp_core.store.codec import check_target
@@ -44,7 +56,10 @@ def delivery(
     settings = Settings.read()
     if folder := locate_own(attach, settings.home) if attach else None:
         check_target(folder, overwrite=True)
-        Probe.load(folder, model=model).load_model()
+        if of_probe:
+            require_same_fit(of_probe, Probe.load(folder))
+        else:
+            Probe.load(folder, model=model).load_model()
 
     def deliver(study: "StudyResult") -> None:
         texts = {"markdown": study.to_markdown(), "csv": study.to_csv(), "json": study.model_dump_json() + "\n"}
