@@ -34,6 +34,8 @@ class Marks:
     sentences: np.ndarray
     gold: np.ndarray
     predicted: np.ndarray
+    governors: np.ndarray
+    """The predicted ones."""
     attached: np.ndarray
     labelled: np.ndarray
     has_labels: bool
@@ -42,10 +44,11 @@ class Marks:
     def of(cls, outcomes: Sequence[Outcome]) -> "Marks":
         gold = _plain([x.gold.labels for x in outcomes])
         predicted = _plain([x.predicted.labels for x in outcomes])
-        attached = np.concatenate([np.equal(x.gold.governors, x.predicted.governors) for x in outcomes])
+        governors = np.concatenate([x.predicted.governors for x in outcomes])
+        attached = governors == np.concatenate([x.gold.governors for x in outcomes])
         sentences = np.repeat(np.arange(len(outcomes)), [len(x.gold.labels) for x in outcomes])
         has_labels = outcomes[0].labels_given_governor is not None
-        return cls(sentences, gold, predicted, attached, attached & (gold == predicted), has_labels)
+        return cls(sentences, gold, predicted, governors, attached, attached & (gold == predicted), has_labels)
 
 
 def next_word(gold: Tree) -> Outcome:

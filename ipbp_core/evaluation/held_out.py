@@ -1,11 +1,12 @@
 """Scoring parsers and their controls against gold trees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
+from ipbp_core.attention.alignment import PieceScores
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.decoding.parser import Key, Parser, read_all
@@ -17,6 +18,9 @@ from ipbp_core.options import DecoderName
 from ipbp_core.pooling.position import PositionPooling
 from ipbp_core.record import Accuracy
 
+Reader = Callable[[PieceScores], Tensor]
+"""What a pooling is to be given for one sentence."""
+
 
 def predict(
     scorer: Scorer,
@@ -24,20 +28,20 @@ def predict(
     parsers: Mapping[Key, Parser],
     what: str,
     *,
-    own_scorers: Mapping[Key, Scorer] | None = None,
+    readers: Mapping[Key, Reader] | None = None,
     strongest: Sequence[Strongest] = (),
 ) -> Predictions[Key]:
-    """Every parser's trees from one pass of the model. `own_scorers` holds those that read pieces in another way."""
-    own_scorers = own_scorers or {}
-    usual = {key: parser for key, parser in parsers.items() if key not in own_scorers}
+    """Every parser's trees from one pass of the model. `readers` is for those that do not take the usual scores."""
+    readers = readers or {}
+    usual = {key: parser for key, parser in parsers.items() if key not in readers}
     predictions = Predictions(parsers, examples)
     for indices, captured in scorer.sweep([example.words for example in examples], what, predictions, *strongest):
         batch = list(map(scorer.read, captured))
         for each in strongest:
             each.update((indices, batch))
         read = read_all(usual, batch)
-        for key, own in own_scorers.items():
-            read |= read_all({key: parsers[key]}, list(map(own.read, captured)))
+        for key, reader in readers.items():
+            read |= read_all({key: parsers[key]}, list(map(reader, captured)))
         predictions.add(indices, read)
     return predictions
 
