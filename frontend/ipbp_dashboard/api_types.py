@@ -352,7 +352,7 @@ class MaskRequest(TypedDict):
 
 class MethodRow(TypedDict):
     method: str
-    kind: Literal["baseline", "paper", "ours", "control", "variant"]
+    kind: Literal["baseline", "paper", "ours", "rival", "control", "variant"]
     uas: float
     las: float | None
     uas_interval: tuple[float, float] | None
@@ -364,6 +364,11 @@ class MethodRow(TypedDict):
     uas_no_punct: float | None
     las_no_punct: float | None
     reason: str | None
+    uuas: NotRequired[float | None]
+    uuas_interval: NotRequired[tuple[float, float] | None]
+    uuas_difference: NotRequired[float | None]
+    uuas_difference_interval: NotRequired[tuple[float, float] | None]
+    note: NotRequired[str | None]
 
 
 class ModelRecord(TypedDict):

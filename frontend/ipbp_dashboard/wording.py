@@ -20,9 +20,19 @@ METHODS = {
     "transposed": "Transposed",
     "arc-only": "Arcs only",
     "joint": "Joint",
+    "structural": "Structural probe",
+    "hidden-joint": "Joint, hidden states",
+    "word-identity": "Joint, word identity",
+    "head-ensemble": "Head ensembles",
     "random-weights-joint": "Untrained, joint",
     "random-weights-ipbp": "Untrained, paper’s",
     **CONTROLS,
+}
+RIVALS = {
+    "structural": "Hewitt and Manning’s (2019) map of hidden states under which distances are those in the tree.",
+    "hidden-joint": "Joint pooling on the two words’ hidden states, in place of attention scores.",
+    "word-identity": "Joint pooling on the two words’ input embeddings, which know nothing of their context.",
+    "head-ensemble": "The mean attention weights of a few heads for each label, after Limisiewicz et al. (2020).",
 }
 RANKINGS = {
     "attention": "Attention",

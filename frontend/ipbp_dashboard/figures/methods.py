@@ -9,6 +9,7 @@ from ipbp_dashboard.figures.grids import label_grid, layer_grid
 from ipbp_dashboard.figures.rows import grid_rows, head_rows, interval_cells, record_rows
 from ipbp_dashboard.figures.theme import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     LINES,
@@ -26,6 +27,7 @@ _KINDS = {
     "baseline": ("Baselines", GREY),
     "paper": ("The paper’s", BLUE),
     "ours": ("Ours", INK),
+    "rival": ("Rivals", GREEN),
     "control": ("Controls", ORANGE),
 }
 _UNITS = {

@@ -15,10 +15,11 @@ MUTED = "#5d6878"
 GRID = "#e8ecf2"
 BLUE = "#2456a6"
 ORANGE = "#d2600f"
+GREEN = "#0b8a6b"
 GREY = "#7d8898"
 PALE = "#c3cad5"
 SCALE = "Viridis"
-LINES = [(BLUE, "solid"), (ORANGE, "solid"), ("#0b8a6b", "dash"), ("#a8488f", "dashdot"), (INK, "dot")]
+LINES = [(BLUE, "solid"), (ORANGE, "solid"), (GREEN, "dash"), ("#a8488f", "dashdot"), (INK, "dot")]
 
 _AXIS = {
     "gridcolor": GRID,

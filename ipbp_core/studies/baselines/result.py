@@ -28,7 +28,7 @@ class MethodRow(Frozen):
     """Percent of held-out words, with 95% bootstrap intervals over sentences."""
 
     method: str
-    kind: Literal["baseline", "paper", "ours", "control", "variant"]
+    kind: Literal["baseline", "paper", "ours", "rival", "control", "variant"]
     uas: float
     las: float | None
     uas_interval: Interval | None
@@ -42,6 +42,16 @@ class MethodRow(Frozen):
     las_no_punct: float | None
     reason: str | None
     """Why figures are null."""
+    uuas: float | None = None
+    """Percent of the gold arcs between two words, neither of them punctuation, that are found in either direction.
+
+    A study that was stored before there were rivals has none.
+    """
+    uuas_interval: Interval | None = None
+    uuas_difference: float | None = None
+    uuas_difference_interval: Interval | None = None
+    note: str | None = None
+    """What a rival was fitted on, and what was chosen for it. Layers count from 0."""
 
 
 class BudgetPoint(Frozen):
@@ -89,9 +99,12 @@ class BaselineStudy(HeldOutStudyResult):
             markdown_text(
                 f"Fitted on {self.train.sentences:,} sentences of {self.train.name} and scored on "
                 f"{self.held_out.sentences:,} of {self.held_out.name}, with punctuation. Settings: {settings}. "
-                "Brackets hold 95% bootstrap intervals over sentences; those of differences are paired."
+                "Brackets hold 95% bootstrap intervals over sentences; those of differences are paired. "
+                "UUAS ignores direction, and leaves out punctuation and the arc to ROOT."
             ),
             _methods(self.rows),
+            "## The rivals",
+            self._rivals(),
             "## The paper's claims",
             claims_table(self.claims),
             "## Variants of the paper's pooling",
@@ -109,6 +122,12 @@ class BaselineStudy(HeldOutStudyResult):
             self._depth(),
         ]
         return "\n\n".join(parts) + "\n"
+
+    def _rivals(self) -> str:
+        notes = [(row.method, row.note) for row in self.rows if row.kind == "rival"]
+        if not notes:
+            return "This study was run before there were rivals and UUAS. Run it again to get them."
+        return markdown_table(("Method", "Fitted with"), notes)
 
     def _budgets(self) -> str:
         curves: dict[str, list[str]] = {}
@@ -153,9 +172,10 @@ def _methods(rows: tuple[MethodRow, ...]) -> str:
             row.method,
             figure(row.uas, row.uas_interval),
             figure(row.las, row.las_interval),
+            figure(row.uuas, row.uuas_interval),
             "" if row.method == "ipbp" else figure(row.uas_difference, row.uas_difference_interval, signed=True),
             "" if row.method == "ipbp" else figure(row.las_difference, row.las_difference_interval, signed=True),
         )
         for row in rows
     ]
-    return markdown_table(("Method", "UAS", "LAS", "UAS less ipbp's", "LAS less ipbp's"), cells)
+    return markdown_table(("Method", "UAS", "LAS", "UUAS", "UAS less ipbp's", "LAS less ipbp's"), cells)

@@ -20,7 +20,7 @@ from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
 from ipbp_core.evaluation.accuracy import Marks, next_word, score
 from ipbp_core.evaluation.bootstrap import Bootstrap
-from ipbp_core.evaluation.held_out import position_only, predict
+from ipbp_core.evaluation.held_out import Reader, position_only, predict
 from ipbp_core.options import (
     DEFAULT_ALPHA,
     DEFAULT_DECODER,
@@ -42,8 +42,11 @@ from ipbp_core.studies.baselines.importances import Importance, intersection_ove
 from ipbp_core.studies.baselines.options import BaselineOptions
 from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
 from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint
-from ipbp_core.studies.baselines.summary import SELECTIONS, head_importances, judge_claims, method_row
+from ipbp_core.studies.baselines.rivals.gathering import RivalStatistics
+from ipbp_core.studies.baselines.scoreboard import Scoreboard
+from ipbp_core.studies.baselines.summary import SELECTIONS, head_importances, judge_attention, judge_claims
 from ipbp_core.studies.baselines.trained import linear_weights, v_information
+from ipbp_core.studies.baselines.undirected import GoldEdges
 from ipbp_core.training.accumulating import (
     accumulate,
     label_records,
@@ -56,8 +59,10 @@ _KINDS = {
     **dict.fromkeys((*SELECTIONS, "raw"), "baseline"),
     **dict.fromkeys(("ipbp", "ipbp-mixed", "transposed", "arc-only"), "paper"),
     "joint": "ours",
+    **dict.fromkeys(("structural", "hidden-joint", "word-identity", "head-ensemble"), "rival"),
     **dict.fromkeys(("random-weights-joint", "random-weights-ipbp", "position", "next-word"), "control"),
 }
+_UNLABELLED = ("arc-only", "structural")
 _ALPHAS = (0.0, 0.25, 0.5, 0.75)
 _BUDGET_FACTORS = (0, 0.5, 1, 2, 4, 8)
 _CURVES = ("ipbp", "probeless", "iou", "elasticnet", "v-information")  # the selections of the paper's table
@@ -81,7 +86,7 @@ def study_baselines(
     device: str | None = None,
     progress: bool = False,
 ) -> BaselineStudy:
-    """Fit every variant and baseline of the IPBP paper on `train`, and score them on `held_out`.
+    """Fit every variant and baseline of the IPBP paper, and four rival probes, on `train`, and score on `held_out`.
 
     Args:
         limit: Fit on a random sample of this many sentences. All of `held_out` is scored.
@@ -124,7 +129,10 @@ def run_baselines(
     expect(count_words(order, tested.examples) * (1 + options.random_weights))
 
     gathered = BaselineStatistics(labels, heads, seed)
-    scorer, statistics = accumulate(order, labels, network, options, context, side_statistics=[gathered])
+    for_rivals = RivalStatistics(order, labels, seed)
+    scorer, statistics = accumulate(
+        order, labels, network, options, context, side_statistics=[gathered, for_rivals], internals=True
+    )
     settings = BaselineSettings(
         pieces=scorer.pieces,
         scores=scorer.kind,
@@ -135,6 +143,9 @@ def run_baselines(
         limit=options.limit,
         seed=seed,
     )
+    announce("Training the rivals")
+    rivals = for_rivals.fit(decoder)
+    del for_rivals
     announce("Training the baselines")
     estimates = Estimates.of(statistics)
     importances = _importances(estimates, statistics, gathered, seed, network.device)
@@ -142,17 +153,20 @@ def run_baselines(
     variants = _variants(estimates, gathered, settings, network.device)
     curves = _curves(estimates, importances, settings.budget, network.device)
     poolings |= variants | {name: pooling for name, pooling in curves.values() if pooling}
-    readers = gathered.readers
+    readers: dict[str, Reader] = {name: reader.read for name, reader in gathered.readers.items()}
     positive = estimates.information["positive"]
     common = (estimates.densities.counts >= RARE_BELOW).tolist()
     del statistics, gathered, estimates
 
     parsers = {name: Parser(pooling, labels, decoder) for name, pooling in poolings.items()}
-    predictions = predict(scorer, tested.examples, parsers, "Scoring", own_scorers=readers)
-    marks = {name: Marks.of(predictions.outcomes(name)) for name in poolings}
-    marks["arc-only"] = replace(marks["arc-only"], has_labels=False)
+    parsers |= {name: rival.parser for name, rival in rivals.items()}
+    readers |= {name: rival.reader for name, rival in rivals.items()}
+    notes = {name: rival.note for name, rival in rivals.items()}
+    predictions = predict(scorer, tested.examples, parsers, "Scoring", readers=readers)
+    marks = {name: Marks.of(predictions.outcomes(name)) for name in parsers}
+    marks |= {name: replace(marks[name], has_labels=False) for name in _UNLABELLED}
     of_ipbp = score(predictions.outcomes("ipbp"), "ipbp", decoder)
-    del poolings, parsers, predictions
+    del poolings, parsers, predictions, rivals
     positions = count_positions((example.tree for example in order), labels)
     marks["position"] = Marks.of(position_only(tested.examples, positions, decoder, labels))
     marks["next-word"] = Marks.of([next_word(example.tree) for example in tested.examples])
@@ -160,7 +174,8 @@ def run_baselines(
         marks |= _random_weights(scorer, options, context, order, tested.examples, labels, settings)
 
     bootstrap = Bootstrap(len(tested.examples), seed)
-    rows = [method_row(x, kind, marks[x], marks["ipbp"], bootstrap) for x, kind in _KINDS.items() if x in marks]
+    board = Scoreboard(marks, GoldEdges([example.tree for example in tested.examples]), bootstrap)
+    rows = tuple(board.row(name, kind, notes.get(name)) for name, kind in _KINDS.items() if name in marks)
     direction = compare_directions(order, marks["ipbp"], marks["transposed"], bootstrap)
     depth = layer_against_depth(records, network.layers, positive, of_ipbp)
     return BaselineStudy(
@@ -169,8 +184,8 @@ def run_baselines(
         train=describe(fitted),
         held_out=describe(tested),
         settings=settings,
-        rows=tuple(rows),
-        variants=tuple(method_row(name, "variant", marks[name], marks["ipbp"], bootstrap) for name in variants),
+        rows=rows,
+        variants=tuple(board.row(name, "variant") for name in variants),
         budget_curve=tuple(
             BudgetPoint(
                 method=method,
@@ -185,7 +200,7 @@ def run_baselines(
         importances=head_importances(importances, network.layers, common),
         direction=direction,
         depth=depth,
-        claims=judge_claims(rows, direction, depth),
+        claims=(*judge_claims(rows, direction, depth), judge_attention(board)),
     )
 
 

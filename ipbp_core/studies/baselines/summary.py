@@ -1,41 +1,20 @@
 """From the baseline study's predictions and importances to its rows and verdicts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from ipbp_core.analysis.depth import Depth
-from ipbp_core.evaluation.accuracy import Marks
-from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed
+from ipbp_core.evaluation.bootstrap import interval, observed
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure
 from ipbp_core.studies.baselines.direction import Direction
 from ipbp_core.studies.baselines.importances import Importance
 from ipbp_core.studies.baselines.result import HeadImportance, MethodRow
+from ipbp_core.studies.baselines.scoreboard import Scoreboard
 from ipbp_core.studies.claims import Claim, verdict
 
 SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
-
-
-def method_row(method: str, kind: str, marks: Marks, ipbp: Marks, bootstrap: Bootstrap) -> MethodRow:
-    figures: dict[str, Any] = {}
-    words = marks.gold != "punct"
-    for name, own, other in (("uas", marks.attached, ipbp.attached), ("las", marks.labelled, ipbp.labelled)):
-        score = difference = plain = None
-        if name == "uas" or marks.has_labels:
-            score = bootstrap.percent(own, marks.sentences)
-            difference = score - bootstrap.percent(other, marks.sentences)
-            plain = round(100 * float(own[words].mean()), 2) if words.any() else None
-        figures |= {name: observed(score), f"{name}_interval": interval(score), f"{name}_no_punct": plain}
-        figures |= {f"{name}_difference": observed(difference), f"{name}_difference_interval": interval(difference)}
-    reasons = {
-        "This method predicts no labels.": not marks.has_labels,
-        "An interval needs at least two sentences.": not figures["uas_interval"],
-        "Every word is punctuation.": not words.any(),
-    }
-    reason = " ".join(text for text, applies in reasons.items() if applies) or None
-    return MethodRow.model_validate({"method": method, "kind": kind, "reason": reason, **figures})
 
 
 def head_importances(
@@ -81,7 +60,7 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
     by_count = "held" if direction.look_ahead_transposed > direction.look_ahead_original else "failed"
     return (
         below_ipbp("Mutual information beats the other ways of selecting heads.", *SELECTIONS),
-        below_ipbp("Posteriors beat raw scores.", "raw"),
+        below_ipbp("Posteriors beat raw scores.", "raw", "head-ensemble"),
         below_ipbp("Reading labels finds arcs better than reading arcs alone.", "arc-only"),
         below_ipbp("The dependent as the query beats the transposed reading.", "transposed"),
         Claim(
@@ -105,4 +84,15 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
             or f"Over the {best.labels} best labels, r = {figure(best.pearson_r, best.pearson_interval, 2)}, "
             f"p = {figure(best.pearson_p, digits=3)} and ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
         ),
+    )
+
+
+def judge_attention(board: Scoreboard) -> Claim:
+    """This claim is not the paper's. The estimator is the same on both sides, so only its input differs."""
+    uas, las = (board.percent("joint", metric) - board.percent("hidden-joint", metric) for metric in ("uas", "las"))
+    uas_text, las_text = (figure(observed(each), interval(each), signed=True) for each in (uas, las))
+    return Claim(
+        claim="Attention tells more than hidden states (ours, not the paper's).",
+        verdict=verdict([interval(uas), interval(las)]),
+        evidence=f"joint less hidden-joint: UAS {uas_text}; LAS {las_text}.",
     )

@@ -30,10 +30,12 @@ from ipbp_core.studies.baselines.trained import _Networks, linear_weights, v_inf
 from ipbp_core.studies.claims import verdict
 from tests import grammar
 from tests.core.planted import LABELS, observations
+from tests.formats.keep import HERE
 from tests.tiny_models import save_model
 
 CPU = torch.device("cpu")
 SELECTIONS = ["probeless", "iou", "lasso", "ridge", "elasticnet", "v-information"]
+RIVALS = ["structural", "hidden-joint", "word-identity", "head-ensemble"]
 
 
 def gather(data):
@@ -221,6 +223,47 @@ def test_the_studys_rows_are_what_a_fitted_probe_scores(baseline_study, probe, d
         scored = probe.evaluate(dev_file, **settings)
         # The two pilots are different samples, so the grids differ a little.
         assert (row.uas, row.las) == pytest.approx((scored.uas, scored.las), abs=1.2)
+
+
+def test_every_row_has_uuas_and_the_rivals_are_judged_against(baseline_study, dev_file):
+    rows = {row.method: row for row in baseline_study.rows}
+    assert [name for name, row in rows.items() if row.kind == "rival"] == RIVALS
+    assert all(
+        row.uuas_interval[0] <= row.uuas <= row.uuas_interval[1] for row in (*rows.values(), *baseline_study.variants)
+    )
+    arcs = [
+        abs(word - governor)
+        for tree in grammar.sentences(40, seed=1)
+        for word, (_, governor, label) in enumerate(tree, 1)
+        if label not in ("root", "punct")
+    ]
+    assert rows["next-word"].uuas == pytest.approx(100 * arcs.count(1) / len(arcs), abs=0.01)
+    assert rows["structural"].las is None
+    assert min(rows[name].uas for name in ("hidden-joint", "word-identity")) > rows["position"].uas + 10
+    claims = {claim.claim: claim for claim in baseline_study.claims}
+    against = [rows[name].uas_difference_interval for name in ("raw", "head-ensemble")]
+    assert claims["Posteriors beat raw scores."].verdict == verdict(against, -1)
+    assert f"head-ensemble {rows['head-ensemble'].uas_difference:+.1f}" in claims[
+        "Posteriors beat raw scores."
+    ].evidence.replace("−", "-")
+    assert "| structural | Layer " in baseline_study.to_markdown()
+
+
+def test_nothing_of_a_rival_is_chosen_on_the_scored_sentences(tmp_path, tiny_bert, dev_file):
+    """A sentence gets the same tree whatever else is scored, so the parts' right words add up to the whole's."""
+    sentences, right = grammar.sentences(12, seed=3), []
+    for part in (sentences[:4], sentences[4:], sentences):
+        (path := tmp_path / "scored.conllu").write_text(grammar.conllu(part))
+        rows = study_baselines(dev_file, path, tiny_bert, random_weights=False).rows
+        right.append([round(row.uas * sum(map(len, part)) / 100) for row in rows if row.kind == "rival"])
+    assert np.add(*right[:2]).tolist() == right[2]
+
+
+def test_a_study_that_was_stored_before_the_rivals_opens_and_says_so():
+    study = Probe.load(HERE / "version-1" / "home" / "probes" / "kept").baseline_study()
+    assert {row.uuas for row in study.rows} == {None}
+    assert "before there were rivals" in study.to_markdown()
+    assert len(study.to_csv().splitlines()) == 1 + len(study.rows) + len(study.variants)
 
 
 def test_the_methods_share_one_pass_and_a_seed_repeats_the_study(tmp_path, derived_file, dev_file):

@@ -1,0 +1,1 @@
+"""The probes that the field uses, and the joint estimator on other inputs than attention."""
