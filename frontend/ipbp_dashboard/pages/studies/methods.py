@@ -1,4 +1,4 @@
-"""The Methods page shows the paper's baselines and variants, and whether its claims hold."""
+"""The Methods page shows the paper's baselines and variants, the rival probes, and whether its claims hold."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from ipbp_dashboard.figures.methods import (
     method_bars,
 )
 from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.wording import METHODS, METRICS, format_number
+from ipbp_dashboard.wording import METHODS, METRICS, RIVALS, format_number
 
 PATH = "/methods"
 TITLE = "Methods"
@@ -27,7 +27,8 @@ _EVERY_LABEL = "All labels"
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading(
         "Which way of reading heads works best?",
-        "The IPBP paper’s baselines and variants, all fitted on the same sentences and scored on the same others.",
+        "The IPBP paper’s baselines and variants, and rival probes, all fitted on the same sentences and scored on the "
+        "same others.",
     )
     source = parts.source_of(record["id"], query)
     study = parts.find(api.baseline_study, source)
@@ -39,8 +40,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     scores = ui.card(
         "Accuracy of each method",
         f"Percent of words attached rightly in {parts.splits(study)}. Differences are from the paper’s pooling, "
-        "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information.",
-        html.Div([ui.graph("methods-bars", 490), _table(study["rows"])], className="columns even"),
+        "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information. "
+        "UUAS ignores an arc’s direction, and leaves out punctuation and the root.",
+        html.Div(
+            [ui.graph("methods-bars", 60 + 27 * len(study["rows"])), _table(study["rows"])], className="columns even"
+        ),
         parts.downloads(source, "baselines"),
     )
     curve = ui.card(
@@ -83,6 +87,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         heading,
         ui.toolbar(ui.segmented("methods-metric", "Charts show", METRICS, query.choice("metric", METRICS))),
         scores,
+        _rivals(study["rows"]),
         parts.claims(study),
         html.Div([curve, variants], className="columns even"),
         importances,
@@ -138,6 +143,18 @@ def register(app: Dash, api: Api) -> None:
         )
 
 
+def _rivals(rows: list[MethodRow]) -> html.Section | html.P:
+    cells = [(METHODS[row["method"]], RIVALS[row["method"]], row.get("note")) for row in rows if row["kind"] == "rival"]
+    if not cells:
+        return ui.note("This study was run before there were rivals and UUAS. Run it again to get them.")
+    return ui.card(
+        "What the rivals read",
+        "Their layer and their heads are chosen on training sentences only. Layers count from 0.",
+        ui.table(("Rival", "Method", "Fitted with"), cells),
+        kind="prose",
+    )
+
+
 def _table(rows: list[MethodRow]) -> html.Table:
     def differences(row: MethodRow) -> list[Any]:
         if row["method"] == "ipbp":
@@ -150,11 +167,10 @@ def _table(rows: list[MethodRow]) -> html.Table:
     cells = [
         (
             METHODS.get(row["method"], row["method"]),
-            html.B(format_number(row["uas"]), title=row["reason"]),
-            html.B(format_number(row["las"]), title=row["reason"]),
+            *(html.B(format_number(score), title=row["reason"]) for score in (row["uas"], row["las"], row.get("uuas"))),
             *differences(row),
         )
         for row in rows
     ]
-    header = ("", "UAS", "LAS", "UAS difference", "LAS difference")
+    header = ("", "UAS", "LAS", "UUAS", "UAS difference", "LAS difference")
     return ui.table(header, cells, [row["method"] == "ipbp" for row in rows])
