@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from ipbp_core.corpus.blocks import COLUMNS, DEPREL, FORM, HEAD, ID, Block, Blocks
 from ipbp_core.corpus.files import TextFile
+from ipbp_core.corpus.given_trees import GivenBlocks
 from ipbp_core.corpus.sentence import Sentence, Tree, base_label, tree_defect
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.options import NO_ARC, ROOT_LABEL
@@ -38,9 +39,10 @@ class _BadRowError(Exception):
 class Reading:
     """One pass over a file, by `every` or by `annotated`. The counts are of what has been read so far."""
 
-    def __init__(self, file: TextFile) -> None:
+    def __init__(self, file: TextFile | GivenBlocks) -> None:
         self.name = file.name
-        self._blocks = Blocks(file)
+        self._blocks = Blocks(file) if isinstance(file, TextFile) else file
+        self._unit = "line" if isinstance(file, TextFile) else "sentence"
         self.columns = self._blocks.columns
         self.repairs = self._blocks.repairs
         self.faults: list[Fault] = []
@@ -71,7 +73,7 @@ class Reading:
             labels.update(tree.labels)
             if len(labels) > _MOST_LABELS:
                 raise LimitError(
-                    f"{self.name} has over {_MOST_LABELS:,} different labels by line {self._line}. "
+                    f"{self.name} has over {_MOST_LABELS:,} different labels by {self._unit} {self._line}. "
                     "Check that its eighth column is DEPREL."
                 )
             yield sentence, tree
@@ -85,7 +87,7 @@ class Reading:
             self.faults.append(Fault(line or self._line, reason))
 
     def named(self, fault: Fault) -> str:
-        return f"{self.name}, line {fault.line}: {fault.reason}"
+        return f"{self.name}, {self._unit} {fault.line}: {fault.reason}"
 
     def warn_of_repairs(self) -> None:
         for repair, line in self.repairs.items():
@@ -108,7 +110,7 @@ class Reading:
         words = _word_rows([line for line, _ in block.rows], rows)
         conllu = "\n".join([*block.comments, *map("\t".join, rows)])
         forms = tuple([normalize("NFC", row[FORM]) for row in words])
-        return Sentence(forms, conllu, f"{self.name}, line {self._line}"), words
+        return Sentence(forms, conllu, f"{self.name}, {self._unit} {self._line}"), words
 
 
 def _standard_row(line: int, cells: list[str], columns: tuple[str, ...]) -> list[str]:

@@ -1,17 +1,20 @@
 """The annotated sentences of one or more files, for fitting and scoring."""
 
 import hashlib
+import io
 import logging
 import os
 import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
 
 from ipbp_core.corpus.annotation import Tag, read_entities, read_tags
+from ipbp_core.corpus.containers import in_order
 from ipbp_core.corpus.files import TextFile, open_text
+from ipbp_core.corpus.given_trees import GivenBlocks, GoldSentence
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
 from ipbp_core.errors import InputError, counted, require_range
@@ -69,23 +72,29 @@ class Treebank(Tabular):
         return [f"{self.name} has {counted(len(self.examples), 'sentence')}."]
 
 
-Files = PathLike | Treebank | Sequence[PathLike | Treebank]
+Files = PathLike | Treebank | io.StringIO | Sequence[PathLike | Treebank] | Iterable[GoldSentence]
+"""A treebank in any form: CoNLL-U in files or as text, or gold sentences in memory."""
+
+_WHOLE = (str, os.PathLike, Treebank, io.StringIO)
 
 
 def count_words(*groups: Sequence[Example]) -> int:
     return sum(len(example.words) for examples in groups for example in examples)
 
 
-def read_treebank(source: Files, settings: Settings, *, strict: bool = False) -> Treebank:
-    """Read CoNLL-U files. A faulty sentence is named, skipped and counted, or with `strict` stops the reading."""
-    sources = [source] if isinstance(source, str | os.PathLike | Treebank) else source
-    parts = []
-    for given in sources:
-        if isinstance(given, Treebank):
-            parts.append(given)
-        else:
-            with open_text(Path(given), settings.max_file_bytes) as file:
-                parts.append(parse_treebank(file, strict=strict))
+def read_treebank(source: Files, settings: Settings, *, strict: bool = False, called: str = "treebank") -> Treebank:
+    """A faulty sentence is named, skipped and counted, or with `strict` stops the reading.
+
+    Sentences in memory have no file's name, so messages say what they are `called`.
+    """
+    name = f"{called} in memory"
+    sources = [source] if isinstance(source, _WHOLE) else in_order(source)
+    if sources is None:
+        raise InputError(f"A {type(source).__name__} is not a treebank. Give CoNLL-U files, or a list of sentences.")
+    if all(isinstance(given, _WHOLE) for given in sources):
+        parts = [_read_whole(given, name, settings, strict=strict) for given in sources]
+    else:
+        parts = [parse_treebank(GivenBlocks(sources, name), strict=strict)]
     if not parts:
         raise InputError("No treebank was given. Name at least one CoNLL-U file.")
     examples = list(parts[0].examples)
@@ -107,6 +116,18 @@ def _free_names(added: Sequence[Example], earlier: Sequence[Example]) -> dict[st
     return names
 
 
+def _read_whole(given: PathLike | Treebank | io.StringIO, name: str, settings: Settings, *, strict: bool) -> Treebank:
+    if isinstance(given, Treebank):
+        return given
+    if isinstance(given, io.StringIO):
+        stream = io.BytesIO(given.getvalue().encode(errors="surrogatepass"))
+        return parse_treebank(TextFile(stream, name, settings.max_file_bytes), strict=strict)
+    if isinstance(given, str) and "\t" in given and "\n" in given:
+        raise InputError("A string is read as a file's name. To give CoNLL-U as text, wrap it in io.StringIO.")
+    with open_text(Path(given), settings.max_file_bytes) as file:
+        return parse_treebank(file, strict=strict)
+
+
 def sample_treebank() -> Treebank:
     """A few sentences of our own."""
     path = Path(__file__).with_name("samples.conllu")
@@ -114,7 +135,7 @@ def sample_treebank() -> Treebank:
         return parse_treebank(TextFile(stream, path.name, None))
 
 
-def parse_treebank(file: TextFile, *, strict: bool = False) -> Treebank:
+def parse_treebank(file: TextFile | GivenBlocks, *, strict: bool = False) -> Treebank:
     reading = Reading(file)
     usable = tuple(_example(sentence, tree, reading) for sentence, tree in reading.annotated())
     reading.warn_of_repairs()

@@ -52,7 +52,7 @@ def read_both(
     train: Files, held_out: Files | None, options: SampleOptions, context: Context
 ) -> tuple[Treebank, Treebank | None]:
     read = partial(read_treebank, settings=context.settings, strict=options.strict)
-    return read(train), None if held_out is None else read(held_out)
+    return read(train), None if held_out is None else read(held_out, called="held-out treebank")
 
 
 def sampled(treebank: Treebank, options: SampleOptions) -> Treebank:
