@@ -7,19 +7,21 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+import numpy as np
+
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
 from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
-from ipbp_core.corpus.given_words import from_words
+from ipbp_core.corpus.given_words import Words, from_words
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import require_range
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.head_ids import Head, HeadSet, HeadsLike, LayersLike
-from ipbp_core.inference import interventions
+from ipbp_core.inference import arrays, interventions
 from ipbp_core.inference.evaluating import Evaluator
 from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.explanation import Explanation, explain_arc, require_arc
@@ -140,7 +142,7 @@ class Probe(Tabular):
         scheduler: str | None = None,
         progress: bool = False,
     ) -> "Probe":
-        """Fit a probe on CoNLL-U files, for a Hugging Face model's name or folder.
+        """Fit a probe on CoNLL-U files or on gold sentences in memory, for a Hugging Face model's name or folder.
 
         Args:
             held_out: Files to score it on. Without them, it is scored on held-back training sentences.
@@ -296,7 +298,7 @@ class Probe(Tabular):
 
     def intervene(
         self,
-        words: Sequence[str],
+        words: Words,
         *,
         off: HeadsLike | None = None,
         cut: Iterable[Sequence[int]] | None = None,
@@ -314,7 +316,7 @@ class Probe(Tabular):
         return interventions.intervene(self._runtime.language_model(), sentence, change)
 
     def attribute(
-        self, good: str | Sequence[str], bad: str | Sequence[str], *, off: HeadsLike | None = None
+        self, good: str | Words, bad: str | Words, *, off: HeadsLike | None = None
     ) -> interventions.Attribution:
         """The margin of a good sentence over a bad one, and each head's share in it.
 
@@ -328,7 +330,7 @@ class Probe(Tabular):
 
     def parse(
         self,
-        text: str | Sequence[str],
+        text: str | Words | Iterable[Words],
         *,
         split: SplitName = "auto",
         pooling: PoolingName = DEFAULT_POOLING,
@@ -339,7 +341,7 @@ class Probe(Tabular):
         heads: HeadsLike | None = None,
         layers: LayersLike | None = None,
     ) -> Parse:
-        """The trees of a text, or of one sentence given as a list of words.
+        """The trees of a text, of one sentence given as a list of words, of a list of such lists, or of spaCy `Doc`s.
 
         Args:
             split: `auto` splits a text by English conventions. With `spaces`, each line is a sentence, and only
@@ -375,19 +377,39 @@ class Probe(Tabular):
         sentences = read_sentences(Path(path), self._settings, split)
         return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=progress)
 
-    def head_scores(self, words: Sequence[str], layer: int, head: int, *, weights: bool = False) -> HeadScores:
+    def head_scores(self, words: Words, layer: int, head: int, *, weights: bool = False) -> HeadScores:
         """One head's word-by-word scores for a sentence or, with `weights`, its attention after the softmax."""
         return read_head(self._runtime, from_words(words, self._settings), Head(layer, head), weights=weights)
 
-    def mask(self, words: Sequence[str], word: int) -> Masking:
+    def attention(self, words: Words, *, weights: bool = False) -> np.ndarray:
+        """What `head_scores` gives, for all heads, as `[layer, head, query, key]`. Query and key 0 are ROOT."""
+        return arrays.all_heads(self._runtime, from_words(words, self._settings), weights=weights)
+
+    def arc_probabilities(
+        self,
+        words: Words,
+        *,
+        pooling: PoolingName = DEFAULT_POOLING,
+        decoder: DecoderName = DEFAULT_DECODER,
+        budget: int | None = None,
+        alpha: float | None = None,
+        orientation: OrientationName | None = None,
+        heads: HeadsLike | None = None,
+        layers: LayersLike | None = None,
+    ) -> np.ndarray:
+        """Every arc's probability as in `parse`, at `[dependent - 1, governor]`. Governor 0 is ROOT."""
+        method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
+        return arrays.arc_probabilities(self._runtime, from_words(words, self._settings), method, decoder)
+
+    def mask(self, words: Words, word: int) -> Masking:
         """How far every word's attention moves, in every head, when one word is masked. Words count from 1."""
         sentence = from_words(words, self._settings)
-        require_range("word to mask", word, 1, len(words))
+        require_range("word to mask", word, 1, len(sentence.words))
         return mask_word(self._runtime.patterns(sentence), sentence.words, word)
 
     def explain(
         self,
-        words: Sequence[str],
+        words: Words,
         dependent: int,
         governor: int,
         *,
@@ -401,7 +423,7 @@ class Probe(Tabular):
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
         sentence = from_words(words, self._settings)
         method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
-        require_arc(len(words), dependent, governor)
+        require_arc(len(sentence.words), dependent, governor)
         explained = self._runtime.pooling(method)
         return explain_arc(
             self._runtime.scores_of(sentence, method.layers_needed),

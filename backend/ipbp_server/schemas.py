@@ -79,6 +79,7 @@ class ParseRequest(_PoolingRequest):
 
     text: str | None = Field(None, description="Any number of sentences, which the server splits into words.")
     words: list[str] | None = Field(None, description="One sentence, already split.")
+    sentences: list[list[str]] | None = Field(None, description="Many sentences, each already split.")
     split: SplitName = Field(
         "auto", description="With `spaces`, a line of `text` is a sentence, and spaces alone part words."
     )
@@ -86,9 +87,15 @@ class ParseRequest(_PoolingRequest):
 
     @model_validator(mode="after")
     def _one_input(self) -> Self:
-        if (self.text is None) == (self.words is None):
-            raise ValueError("Give either `text` or `words`, and not both")
+        if sum(each is not None for each in (self.text, self.words, self.sentences)) != 1:
+            raise ValueError("Give either `text` or `words`, and not both; or else give only `sentences`")
+        if self.sentences == []:
+            raise ValueError("`sentences` is empty. Give at least one list of words")
         return self
+
+    @property
+    def given(self) -> str | list[str] | list[list[str]]:
+        return next(each for each in (self.text, self.words, self.sentences) if each is not None)
 
 
 class ScoresRequest(_ProbeRequest):

@@ -469,6 +469,7 @@ class ParseRequest(TypedDict):
     layers: NotRequired[list[int] | None]
     text: NotRequired[str | None]
     words: NotRequired[list[str] | None]
+    sentences: NotRequired[list[list[str]] | None]
     split: NotRequired[Literal["auto", "spaces"]]
     decoder: NotRequired[Literal["eisner", "mst"]]
 

@@ -1,13 +1,13 @@
 """Typed text to sentences of words, by the conventions of English Universal Dependencies and for every model alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 from unicodedata import normalize
 
 import regex
 
-from ipbp_core.corpus.given_words import CONTROL, Tokens, from_tokens, from_words
+from ipbp_core.corpus.given_words import CONTROL, Tokens, Words, from_given, from_tokens
 from ipbp_core.corpus.sentence import Sentence, require_unicode
 from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.options import SplitName
@@ -46,12 +46,12 @@ _OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This
 
 
 def sentences_of(
-    text: str | Sequence[str], settings: Settings, split: SplitName = "auto", most: int | None = None
+    text: str | Words | Iterable[Words], settings: Settings, split: SplitName = "auto", most: int | None = None
 ) -> list[Sentence]:
-    """The sentences of a text, or the one sentence of a list of words. `most` is a server's limit on their number."""
+    """The sentences of a text, or those whose words are given. `most` is a server's limit on their number."""
     require_choice("way of splitting", split, get_args(SplitName))
     if not isinstance(text, str):
-        return [from_words(text, settings)]
+        return from_given(text, settings, most)
     require_unicode(text)
     found = (_by_convention if split == "auto" else _as_typed)(normalize("NFC", text))
     if not found:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ipbp_core.corpus.given_words import from_words
+from ipbp_core.corpus.given_words import checked_forms, from_tokens
 from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.errors import InputError
@@ -26,7 +26,7 @@ class GivenTree(Frozen):
     @classmethod
     def of(cls, words: Sequence[Arc], marked: Collection[int], caption: str, settings: Settings) -> "GivenTree":
         forms = [word.form for word in words]
-        sentence = from_words(forms, settings)
+        sentence = from_tokens([(form, True) for form in checked_forms(forms)], 1, settings)
         if defect := tree_defect([word.head for word in words]):
             raise InputError(f"These words are not a tree: {defect}.")
         if not all(word.deprel.strip() and word.deprel.isprintable() for word in words):

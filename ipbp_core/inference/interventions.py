@@ -15,7 +15,7 @@ from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.attention.plans import Cuts, HeadsOff, PassPlan
 from ipbp_core.attention.prompts import Prompt, WordPair, pieces_between, word_spans
-from ipbp_core.corpus.given_words import from_words
+from ipbp_core.corpus.given_words import Words, from_words
 from ipbp_core.corpus.minimal_pairs import tidy_sentence
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.errors import InputError, quoted
@@ -134,7 +134,7 @@ def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Inter
     )
 
 
-def pair_sentence(given: str | Sequence[str], side: str, settings: Settings) -> str | Sentence:
+def pair_sentence(given: str | Words, side: str, settings: Settings) -> str | Sentence:
     """One sentence of a minimal pair: a text, which is scored as it is written, or a list of words."""
     if not isinstance(given, str):
         return from_words(given, settings)

@@ -29,7 +29,7 @@ def parse_sentences(
         probe=probe,
         decoder=decoder,
         precision=scorer.model.precision,
-        notes=_cautions(sentences, record, method, decoder),
+        notes=cautions(sentences, record, method, decoder),
         **method.as_origin(record.settings.budget),
     )
 
@@ -53,7 +53,7 @@ def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Deco
     return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
 
 
-def _cautions(
+def cautions(
     sentences: Sequence[Sentence], record: ProbeRecord, method: Method, decoder: DecoderName
 ) -> tuple[str, ...]:
     notes = []

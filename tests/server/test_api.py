@@ -39,6 +39,8 @@ def test_read_routes_give_what_python_gives_with_no_model(api, probe):
 def test_sentence_routes_give_what_python_gives(api, probe):
     parse = post(api, "/parse", text=" ".join(WORDS), pooling="ipbp", decoder="mst").json()
     assert parse == as_json(probe.parse(WORDS, pooling="ipbp", decoder="mst"))
+    many = [WORDS, ["a", "hen"], WORDS[:1]]
+    assert post(api, "/parse", sentences=many).json() == as_json(probe.parse(many))
     assert post(api, "/scores", words=WORDS, layer=1, head=2).json() == as_json(probe.head_scores(WORDS, 1, 2))
     weights = post(api, "/scores", words=WORDS, layer=1, head=2, weights=True).json()
     assert weights == as_json(probe.head_scores(WORDS, 1, 2, weights=True))
@@ -55,6 +57,13 @@ def test_sentence_routes_give_what_python_gives(api, probe):
         ({}, 422, "either `text` or `words`"),
         ({"text": "a", "words": ["a"]}, 422, "not both"),
         ({"words": []}, 422, "empty"),
+        ({"words": ["Owls hunt mice.", "Mice hide."]}, 422, "looks like a whole sentence"),
+        ({"words": ["a"], "sentences": [["a"]]}, 422, "only `sentences`"),
+        ({"sentences": []}, 422, "`sentences` is empty"),
+        ({"sentences": ["Owls hunt mice."]}, 422, "sentences.0"),
+        ({"sentences": [["a"], [" "]]}, 422, "Sentence 2: Word 1 is blank"),
+        ({"sentences": [["a"], ["a"] * 301]}, 422, "Sentence 2 is too long"),
+        ({"sentences": [["a"]] * 501}, 422, "501 sentences"),
         ({"words": ["a", 3]}, 422, "words.1"),
         ({"text": "a \ud83d"}, 422, "nicode"),
         ({"text": "a", "\ud83d": 1}, 422, r"'\ud83d' is not valid Unicode"),

@@ -33,7 +33,7 @@ TreeFormat = Literal["svg", "latex", "conllu"]
 async def parse(
     body: ParseRequest, library: LibraryDependency, format: Literal["json", TreeFormat] = "json"
 ) -> Response:
-    text = body.words if body.words is not None else body.text or ""
+    text = body.given
     return await library.run(
         body.probe,
         lambda: sentences_of(text, library.settings, body.split, library.settings.max_sentences),

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
+
+from tests.core.decoding.test_decoding import every_tree
 
 WORDS = ["the", "zebra", "sees", "a", "fox"]
 
@@ -23,3 +26,43 @@ def test_a_head_s_weights_are_the_model_s_own(language_model, layer, head):
     np.testing.assert_allclose(found.scores, plain_weights(language_model.reference, WORDS)[layer, head], atol=2e-4)
     assert "Attention weight" in found.to_svg()
     assert "Attention weight" not in language_model.probe.head_scores(WORDS, layer, head).to_svg()
+
+
+def test_all_heads_come_as_one_array(language_model):
+    probe = language_model.probe
+    weights = probe.attention(WORDS, weights=True)
+    np.testing.assert_allclose(weights, plain_weights(language_model.reference, WORDS), atol=1e-4)
+    scores = probe.attention(WORDS)
+    assert scores.shape == (2, 4, 6, 6)
+    for layer, head in ((0, 3), (1, 2)):
+        np.testing.assert_allclose(scores[layer, head], probe.head_scores(WORDS, layer, head).scores, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("decoder", "method"),
+    [
+        ("eisner", {}),
+        ("mst", {"orientation": "visible"}),
+        ("eisner", {"pooling": "ipbp-mixed", "alpha": 0.2, "budget": 10}),
+        ("mst", {"heads": "1.2", "layers": "0"}),
+    ],
+)
+def test_arc_probabilities_are_sums_over_every_tree(causal_probe, decoder, method, caplog):
+    table = causal_probe.arc_probabilities(WORDS, decoder=decoder, **method)
+    count = len(WORDS)
+    scores = np.zeros((count, count + 1))
+    for row, governor in np.ndindex(scores.shape):
+        if governor != row + 1:
+            scores[row, governor] = causal_probe.explain(WORDS, row + 1, governor, **method).score
+    temperature = causal_probe.record.under(method.get("orientation")).temperature(
+        method.get("pooling", "joint"), decoder
+    )
+    trees = every_tree(count, decoder == "eisner")
+    chances = softmax(scores[np.arange(count), trees].sum(1) / temperature)
+    np.testing.assert_allclose(table, np.einsum("t,tdg->dg", chances, np.eye(count + 1)[trees]), atol=1e-3)
+    np.testing.assert_allclose(table.sum(1), 1)
+
+    parse = causal_probe.parse(WORDS, decoder=decoder, **method)
+    for word in parse.sentences[0].words:
+        assert table[word.id - 1, word.head] == pytest.approx(word.probability, abs=1e-4)
+    assert tuple(caplog.messages) == parse.notes
