@@ -12,13 +12,14 @@ import numpy as np
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
 from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
-from ipbp_core.attention.source import ModelSource
+from ipbp_core.attention.opening import ModelLike, given_model, given_source
+from ipbp_core.attention.source import ModelCopy
 from ipbp_core.compute.context import Context
 from ipbp_core.corpus.given_words import Words, from_words
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
-from ipbp_core.errors import require_range
+from ipbp_core.errors import InputError, require_range
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.head_ids import Head, HeadSet, HeadsLike, LayersLike
 from ipbp_core.inference import arrays, interventions
@@ -81,7 +82,7 @@ class Probe(Tabular):
         probe_id: str,
         data: ProbeData,
         context: Context,
-        model: str | None = None,
+        model: str | ModelCopy | None = None,
         precision: PrecisionName | None = None,
     ) -> None:
         self.id = probe_id
@@ -111,20 +112,29 @@ class Probe(Tabular):
         *,
         device: str | None = None,
         precision: PrecisionName | None = None,
-        model: PathLike | None = None,
+        model: ModelLike | None = None,
+        tokenizer: object = None,
     ) -> "Probe":
-        """Open a probe by id, folder or `.zip` archive. `model` says where its model is, if that has moved."""
+        """Open a probe by id, folder or `.zip` archive.
+
+        Args:
+            model: Where its model is, if that has moved; or the model itself, as in `fit`.
+            tokenizer: That of a `model` that is already loaded.
+        """
+        if model is None and tokenizer is not None:
+            raise InputError("A tokenizer was given without its model. Give both, or neither.")
         settings = Settings.read()
         probe_id, folder = catalog.locate(probe, settings.home)
-        moved_to = None if model is None else str(model)
+        moved_to = None if model is None else given_model(model, tokenizer)
         return cls(probe_id, codec.read(folder, settings), Context.of(settings, device), moved_to, precision)
 
     @classmethod
     def fit(
         cls,
         treebank: Files,
-        model: PathLike,
+        model: ModelLike,
         *,
+        tokenizer: object = None,
         held_out: Files | None = None,
         limit: int | None = None,
         pieces: PiecesName | Literal["auto"] = "auto",
@@ -142,9 +152,12 @@ class Probe(Tabular):
         scheduler: str | None = None,
         progress: bool = False,
     ) -> "Probe":
-        """Fit a probe on CoNLL-U files or on gold sentences in memory, for a Hugging Face model's name or folder.
+        """Fit a probe on CoNLL-U files or on gold sentences in memory.
 
         Args:
+            model: A Hugging Face model's name, a folder, or a model of transformers that is already loaded. A loaded
+                one is copied, so it is left as it is, and later changes to it do not reach the probe.
+            tokenizer: That of a `model` that is already loaded.
             held_out: Files to score it on. Without them, it is scored on held-back training sentences.
             limit: Use a random sample of this many sentences.
             pieces: How a word's pieces are pooled. `auto` is `mean` for encoders and `last` for causal models.
@@ -174,9 +187,12 @@ class Probe(Tabular):
         )
         context = Context.of(Settings.read(), device, progress=progress)
         train, tested = read_both(treebank, held_out, options, context)  # a faulty file must not wait for a scheduler
+        source = given_source(model, tokenizer)
+        if scheduler and source.copy:
+            raise InputError("A scheduler's workers load the model themselves. Give its name or its folder.")
         with connected(scheduler) as cluster:
-            data, network = fit(train, tested, ModelSource(str(model)), options, context, cluster)
-        probe = cls("unsaved", data, context, None, precision)
+            data, network = fit(train, tested, source, options, context, cluster)
+        probe = cls("unsaved", data, context, source.copy, precision)
         probe._runtime.model = network
         return probe
 
@@ -194,7 +210,7 @@ class Probe(Tabular):
         self._runtime.pooling(Method(DEFAULT_POOLING))
 
     def unload_model(self) -> None:
-        """Free the model's memory. It is loaded again when a sentence next needs it."""
+        """Free the model's memory. It is loaded again when next needed, so the copy of a loaded model stays."""
         self._runtime.unload()
 
     def mutual_information(

@@ -1,10 +1,11 @@
-"""Hugging Face models and tokenizers, by name or folder. Remote code is never run and nothing is unpickled."""
+"""Models and tokenizers, by name, from a folder or from a copy. No remote code is loaded and nothing is unpickled."""
 
 import json
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,7 +27,8 @@ from transformers import (
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
-from ipbp_core.attention.source import ModelSource
+from ipbp_core.attention.copying import copy_network
+from ipbp_core.attention.source import IN_MEMORY, ModelCopy, ModelSource
 from ipbp_core.errors import CannotInterveneError, ModelError, quoted
 
 logger = logging.getLogger(__name__)
@@ -40,6 +42,9 @@ _WHOLE = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.tiktoken"]
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
+# The checkpoint's own dtype can be float16, in which some models' scores overflow.
+_BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
+_PLAIN_OUTPUT = {"use_cache": False, "output_attentions": False, "output_hidden_states": False, "return_dict": True}
 # transformers changes process-wide state while it builds a model.
 _loading = Lock()
 
@@ -61,6 +66,13 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
     folder = Path(source.name).expanduser()
     local = bool(source.name) and os.path.isdir(folder)
     name = str(folder.resolve()) if local else _FULL_NAMES.get(source.name, source.name)
+    if source.copy:
+        return _from_copy(replace(source, name=name), source.copy, with_head=with_head)
+    if name.endswith(IN_MEMORY) and not local:
+        raise ModelError(
+            f"This probe was fitted on a {name}, which has no name or folder to be loaded from. Give it to Probe.load "
+            "as model=, with its tokenizer, or save both with save_pretrained and give that folder as the model."
+        )
 
     def load(folder: Path, *, download: bool = False) -> LoadedModel:
         with _loading, _quiet():
@@ -96,6 +108,24 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
         raise ModelError(_explain(name, error, local=local)) from error
 
 
+def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> LoadedModel:
+    """Each use gets modules of its own to change, around the one copy of the weights."""
+    whole = copy.network
+    builder = _language_model_builder(source.name, whole.config) if with_head else AutoModel
+    if with_head:
+        heads = MODEL_FOR_CAUSAL_LM_MAPPING if builder is AutoModelForCausalLM else MODEL_FOR_MASKED_LM_MAPPING
+        if not isinstance(whole, needed := heads[type(whole.config)]):
+            raise no_head(source.name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
+    with _loading, _quiet():
+        if source.random_seed is None:
+            network = copy_network(whole if with_head else whole.base_model, share_weights=True)
+        else:
+            network = _untrained(builder, deepcopy(whole.config), source.random_seed)
+        network = _made_ready(network)
+    network.config.update(_PLAIN_OUTPUT)
+    return LoadedModel(source, network, copy.tokenizer, False, builder is AutoModelForCausalLM)
+
+
 def _load_small_files(name: str, folder: Path) -> tuple[Any, Any]:
     """The configuration and the tokenizer."""
     if (folder / "adapter_config.json").exists():
@@ -114,23 +144,26 @@ def _load_small_files(name: str, folder: Path) -> tuple[Any, Any]:
 
 
 def _build(name: str, folder: Path, builder: Any, config: Any, random_seed: int | None, device_map: str | None) -> Any:
-    # The checkpoint's own dtype can be float16, in which some models' scores overflow.
-    options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
-    if random_seed is None:
-        if device_map:
-            if not find_spec("accelerate"):
-                raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
-            options["device_map"] = device_map
-        network, report = builder.from_pretrained(
-            folder, config=config, use_safetensors=True, output_loading_info=True, **options
-        )
-        if builder is not AutoModel:
-            _require_head_loaded(name, report, network.base_model_prefix)
-        _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
-    else:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(random_seed)
-            network = builder.from_config(config, **options)
+    if random_seed is not None:
+        return _made_ready(_untrained(builder, config, random_seed))
+    if device_map and not find_spec("accelerate"):
+        raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
+    network, report = builder.from_pretrained(
+        folder, config=config, use_safetensors=True, output_loading_info=True, device_map=device_map, **_BUILDING
+    )
+    if builder is not AutoModel:
+        _require_head_loaded(name, report, network.base_model_prefix)
+    _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
+    return _made_ready(network)
+
+
+def _untrained(builder: Any, config: Any, seed: int) -> Any:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return builder.from_config(config, **_BUILDING)
+
+
+def _made_ready(network: Any) -> Any:
     if hasattr(network, "decoder") and hasattr(network, "encoder"):
         network = network.encoder
     network.set_attn_implementation(IMPLEMENTATION)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
-from ipbp_core.attention.source import ModelSource
+from ipbp_core.attention.source import ModelCopy, ModelSource
 from ipbp_core.compute.context import Context
-from ipbp_core.errors import ModelError
+from ipbp_core.errors import InputError, ModelError
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
@@ -18,6 +19,24 @@ if TYPE_CHECKING:
     from ipbp_core.attention.patterns import PatternReader
 
 Model = TypeVar("Model", bound="AttentionModel")
+
+ModelLike = str | os.PathLike[str] | torch.nn.Module
+"""A Hugging Face model's name, a folder, or a model of transformers that is already loaded."""
+
+
+def given_model(model: ModelLike, tokenizer: object) -> str | ModelCopy:
+    """A public function's `model` and `tokenizer`, as a name or as a copy that later changes to them do not reach."""
+    if isinstance(model, str | os.PathLike):
+        if tokenizer is not None:
+            raise InputError(f"{model} is loaded with its own tokenizer. To use another, give a loaded model too.")
+        return str(model)
+    from ipbp_core.attention.copying import copy_model
+
+    return copy_model(model, tokenizer)
+
+
+def given_source(model: ModelLike, tokenizer: object) -> ModelSource:
+    return ModelSource.of(given_model(model, tokenizer))
 
 
 def load_model(source: ModelSource, context: Context) -> AttentionModel:
@@ -54,9 +73,10 @@ def _as_expected(source: ModelSource, load: Callable[[ModelSource], Model]) -> M
     if expected.revision not in (None, model.record.revision):
         model = load(replace(source, revision=expected.revision))
     if not expected.same_as(model.record):
+        rounding = " Loading a model in half precision is enough to change them." if source.copy else ""
         raise ModelError(
             f"This probe was fitted on {expected.name}, and {model.name} as it is now gives other scores: its weights "
-            "or its tokenizer differ. Use the original model, or fit a probe on this one."
+            f"or its tokenizer differ.{rounding} Use the original model, or fit a probe on this one."
         )
     return model
 

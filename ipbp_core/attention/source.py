@@ -1,8 +1,21 @@
 """Which model to load."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ipbp_core.record import ModelRecord
+
+IN_MEMORY = " in memory"
+"""It ends the name of a model that was never on disk. Stored probes hold such names."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModelCopy:
+    """A caller's model and tokenizer, as they were when they were given."""
+
+    name: str
+    network: Any = field(repr=False)
+    tokenizer: Any = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -15,10 +28,18 @@ class ModelSource:
     """If it is given, the architecture gets untrained weights drawn with this seed."""
     expected: ModelRecord | None = None
     """If it is given, a model that gives other scores than this one is refused."""
+    copy: ModelCopy | None = None
+    """If it is given, nothing is read from disk, and `name` is only for the record."""
 
     @classmethod
-    def recorded(cls, record: ModelRecord, moved_to: str | None = None) -> "ModelSource":
+    def of(cls, model: str | ModelCopy, expected: ModelRecord | None = None) -> "ModelSource":
+        if isinstance(model, ModelCopy):
+            return cls(model.name, expected=expected, copy=model)
+        return cls(model, expected=expected)
+
+    @classmethod
+    def recorded(cls, record: ModelRecord, moved_to: str | ModelCopy | None = None) -> "ModelSource":
         """The model that a probe was fitted on. One that the user names is taken as it is, at no other revision."""
         if moved_to:
-            return cls(moved_to, expected=record.model_copy(update={"revision": None}))
+            return cls.of(moved_to, expected=record.model_copy(update={"revision": None}))
         return cls(record.name, expected=record)

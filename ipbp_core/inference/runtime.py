@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ipbp_core.attention.opening import load_language_model, load_model, pattern_reader
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.attention.source import ModelSource
+from ipbp_core.attention.source import ModelCopy, ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
@@ -35,7 +35,7 @@ class Runtime:
     """Safe to share between threads."""
 
     def __init__(
-        self, data: ProbeData, context: Context, moved_to: str | None, precision: PrecisionName | None
+        self, data: ProbeData, context: Context, moved_to: str | ModelCopy | None, precision: PrecisionName | None
     ) -> None:
         self.record = data.record
         self.positions = data.positions

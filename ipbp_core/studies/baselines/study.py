@@ -8,13 +8,13 @@ from typing import Literal
 import torch
 
 from ipbp_core.analysis.depth import layer_against_depth
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.opening import ModelLike, given_source, load_model
 from ipbp_core.attention.runnable import describe
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.treebank import Example, Files, PathLike, count_words
+from ipbp_core.corpus.treebank import Example, Files, count_words
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
@@ -71,8 +71,9 @@ _CURVES = ("ipbp", "probeless", "iou", "elasticnet", "v-information")  # the sel
 def study_baselines(
     train: Files,
     held_out: Files,
-    model: PathLike,
+    model: ModelLike,
     *,
+    tokenizer: object = None,
     limit: int | None = None,
     budget: int | None = None,
     alpha: float = DEFAULT_ALPHA,
@@ -89,6 +90,7 @@ def study_baselines(
     """Fit every variant and baseline of the IPBP paper, and four rival probes, on `train`, and score on `held_out`.
 
     Args:
+        model, tokenizer: As in `Probe.fit`.
         limit: Fit on a random sample of this many sentences. All of `held_out` is scored.
         budget, alpha: As in `Probe.parse`.
         pieces, scores, subtypes, strict: As in `Probe.fit`.
@@ -107,7 +109,7 @@ def study_baselines(
         seed=seed,
     )
     context = Context.of(Settings.read(), device, progress=progress)
-    return run_baselines(train, held_out, ModelSource(str(model)), options, context)
+    return run_baselines(train, held_out, given_source(model, tokenizer), options, context)
 
 
 def run_baselines(

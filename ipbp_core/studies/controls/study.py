@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from ipbp_core.attention.opening import load_model, pattern_reader
+from ipbp_core.attention.opening import ModelLike, given_source, load_model, pattern_reader
 from ipbp_core.attention.runnable import describe, runnable
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
@@ -63,8 +63,9 @@ Split = tuple[Treebank, Treebank]
 def study_controls(
     train: Files,
     held_out: Files,
-    model: PathLike,
+    model: ModelLike,
     *,
+    tokenizer: object = None,
     relations: Sequence[str] = DEFAULT_RELATIONS,
     coreference: Files | None = None,
     limit: int | None = None,
@@ -82,6 +83,7 @@ def study_controls(
     """Rank heads by each method and under each set of control tasks on `train`, and score the best five on `held_out`.
 
     Args:
+        model, tokenizer: As in `Probe.fit`.
         relations: Labels of the treebank, `coref`, or `all` for every label.
         coreference: Files with CorefUD annotation to split in two by document, and take `coref` from.
         limit: Use a random sample of this many sentences from each split.
@@ -106,7 +108,7 @@ def study_controls(
     return run_controls(
         train,
         held_out,
-        ModelSource(str(model)),
+        given_source(model, tokenizer),
         options,
         context,
         coreference=coreference,

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.opening import ModelLike, given_source, load_language_model
 from ipbp_core.attention.runnable import describe
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
-from ipbp_core.corpus.treebank import Files, PathLike, Treebank
+from ipbp_core.corpus.treebank import Files, Treebank
 from ipbp_core.errors import require_choice
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.head_ids import Head, HeadLike
@@ -28,8 +28,9 @@ from ipbp_core.training.preparing import prepare, with_labels
 
 def study_use(
     train: Files,
-    model: PathLike,
+    model: ModelLike,
     *,
+    tokenizer: object = None,
     limit: int | None = None,
     draws: int = DEFAULT_DRAWS,
     checks: int = DEFAULT_CHECKS,
@@ -43,6 +44,7 @@ def study_use(
     """For every label and head, how far a language model's predictions move when that label's arcs are cut there.
 
     Args:
+        model, tokenizer: As in `Probe.fit`.
         limit: Use a random sample of this many sentences.
         draws: How many sets of words are drawn from the model's predictions. Each takes one backward pass.
         checks: How many cells, spread over the ranks, are really cut to check the estimates.
@@ -57,7 +59,9 @@ def study_use(
         strict=strict,
         seed=seed,
     )
-    return run_use(train, ModelSource(str(model)), options, Context.of(Settings.read(), device, progress=progress))
+    return run_use(
+        train, given_source(model, tokenizer), options, Context.of(Settings.read(), device, progress=progress)
+    )
 
 
 def run_use(train: Files, source: ModelSource, options: UseOptions, context: Context) -> UseStudy:
