@@ -35,7 +35,7 @@ class Head(NamedTuple):
         return f"{self.layer}.{self.head}"
 
     @classmethod
-    def read(cls, given: "HeadLike") -> "Head":
+    def read(cls, given: object) -> "Head":
         if isinstance(given, str):
             if parts := _HEAD.fullmatch(given.strip()):
                 return cls(int(parts[1]), int(parts[2]))

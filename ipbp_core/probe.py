@@ -11,6 +11,8 @@ import numpy as np
 
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
+from ipbp_core.analysis.one_head.profile import head_profile
+from ipbp_core.analysis.one_head.result import HeadProfile
 from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
 from ipbp_core.attention.opening import ModelLike, given_model, given_source
 from ipbp_core.attention.source import ModelCopy
@@ -19,9 +21,9 @@ from ipbp_core.corpus.given_words import Words, from_words
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
-from ipbp_core.errors import InputError, require_range
+from ipbp_core.errors import InputError, NotFoundError, ProbeError, require_range
 from ipbp_core.estimation.probe_data import ProbeData
-from ipbp_core.head_ids import Head, HeadSet, HeadsLike, LayersLike
+from ipbp_core.head_ids import Head, HeadLike, HeadSet, HeadsLike, LayersLike
 from ipbp_core.inference import arrays, interventions
 from ipbp_core.inference.evaluating import Evaluator
 from ipbp_core.inference.evaluation_result import Evaluation
@@ -222,6 +224,21 @@ class Probe(Tabular):
     def density(self, layer: int, head: int, label: str, *, orientation: OrientationName = "original") -> heads.Density:
         """One head's score densities for a label and for everything else, and the label's posterior."""
         return heads.density(self._data, layer, head, label, orientation)
+
+    def head(
+        self, layer: int | HeadLike, head: int | None = None, *, orientation: OrientationName = "original"
+    ) -> HeadProfile:
+        """One head's labels, its use, where its attention goes, the heads most like it, and a sentence on it.
+
+        Name it as `head(7, 9)` or as `head("7.9")`.
+        """
+        named = Head.read(layer if head is None else (layer, head))
+        use: UseStudy | str
+        try:
+            use = self.use_study()
+        except (NotFoundError, ProbeError) as error:
+            use = str(error)
+        return head_profile(self.id, self._data, named, orientation, use)
 
     def depth(self) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""

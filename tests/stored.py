@@ -4,8 +4,11 @@ import hashlib
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 from safetensors.torch import load, save
+
+from ipbp_core import Probe
 
 
 def files_of(folder):
@@ -42,3 +45,8 @@ def with_tensor(files, tensor, change):
     name = next(name for name in files if name.endswith(".safetensors") and tensor in load(files[name]))
     tensors = load(files[name])
     return with_file(files, name, save(tensors | {tensor: change(tensors[tensor]).contiguous()}))
+
+
+def without_targets(probe):
+    """As from a fit that did not gather where attention goes."""
+    return Probe(probe.id, replace(probe._data, targets=None), probe._runtime.context)

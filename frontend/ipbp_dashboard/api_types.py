@@ -294,6 +294,17 @@ class HeadImportance(TypedDict):
     mean_agreement: float | None
 
 
+class HeadLabel(TypedDict):
+    label: str
+    share: float
+    bits: float
+    rank: int
+    best_share: float
+    noise_floor: float | None
+    hidden_share: float | None
+    caveat: Literal["uncommon", "rare", "root", "no-arc", "noise"] | None
+
+
 class HeadScores(TypedDict):
     layer: int
     head: int
@@ -301,6 +312,14 @@ class HeadScores(TypedDict):
     scores: list[list[float]]
     kind: Literal["raw", "centred", "weights"]
     causal: bool
+
+
+class HeadUse(TypedDict):
+    label: str
+    value: float
+    matched: float | None
+    rank: int
+    common: bool
 
 
 class InterveneRequest(TypedDict):
@@ -404,6 +423,12 @@ class Mover(TypedDict):
     most: float
 
 
+class OffsetShare(TypedDict):
+    share: float
+    even: float
+    offset: int
+
+
 class Overlap(TypedDict):
     probes: tuple[
         Literal["attention", "norm", "leave-one-out", "leave-one-out-norm", "mi"],
@@ -472,6 +497,12 @@ class ParseRequest(TypedDict):
     sentences: NotRequired[list[list[str]] | None]
     split: NotRequired[Literal["auto", "spaces"]]
     decoder: NotRequired[Literal["eisner", "mst"]]
+
+
+class PartOfSpeechShare(TypedDict):
+    share: float
+    even: float
+    tag: str
 
 
 class ProbeRanking(TypedDict):
@@ -583,12 +614,24 @@ class ScoresRequest(TypedDict):
     weights: NotRequired[bool]
 
 
+class SimilarHead(TypedDict):
+    layer: int
+    head: int
+    similarity: float
+
+
 class Slice(TypedDict):
     name: str
     words: int
     uas: float
     las: float | None
     label_accuracy: float | None
+
+
+class SpecialShare(TypedDict):
+    share: float
+    even: float
+    token: Literal["first", "closing", "other"]
 
 
 class StoredTreebank(TypedDict):
@@ -872,6 +915,23 @@ class HeadComparison(TypedDict):
     threshold: float
     beyond_noise: int
     moved: list[MovedHead]
+
+
+class HeadProfile(TypedDict):
+    probe: str
+    layer: int
+    head: int
+    heads: int
+    orientation: Literal["original", "transposed", "visible"]
+    summary: str
+    labels: dict[Literal["binary", "positive", "mixed", "beyond-position", "all"], list[HeadLabel]]
+    use: list[HeadUse] | None
+    offsets: list[OffsetShare] | None
+    parts_of_speech: list[PartOfSpeechShare] | None
+    special: list[SpecialShare] | None
+    similar: list[SimilarHead] | None
+    similar_by: Literal["attention", "labels"]
+    reasons: dict[str, str]
 
 
 class Health(TypedDict):

@@ -17,8 +17,13 @@ from ipbp_core.tabular import Rows, Tabular
 
 Table = list[list[list[float]]]
 
+COMMON_SHARE = 0.01
+SUBTYPES_DIFFER = (
+    "Of this probe and its use map, one keeps subtypes apart and the other does not. Run `ipbp study use` again, with "
+    "--subtypes only if the probe was fitted with it."
+)
+
 _BEST = 5
-_COMMON_SHARE = 0.01
 _STRONG = 0.5
 _WEAK = 0.2
 
@@ -44,7 +49,7 @@ class UseMap(Frozen):
     @property
     def common_labels(self) -> list[str]:
         """Those with at least 1% of the arcs. `root` is left out, since its governor is not a word."""
-        enough = _COMMON_SHARE * sum(self.arcs)
+        enough = COMMON_SHARE * sum(self.arcs)
         return [x for x, arcs in zip(self.labels, self.arcs, strict=True) if arcs >= enough and x != ROOT_LABEL]
 
     def has_labels_like(self, labels: Sequence[str]) -> bool:
@@ -89,10 +94,7 @@ class ReadAgainstUsed(Frozen, Tabular):
 def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgainstUsed:
     """`information` is the `binary` measure, in bits."""
     if not use.has_labels_like(information.labels):
-        raise InputError(
-            "Of this probe and its use map, one keeps subtypes apart and the other does not. Run `ipbp study use` "
-            "again, with --subtypes only if the probe was fitted with it."
-        )
+        raise InputError(SUBTYPES_DIFFER)
     labels = tuple(_of_label(label, information, use) for label in use.labels if label in information.labels)
     rhos = [each.rho for each in labels if each.common and each.rho is not None]
     median = round(float(np.median(rhos)), 3) if rhos else None

@@ -63,6 +63,7 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe.record,
         probe.mutual_information(),
         probe.density(1, 2, "det"),
+        probe.head(1, 2),
         probe.depth(),
         probe.compare(causal_probe),
         probe.parse(WORDS),

@@ -36,6 +36,18 @@ def test_read_routes_give_what_python_gives_with_no_model(api, probe):
     assert api.get("/health").json()["models"] == {}
 
 
+def test_a_head_is_served_with_no_model_and_an_unknown_one_is_refused(api, probe):
+    assert api.get("/probes/tiny/heads/1/3").json() == as_json(probe.head(1, 3))
+    transposed = api.get("/probes/tiny/heads/1/3?orientation=transposed").json()
+    assert transposed == as_json(probe.head(1, 3, orientation="transposed"))
+    assert api.get("/health").json()["models"] == {}
+    assert "no layer 2" in problem(api.get("/probes/tiny/heads/2/0"), 422)
+    assert "no head -1" in problem(api.get("/probes/tiny/heads/0/-1"), 422)
+    assert "integer" in problem(api.get("/probes/tiny/heads/1.3/0"), 422)
+    assert "not causal" in problem(api.get("/probes/tiny/heads/0/0?orientation=visible"), 422)
+    assert "no probe" in problem(api.get("/probes/absent/heads/0/0"), 404)
+
+
 def test_sentence_routes_give_what_python_gives(api, probe):
     parse = post(api, "/parse", text=" ".join(WORDS), pooling="ipbp", decoder="mst").json()
     assert parse == as_json(probe.parse(WORDS, pooling="ipbp", decoder="mst"))

@@ -35,6 +35,8 @@ def with_real_names(case, server):
     """Made-up names get no further than a 404."""
     ids = {"probes": "studied", "treebanks": "trees", "jobs": server.job}
     case.path_parameters = dict.fromkeys(case.path_parameters or (), ids.get(case.path.split("/")[3]))
+    if "layer" in case.path_parameters:
+        case.path_parameters |= {"layer": 1, "head": 2}
     if isinstance(case.body, dict) and case.path.split("/")[3] in ("parse", "scores", "explain", "mask"):
         case.body["probe"] = "studied"
         if not any(case.body.get(name) for name in ("text", "words")):

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
+from ipbp_core.analysis.one_head.result import HeadProfile
 from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
@@ -66,6 +67,16 @@ def density(
     orientation: Orientation = "original",
 ) -> Density:
     return probe.density(layer, head, label, orientation=orientation)
+
+
+@router.get("/{id}/heads/{layer}/{head}", summary="All that the probe knows about one head", responses=_ERRORS)
+def head_profile(
+    probe: NamedProbe,
+    layer: Annotated[int, Path(examples=[7])],
+    head: Annotated[int, Path(examples=[9])],
+    orientation: Orientation = "original",
+) -> HeadProfile:
+    return probe.head(layer, head, orientation=orientation)
 
 
 @router.get("/{id}/depth", summary="Each label's depth in the tree against its layer", responses=_ERRORS)

@@ -1,0 +1,1 @@
+"""All that a probe knows about one head."""
