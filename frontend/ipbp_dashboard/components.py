@@ -1,5 +1,6 @@
 """Every page is built from these blocks."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -136,6 +137,12 @@ def toolbar(*fields: Any) -> html.Div:
 def note(message: Any, kind: str = "info") -> html.P:
     """`kind` is `info`, `warning` or `error`."""
     return html.P(message, className=f"note {kind}", role="alert" if kind == "error" else "note")
+
+
+def with_code(message: str) -> list[Any]:
+    """The API writes commands and the names of settings between backticks."""
+    parts = re.split(r"`([^`]+)`", message)
+    return [html.Code(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]], chosen: Sequence[bool] = ()) -> html.Table:

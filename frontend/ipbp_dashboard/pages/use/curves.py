@@ -39,7 +39,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         html.P(id="curves-summary", className="finding"),
         ui.busy(ui.graph("curves-chart", 360)),
         html.P(id="curves-about", className="footnote"),
-        *(ui.note(note, "warning") for note in study["notes"]),
+        *(ui.note(ui.with_code(note), "warning") for note in study["notes"]),
         parts.downloads(source, "pairs"),
     )
     return [view.settings_store("curves"), dcc.Store("curves-source", data=dict(source)), card]
