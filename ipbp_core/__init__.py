@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ipbp_core.corpus.report import check_treebank
     from ipbp_core.corpus.treebank import split_treebank
     from ipbp_core.probe import Probe
+    from ipbp_core.store.kept import delete_probe, delete_treebank, list_probes, list_treebanks
     from ipbp_core.studies.baselines.study import study_baselines
     from ipbp_core.studies.controls.study import study_controls
     from ipbp_core.studies.use.study import study_use
@@ -26,6 +27,10 @@ __all__ = [
     "ProbeError",
     "StorageError",
     "check_treebank",
+    "delete_probe",
+    "delete_treebank",
+    "list_probes",
+    "list_treebanks",
     "split_treebank",
     "study_baselines",
     "study_controls",
@@ -36,6 +41,10 @@ __all__ = [
 _LAZY = {
     "Probe": "probe",
     "check_treebank": "corpus.report",
+    "delete_probe": "store.kept",
+    "delete_treebank": "store.kept",
+    "list_probes": "store.kept",
+    "list_treebanks": "store.kept",
     "split_treebank": "corpus.treebank",
     "study_baselines": "studies.baselines.study",
     "study_controls": "studies.controls.study",

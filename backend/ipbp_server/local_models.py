@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from ipbp_core.errors import quoted
@@ -24,7 +23,7 @@ def require_allowed(model: str, settings: ServerSettings) -> None:
 
 def require_allowed_for(probe_id: str, model: str, settings: ServerSettings) -> None:
     """A probe that the server's owner saved may name any folder. An uploaded one is as good as a request."""
-    if os.path.lexists(_mark(probe_id, settings)):
+    if os.path.lexists(catalog.upload_mark(probe_id, settings.home)):
         require_allowed(model, settings)
 
 
@@ -32,20 +31,12 @@ def mark_if_foreign(probe_id: str, model: str, settings: ServerSettings) -> None
     """Call it before an upload is stored. Such a probe can still be browsed."""
     if _is_allowed(model, settings):
         return
+    mark = catalog.upload_mark(probe_id, settings.home)
     try:
-        _mark(probe_id, settings).parent.mkdir(parents=True, exist_ok=True)
-        _mark(probe_id, settings).touch()
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
     except OSError as error:
         raise cannot_store(probe_id, settings.home, error) from None
-
-
-def unmark(probe_id: str, settings: ServerSettings) -> None:
-    with suppress(OSError):
-        _mark(probe_id, settings).unlink()
-
-
-def _mark(probe_id: str, settings: ServerSettings) -> Path:
-    return catalog.user_probes(settings.home) / ".uploaded" / probe_id
 
 
 def _is_allowed(model: str, settings: ServerSettings) -> bool:

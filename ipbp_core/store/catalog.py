@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, ProbeRecord
 from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, is_probe_file, study_in
-from ipbp_core.store.home import free_id
+from ipbp_core.store.home import free_id, remove_folder
 from ipbp_core.store.upgrades import Upgrade, upgrades_from
 from ipbp_core.tabular import Rows, Tabular
 
@@ -40,7 +41,7 @@ def probe_folders(home: Path) -> dict[str, Path]:
 def folder_of(probe_id: str, home: Path) -> Path:
     folders = probe_folders(home)
     if probe_id not in folders:
-        raise NotFoundError(f"There is no probe {quoted(probe_id)}. The probes are: {', '.join(folders)}.")
+        raise NotFoundError(f"There is no probe {quoted(str(probe_id))}. The probes are: {', '.join(folders)}.")
     return folders[probe_id]
 
 
@@ -65,6 +66,28 @@ def locate_own(probe: str, home: Path) -> Path:
     if folder.parent == BUNDLED and not os.path.isdir(probe):
         raise InputError(f"{probe} is part of IPBP, so it cannot be changed. Work on a copy of it.")
     return folder
+
+
+def upload_mark(probe_id: str, home: Path) -> Path:
+    """The file that marks an uploaded probe whose model the server may not load."""
+    return user_probes(home) / ".uploaded" / probe_id
+
+
+def remove_upload_mark(probe_id: str, home: Path) -> None:
+    with suppress(OSError):
+        upload_mark(probe_id, home).unlink()
+
+
+def deletable_folder(probe_id: str, home: Path) -> Path:
+    folder = folder_of(probe_id, home)
+    if folder.parent == BUNDLED:
+        raise InputError(f"{probe_id} is part of IPBP, so it cannot be deleted.")
+    return folder
+
+
+def delete_own(probe_id: str, home: Path) -> None:
+    remove_folder(deletable_folder(probe_id, home))
+    remove_upload_mark(probe_id, home)
 
 
 def damaged(where: object, cause: object) -> ProbeError:

@@ -32,7 +32,7 @@ class Shelf:
     def folder(self, kept_id: str) -> Path:
         if kept_id not in (folders := self.folders()):
             known = f"The {self.root.name} are: {', '.join(folders)}." if folders else "None has been added yet."
-            raise NotFoundError(f"There is no {self.noun} {quoted(kept_id)}. {known}")
+            raise NotFoundError(f"There is no {self.noun} {quoted(str(kept_id))}. {known}")
         return folders[kept_id]
 
     def read_all(self, read: Callable[[str], Kept]) -> tuple[tuple[Kept, ...], dict[str, str]]:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from ipbp_core.errors import InputError, ProbeError
 from ipbp_core.store import archives, catalog, codec
 from ipbp_core.store.folders import place_folder
-from ipbp_core.store.home import cannot_store, remove_folder
+from ipbp_core.store.home import cannot_store
 from ipbp_server import local_models
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
@@ -51,18 +51,15 @@ def upload_probe(
         try:
             place_folder(catalog.user_probes(settings.home) / probe_id, files, replace=False)
         except OSError as error:
-            local_models.unmark(probe_id, settings)
+            catalog.remove_upload_mark(probe_id, settings.home)
             raise cannot_store(probe_id, settings.home, error) from None
     return ProbeDetail(id=probe_id, **dict(record))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a probe of your own", responses=documented(404, 507))
 def delete_probe(id: str, queue: QueueDependency, library: LibraryDependency, settings: SettingsDependency) -> None:
-    folder = catalog.folder_of(id, settings.home)
-    if folder.parent == catalog.BUNDLED:
-        raise InputError(f"{id} is part of IPBP, so it cannot be deleted.")
+    catalog.deletable_folder(id, settings.home)  # waiting for a job would not mend either of its refusals
     with queue.deleting(id, lambda needs: needs.probe == id):
-        remove_folder(folder)  # first, since on a full disk the jobs cannot be written until there is room
-        local_models.unmark(id, settings)
+        catalog.delete_own(id, settings.home)  # first, since on a full disk the jobs cannot be written without room
         queue.store.forget_probe(id)
     library.forget(id)
