@@ -59,7 +59,7 @@ class Head(NamedTuple):
 
 HeadLike = str | Iterable[int]
 HeadsLike = str | Iterable[HeadLike]
-LayersLike = str | Iterable[int]
+LayersLike = str | int | Iterable[int]
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _parts(text: str) -> list[str]:
 
 def _read_layers(given: LayersLike, model: ModelShape) -> set[int]:
     layers: set[int] = set()
-    for part in _parts(given) if isinstance(given, str) else map(str, given):
+    for part in _parts(str(given)) if isinstance(given, str) or not isinstance(given, Iterable) else map(str, given):
         ends = _LAYERS.fullmatch(part)
         if not ends or int(ends[1]) > int(ends[2] or ends[1]):
             raise InputError(f"{quoted(part)} is not a layer or a range of layers. Write them as 3 or as 0-5.")
