@@ -59,9 +59,8 @@ def study_use(
         strict=strict,
         seed=seed,
     )
-    return run_use(
-        train, given_source(model, tokenizer), options, Context.of(Settings.read(), device, progress=progress)
-    )
+    context = Context.of(Settings.read(), device, progress=progress)
+    return run_use(train, given_source(model, tokenizer), options, context)
 
 
 def run_use(train: Files, source: ModelSource, options: UseOptions, context: Context) -> UseStudy:

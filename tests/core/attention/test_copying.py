@@ -90,7 +90,7 @@ def test_the_model_and_the_tokenizer_are_left_as_they_were_found(gpt2, dev_file,
     given = loaded(gpt2, AutoModelForCausalLM, dtype=dtype, attn_implementation="sdpa")
     model, tokenizer = given.values()
     model.train().transformer.h[1].eval().requires_grad_(False)
-    model.gradient_checkpointing_enable()
+    model.enable_input_require_grads()
     model.config.return_dict = False
     calls = []
     model.transformer.h[0].register_forward_hook(lambda *_: calls.append("hook"))
@@ -133,7 +133,7 @@ def test_what_transformers_and_accelerate_add_changes_nothing(tiny_bert, caplog)
     model(torch.tensor([[2, 5, 3]]), output_hidden_states=True)
     found = from_memory(given)
     assert torch.equal(scores(found, hidden=True).hidden, scores(on_cpu(tiny_bert), hidden=True).hidden)
-    assert found.network is not model
+    assert not any("forward" in vars(module) for module in found.network.modules())
     assert "without them" not in caplog.text
 
 
