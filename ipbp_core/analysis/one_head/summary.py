@@ -114,5 +114,6 @@ def _used(label: HeadLabel | None, profile: HeadProfile) -> str | None:
         use = next((each for each in common if _leads(each.rank, profile)), None)
     if use is None:
         return None
-    among = "among" if _leads(use.rank, profile) else "not among"
-    return f"is {among} those that the model is estimated to use most for {use.label} (rank {use.rank})"
+    if not _leads(use.rank, profile):
+        return f"has rank {use.rank} by the model’s estimated use for {use.label}"
+    return f"is among those that the model is estimated to use most for {use.label} (rank {use.rank})"

@@ -138,7 +138,7 @@ def test_a_tiny_treebank_with_no_tags_gets_no_claims(tiny_bert, tmp_path):
         ({"rank": 90}, {"rank": 2}, None, "(rank 2 of 144) once word order is known"),
         ({"hidden_share": 0.9}, {}, None, ", though 90% of those arcs are read from scores that the mask hides"),
         ({}, {}, 14, "; it is among those that the model is estimated to use most for det (rank 14)"),
-        ({}, {}, 15, "; it is not among those that the model is estimated to use most for det (rank 15)"),
+        ({}, {}, 15, "; it has rank 15 by the model’s estimated use for det"),
         ({"caveat": "noise"}, {"share": 0.01}, 90, "stands out for no common label"),
     ],
 )
