@@ -9,6 +9,7 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation, Pooling, WordSplit
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.model_loading import loading_note, report_loading
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.parse import arc, intervening, masking
 from ipbp_dashboard.pages.parse.state import ShownTrees
@@ -19,6 +20,7 @@ from ipbp_dashboard.wording import (
     CONTROLS,
     DECODERS,
     POOLINGS,
+    WORD_SPLITS,
     format_number,
     held_out_name,
     method_name,
@@ -29,7 +31,6 @@ from ipbp_dashboard.wording import (
 PATH = "/parse"
 TITLE = "Parse"
 _QUERIES = {"original": "Dependent is the query", "transposed": "Governor is the query"}
-_SPLITS = {"auto": "Automatic", "spaces": "At spaces"}
 _EXAMPLES = {
     "Relative clause": "The keys that the old caretaker lost were found in the garden.",
     "Ambiguous attachment": "She watched the heron with a telescope.",
@@ -51,7 +52,6 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     return [
         dcc.Store("parse-settled", data=text),
         dcc.Store("parse-result"),
-        dcc.Interval("parse-poll", interval=1000),
         ui.heading("Read a tree from attention", "Type a sentence, then click an arc to see the heads behind it."),
         html.Section(
             [
@@ -64,13 +64,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.toolbar(
             ui.segmented("parse-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
-            ui.segmented("parse-split", "Word split", _SPLITS, query.choice("split", _SPLITS)),
+            ui.segmented("parse-split", "Word split", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
             ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
             orientation_control("parse-orientation", chosen_orientation(record, query)),
         ),
         _paper_settings(record, query),
         causal_note(record),
-        html.Div(id="parse-model", role="status"),
+        *loading_note("parse"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees")),
         *arc.layout(record, query),
         intervening.layout(record, query),
@@ -97,6 +97,7 @@ def register(app: Dash, api: Api) -> None:
     arc.register(app, api)
     intervening.register(app, api)
     masking.register(app, api)
+    report_loading(app, api, "parse")
     choices = [
         Input(f"parse-{name}", "value")
         for name in ("pooling", "decoder", "compare", "orientation", "budget", "alpha", "query", "split")
@@ -182,18 +183,6 @@ def register(app: Dash, api: Api) -> None:
         )
         notes = dict.fromkeys(note for each in parses for note in each["notes"])
         return {"trees": trees, "footnote": footnote}, [ui.note(note, "warning") for note in notes]
-
-    @app.callback(
-        Output("parse-model", "children"),
-        Output("parse-poll", "disabled"),
-        Input("parse-poll", "n_intervals"),
-        State("probe", "data"),
-    )
-    def report_loading(_: int, probe: str) -> tuple[Any, bool]:
-        model = api.health()["models"].get(probe)
-        state = model["state"] if model else None
-        message = f"Loading the model for {probe}. The first time, it is downloaded, which can take a few minutes."
-        return ui.note(message, "waiting") if state == "loading" else None, state == "ready"
 
 
 def _track_record(record: ProbeDetail, parse: Parse) -> str:
