@@ -10,7 +10,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.pages import accuracy, compare, depth, examples, heads, parse, use, workbench
+from ipbp_dashboard.pages import accuracy, compare, depth, examples, head, heads, parse, use, workbench
 from ipbp_dashboard.pages.studies import controls, methods
 
 logger = logging.getLogger(__name__)
@@ -47,6 +47,8 @@ _PAGES: tuple[Page, ...] = (
     controls,
     depth,
 )
+# These pages have no tab, and each is shown under that of another.
+_UNDER: dict[Page, Page] = {head: heads}
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
@@ -80,7 +82,7 @@ def create_dashboard(api_root: str) -> Dash:
         # A new key makes the browser build the page afresh, and not patch the last one.
         return html.Div(_frame(api, route["path"], Query(route["search"])), key=str(route["visit"])), None
 
-    for page in _PAGES:
+    for page in (*_PAGES, *_UNDER):
         page.register(app, api)
     workbench.register(app, api)
     for kind in (LookupError, TypeError, AttributeError, RecursionError):
@@ -109,7 +111,7 @@ def _frame(api: Api, path: str, query: Query) -> list[Any]:
     try:
         if path == workbench.PATH:  # it must open even if the probe does not, since probes are deleted there
             body = workbench.layout(api, probe, query)
-        elif page := next((page for page in _PAGES if path == page.PATH), None):
+        elif page := next((page for page in (*_PAGES, *_UNDER) if path == page.PATH), None):
             record = api.probe(probe)
             body = [*page.layout(api, record, query), ui.provenance(record)]
         else:
@@ -123,8 +125,10 @@ def _frame(api: Api, path: str, query: Query) -> list[Any]:
 
 
 def _header(path: str, probes: list[str], probe: str | None) -> html.Header:
+    shown = next((above.PATH for page, above in _UNDER.items() if path == page.PATH), path)
+
     def tab(title: str, target: str) -> html.A:
-        current: dict[str, Any] = {"aria-current": "page"} if target == path else {}
+        current: dict[str, Any] = {"aria-current": "page"} if target == shown else {}
         return html.A(title, href=link(target, probe=probe), **current)
 
     tabs = [*(tab(page.TITLE, page.PATH) for page in _PAGES), tab(workbench.TITLE, workbench.PATH)]

@@ -21,6 +21,7 @@ from ipbp_dashboard.api_types import (
     ExplainRequest,
     Explanation,
     Found,
+    HeadProfile,
     HeadScores,
     Health,
     InterveneRequest,
@@ -109,6 +110,10 @@ class Api:
             probe_path(probe, "density"), layer=layer, head=head, label=label, orientation=orientation
         )
         return density
+
+    def head(self, probe: str, layer: int, head: int, orientation: str = "original") -> HeadProfile:
+        profile: HeadProfile = self.get(probe_path(probe, f"heads/{layer:d}/{head:d}"), orientation=orientation)
+        return profile
 
     def depth(self, probe: str) -> Depth:
         depth: Depth = self.get(probe_path(probe, "depth"))

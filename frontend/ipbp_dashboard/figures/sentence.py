@@ -26,6 +26,8 @@ _MOST_FOR = 7
 _MOST_AGAINST = 5
 _MOST_NUMBERED = 20
 _LEAST_REACH = 0.05  # in nats, so that a negligible change does not fill the chart
+_LEAST_ELSEWHERE = 0.005  # less may be only the rounding of a row
+_KINDS = {"raw": "Score", "centred": "Centred score", "weights": "Weight"}
 _QUERY_AND_KEY = {
     "original": ("dependent", "governor"),
     "transposed": ("governor", "dependent"),
@@ -62,8 +64,16 @@ def effect_bars(heads: list[HeadEffect]) -> Figure:
 
 
 def score_matrix(scores: HeadScores, arc: tuple[int, int] | None, orientation: Orientation) -> Figure:
-    """Draw words by words. `arc` is a (dependent, governor) pair to frame."""
+    """Draw words by words. `arc` is a (dependent, governor) pair to frame.
+
+    Weights get one more column, for what goes to no word, so that each row adds up to 1.
+    """
     words = scores["words"]
+    keys = words
+    cells = scores["scores"][1:]
+    if scores["kind"] == "weights" and min(map(sum, cells)) < 1 - _LEAST_ELSEWHERE:
+        keys = [*words, "(no word)"]
+        cells = [[*row, round(max(0, 1 - sum(row)), 4)] for row in cells]
     shapes = _arc_frames(*arc, orientation) if arc else []
     query_role, key_role = _QUERY_AND_KEY[orientation]
     slant: dict[str, Any] = {"tickangle": -45} if len(words) < 18 else {"tickangle": -90, "tickfont": {"size": 9}}
@@ -74,22 +84,24 @@ def score_matrix(scores: HeadScores, arc: tuple[int, int] | None, orientation: O
     return themed(
         [
             Heatmap(
-                z=scores["scores"][1:],
+                z=cells,
+                zmin=0 if scores["kind"] == "weights" else None,
+                zmax=1 if scores["kind"] == "weights" else None,
                 colorscale=SCALE,
-                colorbar=colour_bar("Centred score" if scores["kind"] == "centred" else "Score"),
+                colorbar=colour_bar(_KINDS[scores["kind"]]),
                 xgap=1,
                 ygap=1,
                 hovertemplate="%{y} → %{x}<br><b>%{z:.2f}</b><extra></extra>",
             )
         ],
-        xaxis=named_axis(words, title=f"Key ({key_role})", **slant),
+        xaxis=named_axis(keys, title=f"Key ({key_role})", **slant),
         yaxis=named_axis(words[1:], downward=True, title=f"Query ({query_role})"),
         shapes=shapes,
         rows=grid_rows(
             {"layer": [scores["layer"]], "head": [scores["head"]], "kind": [scores["kind"]]},
             {"query_id": range(1, len(words)), "query": words[1:]},
-            {"key_id": range(len(words)), "key": words},
-            score=scores["scores"][1:],
+            {"key_id": range(len(keys)), "key": keys},
+            score=cells,
         ),
     )
 

@@ -1,0 +1,117 @@
+"""This part shows a head's attention on the user's sentence, as weights or as scores."""
+
+from typing import Any, TypedDict
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query
+from ipbp_dashboard.api_types import HeadScores
+from ipbp_dashboard.choices import WordSplit
+from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.figures.sentence import score_matrix
+from ipbp_dashboard.model_loading import loading_note, report_loading
+from ipbp_dashboard.wording import WORD_SPLITS
+
+_EXAMPLE = "The keys that the old caretaker lost were found in the garden."
+_KINDS = {"weights": "Weights", "scores": "Scores"}
+_HEIGHT = 380
+_ROW_HEIGHT = 15
+
+
+class _Split(TypedDict):
+    words: list[str]
+    remark: str
+    """It says why there are no words, or that only the first sentence was taken."""
+
+
+def layout(query: Query) -> html.Section:
+    view = {
+        "text": query.text("text", _EXAMPLE),
+        "split": query.choice("split", WORD_SPLITS),
+        "kind": query.choice("kind", _KINDS),
+    }
+    box = dcc.Input(view["text"], id="head-text", debounce=True, spellCheck=False)
+    return ui.card(
+        "On your sentence",
+        "Type a sentence and press Enter. Each row shows where one word attends.",
+        dcc.Store("head-sentence-view", data=view),
+        html.Div(
+            html.Label([html.Span("Sentence", className="field-title"), box], className="field"),
+            className="toolbar sentences",
+        ),
+        ui.toolbar(
+            ui.segmented("head-kind", "Attention as", _KINDS, view["kind"]),
+            ui.segmented("head-split", "Word split", WORD_SPLITS, view["split"]),
+        ),
+        *loading_note("head"),
+        html.Div(id="head-message"),
+        ui.busy(dcc.Store("head-words"), html.Div(ui.graph("head-matrix", _HEIGHT), id="head-chart", hidden=True)),
+        html.P(id="head-key", className="footnote"),
+    )
+
+
+def register(app: Dash, api: Api) -> None:
+    text_box = Input("head-text", "value")
+    split_choice = Input("head-split", "value")
+    kind_choice = Input("head-kind", "value")
+    probe_id = State("probe", "data")
+    report_loading(app, api, "head")
+    app.clientside_callback(
+        "(text, split, kind) => ({ text: text ?? '', split, kind })",
+        Output("head-sentence-view", "data"),
+        text_box,
+        split_choice,
+        kind_choice,
+        prevent_initial_call=True,
+    )
+
+    @app.callback(Output("head-words", "data"), text_box, split_choice, probe_id)
+    def split_words(text: str | None, split: WordSplit, probe: str) -> _Split:
+        if not text or not text.strip():
+            return _Split(words=[], remark="")
+        try:
+            sentences = api.parse({"probe": probe, "text": text, "split": split})["sentences"]
+        except ApiError as error:
+            return _Split(words=[], remark=str(error))
+        remark = f"This is the first of {len(sentences):,} sentences." if len(sentences) > 1 else ""
+        return _Split(words=[word["form"] for word in sentences[0]["words"]], remark=remark)
+
+    @app.callback(
+        Output("head-message", "children"),
+        Output("head-chart", "hidden"),
+        Output("head-matrix", "figure"),
+        Output("head-matrix", "style"),
+        Output("head-key", "children"),
+        Input("head-words", "data"),
+        Input("head-layer", "value"),
+        Input("head-head", "value"),
+        kind_choice,
+        probe_id,
+        prevent_initial_call=True,
+    )
+    def show(split: _Split | None, layer: int, head: int, kind: str, probe: str) -> tuple[Any, ...]:
+        nothing = (True, no_update, no_update, None)
+        if not split or not split["words"]:
+            return ui.note(split["remark"], "error") if split and split["remark"] else None, *nothing
+        words = split["words"]
+        try:
+            scores = api.head_scores(
+                {"probe": probe, "words": words, "layer": layer, "head": head, "weights": kind == "weights"}
+            )
+        except ApiError as error:
+            return ui.note(str(error), "error"), *nothing
+        figure = score_matrix(scores, None, "original")
+        figure.update_layout(xaxis_title="Key (attended to)", yaxis_title="Query (attends)")
+        size = {"height": max(_HEIGHT, 110 + _ROW_HEIGHT * len(words))}
+        return ui.note(split["remark"]) if split["remark"] else None, False, figure, size, _key(scores)
+
+
+def _key(scores: HeadScores) -> str:
+    if scores["kind"] == "weights":
+        key = "Weights are what the model mixes by, and each row adds up to 1. ROOT is the first token."
+        if scores["causal"]:
+            return f"{key} The causal mask hides the pale cells, so they get no weight."
+        return f"{key} The column “(no word)” is mostly the closing token."
+    key = "Scores come before the softmax, and are what the probe reads. ROOT is the first token."
+    return f"{key} The causal mask hides the pale cells, so the model never uses them." if scores["causal"] else key
