@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
+from urllib.parse import quote_plus
 
-from dash import html
+from dash import Dash, Input, Output, State, html
 
 from ipbp_dashboard.address import link
 from ipbp_dashboard.wording import head_name
 
 HEAD_PATH = "/head"
+_LONGEST_TEXT = 6000  # a server refuses an address that is much longer
 _NAME = re.compile(r"(\d+\.\d+)")
 
 
@@ -27,6 +29,29 @@ def onward_to_head(probe: str, layer: int, head: int, **view: Any) -> html.A:
     """This stands beside a chart or a control in which the head is chosen."""
     title = f"All about head {head_name(layer, head)} →"
     return html.A(title, href=head_address(probe, layer, head, **view), className="onward")
+
+
+def on_sentence(words: Sequence[str]) -> dict[str, str]:
+    """This view shows the head on the same words, if they fit in an address."""
+    text = " ".join(words)
+    return {"text": text, "split": "spaces"} if len(quote_plus(text, errors="replace")) <= _LONGEST_TEXT else {}
+
+
+def clicked_head(chart: str) -> html.Div:
+    """This goes under a heatmap of heads in which nothing else can be chosen. It needs `follow_clicks`."""
+    hint = html.P("Click a cell for a link to its head.", className="footnote")
+    return html.Div(hint, id=f"{chart}-clicked", className="clicked-head", role="status")
+
+
+def follow_clicks(app: Dash, chart: str, whose: State) -> None:
+    """`whose` holds the id of the probe that the chart shows."""
+
+    @app.callback(Output(f"{chart}-clicked", "children"), Input(chart, "clickData"), whose, prevent_initial_call=True)
+    def show(click: dict[str, Any], probe: str) -> html.A:
+        point = click["points"][0]
+        # A grid of labels gives the head's name as x, and a grid of layers its number.
+        layer, head = map(int, point["x"].split(".")) if isinstance(point["x"], str) else (point["y"], point["x"])
+        return onward_to_head(probe, layer, head)
 
 
 def with_head_links(sentence: str, probe: str, heads: Iterable[Sequence[int]], **view: Any) -> list[Any]:

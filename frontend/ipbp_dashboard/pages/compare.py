@@ -11,8 +11,9 @@ from ipbp_dashboard.api_types import Comparison, HeadComparison, ProbeDetail
 from ipbp_dashboard.choices import Metric, Pooling
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.compare import UNIT, accuracy_by_label, depth_lines, difference_heatmap, probe_heatmaps
+from ipbp_dashboard.head_links import clicked_head, follow_clicks, head_link
 from ipbp_dashboard.trees import side_by_side
-from ipbp_dashboard.wording import MEASURES, METRICS, POOLINGS, format_number, head_name
+from ipbp_dashboard.wording import MEASURES, METRICS, POOLINGS, format_number
 
 PATH = "/compare"
 TITLE = "Compare"
@@ -65,6 +66,9 @@ def register(app: Dash, api: Api) -> None:
     choice = {name: Input(f"compare-{name}", "value") for name in names}
     probe_id = State("probe", "data")
     app.clientside_callback("trees => ipbp.fillTrees('compare-trees', trees)", Input("compare-drawn", "data"))
+    follow_clicks(app, "compare-first", probe_id)
+    for chart in ("compare-second", "compare-difference"):
+        follow_clicks(app, chart, State("compare-other", "value"))
 
     @app.callback(ui.address_output("compare"), *choice.values(), probe_id)
     def keep_address(*values: Any) -> str:
@@ -123,16 +127,8 @@ def _heads(comparison: Comparison, heads: HeadComparison, *, hide_noise: bool) -
     rows = [
         (
             each["label"],
-            html.A(
-                head_name(each["layer"], each["head"]),
-                href=link(
-                    "/",
-                    probe=comparison["second"],
-                    measure=comparison["measure"],
-                    label=each["label"],
-                    layer=each["layer"],
-                    head=each["head"],
-                ),
+            head_link(
+                comparison["second"], each["layer"], each["head"], measure=comparison["measure"], label=each["label"]
             ),
             format_number(each["first"], 2),
             format_number(each["second"], 2),
@@ -150,6 +146,7 @@ def _heads(comparison: Comparison, heads: HeadComparison, *, hide_noise: bool) -
         f"{comparison['second']} less {comparison['first']}, in shares of each label’s entropy. Blue heads gained "
         "and orange ones lost.",
         ui.graph("compare-difference", height, difference_heatmap(heads, labels, hide_noise=hide_noise)),
+        clicked_head("compare-difference"),
     )
     moved = ui.card(
         "The heads that moved most",
@@ -164,8 +161,12 @@ def _heads(comparison: Comparison, heads: HeadComparison, *, hide_noise: bool) -
     )
     first, second = probe_heatmaps(heads, labels)
     both = [
-        html.Div([html.H3(comparison["first"]), ui.graph("compare-first", height, first)]),
-        html.Div([html.H3(comparison["second"]), ui.graph("compare-second", height, second)]),
+        html.Div(
+            [html.H3(comparison["first"]), ui.graph("compare-first", height, first), clicked_head("compare-first")]
+        ),
+        html.Div(
+            [html.H3(comparison["second"]), ui.graph("compare-second", height, second), clicked_head("compare-second")]
+        ),
     ]
     return [
         html.Div([change, moved], className="columns"),

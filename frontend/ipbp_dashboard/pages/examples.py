@@ -10,6 +10,7 @@ from ipbp_dashboard.api_types import Arc, Evaluation, Job, ProbeDetail, ScoredSe
 from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.accuracy import confusion_matrix
+from ipbp_dashboard.head_links import head_link
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.scores import confusion_labels
 from ipbp_dashboard.trees import HeldOutTree, draw
@@ -18,7 +19,6 @@ from ipbp_dashboard.wording import (
     DECODERS,
     POOLINGS,
     format_number,
-    head_name,
     inputs_of,
     method_name,
     orientation_name,
@@ -272,7 +272,8 @@ def register(app: Dash, api: Api) -> None:
             table = (
                 ui.table(("Score", "Gold", "Sentence"), rows) if rows else ui.note("These sentences have no such pair.")
             )
-            return ui.card(f"Head {head_name(layer, head)}’s highest scores {among}", caption, table, kind="prose")
+            named = head_link(probe, layer, head, label=label or None, orientation=orientation)
+            return ui.card(["Head ", named, f"’s highest scores {among}"], caption, table, kind="prose")
 
         settings = {"layer": layer, "head": head, "label": label, "orientation": orientation}
         address = link(PATH, probe=probe, job=job, view="pairs", **settings)

@@ -10,6 +10,7 @@ from ipbp_dashboard.api_types import MutualInformation, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.heads import density_chart, label_heatmap, layer_map
+from ipbp_dashboard.head_links import head_address, head_link, onward_to_head
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.wording import MEASURES, NO_CONTROLS, POOLINGS, head_name
 
@@ -138,7 +139,8 @@ def register(app: Dash, api: Api) -> None:
             ui.table(("Class", "Word pairs", "Bandwidth"), rows),
             _onward(probe, label, layer, head, orientation),
         ]
-        return f"{label} in head {head_name(layer, head)}", density_chart(density), counts
+        title = [f"{label} in head ", head_link(probe, layer, head, label=label, orientation=orientation)]
+        return title, density_chart(density), counts
 
     @app.callback(
         ui.address_output("heads"),
@@ -176,7 +178,7 @@ def register(app: Dash, api: Api) -> None:
             f"The {MEASURES[measure][0].lower()} measure for every head, by layer, in {mi['unit']}.",
             layer_map(mi, row, layer, head, mark="selected" in show, hide_noise="noise" in show),
             f"Best heads for {subject}",
-            _ranked_table(mi, row, (layer, head)),
+            _ranked_table(mi, row, (layer, head), orientation),
             _hidden_note(mi, row),
         )
 
@@ -191,10 +193,9 @@ def _onward(probe: str, label: str, layer: int, head: int, orientation: ChosenOr
     }
     if label != "no-arc":  # use is measured by cutting arcs
         links["Does the model use it?"] = link("/use", probe=probe, label=label, **place)
-    return html.Div(
-        [html.A(f"{title} →", href=address, className="onward") for title, address in links.items()],
-        className="onward-links",
-    )
+    others = [html.A(f"{title} →", href=address, className="onward") for title, address in links.items()]
+    own_page = onward_to_head(probe, layer, head, label=label, orientation=orientation)
+    return html.Div([own_page, *others], className="onward-links")
 
 
 def _hidden_note(mi: MutualInformation, row: int) -> html.P | None:
@@ -212,7 +213,7 @@ def _row(mi: MutualInformation, label: str) -> int | None:
     return mi["labels"].index(label) if label in mi["labels"] else None
 
 
-def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int]) -> Any:
+def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int], orientation: ChosenOrientation) -> Any:
     if reason := mi["reasons"].get(mi["labels"][row]):
         return ui.note(reason)
     best = [(each["layer"], each["head"]) for each in mi["best"][row]]
@@ -229,6 +230,10 @@ def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int]) -> A
         for cells, each in zip(rows, mi["best"][row], strict=True):
             selected = [each["layer"], each["head"]] in mi["selected"][row]
             cells += [each["rank_beside"], "yes" if selected else "no"]
+    header.append("")
+    for cells, place in zip(rows, best, strict=True):
+        address = head_address(mi["probe"], *place, label=mi["labels"][row], orientation=orientation)
+        cells.append(html.A("About", href=address, title=f"All about head {head_name(*place)}", className="head"))
     floor = f"Noise floor: {mi['noise_floor'][row]:.2g}." if mi["noise_floor"] else f"{NO_CONTROLS}: no noise floor."
     return [
         ui.table(header, rows, [place == chosen for place in best]),

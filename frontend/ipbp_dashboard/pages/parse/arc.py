@@ -10,8 +10,9 @@ from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Orientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
+from ipbp_dashboard.head_links import head_link, on_sentence
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
-from ipbp_dashboard.wording import POOLINGS, head_name
+from ipbp_dashboard.wording import POOLINGS
 
 _ROW_HEIGHT = 15
 
@@ -132,8 +133,10 @@ def register(app: Dash, api: Api) -> None:
         nothing = (no_update, ui.HIDDEN, no_update, ui.HIDDEN)
         if not tree or layer is None or head is None:
             return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
-        title = f"Head {head_name(layer, head)}, word by word"
         forms = [each["form"] for each in tree["words"]]
+        label = word["deprel"] if word else None
+        named = head_link(probe, layer, head, label=label, orientation=orientation, **on_sentence(forms))
+        title = ["Head ", named, ", word by word"]
         try:
             scores = api.head_scores({"probe": probe, "words": forms, "layer": layer, "head": head})
         except ApiError as error:
@@ -152,7 +155,7 @@ def register(app: Dash, api: Api) -> None:
             link(
                 "/",
                 probe=probe,
-                label=word["deprel"] if word else None,
+                label=label,
                 layer=layer,
                 head=head,
                 orientation=orientation,

@@ -10,6 +10,7 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import InterveneRequest, ModelRecord, ProbeDetail, WordChange
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import change_chart
+from ipbp_dashboard.head_links import on_sentence, with_head_links
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
 from ipbp_dashboard.wording import format_number, head_name
 
@@ -167,7 +168,7 @@ def register(app: Dash, api: Api) -> None:
             words = api.intervene(request)["words"]
         except ApiError as error:
             return ui.note(str(error), "error")
-        return _outcome(change, words, causal=model["causal"])
+        return _outcome(change, words, probe, causal=model["causal"])
 
 
 def _place(name: str) -> tuple[int, int]:
@@ -185,7 +186,7 @@ def _arc_name(forms: list[str], arc: tuple[int, int]) -> list[Any]:
     return ["The arc between ", *named(arc[0]), " and ", *named(arc[1])]
 
 
-def _outcome(change: Change, words: list[WordChange], *, causal: bool) -> list[Any]:
+def _outcome(change: Change, words: list[WordChange], probe: str, *, causal: bool) -> list[Any]:
     if causal:
         predicted = "The model predicts each word as the next one, from the words before it."
     else:
@@ -195,25 +196,28 @@ def _outcome(change: Change, words: list[WordChange], *, causal: bool) -> list[A
         "difference in nats (natural logarithms): −0.69 halves a probability, and +0.69 doubles it."
     )
     return [
-        html.H3(_what_changed(change, [word["form"] for word in words])),
+        html.H3(_what_changed(change, [word["form"] for word in words], probe)),
         html.P(caption, className="caption"),
         ui.graph("parse-changes", 380, change_chart(words)),
         html.P(_remarks(change, words, causal=causal), className="footnote"),
     ]
 
 
-def _what_changed(change: Change, forms: list[str]) -> list[Any]:
+def _what_changed(change: Change, forms: list[str], probe: str) -> list[Any]:
+    def linked(text: str, names: list[str]) -> list[Any]:
+        return with_head_links(text, probe, map(_place, names), **on_sentence(forms))
+
     parts: list[Any] = []
     if change["cut"]:
-        where = f"head {change['cut_in']}" if change["cut_in"] else "all heads"
-        parts += [*_arc_name(forms, change["cut"]), f" is cut in {where}. "]
+        where = linked(f"head {change['cut_in']}", [change["cut_in"]]) if change["cut_in"] else ["all heads"]
+        parts += [*_arc_name(forms, change["cut"]), " is cut in ", *where, ". "]
     off = change["off"]
     if len(off) == 1:
-        parts.append(f"Head {off[0]} is off.")
+        parts += linked(f"Head {off[0]} is off.", off)
     elif len(off) > _MOST_NAMED:
         parts.append(f"{len(off):,} heads are off.")
     elif off:
-        parts.append(f"Heads {', '.join(off[:-1])} and {off[-1]} are off.")
+        parts += linked(f"Heads {', '.join(off[:-1])} and {off[-1]} are off.", off)
     return parts
 
 

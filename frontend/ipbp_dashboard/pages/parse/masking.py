@@ -11,8 +11,8 @@ from ipbp_dashboard.api_types import Mover
 from ipbp_dashboard.choices import AttentionKind
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import movement_map
+from ipbp_dashboard.head_links import head_link, on_sentence
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
-from ipbp_dashboard.wording import head_name
 
 _KINDS = {"attention": "Weights", "norm": "Norms"}
 
@@ -70,15 +70,15 @@ def register(app: Dash, api: Api) -> None:
             html.Bdi(html.B(forms[word - 1])),
             f" becomes {masking['mask_token']}, as the mean of each layer’s heads. {' '.join(masking['notes'])}",
         ]
-        return {}, options, caption, {}, movement_map(moves.mean(1), forms), _movers_table(movers, forms)
+        return {}, options, caption, {}, movement_map(moves.mean(1), forms), _movers_table(movers, forms, probe)
 
 
-def _movers_table(movers: list[Mover], forms: list[str]) -> html.Table:
+def _movers_table(movers: list[Mover], forms: list[str], probe: str) -> html.Table:
     rows = [
         (
             html.Bdi(f"{mover['word']} {forms[mover['word'] - 1]}"),
             html.B(f"{100 * mover['mean']:.1f}"),
-            head_name(*mover["head"]),
+            head_link(probe, *mover["head"], **on_sentence(forms)),
             f"{100 * mover['most']:.0f}",
         )
         for mover in movers

@@ -10,8 +10,9 @@ from ipbp_dashboard.api_types import ControlStudy, ModelRecord, ProbeDetail, Pro
 from ipbp_dashboard.choices import InstanceSet
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures import controls as charts
+from ipbp_dashboard.head_links import clicked_head, follow_clicks, head_link
 from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.wording import RANKINGS, format_number, head_name
+from ipbp_dashboard.wording import RANKINGS, format_number
 
 PATH = "/controls"
 TITLE = "Controls"
@@ -87,7 +88,12 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         html.Div(id="controls-problem"),
         html.Div(
             [
-                chart("Controlled score of each head", html.Span(id="controls-map-caption"), "map", 350),
+                ui.card(
+                    "Controlled score of each head",
+                    html.Span(id="controls-map-caption"),
+                    ui.graph("controls-map", 350),
+                    clicked_head("controls-map"),
+                ),
                 ranking,
                 chart(
                     "Real against control",
@@ -125,6 +131,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     relation_choice = Input("controls-relation", "value")
     study_source = State("study-source", "data")
+    follow_clicks(app, "controls-map", State("probe", "data"))
 
     @app.callback(
         ui.address_output("controls"),
@@ -204,7 +211,7 @@ def _about_samples(study: ControlStudy) -> str:
 def _ranking_table(ranking: ProbeRanking, heads: int, probe: str, relation: str) -> html.Table:
     rows = [
         (
-            html.A(head_name(layer, head), href=link("/", probe=probe, label=relation, layer=layer, head=head)),
+            head_link(probe, layer, head, label=relation),
             html.B(format_number(ranking["scores"][index])),
             format_number(ranking["real"][index]),
             format_number(ranking["control"][index] if ranking["control"] else None),

@@ -16,6 +16,7 @@ from ipbp_dashboard.figures.methods import (
     importance_heatmap,
     method_bars,
 )
+from ipbp_dashboard.head_links import clicked_head, follow_clicks
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.wording import METHODS, METRICS, RIVALS, format_number
 
@@ -68,8 +69,14 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ),
         html.Div(
             [
-                html.Div([html.H3("Mutual information"), ui.graph("methods-mi", 420)]),
-                html.Div([html.H3(id="methods-baseline-title"), ui.graph("methods-importance", 420)]),
+                html.Div([html.H3("Mutual information"), ui.graph("methods-mi", 420), clicked_head("methods-mi")]),
+                html.Div(
+                    [
+                        html.H3(id="methods-baseline-title"),
+                        ui.graph("methods-importance", 420),
+                        clicked_head("methods-importance"),
+                    ]
+                ),
             ],
             className="columns even",
         ),
@@ -99,6 +106,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     metric_choice = Input("methods-metric", "value")
     study_source = State("study-source", "data")
+    for chart in ("methods-mi", "methods-importance"):
+        follow_clicks(app, chart, State("probe", "data"))
 
     @app.callback(Output("methods-bars", "figure"), Output("methods-budget", "figure"), metric_choice, study_source)
     def show_scores(metric: Metric, source: parts.Source) -> tuple[Any, ...]:

@@ -16,9 +16,10 @@ from ipbp_dashboard.figures.use import (
     read_against_used_scatter,
     use_heatmap,
 )
+from ipbp_dashboard.head_links import head_link, with_head_links
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.pages.use import cell, cutting, view
-from ipbp_dashboard.wording import ORIENTATIONS, counted, format_number, head_name
+from ipbp_dashboard.wording import ORIENTATIONS, counted, format_number
 
 _TABLES = {"arcs": "Arcs", "control": "Control", "excess": "Arcs less control"}
 _CAPTIONS = {
@@ -209,6 +210,8 @@ def register(app: Dash, api: Api) -> None:
         # Where there is no choice, the address names none, so that it does not carry over to the next probe.
         chosen_orientation = orientation if record.get("visible") else None
         size = {"height": max(220, 70 + _ROW_HEIGHT * len(labels))}
+        onward = {"label": label, "orientation": chosen_orientation}
+        named = [*of_label["most_readable"], *of_label["most_used"]]
         return {
             "settings": {"table": table, "labels": label_set, "orientation": chosen_orientation, **chosen},
             "rows": labels,
@@ -221,8 +224,8 @@ def register(app: Dash, api: Api) -> None:
                 "mi-caption": "This is the mutual information between one head’s score and whether two words have "
                 f"the label, as a share of the uncertainty about it. {_SCORES_READ[orientation]}",
                 "scatter-title": f"Read against used, for {label}",
-                "label-summary": of_label["summary"],
-                "cell-title": f"{label} in head {head_name(layer, head)}",
+                "label-summary": with_head_links(of_label["summary"], probe, named, **onward),
+                "cell-title": [f"{label} in head ", head_link(probe, layer, head, **onward)],
                 "cell": cell.describe(study, mi, chosen),
             },
         }

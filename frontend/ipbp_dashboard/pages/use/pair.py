@@ -9,6 +9,7 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import AttributeRequest, Attribution, ParseRequest, ProbeDetail
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.pairs import attribution_map
+from ipbp_dashboard.head_links import with_head_links
 from ipbp_dashboard.pages.use import view
 from ipbp_dashboard.pages.use.differences import differences
 from ipbp_dashboard.trees import draw
@@ -38,6 +39,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
             html.H3("The heads that carry most of it"),
             html.P("Click a head, here or in the map, to switch it off or on again.", className="caption"),
             html.Div(id="pair-best", className="chips"),
+            html.P(id="pair-about-best", className="footnote"),
             html.Button("Switch all back on", id="pair-all-on", className="button all-on", disabled=not off),
             html.P(
                 "A head that is off gives its mean output over these two sentences. One pair is an example, and not "
@@ -145,6 +147,7 @@ def register(app: Dash, api: Api) -> None:
         Output("pair-margin", "children"),
         Output("pair-map", "figure"),
         Output("pair-best", "children"),
+        Output("pair-about-best", "children"),
         asked,
         heads_off,
         State(buttons, "id"),
@@ -152,19 +155,21 @@ def register(app: Dash, api: Api) -> None:
     )
     def show_margin(pair: _Pair | None, off: list[str], ids: list[dict[str, str]], probe: str) -> tuple[Any, ...]:
         if not pair:
-            return None, True, no_update, no_update, no_update
+            return None, True, *[no_update] * 4
         places = [(int(layer), int(head)) for layer, head in (name.split(".") for name in off)]
         try:
             if pair["good"].strip() and pair["good"].split() == pair["bad"].split():
                 raise ApiError("The two sentences are the same. Change one of them.")
             result = api.attribute(AttributeRequest(probe=probe, good=pair["good"], bad=pair["bad"], off=places))
         except ApiError as error:
-            return ui.note(str(error), "error"), True, no_update, no_update, no_update
+            return ui.note(str(error), "error"), True, *[no_update] * 4
         best = [{"pair-head": head_name(*place)} for place in result["best"]]
         # Buttons that stay are not drawn again, so that the keyboard keeps its place.
         chips = no_update if best == ids else [_head_button(each) for each in best]
         figure = view.made_with(attribution_map(result["values"], places), **pair)
-        return None, False, _margins(result, off), figure, chips
+        names = ", ".join(each["pair-head"] for each in best)
+        about = with_head_links(f"Read about {names}.", probe, result["best"], text=pair["good"])
+        return None, False, _margins(result, off, probe, places), figure, chips, about
 
     @app.callback(
         Output("pair-drawn", "data"),
@@ -190,7 +195,7 @@ def _head_button(identity: dict[str, str]) -> html.Button:
     return html.Button(name, id=identity, className="chip", **label)
 
 
-def _margins(result: Attribution, off: list[str]) -> list[Any]:
+def _margins(result: Attribution, off: list[str], probe: str, places: list[tuple[int, int]]) -> list[Any]:
     def figure(title: str, margin: float) -> html.Div:
         value = html.B(format_number(margin, 2, signed=True))
         return html.Div([html.Span(title, className="field-title"), html.Div([value, " nats"])])
@@ -200,7 +205,7 @@ def _margins(result: Attribution, off: list[str]) -> list[Any]:
     if result["margin_off"] is not None:
         figures.append(figure(f"With {counted(len(off), 'head')} off", result["margin_off"]))
         told += f" With {', '.join(off)} off, it {_preference(result['margin_off'])}."
-    return [html.Div(figures, className="margins"), html.P(told, className="finding")]
+    return [html.Div(figures, className="margins"), html.P(with_head_links(told, probe, places), className="finding")]
 
 
 def _preference(margin: float) -> str:

@@ -8,6 +8,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import link
 from ipbp_dashboard.api_types import Cell, Job, JobList
 from ipbp_dashboard.client import Api, ApiError, job_path
+from ipbp_dashboard.head_links import with_head_links
 from ipbp_dashboard.pages.workbench import job_form
 from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
 from ipbp_dashboard.wording import head_name, inputs_of
@@ -77,10 +78,12 @@ def _job(job: Job) -> html.Div:
             delete_button("jobs", job["id"], "Delete this job and its result? A probe that it made stays."),
         ]
     details: list[Any] = [model, _cut_cells(job), inputs_of(job)]
+    about = " on ".join(filter(None, details))
+    heads = [(cell["layer"], cell["head"]) for cell in _cells(job)]
     title = [
         html.Span(state, className=f"badge {state}"),
         html.B(f"{job_form.KINDS[job['kind']]}: {subject}"),
-        html.Span(" on ".join(filter(None, details))),
+        html.Span(with_head_links(about, job["probe"], heads) if job["probe"] and heads else about),
         *actions,
     ]
     lines: list[Any] = [html.Div(title, className="item-title"), *progress(job)]
