@@ -73,7 +73,7 @@ def _as_expected(source: ModelSource, load: Callable[[ModelSource], Model]) -> M
     if expected.revision not in (None, model.record.revision):
         model = load(replace(source, revision=expected.revision))
     if not expected.same_as(model.record):
-        rounding = " Loading a model in half precision is enough to change them." if source.copy else ""
+        rounding = " Loading a model in bfloat16 can be enough for that." if source.copy else ""
         raise ModelError(
             f"This probe was fitted on {expected.name}, and {model.name} as it is now gives other scores: its weights "
             f"or its tokenizer differ.{rounding} Use the original model, or fit a probe on this one."

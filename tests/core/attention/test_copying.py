@@ -127,6 +127,16 @@ def test_a_probe_keeps_the_model_as_it_was_given(causal_probe, gpt2, saved):
         Probe.load(saved, model=given["model"], tokenizer=AutoTokenizer.from_pretrained(gpt2)).parse(WORDS)
 
 
+def test_a_replaced_module_is_part_of_the_model(tiny_bert):
+    given = loaded(tiny_bert, attn_implementation="eager")
+    attention = given["model"].encoder.layer[0].attention.self
+    attention.query = torch.nn.Sequential(attention.query, torch.nn.Tanh())
+    found = from_memory(given)
+    own = given["model"](torch.tensor([found.align(WORDS).ids]), output_attentions=True).attentions
+    torch.testing.assert_close(scores(found, weights=True).weights, torch.cat(own, 1)[0])
+    assert not found.record.same_as(on_cpu(tiny_bert).record)
+
+
 def test_what_transformers_and_accelerate_add_changes_nothing(tiny_bert, caplog):
     given = loaded(tiny_bert)
     model = dispatch_model(given["model"], {"": "cpu"}, force_hooks=True)
