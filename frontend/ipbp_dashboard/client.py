@@ -40,6 +40,7 @@ from ipbp_dashboard.api_types import (
     Ranking,
     ReadAgainstUsed,
     ScoresRequest,
+    SufficientStudy,
     TreebankList,
     UseStudy,
     Word,
@@ -150,6 +151,10 @@ class Api:
 
     def pairs_study(self, probe: str, job: str | None) -> PairsStudy:
         study: PairsStudy = self._study("pairs", probe, job)
+        return study
+
+    def sufficient_study(self, probe: str, job: str | None) -> SufficientStudy:
+        study: SufficientStudy = self._study("sufficient", probe, job)
         return study
 
     def intervene(self, request: InterveneRequest) -> Intervention:

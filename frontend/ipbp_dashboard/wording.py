@@ -58,6 +58,7 @@ CAUTION = (
     "Every pooling is estimated from gold trees. A probe shows what can be read from attention scores, "
     "not what the model uses."
 )
+LEFT_OUT = "The other heads are left out of the probe. They are not switched off, so the model stays as it is."
 CAUSAL = "This model is causal: a mask hides each word’s scores for later words, so the model never uses them."
 VISIBLE_OR_HIDDEN = (
     "Visible scores avoid those, by taking the later word of each pair as the query (the word that attends). "
@@ -71,6 +72,11 @@ NEEDS_REFIT = (
 
 def head_name(layer: int, head: int) -> str:
     return f"{layer}.{head}"
+
+
+def head_place(name: str) -> tuple[int, int]:
+    layer, head = name.split(".")
+    return int(layer), int(head)
 
 
 def method_name(pooling: str, decoder: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dash import Dash, Input, Output, State, html
+from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
@@ -11,6 +11,7 @@ from ipbp_dashboard.choices import ChosenOrientation, Metric
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.accuracy import breakdown, confusion_matrix, headline_bars, reliability_chart
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.pages.studies import parts, sufficient
 from ipbp_dashboard.scores import control_scores, find_score, held_out_under, interval_of
 from ipbp_dashboard.wording import (
     CAUTION,
@@ -32,10 +33,13 @@ TITLE = "Accuracy"
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading("How far to trust the trees", CAUTION)
+    source = parts.source_of(record["id"], query)
     if not record["held_out"]:
-        return [heading, ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")]
+        unscored = ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")
+        return [heading, unscored, sufficient.heads_card(api, source, "uas")]
     return [
         ui.address_store("accuracy"),
+        dcc.Store("accuracy-source", data=dict(source)),
         heading,
         ui.toolbar(
             ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
@@ -56,20 +60,25 @@ def register(app: Dash, api: Api) -> None:
         Input("accuracy-decoder", "value"),
         Input("accuracy-metric", "value"),
         Input("accuracy-orientation", "value"),
-        State("probe", "data"),
+        State("accuracy-source", "data"),
     )
-    def show(pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, probe: str) -> tuple[str, Any]:
-        address = link(PATH, probe=probe, pooling=pooling, decoder=decoder, metric=metric, orientation=orientation)
-        return address, _body(api.probe(probe), pooling, decoder, metric, orientation)
+    def show(
+        pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, source: parts.Source
+    ) -> tuple[str, Any]:
+        address = link(PATH, **source, pooling=pooling, decoder=decoder, metric=metric, orientation=orientation)
+        first, *details = _cards(api.probe(source["probe"]), pooling, decoder, metric, orientation)
+        return address, [first, sufficient.heads_card(api, source, metric), *details]
 
 
-def _body(record: ProbeDetail, pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation) -> Any:
+def _cards(
+    record: ProbeDetail, pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation
+) -> list[Any]:
     method = method_name(pooling, decoder)
     if orientation:
         method += f" · {orientation_name(orientation)}"
     held_out = held_out_under(record, orientation)
     if not held_out or not (score := find_score(held_out, pooling, decoder)):
-        return ui.note(f"This probe has no held-out score for {method}.")
+        return [ui.note(f"This probe has no held-out score for {method}.")]
     controls = control_scores(held_out, pooling, decoder)
     named = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
     scores = list(named.values())

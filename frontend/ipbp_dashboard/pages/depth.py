@@ -1,15 +1,17 @@
-"""The Depth page shows whether relations higher in the tree are read from later layers."""
+"""The Depth page shows how well each layer parses, and whether higher relations are read from later layers."""
 
 from typing import Any
 
-from dash import Dash, html
+from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
+from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import Correlation, ProbeDetail
+from ipbp_dashboard.choices import Metric
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.depth import depth_scatter
-from ipbp_dashboard.wording import format_number
+from ipbp_dashboard.pages.studies import parts, sufficient
+from ipbp_dashboard.wording import METRICS, format_number
 
 PATH = "/depth"
 TITLE = "Depth"
@@ -18,7 +20,7 @@ TITLE = "Depth"
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     depth = api.depth(record["id"])
     plot = ui.card(
-        "Layer against depth",
+        "Do higher relations sit in later layers?",
         "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
         "it from other labels.",
         ui.graph("depth-plot", 560, depth_scatter(depth["points"])),
@@ -37,16 +39,29 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             className="footnote",
         ),
     )
+    metric = ui.segmented("depth-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))
     return [
+        ui.address_store("depth"),
+        dcc.Store("depth-source", data=dict(parts.source_of(record["id"], query))),
         ui.heading(
-            "Do higher relations sit in later layers?", "The paper says so. Here is the same test on this probe."
+            "Which layers hold the syntax?",
+            "See how well each layer parses, and test the paper’s claim that higher relations sit in later layers.",
         ),
+        html.Div(ui.toolbar(metric), id="depth-choice"),
+        ui.busy(html.Div(id="depth-layers")),
         html.Div([plot, correlations], className="columns top"),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
-    """The page has no controls of its own."""
+    @app.callback(
+        ui.address_output("depth"),
+        Output("depth-layers", "children"),
+        Input("depth-metric", "value"),
+        State("depth-source", "data"),
+    )
+    def show(metric: Metric, source: parts.Source) -> tuple[str, Any]:
+        return link(PATH, **source, metric=metric), sufficient.layers_card(api, source, metric)
 
 
 def _table(correlations: list[Correlation]) -> html.Table:

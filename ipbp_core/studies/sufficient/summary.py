@@ -65,7 +65,7 @@ def summarise(curve: Sequence[CurvePoint], layers: Sequence[LayerPoint], referen
     best = max((point for point in layers if point.span == "alone"), key=lambda point: point.uas)
     return (
         f"With {counted(told.k, 'head')} in the greedy order, the probe gets {told.uas:.1f} UAS, against "
-        f"{uas['all-heads']:.1f} with all heads and {uas['position']:.1f} with none. That "
+        f"{uas['all-heads']:.1f} with all heads (and no summaries) and {uas['position']:.1f} with none. That "
         f"{beside_mi[verdict([told.uas_against_mi_interval])]} the best {told.k} by mutual information. "
         f"The best single layer is {best.layer}, with {best.uas:.1f}."
     )

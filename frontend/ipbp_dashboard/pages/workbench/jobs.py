@@ -19,7 +19,7 @@ _STUDY_PAGES = {
     "controls": "/controls",
     "use": "/use",
     "pairs": "/use",
-    "sufficient": "/depth",
+    "sufficient": "/accuracy",
 }
 
 
