@@ -5,6 +5,9 @@ from typing import TypedDict
 
 from ipbp_dashboard.api_types import Arc, Parse, ParseRequest, Word
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.wording import counted, head_name
+
+_MOST_NAMED = 120  # the API takes a caption of at most 1,000 characters
 
 
 class Drawing(TypedDict):
@@ -34,19 +37,28 @@ def draw(api: Api, words: list[Arc] | list[Word], marked: list[int], title: str,
     return Drawing(svg=api.draw(words, marked), marked=marked, title=title, remark=remark, origin=f"IPBP, {origin}")
 
 
-def side_by_side(api: Api, parses: Sequence[Parse], titles: Sequence[str]) -> list[ParsedTree]:
-    """Draw each sentence's tree in each of one or two parses. With two, the arcs on which they differ are marked."""
+def side_by_side(
+    api: Api, parses: Sequence[Parse], titles: Sequence[str], whole: Parse | None = None
+) -> list[ParsedTree]:
+    """Draw each sentence's tree in each of one or two parses. With two, the arcs on which they differ are marked.
+
+    One parse from only some heads is marked where it differs from `whole`, which is not drawn.
+    """
     trees: list[ParsedTree] = []
     for index, versions in enumerate(zip(*(parse["sentences"] for parse in parses), strict=True)):
+        against = whole["sentences"][index] if whole else versions[-1]
         differing = [
             one["id"]
-            for one, other in zip(versions[0]["words"], versions[-1]["words"], strict=True)
+            for one, other in zip(versions[0]["words"], against["words"], strict=True)
             if (one["head"], one["deprel"]) != (other["head"], other["deprel"])
         ]
         for parse, sentence, title in zip(parses, versions, titles, strict=True):
             words = sentence["words"]
             settings = ParseRequest(budget=parse["budget"], alpha=parse["alpha"], orientation=parse["orientation"])
-            remarks = []
+            heads = parse.get("heads")
+            remarks = [f"Read from {counted(len(heads), 'head')}"] if heads else []
+            if whole:
+                remarks.append(f"{len(differing)} of {len(words)} arcs differ from the whole probe’s, in orange")
             if len(parses) > 1:
                 remarks.append(f"{len(differing)} of {len(words)} arcs differ, in orange")
             if len(parse["sentences"]) > 1:
@@ -55,16 +67,24 @@ def side_by_side(api: Api, parses: Sequence[Parse], titles: Sequence[str]) -> li
             origin = _spelt_out(
                 {"probe": parse["probe"], "pooling": parse["pooling"], "decoder": parse["decoder"], **settings}
             )
+            if heads:
+                origin.append(_heads_read(heads))
             trees.append(
                 {
                     **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin)),
                     "words": words,
                     "sentence": index,
                     "pooling": parse["pooling"],
-                    "method": {**settings, "pooling": parse["pooling"]},
+                    "method": {**settings, "pooling": parse["pooling"], "heads": heads},
                 }
             )
     return trees
+
+
+def _heads_read(heads: Sequence[tuple[int, int]]) -> str:
+    if len(heads) > _MOST_NAMED:
+        return f"only {len(heads):,} heads"
+    return f"heads {' '.join(head_name(*head) for head in heads)}"
 
 
 def _spelt_out(settings: Mapping[str, object]) -> list[str]:

@@ -87,6 +87,7 @@ def register(app: Dash, api: Api) -> None:
                     "budget": method["budget"],
                     "alpha": method["alpha"],
                     "orientation": method["orientation"],
+                    "heads": method["heads"],
                 }
             )
         except ApiError as error:

@@ -12,7 +12,7 @@ from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.sentence import change_chart
 from ipbp_dashboard.head_links import on_sentence, with_head_links
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
-from ipbp_dashboard.wording import format_number, head_name
+from ipbp_dashboard.wording import format_number, head_name, head_place
 
 _MOST_NAMED = 12
 _CUT_SHOWN = "Cut it in the shown head"
@@ -45,7 +45,8 @@ def layout(record: ProbeDetail, query: Query) -> html.Div:
     card = ui.card(
         "Change the model, and watch its predictions",
         "Cut an arc, so that its two words cannot attend to each other, or switch heads off. This changes the model "
-        "itself, and only for the chart here. The probe and its tree stay as they are.",
+        "itself, and only for the chart here. The probe and its tree stay as they are. To change the tree, leave "
+        "heads out of the probe under “Heads that the probe reads” above.",
         html.Div(
             [
                 html.B(id="parse-cut-title"),
@@ -159,21 +160,16 @@ def register(app: Dash, api: Api) -> None:
     def show(change: Change, model: ModelRecord, probe: str) -> Any:
         if not change["words"] or not (change["cut"] or change["off"]):
             return None
-        request = InterveneRequest(probe=probe, words=change["words"], off=[_place(name) for name in change["off"]])
+        request = InterveneRequest(probe=probe, words=change["words"], off=[head_place(name) for name in change["off"]])
         if change["cut"]:
             request["cut"] = [change["cut"]]
         if change["cut_in"]:
-            request["heads"] = [_place(change["cut_in"])]
+            request["heads"] = [head_place(change["cut_in"])]
         try:
             words = api.intervene(request)["words"]
         except ApiError as error:
             return ui.note(str(error), "error")
         return _outcome(change, words, probe, causal=model["causal"])
-
-
-def _place(name: str) -> tuple[int, int]:
-    layer, head = name.split(".")
-    return int(layer), int(head)
 
 
 def _arc_name(forms: list[str], arc: tuple[int, int]) -> list[Any]:
@@ -205,7 +201,7 @@ def _outcome(change: Change, words: list[WordChange], probe: str, *, causal: boo
 
 def _what_changed(change: Change, forms: list[str], probe: str) -> list[Any]:
     def linked(text: str, names: list[str]) -> list[Any]:
-        return with_head_links(text, probe, map(_place, names), **on_sentence(forms))
+        return with_head_links(text, probe, map(head_place, names), **on_sentence(forms))
 
     parts: list[Any] = []
     if change["cut"]:

@@ -6,27 +6,16 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
+from ipbp_dashboard.api_types import ParseRequest, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation, Pooling, WordSplit
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.model_loading import loading_note, report_loading
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
-from ipbp_dashboard.pages.parse import arc, intervening, masking
+from ipbp_dashboard.pages.parse import arc, intervening, masking, picking
 from ipbp_dashboard.pages.parse.state import ShownTrees
-from ipbp_dashboard.scores import control_scores, find_score, held_out_under
+from ipbp_dashboard.pages.parse.track_record import track_record
 from ipbp_dashboard.trees import side_by_side
-from ipbp_dashboard.wording import (
-    CAUTION,
-    CONTROLS,
-    DECODERS,
-    POOLINGS,
-    WORD_SPLITS,
-    format_number,
-    held_out_name,
-    method_name,
-    orientation_name,
-    weaker_control,
-)
+from ipbp_dashboard.wording import CAUTION, DECODERS, POOLINGS, WORD_SPLITS, method_name
 
 PATH = "/parse"
 TITLE = "Parse"
@@ -70,6 +59,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ),
         _paper_settings(record, query),
         causal_note(record),
+        picking.layout(record, query),
         *loading_note("parse"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees")),
         *arc.layout(record, query),
@@ -97,6 +87,7 @@ def register(app: Dash, api: Api) -> None:
     arc.register(app, api)
     intervening.register(app, api)
     masking.register(app, api)
+    picking.register(app, api)
     report_loading(app, api, "parse")
     choices = [
         Input(f"parse-{name}", "value")
@@ -129,6 +120,7 @@ def register(app: Dash, api: Api) -> None:
         Input("parse-mask", "value"),
         Input("parse-mask-kind", "value"),
         Input("parse-change", "data"),
+        Input("parse-read", "data"),
         State("probe", "data"),
     )
 
@@ -137,6 +129,7 @@ def register(app: Dash, api: Api) -> None:
         Output("parse-messages", "children"),
         Input("parse-settled", "data"),
         *choices,
+        Input("parse-read", "data"),
         State("probe", "data"),
     )
     def parse(
@@ -149,6 +142,7 @@ def register(app: Dash, api: Api) -> None:
         alpha: float,
         paper_orientation: PaperOrientation,
         split: WordSplit,
+        read: list[str],
         probe: str,
     ) -> tuple[ShownTrees, Any]:
         if not text.strip():
@@ -169,39 +163,19 @@ def register(app: Dash, api: Api) -> None:
             return body
 
         try:
-            parses = [api.parse(request(each)) for each in poolings]
-            trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings])
+            parses = [api.parse(request(each) | picking.as_request(read)) for each in poolings]
+            whole = api.parse(request(pooling)) if read and not compare else None
+            trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings], whole)
             record = api.probe(probe)
         except ApiError as error:
             return {"trees": []}, ui.note(str(error), "error")
+        study = picking.attached_study(api, probe) if read else None
         footnote = "\n".join(
             [
                 "The number under a word is the probability of its governor; arcs under 0.5 are dashed.",
-                *(_track_record(record, each) for each in parses),
+                *(track_record(record, each, study) for each in parses),
                 CAUTION,
             ]
         )
         notes = dict.fromkeys(note for each in parses for note in each["notes"])
         return {"trees": trees, "footnote": footnote}, [ui.note(note, "warning") for note in notes]
-
-
-def _track_record(record: ProbeDetail, parse: Parse) -> str:
-    pooling, decoder = parse["pooling"], parse["decoder"]
-    if parse["orientation"] == "transposed":
-        return "This probe has no held-out scores with the governor as the query."
-    held_out = held_out_under(record, parse["orientation"])
-    if not held_out or not (score := find_score(held_out, pooling, decoder)):
-        return "This probe has no held-out scores."
-    controls = []
-    for name, control in control_scores(held_out, pooling, decoder).items():
-        result = f"{format_number(control['uas'])}%" if control else "not run (fit with --controls)"
-        controls.append(f"{CONTROLS[name].lower()} {result}")
-    method = f"{POOLINGS[pooling]} pooling"
-    if pooling != "joint":
-        method += " with its default settings"
-    if record["model"]["causal"]:
-        method += f", using {orientation_name(parse['orientation'])},"
-    return (
-        f"{method} finds {score['uas']:.1f}% of governors in {held_out_name(held_out)} "
-        f"({'; '.join(controls)}).{weaker_control(record)}"
-    )
