@@ -50,6 +50,7 @@ PAIRS = $(BIN)/ipbp study pairs \
 	$(BLIMP)/distractor_agreement_relational_noun.jsonl --label nsubj \
 	$(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label det \
 	$(BLIMP)/anaphor_number_agreement.jsonl --label nsubj
+FEW = $(BIN)/ipbp study sufficient $(EWT)/en_ewt-ud-dev.conllu
 probes: install
 	$(if $(and $(EWT),$(GUM),$(BLIMP)),,$(error Name the folders: make probes EWT=UD_English-EWT GUM=UD_English-GUM BLIMP=blimp/data))
 	for model in $(MODELS); do \
@@ -66,3 +67,6 @@ probes: install
 	$(USE) --model roberta-base --checks 8 --attach ipbp_core/bundled/roberta-base
 	$(PAIRS) --probe gpt2 --limit 300 --attach ipbp_core/bundled/gpt2
 	$(PAIRS) --probe bert-base-uncased --limit 80 --size 5 --size 10 --size 20 --attach ipbp_core/bundled/bert-base-uncased
+	$(FEW) --probe roberta-base --attach ipbp_core/bundled/roberta-base
+	$(FEW) --probe bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
+	$(FEW) --probe gpt2 --orientation visible --attach ipbp_core/bundled/gpt2
