@@ -98,7 +98,7 @@ def test_the_curves_lead_to_each_other_and_to_the_tree(page, study):
     expect(page.locator("#sufficient-heads .point")).to_have_count(len(study.curve))
     assert plotted(page, "sufficient-heads", "[...data[0].y]") == [x.uas for x in study.curve if x.ranking == "greedy"]
     exported = saved(page, page.locator(".chart:has(#sufficient-heads)").get_by_role("button", name="CSV")).decode()
-    assert {row["setting:pooling"] for row in csv.DictReader(exported.splitlines())} == {"joint"}
+    assert {row["setting: pooling"] for row in csv.DictReader(exported.splitlines())} == {"joint"}
     page.get_by_role("link", name="Accuracy by layer").click()
     expect(page.locator("#sufficient-layers .point")).to_have_count(len(study.layers))
     page.get_by_role("radio", name="LAS").click()
