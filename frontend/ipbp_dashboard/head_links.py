@@ -38,8 +38,8 @@ def on_sentence(words: Sequence[str]) -> dict[str, str]:
 
 
 def clicked_head(chart: str) -> html.Div:
-    """This goes under a heatmap of heads in which nothing else can be chosen. It needs `follow_clicks`."""
-    hint = html.P("Click a cell for a link to its head.", className="footnote")
+    """This goes under a chart of heads in which nothing else can be chosen. It needs `follow_clicks`."""
+    hint = html.P("Click a head in the chart for a link to its page.", className="footnote")
     return html.Div(hint, id=f"{chart}-clicked", className="clicked-head", role="status")
 
 
@@ -49,8 +49,9 @@ def follow_clicks(app: Dash, chart: str, whose: State) -> None:
     @app.callback(Output(f"{chart}-clicked", "children"), Input(chart, "clickData"), whose, prevent_initial_call=True)
     def show(click: dict[str, Any], probe: str) -> html.A:
         point = click["points"][0]
-        # A grid of labels gives the head's name as x, and a grid of layers its number.
-        layer, head = map(int, point["x"].split(".")) if isinstance(point["x"], str) else (point["y"], point["x"])
+        # A scatter gives the head's name as text, and a grid of labels as x. A grid of layers gives two numbers.
+        name = point.get("text") or point["x"]
+        layer, head = map(int, name.split(".")) if isinstance(name, str) else (point["y"], point["x"])
         return onward_to_head(probe, layer, head)
 
 

@@ -39,7 +39,9 @@ def labels(profile: HeadProfile, measure: str, chosen: str | None, orientation: 
         row = [[name, caveat], [f"{each['share']:.1%}", _meter(_of_best(each))], each["rank"]]
         rows.append([*row, f"{each['hidden_share']:.0%}"] if hidden else row)
     header = ["Label", "Share", "Rank", "Hidden"] if hidden else ["Label", "Share", "Rank"]
-    remarks = ["Common labels come first, since a share that rests on few arcs comes out too high."]
+    remarks = []
+    if len(listed) > 1:
+        remarks.append(f"Of these {len(listed)} labels the common ones come first, since few arcs inflate a share.")
     if hidden:
         remarks.append("Hidden is the share of a label’s arcs that are read from scores that the mask hides.")
     remarks.append(profile["reasons"].get("noise_floor", "Within noise is no more than shuffled labels give."))

@@ -95,11 +95,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
                     clicked_head("controls-map"),
                 ),
                 ranking,
-                chart(
+                ui.card(
                     "Real against control",
                     "Each point is a head. On the dashed line it does as well on broken instances as on real ones.",
-                    "scatter",
-                    300,
+                    ui.graph("controls-scatter", 300),
+                    clicked_head("controls-scatter"),
                 ),
                 held_out,
                 chart(
@@ -131,7 +131,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     relation_choice = Input("controls-relation", "value")
     study_source = State("study-source", "data")
-    follow_clicks(app, "controls-map", State("probe", "data"))
+    for chart in ("controls-map", "controls-scatter"):
+        follow_clicks(app, chart, State("probe", "data"))
 
     @app.callback(
         ui.address_output("controls"),
