@@ -69,8 +69,11 @@ def parse(
     text: Annotated[str | None, typer.Argument(help="The text to parse.")] = None,
     file: Annotated[Path | None, typer.Option("--input", help="Plain text or CoNLL-U; - is standard input.")] = None,
     split: Annotated[
-        SplitName, typer.Option(help="spaces: a line is a sentence, and spaces alone part words.")
+        SplitName, typer.Option(help="lines: a line is a sentence. spaces: also, spaces alone part words.")
     ] = "auto",
+    language: Annotated[
+        str | None, typer.Option(help="The text's language, such as French or fr.", show_default="told from the text")
+    ] = None,
     probe: ProbeOption = DEFAULT_PROBE,
     pooling: Pooling = DEFAULT_POOLING,
     decoder: Decoder = DEFAULT_DECODER,
@@ -95,6 +98,7 @@ def parse(
     read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
     result = read(
         split=split,
+        language=language,
         pooling=pooling,
         decoder=decoder,
         budget=budget,

@@ -9,7 +9,10 @@ from babel import Locale
 from babel.core import get_global
 from pydantic import Field
 
+from ipbp_core.errors import InputError, quoted
+
 ENGLISH = "en"
+UNDETERMINED = "und"
 
 LanguageCode = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
 
@@ -46,6 +49,15 @@ def language_code(text: str) -> str | None:
         return None
     code = tag[1] if tag[1] in _names() else get_global("language_aliases").get(tag[1], "").partition("_")[0]
     return code if code in _names() else None
+
+
+def stated_language(text: str | None, also: Sequence[str] = ()) -> str | None:
+    """The code of a user's choice. `also` are codes to accept though they have no known name."""
+    if text is None or text in also:
+        return text
+    if not isinstance(text, str) or not (code := language_code(text)):
+        raise InputError(f"There is no language {quoted(str(text))}. Give its English name or code, as French or fr.")
+    return code
 
 
 def codes_in(text: str | None) -> tuple[str, ...]:

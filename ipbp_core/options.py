@@ -9,7 +9,7 @@ PiecesName = Literal["first", "last", "mean"]
 ScoresName = Literal["raw", "centred"]
 OrientationName = Literal["original", "transposed", "visible"]
 PrecisionName = Literal["auto", "float32", "bfloat16"]
-SplitName = Literal["auto", "spaces"]
+SplitName = Literal["auto", "lines", "spaces"]
 DeviceName = Literal["auto", "cpu", "cuda", "mps"]
 
 POOLINGS: tuple[PoolingName, ...] = get_args(PoolingName)

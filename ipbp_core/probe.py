@@ -19,7 +19,8 @@ from ipbp_core.attention.source import ModelCopy
 from ipbp_core.compute.context import Context
 from ipbp_core.corpus.given_words import Words, from_words
 from ipbp_core.corpus.inputs import read_sentences
-from ipbp_core.corpus.splitting import sentences_of
+from ipbp_core.corpus.sentence import Sentence
+from ipbp_core.corpus.splitting import Languages, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, require_range
 from ipbp_core.estimation.probe_data import ProbeData
@@ -30,10 +31,12 @@ from ipbp_core.inference.evaluation_result import Evaluation
 from ipbp_core.inference.explanation import Explanation, explain_arc, require_arc
 from ipbp_core.inference.head_scores import HeadScores, read_head
 from ipbp_core.inference.inspection import Inspection
+from ipbp_core.inference.language_notes import unfitted_languages
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.parsing import parse_sentences
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.languages import stated_language
 from ipbp_core.options import (
     DEFAULT_DECODER,
     DEFAULT_HEAD_COUNTS,
@@ -366,6 +369,7 @@ class Probe(Tabular):
         text: str | Words | Iterable[Words],
         *,
         split: SplitName = "auto",
+        language: str | None = None,
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
         budget: int | None = None,
@@ -377,8 +381,9 @@ class Probe(Tabular):
         """The trees of a text, of one sentence given as a list of words, of a list of such lists, or of spaCy `Doc`s.
 
         Args:
-            split: `auto` splits a text by English conventions. With `spaces`, each line is a sentence, and only
-                white space separates words.
+            split: `auto` finds sentences and words by the language's conventions. With `lines`, each line is a
+                sentence. With `spaces`, it is too, and only white space separates words.
+            language: Its name or code, such as `French` or `fr`. By default it is told from the text.
             budget: For `ipbp` and `ipbp-mixed`, how many (class, head) pairs vote, besides each class's top five.
             alpha: For `ipbp-mixed`, the weight of `binary` information against `positive`.
             orientation: Which word of a pair is the query. `original` takes the dependent. For a causal model,
@@ -387,15 +392,16 @@ class Probe(Tabular):
             heads, layers: Read only these heads, as in `"7.9,8.10"`, and all heads of these layers, as in `"0-5"`.
                 The rest are left out of the probe, but are not switched off in the model.
         """
-        sentences = sentences_of(text, self._settings, split)
+        sentences = sentences_of(text, self._settings, split, languages=languages_for(self, language))
         method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
-        return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=False)
+        return self._parse(sentences, method, decoder, progress=False)
 
     def parse_file(
         self,
         path: PathLike,
         *,
         split: SplitName = "auto",
+        language: str | None = None,
         pooling: PoolingName = DEFAULT_POOLING,
         decoder: DecoderName = DEFAULT_DECODER,
         budget: int | None = None,
@@ -407,8 +413,13 @@ class Probe(Tabular):
     ) -> Parse:
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
         method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
-        sentences = read_sentences(Path(path), self._settings, split)
-        return parse_sentences(self.id, self._runtime, sentences, method, decoder, progress=progress)
+        sentences = read_sentences(Path(path), self._settings, split, languages_for(self, language))
+        return self._parse(sentences, method, decoder, progress=progress)
+
+    def _parse(self, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool) -> Parse:
+        unfitted = unfitted_languages(sentences, self.record)
+        other = catalog.probe_fitted_on(unfitted, self._settings.home) if unfitted else None
+        return parse_sentences(self.id, self._runtime, sentences, method, decoder, suggested=other, progress=progress)
 
     def head_scores(self, words: Words, layer: int, head: int, *, weights: bool = False) -> HeadScores:
         """One head's word-by-word scores for a sentence or, with `weights`, its attention after the softmax."""
@@ -514,6 +525,11 @@ class Probe(Tabular):
 def open_probe(probe_id: str, settings: Settings) -> Probe:
     """By its id alone, which is never read as a path."""
     return Probe(probe_id, codec.read(catalog.folder_of(probe_id, settings.home), settings), Context.of(settings))
+
+
+def languages_for(probe: Probe, stated: str | None) -> Languages:
+    own = probe.record.languages
+    return Languages(own, probe._data.conventions, stated_language(stated, own))
 
 
 def require_same_fit(studied: Probe, target: Probe) -> None:

@@ -61,7 +61,7 @@ def treebank(data):
 
 
 def words(data):
-    for split in ("auto", "spaces"):
+    for split in ("auto", "lines", "spaces"):
         sentences = []
         with suppress(IpbpError):
             sentences = sentences_of(data.decode(errors="ignore"), Settings.read(), split)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ipbp_core.frozen import FailFast
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.parses import Arc
+from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.options import (
     DEFAULT_DECODER,
     DEFAULT_POOLING,
@@ -81,8 +81,9 @@ class ParseRequest(_PoolingRequest):
     words: list[str] | None = Field(None, description="One sentence, already split.")
     sentences: list[list[str]] | None = Field(None, description="Many sentences, each already split.")
     split: SplitName = Field(
-        "auto", description="With `spaces`, a line of `text` is a sentence, and spaces alone part words."
+        "auto", description="With `lines`, a line is a sentence. With `spaces` it is too, and spaces alone part words."
     )
+    language: str | None = Field(None, description="A name or code, such as `fr`. By default it is told from the text.")
     decoder: DecoderName = DEFAULT_DECODER
 
     @model_validator(mode="after")
@@ -146,5 +147,6 @@ class DrawRequest(_Body):
             ]
         ],
     )
+    multiword_tokens: list[MultiwordToken] = Field(default_factory=list, description="As `/parse` returns them.")
     marked: set[int] = Field(default_factory=set, description="Ids of words whose arcs stand out.", examples=[[1]])
     caption: str = Field("", max_length=1000, description="Where the tree came from.")

@@ -225,12 +225,6 @@ class DirectionPoint(TypedDict):
     best_transposed: bool
 
 
-class DrawRequest(TypedDict):
-    words: list[Arc]
-    marked: NotRequired[list[int]]
-    caption: NotRequired[str]
-
-
 class EvaluateOrder(TypedDict):
     treebank: str | list[str]
     strict: NotRequired[bool]
@@ -423,6 +417,12 @@ class Mover(TypedDict):
     most: float
 
 
+class MultiwordToken(TypedDict):
+    first: int
+    last: int
+    form: str
+
+
 class OffsetShare(TypedDict):
     share: float
     even: float
@@ -495,7 +495,8 @@ class ParseRequest(TypedDict):
     text: NotRequired[str | None]
     words: NotRequired[list[str] | None]
     sentences: NotRequired[list[list[str]] | None]
-    split: NotRequired[Literal["auto", "spaces"]]
+    split: NotRequired[Literal["auto", "lines", "spaces"]]
+    language: NotRequired[str | None]
     decoder: NotRequired[Literal["eisner", "mst"]]
 
 
@@ -846,6 +847,13 @@ class Direction(TypedDict):
     reason: str | None
 
 
+class DrawRequest(TypedDict):
+    words: list[Arc]
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    marked: NotRequired[list[int]]
+    caption: NotRequired[str]
+
+
 class ErrorBody(TypedDict):
     error: Problem
 
@@ -1023,6 +1031,8 @@ class PairsStudy(TypedDict):
 class ParsedSentence(TypedDict):
     words: list[Word]
     right_to_left: bool
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    language: NotRequired[str | None]
 
 
 class ProbeList(TypedDict):
@@ -1094,6 +1104,7 @@ class Parse(TypedDict):
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
     decoder: Literal["eisner", "mst"]
     notes: list[str]
+    suggested_probe: NotRequired[str | None]
 
 
 class ProbeDetail(TypedDict):

@@ -8,7 +8,7 @@ Orientation = Literal["original", "transposed", "visible"]
 PaperOrientation = Literal["original", "transposed"]
 ChosenOrientation = Literal["visible", "original"] | None
 """It is None for a probe with no visible scores, which leaves nothing to choose and nothing to put in an address."""
-WordSplit = Literal["auto", "spaces"]
+WordSplit = Literal["auto", "lines", "spaces"]
 Metric = Literal["uas", "las"]
 AttentionKind = Literal["attention", "norm"]
 InstanceSet = Literal["real", "uncommon", "rws", "rlm", "rand"]

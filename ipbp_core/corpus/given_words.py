@@ -11,6 +11,7 @@ import regex
 
 from ipbp_core.corpus.containers import SpacyToken, are_tokens, in_order, token_sentences
 from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
+from ipbp_core.corpus.tokens import Token, text_of, token_rows
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.settings import Settings
 
@@ -84,21 +85,21 @@ def _items(given: object) -> list[Any]:
     return items
 
 
-def _tokens_in(words: Sequence[Any]) -> list[Tokens]:
+def _tokens_in(words: Sequence[Any]) -> list[list[Token]]:
     """Only spaCy's tokens can make more than one sentence."""
     if not are_tokens(words):
         forms = checked_forms(words)
         _refuse_whole_sentences(forms)
-        return [[(form, True) for form in forms]]
+        return [list(map(Token, forms))]
     if not (sentences := token_sentences(words)):
         raise InputError("These tokens are all white space. Give at least one word.")
     return list(map(_with_spacing, sentences))
 
 
-def _with_spacing(tokens: Sequence[Any]) -> Tokens:
+def _with_spacing(tokens: Sequence[Any]) -> list[Token]:
     # A gap in the tokens' numbers is white space that was left out.
     spaced = [bool(one.whitespace_) or other.i != one.i + 1 for one, other in pairwise(tokens)]
-    return list(zip(checked_forms([token.text for token in tokens]), [*spaced, True], strict=True))
+    return list(map(Token, checked_forms([token.text for token in tokens]), [*spaced, True]))
 
 
 def _refuse_whole_sentences(forms: Sequence[str]) -> None:
@@ -113,13 +114,8 @@ def _refuse_whole_sentences(forms: Sequence[str]) -> None:
         logger.warning("Each of these strings holds a space, and each was read as one word of a single sentence.")
 
 
-def from_tokens(tokens: Tokens, number: int, settings: Settings) -> Sentence:
-    bare = Sentence(tuple(word for word, _ in tokens), place=f"Sentence {number}")
+def from_tokens(tokens: Sequence[Token], number: int, settings: Settings) -> Sentence:
+    bare = Sentence(tuple(word for token in tokens for word in token.words), place=f"Sentence {number}")
     refuse_long([bare], settings.too_many_words)  # before its rows take a hundred times the text's memory
-    text = "".join(f"{word} " if spaced else word for word, spaced in tokens).rstrip()
-    rows = [
-        "\t".join([str(index), word, *"_" * 7, "_" if spaced else "SpaceAfter=No"])
-        for index, (word, spaced) in enumerate(tokens, 1)
-    ]
-    conllu = "\n".join([f"# sent_id = {number}", f"# text = {text}", *rows])
+    conllu = "\n".join([f"# sent_id = {number}", f"# text = {text_of(tokens)}", *token_rows(tokens)])
     return replace(bare, conllu=conllu)

@@ -8,11 +8,17 @@ from typing import Any
 
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import StorageError
-from ipbp_core.languages import code_in_file_name, codes_in
+from ipbp_core.languages import ENGLISH, code_in_file_name, codes_in
 
 _READ_CHARACTERS = 2000
 _READ_SENTENCES = 40
 _NO_LANGUAGE = "zxx"
+_SURE = 0.25
+# Prior weights, against 1 for any other language.
+_AROUND = 200
+_EXPECTED = 12
+_ENGLISH = 3  # among several expected languages, since a name or a single word says little
+_REGIONAL = 0.1  # those with no two-letter code are mostly close kin of a far commoner language
 _loading = Lock()
 
 
@@ -36,11 +42,25 @@ def probabilities(text: str) -> dict[str, float]:
     return {code: value for code, value in identifier.rank(text[:_READ_CHARACTERS]) if code != _NO_LANGUAGE}
 
 
-def identify(text: str, expected: Collection[str] = ()) -> str | None:
-    """The text's language, or None if it is too short or too mixed to tell."""
-    found = probabilities(text)
-    best = max(found, key=found.__getitem__)
-    return best if found[best] > 0.5 else None
+def identify(text: str, expected: Collection[str] = (), around: str | None = None) -> str | None:
+    """The text's language. `around` is that of a longer text which it is part of.
+
+    Text that is too short or too mixed to tell is in `around`, or in the likeliest of the `expected` languages. With
+    neither, it gives None.
+    """
+    weighed = {code: value * _prior(code, expected, around) for code, value in probabilities(text).items()}
+    best = max(weighed, key=weighed.__getitem__)
+    if weighed[best] > _SURE * sum(weighed.values()):
+        return best
+    return around or max(expected, key=lambda code: weighed.get(code, 0), default=None)
+
+
+def _prior(code: str, expected: Collection[str], around: str | None) -> float:
+    if code == around:
+        return _AROUND
+    if code in expected:
+        return _EXPECTED * (_ENGLISH if code == ENGLISH and len(expected) > 1 else 1)
+    return 1 if len(code) == 2 else _REGIONAL
 
 
 def treebank_languages(examples: Sequence[Example], stated: str | None = None) -> dict[str, str | None]:

@@ -38,8 +38,10 @@ class Sentence:
     """The sentence's comments and ten-column rows, kept so that output changes only what was predicted."""
     place: str = ""
     """Where it came from, for messages."""
-    roughly_split: bool = False
-    """It was split automatically, in a script that puts no spaces between words."""
+    language: str | None = None
+    """Its code, if it was stated or could be told."""
+    joins_lines: bool = False
+    """Its paragraph ran on over a line break that may have been meant to end a sentence."""
 
 
 def base_label(label: str) -> str:

@@ -17,6 +17,7 @@ from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.given_trees import GivenBlocks, GoldSentence
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
+from ipbp_core.corpus.tokens import Token, read_tokens
 from ipbp_core.errors import InputError, counted, require_range
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows, Tabular
@@ -42,6 +43,8 @@ class Example:
     document: int = 0
     treebank: str = ""
     """The name of the file that it was read from. Of two files with one name, the second has ` (2)` added."""
+    tokens: tuple[Token, ...] = ()
+    """How the words were written."""
 
 
 @dataclass(frozen=True)
@@ -184,7 +187,9 @@ def _example(sentence: Sentence, tree: Tree, reading: Reading) -> Example:
     words, labels = (tuple(map(sys.intern, texts)) for texts in (sentence.words, tree.labels))
     tags = read_tags(sentence.conllu)
     entities = read_entities(sentence.conllu, tree)
-    return Example(words, Tree(tree.governors, labels), sentence.place, tags, entities, reading.documents, reading.name)
+    tokens = read_tokens(sentence.conllu, words)
+    gold = Tree(tree.governors, labels)
+    return Example(words, gold, sentence.place, tags, entities, reading.documents, reading.name, tokens)
 
 
 def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:

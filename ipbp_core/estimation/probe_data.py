@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from jaxtyping import Int
 from torch import Tensor
 
+from ipbp_core.corpus.splitting.conventions import Conventions
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.targets import Targets
 from ipbp_core.record import ProbeRecord
@@ -21,6 +22,8 @@ class ProbeData:
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
     targets: Targets | None = None
     """Where attention goes. A probe that was fitted by an earlier release lacks it."""
+    conventions: dict[str, Conventions] = field(default_factory=dict)
+    """How the treebanks split words, by language. A probe that was fitted by an earlier release has none."""
 
     @property
     def checksum(self) -> str:

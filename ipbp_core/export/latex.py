@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ipbp_core.export.trees import UNSURE_BELOW, DrawnWord, arc_levels
+from ipbp_core.export.trees import UNSURE_BELOW, DrawnToken, DrawnWord, arc_levels
 
 # The package makes \& the column separator, and some languages' babel makes punctuation active.
 _ESCAPES = {character: f"\\{character}" for character in "#$%_{}"} | {
@@ -18,8 +18,8 @@ _ESCAPES = {character: f"\\{character}" for character in "#$%_{}"} | {
 }
 
 
-def latex_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False) -> str:
-    """Arcs are stacked and dashed as in the SVG."""
+def latex_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, tokens: Sequence[DrawnToken] = ()) -> str:
+    """Arcs are stacked and dashed as in the SVG. A multiword token's words share a box."""
 
     def column(word: int) -> int:
         return len(words) + 1 - word if right_to_left else word
@@ -34,6 +34,9 @@ def latex_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False) -> st
             style += ", edge style={dashed}"
         ends = f"{{{column(each.head)}}}{{{column(word)}}}" if each.head else f"{{{column(word)}}}"
         lines.append(f"\\{'depedge' if each.head else 'deproot'}[{style}]{ends}{{{_text(each.deprel)}}}")
+    for token in tokens:
+        left, right = sorted(map(column, (token.first, token.last)))
+        lines.append(f"\\wordgroup{{1}}{{{left}}}{{{right}}}{{token{token.first}}}")
     return "\n".join([r"\begin{dependency}", *(f"  {line}" for line in lines), r"\end{dependency}"])
 
 

@@ -8,6 +8,8 @@ from ipbp_core.export.svg import INK, MUTED, Drawing, svg_text, text_width
 _WORD_SIZE = 16
 _LABEL_SIZE = 12
 _NUMBER_SIZE = 11
+_TOKEN_SIZE = 14
+_BRACKET = 28
 _LEVEL = 26
 _MARGIN = 16
 _WORD_GAP = 18
@@ -28,7 +30,24 @@ class DrawnWord(Protocol):
     def probability(self) -> float | None: ...
 
 
-def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked: Collection[int] = ()) -> Drawing:
+class DrawnToken(Protocol):
+    """A multiword token."""
+
+    @property
+    def first(self) -> int: ...
+    @property
+    def last(self) -> int: ...
+    @property
+    def form(self) -> str: ...
+
+
+def draw_tree(
+    words: Sequence[DrawnWord],
+    *,
+    right_to_left: bool = False,
+    marked: Collection[int] = (),
+    tokens: Sequence[DrawnToken] = (),
+) -> Drawing:
     """Probabilities, if given, stand under the words. Unsure arcs are dashed, and `marked` words' stand out."""
     spans = _spans(words)
     levels = arc_levels(words)
@@ -82,8 +101,20 @@ def draw_tree(words: Sequence[DrawnWord], *, right_to_left: bool = False, marked
             f'direction="{"rtl" if right_to_left else "ltr"}">{svg_text(each.form)}</text>'
             f"{_gauge(place(word), floor, chance, colour) * gauged}</g>"
         )
+    bottom = floor + (45 if gauged else 18)
+    brackets = [_bracket(each.form, place(each.first), place(each.last), bottom + 9) for each in tokens]
     # Labels go last, so that no line of a crossing arc runs over one.
-    return Drawing("".join(lines + labels), width, floor + (45 if gauged else 18) + _MARGIN)
+    return Drawing("".join(lines + labels + brackets), width, bottom + (_BRACKET if tokens else 0) + _MARGIN)
+
+
+def _bracket(form: str, one: float, other: float, y: int) -> str:
+    """Under a multiword token's words, with the token as it was written."""
+    left, right = min(one, other) - 14, max(one, other) + 14
+    return (
+        f'<g class="token"><path d="M{left:.1f} {y}v5H{right:.1f}v-5" fill="none" stroke="{MUTED}"/>'
+        f'<text x="{(left + right) / 2:.1f}" y="{y + 20}" font-size="{_TOKEN_SIZE}" fill="{MUTED}" '
+        f'direction="{"rtl" if one > other else "ltr"}">{svg_text(form)}</text></g>'
+    )
 
 
 def _gauge(x: float, floor: int, probability: float, colour: str) -> str:

@@ -1,11 +1,16 @@
 """What parsing returns, and its exports."""
 
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Self
+
 from pydantic import Field
 
+from ipbp_core.corpus import tokens
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.export.latex import latex_tree, to_latex
-from ipbp_core.export.svg import draw_note, to_svg
+from ipbp_core.export.svg import Drawing, draw_note, to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PoolingName
@@ -44,11 +49,35 @@ class Arc(Frozen):
     probability: float | None = Field(default=None, ge=0, le=1)
 
 
+class MultiwordToken(Frozen):
+    """Several words that are written as one, as French `du` is `de le`. In CoNLL-U it is the range `first-last`."""
+
+    first: int = Field(ge=1)
+    last: int = Field(ge=2)
+    form: str
+
+    @classmethod
+    def among(cls, written: Sequence[tokens.Token]) -> tuple[Self, ...]:
+        lasts = accumulate(len(token.words) for token in written)
+        return tuple(
+            cls(first=last - len(token.parts) + 1, last=last, form=token.form)
+            for token, last in zip(written, lasts, strict=True)
+            if token.parts
+        )
+
+
 class ParsedSentence(Frozen):
     words: tuple[Word, ...]
     """In logical order, whatever the script's direction."""
     right_to_left: bool
+    multiword_tokens: tuple[MultiwordToken, ...] = ()
+    language: str | None = None
+    """The ISO 639 code of the language that it was read as; null if that could not be told."""
     source: str = Field(default="", exclude=True, repr=False)
+
+
+def _drawing(sentence: ParsedSentence) -> Drawing:
+    return draw_tree(sentence.words, right_to_left=sentence.right_to_left, tokens=sentence.multiword_tokens)
 
 
 class Parse(Origin, Tabular):
@@ -59,18 +88,23 @@ class Parse(Origin, Tabular):
     decoder: DecoderName
     notes: tuple[str, ...]
     """Reasons to trust these trees less."""
+    suggested_probe: str | None = None
+    """If this probe was not fitted on the text's language, the id of one that was."""
 
     def to_conllu(self) -> str:
         trees = (Tree(*zip(*((x.head, x.deprel) for x in each.words), strict=True)) for each in self.sentences)
         return write_conllu([(each.source, tree) for each, tree in zip(self.sentences, trees, strict=True)])
 
     def to_svg(self) -> str:
-        drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
+        drawings = list(map(_drawing, self.sentences))
         return to_svg(drawings, f"IPBP, {self.origin}")
 
     def to_latex(self) -> str:
         """For the tikz-dependency package."""
-        trees = [latex_tree(each.words, right_to_left=each.right_to_left) for each in self.sentences]
+        trees = [
+            latex_tree(each.words, right_to_left=each.right_to_left, tokens=each.multiword_tokens)
+            for each in self.sentences
+        ]
         return to_latex(trees, f"IPBP, {self.origin}")
 
     def _rows(self) -> Rows:
@@ -88,6 +122,6 @@ class Parse(Origin, Tabular):
 
     def _picture(self) -> str:
         shown = self.sentences[:_SHOWN_TREES]
-        drawings = [draw_tree(each.words, right_to_left=each.right_to_left) for each in shown]
+        drawings = list(map(_drawing, shown))
         part = f": the first {len(shown)} of {len(self.sentences):,} trees" if shown != self.sentences else ""
         return to_svg([*drawings, *map(draw_note, self.notes)], f"IPBP, {self.origin}{part}")

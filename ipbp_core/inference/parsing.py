@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from ipbp_core.corpus.sentence import Sentence, is_right_to_left, main_script
+from ipbp_core.corpus.sentence import Sentence, is_right_to_left
+from ipbp_core.corpus.tokens import read_tokens
 from ipbp_core.decoding.parser import Decoded
-from ipbp_core.inference.parses import Attachment, Parse, ParsedSentence, Word
+from ipbp_core.inference.language_notes import text_notes
+from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import DecoderName
 from ipbp_core.pooling.method import Method
@@ -14,7 +16,14 @@ _WELL_CALIBRATED = 0.05
 
 
 def parse_sentences(
-    probe: str, runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool
+    probe: str,
+    runtime: Runtime,
+    sentences: Sequence[Sentence],
+    method: Method,
+    decoder: DecoderName,
+    *,
+    suggested: str | None,
+    progress: bool,
 ) -> Parse:
     record = runtime.record
     record.require_orientation(method.orientation)
@@ -29,7 +38,8 @@ def parse_sentences(
         probe=probe,
         decoder=decoder,
         precision=scorer.model.precision,
-        notes=cautions(sentences, record, method, decoder),
+        notes=cautions(sentences, record, method, decoder, suggested),
+        suggested_probe=suggested,
         **method.as_origin(record.settings.budget),
     )
 
@@ -50,19 +60,23 @@ def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Deco
         words.append(
             Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **dict(attachment(word, governor)))
         )
-    return ParsedSentence(words=tuple(words), right_to_left=is_right_to_left(sentence.words), source=sentence.conllu)
+    return ParsedSentence(
+        words=tuple(words),
+        right_to_left=is_right_to_left(sentence.words),
+        multiword_tokens=MultiwordToken.among(read_tokens(sentence.conllu, sentence.words)),
+        language=sentence.language,
+        source=sentence.conllu,
+    )
 
 
 def cautions(
-    sentences: Sequence[Sentence], record: ProbeRecord, method: Method, decoder: DecoderName
+    sentences: Sequence[Sentence],
+    record: ProbeRecord,
+    method: Method,
+    decoder: DecoderName,
+    suggested: str | None = None,
 ) -> tuple[str, ...]:
-    notes = []
-    scripts = {main_script(sentence.words) for sentence in sentences}
-    if foreign := sorted(script for script in scripts if script and record.script and script != record.script):
-        notes.append(
-            f"This probe was fitted on {record.language or f'text in {record.script} script'}. Its accuracy and "
-            f"probabilities do not hold for text in {' or '.join(foreign)} script."
-        )
+    notes = text_notes(sentences, record, suggested)
     held_out = record.under(method.orientation).held_out
     accuracy = held_out.find(method.pooling, decoder) if held_out else None
     error = accuracy.calibration_error if accuracy else None
@@ -77,6 +91,4 @@ def cautions(
             f"Probabilities under this pooling and decoder are rough: on held-out sentences they were off by "
             f"{error:.2f} on average."
         )
-    if any(sentence.roughly_split for sentence in sentences):
-        notes.append("This script puts no spaces between words, and IPBP cannot find them. Split the words yourself.")
     return tuple(notes)

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -189,3 +189,8 @@ def list_probes(home: Path) -> ProbeList:
             )
         )
     return ProbeList(probes=tuple(probes), unreadable=unreadable)
+
+
+def probe_fitted_on(languages: Collection[str], home: Path) -> str | None:
+    """The id of the first probe that was fitted on all of these."""
+    return next((each.id for each in list_probes(home).probes if set(languages) <= set(each.languages)), None)

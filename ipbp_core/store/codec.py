@@ -4,20 +4,27 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
+from pydantic import Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
+from ipbp_core.corpus.splitting.conventions import Conventions
 from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.languages import LanguageCode
 from ipbp_core.settings import Settings
 from ipbp_core.store.archives import check_archive_path, unpack, write_archive
-from ipbp_core.store.catalog import damaged, decode_record, read_files
-from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, study_file, study_in
+from ipbp_core.store.catalog import StoredRecord, damaged, decode_record, read_files
+from ipbp_core.store.file_names import ARCHIVE_SUFFIX, CONVENTIONS_FILE, RECORD_FILE, study_file, study_in
 from ipbp_core.store.folders import check_destination, write_folder
 from ipbp_core.store.integrity import defect
 from ipbp_core.store.parts import assemble, parts_by_file
+
+_BY_LANGUAGE = TypeAdapter(Annotated[dict[LanguageCode, Conventions], Field(fail_fast=True)])
 
 
 def check_target(path: Path, *, overwrite: bool) -> None:
@@ -42,6 +49,8 @@ def encode(data: ProbeData) -> dict[str, bytes]:
         name: save({key: tensor for part in parts for key, tensor in part.tensors(data).items()})
         for name, parts in parts_by_file(data.record).items()
     }
+    if data.conventions:
+        files[CONVENTIONS_FILE] = _BY_LANGUAGE.dump_json(data.conventions)
     stored = data.record.model_dump(mode="json")
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     # One field a line: the file stays readable, without a line for each of thousands of figures.
@@ -54,12 +63,9 @@ def decode(files: Mapping[str, bytes], folder: object) -> ProbeData:
     stored = decode_record(files, folder)
     tensors: dict[str, Tensor] = {}
     for name in parts_by_file(stored.record):
-        if name not in files:
-            raise damaged(folder, f"{name} is missing")
-        if hashlib.sha256(files[name]).hexdigest() != stored.checksums.get(name):
-            raise damaged(folder, f"{name} does not match its checksum")
+        content = _verified(name, files, stored, folder)
         try:
-            tensors |= load(files[name])
+            tensors |= load(content)
         except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise damaged(folder, f"{name} cannot be read ({error})") from None
     for upgrade in stored.upgrades:
@@ -67,4 +73,21 @@ def decode(files: Mapping[str, bytes], folder: object) -> ProbeData:
     if cause := defect(stored.record, tensors):
         raise damaged(folder, cause)
     studies = {study: content for file, content in files.items() if (study := study_in(file))}
-    return assemble(stored.record, tensors, studies)
+    return replace(assemble(stored.record, tensors, studies), conventions=_conventions(files, stored, folder))
+
+
+def _verified(name: str, files: Mapping[str, bytes], stored: StoredRecord, folder: object) -> bytes:
+    if name not in files:
+        raise damaged(folder, f"{name} is missing")
+    if hashlib.sha256(files[name]).hexdigest() != stored.checksums.get(name):
+        raise damaged(folder, f"{name} does not match its checksum")
+    return files[name]
+
+
+def _conventions(files: Mapping[str, bytes], stored: StoredRecord, folder: object) -> dict[str, Conventions]:
+    if CONVENTIONS_FILE not in stored.checksums:
+        return {}
+    try:
+        return _BY_LANGUAGE.validate_json(_verified(CONVENTIONS_FILE, files, stored, folder))
+    except ValidationError as error:
+        raise damaged(folder, f"{CONVENTIONS_FILE} cannot be read ({error.errors()[0]['msg']})") from None

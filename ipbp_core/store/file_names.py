@@ -7,6 +7,7 @@ RECORD_FILE = "probe.json"
 DENSITIES_FILE = "densities.safetensors"
 JOINT_FILE = "joint.safetensors"
 VISIBLE_FILE = "visible.safetensors"
+CONVENTIONS_FILE = "conventions.json"
 TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE)
 
 # The ending tells a study from a user's own JSON file with no list of studies. Two studies are stored without it.
@@ -26,4 +27,4 @@ def study_in(file: str) -> str | None:
 
 
 def is_probe_file(file: str) -> bool:
-    return file == RECORD_FILE or file in TENSOR_FILES or study_in(file) is not None
+    return file in (RECORD_FILE, CONVENTIONS_FILE) or file in TENSOR_FILES or study_in(file) is not None

@@ -17,6 +17,7 @@ from ipbp_core.compute.devices import choose_precision
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.identifying import treebank_languages
 from ipbp_core.corpus.sentence import main_script
+from ipbp_core.corpus.splitting.learning import learn_conventions
 from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, too_small
 from ipbp_core.decoding.parser import read_all
 from ipbp_core.estimation.estimates import Estimates
@@ -162,7 +163,8 @@ def fit(
         controls=ControlsRecord(random_weights_sentences=len(control_sample)) if random_weights else None,
         visible=assessment.fitted(visible=True) if estimates.visible else None,
     )
-    return ProbeData(record, estimates, all_positions, targets=targets.estimate()), model
+    conventions = learn_conventions(train.examples, languages)
+    return ProbeData(record, estimates, all_positions, targets=targets.estimate(), conventions=conventions), model
 
 
 def _score_random_weights(

@@ -107,10 +107,9 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     expect(page.locator("#examples-pairs .card").first.locator("b")).to_have_text(scores)
 
     page.get_by_role("link", name="Parse").click()
-    type_text(page, "the foxy 狐狸", ["the", "foxy", "狐", "狸"])
-    expect(page.get_by_text("puts no spaces between words")).to_be_visible()
+    type_text(page, "the foxy 狐狸!", ["the", "foxy", "狐狸", "!"])
     page.get_by_role("button", name="Edit the word split").click()
-    expect(page.locator("#parse-text")).to_have_value("the foxy 狐 狸")
+    expect(page.locator("#parse-text")).to_have_value("the foxy 狐狸 !")
     type_text(page, "the foxy 狐狸 isn't", ["the", "foxy", "狐狸", "isn't"])
     reload_at(page, "split=spaces", "text=.*isn.*")
     page.get_by_text("pieces that the model saw").click()

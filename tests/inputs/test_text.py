@@ -73,7 +73,8 @@ def test_a_given_word_that_looks_like_a_special_token_is_an_ordinary_one(api):
     assert sentence["words"][1]["pieces"] == ["[", "m", "a", "s", "k", "]"]
 
 
-def test_a_file_in_a_script_with_no_spaces_gets_the_note_too(ipbp, tmp_path):
-    (tmp_path / "text").write_bytes("猫睡了。".encode())
-    assert ipbp("parse", "--input", tmp_path / "text", "--probe", "tiny")[0] == 0
-    assert "no spaces between words" in ipbp.errors
+def test_a_file_is_split_as_its_language_is_and_gets_the_note_too(ipbp, tmp_path):
+    (tmp_path / "text").write_bytes("我喜欢音乐。".encode())
+    status, printed = ipbp("parse", "--input", tmp_path / "text", "--probe", "tiny")
+    assert (status, [row["form"] for row in conllu.parse(printed)[0]]) == (0, ["我", "喜欢", "音乐", "。"])
+    assert "read as Chinese, and this probe was fitted on English" in ipbp.errors

@@ -11,6 +11,7 @@ from ipbp_core.inference.given_tree import GivenTree
 from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import Parse
+from ipbp_core.probe import Probe, languages_for
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
@@ -33,12 +34,15 @@ TreeFormat = Literal["svg", "latex", "conllu"]
 async def parse(
     body: ParseRequest, library: LibraryDependency, format: Literal["json", TreeFormat] = "json"
 ) -> Response:
-    text = body.given
-    return await library.run(
-        body.probe,
-        lambda: sentences_of(text, library.settings, body.split, library.settings.max_sentences),
-        lambda probe: exported(probe.parse(text, split=body.split, decoder=body.decoder, **body.method), format),
-    )
+    def check() -> None:
+        languages = languages_for(library.probe(body.probe), body.language)
+        sentences_of(body.given, library.settings, body.split, library.settings.max_sentences, languages)
+
+    def work(probe: Probe) -> Response:
+        found = probe.parse(body.given, split=body.split, language=body.language, decoder=body.decoder, **body.method)
+        return exported(found, format)
+
+    return await library.run(body.probe, check, work)
 
 
 @router.post("/scores", summary="One head's word-by-word scores or weights for a sentence", responses=_MODEL_ERRORS)
@@ -68,4 +72,4 @@ async def mask(body: MaskRequest, library: LibraryDependency) -> Masking:
 
 @router.post("/draw", summary="One tree as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
 def draw(body: DrawRequest, settings: SettingsDependency, format: TreeFormat = "svg") -> Response:
-    return exported(GivenTree.of(body.words, body.marked, body.caption, settings), format)
+    return exported(GivenTree.of(body.words, body.multiword_tokens, body.marked, body.caption, settings), format)

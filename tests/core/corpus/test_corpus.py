@@ -137,7 +137,7 @@ def test_heights_are_longest_paths_down():
         ("See https://a.org/x?y=1, or e-mail jo@a.org.", ["See https://a.org/x?y=1 , or e-mail jo@a.org ."]),
         ("a 👩‍🔬🇩🇪 \u200b b", ["a 👩‍🔬 🇩🇪 b"]),
         ("הילדה קראה 3 ספרים", ["הילדה קראה 3 ספרים"]),
-        ("猫睡了。狗叫", ["猫 睡 了 。", "狗 叫"]),
+        ("我喜欢音乐。你呢", ["我 喜欢 音乐 。", "你 呢"]),
     ],
 )
 def test_typed_text_splits_as_in_the_treebank(text, expected):

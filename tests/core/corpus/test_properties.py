@@ -91,7 +91,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(kind, at, cut, inserted):
 @settings(max_examples=30)
 @given(
     st.text(st.characters(codec="utf-8") | st.sampled_from(" .'\"#\n\r\u00a0\u0301")),
-    st.sampled_from(["auto", "spaces"]),
+    st.sampled_from(["auto", "lines", "spaces"]),
 )
 def test_any_typed_text_is_written_in_the_valid_format(tmp_path_factory, text, split):
     found, path = sentences_of(f"a {text}", Settings.read(), split), tmp_path_factory.getbasetemp() / "typed.conllu"
