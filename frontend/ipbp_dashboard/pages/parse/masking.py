@@ -78,7 +78,7 @@ def _movers_table(movers: list[Mover], forms: list[str], probe: str) -> html.Tab
         (
             html.Bdi(f"{mover['word']} {forms[mover['word'] - 1]}"),
             html.B(f"{100 * mover['mean']:.1f}"),
-            head_link(probe, *mover["head"], **on_sentence(forms)),
+            head_link(probe, mover["head"][0], mover["head"][1], **on_sentence(forms)),
             f"{100 * mover['most']:.0f}",
         )
         for mover in movers
