@@ -29,6 +29,7 @@ from ipbp_dashboard.api_types import (
     JobList,
     Masking,
     MaskRequest,
+    MultiwordToken,
     MutualInformation,
     PairFileList,
     PairList,
@@ -181,8 +182,8 @@ class Api:
         masking: Masking = self._post("/mask", request).json()
         return masking
 
-    def draw(self, words: list[Arc] | list[Word], marked: list[int]) -> str:
-        return self._post("/draw", {"words": words, "marked": marked}).text
+    def draw(self, words: list[Arc] | list[Word], marked: list[int], tokens: list[MultiwordToken]) -> str:
+        return self._post("/draw", {"words": words, "marked": marked, "multiword_tokens": tokens}).text
 
     def treebanks(self) -> TreebankList:
         listing: TreebankList = self.get("/treebanks")

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from ipbp_dashboard.api_types import Arc, Parse, ParseRequest, Word
+from ipbp_dashboard.api_types import Arc, MultiwordToken, Parse, ParseRequest, Word
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.languages import language_name
 from ipbp_dashboard.wording import counted, head_name
 
 _MOST_NAMED = 120  # the API takes a caption of at most 1,000 characters
@@ -13,6 +14,7 @@ _MOST_NAMED = 120  # the API takes a caption of at most 1,000 characters
 class Drawing(TypedDict):
     svg: str
     marked: list[int]
+    tokens: list[MultiwordToken]
     title: str
     remark: str
     origin: str
@@ -33,8 +35,17 @@ class HeldOutTree(Drawing):
     compact: bool
 
 
-def draw(api: Api, words: list[Arc] | list[Word], marked: list[int], title: str, remark: str, origin: str) -> Drawing:
-    return Drawing(svg=api.draw(words, marked), marked=marked, title=title, remark=remark, origin=f"IPBP, {origin}")
+def draw(
+    api: Api,
+    words: list[Arc] | list[Word],
+    marked: list[int],
+    title: str,
+    remark: str,
+    origin: str,
+    tokens: Sequence[MultiwordToken] = (),
+) -> Drawing:
+    svg = api.draw(words, marked, list(tokens))
+    return Drawing(svg=svg, marked=marked, tokens=list(tokens), title=title, remark=remark, origin=f"IPBP, {origin}")
 
 
 def side_by_side(
@@ -52,6 +63,7 @@ def side_by_side(
             for one, other in zip(versions[0]["words"], against["words"], strict=True)
             if (one["head"], one["deprel"]) != (other["head"], other["deprel"])
         ]
+        tokens = versions[0].get("multiword_tokens", [])
         for parse, sentence, title in zip(parses, versions, titles, strict=True):
             words = sentence["words"]
             settings = ParseRequest(budget=parse["budget"], alpha=parse["alpha"], orientation=parse["orientation"])
@@ -63,6 +75,8 @@ def side_by_side(
                 remarks.append(f"{len(differing)} of {len(words)} arcs differ, in orange")
             if len(parse["sentences"]) > 1:
                 remarks.append(f"Sentence {index + 1}")
+            if (code := sentence.get("language")) and code != "en":
+                remarks.append(f"As {language_name(code)}")
             remarks += _spelt_out(settings)
             origin = _spelt_out(
                 {"probe": parse["probe"], "pooling": parse["pooling"], "decoder": parse["decoder"], **settings}
@@ -71,7 +85,7 @@ def side_by_side(
                 origin.append(_heads_read(heads))
             trees.append(
                 {
-                    **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin)),
+                    **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin), tokens),
                     "words": words,
                     "sentence": index,
                     "pooling": parse["pooling"],

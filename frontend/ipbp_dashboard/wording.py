@@ -5,7 +5,7 @@ from ipbp_dashboard.api_types import HeldOut, Job, ProbeDetail
 POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
 DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
 ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
-WORD_SPLITS = {"auto": "Automatic", "spaces": "At spaces"}
+WORD_SPLITS = {"auto": "Automatic", "lines": "By lines", "spaces": "At spaces"}
 CONTROLS = {"random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
 METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
 METHODS = {

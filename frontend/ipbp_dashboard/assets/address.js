@@ -33,13 +33,13 @@ window.ipbp = window.ipbp || {};
   };
   ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "budget", "job", "page", "read", ...CHANGE]);
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, arc, layer, head, mask, kind, change, read, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, layer, head, mask, kind, change, read, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
     const paper = pooling !== "joint" || compare[0] ? { budget, alpha } : null;
     if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;
     const masked = mask ? { mask, mask_kind: kind } : {};
     const changed = { cut: change.cut?.[0], cut_from: change.cut?.[1], cut_in: change.cut_in, off: change.off.join(",") || null };
-    const values = { probe, pooling, decoder, compare: compare[0], orientation, ...paper, ...chosen, layer, head, ...changed, ...masked, read: read.join(",") || null, split, text };
+    const values = { probe, pooling, decoder, compare: compare[0], orientation, ...paper, ...chosen, layer, head, ...changed, ...masked, read: read.join(",") || null, language: language === "auto" ? null : language, split, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
     ipbp.setAddress(`/parse?${query}`);
   };

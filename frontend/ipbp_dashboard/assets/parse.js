@@ -116,7 +116,7 @@ window.ipbp = window.ipbp || {};
   addEventListener("click", (event) => {
     const example = event.target.closest("[data-example]");
     if (example) set("parse-text", { value: example.dataset.example });
-    if (example) set("parse-split", { value: "auto" });
+    if (example) for (const id of ["parse-split", "parse-language"]) set(id, { value: "auto" });
     chooseArc(event);
   });
   addEventListener("keydown", (event) => (event.key === "Enter" || event.key === " ") && chooseArc(event));

@@ -13,7 +13,7 @@ window.ipbp = window.ipbp || {};
         .request(`/draw?format=${format}`, {
           method: "POST",
           headers: { "Content-Type": "application/json" },
-          body: JSON.stringify({ words: tree.words, marked: tree.marked, caption: tree.origin }),
+          body: JSON.stringify({ words: tree.words, multiword_tokens: tree.tokens, marked: tree.marked, caption: tree.origin }),
         })
         .then(async (response) => ipbp.save(await response.blob(), `tree.${suffix}`))
         .catch(ipbp.fail);

@@ -113,7 +113,10 @@ def register(app: Dash, api: Api) -> None:
         if not (text or "").strip():
             return [], None
         try:
-            parses = [api.parse({"text": text, "probe": each, "pooling": pooling}) for each in (probe, other)]
+            first = api.parse({"text": text, "probe": probe, "pooling": pooling})
+            # Two probes can split a text differently, and only trees of the same words can be compared.
+            words = [[word["form"] for word in sentence["words"]] for sentence in first["sentences"]]
+            parses = [first, api.parse({"sentences": words, "probe": other, "pooling": pooling})]
             trees = side_by_side(api, parses, (probe, other))
         except ApiError as error:
             return [], ui.note(str(error), "error")

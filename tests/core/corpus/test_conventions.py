@@ -1,4 +1,4 @@
-"""What a fit learns of a treebank's words, and where multiword tokens show. The trees are model-labelled."""
+"""What a fit learns of a treebank's words, and where multiword tokens show."""
 
 import json
 from xml.etree import ElementTree
@@ -9,48 +9,17 @@ import pytest
 from ipbp_core import InputError, Probe, ProbeError
 from ipbp_core.corpus.splitting import Languages, sentences_of
 from ipbp_core.corpus.splitting.learning import learn, learn_conventions
-from ipbp_core.corpus.tokens import Token, token_rows
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.inference.given_tree import GivenTree
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.settings import Settings
+from tests.french import FRENCH, TEXT, tokens, treebank
 from tests.stored import files_of, with_file, write_files
 from tests.validator import complaints
 
-# `du=de+le` is a multiword token, and `~` marks a token with no space after it.
-FRENCH = [
-    "Le chat du=de+le voisin dort~ .",
-    "Elle parle du=de+le jardin au=à+le facteur~ .",
-    "Il vient du=de+le marché avec du pain~ .",
-    "Son porte-clés tombe du=de+le toit~ .",
-    "Un arc-en-ciel brille~ .",
-    "Le sous-sol est froid~ .",
-]
 PREFIXED = ["הילד", "הספר", "הכלב", "השולחן", "בעיר", "בחדר", "בשדה", "במטבח"]
 PLAIN = ["גדול", "קטנה", "אדום", "ירוק", "שחור", "צהוב", "כחול", "רחוק"]
 HEBREW = [f"{word}={word[0]}+{word[1:]} {other}~ ." for word, other in zip(PREFIXED, PLAIN, strict=True)]
-TEXT = "Le chat du voisin parle au facteur."
-
-
-def tokens(sentence):
-    found = []
-    for each in sentence.split():
-        form, _, parts = each.removesuffix("~").partition("=")
-        found.append(Token(form, not each.endswith("~"), tuple(parts.split("+")) if parts else ()))
-    return found
-
-
-def treebank(path, sentences):
-    """Every word hangs from the first."""
-    blocks = []
-    for sentence in sentences:
-        rows = [row.split("\t") for row in token_rows(tokens(sentence))]
-        for row in rows:
-            if row[0].isdigit():
-                row[6:8] = ("0", "root") if row[0] == "1" else ("1", "dep")
-        blocks.append("".join("\t".join(row) + "\n" for row in rows))
-    path.write_bytes(("\n".join(blocks) + "\n").encode())
-    return path
 
 
 def words(text, language, sentences):

@@ -11,7 +11,7 @@ from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation,
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.model_loading import loading_note, report_loading
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
-from ipbp_dashboard.pages.parse import arc, intervening, masking, picking
+from ipbp_dashboard.pages.parse import arc, intervening, language, masking, picking
 from ipbp_dashboard.pages.parse.state import ShownTrees
 from ipbp_dashboard.pages.parse.track_record import track_record
 from ipbp_dashboard.trees import side_by_side
@@ -47,6 +47,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
                 html.Label("Text", htmlFor="parse-text", className="field-title"),
                 dcc.Textarea(id="parse-text", value=text, rows=2, dir="auto", placeholder="Type a sentence…"),
                 html.Div([html.Span("Try:"), *examples, edit], className="chips"),
+                language.examples(),
             ],
             className="card",
         ),
@@ -54,6 +55,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("parse-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("parse-split", "Word split", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
+            language.control(record, query),
             ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
             orientation_control("parse-orientation", chosen_orientation(record, query)),
         ),
@@ -91,7 +93,7 @@ def register(app: Dash, api: Api) -> None:
     report_loading(app, api, "parse")
     choices = [
         Input(f"parse-{name}", "value")
-        for name in ("pooling", "decoder", "compare", "orientation", "budget", "alpha", "query", "split")
+        for name in ("pooling", "decoder", "compare", "orientation", "budget", "alpha", "query", "split", "language")
     ]
     app.clientside_callback(
         "(pooling, _, compare, orientation) => ipbp.showSettings(pooling, compare, orientation)",
@@ -142,6 +144,7 @@ def register(app: Dash, api: Api) -> None:
         alpha: float,
         paper_orientation: PaperOrientation,
         split: WordSplit,
+        code: str,
         read: list[str],
         probe: str,
     ) -> tuple[ShownTrees, Any]:
@@ -153,6 +156,8 @@ def register(app: Dash, api: Api) -> None:
 
         def request(pooling: Pooling) -> ParseRequest:
             body = ParseRequest(probe=probe, text=text, split=split, pooling=pooling, decoder=decoder)
+            if code != language.AUTOMATIC:
+                body["language"] = code
             if pooling != "joint":
                 body["budget"] = budget
                 body["orientation"] = paper_orientation
@@ -177,5 +182,4 @@ def register(app: Dash, api: Api) -> None:
                 CAUTION,
             ]
         )
-        notes = dict.fromkeys(note for each in parses for note in each["notes"])
-        return {"trees": trees, "footnote": footnote}, [ui.note(note, "warning") for note in notes]
+        return {"trees": trees, "footnote": footnote}, language.notes(parses, request(pooling))

@@ -1,0 +1,51 @@
+"""The Parse page's choice of language, its examples in other languages, and the way to a probe that knows one."""
+
+from collections.abc import Sequence
+
+from dash import html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
+from ipbp_dashboard.languages import COMMON, language_name
+
+AUTOMATIC = "auto"
+EXAMPLES = {
+    "zh": "我的朋友昨天在图书馆借了一本书。",
+    "fi": "Naapurin vanha koira nukkui koko päivän puutarhassa.",
+    "fr": "L'enfant du voisin n'aime pas l'eau froide.",
+    "de": "Gestern hat die Lehrerin im Garten ein Buch gelesen.",
+    "he": "הילדה קראה את הספר בגינה.",
+    "ja": "昨日、友達が図書館で本を借りた。",
+    "ko": "내 친구는 어제 도서관에서 책을 빌렸다.",
+    "ru": "Старый сторож потерял ключи в саду.",
+    "es": "La hija del panadero llegó tarde al mercado.",
+    "tr": "Komşunun kedisi bütün gün bahçede uyudu.",
+}
+
+
+def examples() -> html.Div:
+    chips = [
+        html.Button(language_name(code), className="chip", **ui.data_attributes(example=text))
+        for code, text in EXAMPLES.items()
+    ]
+    return html.Div([html.Span("Or in:"), *chips], className="chips")
+
+
+def control(record: ProbeDetail, query: Query) -> html.Div:
+    """The probe's own languages come first."""
+    own = sorted(record.get("languages", []), key=language_name)
+    options = {AUTOMATIC: "Automatic"} | {code: language_name(code) for code in own}
+    options |= {code: language_name(code) + " (not fitted)" * bool(own) for code in COMMON if code not in own}
+    return ui.dropdown("parse-language", "Language", options, query.choice("language", options), 190)
+
+
+def notes(parses: Sequence[Parse], asked: ParseRequest) -> list[html.P]:
+    """If another probe is suggested, the first note says why. It gets a link that opens the same text there."""
+    other = parses[0].get("suggested_probe")
+    kept = {name: asked.get(name) for name in ("pooling", "decoder", "language", "split", "text")}
+    move = html.A(f"Parse it with {other}", href=link("/parse", probe=other, **kept), id="parse-move")
+    texts = dict.fromkeys(note for each in parses for note in each["notes"])
+    first, *others = texts or [""]
+    shown = [[first, " ", move] if other else first, *others]
+    return [ui.note(each, "warning") for each in shown if each]
