@@ -30,7 +30,7 @@ def baselines(
     overwrite: Overwrite = False,
     attach: Attach = None,
 ) -> None:
-    """The IPBP paper's baselines, variants and analyses."""
+    """The IPBP paper's baselines, variants and analyses, beside four rival probes."""
     deliver = delivery("baselines", model, output, out, attach, as_json=as_json, overwrite=overwrite)
     from ipbp_core.studies.baselines.study import study_baselines
 

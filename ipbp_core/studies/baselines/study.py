@@ -1,4 +1,4 @@
-"""The IPBP paper's study. Each sentence goes through the model once, whatever the number of methods."""
+"""The IPBP paper's study, with rivals. Each sentence goes through the model once, whatever the number of methods."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
