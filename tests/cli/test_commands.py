@@ -83,7 +83,7 @@ def test_a_study_prints_json_writes_every_format_and_joins_a_probe(ipbp, probe, 
     Probe.load("tiny").save(probe_folder)
     common = ("--train", dev_file, "--eval", dev_file, "--model", tiny_bert, "--limit", 10, "--out", out)
     for study, fields in (
-        ("baselines", {"method", "uas", "las"}),
+        ("baselines", {"method", "uas", "las", "uuas", "note"}),
         ("controls", {"probe", "condition", "relation", "set", "acc_at_3"}),
     ):
         code, printed = ipbp("study", study, *common, "--json", "--attach", probe_folder)

@@ -2,13 +2,17 @@
 
 import json
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from ipbp_core import Probe
+from ipbp_dashboard.address import Query
 from ipbp_dashboard.figures import accuracy, compare, controls, depth, heads, methods, sentence
+from ipbp_dashboard.pages.studies import methods as methods_page
 from ipbp_dashboard.wording import METHODS, RANKINGS
+from tests.formats.keep import HERE
 from tests.servers import WORDS, client, post
 
 LAYERS = HEADS = 12
@@ -196,6 +200,20 @@ def test_methods_their_budgets_and_directions(baselines):
     directions = baselines["direction"]["points"]
     rows = rows_of(methods.direction_chart(directions))
     assert {row["label"]: row for row in rows} == {point["label"]: point for point in directions}
+
+
+def test_the_methods_page_shows_rivals_and_says_when_a_study_has_none(baseline_study):
+    def shown(study):
+        api = SimpleNamespace(baseline_study=lambda probe, job: study.model_dump(mode="json"))
+        return str(methods_page.layout(api, {"id": "tiny"}, Query("")))
+
+    rivals = [row for row in baseline_study.rows if row.kind == "rival"]
+    bars = table(methods.method_bars([row.model_dump() for row in rivals], "uas"), "method", "uas")
+    assert bars == [(METHODS[row.method], row.uas) for row in rivals]
+    page = shown(baseline_study)
+    assert [row.note in page and f"'{row.uuas:.1f}'" in page for row in rivals] == [True] * 4
+    stored = Probe.load(HERE / "version-1" / "home" / "probes" / "kept").baseline_study()
+    assert ["before there were rivals" in each for each in (page, shown(stored))] == [False, True]
 
 
 def test_a_methods_heads_and_their_agreement(baselines):

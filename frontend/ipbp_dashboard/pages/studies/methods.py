@@ -44,7 +44,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information. "
         "UUAS ignores an arc’s direction, and leaves out punctuation and the root.",
         html.Div(
-            [ui.graph("methods-bars", 60 + 27 * len(study["rows"])), _table(study["rows"])], className="columns even"
+            [ui.graph("methods-bars", 60 + 27 * len(study["rows"])), _table(study["rows"])],
+            className="columns even tables",
         ),
         parts.downloads(source, "baselines"),
     )
@@ -96,7 +97,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         scores,
         _rivals(study["rows"]),
         parts.claims(study),
-        html.Div([curve, variants], className="columns even"),
+        html.Div([curve, variants], className="columns even tables"),
         importances,
         direction,
         *parts.about(study, source),
