@@ -30,6 +30,7 @@ class GoldEdges:
 
     def found(self, governors: Int[np.ndarray, " word"]) -> Bool[np.ndarray, " edge"]:
         """Whether each edge is in the predicted trees, in either direction. The sentences' words are end to end."""
-        forward: np.ndarray = governors[self._dependents] + self._offsets == self._governors
-        backward: np.ndarray = governors[self._governors] + self._offsets == self._dependents
-        return forward | backward
+        forward = governors[self._dependents] + self._offsets == self._governors
+        backward = governors[self._governors] + self._offsets == self._dependents
+        either: np.ndarray = forward | backward
+        return either
