@@ -54,7 +54,7 @@ def _chart(
         if (own := [record for record in records if record["choice"] == choice])
     ]
     ends = [end(record[along] for record in records) for end in (min, max)]
-    scores = {point["name"]: point[metric] for point in study["references"]}
+    scores: dict[str, float] = {point["name"]: point[metric] for point in study["references"]}
     traces += [_level(name, scores[name], ends) for name in _REFERENCES]
     nowhere = dict.fromkeys(("heads", along))
     references = [_record(point["name"], point, metric, **nowhere) for point in study["references"]]

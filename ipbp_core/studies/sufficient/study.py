@@ -3,6 +3,7 @@
 import logging
 import random
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.record import ModelRecord, ProbeRecord, package_version
 from ipbp_core.studies.sufficient.cells import HeadCells
 from ipbp_core.studies.sufficient.greedy import greedy_order
-from ipbp_core.studies.sufficient.nested import Chain, NestedPooling
+from ipbp_core.studies.sufficient.nested import Chain, NestedPooling, Places
 from ipbp_core.studies.sufficient.options import SufficientOptions
 from ipbp_core.studies.sufficient.result import LayerPoint, ReferencePoint, SufficientSettings, SufficientStudy
 from ipbp_core.studies.sufficient.scoring import Counted, count_right, right_words
@@ -136,8 +137,8 @@ def _by_layer(places: Sequence[int], model: ModelRecord) -> list[Chain]:
 def _layer_points(
     up_to: Chain, alone: Sequence[Chain], found: Counted, board: Scoreboard, model: ModelRecord
 ) -> list[LayerPoint]:
-    return [
-        LayerPoint(layer=Head.at(own[-1], model).layer, span=span, k=len(own), **board.attachment(found.by_set[own]))
-        for span, sets in (("alone", [chain.places for chain in alone]), ("up-to", up_to.sets))
-        for own in sets
-    ]
+    def point(span: Literal["alone", "up-to"], own: Places) -> LayerPoint:
+        layer = Head.at(own[-1], model).layer
+        return LayerPoint(layer=layer, span=span, k=len(own), **board.attachment(found.by_set[own]))
+
+    return [*(point("alone", chain.places) for chain in alone), *(point("up-to", own) for own in up_to.sets)]

@@ -54,8 +54,8 @@ class Scoreboard:
         ]
 
     def _percent(self, words: Float[np.ndarray, " sentence"]) -> np.ndarray:
-        share: np.ndarray = self._bootstrap.percent(words, self._sentences) / self._words
-        return 100 * share
+        percent: np.ndarray = 100 * self._bootstrap.percent(words, self._sentences) / self._words
+        return percent
 
 
 def summarise(curve: Sequence[CurvePoint], layers: Sequence[LayerPoint], references: Sequence[ReferencePoint]) -> str:
