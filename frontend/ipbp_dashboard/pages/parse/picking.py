@@ -40,17 +40,14 @@ def layout(record: ProbeDetail, query: Query) -> html.Details:
         f"Pick heads or whole layers, and the tree is read from those alone. {LEFT_OUT} To switch heads off, see "
         "“Change the model” below."
     )
-    beside = [
-        html.P(caption, className="caption"),
-        html.Div(id="parse-sets"),
-        html.P(id="parse-flags", className="footnote"),
-    ]
+    grid = [html.Div(rows, className="pick-map"), html.P(id="parse-flags", className="footnote")]
+    beside = [html.P(caption, className="caption"), html.Div(id="parse-sets")]
     heading = [html.H2("Heads that the probe reads"), html.Span(id="parse-read-count", role="status")]
     return html.Details(
         [
             html.Summary(heading),
             dcc.Store("parse-read", data=read),
-            html.Div([html.Div(rows, className="pick-map"), html.Div(beside)], className="picking"),
+            html.Div([html.Div(grid), html.Div(beside)], className="picking"),
         ],
         id="parse-picking",
         open=bool(read),
