@@ -1,6 +1,7 @@
 """A breaker's tokens, cut and joined as a treebank's conventions say."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 from ipbp_core.corpus.splitting.contexts import Between, Inside, as_previous, folded, place_after, places_inside
 from ipbp_core.corpus.splitting.conventions import Conventions, Outcome
@@ -29,6 +30,7 @@ def edited(tokens: Sequence[Token], conventions: Conventions) -> list[Token]:
 
 def _pieces(tokens: Sequence[Token], conventions: Conventions) -> Iterator[_Piece]:
     cuts: dict[str, list[tuple[int, Outcome]]] = {}
+    between = cache(partial(_outcome, conventions=conventions, unedited="tokens"))
     for index, (form, spaced, _) in enumerate(tokens):
         if form not in cuts:
             places = places_inside(form, conventions.known)
@@ -39,7 +41,7 @@ def _pieces(tokens: Sequence[Token], conventions: Conventions) -> Iterator[_Piec
                 yield form[start:offset], outcome, False
                 start = offset
         if index + 1 < len(tokens):
-            yield form[start:], _outcome(place_after(tokens, index, conventions.known), conventions, "tokens"), spaced
+            yield form[start:], between(place_after(tokens, index, conventions.known)), spaced
         else:
             yield form[start:], "tokens", spaced
 
