@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Annotated
 
-from babel import Locale
+from babel import Locale, localedata
 from babel.core import get_global
 from pydantic import Field
 
@@ -33,6 +33,11 @@ def _codes_by_name() -> dict[str, str]:
 def language_name(code: str) -> str:
     """`fr` gives `French`. A code that has no known name stands for itself."""
     return _names().get(code, code)
+
+
+def own_name(code: str) -> str:
+    """`ru` gives `русский`. It is empty if CLDR lacks the language."""
+    return Locale(code).languages.get(code, "") if localedata.exists(code) else ""
 
 
 def language_names(codes: Sequence[str], conjunction: str = "and") -> str:

@@ -50,6 +50,9 @@ def identify(text: str, expected: Collection[str] = (), around: str | None = Non
     """
     weighed = {code: value * _prior(code, expected, around) for code, value in probabilities(text).items()}
     best = max(weighed, key=weighed.__getitem__)
+    unknown = [code for code in expected if code not in weighed]
+    if unknown and best not in expected:
+        return unknown[0]  # the identifier takes a language that it does not know for one that it does
     if weighed[best] > _SURE * sum(weighed.values()):
         return best
     return around or max(expected, key=lambda code: weighed.get(code, 0), default=None)

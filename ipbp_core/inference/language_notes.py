@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ipbp_core.corpus.sentence import Sentence, main_script
 from ipbp_core.corpus.splitting.text import LINES_HINT
-from ipbp_core.languages import ENGLISH, language_names
+from ipbp_core.languages import language_names, own_name
 from ipbp_core.record import ProbeRecord
 
 _NAMED_LANGUAGES = 4
@@ -28,7 +28,7 @@ def text_notes(sentences: Sequence[Sentence], record: ProbeRecord, suggested: st
             "fitted on." + (f" The probe {suggested} was fitted on {_listed(unfitted)}." if suggested else "")
         )
     if scripts := _unfitted_scripts([each for each in sentences if each.language not in unfitted], record):
-        fitted_on = record.language or (_listed(record.languages) if record.languages else None)
+        fitted_on = _listed(record.languages) if record.languages else record.language
         notes.append(
             f"This probe was fitted on {fitted_on or f'text in {record.script} script'}. Its accuracy and "
             f"probabilities do not hold for text in {' or '.join(scripts)} script."
@@ -44,10 +44,10 @@ def _listed(codes: Sequence[str]) -> str:
 
 def _unfitted_scripts(sentences: Sequence[Sentence], record: ProbeRecord) -> list[str]:
     """The identifier does not know every script, and a language can have two."""
-    own = _ONE_WRITING_SYSTEM if record.script in _ONE_WRITING_SYSTEM else {record.script}
-    if len(record.languages) > 1:
-        # The record names only one script. Text that the identifier cannot place is taken for English.
-        sentences = [each for each in sentences if each.language == ENGLISH]
-        own = {"Latin"}
+    own = {record.script}
+    if len(record.languages) > 1:  # the record names only the commonest script
+        own |= {main_script([own_name(code)]) for code in record.languages}
+    if own & _ONE_WRITING_SYSTEM:
+        own |= _ONE_WRITING_SYSTEM
     scripts = {main_script(each.words) for each in sentences}
     return sorted(script for script in scripts if script and record.script and script not in own)

@@ -1,7 +1,9 @@
 import pytest
 
-from ipbp_core.corpus.identifying import treebank_languages
+from ipbp_core.corpus.identifying import identify, treebank_languages
+from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.inference.language_notes import text_notes
 from ipbp_core.languages import codes_in, language_code, language_name
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
@@ -48,3 +50,15 @@ def test_an_older_record_gets_its_languages_from_the_free_text(probe):
     older = probe.record.model_dump(exclude={"languages"})
     assert probe.record.languages == ProbeRecord.model_validate(older).languages == ("en",)
     assert ProbeRecord.model_validate(older | {"language": None}).languages == ()
+
+
+def test_a_language_that_the_identifier_lacks_is_not_taken_for_another():
+    assert identify(FRENCH[0], ["fro"]) == "fro"
+    assert identify(GERMAN[0], ["fro", "de"]) == "de"
+
+
+def test_only_a_script_of_none_of_a_probes_languages_gets_a_note(probe):
+    record = probe.record.model_copy(update={"languages": ("en", "ja", "ru")})
+    sentences = [Sentence((word,), language="ja") for word in ("кот", "ねこ", "猫", "ᎣᏏᏲ")]
+    [note] = text_notes(sentences, record, None)
+    assert note.endswith("for text in Cherokee script.")

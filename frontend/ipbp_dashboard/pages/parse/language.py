@@ -11,11 +11,11 @@ from ipbp_dashboard.languages import COMMON, language_name
 
 AUTOMATIC = "auto"
 EXAMPLES = {
-    "zh": "我的朋友昨天在图书馆借了一本书。",
+    "zh": "她昨天在市場買了很多水果。",
     "fi": "Naapurin vanha koira nukkui koko päivän puutarhassa.",
     "fr": "L'enfant du voisin n'aime pas l'eau froide.",
     "de": "Gestern hat die Lehrerin im Garten ein Buch gelesen.",
-    "he": "הילדה קראה את הספר בגינה.",
+    "he": "הילדים אכלו ארוחת ערב בבית.",
     "ja": "昨日、友達が図書館で本を借りた。",
     "ko": "내 친구는 어제 도서관에서 책을 빌렸다.",
     "ru": "Старый сторож потерял ключи в саду.",
