@@ -11,7 +11,10 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import word_classes
 
 _RIDGE = 0.003
-_BLOCK_WORDS = 4096
+_RARE_ROLE = 20
+_LEAST_VARIANCE = 1e-4
+_CONSTANT = 1e-9
+BLOCK_WORDS = 4096
 
 
 def roles(tree: Tree, labels: Sequence[str]) -> Float[Tensor, "word role"]:
@@ -32,34 +35,64 @@ def roles(tree: Tree, labels: Sequence[str]) -> Float[Tensor, "word role"]:
     return found.flatten(1)
 
 
+class Correlations:
+    """Canonical correlation between words' profiles and their roles, gathered block by block."""
+
+    def __init__(self, near_mean: Float[Tensor, " profile"], role_size: int) -> None:
+        """Profiles are taken less `near_mean`, where their products round least."""
+        size = len(near_mean)
+        self._near_mean = near_mean
+        self._words = 0
+        self._device = device = near_mean.device
+        self._sums = torch.zeros(size + role_size, dtype=torch.float64, device=for_float64(device))
+        self._profiles = self._sums.new_zeros(size, size)
+        self._roles = self._sums.new_zeros(size + role_size, role_size)
+
+    def update(self, profiles: Float[Tensor, "word profile"], roles: Float[Tensor, "word role"]) -> None:
+        # One block is multiplied in float32, at twice the speed; the running sums are float64.
+        profiles, roles = (each.to(self._sums.device, torch.float32) for each in (profiles - self._near_mean, roles))
+        both = torch.cat([profiles, roles], 1)
+        self._words += len(both)
+        self._sums += both.sum(0)
+        self._profiles += profiles.T @ profiles
+        self._roles += both.T @ roles
+
+    @property
+    def mean(self) -> Float[Tensor, " profile"]:
+        return self._near_mean + (self._sums[: len(self._profiles)] / self._words).float().to(self._device)
+
+    def directions(self, most: int) -> Float[Tensor, "profile direction"]:
+        """The directions of the profile that follow the role most closely, best first.
+
+        Centred profiles have unit variance along each. There are at most as many as the role has parts that vary.
+        """
+        size = len(self._profiles)
+        means = self._sums / self._words
+        covariance = (self._profiles / self._words).addr_(means[:size], means[:size], alpha=-1)
+        with_roles = (self._roles / self._words).addr_(means, means[size:], alpha=-1)
+        varying = with_roles[size:].diagonal() > _CONSTANT
+        role_covariance = with_roles[size:][varying][:, varying]
+
+        # With few words, only strong ridges keep the directions from fitting noise, and rare roles from counting fully.
+        crowding = size / self._words
+        ridge = max(_RIDGE, min(crowding, crowding**2) / 2) * (covariance.diagonal() + 1e-6)
+        covariance.diagonal().add_(ridge)
+        role_covariance.diagonal().add_(max(_RIDGE, _RARE_ROLE / self._words))
+        root = torch.linalg.cholesky(covariance)
+        role_root = torch.linalg.cholesky(role_covariance)
+        correlations = torch.linalg.solve_triangular(root, with_roles[:size, varying], upper=False)
+        correlations = torch.linalg.solve_triangular(role_root.T, correlations, upper=True, left=False)
+        best = torch.linalg.svd(correlations, full_matrices=False).U[:, :most]
+        directions: Tensor = torch.linalg.solve_triangular(root.T, best, upper=True)
+        variances = (1 - ridge @ directions.square()).clamp(min=_LEAST_VARIANCE)
+        return (directions / variances.sqrt()).float().to(self._device)
+
+
 def canonical_directions(
     profiles: Float[Tensor, "word profile"], roles: Float[Tensor, "word role"], most: int
 ) -> Float[Tensor, "profile direction"]:
-    """Canonical correlation: the directions of the profile that follow the role most closely, best first.
-
-    Centred profiles have about unit variance along each. There are at most as many as the role has parts that vary.
-    """
-    device = for_float64(profiles.device)
-    roles = roles.to(device, torch.float64)
-    roles = (roles - roles.mean(0))[:, roles.amax(0) > roles.amin(0)]
-    words, size = profiles.shape
-    centre = profiles.mean(0, dtype=torch.float32)
-    covariance = roles.new_zeros(size, size)
-    cross = roles.new_zeros(size, roles.shape[1])
-    for block, own in zip(profiles.split(_BLOCK_WORDS), roles.split(_BLOCK_WORDS), strict=True):
-        centred = (block - centre).to(device)
-        covariance += centred.T @ centred / words
-        cross += centred.T @ own.float() / words
-
-    # With few words for each number in the profile, only a strong ridge keeps the directions from fitting noise.
-    ridge = max(_RIDGE, (size / words) ** 2 / 2)
-    covariance.diagonal().add_(ridge * (covariance.diagonal() + 1e-6))
-    role_covariance = roles.T @ roles / words
-    role_covariance.diagonal().add_(_RIDGE)
-    root = torch.linalg.cholesky(covariance)
-    role_root = torch.linalg.cholesky(role_covariance)
-    correlations = torch.linalg.solve_triangular(root, cross, upper=False)
-    correlations = torch.linalg.solve_triangular(role_root.T, correlations, upper=True, left=False)
-    best = torch.linalg.svd(correlations, full_matrices=False).U[:, :most]
-    directions: Tensor = torch.linalg.solve_triangular(root.T, best, upper=True)
-    return directions.float().to(profiles.device)
+    """`Correlations.directions`, for profiles that are all in memory."""
+    correlations = Correlations(profiles.mean(0, dtype=torch.float32), roles.shape[1])
+    for block, own in zip(profiles.split(BLOCK_WORDS), roles.split(BLOCK_WORDS), strict=True):
+        correlations.update(block, own)
+    return correlations.directions(most)
