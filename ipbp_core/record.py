@@ -13,7 +13,7 @@ from ipbp_core.languages import LanguageCode, codes_in
 from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 from ipbp_core.tabular import Rows, Tabular
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
 
 NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no orientation `visible`. Choose `original`."
@@ -197,6 +197,7 @@ class Fitted(Frozen):
 
 class ProbeRecord(Frozen, Tabular):
     format_version: int
+    """Of the files that it was read from. A probe is always saved in today's."""
     package_version: str
     model: ModelRecord
     treebank: TreebankRecord

@@ -1,6 +1,6 @@
 """The vector that joint pooling sees for a pair of words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -8,17 +8,22 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.compute.devices import for_float64
-from ipbp_core.scores import AttentionScores, Pairs, visible_mask
+from ipbp_core.estimation.profiles import PARTS, attended, profiles
+from ipbp_core.estimation.roles import BLOCK_WORDS, Correlations
+from ipbp_core.scores import AttentionScores, Pairs
 
 MAX_HEADS = 288
 """Memory and time grow with the square of the vector, so a larger model gives only its most informative heads."""
 
-PROFILE_PARTS = 6
-"""How many numbers a word's profile has for each head."""
+_SUMMARY_SIZE = 80
+_LEAST_SUMMARY_SIZE = 32
+_SUMMARY_SPREAD = 2  # a score's is 1, so a small treebank's ridge holds the summaries back less
+_SUMMARY_REACH = 24
+_CUES = 10
+_WORDS_PER_DIRECTION = 40
 
-_SUMMARY_SIZE = 24
-_SUMMARY_RIDGE = 0.01
+Lesson = tuple[AttentionScores, Float[Tensor, "word role"]]
+"""A sentence's scores, and its words' roles."""
 
 
 class PairFeatures(Protocol):
@@ -36,33 +41,46 @@ class PairFeatures(Protocol):
 
 @dataclass(frozen=True)
 class Features:
-    """Each head's score from dependent to governor, the same from governor to dependent, and a summary of each word."""
+    """Each head's score from dependent to governor, the same from governor to dependent, and a summary of each word.
+
+    A word's cues are a linear map of its profile. Its summary is a linear map of its description: its profile, followed
+    by the mean cues of the words that it attends to in each head.
+    """
 
     heads: Int[Tensor, " kept"]
     centre: Float[Tensor, " kept"]
     spread: Float[Tensor, " kept"]
-    profile_centre: Float[Tensor, " profile"]
-    summary: Float[Tensor, "profile summary"]
+    cues: Float[Tensor, "profile cue"]
+    profile_centre: Float[Tensor, " description"]
+    summary: Float[Tensor, "description summary"]
     visible: bool = False
     """Whether it is given visible scores. A pair then has one score in each head, and not two."""
 
     @classmethod
+    def of_scores(cls, heads: Tensor, centre: Tensor, spread: Tensor, *, visible: bool) -> "Features":
+        """With no summaries."""
+        return cls(heads, centre, spread, centre.new_zeros(0, 0), centre.new_zeros(0), centre.new_zeros(0, 0), visible)
+
+    @classmethod
     def choose(
-        cls,
-        pilot: Sequence[AttentionScores],
-        classes: Int[Tensor, " word"],
-        information: Float[Tensor, " head"],
-        *,
-        visible: bool = False,
+        cls, pilot: Sequence[Lesson], information: Float[Tensor, " head"], *, visible: bool = False
     ) -> "Features":
-        """From a pilot sample, the labels of its words, and each head's mutual information with the class."""
-        heads = information.argsort(descending=True, stable=True)[:MAX_HEADS].sort().values.to(pilot[0].device)
-        kept = [scores[..., heads] for scores in pilot]
-        spread, centre = torch.std_mean(torch.cat([scores.flatten(0, 1) for scores in kept]), 0)
-        spread = spread.clamp(min=1e-6)
-        profiles = torch.cat([(_visible_profiles if visible else _profiles)(scores)[1:] for scores in kept])
-        summary = _discriminants(profiles - profiles.mean(0), classes)
-        return cls(heads, centre, spread, profiles.mean(0), summary.float().to(profiles.device), visible)
+        """From a pilot sample, and each head's mutual information with the class."""
+        heads = information.argsort(descending=True, stable=True)[:MAX_HEADS].sort().values.to(pilot[0][0].device)
+        spread, centre = torch.std_mean(torch.cat([scores[..., heads].flatten(0, 1) for scores, _ in pilot]), 0)
+        bare = cls.of_scores(heads, centre, spread.clamp(min=1e-6), visible=visible)
+        size = min(_SUMMARY_SIZE, max(_LEAST_SUMMARY_SIZE, sum(len(own) for _, own in pilot) // _WORDS_PER_DIRECTION))
+
+        middle, cues = _summarise(pilot, lambda x: profiles(bare._kept(x), PARTS[visible], visible=visible), _CUES)
+        context = middle.new_zeros(len(heads) * cues.shape[1])
+        return replace(bare, cues=cues, profile_centre=torch.cat([middle, context])).with_summaries(pilot, size)
+
+    def with_summaries(self, sample: Iterable[Lesson], size: int) -> "Features":
+        """The same scores and cues, with summaries of at most `size` numbers that are learned from this sample."""
+        middle, summary = _summarise(sample, lambda scores: self._descriptions(self._kept(scores)), size)
+        profile = len(self.cues)  # its centre stays, since the cues rest on it
+        centre = torch.cat([self.profile_centre[:profile], self.profile_centre[profile:] + middle[profile:]])
+        return replace(self, profile_centre=centre, summary=_SUMMARY_SPREAD * summary)
 
     @property
     def ways(self) -> int:
@@ -78,44 +96,54 @@ class Features:
         return replace(self, **moved)
 
     def vectors(self, scores: AttentionScores, pairs: Pairs) -> Float[Tensor, "pair feature"]:
-        if len(self.heads) < scores.shape[-1]:
-            scores = scores[..., self.heads]
-        profiles = _visible_profiles(scores) if self.visible else _profiles(scores)
-        words = (profiles - self.profile_centre) @ self.summary
+        scores = self._kept(scores)
+        words = self._descriptions(scores) @ self.summary
+        if self.cues.numel():  # ROOT, or a word unlike any in the sample, can lie so far out that it drowns the rest
+            words = words.clamp(-_SUMMARY_REACH, _SUMMARY_REACH)
         scores = (scores - self.centre) / self.spread
         flat = scores.flatten(0, 1)
         ends = (pairs.dependents, pairs.governors)
         own = [flat.index_select(0, query * len(scores) + key) for query, key in (ends, ends[::-1])[: self.ways]]
         return torch.cat([*own, *(words.index_select(0, end) for end in ends)], 1)
 
+    def _kept(self, scores: AttentionScores) -> AttentionScores:
+        return scores[..., self.heads] if len(self.heads) < scores.shape[-1] else scores
 
-def _profiles(scores: AttentionScores) -> Float[Tensor, "word profile"]:
-    """For each head, a word's score with itself, to and from ROOT, and its row's and column's overall level."""
-    own = [scores.diagonal().T, scores[:, 0], scores[0]]
-    return torch.cat([*own, scores.logsumexp(1), scores.mean(1), scores.mean(0)], 1)
-
-
-def _visible_profiles(scores: AttentionScores) -> Float[Tensor, "word profile"]:
-    """For each head, a word's score with itself, ROOT and the word before, and its level as a query and as a key."""
-    earlier = visible_mask(scores)
-    later = earlier.transpose(0, 1)
-    words = torch.arange(len(scores), device=scores.device)
-    own = [scores.diagonal().T, scores[:, 0], scores[words, (words - 1).clamp(min=0)]]
-    means = [(scores * side).sum(1) / side.sum(1) for side in (earlier, later)]
-    return torch.cat([*own, scores.masked_fill(~earlier, -torch.inf).logsumexp(1), *means], 1)
+    def _descriptions(self, scores: AttentionScores) -> Float[Tensor, "word description"]:
+        """They come centred."""
+        size = len(self.cues)
+        own = profiles(scores, size // len(self.heads), visible=self.visible) - self.profile_centre[:size]
+        if not self.cues.numel():
+            return own
+        return torch.cat([own, attended(scores, own @ self.cues, visible=self.visible) - self.profile_centre[size:]], 1)
 
 
-def _discriminants(profiles: Float[Tensor, "word profile"], classes: Int[Tensor, " word"]) -> Tensor:
-    """Fisher's linear discriminants: the directions along which the words' labels differ most."""
-    profiles = profiles.to(for_float64(profiles.device)).double()
-    classes = classes.to(profiles.device).unique(return_inverse=True)[1]
-    sizes = classes.bincount()[:, None]
-    means = profiles.new_zeros(len(sizes), profiles.shape[1]).index_add_(0, classes, profiles) / sizes
-    residuals = profiles - means[classes]
-    # With few words for each number in the profile, only a strong ridge keeps the directions from fitting noise.
-    ridge = max(_SUMMARY_RIDGE, (profiles.shape[1] / len(profiles)) ** 2 / 2) * (profiles.square().mean(0) + 1e-6)
-    root = torch.linalg.cholesky(residuals.T @ residuals / len(profiles) + ridge.diag())
-    between = torch.linalg.solve_triangular(root, (means * sizes.sqrt()).T, upper=False)
-    directions = torch.linalg.svd(between, full_matrices=False).U[:, : min(_SUMMARY_SIZE, len(sizes) - 1)]
-    discriminants: Tensor = torch.linalg.solve_triangular(root.T, directions, upper=True)
-    return discriminants
+def _summarise(
+    sample: Iterable[Lesson], describe: Callable[[AttentionScores], Tensor], most: int
+) -> tuple[Float[Tensor, " description"], Float[Tensor, "description direction"]]:
+    """The mean description of a word, and the directions that follow its role.
+
+    They are rounded to bfloat16 before anything is estimated with them, so that storing them in it loses nothing.
+    """
+    correlations = None
+    for block in _blocks(sample):
+        described = torch.cat([describe(scores)[1:] for scores, _ in block])
+        roles = torch.cat([own for _, own in block])
+        correlations = correlations or Correlations(described.mean(0), roles.shape[1])
+        correlations.update(described, roles)
+    assert correlations
+    return correlations.mean, correlations.directions(most).bfloat16().float()
+
+
+def _blocks(sample: Iterable[Lesson]) -> Iterator[list[Lesson]]:
+    """Runs of sentences with enough words for a large matrix product."""
+    block: list[Lesson] = []
+    words = 0
+    for scores, roles in sample:
+        block.append((scores, roles))
+        words += len(roles)
+        if words >= BLOCK_WORDS:
+            yield block
+            block, words = [], 0
+    if block:
+        yield block

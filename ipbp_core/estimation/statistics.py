@@ -1,7 +1,7 @@
 """Everything that one pass over a treebank accumulates. Its size does not grow with the treebank."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,13 +12,14 @@ from torch import Tensor
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.compute.passes import Resumable, State, nest, unnest
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.classes import pair_classes, pair_components, word_classes
+from ipbp_core.estimation.classes import pair_classes, pair_components
 from ipbp_core.estimation.densities import smooth
-from ipbp_core.estimation.features import MAX_HEADS, Features
+from ipbp_core.estimation.features import MAX_HEADS, Features, Lesson
 from ipbp_core.estimation.histograms import Grid, Histograms
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.moments import Moments
+from ipbp_core.estimation.roles import roles
 from ipbp_core.scores import TRANSPOSED, AttentionScores, Pairs, View, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
@@ -41,8 +42,12 @@ class ViewPlan:
             for scores, (_, tree) in zip(viewed, pilot, strict=True):
                 histograms.update(pair_scores(scores), pair_classes(tree, Pairs.of(len(tree.governors)), labels))
             information = overall_information(torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])).bits[0]
-        classes = torch.cat([word_classes(tree, labels) for _, tree in pilot])
-        return cls(view, grid, Features.choose(viewed, classes, information, visible=view.orientation == "visible"))
+        lessons = list(_lessons(view, pilot, labels))
+        return cls(view, grid, Features.choose(lessons, information, visible=view.orientation == "visible"))
+
+    def refined(self, sample: Sequence[Observation], labels: Sequence[str]) -> "ViewPlan":
+        size = self.features.summary.shape[1]
+        return replace(self, features=self.features.with_summaries(_lessons(self.view, sample, labels), size))
 
     def to(self, device: torch.device) -> "ViewPlan":
         return ViewPlan(self.view, self.grid.to(device), self.features.to(device))
@@ -65,6 +70,11 @@ class Plan:
             Grid.covering_all(pair_scores(TRANSPOSED(scores)) for scores, _ in pilot),
             ViewPlan.from_pilot(visible, pilot, labels) if visible else None,
         )
+
+    def refined(self, sample: Sequence[Observation]) -> "Plan":
+        """The same plan, with its word summaries learned again from a larger sample."""
+        visible = self.visible and self.visible.refined(sample, self.labels)
+        return replace(self, original=self.original.refined(sample, self.labels), visible=visible)
 
     @property
     def device(self) -> torch.device:
@@ -189,6 +199,10 @@ class Statistics:
 
     def restore(self, state: State) -> None:
         unnest(_parts(self), state)
+
+
+def _lessons(view: View, sample: Sequence[Observation], labels: Sequence[str]) -> Iterator[Lesson]:
+    return ((view(scores), roles(tree, labels)) for scores, tree in sample)
 
 
 def _parts(statistics: Statistics | ViewStatistics) -> dict[str, Resumable]:

@@ -8,10 +8,11 @@ import torch
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import SingleHeads
-from ipbp_core.estimation.features import MAX_HEADS, PROFILE_PARTS, Features
+from ipbp_core.estimation.features import MAX_HEADS, Features
 from ipbp_core.estimation.histograms import Grid
 from ipbp_core.estimation.information import Information
-from ipbp_core.estimation.joint import JointDensities, whitening_of
+from ipbp_core.estimation.joint import JointDensities
+from ipbp_core.estimation.shapes import TriangularShapes, whitening_of
 
 
 def single_heads_of(heads: SingleHeads, places: Sequence[int]) -> SingleHeads:
@@ -42,36 +43,15 @@ def joint_of(joint: JointDensities, places: Sequence[int]) -> JointDensities:
             "Choose others, or the pooling ipbp."
         )
     block = torch.cat([columns + way * len(features.heads) for way in range(features.ways)])
-    size = len(block)
-
-    # With W the shared whitening and F a cell's factor, the cell's scale matrix is (FW)⁻¹(FW)⁻ᵀ.
     colouring = torch.linalg.inv(joint.whitening.double())[block]
     whitening = whitening_of(colouring @ colouring.T)
     to_marginal = whitening @ colouring
-    diagonals = torch.zeros(len(joint.cells), size)
-    triangles = torch.zeros(len(joint.cells), size * (size - 1) // 2)
-    rows, below = torch.tril_indices(size, size, -1)
-    for cell in range(len(joint.cells)):
-        [whole] = joint.factors(torch.tensor([cell])).double()
-        root = torch.linalg.solve_triangular(whole, to_marginal, upper=False, left=False)
-        factor = whitening_of(root @ root.T)
-        diagonals[cell] = factor.diagonal()
-        triangles[cell] = factor[rows, below]
-
-    profile = PROFILE_PARTS * len(columns)
+    heads = torch.searchsorted(torch.tensor(places), features.heads[columns])
+    bare = Features.of_scores(heads, features.centre[columns], features.spread[columns], visible=features.visible)
     return replace(
         joint,
-        features=Features(
-            torch.searchsorted(torch.tensor(places), features.heads[columns]),
-            features.centre[columns],
-            features.spread[columns],
-            torch.zeros(profile),
-            torch.zeros(profile, 0),
-            features.visible,
-        ),
+        features=bare,
         whitening=whitening.float(),
         means=(joint.means.double() @ to_marginal.T).float(),
-        diagonals=diagonals,
-        row_scales=torch.ones_like(diagonals),
-        triangles=triangles,
+        shapes=TriangularShapes.exactly(joint.shapes.mapped(to_marginal, torch.arange(len(joint.cells)))),
     )

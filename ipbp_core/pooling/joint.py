@@ -1,7 +1,6 @@
 """Joint pooling: Bayes' rule on one density over all heads at once, in the pair's own offset band."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from jaxtyping import Float
@@ -10,12 +9,11 @@ from torch import Tensor
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.features import Features, PairFeatures
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, Described, JointDensities
+from ipbp_core.pooling.distances import distances_to
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs, View
 
 _BLOCK_PAIRS = 256
-_ROW_STEP = 64
-_STRIPS = 6
 _PATH_STEPS = 128
 
 
@@ -30,33 +28,15 @@ class _Band:
         self._components = (densities.cells[chosen] // BANDS).to(device)
         is_arc = densities.cells[chosen] // BANDS < labels
         self._arcs, self._no_arcs = (side.nonzero()[:, 0].to(device) for side in (is_arc, ~is_arc))
-        self._log_weights = (densities.counts.log() + densities.diagonals.log().sum(1))[chosen].to(device)
+        self._log_weights = (densities.counts.log() - densities.shapes.log_determinants() / 2)[chosen].to(device)
         no_arcs = densities.counts[chosen] * ~is_arc
         centre = (no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]
         self.no_arc_mean = centre.to(device)
-        self._dtype = dtype
-
-        # The factors are triangular: cut into strips of rows, each needs only the columns up to its last row.
-        factors = densities.factors(chosen)
-        offsets = -(factors @ (densities.means[chosen] - centre)[..., None])[..., 0]
-        factors = factors.to(device, dtype)
-        offsets = offsets.to(device, dtype)
-        edges = sorted({round(strip * factors.shape[1] / _STRIPS) for strip in range(_STRIPS + 1)})
-        self._strips = [
-            (factors[:, start:end, :end].flatten(0, 1).clone(), offsets[:, start:end].flatten())
-            for start, end in pairwise(edges)
-        ]
+        self._distances = distances_to(densities.shapes, chosen, (densities.means[chosen] - centre).to(device), dtype)
 
     def log_joint(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
         """log P(cell, vector), less a constant that all cells share."""
-        distances = whitened.new_zeros(len(whitened), len(self._components))
-        near_zero = (whitened - self.no_arc_mean).to(self._dtype)  # where bfloat16 rounds least
-        if self._dtype != torch.float32:  # the CPU compiles and keeps a kernel for each shape, so there must be few
-            near_zero = torch.nn.functional.pad(near_zero, (0, 0, 0, -len(whitened) % _ROW_STEP))
-        for weights, offsets in self._strips if len(self._components) else ():
-            residuals = torch.nn.functional.linear(near_zero[:, : weights.shape[1]].contiguous(), weights, offsets)
-            by_cell = residuals[: len(whitened)].float().view(*distances.shape, -1)
-            distances += torch.linalg.vector_norm(by_cell, dim=-1).square()
+        distances = self._distances(whitened - self.no_arc_mean)  # near 0, where bfloat16 rounds least
         power = (DEGREES_OF_FREEDOM + whitened.shape[1]) / 2
         return self._log_weights - power * torch.log1p(distances / DEGREES_OF_FREEDOM)
 
@@ -80,7 +60,7 @@ class JointPooling:
     def __init__(
         self, densities: JointDensities[Described], labels: int, device: torch.device, dtype: torch.dtype, view: View
     ) -> None:
-        """`dtype` is that of the products with the cells' factors, which are nearly all of the work."""
+        """`dtype` is that of the products with the cells' shapes, which are nearly all of the work."""
         self._labels = labels
         self._view = view
         self._features: PairFeatures = densities.features.to(device)

@@ -128,7 +128,7 @@ def decode_record(files: Mapping[str, bytes], folder: object) -> StoredRecord:
     for upgrade in upgrades:
         stored = upgrade.record(stored)
     try:
-        record = ProbeRecord.model_validate(stored | {"format_version": FORMAT_VERSION})
+        record = ProbeRecord.model_validate(stored)
     except ValidationError as error:
         problem = error.errors()[0]
         raise damaged(folder, f"{'.'.join(map(str, problem['loc']))} in {RECORD_FILE}: {problem['msg']}") from None

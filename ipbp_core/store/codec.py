@@ -16,6 +16,7 @@ from torch import Tensor
 from ipbp_core.corpus.splitting.conventions import Conventions
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.languages import LanguageCode
+from ipbp_core.record import FORMAT_VERSION
 from ipbp_core.settings import Settings
 from ipbp_core.store.archives import check_archive_path, unpack, write_archive
 from ipbp_core.store.catalog import StoredRecord, damaged, decode_record, read_files
@@ -51,7 +52,7 @@ def encode(data: ProbeData) -> dict[str, bytes]:
     }
     if data.conventions:
         files[CONVENTIONS_FILE] = _BY_LANGUAGE.dump_json(data.conventions)
-    stored = data.record.model_dump(mode="json")
+    stored = data.record.model_dump(mode="json") | {"format_version": FORMAT_VERSION}
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     # One field a line: the file stays readable, without a line for each of thousands of figures.
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())

@@ -13,10 +13,13 @@ from ipbp_core.scores import BANDS
 from ipbp_core.store.parts import parts_by_file
 
 _LARGEST = 1e15
-_TYPES = {"log_mass": torch.float16, "triangles": torch.int8} | dict.fromkeys(
-    ("counts", "overflows", "positions", "cells", "heads", "nearest"), torch.int64
-)
-_POSITIVE = ("step", "spread", "diagonals", "row_scales", "joint.counts")
+_TYPES = {
+    "log_mass": [torch.float16],
+    **{name: [torch.int8] for name in ("triangles", "directions")},
+    **{name: [torch.bfloat16, torch.float32] for name in ("cues", "summary")},
+    **{name: [torch.int64] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
+}
+_POSITIVE = ("step", "spread", "diagonals", "scales", "variances", "joint.counts")
 
 
 def defect(record: ProbeRecord, tensors: Mapping[str, Tensor]) -> str | None:
@@ -34,9 +37,11 @@ def defect(record: ProbeRecord, tensors: Mapping[str, Tensor]) -> str | None:
         field = name.rpartition(".")[2]
         if field == "heads" and tensor.numel() not in range(1, MAX_HEADS + 1):
             return f"the tensor {name} has an impossible size"
-        if tensor.shape != shape or tensor.dtype != _TYPES.get(field, torch.float32):
+        if tensor.shape != shape or tensor.dtype not in _TYPES.get(field, [torch.float32]):
             return f"the labels and heads in its record do not match the tensor {name}"
         if tensor.numel() and not _in_range(name, tensor, bounds.get(field)):
+            return f"the tensor {name} holds an impossible value"
+        if field == "ranks" and (tensor >= len(tensors[name.removesuffix("ranks") + "whitening"])).any():
             return f"the tensor {name} holds an impossible value"
         if name.startswith("targets."):
             most = bounds["heads"] - 1 if field == "nearest" else 1

@@ -1,19 +1,22 @@
 """The parts of a stored probe. Each knows its tensors' names and shapes, which are the stored format."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import comb
 from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads, ViewEstimates
-from ipbp_core.estimation.features import PROFILE_PARTS, Features
+from ipbp_core.estimation.features import Features
 from ipbp_core.estimation.histograms import BINS, Grid
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities
 from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.estimation.profiles import PARTS
+from ipbp_core.estimation.shapes import LowRankShapes, TriangularShapes
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, SPECIAL, Targets
 from ipbp_core.options import MEASURES, MeasureName, OrientationName
 from ipbp_core.pooling.position import PLACES
@@ -137,26 +140,46 @@ class _Noise(_OfOrientation):
 class _Joint(_OfOrientation):
     def tensors(self, data: ProbeData) -> Tensors:
         joint = self._whole(data).joint
-        return self._named("joint", joint) | self._named("features", joint.features)
+        tensors = self._named("joint", joint) | self._named("joint", joint.shapes)
+        tensors |= self._named("features", joint.features)
+        for name in (f"{self.prefix}features.cues", f"{self.prefix}features.summary"):
+            if torch.equal(narrow := tensors[name].bfloat16(), tensors[name]):
+                tensors[name] = narrow
+        return tensors
 
     def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
-        def last_axis(name: str) -> int:
+        def axis(name: str, which: int = -1) -> int:
             tensor = tensors.get(self.prefix + name)
-            return tensor.shape[-1] if tensor is not None and tensor.ndim else 0
+            return tensor.shape[which] if tensor is not None and tensor.ndim else 0
 
-        kept, summary, cells = map(last_axis, ("features.heads", "features.summary", "joint.cells"))
-        size = (kept if self.orientation == "visible" else 2 * kept) + 2 * summary
+        visible = self.orientation == "visible"
+        kept, cues, summary, cells = map(axis, ("features.heads", "features.cues", "features.summary", "joint.cells"))
+        profile = kept * min(axis("features.cues", 0) // max(kept, 1), PARTS[visible])
+        description = profile + kept * cues
+        size = (kept if visible else 2 * kept) + 2 * summary
         yield from ((f"{self.prefix}features.{name}", (kept,)) for name in ("heads", "centre", "spread"))
-        yield f"{self.prefix}features.profile_centre", (PROFILE_PARTS * kept,)
-        yield f"{self.prefix}features.summary", (PROFILE_PARTS * kept, summary)
+        yield f"{self.prefix}features.cues", (profile, cues)
+        yield f"{self.prefix}features.profile_centre", (description,)
+        yield f"{self.prefix}features.summary", (description, summary)
         yield f"{self.prefix}joint.whitening", (size, size)
         yield from ((f"{self.prefix}joint.{name}", (cells,)) for name in ("cells", "counts"))
-        yield from ((f"{self.prefix}joint.{name}", (cells, size)) for name in ("means", "diagonals", "row_scales"))
-        yield f"{self.prefix}joint.triangles", (cells, comb(size, 2))
+        yield f"{self.prefix}joint.means", (cells, size)
+        if (ranks := tensors.get(f"{self.prefix}joint.ranks")) is None:
+            yield from ((f"{self.prefix}joint.{name}", (cells, size)) for name in ("diagonals", "row_scales"))
+            yield f"{self.prefix}joint.triangles", (cells, comb(size, 2))
+        else:
+            directions = int(ranks.long().clamp(0, size).sum())
+            yield from ((f"{self.prefix}joint.{name}", (cells,)) for name in ("scales", "ranks"))
+            yield f"{self.prefix}joint.variances", (directions,)
+            yield f"{self.prefix}joint.directions", (directions, size)
 
     def build(self, tensors: Tensors) -> JointDensities:
-        features = Features(**self._fields("features", tensors), visible=self.orientation == "visible")
-        return JointDensities(features, **self._fields("joint", tensors))
+        described = self._fields("features", tensors)
+        described |= {name: described[name].float() for name in ("cues", "summary")}
+        own = self._fields("joint", tensors)
+        kind = LowRankShapes if "ranks" in own else TriangularShapes
+        shapes = kind(**{field.name: own.pop(field.name) for field in fields(kind)})
+        return JointDensities(Features(**described, visible=self.orientation == "visible"), **own, shapes=shapes)
 
 
 def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:

@@ -17,7 +17,16 @@ class Upgrade:
     tensors: Callable[[Stored], Stored]
 
 
-UPGRADES: dict[int, Upgrade] = {}
+def _with_no_cues(tensors: Stored) -> Stored:
+    """Version 1 summarises a word by its profile alone. Its cells' shapes are triangular, and stay so."""
+    return tensors | {
+        f"{name.removesuffix('summary')}cues": summary.new_zeros(*summary.shape[:1], 0)
+        for name, summary in tensors.items()
+        if name.endswith("features.summary")
+    }
+
+
+UPGRADES: dict[int, Upgrade] = {1: Upgrade(record=dict, tensors=_with_no_cues)}
 """By the version that each starts from. An optional part or field that older probes lack needs no new version."""
 
 

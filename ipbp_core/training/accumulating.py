@@ -8,6 +8,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from ipbp_core.attention.opening import load_model
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.context import Context
@@ -15,7 +17,7 @@ from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.errors import InputError
-from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.record import LabelRecord
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
 
 _PILOT_SENTENCES = 400
+_SUMMARY_SENTENCES = 3000
+_SUMMARY_SCORES = 200_000_000
 _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
 
 
@@ -48,6 +52,13 @@ def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Se
         if (room := room - size**2) < 0:
             return examples[:taken]
     return examples[:most]
+
+
+def _summary_sample(examples: Sequence[Example], model: AttentionModel) -> Sequence[Example]:
+    """The first examples, which the word summaries are learned from. Their word-level scores are held together."""
+    most = min(_SUMMARY_SENTENCES, len(examples) // 2)
+    held = np.cumsum([(len(example.words) + 1) ** 2 for example in examples[:most]]) * model.layers * model.heads
+    return examples[: int((held <= _SUMMARY_SCORES).sum())]
 
 
 def label_records(train: Treebank) -> tuple[LabelRecord, ...]:
@@ -77,7 +88,7 @@ def accumulate(
     targets: TargetStatistics | None = None,
     internals: bool = False,
 ) -> tuple[Scorer, Statistics]:
-    """One pass over examples in random order. The first of them are the pilot, whose scores are used twice.
+    """One pass over examples in random order. The first of them fix the plan, and their scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
     `visible`, a causal model's visible scores get statistics of their own. `targets` get every sentence's weights.
@@ -95,24 +106,30 @@ def accumulate(
         scorer = replace(scorer, kind="centred")
     view = View("visible", scorer.kind == "centred") if visible and model.causal else None
     plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view)
-    statistics = Statistics(plan, shuffler)
     for side in side_statistics:
         side.start(scorer, pilot, plan)
     del pilot
 
-    def update(batch: Sequence[tuple[PieceScores, Tree]]) -> None:
-        statistics.update([(scorer.read(each), tree) for each, tree in batch])
+    def read(batch: Sequence[tuple[PieceScores, Tree]]) -> list[Observation]:
         for side in side_statistics:
             side.update(batch)
+        return [(scorer.read(each), tree) for each, tree in batch]
 
-    while groups:
-        update(groups.pop(0))
-    others = examples[len(first) :]
+    held = [read(groups.pop(0)) for _ in range(len(groups))]
+    second = _summary_sample(examples, model)[len(first) :]
+    if second:
+        for indices, captured in watched_sweep(scorer, second, targets, f"{what} (word summaries)"):
+            held.append(read([(each, second[index].tree) for index, each in zip(indices, captured, strict=True)]))
+        plan = plan.refined([each for group in held for each in group])
+    statistics = Statistics(plan, shuffler)
+    while held:
+        statistics.update(held.pop(0))
+    others = examples[len(first) + len(second) :]
     if cluster:
         spread(cluster, scorer, others, statistics, shuffler, targets, what)
         return scorer, statistics
     for indices, captured in watched_sweep(scorer, others, targets, what, statistics, *side_statistics):
-        update([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)])
+        statistics.update(read([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)]))
         del captured  # before the next group's scores are made
     return scorer, statistics
 

@@ -6,7 +6,10 @@ import shutil
 
 import pytest
 
+from ipbp_core import Probe
+from ipbp_core.record import FORMAT_VERSION
 from tests.formats.keep import ANSWERS, HERE, MODEL_FOLDER, ask
+from tests.grammar import TEXT
 from tests.hub import hub
 from tests.servers import serving, wait
 
@@ -41,3 +44,12 @@ def test_a_kept_home_gives_the_same_answers_and_its_waiting_jobs_run(name, tmp_p
             assert ask(server.api, f"/{resource}", None)["unreadable"] == {}
         last = ask(server.api, "/jobs", None)["jobs"][:2]
         assert [wait(server.api, job["id"])["probe"] for job in last] == ["was-queued", "was-running"]
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_kept_probe_is_saved_in_todays_format_and_gives_the_same_parse(name, tmp_path):
+    kept = Probe.load(HERE / name / "home" / "probes" / "kept", model=MODEL_FOLDER)
+    kept.save(tmp_path / "kept")
+    saved = Probe.load(tmp_path / "kept", model=MODEL_FOLDER)
+    assert (f"version-{kept.record.format_version}", saved.record.format_version) == (name, FORMAT_VERSION)
+    assert saved.parse(TEXT) == kept.parse(TEXT)

@@ -120,7 +120,7 @@ def awkward_probes(home, tiny, folder):
         "gated": ({"model": {"name": GATED}}, f"Accept its terms at huggingface.co/{GATED}"),
         "unloaded": ({"model": {"name": str(model)}}, "They would be random"),
         "retrained": ({"model": {"name": str(save_model(folder / "other", "bert", seed=5))}}, "gives other scores"),
-        "later": ({"format_version": 2}, "format version 2, and this IPBP reads version 1"),
+        "later": ({"format_version": 3}, "format version 3, and this IPBP reads version 2"),
     }
     for name, (changes, _) in cases.items():
         write_files(home / "probes" / name, with_record(files, **changes))

@@ -1,6 +1,6 @@
 """A probe's joint densities over its heads' scores alone, without the words' summaries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -35,8 +35,5 @@ class HeadCells:
         kept = torch.tensor([self.places.index(place) for place in places], dtype=torch.int64)
         return kept[:, None] + len(self.places) * torch.arange(self.features.ways)
 
-    def scale(self, cell: int) -> Float[Tensor, "column column"]:
-        """With W the shared whitening and F the cell's factor, it is a block of (FW)⁻¹(FW)⁻ᵀ."""
-        [factor] = self._joint.factors(torch.tensor([cell])).double()
-        root: Tensor = torch.linalg.solve(factor, self._colouring, left=False)
-        return root @ root.T
+    def scales(self, chosen: Int[Tensor, " chosen"]) -> Iterator[Float[Tensor, "column column"]]:
+        return self._joint.shapes.mapped(self._colouring, chosen)

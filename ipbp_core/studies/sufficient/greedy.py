@@ -35,8 +35,8 @@ def _total_and_within(cells: HeadCells) -> tuple[Float[Tensor, "column column"],
         weights = _balanced(cells.counts[chosen], cells.is_arc[chosen])
         apart = cells.means[chosen] - (weights / weights.sum()) @ cells.means[chosen]
         between += apart.T @ (weights[:, None] * apart)
-        for cell, weight in zip(chosen.tolist(), weights, strict=True):
-            within += weight * cells.scale(cell)
+        for scale, weight in zip(cells.scales(chosen), weights, strict=True):
+            within += weight * scale
     return within + between, within
 
 

@@ -14,7 +14,8 @@ from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, whitening_of
+from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM
+from ipbp_core.estimation.shapes import whitening_of
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.scores import BANDS, AttentionScores, Pairs, View
 from ipbp_core.studies.sufficient.cells import HeadCells
@@ -77,7 +78,7 @@ class _Band:
 
     def __init__(self, chains: Sequence[Chain], cells: HeadCells, band: int, device: torch.device) -> None:
         chosen = cells.in_band(band)
-        scales = [cells.scale(cell) for cell in chosen.tolist()]
+        scales = list(cells.scales(chosen))
         self._chains = [_ChainInBand(chain, cells, chosen, scales, device) for chain in chains]
         is_arc = cells.is_arc[chosen]
         self._arcs = is_arc.to(device)

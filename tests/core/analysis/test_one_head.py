@@ -24,15 +24,14 @@ WORDS = sum(map(len, TREES))
 PLANTED = {0: (-1, 40), 1: (-1, 3), 2: (1, 40)}
 
 
-@pytest.fixture(scope="module")
-def planted(tmp_path_factory):
+def plant(folder, *, with_words=True):
     """Half of each embedding is angles that turn with the position, so a query can be turned to match any offset."""
-    folder = save_model(tmp_path_factory.mktemp("planted"), "bert")
+    folder = save_model(folder, "bert")
     model = AutoModel.from_pretrained(folder).requires_grad_(False)
     speeds = torch.tensor([0.2, 0.5, 1.1, 2.3])
     angles = torch.arange(128)[:, None] * speeds
     words = model.embeddings.word_embeddings.weight
-    words.copy_(functional.pad(functional.layer_norm(words[:, 16:], [16]), (16, 0)))
+    words.copy_(functional.pad(functional.layer_norm(words[:, 16:], [16]), (16, 0)) * with_words)
     model.embeddings.token_type_embeddings.weight.zero_()
     waves = torch.stack([angles.cos(), angles.sin()], 2).flatten(1)
     model.embeddings.position_embeddings.weight.copy_(functional.pad(torch.cat([waves, -waves], 1), (0, 16)))
@@ -44,6 +43,16 @@ def planted(tmp_path_factory):
     model.save_pretrained(folder)
     (folder / "trees.conllu").write_text(grammar.conllu(TREES))
     return Probe.fit(folder / "trees.conllu", folder)
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    return plant(tmp_path_factory.mktemp("planted"))
+
+
+def test_a_model_whose_scores_follow_position_alone_can_be_fitted(tmp_path):
+    held_out = plant(tmp_path, with_words=False).record.held_out
+    assert held_out.find("joint", "eisner").uas > held_out.find(None, None, "next-word").uas
 
 
 def shares(rows, key):

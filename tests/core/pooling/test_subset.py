@@ -52,7 +52,7 @@ def test_a_subset_equals_a_fit_on_only_its_heads_with_no_summaries(
         found = make_pooling(whole, Method(name, orientation=orientation, heads=chosen), CPU).arc_scores(batch)
         fitted = make_pooling(alone, Method(name, orientation=orientation), CPU)
         for one, other in zip(found, fitted.arc_scores([each[..., [1, 4, 7]] for each in batch]), strict=True):
-            # The stored factors are rounded to 8 bits, in another basis for each of the two fits.
+            # The stored directions are rounded to 8 bits, in another basis for each of the two fits.
             torch.testing.assert_close(one, other, atol=0.15 if name == "joint" else 1e-4, rtol=0.01)
 
 

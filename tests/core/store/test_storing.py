@@ -56,7 +56,7 @@ def test_another_model_is_refused_and_a_moved_one_is_not(probe, folder, tiny_ber
     [
         (
             "probe.json",
-            lambda data: data.replace(b'"format_version": 1', b'"format_version": 9'),
+            lambda data: data.replace(b'"format_version": 2', b'"format_version": 9'),
             "version 9.*version 1",
         ),
         ("probe.json", lambda data: data[:100], "not JSON"),
@@ -106,6 +106,7 @@ def test_a_probe_of_an_earlier_version_goes_through_its_upgrade_and_its_files_st
     old = write_files(tmp_path / "old", files)
     with pytest.raises(ProbeError, match="format version 0"):
         Probe.load(old)
+    monkeypatch.setitem(UPGRADES, 1, Upgrade(dict, dict))
     monkeypatch.setitem(UPGRADES, 0, Upgrade(renamed("classes", "labels"), renamed("places", "positions")))
-    assert Probe.load(old).record == probe.record
+    assert Probe.load(old).record == probe.record.model_copy(update={"format_version": 0})
     assert files_of(old) == files

@@ -46,13 +46,13 @@ def assert_same_probe(found, expected):
         ):
             if key.endswith("log_mass"):
                 tensor, wanted = tensor.float().exp(), wanted.float().exp()
-            torch.testing.assert_close(
-                tensor,
-                wanted,
-                rtol=5e-3 * key.endswith("log_mass") + 1e-4,
-                atol=1 if key.endswith("triangles") else 1e-5,
-                msg=key,
-            )
+            if not key.endswith("directions"):
+                rtol = 5e-3 * key.endswith("log_mass") + 1e-4
+                torch.testing.assert_close(tensor, wanted, rtol=rtol, atol=1e-5, msg=key)
+    # Directions with equal variances can turn into each other, so they are compared as whole matrices.
+    joints = [probe._data.estimates.joint for probe in (found, expected)]
+    whole = (list(x.shapes.mapped(torch.eye(x.features.size), torch.arange(len(x.cells)))) for x in joints)
+    torch.testing.assert_close(*whole, rtol=0, atol=0.01)
 
 
 def test_two_workers_give_the_single_process_probe(workers, treebank, tiny_bert, alone):
