@@ -10,11 +10,16 @@ from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.features import Features, PairFeatures
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, Described, JointDensities
 from ipbp_core.pooling.distances import distances_to
+from ipbp_core.pooling.gradients import along_vector, through_summaries
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs, View
 
 _BLOCK_PAIRS = 256
-_PATH_STEPS = 128
+_EXPLANATION = (
+    "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
+    "arc at this distance, and each head is credited with the change in log odds that its scores make on the "
+    "way. The rest of the arc's score comes from that starting point and from "
+)
 
 
 class _Band:
@@ -51,12 +56,6 @@ class _Band:
 class JointPooling:
     """A label scores log P(l, x) − log P(no-arc, x), and an arc the log of its labels' summed odds."""
 
-    explanation = (
-        "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
-        "arc at this distance, and each head is credited with the change in log odds that its scores make on the "
-        "way. The rest of the arc's score comes from that starting point and from the two words' own summaries."
-    )
-
     def __init__(
         self, densities: JointDensities[Described], labels: int, device: torch.device, dtype: torch.dtype, view: View
     ) -> None:
@@ -64,6 +63,9 @@ class JointPooling:
         self._labels = labels
         self._view = view
         self._features: PairFeatures = densities.features.to(device)
+        self._has_cues = isinstance(self._features, Features) and bool(self._features.cues.numel())
+        rest = "the sentence's other scores." if self._has_cues else "the two words' own summaries."
+        self.explanation = _EXPLANATION + rest
         self._whitening = densities.whitening.to(device)
         self._bands = [_Band(densities, band, labels, device, dtype) for band in range(BANDS)]
 
@@ -84,16 +86,17 @@ class JointPooling:
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
-        assert isinstance(self._features, Features)  # no others have heads
+        features = self._features
+        assert isinstance(features, Features)  # no others have heads
         pair = Pairs(*torch.tensor([[dependent], [governor]], device=scores.device))
         band = self._bands[int(pair.bands)]
+        start = torch.linalg.solve_triangular(self._whitening, band.no_arc_mean[:, None], upper=False).T
+
+        def slopes(vectors: Tensor, source: Tensor) -> Tensor:
+            odds = self.over_labels(band.log_odds(band.log_joint(vectors @ self._whitening.T)))
+            return torch.autograd.grad(odds.sum(), source)[0] if odds.requires_grad else torch.zeros_like(source)
+
+        integrate = through_summaries if self._has_cues else along_vector
         with torch.enable_grad():
-            start = torch.linalg.solve_triangular(self._whitening, band.no_arc_mean[:, None], upper=False).T
-            way = self._features.vectors(self._view(scores), pair) - start
-            midpoints = (torch.arange(_PATH_STEPS, device=scores.device)[:, None] + 0.5) / _PATH_STEPS
-            path = (start + midpoints * way).requires_grad_()
-            odds = self.over_labels(band.log_odds(band.log_joint(path @ self._whitening.T)))
-            slopes = torch.autograd.grad(odds.sum(), path)[0] if odds.requires_grad else torch.zeros_like(path)
-        heads = self._features.heads
-        effects = (slopes.mean(0) * way[0])[: self._features.ways * len(heads)].view(-1, len(heads)).sum(0)
-        return scores.new_zeros(scores.shape[-1]).index_copy_(0, heads, effects)
+            effects = integrate(features, self._view(scores)[..., features.heads], pair, start, slopes)
+        return scores.new_zeros(scores.shape[-1]).index_copy_(0, features.heads, effects)

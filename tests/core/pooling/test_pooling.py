@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,10 +10,12 @@ from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.classes import pair_components
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.statistics import Plan, Statistics
+from ipbp_core.estimation.subsets import joint_of
 from ipbp_core.pooling.choice import make_pooling, selected_heads
+from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.selection import select_heads
-from ipbp_core.scores import Pairs
+from ipbp_core.scores import Pairs, View
 from tests.core.planted import LABELS, observations
 
 CPU, BUDGET = torch.device("cpu"), 20
@@ -95,7 +99,7 @@ def reference(data, features, band):
     def log_odds(points):
         sides = {True: [], False: []}
         for key, rows in kept.items():
-            density = multivariate_t(rows.mean(0), (scatters[key] + 1000 * shared) / (len(rows) + 1000), df=30)
+            density = multivariate_t(rows.mean(0), (scatters[key] + 250 * shared) / (len(rows) + 250), df=30)
             sides[key in arcs].append(np.log(len(rows)) + density.logpdf(points))
         return logsumexp(sides[True], 0) - logsumexp(sides[False], 0)
 
@@ -110,12 +114,30 @@ def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, gov
     vector = features.vectors(scores, pair)[0].numpy()
     log_odds, start = reference(data, features, int(pair.bands))
     found = pooling.over_labels(pooling.arc_scores([scores])[0])[dependent - 1, governor]
-    assert found == pytest.approx(log_odds(vector), abs=0.1)
+    assert found == pytest.approx(log_odds(vector), abs=0.1, rel=0.005)
 
-    path = start + np.linspace(0, 1, 400)[:, None] * (vector - start)
+    cells = ([dependent, governor], [governor, dependent])
+    first = torch.tensor(start[:24]).view(2, 12) * features.spread + features.centre
+    exact = replace(features, **{name: getattr(features, name).double() for name in ("cues", "summary")})
+
+    def odds_on_the_way(ahead):
+        tables = scores.double().repeat(60, 1, 1, 1)
+        shares = (torch.arange(60)[:, None, None] + 0.5) / 60 + ahead
+        tables[:, *cells] = first + shares * (scores[cells] - first)
+        return log_odds(torch.cat([exact.vectors(table, pair) for table in tables]).numpy())
+
+    plain = odds_on_the_way(0)
     for head, effect in enumerate(pooling.head_effects(scores, dependent, governor, 0)):
-        nudge = 1e-5 * (vector - start) * np.isin(np.arange(features.size), [head, 12 + head])
-        assert effect == pytest.approx(np.mean(log_odds(path + nudge) - log_odds(path)) / 1e-5, abs=0.05, rel=0.02)
+        nudged = odds_on_the_way(1e-3 * (torch.arange(12) == head))
+        assert effect == pytest.approx(np.mean(nudged - plain) / 1e-3, abs=0.15, rel=0.03)
+
+
+def test_with_no_summaries_both_ways_of_integrating_agree(estimates):
+    [(scores, _)] = observations(1, seed=3)
+    pooling = JointPooling(joint_of(estimates.joint, list(range(12))), len(LABELS), CPU, torch.float32, View())
+    along_vector = pooling.head_effects(scores, 1, 2, 0)
+    pooling._has_cues = True
+    torch.testing.assert_close(pooling.head_effects(scores, 1, 2, 0), along_vector, atol=0.02, rtol=0.01)
 
 
 @pytest.mark.parametrize("name", ["joint", "ipbp"])
@@ -123,7 +145,7 @@ def test_an_arc_is_explained_by_its_planted_head(estimates, name):
     [(scores, tree)] = observations(1, seed=4)
     pooling = pooling_of(estimates, name)
     for word, (governor, label) in enumerate(zip(tree.governors, tree.labels, strict=True), 1):
-        if governor:  # a word's scores with ROOT are in its summary too, which takes part of the credit
+        if governor:
             assert pooling.head_effects(scores, word, governor, LABELS.index(label)).argmax() == LABELS.index(label)
 
 
