@@ -17,7 +17,7 @@ UNDETERMINED = "und"
 LanguageCode = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{2,8}){0,3}")
-_UD_FILE = re.compile(r"(?<![A-Za-z0-9_])([a-z]{2,3})_[a-z0-9]+-ud-")
+_UD_FILE = re.compile(r"(?<![A-Za-z0-9_])([a-z]{2,3})_[a-z0-9]+(?=-ud-)")
 
 
 @cache
@@ -75,3 +75,9 @@ def code_in_file_name(name: str) -> str | None:
     """Universal Dependencies names each file after its language, as in `fr_gsd-ud-train.conllu`."""
     found = _UD_FILE.search(name)
     return (language_code(found[1]) or found[1]) if found else None
+
+
+def treebank_in_file_name(name: str) -> str:
+    """`fr_gsd-ud-train.conllu` gives `fr_gsd`, as do that treebank's other files. Any other name stands for itself."""
+    found = _UD_FILE.search(name)
+    return found[0] if found else name

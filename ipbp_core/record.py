@@ -81,6 +81,17 @@ class TreebankRecord(Frozen):
     """Sentences left out as faulty or too long."""
 
 
+class TrainedTreebank(Frozen):
+    """One of several treebanks that a probe was fitted on."""
+
+    name: str
+    language: LanguageCode | None
+    sentences: int
+    words: int
+    counts: dict[str, int]
+    """Its words by label."""
+
+
 class FitSettings(Frozen):
     pieces: PiecesName
     scores: ScoresName
@@ -90,6 +101,8 @@ class FitSettings(Frozen):
     seed: int
     budget: int = Field(ge=0, lt=2**32)
     """(Class, head) pairs above the threshold in the paper's pooling, unless a parse names another number."""
+    words_each: int | None = None
+    """About how many words were taken from each treebank, if that was limited."""
 
 
 class LabelRecord(Frozen):
@@ -159,12 +172,23 @@ def accuracy_row(accuracy: Accuracy) -> dict[str, Any]:
     return {name: getattr(accuracy, name) for name in Accuracy.model_fields if name not in tables}
 
 
+class ScoredTreebank(Frozen):
+    """The scores on one of several held-out treebanks."""
+
+    name: str
+    language: LanguageCode | None
+    scores: tuple[Accuracy, ...]
+    """Only those of the default pooling and decoder, and their controls, have the tables by label and by length."""
+
+
 class HeldOut(Frozen):
     treebank: TreebankRecord
     from_training: bool
     """No file was named, so these are the held-back training sentences, scored before they joined the probe.
     They also set the temperature, which makes the calibration error optimistic."""
     scores: tuple[Accuracy, ...]
+    treebanks: tuple[ScoredTreebank, ...] = ()
+    """Empty unless the held-out sentences come from several."""
 
     def find(
         self, pooling: PoolingName | None, decoder: DecoderName | None, control: ControlName | None = None
@@ -201,6 +225,8 @@ class ProbeRecord(Frozen, Tabular):
     package_version: str
     model: ModelRecord
     treebank: TreebankRecord
+    treebanks: tuple[TrainedTreebank, ...] = ()
+    """Empty unless the probe was fitted on several."""
     language: str | None
     """As the user gave it."""
     languages: tuple[LanguageCode, ...] = ()
@@ -255,6 +281,8 @@ class ProbeRecord(Frozen, Tabular):
             if fitted and fitted.held_out:
                 origin = {"orientation": orientation, "held_out": fitted.held_out.treebank.name}
                 yield from (accuracy_row(each) | origin for each in fitted.held_out.scores)
+                for part in fitted.held_out.treebanks:
+                    yield from (accuracy_row(each) | origin | {"held_out": part.name} for each in part.scores)
 
     def _notes(self) -> list[str]:
         return [

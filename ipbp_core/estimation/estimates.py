@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from jaxtyping import Float
+from torch import Tensor
+
 from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.histograms import Histograms
 from ipbp_core.estimation.information import Information, measure_information
@@ -11,6 +14,7 @@ from ipbp_core.options import MeasureName, OrientationName
 from ipbp_core.scores import TRANSPOSED, View
 
 SELECTING_MEASURES: tuple[MeasureName, ...] = ("binary", "positive")
+TREEBANK_MEASURES: tuple[MeasureName, ...] = (*SELECTING_MEASURES, "all")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class ViewEstimates(SingleHeads):
     noise: dict[MeasureName, Information] | None
     """Under shuffled classes, each row's largest value over the heads."""
     joint: JointDensities
+    by_treebank: tuple[dict[MeasureName, Information], ...]
+    """In the order of the record's `treebanks`."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,13 @@ def _of_view(statistics: ViewStatistics, labels: int, *, with_noise: bool) -> Vi
         measure_information(statistics.histograms.counts),
         noise,
         JointDensities.estimate(statistics.plan.features, statistics.moments, labels),
+        tuple(map(_of_treebank, statistics.by_treebank.counts)) if statistics.by_treebank else (),
     )
+
+
+def _of_treebank(counts: Float[Tensor, "cls head bin"]) -> dict[MeasureName, Information]:
+    measures = measure_information(counts[None])
+    return {name: measures[name] for name in TREEBANK_MEASURES}
 
 
 def _densities(histograms: Histograms) -> Densities:

@@ -1,7 +1,8 @@
 """Everything that one pass over a treebank accumulates. Its size does not grow with the treebank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -61,14 +62,23 @@ class Plan:
     original: ViewPlan
     transposed_grid: Grid
     visible: ViewPlan | None
+    treebanks: tuple[str, ...] = ()
+    """The names of those that get information of their own."""
 
     @classmethod
-    def from_pilot(cls, pilot: Sequence[Observation], labels: Sequence[str], visible: View | None = None) -> "Plan":
+    def from_pilot(
+        cls,
+        pilot: Sequence[Observation],
+        labels: Sequence[str],
+        visible: View | None = None,
+        treebanks: Sequence[str] = (),
+    ) -> "Plan":
         return cls(
             tuple(labels),
             ViewPlan.from_pilot(View(), pilot, labels),
             Grid.covering_all(pair_scores(TRANSPOSED(scores)) for scores, _ in pilot),
             ViewPlan.from_pilot(visible, pilot, labels) if visible else None,
+            tuple(treebanks),
         )
 
     def refined(self, sample: Sequence[Observation]) -> "Plan":
@@ -82,7 +92,7 @@ class Plan:
 
     def to(self, device: torch.device) -> "Plan":
         visible = self.visible and self.visible.to(device)
-        return Plan(self.labels, self.original.to(device), self.transposed_grid.to(device), visible)
+        return Plan(self.labels, self.original.to(device), self.transposed_grid.to(device), visible, self.treebanks)
 
 
 class Shuffler:
@@ -114,15 +124,18 @@ class _Gold:
     classes: Int[Tensor, " pair"]
     bands: Int[Tensor, " pair"]
     shuffled: Int[Tensor, " pair"] | None
+    treebanks: Int[Tensor, " pair"] | None
 
 
 class ViewStatistics:
     """All that one view needs for its information, its noise floor and every pooling."""
 
-    def __init__(self, plan: ViewPlan, classes: int, *, shuffled: bool) -> None:
+    def __init__(self, plan: ViewPlan, classes: int, treebanks: int, *, shuffled: bool) -> None:
         self.plan = plan
         self.histograms = Histograms(plan.grid, classes)
         self.shuffled = Histograms(plan.grid, classes) if shuffled else None
+        self.by_treebank = Histograms(plan.grid, classes, bands=treebanks) if treebanks else None
+        """Its bands are the treebanks."""
         self.moments = Moments(plan.grid.low.device)
 
     def update(self, batch: Sequence[AttentionScores], gold: _Gold) -> None:
@@ -135,12 +148,16 @@ class ViewStatistics:
         self.histograms.update(scores, gold.classes, gold.bands)
         if self.shuffled and gold.shuffled is not None:
             self.shuffled.update(scores, gold.shuffled, gold.bands)
+        if self.by_treebank and gold.treebanks is not None:
+            self.by_treebank.update(scores, gold.classes, gold.treebanks)
 
     def merge(self, other: "ViewStatistics") -> None:
         self.histograms.merge(other.histograms)
         self.moments.merge(other.moments)
         if self.shuffled and other.shuffled:
             self.shuffled.merge(other.shuffled)
+        if self.by_treebank and other.by_treebank:
+            self.by_treebank.merge(other.by_treebank)
 
     def state(self) -> State:
         return nest(_parts(self))
@@ -155,30 +172,34 @@ class Statistics:
     def __init__(self, plan: Plan, shuffler: Shuffler | None = None) -> None:
         classes = len(plan.labels) + 1
         self.plan = plan
-        self.original = ViewStatistics(plan.original, classes, shuffled=bool(shuffler))
+        of_view = partial(ViewStatistics, classes=classes, treebanks=len(plan.treebanks), shuffled=bool(shuffler))
+        self.original = of_view(plan.original)
         self.transposed = Histograms(plan.transposed_grid, classes, bands=1)
-        self.visible = ViewStatistics(plan.visible, classes, shuffled=bool(shuffler)) if plan.visible else None
+        self.visible = of_view(plan.visible) if plan.visible else None
         self._shuffler = shuffler
 
-    def update(self, batch: Sequence[Observation]) -> None:
-        """A batch goes in slices, so that long sentences take no more memory than short ones."""
+    def update(self, batch: Sequence[Observation], treebanks: Iterable[str] = ()) -> None:
+        """`treebanks` names each sentence's. A batch goes in slices, so that long sentences take no more memory."""
+        owners = list(map(self.plan.treebanks.index, treebanks)) if self.plan.treebanks else []
         sizes = [len(tree.governors) ** 2 for _, tree in batch]
         dealt = self._shuffler.deal(sum(sizes)).split(sizes) if self._shuffler else ()
         most = _SLICE_PAIRS * block_scale(self.plan.device)
         starts = np.unique(np.cumsum([0, *sizes[:-1]]) // most, return_index=True)[1]
         for start, end in pairwise([*starts, len(batch)]):
-            self._update(batch[start:end], dealt[start:end])
+            self._update(batch[start:end], dealt[start:end], owners[start:end])
 
-    def _update(self, batch: Sequence[Observation], dealt: Sequence[Tensor]) -> None:
+    def _update(self, batch: Sequence[Observation], dealt: Sequence[Tensor], owners: Sequence[int]) -> None:
         labels = self.plan.labels
         device = self.plan.device
         sentences = [(tree, Pairs.of(len(tree.governors))) for _, tree in batch]
         components = torch.cat([pair_components(tree, pairs, labels) for tree, pairs in sentences]).to(device)
+        sizes = torch.tensor([len(pairs.governors) for _, pairs in sentences])
         gold = _Gold(
             components,
             components.clamp(max=len(labels)),
             torch.cat([pairs.bands for _, pairs in sentences]).to(device),
             torch.cat(list(dealt)).to(device) if dealt else None,
+            torch.tensor(owners).repeat_interleave(sizes).to(device) if self.plan.treebanks else None,
         )
         scores = [each for each, _ in batch]
         self.original.update(scores, gold)
@@ -187,8 +208,9 @@ class Statistics:
             self.visible.update(scores, gold)
 
     def merge(self, other: "Statistics") -> None:
-        if self.plan.labels != other.plan.labels or _parts(self).keys() != _parts(other).keys():
-            raise ValueError("Statistics merge only when they have the same labels, views and controls.")
+        mine, theirs = ((each.plan.labels, each.plan.treebanks, _parts(each).keys()) for each in (self, other))
+        if mine != theirs:
+            raise ValueError("Statistics merge only when they have the same labels, treebanks, views and controls.")
         self.original.merge(other.original)
         self.transposed.merge(other.transposed)
         if self.visible and other.visible:

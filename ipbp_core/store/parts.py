@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ipbp_core.estimation.densities import Densities
-from ipbp_core.estimation.estimates import SELECTING_MEASURES, Estimates, SingleHeads, ViewEstimates
+from ipbp_core.estimation.estimates import SELECTING_MEASURES, TREEBANK_MEASURES, Estimates, SingleHeads, ViewEstimates
 from ipbp_core.estimation.features import Features
 from ipbp_core.estimation.histograms import BINS, Grid
 from ipbp_core.estimation.information import Information
@@ -137,6 +137,26 @@ class _Noise(_OfOrientation):
         return {name: Information(**self._fields(f"noise.{name}", tensors)) for name in MEASURES}
 
 
+class _ByTreebank(_OfOrientation):
+    def tensors(self, data: ProbeData) -> Tensors:
+        tensors: dict[str, Tensor] = {}
+        for index, measures in enumerate(self._whole(data).by_treebank):
+            for name, measure in measures.items():
+                tensors |= self._named(f"treebanks.{index}.{name}", measure)
+        return tensors
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        heads = record.model.layers * record.model.heads
+        for index in range(len(record.treebanks)):
+            yield from self._measure_shapes(f"treebanks.{index}", TREEBANK_MEASURES, len(record.labels) + 1, heads)
+
+    def build(self, record: ProbeRecord, tensors: Tensors) -> tuple[dict[MeasureName, Information], ...]:
+        return tuple(
+            {name: Information(**self._fields(f"treebanks.{index}.{name}", tensors)) for name in TREEBANK_MEASURES}
+            for index in range(len(record.treebanks))
+        )
+
+
 class _Joint(_OfOrientation):
     def tensors(self, data: ProbeData) -> Tensors:
         joint = self._whole(data).joint
@@ -188,9 +208,9 @@ def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:
         DENSITIES_FILE: [_Positions(), _SingleHeads("original"), _SingleHeads("transposed"), _Noise("original")],
         JOINT_FILE: [_Joint("original")],
     }
-    files[DENSITIES_FILE].append(_Targets())
+    files[DENSITIES_FILE] += [_Targets(), _ByTreebank("original")]
     if record.visible:
-        files[VISIBLE_FILE] = [_SingleHeads("visible"), _Noise("visible"), _Joint("visible")]
+        files[VISIBLE_FILE] = [_SingleHeads("visible"), _Noise("visible"), _ByTreebank("visible"), _Joint("visible")]
     return files
 
 
@@ -200,7 +220,10 @@ def assemble(record: ProbeRecord, tensors: Tensors, studies: dict[str, bytes]) -
     def whole(orientation: OrientationName) -> ViewEstimates:
         heads = _SingleHeads(orientation).build(record, tensors)
         noise = _Noise(orientation).build(tensors)
-        return ViewEstimates(**vars(heads), noise=noise, joint=_Joint(orientation).build(tensors))
+        by_treebank = _ByTreebank(orientation).build(record, tensors)
+        return ViewEstimates(
+            **vars(heads), noise=noise, joint=_Joint(orientation).build(tensors), by_treebank=by_treebank
+        )
 
     estimates = Estimates(
         **vars(whole("original")),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Protocol
@@ -15,6 +15,7 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.sentence import Tree
+from ipbp_core.corpus.several import treebank_of
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
@@ -29,6 +30,8 @@ from ipbp_core.training.watching import watched_sweep
 if TYPE_CHECKING:
     from ipbp_core.attention.alignment import PieceScores
     from ipbp_core.attention.model import AttentionModel
+
+    _Group = list[tuple[PieceScores, Example]]
 
 _PILOT_SENTENCES = 400
 _SUMMARY_SENTENCES = 3000
@@ -87,51 +90,56 @@ def accumulate(
     visible: bool = False,
     targets: TargetStatistics | None = None,
     internals: bool = False,
+    treebanks: Sequence[str] = (),
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them fix the plan, and their scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
     `visible`, a causal model's visible scores get statistics of their own. `targets` get every sentence's weights.
-    With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read.
+    With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read. The
+    `treebanks` that are named get information of their own.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     scorer = replace(scorer, weights=internals, hidden=internals)
     first = leading(examples, _PILOT_SENTENCES, model)
-    groups = [
-        [(each, first[index].tree) for index, each in zip(*group, strict=True)]
-        for group in watched_sweep(scorer, first, targets, f"{what} (pilot)")
-    ]
-    pilot = [pair for group in groups for pair in group]
+    groups = list(_groups(scorer, first, targets, f"{what} (pilot)"))
+    pilot = [(each, example.tree) for group in groups for each, example in group]
     if options.scores == "centred" or (options.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
         scorer = replace(scorer, kind="centred")
     view = View("visible", scorer.kind == "centred") if visible and model.causal else None
-    plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view)
+    plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view, treebanks)
     for side in side_statistics:
         side.start(scorer, pilot, plan)
     del pilot
 
-    def read(batch: Sequence[tuple[PieceScores, Tree]]) -> list[Observation]:
+    def read(group: _Group) -> tuple[list[Observation], list[str]]:
         for side in side_statistics:
-            side.update(batch)
-        return [(scorer.read(each), tree) for each, tree in batch]
+            side.update([(each, example.tree) for each, example in group])
+        return [(scorer.read(each), x.tree) for each, x in group], [treebank_of(example) for _, example in group]
 
     held = [read(groups.pop(0)) for _ in range(len(groups))]
-    second = _summary_sample(examples, model)[len(first) :]
-    if second:
-        for indices, captured in watched_sweep(scorer, second, targets, f"{what} (word summaries)"):
-            held.append(read([(each, second[index].tree) for index, each in zip(indices, captured, strict=True)]))
-        plan = plan.refined([each for group in held for each in group])
+    if second := _summary_sample(examples, model)[len(first) :]:
+        held += map(read, _groups(scorer, second, targets, f"{what} (word summaries)"))
+        plan = plan.refined([each for batch, _ in held for each in batch])
     statistics = Statistics(plan, shuffler)
     while held:
-        statistics.update(held.pop(0))
+        statistics.update(*held.pop(0))
     others = examples[len(first) + len(second) :]
     if cluster:
         spread(cluster, scorer, others, statistics, shuffler, targets, what)
         return scorer, statistics
-    for indices, captured in watched_sweep(scorer, others, targets, what, statistics, *side_statistics):
-        statistics.update(read([(each, others[index].tree) for index, each in zip(indices, captured, strict=True)]))
-        del captured  # before the next group's scores are made
+    for group in _groups(scorer, others, targets, what, statistics, *side_statistics):
+        statistics.update(*read(group))
+        del group  # before the next group's scores are made
     return scorer, statistics
+
+
+def _groups(
+    scorer: Scorer, examples: Sequence[Example], targets: TargetStatistics | None, what: str, *kept: Resumable
+) -> Iterator[_Group]:
+    for indices, captured in watched_sweep(scorer, examples, targets, what, *kept):
+        yield [(each, examples[index]) for index, each in zip(indices, captured, strict=True)]
+        del captured
 
 
 def require_room_for_untrained(model: AttentionModel) -> None:

@@ -8,16 +8,23 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING
 
-from ipbp_core.corpus.treebank import Example, count_words
+from jaxtyping import Int
+from torch import Tensor
+
+from ipbp_core.attention.runnable import describe
+from ipbp_core.corpus.identifying import treebank_languages
+from ipbp_core.corpus.several import kept_apart, language_of
+from ipbp_core.corpus.treebank import Example, Treebank, count_words
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.estimates import Estimates
-from ipbp_core.evaluation.accuracy import score
+from ipbp_core.evaluation.accuracy import Outcome, score
+from ipbp_core.evaluation.held_out import score_model_free_controls
 from ipbp_core.evaluation.predictions import Predictions
-from ipbp_core.options import DECODERS, POOLINGS, DecoderName, OrientationName
+from ipbp_core.options import DECODERS, DEFAULT_DECODER, DEFAULT_POOLING, POOLINGS, DecoderName, OrientationName
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import Accuracy, ControlName, Fitted, HeldOut, Temperature, TreebankRecord
+from ipbp_core.record import Accuracy, ControlName, Fitted, HeldOut, ScoredTreebank, Temperature
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
@@ -34,27 +41,60 @@ Read = tuple[list[int], dict[Choice, list[Candidates]]]
 @dataclass(frozen=True)
 class Assessment:
     temperatures: Mapping[Choice, float]
-    tested: TreebankRecord
+    tested: Treebank
     from_training: bool
-    scores: Mapping[Choice, Accuracy]
-    model_free: Sequence[Accuracy]
-    random_weights: Mapping[Choice, Accuracy]
+    outcomes: Mapping[Choice, Sequence[Outcome]]
+    random_weights: Mapping[Choice, Sequence[Outcome]]
+    positions: Int[Tensor, "place cls"]
+    labels: Sequence[str]
 
     def fitted(self, *, visible: bool) -> Fitted:
         """What the record keeps for visible scores, or for the paper's orientation."""
-
-        def own(found: Mapping[Choice, Accuracy]) -> list[Accuracy]:
-            return [each for (method, _), each in found.items() if method.visible == visible]
-
-        scores = (*own(self.scores), *self.model_free, *own(self.random_weights))
         return Fitted(
             temperatures=tuple(
                 Temperature(pooling=method.pooling, decoder=decoder, value=value)
                 for (method, decoder), value in self.temperatures.items()
                 if method.visible == visible
             ),
-            held_out=HeldOut(treebank=self.tested, from_training=self.from_training, scores=scores) if scores else None,
+            held_out=self._held_out(visible=visible) if self.outcomes else None,
         )
+
+    def _held_out(self, *, visible: bool) -> HeldOut:
+        examples = self.tested.examples
+        apart = kept_apart(examples)
+        languages = treebank_languages(examples) if apart else {}
+        return HeldOut(
+            treebank=describe(self.tested),
+            from_training=self.from_training,
+            scores=self._scores(range(len(examples)), visible=visible),
+            treebanks=tuple(
+                ScoredTreebank(
+                    name=name,
+                    language=language_of([examples[index] for index in indices], languages),
+                    scores=tuple(map(_with_tables_if_default, self._scores(indices, visible=visible))),
+                )
+                for name, indices in sorted(apart.items())
+            ),
+        )
+
+    def _scores(self, indices: Sequence[int], *, visible: bool) -> tuple[Accuracy, ...]:
+        def own(found: Mapping[Choice, Sequence[Outcome]], control: ControlName | None) -> list[Accuracy]:
+            return [
+                score([outcomes[index] for index in indices], method.pooling, decoder, control)
+                for (method, decoder), outcomes in found.items()
+                if method.visible == visible
+            ]
+
+        examples = [self.tested.examples[index] for index in indices]
+        model_free = score_model_free_controls(examples, self.positions, DECODERS, self.labels)
+        return (*own(self.outcomes, None), *model_free, *own(self.random_weights, "random-weights"))
+
+
+def _with_tables_if_default(accuracy: Accuracy) -> Accuracy:
+    """The tables of every method on every treebank would make the record megabytes long."""
+    if accuracy.pooling in (DEFAULT_POOLING, None) and accuracy.decoder in (DEFAULT_DECODER, None):
+        return accuracy
+    return accuracy.model_copy(update={"reliability": (), "by_label": (), "by_length": (), "confusion": {}})
 
 
 def all_parsers(estimates: Estimates, model: AttentionModel, labels: Sequence[str]) -> dict[Choice, Parser]:
@@ -85,10 +125,5 @@ def with_temperatures(parsers: Mapping[Choice, Parser], temperatures: Mapping[Ch
     return {choice: replace(parser, temperature=temperatures.get(choice, 1.0)) for choice, parser in parsers.items()}
 
 
-def accuracies(
-    predictions: Predictions[Choice], choices: Iterable[Choice], control: ControlName | None = None
-) -> dict[Choice, Accuracy]:
-    return {
-        (method, decoder): score(predictions.outcomes((method, decoder)), method.pooling, decoder, control)
-        for method, decoder in choices
-    }
+def outcomes_of(predictions: Predictions[Choice], choices: Iterable[Choice]) -> dict[Choice, list[Outcome]]:
+    return {choice: predictions.outcomes(choice) for choice in choices}

@@ -20,6 +20,7 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import Resumable, nest, unnest
+from ipbp_core.corpus.several import treebank_of
 from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.errors import InputError, ModelError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
@@ -132,7 +133,8 @@ def _gather(reading: _Reading, shard: _Shard) -> bytes:
         captured = model.scores([each.words for each in group], weights=reading.with_targets)
         if targets:
             captured = note_targets(targets, captured, group)
-        statistics.update([(scorer.read(scores), each.tree) for scores, each in zip(captured, group, strict=True)])
+        batch = [(scorer.read(scores), each.tree) for scores, each in zip(captured, group, strict=True)]
+        statistics.update(batch, map(treebank_of, group))
     return save({key: value.cpu().contiguous() for key, value in nest(_sent(statistics, targets)).items()})
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from ipbp_core.compute.devices import choose_precision
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.identifying import treebank_languages
 from ipbp_core.corpus.sentence import main_script
+from ipbp_core.corpus.several import MOST_TREEBANKS, balanced, by_treebank, kept_apart, language_of, treebank_of
 from ipbp_core.corpus.splitting.learning import learn_conventions
 from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, too_small
 from ipbp_core.decoding.parser import read_all
@@ -24,17 +26,17 @@ from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.estimation.statistics import Shuffler
 from ipbp_core.estimation.targets import TargetStatistics
-from ipbp_core.evaluation.held_out import predict, score_model_free_controls
+from ipbp_core.evaluation.accuracy import Outcome
+from ipbp_core.evaluation.held_out import predict
 from ipbp_core.evaluation.predictions import Predictions
-from ipbp_core.options import DECODERS
 from ipbp_core.pooling.method import default_budget
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.record import (
     FORMAT_VERSION,
-    Accuracy,
     ControlsRecord,
     FitSettings,
     ProbeRecord,
+    TrainedTreebank,
     package_version,
 )
 from ipbp_core.training.accumulating import (
@@ -47,9 +49,9 @@ from ipbp_core.training.accumulating import (
 from ipbp_core.training.assessing import (
     Assessment,
     Choice,
-    accuracies,
     all_parsers,
     best_temperatures,
+    outcomes_of,
     with_temperatures,
 )
 from ipbp_core.training.options import FitOptions
@@ -74,11 +76,12 @@ def fit(
     model = prepared.model
     if options.controls:
         require_room_for_untrained(model)
-    train = with_labels(prepared.train, subtypes=options.subtypes)
+    train = with_labels(balanced(prepared.train, options.words_each, options.seed), subtypes=options.subtypes)
     held_out = prepared.held_out
     if warning := too_small(len(train.examples)):
         logger.warning(warning)
-    languages = treebank_languages(train.examples, options.language)
+    languages = treebank_languages(prepared.train.examples, options.language)
+    treebanks = _treebank_records(train.examples, languages)
     records = label_records(train)
     labels = [label.name for label in records]
 
@@ -97,7 +100,16 @@ def fit(
     shuffler = Shuffler([*counts, no_arcs], options.seed) if options.controls else None
     targets = TargetStatistics(model.layers * model.heads, causal=model.causal)
     scorer, statistics = accumulate(
-        rest, labels, model, options, context, shuffler=shuffler, cluster=cluster, visible=True, targets=targets
+        rest,
+        labels,
+        model,
+        options,
+        context,
+        shuffler=shuffler,
+        cluster=cluster,
+        visible=True,
+        targets=targets,
+        treebanks=[each.name for each in treebanks],
     )
 
     # The held-back sentences set the temperatures, and only then join the statistics.
@@ -108,42 +120,38 @@ def fit(
     parsers = all_parsers(Estimates.of(statistics, with_noise=False), model, labels)
     held_read = [(indices, read_all(parsers, batch)) for indices, batch in held_scores]
     temperatures = best_temperatures(parsers, held_read, held_back)
-    scores: dict[Choice, Accuracy] = {}
+    outcomes: dict[Choice, list[Outcome]] = {}
     if held_back and not held_out:
         predictions = Predictions(with_temperatures(parsers, temperatures), held_back)
         for indices, read in held_read:
             predictions.add(indices, read)
-        scores = accuracies(predictions, parsers)
+        outcomes = outcomes_of(predictions, parsers)
         del predictions
     announce("Estimating")
     for indices, batch in held_scores:
-        statistics.update([(each, held_back[index].tree) for index, each in zip(indices, batch, strict=True)])
+        own = [held_back[index] for index in indices]
+        statistics.update([(each, x.tree) for each, x in zip(batch, own, strict=True)], map(treebank_of, own))
     estimates = Estimates.of(statistics)
     del statistics, parsers, held_scores, held_read
 
     if held_out:
         parsers = with_temperatures(all_parsers(estimates, model, labels), temperatures)
-        scores = accuracies(predict(scorer, tested.examples, parsers, "Scoring"), parsers)
+        outcomes = outcomes_of(predict(scorer, tested.examples, parsers, "Scoring"), parsers)
         del parsers
     positions = count_positions((example.tree for example in rest), labels)
     all_positions = positions + count_positions((example.tree for example in held_back), labels)
-    model_free: list[Accuracy] = []
-    random_weights: dict[Choice, Accuracy] = {}
-    if scores:
-        model_free = score_model_free_controls(
-            tested.examples, all_positions if held_out else positions, DECODERS, labels
-        )
-        if options.controls:
-            random_weights = _score_random_weights(
-                control_sample, tested.examples, labels, scorer, options, context, cluster
-            )
+    random_weights: dict[Choice, list[Outcome]] = {}
+    if outcomes and options.controls:
+        random_weights = _random_weights(control_sample, tested.examples, labels, scorer, options, context, cluster)
 
-    assessment = Assessment(temperatures, describe(tested), not held_out, scores, model_free, random_weights)
+    seen_positions = all_positions if held_out else positions
+    assessment = Assessment(temperatures, tested, not held_out, outcomes, random_weights, seen_positions, labels)
     record = ProbeRecord(
         format_version=FORMAT_VERSION,
         package_version=package_version(),
         model=model.record,
         treebank=describe(train),
+        treebanks=treebanks,
         language=options.language,
         languages=tuple(dict.fromkeys(filter(None, languages.values()))),
         script=main_script(word for example in train.examples for word in example.words),
@@ -157,17 +165,32 @@ def fit(
             limit=options.limit,
             seed=options.seed,
             budget=default_budget(model.layers * model.heads),
+            words_each=options.words_each,
         ),
         labels=records,
         **dict(assessment.fitted(visible=False)),
         controls=ControlsRecord(random_weights_sentences=len(control_sample)) if random_weights else None,
         visible=assessment.fitted(visible=True) if estimates.visible else None,
     )
-    conventions = learn_conventions(train.examples, languages)
+    conventions = learn_conventions(prepared.train.examples, languages)
     return ProbeData(record, estimates, all_positions, targets=targets.estimate(), conventions=conventions), model
 
 
-def _score_random_weights(
+def _treebank_records(examples: Sequence[Example], languages: Mapping[str, str | None]) -> tuple[TrainedTreebank, ...]:
+    if len(by_treebank(examples)) > MOST_TREEBANKS:
+        logger.warning("With more than %d treebanks, no figures are kept for each.", MOST_TREEBANKS)
+    records = []
+    for name, indices in sorted(kept_apart(examples).items()):
+        own = [examples[index] for index in indices]
+        counts = dict(Counter(label for example in own for label in example.tree.labels).most_common())
+        language = language_of(own, languages)
+        records.append(
+            TrainedTreebank(name=name, language=language, sentences=len(own), words=count_words(own), counts=counts)
+        )
+    return tuple(records)
+
+
+def _random_weights(
     train: Sequence[Example],
     tested: Sequence[Example],
     labels: Sequence[str],
@@ -175,7 +198,7 @@ def _score_random_weights(
     options: FitOptions,
     context: Context,
     cluster: Any,
-) -> dict[Choice, Accuracy]:
+) -> dict[Choice, list[Outcome]]:
     model, training = untrained(real, options, context)
     precision = choose_precision(options.precision, context.settings)
     settle_precision(model, precision, [each.words for each in leading(train, _CHECKED_SENTENCES, model)])
@@ -185,4 +208,4 @@ def _score_random_weights(
     )
     parsers = all_parsers(Estimates.of(statistics), model, labels)
     del statistics
-    return accuracies(predict(scorer, tested, parsers, "Scoring random weights"), parsers, "random-weights")
+    return outcomes_of(predict(scorer, tested, parsers, "Scoring random weights"), parsers)

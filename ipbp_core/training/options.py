@@ -30,6 +30,8 @@ class FitOptions(TrainingOptions):
     """Add the random-weights and shuffled-label controls, which about double the time."""
     control_limit: Count | None = None
     """Fit the random-weights control on a sample of this many sentences."""
+    words_each: Count | None = None
+    """Take random sentences of each treebank until they have this many words, so that none outweighs the others."""
     precision: PrecisionName | None = None
     """`auto` is bfloat16 if the device has it and the model's scores survive it. By default, `IPBP_PRECISION`."""
     language: str | None = None
