@@ -136,6 +136,9 @@ def fit(
     control_limit: Annotated[
         int | None, typer.Option(min=1, help="Fit the random-weights control on this many sentences.")
     ] = None,
+    words_each: Annotated[
+        int | None, typer.Option(min=1, help="Take about this many words from each treebank, to balance them.")
+    ] = None,
     pieces: Pieces = "auto",
     scores: Scores = "auto",
     subtypes: Subtypes = False,
@@ -170,6 +173,7 @@ def fit(
         subtypes=subtypes,
         controls=controls,
         control_limit=control_limit,
+        words_each=words_each,
         strict=strict,
         seed=seed,
         language=language,

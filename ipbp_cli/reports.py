@@ -10,8 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ipbp_core.corpus.report import TreebankReport
-from ipbp_core.options import DEFAULT_DECODER
-from ipbp_core.record import Accuracy, ProbeRecord
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
 
@@ -45,6 +45,9 @@ def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
         source = "held-back training sentences" if held_out.from_training else f"sentences of {held_out.treebank.name}"
         print(f"Scores on {held_out.treebank.sentences:,} {source}, decoder {DEFAULT_DECODER}:")
         _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
+        if held_out.treebanks:
+            print(f"By treebank, pooling {DEFAULT_POOLING}:")
+            _print_treebank_scores(held_out)
         if record.visible and record.visible.held_out:
             print("From visible scores alone, with --orientation visible:")
             _print_scores(x for x in record.visible.held_out.scores if x.pooling and x.decoder == DEFAULT_DECODER)
@@ -55,6 +58,17 @@ def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
     else:
         print("The random-weights control was not run: it needs --controls and held-out sentences.")
     print(f"Saved to {out}. The dashboard lists the probes in {user_probes(home)}.")
+
+
+def _print_treebank_scores(held_out: HeldOut) -> None:
+    rows = []
+    for each in held_out.treebanks:
+        own = held_out.model_copy(update={"scores": each.scores})
+        score, untrained = (own.find(DEFAULT_POOLING, DEFAULT_DECODER, control) for control in (None, "random-weights"))
+        assert score
+        figures = (score.uas, score.las, untrained.uas if untrained else None)
+        rows.append((printable(each.name), f"{score.words:,}", *map(_figure, figures)))
+    _print_table(("Treebank", "Words", "UAS", "LAS", "Random weights, UAS"), rows)
 
 
 def print_probes(probes: Sequence[ProbeSummary]) -> None:

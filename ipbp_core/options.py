@@ -23,6 +23,7 @@ DEFAULT_DECODER: DecoderName = "eisner"
 DEFAULT_ALPHA = 0.5
 """The weight of `binary` in `mixed`; `positive` has the rest."""
 
+EVERY_TREEBANK = "every"
 RARE_BELOW = 20
 """A class with fewer examples has densities too rough to rank many heads by."""
 

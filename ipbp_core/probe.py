@@ -147,6 +147,7 @@ class Probe(Tabular):
         subtypes: bool = False,
         controls: bool = False,
         control_limit: int | None = None,
+        words_each: int | None = None,
         strict: bool = False,
         seed: int = 0,
         language: str | None = None,
@@ -170,6 +171,7 @@ class Probe(Tabular):
             subtypes: Keep `nmod:poss` apart from `nmod`.
             controls: Add the random-weights and shuffled-label controls, which about double the time.
             control_limit: Fit the random-weights control on a sample of this many sentences.
+            words_each: Take about this many words from each treebank, so that none outweighs the others.
             strict: Stop at a faulty sentence, which is otherwise skipped with a warning.
             language, licence, credit: The treebank's, kept in the record.
             precision: `auto` is bfloat16 if the device has it and the model's scores survive it. By default
@@ -185,6 +187,7 @@ class Probe(Tabular):
             seed=seed,
             controls=controls,
             control_limit=control_limit,
+            words_each=words_each,
             language=language,
             licence=licence,
             credit=credit,
@@ -219,10 +222,21 @@ class Probe(Tabular):
         self._runtime.unload()
 
     def mutual_information(
-        self, measure: MeasureName = "binary", *, normalized: bool = True, orientation: OrientationName = "original"
+        self,
+        measure: MeasureName = "binary",
+        *,
+        normalized: bool = True,
+        orientation: OrientationName = "original",
+        treebank: str | None = None,
     ) -> heads.MutualInformation:
-        """How much each head's score tells about each label. For `orientation`, see `parse`."""
-        return heads.mutual_information(self.id, self._data, measure, orientation, normalized=normalized)
+        """How much each head's score tells about each label. For `orientation`, see `parse`.
+
+        For a probe that was fitted on several treebanks, `treebank` names one, or its language. With `every`, a head
+        gets its lowest value in any of them, which shows the heads that carry a label in all.
+        """
+        return heads.mutual_information(
+            self.id, self._data, measure, orientation, normalized=normalized, treebank=treebank
+        )
 
     def density(self, layer: int, head: int, label: str, *, orientation: OrientationName = "original") -> heads.Density:
         """One head's score densities for a label and for everything else, and the label's posterior."""

@@ -54,3 +54,23 @@ def pairs(count):
     """Different sentences, each beside itself with its first two words swapped."""
     distinct = list(dict.fromkeys(tuple(row[0] for row in rows) for rows in sentences(2 * count, seed=2)))
     return [(" ".join(words), " ".join([words[1], words[0], *words[2:]])) for words in distinct[:count]]
+
+
+def mirrored(tree):
+    """The words from last to first, and with no determiners."""
+    kept = [at for at, row in enumerate(tree, 1) if row[2] != "det"][::-1]
+    return [(form, head and kept.index(head) + 1, label) for form, head, label in (tree[at - 1] for at in kept)]
+
+
+def write_two_languages(folder):
+    """The files to fit on and to score on. The second language is the first one mirrored."""
+    trees = {
+        "en_toy-ud-train-a": sentences(90),
+        "en_toy-ud-train-b": sentences(60, seed=2),
+        "tr_toy-ud-train": map(mirrored, sentences(100, seed=3)),
+        "en_toy-ud-dev": sentences(15, seed=4),
+        "tr_toy-ud-dev": map(mirrored, sentences(10, seed=5)),
+    }
+    for name, own in trees.items():
+        (folder / f"{name}.conllu").write_text(conllu(list(own)))
+    return {part: [folder / f"{name}.conllu" for name in trees if part in name] for part in ("train", "dev")}

@@ -42,6 +42,8 @@ class Health(BaseModel):
 
 class ProbeDetail(ProbeRecord):
     id: str
+    language_names: dict[str, str]
+    """The English name of each language code in the record."""
 
 
 class _Body(FailFast):

@@ -244,6 +244,7 @@ class FitOrder(TypedDict):
     subtypes: NotRequired[bool]
     controls: NotRequired[bool]
     control_limit: NotRequired[int | None]
+    words_each: NotRequired[int | None]
     precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
     language: NotRequired[str | None]
     licence: NotRequired[str | None]
@@ -264,6 +265,7 @@ class FitSettings(TypedDict):
     limit: int | None
     seed: int
     budget: int
+    words_each: NotRequired[int | None]
 
 
 class HeadEffect(TypedDict):
@@ -708,6 +710,14 @@ class Temperature(TypedDict):
     value: float
 
 
+class TrainedTreebank(TypedDict):
+    name: str
+    language: str | None
+    sentences: int
+    words: int
+    counts: dict[str, int]
+
+
 class TreebankList(TypedDict):
     treebanks: list[StoredTreebank]
     unreadable: dict[str, str]
@@ -949,12 +959,6 @@ class Health(TypedDict):
     models: dict[str, ModelState]
 
 
-class HeldOut(TypedDict):
-    treebank: TreebankRecord
-    from_training: bool
-    scores: list[Accuracy]
-
-
 class Intervention(TypedDict):
     words: list[WordChange]
 
@@ -1010,6 +1014,8 @@ class MutualInformation(TypedDict):
     ranked_beside: Literal["binary", "positive", "mixed", "beyond-position", "all"] | None
     hidden_share: list[float] | None
     reasons: NotRequired[dict[str, str]]
+    treebank: NotRequired[str | None]
+    treebanks_counted: NotRequired[list[int] | None]
 
 
 class PairList(TypedDict):
@@ -1038,6 +1044,12 @@ class ParsedSentence(TypedDict):
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
+
+
+class ScoredTreebank(TypedDict):
+    name: str
+    language: str | None
+    scores: list[Accuracy]
 
 
 class SufficientStudy(TypedDict):
@@ -1088,9 +1100,11 @@ class Comparison(TypedDict):
     notes: list[str]
 
 
-class Fitted(TypedDict):
-    temperatures: list[Temperature]
-    held_out: HeldOut | None
+class HeldOut(TypedDict):
+    treebank: TreebankRecord
+    from_training: bool
+    scores: list[Accuracy]
+    treebanks: NotRequired[list[ScoredTreebank]]
 
 
 class Parse(TypedDict):
@@ -1107,11 +1121,17 @@ class Parse(TypedDict):
     suggested_probe: NotRequired[str | None]
 
 
+class Fitted(TypedDict):
+    temperatures: list[Temperature]
+    held_out: HeldOut | None
+
+
 class ProbeDetail(TypedDict):
     format_version: int
     package_version: str
     model: ModelRecord
     treebank: TreebankRecord
+    treebanks: NotRequired[list[TrainedTreebank]]
     language: str | None
     languages: NotRequired[list[str]]
     script: str | None
@@ -1124,3 +1144,4 @@ class ProbeDetail(TypedDict):
     controls: ControlsRecord | None
     visible: NotRequired[Fitted | None]
     id: str
+    language_names: dict[str, str]

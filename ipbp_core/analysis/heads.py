@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from ipbp_core.analysis.treebanks import within
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import SingleHeads, ViewEstimates
 from ipbp_core.estimation.information import Information, mixed
@@ -23,6 +24,7 @@ from ipbp_core.tabular import Rows, Tabular
 
 _ALL_CLASSES = "all"
 _BEST = 10
+_CERTAIN = "Under this measure the label is certain, so there is no entropy to divide by."
 
 
 class RankedHead(Frozen):
@@ -57,19 +59,23 @@ class MutualInformation(Frozen, Tabular):
     """For each label, the share of its arcs read from scores that the causal mask hides; null for an encoder."""
     reasons: dict[str, str] = Field(default_factory=dict)
     """Why `noise_floor`, or a label's values, are null."""
+    treebank: str | None = None
+    """The one that was measured; null for all sentences together. Under `every`, a value is the lowest in any."""
+    treebanks_counted: tuple[int, ...] | None = None
+    """For each label, how many treebanks its values rest on: those with at least 20 examples of it."""
 
     def to_svg(self) -> str:
         drawing = draw_heatmap(self.values, self.labels, self.unit.capitalize())
-        return to_svg(
-            [drawing],
-            f"IPBP, probe {self.probe}, mutual information, measure {self.measure}, orientation {self.orientation}",
-        )
+        origin = f"IPBP, probe {self.probe}, mutual information, measure {self.measure}, orientation {self.orientation}"
+        return to_svg([drawing], f"{origin}, treebank {self.treebank}" if self.treebank else origin)
 
     def to_csv(self) -> str:
         return csv_table(self._rows())
 
     def _rows(self) -> Rows:
         settings = {"probe": self.probe, "measure": self.measure, "unit": self.unit, "orientation": self.orientation}
+        if self.treebank:
+            settings["treebank"] = self.treebank
         return (
             {"label": self.labels[row], "layer": layer, "head": head, "value": self.values[row][layer][head]} | settings
             for row, layer, head in np.ndindex(np.array(self.values).shape)
@@ -120,7 +126,13 @@ class Density(Frozen, Tabular):
 
 
 def mutual_information(
-    probe: str, data: ProbeData, measure: MeasureName, orientation: OrientationName, *, normalized: bool
+    probe: str,
+    data: ProbeData,
+    measure: MeasureName,
+    orientation: OrientationName,
+    *,
+    normalized: bool,
+    treebank: str | None = None,
 ) -> MutualInformation:
     require_choice("measure", measure, MEASURES)
     record = data.record
@@ -130,15 +142,22 @@ def mutual_information(
     information = _measured(estimates, measure)
     model = record.model
     labels = (_ALL_CLASSES,) if measure == "all" else (*record.label_names, NO_ARC)[: len(information.bits)]
-    table = (information.normalized if normalized else information.bits).view(-1, model.layers, model.heads)
-    values = table.double().round(decimals=9).tolist()
-    reasons = {}
-    for row in (~information.defined).nonzero()[:, 0].tolist() if normalized else ():
+    own = None if treebank is None else within(record, estimates, measure, treebank, normalized=normalized)
+    if own:
+        table, lacking = own.values, own.reasons
+        information = Information(own.values, own.entropy)  # it ranks the heads
+    else:
+        table = information.normalized if normalized else information.bits
+        lacking = dict.fromkeys((~information.defined).nonzero()[:, 0].tolist() if normalized else (), _CERTAIN)
+    values = table.view(-1, model.layers, model.heads).double().round(decimals=9).tolist()
+    reasons = {labels[row]: reason for row, reason in lacking.items()}
+    for row in lacking:
         values[row] = [[None] * model.heads for _ in range(model.layers)]
-        reasons[labels[row]] = "Under this measure the label is certain, so there is no entropy to divide by."
 
     floor = None
-    if not isinstance(estimates, ViewEstimates):
+    if own:
+        reasons["noise_floor"] = "The shuffled-label control is for all treebanks together, so one has no noise floor."
+    elif not isinstance(estimates, ViewEstimates):
         reasons["noise_floor"] = "Transposed scores have no shuffled-label control."
     elif estimates.noise:
         noise = estimates.noise[measure]
@@ -150,7 +169,7 @@ def mutual_information(
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
     votes = selected_heads(estimates, Method(pooling))[: len(labels)] & (measure != "all")
     beside: MeasureName = "binary" if measure == "beyond-position" else "beyond-position"
-    other = None if measure == "all" else estimates.information.get(beside)
+    other = None if measure == "all" or own else estimates.information.get(beside)
     return MutualInformation(
         probe=probe,
         measure=measure,
@@ -165,8 +184,10 @@ def mutual_information(
         orientation=orientation,
         best=[_best(information, other, row, model) for row in range(len(labels))],
         ranked_beside=beside if other else None,
-        hidden_share=_hidden_share(data, measure, orientation)[: len(labels)] if model.causal else None,
+        hidden_share=_hidden_share(data, measure, orientation)[: len(labels)] if model.causal and not own else None,
         reasons=reasons,
+        treebank=own.treebank if own else None,
+        treebanks_counted=own.counted if own else None,
     )
 
 

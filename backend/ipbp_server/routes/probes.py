@@ -8,6 +8,7 @@ from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.one_head.result import HeadProfile
+from ipbp_core.languages import language_name
 from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
@@ -39,7 +40,10 @@ def probes(settings: SettingsDependency) -> ProbeList:
 
 @router.get("/{id}", summary="A probe's provenance, labels, held-out scores and controls", responses=_ERRORS)
 def record(probe: NamedProbe) -> ProbeDetail:
-    return ProbeDetail(id=probe.id, **dict(probe.record))
+    held_out = probe.record.held_out
+    scored = held_out.treebanks if held_out else ()
+    codes = filter(None, (*probe.record.languages, *(each.language for each in scored)))
+    return ProbeDetail(id=probe.id, language_names={code: language_name(code) for code in codes}, **dict(probe.record))
 
 
 @router.get(
@@ -53,9 +57,13 @@ def mutual_information(
     measure: MeasureName = "binary",
     normalized: Annotated[bool, Query(description="Divide by the label's entropy.")] = True,
     orientation: Orientation = "original",
+    treebank: Annotated[
+        str | None, Query(description="One of the probe's treebanks, or `every` for a head's lowest value in any.")
+    ] = None,
     format: TableFormat = "json",
 ) -> Response:
-    return exported(probe.mutual_information(measure, normalized=normalized, orientation=orientation), format)
+    found = probe.mutual_information(measure, normalized=normalized, orientation=orientation, treebank=treebank)
+    return exported(found, format)
 
 
 @router.get("/{id}/density", summary="One head's score densities and posterior for a label", responses=_ERRORS)
