@@ -100,10 +100,10 @@ class Api:
         return record
 
     def mutual_information(
-        self, probe: str, measure: str, *, normalized: bool, orientation: str = "original"
+        self, probe: str, measure: str, *, normalized: bool, orientation: str = "original", treebank: str | None = None
     ) -> MutualInformation:
         mi: MutualInformation = self.get(
-            probe_path(probe, "mi"), measure=measure, normalized=normalized, orientation=orientation
+            probe_path(probe, "mi"), measure=measure, normalized=normalized, orientation=orientation, treebank=treebank
         )
         return mi
 

@@ -109,7 +109,9 @@ def inputs_of(job: Job) -> str:
 
 def held_out_name(held_out: HeldOut) -> str:
     source = "held back from" if held_out["from_training"] else "of"
-    return f"{held_out['treebank']['sentences']:,} sentences {source} {held_out['treebank']['name']}"
+    several = held_out.get("treebanks")
+    name = f"{len(several)} treebanks" if several else held_out["treebank"]["name"]
+    return f"{held_out['treebank']['sentences']:,} sentences {source} {name}"
 
 
 def weaker_control(record: ProbeDetail) -> str:

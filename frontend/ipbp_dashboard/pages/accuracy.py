@@ -1,18 +1,20 @@
 """The Accuracy page shows held-out scores, each beside its controls."""
 
+from statistics import fmean
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Accuracy, ProbeDetail
+from ipbp_dashboard.api_types import Accuracy, HeldOut, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Metric
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.accuracy import breakdown, confusion_matrix, headline_bars, reliability_chart
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.studies import parts, sufficient
 from ipbp_dashboard.scores import control_scores, find_score, held_out_under, interval_of
+from ipbp_dashboard.treebanks import TOGETHER, named, treebank_control, treebank_titles
 from ipbp_dashboard.wording import (
     CAUTION,
     CONTROLS,
@@ -37,11 +39,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     if not record["held_out"]:
         unscored = ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")
         return [heading, unscored, sufficient.heads_card(api, source, "uas")]
+    treebanks = {TOGETHER: "All together"} | treebank_titles(record, record["held_out"].get("treebanks", []))
     return [
         ui.address_store("accuracy"),
         dcc.Store("accuracy-source", data=dict(source)),
         heading,
         ui.toolbar(
+            treebank_control("accuracy-treebank", treebanks, query.choice("treebank", treebanks)),
             ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
@@ -60,38 +64,46 @@ def register(app: Dash, api: Api) -> None:
         Input("accuracy-decoder", "value"),
         Input("accuracy-metric", "value"),
         Input("accuracy-orientation", "value"),
+        Input("accuracy-treebank", "value"),
         State("accuracy-source", "data"),
     )
     def show(
-        pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, source: parts.Source
+        pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, treebank: str, source: parts.Source
     ) -> tuple[str, Any]:
-        address = link(PATH, **source, pooling=pooling, decoder=decoder, metric=metric, orientation=orientation)
-        first, *details = _cards(api.probe(source["probe"]), pooling, decoder, metric, orientation)
-        return address, [first, sufficient.heads_card(api, source, metric), *details]
+        method = {"pooling": pooling, "decoder": decoder, "metric": metric, "orientation": orientation}
+        address = link(PATH, **source, **method, treebank=named(treebank))
+        summaries, details = _cards(api.probe(source["probe"]), pooling, decoder, metric, orientation, treebank)
+        few_heads = None if named(treebank) else sufficient.heads_card(api, source, metric)
+        return address, [*summaries, few_heads, *details]
 
 
 def _cards(
-    record: ProbeDetail, pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation
-) -> list[Any]:
+    record: ProbeDetail, pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, treebank: str
+) -> tuple[list[Any], list[Any]]:
+    """The cards that sum up, and those with the details."""
     method = method_name(pooling, decoder)
     if orientation:
         method += f" · {orientation_name(orientation)}"
-    held_out = held_out_under(record, orientation)
-    if not held_out or not (score := find_score(held_out, pooling, decoder)):
-        return [ui.note(f"This probe has no held-out score for {method}.")]
+    whole = held_out_under(record, orientation)
+    held_out = whole and _part(whole, treebank)
+    if not whole or not held_out or not (score := find_score(held_out, pooling, decoder)):
+        return [ui.note(f"This probe has no held-out score for {method}.")], []
     controls = control_scores(held_out, pooling, decoder)
-    named = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
-    scores = list(named.values())
+    shown = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
+    scores = list(shown.values())
     right = "governor" if metric == "uas" else "governor and label"
 
     summary = ui.card(
         method,
         f"Percent of words attached rightly in {held_out_name(held_out)}, with 95% bootstrap intervals over sentences.",
         html.Div(
-            [ui.graph("accuracy-headline", 200, headline_bars(named, metric)), _table(named)], className="columns even"
+            [ui.graph("accuracy-headline", 200, headline_bars(shown, metric)), _table(shown)], className="columns even"
         ),
         _about_controls(record),
     )
+    overview = [summary, _by_treebank(record, whole, pooling, decoder, treebank)]
+    if not score["by_label"]:
+        return overview, [ui.note("For one treebank, the charts by label are kept only for Joint with Eisner.")]
     by_label = ui.card(
         "By label",
         f"Percent of words with the right {right}, for each gold label.",
@@ -118,10 +130,46 @@ def _cards(
         "cell for such sentences.",
         ui.graph("accuracy-confusion", 650, confusion_matrix(score)),
     )
-    return [summary, by_label, html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
+    return overview, [by_label, html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
 
 
-def _table(named: dict[str, Accuracy]) -> html.Table:
+def _part(whole: HeldOut, treebank: str) -> HeldOut:
+    for each in whole.get("treebanks", []):
+        if each["name"] == treebank:
+            [first, *_] = each["scores"]
+            own = whole["treebank"].copy()
+            own.update({"name": treebank, "sentences": first["sentences"], "words": first["words"]})
+            return {"treebank": own, "from_training": whole["from_training"], "scores": each["scores"]}
+    return whole
+
+
+def _by_treebank(record: ProbeDetail, whole: HeldOut, pooling: str, decoder: str, chosen: str) -> Any:
+    titles = treebank_titles(record, whole.get("treebanks", []))
+    if not titles:
+        return None
+    fitted = {each["name"]: f"{each['words']:,}" for each in record.get("treebanks", [])}
+    rows = []
+    scores = []
+    for name, title in titles.items():
+        part = _part(whole, name)
+        score = find_score(part, pooling, decoder)
+        assert score
+        scores.append(score["uas"])
+        controls = [format_number(x["uas"] if x else None) for x in control_scores(part, pooling, decoder).values()]
+        estimates = [ui.estimate(score[metric], interval_of(score, metric)) for metric in ("uas", "las")]
+        rows.append(
+            [title, *([fitted.get(name, "none")] if fitted else []), f"{score['words']:,}", *estimates, *controls]
+        )
+    header = ["Treebank", *(["Words fitted"] if fitted else []), "Words scored", "UAS", "LAS"]
+    return ui.card(
+        "By treebank",
+        f"The mean UAS of the {len(titles)} treebanks is {fmean(scores):.1f}. Their texts and conventions differ, so "
+        "the rows do not rank the languages.",
+        ui.table([*header, *(f"{name}, UAS" for name in CONTROLS.values())], rows, [x == chosen for x in titles]),
+    )
+
+
+def _table(shown: dict[str, Accuracy]) -> html.Table:
     def cell(score: Accuracy, metric: Metric) -> Any:
         return html.Span(ui.estimate(score[metric], interval_of(score, metric)), title=score["reasons"].get(metric))
 
@@ -132,9 +180,9 @@ def _table(named: dict[str, Accuracy]) -> html.Table:
             cell(score, "las"),
             f"{format_number(score['uas_no_punct'])} / {format_number(score['las_no_punct'])}",
         )
-        for name, score in named.items()
+        for name, score in shown.items()
     ]
-    return ui.table(("", "UAS", "LAS", "No punctuation"), rows, [not score["control"] for score in named.values()])
+    return ui.table(("", "UAS", "LAS", "No punctuation"), rows, [not score["control"] for score in shown.values()])
 
 
 def _about_controls(record: ProbeDetail) -> html.P:

@@ -1,5 +1,6 @@
 """The Heads page shows which heads carry which labels, and what one head's scores look like."""
 
+from functools import partial
 from typing import Any
 
 from dash import ALL, Dash, Input, Output, State, dcc, html
@@ -12,6 +13,7 @@ from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures.heads import density_chart, label_heatmap, layer_map
 from ipbp_dashboard.head_links import head_address, head_link, onward_to_head
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.treebanks import EVERY, TOGETHER, named, treebank_control, treebank_titles
 from ipbp_dashboard.wording import MEASURES, NO_CONTROLS, POOLINGS, head_name
 
 PATH = "/"
@@ -26,10 +28,12 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     labels = [label["name"] for label in record["labels"]] + ["no-arc"]
     measure = query.choice("measure", MEASURES)
     orientation = chosen_orientation(record, query)
+    treebanks = _treebank_options(record)
+    treebank = query.choice("treebank", treebanks)
     label = query.choice("label", labels, "obj")
     layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
     if layer is None or head is None:
-        mi = api.mutual_information(record["id"], measure, normalized=False, orientation=orientation or "original")
+        mi = _information(api, record["id"], measure, "share", orientation, treebank)
         best = mi["best"][_row(mi, label) or 0][0]
         layer, head = best["layer"], best["head"]
     show = [key for key in query.text("show", "selected,noise").split(",") if key in _SHOW]
@@ -71,6 +75,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("heads-unit", "Unit", _UNITS, query.choice("unit", _UNITS)),
             ui.checkboxes("heads-show", "Show", _SHOW, show),
             orientation_control("heads-orientation", orientation),
+            treebank_control("heads-treebank", treebanks, treebank),
         ),
         causal_note(record),
         html.Div([overview, detail, by_layer, ranked], className="columns"),
@@ -78,12 +83,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
 
 
 def register(app: Dash, api: Api) -> None:
-    view = [Input(f"heads-{name}", "value") for name in ("measure", "unit", "show", "orientation")]
+    view = [Input(f"heads-{name}", "value") for name in ("measure", "unit", "show", "orientation", "treebank")]
     cell = [Input("heads-label", "value"), Input("heads-layer", "value"), Input("heads-head", "value")]
     probe_id = State("probe", "data")
 
-    def information(probe: str, measure: str, unit: str, orientation: ChosenOrientation) -> MutualInformation:
-        return api.mutual_information(probe, measure, normalized=unit == "share", orientation=orientation or "original")
+    information = partial(_information, api)
 
     @app.callback(
         Output("heads-overview", "data"),
@@ -94,12 +98,19 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def show_heatmap(
-        measure: str, unit: str, show: list[str], orientation: ChosenOrientation, rare: list[str], probe: str
+        measure: str,
+        unit: str,
+        show: list[str],
+        orientation: ChosenOrientation,
+        treebank: str,
+        rare: list[str],
+        probe: str,
     ) -> tuple[Any, ...]:
-        mi = information(probe, measure, unit, orientation)
+        mi = information(probe, measure, unit, orientation, treebank)
         figure = label_heatmap(mi, set(rare), mark="selected" in show, hide_noise="noise" in show)
         scale = "as a share of the uncertainty about it" if unit == "share" else "in bits"
-        caption = f"How much one head’s score tells about {MEASURES[measure][1]}, {scale}."
+        caption = f"How much one head’s score tells about {MEASURES[mi['measure']][1]}, {scale}."
+        caption += _about_treebank(mi, measure)
         return {"figure": figure, "labels": mi["labels"]}, caption, _legend(mi, show, rare)
 
     # The frame around the chosen cell moves in the browser, so a click never sends the whole heatmap again.
@@ -159,28 +170,64 @@ def register(app: Dash, api: Api) -> None:
         unit: str,
         show: list[str],
         orientation: ChosenOrientation,
+        treebank: str,
         label: str,
         layer: int,
         head: int,
         probe: str,
     ) -> tuple[Any, ...]:
         settings = {"measure": measure, "unit": unit, "show": ",".join(show), "orientation": orientation}
-        address = link(PATH, probe=probe, **settings, label=label, layer=layer, head=head)
-        mi = information(probe, measure, unit, orientation)
+        address = link(PATH, probe=probe, **settings, treebank=named(treebank), label=label, layer=layer, head=head)
+        mi = information(probe, measure, unit, orientation, treebank)
         if (row := _row(mi, label)) is None:  # `positive` leaves no-arc out
             measure = "binary"
-            mi = information(probe, measure, unit, orientation)
+            mi = information(probe, measure, unit, orientation, treebank)
             row = mi["labels"].index(label)
         subject = "all labels" if measure == "all" else label
         return (
             address,
             f"Where {subject} can be read",
-            f"The {MEASURES[measure][0].lower()} measure for every head, by layer, in {mi['unit']}.",
+            _map_caption(mi, row),
             layer_map(mi, row, layer, head, mark="selected" in show, hide_noise="noise" in show),
             f"Best heads for {subject}",
             _ranked_table(mi, row, (layer, head), orientation),
             _hidden_note(mi, row),
         )
+
+
+def _treebank_options(record: ProbeDetail) -> dict[str, str]:
+    titles = treebank_titles(record, record.get("treebanks", []))
+    return {TOGETHER: "All together"} | ({EVERY: "In every one (the lowest)"} if titles else {}) | titles
+
+
+def _information(
+    api: Api, probe: str, measure: str, unit: str, orientation: ChosenOrientation, treebank: str
+) -> MutualInformation:
+    if measure == "beyond-position" and named(treebank):
+        measure = "binary"
+    return api.mutual_information(
+        probe, measure, normalized=unit == "share", orientation=orientation or "original", treebank=named(treebank)
+    )
+
+
+def _about_treebank(mi: MutualInformation, measure: str) -> str:
+    if not (treebank := mi.get("treebank")):
+        return ""
+    if treebank == EVERY:
+        text = " Each cell has the head’s lowest value in any treebank, so a bright one carries the label in all."
+    else:
+        text = f" It is measured in {treebank} alone."
+    if measure != mi["measure"]:
+        text += " “Beyond position” exists only for all treebanks together, so the binary measure is shown."
+    return f"{text} A treebank counts for a label if it has 20 examples of it. The densities are of all together."
+
+
+def _map_caption(mi: MutualInformation, row: int) -> str:
+    caption = f"The {MEASURES[mi['measure']][0].lower()} measure for every head, by layer, in {mi['unit']}."
+    counted = mi.get("treebanks_counted")
+    if mi.get("treebank") == EVERY and counted and counted[row]:
+        caption += f" It is the lowest value in the {counted[row]} treebanks that have enough examples."
+    return caption
 
 
 def _onward(probe: str, label: str, layer: int, head: int, orientation: ChosenOrientation) -> html.Div:
@@ -234,11 +281,15 @@ def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int], orie
     for cells, place in zip(rows, best, strict=True):
         address = head_address(mi["probe"], *place, label=mi["labels"][row], orientation=orientation)
         cells.append(html.A("About", href=address, title=f"All about head {head_name(*place)}", className="head"))
-    floor = f"Noise floor: {mi['noise_floor'][row]:.2g}." if mi["noise_floor"] else f"{NO_CONTROLS}: no noise floor."
+    floor = f"Noise floor: {mi['noise_floor'][row]:.2g}." if mi["noise_floor"] else _no_floor(mi)
     return [
         ui.table(header, rows, [place == chosen for place in best]),
         html.P(floor, className="footnote"),
     ]
+
+
+def _no_floor(mi: MutualInformation) -> str:
+    return mi["reasons"]["noise_floor"] if mi.get("treebank") else f"{NO_CONTROLS}, so there is no noise floor."
 
 
 def _legend(mi: MutualInformation, show: list[str], rare: list[str]) -> str:
@@ -246,7 +297,7 @@ def _legend(mi: MutualInformation, show: list[str], rare: list[str]) -> str:
     if "selected" in show and mi["measure"] != "all":
         parts.append(f"Dots: heads that vote for the label in the {POOLINGS[mi['selected_by']].lower()} pooling.")
     if not mi["noise_floor"]:
-        parts.append(f"{NO_CONTROLS}, so there is no noise floor.")
+        parts.append(_no_floor(mi))
     elif "noise" in show:
         parts.append("Grey: no higher than the best head scores when labels are shuffled.")
     if mi["measure"] in ("binary", "positive", "mixed"):
