@@ -13,6 +13,7 @@ from ipbp_core.estimation.classes import word_classes
 _RIDGE = 0.003
 _RARE_ROLE = 20
 _LEAST_VARIANCE = 1e-4
+_NO_CORRELATION = 1e-3
 _CONSTANT = 1e-9
 BLOCK_WORDS = 4096
 
@@ -64,7 +65,7 @@ class Correlations:
     def directions(self, most: int) -> Float[Tensor, "profile direction"]:
         """The directions of the profile that follow the role most closely, best first.
 
-        Centred profiles have unit variance along each. There are at most as many as the role has parts that vary.
+        Centred profiles have unit variance along each. They are at most as many as the role's independent parts.
         """
         size = len(self._profiles)
         means = self._sums / self._words
@@ -82,7 +83,8 @@ class Correlations:
         role_root = torch.linalg.cholesky(role_covariance)
         correlations = torch.linalg.solve_triangular(root, with_roles[:size, varying], upper=False)
         correlations = torch.linalg.solve_triangular(role_root.T, correlations, upper=True, left=False)
-        best = torch.linalg.svd(correlations, full_matrices=False).U[:, :most]
+        axes, strengths, _ = torch.linalg.svd(correlations, full_matrices=False)
+        best = axes[:, strengths > _NO_CORRELATION][:, :most]  # only rounding would choose the others
         directions: Tensor = torch.linalg.solve_triangular(root.T, best, upper=True)
         variances = (1 - ridge @ directions.square()).clamp(min=_LEAST_VARIANCE)
         return (directions / variances.sqrt()).float().to(self._device)

@@ -57,7 +57,7 @@ def test_another_model_is_refused_and_a_moved_one_is_not(probe, folder, tiny_ber
         (
             "probe.json",
             lambda data: data.replace(b'"format_version": 2', b'"format_version": 9'),
-            "version 9.*version 1",
+            "version 9.*version 2",
         ),
         ("probe.json", lambda data: data[:100], "not JSON"),
         ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": 3'), "do not match"),
