@@ -7,6 +7,8 @@ from ipbp_core.corpus.splitting.contexts import Between, Inside, as_previous, fo
 from ipbp_core.corpus.splitting.conventions import Conventions, Outcome
 from ipbp_core.corpus.tokens import Token
 
+_MOST_PIECES = 32  # in one token, or else edits could join an endless text into one word
+
 _Piece = tuple[str, Outcome, bool]
 """Some characters, the outcome at the place after them, and whether a space is there."""
 
@@ -16,6 +18,8 @@ def edited(tokens: Sequence[Token], conventions: Conventions) -> list[Token]:
     words: list[str] = []
     letters: list[str] = []
     for piece, outcome, spaced in _pieces(tokens, conventions):
+        if len(words) + len(letters) >= _MOST_PIECES:
+            outcome = "tokens"
         letters.append(f"{piece} " if spaced and outcome == "join" else piece)
         if outcome == "join":
             continue

@@ -26,7 +26,8 @@ _TOKEN = regex.compile(
       \.(?=\ ?[0-9])(?!\ {LIST_NUMBER}\ \p{{Lu}}\p{{Ll}}{{1,20}}\ the\ ) # a short word that a number completes: No. 3
     | (?<![\w.)\]!?])\.[0-9]+                                       # .05
     | \p{{N}}{{1,40}}(?:[.,:/]\p{{N}}+)+
-    | (?i:(?:{_PREFIXES})-)?{_RUN}(?:(?:['’&]|\.(?=\p{{Ll}})|(?<=[0-9])\.(?=[0-9])){_RUN})*  # also notes.pdf, v2.0
+    | (?i:(?:{_PREFIXES})-)?{_RUN}                                  # a word, also notes.pdf and v2.0
+      (?:(?:['’&]|\.(?=\p{{Ll}})|(?<=[0-9])\.(?=[0-9])){_RUN}){{0,30}}
     | [:;]-?[()DP](?!\w)                                            # emoticon
     | [.!?]+ | -+ | \*+ | =+
     | (?P<unspaced>{UNSPACED}(?:{UNSPACED}|\p{{M}})*)

@@ -12,13 +12,14 @@ from ipbp_core.corpus.splitting.boundaries import sentences_among
 from ipbp_core.corpus.splitting.conventions import Conventions
 from ipbp_core.corpus.splitting.passages import Passage, clean_lines, passages_of
 from ipbp_core.corpus.splitting.tokenizing import tokens_of
-from ipbp_core.corpus.tokens import Token
+from ipbp_core.corpus.tokens import Token, text_of
 from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.languages import ENGLISH, UNDETERMINED
 from ipbp_core.options import SplitName
 from ipbp_core.settings import Settings
 
 LINES_HINT = "If each line is a sentence, split the text by `lines`."
+_WINDOW = 10_000  # characters
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,11 @@ def sentences_of(
     text = normalize("NFC", text)
     passages = list(passages_of(text) if split == "auto" else map(Passage, clean_lines(text)))
     sentences: list[Sentence] = []
-    _refuse_many(len(passages), most, at_least=split == "auto")
+    _refuse_many(len(passages), most)
     for passage, language in zip(passages, languages.of([each.text for each in passages]), strict=True):
-        found = _split(passage.text, split, language, languages)
-        _refuse_many(len(sentences) + len(found), most, at_least=passage is not passages[-1])
-        for tokens in found:
-            try:
-                sentence = from_tokens(tokens, len(sentences) + 1, settings)
-            except LimitError as error:
-                raise LimitError(f"{error} {LINES_HINT}" if passage.joins_lines else str(error)) from None
+        for tokens in _split(passage.text, split, language, languages, settings.max_words):
+            _refuse_many(len(sentences) + 1, most)
+            sentence = _sentence(tokens, len(sentences) + 1, passage, settings)
             sentences.append(replace(sentence, language=language, joins_lines=passage.joins_lines))
     if not sentences:
         raise InputError("The text is blank. Type a sentence.")
@@ -81,16 +78,55 @@ def with_languages(sentences: Sequence[Sentence], languages: Languages) -> list[
     return [replace(sentence, language=language) for sentence, language in zip(sentences, found, strict=True)]
 
 
-def _split(text: str, split: SplitName, language: str | None, languages: Languages) -> list[Sequence[Token]]:
+def _split(
+    text: str, split: SplitName, language: str | None, languages: Languages, most_words: int
+) -> Iterator[Sequence[Token] | None]:
+    """A long passage is split a window at a time, so that what is over a limit is refused before the rest is read.
+
+    None stands for a sentence that has passed `most_words` and not yet ended.
+    """
     if split == "spaces":
-        return [list(map(Token, text.split()))]
-    tokens, rules = languages.tokens(text, language)
-    return [tokens] if split == "lines" and tokens else list(sentences_among(tokens, rules))
+        yield list(map(Token, text.split()))
+        return
+    carried = ""
+    start = 0
+    while start < len(text):
+        end = start + max(_WINDOW, len(carried))
+        if end < len(text) and (space := text.rfind(" ", start + 1, end)) > 0:
+            end = space
+        tokens, rules = languages.tokens((carried + text[start:end]).lstrip(), language)
+        start = end
+        if tokens and end >= len(text):
+            tokens[-1] = tokens[-1]._replace(spaced=True)  # a line break follows it
+        found = [tokens] if split == "lines" and tokens else list(sentences_among(tokens, rules))
+        if end >= len(text):
+            yield from found
+            return
+        # The last sentence is unfinished, and its first words bear on where the one before it ends.
+        yield from found[:-2]
+        unsettled = [token for each in found[-2:] for token in each]
+        if len(unsettled) > 2 * most_words:
+            yield from found[-2:-1]
+            yield None
+        carried = text_of(unsettled)
 
 
-def _refuse_many(count: int, most: int | None, *, at_least: bool) -> None:
+def _sentence(tokens: Sequence[Token] | None, number: int, passage: Passage, settings: Settings) -> Sentence:
+    hint = f" {LINES_HINT}" if passage.joins_lines else ""
+    if tokens is None:
+        raise LimitError(
+            f"Sentence {number} is too long: it has over {settings.max_words:,} words, and IPBP_MAX_WORDS allows "
+            f"{settings.max_words:,}. Shorten it or split it in two.{hint}"
+        )
+    try:
+        return from_tokens(tokens, number, settings)
+    except LimitError as error:
+        raise LimitError(f"{error}{hint}") from None
+
+
+def _refuse_many(count: int, most: int | None) -> None:
     if most and count > most:
         raise LimitError(
-            f"The text has {'at least ' * at_least}{count:,} sentences, and one request may have {most:,} "
-            "(IPBP_MAX_SENTENCES). Send it in parts."
+            f"The text has at least {count:,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
+            "Send it in parts."
         )

@@ -142,3 +142,25 @@ def test_each_paragraph_has_its_own_language_and_a_short_one_that_of_the_whole()
     assert found[1].language in ("en", "fr")
     assert (found[0].words[0], found[2].words[3]) == ("L'", "n't")
     assert {each.language for each in split(text, stated="de")} == {"de"}
+
+
+def test_only_a_token_that_touches_the_next_is_marked_so():
+    rows = [row for each in split("Owls hunt.\n\nMice hide") for row in each.conllu.split("\n")]
+    assert [row.split("\t")[1] for row in rows if row.endswith("SpaceAfter=No")] == ["hunt"]
+
+
+@pytest.mark.parametrize("how", ["auto", "lines"])
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("en", '"Stop!" Maria said. Dr. Lee didn\'t.[1] See No. 3 now. '), ("ja", "「寒い。」と言った。猫が寝た。")],
+)
+def test_it_makes_no_difference_where_a_long_passage_is_cut_into_windows(monkeypatch, how, language, text):
+    whole = split(text * 5, how, stated=language)
+    for size in (11, 17, 40):
+        monkeypatch.setattr("ipbp_core.corpus.splitting.text._WINDOW", size)
+        assert split(text * 5, how, stated=language) == whole
+
+
+def test_an_endless_sentence_is_refused_before_its_end():
+    with pytest.raises(LimitError, match="Sentence 2 is too long: it has over 300 words"):
+        split("Go. " + "a " * 400_000)
