@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
 
-.PHONY: install run test check-install lint api-types bench probes
+.PHONY: install run test check-install lint api-types bench probes multilingual
 
 install: .venv/installed
 
@@ -41,7 +41,7 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(EWT)/en_ewt-ud-train.conllu $(EWT)/en_ewt-ud-dev.conllu $(ARGS)
 
 # Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
-# one with UD_English-GUM's, and BLIMP one with BLiMP's JSON Lines.
+# one with UD_English-GUM's, BLIMP one with BLiMP's JSON Lines, and UD one with the dev files of TREEBANKS.
 MODELS ?= roberta-base bert-base-uncased gpt2
 SPLITS = $(EWT)/en_ewt-ud-train.conllu --eval $(EWT)/en_ewt-ud-dev.conllu
 CONTROLS = $(BIN)/ipbp study controls --train $(SPLITS) --coref $(GUM)/en_gum-ud-dev.conllu --no-treebank-samples
@@ -51,8 +51,8 @@ PAIRS = $(BIN)/ipbp study pairs \
 	$(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label det \
 	$(BLIMP)/anaphor_number_agreement.jsonl --label nsubj
 FEW = $(BIN)/ipbp study sufficient $(EWT)/en_ewt-ud-dev.conllu
-probes: install
-	$(if $(and $(EWT),$(GUM),$(BLIMP)),,$(error Name the folders: make probes EWT=UD_English-EWT GUM=UD_English-GUM BLIMP=blimp/data))
+probes: install multilingual
+	$(if $(and $(EWT),$(GUM),$(BLIMP),$(UD)),,$(error Name the folders: make probes EWT=... GUM=... BLIMP=... UD=...))
 	for model in $(MODELS); do \
 		$(BIN)/ipbp fit $(SPLITS) --model $$model --out ipbp_core/bundled/$$model --overwrite \
 			--controls --control-limit 3000 --language English --licence 'CC BY-SA 4.0' \
@@ -65,8 +65,30 @@ probes: install
 	$(USE) --model gpt2 --attach ipbp_core/bundled/gpt2
 	$(USE) --model bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
 	$(USE) --model roberta-base --checks 8 --attach ipbp_core/bundled/roberta-base
-	$(PAIRS) --probe gpt2 --limit 300 --attach ipbp_core/bundled/gpt2
+	$(PAIRS) --probe gpt2 --orientation original --limit 300 --attach ipbp_core/bundled/gpt2
 	$(PAIRS) --probe bert-base-uncased --limit 80 --size 5 --size 10 --size 20 --attach ipbp_core/bundled/bert-base-uncased
 	$(FEW) --probe roberta-base --attach ipbp_core/bundled/roberta-base
 	$(FEW) --probe bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
 	$(FEW) --probe gpt2 --orientation visible --attach ipbp_core/bundled/gpt2
+
+# Fits the multilingual probe on EWT's train file and on the first four fifths of each other treebank's dev file, and
+# scores it on EWT's dev file and the last fifths. With LEAVE_OUT=fi_tdt it is fitted without that one, into build/.
+TREEBANKS = de_gsd es_gsd fa_perdt fi_tdt fr_gsd he_iahltwiki id_gsd ja_gsd ko_gsd ru_gsd tr_boun zh_gsd
+MULTILINGUAL = $(BIN)/ipbp fit $(EWT)/en_ewt-ud-train.conllu \
+	$(patsubst %,build/%-ud-first.conllu,$(filter-out $(LEAVE_OUT),$(TREEBANKS))) \
+	--model xlm-roberta-base --words-each 10000 --precision auto --overwrite
+multilingual: install
+	$(if $(and $(EWT),$(UD)),,$(error Name the folders: make multilingual EWT=... UD=...))
+	mkdir -p build
+	for name in $(TREEBANKS); do \
+		awk -v RS= -v ORS='\n\n' -v to=build/$$name-ud- \
+			'NR == FNR { n++; next } { print > (to (FNR <= int(n * 4 / 5) ? "first" : "last") ".conllu") }' \
+			$(UD)/$$name-ud-dev.conllu $(UD)/$$name-ud-dev.conllu || exit 1; \
+	done
+ifdef LEAVE_OUT
+	$(MULTILINGUAL) --eval build/$(LEAVE_OUT)-ud-last.conllu --out build/without-$(LEAVE_OUT)
+else
+	$(MULTILINGUAL) --eval $(EWT)/en_ewt-ud-dev.conllu $(patsubst %,--eval build/%-ud-last.conllu,$(TREEBANKS)) \
+		--controls --control-limit 2000 --licence 'CC BY-SA 4.0' --out ipbp_core/bundled/xlm-roberta-base \
+		--credit 'Thirteen Universal Dependencies treebanks, whose annotators are named in the LICENSE.md of the bundled probes'
+endif
