@@ -42,8 +42,6 @@ class Health(BaseModel):
 
 class ProbeDetail(ProbeRecord):
     id: str
-    language_names: dict[str, str]
-    """The English name of each language code in the record."""
 
 
 class _Body(FailFast):

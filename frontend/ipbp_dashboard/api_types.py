@@ -1144,4 +1144,3 @@ class ProbeDetail(TypedDict):
     controls: ControlsRecord | None
     visible: NotRequired[Fitted | None]
     id: str
-    language_names: dict[str, str]

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dash import dcc, html
 
 from ipbp_dashboard import components as ui
-from ipbp_dashboard.api_types import ProbeDetail, ScoredTreebank, TrainedTreebank
+from ipbp_dashboard.api_types import ScoredTreebank, TrainedTreebank
+from ipbp_dashboard.languages import language_name
 
 TOGETHER = "together"
 EVERY = "every"
 
 
-def treebank_titles(record: ProbeDetail, treebanks: Sequence[TrainedTreebank | ScoredTreebank]) -> dict[str, str]:
+def treebank_titles(treebanks: Sequence[TrainedTreebank | ScoredTreebank]) -> dict[str, str]:
     """By name, in the order of their titles, such as `French (fr_gsd)`."""
-    names = record["language_names"]
     titles = {
-        each["name"]: f"{names[each['language']]} ({each['name']})" if each["language"] else each["name"]
+        each["name"]: f"{language_name(each['language'])} ({each['name']})" if each["language"] else each["name"]
         for each in treebanks
     }
     return dict(sorted(titles.items(), key=lambda item: item[1]))

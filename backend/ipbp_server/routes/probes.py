@@ -8,7 +8,6 @@ from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.one_head.result import HeadProfile
-from ipbp_core.languages import language_name
 from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
@@ -40,10 +39,7 @@ def probes(settings: SettingsDependency) -> ProbeList:
 
 @router.get("/{id}", summary="A probe's provenance, labels, held-out scores and controls", responses=_ERRORS)
 def record(probe: NamedProbe) -> ProbeDetail:
-    held_out = probe.record.held_out
-    scored = held_out.treebanks if held_out else ()
-    codes = filter(None, (*probe.record.languages, *(each.language for each in scored)))
-    return ProbeDetail(id=probe.id, language_names={code: language_name(code) for code in codes}, **dict(probe.record))
+    return ProbeDetail(id=probe.id, **dict(probe.record))
 
 
 @router.get(

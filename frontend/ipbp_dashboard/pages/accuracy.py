@@ -39,7 +39,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     if not record["held_out"]:
         unscored = ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")
         return [heading, unscored, sufficient.heads_card(api, source, "uas")]
-    treebanks = {TOGETHER: "All together"} | treebank_titles(record, record["held_out"].get("treebanks", []))
+    treebanks = {TOGETHER: "All together"} | treebank_titles(record["held_out"].get("treebanks", []))
     return [
         ui.address_store("accuracy"),
         dcc.Store("accuracy-source", data=dict(source)),
@@ -144,7 +144,7 @@ def _part(whole: HeldOut, treebank: str) -> HeldOut:
 
 
 def _by_treebank(record: ProbeDetail, whole: HeldOut, pooling: str, decoder: str, chosen: str) -> Any:
-    titles = treebank_titles(record, whole.get("treebanks", []))
+    titles = treebank_titles(whole.get("treebanks", []))
     if not titles:
         return None
     fitted = {each["name"]: f"{each['words']:,}" for each in record.get("treebanks", [])}

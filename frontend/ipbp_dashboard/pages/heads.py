@@ -196,7 +196,7 @@ def register(app: Dash, api: Api) -> None:
 
 
 def _treebank_options(record: ProbeDetail) -> dict[str, str]:
-    titles = treebank_titles(record, record.get("treebanks", []))
+    titles = treebank_titles(record.get("treebanks", []))
     return {TOGETHER: "All together"} | ({EVERY: "In every one (the lowest)"} if titles else {}) | titles
 
 

@@ -106,7 +106,6 @@ def test_the_command_balances_and_rest_gives_one_treebank(ipbp, own_home, files,
     record = json.loads((out / "probe.json").read_text())
     assert [400 <= each["words"] < 420 for each in record["treebanks"]] == [True, True]
     api = client()
-    assert api.get("/probes/two").json()["language_names"] == {"en": "English", "tr": "Turkish"}
     expected = as_json(Probe.load(out).mutual_information(treebank="tr_toy"))
     assert api.get("/probes/two/mi?treebank=tr").json() == expected
     assert "no treebank" in problem(api.get("/probes/two/mi?treebank=x"), 422)
