@@ -1,4 +1,4 @@
-"""A stand-in for Hugging Face on loopback, which holds one model and can fail as the real one does."""
+"""A stand-in for Hugging Face on loopback, which holds a model or two and can fail as the real one does."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-MODEL, GATED, MISSPELT = "lab/tiny", "lab/gated", "lab/tinny"
+MODEL, CAUSAL, GATED, MISSPELT = "lab/tiny", "lab/causal", "lab/gated", "lab/tinny"
 COMMIT = "a" * 40
 
 
@@ -24,15 +24,16 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, address):
         if GATED in address:
             return 403, {"X-Error-Code": "GatedRepo"}, b""
-        if MODEL not in address:
+        model = next((name for name in self.server.folders if name in address), None)
+        if model is None:
             return 401, {"X-Error-Code": "RepoNotFound"}, b""
-        files = {path.name: path.read_bytes() for path in self.server.folder.iterdir()}
+        files = {path.name: path.read_bytes() for path in self.server.folders[model].iterdir()}
         hashes = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
-        if address.startswith(f"api/models/{MODEL}/tree/"):
+        if address.startswith(f"api/models/{model}/tree/"):
             listing = [{"type": "file", "path": name, "size": len(files[name]), "oid": hashes[name]} for name in files]
             return 200, {}, json.dumps(listing).encode()
-        if address == f"api/models/{MODEL}" or address.startswith(f"api/models/{MODEL}/revision/"):
-            about = {"id": MODEL, "sha": COMMIT, "private": False, "siblings": [{"rfilename": name} for name in files]}
+        if address == f"api/models/{model}" or address.startswith(f"api/models/{model}/revision/"):
+            about = {"id": model, "sha": COMMIT, "private": False, "siblings": [{"rfilename": name} for name in files]}
             return 200, {}, json.dumps(about).encode()
         if (name := address.rpartition("/")[2]) in files:
             return 200, {"ETag": f'"{hashes[name]}"'}, files[name]
@@ -45,10 +46,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def hub(folder, cache):
+def hub(folder, cache, causal=None):
     """Its `environment` sends a process to it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.folder = folder
+        server.folders = {MODEL: folder} | ({CAUSAL: causal} if causal else {})
         server.drops_weights = False
         server.requests = []
         server.environment = {

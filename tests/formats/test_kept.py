@@ -8,7 +8,7 @@ import pytest
 
 from ipbp_core import Probe
 from ipbp_core.record import FORMAT_VERSION
-from tests.formats.keep import ANSWERS, HERE, MODEL_FOLDER, ask
+from tests.formats.keep import ANSWERS, CAUSAL_FOLDER, HERE, MODEL_FOLDER, ask
 from tests.grammar import TEXT
 from tests.hub import hub
 from tests.servers import serving, wait
@@ -35,7 +35,7 @@ def test_a_home_is_kept():
 def test_a_kept_home_gives_the_same_answers_and_its_waiting_jobs_run(name, tmp_path):
     home = shutil.copytree(HERE / name / "home", tmp_path / "home")
     with (
-        hub(MODEL_FOLDER, tmp_path / "cache") as stand_in,
+        hub(MODEL_FOLDER, tmp_path / "cache", CAUSAL_FOLDER) as stand_in,
         serving(home, environment=stand_in.environment, preload=False) as server,
     ):
         for each in json.loads(gzip.decompress((HERE / name / ANSWERS).read_bytes())):
