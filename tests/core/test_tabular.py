@@ -13,9 +13,10 @@ from IPython.core.formatters import DisplayFormatter
 from markdown_it import MarkdownIt
 
 import ipbp_core
-from ipbp_core import Probe, check_treebank, split_treebank, study_use
+from ipbp_core import Probe, check_treebank, list_probes, list_treebanks, split_treebank, study_use
 from ipbp_core.tabular import Tabular
 from tests import grammar
+from tests.servers import add, client
 
 MARKUP = "<b>&amp;"
 WORDS = ["the", MARKUP, "saw", "a", "hen"]
@@ -58,7 +59,12 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
     probe = Probe.load(folder / "copy")
     probe.attach(study_use(gold, probe.record.model.name, checks=0, draws=1))
     inspection = probe.inspect(gold)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IPBP_HOME", str(folder / "home"))
+        add(client(), gold.read_bytes(), gold.name)
+        lists = [list_probes(), list_treebanks()]
     found = [
+        *lists,
         probe,
         probe.record,
         probe.mutual_information(),

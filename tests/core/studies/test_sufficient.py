@@ -58,7 +58,11 @@ def test_the_greedy_order_is_that_of_whole_determinants(study, probe):
     joint = probe._data.estimates.joint
     cells = joint.cells.numpy()
     colouring = np.linalg.inv(joint.whitening.double().numpy())
-    roots = colouring @ np.linalg.inv(joint.factors(joint.cells.argsort()).double().numpy())
+    scales = []
+    for cell, scale in enumerate(joint.shapes.scales.tolist()):
+        variances, directions = (each.double().numpy() for each in joint.shapes.axes(cell))
+        rest = np.eye(len(colouring)) - directions.T @ directions
+        scales.append(colouring @ (directions.T @ np.diag(variances) @ directions + scale * rest) @ colouring.T)
     means = joint.means.double().numpy() @ colouring.T
     weights = joint.counts.double().numpy()
     is_arc = cells // BANDS < len(probe.record.labels)
@@ -67,7 +71,7 @@ def test_the_greedy_order_is_that_of_whole_determinants(study, probe):
         weights[own & ~is_arc] *= weights[own & is_arc].sum() / weights[own & ~is_arc].sum()
         if weights[own].any():
             means[own] -= np.average(means[own], 0, weights[own])
-    within = np.einsum("c,cik,cjk->ij", weights, roots, roots)
+    within = np.einsum("c,cij->ij", weights, scales)
     total = within + np.einsum("c,ci,cj->ij", weights, means, means)
 
     def separation(heads):
