@@ -103,6 +103,8 @@ class FitSettings(Frozen):
     """(Class, head) pairs above the threshold in the paper's pooling, unless a parse names another number."""
     words_each: int | None = None
     """About how many words were taken from each treebank, if that was limited."""
+    spaces_in_words: bool = False
+    """Whether a bare space of SentencePiece counts as a piece of the next word. Only format version 1 fitted so."""
 
 
 class LabelRecord(Frozen):

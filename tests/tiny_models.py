@@ -1,7 +1,7 @@
 """Small models with random weights and real tokenizers, saved as a user's folder would be."""
 
 import torch
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from ipbp_core.attention.opening import load_model
@@ -56,8 +56,18 @@ def byte_level():
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>")
 
 
-def save_model(folder, family, *, seed=0, builder=AutoModel, **changes):
-    tokenizer = byte_level() if family in CAUSAL else word_piece()
+def sentence_piece():
+    """Like XLM-RoBERTa's: a word that it does not know starts with a piece that is only a space."""
+    words = sorted({f"▁{word}" for line in _TEXT for word in line.split()})
+    pieces = ["<unk>", "<pad>", "<s>", "▁", *"abcdefghijklmnopqrstuvwxyz", *words]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+    tokenizer.decoder = decoders.Metaspace()
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, unk_token="<unk>", pad_token="<pad>", bos_token="<s>")
+
+
+def save_model(folder, family, *, seed=0, builder=AutoModel, tokenizer=None, **changes):
+    tokenizer = tokenizer or (byte_level() if family in CAUSAL else word_piece())
     settings = _SIZES | FAMILIES.get(family, {}) | {"vocab_size": len(tokenizer), "pad_token_id": 1} | changes
     torch.manual_seed(seed)
     builder.from_config(AutoConfig.for_model(family, **settings)).save_pretrained(folder)

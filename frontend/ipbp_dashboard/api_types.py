@@ -266,6 +266,7 @@ class FitSettings(TypedDict):
     seed: int
     budget: int
     words_each: NotRequired[int | None]
+    spaces_in_words: NotRequired[bool]
 
 
 class HeadEffect(TypedDict):

@@ -11,6 +11,8 @@ from jaxtyping import Float, Int
 from tokenizers import Tokenizer
 from torch import Tensor
 
+_SENTENCEPIECE_SPACE = "▁"
+
 
 @dataclass(frozen=True)
 class Alignment:
@@ -23,7 +25,7 @@ class Alignment:
 class Aligner:
     """Tokenizes words joined by spaces, as in running text, and maps pieces to words by their offsets."""
 
-    def __init__(self, tokenizer: Tokenizer, root_id: int, unknown_id: int) -> None:
+    def __init__(self, tokenizer: Tokenizer, root_id: int, unknown_id: int, *, spaces_in_words: bool = False) -> None:
         # A private copy, set up once: settings changed per call would race between threads.
         self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
         self._tokenizer.no_padding()
@@ -31,6 +33,7 @@ class Aligner:
         self._tokenizer.encode_special_tokens = True  # a typed "[MASK]" is an ordinary word
         self._root_id = root_id
         self._unknown_id = unknown_id
+        self._space_id = None if spaces_in_words else tokenizer.token_to_id(_SENTENCEPIECE_SPACE)
 
     def count(self, words: Sequence[str]) -> int:
         """The pieces of `align`, less any for words that the tokenizer drops. It is quicker than aligning."""
@@ -91,7 +94,9 @@ class Aligner:
                 for word in covered:
                     positions[word].append(len(ids))
                 ids.append(piece_id)
-        return Alignment((*ids, *closing), ((0,), *map(tuple, positions)))
+        # SentencePiece gives a bare space the offsets of the next letter, although it is no part of that word.
+        own = ([at for at in word if ids[at] != self._space_id] or word for word in positions)
+        return Alignment((*ids, *closing), ((0,), *map(tuple, own)))
 
 
 def piece_memberships(alignments: Sequence[Alignment], device: torch.device) -> list[Float[Tensor, "word piece"]]:

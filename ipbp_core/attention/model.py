@@ -54,7 +54,12 @@ class AttentionModel:
         if root is None:
             raise ModelError(f"{self.name}'s tokenizer has no special token that could stand for ROOT.")
         unknown = _first_id(tokenizer, "unk")
-        self._aligner = Aligner(tokenizer.backend_tokenizer, root, root if unknown is None else unknown)
+        self._aligner = Aligner(
+            tokenizer.backend_tokenizer,
+            root,
+            root if unknown is None else unknown,
+            spaces_in_words=self.source.spaces_in_words,
+        )
         self._padding = _first_id(tokenizer, "pad") or 0
         self.has_mask_token = tokenizer.mask_token_id is not None
         self.mask_id = root if (mask := _first_id(tokenizer, "mask", "unk")) is None else mask

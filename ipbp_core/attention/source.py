@@ -30,6 +30,8 @@ class ModelSource:
     """If it is given, a model that gives other scores than this one is refused."""
     copy: ModelCopy | None = None
     """If it is given, nothing is read from disk, and `name` is only for the record."""
+    spaces_in_words: bool = False
+    """Whether a piece that is a bare space may count as a part of the next word, as a probe's settings can ask."""
 
     @classmethod
     def of(cls, model: str | ModelCopy, expected: ModelRecord | None = None) -> "ModelSource":

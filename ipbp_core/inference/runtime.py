@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from threading import Lock, RLock
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,8 @@ class Runtime:
         self.context = context
         self.estimates = data.estimates
         self._precision = choose_precision(precision, context.settings)
-        self.source = ModelSource.recorded(data.record.model, moved_to)
+        source = ModelSource.recorded(data.record.model, moved_to)
+        self.source = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
         self.model: AttentionModel | None = None
         self._language_model: LanguageModel | str | None = None
         """The model, or the reason why it was refused."""

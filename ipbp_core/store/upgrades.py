@@ -17,6 +17,13 @@ class Upgrade:
     tensors: Callable[[Stored], Stored]
 
 
+def _with_spaces_in_words(record: Stored) -> Stored:
+    """Version 1 was fitted with bare spaces among its words' pieces, so it goes on reading them."""
+    if not isinstance(settings := record.get("settings"), dict):
+        return record  # validation names the damage
+    return record | {"settings": settings | {"spaces_in_words": True}}
+
+
 def _with_no_cues(tensors: Stored) -> Stored:
     """Version 1 summarises a word by its profile alone. Its cells' shapes are triangular, and stay so."""
     return tensors | {
@@ -26,7 +33,7 @@ def _with_no_cues(tensors: Stored) -> Stored:
     }
 
 
-UPGRADES: dict[int, Upgrade] = {1: Upgrade(record=dict, tensors=_with_no_cues)}
+UPGRADES: dict[int, Upgrade] = {1: Upgrade(record=_with_spaces_in_words, tensors=_with_no_cues)}
 """By the version that each starts from. An optional part or field that older probes lack needs no new version."""
 
 

@@ -52,4 +52,5 @@ def test_a_kept_probe_is_saved_in_todays_format_and_gives_the_same_parse(name, t
     kept.save(tmp_path / "kept")
     saved = Probe.load(tmp_path / "kept", model=MODEL_FOLDER)
     assert (f"version-{kept.record.format_version}", saved.record.format_version) == (name, FORMAT_VERSION)
+    assert saved.record.settings.spaces_in_words == (name == "version-1")
     assert saved.parse(TEXT) == kept.parse(TEXT)

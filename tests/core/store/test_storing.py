@@ -9,7 +9,7 @@ from ipbp_core.options import MEASURES, POOLINGS
 from ipbp_core.store.upgrades import UPGRADES, Upgrade
 from tests.grammar import TEXT
 from tests.stored import files_of, with_file, with_record, write_files
-from tests.tiny_models import save_model
+from tests.tiny_models import save_model, sentence_piece
 
 
 def test_an_archive_opens_as_the_folder_does_and_replaces_only_an_archive_of_a_probe(studied, tmp_path):
@@ -110,3 +110,13 @@ def test_a_probe_of_an_earlier_version_goes_through_its_upgrade_and_its_files_st
     monkeypatch.setitem(UPGRADES, 0, Upgrade(renamed("classes", "labels"), renamed("places", "positions")))
     assert Probe.load(old).record == probe.record.model_copy(update={"format_version": 0})
     assert files_of(old) == files
+
+
+def test_a_bare_space_is_no_piece_of_a_word_unless_the_probe_was_fitted_so(train_file, tmp_path):
+    model = save_model(tmp_path / "model", "roberta", tokenizer=sentence_piece())
+    Probe.fit(train_file, model=model, limit=60).save(tmp_path / "new")
+    files = files_of(tmp_path / "new")
+    settings = json.loads(files["probe.json"])["settings"] | {"spaces_in_words": True}
+    old = write_files(tmp_path / "old", with_record(files, settings=settings))
+    for path, pieces in ((tmp_path / "new", ("q", "z")), (old, (" ", "q", "z"))):
+        assert Probe.load(path).parse(["the", "qz"]).sentences[0].words[1].pieces == pieces
