@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 _PILOT_SENTENCES = 400
 _SUMMARY_SENTENCES = 3000
 _SUMMARY_SCORES = 200_000_000
+_SUMMARY_SCORES_OF_SEVERAL = 500_000_000
 _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
 
 
@@ -57,11 +58,13 @@ def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Se
     return examples[:most]
 
 
-def _summary_sample(examples: Sequence[Example], model: AttentionModel) -> Sequence[Example]:
+def _summary_sample(examples: Sequence[Example], model: AttentionModel, treebanks: int) -> Sequence[Example]:
     """The first examples, which the word summaries are learned from. Their word-level scores are held together."""
-    most = min(_SUMMARY_SENTENCES, len(examples) // 2)
+    most, room = min(_SUMMARY_SENTENCES, len(examples) // 2), _SUMMARY_SCORES
+    if treebanks > 1:  # each of them needs examples of its own
+        most, room = _SUMMARY_SENTENCES * treebanks, _SUMMARY_SCORES_OF_SEVERAL
     held = np.cumsum([(len(example.words) + 1) ** 2 for example in examples[:most]]) * model.layers * model.heads
-    return examples[: int((held <= _SUMMARY_SCORES).sum())]
+    return examples[: int((held <= room).sum())]
 
 
 def label_records(train: Treebank) -> tuple[LabelRecord, ...]:
@@ -118,7 +121,7 @@ def accumulate(
         return [(scorer.read(each), x.tree) for each, x in group], [treebank_of(example) for _, example in group]
 
     held = [read(groups.pop(0)) for _ in range(len(groups))]
-    if second := _summary_sample(examples, model)[len(first) :]:
+    if second := _summary_sample(examples, model, len(treebanks))[len(first) :]:
         held += map(read, _groups(scorer, second, targets, f"{what} (word summaries)"))
         plan = plan.refined([each for batch, _ in held for each in batch])
     statistics = Statistics(plan, shuffler)
