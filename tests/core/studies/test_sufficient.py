@@ -66,17 +66,18 @@ def test_the_greedy_order_is_that_of_whole_determinants(study, probe):
     means = joint.means.double().numpy() @ colouring.T
     weights = joint.counts.double().numpy()
     is_arc = cells // BANDS < len(probe.record.labels)
-    for band in range(BANDS):
+    bands = []
+    for band in set(cells[is_arc] % BANDS):
         own = cells % BANDS == band
-        weights[own & ~is_arc] *= weights[own & is_arc].sum() / weights[own & ~is_arc].sum()
-        if weights[own].any():
-            means[own] -= np.average(means[own], 0, weights[own])
-    within = np.einsum("c,cij->ij", weights, scales)
-    total = within + np.einsum("c,ci,cj->ij", weights, means, means)
+        arcs = weights[own & is_arc].sum()
+        weights[own & ~is_arc] *= arcs / weights[own & ~is_arc].sum()
+        apart = means[own] - np.average(means[own], 0, weights[own])
+        within = np.einsum("c,cij->ij", weights[own], np.array(scales)[own])
+        bands.append((arcs, within + np.einsum("c,ci,cj->ij", weights[own], apart, apart), within))
 
     def separation(heads):
         block = np.ix_(*[[head + 8 * way for head in heads for way in (0, 1)]] * 2)
-        return np.linalg.slogdet(total[block])[1] - np.linalg.slogdet(within[block])[1]
+        return sum(arcs * (np.linalg.slogdet(x[block])[1] - np.linalg.slogdet(y[block])[1]) for arcs, x, y in bands)
 
     order = []
     for _ in range(8):
@@ -152,3 +153,8 @@ def test_it_is_a_job_and_a_route_with_exports(study, own_home, dev_file):
         ("all-heads", "", ""),
     ]
     assert f"| 0 to 1 | 8 | {study.layers[-1].uas:.1f} " in markdown
+
+
+def test_a_probe_with_too_few_arcs_has_no_order(tiny_bert, train_file, dev_file):
+    with pytest.raises(InputError, match="too few arcs"):
+        Probe.fit(train_file, tiny_bert, limit=1).study_sufficient(dev_file, limit=2)
