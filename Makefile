@@ -76,7 +76,7 @@ probes: install multilingual
 TREEBANKS = de_gsd es_gsd fa_perdt fi_tdt fr_gsd he_iahltwiki id_gsd ja_gsd ko_gsd ru_gsd tr_boun zh_gsd
 MULTILINGUAL = $(BIN)/ipbp fit $(EWT)/en_ewt-ud-train.conllu \
 	$(patsubst %,build/%-ud-first.conllu,$(filter-out $(LEAVE_OUT),$(TREEBANKS))) \
-	--model xlm-roberta-base --words-each 10000 --precision auto --overwrite
+	--model xlm-roberta-base --words-each 10000 --overwrite
 multilingual: install
 	$(if $(and $(EWT),$(UD)),,$(error Name the folders: make multilingual EWT=... UD=...))
 	mkdir -p build

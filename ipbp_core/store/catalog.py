@@ -21,6 +21,8 @@ from ipbp_core.store.upgrades import Upgrade, upgrades_from
 from ipbp_core.tabular import Rows, Tabular
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
+_BUNDLED_LATER = {"xlm-roberta-base"}
+"""A user's probe could have such an id before the bundled one came, so the user's keeps it."""
 
 
 def user_probes(home: Path) -> Path:
@@ -29,13 +31,18 @@ def user_probes(home: Path) -> Path:
 
 def probe_folders(home: Path) -> dict[str, Path]:
     """Every probe by id: the default first, then the other bundled ones, then those in `IPBP_HOME/probes`."""
-    folders: dict[str, Path] = {}
-    for parent in (BUNDLED, user_probes(home)):
-        for folder in sorted(parent.glob("*/"), key=lambda path: (path.name != DEFAULT_PROBE, path.name)):
-            if not folder.name.startswith("."):
-                # A user's probe can have a bundled one's name, and neither may hide the other.
-                folders[f"{folder.name}-local" if folder.name in folders else folder.name] = folder
+    bundled, own = (_folders_in(parent) for parent in (BUNDLED, user_probes(home)))
+    # A user's probe can have a bundled one's name, and neither may hide the other.
+    taken = {folder.name for folder in own} & _BUNDLED_LATER
+    folders = {f"{folder.name}-bundled" if folder.name in taken else folder.name: folder for folder in bundled}
+    for folder in own:
+        folders[f"{folder.name}-local" if folder.name in folders else folder.name] = folder
     return folders
+
+
+def _folders_in(parent: Path) -> list[Path]:
+    folders = (folder for folder in parent.glob("*/") if not folder.name.startswith("."))
+    return sorted(folders, key=lambda path: (path.name != DEFAULT_PROBE, path.name))
 
 
 def folder_of(probe_id: str, home: Path) -> Path:

@@ -22,6 +22,7 @@ def test_read_routes_give_what_python_gives_with_no_model(api, probe):
         "roberta-base",
         "bert-base-uncased",
         "gpt2",
+        "xlm-roberta-base",
         "tiny",
     ]
     assert api.get("/probes/tiny").json() == as_json(probe.record) | {"id": "tiny"}

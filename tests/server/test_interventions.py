@@ -2,6 +2,7 @@ import pytest
 
 from ipbp_core import Probe, study_use
 from tests.servers import WORDS, add, as_json, client, post, problem, start, wait
+from tests.stored import files_of, with_record, write_files
 
 
 @pytest.fixture
@@ -40,7 +41,9 @@ def test_what_cannot_be_done_is_refused_with_its_cause(home_with_causal):
     assert "no language-model head" in problem(post(api, "/intervene", words=WORDS, off=[[0, 0]]), 422)
     assert "no language-model head" in problem(post(api, "/attribute", good="a hen", bad="hen a"), 422)
     assert "no head 4" in problem(post(api, "/intervene", probe="causal", words=WORDS, off=[[0, 4]]), 422)
-    assert "needs a refit" in problem(api.get("/probes/gpt2/mi?orientation=visible"), 422)
+    probes = home_with_causal / "probes"
+    write_files(probes / "older", with_record(files_of(probes / "causal"), visible=None))
+    assert "needs a refit" in problem(api.get("/probes/older/mi?orientation=visible"), 422)
     assert "not causal" in problem(api.get("/probes/tiny/mi?orientation=visible"), 422)
     assert "ipbp study use" in problem(api.get("/probes/causal/use"), 404)
     assert "line 2" in problem(api.post("/pairs", files={"file": ("x.csv", "good,bad\na,b,c\n")}), 422)

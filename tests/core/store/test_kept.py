@@ -51,3 +51,9 @@ def test_treebanks_are_listed_and_deleted(own_home, dev_file):
         delete_treebank(dev_file)
     delete_treebank("dev")
     assert (list_treebanks().treebanks, own_probes()) == ((), ["tiny"])
+
+
+def test_a_users_probe_keeps_its_id_when_a_probe_of_that_name_comes_to_be_bundled(own_home, probe):
+    Probe.load("tiny").save(own_home / "probes" / "xlm-roberta-base")
+    assert Probe.load("xlm-roberta-base").record == probe.record
+    assert len(Probe.load("xlm-roberta-base-bundled").record.treebanks) == 13

@@ -1,0 +1,44 @@
+"""A probe of several treebanks on the Heads and Accuracy pages."""
+
+import pytest
+from playwright.sync_api import expect
+
+from ipbp_core import Probe
+from tests.dashboard.actions import choose, reload_at
+
+pytestmark = pytest.mark.browser
+
+PROBE = "xlm-roberta-base"
+
+
+@pytest.fixture(scope="module")
+def multilingual():
+    return Probe.load(PROBE)
+
+
+def test_the_heatmap_shows_one_language_and_what_holds_in_every_one(page, multilingual):
+    page.goto(f"/?probe={PROBE}&label=obj")
+    ranked = page.locator("#heads-ranking button")
+    for title, treebank in (("Japanese (ja_gsd)", "ja_gsd"), ("In every one (the lowest)", "every")):
+        choose(page, "heads-treebank", title)
+        mi = multilingual.mutual_information(treebank=treebank)
+        best = [f"{each.layer}.{each.head}" for each in mi.best[mi.labels.index("obj")]]
+        expect(ranked).to_have_text(best)
+    reload_at(page, "treebank=every")
+    expect(ranked).to_have_text(best)
+    expect(page.locator("#heads-map-caption")).to_contain_text("in the 13 treebanks")
+    page.get_by_text("Beyond position", exact=True).click()
+    expect(page.locator("#heads-caption")).to_contain_text("the binary measure is shown")
+
+
+def test_accuracy_has_a_row_for_each_language_and_shows_the_chosen_one(page, multilingual):
+    page.goto(f"/accuracy?probe={PROBE}")
+    body = page.locator("#accuracy-body")
+    expect(body).to_contain_text("The mean UAS of the 13 treebanks")
+    choose(page, "accuracy-treebank", "Korean (ko_gsd)")
+    [korean] = [each.scores[0] for each in multilingual.record.held_out.treebanks if each.name == "ko_gsd"]
+    expect(body).to_contain_text(f"{korean.sentences} sentences of ko_gsd")
+    expect(body.locator("tr.chosen")).to_contain_text([f"{korean.uas:.1f}", "Korean"])
+    expect(page.locator("#accuracy-confusion")).to_be_visible()
+    page.get_by_text("Spanning tree").click()
+    expect(body).to_contain_text("kept only for")
