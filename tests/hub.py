@@ -1,4 +1,7 @@
-"""A stand-in for Hugging Face on loopback, which holds a model or two and can fail as the real one does."""
+"""A stand-in for Hugging Face on loopback, which holds a model or two and can fail as the real one does.
+
+Like some mirrors, it serves no listing of a repository's tree.
+"""
 
 import hashlib
 import json
@@ -29,9 +32,6 @@ class _Handler(BaseHTTPRequestHandler):
             return 401, {"X-Error-Code": "RepoNotFound"}, b""
         files = {path.name: path.read_bytes() for path in self.server.folders[model].iterdir()}
         hashes = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
-        if address.startswith(f"api/models/{model}/tree/"):
-            listing = [{"type": "file", "path": name, "size": len(files[name]), "oid": hashes[name]} for name in files]
-            return 200, {}, json.dumps(listing).encode()
         if address == f"api/models/{model}" or address.startswith(f"api/models/{model}/revision/"):
             about = {"id": model, "sha": COMMIT, "private": False, "siblings": [{"rfilename": name} for name in files]}
             return 200, {}, json.dumps(about).encode()

@@ -13,7 +13,7 @@ from threading import Lock
 from typing import Any
 
 import torch
-from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
@@ -28,6 +28,7 @@ from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.attention.copying import copy_network
+from ipbp_core.attention.downloading import download_into, download_small_files
 from ipbp_core.attention.source import IN_MEMORY, ModelCopy, ModelSource
 from ipbp_core.errors import CannotInterveneError, ModelError, quoted
 
@@ -40,7 +41,6 @@ _FULL_NAMES = {
 }
 _WHOLE = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.tiktoken"]
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # The checkpoint's own dtype can be float16, in which some models' scores overflow.
 _BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
@@ -81,7 +81,7 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
         if source.random_seed is None:
             weights = _weight_files(name, folder, config)
             if download:  # only now, so that a model which is refused costs no large download
-                snapshot_download(name, revision=folder.name, allow_patterns=weights)
+                download_into(folder, name, weights)
         with _loading, _quiet():
             network = _build(name, folder, builder, config, source.random_seed, device_map)
         found = replace(source, name=name, revision=None if local else folder.name)
@@ -100,8 +100,7 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
                 raise
             except Exception:
                 logger.debug("The cached copy of %s does not load, so it is fetched.", name, exc_info=True)
-        small = snapshot_download(name, revision=source.revision, allow_patterns=_SMALL_FILES, ignore_patterns="*/*")
-        return load(Path(small), download=True)
+        return load(download_small_files(name, source.revision), download=True)
     except ModelError:
         raise
     except Exception as error:  # transformers raises many types for one cause

@@ -93,7 +93,7 @@ def test_a_hub_model_with_only_a_pickle_is_refused_and_no_conversion_is_asked_fo
     assert "reads no pickles" in errors
     assert any(path.endswith("config.json") for path in requests)
     # Conversion begins with a search of the repository's pull requests, and goes on at another host.
-    fetching = rf"/api/models/{MODEL}(/(revision|tree)/.*)?|/{MODEL}/resolve/\w+/\w+\.json"
+    fetching = rf"/api/models/{MODEL}(/revision/.*)?|/{MODEL}/resolve/\w+/\w+\.(json|safetensors)"
     assert [path for path in requests if not re.fullmatch(fetching, path)] == []
 
 

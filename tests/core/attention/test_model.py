@@ -173,7 +173,7 @@ def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, status, message):
         response = httpx.Response(status, request=httpx.Request("GET", "http://localhost"))
         raise OSError("Could not connect.") from cause("no", response=response)
 
-    monkeypatch.setattr(loading, "snapshot_download", refuse)
+    monkeypatch.setattr(loading, "download_small_files", refuse)
     with pytest.raises(ModelError, match=message):
         on_cpu("someone/model")
 
