@@ -18,6 +18,7 @@ from ipbp_core.attention.opening import ModelLike, given_model, given_source
 from ipbp_core.attention.source import ModelCopy
 from ipbp_core.compute.context import Context
 from ipbp_core.corpus.given_words import Words, from_words
+from ipbp_core.corpus.identifying import load_identifier
 from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.splitting import Languages, sentences_of
@@ -216,6 +217,7 @@ class Probe(Tabular):
     def load_model(self) -> None:
         """Load the model now, downloading it if need be, so that the first sentence does not wait for it."""
         self._runtime.pooling(Method(DEFAULT_POOLING))
+        load_identifier()
 
     def unload_model(self) -> None:
         """Free the model's memory. It is loaded again when next needed, so the copy of a loaded model stays."""

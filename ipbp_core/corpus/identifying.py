@@ -35,11 +35,14 @@ def _identifier() -> Any:
         ) from None
 
 
+def load_identifier() -> Any:
+    with _loading:
+        return _identifier()
+
+
 def probabilities(text: str) -> dict[str, float]:
     """Of each language that the identifier knows, by the start of the text."""
-    with _loading:
-        identifier = _identifier()
-    return {code: value for code, value in identifier.rank(text[:_READ_CHARACTERS]) if code != _NO_LANGUAGE}
+    return {code: value for code, value in load_identifier().rank(text[:_READ_CHARACTERS]) if code != _NO_LANGUAGE}
 
 
 def identify(text: str, expected: Collection[str] = (), around: str | None = None) -> str | None:

@@ -174,11 +174,13 @@ def test_a_disk_with_no_room_loses_nothing_and_work_goes_on_once_it_has_some(own
     with serving(own_home, "--api-only", preload=False) as server:
         api = server.api
         add(api, train_file.read_bytes())
+        assert post(api, "/parse", words=WORDS).is_success
         before, archive = stored(own_home), api.get("/probes/tiny/archive").content
         with limited(server.pid, psutil.RLIMIT_FSIZE, 40_000):
             for path, content in (("/treebanks", CLEAN * 500), ("/treebanks", CLEAN * 9000), ("/probes", archive)):
                 assert "Nothing was changed" in problem(api.post(path, files={"file": ("x", content)}), 507)
-            assert "Cannot save a probe" in wait(api, start(api, **order))["error"]
+            assert "identifier cannot be unpacked" in wait(api, start(api, **order))["error"]
+            assert "Cannot save a probe" in wait(api, start(api, language="English", **order))["error"]
         with limited(server.pid, psutil.RLIMIT_FSIZE, 4000):
             assert "disk has room" in problem(api.post("/jobs", json=order), 507)
             assert post(api, "/parse", words=WORDS).is_success
