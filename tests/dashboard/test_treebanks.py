@@ -27,7 +27,7 @@ def test_the_heatmap_shows_one_language_and_what_holds_in_every_one(page, multil
     reload_at(page, "treebank=every")
     expect(ranked).to_have_text(best)
     expect(page.locator("#heads-map-caption")).to_contain_text("in the 13 treebanks")
-    page.get_by_text("Beyond position", exact=True).click()
+    page.get_by_role("radio", name="Beyond position").click()
     expect(page.locator("#heads-caption")).to_contain_text("the binary measure is shown")
 
 
@@ -40,5 +40,5 @@ def test_accuracy_has_a_row_for_each_language_and_shows_the_chosen_one(page, mul
     expect(body).to_contain_text(f"{korean.sentences} sentences of ko_gsd")
     expect(body.locator("tr.chosen")).to_contain_text([f"{korean.uas:.1f}", "Korean"])
     expect(page.locator("#accuracy-confusion")).to_be_visible()
-    page.get_by_text("Spanning tree").click()
+    page.get_by_role("radio", name="Spanning tree").click()
     expect(body).to_contain_text("kept only for")

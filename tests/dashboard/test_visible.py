@@ -9,6 +9,7 @@ from ipbp_dashboard.figures import heads, sentence
 from tests.dashboard.actions import choose, plotted, reload_at
 from tests.dashboard.test_figures import table
 from tests.servers import WORDS, add, post, serving, start, wait
+from tests.stored import files_of, with_record, write_files
 
 TEXT = " ".join(WORDS)
 
@@ -98,9 +99,11 @@ def test_heads_opens_on_visible_scores_and_the_choice_travels_to_parse_and_back(
 
 
 @pytest.mark.browser
-def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_asks_for_a_refit(page):
+def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_asks_for_a_refit(page, causal_home):
+    probes = causal_home / "probes"
+    write_files(probes / "older", with_record(files_of(probes / "causal"), visible=None))
     page.goto("/?probe=causal&orientation=visible")
-    choose(page, "probe-choice", "gpt2")
+    choose(page, "probe-choice", "older")
     expect(page.locator(".note.warning")).to_contain_text("needs a refit")
     expect(page.locator("#heads-hidden")).to_contain_text("hidden scores")
     expect(page.get_by_role("radio", name="Visible scores")).to_have_count(0)

@@ -201,7 +201,7 @@ def test_the_figure_for_my_paper(page, probes, folder):
         ("/compare?probe=base&text=", 5),
         ("/methods", 6),
         ("/controls", 5),
-        ("/depth", 1),
+        ("/depth", 2),
     ],
 )
 def test_every_chart_exports_as_vectors_and_as_named_numbers(page, address, charts):

@@ -41,7 +41,8 @@ def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_ho
         add(api, grammar.conllu(grammar.sentences(4000)))
         assert api.post("/parse", json={"words": WORDS, "probe": "tiny"}).is_success
         job = start(api, name="cut", **order)
-        wait(api, job, lambda job: job["stage"] == "Fitting" and job["progress"] > 0.15)
+        begun = wait(api, job, lambda job: job["stage"] == "Fitting")["progress"]
+        wait(api, job, lambda job: job["progress"] > begun + 0.1)  # the pass has kept a checkpoint by then
         assert api.post("/parse", json={"words": WORDS, "probe": "tiny"}).is_success
         last = api.get(f"/jobs/{job}").json()
     assert (last["state"], last["probe"], last["seconds_left"] >= 0) == ("running", None, True)
