@@ -103,6 +103,15 @@ def probe(home, tiny_bert, train_file, dev_file):
 
 
 @pytest.fixture(scope="session")
+def stored_probe(home, probe):
+    """The same probe as a server or the command has it, for exact comparisons with their answers.
+
+    Its numbers are equal but aligned differently in memory, which can change the last digit of a sum.
+    """
+    return Probe.load(home / "probes" / "tiny")
+
+
+@pytest.fixture(scope="session")
 def real_probe():
     """Opens a bundled probe with its model, and skips the test if the model cannot be downloaded."""
 

@@ -49,15 +49,17 @@ def test_a_head_is_served_with_no_model_and_an_unknown_one_is_refused(api, probe
     assert "no probe" in problem(api.get("/probes/absent/heads/0/0"), 404)
 
 
-def test_sentence_routes_give_what_python_gives(api, probe):
+def test_sentence_routes_give_what_python_gives(api, stored_probe):
     parse = post(api, "/parse", text=" ".join(WORDS), pooling="ipbp", decoder="mst").json()
-    assert parse == as_json(probe.parse(WORDS, pooling="ipbp", decoder="mst"))
+    assert parse == as_json(stored_probe.parse(WORDS, pooling="ipbp", decoder="mst"))
     many = [WORDS, ["a", "hen"], WORDS[:1]]
-    assert post(api, "/parse", sentences=many).json() == as_json(probe.parse(many))
-    assert post(api, "/scores", words=WORDS, layer=1, head=2).json() == as_json(probe.head_scores(WORDS, 1, 2))
+    assert post(api, "/parse", sentences=many).json() == as_json(stored_probe.parse(many))
+    assert post(api, "/scores", words=WORDS, layer=1, head=2).json() == as_json(stored_probe.head_scores(WORDS, 1, 2))
     weights = post(api, "/scores", words=WORDS, layer=1, head=2, weights=True).json()
-    assert weights == as_json(probe.head_scores(WORDS, 1, 2, weights=True))
-    assert post(api, "/explain", words=WORDS, dependent=1, governor=2).json() == as_json(probe.explain(WORDS, 1, 2))
+    assert weights == as_json(stored_probe.head_scores(WORDS, 1, 2, weights=True))
+    assert post(api, "/explain", words=WORDS, dependent=1, governor=2).json() == as_json(
+        stored_probe.explain(WORDS, 1, 2)
+    )
     svg = ElementTree.fromstring(api.post("/draw", json={"words": parse["sentences"][0]["words"], "marked": [2]}).text)
     assert [each.get("data-word") for each in svg.iter() if each.get("class") == "arc differs"] == ["2"]
     assert api.get("/health").json()["models"]["tiny"]["state"] == "ready"
@@ -178,8 +180,8 @@ def test_studies_are_served_in_every_format_and_ranked_again(api, studied, basel
     assert "λ" in problem(api.get(f"{ranking}obj&weight=nan"), 422)
 
 
-def test_parse_takes_the_papers_settings_and_mask_gives_what_python_gives(api, probe):
+def test_parse_takes_the_papers_settings_and_mask_gives_what_python_gives(api, stored_probe):
     settings = {"pooling": "ipbp-mixed", "budget": 3, "alpha": 0.2, "orientation": "transposed"}
-    assert post(api, "/parse", words=WORDS, **settings).json() == as_json(probe.parse(WORDS, **settings))
+    assert post(api, "/parse", words=WORDS, **settings).json() == as_json(stored_probe.parse(WORDS, **settings))
     assert "takes no budget" in problem(post(api, "/parse", words=WORDS, budget=3), 422)
-    assert post(api, "/mask", words=WORDS, word=2).json() == as_json(probe.mask(WORDS, 2))
+    assert post(api, "/mask", words=WORDS, word=2).json() == as_json(stored_probe.mask(WORDS, 2))

@@ -74,14 +74,14 @@ def test_only_the_chosen_heads_explain_an_arc(probe, pooling):
     assert np.isfinite(explanation.score)
 
 
-def test_the_command_and_rest_take_heads_and_layers(ipbp, probe, dev_file):
-    expected = probe.evaluate(dev_file, heads="1.2", layers=[0])
+def test_the_command_and_rest_take_heads_and_layers(ipbp, stored_probe, dev_file):
+    expected = stored_probe.evaluate(dev_file, heads="1.2", layers=[0])
     printed = ipbp("evaluate", dev_file, "--probe", "tiny", "--heads", "1.2", "--layers", "0", "--json")[1]
     assert json.loads(printed) == as_json(expected)
     assert (len(expected.heads), "only with all heads" in expected.reasons["random-weights"]) == (5, True)
     assert "no layer 5" in ipbp("parse", TEXT, "--probe", "tiny", "--layers", "0-5")[0]
     api = client()
-    assert post(api, "/parse", text=TEXT, heads=[[1, 2]]).json() == as_json(probe.parse(TEXT, heads="1.2"))
+    assert post(api, "/parse", text=TEXT, heads=[[1, 2]]).json() == as_json(stored_probe.parse(TEXT, heads="1.2"))
     assert "no head 4" in problem(post(api, "/parse", text=TEXT, heads=[[0, 4]]), 422)
     with pytest.raises(InputError, match="empty"):
-        probe.parse(TEXT, heads=[])
+        stored_probe.parse(TEXT, heads=[])
