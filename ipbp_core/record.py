@@ -50,10 +50,27 @@ class Origin(Frozen):
         return ", ".join(parts)
 
 
-class ModelRecord(Frozen):
+class ModelPlace(Frozen):
+    """A repository on Hugging Face, or a folder."""
+
     name: str = Field(min_length=1)
     revision: Annotated[str, Field(pattern=r"^[\w-]+$")] | None
     """The commit on Hugging Face; null for a local folder."""
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.revision[:7]}" if self.revision else self.name
+
+
+class AdapterRecord(Frozen):
+    base: ModelPlace
+    """The model that the adapter was merged into."""
+    method: str
+    """peft's name for it, such as `LORA`."""
+    checksum: str
+    """SHA-256 of its weights and settings. A light adapter can have the fingerprint of its base."""
+
+
+class ModelRecord(ModelPlace):
     architecture: str
     layers: PositiveInt
     heads: PositiveInt
@@ -62,8 +79,18 @@ class ModelRecord(Frozen):
     """A causal model has scores for later words too, but never uses them."""
     fingerprint: tuple[float, ...]
     """Each layer's root-mean-square score on a fixed sentence. A model that gives other values is refused."""
+    adapter: AdapterRecord | None = None
+    """Null unless `name` is a PEFT adapter."""
+    tokenizer: ModelPlace | None = None
+    """Null unless the tokenizer came from elsewhere than `name`."""
+
+    @property
+    def adapter_checksum(self) -> str | None:
+        return self.adapter.checksum if self.adapter else None
 
     def same_as(self, other: "ModelRecord") -> bool:
+        if self.adapter_checksum != other.adapter_checksum:
+            return False
         return (self.heads, len(self.fingerprint)) == (other.heads, len(other.fingerprint)) and all(
             math.isclose(mine, theirs, rel_tol=_FINGERPRINT_TOLERANCE)
             for mine, theirs in zip(self.fingerprint, other.fingerprint, strict=True)

@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     device: str = "auto"
     precision: PrecisionName = "float32"
     device_map: Literal["auto", "balanced", "sequential"] | None = None
+    allow_pickle: bool = False
     max_words: PositiveInt = 300
     max_pieces: PositiveInt = 1024
     max_file_bytes: PositiveInt = 500_000_000

@@ -387,14 +387,9 @@ class MethodRow(TypedDict):
     note: NotRequired[str | None]
 
 
-class ModelRecord(TypedDict):
+class ModelPlace(TypedDict):
     name: str
     revision: str | None
-    architecture: str
-    layers: int
-    heads: int
-    causal: bool
-    fingerprint: list[float]
 
 
 class ModelState(TypedDict):
@@ -753,24 +748,6 @@ class UseSettings(TypedDict):
     seed: int
 
 
-class UseStudy(TypedDict):
-    model: ModelRecord
-    labels: list[str]
-    arcs: list[int]
-    values: list[list[list[float]]]
-    matched: list[list[list[float | None]]]
-    format_version: NotRequired[Literal[1]]
-    study: NotRequired[Literal["use"]]
-    package_version: str
-    train: TreebankRecord
-    settings: UseSettings
-    all_labels: bool
-    intervals: list[list[list[tuple[float, float] | None]]]
-    excess_intervals: list[list[list[tuple[float, float] | None]]]
-    checked: list[CheckedCell]
-    agreement: float | None
-
-
 class Word(TypedDict):
     id: int
     form: str
@@ -807,6 +784,12 @@ class Accuracy(TypedDict):
     reasons: NotRequired[dict[str, str]]
 
 
+class AdapterRecord(TypedDict):
+    base: ModelPlace
+    method: str
+    checksum: str
+
+
 class AttributeRequest(TypedDict):
     probe: NotRequired[str]
     off: NotRequired[list[tuple[int, int]]]
@@ -819,29 +802,6 @@ class Attribution(TypedDict):
     margin_off: float | None
     values: list[list[float]]
     best: list[tuple[int, int]]
-
-
-class ControlStudy(TypedDict):
-    format_version: NotRequired[Literal[1]]
-    study: NotRequired[Literal["controls"]]
-    package_version: str
-    model: ModelRecord
-    train: TreebankRecord
-    held_out: TreebankRecord
-    coreference: TreebankRecord | None
-    settings: ControlSettings
-    relations: list[str]
-    probes: list[Literal["attention", "norm", "leave-one-out", "leave-one-out-norm", "mi"]]
-    skipped: dict[str, str]
-    notes: list[str]
-    rows: list[AccuracyRow]
-    agreement: list[Agreement]
-    robustness: list[Robustness]
-    coverage: list[Coverage]
-    claims: list[Claim]
-    samples: list[Sample]
-    samples_from: Literal["treebank", "built-in"]
-    heads: list[HeadFigures]
 
 
 class Depth(TypedDict):
@@ -999,6 +959,18 @@ class Masking(TypedDict):
     notes: list[str]
 
 
+class ModelRecord(TypedDict):
+    name: str
+    revision: str | None
+    architecture: str
+    layers: int
+    heads: int
+    causal: bool
+    fingerprint: list[float]
+    adapter: NotRequired[AdapterRecord | None]
+    tokenizer: NotRequired[ModelPlace | None]
+
+
 class MutualInformation(TypedDict):
     probe: str
     measure: Literal["binary", "positive", "mixed", "beyond-position", "all"]
@@ -1070,6 +1042,24 @@ class SufficientStudy(TypedDict):
     notes: list[str]
 
 
+class UseStudy(TypedDict):
+    model: ModelRecord
+    labels: list[str]
+    arcs: list[int]
+    values: list[list[list[float]]]
+    matched: list[list[list[float | None]]]
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["use"]]
+    package_version: str
+    train: TreebankRecord
+    settings: UseSettings
+    all_labels: bool
+    intervals: list[list[list[tuple[float, float] | None]]]
+    excess_intervals: list[list[list[tuple[float, float] | None]]]
+    checked: list[CheckedCell]
+    agreement: float | None
+
+
 class BaselineStudy(TypedDict):
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["baselines"]]
@@ -1099,6 +1089,29 @@ class Comparison(TypedDict):
     depth: tuple[DepthProfile, DepthProfile]
     accuracy: list[LabelAccuracy]
     notes: list[str]
+
+
+class ControlStudy(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["controls"]]
+    package_version: str
+    model: ModelRecord
+    train: TreebankRecord
+    held_out: TreebankRecord
+    coreference: TreebankRecord | None
+    settings: ControlSettings
+    relations: list[str]
+    probes: list[Literal["attention", "norm", "leave-one-out", "leave-one-out-norm", "mi"]]
+    skipped: dict[str, str]
+    notes: list[str]
+    rows: list[AccuracyRow]
+    agreement: list[Agreement]
+    robustness: list[Robustness]
+    coverage: list[Coverage]
+    claims: list[Claim]
+    samples: list[Sample]
+    samples_from: Literal["treebank", "built-in"]
+    heads: list[HeadFigures]
 
 
 class HeldOut(TypedDict):

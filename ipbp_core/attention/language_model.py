@@ -8,8 +8,9 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
+from ipbp_core.attention.building import no_head
 from ipbp_core.attention.capture import Attended, capture, keep_predicted_positions
-from ipbp_core.attention.loading import LoadedModel, no_head
+from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.plans import PassPlan
 from ipbp_core.attention.prompts import Prompt, next_piece_prompt, pseudo_likelihood_prompts

@@ -3,34 +3,19 @@
 import json
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
-import torch
 from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
-from transformers import (
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    MODEL_FOR_MASKED_LM_MAPPING,
-    AutoConfig,
-    AutoModel,
-    AutoModelForCausalLM,
-    AutoModelForMaskedLM,
-    AutoTokenizer,
-)
-from transformers.utils import logging as transformers_logging
 
-from ipbp_core.attention.capture import IMPLEMENTATION
-from ipbp_core.attention.copying import copy_network
+from ipbp_core.attention import building
 from ipbp_core.attention.downloading import download_into, download_small_files
-from ipbp_core.attention.source import IN_MEMORY, ModelCopy, ModelSource
+from ipbp_core.attention.source import IN_MEMORY, ModelSource
+from ipbp_core.attention.tokenizer_files import read_tokenizer
 from ipbp_core.errors import CannotInterveneError, ModelError, quoted
+from ipbp_core.record import AdapterRecord, ModelPlace
 
 logger = logging.getLogger(__name__)
 
@@ -41,12 +26,6 @@ _FULL_NAMES = {
 }
 _WHOLE = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
-_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
-# The checkpoint's own dtype can be float16, in which some models' scores overflow.
-_BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
-_PLAIN_OUTPUT = {"use_cache": False, "output_attentions": False, "output_hidden_states": False, "return_dict": True}
-# transformers changes process-wide state while it builds a model.
-_loading = Lock()
 
 
 @dataclass(frozen=True)
@@ -59,6 +38,12 @@ class LoadedModel:
     """Whether a device map has put it on its devices."""
     predicts_next: bool
     """Whether it was built with the head of a causal language model."""
+    adapter: AdapterRecord | None = None
+
+    @property
+    def tokenizer_place(self) -> ModelPlace | None:
+        source = self.source
+        return ModelPlace(name=source.tokenizer, revision=source.tokenizer_revision) if source.tokenizer else None
 
 
 def load_network(source: ModelSource, *, device_map: str | None = None, with_head: bool = False) -> LoadedModel:
@@ -67,7 +52,10 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
     local = bool(source.name) and os.path.isdir(folder)
     name = str(folder.resolve()) if local else _FULL_NAMES.get(source.name, source.name)
     if source.copy:
-        return _from_copy(replace(source, name=name), source.copy, with_head=with_head)
+        builder = building.choose_builder(name, source.copy.network.config, with_head=with_head)
+        network = building.build_from_copy(name, builder, source.copy.network, source.random_seed)
+        named = replace(source, name=name)
+        return LoadedModel(named, network, source.copy.tokenizer, False, building.predicts_next(builder))
     if name.endswith(IN_MEMORY) and not local:
         raise ModelError(
             f"This probe was fitted on a {name}, which has no name or folder to be loaded from. Give it to Probe.load "
@@ -75,17 +63,20 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
         )
 
     def load(folder: Path, *, download: bool = False) -> LoadedModel:
-        with _loading, _quiet():
-            config, tokenizer = _load_small_files(name, folder)
-            builder = _language_model_builder(name, config) if with_head else AutoModel
+        if (folder / "adapter_config.json").exists():
+            raise ModelError(f"{name} holds a PEFT adapter, which IPBP does not apply.")
+        config = building.read_config(folder)
+        tokenizer = read_tokenizer(name, folder)
+        builder = building.choose_builder(name, config, with_head=with_head)
         if source.random_seed is None:
             weights = _weight_files(name, folder, config)
             if download:  # only now, so that a model which is refused costs no large download
                 download_into(folder, name, weights)
-        with _loading, _quiet():
-            network = _build(name, folder, builder, config, source.random_seed, device_map)
+            network = building.build_trained(name, builder, config, building.Weights(folder), device_map)
+        else:
+            network = building.build_untrained(builder, config, source.random_seed)
         found = replace(source, name=name, revision=None if local else folder.name)
-        return LoadedModel(found, network, tokenizer, bool(device_map), builder is AutoModelForCausalLM)
+        return LoadedModel(found, network, tokenizer, bool(device_map), building.predicts_next(builder))
 
     # transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an
     # outside service to convert them, which opens a pull request on the model's repository.
@@ -107,68 +98,6 @@ def load_network(source: ModelSource, *, device_map: str | None = None, with_hea
         raise ModelError(_explain(name, error, local=local)) from error
 
 
-def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> LoadedModel:
-    """Each use gets modules of its own to change, around the one copy of the weights."""
-    whole = copy.network
-    builder = _language_model_builder(source.name, whole.config) if with_head else AutoModel
-    if with_head:
-        heads = MODEL_FOR_CAUSAL_LM_MAPPING if builder is AutoModelForCausalLM else MODEL_FOR_MASKED_LM_MAPPING
-        if not isinstance(whole, needed := heads[type(whole.config)]):
-            raise no_head(source.name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
-    with _loading, _quiet():
-        if source.random_seed is None:
-            network = copy_network(whole if with_head else whole.base_model, share_weights=True)
-        else:
-            network = _untrained(builder, deepcopy(whole.config), source.random_seed)
-        network = _made_ready(network)
-    network.config.update(_PLAIN_OUTPUT)
-    return LoadedModel(source, network, copy.tokenizer, False, builder is AutoModelForCausalLM)
-
-
-def _load_small_files(name: str, folder: Path) -> tuple[Any, Any]:
-    """The configuration and the tokenizer."""
-    if (folder / "adapter_config.json").exists():
-        raise ModelError(
-            f"{name} holds a PEFT adapter, which IPBP does not apply. Merge it into its base model with peft's "
-            "merge_and_unload, save the result and the tokenizer to a new folder, and give that folder."
-        )
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    if not hasattr(tokenizer, "backend_tokenizer"):
-        raise ModelError(f"{name} has no fast tokenizer, which aligning words needs. Add a tokenizer.json to it.")
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
-    config.use_cache = False
-    return config, tokenizer
-
-
-def _build(name: str, folder: Path, builder: Any, config: Any, random_seed: int | None, device_map: str | None) -> Any:
-    if random_seed is not None:
-        return _made_ready(_untrained(builder, config, random_seed))
-    if device_map and not find_spec("accelerate"):
-        raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
-    network, report = builder.from_pretrained(
-        folder, config=config, use_safetensors=True, output_loading_info=True, device_map=device_map, **_BUILDING
-    )
-    if builder is not AutoModel:
-        _require_head_loaded(name, report, network.base_model_prefix)
-    _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
-    return _made_ready(network)
-
-
-def _untrained(builder: Any, config: Any, seed: int) -> Any:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        return builder.from_config(config, **_BUILDING)
-
-
-def _made_ready(network: Any) -> Any:
-    if hasattr(network, "decoder") and hasattr(network, "encoder"):
-        network = network.encoder
-    network.set_attn_implementation(IMPLEMENTATION)
-    return network.eval().requires_grad_(False)
-
-
 def _weight_files(name: str, folder: Path, config: Any) -> list[str]:
     """Though asked for safetensors, transformers loads any file that a config or an index of shards names."""
     named = getattr(config, "transformers_weights", None) or (_INDEX if (folder / _INDEX).is_file() else _WHOLE)
@@ -178,55 +107,6 @@ def _weight_files(name: str, folder: Path, config: Any) -> list[str]:
     if not all(file.endswith(".safetensors") and ".." not in file and not Path(file).is_absolute() for file in files):
         raise ModelError(f"{name} names weights that are not safetensors of its own, and IPBP reads no pickles.")
     return sorted(set(files))
-
-
-def _language_model_builder(name: str, config: Any) -> Any:
-    """A head for another task is refused even if the word embeddings could stand in: they were tuned for that task."""
-    saved_as = (config.architectures or [""])[0]
-    if saved_as.endswith(_OTHER_TASKS):
-        raise no_head(name, f"it was saved as a {saved_as}")
-    if not config.is_encoder_decoder:
-        if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
-            return AutoModelForMaskedLM
-        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
-            return AutoModelForCausalLM
-    raise no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
-
-
-def _require_head_loaded(name: str, report: dict[str, Any], base: str) -> None:
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(f"{base}.")):
-        raise no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
-
-
-def no_head(name: str, cause: str) -> CannotInterveneError:
-    return CannotInterveneError(
-        f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
-        "causal or masked language model that was saved with its head."
-    )
-
-
-def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> None:
-    unused = ("pooler", "decoder") if has_decoder else ("pooler",)
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
-        raise ModelError(
-            f"{name} lacks {len(missing)} of the weights that its architecture needs, such as {missing[0]}. "
-            "They would be random, so it is not probed. Check that the weights match config.json."
-        )
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the report on unused task heads, and the progress of reading weights."""
-    verbosity = transformers_logging.get_verbosity()
-    had_bars = transformers_logging.is_progress_bar_enabled()
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        if had_bars:
-            transformers_logging.enable_progress_bar()
 
 
 def _explain(name: str, error: BaseException, *, local: bool) -> str:

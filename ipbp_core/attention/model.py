@@ -36,6 +36,8 @@ class AttentionModel:
     def __init__(self, loaded: LoadedModel, context: Context) -> None:
         self.source = loaded.source
         self.name = loaded.source.name
+        self._adapter = loaded.adapter
+        self._tokenizer_place = loaded.tokenizer_place
         self.device = device = context.device
         self._settings = context.settings
         self.placed = loaded.placed
@@ -113,7 +115,14 @@ class AttentionModel:
             heads=self.heads,
             causal=self.causal,
             fingerprint=self.fingerprint,
+            adapter=self._adapter,
+            tokenizer=self._tokenizer_place,
         )
+
+    @property
+    def identity(self) -> tuple[float | str, ...]:
+        """Saved work is taken up again only by a model with the same."""
+        return (*self.fingerprint, self._adapter.checksum) if self._adapter else self.fingerprint
 
     @property
     def usual_pieces(self) -> PiecesName:

@@ -39,7 +39,7 @@ class Scorer:
         groups = list(self.model.groups(sentences, hidden=self.hidden))
         words = [sum(len(sentences[index]) for index in group) for group in groups]
         for step in steps(
-            what, words, kept, (*self.model.fingerprint, self.model.precision == "float32"), show=self.progress
+            what, words, kept, (*self.model.identity, self.model.precision == "float32"), show=self.progress
         ):
             chosen = [sentences[index] for index in groups[step]]
             yield groups[step], self.model.scores(chosen, self.layers, weights=self.weights, hidden=self.hidden)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ipbp_core.record import ModelRecord
+from ipbp_core.record import ModelPlace, ModelRecord
 
 IN_MEMORY = " in memory"
 """It ends the name of a model that was never on disk. Stored probes hold such names."""
@@ -21,7 +21,7 @@ class ModelCopy:
 @dataclass(frozen=True)
 class ModelSource:
     name: str
-    """A Hugging Face model's name, or a folder."""
+    """A Hugging Face model's name, or a folder. It may be a PEFT adapter."""
     revision: str | None = None
     """A commit, branch or tag on Hugging Face. By default the cached copy is taken, or else the newest."""
     random_seed: int | None = None
@@ -32,6 +32,13 @@ class ModelSource:
     """If it is given, nothing is read from disk, and `name` is only for the record."""
     spaces_in_words: bool = False
     """Whether a piece that is a bare space may count as a part of the next word, as a probe's settings can ask."""
+    tokenizer: str | None = None
+    """A name or a folder. By default the model's own is taken, then its parent folder's, then an adapter's base's."""
+    tokenizer_revision: str | None = None
+    base: ModelPlace | None = None
+    """An adapter's base. By default it is the one that the adapter names."""
+    allow_pickle: bool = False
+    """Whether weights may be read from `.bin` files, which `IPBP_ALLOW_PICKLE` also allows. No record grants it."""
 
     @classmethod
     def of(cls, model: str | ModelCopy, expected: ModelRecord | None = None) -> "ModelSource":

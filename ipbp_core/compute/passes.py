@@ -95,7 +95,7 @@ def announce(stage: str) -> None:
 
 
 def steps(
-    what: str, words: Sequence[int], kept: Sequence[Resumable], fingerprint: Sequence[float], *, show: bool
+    what: str, words: Sequence[int], kept: Sequence[Resumable], model: Sequence[float | str], *, show: bool
 ) -> Iterator[int]:
     """The index of each step that is still to do, given each step's work. `what` is the stage that users see.
 
@@ -107,7 +107,7 @@ def steps(
     if supervisor and kept:
         supervisor.saved_passes += 1
         # A pass that is now cut up differently, gathers more, or whose model has changed, finds no checkpoint.
-        identity = (what, list(words), len(kept), [f"{x:.5e}" for x in fingerprint])
+        identity = (what, list(words), len(kept), [x if isinstance(x, str) else f"{x:.5e}" for x in model])
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()
         saved = _SavedPass(supervisor, f"{supervisor.saved_passes}-{digest[:16]}", len(words), kept)
         first = saved.restore()

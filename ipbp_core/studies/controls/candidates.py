@@ -76,7 +76,7 @@ class Schedule:
 
     def run(self, scorer: Scorer, what: str, *kept: Resumable, toward: bool) -> Iterator[CandidateValues]:
         """With `toward`, a word is valued by its attention to the governor, and otherwise by the governor's to it."""
-        for step in steps(what, self.words, kept, scorer.model.fingerprint, show=scorer.progress):
+        for step in steps(what, self.words, kept, scorer.model.identity, show=scorer.progress):
             units = [(unit, self._reader.model.align(unit.words)) for unit in self._batches[step]]
             yield from self._batch(units, scorer, toward=toward)
 

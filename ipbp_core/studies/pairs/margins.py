@@ -45,7 +45,7 @@ def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, prog
     sums = OutputSums(model)
     groups = _groups([pair.pieces for pair in pairs])
     work = [sum(pairs[index].pieces for index in group) for group in groups]
-    for step in steps("Ranking heads", work, [sums], model.fingerprint, show=progress):
+    for step in steps("Ranking heads", work, [sums], model.identity, show=progress):
         own = [pairs[index] for index in groups[step]]
         sums.add([x for pair in own for x in pair.prompts], [x / len(pairs) for pair in own for x in pair.signs])
     return sums
@@ -66,7 +66,7 @@ def margins_with_heads_off(
     work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
     # The probe's orders can change while a job is stopped, and margins saved for other heads must not be taken up.
     which_heads = zlib.crc32(repr(conditions).encode())
-    for step in steps("Switching heads off", work, [margins], (*model.fingerprint, which_heads), show=progress):
+    for step in steps("Switching heads off", work, [margins], (*model.identity, which_heads), show=progress):
         own = [cases[case] for case in groups[step]]
         prompts = []
         off = []

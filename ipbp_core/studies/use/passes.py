@@ -76,7 +76,7 @@ class UsePasses:
         batches = list(model.batches(lengths))
         total = Accumulator(torch.zeros(len(self._times), *shape, dtype=torch.float64))
         sizes = [sum(work[index] for index in batch) for batch in batches]
-        for step in steps(what, sizes, [total], model.fingerprint, show=self._progress):
+        for step in steps(what, sizes, [total], model.identity, show=self._progress):
             measured = measure(model, [self._sentences[index] for index in batches[step]])
             total.tensor += torch.tensordot(torch.from_numpy(self._times[:, batches[step]]).double(), measured, 1)
         return total.tensor.numpy()

@@ -105,7 +105,7 @@ def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_fil
     monkeypatch.setattr("ipbp_core.training.fitting.load_model", lambda *_: placed)
     with pytest.raises(InputError, match="second model"):
         Probe.fit(dev_file, tiny_bert, controls=True)
-    monkeypatch.setattr("ipbp_core.attention.loading.find_spec", lambda name: None)
+    monkeypatch.setattr("ipbp_core.attention.building.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="large-models"):
         load_network(ModelSource(str(tiny_bert)), device_map="auto")
     monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
