@@ -26,30 +26,6 @@ def package_version() -> str:
     return version("ipbp")
 
 
-class Origin(Frozen):
-    """The probe and the settings that a result was read with."""
-
-    probe: str
-    budget: int | None
-    """Null under `joint`."""
-    alpha: float | None
-    """Null except under `ipbp-mixed`."""
-    orientation: OrientationName | None
-    """Null under `joint`, unless it is `visible`."""
-    heads: tuple[Head, ...] | None = None
-    """The only heads that were read; null for all. The others are left out of the probe, not switched off."""
-    precision: str = "float32"
-    """That the model ran in."""
-
-    @property
-    def origin(self) -> str:
-        names = ("probe", "pooling", "decoder", "budget", "alpha", "orientation", "precision")
-        parts = [f"{name} {value}" for name in names if (value := getattr(self, name, None)) is not None]
-        if self.heads:
-            parts.append(f"heads {' '.join(map(str, self.heads))}")
-        return ", ".join(parts)
-
-
 class ModelPlace(Frozen):
     """A repository on Hugging Face, or a folder."""
 
@@ -59,6 +35,10 @@ class ModelPlace(Frozen):
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision[:7]}" if self.revision else self.name
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.name}@{self.revision}" if self.revision else self.name
 
 
 class AdapterRecord(Frozen):
@@ -95,6 +75,39 @@ class ModelRecord(ModelPlace):
             math.isclose(mine, theirs, rel_tol=_FINGERPRINT_TOLERANCE)
             for mine, theirs in zip(self.fingerprint, other.fingerprint, strict=True)
         )
+
+
+class FromModel(Frozen):
+    """A result for which a probe ran a model."""
+
+    applied_to: ModelRecord | None = None
+    """Null if that was the model that the probe was fitted on. Otherwise, the other checkpoint that was run."""
+
+
+class Origin(FromModel):
+    """The probe and the settings that a result was read with."""
+
+    probe: str
+    budget: int | None
+    """Null under `joint`."""
+    alpha: float | None
+    """Null except under `ipbp-mixed`."""
+    orientation: OrientationName | None
+    """Null under `joint`, unless it is `visible`."""
+    heads: tuple[Head, ...] | None = None
+    """The only heads that were read; null for all. The others are left out of the probe, not switched off."""
+    precision: str = "float32"
+    """That the model ran in."""
+
+    @property
+    def origin(self) -> str:
+        names = ("probe", "pooling", "decoder", "budget", "alpha", "orientation", "precision")
+        parts = [f"{name} {value}" for name in names if (value := getattr(self, name, None)) is not None]
+        if self.heads:
+            parts.append(f"heads {' '.join(map(str, self.heads))}")
+        if self.applied_to:
+            parts.insert(1, f"applied to another checkpoint: {self.applied_to}")
+        return ", ".join(parts)
 
 
 class TreebankRecord(Frozen):

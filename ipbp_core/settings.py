@@ -38,6 +38,9 @@ class Settings(BaseSettings):
             remedy = problem["msg"].removeprefix("Value error, ")
             raise InputError(f"{name} is {problem['input']!r}. {remedy[:1].upper()}{remedy[1:]}.") from None
 
+    def require_loadable(self, model: str) -> None:
+        """Refuse a model, tokenizer or adapter's base that may not be loaded. Only a server has such limits."""
+
     def too_many_words(self, words: Sequence[str]) -> str | None:
         if len(words) > self.max_words:
             return f"it has {len(words):,} words, and IPBP_MAX_WORDS allows {self.max_words:,}"

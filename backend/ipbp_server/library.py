@@ -111,7 +111,7 @@ class Library:
         entry = self._entry(probe_id)
         with self._lock:
             if not entry.has_model:  # a failure is tried again
-                require_allowed_for(probe_id, entry.probe.record.model.name, self.settings)
+                require_allowed_for(probe_id, entry.probe.record.model, self.settings)
                 loaded = [each for each in self._entries.values() if each.has_model]
                 if len(loaded) >= self.settings.max_models:
                     if not (idle := [each for each in loaded if each.idle]):

@@ -18,6 +18,7 @@ from ipbp_core.options import (
 )
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord
+from ipbp_core.store.orders import ModelChoice
 from ipbp_server.guards.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]
@@ -50,6 +51,11 @@ class _Body(FailFast):
 
 class _ProbeRequest(_Body):
     probe: str = Field(DEFAULT_PROBE, description="A probe's id.")
+    apply_to: ModelChoice | None = Field(
+        None,
+        description="Another checkpoint of the probe's architecture, to run in place of the model that it was fitted "
+        "on. It makes the server load a model, so it needs the same access as a job.",
+    )
 
 
 class _PoolingRequest(_ProbeRequest):

@@ -1,5 +1,6 @@
 """The server's own `IPBP_*` settings."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,7 +8,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import NoDecode
 
+from ipbp_core.attention.source import hub_name
+from ipbp_core.errors import quoted
 from ipbp_core.settings import Settings
+from ipbp_server.errors import ForbiddenError
 
 
 def _split(value: object) -> object:
@@ -44,3 +48,22 @@ class ServerSettings(Settings):
     model_idle_seconds: PositiveFloat = 900
     checkpoint_seconds: NonNegativeFloat = 60
     preload: bool = True
+
+    def may_load(self, model: str) -> bool:
+        if hub_name(model):
+            return True
+        try:
+            named, *folders = (
+                Path(os.path.realpath(os.path.expanduser(each)))
+                for each in (Path(model), self.home / "models", *self.model_folders)
+            )
+        except ValueError:
+            return False
+        return any(map(named.is_relative_to, folders))
+
+    def require_loadable(self, model: str) -> None:
+        if not self.may_load(model):
+            raise ForbiddenError(
+                f"{quoted(model)} is neither a Hugging Face name nor a folder that this server may load. Put the model "
+                "under IPBP_HOME/models and give its full path, or add its folder to IPBP_MODEL_FOLDERS."
+            )

@@ -64,12 +64,15 @@ class BaselinesOrder(TypedDict):
     alpha: NotRequired[float]
     decoder: NotRequired[Literal["eisner", "mst"]]
     random_weights: NotRequired[bool]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
     treebank: str | list[str]
     held_out: NotRequired[str | None]
     split: NotRequired[float | None]
     kind: Literal["baselines"]
     probe: NotRequired[str | None]
     model: NotRequired[str | None]
+    revision: NotRequired[str | None]
 
 
 class BodyAddPairFile(TypedDict):
@@ -133,12 +136,15 @@ class ControlsOrder(TypedDict):
     direction: NotRequired[Literal["to-governor", "from-governor"]]
     forms: NotRequired[Literal["auto", "wordnet", "treebank"]]
     treebank_samples: NotRequired[bool]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
     treebank: str | list[str]
     held_out: NotRequired[str | None]
     split: NotRequired[float | None]
     kind: Literal["controls"]
     probe: NotRequired[str | None]
     model: NotRequired[str | None]
+    revision: NotRequired[str | None]
     coreference: NotRequired[str | None]
 
 
@@ -225,16 +231,6 @@ class DirectionPoint(TypedDict):
     best_transposed: bool
 
 
-class EvaluateOrder(TypedDict):
-    treebank: str | list[str]
-    strict: NotRequired[bool]
-    kind: Literal["evaluate"]
-    probe: str
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
-    decoder: NotRequired[Literal["eisner", "mst"]]
-    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-
-
 class FitOrder(TypedDict):
     limit: NotRequired[int | None]
     seed: NotRequired[int]
@@ -249,11 +245,14 @@ class FitOrder(TypedDict):
     language: NotRequired[str | None]
     licence: NotRequired[str | None]
     credit: NotRequired[str | None]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
+    model: str
+    revision: NotRequired[str | None]
     treebank: str | list[str]
     held_out: NotRequired[str | None]
     split: NotRequired[float | None]
     kind: Literal["fit"]
-    model: str
     name: NotRequired[str | None]
 
 
@@ -302,29 +301,12 @@ class HeadLabel(TypedDict):
     caveat: Literal["uncommon", "rare", "root", "no-arc", "noise"] | None
 
 
-class HeadScores(TypedDict):
-    layer: int
-    head: int
-    words: list[str]
-    scores: list[list[float]]
-    kind: Literal["raw", "centred", "weights"]
-    causal: bool
-
-
 class HeadUse(TypedDict):
     label: str
     value: float
     matched: float | None
     rank: int
     common: bool
-
-
-class InterveneRequest(TypedDict):
-    probe: NotRequired[str]
-    off: NotRequired[list[tuple[int, int]]]
-    words: list[str]
-    cut: NotRequired[list[tuple[int, int]]]
-    heads: NotRequired[list[tuple[int, int]] | None]
 
 
 class LabelAccuracy(TypedDict):
@@ -360,12 +342,6 @@ class LayerPoint(TypedDict):
     k: int
 
 
-class MaskRequest(TypedDict):
-    probe: NotRequired[str]
-    words: list[str]
-    word: int
-
-
 class MethodRow(TypedDict):
     method: str
     kind: Literal["baseline", "paper", "ours", "rival", "control", "variant"]
@@ -385,6 +361,13 @@ class MethodRow(TypedDict):
     uuas_difference: NotRequired[float | None]
     uuas_difference_interval: NotRequired[tuple[float, float] | None]
     note: NotRequired[str | None]
+
+
+class ModelChoice(TypedDict):
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
+    model: str
+    revision: NotRequired[str | None]
 
 
 class ModelPlace(TypedDict):
@@ -484,6 +467,7 @@ class ParadigmResult(TypedDict):
 
 class ParseRequest(TypedDict):
     probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
@@ -607,6 +591,7 @@ class ScoredSentence(TypedDict):
 
 class ScoresRequest(TypedDict):
     probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     words: list[str]
     layer: int
     head: int
@@ -735,10 +720,13 @@ class UseOrder(TypedDict):
     draws: NotRequired[int]
     checks: NotRequired[int]
     cells: NotRequired[list[Cell]]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
     treebank: str | list[str]
     kind: Literal["use"]
     probe: NotRequired[str | None]
     model: NotRequired[str | None]
+    revision: NotRequired[str | None]
 
 
 class UseSettings(TypedDict):
@@ -792,16 +780,10 @@ class AdapterRecord(TypedDict):
 
 class AttributeRequest(TypedDict):
     probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     off: NotRequired[list[tuple[int, int]]]
     good: str | list[str]
     bad: str | list[str]
-
-
-class Attribution(TypedDict):
-    margin: float
-    margin_off: float | None
-    values: list[list[float]]
-    best: list[tuple[int, int]]
 
 
 class Depth(TypedDict):
@@ -829,37 +811,20 @@ class ErrorBody(TypedDict):
     error: Problem
 
 
-class Evaluation(TypedDict):
+class EvaluateOrder(TypedDict):
+    treebank: str | list[str]
+    strict: NotRequired[bool]
+    kind: Literal["evaluate"]
     probe: str
-    budget: int | None
-    alpha: float | None
-    orientation: Literal["original", "transposed", "visible"] | None
-    heads: NotRequired[list[tuple[int, int]] | None]
-    precision: NotRequired[str]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
-    decoder: Literal["eisner", "mst"] | None
-    control: NotRequired[Literal["next-word", "position", "random-weights"] | None]
-    uas: float
-    las: float | None
-    uas_interval: tuple[float, float] | None
-    las_interval: tuple[float, float] | None
-    uas_no_punct: float | None
-    las_no_punct: float | None
-    words: int
-    sentences: int
-    calibration_error: NotRequired[float | None]
-    reliability: NotRequired[list[ReliabilityBin]]
-    by_label: list[Slice]
-    by_length: list[Slice]
-    confusion: NotRequired[dict[str, dict[str, int]]]
-    reasons: NotRequired[dict[str, str]]
-    treebank: TreebankRecord
-    controls: list[Accuracy]
-    random_weights_sentences: int | None
+    apply_to: NotRequired[ModelChoice | None]
+    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
 
 
 class ExplainRequest(TypedDict):
     probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
@@ -869,16 +834,6 @@ class ExplainRequest(TypedDict):
     words: list[str]
     dependent: int
     governor: int
-
-
-class Explanation(TypedDict):
-    dependent: int
-    governor: int
-    label: str
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
-    score: float
-    method: str
-    heads: list[HeadEffect]
 
 
 class Found(TypedDict):
@@ -920,8 +875,13 @@ class Health(TypedDict):
     models: dict[str, ModelState]
 
 
-class Intervention(TypedDict):
-    words: list[WordChange]
+class InterveneRequest(TypedDict):
+    probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
+    off: NotRequired[list[tuple[int, int]]]
+    words: list[str]
+    cut: NotRequired[list[tuple[int, int]]]
+    heads: NotRequired[list[tuple[int, int]] | None]
 
 
 class Job(TypedDict):
@@ -948,15 +908,11 @@ class JobList(TypedDict):
     stalled: str | None
 
 
-class Masking(TypedDict):
+class MaskRequest(TypedDict):
+    probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     words: list[str]
-    masked: int
-    mask_token: str
-    attention: list[list[list[float]]]
-    norm: list[list[list[float]]] | None
-    attention_movers: list[Mover]
-    norm_movers: list[Mover] | None
-    notes: list[str]
+    word: int
 
 
 class ModelRecord(TypedDict):
@@ -1060,6 +1016,14 @@ class UseStudy(TypedDict):
     agreement: float | None
 
 
+class Attribution(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    margin: float
+    margin_off: float | None
+    values: list[list[float]]
+    best: list[tuple[int, int]]
+
+
 class BaselineStudy(TypedDict):
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["baselines"]]
@@ -1114,6 +1078,57 @@ class ControlStudy(TypedDict):
     heads: list[HeadFigures]
 
 
+class Evaluation(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    probe: str
+    budget: int | None
+    alpha: float | None
+    orientation: Literal["original", "transposed", "visible"] | None
+    heads: NotRequired[list[tuple[int, int]] | None]
+    precision: NotRequired[str]
+    pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
+    decoder: Literal["eisner", "mst"] | None
+    control: NotRequired[Literal["next-word", "position", "random-weights"] | None]
+    uas: float
+    las: float | None
+    uas_interval: tuple[float, float] | None
+    las_interval: tuple[float, float] | None
+    uas_no_punct: float | None
+    las_no_punct: float | None
+    words: int
+    sentences: int
+    calibration_error: NotRequired[float | None]
+    reliability: NotRequired[list[ReliabilityBin]]
+    by_label: list[Slice]
+    by_length: list[Slice]
+    confusion: NotRequired[dict[str, dict[str, int]]]
+    reasons: NotRequired[dict[str, str]]
+    treebank: TreebankRecord
+    controls: list[Accuracy]
+    random_weights_sentences: int | None
+
+
+class Explanation(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    dependent: int
+    governor: int
+    label: str
+    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    score: float
+    method: str
+    heads: list[HeadEffect]
+
+
+class HeadScores(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    layer: int
+    head: int
+    words: list[str]
+    scores: list[list[float]]
+    kind: Literal["raw", "centred", "weights"]
+    causal: bool
+
+
 class HeldOut(TypedDict):
     treebank: TreebankRecord
     from_training: bool
@@ -1121,7 +1136,25 @@ class HeldOut(TypedDict):
     treebanks: NotRequired[list[ScoredTreebank]]
 
 
+class Intervention(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    words: list[WordChange]
+
+
+class Masking(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    words: list[str]
+    masked: int
+    mask_token: str
+    attention: list[list[list[float]]]
+    norm: list[list[list[float]]] | None
+    attention_movers: list[Mover]
+    norm_movers: list[Mover] | None
+    notes: list[str]
+
+
 class Parse(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
     probe: str
     budget: int | None
     alpha: float | None

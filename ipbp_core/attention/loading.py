@@ -43,7 +43,7 @@ class LoadedModel:
     @property
     def tokenizer_place(self) -> ModelPlace | None:
         source = self.source
-        return ModelPlace(name=source.tokenizer, revision=source.tokenizer_revision) if source.tokenizer else None
+        return ModelPlace(name=source.tokenizer, revision=None) if source.tokenizer else None
 
 
 def load_network(source: ModelSource, *, device_map: str | None = None, with_head: bool = False) -> LoadedModel:

@@ -36,7 +36,8 @@ def given_model(model: ModelLike, tokenizer: object) -> str | ModelCopy:
 
 
 def given_source(model: ModelLike, tokenizer: object) -> ModelSource:
-    return ModelSource.of(given_model(model, tokenizer))
+    given = given_model(model, tokenizer)
+    return ModelSource(given.name, copy=given) if isinstance(given, ModelCopy) else ModelSource(given)
 
 
 def load_model(source: ModelSource, context: Context) -> AttentionModel:

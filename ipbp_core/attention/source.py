@@ -1,12 +1,24 @@
 """Which model to load."""
 
-from dataclasses import dataclass, field
+import os
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ipbp_core.record import ModelPlace, ModelRecord
+from ipbp_core.record import AdapterRecord, ModelRecord
 
 IN_MEMORY = " in memory"
 """It ends the name of a model that was never on disk. Stored probes hold such names."""
+REVISION = r"\w[\w+-]*(?:[./][\w+-]+)*"
+"""A commit, branch or tag. It becomes a part of a path in the cache, so it has no `..`."""
+
+_HUB_NAME = re.compile(rf"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@({REVISION}))?", re.ASCII)
+
+
+def hub_name(text: str) -> tuple[str, str | None] | None:
+    """The repository and revision in `lab/model` or `lab/model@revision`. What is on disk by that name goes first."""
+    found = _HUB_NAME.fullmatch(text)
+    return (found[1], found[2]) if found and not os.path.lexists(text) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +28,7 @@ class ModelCopy:
     name: str
     network: Any = field(repr=False)
     tokenizer: Any = field(repr=False)
+    adapter: AdapterRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -24,31 +37,54 @@ class ModelSource:
     """A Hugging Face model's name, or a folder. It may be a PEFT adapter."""
     revision: str | None = None
     """A commit, branch or tag on Hugging Face. By default the cached copy is taken, or else the newest."""
-    random_seed: int | None = None
-    """If it is given, the architecture gets untrained weights drawn with this seed."""
-    expected: ModelRecord | None = None
-    """If it is given, a model that gives other scores than this one is refused."""
-    copy: ModelCopy | None = None
-    """If it is given, nothing is read from disk, and `name` is only for the record."""
-    spaces_in_words: bool = False
-    """Whether a piece that is a bare space may count as a part of the next word, as a probe's settings can ask."""
     tokenizer: str | None = None
-    """A name or a folder. By default the model's own is taken, then its parent folder's, then an adapter's base's."""
-    tokenizer_revision: str | None = None
-    base: ModelPlace | None = None
-    """An adapter's base. By default it is the one that the adapter names."""
+    """A folder, a name or `name@revision`. By default the model's own, its parent folder's or its base's is taken."""
+    base: str | None = None
+    """An adapter's base, named as a tokenizer is. By default it is the one that the adapter names."""
     allow_pickle: bool = False
     """Whether weights may be read from `.bin` files, which `IPBP_ALLOW_PICKLE` also allows. No record grants it."""
+    random_seed: int | None = None
+    """If it is given, the architecture gets untrained weights drawn with this seed."""
+    copy: ModelCopy | None = None
+    """If it is given, nothing is read from disk, and `name` is only for the record."""
+    expected: ModelRecord | None = None
+    """If it is given, a model that gives other scores than this one is refused."""
+    spaces_in_words: bool = False
+    """Whether a piece that is a bare space may count as a part of the next word, as a probe's settings can ask."""
+    other_weights: bool = False
+    """Whether a probe is applied on purpose to this model, which then needs only the shape of `expected`."""
+    from_record: bool = False
+    """Whether a stored probe names it. A server holds such names to its limits only if the probe was uploaded."""
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """Every repository or folder that it names."""
+        return tuple(each for each in (self.name, self.tokenizer, self.base) if each is not None)
 
     @classmethod
-    def of(cls, model: str | ModelCopy, expected: ModelRecord | None = None) -> "ModelSource":
-        if isinstance(model, ModelCopy):
-            return cls(model.name, expected=expected, copy=model)
-        return cls(model, expected=expected)
+    def recorded(cls, record: ModelRecord) -> "ModelSource":
+        """The model that a probe was fitted on, with its tokenizer and base, each at the recorded commit."""
+        return cls(
+            record.name,
+            record.revision,
+            tokenizer=record.tokenizer.in_full if record.tokenizer else None,
+            base=record.adapter.base.in_full if record.adapter else None,
+            expected=record,
+            from_record=True,
+        )
 
-    @classmethod
-    def recorded(cls, record: ModelRecord, moved_to: str | ModelCopy | None = None) -> "ModelSource":
-        """The model that a probe was fitted on. One that the user names is taken as it is, at no other revision."""
-        if moved_to:
-            return cls.of(moved_to, expected=record.model_copy(update={"revision": None}))
-        return cls(record.name, expected=record)
+    def in_place_of(self, record: ModelRecord) -> "ModelSource":
+        """This as the new place of a probe's model. The recorded tokenizer and base serve, unless they too are gone."""
+        if self.copy:
+            return replace(self, expected=record)
+        recorded = self.recorded(record)
+        return replace(
+            self,
+            tokenizer=self.tokenizer or _unless_gone(recorded.tokenizer),
+            base=self.base or _unless_gone(recorded.base),
+            expected=record,
+        )
+
+
+def _unless_gone(name: str | None) -> str | None:
+    return name if name and (hub_name(name) or os.path.isdir(name)) else None

@@ -5,14 +5,14 @@ from typing import Literal
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.export.heatmaps import draw_matrix
 from ipbp_core.export.svg import to_svg
-from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import ROOT_FORM, ScoresName
+from ipbp_core.record import FromModel
 from ipbp_core.tabular import Rows, Tabular
 
 
-class HeadScores(Frozen, Tabular):
+class HeadScores(FromModel, Tabular):
     layer: int
     head: int
     words: tuple[str, ...]

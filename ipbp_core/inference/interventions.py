@@ -22,6 +22,7 @@ from ipbp_core.errors import InputError, quoted
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_heads
 from ipbp_core.inference.explanation import require_arc
+from ipbp_core.record import FromModel
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows, Tabular
 
@@ -39,7 +40,7 @@ class WordChange(Frozen):
     after: float
 
 
-class Intervention(Frozen, Tabular):
+class Intervention(FromModel, Tabular):
     words: tuple[WordChange, ...]
 
     def _rows(self) -> Rows:
@@ -49,7 +50,7 @@ class Intervention(Frozen, Tabular):
         return ["Each word's log probability in nats, before and after the change."]
 
 
-class Attribution(Frozen, Tabular):
+class Attribution(FromModel, Tabular):
     margin: float
     """log p(good) − log p(bad) in nats, with every head on. An encoder gives pseudo-log-likelihoods."""
     margin_off: float | None

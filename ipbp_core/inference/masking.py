@@ -14,6 +14,7 @@ from ipbp_core.export.heatmaps import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
+from ipbp_core.record import FromModel
 from ipbp_core.tabular import Rows, Tabular
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Mover(Frozen):
     most: float
 
 
-class Masking(Frozen, Tabular):
+class Masking(FromModel, Tabular):
     words: tuple[str, ...]
     masked: int
     """The masked word's id."""

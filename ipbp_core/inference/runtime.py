@@ -43,7 +43,10 @@ class Runtime:
         self.context = context
         self.estimates = data.estimates
         self._precision = choose_precision(precision, context.settings)
-        source = ModelSource.recorded(data.record.model, moved_to)
+        source = ModelSource.recorded(data.record.model)
+        if moved_to:
+            moved = ModelSource(moved_to) if isinstance(moved_to, str) else ModelSource(moved_to.name, copy=moved_to)
+            source = moved.in_place_of(data.record.model)
         self.source = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
         self.model: AttentionModel | None = None
         self._language_model: LanguageModel | str | None = None

@@ -10,12 +10,14 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from ipbp_core.attention.source import REVISION, ModelSource
 from ipbp_core.corpus.treebank import Treebank, read_treebank, split_treebank
 from ipbp_core.frozen import Natural, Options
 from ipbp_core.settings import Settings
 from ipbp_core.store.treebanks import TreebankStore
 
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
+Revision = Annotated[str, Field(max_length=250, pattern=f"^{REVISION}$")]
 
 
 def listed(ids: str | Sequence[str]) -> tuple[str, ...]:
@@ -29,7 +31,8 @@ class Needs:
     treebanks: tuple[str, ...] = ()
     pair_files: tuple[str, ...] = ()
     probe: str | None = None
-    model: str | None = None
+    models: tuple[ModelSource, ...] = ()
+    """A server refuses the order if one names a folder outside its limits, which it checks again at every load."""
 
 
 class Order(Options, ABC):
@@ -38,6 +41,29 @@ class Order(Options, ABC):
     @property
     @abstractmethod
     def needs(self) -> Needs: ...
+
+
+class ModelParts(Options):
+    """Where the parts are that a model does not hold itself. Each is a name, `name@revision` or a server's folder."""
+
+    tokenizer: Text | None = None
+    """By default the model's own is taken, then its parent folder's, then an adapter's base's."""
+    base: Text | None = None
+    """An adapter's base, if that is not where the adapter says."""
+
+    def source_of(self, model: str, revision: str | None = None) -> ModelSource:
+        return ModelSource(model, revision, tokenizer=self.tokenizer, base=self.base)
+
+
+class ModelChoice(ModelParts):
+    model: Text
+    """A Hugging Face model's name, or a folder on the server. It may be a PEFT adapter."""
+    revision: Revision | None = None
+    """A commit, branch or tag on Hugging Face."""
+
+    @property
+    def source(self) -> ModelSource:
+        return self.source_of(self.model, self.revision)
 
 
 class OnTreebanks(Options):

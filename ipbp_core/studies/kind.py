@@ -12,7 +12,7 @@ from ipbp_core.corpus.treebank import Treebank
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog
-from ipbp_core.store.orders import Needs, OnTreebanks, Order, Text, WithHeldOut
+from ipbp_core.store.orders import ModelParts, Needs, OnTreebanks, Order, Revision, Text, WithHeldOut
 from ipbp_core.studies.result import StudyResult
 
 
@@ -34,30 +34,35 @@ class StudyKind:
         return name
 
 
-class TreebankStudyOrder(StudyOrder, OnTreebanks):
+class TreebankStudyOrder(StudyOrder, OnTreebanks, ModelParts):
     """An order for a study of one model on treebanks."""
 
     probe: Text | None = None
     """The probe whose model is studied. Unless it is a bundled one, the study is attached to it."""
     model: Text | None = None
-    """Or a model's name or folder."""
+    """Or a model's name or folder. It may be a PEFT adapter."""
+    revision: Revision | None = None
+    """A commit, branch or tag of `model` on Hugging Face."""
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
         if (self.probe is None) == (self.model is None):
             raise ValueError("Give either `probe` or `model`, and not both")
+        if self.probe and (self.revision or self.tokenizer or self.base):
+            raise ValueError("`revision`, `tokenizer` and `base` go with `model`. A probe has its own on record")
         return self
 
     @property
     def needs(self) -> Needs:
-        return Needs(treebanks=self.treebank_ids, probe=self.probe, model=self.model)
+        models = (self.source_of(self.model, self.revision),) if self.model else ()
+        return Needs(treebanks=self.treebank_ids, probe=self.probe, models=models)
 
     def record(self, settings: Settings) -> ProbeRecord | None:
         return None if self.probe is None else catalog.read_record(catalog.folder_of(self.probe, settings.home))
 
     def source(self, settings: Settings) -> ModelSource:
         record = self.record(settings)
-        return ModelSource.recorded(record.model) if record else ModelSource(str(self.model))
+        return ModelSource.recorded(record.model) if record else self.needs.models[0]
 
 
 class HeldOutStudyOrder(TreebankStudyOrder, WithHeldOut):

@@ -8,18 +8,16 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DecoderName, OrientationName, PoolingName
 from ipbp_core.pooling.method import Method
-from ipbp_core.store.orders import Needs, OnTreebanks, Order, Text, WithHeldOut
+from ipbp_core.store.orders import ModelChoice, Needs, OnTreebanks, Order, Text, WithHeldOut
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.kinds import STUDIES
 from ipbp_core.training.options import FitOptions
 
 
-class FitOrder(Order, WithHeldOut, FitOptions):
+class FitOrder(Order, WithHeldOut, ModelChoice, FitOptions):
     """As `Probe.fit`. With `held_out` or `split`, the held-out sentences can then be browsed."""
 
     kind: Literal["fit"]
-    model: Text
-    """A Hugging Face model's name, or a folder on the server."""
     name: Text | None = None
     """The new probe's id; by default made from the model's and the treebank's."""
     language: Text | None = None
@@ -29,7 +27,7 @@ class FitOrder(Order, WithHeldOut, FitOptions):
 
     @property
     def needs(self) -> Needs:
-        return Needs(treebanks=self.treebank_ids, model=self.model)
+        return Needs(treebanks=self.treebank_ids, models=(self.source,))
 
 
 class EvaluateOrder(Order, OnTreebanks):
@@ -37,6 +35,8 @@ class EvaluateOrder(Order, OnTreebanks):
 
     kind: Literal["evaluate"]
     probe: Text
+    apply_to: ModelChoice | None = None
+    """Another checkpoint of the probe's architecture, to run in place of the model that it was fitted on."""
     pooling: PoolingName = DEFAULT_POOLING
     decoder: DecoderName = DEFAULT_DECODER
     orientation: OrientationName | None = None
@@ -48,7 +48,8 @@ class EvaluateOrder(Order, OnTreebanks):
 
     @property
     def needs(self) -> Needs:
-        return Needs(treebanks=self.treebank_ids, probe=self.probe)
+        models = (self.apply_to.source,) if self.apply_to else ()
+        return Needs(treebanks=self.treebank_ids, probe=self.probe, models=models)
 
 
 if TYPE_CHECKING:

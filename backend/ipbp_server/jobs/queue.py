@@ -47,11 +47,11 @@ class JobQueue:
             TreebankStore(settings).get(treebank)
         for pair_file in needs.pair_files:
             PairFileStore(settings).get(pair_file)
-        if needs.model:
-            local_models.require_allowed(needs.model, settings)
+        for source in needs.models:
+            local_models.require_allowed(source, settings)
         if needs.probe:
             record = catalog.read_record(catalog.folder_of(needs.probe, settings.home))
-            local_models.require_allowed_for(needs.probe, record.model.name, settings)
+            local_models.require_allowed_for(needs.probe, record.model, settings)
 
     @contextmanager
     def naming_probe(self, name: str | None, wish: str) -> Iterator[str]:

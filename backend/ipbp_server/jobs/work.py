@@ -43,7 +43,7 @@ def perform(store: JobStore, job: Job, settings: Settings) -> None:
 def _evaluate(store: JobStore, job: Job, order: EvaluateOrder, settings: Settings) -> None:
     gold = order.read_treebank(settings)
     expect(count_words(gold.examples))
-    options = order.model_dump(exclude={"kind", "treebank", "probe"})
+    options = order.model_dump(exclude={"kind", "treebank", "probe", "apply_to"})
     _keep(open_probe(order.probe, settings).inspect(gold, **options), store.folder(job.id))
 
 

@@ -47,7 +47,7 @@ def upload_probe(
     except ProbeError as error:
         raise InputError(str(error)) from None
     with queue.naming_probe(name, PurePath(source).stem) as probe_id:
-        local_models.mark_if_foreign(probe_id, record.model.name, settings)
+        local_models.mark_if_foreign(probe_id, record.model, settings)
         try:
             place_folder(catalog.user_probes(settings.home) / probe_id, files, replace=False)
         except OSError as error:
