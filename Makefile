@@ -15,21 +15,27 @@ install: .venv/installed
 	$(PIP) --editable '.[dev]'
 	touch $@
 
+# Only the checks need Node.js: for the scripts' linter and type check, and for axe-core.
+node_modules/installed: package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
+
 run: install
 	$(BIN)/ipbp serve $(ARGS)
 
-test: .venv/installed-dev
+test: .venv/installed-dev node_modules/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # Installs a wheel, and the last commit by its git address, each in a new environment, and opens them in Chromium.
 check-install: .venv/installed-dev
 	$(BIN)/pytest --no-skips tests/dashboard/check_installation.py $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run lint
 
 # Regenerates the dashboard's types from the server's OpenAPI document. Run it after any change to a schema.
 api-types: .venv/installed-dev

@@ -1,19 +1,17 @@
 """The Dash application draws the frame around the pages, and routes between them."""
 
-import logging
 from pathlib import Path
 from typing import Any, Protocol, TypedDict
 
-from dash import ALL, Dash, Input, Output, dcc, html, set_props
+from dash import ALL, Dash, Input, Output, dcc, html
 
 from ipbp_dashboard import components as ui
+from ipbp_dashboard import failures
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.pages import accuracy, compare, depth, examples, head, heads, parse, use, workbench
 from ipbp_dashboard.pages.studies import controls, methods
-
-logger = logging.getLogger(__name__)
 
 
 class Page(Protocol):
@@ -54,10 +52,6 @@ _INDEX = """<!DOCTYPE html>
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
-# A callback that never reaches the server cannot report that, so the browser does.
-_ON_NO_ANSWER = """(_, { error }) => error?.message?.includes("did not respond") && ipbp.fail(new Error(
-    "The IPBP service did not answer, so what is shown may not match its settings. Once it runs, reload the page."
-))"""
 
 
 def create_dashboard(api_root: str) -> Dash:
@@ -69,39 +63,23 @@ def create_dashboard(api_root: str) -> Dash:
         assets_folder=str(Path(__file__).parent / "assets"),
         index_string=_INDEX,
         suppress_callback_exceptions=True,  # each page's components exist only while it is shown
-        on_error=_report,
-        hooks={"callback_resolved": _ON_NO_ANSWER},
+        on_error=failures.report,
     )
-    app.layout = html.Div([dcc.Store("route"), html.Div(id="failure"), html.Div(id="frame")], id="app")
+    app.layout = html.Div([dcc.Store("route"), html.Div(id="failure", role="alert"), html.Div(id="frame")], id="app")
     app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
     app.clientside_callback("id => ipbp.switchProbe(id)", Input("probe-choice", "value"), prevent_initial_call=True)
     app.clientside_callback("addresses => addresses.forEach(ipbp.setAddress)", Input({"address": ALL}, "data"))
 
-    @app.callback(Output("frame", "children"), Output("failure", "children"), Input("route", "data"))
-    def show(route: Route) -> tuple[Any, None]:
+    @app.callback(Output("frame", "children"), Input("route", "data"))
+    def show(route: Route) -> html.Div:
         # A new key makes the browser build the page afresh, and not patch the last one.
-        return html.Div(_frame(api, route["path"], Query(route["search"])), key=str(route["visit"])), None
+        return html.Div(_frame(api, route["path"], Query(route["search"])), key=str(route["visit"]))
 
     for page in (*_PAGES, *_UNDER):
         page.register(app, api)
     workbench.register(app, api)
-    for kind in (LookupError, TypeError, AttributeError, RecursionError):
-        app.server.register_error_handler(kind, _malformed)
+    failures.refuse_malformed_requests(app)
     return app
-
-
-def _malformed(error: Exception) -> tuple[str, int]:
-    """Dash takes a callback's body apart unchecked. A callback's own errors go to `_report`."""
-    logger.debug("A request could not be read.", exc_info=error)
-    return "This is not a request that the dashboard sends. Reload the page.", 400
-
-
-def _report(error: Exception) -> None:
-    """A failed callback leaves the page as it is, and says why."""
-    if not isinstance(error, ApiError):
-        logger.error("A callback failed.", exc_info=error)
-    message = str(error) if isinstance(error, ApiError) else "Something went wrong. The server’s log has the details."
-    set_props("failure", {"children": ui.note(message, "error")})
 
 
 def _frame(api: Api, path: str, query: Query) -> list[Any]:
@@ -121,7 +99,8 @@ def _frame(api: Api, path: str, query: Query) -> list[Any]:
     chosen = probe if probe in probes else None
     foot = html.P(html.A("REST API", href="/api/v1/docs", target="_blank"), className="footnote")
     state = [dcc.Store("probe", data=probe), html.Span(probe, id="probe-name", hidden=True)]
-    return [*state, _header(path, probes, chosen), html.Main([*body, foot])]
+    remarks = ui.note(" ".join(query.remarks), "warning") if query.remarks else None
+    return [*state, _header(path, probes, chosen), html.Main([html.Div(remarks, id="address-remarks"), *body, foot])]
 
 
 def _header(path: str, probes: list[str], probe: str | None) -> html.Header:

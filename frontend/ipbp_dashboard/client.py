@@ -58,6 +58,10 @@ class ApiError(Exception):
         self.status = status
 
 
+class NoAnswerError(Exception):
+    """The API cannot be reached. No page catches this, because the browser waits for the API and asks again."""
+
+
 def probe_path(probe: str, resource: str = "") -> str:
     return f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/")
 
@@ -230,7 +234,7 @@ class Api:
         try:
             response = self._http.request(method, path, **options)
         except httpx.HTTPError as error:
-            raise ApiError(no_answer(error)) from error
+            raise NoAnswerError(no_answer(error)) from error
         if response.is_success:
             return response
         try:

@@ -75,19 +75,11 @@ def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: i
 
 
 def text_box(name: str, title: str, value: str, width: int, placeholder: str = "") -> html.Label:
-    return _labelled(
-        title, dcc.Input(value, id=name, placeholder=placeholder, spellCheck=False, style={"width": width})
-    )
-
-
-def number_box(name: str, title: str, value: int | None, placeholder: str = "") -> html.Label:
-    return _labelled(
-        title, dcc.Input(value, "number", id=name, min=0, step=1, placeholder=placeholder, style={"width": 120})
-    )
+    return labelled(title, dcc.Input(value, id=name, placeholder=placeholder, spellCheck=False, style={"width": width}))
 
 
 def password_box(name: str, title: str, width: int) -> html.Label:
-    return _labelled(title, dcc.Input(None, "password", id=name, autoComplete="off", style={"width": width}))
+    return labelled(title, dcc.Input(None, "password", id=name, autoComplete="off", style={"width": width}))
 
 
 def token_field(writes: str) -> html.Div:
@@ -96,15 +88,8 @@ def token_field(writes: str) -> html.Div:
     return html.Div(toolbar(box), id="work-access", hidden=writes != "token")
 
 
-def _labelled(title: str, control: dcc.Input) -> html.Label:
+def labelled(title: str, control: dcc.Input) -> html.Label:
     return html.Label([html.Span(title, className="field-title"), control], className="field")
-
-
-def slider(name: str, title: str, value: float, most: float, step: float, *, live: bool = False) -> html.Div:
-    """It runs from 0, and has a box to type the number in. A `live` one reports as it is dragged."""
-    mode: Any = "drag" if live else "mouseup"
-    control = dcc.Slider(0, most, step, marks=None, value=value, id=name, updatemode=mode)
-    return field(title, html.Div(control, className="slider"))
 
 
 def download(title: str, path: str, filename: str) -> html.A:

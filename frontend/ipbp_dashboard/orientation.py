@@ -11,9 +11,12 @@ from ipbp_dashboard.wording import CAUSAL, NEEDS_REFIT, ORIENTATIONS, VISIBLE_OR
 
 def chosen_orientation(record: ProbeDetail, query: Query) -> ChosenOrientation:
     """`transposed` is a variant of the paper's orientation, so it counts as `original` here."""
+    if query.text("orientation", "") == "transposed":
+        return "original" if record.get("visible") else None
     if not record.get("visible"):
+        query.choice("orientation", {"original": ORIENTATIONS["original"]})
         return None
-    return "original" if query.text("orientation", "") in ("original", "transposed") else "visible"
+    return "visible" if query.choice("orientation", ORIENTATIONS) == "visible" else "original"
 
 
 def orientation_control(name: str, chosen: ChosenOrientation) -> html.Div:

@@ -68,6 +68,7 @@ NEEDS_REFIT = (
     "This probe reads hidden scores too, so the heads shown may not be those that the model uses. It needs a refit "
     "to read only the visible scores."
 )
+_LONGEST_QUOTED = 40
 
 
 def head_name(layer: int, head: int) -> str:
@@ -94,6 +95,11 @@ def format_number(value: float | None, digits: int = 1, *, signed: bool = False)
         return "–"
     sign = "+" if signed else ""
     return format(value, f"{sign}z.{digits}f").replace("-", "−")
+
+
+def quoted(text: str) -> str:
+    """Users' text is cut short in a message, since it can be of any length."""
+    return f"“{text[:_LONGEST_QUOTED]}…”" if len(text) > _LONGEST_QUOTED else f"“{text}”"
 
 
 def counted(number: int, noun: str) -> str:

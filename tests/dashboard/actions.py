@@ -34,7 +34,7 @@ def choose(page, dropdown, option):
 
 
 def set_slider(page, slider, value):
-    box = page.locator(f"#{slider} input:visible")
+    box = page.locator(f"#{slider}")
     box.fill(str(value))
     box.press("Enter")
 

@@ -122,7 +122,7 @@ def test_an_encoder_predicts_masked_words_and_one_without_a_head_says_so(page, s
 
 
 @pytest.mark.browser
-def test_a_slow_run_shows_that_it_is_running_and_a_lost_one_can_be_tried_again(browser, site):
+def test_a_slow_run_shows_that_it_is_running_and_a_lost_one_is_tried_again(browser, site):
     """The lost request is logged as an error, so this page is not the one that fails on errors."""
     with browser.new_context(base_url=site) as context:
         page = context.new_page()
@@ -140,7 +140,6 @@ def test_a_slow_run_shows_that_it_is_running_and_a_lost_one_can_be_tried_again(b
         until(lambda: page.wait_for_timeout(50) or held)  # routes are handled only while the page is waited on
         [request] = held
         request.abort()
-        expect(page.locator("#parse-outcome").get_by_text("does not answer")).to_be_visible()
+        expect(page.locator("#failure")).to_contain_text("does not answer")
         page.unroute_all()
-        button.click()
         expect(page.locator("#parse-outcome h3")).to_have_text("Heads 1.2 and 0.1 are off.")

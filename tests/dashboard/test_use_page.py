@@ -274,13 +274,3 @@ def test_a_read_only_server_says_why_it_cannot_cut(browser, folder, causal, tmp_
         expect(page.get_by_text("this server is read-only")).to_be_visible()
         expect(page.locator("#use-cell")).to_contain_text("Estimate")
         expect(page.locator("#cut-start")).to_have_count(0)
-
-
-def test_the_page_says_when_its_server_has_stopped(browser, folder, causal, tmp_path):
-    shutil.copytree(folder / "probes" / "causal", tmp_path / "probes" / "causal")
-    with browser.new_page() as page:
-        with serving(tmp_path, preload=False) as server:
-            page.goto(f"{server.address}/use?probe=causal")
-            expect(page.locator("#use-cell")).to_contain_text("Estimate")
-        page.get_by_label("Control", exact=True).check()
-        expect(page.locator("#failure")).to_contain_text("may not match its settings")

@@ -73,16 +73,16 @@ def start_service(own_home):
         yield start
 
 
-def page(http, address, path, search):
+def page(http, address, path, search, status=200):
     """The components of a page, as JSON, from the callback that a browser runs when it opens the address."""
     call = {
-        "output": "..frame.children...failure.children..",
-        "outputs": [{"id": name, "property": "children"} for name in ("frame", "failure")],
+        "output": "frame.children",
+        "outputs": {"id": "frame", "property": "children"},
         "inputs": [{"id": "route", "property": "data", "value": {"path": path, "search": search, "visit": 1}}],
         "changedPropIds": ["route.data"],
     }
     response = http.post(f"{address}/_dash-update-component", json=call)
-    assert response.status_code == 200, response.text
+    assert response.status_code == status, response.text
     return json.dumps(response.json(), ensure_ascii=False)
 
 
@@ -106,7 +106,7 @@ def test_the_dashboard_reaches_the_api_in_another_process(start_service, own_hom
         assert not (own_home / "unused").exists()
         service.kill()
         assert "does not answer" in problem(api.get("/health"), 503)
-        assert "does not answer" in page(api, address, "/", "?probe=tiny")
+        assert "does not answer" in page(api, address, "/", "?probe=tiny", 503)
 
 
 def test_the_dask_profile_runs_a_fit(start_service, tiny_bert, tmp_path):

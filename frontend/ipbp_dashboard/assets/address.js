@@ -7,7 +7,10 @@ window.ipbp = window.ipbp || {};
   const CHANGE = ["cut", "cut_from", "cut_in", "off"]; // these hold only for one sentence and one model
 
   ipbp.route = () => ({ path: location.pathname, search: location.search, visit: visits++ });
-  const show = () => dash_clientside.set_props("route", { data: ipbp.route() });
+  const show = () => {
+    ipbp.forgetFailures();
+    dash_clientside.set_props("route", { data: ipbp.route() });
+  };
   ipbp.go = (address) => {
     history.pushState(null, "", address);
     show();

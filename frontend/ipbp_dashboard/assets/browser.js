@@ -1,4 +1,4 @@
-// What the other scripts share: making elements, calling the API, saving a file and reporting a failure.
+// What the other scripts share: making elements, calling the API and saving a file.
 window.ipbp = window.ipbp || {};
 
 ipbp.set = (id, props) => document.getElementById(id) && dash_clientside.set_props(id, props);
@@ -13,7 +13,7 @@ ipbp.request = async (path, options) => {
   const token = sessionStorage.getItem("token");
   const headers = { ...options?.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(`/api/v1${path}`, { ...options, headers }).catch(() => {
-    throw new Error("The IPBP service does not answer. Check that it is running.");
+    throw ipbp.noAnswer();
   });
   if (response.ok) return response;
   if (response.status === 401) {
@@ -21,6 +21,7 @@ ipbp.request = async (path, options) => {
     throw new Error(`${token ? "That token is wrong." : "This needs a token."} Enter the server’s token above.`);
   }
   const body = await response.json().catch(() => null);
+  if (body?.error?.code === "no_api") throw ipbp.noAnswer();
   throw new Error(body?.error?.message || `The IPBP service answered with status ${response.status}.`);
 };
 
@@ -35,5 +36,3 @@ ipbp.note = (message, kind) => ({
   type: "P",
   props: { children: message, className: `note ${kind}`, role: kind === "error" ? "alert" : "status" },
 });
-
-ipbp.fail = (error) => ipbp.set("failure", { children: ipbp.note(error.message, "error") });

@@ -31,13 +31,10 @@ window.ipbp = window.ipbp || {};
   const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
   const isAsked = (change) => Boolean(change.cut || change.off.length);
 
-  // The last outcome goes at once. The server's answer replaces these notes, and parse.css shows the one that applies.
+  // The last outcome goes at once. The server's answer replaces this note.
   const ask = (change) => {
-    const notes = [
-      ipbp.note("Running the changed model. The first run also loads the part of it that predicts words.", "waiting"),
-      ipbp.note("The IPBP service does not answer. Check that it is running, and try again.", "error unanswered"),
-    ];
-    set("parse-outcome", { children: isAsked(change) ? notes : null });
+    const waiting = ipbp.note("Running the changed model. The first run also loads the part of it that predicts words.", "waiting");
+    set("parse-outcome", { children: isAsked(change) ? waiting : null });
     set("parse-change", { data: change });
     set("parse-off", { value: change.off });
   };

@@ -11,6 +11,7 @@ from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.accuracy import confusion_matrix
 from ipbp_dashboard.head_links import head_link
+from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.scores import confusion_labels
 from ipbp_dashboard.trees import HeldOutTree, draw
@@ -35,6 +36,10 @@ _ERRORS = {
     "none": "No error",
 }
 _FILTERS = ("word", "label", "predicted", "error", "min_words", "max_words")
+_LENGTHS = {
+    "min_words": Number("examples-min_words", "Words, from", blank="any"),
+    "max_words": Number("examples-max_words", "To", least=1, blank="any"),
+}
 _SENTENCES_PER_PAGE = 5
 
 
@@ -168,8 +173,7 @@ def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]
             _labels("label", "Gold label", gold, query.text("label", "")),
             _labels("predicted", "Predicted", predicted, query.text("predicted", "")),
             ui.dropdown("examples-error", "Right or wrong", _ERRORS, query.choice("error", _ERRORS), 160),
-            ui.number_box("examples-min_words", "Words, from", query.index("min_words", 10**6)),
-            ui.number_box("examples-max_words", "To", query.index("max_words", 10**6)),
+            *(number.box(query.text(name, "")) for name, number in _LENGTHS.items()),
         ),
         html.P(id="examples-count", className="caption", role="status"),
         ui.busy(html.Div(id="examples-trees")),
@@ -199,6 +203,8 @@ def _pairs(query: Query, record: ProbeDetail, gold: list[str]) -> list[Any]:
 
 def register(app: Dash, api: Api) -> None:
     filters = [Input(f"examples-{name}", "value") for name in _FILTERS]
+    for number in _LENGTHS.values():
+        number.register(app)
     source = [State("examples-job", "value"), State("probe", "data")]
     app.clientside_callback(
         "id => ipbp.switchTo('job', id, ['page'])", Input("examples-job", "value"), prevent_initial_call=True
@@ -234,7 +240,9 @@ def register(app: Dash, api: Api) -> None:
     )
     def show_sentences(page: int, *values: Any) -> tuple[Any, ...]:
         *chosen, orientation, job, probe = values
-        given = {name: value for name, value in zip(_FILTERS, chosen, strict=True) if value}
+        typed = dict(zip(_FILTERS, chosen, strict=True))
+        typed |= {name: number.read(typed[name]) for name, number in _LENGTHS.items()}
+        given = {name: value for name, value in typed.items() if value}
         address = link(PATH, probe=probe, job=job, **given, page=page or None, orientation=orientation)
         offset = page * _SENTENCES_PER_PAGE
         try:

@@ -36,7 +36,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         mi = _information(api, record["id"], measure, "share", orientation, treebank)
         best = mi["best"][_row(mi, label) or 0][0]
         layer, head = best["layer"], best["head"]
-    show = [key for key in query.text("show", "selected,noise").split(",") if key in _SHOW]
+    show = query.several("show", _SHOW, ("selected", "noise"))
     rare = [label["name"] for label in record["labels"] if label["rare"]]
 
     overview = ui.card(

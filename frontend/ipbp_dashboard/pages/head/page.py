@@ -12,7 +12,7 @@ from ipbp_dashboard.client import Api
 from ipbp_dashboard.head_links import HEAD_PATH, head_address
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.head import sentence, tables, targets
-from ipbp_dashboard.wording import MEASURES, head_name
+from ipbp_dashboard.wording import MEASURES, head_name, quoted
 
 PATH = HEAD_PATH
 TITLE = "Head"
@@ -31,13 +31,15 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     orientation = chosen_orientation(record, query)
     layer = query.index("layer", model["layers"])
     head = query.index("head", model["heads"])
-    remark = None
     if layer is None or head is None:
         mi = api.mutual_information(record["id"], "all", normalized=False, orientation=orientation or "original")
         layer, head = mi["best"][0][0]["layer"], mi["best"][0][0]["head"]
-        remark = _no_such_head(model, query, head_name(layer, head))
+        query.remark("layer", None)
+        query.remark("head", _no_such_head(model, query, head_name(layer, head)))
     label = query.text("label", "")
     known = any(label == each["name"] for each in record["labels"])
+    if label and not known and label != "no-arc":
+        query.remark("label", f"This probe has no label {quoted(label)}.")
     measures = {key: name for key, (name, _) in MEASURES.items()}
     labels = ui.card(
         "What its scores tell",
@@ -51,7 +53,6 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         dcc.Store("head-steps", data=0),
         dcc.Store("head-label", data=label if known else None),
         html.Div(id="head-heading"),
-        remark,
         ui.toolbar(
             ui.dropdown("head-layer", "Layer", range(model["layers"]), layer),
             ui.dropdown("head-head", "Head", range(model["heads"]), head),
@@ -67,14 +68,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     ]
 
 
-def _no_such_head(model: ModelRecord, query: Query, shown: str) -> html.P | None:
+def _no_such_head(model: ModelRecord, query: Query, shown: str) -> str | None:
     asked = [query.text(name, "")[:_LONGEST_QUOTED] for name in ("layer", "head")]
     if not any(asked):
         return None
-    return ui.note(
+    return (
         f"There is no head “{'.'.join(asked)}” in {model['name']}, whose layers run from 0 to {model['layers'] - 1} "
-        f"and heads from 0 to {model['heads'] - 1}. The page opened on {shown} instead, the most informative head.",
-        "warning",
+        f"and heads from 0 to {model['heads'] - 1}. The page opened on {shown} instead, the most informative head."
     )
 
 

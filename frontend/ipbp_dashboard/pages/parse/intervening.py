@@ -84,7 +84,7 @@ def _change_in(query: Query, heads: list[str]) -> Change:
     dependent, governor = query.index("cut", 10**6), query.index("cut_from", 10**6)
     cut = (dependent, governor) if dependent and governor is not None else None
     cut_in = query.text("cut_in", "")
-    off = [name for name in dict.fromkeys(query.text("off", "").split(",")) if name in heads]
+    off = query.several("off", heads)
     return Change(words=None, cut=cut, cut_in=cut_in if cut and cut_in in heads else None, off=off)
 
 

@@ -10,6 +10,7 @@ from ipbp_dashboard.api_types import ParseRequest, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation, Pooling, WordSplit
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.model_loading import loading_note, report_loading
+from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.parse import arc, intervening, language, masking, picking
 from ipbp_dashboard.pages.parse.state import ShownTrees
@@ -20,6 +21,8 @@ from ipbp_dashboard.wording import CAUTION, DECODERS, POOLINGS, WORD_SPLITS, met
 PATH = "/parse"
 TITLE = "Parse"
 _QUERIES = {"original": "Dependent is the query", "transposed": "Governor is the query"}
+_BUDGET = Number("parse-budget", "Head budget")
+_ALPHA = Number("parse-alpha", "Alpha, the weight of binary MI", most=1, whole=False)
 _EXAMPLES = {
     "Relative clause": "The keys that the old caretaker lost were found in the garden.",
     "Ambiguous attachment": "She watched the heron with a telescope.",
@@ -74,10 +77,11 @@ def _paper_settings(record: ProbeDetail, query: Query) -> html.Div:
     model = record["model"]
     usual = record["settings"]["budget"]
     most = min(8 * usual, (len(record["labels"]) + 1) * model["layers"] * model["heads"])
-    alpha = ui.slider("parse-alpha", "Alpha, the weight of binary MI", query.number("alpha", 0, 1, 0.5), 1, 0.05)
-    queries = ui.segmented("parse-query", "Query", _QUERIES, query.choice("orientation", _QUERIES))
+    alpha = _ALPHA.slider(query.text("alpha", "0.5"), end=1, step=0.05)
+    transposed = query.text("orientation", "") == "transposed"
+    queries = ui.segmented("parse-query", "Query", _QUERIES, "transposed" if transposed else "original")
     settings = ui.toolbar(
-        ui.slider("parse-budget", "Head budget", round(query.number("budget", 0, most, usual)), most, 1),
+        _BUDGET.slider(query.text("budget", str(usual)), end=most, step=1),
         html.Div(queries, id="parse-query-field"),
         html.Div(alpha, id="parse-alpha-field"),
     )
@@ -91,6 +95,8 @@ def register(app: Dash, api: Api) -> None:
     masking.register(app, api)
     picking.register(app, api)
     report_loading(app, api, "parse")
+    _BUDGET.register(app, slider=True)
+    _ALPHA.register(app, slider=True)
     choices = [
         Input(f"parse-{name}", "value")
         for name in ("pooling", "decoder", "compare", "orientation", "budget", "alpha", "query", "split", "language")
@@ -140,8 +146,8 @@ def register(app: Dash, api: Api) -> None:
         decoder: Decoder,
         compare: list[str],
         orientation: ChosenOrientation,
-        budget: int,
-        alpha: float,
+        budget: str,
+        alpha: str,
         paper_orientation: PaperOrientation,
         split: WordSplit,
         code: str,
@@ -159,12 +165,12 @@ def register(app: Dash, api: Api) -> None:
             if code != language.AUTOMATIC:
                 body["language"] = code
             if pooling != "joint":
-                body["budget"] = budget
+                body["budget"] = int(_BUDGET.required(budget))
                 body["orientation"] = paper_orientation
             if orientation == "visible":
                 body["orientation"] = orientation
             if pooling == "ipbp-mixed":
-                body["alpha"] = alpha
+                body["alpha"] = _ALPHA.required(alpha)
             return body
 
         try:

@@ -23,7 +23,9 @@ _OWN_ROW = {"pick": "row", "layer": MATCH}
 
 def layout(record: ProbeDetail, query: Query) -> html.Details:
     model = record["model"]
-    asked = set(query.text("read", "").split(","))
+    layers = range(model["layers"])
+    every_head = [head_name(layer, head) for layer in layers for head in range(model["heads"])]
+    asked = set(query.several("read", [*map(str, layers), *every_head]))
     rows = []
     read = []
     for layer in range(model["layers"]):

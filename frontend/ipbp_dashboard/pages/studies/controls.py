@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from dash import Dash, Input, Output, State, dcc, html, no_update
+from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ControlStudy, ModelRecord, ProbeDetail, ProbeRanking
 from ipbp_dashboard.choices import InstanceSet
-from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.client import Api
 from ipbp_dashboard.figures import controls as charts
 from ipbp_dashboard.head_links import clicked_head, follow_clicks, head_link
+from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.wording import RANKINGS, format_number
 
@@ -33,7 +34,7 @@ _ABOUT_RANKERS = {
     "mi": "is scored by how much its score tells about which word is the dependent",
 }
 _FORMS = {"wordnet": "WordNet", "treebank": "the treebank’s words that share a stem"}
-_MOST_WEIGHT = 3
+_WEIGHT = Number("controls-weight", "Lambda, their weight", most=100, whole=False)
 _RANKED = 10
 
 
@@ -49,8 +50,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         return [heading, parts.missing(record["id"], "controls")]
     rankers: dict[str, str] = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
-    chosen = [name for name in query.text("controls", "rws,rlm").split(",") if name in made & set(_CONTROLS)]
-    weight = query.number("weight", 0, _MOST_WEIGHT, min(study["settings"]["weight"], _MOST_WEIGHT))
+    chosen = query.several("controls", made & set(_CONTROLS), ("rws", "rlm"))
+    weight = query.text("weight", f"{study['settings']['weight']:.12g}")
 
     def chart(title: str, caption: Any, name: str, height: int) -> html.Section:
         return ui.card(title, caption, ui.graph(f"controls-{name}", height))
@@ -83,9 +84,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ),
             ui.segmented("controls-probe", "Probe", rankers, query.choice("ranking", rankers)),
             ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
-            ui.slider("controls-weight", "Lambda, their weight", weight, _MOST_WEIGHT, 0.1, live=True),
+            _WEIGHT.slider(weight, end=3, step=0.1),
         ),
-        html.Div(id="controls-problem"),
         html.Div(
             [
                 ui.card(
@@ -131,12 +131,12 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     relation_choice = Input("controls-relation", "value")
     study_source = State("study-source", "data")
+    _WEIGHT.register(app, slider=True)
     for chart in ("controls-map", "controls-scatter"):
         follow_clicks(app, chart, State("probe", "data"))
 
     @app.callback(
         ui.address_output("controls"),
-        Output("controls-problem", "children"),
         *(Output(f"controls-{name}", "children") for name in ("map-caption", "ranking", "held-out")),
         *(Output(f"controls-{name}", "figure") for name in ("map", "scatter", "agreement", "overlap", "slices")),
         relation_choice,
@@ -145,8 +145,9 @@ def register(app: Dash, api: Api) -> None:
         study_source,
     )
     def show(
-        relation: str, ranker: str, chosen: list[str], weight: float, model: ModelRecord, source: parts.Source
+        relation: str, ranker: str, chosen: list[str], typed: str, model: ModelRecord, source: parts.Source
     ) -> tuple[Any, ...]:
+        weight = _WEIGHT.required(typed)
         address = link(
             PATH,
             probe=source["probe"],
@@ -154,20 +155,16 @@ def register(app: Dash, api: Api) -> None:
             relation=relation,
             ranking=ranker,
             controls=",".join(chosen),
-            weight=weight,
+            weight=f"{weight:.12g}",
         )
-        try:
-            rankings = api.control_ranking(source["probe"], source["job"], relation, chosen, weight)
-        except ApiError as error:
-            return address, ui.note(f"{error} The charts show the last choice.", "error"), *[no_update] * 8
+        rankings = api.control_ranking(source["probe"], source["job"], relation, chosen, weight)
         ranking = next(each for each in rankings["probes"] if each["probe"] == ranker)
         heads = model["heads"]
         unit = "% of entropy" if ranker == "mi" else "ACC@3, %"
         measure = "" if ranker == "mi" else ", and ACC@3 is how often the dependent is among the top three"
-        less = f", less {weight:g} times its mean on the controls" if chosen else ""
+        less = f", less {weight:.12g} times its mean on the controls" if chosen else ""
         return (
             address,
-            None,
             f"Given the governor, a head {_ABOUT_RANKERS[ranker]}{measure}. Shown: that on real instances{less}.",
             _ranking_table(ranking, heads, source["probe"], relation),
             _held_out_table(ranking),

@@ -56,7 +56,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     comparison = api.read_against_used(record["id"], source["job"], orientation)
     if not comparison["labels"]:
         return [ui.note(comparison["summary"], "warning"), parts.downloads(source, "use")]
-    chosen, remark = _first_cell(comparison, record, query)
+    chosen = _first_cell(comparison, record, query)
     labels = [each["label"] for each in comparison["labels"]]
 
     use_card = ui.card("What the model uses", html.Span(id="use-caption"), ui.busy(ui.graph("use-map", 320)))
@@ -87,7 +87,6 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         html.P(comparison["summary"], id="use-summary", className="verdict"),
         _needs_refit(record),
         html.Div(ui.note(_HIDDEN_SCORES, "warning"), id="use-hidden-scores", hidden=True),
-        remark and ui.note(remark, "warning"),
         ui.toolbar(
             ui.segmented("use-table", "Use map", _TABLES, query.choice("table", _TABLES)),
             ui.segmented("use-labels", "Labels", _LABEL_SETS, query.choice("labels", _LABEL_SETS)),
@@ -99,17 +98,15 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     ]
 
 
-def _first_cell(comparison: ReadAgainstUsed, record: ProbeDetail, query: Query) -> tuple[Cell, str | None]:
-    """Find the cell that the address names or else the most used, and say if the address's label is not there."""
+def _first_cell(comparison: ReadAgainstUsed, record: ProbeDetail, query: Query) -> Cell:
+    """Find the cell that the address names or else the most used."""
     by_label = {each["label"]: each for each in comparison["labels"]}
     label = query.choice("label", by_label, "nsubj")
-    asked = query.text("label", "")
-    remark = f"The use map has no label “{asked}”, so {label} is chosen instead." if asked not in ("", label) else None
     layer = query.index("layer", record["model"]["layers"])
     head = query.index("head", record["model"]["heads"])
     if layer is None or head is None:
         layer, head = by_label[label]["most_used"][0]
-    return Cell(label=label, layer=layer, head=head), remark
+    return Cell(label=label, layer=layer, head=head)
 
 
 def _needs_refit(record: ProbeDetail) -> html.P | None:

@@ -31,7 +31,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
     pair = _Pair(good=query.text("good", _GOOD), bad=query.text("bad", _BAD))
     asked = bool(query.text("good", "") or query.text("bad", ""))
     known = {head_name(layer, head) for layer in range(model["layers"]) for head in range(model["heads"])}
-    off = [name for name in dict.fromkeys(query.text("off", "").split(",")) if name in known]
+    off = query.several("off", known)
 
     heads = html.Div(
         [

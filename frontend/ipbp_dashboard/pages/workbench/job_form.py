@@ -7,6 +7,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.wording import DECODERS, ORIENTATIONS, POOLINGS
 
 KINDS = {
@@ -33,9 +34,11 @@ _FIELDS = {
     "pairs": ("pair_file", "label", "pair_limit", "seed"),
     "sufficient": ("treebank", "limit", "seed", "decoder", "orientation"),
 }
-# These fields hold whole numbers. Each has its title, and its least value.
-_NUMBERS = {"limit": ("Sentences", 1), "pair_limit": ("Pairs", 2), "seed": ("Seed", 0)}
-_MOST_DIGITS = 9
+_NUMBERS = {
+    "limit": Number("work-limit", "Sentences", least=1, blank="all"),
+    "pair_limit": Number("work-pair_limit", "Pairs", least=2, blank="all"),
+    "seed": Number("work-seed", "Seed", blank="0"),
+}
 _HINTS = {
     "use": "This maps how much the model relies on each head for each label. A few hundred sentences are enough, and "
     "take some minutes on a CPU.",
@@ -60,10 +63,6 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
     def choice(name: str, title: str, options: Any, width: int) -> html.Div:
         return ui.dropdown(f"work-{name}", title, options, query.choice(name, options) if options else None, width)
 
-    def number(name: str, placeholder: str) -> html.Label:
-        """A browser's number box gives nothing for what it does not accept, so the job would run without it."""
-        return ui.text_box(f"work-{name}", _NUMBERS[name][0], query.text(name, ""), 120, placeholder)
-
     fields = {
         "model": ui.text_box(
             "work-model",
@@ -77,9 +76,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         "label": ui.text_box("work-label", "Label", query.text("label", "nsubj"), 120, "nsubj"),
         "held_out": choice("held_out", "Held out, to score on", _SPLITS | treebanks, 200),
         "name": ui.text_box("work-name", "The probe’s name", query.text("name", ""), 200, "automatic"),
-        "limit": number("limit", "all"),
-        "pair_limit": number("pair_limit", "all"),
-        "seed": number("seed", "0"),
+        **{name: number.box(query.text(name, "")) for name, number in _NUMBERS.items()},
         "pieces": choice("pieces", "Subword pieces", _PIECES, 130),
         "scores": choice("scores", "Scores", _SCORES, 130),
         "pooling": choice("pooling", "Pooling", POOLINGS, 140),
@@ -124,6 +121,8 @@ def _still_chosen(chosen: str | None, options: dict[str, str], resource: str, ad
 
 def register(app: Dash, api: Api) -> None:
     probe_id = State("probe", "data")
+    for number in _NUMBERS.values():
+        number.register(app)
 
     @app.callback(
         Output("work-form", "className"),
@@ -194,7 +193,7 @@ def _order(form: dict[str, Any], probe: str) -> dict[str, Any]:
     if form["kind"] == "fit" and "model" not in form:
         raise ApiError("Name a model, such as FacebookAI/xlm-roberta-base.")
     order: dict[str, Any] = form | {name: True for name in _FLAGS if name in form}
-    order |= {name: _whole_number(form[name], *rule) for name, rule in _NUMBERS.items() if name in form}
+    order |= {name: number.read(form[name]) for name, number in _NUMBERS.items() if name in form}
     if form["kind"] == "pairs":
         order["pairs"] = order.pop("pair_file")
         order["limit"] = order.pop("pair_limit", None)
@@ -206,9 +205,3 @@ def _order(form: dict[str, Any], probe: str) -> dict[str, Any]:
     if "relations" in order:
         order["relations"] = order["relations"].replace(",", " ").split()
     return order
-
-
-def _whole_number(text: str, title: str, least: int) -> int:
-    if not text.isdecimal() or len(text) > _MOST_DIGITS or int(text) < least:
-        raise ApiError(f"{title} is “{text}”. Give a whole number from {least} to {10**_MOST_DIGITS - 1:,}, or none.")
-    return int(text)
