@@ -9,14 +9,17 @@ import logging
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ipbp_cli import studies
 from ipbp_cli import treebanks as kept_treebanks
 from ipbp_cli.options import (
+    AllowPickle,
     Alpha,
+    ApplyTo,
+    Base,
     Budget,
     Decoder,
     Device,
@@ -24,19 +27,25 @@ from ipbp_cli.options import (
     Json,
     Layers,
     Model,
+    ModelOptions,
     MovedModel,
     Orientation,
     Pieces,
     Pooling,
     Precision,
     ProbeOption,
+    Revision,
     Scores,
     Seed,
     Strict,
     Subtypes,
+    Tokenizer,
 )
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, SplitName
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName, SplitName
+
+if TYPE_CHECKING:
+    from ipbp_core.probe import Probe
 
 app = typer.Typer(
     help="See what a transformer's attention heads know about syntax.",
@@ -86,15 +95,20 @@ def parse(
         Literal["conllu", "json", "svg", "latex"], typer.Option("--format", help="What to print.")
     ] = "conllu",
     model: MovedModel = None,
+    apply_to: ApplyTo = None,
+    revision: Revision = None,
+    tokenizer: Tokenizer = None,
+    base: Base = None,
+    allow_pickle: AllowPickle = False,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
     """Read labelled dependency trees from attention scores."""
     if (text is None) == (file is None):
         raise InputError('Give either a text, as in `ipbp parse "Owls hunt mice."`, or --input FILE.')
-    from ipbp_core.probe import Probe
 
-    loaded = Probe.load(probe, device=device, precision=precision, model=model)
+    parts = ModelOptions(revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle)
+    loaded = _open_probe(probe, model, apply_to, parts, device, precision)
     read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
     result = read(
         split=split,
@@ -124,6 +138,10 @@ def fit(
     treebanks: Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")],
     model: Model,
     out: Annotated[Path, typer.Option(help="The folder to save the probe in, or a .zip file.")],
+    revision: Revision = None,
+    tokenizer: Tokenizer = None,
+    base: Base = None,
+    allow_pickle: AllowPickle = False,
     held_out: Annotated[
         list[Path] | None,
         typer.Option("--eval", help="A CoNLL-U file to score on.", show_default="held-back training sentences"),
@@ -166,6 +184,10 @@ def fit(
     probe = Probe.fit(
         parts[0] if parts else treebanks,
         model,
+        revision=revision,
+        tokenizer=tokenizer,
+        base=base,
+        allow_pickle=allow_pickle,
         held_out=parts[1] if parts else held_out or None,
         limit=limit,
         pieces=pieces,
@@ -202,14 +224,19 @@ def evaluate(
     as_json: Json = False,
     strict: Strict = False,
     model: MovedModel = None,
+    apply_to: ApplyTo = None,
+    revision: Revision = None,
+    tokenizer: Tokenizer = None,
+    base: Base = None,
+    allow_pickle: AllowPickle = False,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
     """Score a probe against gold trees, beside its controls."""
     from ipbp_cli.reports import print_evaluation
-    from ipbp_core.probe import Probe
 
-    loaded = Probe.load(probe, device=device, precision=precision, model=model)
+    parts = ModelOptions(revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle)
+    loaded = _open_probe(probe, model, apply_to, parts, device, precision)
     result = loaded.evaluate(
         treebank,
         pooling=pooling,
@@ -259,6 +286,23 @@ def probes(as_json: Json = False) -> None:
         print(json.dumps(listing.model_dump(mode="json"), indent=2))
     else:
         print_probes(listing.probes)
+
+
+def _open_probe(
+    probe: str,
+    moved_to: str | None,
+    apply_to: str | None,
+    parts: ModelOptions,
+    device: str | None,
+    precision: PrecisionName | None,
+) -> "Probe":
+    if moved_to is not None and apply_to is not None:
+        raise InputError("Give --model for the probe's own model or --apply-to for another, and not both.")
+    from ipbp_core.probe import Probe
+
+    if apply_to is None:
+        return Probe.load(probe, device=device, precision=precision, model=moved_to, **parts)
+    return Probe.load(probe, device=device, precision=precision).apply_to(apply_to, **parts)
 
 
 def main() -> None:

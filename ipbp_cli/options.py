@@ -1,14 +1,26 @@
 """The options that several commands share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 import typer
 
 from ipbp_core.options import DecoderName, DeviceName, OrientationName, PoolingName, PrecisionName
 
 ProbeOption = Annotated[str, typer.Option(help="A probe's id, folder or .zip file.")]
-Model = Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")]
+Model = Annotated[str, typer.Option(help="A Hugging Face model's name or folder. It may be a PEFT adapter.")]
 MovedModel = Annotated[str | None, typer.Option(help="Where the probe's model is, if it has moved.")]
+ApplyTo = Annotated[
+    str | None, typer.Option(help="Apply the probe, unchanged, to this other checkpoint of its architecture.")
+]
+Revision = Annotated[str | None, typer.Option(help="The model's commit, branch or tag on Hugging Face.")]
+Tokenizer = Annotated[
+    str | None,
+    typer.Option(help="A name or folder to take the tokenizer from.", show_default="the model's own or its parent's"),
+]
+Base = Annotated[str | None, typer.Option(help="An adapter's base.", show_default="the one that the adapter names")]
+AllowPickle = Annotated[
+    bool, typer.Option("--allow-pickle", help="Read weights from pytorch_model.bin, if you trust them.")
+]
 Pooling = Annotated[PoolingName, typer.Option(help="How heads are combined. ipbp is the paper's way.")]
 Decoder = Annotated[DecoderName, typer.Option(help="mst allows crossing arcs.")]
 Budget = Annotated[
@@ -42,3 +54,12 @@ Precision = Annotated[
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a faulty sentence instead of skipping it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+class ModelOptions(TypedDict):
+    """What says more about a model than its name does, as the core's functions take it."""
+
+    revision: str | None
+    tokenizer: str | None
+    base: str | None
+    allow_pickle: bool

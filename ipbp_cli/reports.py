@@ -36,9 +36,10 @@ def print_evaluation(result: "Evaluation") -> None:
 def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
     treebank = record.treebank
     print(
-        f"Fitted {record.model.name} on {treebank.sentences:,} sentences of {treebank.name} "
-        f"({treebank.skipped:,} skipped)."
+        f"Fitted {record.model} on {treebank.sentences:,} sentences of {treebank.name} ({treebank.skipped:,} skipped)."
     )
+    for sentence in record.model.parts:
+        print(printable(sentence))
     if rare := [label.name for label in record.labels if label.rare]:
         print(f"Rare labels, whose statistics are unreliable: {', '.join(rare)}.")
     if held_out := record.held_out:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
 from ipbp_core.analysis.one_head.profile import head_profile
 from ipbp_core.analysis.one_head.result import HeadProfile
 from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
-from ipbp_core.attention.opening import ModelLike, given_model, given_source
-from ipbp_core.attention.source import ModelCopy
+from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, probes_source
+from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.corpus.given_words import Words, from_words
 from ipbp_core.corpus.identifying import load_identifier
@@ -88,17 +88,19 @@ class Probe(Tabular):
         probe_id: str,
         data: ProbeData,
         context: Context,
-        model: str | ModelCopy | None = None,
+        source: ModelSource | None = None,
         precision: PrecisionName | None = None,
     ) -> None:
         self.id = probe_id
         self._data = data
-        self._runtime = Runtime(data, context, model, precision)
+        self._runtime = Runtime(data, context, source, precision)
+        self._precision = precision
         self._settings = context.settings
         self._lock = Lock()
 
     def __repr__(self) -> str:
-        return f"<Probe {self.id}: {self.record.model.name} on {self.record.treebank.name}>"
+        applied = f", applied to {self._runtime.source.name}" if self._runtime.is_applied else ""
+        return f"<Probe {self.id}: {self.record.model.name} on {self.record.treebank.name}{applied}>"
 
     def _rows(self) -> Rows:
         return self.record._rows()
@@ -120,19 +122,25 @@ class Probe(Tabular):
         precision: PrecisionName | None = None,
         model: ModelLike | None = None,
         tokenizer: object = None,
+        revision: str | None = None,
+        base: NameOrFolder | None = None,
+        allow_pickle: bool = False,
     ) -> "Probe":
         """Open a probe by id, folder or `.zip` archive.
 
         Args:
             model: Where its model is, if that has moved; or the model itself, as in `fit`.
-            tokenizer: That of a `model` that is already loaded.
+            tokenizer, base: Where those are, if they have moved. A `model` that is loaded needs a loaded tokenizer.
+            revision: That of `model`. Without `model`, the recorded one is loaded.
+            allow_pickle: As in `fit`. It is needed every time, since no stored probe can grant it.
         """
-        if model is None and tokenizer is not None:
-            raise InputError("A tokenizer was given without its model. Give both, or neither.")
         settings = Settings.read()
         probe_id, folder = catalog.locate(probe, settings.home)
-        moved_to = None if model is None else given_model(model, tokenizer)
-        return cls(probe_id, codec.read(folder, settings), Context.of(settings, device), moved_to, precision)
+        data = codec.read(folder, settings)
+        source = probes_source(
+            data.record.model, model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle
+        )
+        return cls(probe_id, data, Context.of(settings, device), source, precision)
 
     @classmethod
     def fit(
@@ -141,6 +149,9 @@ class Probe(Tabular):
         model: ModelLike,
         *,
         tokenizer: object = None,
+        revision: str | None = None,
+        base: NameOrFolder | None = None,
+        allow_pickle: bool = False,
         held_out: Files | None = None,
         limit: int | None = None,
         pieces: PiecesName | Literal["auto"] = "auto",
@@ -162,9 +173,13 @@ class Probe(Tabular):
         """Fit a probe on CoNLL-U files or on gold sentences in memory.
 
         Args:
-            model: A Hugging Face model's name, a folder, or a model of transformers that is already loaded. A loaded
-                one is copied, so it is left as it is, and later changes to it do not reach the probe.
-            tokenizer: That of a `model` that is already loaded.
+            model: A Hugging Face model's name or a folder, either of which may be a PEFT adapter; or a model of
+                transformers that is already loaded. That is copied, so later changes to it do not reach the probe.
+            tokenizer: A name or a folder. By default the model's own is taken, then its parent folder's, then an
+                adapter's base's. A `model` that is already loaded needs a loaded one.
+            revision: A commit, branch or tag on Hugging Face.
+            base: An adapter's base, if that is not where the adapter says.
+            allow_pickle: Read weights that are only in `.bin` files, through torch's weights-only loader.
             held_out: Files to score it on. Without them, it is scored on held-back training sentences.
             limit: Use a random sample of this many sentences.
             pieces: How a word's pieces are pooled. `auto` is `mean` for encoders and `last` for causal models.
@@ -196,14 +211,28 @@ class Probe(Tabular):
         )
         context = Context.of(Settings.read(), device, progress=progress)
         train, tested = read_both(treebank, held_out, options, context)  # a faulty file must not wait for a scheduler
-        source = given_source(model, tokenizer)
+        source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
         if scheduler and source.copy:
             raise InputError("A scheduler's workers load the model themselves. Give its name or its folder.")
         with connected(scheduler) as cluster:
-            data, network = fit(train, tested, source, options, context, cluster)
-        probe = cls("unsaved", data, context, source.copy, precision)
-        probe._runtime.model = network
-        return probe
+            return fit_probe(train, tested, source, options, context, cluster)
+
+    def apply_to(
+        self,
+        model: ModelLike,
+        *,
+        tokenizer: object = None,
+        revision: str | None = None,
+        base: NameOrFolder | None = None,
+        allow_pickle: bool = False,
+    ) -> "Probe":
+        """This probe, frozen, reading another checkpoint of its architecture. The arguments are as in `fit`.
+
+        Every result for which it runs that checkpoint names it in `applied_to`. The stored tables, such as mutual
+        information, remain those of the model that the probe was fitted on.
+        """
+        source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
+        return applied(self, source)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the probe's folder, or one archive if the name ends in `.zip`. The name becomes the probe's id.
@@ -320,6 +349,7 @@ class Probe(Tabular):
         options = PairsOptions.checked(
             label=label, limit=limit, sizes=sizes, orientation=orientation, strict=strict, seed=seed
         )
+        self._require_own_model()
         named = [files] if isinstance(files, str | os.PathLike) else files
         context = replace(self._runtime.context, progress=progress)
         return run_pairs(named, self._data, self._runtime.source, options, context)
@@ -346,6 +376,7 @@ class Probe(Tabular):
         options = SufficientOptions.checked(
             limit=limit, sizes=sizes, decoder=decoder, orientation=orientation, strict=strict, seed=seed
         )
+        self._require_own_model()
         return run_sufficient(treebank, self._data, self._runtime, options, progress=progress)
 
     def intervene(
@@ -365,7 +396,7 @@ class Probe(Tabular):
         """
         sentence = from_words(words, self._settings)
         change = interventions.Change.read(self.record.model, len(sentence.words), off, cut, heads)
-        return interventions.intervene(self._runtime.language_model(), sentence, change)
+        return self._runtime.marked(interventions.intervene(self._runtime.language_model(), sentence, change))
 
     def attribute(
         self, good: str | Words, bad: str | Words, *, off: HeadsLike | None = None
@@ -378,7 +409,7 @@ class Probe(Tabular):
         one = interventions.pair_sentence(good, "good", self._settings)
         other = interventions.pair_sentence(bad, "bad", self._settings)
         switched_off = interventions.heads_off(self.record.model, off)
-        return interventions.attribute(self._runtime.language_model(), one, other, switched_off)
+        return self._runtime.marked(interventions.attribute(self._runtime.language_model(), one, other, switched_off))
 
     def parse(
         self,
@@ -439,7 +470,8 @@ class Probe(Tabular):
 
     def head_scores(self, words: Words, layer: int, head: int, *, weights: bool = False) -> HeadScores:
         """One head's word-by-word scores for a sentence or, with `weights`, its attention after the softmax."""
-        return read_head(self._runtime, from_words(words, self._settings), Head(layer, head), weights=weights)
+        sentence = from_words(words, self._settings)
+        return self._runtime.marked(read_head(self._runtime, sentence, Head(layer, head), weights=weights))
 
     def attention(self, words: Words, *, weights: bool = False) -> np.ndarray:
         """What `head_scores` gives, for all heads, as `[layer, head, query, key]`. Query and key 0 are ROOT."""
@@ -465,7 +497,7 @@ class Probe(Tabular):
         """How far every word's attention moves, in every head, when one word is masked. Words count from 1."""
         sentence = from_words(words, self._settings)
         require_range("word to mask", word, 1, len(sentence.words))
-        return mask_word(self._runtime.patterns(sentence), sentence.words, word)
+        return self._runtime.marked(mask_word(self._runtime.patterns(sentence), sentence.words, word))
 
     def explain(
         self,
@@ -485,14 +517,8 @@ class Probe(Tabular):
         method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
         require_arc(len(sentence.words), dependent, governor)
         explained = self._runtime.pooling(method)
-        return explain_arc(
-            self._runtime.scores_of(sentence, method.layers_needed),
-            dependent,
-            governor,
-            pooling,
-            explained,
-            self.record,
-        )
+        scores = self._runtime.scores_of(sentence, method.layers_needed)
+        return self._runtime.marked(explain_arc(scores, dependent, governor, pooling, explained, self.record))
 
     def evaluate(
         self,
@@ -534,6 +560,10 @@ class Probe(Tabular):
         """Information by head and by relative depth, and held-out accuracy. Differences are `other` less this one."""
         return compare((self.id, other.id), (self._data, other._data), measure, pooling)
 
+    def _require_own_model(self) -> None:
+        if self._runtime.is_applied:
+            raise InputError("A study needs a probe's own model. Fit a probe on this checkpoint, and study that.")
+
     def _subset(self, heads: HeadsLike | None, layers: LayersLike | None) -> HeadSet | None:
         return None if heads is None and layers is None else HeadSet.read(self.record.model, heads, layers)
 
@@ -541,6 +571,27 @@ class Probe(Tabular):
 def open_probe(probe_id: str, settings: Settings) -> Probe:
     """By its id alone, which is never read as a path."""
     return Probe(probe_id, codec.read(catalog.folder_of(probe_id, settings.home), settings), Context.of(settings))
+
+
+def fit_probe(
+    train: Files,
+    held_out: Files | None,
+    source: ModelSource,
+    options: FitOptions,
+    context: Context,
+    cluster: Any = None,
+) -> Probe:
+    """As `Probe.fit`, under the settings of `context`. The probe keeps the model that it was fitted on."""
+    data, model = fit(train, held_out, source, options, context, cluster)
+    probe = Probe("unsaved", data, context, replace(model.source, expected=model.record), options.precision)
+    probe._runtime.model = model
+    return probe
+
+
+def applied(probe: Probe, source: ModelSource) -> Probe:
+    """As `Probe.apply_to`."""
+    other = source.under_probe_of(probe.record.model)
+    return Probe(probe.id, probe._data, probe._runtime.context, other, probe._precision)
 
 
 def languages_for(probe: Probe, stated: str | None) -> Languages:
@@ -551,6 +602,12 @@ def languages_for(probe: Probe, stated: str | None) -> Languages:
 def require_same_fit(studied: Probe, target: Probe) -> None:
     """Refuse a target that could not take a study which holds for `studied` alone."""
     require_same_probe(studied._data.checksum, target._data)
+
+
+def require_own_model(probe: Probe, source: ModelSource) -> None:
+    """Load the model, and refuse it unless it is the one that the probe was fitted on."""
+    own = replace(source, expected=probe.record.model)
+    Runtime(probe._data, probe._runtime.context, own, None).scorer()
 
 
 def attached_study(probe: Probe, kind: type[Result]) -> Result:

@@ -1,6 +1,7 @@
 """A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
 
 import math
+from html import escape
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -65,6 +66,16 @@ class ModelRecord(ModelPlace):
     """Null unless the tokenizer came from elsewhere than `name`."""
 
     @property
+    def parts(self) -> list[str]:
+        """A sentence for each part that was taken from elsewhere."""
+        said = []
+        if self.adapter:
+            said.append(f"It is an adapter ({self.adapter.method}), merged into {self.adapter.base}.")
+        if self.tokenizer:
+            said.append(f"Its tokenizer is that of {self.tokenizer}.")
+        return said
+
+    @property
     def adapter_checksum(self) -> str | None:
         return self.adapter.checksum if self.adapter else None
 
@@ -77,11 +88,29 @@ class ModelRecord(ModelPlace):
         )
 
 
-class FromModel(Frozen):
+def applied_note(fitted_on: ModelRecord, applied_to: ModelRecord) -> str:
+    return (
+        f"This probe was fitted on {fitted_on}, and is applied unchanged to another checkpoint, {applied_to}. Its "
+        "probabilities were not calibrated for that one."
+    )
+
+
+class FromModel(Frozen, Tabular):
     """A result for which a probe ran a model."""
 
     applied_to: ModelRecord | None = None
-    """Null if that was the model that the probe was fitted on. Otherwise, the other checkpoint that was run."""
+    """The checkpoint that the probe was applied to on purpose; null if it ran the model that it was fitted on."""
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """The rows of an applied probe have one more column, which names the checkpoint."""
+        mark = {"applied_to": self.applied_to.in_full} if self.applied_to else {}
+        return [row | mark for row in super().to_records()]
+
+    def _repr_html_(self) -> str | None:
+        view = super()._repr_html_()
+        if view and self.applied_to:
+            return f"<p>The probe is applied to another checkpoint: {escape(str(self.applied_to))}.</p>{view}"
+        return view
 
 
 class Origin(FromModel):
@@ -329,5 +358,6 @@ class ProbeRecord(Frozen, Tabular):
     def _notes(self) -> list[str]:
         return [
             f"A probe of {self.model.name}, fitted on {counted(self.treebank.sentences, 'sentence')} of "
-            f"{self.treebank.name}. Its held-out scores are in percent."
+            f"{self.treebank.name}. Its held-out scores are in percent.",
+            *self.model.parts,
         ]

@@ -1,24 +1,30 @@
-"""A stand-in for Hugging Face on loopback, which holds a model or two and can fail as the real one does.
+"""A stand-in for Hugging Face on loopback, with a few models and their revisions. It can fail as the real one does.
 
 Like some mirrors, it serves no listing of a repository's tree.
 """
 
 import hashlib
 import json
+import re
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from urllib.parse import unquote
+
+from huggingface_hub import constants
 
 MODEL, CAUSAL, GATED, MISSPELT = "lab/tiny", "lab/causal", "lab/gated", "lab/tinny"
 COMMIT = "a" * 40
+_ABOUT = re.compile(r"api/models/(?P<model>[^/]+/[^/]+)(?:/revision/(?P<revision>.+))?")
+_FILE = re.compile(r"(?P<model>[^/]+/[^/]+)/resolve/(?P<revision>.+)/(?P<file>[^/]+)")
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        status, headers, content = self._answer(self.path.split("?")[0].strip("/"))
+        status, headers, content = self._answer(unquote(self.path.split("?")[0]).strip("/"))
         self.send_response(status)
-        for name, value in (headers | {"X-Repo-Commit": COMMIT, "Content-Length": str(len(content))}).items():
+        for name, value in ({"X-Repo-Commit": COMMIT} | headers | {"Content-Length": str(len(content))}).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET" and not (self.server.drops_weights and self.path.endswith(".safetensors")):
@@ -27,17 +33,21 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, address):
         if GATED in address:
             return 403, {"X-Error-Code": "GatedRepo"}, b""
-        model = next((name for name in self.server.folders if name in address), None)
-        if model is None:
+        asked = _ABOUT.fullmatch(address) or _FILE.fullmatch(address)
+        if not asked or asked["model"] not in self.server.refs:
             return 401, {"X-Error-Code": "RepoNotFound"}, b""
-        files = {path.name: path.read_bytes() for path in self.server.folders[model].iterdir()}
-        hashes = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
-        if address == f"api/models/{model}" or address.startswith(f"api/models/{model}/revision/"):
-            about = {"id": model, "sha": COMMIT, "private": False, "siblings": [{"rfilename": name} for name in files]}
+        commit = self.server.refs[asked["model"]].get(asked["revision"] or "main")
+        if commit is None:
+            return 404, {"X-Error-Code": "RevisionNotFound"}, b""
+        files = {path.name: path for path in self.server.commits[asked["model"], commit].iterdir()}
+        if asked.re is _ABOUT:
+            siblings = [{"rfilename": name} for name in files]
+            about = {"id": asked["model"], "sha": commit, "private": False, "siblings": siblings}
             return 200, {}, json.dumps(about).encode()
-        if (name := address.rpartition("/")[2]) in files:
-            return 200, {"ETag": f'"{hashes[name]}"'}, files[name]
-        return 404, {"X-Error-Code": "EntryNotFound"}, b""
+        if asked["file"] in files:
+            content = files[asked["file"]].read_bytes()
+            return 200, {"ETag": f'"{hashlib.sha1(content).hexdigest()}"', "X-Repo-Commit": commit}, content
+        return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit}, b""
 
     do_HEAD = do_POST = do_CONNECT = do_GET  # noqa: N815 (http.server's own name)
 
@@ -45,11 +55,36 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+class _Hub(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.refs = {}
+        self.commits = {}
+
+    def publish(self, model, folder, *branches, commit=None):
+        """A new commit, to which the branches now point. Older ones stay."""
+        commit = commit or hashlib.sha1(f"{model} {len(self.commits)}".encode()).hexdigest()
+        self.commits[model, commit] = folder
+        self.refs.setdefault(model, {}).update(dict.fromkeys((commit, *branches), commit))
+        return commit
+
+    def take_requests_of_this_process(self, monkeypatch):
+        endpoint = self.environment["HF_ENDPOINT"]
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", self.environment["HF_HUB_CACHE"])
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+
+
 @contextmanager
 def hub(folder, cache, causal=None):
     """Its `environment` sends a process to it."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.folders = {MODEL: folder} | ({CAUSAL: causal} if causal else {})
+    with _Hub() as server:
+        server.publish(MODEL, folder, "main", commit=COMMIT)
+        if causal:
+            server.publish(CAUSAL, causal, "main", commit=COMMIT)
         server.drops_weights = False
         server.requests = []
         server.environment = {

@@ -14,10 +14,11 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from ipbp_core.errors import IpbpError, ModelError, NotFoundError
-from ipbp_core.probe import Probe, open_probe
+from ipbp_core.probe import Probe, applied, open_probe
 from ipbp_core.store import catalog
+from ipbp_core.store.orders import ModelChoice
 from ipbp_server.errors import BusyError
-from ipbp_server.local_models import require_allowed_for
+from ipbp_server.local_models import require_allowed, require_allowed_for
 from ipbp_server.schemas import ModelState
 from ipbp_server.settings import ServerSettings
 
@@ -70,7 +71,8 @@ class Library:
 
     def forget(self, probe_id: str) -> None:
         with self._lock:
-            self._entries.pop(probe_id, None)
+            for name in [name for name, entry in self._entries.items() if entry.probe.id == probe_id]:
+                del self._entries[name]
 
     def _entry(self, probe_id: str) -> _Entry:
         try:
@@ -82,6 +84,16 @@ class Library:
         with nullcontext() if self._opened(probe_id, stamp) else self._opening:
             entry = self._opened(probe_id, stamp) or _Entry(open_probe(probe_id, self.settings), stamp)
             self._keep(probe_id, entry)
+        return entry
+
+    def _applied_entry(self, probe_id: str, checkpoint: ModelChoice) -> _Entry:
+        """It shares the probe's tables, and its model counts as one more."""
+        require_allowed(checkpoint.source, self.settings)
+        own = self._entry(probe_id)
+        name = f"{probe_id} applied to {checkpoint.model_dump_json(exclude_none=True)}"
+        with self._opening:
+            entry = self._opened(name, own.stamp) or _Entry(applied(own.probe, checkpoint.source), own.stamp)
+            self._keep(name, entry)
         return entry
 
     def _opened(self, probe_id: str, stamp: int) -> _Entry | None:
@@ -106,12 +118,13 @@ class Library:
         except IpbpError as error:
             logger.warning("%s", error)
 
-    def _claim(self, probe_id: str) -> _Entry | None:
+    def _claim(self, probe_id: str, apply_to: ModelChoice | None = None) -> _Entry | None:
         """The entry, with its model loading or loaded. None if there is no room, since every model is in use."""
-        entry = self._entry(probe_id)
+        entry = self._applied_entry(probe_id, apply_to) if apply_to else self._entry(probe_id)
         with self._lock:
             if not entry.has_model:  # a failure is tried again
-                require_allowed_for(probe_id, entry.probe.record.model, self.settings)
+                if not apply_to:
+                    require_allowed_for(probe_id, entry.probe.record.model, self.settings)
                 loaded = [each for each in self._entries.values() if each.has_model]
                 if len(loaded) >= self.settings.max_models:
                     if not (idle := [each for each in loaded if each.idle]):
@@ -155,7 +168,13 @@ class Library:
                 states[probe_id] = ModelState(state="ready")
         return states
 
-    async def run(self, probe_id: str, check: Callable[[], object], work: Callable[[Probe], Result]) -> Result:
+    async def run(
+        self,
+        probe_id: str,
+        check: Callable[[], object],
+        work: Callable[[Probe], Result],
+        apply_to: ModelChoice | None = None,
+    ) -> Result:
         """Do `work` once the probe's model is ready. `check` goes first, so bad input never waits for a download."""
         if self._waiting >= self.settings.max_waiting:
             raise BusyError(f"{self._waiting} requests are already waiting for a model. Try again in a few seconds.")
@@ -164,7 +183,7 @@ class Library:
         try:
             await to_thread.run_sync(check, limiter=self._threads)
             deadline = time.monotonic() + _PATIENCE_SECONDS
-            while not (entry := await to_thread.run_sync(self._claim, probe_id)):
+            while not (entry := await to_thread.run_sync(self._claim, probe_id, apply_to)):
                 if time.monotonic() > deadline:
                     raise BusyError("Every model that IPBP_MAX_MODELS allows is in use. Try again in a few seconds.")
                 await asyncio.sleep(0.05)

@@ -49,7 +49,7 @@ class _Body(FailFast):
     model_config = ConfigDict(extra="forbid")
 
 
-class _ProbeRequest(_Body):
+class ProbeRequest(_Body):
     probe: str = Field(DEFAULT_PROBE, description="A probe's id.")
     apply_to: ModelChoice | None = Field(
         None,
@@ -58,7 +58,7 @@ class _ProbeRequest(_Body):
     )
 
 
-class _PoolingRequest(_ProbeRequest):
+class _PoolingRequest(ProbeRequest):
     pooling: PoolingName = DEFAULT_POOLING
     budget: int | None = Field(None, description="(Class, head) pairs that vote, under `ipbp` or `ipbp-mixed`.")
     alpha: float | None = Field(None, description="The weight of `binary` information, under `ipbp-mixed`.")
@@ -105,7 +105,7 @@ class ParseRequest(_PoolingRequest):
         return next(each for each in (self.text, self.words, self.sentences) if each is not None)
 
 
-class ScoresRequest(_ProbeRequest):
+class ScoresRequest(ProbeRequest):
     words: list[str] = Field(examples=[_WORDS])
     layer: int = Field(ge=0, examples=[7])
     head: int = Field(ge=0, examples=[9])
@@ -118,12 +118,12 @@ class ExplainRequest(_PoolingRequest):
     governor: int = Field(ge=0, description="A word's id, or 0 for ROOT.", examples=[2])
 
 
-class MaskRequest(_ProbeRequest):
+class MaskRequest(ProbeRequest):
     words: list[str] = Field(examples=[_WORDS])
     word: int = Field(ge=1, description="The id of the word to mask.", examples=[2])
 
 
-class _SwitchingRequest(_ProbeRequest):
+class _SwitchingRequest(ProbeRequest):
     off: list[Head] = Field(default_factory=list, description="Heads to switch off.", examples=[[[7, 9]]])
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import NoDecode
 
-from ipbp_core.attention.source import hub_name
+from ipbp_core.attention.source import is_hub_name
 from ipbp_core.errors import quoted
 from ipbp_core.settings import Settings
 from ipbp_server.errors import ForbiddenError
@@ -50,7 +50,7 @@ class ServerSettings(Settings):
     preload: bool = True
 
     def may_load(self, model: str) -> bool:
-        if hub_name(model):
+        if is_hub_name(model):
             return True
         try:
             named, *folders = (

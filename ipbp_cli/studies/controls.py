@@ -1,12 +1,13 @@
 """`ipbp study controls`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ipbp_cli.options import Device, Json, Model, Seed, Strict
-from ipbp_cli.studies.delivery import Attach, Format, HeldOut, Out, Overwrite, Train, delivery
+from ipbp_cli.options import AllowPickle, Base, Device, Json, Model, ModelOptions, Revision, Seed, Strict, Tokenizer
+from ipbp_cli.studies.delivery import Attach, Format, HeldOut, Out, Overwrite, Train, delivery, require_model
 from ipbp_core.options import DEFAULT_RELATIONS, DirectionName, FormsName
 
 
@@ -14,6 +15,10 @@ def controls(
     train: Train,
     held_out: HeldOut,
     model: Model,
+    revision: Revision = None,
+    tokenizer: Tokenizer = None,
+    base: Base = None,
+    allow_pickle: AllowPickle = False,
     limit: Annotated[int | None, typer.Option(min=1, help="Use this many random sentences of each split.")] = None,
     relations: Annotated[
         list[str] | None,
@@ -40,13 +45,17 @@ def controls(
     attach: Attach = None,
 ) -> None:
     """Head rankings under control tasks, which tell syntax from memorised word pairs."""
-    deliver = delivery("controls", model, output, out, attach, as_json=as_json, overwrite=overwrite)
+    parts = ModelOptions(revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle)
+    deliver = delivery(
+        "controls", partial(require_model, model, parts), output, out, attach, as_json=as_json, overwrite=overwrite
+    )
     from ipbp_core.studies.controls.study import study_controls
 
     study = study_controls(
         train,
         held_out,
         model,
+        **parts,
         relations=relations or DEFAULT_RELATIONS,
         coreference=coref or None,
         limit=limit,

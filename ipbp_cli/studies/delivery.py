@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from ipbp_cli.options import ModelOptions
 from ipbp_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,20 +26,42 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace this study
 Attach = Annotated[str | None, typer.Option(help="Also store the study in this probe, for the dashboard and REST.")]
 
 
+def require_model(model: str, parts: ModelOptions, target: Path) -> None:
+    """The model is loaded as the study will load it, with no part taken from the target's record."""
+    from ipbp_core.attention.opening import given_source
+    from ipbp_core.probe import Probe, require_own_model
+
+    require_own_model(Probe.load(target), given_source(model, **parts))
+
+
+def require_model_of(studied: "Probe", target: Path) -> None:
+    from ipbp_core.probe import Probe
+
+    own = studied.record.model
+    if not (other := Probe.load(target).record.model).same_as(own):
+        raise InputError(f"The study is of {own}, and the model of {target}, {other}, gives other scores.")
+
+
+def require_fit_of(studied: "Probe", target: Path) -> None:
+    """For a study that holds for one probe alone."""
+    from ipbp_core.probe import Probe, require_same_fit
+
+    require_same_fit(studied, Probe.load(target))
+
+
 def delivery(
     name: str,
-    model: str,
+    require_suitable: Callable[[Path], None],
     printed: FormatName,
     out: Path | None,
     attach: str | None,
     *,
     as_json: bool,
     overwrite: bool,
-    of_probe: "Probe | None" = None,
 ) -> Callable[["StudyResult"], None]:
     """Check every destination now, so that no mistake shows only after a long run.
 
-    With `of_probe`, the study holds for that probe alone, and can be attached to no other.
+    `require_suitable` refuses the folder of a probe that the study could not be attached to.
     """
     files = {kind: out.expanduser() / f"{name}.{suffix}" for kind, suffix in _SUFFIXES.items()} if out else {}
     for path in files.values():
@@ -47,7 +70,6 @@ def delivery(
         nearest = next(each for each in path.absolute().parents if os.path.exists(each))
         if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest} is not a folder that can be written to. Choose another for --out.")
-    from ipbp_core.probe import Probe, require_same_fit
     from ipbp_core.settings import Settings
     from ipbp_core.store.catalog import locate_own
     from ipbp_core.store.codec import check_target
@@ -56,10 +78,7 @@ def delivery(
     settings = Settings.read()
     if folder := locate_own(attach, settings.home) if attach else None:
         check_target(folder, overwrite=True)
-        if of_probe:
-            require_same_fit(of_probe, Probe.load(folder))
-        else:
-            Probe.load(folder, model=model).load_model()
+        require_suitable(folder)
 
     def deliver(study: "StudyResult") -> None:
         texts = {"markdown": study.to_markdown(), "csv": study.to_csv(), "json": study.model_dump_json() + "\n"}

@@ -1,12 +1,13 @@
 """`ipbp study pairs`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ipbp_cli.options import Device, Json, MovedModel, ProbeOption, Seed, Strict
-from ipbp_cli.studies.delivery import Attach, Format, Out, Overwrite, delivery
+from ipbp_cli.options import AllowPickle, Base, Device, Json, MovedModel, ProbeOption, Revision, Seed, Strict, Tokenizer
+from ipbp_cli.studies.delivery import Attach, Format, Out, Overwrite, delivery, require_model_of
 from ipbp_core.options import DEFAULT_PAIRS_LABEL, DEFAULT_PROBE, DEFAULT_SIZES, OrientationName
 
 
@@ -37,6 +38,10 @@ def pairs(
     seed: Seed = 0,
     strict: Strict = False,
     model: MovedModel = None,
+    revision: Revision = None,
+    tokenizer: Tokenizer = None,
+    base: Base = None,
+    allow_pickle: AllowPickle = False,
     device: Device = None,
     output: Format = "markdown",
     as_json: Json = False,
@@ -47,9 +52,12 @@ def pairs(
     """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use."""
     from ipbp_core.probe import Probe
 
-    loaded = Probe.load(probe, device=device, model=model)
-    studied = model or loaded.record.model.name
-    deliver = delivery("pairs", studied, output, out, attach, as_json=as_json, overwrite=overwrite)
+    loaded = Probe.load(
+        probe, device=device, model=model, revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle
+    )
+    deliver = delivery(
+        "pairs", partial(require_model_of, loaded), output, out, attach, as_json=as_json, overwrite=overwrite
+    )
     study = loaded.study_pairs(
         files,
         label=labels or DEFAULT_PAIRS_LABEL,

@@ -1,12 +1,25 @@
 """`ipbp study sufficient`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from ipbp_cli.options import Decoder, Device, Json, MovedModel, ProbeOption, Seed, Strict
-from ipbp_cli.studies.delivery import Attach, Format, Out, Overwrite, delivery
+from ipbp_cli.options import (
+    AllowPickle,
+    Base,
+    Decoder,
+    Device,
+    Json,
+    MovedModel,
+    ProbeOption,
+    Revision,
+    Seed,
+    Strict,
+    Tokenizer,
+)
+from ipbp_cli.studies.delivery import Attach, Format, Out, Overwrite, delivery, require_fit_of
 from ipbp_core.options import DEFAULT_DECODER, DEFAULT_HEAD_COUNTS, DEFAULT_PROBE
 
 
@@ -30,6 +43,10 @@ def sufficient(
     seed: Seed = 0,
     strict: Strict = False,
     model: MovedModel = None,
+    revision: Revision = None,
+    tokenizer: Tokenizer = None,
+    base: Base = None,
+    allow_pickle: AllowPickle = False,
     device: Device = None,
     output: Format = "markdown",
     as_json: Json = False,
@@ -40,10 +57,11 @@ def sufficient(
     """How few heads are enough: a probe's accuracy by number of heads and by layer, with no refit."""
     from ipbp_core.probe import Probe
 
-    loaded = Probe.load(probe, device=device, model=model)
-    studied = model or loaded.record.model.name
+    loaded = Probe.load(
+        probe, device=device, model=model, revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle
+    )
     deliver = delivery(
-        "sufficient", studied, output, out, attach, as_json=as_json, overwrite=overwrite, of_probe=loaded
+        "sufficient", partial(require_fit_of, loaded), output, out, attach, as_json=as_json, overwrite=overwrite
     )
     study = loaded.study_sufficient(
         treebank,

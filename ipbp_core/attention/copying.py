@@ -24,7 +24,8 @@ def copy_model(model: Any, tokenizer: Any) -> ModelCopy:
     if not isinstance(model, PreTrainedModel):
         raise InputError(
             f"A {type(model).__name__} is not a model of transformers. Give a name, a folder or a PreTrainedModel. "
-            "If it wraps one, as a pipeline, a compiled model or a PEFT model does, give the model inside it."
+            "If it wraps one, as a pipeline or a compiled model does, give the model inside it. For a PEFT model, give "
+            "its adapter's folder, or what merge_and_unload returns."
         )
     name = model.name_or_path or f"{type(model).__name__}{IN_MEMORY}"
     _require_plain_weights(name, model)
@@ -86,6 +87,11 @@ def _is_transformers(hook: object) -> bool:
 def _require_plain_weights(name: str, model: Any) -> None:
     if getattr(model, "is_quantized", False) or not all(each.is_floating_point() for each in model.parameters()):
         raise ModelError(f"{name} is quantized, and IPBP reads only floating-point weights. Load it unquantized.")
+    if any(type(each).__module__.startswith("peft.") for each in model.modules()):
+        raise ModelError(
+            f"{name} holds a PEFT adapter that is not merged. Save the adapter and give its folder, so that the probe "
+            "records it, or give what merge_and_unload returns."
+        )
     if any(each.is_meta for each in model.parameters()):
         raise ModelError(f"Some weights of {name} are offloaded or were never loaded. Give its name or its folder.")
 

@@ -2,42 +2,88 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
-from ipbp_core.attention.source import ModelCopy, ModelSource
+from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
-from ipbp_core.errors import InputError, ModelError
+from ipbp_core.errors import CannotInterveneError, InputError, ModelError
+from ipbp_core.record import ModelRecord
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
     from ipbp_core.attention.model import AttentionModel
     from ipbp_core.attention.patterns import PatternReader
 
+logger = logging.getLogger(__name__)
+
 Model = TypeVar("Model", bound="AttentionModel")
 
-ModelLike = str | os.PathLike[str] | torch.nn.Module
+NameOrFolder = str | os.PathLike[str]
+ModelLike = NameOrFolder | torch.nn.Module
 """A Hugging Face model's name, a folder, or a model of transformers that is already loaded."""
 
 
-def given_model(model: ModelLike, tokenizer: object) -> str | ModelCopy:
-    """A public function's `model` and `tokenizer`, as a name or as a copy that later changes to them do not reach."""
+def given_source(
+    model: ModelLike,
+    tokenizer: object = None,
+    *,
+    revision: str | None = None,
+    base: NameOrFolder | None = None,
+    allow_pickle: bool = False,
+) -> ModelSource:
+    """A public function's arguments. A loaded model is copied, so that later changes to it do not reach the source."""
     if isinstance(model, str | os.PathLike):
-        if tokenizer is not None:
-            raise InputError(f"{model} is loaded with its own tokenizer. To use another, give a loaded model too.")
-        return str(model)
+        if not isinstance(tokenizer, str | os.PathLike | None):
+            raise InputError(
+                f"{model} is not a loaded model, so its tokenizer cannot be a loaded one. Give the tokenizer's name "
+                "or folder, or load both."
+            )
+        return ModelSource(
+            str(model),
+            revision,
+            tokenizer=None if tokenizer is None else str(tokenizer),
+            base=None if base is None else str(base),
+            allow_pickle=bool(allow_pickle),
+        )
+    if revision is not None or base is not None:
+        raise InputError("A model that is already loaded has no revision or base to choose. Leave them out.")
     from ipbp_core.attention.copying import copy_model
 
-    return copy_model(model, tokenizer)
+    copy = copy_model(model, tokenizer)
+    return ModelSource(copy.name, copy=copy)
 
 
-def given_source(model: ModelLike, tokenizer: object) -> ModelSource:
-    given = given_model(model, tokenizer)
-    return ModelSource(given.name, copy=given) if isinstance(given, ModelCopy) else ModelSource(given)
+def probes_source(
+    record: ModelRecord,
+    model: ModelLike | None,
+    tokenizer: object,
+    *,
+    revision: str | None,
+    base: NameOrFolder | None,
+    allow_pickle: bool,
+) -> ModelSource:
+    """A probe's own model, with each part that the user says has moved."""
+    if model is not None:
+        moved = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
+        return moved.in_place_of(record)
+    if revision is not None:
+        raise InputError("A revision was given without its model. A probe's own revision is on its record.")
+    if not isinstance(tokenizer, str | os.PathLike | None):
+        raise InputError("A loaded tokenizer was given without its model. Give both, or neither.")
+    own = ModelSource.recorded(record)
+    return replace(
+        own,
+        tokenizer=own.tokenizer if tokenizer is None else str(tokenizer),
+        base=own.base if base is None else str(base),
+        allow_pickle=bool(allow_pickle),
+    )
 
 
 def load_model(source: ModelSource, context: Context) -> AttentionModel:
@@ -45,7 +91,7 @@ def load_model(source: ModelSource, context: Context) -> AttentionModel:
     from ipbp_core.attention.model import AttentionModel
 
     def load(source: ModelSource) -> AttentionModel:
-        return AttentionModel(load_network(source, device_map=_device_map(source, context)), context)
+        return AttentionModel(load_network(source, context.settings, device_map=_device_map(source, context)), context)
 
     return _as_expected(source, load)
 
@@ -56,7 +102,8 @@ def load_language_model(source: ModelSource, context: Context) -> LanguageModel:
     from ipbp_core.attention.loading import load_network
 
     def load(source: ModelSource) -> LanguageModel:
-        return LanguageModel(load_network(source, device_map=_device_map(source, context), with_head=True), context)
+        loaded = load_network(source, context.settings, device_map=_device_map(source, context), with_head=True)
+        return LanguageModel(loaded, context)
 
     return _as_expected(source, load)
 
@@ -66,20 +113,65 @@ def _device_map(source: ModelSource, context: Context) -> str | None:
 
 
 def _as_expected(source: ModelSource, load: Callable[[ModelSource], Model]) -> Model:
-    """If a Hugging Face model has changed since a probe was fitted on it, the recorded revision is tried."""
-    model = load(source)
     expected = source.expected
-    if expected is None or expected.same_as(model.record):
-        return model
-    if expected.revision not in (None, model.record.revision):
-        model = load(replace(source, revision=expected.revision))
-    if not expected.same_as(model.record):
-        rounding = " Loading a model in bfloat16 can be enough for that." if source.copy else ""
+    if expected is None:
+        return load(source)
+    try:
+        model = load(source)
+    except CannotInterveneError:
+        raise
+    except ModelError:
+        if stand_in := _at_usual_revision(source, expected, load):
+            return stand_in
+        raise
+    if source.other_weights:
+        _require_same_shape(expected, model.record)
+    elif not expected.same_as(model.record):
+        difference = _difference(expected, model.record, in_memory=source.copy is not None)
         raise ModelError(
-            f"This probe was fitted on {expected.name}, and {model.name} as it is now gives other scores: its weights "
-            f"or its tokenizer differ.{rounding} Use the original model, or fit a probe on this one."
+            f"This probe was fitted on {expected}, and {difference} Use the original model, or fit a probe on this "
+            "one. To read another checkpoint with this probe on purpose, use --apply-to or `apply_to`."
         )
     return model
+
+
+def _at_usual_revision(
+    source: ModelSource, expected: ModelRecord, load: Callable[[ModelSource], Model]
+) -> Model | None:
+    """A recorded commit can be out of reach while the cache has another that differs only in its README."""
+    if source.from_record and source.revision:
+        with suppress(ModelError):
+            model = load(replace(source, revision=None))
+            if expected.same_as(model.record):
+                logger.warning(
+                    "%s cannot be loaded, so %s is taken, which has the same fingerprint.", expected, model.record
+                )
+                return model
+    return None
+
+
+def _difference(expected: ModelRecord, found: ModelRecord, *, in_memory: bool) -> str:
+    if expected.adapter and not found.adapter:
+        return f"{found} is a model without that adapter."
+    if found.adapter and not expected.adapter:
+        return f"{found} is an adapter, which that was not."
+    if expected.adapter_checksum != found.adapter_checksum:
+        return f"{found} as it is now is another adapter: its weights or its settings differ."
+    rounding = " Loading a model in bfloat16 can be enough for that." if in_memory else ""
+    return f"{found} as it is now gives other scores: its weights or its tokenizer differ.{rounding}"
+
+
+def _require_same_shape(fitted: ModelRecord, other: ModelRecord) -> None:
+    if _shape(fitted) != _shape(other):
+        raise InputError(
+            f"A probe can be applied only to another checkpoint of its architecture. It was fitted on "
+            f"{_shape(fitted)}, and {other} is {_shape(other)}. Fit a probe on that model."
+        )
+
+
+def _shape(model: ModelRecord) -> str:
+    kind = "a causal" if model.causal else "a bidirectional"
+    return f"{kind} {model.architecture} model of {model.layers} × {model.heads} heads"
 
 
 def pattern_reader(model: AttentionModel) -> PatternReader:

@@ -5,20 +5,31 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ipbp_core.record import AdapterRecord, ModelRecord
+from ipbp_core.record import ModelRecord
 
 IN_MEMORY = " in memory"
 """It ends the name of a model that was never on disk. Stored probes hold such names."""
 REVISION = r"\w[\w+-]*(?:[./][\w+-]+)*"
 """A commit, branch or tag. It becomes a part of a path in the cache, so it has no `..`."""
 
-_HUB_NAME = re.compile(rf"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@({REVISION}))?", re.ASCII)
+_REPOSITORY = r"\w[\w.-]*(?:/\w[\w.-]*)?"
+_HUB_NAMES = (
+    re.compile(
+        rf"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/({_REPOSITORY})(?:/(?:tree|commit)/({REVISION}))?/?", re.ASCII
+    ),
+    re.compile(rf"({_REPOSITORY})(?:@({REVISION}))?", re.ASCII),
+)
 
 
-def hub_name(text: str) -> tuple[str, str | None] | None:
-    """The repository and revision in `lab/model` or `lab/model@revision`. What is on disk by that name goes first."""
-    found = _HUB_NAME.fullmatch(text)
-    return (found[1], found[2]) if found and not os.path.lexists(text) else None
+def read_hub_name(text: str) -> tuple[str, str | None] | None:
+    """The repository and the revision in `lab/model`, in `lab/model@revision` or in the address of a model's page."""
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _HUB_NAMES)), None)
+    return (found[1], found[2]) if found else None
+
+
+def is_hub_name(text: str) -> bool:
+    """What is on disk by that name goes first."""
+    return read_hub_name(text) is not None and not os.path.lexists(text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +39,6 @@ class ModelCopy:
     name: str
     network: Any = field(repr=False)
     tokenizer: Any = field(repr=False)
-    adapter: AdapterRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,10 @@ class ModelSource:
             expected=record,
         )
 
+    def under_probe_of(self, record: ModelRecord) -> "ModelSource":
+        """This as another checkpoint, to which a probe of the recorded model is applied on purpose."""
+        return replace(self, expected=record, other_weights=True)
+
 
 def _unless_gone(name: str | None) -> str | None:
-    return name if name and (hub_name(name) or os.path.isdir(name)) else None
+    return name if name and (is_hub_name(name) or os.path.isdir(name)) else None

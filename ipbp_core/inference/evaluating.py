@@ -34,7 +34,7 @@ class Evaluator:
 
     def inspect(self, probe: str) -> Inspection:
         examples = self._gold.examples
-        model = self._runtime.record.model
+        model = self._runtime.applied_to or self._runtime.record.model
         views = [View(), View("visible", self._scorer.kind == "centred")] if model.causal else [View()]
         strongest = [Strongest(examples, model.layers * model.heads, view) for view in views]
         outcomes = self._outcomes(strongest)
@@ -54,7 +54,7 @@ class Evaluator:
     def _evaluation(self, probe: str, outcomes: list[Outcome]) -> Evaluation:
         record = self._runtime.record
         decoder = self._parser.decoder
-        return Evaluation.beside_controls(
+        evaluation = Evaluation.beside_controls(
             score(outcomes, self._method.pooling, decoder),
             score_model_free_controls(self._gold.examples, self._runtime.positions, [decoder], record.label_names),
             describe(self._gold),
@@ -63,3 +63,4 @@ class Evaluator:
             self._method,
             self._scorer.model.precision,
         )
+        return self._runtime.marked(evaluation)

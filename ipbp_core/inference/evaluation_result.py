@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, Origin, ProbeRecord, TreebankRecord, accuracy_row
-from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.tabular import Rows
 
 
-class Evaluation(Accuracy, Origin, Tabular):
+class Evaluation(Accuracy, Origin):
     treebank: TreebankRecord
     controls: tuple[Accuracy, ...]
     """Scored on the same sentences. If random weights are missing, `reasons` says why."""
@@ -50,7 +50,7 @@ class Evaluation(Accuracy, Origin, Tabular):
     def _rows(self) -> Rows:
         """The probe, and then each control. How the probe was read does not apply to the controls."""
         treebank = {"treebank": self.treebank.name}
-        origin = {name: getattr(self, name) for name in Origin.model_fields}
+        origin = {name: getattr(self, name) for name in Origin.model_fields if name != "applied_to"}
         yield accuracy_row(self) | treebank | origin
         for control in self.controls:
             yield accuracy_row(control) | treebank | dict.fromkeys(origin) | {"probe": self.probe}

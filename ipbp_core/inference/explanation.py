@@ -8,7 +8,7 @@ from ipbp_core.options import PoolingName
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import FromModel, ProbeRecord
 from ipbp_core.scores import AttentionScores
-from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.tabular import Rows
 
 
 class HeadEffect(Frozen):
@@ -18,7 +18,7 @@ class HeadEffect(Frozen):
     """In nats of the pooling's own score, before the temperature. Above 0 speaks for the arc."""
 
 
-class Explanation(FromModel, Tabular):
+class Explanation(FromModel):
     dependent: int
     governor: int
     label: str

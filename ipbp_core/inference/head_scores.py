@@ -9,10 +9,10 @@ from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import ROOT_FORM, ScoresName
 from ipbp_core.record import FromModel
-from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.tabular import Rows
 
 
-class HeadScores(FromModel, Tabular):
+class HeadScores(FromModel):
     layer: int
     head: int
     words: tuple[str, ...]

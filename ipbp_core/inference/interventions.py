@@ -24,7 +24,7 @@ from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_head
 from ipbp_core.inference.explanation import require_arc
 from ipbp_core.record import FromModel
 from ipbp_core.settings import Settings
-from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.tabular import Rows
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
@@ -40,7 +40,7 @@ class WordChange(Frozen):
     after: float
 
 
-class Intervention(FromModel, Tabular):
+class Intervention(FromModel):
     words: tuple[WordChange, ...]
 
     def _rows(self) -> Rows:
@@ -50,7 +50,7 @@ class Intervention(FromModel, Tabular):
         return ["Each word's log probability in nats, before and after the change."]
 
 
-class Attribution(FromModel, Tabular):
+class Attribution(FromModel):
     margin: float
     """log p(good) − log p(bad) in nats, with every head on. An encoder gives pseudo-log-likelihoods."""
     margin_off: float | None

@@ -15,7 +15,7 @@ from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.record import FromModel
-from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.tabular import Rows
 
 if TYPE_CHECKING:
     from ipbp_core.attention.patterns import PatternReader
@@ -34,7 +34,7 @@ class Mover(Frozen):
     most: float
 
 
-class Masking(FromModel, Tabular):
+class Masking(FromModel):
     words: tuple[str, ...]
     masked: int
     """The masked word's id."""

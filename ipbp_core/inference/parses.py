@@ -15,7 +15,7 @@ from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PoolingName
 from ipbp_core.record import Origin
-from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.tabular import Rows
 
 _SHOWN_TREES = 10
 
@@ -80,7 +80,7 @@ def _drawing(sentence: ParsedSentence) -> Drawing:
     return draw_tree(sentence.words, right_to_left=sentence.right_to_left, tokens=sentence.multiword_tokens)
 
 
-class Parse(Origin, Tabular):
+class Parse(Origin):
     """The trees of a text, and how they were read."""
 
     sentences: tuple[ParsedSentence, ...]

@@ -10,7 +10,7 @@ from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, Parsed
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import DecoderName
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import ProbeRecord
+from ipbp_core.record import ProbeRecord, applied_note
 
 _WELL_CALIBRATED = 0.05
 
@@ -33,12 +33,16 @@ def parse_sentences(
     for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
         for index, decoded in zip(indices, parser.parse(batch), strict=True):
             parsed[index] = _parsed(sentences[index], scorer.model.pieces(sentences[index].words), decoded)
+    notes = tuple(cautions(sentences, record, method, decoder, suggested))
+    if runtime.applied_to:
+        notes = (applied_note(record.model, runtime.applied_to), *notes)
     return Parse(
+        applied_to=runtime.applied_to,
         sentences=tuple(parsed[index] for index in range(len(sentences))),
         probe=probe,
         decoder=decoder,
         precision=scorer.model.precision,
-        notes=cautions(sentences, record, method, decoder, suggested),
+        notes=notes,
         suggested_probe=suggested,
         **method.as_origin(record.settings.budget),
     )

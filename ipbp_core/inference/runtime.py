@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Lock, RLock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ipbp_core.attention.opening import load_language_model, load_model, pattern_reader
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.attention.source import ModelCopy, ModelSource
+from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
@@ -22,12 +22,15 @@ from ipbp_core.options import DECODERS, DecoderName, PrecisionName
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import ExplainedPooling
+from ipbp_core.record import FromModel, ModelRecord
 from ipbp_core.scores import AttentionScores
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
     from ipbp_core.attention.model import AttentionModel
     from ipbp_core.attention.patterns import PatternReader
+
+Result = TypeVar("Result", bound=FromModel)
 
 _KEPT_POOLINGS = 8
 
@@ -36,28 +39,34 @@ class Runtime:
     """Safe to share between threads."""
 
     def __init__(
-        self, data: ProbeData, context: Context, moved_to: str | ModelCopy | None, precision: PrecisionName | None
+        self, data: ProbeData, context: Context, source: ModelSource | None, precision: PrecisionName | None
     ) -> None:
         self.record = data.record
         self.positions = data.positions
         self.context = context
         self.estimates = data.estimates
         self._precision = choose_precision(precision, context.settings)
-        source = ModelSource.recorded(data.record.model)
-        if moved_to:
-            moved = ModelSource(moved_to) if isinstance(moved_to, str) else ModelSource(moved_to.name, copy=moved_to)
-            source = moved.in_place_of(data.record.model)
-        self.source = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
+        source = source or ModelSource.recorded(data.record.model)
+        self._given = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
+        self.source = self._given
         self.model: AttentionModel | None = None
         self._language_model: LanguageModel | str | None = None
         """The model, or the reason why it was refused."""
+        self.is_applied = source.other_weights
+        self.applied_to: ModelRecord | None = None
+        """The other checkpoint that the probe is applied to, once that has been loaded."""
         self._patterns: PatternReader | None = None
         self._poolings: dict[Method, ExplainedPooling] = {}
         self._lock = RLock()
         self._loading_language_model = Lock()  # it has its own, so that parsing does not wait for it
 
+    def marked(self, result: Result) -> Result:
+        """The result of a model that has been run, with the checkpoint that it was if the probe is applied to one."""
+        return result.model_copy(update={"applied_to": self.applied_to}) if self.applied_to else result
+
     def unload(self) -> None:
         with self._lock:
+            self.source = self._given
             self.model = None
             self._language_model = None
             self._patterns = None
@@ -75,8 +84,15 @@ class Runtime:
 
     def _load(self) -> AttentionModel:
         model = load_model(self.source, self.context)
+        self._keep_to(model)
         settle_precision(model, self._precision, [each.words for each in sample_treebank().examples])
         return model
+
+    def _keep_to(self, model: AttentionModel) -> None:
+        """The second copy must be this very model, though a branch may move or a folder be written again."""
+        if self.source.other_weights:
+            self.applied_to = model.record
+        self.source = replace(model.source, expected=self.applied_to or self.record.model, other_weights=False)
 
     def language_model(self) -> LanguageModel:
         """A second copy of the model, with its head. The first is packed or rounded, which stops gradients."""
@@ -84,6 +100,7 @@ class Runtime:
             if self._language_model is None:
                 try:
                     self._language_model = load_language_model(self.source, self.context)
+                    self._keep_to(self._language_model)
                 except CannotInterveneError as refusal:  # finding that out can take a whole load
                     self._language_model = str(refusal)
             found = self._language_model

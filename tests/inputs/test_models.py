@@ -26,14 +26,7 @@ def test_each_cause_is_named_and_a_failed_download_is_tried_again(ipbp, home, ti
         serving(tmp_path, "--api-only", environment=stand_in.environment, preload=False) as server,
     ):
         monkeypatch.setenv("IPBP_HOME", str(tmp_path))
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", stand_in.environment["HF_HUB_CACHE"])
-        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(
-            constants.ENDPOINT, stand_in.environment["HF_ENDPOINT"]
-        )
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "ENDPOINT", stand_in.environment["HF_ENDPOINT"])
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        stand_in.take_requests_of_this_process(monkeypatch)
         for name, message in cases.items():
             assert message in ipbp("parse", "a hen", "--probe", name)[0]
             assert message in problem(
@@ -69,7 +62,8 @@ def test_a_pickle_is_not_read_under_another_name(ipbp, dev_file, tmp_path, monke
         config = json.loads((model / "config.json").read_text()) | {"transformers_weights": "adapter_model.bin"}
         (model / "config.json").write_text(json.dumps(config))
     monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("A pickle was opened."))
-    assert "reads no pickles" in ipbp("fit", dev_file, "--model", model, "--out", tmp_path / "out")[0]
+    for allowed in ([], ["--allow-pickle"]):
+        assert "reads no pickles" in ipbp("fit", dev_file, "--model", model, "--out", tmp_path / "out", *allowed)[0]
 
 
 def fit_from_the_hub(folder, treebank, tmp_path):
@@ -95,17 +89,3 @@ def test_a_hub_model_with_only_a_pickle_is_refused_and_no_conversion_is_asked_fo
     # Conversion begins with a search of the repository's pull requests, and goes on at another host.
     fetching = rf"/api/models/{MODEL}(/revision/.*)?|/{MODEL}/resolve/\w+/\w+\.(json|safetensors)"
     assert [path for path in requests if not re.fullmatch(fetching, path)] == []
-
-
-@pytest.mark.parametrize("place", ["beside its base", "alone", "on the hub"])
-def test_an_adapter_is_refused_and_its_base_is_not_probed_in_its_place(ipbp, dev_file, tmp_path, place):
-    model = tmp_path / "model"
-    model.mkdir() if place == "alone" else save_model(model, "bert")
-    (model / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", "base_model_name_or_path": MODEL}))
-    if place == "on the hub":
-        message, requests = fit_from_the_hub(model, dev_file, tmp_path)
-        assert not any(path.endswith(".safetensors") for path in requests)
-    else:
-        message = ipbp("fit", dev_file, "--model", model, "--out", tmp_path / "out")[0]
-    assert "holds a PEFT adapter" in message
-    assert not (tmp_path / "out").exists()

@@ -18,6 +18,9 @@ from ipbp_server.settings import ServerSettings
 
 Writes = Literal["open", "token", "off"]
 
+READS_ONLY = "ipbp.reads_only"
+"""The key in a request's scope that tells a route that the caller may not start jobs."""
+
 _FROM_PROXY = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::[0-9]+)?", re.ASCII)
 
@@ -47,7 +50,10 @@ class Access:
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}", *self.origins):
             message = "A page of another site cannot call this server, unless IPBP_ALLOWED_ORIGINS lists it."
             return error_response(403, "forbidden", message)
-        if (self.writes == "open" and not any(name in headers for name in _FROM_PROXY)) or not is_write(method, path):
+        return self.write_refusal(headers) if is_write(method, path) else None
+
+    def write_refusal(self, headers: Headers) -> Response | None:
+        if self.writes == "open" and not any(name in headers for name in _FROM_PROXY):
             return None
         if self._read_only:
             return error_response(403, "read_only", "This server is read-only: it stores nothing and runs no jobs.")
@@ -87,7 +93,9 @@ def guarded(app: ASGIApp, access: Access) -> ASGIApp:
                 MutableHeaders(scope=message).update(safety)
             await send(message)
 
-        refusal = access.refusal(scope["method"], scope["path"], Headers(scope=scope))
+        headers = Headers(scope=scope)
+        refusal = access.refusal(scope["method"], scope["path"], headers)
+        scope[READS_ONLY] = access.write_refusal(headers) is not None
         await (refusal or app)(scope, receive, send_safely)
 
     if not access.origins:

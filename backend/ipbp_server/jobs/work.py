@@ -5,12 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ipbp_core import Probe
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.treebank import count_words
 from ipbp_core.errors import IpbpError, ProbeError
-from ipbp_core.probe import open_probe
+from ipbp_core.probe import applied, fit_probe, open_probe
 from ipbp_core.settings import Settings
 from ipbp_core.staging import staged
 from ipbp_core.store import catalog
@@ -44,7 +43,10 @@ def _evaluate(store: JobStore, job: Job, order: EvaluateOrder, settings: Setting
     gold = order.read_treebank(settings)
     expect(count_words(gold.examples))
     options = order.model_dump(exclude={"kind", "treebank", "probe", "apply_to"})
-    _keep(open_probe(order.probe, settings).inspect(gold, **options), store.folder(job.id))
+    probe = open_probe(order.probe, settings)
+    if order.apply_to:
+        probe = applied(probe, order.apply_to.source)
+    _keep(probe.inspect(gold, **options), store.folder(job.id))
 
 
 def _study(store: JobStore, job: Job, order: StudyOrder, settings: Settings) -> None:
@@ -73,7 +75,7 @@ def _fit(store: JobStore, job: Job, order: FitOrder, settings: Settings) -> None
         source = TreebankStore(settings).get(order.treebank_ids[0])
         options = order.model_dump(include=set(FitOptions.model_fields))
         options |= {field: options[field] or getattr(source, field) for field in _PROVENANCE}
-        probe = Probe.fit(train, order.model, held_out=held_out, **options)
+        probe = fit_probe(train, held_out, order.source, FitOptions.checked(**options), Context.of(settings))
         probe.save(fitted, overwrite=True)
         try:
             if held_out:

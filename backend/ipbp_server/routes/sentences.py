@@ -16,6 +16,7 @@ from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.dependencies import SettingsDependency
+from ipbp_server.routes.model_work import ModelWorkDependency
 from ipbp_server.schemas import DrawRequest, ExplainRequest, MaskRequest, ParseRequest, ScoresRequest
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 413, 422))
@@ -32,7 +33,10 @@ TreeFormat = Literal["svg", "latex", "conllu"]
     responses=_MODEL_ERRORS | _TREE_FORMATS,
 )
 async def parse(
-    body: ParseRequest, library: LibraryDependency, format: Literal["json", TreeFormat] = "json"
+    body: ParseRequest,
+    library: LibraryDependency,
+    models: ModelWorkDependency,
+    format: Literal["json", TreeFormat] = "json",
 ) -> Response:
     def check() -> None:
         languages = languages_for(library.probe(body.probe), body.language)
@@ -42,31 +46,31 @@ async def parse(
         found = probe.parse(body.given, split=body.split, language=body.language, decoder=body.decoder, **body.method)
         return exported(found, format)
 
-    return await library.run(body.probe, check, work)
+    return await models.run(body, check, work)
 
 
 @router.post("/scores", summary="One head's word-by-word scores or weights for a sentence", responses=_MODEL_ERRORS)
-async def scores(body: ScoresRequest, library: LibraryDependency) -> HeadScores:
-    return await library.run(
-        body.probe,
+async def scores(body: ScoresRequest, library: LibraryDependency, models: ModelWorkDependency) -> HeadScores:
+    return await models.run(
+        body,
         lambda: from_words(body.words, library.settings),
         lambda probe: probe.head_scores(body.words, body.layer, body.head, weights=body.weights),
     )
 
 
 @router.post("/explain", summary="The heads for and against one arc", responses=_MODEL_ERRORS)
-async def explain(body: ExplainRequest, library: LibraryDependency) -> Explanation:
-    return await library.run(
-        body.probe,
+async def explain(body: ExplainRequest, library: LibraryDependency, models: ModelWorkDependency) -> Explanation:
+    return await models.run(
+        body,
         lambda: from_words(body.words, library.settings),
         lambda probe: probe.explain(body.words, body.dependent, body.governor, **body.method),
     )
 
 
 @router.post("/mask", summary="Whose attention moves when one word is masked", responses=_MODEL_ERRORS)
-async def mask(body: MaskRequest, library: LibraryDependency) -> Masking:
-    return await library.run(
-        body.probe, lambda: from_words(body.words, library.settings), lambda probe: probe.mask(body.words, body.word)
+async def mask(body: MaskRequest, library: LibraryDependency, models: ModelWorkDependency) -> Masking:
+    return await models.run(
+        body, lambda: from_words(body.words, library.settings), lambda probe: probe.mask(body.words, body.word)
     )
 
 

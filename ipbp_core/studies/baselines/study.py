@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 
 from ipbp_core.analysis.depth import layer_against_depth
-from ipbp_core.attention.opening import ModelLike, given_source, load_model
+from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_model
 from ipbp_core.attention.runnable import describe
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
@@ -74,6 +74,9 @@ def study_baselines(
     model: ModelLike,
     *,
     tokenizer: object = None,
+    revision: str | None = None,
+    base: NameOrFolder | None = None,
+    allow_pickle: bool = False,
     limit: int | None = None,
     budget: int | None = None,
     alpha: float = DEFAULT_ALPHA,
@@ -90,7 +93,7 @@ def study_baselines(
     """Fit every variant and baseline of the IPBP paper, and four rival probes, on `train`, and score on `held_out`.
 
     Args:
-        model, tokenizer: As in `Probe.fit`.
+        model, tokenizer, revision, base, allow_pickle: As in `Probe.fit`.
         limit: Fit on a random sample of this many sentences. All of `held_out` is scored.
         budget, alpha: As in `Probe.parse`.
         pieces, scores, subtypes, strict: As in `Probe.fit`.
@@ -109,7 +112,8 @@ def study_baselines(
         seed=seed,
     )
     context = Context.of(Settings.read(), device, progress=progress)
-    return run_baselines(train, held_out, given_source(model, tokenizer), options, context)
+    source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
+    return run_baselines(train, held_out, source, options, context)
 
 
 def run_baselines(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from ipbp_core.attention.opening import ModelLike, given_source, load_model, pattern_reader
+from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_model, pattern_reader
 from ipbp_core.attention.runnable import describe, runnable
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
@@ -66,6 +66,9 @@ def study_controls(
     model: ModelLike,
     *,
     tokenizer: object = None,
+    revision: str | None = None,
+    base: NameOrFolder | None = None,
+    allow_pickle: bool = False,
     relations: Sequence[str] = DEFAULT_RELATIONS,
     coreference: Files | None = None,
     limit: int | None = None,
@@ -83,7 +86,7 @@ def study_controls(
     """Rank heads by each method and under each set of control tasks on `train`, and score the best five on `held_out`.
 
     Args:
-        model, tokenizer: As in `Probe.fit`.
+        model, tokenizer, revision, base, allow_pickle: As in `Probe.fit`.
         relations: Labels of the treebank, `coref`, or `all` for every label.
         coreference: Files with CorefUD annotation to split in two by document, and take `coref` from.
         limit: Use a random sample of this many sentences from each split.
@@ -105,10 +108,11 @@ def study_controls(
         seed=seed,
     )
     context = Context.of(Settings.read(), device, progress=progress)
+    source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
     return run_controls(
         train,
         held_out,
-        given_source(model, tokenizer),
+        source,
         options,
         context,
         coreference=coreference,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from ipbp_core.attention.opening import ModelLike, given_source, load_language_model
+from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_language_model
 from ipbp_core.attention.runnable import describe
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
@@ -31,6 +31,9 @@ def study_use(
     model: ModelLike,
     *,
     tokenizer: object = None,
+    revision: str | None = None,
+    base: NameOrFolder | None = None,
+    allow_pickle: bool = False,
     limit: int | None = None,
     draws: int = DEFAULT_DRAWS,
     checks: int = DEFAULT_CHECKS,
@@ -44,7 +47,7 @@ def study_use(
     """For every label and head, how far a language model's predictions move when that label's arcs are cut there.
 
     Args:
-        model, tokenizer: As in `Probe.fit`.
+        model, tokenizer, revision, base, allow_pickle: As in `Probe.fit`.
         limit: Use a random sample of this many sentences.
         draws: How many sets of words are drawn from the model's predictions. Each takes one backward pass.
         checks: How many cells, spread over the ranks, are really cut to check the estimates.
@@ -60,7 +63,8 @@ def study_use(
         seed=seed,
     )
     context = Context.of(Settings.read(), device, progress=progress)
-    return run_use(train, given_source(model, tokenizer), options, context)
+    source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
+    return run_use(train, source, options, context)
 
 
 def run_use(train: Files, source: ModelSource, options: UseOptions, context: Context) -> UseStudy:

@@ -172,7 +172,7 @@ def test_what_cannot_be_used_is_refused_with_its_cause(gpt2, saved, dev_file):
         (model, None, "give its tokenizer too"),
         (model, gpt2, "A str is not a fast tokenizer"),
         (model, longer, "resize_token_embeddings"),
-        (gpt2, tokenizer, "loaded with its own tokenizer"),
+        (gpt2, tokenizer, "cannot be a loaded one"),
         (None, tokenizer, "without its model"),
         (torch.nn.Sequential(model), tokenizer, "A Sequential is not a model of transformers"),
         (offloaded, tokenizer, "offloaded"),

@@ -17,6 +17,7 @@ from ipbp_core.attention.loading import load_network
 from ipbp_core.attention.opening import pattern_reader
 from ipbp_core.attention.precision import score_error, settle_precision
 from ipbp_core.attention.source import ModelSource
+from ipbp_core.settings import Settings
 from ipbp_core.training.accumulating import leading
 from tests import grammar
 from tests.core.attention.test_model import CPU, LONG, SHORT
@@ -100,14 +101,14 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, 
 
 
 def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_file, monkeypatch):
-    placed = model_module.AttentionModel(load_network(ModelSource(str(tiny_bert)), device_map="cpu"), cpu())
+    placed = model_module.AttentionModel(load_network(ModelSource(str(tiny_bert)), Settings(), device_map="cpu"), cpu())
     torch.testing.assert_close(scores_of(placed), scores_of(on_cpu(tiny_bert)))
     monkeypatch.setattr("ipbp_core.training.fitting.load_model", lambda *_: placed)
     with pytest.raises(InputError, match="second model"):
         Probe.fit(dev_file, tiny_bert, controls=True)
     monkeypatch.setattr("ipbp_core.attention.building.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="large-models"):
-        load_network(ModelSource(str(tiny_bert)), device_map="auto")
+        load_network(ModelSource(str(tiny_bert)), Settings(), device_map="auto")
     monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
     assert not on_cpu(tiny_bert).placed  # asking for the CPU means the CPU
 

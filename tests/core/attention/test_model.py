@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from ipbp_core import ModelError
-from ipbp_core.attention import loading
+from ipbp_core.attention import places
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.scorer import Scorer
 from tests.tiny_models import CAUSAL, FAMILIES, byte_level, on_cpu, save_model, word_piece
@@ -173,7 +173,7 @@ def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, status, message):
         response = httpx.Response(status, request=httpx.Request("GET", "http://localhost"))
         raise OSError("Could not connect.") from cause("no", response=response)
 
-    monkeypatch.setattr(loading, "download_small_files", refuse)
+    monkeypatch.setattr(places, "download_small_files", refuse)
     with pytest.raises(ModelError, match=message):
         on_cpu("someone/model")
 
