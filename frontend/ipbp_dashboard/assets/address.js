@@ -9,6 +9,7 @@ window.ipbp = window.ipbp || {};
   ipbp.route = () => ({ path: location.pathname, search: location.search, visit: visits++ });
   const show = () => {
     ipbp.forgetFailures();
+    ipbp.leave();
     dash_clientside.set_props("route", { data: ipbp.route() });
   };
   ipbp.go = (address) => {
@@ -24,6 +25,7 @@ window.ipbp = window.ipbp || {};
       if (address.length > LONGEST_ADDRESS) for (const name of ["text", ...CHANGE]) url.searchParams.delete(name);
       history.replaceState(null, "", url);
     }
+    ipbp.follow();
   };
 
   // Shows the page afresh with one value changed, and without those that then mean nothing.

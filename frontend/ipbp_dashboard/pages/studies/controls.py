@@ -51,6 +51,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     rankers: dict[str, str] = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
     chosen = query.several("controls", made & set(_CONTROLS), ("rws", "rlm"))
+    relation = query.choice("relation" if query.text("relation", "") else "label", study["relations"])
     weight = query.text("weight", f"{study['settings']['weight']:.12g}")
 
     def chart(title: str, caption: Any, name: str, height: int) -> html.Section:
@@ -79,9 +80,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         dcc.Store("controls-model", data=dict(study["model"])),
         heading,
         ui.toolbar(
-            ui.dropdown(
-                "controls-relation", "Relation", study["relations"], query.choice("relation", study["relations"]), 120
-            ),
+            ui.dropdown("controls-relation", "Relation", study["relations"], relation, 120),
             ui.segmented("controls-probe", "Probe", rankers, query.choice("ranking", rankers)),
             ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
             _WEIGHT.slider(weight, end=3, step=0.1),

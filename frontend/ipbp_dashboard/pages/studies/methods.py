@@ -142,7 +142,7 @@ def register(app: Dash, api: Api) -> None:
             rho = format_number(importance["mean_agreement"], 2)
             agreement = f"Over labels that are not rare (†), their rankings of heads have a mean ρ of {rho}."
         return (
-            link(PATH, probe=source["probe"], job=source["job"], metric=metric, baseline=baseline, label=label),
+            link(PATH, **source, metric=metric, baseline=baseline, label=label if label in classes else None),
             f"Bright heads are chosen first. {agreement}",
             METHODS[baseline],
             agreement_bars(classes, importance, label),
