@@ -69,9 +69,10 @@ def switch(name: str, title: str, label: str, *, on: bool) -> html.Div:
 
 def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: int = 76) -> html.Div:
     listed = listed_options(options) if isinstance(options, Mapping) else list(options)
-    return field(
-        title, dcc.Dropdown(listed, value, id=name, clearable=False, searchable=width > 100, style={"width": width})
+    control = dcc.Dropdown(
+        listed, value, id=name, clearable=False, searchable=width > 100, placeholder="None", style={"width": width}
     )
+    return field(title, control)
 
 
 def text_box(name: str, title: str, value: str, width: int, placeholder: str = "") -> html.Label:

@@ -50,6 +50,9 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
         if found := page.evaluate(SERIOUS_FINDINGS):
             findings[path] = found
     assert findings == {}
+    page.locator("nav a").last.focus()
+    page.keyboard.press("Tab")
+    expect(page.locator("#probe-choice")).to_be_focused()
 
 
 def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(page):

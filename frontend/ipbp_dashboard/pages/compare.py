@@ -39,6 +39,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     sentence = ui.card(
         "Both trees for a sentence",
         "Type a sentence and press Enter.",
+        html.Label("Sentence", htmlFor="compare-text", className="unseen"),
         dcc.Input(query.text("text", _SENTENCE), id="compare-text", debounce=True, className="wide"),
     )
     return [
