@@ -26,7 +26,8 @@ def settle(page):
     page.wait_for_function("""() => {
         const plots = [...document.querySelectorAll(".dash-graph")];
         const drawn = plots.every((plot) => !plot.checkVisibility() || plot.querySelector(".main-svg"));
-        const idle = drawn && !document.querySelector("[data-dash-is-loading], .note.waiting");
+        const waiting = [...document.querySelectorAll(".note.waiting")].some((note) => note.checkVisibility());
+        const idle = drawn && !waiting && !document.querySelector("[data-dash-is-loading]");
         window.idleFrames = idle ? (window.idleFrames ?? 0) + 1 : 0;
         return idleFrames > 5 && delete window.idleFrames;
     }""")
