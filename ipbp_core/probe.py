@@ -13,7 +13,9 @@ from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
 from ipbp_core.analysis.one_head.profile import head_profile
 from ipbp_core.analysis.one_head.result import HeadProfile
-from ipbp_core.analysis.use import ReadAgainstUsed, read_against_used
+from ipbp_core.analysis.overview.result import Overview
+from ipbp_core.analysis.overview.survey import survey
+from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used
 from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, probes_source
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
@@ -281,12 +283,20 @@ class Probe(Tabular):
         Name it as `head(7, 9)` or as `head("7.9")`.
         """
         named = Head.read(layer if head is None else (layer, head))
-        use: UseStudy | str
+        return head_profile(self.id, self._data, named, orientation, self._use_or_why_not())
+
+    def overview(
+        self, measure: MeasureName = "binary", *, orientation: OrientationName = "original", treebank: str | None = None
+    ) -> Overview:
+        """Which heads stand out in `mutual_information`, for which common labels, and whether the model uses them."""
+        return survey(self.id, self._data, measure, orientation, treebank, self._use_or_why_not())
+
+    def _use_or_why_not(self) -> UseStudy | str:
         try:
             use = self.use_study()
         except (NotFoundError, ProbeError) as error:
-            use = str(error)
-        return head_profile(self.id, self._data, named, orientation, use)
+            return str(error)
+        return misfit(use, self.record) or use
 
     def depth(self) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""

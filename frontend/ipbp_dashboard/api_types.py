@@ -618,6 +618,16 @@ class SpecialShare(TypedDict):
     token: Literal["first", "closing", "other"]
 
 
+class Standout(TypedDict):
+    label: str
+    layer: int
+    head: int
+    share: float
+    median_share: float
+    rank_beyond_position: int | None
+    rank_by_use: int | None
+
+
 class StoredTreebank(TypedDict):
     name: str
     sentences: int
@@ -945,6 +955,19 @@ class MutualInformation(TypedDict):
     reasons: NotRequired[dict[str, str]]
     treebank: NotRequired[str | None]
     treebanks_counted: NotRequired[list[int] | None]
+
+
+class Overview(TypedDict):
+    probe: str
+    measure: Literal["binary", "positive", "mixed", "beyond-position", "all"]
+    orientation: Literal["original", "transposed", "visible"]
+    treebank: str | None
+    common_labels: list[str]
+    standouts: list[Standout]
+    findings: list[str]
+    strongest_first: list[tuple[int, int]]
+    clustered: list[tuple[int, int]]
+    reasons: NotRequired[dict[str, str]]
 
 
 class PairList(TypedDict):

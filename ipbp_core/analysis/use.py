@@ -12,7 +12,7 @@ from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.options import ROOT_LABEL, OrientationName
-from ipbp_core.record import ModelRecord
+from ipbp_core.record import ModelRecord, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
 Table = list[list[list[float]]]
@@ -89,6 +89,13 @@ class ReadAgainstUsed(Frozen, Tabular):
 
     def _notes(self) -> list[str]:
         return [self.summary]
+
+
+def misfit(use: UseMap, record: ProbeRecord) -> str | None:
+    """Say why a use map cannot be set beside this probe, if it cannot."""
+    if use.model.layers != record.model.layers or not use.model.same_as(record.model):
+        return "The attached use study is of another model. Run `ipbp study use` on this one, with --attach."
+    return None if use.has_labels_like(record.label_names) else SUBTYPES_DIFFER
 
 
 def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgainstUsed:

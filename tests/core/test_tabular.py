@@ -68,6 +68,7 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe,
         probe.record,
         probe.mutual_information(),
+        probe.overview(),
         probe.density(1, 2, "det"),
         probe.head(1, 2),
         probe.depth(),

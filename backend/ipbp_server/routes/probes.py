@@ -8,6 +8,7 @@ from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.one_head.result import HeadProfile
+from ipbp_core.analysis.overview.result import Overview
 from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
@@ -23,6 +24,9 @@ _AS_TABLE = _ERRORS | media("svg", "csv")
 
 TableFormat = Literal["json", "svg", "csv"]
 Orientation = Annotated[OrientationName, Query(description="`visible` reads only what a causal mask lets through.")]
+OneTreebank = Annotated[
+    str | None, Query(description="One of the probe's treebanks, or `every` for a head's lowest value in any.")
+]
 
 
 def _probe(id: Annotated[str, Path(examples=[DEFAULT_PROBE])], library: LibraryDependency) -> Probe:
@@ -53,13 +57,23 @@ def mutual_information(
     measure: MeasureName = "binary",
     normalized: Annotated[bool, Query(description="Divide by the label's entropy.")] = True,
     orientation: Orientation = "original",
-    treebank: Annotated[
-        str | None, Query(description="One of the probe's treebanks, or `every` for a head's lowest value in any.")
-    ] = None,
+    treebank: OneTreebank = None,
     format: TableFormat = "json",
 ) -> Response:
     found = probe.mutual_information(measure, normalized=normalized, orientation=orientation, treebank=treebank)
     return exported(found, format)
+
+
+@router.get(
+    "/{id}/overview", summary="The heads that stand out, for what, and whether they are used", responses=_ERRORS
+)
+def overview(
+    probe: NamedProbe,
+    measure: MeasureName = "binary",
+    orientation: Orientation = "original",
+    treebank: OneTreebank = None,
+) -> Overview:
+    return probe.overview(measure, orientation=orientation, treebank=treebank)
 
 
 @router.get("/{id}/density", summary="One head's score densities and posterior for a label", responses=_ERRORS)

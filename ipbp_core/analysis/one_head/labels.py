@@ -45,7 +45,7 @@ def head_labels(information: MutualInformation, record: ProbeRecord, head: Head)
                 label=label,
                 share=share,
                 bits=round(share * information.entropy[row], 9),
-                rank=_rank(shares, head),
+                rank=rank_of(shares, head),
                 best_share=shares.max(),
                 noise_floor=floor,
                 hidden_share=information.hidden_share[row] if information.hidden_share else None,
@@ -62,7 +62,7 @@ def head_uses(use: UseMap, head: Head) -> tuple[HeadUse, ...]:
             label=label,
             value=values[head.layer][head.head],
             matched=matched[head.layer][head.head],
-            rank=_rank(np.array(values), head),
+            rank=rank_of(np.array(values), head),
             common=label in common,
         )
         for label, values, matched in zip(use.labels, use.values, use.matched, strict=True)
@@ -88,6 +88,6 @@ def similar_by_labels(binary: MutualInformation, record: ProbeRecord, head: Head
     )
 
 
-def _rank(values: np.ndarray, head: Head) -> int:
+def rank_of(values: np.ndarray, head: Head) -> int:
     """Heads that tie share the last of their ranks, so that a label that no head tells about has no best head."""
     return int((values >= values[head]).sum())

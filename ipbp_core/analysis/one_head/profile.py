@@ -10,11 +10,10 @@ from ipbp_core.analysis.one_head.attention import (
 from ipbp_core.analysis.one_head.labels import head_labels, head_uses, similar_by_labels
 from ipbp_core.analysis.one_head.result import HeadProfile
 from ipbp_core.analysis.one_head.summary import summarise
-from ipbp_core.analysis.use import SUBTYPES_DIFFER, UseMap
+from ipbp_core.analysis.use import UseMap
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.head_ids import Head
 from ipbp_core.options import MEASURES, OrientationName
-from ipbp_core.record import ProbeRecord
 
 _NOT_GATHERED = "This probe does not hold where attention goes, since its fit did not gather that. A refit gives it."
 _NO_TAGS = "The treebank has no universal parts of speech in its UPOS column."
@@ -33,8 +32,6 @@ def head_profile(
     if tables["binary"].noise_floor is None:
         reasons["noise_floor"] = tables["binary"].reasons["noise_floor"]
 
-    if isinstance(use, UseMap):
-        use = _misfit(use, record) or use
     if isinstance(use, str):
         reasons["use"] = use
 
@@ -69,9 +66,3 @@ def head_profile(
         reasons=reasons,
     )
     return profile.model_copy(update={"summary": summarise(profile, record)})
-
-
-def _misfit(use: UseMap, record: ProbeRecord) -> str | None:
-    if use.model.layers != record.model.layers or not use.model.same_as(record.model):
-        return "The attached use study is of another model. Run `ipbp study use` on this one, with --attach."
-    return None if use.has_labels_like(record.label_names) else SUBTYPES_DIFFER

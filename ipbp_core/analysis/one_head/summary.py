@@ -7,9 +7,10 @@ from ipbp_core.analysis.one_head.result import AttentionShare, HeadLabel, HeadPr
 from ipbp_core.estimation.targets import REACH
 from ipbp_core.record import ProbeRecord
 
+LEAST_INFORMATION = 0.05
+
 _LEAST_EXCESS = 0.12
 _LEADING_SHARE_OF_HEADS = 0.1
-_LEAST_INFORMATION = 0.05
 _FEW_ARCS = 100
 _LEAST_HIDDEN = 0.1
 
@@ -50,13 +51,18 @@ def summarise(profile: HeadProfile, record: ProbeRecord) -> str:
     return f"Head {profile.layer}.{profile.head} {'; it '.join(clauses)}."
 
 
+def leading_ranks(heads: int) -> int:
+    """A head stands out among this many if its rank is no higher than the result."""
+    return max(1, int(_LEADING_SHARE_OF_HEADS * heads))
+
+
 def _leads(rank: int, profile: HeadProfile) -> bool:
-    return rank <= max(1, _LEADING_SHARE_OF_HEADS * profile.heads)
+    return rank <= leading_ranks(profile.heads)
 
 
 def _leading(labels: Sequence[HeadLabel], profile: HeadProfile) -> list[HeadLabel]:
     """The labels for which the head stands out, the best rank first."""
-    told = [each for each in labels if not each.caveat and each.share >= _LEAST_INFORMATION]
+    told = [each for each in labels if not each.caveat and each.share >= LEAST_INFORMATION]
     return sorted((each for each in told if _leads(each.rank, profile)), key=lambda each: each.rank)
 
 
