@@ -9,6 +9,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard import failures
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import vocabulary
 from ipbp_dashboard.navigation import PAGES, header
 
 
@@ -38,7 +39,8 @@ def create_dashboard(api_root: str) -> Dash:
         suppress_callback_exceptions=True,  # each page's components exist only while it is shown
         on_error=failures.report,
     )
-    app.layout = html.Div([dcc.Store("route"), html.Div(id="failure", role="alert"), html.Div(id="frame")], id="app")
+    failure = html.Div(id="failure", role="alert")
+    app.layout = html.Div([dcc.Store("route"), failure, html.Div(id="frame"), vocabulary()], id="app")
     app.clientside_callback("() => ipbp.route()", Output("route", "data"), Input("app", "id"))
     app.clientside_callback("id => ipbp.switchProbe(id)", Input("probe-choice", "value"), prevent_initial_call=True)
     # Dash runs a callback for a new page only if it has an output there.

@@ -8,26 +8,32 @@ from dash import Output, dcc, html
 from plotly.graph_objects import Figure
 
 from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.wording import format_number
 
 HIDDEN = {"display": "none"}
+_LABEL_COLUMNS = ("Label", "Gold", "Gold label")
+_TERM_COLUMNS = ("", "Set", "Rival", "Claim")
 _EXPORTS = ("svg", "png", "csv")
 _STUDY_FORMATS = {"markdown": ("Markdown", "md"), "csv": ("CSV", "csv"), "json": ("JSON", "json")}
 _GRAPH_CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "responsive": True, "showTips": False}
 
 
 def heading(title: str, lead: str) -> html.Div:
-    return html.Div([html.H1(title), html.P(lead)], className="heading")
+    return html.Div([html.H1(title), html.P(explained(lead))], className="heading")
 
 
 def card(title: Any, caption: Any, *body: Any, kind: str = "") -> html.Section:
     """The caption says what the card shows and in what unit."""
-    return html.Section([html.H2(title), html.P(caption, className="caption"), *body], className=f"card {kind}")
+    about = html.P(explained(caption), className="caption")
+    return html.Section([html.H2(title), about, *body], className=f"card {kind}")
 
 
-def graph(name: str, height: int, figure: Figure | None = None) -> html.Div:
+def graph(name: str, height: int, figure: Figure | None = None, *, zoomable: bool = False) -> html.Div:
+    """A double click on a `zoomable` chart shows all of it again."""
     blank = Figure(layout={"template": "none", "xaxis": {"visible": False}, "yaxis": {"visible": False}})
-    chart = dcc.Graph(id=name, figure=figure or blank, config=_GRAPH_CONFIG, style={"height": height})
+    config = _GRAPH_CONFIG | {"doubleClick": "autosize" if zoomable else False}
+    chart = dcc.Graph(id=name, figure=figure or blank, config=config, style={"height": height})
     buttons = [
         html.Button(x.upper(), title=f"Save this chart as {x.upper()}", **data_attributes(export=x)) for x in _EXPORTS
     ]
@@ -47,7 +53,11 @@ def busy(*children: Any) -> dcc.Loading:
 
 def field(title: str, control: Any) -> html.Div:
     group: dict[str, Any] = {"aria-label": title}
-    return html.Div([html.Span(title, className="field-title"), control], className="field", role="group", **group)
+    return html.Div([_title(title), control], className="field", role="group", **group)
+
+
+def _title(title: str) -> html.Span:
+    return html.Span(explained(title), className="field-title")
 
 
 def listed_options(options: Mapping[str, str]) -> Any:
@@ -90,7 +100,7 @@ def token_field(writes: str) -> html.Div:
 
 
 def labelled(title: str, control: dcc.Input) -> html.Label:
-    return html.Label([html.Span(title, className="field-title"), control], className="field")
+    return html.Label([_title(title), control], className="field")
 
 
 def download(title: str, path: str, filename: str) -> html.A:
@@ -120,6 +130,10 @@ def toolbar(*fields: Any) -> html.Div:
     return html.Div(list(fields), className="toolbar")
 
 
+def footnote(text: Any) -> html.P:
+    return html.P(explained(text), className="footnote")
+
+
 def note(message: Any, kind: str = "info") -> html.P:
     """`kind` is `info`, `warning` or `error`."""
     return html.P(message, className=f"note {kind}", role="alert" if kind == "error" else "note")
@@ -134,10 +148,20 @@ def with_code(message: str) -> list[Any]:
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]], chosen: Sequence[bool] = ()) -> html.Table:
     """`chosen` says for each row whether it stands out."""
     body = [
-        html.Tr([html.Td(cell) for cell in row], className="chosen" if chosen and chosen[index] else "")
+        html.Tr(
+            [_cell(cell, column) for cell, column in zip(row, header, strict=False)],
+            className="chosen" if chosen and chosen[index] else "",
+        )
         for index, row in enumerate(rows)
     ]
-    return html.Table([html.Thead(html.Tr([html.Th(name) for name in header])), html.Tbody(body)])
+    return html.Table([html.Thead(html.Tr([html.Th(explained(name)) for name in header])), html.Tbody(body)])
+
+
+def _cell(content: Any, column: str) -> html.Td:
+    """Only some columns are explained, since the others may hold a user's own words."""
+    if column in _LABEL_COLUMNS and isinstance(content, str):
+        return html.Td(explained_label(content))
+    return html.Td(explained(content) if column in _TERM_COLUMNS else content)
 
 
 def address_store(view: str) -> dcc.Store:

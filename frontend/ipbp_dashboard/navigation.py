@@ -10,6 +10,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import label_list
 from ipbp_dashboard.pages import accuracy, compare, depth, examples, head, heads, parse, use, workbench
 from ipbp_dashboard.pages.studies import controls, methods
 
@@ -45,7 +46,8 @@ def about_probe(module: PageModule[ProbeDetail], *follows: Followed, under: str 
 
     def layout(api: Api, probe: str, query: Query) -> list[Any]:
         record = api.probe(probe)
-        return [*module.layout(api, record, query), ui.provenance(record)]
+        labels = label_list(label["name"] for label in record["labels"])
+        return [*module.layout(api, record, query), labels, ui.provenance(record)]
 
     return Page(module.PATH, module.TITLE, layout, module.register, follows, under or module.PATH)
 

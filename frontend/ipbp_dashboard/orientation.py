@@ -6,6 +6,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.wording import CAUSAL, NEEDS_REFIT, ORIENTATIONS, VISIBLE_OR_HIDDEN
 
 
@@ -31,6 +32,6 @@ def causal_note(record: ProbeDetail) -> html.P | None:
     if not model["causal"]:
         return None
     if record.get("visible"):
-        return ui.note(f"{CAUSAL} {VISIBLE_OR_HIDDEN}")
+        return ui.note(explained(f"{CAUSAL} {VISIBLE_OR_HIDDEN}"))
     refit = link("/workbench", probe=record["id"], kind="fit", model=model["name"])
     return ui.note([f"{CAUSAL} {NEEDS_REFIT} ", html.A("Fit it again in the Workbench", href=refit), "."], "warning")
