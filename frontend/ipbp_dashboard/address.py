@@ -17,6 +17,9 @@ class Query:
         """These say which values were set aside while the page was built. The frame shows them."""
         return list(self._remarks.values())
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
     def text(self, name: str, default: str) -> str:
         return self._values.get(name, default)
 

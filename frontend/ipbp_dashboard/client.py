@@ -31,6 +31,7 @@ from ipbp_dashboard.api_types import (
     MaskRequest,
     MultiwordToken,
     MutualInformation,
+    Overview,
     PairFileList,
     PairList,
     PairsStudy,
@@ -110,6 +111,12 @@ class Api:
             probe_path(probe, "mi"), measure=measure, normalized=normalized, orientation=orientation, treebank=treebank
         )
         return mi
+
+    def overview(self, probe: str, measure: str, orientation: str, treebank: str | None) -> Overview:
+        overview: Overview = self.get(
+            probe_path(probe, "overview"), measure=measure, orientation=orientation, treebank=treebank
+        )
+        return overview
 
     def density(self, probe: str, layer: int, head: int, label: str, orientation: str = "original") -> Density:
         density: Density = self.get(

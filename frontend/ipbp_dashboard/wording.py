@@ -7,6 +7,7 @@ DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
 ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
 WORD_SPLITS = {"auto": "Automatic", "lines": "By lines", "spaces": "At spaces"}
 CONTROLS = {"random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
+LABEL_SETS = {"common": "Common", "all": "All"}
 METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
 METHODS = {
     "probeless": "Probeless",

@@ -16,14 +16,13 @@ pytestmark = [pytest.mark.browser, pytest.mark.real_model]
 
 def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     mi = httpx.get(f"{site}/api/v1/probes/roberta-base/mi", trust_env=False, timeout=60).json()
-    row = mi["labels"].index("det")
-    best = int(np.argmax(mi["values"][row]))
+    best = int(np.argmax(mi["values"][mi["labels"].index("det")]))
     name = f"{best // 12}.{best % 12}"
 
     page.goto("/")
     expect(page.locator("#heads-heatmap .hm image")).to_be_visible()
     expect(page.locator("#heads-title")).to_contain_text("obj in head")
-    click_point(page, "heads-heatmap", best, row)
+    click_point(page, "heads-heatmap", best, page.locator("#heads-heatmap .ytick").all_text_contents().index("det"))
     expect(page.locator("#heads-title")).to_have_text(f"det in head {name}")
     expect(page.locator("#heads-density .legendtext")).to_have_text(["det", "other arcs", "no arc"])
     expect(page.locator("#heads-ranking tbody tr").first).to_contain_text(name)
@@ -125,7 +124,7 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
 
 
 def test_a_probe_without_controls_says_so_on_every_page(page):
-    page.goto("/?probe=bare")
+    page.goto("/?probe=bare&labels=all")
     expect(page.locator("#heads-legend")).to_contain_text("without --controls")
     expect(page.locator("#heads-heatmap .ytick text", has_text=MARKUP)).to_have_count(1)
     page.get_by_role("link", name="Accuracy").click()

@@ -10,6 +10,7 @@ import pytest
 from ipbp_core import Probe
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.figures import accuracy, compare, controls, depth, heads, methods, sentence
+from ipbp_dashboard.figures.grids import HeadOrder
 from ipbp_dashboard.pages.studies import methods as methods_page
 from ipbp_dashboard.wording import METHODS, RANKINGS
 from tests.formats.keep import HERE
@@ -92,6 +93,29 @@ def test_the_heatmap_keeps_hidden_values_beside_their_noise_floor(get):
     assert hidden == [row["value"] <= row["noise_floor"] for row in rows]
 
 
+def test_the_heatmap_is_scaled_to_the_rows_that_it_draws_in_the_order_that_it_is_given(get):
+    mi = get("/mi")
+    labels = ["obj", "punct"]
+    values = np.array([mi["values"][mi["labels"].index(label)] for label in labels])
+    order = HeadOrder("Sorted", get("/overview")["clustered"])
+    names = [f"{layer}.{head}" for layer, head in order.heads]
+    expected = np.array([[row[layer, head] for layer, head in order.heads] for row in values])
+    options = {"mark": False, "hide_noise": False, "labels": labels, "order": order}
+
+    shared = heads.label_heatmap(mi, set(), **options)
+    assert (list(shared.data[0].x), shared.data[0].zmax) == (names, values.max())
+    np.testing.assert_array_equal(shared.data[0].z, expected)
+    assert shared.layout.meta["key"] == {}
+
+    figure = heads.label_heatmap(mi, set(), by_row=True, **options)
+    np.testing.assert_allclose(figure.data[0].z, expected / expected.max(1, keepdims=True))
+    np.testing.assert_array_equal(figure.data[0].customdata, expected)
+    assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
+    for row in rows_of(figure):
+        assert names[row["column"]] == f"{row['layer']}.{row['head']}"
+        assert figure.data[0].z[labels.index(row["label"]), row["column"]] == row["part_of_best_in_row"]
+
+
 def test_one_labels_map_has_only_that_labels_rows(get):
     mi = get("/mi", normalized=False)
     figure = heads.layer_map(mi, 3, 0, 0, mark=False, hide_noise=True)
@@ -104,7 +128,7 @@ def test_a_large_heatmap_names_each_label_once_as_plain_text_and_keeps_missing_v
     values = np.random.default_rng(0).random((50, 16, 64)).round(6).tolist()
     values[0][1][2] = None
     mi = {"labels": labels, "values": values, "unit": "bits", "noise_floor": None, "selected": [[] for _ in labels]}
-    mi["hidden_share"] = None
+    mi |= {"hidden_share": None, "orientation": "original", "selected_by": "ipbp"}
     figure = heads.label_heatmap(mi, set(), mark=True, hide_noise=True)
     assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
     assert len(json.dumps(figure.layout.meta)) < 1.5 * len(json.dumps(values))

@@ -1,6 +1,7 @@
-"""The page of one head, and the links to it, in Chromium on a tiny model."""
+"""The heatmap, the page of one head, and the explanations on them, in Chromium on tiny and bundled probes."""
 
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from transformers import AutoModelForMaskedLM
 
 from ipbp_core import Probe, study_use
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, plotted, reload_at
+from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
 from tests.dashboard.conftest import MARKUP
 from tests.servers import serving
 from tests.stored import without_targets
@@ -32,6 +33,8 @@ def whole(folder, pairs_file):
     trees.write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
     model = save_model(folder / "bert", "bert", builder=AutoModelForMaskedLM)
     probe = Probe.fit(trees, model)
+    (folder / "fine.conllu").write_text(trees.read_text().replace("nsubj", "nsubj:pass").replace("obj", "obj:odd"))
+    Probe.fit(folder / "fine.conllu", model, subtypes=True).save(folder / "probes" / "fine")
     old = without_targets(probe)
     old.attach(probe.study_pairs(pairs_file, limit=4, sizes=[1]))
     old.save(folder / "probes" / "old")
@@ -105,3 +108,131 @@ def test_the_page_says_what_is_missing(page):
 
     page.goto("/use?probe=old")
     expect(page.locator(".note.warning code")).to_have_text(["use", "ipbp study use"])
+
+
+def tab_to(page, target):
+    """Only the keyboard is used, so this fails for whatever it cannot reach."""
+    expect(target).to_be_visible()
+    for _ in range(150):
+        if target.evaluate("element => element === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    pytest.fail(f"Tab does not reach {target}.")
+
+
+def test_from_heatmap_to_head_to_tree_by_keyboard_alone(page, whole):
+    rows = whole.overview().common_labels
+    page.goto(f"/?probe=whole&label={rows[0]}&layer=0&head=2")
+    expect(page.locator("#heads-heatmap .hm image")).to_be_visible()
+    tab_to(page, page.get_by_label("Map of labels by heads"))
+    for key in ("Up", "Down", "Right", "Right", "Right", "Left"):
+        page.keyboard.press(f"Arrow{key}")
+    expect(page.locator("#heads-title")).to_have_text(f"{rows[1]} in head 1.0")
+    mi = whole.mutual_information()
+    expect(page.locator("#heads-value b")).to_have_text(f"{mi.values[mi.labels.index(rows[1])][1][0]:#.3g}")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+
+    expect(page.locator("h1")).to_have_text("Head 1.1")
+    expect(page.locator("#head-labels .chosen a")).to_have_text(rows[1])
+    tab_to(page, page.locator("#head-text"))
+    page.keyboard.insert_text("the fox saw a hen")
+    page.keyboard.press("Enter")
+    onward = page.get_by_role("link", name="Beside your sentence’s tree")
+    expect(onward).to_have_attribute("href", re.compile("fox"))
+    tab_to(page, onward)
+    page.keyboard.press("Enter")
+
+    words = whole.parse("the fox saw a hen").sentences[0].words
+    expect(page.locator(".tree .form")).to_have_text([word.form for word in words])
+    expect(page.locator("#parse-scores-title")).to_contain_text("Head 1.1")
+    tab_to(page, page.locator('.tree .arc[data-word="2"]'))
+    expect(page.get_by_role("tooltip")).to_contain_text(words[1].deprel)
+    page.keyboard.press("Enter")
+    expect(page.locator("#parse-arc-title")).to_contain_text(f"{words[1].deprel}: fox depends on")
+
+
+def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scale_and_zoom(page):
+    probe = Probe.load("roberta-base")
+    mi = probe.mutual_information()
+    overview = probe.overview()
+    rows = page.locator("#heads-heatmap .ytick text")
+    reset = page.get_by_role("button", name="Reset zoom")
+
+    page.goto("/?probe=roberta-base")
+    expect(rows).to_have_text(overview.common_labels)
+    assert plotted(page, "heads-heatmap", "data[0].zmax") == overview.standouts[0].share < np.max(mi.values)
+    expect(page.locator("#heads-findings")).to_contain_text(" ".join(overview.findings[1:]).replace("`", ""))
+    choose(page, "heads-label", "root")
+    expect(rows).to_have_text([*overview.common_labels, "root"])
+    choose(page, "heads-label", "det")
+    expect(rows).to_have_text(overview.common_labels)
+
+    page.get_by_role("radio", name="Clustered").check()
+    page.get_by_role("radio", name="Each row").check()
+    expect(page.locator("#heads-heatmap .cbtitle")).to_have_text("Part of the row’s best")
+    expect(reset).to_be_hidden()
+    area = page.locator("#heads-heatmap .nsewdrag")
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+
+    def place(column, row):
+        return box["x"] + box["width"] * (column + 0.5) / 144, box["y"] + box["height"] * (row + 0.5) / rows.count()
+
+    page.mouse.move(*place(20, 2))
+    page.mouse.down()
+    page.mouse.move(*place(50, 6), steps=3)
+    page.mouse.up()
+    reload_at(page, "scale=rows", "order=clusters", "zoom=20-50.2-6")
+    expect(rows).to_have_text(overview.common_labels[2:7])
+    expect(page.locator("#heads-heatmap .xtick text")).to_have_text(list(map(str, overview.clustered[20:51])))
+    reset.click()
+    expect(rows).to_have_text(overview.common_labels)
+    expect(page).not_to_have_url(re.compile("zoom"))
+
+    page.get_by_role("radio", name="All labels").check()
+    expect(rows).to_have_text(["all"])
+    expect(area).to_have_attribute("height", re.compile(r"^[1-7]\d(\.|$)"))
+
+    page.goto("/?probe=roberta-base&measure=binary&unit=share&show=selected%2Cnoise&label=dep&layer=0&head=0")
+    expect(rows).to_have_count(len(mi.labels))
+    dep = mi.labels.index("dep")
+    within = [mi.values[dep][each.layer][each.head] <= mi.noise_floor[dep] for each in mi.best[dep]]
+    assert set(within) == {True, False}
+    expect(page.locator("#heads-ranking tbody tr")).to_have_count(10)
+    assert ["within noise" in row for row in page.locator("#heads-ranking tbody tr").all_text_contents()] == within
+    expect(page.locator("#heads-value")).to_contain_text("no higher than the noise floor")
+    svg = ElementTree.fromstring(saved(page, page.locator("#heads-heatmap + .exports").get_by_text("SVG")))
+    key = " ".join(svg.find("{*}g[@class='key']").itertext())
+    assert re.search("noise floor.*votes for the label.*† under 20 examples.*dep in head 0.0", key)
+
+
+def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page):
+    explanation = page.get_by_role("tooltip")
+    page.goto("/?probe=fine&labels=all")
+    expect(page.locator("#heads-findings")).to_contain_text("This probe has no use study")
+    for label, told in {
+        "nsubj:pass": "Passive subject.*Here “mouse” depends on “caught”",
+        "obj:odd": "Object, a subtype.*plain obj",
+        MARKUP: f"^{MARKUP}This is not a label of Universal Dependencies",
+    }.items():
+        page.locator("#heads-heatmap .ytick text", has_text=label).hover()
+        expect(explanation).to_have_text(re.compile(told))
+
+    page.get_by_role("radio", name="Binary").focus()
+    page.keyboard.press("ArrowRight")
+    expect(explanation).to_contain_text("distance and order")
+    expect(page.get_by_role("radio", name="Beyond position")).to_have_accessible_description(re.compile("distance"))
+    page.keyboard.press("Escape")
+    expect(explanation).to_have_count(0)
+    page.get_by_text("What the labels mean").press("Enter")
+    tab_to(page, page.locator("#label-list").get_by_text("det"))
+    expect(explanation).to_contain_text("Determiner")
+
+    page.goto("/head?probe=whole&layer=0&head=0&text=case mark")
+    page.locator("#head-others th").get_by_text("Control").focus()
+    expect(explanation).to_contain_text("Matched control")
+    page.keyboard.press("Tab")
+    page.locator("#head-matrix .ytick text", has_text="case").hover()
+    page.wait_for_timeout(500)
+    expect(explanation.filter(has_text="Case marker")).to_have_count(0)  # there it is the user's word

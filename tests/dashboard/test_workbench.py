@@ -148,7 +148,7 @@ def table(content):
 
 def test_the_figure_for_my_paper(page, probes, folder):
     mi = probes["base"].mutual_information("positive")
-    page.goto("/?probe=base&measure=positive")
+    page.goto("/?probe=base&measure=positive&labels=all")
     expect(page.locator("#heads-heatmap .hm image")).to_be_visible()
     expect(page).to_have_url(re.compile("unit=share"))
     svg = ElementTree.fromstring(export(page, "heads-heatmap", "SVG"))

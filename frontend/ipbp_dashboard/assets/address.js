@@ -36,7 +36,7 @@ window.ipbp = window.ipbp || {};
     for (const each of dropped) query.delete(each);
     ipbp.go(`${location.pathname}?${query}`);
   };
-  ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "budget", "job", "page", "read", ...CHANGE]);
+  ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", ...CHANGE]);
 
   ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, layer, head, mask, kind, change, read, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};

@@ -6,6 +6,7 @@ window.ipbp = window.ipbp || {};
   const PNG_SCALE = 3;
   const CAPTION_LINE = 13;
   const LONGEST_SETTING = 300;
+  const KEY_LINE = 16;
 
   const node = (tag, attributes, text = "") => {
     const made = document.createElementNS(SVG, tag);
@@ -61,6 +62,25 @@ window.ipbp = window.ipbp || {};
     return group;
   };
 
+  // figures/exports.py names the symbols. Those that are not shapes are characters.
+  const symbol = (name, plot) => {
+    if (name === "dot") return node("circle", { cx: 5, cy: -4, r: 2.5, fill: "#fff", stroke: "#1c2430" });
+    const square = { y: -9, width: 10, height: 10 };
+    if (name === "grey") return node("rect", { ...square, fill: plot.layout.plot_bgcolor });
+    if (name === "frame") return node("rect", { ...square, fill: "none", stroke: "#ff5c39", "stroke-width": 2 });
+    return node("text", { x: 5, "text-anchor": "middle" }, name);
+  };
+
+  const keyOf = (plot, top) => {
+    const key = node("g", { class: "key", "font-family": "Helvetica, Arial, sans-serif", "font-size": 11, fill: "#1c2430" });
+    Object.entries(plot.layout.meta?.key ?? {}).forEach(([name, meaning], at) => {
+      const line = node("g", { transform: `translate(8 ${top + KEY_LINE * (at + 1) - 4})` });
+      line.append(symbol(name, plot), node("text", { x: 16 }, meaning));
+      key.append(line);
+    });
+    return key;
+  };
+
   const vectorImage = async (plot, settings) => {
     const { width, height } = plot._fullLayout;
     const text = await Plotly.toImage(plot, { format: "svg", width, height, imageDataOnly: true });
@@ -71,12 +91,14 @@ window.ipbp = window.ipbp || {};
     const { chart, source, ...chosen } = settings;
     const caption = `IPBP · ${chart} · ${Object.entries(chosen).map((pair) => pair.join(" ")).join(", ")} · ${source}`;
     const lines = caption.match(new RegExp(`\\S.{0,${Math.floor(width / 5.6)}}(?=\\s|$)|\\S+`, "gu"));
-    const total = height + CAPTION_LINE * lines.length + 10;
+    const key = keyOf(plot, height);
+    const foot = height + KEY_LINE * key.children.length;
+    const total = foot + CAPTION_LINE * lines.length + 10;
     const style = { class: "settings", "font-family": "Helvetica, Arial, sans-serif", "font-size": 9, fill: "#5d6878" };
     const footer = node("g", style);
-    lines.forEach((line, at) => footer.append(node("text", { x: 8, y: height + CAPTION_LINE * (at + 1) }, line)));
+    lines.forEach((line, at) => footer.append(node("text", { x: 8, y: foot + CAPTION_LINE * (at + 1) }, line)));
     svg.prepend(node("desc", {}, JSON.stringify(settings)), node("rect", { width, height: total, fill: "#fff" }));
-    svg.append(footer);
+    svg.append(key, footer);
     svg.setAttribute("height", total);
     svg.setAttribute("viewBox", `0 0 ${width} ${total}`);
     return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });

@@ -3,18 +3,6 @@ window.ipbp = window.ipbp || {};
 
 ipbp.placeOf = (name) => name.split(".").map(Number);
 
-ipbp.frameCell = (overview, label, layer, head) => {
-  if (!overview) return dash_clientside.no_update;
-  const { data, layout } = overview.figure;
-  const x = data[0].x.indexOf(`${layer}.${head}`);
-  const y = overview.labels.length === 1 ? 0 : overview.labels.indexOf(label);
-  const line = { color: "#ff5c39", width: 2 };
-  const frame = y < 0 ? [] : [{ type: "rect", x0: x - 0.8, x1: x + 0.8, y0: y - 0.55, y1: y + 0.55, line }];
-  // Plotly writes a zoom into the axes that it is given, so it gets a copy.
-  const framed = { ...structuredClone(layout), shapes: [...(layout.shapes || []), ...frame] };
-  return { data, layout: { ...framed, uirevision: overview.labels.length } };
-};
-
 ipbp.chooseCell = (heatmap, map, _clicks, overview) => {
   const { no_update: same, callback_context: context } = dash_clientside;
   const source = context.triggered_id;

@@ -26,6 +26,7 @@ def difference_heatmap(heads: HeadComparison, labels: list[str], *, hide_noise: 
             {"label": labels}, difference, unit, standard_error=error, beyond_noise=beyond_noise.astype(int)
         ),
         limits=symmetric_limits(difference),
+        key={"grey": "a difference that is not beyond noise"},
     )
 
 

@@ -6,9 +6,11 @@ import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api_types import Density, MutualInformation
-from ipbp_dashboard.figures.grids import label_grid, layer_grid
+from ipbp_dashboard.figures.exports import Symbol
+from ipbp_dashboard.figures.grids import HeadOrder, fitted_bar, in_order, label_grid, layer_grid
 from ipbp_dashboard.figures.rows import Rows, grid_rows, head_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, MUTED, ORANGE, literal, outline, themed
+from ipbp_dashboard.wording import POOLINGS, head_name
 
 _VISIBLE_SHARE = 0.002
 _MOSTLY_HIDDEN = 0.5
@@ -16,32 +18,65 @@ _SHARE_WIDTH = 56
 _DIGIT_SPACE = "\u2007"
 
 
-def label_heatmap(mi: MutualInformation, rare: set[str], *, mark: bool, hide_noise: bool) -> Figure:
-    values = np.array(mi["values"], dtype=float)
+def label_heatmap(
+    mi: MutualInformation,
+    rare: set[str],
+    *,
+    mark: bool,
+    hide_noise: bool,
+    labels: Sequence[str] | None = None,
+    by_row: bool = False,
+    order: HeadOrder | None = None,
+) -> Figure:
+    """The colours are scaled to the `labels` that are drawn or, `by_row`, to each one's best head."""
+    labels = labels or mi["labels"]
+    picked = [mi["labels"].index(label) for label in labels]
+    values = np.array(mi["values"], dtype=float)[picked]
+    drawn = {}
+    colours = values
+    if by_row:
+        best = np.nan_to_num(values).max((1, 2), keepdims=True)
+        colours = drawn["part_of_best_in_row"] = values / np.where(best > 0, best, 1)
+    if order:
+        columns = np.empty(values.shape[1:], dtype=int)
+        columns[tuple(np.transpose(order.heads))] = np.arange(columns.size)
+        drawn["column"] = np.broadcast_to(columns, values.shape)
+    key = _key(mi, picked, hide_noise=hide_noise)
+    hidden_shares = None if mi["orientation"] == "visible" else mi["hidden_share"]
+    if hidden_shares:
+        key["%"] = "the share of a label’s arcs that are read from hidden scores"
     figure = label_grid(
-        _above_noise(mi, values) if hide_noise else values,
-        mi["labels"],
-        mi["unit"],
-        rows=_rows(mi, values, slice(None)),
+        np.where(_within_noise(mi, picked), np.nan, colours) if hide_noise else colours,
+        labels,
+        "part of the row’s best" if by_row else mi["unit"],
+        rows=_rows(mi, picked, **drawn),
         rare=rare,
-        marks=mi["selected"] if mark else (),
+        marks=[mi["selected"][row] for row in picked] if mark else (),
+        limits=(0, 1) if by_row else None,
+        order=order,
+        key=key,
     )
-    if mi["hidden_share"] and mi["orientation"] != "visible":
-        names = zip(figure.layout.yaxis.ticktext, mi["hidden_share"], strict=True)
-        figure.update_yaxes(
-            ticktext=[f"{name} {_share_tick(share)}" for name, share in names],
-            title="% read from hidden scores",
-        )
+    cells = figure.data[0].update(colorbar=fitted_bar(len(labels)))
+    if by_row:
+        cells.customdata = in_order(values, order)
+        cells.hovertemplate = cells.hovertemplate.replace("<br>", f"<br><b>%{{customdata:.3~r}}</b> {mi['unit']}<br>")
+    if hidden_shares:
+        names = zip(figure.layout.yaxis.ticktext, picked, strict=True)
+        figure.update_yaxes(ticktext=[f"{name} {_share_tick(hidden_shares[row])}" for name, row in names])
         figure.layout.margin.l += _SHARE_WIDTH
-        figure.data[0].hovertemplate = figure.data[0].hovertemplate.replace("%{y}", "%{y} hidden")
-    return figure
+        cells.hovertemplate = cells.hovertemplate.replace("%{y}", "%{y} hidden")
+    return figure.update_layout(dragmode="zoom")
 
 
 def layer_map(mi: MutualInformation, row: int, layer: int, head: int, *, mark: bool, hide_noise: bool) -> Figure:
-    values = np.array(mi["values"], dtype=float)
-    shown = _above_noise(mi, values) if hide_noise else values
-    rows = _rows(mi, values, slice(row, row + 1))
-    figure = layer_grid(shown[row], mi["unit"], rows=rows, marks=mi["selected"][row] if mark else ())
+    values = np.array(mi["values"][row], dtype=float)
+    figure = layer_grid(
+        np.where(_within_noise(mi, [row])[0], np.nan, values) if hide_noise else values,
+        mi["unit"],
+        rows=_rows(mi, [row]),
+        marks=mi["selected"][row] if mark else (),
+        key={**_key(mi, [row], hide_noise=hide_noise), "frame": f"the chosen head, {head_name(layer, head)}"},
+    )
     return figure.update_layout(shapes=[outline(head, layer)])
 
 
@@ -118,22 +153,32 @@ def _share_tick(share: float) -> str:
     return f'<span style="{style}">{share:{_DIGIT_SPACE}>4.0%}</span>'
 
 
-def _above_noise(mi: MutualInformation, values: np.ndarray) -> np.ndarray:
-    if not mi["noise_floor"]:
-        return values
-    floors = np.array(mi["noise_floor"], dtype=float)[:, None, None]
-    return np.where(values <= floors, np.nan, values)
+def _key(mi: MutualInformation, picked: list[int], *, hide_noise: bool) -> dict[Symbol, str]:
+    grey = []
+    if hide_noise and mi["noise_floor"]:
+        grey.append("at or under the noise floor")
+    if any(mi["values"][row][0][0] is None for row in picked):
+        grey.append("no value")
+    pooling = POOLINGS[mi["selected_by"]].lower()
+    return {"dot": f"a head that votes for the label in the {pooling} pooling", "grey": ", or ".join(grey)}
 
 
-def _rows(mi: MutualInformation, values: np.ndarray, labels: slice) -> Rows:
+def _within_noise(mi: MutualInformation, picked: list[int]) -> np.ndarray:
+    """With no noise floor, no cell is within it."""
+    floors = np.array(mi["noise_floor"] or [None for _ in mi["labels"]], dtype=float)
+    return np.asarray(np.array(mi["values"], dtype=float) <= floors[:, None, None])[picked]
+
+
+def _rows(mi: MutualInformation, picked: list[int], **more: np.ndarray) -> Rows:
     """A cell that is greyed out as noise keeps its value here, beside the floor that hid it."""
-    by_label: dict[str, Sequence[object]] = {"label": mi["labels"][labels]}
-    if mi["noise_floor"]:
-        by_label["noise_floor"] = mi["noise_floor"][labels]
-    if mi["hidden_share"]:
-        by_label["hidden_share"] = mi["hidden_share"][labels]
+    values = np.array(mi["values"], dtype=float)[picked]
+    by_label: dict[str, Sequence[object]] = {"label": [mi["labels"][row] for row in picked]}
+    if floors := mi["noise_floor"]:
+        by_label["noise_floor"] = [floors[row] for row in picked]
+    if shares := mi["hidden_share"]:
+        by_label["hidden_share"] = [shares[row] for row in picked]
     selected = np.zeros(values.shape, dtype=int)
-    for row, places in enumerate(mi["selected"]):
-        for layer, head in places:
-            selected[row, layer, head] = 1
-    return head_rows(by_label, values[labels], mi["unit"], selected=selected[labels])
+    for at, row in enumerate(picked):
+        for layer, head in mi["selected"][row]:
+            selected[at, layer, head] = 1
+    return head_rows(by_label, values, mi["unit"], selected=selected, **more)

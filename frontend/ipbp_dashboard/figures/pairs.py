@@ -55,7 +55,6 @@ def switch_off_curves(paradigm: ParadigmResult, rows: Sequence[SwitchedOff], mea
         annotations=titles,
         legend={"x": 1, "xanchor": "right", "y": 1.09, "itemclick": False, "itemdoubleclick": False},
         margin={"t": 52},
-        dragmode=False,
         rows=record_rows(records),
         **axes,
     )
@@ -70,6 +69,7 @@ def attribution_map(values: list[list[float]], off: Sequence[tuple[int, int]]) -
         rows=head_rows({"quantity": ["attribution"]}, table, "nats"),
         marks=off,
         limits=symmetric_limits(table),
+        key={"dot": "a head that is switched off"},
     )
     frames = [outline(head, layer) | {"line": {"color": INK, "width": 2}} for layer, head in off]
     return figure.update_layout(shapes=frames, plot_bgcolor="#fff")

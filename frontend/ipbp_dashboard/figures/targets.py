@@ -45,7 +45,6 @@ def _bars(names: list[str], shares: Sequence[Share], colour: Any, title: str) ->
         yaxis={"title": "Share of attention", "tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"},
         showlegend=True,
         hovermode="x unified",
-        dragmode=False,
         rows=record_rows(
             {"key": name, "share": each["share"], "even": each["even"]}
             for name, each in zip(names, shares, strict=True)

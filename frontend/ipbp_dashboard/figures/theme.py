@@ -44,7 +44,8 @@ def themed(traces: Sequence[Any], *, rows: Rows, meta: Mapping[str, object] | No
     """`rows` become the chart's CSV, so their text is plain and not `literal`. `meta` is for other scripts to read."""
     # Plotly and Dash copy and compare a layout many times, which is quick for one text and slow for 100,000 numbers.
     carried = {"columns": to_json_plotly(rows), **(meta or {})}
-    return Figure(list(traces), {"template": {"layout": _LAYOUT}, "meta": carried, **layout})
+    # A chart is zoomed only where its page keeps the zoom in the address.
+    return Figure(list(traces), {"template": {"layout": _LAYOUT}, "meta": carried, "dragmode": False, **layout})
 
 
 def literal(text: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api_types import LabelUse, MutualInformation, UseStudy
-from ipbp_dashboard.figures.grids import label_grid
+from ipbp_dashboard.figures.grids import RARE_BELOW, label_grid
 from ipbp_dashboard.figures.rows import grid_rows, head_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, INK, ORANGE, themed
 from ipbp_dashboard.wording import format_number, head_name
@@ -16,7 +16,6 @@ UseTable = Literal["arcs", "control", "excess"]
 Place = tuple[int, int]
 
 UNIT = "nats per arc"
-RARE_BELOW = 20
 _LEAST_DECADES = 3
 _LEAST_WRITTEN_OUT = 1e-6
 _CHOSEN = "#ff5c39"
@@ -67,23 +66,23 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
         hovertemplate=f"%{{y}} · head %{{text}}<br><b>%{{hovertext}}</b> {UNIT}<extra></extra>",
         colorbar={"tickvals": list(ticks), "ticktext": list(ticks.values())},
     )
-    return _fixed(figure)
+    return _aligned(figure)
 
 
 def information_heatmap(mi: MutualInformation, study: UseStudy, labels: Sequence[str]) -> Figure:
     """It has the axes of `use_heatmap`."""
     values = np.array(mi["values"], dtype=float)[[mi["labels"].index(label) for label in labels]]
     rows = head_rows({"label": labels}, values, mi["unit"])
-    return _fixed(label_grid(values, labels, mi["unit"], rows=rows, rare=_rare(study)))
+    return _aligned(label_grid(values, labels, mi["unit"], rows=rows, rare=_rare(study)))
 
 
 def frame_cell(figure: Figure, row: int, column: int) -> Figure:
     """With many heads a cell is only a few pixels wide, so its frame stands a little outside it."""
     line = {"color": _CHOSEN, "width": 2}
     half = 0.5 + len(figure.data[0].x) / 300
-    return Figure(figure).add_shape(
-        type="rect", x0=column - half, x1=column + half, y0=row - 0.55, y1=row + 0.55, line=line
-    )
+    meta = figure.layout.meta
+    framed = Figure(figure).update_layout(meta={**meta, "key": {**meta["key"], "frame": "the chosen cell"}})
+    return framed.add_shape(type="rect", x0=column - half, x1=column + half, y0=row - 0.55, y1=row + 0.55, line=line)
 
 
 def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: LabelUse, chosen: Place) -> Figure:
@@ -132,7 +131,6 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
         annotations=[rho | {"xref": "paper", "yref": "paper", "x": 1, "y": 0}],
         legend={"itemclick": False, "itemdoubleclick": False},
         margin={"t": 30, "r": 20},
-        dragmode=False,
         rows=grid_rows(
             {"label": [label["label"]]},
             {"layer": range(layers)},
@@ -161,9 +159,9 @@ def _rare(study: UseStudy) -> set[str]:
     return {label for label, arcs in zip(study["labels"], study["arcs"], strict=True) if arcs < RARE_BELOW}
 
 
-def _fixed(figure: Figure) -> Figure:
-    """A zoom in one map would part its axes from the other's."""
-    return figure.update_layout(dragmode=False, margin={"r": 84})
+def _aligned(figure: Figure) -> Figure:
+    """The two maps' colour bars differ in width, and their columns must still line up."""
+    return figure.update_layout(margin={"r": 84})
 
 
 def _name_sides(x: np.ndarray, y: np.ndarray, places: list[Place]) -> dict[Place, str]:

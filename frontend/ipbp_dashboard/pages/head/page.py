@@ -9,6 +9,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import HeadProfile, ModelRecord, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.head_links import HEAD_PATH, head_address
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.head import sentence, tables, targets
@@ -126,9 +127,14 @@ def register(app: Dash, api: Api) -> None:
                 f"Head {head} of layer {layer} in {record['model']['name']}. A rank is its place among all "
                 f"{profile['heads']:,} heads, and 1 is the best.",
             ),
-            [html.P(profile["summary"], className="verdict"), _onward(profile, label, orientation, sentence_view)],
-            f"How much its score tells about {MEASURES[measure][1]}, as a share of the uncertainty about it. A full "
-            "bar is the best head’s share.",
+            [
+                html.P(explained(profile["summary"]), className="verdict"),
+                _onward(profile, label, orientation, sentence_view),
+            ],
+            explained(
+                f"How much its score tells about {MEASURES[measure][1]}, as a share of the uncertainty about it. A "
+                "full bar is the best head’s share."
+            ),
             tables.labels(profile, measure, label, orientation),
             targets.cards(profile, record),
             [tables.use_card(profile, label, orientation), tables.similar_card(profile, view)],

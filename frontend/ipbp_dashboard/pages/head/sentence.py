@@ -9,6 +9,8 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import HeadScores
 from ipbp_dashboard.choices import WordSplit
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.figures.sentence import score_matrix
 from ipbp_dashboard.model_loading import loading_note, report_loading
 from ipbp_dashboard.wording import WORD_SPLITS
@@ -104,7 +106,8 @@ def register(app: Dash, api: Api) -> None:
         figure = score_matrix(scores, None, "original")
         figure.update_layout(xaxis_title="Key (attended to)", yaxis_title="Query (attends)")
         size = {"height": max(_HEIGHT, 110 + _ROW_HEIGHT * len(words))}
-        return ui.note(split["remark"]) if split["remark"] else None, False, figure, size, _key(scores)
+        exported = made_with(figure, layer=layer, head=head, kind=kind, text=" ".join(words))
+        return ui.note(split["remark"]) if split["remark"] else None, False, exported, size, explained(_key(scores))
 
 
 def _key(scores: HeadScores) -> str:

@@ -9,6 +9,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import link
 from ipbp_dashboard.api_types import HeadLabel, HeadProfile
 from ipbp_dashboard.choices import ChosenOrientation
+from ipbp_dashboard.explanations import label_attributes
 from ipbp_dashboard.figures.use import format_nats
 from ipbp_dashboard.head_links import head_link
 from ipbp_dashboard.wording import format_number
@@ -34,7 +35,8 @@ def labels(profile: HeadProfile, measure: str, chosen: str | None, orientation: 
     rows = []
     for each in listed:
         label = None if measure == "all" else each["label"]
-        name = html.A(each["label"], href=_cell("/", profile, label, orientation=orientation, measure=measure))
+        address = _cell("/", profile, label, orientation=orientation, measure=measure)
+        name = html.A(each["label"], href=address, **(label_attributes(label) if label else {}))
         caveat = html.Small(f" {_CAVEATS[each['caveat']]}") if each["caveat"] else None
         row = [[name, caveat], [f"{each['share']:.1%}", _meter(_of_best(each))], each["rank"]]
         rows.append([*row, f"{each['hidden_share']:.0%}"] if hidden else row)
@@ -46,7 +48,7 @@ def labels(profile: HeadProfile, measure: str, chosen: str | None, orientation: 
         remarks.append("Hidden is the share of a label’s arcs that are read from scores that the mask hides.")
     remarks.append(profile["reasons"].get("noise_floor", "Within noise is no more than shuffled labels give."))
     table = ui.table(header, rows, [each["label"] == chosen for each in listed])
-    return [html.Div(table, className="scrolling", tabIndex=0), html.P(" ".join(remarks), className="footnote")]
+    return [html.Div(table, className="scrolling", tabIndex=0), ui.footnote(" ".join(remarks))]
 
 
 def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrientation) -> html.Section:
@@ -62,7 +64,11 @@ def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrient
     shown = [each for each in profile["use"] if each in common or each["label"] == chosen]
     rows = [
         (
-            html.A(each["label"], href=_cell("/use", profile, each["label"], orientation=orientation)),
+            html.A(
+                each["label"],
+                href=_cell("/use", profile, each["label"], orientation=orientation),
+                **label_attributes(each["label"]),
+            ),
             format_nats(each["value"]),
             format_nats(each["matched"]),
             each["rank"],
@@ -73,7 +79,7 @@ def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrient
         title,
         caption,
         ui.table(("Label", "Arcs", "Control", "Rank"), rows, [each["label"] == chosen for each in shown]),
-        html.P("These are the common labels for which it ranks best.", className="footnote"),
+        ui.footnote("These are the common labels for which it ranks best."),
     )
 
 

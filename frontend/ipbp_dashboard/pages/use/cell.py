@@ -8,13 +8,16 @@ from dash import html
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import link
 from ipbp_dashboard.api_types import Cell, CheckedCell, MutualInformation, UseStudy
-from ipbp_dashboard.figures.use import RARE_BELOW, format_nats
+from ipbp_dashboard.choices import ChosenOrientation
+from ipbp_dashboard.figures.grids import RARE_BELOW
+from ipbp_dashboard.figures.use import format_nats
+from ipbp_dashboard.head_links import onward_to_head
 from ipbp_dashboard.wording import counted
 
 Row = tuple[str, html.B, str]
 
 
-def describe(study: UseStudy, mi: MutualInformation, cell: Cell) -> list[Any]:
+def describe(study: UseStudy, mi: MutualInformation, cell: Cell, orientation: ChosenOrientation) -> list[Any]:
     label, layer, head = cell["label"], cell["layer"], cell["head"]
     row = study["labels"].index(label)
     value = study["values"][row][layer][head]
@@ -39,12 +42,16 @@ def describe(study: UseStudy, mi: MutualInformation, cell: Cell) -> list[Any]:
     if share is not None:
         remarks.append(f"The head’s score removes {share:.1%} of the uncertainty about {label}.")
     heads = link("/", probe=mi["probe"], **cell, orientation=mi["orientation"])
-    parse = link("/parse", probe=mi["probe"], layer=layer, head=head)
-    return [
-        _table(rows),
-        html.P(" ".join(filter(None, remarks)), className="footnote"),
+    parse = link("/parse", probe=mi["probe"], layer=layer, head=head, orientation=orientation)
+    onward = [
+        onward_to_head(mi["probe"], layer, head, label=label, orientation=orientation),
         html.A("What this head knows →", href=heads, className="onward"),
         html.A("See it on a sentence →", href=parse, className="onward"),
+    ]
+    return [
+        _table(rows),
+        ui.footnote(" ".join(filter(None, remarks))),
+        html.Div(onward, className="onward-links"),
     ]
 
 

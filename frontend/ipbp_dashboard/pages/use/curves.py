@@ -8,6 +8,8 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import explained
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.figures.pairs import PairMeasure, switch_off_curves
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.pages.use import view
@@ -66,5 +68,5 @@ def register(app: Dash, api: Api) -> None:
             f"{orientation_name(study['settings']['orientation'])}. A head that is off gives its mean output. "
             "The dotted line is chance."
         )
-        exported = view.made_with(figure, job=source["job"], **settings, **study["settings"])
-        return settings, paradigm["summary"], exported, about
+        exported = made_with(figure, job=source["job"], **settings, **study["settings"])
+        return settings, explained(paradigm["summary"]), exported, explained(about)

@@ -8,8 +8,10 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import Cell, ProbeDetail, ReadAgainstUsed, UseStudy
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import explained, explained_label
+from ipbp_dashboard.figures.exports import made_with
+from ipbp_dashboard.figures.grids import RARE_BELOW
 from ipbp_dashboard.figures.use import (
-    RARE_BELOW,
     UseTable,
     frame_cell,
     information_heatmap,
@@ -19,7 +21,7 @@ from ipbp_dashboard.figures.use import (
 from ipbp_dashboard.head_links import head_link, with_head_links
 from ipbp_dashboard.pages.studies import parts
 from ipbp_dashboard.pages.use import cell, cutting, view
-from ipbp_dashboard.wording import ORIENTATIONS, counted, format_number
+from ipbp_dashboard.wording import LABEL_SETS, ORIENTATIONS, counted, format_number
 
 _TABLES = {"arcs": "Arcs", "control": "Control", "excess": "Arcs less control"}
 _CAPTIONS = {
@@ -30,7 +32,6 @@ _CAPTIONS = {
     "excess": "This estimates how much more predictions move for the arcs than for other pairs at the same distance "
     "and in the same order, in nats per arc. Blue is more, and orange less.",
 }
-_LABEL_SETS = {"common": "Common", "all": "All"}
 _SCORES_READ = {"visible": "The later word is the query.", "original": "The dependent is the query."}
 _HIDDEN_SCORES = (
     "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
@@ -84,12 +85,12 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         view.settings_store("maps"),
         dcc.Store("use-source", data=dict(source)),
         dcc.Store("use-rows"),
-        html.P(comparison["summary"], id="use-summary", className="verdict"),
+        html.P(explained(comparison["summary"]), id="use-summary", className="verdict"),
         _needs_refit(record),
         html.Div(ui.note(_HIDDEN_SCORES, "warning"), id="use-hidden-scores", hidden=True),
         ui.toolbar(
             ui.segmented("use-table", "Use map", _TABLES, query.choice("table", _TABLES)),
-            ui.segmented("use-labels", "Labels", _LABEL_SETS, query.choice("labels", _LABEL_SETS)),
+            ui.segmented("use-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
             html.Div(orientation_choice, hidden=len(orientations) == 1),
         ),
         html.Div([use_card, mi_card], className="columns even maps"),
@@ -127,10 +128,12 @@ def _about(study: UseStudy) -> html.P:
             f"correlation of {format_number(study['agreement'], 3)}."
         )
     return html.P(
-        "To cut an arc is to stop its two words from attending to each other. The use map is estimated from "
-        f"gradients, on {_sentences(study)}. {agreement} A single estimate can be off by several times. "
-        "A common label has at least 1% of the arcs, and † marks one with under "
-        f"{RARE_BELOW}. A grey cell has no value.",
+        explained(
+            "To cut an arc is to stop its two words from attending to each other. The use map is estimated from "
+            f"gradients, on {_sentences(study)}. {agreement} A single estimate can be off by several times. "
+            "A common label has at least 1% of the arcs, and † marks one with under "
+            f"{RARE_BELOW}. A grey cell has no value."
+        ),
         id="use-about",
         className="footnote",
     )
@@ -192,12 +195,13 @@ def register(app: Dash, api: Api) -> None:
 
         frame = (labels.index(label), layer * study["model"]["heads"] + head)
         use_settings = {"job": source["job"], "use on": _sentences(study)}
-        key = f"† marks a label with under {RARE_BELOW} arcs and a grey cell has no value"
         mi_settings = {"measure": "binary", "orientation": orientation}
         figures = [
-            view.made_with(frame_cell(use_heatmap(study, labels, table), *frame), table=table, key=key, **use_settings),
-            view.made_with(frame_cell(information_heatmap(mi, study, labels), *frame), key=key, **mi_settings),
-            view.made_with(
+            made_with(
+                frame_cell(use_heatmap(study, labels, table), *frame), table=table, labels=label_set, **use_settings
+            ),
+            made_with(frame_cell(information_heatmap(mi, study, labels), *frame), labels=label_set, **mi_settings),
+            made_with(
                 read_against_used_scatter(mi, study, of_label, (layer, head)),
                 label=label,
                 **use_settings,
@@ -216,13 +220,15 @@ def register(app: Dash, api: Api) -> None:
             "figures": figures,
             "styles": [size, size],
             "texts": {
-                "summary": comparison["summary"],
-                "caption": _CAPTIONS[table],
-                "mi-caption": "This is the mutual information between one head’s score and whether two words have "
-                f"the label, as a share of the uncertainty about it. {_SCORES_READ[orientation]}",
-                "scatter-title": f"Read against used, for {label}",
+                "summary": explained(comparison["summary"]),
+                "caption": explained(_CAPTIONS[table]),
+                "mi-caption": explained(
+                    "This is the mutual information between one head’s score and whether two words have "
+                    f"the label, as a share of the uncertainty about it. {_SCORES_READ[orientation]}"
+                ),
+                "scatter-title": ["Read against used, for ", explained_label(label)],
                 "label-summary": with_head_links(of_label["summary"], probe, named, **onward),
-                "cell-title": [f"{label} in head ", head_link(probe, layer, head, **onward)],
-                "cell": cell.describe(study, mi, chosen),
+                "cell-title": [explained_label(label), " in head ", head_link(probe, layer, head, **onward)],
+                "cell": cell.describe(study, mi, chosen, chosen_orientation),
             },
         }

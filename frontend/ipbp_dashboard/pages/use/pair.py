@@ -8,6 +8,8 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import AttributeRequest, Attribution, ParseRequest, ProbeDetail
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.figures.pairs import attribution_map
 from ipbp_dashboard.head_links import with_head_links
 from ipbp_dashboard.pages.use import view
@@ -51,8 +53,10 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
     by_head = html.Div(
         [
             html.P(
-                "The map estimates how much of the margin is lost if one head alone is off, in nats. Blue heads favour "
-                "the good sentence, orange ones the bad, and those with a dot are off.",
+                explained(
+                    "The map estimates how much of the margin is lost if one head alone is off, in nats. Blue heads "
+                    "favour the good sentence, orange ones the bad, and those with a dot are off."
+                ),
                 className="caption",
             ),
             ui.busy(ui.graph("pair-map", 340)),
@@ -166,7 +170,7 @@ def register(app: Dash, api: Api) -> None:
         best = [{"pair-head": head_name(*place)} for place in result["best"]]
         # Buttons that stay are not drawn again, so that the keyboard keeps its place.
         chips = no_update if best == ids else [_head_button(each) for each in best]
-        figure = view.made_with(attribution_map(result["values"], places), **pair)
+        figure = made_with(attribution_map(result["values"], places), **pair, off=",".join(off) or None)
         names = ", ".join(each["pair-head"] for each in best)
         about = with_head_links(f"Read about {names}.", probe, result["best"], text=pair["good"])
         return None, False, _margins(result, off, probe, places), figure, chips, about
@@ -198,7 +202,7 @@ def _head_button(identity: dict[str, str]) -> html.Button:
 def _margins(result: Attribution, off: list[str], probe: str, places: list[tuple[int, int]]) -> list[Any]:
     def figure(title: str, margin: float) -> html.Div:
         value = html.B(format_number(margin, 2, signed=True))
-        return html.Div([html.Span(title, className="field-title"), html.Div([value, " nats"])])
+        return html.Div([html.Span(explained(title), className="field-title"), html.Div([value, " nats"])])
 
     figures = [figure("Margin, all heads on", result["margin"])]
     told = f"With all heads on, the model {_preference(result['margin'])}."

@@ -1,0 +1,227 @@
+"""This part draws every label against every head, and says above it what stands out."""
+
+import re
+from typing import Any, TypedDict
+
+from dash import ALL, Dash, Input, Output, State, dcc, html
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query, link
+from ipbp_dashboard.api_types import MutualInformation, Overview, ProbeDetail
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import explained, explained_label
+from ipbp_dashboard.figures.exports import Key, made_with
+from ipbp_dashboard.figures.grids import HeadOrder, label_grid_height
+from ipbp_dashboard.figures.heads import label_heatmap
+from ipbp_dashboard.head_links import with_head_links
+from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, no_floor, settings_of
+from ipbp_dashboard.treebanks import EVERY, named
+from ipbp_dashboard.wording import LABEL_SETS, MEASURES, quoted
+
+_SCALES = {"shared": "One for all", "rows": "Each row"}
+_ORDERS = {"layers": "By layer", "strength": "Strongest first", "clusters": "Clustered"}
+_ZOOM = re.compile(r"([0-9]{1,6})-([0-9]{1,6})\.([0-9]{1,6})-([0-9]{1,6})")
+_HOW_TO_CHOOSE = "Click a cell, or Tab to the map and use the arrow keys. Enter opens the head’s page. Drag to zoom."
+
+
+class Arrangement(TypedDict):
+    labels: str
+    scale: str
+    order: str
+
+
+ARRANGEMENT = {name: Input(f"heads-{name}", "value") for name in ("labels", "scale", "order")}
+
+
+def layout(record: ProbeDetail, query: Query) -> html.Section:
+    # The first release always drew every label. Its addresses have `show`, but no `labels`.
+    usual_labels = "all" if "show" in query else "common"
+    arrangement = [
+        ui.segmented("heads-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS, usual_labels)),
+        ui.segmented("heads-scale", "Colour scale", _SCALES, query.choice("scale", _SCALES)),
+    ]
+    keys: dict[str, Any] = {"aria-label": "Map of labels by heads", "aria-describedby": "heads-how"}
+    chart = ui.graph("heads-heatmap", 560, zoomable=True)
+    return ui.card(
+        "Mutual information by label and head",
+        html.Span(id="heads-caption"),
+        dcc.Store("heads-rare", data=[label["name"] for label in record["labels"] if label["rare"]]),
+        dcc.Store("heads-overview"),
+        dcc.Store("heads-added-row"),
+        dcc.Store("heads-zoom", data=_zoom(record, query)),
+        ui.toolbar(
+            html.Div(arrangement, id="heads-row-choices"),
+            ui.segmented("heads-order", "Order of heads", _ORDERS, query.choice("order", _ORDERS)),
+            html.Button("Reset zoom", id="heads-unzoom", className="button", hidden=True),
+        ),
+        html.Div(ui.busy(chart), id="heads-keys", role="application", tabIndex=0, **keys),
+        html.P(_HOW_TO_CHOOSE, id="heads-how", className="footnote"),
+        html.P(id="heads-legend", className="footnote"),
+    )
+
+
+def _zoom(record: ProbeDetail, query: Query) -> str | None:
+    """`24-47.0-9` shows the columns 24 to 47 of the rows 0 to 9."""
+    asked = query.text("zoom", "")
+    if found := _ZOOM.fullmatch(asked):
+        left, right, top, bottom = map(int, found.groups())
+        model = record["model"]
+        if left <= right < model["layers"] * model["heads"] and top <= bottom <= len(record["labels"]):
+            return asked
+    if asked:
+        query.remark("zoom", f"The zoom {quoted(asked)} is no part of this map, so all of it is shown.")
+    return None
+
+
+def register(app: Dash, api: Api) -> None:
+    overview_store = Input("heads-overview", "data")
+
+    @app.callback(
+        output={
+            "drawn": Output("heads-overview", "data"),
+            "size": Output("heads-heatmap", "style"),
+            "one_row": Output("heads-row-choices", "hidden"),
+            "texts": [Output(f"heads-{name}", "children") for name in ("findings", "caption", "legend")],
+        },
+        inputs={
+            "view": VIEW,
+            "arrangement": ARRANGEMENT,
+            "_added": Input("heads-added-row", "data"),
+            "label": State("heads-label", "value"),
+            "rare": State("heads-rare", "data"),
+        },
+    )
+    def show(view: View, arrangement: Arrangement, _added: str | None, label: str, rare: list[str]) -> dict[str, Any]:
+        mi = information(api, view)
+        overview = api.overview(view["probe"], mi["measure"], mi["orientation"], named(view["treebank"]))
+        one_row = mi["measure"] == "all"
+        only_common = arrangement["labels"] == "common" and bool(overview["common_labels"]) and not one_row
+        usual = overview["common_labels"] if only_common else mi["labels"]
+        added = label if label in mi["labels"] and label not in usual else None
+        labels = [*usual, added] if added else usual
+        by_row = arrangement["scale"] == "rows" and not one_row
+        figure = label_heatmap(
+            mi,
+            set(rare),
+            mark="selected" in view["show"],
+            hide_noise="noise" in view["show"],
+            labels=labels,
+            by_row=by_row,
+            order=_order(overview, arrangement["order"]),
+        )
+        exported = made_with(
+            figure,
+            **settings_of(mi),
+            show=",".join(view["show"]) or None,
+            labels="common" if only_common else "all",
+            scale="rows" if by_row else "shared",
+            order=arrangement["order"],
+        )
+        caption = _caption(mi, view["measure"], len(labels), by_row=by_row)
+        return {
+            "drawn": {"figure": exported, "labels": labels, "added": added},
+            "size": {"height": label_grid_height(len(labels))},
+            "one_row": one_row,
+            "texts": [
+                _findings(overview, view),
+                explained(caption),
+                explained(_legend(mi, labels, figure.layout.meta["key"])),
+            ],
+        }
+
+    # The frame and the zoom change in the browser, so neither sends the whole heatmap again.
+    app.clientside_callback(
+        "(...values) => ipbp.frameCell(...values)",
+        Output("heads-heatmap", "figure"),
+        Output("heads-unzoom", "hidden"),
+        overview_store,
+        Input("heads-zoom", "data"),
+        *CELL.values(),
+    )
+    app.clientside_callback(
+        "(...values) => ipbp.chooseCell(...values)",
+        *(Output(f"heads-{name}", "value") for name in CELL),
+        Input("heads-heatmap", "clickData"),
+        Input("heads-map", "clickData"),
+        Input({"ranked": ALL}, "n_clicks"),
+        State("heads-overview", "data"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        "(...values) => ipbp.addRow(...values)",
+        Output("heads-added-row", "data"),
+        CELL["label"],
+        State("heads-overview", "data"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        "(change) => ipbp.zoomHeatmap(change)",
+        Output("heads-zoom", "data"),
+        Input("heads-heatmap", "relayoutData"),
+        Input("heads-unzoom", "n_clicks"),
+        ARRANGEMENT["labels"],
+        ARRANGEMENT["order"],
+        prevent_initial_call=True,
+    )
+
+
+def _order(overview: Overview, name: str) -> HeadOrder | None:
+    if name == "layers":
+        return None
+    heads = overview["strongest_first"] if name == "strength" else overview["clustered"]
+    return HeadOrder(f"Heads, {_ORDERS[name].lower()}", heads)
+
+
+def _findings(overview: Overview, view: View) -> list[Any]:
+    """The API writes labels between backticks."""
+    probe = overview["probe"]
+    heads = overview["strongest_first"]
+    paragraphs = []
+    for finding in overview["findings"]:
+        parts: list[Any] = []
+        for index, text in enumerate(re.split(r"`([^`]+)`", finding)):
+            if index % 2:
+                parts.append(explained_label(text))
+            else:
+                parts += with_head_links(text, probe, heads, orientation=view["orientation"])
+        paragraphs.append(explained(parts))
+    first, *others = paragraphs
+    rest = [part for paragraph in others for part in (*paragraph, " ")]
+    if "use" in overview.get("reasons", {}):
+        onward = html.A("Run a use study →", href=link("/workbench", probe=probe, kind="use", limit=200))
+    else:
+        onward = html.A("Compare reading with use →", href=link("/use", probe=probe, orientation=view["orientation"]))
+    return [html.P(first), html.P([*rest, onward])]
+
+
+def _caption(mi: MutualInformation, asked_measure: str, rows: int, *, by_row: bool) -> str:
+    unit = "as a share of the uncertainty about it" if mi["normalized"] else "in bits"
+    sentences = [f"How much one head’s score tells about {MEASURES[mi['measure']][1]}, {unit}."]
+    if left_out := len(mi["labels"]) - rows:
+        sentences.append(f"These are the common labels, and “All” adds {left_out} more.")
+    if by_row:
+        sentences.append("Each row is scaled to its own best head, so colours cannot be compared between rows.")
+    if treebank := mi.get("treebank"):
+        if treebank == EVERY:
+            sentences.append(
+                "Each cell has the head’s lowest value in any treebank, so a bright one carries the label in all."
+            )
+        else:
+            sentences.append(f"It is measured in {treebank} alone.")
+        if asked_measure != mi["measure"]:
+            sentences.append(
+                "“Beyond position” exists only for all treebanks together, so the binary measure is shown."
+            )
+        sentences.append(
+            "A treebank counts for a label if it has 20 examples of it. The densities are of all together."
+        )
+    return " ".join(sentences)
+
+
+def _legend(mi: MutualInformation, labels: list[str], key: Key) -> str:
+    sentences = [f"{symbol.capitalize()}: {meaning}." for symbol, meaning in key.items()]
+    if not mi["noise_floor"]:
+        sentences.append(no_floor(mi))
+    if "root" in labels and mi["measure"] != "beyond-position":
+        sentences.append("A head can score high for root just by telling ROOT from a word.")
+    return " ".join(sentences)
