@@ -1,8 +1,10 @@
 FROM python:3.11-slim
 
-# On Linux this torch is the CUDA build, so the one image serves the CPU and a GPU.
+# By default torch is a CUDA build, which serves the CPU and recent cards. TORCH_INDEX names the index of another build.
+ARG TORCH_INDEX=
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[cluster,large-models]' \
+RUN pip install --no-cache-dir --constraint /source/constraints.txt --no-deps ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch \
+    && pip install --no-cache-dir --constraint /source/constraints.txt '/source[cluster,large-models]' \
     && apt-get update && apt-get install -y --no-install-recommends wordnet-base && rm -r /var/lib/apt/lists \
     && useradd --create-home --uid 1000 ipbp \
     && install -d -o ipbp /data /models

@@ -1,5 +1,8 @@
 x-service: &service
-  build: .
+  build:
+    context: .
+    args:
+      TORCH_INDEX: ${TORCH_INDEX:-}
   user: "1000"
   init: true
   cap_drop: [ALL]
@@ -77,6 +80,10 @@ services:
     <<: *service
     profiles: [dask]
     command: [dask, worker, "tcp://scheduler:8786", --nworkers, "1", --nthreads, "1", --memory-limit, "0", --no-dashboard]
+    # Unless these are set, Dask gives a worker one core.
+    environment:
+      OMP_NUM_THREADS: ${WORKER_CORES:-2}
+      MKL_NUM_THREADS: ${WORKER_CORES:-2}
     volumes: ["data:/data:ro", "models:/models"]
     healthcheck:
       test: [CMD, python, -c, "from distributed import Client; Client('tcp://scheduler:8786').wait_for_workers(1, 10)"]

@@ -29,7 +29,18 @@ FAMILIES = {
     "llama": _GROUPED,
     "gemma2": _GROUPED | {"attn_logit_softcapping": 0.5, "sliding_window": 4},
 }
-CAUSAL = {"gpt2", "gpt_neox", "llama", "gemma2"}
+_TRANSLATING = {"encoder_ffn_dim": 32, "decoder_ffn_dim": 32, "decoder_layers": 1, "decoder_attention_heads": 4}
+UNUSUAL = {
+    "convbert": _WIDE | {"embedding_size": 32},
+    "nystromformer": _WIDE,
+    "xlnet": {"d_head": 8, "d_inner": 32, "initializer_range": 0.2},
+    "pegasus": _TRANSLATING | {"init_std": 0.2},
+    "marian": _TRANSLATING | {"init_std": 0.2, "decoder_start_token_id": 1},
+    "falcon": {"alibi": True, "initializer_range": 0.2},
+    "mixtral": _GROUPED | {"num_local_experts": 4},
+}
+"""Each breaks an assumption that the other families keep."""
+CAUSAL = {"gpt2", "gpt_neox", "llama", "gemma2", "falcon", "mixtral"}
 
 
 def word_piece():
@@ -68,7 +79,10 @@ def sentence_piece():
 
 def save_model(folder, family, *, seed=0, builder=AutoModel, tokenizer=None, **changes):
     tokenizer = tokenizer or (byte_level() if family in CAUSAL else word_piece())
-    settings = _SIZES | FAMILIES.get(family, {}) | {"vocab_size": len(tokenizer), "pad_token_id": 1} | changes
+    own = (FAMILIES | UNUSUAL).get(family, {})
+    settings = _SIZES | own | {"vocab_size": len(tokenizer), "pad_token_id": 1} | changes
+    if family == "xlnet":  # it has no limit, and refuses to be given one
+        del settings["max_position_embeddings"]
     torch.manual_seed(seed)
     builder.from_config(AutoConfig.for_model(family, **settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -8,8 +8,10 @@ from itertools import accumulate
 import numpy as np
 import torch
 from jaxtyping import Float, Int
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
+
+from ipbp_core.errors import InputError, quoted
 
 _SENTENCEPIECE_SPACE = "▁"
 
@@ -25,7 +27,10 @@ class Alignment:
 class Aligner:
     """Tokenizes words joined by spaces, as in running text, and maps pieces to words by their offsets."""
 
-    def __init__(self, tokenizer: Tokenizer, root_id: int, unknown_id: int, *, spaces_in_words: bool = False) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, root_id: int, unknown_id: int, rows: int, *, spaces_in_words: bool = False
+    ) -> None:
+        """The model has embeddings for the first `rows` pieces."""
         # A private copy, set up once: settings changed per call would race between threads.
         self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
         self._tokenizer.no_padding()
@@ -33,6 +38,7 @@ class Aligner:
         self._tokenizer.encode_special_tokens = True  # a typed "[MASK]" is an ordinary word
         self._root_id = root_id
         self._unknown_id = unknown_id
+        self._rows = rows
         self._space_id = None if spaces_in_words else tokenizer.token_to_id(_SENTENCEPIECE_SPACE)
 
     def count(self, words: Sequence[str]) -> int:
@@ -53,7 +59,7 @@ class Aligner:
 
     def own_words(self, text: str) -> Alignment:
         """A text exactly as it is written, in the words that the tokenizer itself finds."""
-        encoding = self._tokenizer.encode(text)
+        encoding = self._encode(text)
         opening = [] if encoding.special_tokens_mask[:1] == [1] else [self._root_id]
         words: dict[int, list[int]] = {}
         for position, word in enumerate(encoding.word_ids, len(opening)):
@@ -62,7 +68,7 @@ class Aligner:
         return Alignment((*opening, *encoding.ids), ((0,), *map(tuple, words.values())))
 
     def align(self, words: Sequence[str]) -> Alignment:
-        encoding = self._tokenizer.encode(" ".join(words))
+        encoding = self._encode(" ".join(words))
         starts = list(accumulate((len(word) + 1 for word in words), initial=0))[:-1]
         ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
 
@@ -97,6 +103,15 @@ class Aligner:
         # SentencePiece gives a bare space the offsets of the next letter, although it is no part of that word.
         own = ([at for at in word if ids[at] != self._space_id] or word for word in positions)
         return Alignment((*ids, *closing), ((0,), *map(tuple, own)))
+
+    def _encode(self, text: str) -> Encoding:
+        encoding = self._tokenizer.encode(text)
+        if (last := max(encoding.ids, default=0)) >= self._rows:
+            raise InputError(
+                f"The model's tokenizer has the token {quoted(self._tokenizer.id_to_token(last))}, but the model has "
+                "no embedding for it. Leave it out, or call resize_token_embeddings and save the model again."
+            )
+        return encoding
 
 
 def piece_memberships(alignments: Sequence[Alignment], device: torch.device) -> list[Float[Tensor, "word piece"]]:

@@ -1,4 +1,4 @@
-"""Building a network from a folder or from a copy, and checking that it has all its weights."""
+"""Building a network from a folder or from a copy."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,10 +17,12 @@ from transformers import (
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForMaskedLM,
+    PreTrainedModel,
 )
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.attention.capture import IMPLEMENTATION
+from ipbp_core.attention.completeness import require_none_dropped, require_none_missing, warn_of_own_code
 from ipbp_core.attention.copying import copy_network
 from ipbp_core.errors import CannotInterveneError, ModelError
 
@@ -74,7 +76,9 @@ def build_trained(name: str, builder: Any, config: Any, weights: Weights, device
         )
         if builder is not AutoModel:
             _require_head_loaded(name, report, network.base_model_prefix)
-        _require_loaded(name, report, has_decoder=config.is_encoder_decoder)
+        require_none_missing(name, network, report["missing_keys"])
+        require_none_dropped(name, network, report["unexpected_keys"])
+        warn_of_own_code(name, config)
         if weights.adapt:
             weights.adapt(network)
         return _made_ready(network)
@@ -105,7 +109,7 @@ def build_from_copy(name: str, builder: Any, whole: Any, random_seed: int | None
 
 
 def _made_ready(network: Any) -> Any:
-    if hasattr(network, "decoder") and hasattr(network, "encoder"):
+    if isinstance(getattr(network, "encoder", None), PreTrainedModel) and hasattr(network, "decoder"):
         network = network.encoder
     network.set_attn_implementation(IMPLEMENTATION)
     return network.eval().requires_grad_(False)
@@ -134,15 +138,6 @@ def no_head(name: str, cause: str) -> CannotInterveneError:
         f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
         "causal or masked language model that was saved with its head."
     )
-
-
-def _require_loaded(name: str, report: dict[str, Any], *, has_decoder: bool) -> None:
-    unused = ("pooler", "decoder") if has_decoder else ("pooler",)
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
-        raise ModelError(
-            f"{name} lacks {len(missing)} of the weights that its architecture needs, such as {missing[0]}. "
-            "They would be random, so it is not probed. Check that the weights match config.json."
-        )
 
 
 @contextmanager

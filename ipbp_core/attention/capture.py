@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from jaxtyping import Float, Int
@@ -20,6 +20,11 @@ from transformers.masking_utils import eager_mask
 from ipbp_core.attention.plans import PassPlan
 
 IMPLEMENTATION = "ipbp"
+
+Access = Literal["interface", "biased mask", "softmax"]
+"""How a network's scores are read: through `AttentionInterface`; through it, with a bias for each key that the network
+hands over inside its mask, as Falcon does with ALiBi; or at the input of its own softmax, where nothing can be changed.
+"""
 
 
 class _AllLayersSeen(Exception):  # noqa: N818 (a signal, not an error)
@@ -40,7 +45,7 @@ class Recording:
     """What a pass gave, with layers in the order of their calls."""
 
     scores: list[Float[Tensor, "sentence head piece piece"]] = field(default_factory=list)
-    """Scaled query-key products, before the mask and the softmax."""
+    """Scaled query-key products with any position bias, before the mask and the softmax."""
     attended: list[Attended] = field(default_factory=list)
     result: Any = None
     """What the network returned, unless the pass was stopped."""
@@ -51,6 +56,7 @@ class _Pass:
     plan: PassPlan
     device: torch.device
     """The scores of layers that are spread over several devices are gathered on this one."""
+    access: Access = "interface"
     recording: Recording = field(default_factory=Recording)
     layer: int = 0
 
@@ -114,7 +120,10 @@ def _attend(
         scores = torch.tanh(scores / softcap) * softcap
     if position_bias is not None:
         scores = scores + position_bias
-    current.see_scores(scores)
+    if current.access == "biased mask" and attention_mask is not None:
+        current.see_scores(scores + _key_bias(attention_mask[..., : key.shape[2]]))
+    else:
+        current.see_scores(scores)
 
     logits = current.cut(scores if attention_mask is None else scores + attention_mask[..., : key.shape[2]])
     if s_aux is not None:  # learnt attention sinks take a share of each row and carry no value
@@ -126,6 +135,11 @@ def _attend(
     passed_on = current.switch_off(outputs)
     current.end_layer(Attended(weights, value, outputs))
     return passed_on.transpose(1, 2).contiguous(), weights
+
+
+def _key_bias(mask: Float[Tensor, "sentence head piece piece"]) -> Float[Tensor, "sentence head 1 piece"]:
+    """Any query that may see a key shows that key's bias. No query sees the padding, whose scores are never read."""
+    return mask.amax(2, keepdim=True)
 
 
 AttentionInterface.register(IMPLEMENTATION, _planned_attention)
@@ -165,10 +179,11 @@ def capture(
     mask: Int[Tensor, "sentence piece"],
     plan: PassPlan,
     *,
-    at_softmax: bool = False,
+    access: Access = "interface",
 ) -> Recording:
-    """Run the network under the plan. A model that is read `at_softmax` can be recorded, but not changed."""
-    current = _Pass(plan, ids.device)
+    """Run the network under the plan."""
+    current = _Pass(plan, ids.device, access)
+    at_softmax = access == "softmax"
     wanted = {"output_hidden_states": True} if plan.hidden else {}
     token = _current.set(None if at_softmax else current)
     try:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from ipbp_core.attention.sentencepieces import fast_tokenizer
 from ipbp_core.attention.source import IN_MEMORY, ModelCopy
 from ipbp_core.errors import InputError, ModelError
 
@@ -29,7 +30,8 @@ def copy_model(model: Any, tokenizer: Any) -> ModelCopy:
         )
     name = model.name_or_path or f"{type(model).__name__}{IN_MEMORY}"
     _require_plain_weights(name, model)
-    _require_fitting_tokenizer(name, model, tokenizer)
+    _require_tokenizer(name, tokenizer)
+    tokenizer = fast_tokenizer(name, tokenizer)
     if changed := next((place or "the model" for place, module in model.named_modules() if _is_altered(module)), None):
         logger.warning("%s has hooks or replaced methods, the first on %s. IPBP runs it without them.", name, changed)
     try:
@@ -96,21 +98,11 @@ def _require_plain_weights(name: str, model: Any) -> None:
         raise ModelError(f"Some weights of {name} are offloaded or were never loaded. Give its name or its folder.")
 
 
-def _require_fitting_tokenizer(name: str, model: Any, tokenizer: Any) -> None:
+def _require_tokenizer(name: str, tokenizer: Any) -> None:
     if tokenizer is None:
         raise InputError(f"{name} is given as a loaded model, so give its tokenizer too, as tokenizer=.")
-    if not isinstance(tokenizer, PreTrainedTokenizerBase) or not hasattr(tokenizer, "backend_tokenizer"):
+    if not isinstance(tokenizer, PreTrainedTokenizerBase):
         raise InputError(
             f"A {type(tokenizer).__name__} is not a fast tokenizer of transformers, which aligning words needs. Give "
             "what AutoTokenizer.from_pretrained returns."
-        )
-    # Typed text never becomes a special token, so of those only the ones with a role can reach the model.
-    special = {piece for piece, token in tokenizer.added_tokens_decoder.items() if token.special}
-    roles = {getattr(tokenizer, f"{role}_token_id") for role in ("bos", "cls", "eos", "sep", "pad", "unk", "mask")}
-    needed = 1 + max(set(tokenizer.get_vocab().values()) - (special - roles))
-    rows = getattr(model.get_input_embeddings(), "num_embeddings", needed)
-    if needed > rows:
-        raise ModelError(
-            f"The tokenizer has {needed:,} pieces, and {name} has embeddings for {rows:,}. Give the model's own "
-            "tokenizer, or call resize_token_embeddings after adding tokens."
         )

@@ -15,7 +15,7 @@ from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.plans import PassPlan
 from ipbp_core.attention.prompts import Prompt, next_piece_prompt, pseudo_likelihood_prompts
 from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import block_scale
+from ipbp_core.compute.devices import block_scale, is_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
 
 _BATCH_LOGITS = 30_000_000
@@ -46,8 +46,13 @@ class LanguageModel(AttentionModel):
 
     def __init__(self, loaded: LoadedModel, context: Context) -> None:
         super().__init__(replace(loaded, network=loaded.network.base_model), context)
-        self._whole = loaded.network if self.placed else loaded.network.to(self.device)
-        if self.at_softmax:
+        try:
+            self._whole = loaded.network if self.placed else loaded.network.to(self.device)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise self._no_room() from None
+        if self.access == "softmax":
             raise CannotInterveneError(
                 f"The attention of {self.name} ({self.architecture}) can be read but not changed, because "
                 "transformers gives no way into it. Choose a model of another family."
@@ -99,8 +104,10 @@ class LanguageModel(AttentionModel):
         for row, prompt in zip(wanted, prompts, strict=True):
             row[list(prompt.positions)] = True
         try:
-            recording = capture(self._whole, ids, mask, replace(plan, predict_at=wanted))
-        except torch.OutOfMemoryError:
+            recording = capture(self._whole, ids, mask, replace(plan, predict_at=wanted), access=self.access)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise ModelError(f"The {self.device.type} device has no room to run {self.name}. Use the cpu.") from None
         with torch.set_grad_enabled(plan.gradients):
             logits = recording.result.logits.flatten(0, 1).to(self.device)

@@ -1,8 +1,10 @@
 """A model as a source of word-by-word attention scores."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,13 +12,18 @@ from transformers.pytorch_utils import Conv1D
 
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import Recording, capture
+from ipbp_core.attention.examining import Traits, examine, fingerprint_by
 from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.packing import pack_weights
 from ipbp_core.attention.plans import PassPlan
+from ipbp_core.attention.vocabulary import special_piece, tokens_without_embedding
 from ipbp_core.compute.context import Context
-from ipbp_core.errors import ModelError
+from ipbp_core.compute.devices import is_out_of_memory
+from ipbp_core.errors import ModelError, counted, quoted
 from ipbp_core.options import PiecesName
 from ipbp_core.record import ModelRecord
+
+logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -41,36 +48,61 @@ class AttentionModel:
         self.device = device = context.device
         self._settings = context.settings
         self.placed = loaded.placed
-        try:
-            self.network = loaded.network if self.placed else loaded.network.to(device)
-        except torch.OutOfMemoryError:
-            trained = self.source.random_seed is None
-            remedy = "Set IPBP_DEVICE_MAP=auto" if trained else "Leave out the random-weights control"
-            raise ModelError(f"The {device.type} device has no room for {self.name}. {remedy}.") from None
+        self.architecture: str = loaded.network.config.model_type
         self.precision = "float32"
         self._room = 1.0 if device.type == "cpu" else _GPU_ROOM
         """The batch budgets' factor, which is halved whenever memory runs out."""
-        self.architecture: str = self.network.config.model_type
-        tokenizer = loaded.tokenizer
-        root = _first_id(tokenizer, "bos", "cls", "eos", "pad")
+        try:
+            self.network = loaded.network if self.placed else loaded.network.to(device)
+            self._read_tokenizer(loaded.tokenizer)
+            self.check_ids = self.align(_CHECK_WORDS).ids[: self.max_pieces]
+            traits = self._examine()
+        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
+            if is_out_of_memory(error):
+                raise self._no_room() from None
+            raise ModelError(f"{self.name} ({self.architecture}) does not run on text alone: {error}") from error
+        self.access = traits.access
+        self.layers = traits.layers
+        self.heads = traits.heads
+        self.causal = traits.causal
+        self.ignores_padding = traits.ignores_padding
+        self.fingerprint = traits.fingerprint
+        self._units = traits.units
+
+    def _no_room(self) -> ModelError:
+        remedy = "Set IPBP_DEVICE_MAP=auto" if self.device.type == "cuda" else "Choose a smaller model"
+        if self.source.random_seed is not None:
+            remedy = "Leave out the random-weights control"
+        return ModelError(f"The {self.device.type} device has no room for {self.name}. {remedy}.")
+
+    def _read_tokenizer(self, tokenizer: Any) -> None:
+        rows = len(self.network.get_input_embeddings().weight)
+        # A model that a probe was already fitted on still runs, and only a sentence with such a token is refused.
+        if self.source.expected is None and (lacking := tokens_without_embedding(tokenizer, rows)):
+            raise ModelError(
+                f"{self.name} has no embedding for {counted(len(lacking), 'token')} of its tokenizer, such as "
+                f"{quoted(lacking[0])}. Give the model's own tokenizer, or call resize_token_embeddings after adding "
+                "tokens."
+            )
+        special = partial(special_piece, tokenizer, rows)
+        root = special("bos", "cls", "eos", "pad")
         if root is None:
             raise ModelError(f"{self.name}'s tokenizer has no special token that could stand for ROOT.")
-        unknown = _first_id(tokenizer, "unk")
+        unknown = special("unk")
         self._aligner = Aligner(
             tokenizer.backend_tokenizer,
             root,
             root if unknown is None else unknown,
+            rows,
             spaces_in_words=self.source.spaces_in_words,
         )
-        self._padding = _first_id(tokenizer, "pad") or 0
-        self.has_mask_token = tokenizer.mask_token_id is not None
-        self.mask_id = root if (mask := _first_id(tokenizer, "mask", "unk")) is None else mask
+        self._padding = special("pad") or 0
+        self.has_mask_token = special("mask") is not None
+        self.mask_id = root if (mask := special("mask", "unk")) is None else mask
         self.mask_token: str = tokenizer.convert_ids_to_tokens(self.mask_id)
-        self.max_pieces = min(tokenizer.model_max_length, self._positions(), self._settings.max_pieces)
-        try:
-            self._inspect()
-        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
-            raise ModelError(f"{self.name} ({self.architecture}) does not run on text alone: {error}") from error
+        # XLNet has no limit, and says so with −1.
+        limits = (tokenizer.model_max_length, self._positions(), self._settings.max_pieces)
+        self.max_pieces: int = min(limit for limit in limits if limit > 0)
 
     def _positions(self) -> int:
         positions: int = getattr(self.network.config, "max_position_embeddings", None) or self._settings.max_pieces
@@ -79,31 +111,21 @@ class AttentionModel:
         padding = getattr(table, "padding_idx", None)
         return positions if padding is None else positions - int(padding) - 1
 
-    def _inspect(self) -> None:
-        """Run one sentence to learn how scores are captured, their shape, and whether the model is causal."""
-        self.check_ids = self.align(_CHECK_WORDS).ids[: self.max_pieces]
-        ids, mask = self.padded([self.check_ids])
-        changed = torch.cat([ids[:, :-1], ids[:, -2:-1]], 1)
-        with torch.no_grad():
-            before, after = (self.network(input_ids=x, attention_mask=mask)[0][0, :-1] for x in (ids, changed))
-        self._units: int = before.shape[-1]
-        self.causal = bool((before - after).abs().max() <= 1e-6 * before.abs().max())
+    def _examine(self) -> Traits:
+        ids = torch.tensor([self.check_ids], device=self.device)
+        traits = examine(f"{self.name} ({self.architecture})", self.network, ids, self._padding)
+        expected = self.source.expected
 
-        layers = capture(self.network, ids, mask, PassPlan()).scores
-        self.at_softmax = not layers
-        if self.at_softmax and not self.causal:
-            layers = capture(self.network, ids, mask, PassPlan(), at_softmax=True).scores
-        expected = getattr(self.network.config, "num_hidden_layers", len(layers))
-        square = (ids.shape[1],) * 2
-        if not layers or len(layers) != expected or any(x.shape != (*layers[0].shape[:2], *square) for x in layers):
-            raise ModelError(
-                f"{self.name} ({self.architecture}) is not supported: IPBP needs unmasked scores from the same "
-                f"number of heads in each of its {expected} layers, and could read {len(layers)} layers."
-            )
-        self.layers = len(layers)
-        self.heads: int = layers[0].shape[1]
-        self.fingerprint = tuple(float(layer.square().mean().sqrt()) for layer in layers)
-        """Each layer's root-mean-square score on a fixed sentence: it changes with the weights or the tokenizer."""
+        def is_expected(fingerprint: tuple[float, ...]) -> bool:
+            return expected is not None and expected.same_as(expected.model_copy(update={"fingerprint": fingerprint}))
+
+        if expected and traits.access == "biased mask" and not is_expected(traits.fingerprint):
+            # The first release left such a bias out, and its probes must be given the scores that they were fitted on.
+            unbiased = fingerprint_by(self.network, ids, "interface")
+            if is_expected(unbiased):
+                logger.warning("This probe leaves out the position bias of %s. Fit it again to include it.", self.name)
+                return replace(traits, access="interface", fingerprint=unbiased)
+        return traits
 
     @property
     def record(self) -> ModelRecord:
@@ -149,7 +171,9 @@ class AttentionModel:
         """If the device runs out of memory, the batch is halved, and so are all later ones."""
         try:
             return run(batch)
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             if len(batch) == 1:
                 raise ModelError(
                     f"One sentence of {len(batch[0])} pieces is too much for the {self.device.type} device's memory. "
@@ -218,10 +242,11 @@ class AttentionModel:
         )
 
     def batches(self, lengths: dict[int, int]) -> Iterator[list[int]]:
-        """Indices in groups of like length."""
+        """Indices in groups of like length, or of the very same length if padding would change the scores."""
         batch: list[int] = []
         for index in sorted(lengths, key=lengths.__getitem__):
-            if len(batch) >= self.batch_size(lengths[index]):
+            needs_padding = bool(batch) and lengths[index] > lengths[batch[0]]
+            if len(batch) >= self.batch_size(lengths[index]) or (needs_padding and not self.ignores_padding):
                 yield batch
                 batch = []
             batch.append(index)
@@ -231,13 +256,14 @@ class AttentionModel:
     def padded(self, batch: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
         """The ids and the attention mask."""
         longest = max(map(len, batch))
+        assert self.ignores_padding or min(map(len, batch)) == longest
         ids = torch.tensor([[*row, *[self._padding] * (longest - len(row))] for row in batch], device=self.device)
         lengths = torch.tensor([len(row) for row in batch], device=self.device)
         return ids, (torch.arange(longest, device=self.device) < lengths[:, None]).long()
 
     def run(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> Recording:
         with self.computing():
-            return capture(self.network, *self.padded(batch), plan, at_softmax=self.at_softmax)
+            return capture(self.network, *self.padded(batch), plan, access=self.access)
 
     def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[list[Tensor]]:
         """Each sentence's scores, then its weights and then its embeddings and hidden states, if the plan has them."""
@@ -255,7 +281,3 @@ class AttentionModel:
             for at, row in enumerate(batch):
                 unpadded[at] += [embeddings[at, : len(row)], hidden[at, :, : len(row)]]
         return unpadded
-
-
-def _first_id(tokenizer: object, *kinds: str) -> int | None:
-    return next((i for kind in kinds if (i := getattr(tokenizer, f"{kind}_token_id")) is not None), None)

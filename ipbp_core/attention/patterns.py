@@ -11,6 +11,7 @@ from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Attended
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.plans import PassPlan
+from ipbp_core.compute.devices import for_float64
 from ipbp_core.errors import ModelError
 
 
@@ -36,14 +37,20 @@ class PatternReader:
         self.projections = _output_projections(model)
         """Each layer's `[head, value, hidden]`: f(x) is a head's value vector times its slice. None if not found."""
         # With W' = QR, the norm of vW is that of Rv, and R is as small as one head.
-        self._factors = self.projections and [torch.linalg.qr(each.mT, mode="r").R for each in self.projections]
+        self._factors = self.projections and [_triangle(each.mT) for each in self.projections]
 
     def masked(self, alignment: Alignment, word: int) -> tuple[int, ...]:
         hidden = alignment.positions[word]
         return tuple(self.model.mask_id if at in hidden else piece for at, piece in enumerate(alignment.ids))
 
     def run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
-        return self.model.within_memory(self._run, batch)
+        model = self.model
+        if model.ignores_padding:
+            return model.within_memory(self._run, batch)
+        found: dict[int, Pattern] = {}
+        for alike in model.batches(dict(enumerate(map(len, batch)))):
+            found |= zip(alike, model.within_memory(self._run, [batch[index] for index in alike]), strict=True)
+        return [found[index] for index in range(len(batch))]
 
     def _run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
         model = self.model
@@ -74,17 +81,25 @@ class PatternReader:
         return moved @ (members / members.sum(1, keepdim=True)).T
 
 
+def _triangle(matrices: Tensor) -> Tensor:
+    """The R of each matrix's QR factorisation. Older versions of torch have none for MPS."""
+    factors: Tensor = torch.linalg.qr(matrices.to(for_float64(matrices.device)), mode="r").R
+    return factors.to(matrices.device)
+
+
 def _output_projections(model: AttentionModel) -> list[Tensor] | None:
     """Found by what they are given, not by name: each is the linear map whose input is its layer's attention output."""
-    if model.at_softmax:
+    if model.access == "softmax":
         return None
     calls: list[tuple[torch.nn.Module, Tensor]] = []
     maps = [each for each in model.network.modules() if getattr(getattr(each, "weight", None), "ndim", 0) == 2]
+
+    def note(module: torch.nn.Module, inputs: tuple[object, ...]) -> None:
+        if inputs and isinstance(inputs[0], Tensor):  # the table of positions in Pegasus and Marian is given a shape
+            calls.append((module, inputs[0]))
+
     # Another thread's passes may be recorded too, but they cannot match this one's outputs.
-    hooks = [
-        each.register_forward_pre_hook(lambda module, inputs: calls.extend((module, x) for x in inputs[:1]))
-        for each in maps
-    ]
+    hooks = [each.register_forward_pre_hook(note) for each in maps]
     try:
         layers = model.run([model.check_ids], PassPlan("attention")).attended
     finally:

@@ -9,6 +9,7 @@ from transformers import AutoTokenizer
 from ipbp_core.attention.building import exclusively
 from ipbp_core.attention.failures import UnreachableError, refuse_pointers
 from ipbp_core.attention.places import CONFIG, Place, in_folder, locate
+from ipbp_core.attention.sentencepieces import fast_tokenizer
 from ipbp_core.errors import ModelError
 from ipbp_core.settings import Settings
 
@@ -51,8 +52,7 @@ def read_tokenizer(place: Place, model_config: Any) -> Any:
         config = None if CONFIG in place.files else model_config
         with exclusively():
             tokenizer = AutoTokenizer.from_pretrained(place.folder, config=config, trust_remote_code=False)
-    if not hasattr(tokenizer, "backend_tokenizer"):
-        raise ModelError(f"{name} has no fast tokenizer, which aligning words needs. Add a tokenizer.json to it.")
+        tokenizer = fast_tokenizer(name, tokenizer)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
     return tokenizer

@@ -1,5 +1,6 @@
 """Where tensors live."""
 
+import logging
 from typing import get_args
 
 import torch
@@ -8,16 +9,45 @@ from ipbp_core.errors import InputError, require_choice
 from ipbp_core.options import DeviceName, PrecisionName
 from ipbp_core.settings import Settings
 
+logger = logging.getLogger(__name__)
+
+# Only CUDA's allocator raises an error of its own type. These are from MPS, from CUDA's libraries and from the CPU.
+_NO_MEMORY = ("out of memory", "Invalid buffer size", "_ALLOC_FAILED", "DefaultCPUAllocator")
+_BUILD_ADVICE = "Install a build of torch that suits the device and its driver"
+
 
 def choose_device(name: str) -> torch.device:
-    """`auto` takes CUDA, then Apple's MPS, then the CPU."""
+    """`auto` takes CUDA, then Apple's MPS, then the CPU, and passes over a device that fails to compute."""
     require_choice("device", name, get_args(DeviceName))
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        name = next(device for device, available in present.items() if available)
-    if not present[name]:
-        raise InputError(f"This machine has no {name} device that torch can use. Choose cpu or auto.")
-    return torch.device(name)
+    for device, backend in (("cuda", torch.cuda), ("mps", torch.backends.mps)):
+        if name not in (device, "auto"):
+            continue
+        if not backend.is_available():
+            if name == device:
+                raise InputError(f"This machine has no {name} device that torch can use. Choose cpu or auto.")
+        elif (failure := _failure_on(device)) is None:
+            return torch.device(device)
+        elif name == device:
+            raise InputError(f"torch cannot compute on the {name} device ({failure}). {_BUILD_ADVICE}, or choose cpu.")
+        else:
+            logger.warning("The %s device fails (%s), so it is not used. %s.", device, failure, _BUILD_ADVICE)
+    return torch.device("cpu")
+
+
+def _failure_on(device: str) -> str | None:
+    """torch calls a card available even if its build has no kernels for that card."""
+    try:
+        square = torch.ones(2, 2, device=device)
+        (square @ square).cpu()
+    except Exception as error:  # the type depends on the backend and on how far it gets
+        return str(error).strip().split("\n")[0]
+    return None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _NO_MEMORY)
 
 
 def choose_precision(name: PrecisionName | None, settings: Settings) -> PrecisionName:

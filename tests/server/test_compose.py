@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 import yaml
+from distributed import Client
 
 from ipbp_core import Probe
 from tests import grammar
@@ -115,3 +116,19 @@ def test_the_dask_profile_runs_a_fit(start_service, tiny_bert, tmp_path):
     (tmp_path / "trees.conllu").write_text(grammar.conllu(grammar.sentences(600)))
     fitted = Probe.fit(tmp_path / "trees.conllu", tiny_bert, scheduler=f"tcp://127.0.0.1:{start_service.ports['8786']}")
     assert fitted.density(0, 0, "root").curves[0].count == 600
+    with Client(f"tcp://127.0.0.1:{start_service.ports['8786']}", set_as_default=False) as client:
+        threads = client.submit(lambda: __import__("torch").get_num_threads()).result()
+    assert threads >= min(2, psutil.cpu_count(logical=False))
+
+
+@pytest.mark.parametrize("index", ["", "file:///wheels/for an older card"])
+def test_the_image_takes_torch_from_the_chosen_index_before_anything_asks_for_it(index):
+    """The shell runs the image's two installing commands, with a `pip` that only prints its arguments."""
+    commands = re.findall(r"pip install .*?(?= \\)", FILE.with_name("Dockerfile").read_text())
+    script = 'pip() { printf "%s|" "$@"; echo; }; ' + " && ".join(commands)
+    first, second = subprocess.check_output(
+        ["/bin/sh", "-c", script], env={"TORCH_INDEX": index}, text=True
+    ).splitlines()
+    assert first.endswith(f"--no-deps|--index-url|{index}|torch|" if index else "--no-deps|torch|")
+    assert "--index-url" not in second
+    assert all("TORCH_INDEX" in service["build"]["args"] for service in SERVICES.values())

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from threading import Event, Thread
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -16,6 +17,13 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _MOST_CRASHES = 3
+
+
+def apart_from_terminal() -> dict[str, Any]:
+    """Options for `Popen` under which a worker does not take the terminal's Ctrl-C for a crash."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 class Runner:
@@ -65,10 +73,10 @@ class Runner:
             return
         self.stalled = None
         logger.info("Job %s (%s) starts.", job.id, job.kind)
-        # The worker ends when its standard input closes, so it cannot outlive a killed server. In a session of its
-        # own, it does not take the terminal's Ctrl-C for a crash. -P keeps the current folder out of its imports.
+        # The worker ends when its standard input closes, so it cannot outlive a killed server. -P keeps the current
+        # folder out of its imports.
         command = [sys.executable, "-P", "-m", "ipbp_server.jobs.worker", job.id]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, **apart_from_terminal()) as worker:
             try:
                 while worker.poll() is None and self._is_active(job) and not self._stopping.wait(_POLL_SECONDS):
                     pass

@@ -66,13 +66,25 @@ class _Reporter(logging.Handler):
             self._store.update(self._id, **fields)
 
 
-def _end_with_server() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+def end_with_server() -> None:
+    """End this process when the pipe on its standard input closes.
+
+    On Windows, loading a library such as numpy's examines the standard input, and hangs while another thread reads
+    from it. So the pipe is first moved off the standard input.
+    """
+    pipe = os.dup(sys.stdin.fileno())
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+
+    def watch() -> None:
+        os.read(pipe, 1)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def main(job_id: str) -> None:
-    Thread(target=_end_with_server, daemon=True).start()
+    end_with_server()
     settings = ServerSettings.read()
     start_logging(settings.log_level)
     # Parsing must still answer, so the job yields the processor and leaves one core alone.
@@ -80,6 +92,7 @@ def main(job_id: str) -> None:
         os.nice(_NICENESS)
     import torch
 
+    from ipbp_core.compute.devices import is_out_of_memory
     from ipbp_core.compute.passes import Supervisor, supervised
     from ipbp_server.jobs.store import JobStore
     from ipbp_server.jobs.work import perform
@@ -100,11 +113,12 @@ def main(job_id: str) -> None:
         store.end(job_id, "failed", str(error))
     except OSError as error:
         store.end(job_id, "failed", f"The job cannot use its files in {store.root}: {error.strerror or error}.")
-    except MemoryError:
-        store.end(job_id, "failed", "The job ran out of memory. Try a smaller model or treebank.")
-    except Exception:
-        logger.exception("Job %s failed.", job_id)
-        store.end(job_id, "failed", "Something went wrong in the job. The server's log has the details.")
+    except Exception as error:
+        if is_out_of_memory(error):
+            store.end(job_id, "failed", "The job ran out of memory. Try a smaller model or treebank.")
+        else:
+            logger.exception("Job %s failed.", job_id)
+            store.end(job_id, "failed", "Something went wrong in the job. The server's log has the details.")
 
 
 if __name__ == "__main__":

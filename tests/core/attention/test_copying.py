@@ -163,7 +163,7 @@ def test_a_model_that_was_never_saved_must_be_given_again(tiny_bert, dev_file, t
 def test_what_cannot_be_used_is_refused_with_its_cause(gpt2, saved, dev_file):
     model, tokenizer = loaded(gpt2).values()
     longer = AutoTokenizer.from_pretrained(gpt2)
-    longer.add_special_tokens({"pad_token": "[PAD]"})
+    longer.add_tokens(["unicorns"])
     offloaded, quantized, locked = (AutoModel.from_pretrained(gpt2) for _ in range(3))
     offloaded.h[1].to("meta")
     quantized.ln_f.bias = torch.nn.Parameter(quantized.ln_f.bias.to(torch.int8), requires_grad=False)
@@ -171,7 +171,6 @@ def test_what_cannot_be_used_is_refused_with_its_cause(gpt2, saved, dev_file):
     for given, its_tokenizer, message in [
         (model, None, "give its tokenizer too"),
         (model, gpt2, "A str is not a fast tokenizer"),
-        (model, longer, "resize_token_embeddings"),
         (gpt2, tokenizer, "cannot be a loaded one"),
         (None, tokenizer, "without its model"),
         (torch.nn.Sequential(model), tokenizer, "A Sequential is not a model of transformers"),
@@ -181,5 +180,7 @@ def test_what_cannot_be_used_is_refused_with_its_cause(gpt2, saved, dev_file):
     ]:
         with pytest.raises((InputError, ModelError), match=message):
             Probe.load(saved, model=given, tokenizer=its_tokenizer)
+    with pytest.raises(ModelError, match=r"'unicorns'.*resize_token_embeddings"):
+        Probe.fit(dev_file, model, tokenizer=longer)
     with pytest.raises(InputError, match="workers load the model themselves"):
         Probe.fit(dev_file, model, tokenizer=tokenizer, scheduler="inproc://none")

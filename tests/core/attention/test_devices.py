@@ -80,14 +80,17 @@ def test_auto_keeps_float32_for_a_model_that_breaks_in_bfloat16(tmp_path, quick_
     assert "do not trust" in caplog.text
 
 
-def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, monkeypatch):
+@pytest.mark.parametrize(
+    "failure", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated: 17.9 GB)")]
+)
+def test_running_out_of_memory_halves_the_batch_and_changes_no_score(tiny_bert, monkeypatch, failure):
     model, sentences = on_cpu(tiny_bert), [LONG[: 6 + at % 6] for at in range(200)]
     expected, capture, refused, room = scores_of(model, sentences), model_module.capture, [], [200]
 
     def cramped(network, ids, mask, plan, **options):
         if ids.numel() > room[0]:
             refused.append(len(ids))
-            raise torch.OutOfMemoryError
+            raise failure
         return capture(network, ids, mask, plan, **options)
 
     monkeypatch.setattr(model_module, "capture", cramped)

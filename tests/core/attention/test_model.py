@@ -84,7 +84,10 @@ def test_pieces_pool_on_both_axes(how, expected):
 
 
 WORD_PIECE, BYTE_LEVEL = word_piece(), byte_level()
-ALIGNERS = [Aligner(WORD_PIECE.backend_tokenizer, 2, 0), Aligner(BYTE_LEVEL.backend_tokenizer, 0, 0)]
+ALIGNERS = [
+    Aligner(WORD_PIECE.backend_tokenizer, 2, 0, len(WORD_PIECE)),
+    Aligner(BYTE_LEVEL.backend_tokenizer, 0, 0, len(BYTE_LEVEL)),
+]
 
 
 @pytest.mark.parametrize("odd", ["\u200b", "\u00ad\u200d", "👩‍🔬", "[MASK]", "<s>", "new york"])
