@@ -6,7 +6,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
 
@@ -59,6 +59,12 @@ def read_paradigm(source: PathLike | Paradigm, settings: Settings) -> Paradigm:
         return source
     with open_text(Path(source), settings.max_file_bytes) as file:
         return parse_paradigm(file)
+
+
+def named_apart(paradigms: Sequence[Paradigm]) -> list[Paradigm]:
+    """Results refer to a file by its name, so files of one name are numbered."""
+    names = [each.name for each in paradigms]
+    return [x if names.count(x.name) == 1 else replace(x, name=f"{x.name} ({n})") for n, x in enumerate(paradigms, 1)]
 
 
 def parse_paradigm(file: TextFile) -> Paradigm:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,37 +12,20 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.outputs import OutputSums
-from ipbp_core.attention.prompts import Prompt
 from ipbp_core.compute.passes import Accumulator, steps
-from ipbp_core.corpus.minimal_pairs import MinimalPair
-from ipbp_core.inference.interventions import changed_log_probabilities, margin, margin_prompts
+from ipbp_core.inference.interventions import changed_log_probabilities, margin
+from ipbp_core.inference.minimal_pairs import PromptedPair, step_groups
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
 
-_STEP_PIECES = 2000
-
 Places = Sequence[int]
-
-
-@dataclass(frozen=True)
-class PromptedPair:
-    prompts: list[Prompt]
-    signs: list[float]
-
-    @classmethod
-    def of(cls, pair: MinimalPair, model: LanguageModel) -> PromptedPair:
-        return cls(*margin_prompts(model, model.align_text(pair.good), model.align_text(pair.bad)))
-
-    @property
-    def pieces(self) -> int:
-        return sum(len(prompt.ids) for prompt in self.prompts)
 
 
 def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool) -> OutputSums:
     """The sums' figure is the pairs' mean margin."""
     sums = OutputSums(model)
-    groups = _groups([pair.pieces for pair in pairs])
+    groups = step_groups([pair.pieces for pair in pairs])
     work = [sum(pairs[index].pieces for index in group) for group in groups]
     for step in steps("Ranking heads", work, [sums], model.identity, show=progress):
         own = [pairs[index] for index in groups[step]]
@@ -62,7 +44,7 @@ def margins_with_heads_off(
     """A condition names the heads that are off for each pair."""
     margins = Accumulator(torch.zeros(len(conditions), len(pairs), dtype=torch.float64))
     cases = [(condition, index) for index in range(len(pairs)) for condition in range(len(conditions))]
-    groups = _groups([pairs[index].pieces for _, index in cases])
+    groups = step_groups([pairs[index].pieces for _, index in cases])
     work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
     # The probe's orders can change while a job is stopped, and margins saved for other heads must not be taken up.
     which_heads = zlib.crc32(repr(conditions).encode())
@@ -78,10 +60,3 @@ def margins_with_heads_off(
             signs = pairs[index].signs
             margins.tensor[condition, index] = margin([next(found) for _ in signs], signs)
     return margins.tensor.numpy()
-
-
-def _groups(pieces: Sequence[int]) -> list[list[int]]:
-    """Indices, shortest first, in groups that each fill a few batches."""
-    order = np.argsort(pieces, kind="stable")
-    group_of = np.cumsum(np.array(pieces)[order]) // _STEP_PIECES
-    return [order[group_of == group].tolist() for group in np.unique(group_of)]

@@ -5,21 +5,22 @@ from __future__ import annotations
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ipbp_core.attention.opening import load_language_model
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import expect
-from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigm
-from ipbp_core.corpus.treebank import PathLike, report_skipped
+from ipbp_core.corpus.minimal_pairs import Paradigm, named_apart, read_paradigm
+from ipbp_core.corpus.treebank import PathLike
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
+from ipbp_core.inference.minimal_pairs import PromptedPair, scorable
 from ipbp_core.record import package_version
 from ipbp_core.store.orders import listed
-from ipbp_core.studies.pairs.margins import Places, PromptedPair, attribute_heads, margins_with_heads_off
+from ipbp_core.studies.pairs.margins import Places, attribute_heads, margins_with_heads_off
 from ipbp_core.studies.pairs.options import PairsOptions
 from ipbp_core.studies.pairs.rankings import Orders, matched_by_layer, stored_orders
 from ipbp_core.studies.pairs.result import PairsSettings, PairsStudy, ParadigmResult, SwitchedOff
@@ -45,7 +46,9 @@ class _Halves:
 def run_pairs(
     files: Sequence[PathLike | Paradigm], data: ProbeData, source: ModelSource, options: PairsOptions, context: Context
 ) -> PairsStudy:
-    paradigms = _named_apart([read_paradigm(file, context.settings) for file in files])
+    if not files:
+        raise InputError("No file of pairs was given. Name at least one.")
+    paradigms = named_apart([read_paradigm(file, context.settings) for file in files])
     labels = _label_of_each(listed(options.label), len(paradigms))
     orientation = options.orientation or ("visible" if data.record.visible else "original")
     data.record.require_orientation(orientation)
@@ -83,14 +86,6 @@ def run_pairs(
     )
 
 
-def _named_apart(paradigms: Sequence[Paradigm]) -> list[Paradigm]:
-    """Rows refer to their file by its name, so files of one name are numbered."""
-    if not paradigms:
-        raise InputError("No file of pairs was given. Name at least one.")
-    names = [each.name for each in paradigms]
-    return [x if names.count(x.name) == 1 else replace(x, name=f"{x.name} ({n})") for n, x in enumerate(paradigms, 1)]
-
-
 def _label_of_each(labels: Sequence[str], files: int) -> list[str]:
     if len(labels) not in (1, files):
         raise InputError(f"There are {len(labels)} labels for {files} files. Give one label, or one for each file.")
@@ -104,23 +99,12 @@ def _sizes(wanted: Sequence[int], heads: int) -> list[int]:
 
 
 def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel, options: PairsOptions) -> _Halves:
-    pairs = []
-    faults = []
-    for pair in paradigm.pairs:
-        if reason := model.cannot_score(pair.good) or model.cannot_score(pair.bad):
-            faults.append(f"{pair.place}: {reason}")
-        elif model.align_text(pair.good).ids == model.align_text(pair.bad).ids:
-            faults.append(f"{pair.place}: the model's tokenizer makes its two sentences the same")
-        else:
-            pairs.append(pair)
-    report_skipped(faults, len(faults), strict=options.strict)
-    if len(pairs) < 2:
-        raise InputError(f"{model.name} can score fewer than two pairs of {paradigm.name}. The first: {faults[0]}.")
+    usable = scorable(paradigm, model, strict=options.strict)
+    pairs = usable.pairs
     chosen = random.Random(options.seed).sample(pairs, min(options.limit or len(pairs), len(pairs)))
     prompted = [PromptedPair.of(pair, model) for pair in chosen]
     half = len(prompted) // 2
-    counted = replace(paradigm, skipped=paradigm.skipped + len(faults))
-    return _Halves(counted, label, orders, prompted[:half], prompted[half:])
+    return _Halves(usable, label, orders, prompted[:half], prompted[half:])
 
 
 def _study(
