@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ipbp_core.store.kept import delete_probe, delete_treebank, list_probes, list_treebanks
     from ipbp_core.studies.baselines.study import study_baselines
     from ipbp_core.studies.controls.study import study_controls
+    from ipbp_core.studies.sweep.study import sweep
     from ipbp_core.studies.use.study import study_use
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "study_baselines",
     "study_controls",
     "study_use",
+    "sweep",
 ]
 
 # Imported on first use, since `ipbp --help` must not wait for torch.
@@ -49,6 +51,7 @@ _LAZY = {
     "study_baselines": "studies.baselines.study",
     "study_controls": "studies.controls.study",
     "study_use": "studies.use.study",
+    "sweep": "studies.sweep.study",
 }
 
 

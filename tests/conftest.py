@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from ipbp_cli.main import main
-from ipbp_core import ModelError, Probe, study_baselines, study_controls
+from ipbp_core import ModelError, Probe, study_baselines, study_controls, sweep
 from tests import grammar
 from tests.references import MODULES, Reference, save_language_model
 from tests.tiny_models import save_model
@@ -169,3 +169,21 @@ def pairs_file(train_file):
     path = train_file.with_name("swapped.jsonl")
     path.write_text("".join(json.dumps({"sentence_good": x, "sentence_bad": y}) + "\n" for x, y in grammar.pairs(16)))
     return path
+
+
+@pytest.fixture(scope="session")
+def training_run(tmp_path_factory):
+    """Three checkpoints of a tiny GPT-2 as a trainer leaves them, with the tokenizer in the run's folder."""
+    run = tmp_path_factory.mktemp("training") / "run"
+    for step in (0, 20, 100):
+        folder = save_language_model(run / f"checkpoint-{step}", "gpt2", seed=step)
+        for file in folder.glob("tokenizer*"):
+            file.replace(run / file.name)
+    return run
+
+
+@pytest.fixture(scope="session")
+def swept(home, training_run, derived_file, dev_file, pairs_file):
+    """A sweep of that run with controls and minimal pairs, stored under the id `run`."""
+    out = home / "sweeps" / "run"
+    return sweep(derived_file, out, run=training_run, held_out=dev_file, pairs=pairs_file, controls=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,8 @@ from ipbp_core.staging import staged
 logger = logging.getLogger(__name__)
 
 State = dict[str, Tensor]
+
+_WORK_OF_PART = 1_000_000
 
 
 class Resumable(Protocol):
@@ -80,6 +83,33 @@ def supervised(supervisor: Supervisor) -> Iterator[None]:
         yield
     finally:
         _supervisor.reset(token)
+
+
+@contextmanager
+def part_of_job(name: str, index: int, parts: int, *, skipped: int) -> Iterator[None]:
+    """The block is one of a job's equal parts, and keeps its own result. The first `skipped` were done earlier.
+
+    Its passes are numbered and saved apart from the other parts', and what they saved is deleted when it ends.
+    """
+    whole = _supervisor.get()
+    if whole is None:
+        yield
+        return
+    restored_before = max(whole.restored, skipped * _WORK_OF_PART)
+
+    def report(part: Supervisor) -> None:
+        scale = _WORK_OF_PART / max(part.expected, part.done, 1)
+        whole.stage = f"{name}, {index + 1} of {parts}: {part.stage}"
+        whole.expected = parts * _WORK_OF_PART
+        whole.done = max(whole.done, index * _WORK_OF_PART + round(part.done * scale))
+        whole.restored = restored_before + round(part.restored * scale)
+        whole.report(whole)
+
+    saved = whole.checkpoints / hashlib.sha256(name.encode()).hexdigest()[:16]
+    with supervised(Supervisor(report, saved, whole.checkpoint_seconds)):
+        announce("Loading the model")
+        yield
+    shutil.rmtree(saved, ignore_errors=True)
 
 
 def expect(words: int) -> None:

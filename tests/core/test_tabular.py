@@ -50,7 +50,7 @@ def public_results():
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs_file):
+def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs_file, swept):
     """One of every kind, by its class's name. The words, a label and the treebank's name hold markup."""
     folder = tmp_path_factory.mktemp("results")
     gold = folder / f"{MARKUP}.conllu"
@@ -86,6 +86,9 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         baseline_study,
         control_study,
         control_study.ranking(control_study.relations[0]),
+        swept,
+        swept.mutual_information(),
+        swept.head(1, 2),
         inspection,
         inspection.evaluation,
         inspection.find(word=MARKUP),

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import time
 from threading import Thread
@@ -8,7 +9,7 @@ import torch
 from distributed import LocalCluster
 from safetensors.torch import load
 
-from ipbp_core import InputError, Probe
+from ipbp_core import InputError, Probe, sweep
 from ipbp_core.store import codec
 from ipbp_core.training import cluster
 from tests import grammar
@@ -83,3 +84,13 @@ def test_so_do_they_when_one_is_killed_midway(workers, treebank, tiny_bert, alon
 def test_a_wrong_address_is_explained(treebank, tiny_bert):
     with pytest.raises(InputError, match="No Dask scheduler"):
         Probe.fit(treebank, tiny_bert, scheduler="nonsense://x")
+
+
+def test_a_sweep_on_workers_equals_one_in_this_process(workers, training_run, dev_file, pairs_file, tmp_path):
+    run = shutil.copytree(training_run, tmp_path / "run")
+    (run / "checkpoint-5").mkdir()
+    options = {"run": run, "pairs": pairs_file, "limit": 12}
+    spread = sweep(dev_file, tmp_path / "spread", scheduler=workers.scheduler_address, **options)
+    alone = sweep(dev_file, tmp_path / "alone", **options)
+    assert (spread.rows, spread.courses) == (alone.rows, alone.courses)
+    assert "On a worker" in spread.failures["checkpoint-5"]

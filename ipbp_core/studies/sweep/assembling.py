@@ -1,0 +1,166 @@
+"""From the checkpoints' measurements to one result, in training order."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ipbp_core.export.tables import figure
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.record import Accuracy, Fitted, ProbeRecord, package_version
+from ipbp_core.studies.sweep.folder import Listed
+from ipbp_core.studies.sweep.measuring import Measurement, Peak
+from ipbp_core.studies.sweep.result import Attachment, ControlledAttachment, LabelCourse, Sweep, SweepRow
+
+_UNNUMBERED = (
+    "Not every revision has a step of its own in one series, so they are numbered from 1 in the order that was given. "
+    "To name a step, write it as in main=143000."
+)
+_CHOSEN_BY_EACH_FIT = ("pieces", "scores", "precision")
+
+
+def assemble(
+    sweep_id: str,
+    subject: str,
+    listed: Sequence[Listed],
+    measurements: Mapping[str, Measurement],
+    failures: Mapping[str, str],
+) -> Sweep:
+    """There must be at least one measurement."""
+    own_steps = _own_steps(listed)
+    steps = own_steps or {each.name: place for place, each in enumerate(listed, 1)}
+    ordered = [each for each in sorted(listed, key=lambda each: steps[each.name]) if each.name in measurements]
+    unlike = _unlike_the_rest({each.name: measurements[each.name].record for each in ordered})
+    kept = [each for each in ordered if each.name not in unlike]
+    found = [measurements[each.name] for each in kept]
+    rows = [_row(each, steps[each.name], measurements[each.name]) for each in kept]
+    notes = [] if own_steps else [_UNNUMBERED]
+    notes += [*_mixed_settings(rows), *(note for each in found for note in each.notes)]
+    notes += [
+        f"The row of {each.name} is an earlier one, because it could not be measured again: {failures[each.name]}"
+        for each in kept
+        if each.name in failures
+    ]
+    record = found[0].record
+    assert record.held_out
+    causes = {name: cause for name, cause in failures.items() if name not in measurements} | unlike
+    return Sweep(
+        package_version=package_version(),
+        id=sweep_id,
+        subject=subject,
+        steps="training steps" if own_steps else "places in the list",
+        train=record.treebank,
+        held_out=record.held_out.treebank,
+        from_training=record.held_out.from_training,
+        licence=record.licence,
+        credit=record.credit,
+        labels=record.labels,
+        rows=tuple(rows),
+        courses=tuple(_course(peaks, rows) for peaks in zip(*(each.peaks for each in found), strict=True)),
+        failures={each.name: causes[each.name] for each in listed if each.name in causes},
+        summary=_summary(rows),
+        notes=tuple(notes),
+    )
+
+
+def _own_steps(listed: Sequence[Listed]) -> dict[str, int] | None:
+    steps = {each.name: each.step for each in listed if each.step is not None}
+    stages = {each.stage for each in listed if each.stage}
+    return steps if len(set(steps.values())) == len(listed) and len(stages) <= 1 else None
+
+
+def _unlike_the_rest(records: Mapping[str, ProbeRecord]) -> dict[str, str]:
+    """A row belongs in the table only if it has the heads and the sentences that most others have."""
+    shapes = {name: _shape(record) for name, record in records.items()}
+    usual_shape = Counter(shapes.values()).most_common(1)[0][0]
+    causes = {
+        name: f"It is {shape}, and the other checkpoints are {usual_shape}."
+        for name, shape in shapes.items()
+        if shape != usual_shape
+    }
+    sentences = {name: _sentences(record) for name, record in records.items() if name not in causes}
+    usual_sentences = Counter(sentences.values()).most_common(1)[0][0]
+    return causes | {
+        name: "Its tokenizer or its length limit lets other sentences through than those of the other checkpoints."
+        for name, checksums in sentences.items()
+        if checksums != usual_sentences
+    }
+
+
+def _shape(record: ProbeRecord) -> str:
+    model = record.model
+    kind = "causal" if model.causal else "not causal"
+    return f"{model.architecture} with {model.layers} layers of {model.heads} heads ({kind})"
+
+
+def _sentences(record: ProbeRecord) -> tuple[str, str]:
+    assert record.held_out
+    return record.treebank.checksum, record.held_out.treebank.checksum
+
+
+def _row(listed: Listed, step: int, measurement: Measurement) -> SweepRow:
+    record = measurement.record
+    return SweepRow(
+        **dict(_scores(record.under(None))),
+        model=listed.model,
+        checkpoint=listed.name,
+        step=step,
+        loaded=record.model,
+        settings=record.settings,
+        visible=_scores(record.visible) if record.visible else None,
+        pairs=measurement.pairs,
+    )
+
+
+def _scores(fitted: Fitted) -> ControlledAttachment:
+    held_out = fitted.held_out
+    assert held_out
+    names = dict.fromkeys(score.control for score in held_out.scores)
+    found = {name: _attachment(held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, name)) for name in names}
+    return ControlledAttachment(**dict(found[None]), controls={name: found[name] for name in names if name})
+
+
+def _attachment(accuracy: Accuracy | None) -> Attachment:
+    return Attachment.model_validate(accuracy, from_attributes=True)
+
+
+def _mixed_settings(rows: Sequence[SweepRow]) -> list[str]:
+    """Under `auto`, each fit makes its own choice, and a jump in a curve could be nothing but that."""
+    notes = []
+    for setting in _CHOSEN_BY_EACH_FIT:
+        first = getattr(rows[0].settings, setting)
+        if others := [row.checkpoint for row in rows if getattr(row.settings, setting) != first]:
+            notes.append(
+                f"The setting `{setting}` came out as {first} for {rows[0].checkpoint}, but not for "
+                f"{', '.join(others)}. Name one value for all, in a new sweep, before you compare them."
+            )
+    return notes
+
+
+def _course(peaks: Sequence[Peak], rows: Sequence[SweepRow]) -> LabelCourse:
+    last = peaks[-1]
+    half_step = None
+    if last.bits > (last.noise_floor or 0):
+        half_step = next(row.step for row, peak in zip(rows, peaks, strict=True) if peak.bits >= last.bits / 2)
+    return LabelCourse(
+        label=last.label,
+        measure=last.measure,
+        orientation=last.orientation,
+        bits=tuple(peak.bits for peak in peaks),
+        heads=tuple(peak.head for peak in peaks),
+        noise_floor=tuple(peak.noise_floor for peak in peaks),
+        half_step=half_step,
+    )
+
+
+def _summary(rows: Sequence[SweepRow]) -> str:
+    first = rows[0]
+    last = rows[-1]
+    if len(rows) == 1:
+        return f"Only {first.checkpoint} has been measured, and its UAS is {figure(first.uas)}."
+    told = f"UAS is {figure(first.uas)} at {first.checkpoint} and {figure(last.uas)} at {last.checkpoint}."
+    if first.uas_interval and last.uas_interval:
+        apart = first.uas_interval[1] < last.uas_interval[0] or last.uas_interval[1] < first.uas_interval[0]
+        told += f" Their 95% intervals {'do not overlap' if apart else 'overlap'}."
+    best = max(rows, key=lambda row: row.uas)
+    if best.uas > max(first.uas, last.uas):
+        told += f" It is highest at {best.checkpoint}, with {figure(best.uas)}."
+    return told

@@ -1,0 +1,202 @@
+"""Sweeps over a run's checkpoints and over a model's revisions."""
+
+import gc
+import json
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from transformers import PreTrainedModel
+
+from ipbp_core import InputError, ModelError, NotFoundError, Probe, StorageError, sweep
+from ipbp_core.studies.sweep import measuring
+from ipbp_core.studies.sweep.folder import claimed
+from tests.adapters import lora, save_adapter
+from tests.hub import MODEL, hub
+from tests.references import save_language_model
+from tests.servers import running, until
+from tests.tiny_models import save_model
+
+QUICK = {"limit": 12, "pieces": "last", "scores": "raw"}
+
+
+@pytest.fixture
+def run(training_run, tmp_path):
+    return shutil.copytree(training_run, tmp_path / "run")
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The names of the models that are fitted on, each with the number of networks that were in memory before it."""
+    seen = []
+    real_fit = measuring.fit
+
+    def fit(train, held_out, source, *rest):
+        networks = sum(issubclass(type(each), PreTrainedModel) for each in gc.get_objects())
+        seen.append((source.revision or os.path.basename(source.name), networks))
+        return real_fit(train, held_out, source, *rest)
+
+    monkeypatch.setattr(measuring, "fit", fit)
+    return seen
+
+
+def names(fitted):
+    found = [name for name, _ in fitted]
+    fitted.clear()
+    return found
+
+
+def test_a_row_equals_a_single_fit_of_its_checkpoint(swept, training_run, derived_file, dev_file, pairs_file):
+    assert [row.step for row in swept.rows] == [0, 20, 100]
+    assert len({row.uas for row in swept.rows}) > 1
+    row = swept.rows[1]
+    alone = Probe.fit(derived_file, training_run / "checkpoint-20", held_out=dev_file, controls=True)
+    assert row.loaded == alone.record.model
+    assert row.loaded.tokenizer.name == str(training_run)
+    for own, held_out in ((row, alone.record.held_out), (row.visible, alone.record.visible.held_out)):
+        assert set(own.controls) == {"next-word", "position", "random-weights"}
+        for control, scores in {None: own, **own.controls}.items():
+            expected = held_out.find("joint", "eisner", control)
+            assert (scores.uas, scores.las, scores.uas_interval) == (expected.uas, expected.las, expected.uas_interval)
+
+    for orientation in ("original", "visible"):
+        for measure in ("binary", "beyond-position"):
+            expected = alone.mutual_information(measure, normalized=False, orientation=orientation)
+            table = np.array(expected.values[: len(swept.labels)])
+            found = swept.mutual_information(20, measure, orientation=orientation)
+            np.testing.assert_allclose(found.values, table, atol=1e-6)
+            course = swept.head(1, 2, measure, orientation=orientation)
+            np.testing.assert_allclose(np.array(course.values)[:, 1], table[:, 1, 2], atol=1e-6)
+            best = [x.bits[1] for x in swept.courses if (x.measure, x.orientation) == (measure, orientation)]
+            np.testing.assert_allclose(best, table.max((1, 2)), atol=1e-6)
+
+    pairs = [json.loads(line) for line in pairs_file.read_text().splitlines()]
+    right = [alone.attribute(each["sentence_good"], each["sentence_bad"]).margin > 0 for each in pairs]
+    assert (row.pairs[0].pairs, row.pairs[0].accuracy) == (len(right), round(100 * np.mean(right), 2))
+
+
+def test_the_half_step_is_the_first_with_half_of_the_last_value(swept):
+    for course in swept.courses:
+        reached = [step for step, bits in zip((0, 20, 100), course.bits, strict=True) if 2 * bits >= course.bits[-1]]
+        assert course.half_step == (reached[0] if course.bits[-1] > course.noise_floor[-1] else None)
+    assert len({course.half_step for course in swept.courses}) > 1
+
+
+def test_only_what_is_new_is_measured_with_one_model_in_memory(run, dev_file, pairs_file, tmp_path, fitted):
+    def again(**changes):
+        return sweep(dev_file, tmp_path / "out", run=run, pairs=pairs_file, pairs_limit=2, **QUICK | changes)
+
+    first = again()
+    assert len({networks for _, networks in fitted}) == 1
+    assert names(fitted) == ["checkpoint-0", "checkpoint-20", "checkpoint-100"]
+    assert not list((tmp_path / "out").rglob("probe.json"))
+
+    shutil.rmtree(run / "checkpoint-0")
+    save_language_model(run / "checkpoint-50", "gpt2", seed=50)
+    second = again()
+    assert names(fitted) == ["checkpoint-50"]
+    assert [row.step for row in second.rows] == [0, 20, 50, 100]
+    assert tuple(row for row in second.rows if row.step != 50) == first.rows
+
+    shutil.copy(run / "checkpoint-50" / "model.safetensors", run / "checkpoint-100")
+    os.utime(run / "checkpoint-100" / "model.safetensors", (1, 1))
+    (tmp_path / "out" / "checkpoints" / "checkpoint-20" / "information.safetensors").write_bytes(b"cut")
+    with pytest.raises(StorageError, match="Run the sweep again"):
+        second.mutual_information(20)
+    third = again()
+    assert names(fitted) == ["checkpoint-20", "checkpoint-100"]
+    assert third.mutual_information(100).values == third.mutual_information(50).values
+
+    with pytest.raises(InputError, match="seed was 0, and now it is 1"):
+        again(seed=1)
+    assert json.loads((tmp_path / "out" / "sweep.json").read_text()) == third.model_dump(mode="json")
+
+
+def test_a_damaged_or_foreign_checkpoint_is_reported_and_the_rest_go_on(run, dev_file, tmp_path, caplog):
+    weights = run / "checkpoint-0" / "model.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:2000])
+    save_model(run / "checkpoint-7", "gpt2", num_hidden_layers=1)
+    (run / "checkpoint-8").mkdir()
+    found = sweep(dev_file, tmp_path / "out", run=run, keep_probes=True, **QUICK)
+    assert [row.step for row in found.rows] == [20, 100]
+    assert list(found.failures) == ["checkpoint-0", "checkpoint-7", "checkpoint-8"]
+    assert "1 layers of 4 heads" in found.failures["checkpoint-7"]
+    assert "checkpoint-0 could not be measured" in caplog.text
+    assert "checkpoint-0 has no row" in found.to_markdown()
+    assert Probe.load(tmp_path / "out" / "probes" / "checkpoint-20").record.model == found.rows[0].loaded
+    weights.write_bytes(whole)
+    assert sweep(dev_file, tmp_path / "out", run=run, **QUICK).rows[0].step == 0
+
+
+def test_a_sweep_that_is_killed_resumes_to_the_same_result(run, dev_file, tmp_path, fitted):
+    out = tmp_path / "killed" / "out"
+    options = [f"--{name}={value}" for name, value in QUICK.items()]
+    command = [sys.executable, "-m", "ipbp_cli", "sweep", dev_file, "--run", run, "--out", out, *options]
+    with running(command, tmp_path / "log", os.environ) as process:
+        until((out / "checkpoints" / "checkpoint-0").exists)
+        assert process.poll() is None
+    resumed = sweep(dev_file, out, run=run, **QUICK)
+    assert names(fitted) in (["checkpoint-20", "checkpoint-100"], ["checkpoint-100"])
+    unbroken = sweep(dev_file, tmp_path / "out", run=run, **QUICK)
+    assert resumed.model_dump() == unbroken.model_dump()
+    assert resumed.head(1, 1) == unbroken.head(1, 1)
+
+
+def test_adapters_are_swept_as_adapted_models(dev_file, tmp_path):
+    base = save_language_model(tmp_path / "base", "gpt2")
+    for step, spread in ((0, 0), (9, 0.2)):
+        save_adapter(tmp_path / "run" / f"checkpoint-{step}", base, lora("c_attn"), spread=spread)
+    found = sweep(dev_file, tmp_path / "out", run=tmp_path / "run", **QUICK)
+    plain = Probe.fit(dev_file, base, **QUICK).mutual_information(normalized=False).values[: len(found.labels)]
+    np.testing.assert_allclose(found.mutual_information(0).values, plain, atol=1e-6)
+    assert not np.allclose(found.mutual_information(9).values, plain, atol=1e-3)
+
+
+def test_revisions_come_in_training_order_each_with_its_commit(tiny_bert, dev_file, tmp_path, monkeypatch, fitted):
+    with hub(tiny_bert, tmp_path / "cache") as stand_in:
+        stand_in.take_requests_of_this_process(monkeypatch)
+        early = stand_in.publish(MODEL, save_model(tmp_path / "early", "bert", seed=1), "step512")
+        late = stand_in.publish(MODEL, save_model(tmp_path / "late", "bert", seed=2), "step2k", "main")
+        found = sweep(dev_file, tmp_path / "out", model=MODEL, revisions="step2k, step512,step9", **QUICK)
+        rows = [(row.model, row.step, row.loaded.revision) for row in found.rows]
+        assert rows == [(f"{MODEL}@step512", 512, early), (f"{MODEL}@step2k", 2000, late)]
+        assert "no revision" in found.failures["step9"]
+        with pytest.raises(InputError, match="causal"):
+            found.head(0, 0, orientation="visible")
+
+        fitted.clear()
+        given = ["step512", "step2k", "step9"]
+        unnumbered = sweep(dev_file, tmp_path / "out", model=MODEL, revisions=[*given, "main"], **QUICK)
+        assert (unnumbered.steps, [row.step for row in unnumbered.rows]) == ("places in the list", [1, 2, 4])
+        numbered = sweep(dev_file, tmp_path / "out", model=MODEL, revisions=[*given, "main=3000"], **QUICK)
+        assert (numbered.steps, [row.step for row in numbered.rows]) == ("training steps", [512, 2000, 3000])
+        assert names(fitted) == ["step9", "main", "step9"]
+
+
+def test_wrong_requests_say_what_to_give(swept, run, dev_file, tmp_path):
+    out = tmp_path / "out"
+    for arguments, message in (
+        ({}, "either a run's folder"),
+        ({"model": MODEL}, "together with its revisions"),
+        ({"run": run / "checkpoint-0"}, "the folder above it"),
+        ({"run": tmp_path / "none"}, "not a folder"),
+        ({"model": str(run), "revisions": "a"}, "give it as the run"),
+        ({"model": MODEL, "revisions": "a,a"}, "Give each once"),
+        ({"model": MODEL, "revisions": "../a"}, "not a revision"),
+        ({"run": run, "pairs_limit": 5}, "without a file"),
+    ):
+        with pytest.raises(InputError, match=message):
+            sweep(dev_file, out, **arguments)
+    with pytest.raises(InputError, match="in use for other things"):
+        sweep(dev_file, run, run=run)
+    with claimed(out), pytest.raises(InputError, match="Another sweep"):
+        sweep(dev_file, out, run=run)
+    (tmp_path / "empty" / "checkpoint-1").mkdir(parents=True)
+    with pytest.raises(ModelError, match="No checkpoint could be measured"):
+        sweep(dev_file, out, run=tmp_path / "empty")
+    assert len(sweep(dev_file, out, run=run, **QUICK).rows) == 3
+    with pytest.raises(NotFoundError, match="0, 20, 100"):
+        swept.mutual_information(7)
