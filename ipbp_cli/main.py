@@ -21,11 +21,19 @@ from ipbp_cli.options import (
     ApplyTo,
     Base,
     Budget,
+    ControlLimit,
+    Controls,
+    Credit,
     Decoder,
     Device,
     Heads,
+    HeldOutFiles,
+    HeldOutShare,
     Json,
+    Language,
     Layers,
+    Licence,
+    Limit,
     Model,
     ModelOptions,
     MovedModel,
@@ -40,7 +48,11 @@ from ipbp_cli.options import (
     Strict,
     Subtypes,
     Tokenizer,
+    Treebanks,
+    WordsEach,
 )
+from ipbp_cli.splits import fitting_parts
+from ipbp_cli.sweeping import sweep
 from ipbp_core.errors import InputError, IpbpError
 from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName, SplitName
 
@@ -135,34 +147,25 @@ def parse(
 
 @app.command()
 def fit(
-    treebanks: Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")],
+    treebanks: Treebanks,
     model: Model,
     out: Annotated[Path, typer.Option(help="The folder to save the probe in, or a .zip file.")],
     revision: Revision = None,
     tokenizer: Tokenizer = None,
     base: Base = None,
     allow_pickle: AllowPickle = False,
-    held_out: Annotated[
-        list[Path] | None,
-        typer.Option("--eval", help="A CoNLL-U file to score on.", show_default="held-back training sentences"),
-    ] = None,
-    split: Annotated[float | None, typer.Option(help="Score on this share of the sentences, such as 0.1.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Use a random sample of this many sentences.")] = None,
-    controls: Annotated[
-        bool, typer.Option("--controls", help="Add the random-weights and shuffled-label controls.")
-    ] = False,
-    control_limit: Annotated[
-        int | None, typer.Option(min=1, help="Fit the random-weights control on this many sentences.")
-    ] = None,
-    words_each: Annotated[
-        int | None, typer.Option(min=1, help="Take about this many words from each treebank, to balance them.")
-    ] = None,
+    held_out: HeldOutFiles = None,
+    split: HeldOutShare = None,
+    limit: Limit = None,
+    controls: Controls = False,
+    control_limit: ControlLimit = None,
+    words_each: WordsEach = None,
     pieces: Pieces = "auto",
     scores: Scores = "auto",
     subtypes: Subtypes = False,
-    language: Annotated[str | None, typer.Option(help="The treebank's language, for the record.")] = None,
-    licence: Annotated[str | None, typer.Option(help="The treebank's licence, for the record.")] = None,
-    credit: Annotated[str | None, typer.Option(help="Who made the treebank, for the record.")] = None,
+    language: Language = None,
+    licence: Licence = None,
+    credit: Credit = None,
     seed: Seed = 0,
     strict: Strict = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a probe that is already in --out.")] = False,
@@ -171,24 +174,22 @@ def fit(
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, whose workers then run the model.")] = None,
 ) -> None:
     """Fit a probe on a model and a treebank."""
-    if held_out and split is not None:
-        raise InputError("Give --eval or --split, and not both.")
     from ipbp_cli.reports import print_fit
-    from ipbp_core import Probe, split_treebank
+    from ipbp_core import Probe
     from ipbp_core.settings import Settings
     from ipbp_core.store.codec import check_target
 
     out = out.expanduser()
     check_target(out, overwrite=overwrite)
-    parts = None if split is None else split_treebank(treebanks, split, seed=seed, strict=strict)
+    train, tested = fitting_parts(treebanks, held_out, split, seed=seed, strict=strict)
     probe = Probe.fit(
-        parts[0] if parts else treebanks,
+        train,
         model,
         revision=revision,
         tokenizer=tokenizer,
         base=base,
         allow_pickle=allow_pickle,
-        held_out=parts[1] if parts else held_out or None,
+        held_out=tested,
         limit=limit,
         pieces=pieces,
         scores=scores,
@@ -208,6 +209,9 @@ def fit(
     )
     probe.save(out, overwrite=overwrite)
     print_fit(probe.record, out, Settings.read().home)
+
+
+app.command()(sweep)
 
 
 @app.command()

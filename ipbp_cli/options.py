@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal, TypedDict
 
 import typer
@@ -41,6 +42,21 @@ Orientation = Annotated[
 ]
 Heads = Annotated[str | None, typer.Option(help="Read only these heads, as in 7.9,8.10.", show_default="all")]
 Layers = Annotated[str | None, typer.Option(help="Read only the heads of these layers, as in 0-5.", show_default="all")]
+Treebanks = Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")]
+HeldOutFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--eval", help="A CoNLL-U file to score on.", show_default="held-back training sentences"),
+]
+HeldOutShare = Annotated[float | None, typer.Option(help="Score on this share of the sentences, such as 0.1.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Use a random sample of this many sentences.")]
+Controls = Annotated[bool, typer.Option("--controls", help="Add the random-weights and shuffled-label controls.")]
+ControlLimit = Annotated[int | None, typer.Option(min=1, help="Fit the random-weights control on this many sentences.")]
+WordsEach = Annotated[
+    int | None, typer.Option(min=1, help="Take about this many words from each treebank, to balance them.")
+]
+Language = Annotated[str | None, typer.Option(help="The treebank's language, for the record.")]
+Licence = Annotated[str | None, typer.Option(help="The treebank's licence, for the record.")]
+Credit = Annotated[str | None, typer.Option(help="Who made the treebank, for the record.")]
 Pieces = Annotated[
     Literal["auto", "first", "last", "mean"], typer.Option(help="How a word's subword pieces are pooled.")
 ]
