@@ -15,6 +15,8 @@ import httpx
 from fastapi.testclient import TestClient
 
 from ipbp_server.app import create_api
+from ipbp_server.jobs.store import JobStore
+from ipbp_server.jobs.work import perform
 from ipbp_server.settings import ServerSettings
 
 WORDS = ["the", "fox", "saw", "the", "hen"]
@@ -97,6 +99,17 @@ def start(api, **order):
     response = api.post("/jobs", json=order)
     assert response.status_code == 202, response.text
     return response.json()["id"]
+
+
+def finished(api, **order):
+    """The job is done in this process, which saves a worker's start."""
+    settings = api.app.state.settings
+    store = JobStore(settings.home)
+    job = start(api, **order)
+    store.update(job, state="running")
+    store.folder(job).mkdir(parents=True, exist_ok=True)
+    perform(store, store.get(job), settings)
+    return job
 
 
 def wait(api, job, ready=lambda job: job["state"] not in ("queued", "running")):

@@ -18,7 +18,18 @@ from ipbp_server.guards.body_limit import limit_bodies
 from ipbp_server.jobs.queue import JobQueue
 from ipbp_server.library import Library
 from ipbp_server.paths import API_ROOT, is_write
-from ipbp_server.routes import archives, health, interventions, jobs, pair_files, probes, sentences, studies, treebanks
+from ipbp_server.routes import (
+    archives,
+    health,
+    interventions,
+    jobs,
+    pair_files,
+    probes,
+    sentences,
+    studies,
+    sweeps,
+    treebanks,
+)
 from ipbp_server.settings import ServerSettings
 
 
@@ -61,7 +72,7 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
     app.state.writes = writes
     limit_bodies(app, settings)
     install_handlers(app)
-    for module in (health, probes, archives, studies, sentences, interventions, treebanks, pair_files, jobs):
+    for module in (health, probes, archives, studies, sweeps, sentences, interventions, treebanks, pair_files, jobs):
         app.include_router(module.router, prefix=API_ROOT)
     generate = app.openapi
     app.openapi = cache(lambda: _with_guards(generate()))  # type: ignore[method-assign]

@@ -36,12 +36,6 @@ class Arc(TypedDict):
     probability: NotRequired[float | None]
 
 
-class Attachment(TypedDict):
-    head: int
-    deprel: str
-    probability: float
-
-
 class BaselineSettings(TypedDict):
     pieces: Literal["first", "last", "mean"]
     scores: Literal["raw", "centred"]
@@ -268,6 +262,17 @@ class FitSettings(TypedDict):
     spaces_in_words: NotRequired[bool]
 
 
+class HeadCourse(TypedDict):
+    sweep: str
+    layer: int
+    head: int
+    measure: Literal["binary", "beyond-position"]
+    orientation: Literal["original", "visible"]
+    labels: list[str]
+    steps: list[int]
+    values: list[list[float]]
+
+
 class HeadEffect(TypedDict):
     layer: int
     head: int
@@ -316,6 +321,16 @@ class LabelAccuracy(TypedDict):
     las: tuple[float | None, float | None]
 
 
+class LabelCourse(TypedDict):
+    label: str
+    measure: Literal["binary", "beyond-position"]
+    orientation: Literal["original", "visible"]
+    bits: list[float]
+    heads: list[tuple[int, int]]
+    noise_floor: list[float | None]
+    half_step: int | None
+
+
 class LabelRecord(TypedDict):
     name: str
     count: int
@@ -340,6 +355,14 @@ class LayerPoint(TypedDict):
     layer: int
     span: Literal["alone", "up-to"]
     k: int
+
+
+class ListedSweep(TypedDict):
+    id: str
+    subject: str
+    treebank: str
+    checkpoints: int
+    bundled: bool
 
 
 class MethodRow(TypedDict):
@@ -442,6 +465,13 @@ class PairsOrder(TypedDict):
     kind: Literal["pairs"]
     pairs: str | list[str]
     probe: str
+
+
+class PairsScore(TypedDict):
+    name: str
+    pairs: int
+    accuracy: float
+    accuracy_interval: tuple[float, float] | None
 
 
 class PairsSettings(TypedDict):
@@ -628,6 +658,15 @@ class Standout(TypedDict):
     rank_by_use: int | None
 
 
+class StepInformation(TypedDict):
+    sweep: str
+    step: int
+    measure: Literal["binary", "beyond-position"]
+    orientation: Literal["original", "visible"]
+    labels: list[str]
+    values: list[list[list[float]]]
+
+
 class StoredTreebank(TypedDict):
     name: str
     sentences: int
@@ -673,6 +712,39 @@ class SufficientSettings(TypedDict):
     orientation: Literal["original", "visible"]
     limit: int | None
     seed: int
+
+
+class SweepList(TypedDict):
+    sweeps: list[ListedSweep]
+    unreadable: dict[str, str]
+
+
+class SweepOrder(TypedDict):
+    limit: NotRequired[int | None]
+    seed: NotRequired[int]
+    strict: NotRequired[bool]
+    pieces: NotRequired[Literal["first", "last", "mean", "auto"]]
+    scores: NotRequired[Literal["raw", "centred", "auto"]]
+    subtypes: NotRequired[bool]
+    controls: NotRequired[bool]
+    control_limit: NotRequired[int | None]
+    words_each: NotRequired[int | None]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
+    language: NotRequired[str | None]
+    licence: NotRequired[str | None]
+    credit: NotRequired[str | None]
+    pairs_limit: NotRequired[int | None]
+    keep_probes: NotRequired[bool]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
+    treebank: str | list[str]
+    held_out: NotRequired[str | None]
+    split: NotRequired[float | None]
+    kind: Literal["sweep"]
+    run: NotRequired[str | None]
+    model: NotRequired[str | None]
+    revisions: NotRequired[list[str] | None]
+    pairs: NotRequired[str | list[str] | None]
 
 
 class SwitchedOff(TypedDict):
@@ -746,20 +818,23 @@ class UseSettings(TypedDict):
     seed: int
 
 
-class Word(TypedDict):
-    id: int
-    form: str
-    head: int
-    deprel: str
-    probability: float
-    pieces: list[str]
-    runner_up: Attachment | None
-
-
 class WordChange(TypedDict):
     form: str
     before: float
     after: float
+
+
+class IpbpCoreInferenceParsesAttachment(TypedDict):
+    head: int
+    deprel: str
+    probability: float
+
+
+class IpbpCoreStudiesSweepResultAttachment(TypedDict):
+    uas: float
+    las: float | None
+    uas_interval: tuple[float, float] | None
+    las_interval: tuple[float, float] | None
 
 
 class Accuracy(TypedDict):
@@ -794,6 +869,14 @@ class AttributeRequest(TypedDict):
     off: NotRequired[list[tuple[int, int]]]
     good: str | list[str]
     bad: str | list[str]
+
+
+class ControlledAttachment(TypedDict):
+    uas: float
+    las: float | None
+    uas_interval: tuple[float, float] | None
+    las_interval: tuple[float, float] | None
+    controls: dict[Literal["next-word", "position", "random-weights"], IpbpCoreStudiesSweepResultAttachment]
 
 
 class Depth(TypedDict):
@@ -898,7 +981,9 @@ class Job(TypedDict):
     id: str
     kind: str
     state: Literal["queued", "running", "done", "failed", "cancelled"]
-    request: FitOrder | EvaluateOrder | BaselinesOrder | ControlsOrder | UseOrder | PairsOrder | SufficientOrder
+    request: (
+        FitOrder | EvaluateOrder | SweepOrder | BaselinesOrder | ControlsOrder | UseOrder | PairsOrder | SufficientOrder
+    )
     probe: str | None
     created: str
     finished: str | None
@@ -986,13 +1071,6 @@ class PairsStudy(TypedDict):
     notes: list[str]
 
 
-class ParsedSentence(TypedDict):
-    words: list[Word]
-    right_to_left: bool
-    multiword_tokens: NotRequired[list[MultiwordToken]]
-    language: NotRequired[str | None]
-
-
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
@@ -1021,6 +1099,21 @@ class SufficientStudy(TypedDict):
     notes: list[str]
 
 
+class SweepRow(TypedDict):
+    uas: float
+    las: float | None
+    uas_interval: tuple[float, float] | None
+    las_interval: tuple[float, float] | None
+    controls: dict[Literal["next-word", "position", "random-weights"], IpbpCoreStudiesSweepResultAttachment]
+    model: str
+    checkpoint: str
+    step: int
+    loaded: ModelRecord
+    settings: FitSettings
+    visible: ControlledAttachment | None
+    pairs: list[PairsScore]
+
+
 class UseStudy(TypedDict):
     model: ModelRecord
     labels: list[str]
@@ -1037,6 +1130,16 @@ class UseStudy(TypedDict):
     excess_intervals: list[list[list[tuple[float, float] | None]]]
     checked: list[CheckedCell]
     agreement: float | None
+
+
+class Word(TypedDict):
+    id: int
+    form: str
+    head: int
+    deprel: str
+    probability: float
+    pieces: list[str]
+    runner_up: IpbpCoreInferenceParsesAttachment | None
 
 
 class Attribution(TypedDict):
@@ -1176,6 +1279,37 @@ class Masking(TypedDict):
     notes: list[str]
 
 
+class ParsedSentence(TypedDict):
+    words: list[Word]
+    right_to_left: bool
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    language: NotRequired[str | None]
+
+
+class Sweep(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    package_version: str
+    id: str
+    subject: str
+    steps: Literal["training steps", "places in the list"]
+    train: TreebankRecord
+    held_out: TreebankRecord
+    from_training: bool
+    licence: str | None
+    credit: str | None
+    labels: list[LabelRecord]
+    rows: list[SweepRow]
+    courses: list[LabelCourse]
+    failures: dict[str, str]
+    summary: str
+    notes: list[str]
+
+
+class Fitted(TypedDict):
+    temperatures: list[Temperature]
+    held_out: HeldOut | None
+
+
 class Parse(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
     probe: str
@@ -1189,11 +1323,6 @@ class Parse(TypedDict):
     decoder: Literal["eisner", "mst"]
     notes: list[str]
     suggested_probe: NotRequired[str | None]
-
-
-class Fitted(TypedDict):
-    temperatures: list[Temperature]
-    held_out: HeldOut | None
 
 
 class ProbeDetail(TypedDict):

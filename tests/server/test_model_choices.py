@@ -17,12 +17,10 @@ from ipbp_core.compute.context import Context
 from ipbp_server.app import create_api
 from ipbp_server.errors import ForbiddenError
 from ipbp_server.guards.access import Access, guarded
-from ipbp_server.jobs.store import JobStore
-from ipbp_server.jobs.work import perform
 from ipbp_server.settings import ServerSettings
 from tests.adapters import lora, save_adapter
 from tests.hub import COMMIT, MODEL, hub
-from tests.servers import WORDS, add, as_json, client, post, problem, start
+from tests.servers import WORDS, add, as_json, client, finished, post, problem
 from tests.stored import files_of, with_record, write_files
 from tests.tiny_models import on_cpu, save_model
 
@@ -30,17 +28,6 @@ from tests.tiny_models import on_cpu, save_model
 @pytest.fixture(scope="module")
 def other(tmp_path_factory):
     return save_model(tmp_path_factory.mktemp("other"), "bert", seed=7, builder=AutoModelForMaskedLM)
-
-
-def finished(api, **order):
-    """The job is done in this process, which saves a worker's start."""
-    settings = api.app.state.settings
-    store = JobStore(settings.home)
-    job = start(api, **order)
-    store.update(job, state="running")
-    store.folder(job).mkdir(parents=True, exist_ok=True)
-    perform(store, store.get(job), settings)
-    return job
 
 
 def test_an_applied_probe_reads_the_other_checkpoint_and_marks_every_result(stored_probe, other, dev_file, tmp_path):

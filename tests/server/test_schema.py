@@ -20,11 +20,12 @@ OPERATIONS = [(method, path) for path, each in client().get("/openapi.json").jso
 
 
 @pytest.fixture(scope="module")
-def server(studied, causal_probe, dev_file, tmp_path_factory):
+def server(studied, causal_probe, swept, home, dev_file, tmp_path_factory):
     """It is offline, so a made-up model's name goes nowhere. `job` is an evaluation that is done."""
-    home = shutil.copytree(studied, tmp_path_factory.mktemp("schema") / "home")
-    causal_probe.save(home / "probes" / "causal")
-    with serving(home, "--api-only", environment={"HF_HUB_OFFLINE": "1"}, preload=False) as started:
+    own = shutil.copytree(studied, tmp_path_factory.mktemp("schema") / "home")
+    shutil.copytree(home / "sweeps", own / "sweeps")
+    causal_probe.save(own / "probes" / "causal")
+    with serving(own, "--api-only", environment={"HF_HUB_OFFLINE": "1"}, preload=False) as started:
         add(started.api, dev_file.read_bytes())
         started.job = wait(started.api, start(started.api, kind="evaluate", treebank="trees", probe="studied"))["id"]
         started.schema = schemathesis.openapi.from_dict(started.api.get("/openapi.json").json())
@@ -33,7 +34,7 @@ def server(studied, causal_probe, dev_file, tmp_path_factory):
 
 def with_real_names(case, server):
     """Made-up names get no further than a 404."""
-    ids = {"probes": "studied", "treebanks": "trees", "jobs": server.job}
+    ids = {"probes": "studied", "treebanks": "trees", "jobs": server.job, "sweeps": "run"}
     case.path_parameters = dict.fromkeys(case.path_parameters or (), ids.get(case.path.split("/")[3]))
     if "layer" in case.path_parameters:
         case.path_parameters |= {"layer": 1, "head": 2}

@@ -1,4 +1,4 @@
-"""Every kind of job's order: a fit, an evaluation, or any study in the core's table."""
+"""Every kind of job's order: a fit, an evaluation, a sweep, or any study in the core's table."""
 
 from functools import reduce
 from operator import or_
@@ -11,6 +11,7 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.store.orders import ModelChoice, Needs, OnTreebanks, Order, Text, WithHeldOut
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.kinds import STUDIES
+from ipbp_core.studies.sweep.order import SweepOrder
 from ipbp_core.training.options import FitOptions
 
 
@@ -53,9 +54,9 @@ class EvaluateOrder(Order, OnTreebanks):
 
 
 if TYPE_CHECKING:
-    AnyOrder: TypeAlias = FitOrder | EvaluateOrder | StudyOrder
+    AnyOrder: TypeAlias = FitOrder | EvaluateOrder | SweepOrder | StudyOrder
 else:
-    _ORDERS = (FitOrder, EvaluateOrder, *(kind.order for kind in STUDIES.values()))
+    _ORDERS = (FitOrder, EvaluateOrder, SweepOrder, *(kind.order for kind in STUDIES.values()))
     AnyOrder = Annotated[reduce(or_, _ORDERS), Field(discriminator="kind")]
 
 ORDERS: TypeAdapter[AnyOrder] = TypeAdapter(AnyOrder)

@@ -16,6 +16,7 @@ from ipbp_core.store import catalog
 from ipbp_core.store.treebanks import TreebankStore
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.stored import attach_in_place
+from ipbp_core.studies.sweep.order import SweepOrder
 from ipbp_core.training.options import FitOptions
 from ipbp_server.jobs.orders import EvaluateOrder, FitOrder
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
@@ -33,6 +34,8 @@ def perform(store: JobStore, job: Job, settings: Settings) -> None:
         return
     if isinstance(order, EvaluateOrder):
         _evaluate(store, job, order, settings)
+    elif isinstance(order, SweepOrder):
+        _keep(order.perform(Context.of(settings)), store.folder(job.id))
     else:
         _study(store, job, order, settings)
     with store.finishing(job.id, order.needs.probe):

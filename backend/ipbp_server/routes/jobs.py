@@ -1,4 +1,4 @@
-"""Fits, evaluations and studies as jobs, and what they found."""
+"""Fits, evaluations, studies and sweeps as jobs, and what they found."""
 
 from functools import lru_cache, reduce
 from operator import or_
@@ -15,6 +15,7 @@ from ipbp_core.inference.inspection import ErrorName, Found, Inspection, KeptOri
 from ipbp_core.studies.controls.view import ControlStudy, Ranking
 from ipbp_core.studies.kinds import STUDIES
 from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.sweep.result import Sweep
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import exported, media
 from ipbp_server.jobs.orders import AnyOrder
@@ -25,9 +26,11 @@ from ipbp_server.routes.probes import Orientation
 from ipbp_server.routes.studies import Format, Rank
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404, 409, 422, 507))
-_RESULTS: dict[str, type[Inspection | StudyResult]] = {
+Kept = Inspection | Sweep | StudyResult
+_RESULTS: dict[str, type[Kept]] = {
     "fit": Inspection,
     "evaluate": Inspection,
+    "sweep": Sweep,
     **{name: kind.result for name, kind in STUDIES.items()},
 }
 _EXAMPLE = {"kind": "fit", "treebank": "my-treebank", "model": "distilbert/distilgpt2", "split": 0.1}
@@ -44,7 +47,7 @@ class PairList(BaseModel):
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, kind: str) -> Inspection | StudyResult:
+def _read(path: Path, kind: str) -> Kept:
     """A finished job's result never changes."""
     try:
         return _RESULTS[kind].model_validate_json(path.read_bytes())
@@ -52,7 +55,7 @@ def _read(path: Path, kind: str) -> Inspection | StudyResult:
         raise StorageError(f"The result in {path} is damaged, or from a later IPBP. Run the job again.") from None
 
 
-def _result(id: str, queue: QueueDependency) -> Inspection | StudyResult:
+def _result(id: str, queue: QueueDependency) -> Kept:
     job = queue.store.get(id)
     if job.state != "done":
         raise ConflictError(f"The job {id} is {job.state}, so it has no result.")
@@ -61,19 +64,21 @@ def _result(id: str, queue: QueueDependency) -> Inspection | StudyResult:
     return _read(queue.store.folder(id) / RESULT_FILE, job.kind)
 
 
-Result = Annotated[Inspection | StudyResult, Depends(_result)]
+Result = Annotated[Kept, Depends(_result)]
 
 
 def _inspection(result: Result) -> Inspection:
     if not isinstance(result, Inspection):
-        raise InputError("A study keeps no sentences. Name a fit or an evaluation.")
+        raise InputError("A study or a sweep keeps no sentences. Name a fit or an evaluation.")
     return result
 
 
 Inspected = Annotated[Inspection, Depends(_inspection)]
 
 
-@router.post("", status_code=202, summary="Start a fit, an evaluation or a study", responses=documented(400, 413, 503))
+@router.post(
+    "", status_code=202, summary="Start a fit, evaluation, study or sweep", responses=documented(400, 413, 503)
+)
 def start_job(order: Annotated[AnyOrder, Body(examples=[_EXAMPLE])], queue: QueueDependency) -> Job:
     return queue.submit(order)
 
@@ -102,13 +107,13 @@ def delete_job(id: str, queue: QueueDependency) -> None:
 
 @router.get(
     "/{id}/result",
-    summary="The scores of a fit or an evaluation, or a whole study",
-    response_model=reduce(or_, [Evaluation, *(kind.result for kind in STUDIES.values())]),
+    summary="The scores of a fit or an evaluation, or a whole study or sweep",
+    response_model=reduce(or_, [Evaluation, Sweep, *(kind.result for kind in STUDIES.values())]),
     responses=media("markdown", "csv"),
 )
 def job_result(result: Result, format: Format = "json") -> Response:
     if isinstance(result, Inspection) and format != "json":
-        raise InputError("Only a study comes as Markdown or CSV. Ask for JSON.")
+        raise InputError("Only a study or a sweep comes as Markdown or CSV. Ask for JSON.")
     return exported(result.evaluation if isinstance(result, Inspection) else result, format)
 
 
