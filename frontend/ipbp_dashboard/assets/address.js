@@ -3,10 +3,9 @@ window.ipbp = window.ipbp || {};
 
 (() => {
   let visits = 0;
-  const LONGEST_ADDRESS = 8000; // servers refuse much longer ones, which would break reloading
   const CHANGE = ["cut", "cut_from", "cut_in", "off"]; // these hold only for one sentence and one model
 
-  ipbp.route = () => ({ path: location.pathname, search: location.search, visit: visits++ });
+  ipbp.route = () => ({ path: location.pathname, search: ipbp.withSentence(location.search), visit: visits++ });
   const show = () => {
     ipbp.forgetFailures();
     ipbp.leave();
@@ -21,9 +20,7 @@ window.ipbp = window.ipbp || {};
   ipbp.setAddress = (address) => {
     // A slow answer from a page that has since been left must not change the new page's address.
     if (address && address.split("?")[0] === (location.pathname.replace(/(.)\/$/, "$1"))) {
-      const url = new URL(address, location);
-      if (address.length > LONGEST_ADDRESS) for (const name of ["text", ...CHANGE]) url.searchParams.delete(name);
-      history.replaceState(null, "", url);
+      ipbp.replaceAddress(new URL(address, location));
     }
     ipbp.follow();
   };
@@ -38,7 +35,7 @@ window.ipbp = window.ipbp || {};
   };
   ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", ...CHANGE]);
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, layer, head, mask, kind, change, read, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, kind, change, read, layer, head, mask, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
     const paper = pooling !== "joint" || compare[0] ? { budget, alpha } : null;
     if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;

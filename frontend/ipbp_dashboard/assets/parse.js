@@ -5,8 +5,11 @@ window.ipbp = window.ipbp || {};
   const PAUSE_MS = 350;
   const set = (id, props) => dash_clientside.set_props(id, props);
   let timer;
+  let splitAwaited = null; // what was being parsed when "Edit the word split" was pressed
 
   ipbp.settle = (text) => {
+    ipbp.keepSentence(text || "");
+    if (splitAwaited && splitAwaited[0] !== text) awaitSplit(null);
     clearTimeout(timer);
     timer = setTimeout(() => {
       if (!document.getElementById("parse-text")) return;
@@ -49,6 +52,13 @@ window.ipbp = window.ipbp || {};
     else if (!same(change.words, target.words)) ipbp.forgetChange(change);
   };
 
+  // A mask is a word's number, which would name another word in another sentence.
+  ipbp.followMask = (target, words) => {
+    const { no_update: unchanged } = dash_clientside;
+    if (!target?.words.length) return [unchanged, unchanged];
+    return [!words || same(words, target.words) ? unchanged : 0, target.words];
+  };
+
   ipbp.chooseOff = (off, target, change) => {
     if (!same(off || [], change.off)) ask({ ...change, words: target.words, off: off || [] });
   };
@@ -76,14 +86,36 @@ window.ipbp = window.ipbp || {};
     return figure;
   };
 
-  // Writes the present split into the text, where the user can change it.
-  ipbp.editSplit = (result) => {
+  const awaitSplit = (asked) => {
+    splitAwaited = asked;
+    ipbp.set("parse-edit", { children: asked ? "Waiting for the word split…" : "Edit the word split" });
+  };
+
+  // Writes the present split into the text, where the user can change it. Trees of an earlier text are not its split.
+  ipbp.editSplit = (result, split, language) => {
+    const asked = [document.getElementById("parse-text").value, split, language]; // Dash hears of a key a little later
+    if (!result || !same(JSON.parse(result.asked), asked)) return awaitSplit(asked);
+    awaitSplit(null);
     const sentences = new Map((result?.trees || []).map((tree) => [tree.sentence, tree.words.map((word) => word.form)]));
     const text = [...sentences.values()].map((forms) => forms.join(" ")).join("\n");
     if (text) set("parse-text", { value: text });
     if (text) set("parse-settled", { data: text });
     set("parse-split", { value: "spaces" });
     document.getElementById("parse-text").focus();
+  };
+
+  // The panels about an arc come straight after its sentence, so the later sentences go below them.
+  const partTrees = (holder, arc) => {
+    const later = document.getElementById("parse-later-trees");
+    const figures = [...document.querySelectorAll(".parsed .tree")];
+    const isLater = (figure) => Boolean(arc) && +figure.dataset.sentence > arc.sentence;
+    const chosen = figures.find((figure) => +figure.dataset.sentence === arc?.sentence);
+    const top = chosen?.getBoundingClientRect().top;
+    const focused = document.activeElement;
+    holder.querySelector(".footnote")?.before(...figures.filter((figure) => !isLater(figure) && later.contains(figure)));
+    later.prepend(...figures.filter((figure) => isLater(figure) && holder.contains(figure)));
+    if (chosen) scrollBy(0, chosen.getBoundingClientRect().top - top); // it stays under the pointer
+    focused?.focus({ preventScroll: true });
   };
 
   ipbp.showTrees = (result, arc) => {
@@ -94,8 +126,12 @@ window.ipbp = window.ipbp || {};
       const { element } = ipbp;
       const card = element("section", "card", ...result.trees.map(treeFigure), element("p", "footnote", result.footnote));
       holder.replaceChildren(...(result.trees.length ? [card] : []));
+      document.getElementById("parse-later-trees").replaceChildren();
+      if (splitAwaited && same(JSON.parse(result.asked), splitAwaited)) ipbp.editSplit(result, ...splitAwaited.slice(1));
+      else if (splitAwaited && splitAwaited[0] === JSON.parse(result.asked)[0]) awaitSplit(null); // a setting changed
     }
-    for (const part of holder.querySelectorAll("[data-word]")) {
+    partTrees(holder, arc);
+    for (const part of document.querySelectorAll(".parsed [data-word]")) {
       const { sentence, pooling } = part.closest(".tree").dataset;
       const chosen = arc && arc.sentence === +sentence && arc.pooling === pooling && arc.word === +part.dataset.word;
       part.classList.toggle("chosen", Boolean(chosen));
@@ -103,7 +139,7 @@ window.ipbp = window.ipbp || {};
   };
 
   const chooseArc = (event) => {
-    const part = event.target.closest("#parse-trees [data-word]");
+    const part = event.target.closest(".parsed [data-word]");
     if (!part) return;
     event.preventDefault();
     const { sentence, pooling } = part.closest(".tree").dataset;

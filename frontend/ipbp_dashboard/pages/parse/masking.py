@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from dash import Dash, Input, Output, State, html, no_update
+from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
@@ -29,10 +29,18 @@ def layout(query: Query) -> html.Div:
         ),
         ui.busy(html.Div(charts, id="parse-mask-charts", className="columns", style=ui.HIDDEN)),
     )
-    return html.Div(card, id="parse-masking", style=ui.HIDDEN)
+    return html.Div([dcc.Store("parse-mask-words"), card], id="parse-masking", style=ui.HIDDEN)
 
 
 def register(app: Dash, api: Api) -> None:
+    app.clientside_callback(
+        "(target, words) => ipbp.followMask(target, words)",
+        Output("parse-mask", "value"),
+        Output("parse-mask-words", "data"),
+        Input("parse-target", "data"),
+        State("parse-mask-words", "data"),
+    )
+
     @app.callback(
         Output("parse-masking", "style"),
         Output("parse-mask", "options"),

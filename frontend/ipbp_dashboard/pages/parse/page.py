@@ -1,5 +1,6 @@
 """The Parse page shows a typed text's trees."""
 
+import json
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
@@ -66,10 +67,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         causal_note(record),
         picking.layout(record, query),
         *loading_note("parse"),
-        ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees")),
+        ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees", className="parsed")),
         *arc.layout(record, query),
         intervening.layout(record, query),
         masking.layout(query),
+        html.Section(id="parse-later-trees", className="card parsed"),
     ]
 
 
@@ -109,28 +111,31 @@ def register(app: Dash, api: Api) -> None:
         *choices[:4],
     )
     app.clientside_callback(
-        "(_, result) => ipbp.editSplit(result)",
+        "(_, result, split, language) => { ipbp.editSplit(result, split, language); }",
         Input("parse-edit", "n_clicks"),
         State("parse-result", "data"),
+        State("parse-split", "value"),
+        State("parse-language", "value"),
         prevent_initial_call=True,
     )
     app.clientside_callback("text => ipbp.settle(text)", Input("parse-text", "value"), prevent_initial_call=True)
     app.clientside_callback(
         "(...values) => ipbp.showTrees(...values)", Input("parse-result", "data"), Input("parse-arc", "data")
     )
-    app.clientside_callback(
-        "(...values) => ipbp.parseAddress(...values)",
-        Input("parse-settled", "data"),
-        *choices,
-        Input("parse-arc", "data"),
-        Input("parse-layer", "value"),
-        Input("parse-head", "value"),
-        Input("parse-mask", "value"),
-        Input("parse-mask-kind", "value"),
-        Input("parse-change", "data"),
-        Input("parse-read", "data"),
-        State("probe", "data"),
-    )
+    # Dash holds a callback back while one of its inputs awaits a parse. The address must not wait for that, so it is
+    # also written by a callback that only reads those.
+    for awaiting_parse in (State, Input):
+        app.clientside_callback(
+            "(...values) => ipbp.parseAddress(...values)",
+            Input("parse-settled", "data"),
+            *choices,
+            Input("parse-arc", "data"),
+            Input("parse-mask-kind", "value"),
+            Input("parse-change", "data"),
+            Input("parse-read", "data"),
+            *(awaiting_parse(f"parse-{name}", "value") for name in ("layer", "head", "mask")),
+            State("probe", "data"),
+        )
 
     @app.callback(
         Output("parse-result", "data"),
@@ -154,8 +159,9 @@ def register(app: Dash, api: Api) -> None:
         read: list[str],
         probe: str,
     ) -> tuple[ShownTrees, Any]:
+        asked = json.dumps([text, split, code])
         if not text.strip():
-            return {"trees": []}, ui.note("Type a sentence above, or pick an example.")
+            return {"trees": [], "asked": asked}, ui.note("Type a sentence above, or pick an example.")
         poolings = [pooling]
         if compare:
             poolings = ["joint", "ipbp" if pooling == "joint" else pooling]
@@ -179,7 +185,7 @@ def register(app: Dash, api: Api) -> None:
             trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings], whole)
             record = api.probe(probe)
         except ApiError as error:
-            return {"trees": []}, ui.note(str(error), "error")
+            return {"trees": [], "asked": asked}, ui.note(str(error), "error")
         study = picking.attached_study(api, probe) if read else None
         footnote = "\n".join(
             [
@@ -188,4 +194,4 @@ def register(app: Dash, api: Api) -> None:
                 CAUTION,
             ]
         )
-        return {"trees": trees, "footnote": footnote}, language.notes(parses, request(pooling))
+        return {"trees": trees, "asked": asked, "footnote": footnote}, language.notes(parses, request(pooling))

@@ -8,6 +8,8 @@ from ipbp_dashboard.trees import ParsedTree
 
 class ShownTrees(TypedDict):
     trees: list[ParsedTree]
+    asked: str
+    """The text, split and language that gave them, as JSON, whose escapes can carry even an invalid text."""
     footnote: NotRequired[str]
 
 
