@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ipbp_cli.options import Json
+from ipbp_core.options import DEFAULT_UD_RELEASE
 
 app = typer.Typer(help="Fetch, check and keep treebanks.", no_args_is_help=True)
 
@@ -17,7 +18,7 @@ _LICENCE_LINES = 12
 @app.command()
 def get(
     name: Annotated[str, typer.Argument(help="Such as UD_English-EWT.")],
-    release: Annotated[str, typer.Option(help="A release of Universal Dependencies.")] = "2.16",
+    release: Annotated[str, typer.Option(help="A release of Universal Dependencies.")] = DEFAULT_UD_RELEASE,
 ) -> None:
     """Download a Universal Dependencies treebank from its official repository, and show its licence."""
     from ipbp_cli.reports import print_treebanks, printable
@@ -29,14 +30,13 @@ def get(
     settings = Settings.read()
     store = TreebankStore(settings)
     found = download_release(name, release, settings)
-    origin = {"licence": found.licence, "credit": found.credit, "language": found.language}
     notice = (found.licence_text or "").strip().splitlines()
     lines = [found.credit, f"From {found.address}", f"Licence: {found.licence or 'not named in its README'}", ""]
     lines += notice[:_LICENCE_LINES]
     if len(notice) > _LICENCE_LINES:
         lines.append("[…]")
     print("\n".join(map(printable, lines)))
-    print_treebanks([store.add(file, found.licence_text, **origin) for file in found.files], store)
+    print_treebanks(found.keep(store), store)
 
 
 @app.command()

@@ -18,6 +18,7 @@ MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
 ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
 
 DEFAULT_PROBE = "roberta-base"
+DEFAULT_UD_RELEASE = "2.16"
 DEFAULT_POOLING: PoolingName = "joint"
 DEFAULT_DECODER: DecoderName = "eisner"
 DEFAULT_ALPHA = 0.5

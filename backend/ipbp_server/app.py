@@ -25,12 +25,15 @@ from ipbp_server.routes import (
     jobs,
     pair_files,
     probes,
+    releases,
     sentences,
     studies,
     sweeps,
     treebanks,
 )
 from ipbp_server.settings import ServerSettings
+
+_ROUTES = (health, probes, archives, studies, sweeps, sentences, interventions, treebanks, releases, pair_files, jobs)
 
 
 def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
@@ -72,7 +75,7 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
     app.state.writes = writes
     limit_bodies(app, settings)
     install_handlers(app)
-    for module in (health, probes, archives, studies, sweeps, sentences, interventions, treebanks, pair_files, jobs):
+    for module in _ROUTES:
         app.include_router(module.router, prefix=API_ROOT)
     generate = app.openapi
     app.openapi = cache(lambda: _with_guards(generate()))  # type: ignore[method-assign]

@@ -14,6 +14,7 @@ from urllib.request import urlopen
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.settings import Settings
+from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
 
 _TIMEOUT_SECONDS = 60
 _NOTICE_BYTES = 1_000_000
@@ -28,6 +29,11 @@ class Release:
     licence_text: str | None
     credit: str
     language: str
+
+    def keep(self, store: TreebankStore) -> list[StoredTreebank]:
+        """Each split is kept as a treebank, with the release's licence and credit."""
+        origin = {"licence": self.licence, "credit": self.credit, "language": self.language}
+        return [store.add(file, self.licence_text, **origin) for file in self.files]
 
 
 def download_release(name: str, release: str, settings: Settings) -> Release:
