@@ -43,6 +43,7 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("IPBP_HOME", str(folder))
         patch.setenv("IPBP_DEVICE", "cpu")
+        patch.setenv("IPBP_UD_ADDRESS", (folder / "no-treebanks").as_uri())  # a made-up name must go nowhere
         patch.setenv("IPBP_WORDNET", str(folder / "no-wordnet"))
         patch.setenv("IPBP_MODEL_FOLDERS", str(tmp_path_factory.getbasetemp()))
         yield folder

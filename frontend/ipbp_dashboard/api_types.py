@@ -225,6 +225,12 @@ class DirectionPoint(TypedDict):
     best_transposed: bool
 
 
+class FetchRequest(TypedDict):
+    name: str
+    release: NotRequired[str]
+    licence: NotRequired[str | None]
+
+
 class FitOrder(TypedDict):
     limit: NotRequired[int | None]
     seed: NotRequired[int]
@@ -927,6 +933,10 @@ class ExplainRequest(TypedDict):
     words: list[str]
     dependent: int
     governor: int
+
+
+class Fetched(TypedDict):
+    treebanks: list[StoredTreebank]
 
 
 class Found(TypedDict):

@@ -1,42 +1,20 @@
-"""`ipbp treebank get`, against a local server that lays releases out as GitHub does."""
+"""`ipbp treebank get` and its route, against a local stand-in for the repositories."""
 
-import io
 import json
-import tarfile
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
 
 import pytest
 
-from tests import grammar
-
-FILES = {
-    "README.md": "# Summary\n\nLicense: CC BY-SA 4.0\nContributors: a toy grammar\n",
-    "LICENSE.txt": "You may share it alike.\x1b[2J\n",
-    "xx_toy-ud-train.conllu": grammar.conllu(grammar.sentences(300)),
-    "xx_toy-ud-dev.conllu": grammar.conllu(grammar.sentences(5, seed=1)),
-    "not-to-release/draft.conllu": "x",
-    "../../outside.conllu": "x",
-}
+from tests.servers import client, problem
+from tests.ud import FILES, NAME, repositories
 
 
 @pytest.fixture
 def release(probe, tmp_path, monkeypatch):
-    path = tmp_path / "site" / "UD_Old_Toy-TOY" / "archive" / "refs" / "tags" / "r2.16.tar.gz"
-    path.parent.mkdir(parents=True)
-    with tarfile.open(path, "w:gz") as archive:
-        for name, text in FILES.items():
-            member = tarfile.TarInfo(f"UD_Old_Toy-TOY-r2.16/{name}")
-            member.size = len(text.encode())
-            archive.addfile(member, io.BytesIO(text.encode()))
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("IPBP_UD_ADDRESS", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with repositories(tmp_path / "site") as (environment, path):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
         monkeypatch.setenv("IPBP_HOME", str(tmp_path / "home"))
         yield path
-        server.shutdown()
 
 
 def test_a_release_is_kept_with_its_licence(ipbp, release, tmp_path):
@@ -63,3 +41,20 @@ def test_a_wrong_name_or_a_broken_download_keeps_nothing(ipbp, release, tmp_path
     release.write_bytes(release.read_bytes()[:-6])
     assert "Cannot download" in ipbp("treebank", "get", "UD_Old_Toy-TOY")[0]
     assert not (tmp_path / "home").exists()
+
+
+def test_the_route_keeps_a_release_once_and_only_under_the_licence_that_was_expected(release, tmp_path):
+    api = client()
+
+    def fetch(**body):
+        return api.post("/treebanks/fetch", json={"name": NAME} | body)
+
+    assert "licensed under 'CC BY-SA 4.0', and you expected 'MIT'" in problem(fetch(licence="MIT"), 422)
+    assert "look like UD_English-EWT" in problem(fetch(name="../x"), 422)
+    assert "no release 2.1 " in problem(fetch(release="2.1"), 422)
+    assert not (tmp_path / "home").exists()
+    for response in (fetch(licence="CC BY-SA 4.0"), fetch()):
+        assert response.status_code == 201
+        kept = [(x["id"], x["sentences"], x["licence"]) for x in response.json()["treebanks"]]
+        assert kept == [("xx_toy-ud-train", 300, "CC BY-SA 4.0"), ("xx_toy-ud-dev", 5, "CC BY-SA 4.0")]
+    assert len(api.get("/treebanks").json()["treebanks"]) == 2
