@@ -12,6 +12,7 @@ from tests.servers import serving
 
 pytestmark = pytest.mark.browser
 
+CALLBACKS = re.compile("_dash-update-component")
 LINES = ["the fox saw the hen", "a hen saw a fox", *["the hen saw the old fox"] * 6]
 
 
@@ -34,11 +35,11 @@ def parses_held(page):
         else:
             route.fallback()
 
-    page.route("**/_dash-update-component", hold)
+    page.route(CALLBACKS, hold)
     yield
     for route in held:
         route.fallback()
-    page.unroute("**/_dash-update-component", hold)
+    page.unroute(CALLBACKS, hold)
 
 
 def visit(page, path):
