@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ipbp_cli import studies
+from ipbp_cli import sharing, studies
 from ipbp_cli import treebanks as kept_treebanks
 from ipbp_cli.options import (
     AllowPickle,
@@ -290,6 +290,9 @@ def probes(as_json: Json = False) -> None:
         print(json.dumps(listing.model_dump(mode="json"), indent=2))
     else:
         print_probes(listing.probes)
+
+
+app.command()(sharing.report)
 
 
 def _open_probe(

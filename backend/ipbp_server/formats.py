@@ -9,6 +9,7 @@ MEDIA_TYPES = {
     "json": "application/json",
     "csv": "text/csv",
     "markdown": "text/markdown",
+    "html": "text/html",
     "svg": "image/svg+xml",
     "conllu": "text/plain",
     "latex": "text/x-tex",

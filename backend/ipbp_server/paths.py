@@ -17,7 +17,7 @@ def is_upload(method: str, path: str) -> bool:
 
 
 def is_download(path: str) -> bool:
-    return path.startswith(f"{API_ROOT}/probes/") and path.endswith("/archive")
+    return path.startswith(f"{API_ROOT}/probes/") and path.endswith(("/archive", "/report"))
 
 
 def is_write(method: str, path: str) -> bool:

@@ -8,6 +8,7 @@ from dash import Output, dcc, html
 from plotly.graph_objects import Figure
 
 from ipbp_dashboard.api_types import ProbeDetail
+from ipbp_dashboard.client import probe_path
 from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.wording import format_number
 
@@ -107,6 +108,10 @@ def download(title: str, path: str, filename: str) -> html.A:
     return html.A(title, href=f"/api/v1{path}", download=filename, target="_blank")
 
 
+def report_link(probe: str, title: str) -> html.A:
+    return download(title, probe_path(probe, "report"), f"{probe}.html")
+
+
 def study_downloads(path: str, study: str) -> list[html.A]:
     return [download(name, f"{path}?format={kind}", f"{study}.{end}") for kind, (name, end) in _STUDY_FORMATS.items()]
 
@@ -182,4 +187,5 @@ def provenance(record: ProbeDetail) -> html.P:
         record["credit"],
         record["licence"],
     ]
-    return html.P(" · ".join(filter(None, parts)), className="provenance")
+    report = report_link(record["id"], "Save a report to share")
+    return html.P([" · ".join(filter(None, parts)), " · ", report], className="provenance")

@@ -1,4 +1,4 @@
-"""A whole probe: out as an archive, in as one, or deleted."""
+"""A whole probe: out as an archive or a report, in as an archive, or deleted."""
 
 from pathlib import PurePath
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from ipbp_core.errors import InputError, ProbeError
+from ipbp_core.report.document import html_report
 from ipbp_core.store import archives, catalog, codec
 from ipbp_core.store.folders import place_folder
 from ipbp_core.store.home import cannot_store
@@ -31,6 +32,16 @@ router = APIRouter(prefix="/probes", tags=["probes"], responses=documented(409, 
 def download_probe(probe: NamedProbe, settings: SettingsDependency) -> Response:
     files = catalog.read_files(catalog.folder_of(probe.id, settings.home))
     return Response(archives.pack(files), media_type=MEDIA_TYPES["zip"])
+
+
+@router.get(
+    "/{id}/report",
+    summary="The probe's maps, accuracy, verdicts and provenance as one HTML file that needs no server",
+    response_class=Response,
+    responses=media("html") | documented(404),
+)
+def download_report(probe: NamedProbe) -> Response:
+    return Response(html_report(probe), media_type=MEDIA_TYPES["html"])
 
 
 @router.post("", status_code=201, summary="Upload a probe's archive", responses=documented(400, 413, 507))

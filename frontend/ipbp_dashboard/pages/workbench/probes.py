@@ -21,9 +21,8 @@ def show(listing: ProbeList, current: str) -> list[Any]:
             if each["bundled"]
             else delete_button("probes", name, f"Delete the probe {name}? This cannot be undone.", **leaves)
         )
-        actions = html.Div(
-            [ui.download("Download", probe_path(name, "archive"), f"{name}.zip"), delete], className="actions"
-        )
+        archive = ui.download("Download", probe_path(name, "archive"), f"{name}.zip")
+        actions = html.Div([ui.report_link(name, "Report"), archive, delete], className="actions")
         fitted = f"{each['sentences']:,} of {each['treebank']}"
         rows.append(
             (html.A(name, href=link("/", probe=name)), each["model"], fitted, ", ".join(each["studies"]), actions)

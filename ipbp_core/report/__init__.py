@@ -1,0 +1,1 @@
+"""A probe as one HTML file, which opens with no server and no network."""

@@ -1,0 +1,91 @@
+"""A probe's held-out scores beside their controls, as the report shows them."""
+
+from dataclasses import dataclass
+
+from ipbp_core.errors import counted
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, PoolingName
+from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord
+
+_ROWS: dict[tuple[PoolingName | None, ControlName | None], str] = {
+    ("joint", None): "Joint pooling",
+    ("joint", "random-weights"): "Joint pooling, on random weights",
+    ("ipbp", None): "The paper’s pooling",
+    ("ipbp", "random-weights"): "The paper’s pooling, on random weights",
+    (None, "position"): "Position only",
+    (None, "next-word"): "Always the next word",
+}
+_ENOUGH_FOR_CONTROL = 0.9  # of the probe's sentences
+
+
+@dataclass(frozen=True)
+class OneTreebank:
+    name: str
+    own: Accuracy
+    untrained: Accuracy | None
+    position: Accuracy | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Those of one orientation, under the default decoder."""
+
+    title: str
+    source: str
+    own: Accuracy
+    untrained: Accuracy | None
+    position: Accuracy | None
+    rows: dict[str, Accuracy]
+    treebanks: list[OneTreebank]
+    cautions: list[str]
+
+
+def tables_of(record: ProbeRecord) -> list[Scores]:
+    """A causal model's visible scores come first. The list is empty if nothing was held out."""
+    tables = {"On held-out sentences": record.held_out}
+    if record.visible:
+        tables = {"From visible scores": record.visible.held_out, "With hidden scores too": record.held_out}
+    return [
+        _scores(title, held_out, own, record)
+        for title, held_out in tables.items()
+        if held_out and (own := _find(held_out))
+    ]
+
+
+def _find(held_out: HeldOut, control: ControlName | None = None) -> Accuracy | None:
+    return held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, control)
+
+
+def _scores(title: str, held_out: HeldOut, own: Accuracy, record: ProbeRecord) -> Scores:
+    name = counted(len(held_out.treebanks), "treebank") if held_out.treebanks else held_out.treebank.name
+    sentences = counted(held_out.treebank.sentences, "sentence")
+    parts = ((each.name, held_out.model_copy(update={"scores": each.scores})) for each in held_out.treebanks)
+    return Scores(
+        title=title,
+        source=f"{sentences} {'held back from' if held_out.from_training else 'of'} {name}",
+        own=own,
+        untrained=_find(held_out, "random-weights"),
+        position=_find(held_out, "position"),
+        rows={
+            row: score
+            for (pooling, control), row in _ROWS.items()
+            if (score := held_out.find(pooling, DEFAULT_DECODER, control))
+        },
+        treebanks=[
+            OneTreebank(treebank, score, _find(part, "random-weights"), _find(part, "position"))
+            for treebank, part in parts
+            if (score := _find(part))
+        ],
+        cautions=_cautions(held_out, record),
+    )
+
+
+def _cautions(held_out: HeldOut, record: ProbeRecord) -> list[str]:
+    said = []
+    if held_out.from_training:
+        said.append("These sentences were scored before they joined the probe, and come from its own treebank.")
+    total = record.treebank.sentences
+    if not record.controls or not _find(held_out, "random-weights"):
+        said.append("The random-weights control was not run, so what an untrained model gives is not known.")
+    elif (fitted := record.controls.random_weights_sentences) < _ENOUGH_FOR_CONTROL * total:
+        said.append(f"Random weights were fitted on {fitted:,} of the probe’s {total:,} sentences, so they may be low.")
+    return said
