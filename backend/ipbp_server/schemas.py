@@ -142,7 +142,7 @@ class AttributeRequest(_SwitchingRequest):
     bad: str | list[str] = Field(examples=["Owls hunts mice."])
 
 
-class DrawRequest(_Body):
+class DrawnSentence(_Body):
     words: list[Arc] = Field(
         min_length=1,
         description="One sentence's words, as `/parse` returns them. A gold tree has no `probability`.",
@@ -154,5 +154,13 @@ class DrawRequest(_Body):
         ],
     )
     multiword_tokens: list[MultiwordToken] = Field(default_factory=list, description="As `/parse` returns them.")
+    no_space_after: set[int] = Field(default_factory=set, description="As `/parse` returns them.")
     marked: set[int] = Field(default_factory=set, description="Ids of words whose arcs stand out.", examples=[[1]])
+
+
+class DrawRequest(DrawnSentence):
     caption: str = Field("", max_length=1000, description="Where the tree came from.")
+    sent_id: int = Field(1, ge=1, le=2**31, description="The sentence's number in CoNLL-U.")
+    following: list[DrawnSentence] = Field(
+        default_factory=list, description="Further sentences for the same file, which are numbered on from `sent_id`."
+    )

@@ -623,6 +623,8 @@ class ScoredSentence(TypedDict):
     predicted: list[Arc]
     wrong: list[int]
     matched: NotRequired[list[int]]
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
 
 
 class ScoresRequest(TypedDict):
@@ -899,11 +901,11 @@ class Direction(TypedDict):
     reason: str | None
 
 
-class DrawRequest(TypedDict):
+class DrawnSentence(TypedDict):
     words: list[Arc]
     multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
     marked: NotRequired[list[int]]
-    caption: NotRequired[str]
 
 
 class ErrorBody(TypedDict):
@@ -1214,6 +1216,16 @@ class ControlStudy(TypedDict):
     heads: list[HeadFigures]
 
 
+class DrawRequest(TypedDict):
+    words: list[Arc]
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
+    marked: NotRequired[list[int]]
+    caption: NotRequired[str]
+    sent_id: NotRequired[int]
+    following: NotRequired[list[DrawnSentence]]
+
+
 class Evaluation(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
     probe: str
@@ -1293,6 +1305,7 @@ class ParsedSentence(TypedDict):
     words: list[Word]
     right_to_left: bool
     multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
     language: NotRequired[str | None]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from ipbp_dashboard.api_types import Arc, MultiwordToken, Parse, ParseRequest, Word
+from ipbp_dashboard.api_types import Arc, MultiwordToken, Parse, ParsedSentence, ParseRequest, ScoredSentence, Word
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.languages import language_name
 from ipbp_dashboard.wording import counted, head_name
@@ -15,6 +15,9 @@ class Drawing(TypedDict):
     svg: str
     marked: list[int]
     tokens: list[MultiwordToken]
+    no_space_after: list[int]
+    number: int
+    """The sentence's place in its text or among the scored sentences, from 1."""
     title: str
     remark: str
     origin: str
@@ -42,10 +45,20 @@ def draw(
     title: str,
     remark: str,
     origin: str,
-    tokens: Sequence[MultiwordToken] = (),
+    sentence: ParsedSentence | ScoredSentence,
+    number: int,
 ) -> Drawing:
-    svg = api.draw(words, marked, list(tokens))
-    return Drawing(svg=svg, marked=marked, tokens=list(tokens), title=title, remark=remark, origin=f"IPBP, {origin}")
+    tokens = sentence.get("multiword_tokens", [])
+    return Drawing(
+        svg=api.draw(words, marked, tokens),
+        marked=marked,
+        tokens=tokens,
+        no_space_after=sentence.get("no_space_after", []),
+        number=number,
+        title=title,
+        remark=remark,
+        origin=f"IPBP, {origin}",
+    )
 
 
 def side_by_side(
@@ -63,7 +76,6 @@ def side_by_side(
             for one, other in zip(versions[0]["words"], against["words"], strict=True)
             if (one["head"], one["deprel"]) != (other["head"], other["deprel"])
         ]
-        tokens = versions[0].get("multiword_tokens", [])
         for parse, sentence, title in zip(parses, versions, titles, strict=True):
             words = sentence["words"]
             settings = ParseRequest(budget=parse["budget"], alpha=parse["alpha"], orientation=parse["orientation"])
@@ -85,7 +97,7 @@ def side_by_side(
                 origin.append(_heads_read(heads))
             trees.append(
                 {
-                    **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin), tokens),
+                    **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin), sentence, index + 1),
                     "words": words,
                     "sentence": index,
                     "pooling": parse["pooling"],

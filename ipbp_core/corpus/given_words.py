@@ -50,11 +50,7 @@ def from_given(given: Words | Iterable[Words], settings: Settings, most: int | N
     if isinstance(items[0], str) or are_tokens(items) or not isinstance(items[0], Iterable):
         found = _tokens_in(items)
     else:
-        if most and len(items) > most:
-            raise LimitError(
-                f"There are {len(items):,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
-                "Send them in parts."
-            )
+        refuse_many(len(items), most)
         found = []
         for number, words in enumerate(items, 1):
             try:
@@ -62,6 +58,14 @@ def from_given(given: Words | Iterable[Words], settings: Settings, most: int | N
             except InputError as error:
                 raise InputError(f"Sentence {number}: {error}") from None
     return [from_tokens(tokens, number, settings) for number, tokens in enumerate(found, 1)]
+
+
+def refuse_many(sentences: int, most: int | None) -> None:
+    if most and sentences > most:
+        raise LimitError(
+            f"There are {sentences:,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
+            "Send them in parts."
+        )
 
 
 def checked_forms(words: Sequence[object]) -> list[str]:

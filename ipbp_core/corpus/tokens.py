@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -28,6 +29,12 @@ _shared_token = lru_cache(maxsize=1 << 16)(Token)
 
 def text_of(tokens: Iterable[Token]) -> str:
     return "".join(f"{token.form} " if token.spaced else token.form for token in tokens).rstrip()
+
+
+def unspaced_words(tokens: Sequence[Token]) -> tuple[int, ...]:
+    """The id of the last word of each token that no space follows."""
+    lasts = accumulate(len(token.words) for token in tokens)
+    return tuple(last for token, last in zip(tokens, lasts, strict=True) if not token.spaced)
 
 
 def read_tokens(conllu: str, words: Sequence[str]) -> tuple[Token, ...]:

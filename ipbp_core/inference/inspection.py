@@ -4,6 +4,7 @@ import unicodedata
 from typing import Literal, get_args
 
 from ipbp_core.corpus.sentence import base_label, is_right_to_left
+from ipbp_core.corpus.tokens import unspaced_words
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, counted, require_choice, require_range
 from ipbp_core.evaluation.accuracy import Outcome
@@ -14,7 +15,7 @@ from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.evaluation_result import Evaluation
-from ipbp_core.inference.parses import Arc
+from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.options import ROOT_LABEL
 from ipbp_core.record import NOT_CAUSAL, ModelRecord
 from ipbp_core.tabular import Rows, Tabular
@@ -34,10 +35,16 @@ class ScoredSentence(Frozen, Tabular):
     """The words with a wrong governor or, subtypes apart, a wrong label."""
     matched: tuple[int, ...] = ()
     """The words that a search found."""
+    multiword_tokens: tuple[MultiwordToken, ...] = ()
+    no_space_after: tuple[int, ...] = ()
+    """As in a parse. A result that version 0.1.0 stored has neither these nor its multiword tokens."""
 
     def to_svg(self) -> str:
         backward = is_right_to_left([word.form for word in self.gold])
-        trees = [draw_tree(words, right_to_left=backward, marked=self.wrong) for words in (self.gold, self.predicted)]
+        trees = [
+            draw_tree(words, right_to_left=backward, marked=self.wrong, tokens=self.multiword_tokens)
+            for words in (self.gold, self.predicted)
+        ]
         return to_svg(trees, f"{self.place}: gold above, predicted below")
 
     def _picture(self) -> str:
@@ -54,7 +61,15 @@ class ScoredSentence(Frozen, Tabular):
             for tree in (outcome.gold, outcome.predicted)
         )
         wrong = (word for word, pair in enumerate(zip(gold, predicted, strict=True), 1) if _error(*pair) != "none")
-        return cls(number=number, place=example.place, gold=gold, predicted=predicted, wrong=tuple(wrong))
+        return cls(
+            number=number,
+            place=example.place,
+            gold=gold,
+            predicted=predicted,
+            wrong=tuple(wrong),
+            multiword_tokens=MultiwordToken.among(example.tokens),
+            no_space_after=unspaced_words(example.tokens),
+        )
 
     def _rows(self) -> Rows:
         for word, (gold, predicted) in enumerate(zip(self.gold, self.predicted, strict=True), 1):

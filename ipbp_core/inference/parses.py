@@ -9,7 +9,7 @@ from pydantic import Field
 from ipbp_core.corpus import tokens
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.writing import write_conllu
-from ipbp_core.export.latex import latex_tree, to_latex
+from ipbp_core.export.latex import to_latex
 from ipbp_core.export.svg import Drawing, draw_note, to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
@@ -71,6 +71,8 @@ class ParsedSentence(Frozen):
     """In logical order, whatever the script's direction."""
     right_to_left: bool
     multiword_tokens: tuple[MultiwordToken, ...] = ()
+    no_space_after: tuple[int, ...] = ()
+    """The ids of the words that no space follows. A multiword token is named by its last word."""
     language: str | None = None
     """The ISO 639 code of the language that it was read as; null if that could not be told."""
     source: str = Field(default="", exclude=True, repr=False)
@@ -101,11 +103,7 @@ class Parse(Origin):
 
     def to_latex(self) -> str:
         """For the tikz-dependency package."""
-        trees = [
-            latex_tree(each.words, right_to_left=each.right_to_left, tokens=each.multiword_tokens)
-            for each in self.sentences
-        ]
-        return to_latex(trees, f"IPBP, {self.origin}")
+        return to_latex(self.sentences, f"IPBP, {self.origin}")
 
     def _rows(self) -> Rows:
         for number, sentence in enumerate(self.sentences, 1):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left
-from ipbp_core.corpus.tokens import read_tokens
+from ipbp_core.corpus.tokens import read_tokens, unspaced_words
 from ipbp_core.decoding.parser import Decoded
 from ipbp_core.inference.language_notes import text_notes
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
@@ -64,10 +64,12 @@ def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Deco
         words.append(
             Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **dict(attachment(word, governor)))
         )
+    tokens = read_tokens(sentence.conllu, sentence.words)
     return ParsedSentence(
         words=tuple(words),
         right_to_left=is_right_to_left(sentence.words),
-        multiword_tokens=MultiwordToken.among(read_tokens(sentence.conllu, sentence.words)),
+        multiword_tokens=MultiwordToken.among(tokens),
+        no_space_after=unspaced_words(tokens),
         language=sentence.language,
         source=sentence.conllu,
     )

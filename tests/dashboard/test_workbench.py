@@ -180,7 +180,20 @@ def test_the_figure_for_my_paper(page, probes, folder):
     assert r"{R\symbol{38}D\_50\%}" in files[2]
     assert all("probe base, pooling joint" in file for file in files)
 
+    paragraph = "The fox saw a hen. It ran (far)."
+    page.goto(f"/parse?probe=base&text={paragraph}")
+    whole, second = (
+        re.sub(r"# origin = .*\n", "", saved(page, page.get_by_label(f"Save {which} as CoNLL-U").last).decode())
+        for which in ("all these trees", "this tree")
+    )
+    assert whole == probes["base"].parse(paragraph).to_conllu()
+    assert second.startswith("# sent_id = 2\n# text = It ran (far).\n")
+    assert whole.endswith(second)
+    report = saved(page, page.get_by_role("link", name="Save a report to share"))
+    assert b"<title>base " in report
+
     page.goto("/workbench?probe=base")
+    assert saved(page, page.locator("a[download='base.html']")) == report
     (archive := folder / "copy.zip").write_bytes(saved(page, page.locator("a[download='base.zip']")))
     upload(page, "Upload a probe", archive)
     expect(page.locator("#work-probes").get_by_role("link", name="copy")).to_be_visible()

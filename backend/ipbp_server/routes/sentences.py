@@ -4,10 +4,10 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from ipbp_core.corpus.given_words import from_words
+from ipbp_core.corpus.given_words import from_words, refuse_many
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.inference.explanation import Explanation
-from ipbp_core.inference.given_tree import GivenTree
+from ipbp_core.inference.given_tree import GivenTrees
 from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import Parse
@@ -74,6 +74,7 @@ async def mask(body: MaskRequest, library: LibraryDependency, models: ModelWorkD
     )
 
 
-@router.post("/draw", summary="One tree as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
+@router.post("/draw", summary="Given trees as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
 def draw(body: DrawRequest, settings: SettingsDependency, format: TreeFormat = "svg") -> Response:
-    return exported(GivenTree.of(body.words, body.multiword_tokens, body.marked, body.caption, settings), format)
+    refuse_many(1 + len(body.following), settings.max_sentences)
+    return exported(GivenTrees.of([body, *body.following], body.sent_id, body.caption, settings), format)

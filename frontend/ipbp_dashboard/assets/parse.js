@@ -125,6 +125,7 @@ window.ipbp = window.ipbp || {};
       holder.shown = result;
       const { element } = ipbp;
       const card = element("section", "card", ...result.trees.map(treeFigure), element("p", "footnote", result.footnote));
+      card.prepend(...ipbp.wholeTextExports(result.trees));
       holder.replaceChildren(...(result.trees.length ? [card] : []));
       document.getElementById("parse-later-trees").replaceChildren();
       if (splitAwaited && same(JSON.parse(result.asked), splitAwaited)) ipbp.editSplit(result, ...splitAwaited.slice(1));

@@ -4,18 +4,25 @@ window.ipbp = window.ipbp || {};
 (() => {
   const FORMATS = { svg: ["SVG", "svg"], conllu: ["CoNLL-U", "conllu"], latex: ["LaTeX", "tex"] };
 
-  const exportButton = (tree, format) => {
+  const given = (tree) => ({
+    words: tree.words.map(({ form, head, deprel, probability }) => ({ form, head, deprel, probability })),
+    multiword_tokens: tree.tokens,
+    no_space_after: tree.no_space_after,
+    marked: tree.marked,
+  });
+
+  const exportButton = (tree, format, following = []) => {
     const [title, suffix] = FORMATS[format];
     const button = ipbp.element("button", "", title);
-    button.setAttribute("aria-label", `Save this tree as ${title}`);
+    button.setAttribute("aria-label", `Save ${following.length ? "all these trees" : "this tree"} as ${title}`);
     button.onclick = () =>
       ipbp
         .request(`/draw?format=${format}`, {
           method: "POST",
           headers: { "Content-Type": "application/json" },
-          body: JSON.stringify({ words: tree.words, multiword_tokens: tree.tokens, marked: tree.marked, caption: tree.origin }),
+          body: JSON.stringify({ ...given(tree), caption: tree.origin, sent_id: tree.number, following: following.map(given) }),
         })
-        .then(async (response) => ipbp.save(await response.blob(), `tree.${suffix}`))
+        .then(async (response) => ipbp.save(await response.blob(), `${following.length ? "trees" : "tree"}.${suffix}`))
         .catch(ipbp.fail);
     return button;
   };
@@ -45,6 +52,15 @@ window.ipbp = window.ipbp || {};
     if (tree.words[0].pieces) figure.append(pieces(tree.words, svg.querySelector(".form").getAttribute("direction")));
     return figure;
   };
+
+  // A row of exports for the whole of a text that has several sentences, under each method that parsed it.
+  ipbp.wholeTextExports = (trees) =>
+    [...new Set(trees.map((tree) => tree.title))].flatMap((title) => {
+      const [first, ...following] = trees.filter((tree) => tree.title === title);
+      const name = ipbp.element("span", "", `All ${following.length + 1} trees, ${title}`);
+      const buttons = Object.keys(FORMATS).map((format) => exportButton(first, format, following));
+      return following.length ? [ipbp.element("div", "exports whole-text", name, ...buttons)] : [];
+    });
 
   // Each group of trees gets a card.
   ipbp.fillTrees = (holder, groups) => {

@@ -302,7 +302,8 @@ def _marked_pair(pair: StrongPair, orientation: ChosenOrientation) -> html.Div:
 
 def _trees(api: Api, sentence: ScoredSentence, probe: str) -> list[HeldOutTree]:
     def tree(words: list[Arc], title: str, remark: str, origin: str) -> HeldOutTree:
-        drawing = draw(api, words, sentence["wrong"], title, remark, f"{origin}, {sentence['place']}")
+        origin = f"{origin}, {sentence['place']}"
+        drawing = draw(api, words, sentence["wrong"], title, remark, origin, sentence, sentence["number"])
         return {**drawing, "words": words, "found": sentence["matched"], "compact": True}
 
     errors = f"{len(sentence['wrong'])} of {len(sentence['gold'])} words wrong"

@@ -1,6 +1,7 @@
 """What a fit learns of a treebank's words, and where multiword tokens show."""
 
 import json
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import conllu
@@ -105,4 +106,4 @@ def test_a_given_tree_refuses_tokens_that_do_not_fit_its_words(ranges):
     arcs = [Arc(form=form, head=head, deprel="dep") for form, head in [("de", 3), ("le", 3), ("pain", 0)]]
     given = [MultiwordToken(first=first, last=last, form="du") for first, last in ranges]
     with pytest.raises(InputError, match="does not fit"):
-        GivenTree.of(arcs, given, (), "", Settings.read())
+        GivenTree.of(SimpleNamespace(words=arcs, multiword_tokens=given), 1, Settings.read())
