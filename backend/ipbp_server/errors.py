@@ -104,17 +104,22 @@ async def _handle(_: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
         return error_response(400, "bad_request", "The request was cut off.")
     if isinstance(error, RequestValidationError):
-        return error_response(422, "invalid_input", " ".join(map(_describe, error.errors()[:3])))
+        problems = [_describe(problem, error.body) for problem in error.errors()[:3]]
+        return error_response(422, "invalid_input", " ".join(problems))
     if isinstance(error, HTTPException):
         code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
         return error_response(error.status_code, code, str(error.detail), error.headers)
     return error_response(500, "internal", "Something went wrong in the server. Its log has the details.")
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
+def _describe(problem: Mapping[str, Any], body: object) -> str:
     if problem["type"] == "json_invalid" or isinstance(problem.get("input"), bytes):
         return "The body is not JSON. Send a JSON object, with Content-Type: application/json."
-    field = ".".join(map(str, problem["loc"][1:]))
+    path = list(problem["loc"][1:])
+    # Pydantic puts a job's kind before its field, and the user sent no field of that name.
+    if isinstance(body, dict) and path[:1] == [body.get("kind")]:
+        path = path[1:]
+    field = ".".join(map(str, path))
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     if problem["type"] == "string_unicode":
         message = f"{quoted(problem['input'])} is not valid Unicode: it holds half of a surrogate pair. Type it again"

@@ -890,6 +890,8 @@ class ControlledAttachment(TypedDict):
 class Depth(TypedDict):
     points: list[DepthPoint]
     correlations: list[Correlation]
+    verdict: Literal["held", "failed", "not shown"]
+    summary: str
 
 
 class Direction(TypedDict):

@@ -146,6 +146,9 @@ def compare(
     alike = len({(x.model.architecture, x.model.layers, x.model.heads) for x in (one, other)}) == 1
     accuracy = _accuracy(one, other, pooling)
     notes = {
+        "This compares a probe with itself, or with a copy of itself, so every difference is zero.": (
+            one.model == other.model and probes[0].checksum == probes[1].checksum
+        ),
         "The models differ in architecture or size, so heads are compared only by relative depth.": not alike,
         "The probes were fitted on different sentences, so a difference need not come from the models.": (
             one.treebank.checksum != other.treebank.checksum

@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import computed_field
 
 from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, interval
-from ipbp_core.export.tables import figure
+from ipbp_core.evaluation.verdicts import Verdict, verdict
+from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
 from ipbp_core.record import Accuracy, LabelRecord
 from ipbp_core.tabular import Rows, Tabular
 
 _BEST = 10
+_SIGNIFICANT = 0.05
+_ANSWERS = {
+    "held": "Yes: relations higher in the tree sit in later layers here.",
+    "failed": "No: relations higher in the tree sit in earlier layers here.",
+    "not shown": "This probe does not show that relations higher in the tree sit in later layers, or in earlier ones.",
+}
 
 
 class DepthPoint(Frozen):
@@ -47,6 +55,27 @@ class Correlation(Frozen):
 class Depth(Frozen, Tabular):
     points: tuple[DepthPoint, ...]
     correlations: tuple[Correlation, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict:
+        """This judges the claim that higher relations sit in later layers, by Pearson's r over the ten best labels."""
+        best = self.correlations[0]
+        # With ten points the bootstrap is too sure of itself, so the exact test must agree.
+        significant = best.pearson_p is not None and best.pearson_p < _SIGNIFICANT
+        return verdict([best.pearson_interval if significant else None])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> str:
+        """This gives the verdict in words, with the figures that decide it."""
+        best = self.correlations[0]
+        if best.pearson_r is None:
+            return f"There is no verdict, since it rests on the best labels of held-out sentences. {best.reason}"
+        return (
+            f"{_ANSWERS[self.verdict]} Over the {best.labels} labels that are predicted best, "
+            f"r = {figure(best.pearson_r, best.pearson_interval, 2)} and {p_value(best.pearson_p)}."
+        )
 
     def _rows(self) -> Rows:
         return map(dict, self.points)

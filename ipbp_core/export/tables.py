@@ -22,6 +22,10 @@ def figure(
     return written(value) + (f" ({written(interval[0])} to {written(interval[1])})" if interval else "")
 
 
+def p_value(p: float | None) -> str:
+    return "p < 0.001" if p is not None and p < 0.001 else f"p = {figure(p, digits=3)}"
+
+
 def markdown_text(text: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(str(text).split()))
 

@@ -133,6 +133,7 @@ def test_a_wrong_order_is_refused_at_once_and_a_waiting_job_keeps_what_it_needs(
         ({"kind": "baselines"}, 422, "needs `held_out` or `split`"),
     ]:
         assert words in problem(api.post("/jobs", json=fit | change), status)
+    assert problem(api.post("/jobs", json=fit | {"limit": -5}), 422).startswith("limit: ")
     assert api.get(f"/jobs/{start(api, **fit)}").json()["request"]["name"] == "model-trees"
     assert "being fitted" in problem(api.post("/jobs", json=fit | {"name": "model-trees"}), 409)
     start(api, kind="evaluate", treebank="trees", probe="tiny")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.evaluation.bootstrap import Interval
-from ipbp_core.export.tables import figure, markdown_table, markdown_text
+from ipbp_core.export.tables import figure, markdown_table, markdown_text, p_value
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PiecesName, ScoresName
 from ipbp_core.studies.baselines.direction import Direction
@@ -157,13 +157,13 @@ class BaselineStudy(HeldOutStudyResult):
             (
                 f"{each.over} ({each.labels})",
                 figure(each.pearson_r, each.pearson_interval, 2),
-                figure(each.pearson_p, digits=3),
+                p_value(each.pearson_p),
                 figure(each.spearman_rho, each.spearman_interval, 2),
                 " to ".join(figure(end, digits=2) for end in each.leave_one_out or [None]),
             )
             for each in self.depth.correlations
         ]
-        return markdown_table(("Labels", "Pearson's r", "p", "Spearman's ρ", "r, one label left out"), rows)
+        return markdown_table(("Labels", "Pearson's r", "Its test", "Spearman's ρ", "r, one label left out"), rows)
 
 
 def _methods(rows: tuple[MethodRow, ...]) -> str:
@@ -178,4 +178,4 @@ def _methods(rows: tuple[MethodRow, ...]) -> str:
         )
         for row in rows
     ]
-    return markdown_table(("Method", "UAS", "LAS", "UUAS", "UAS less ipbp's", "LAS less ipbp's"), cells)
+    return markdown_table(("Method", "UAS", "LAS", "UUAS", "UAS difference from ipbp", "LAS difference"), cells)

@@ -7,12 +7,13 @@ import numpy as np
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.evaluation.bootstrap import interval, observed
 from ipbp_core.evaluation.correlation import spearman
-from ipbp_core.export.tables import figure
+from ipbp_core.evaluation.verdicts import verdict
+from ipbp_core.export.tables import figure, p_value
 from ipbp_core.studies.baselines.direction import Direction
 from ipbp_core.studies.baselines.importances import Importance
 from ipbp_core.studies.baselines.result import HeadImportance, MethodRow
 from ipbp_core.studies.baselines.scoreboard import Scoreboard
-from ipbp_core.studies.claims import Claim, verdict
+from ipbp_core.studies.claims import Claim
 
 SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
 
@@ -51,7 +52,7 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
         return Claim(
             claim=claim,
             verdict=verdict([row[method].uas_difference_interval for method in methods], -1),
-            evidence=f"UAS less ipbp's: {', '.join(map(uas, ordered))}.",
+            evidence=f"UAS difference from ipbp: {', '.join(map(uas, ordered))}.",
         )
 
     mixed = row["ipbp-mixed"]
@@ -66,7 +67,7 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
         Claim(
             claim="Adding positive information helps.",
             verdict=verdict([mixed.uas_difference_interval, mixed.las_difference_interval]),
-            evidence=f"UAS less ipbp's: {uas('ipbp-mixed')}; LAS "
+            evidence=f"UAS difference from ipbp: {uas('ipbp-mixed')}; LAS "
             f"{figure(mixed.las_difference, mixed.las_difference_interval, signed=True)}.",
         ),
         Claim(
@@ -78,11 +79,10 @@ def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) 
         ),
         Claim(
             claim="Relations higher in the tree sit in later layers.",
-            # With ten points the bootstrap is too sure of itself, so the exact test must agree.
-            verdict=verdict([best.pearson_interval if best.pearson_p is not None and best.pearson_p < 0.05 else None]),
+            verdict=depth.verdict,
             evidence=best.reason
             or f"Over the {best.labels} best labels, r = {figure(best.pearson_r, best.pearson_interval, 2)}, "
-            f"p = {figure(best.pearson_p, digits=3)} and ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
+            f"{p_value(best.pearson_p)} and ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
         ),
     )
 

@@ -10,10 +10,11 @@ from jaxtyping import Float
 
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed
 from ipbp_core.evaluation.correlation import spearman
+from ipbp_core.evaluation.verdicts import verdict
 from ipbp_core.export.tables import figure
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.options import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
-from ipbp_core.studies.claims import Claim, verdict
+from ipbp_core.studies.claims import Claim
 from ipbp_core.studies.controls.candidates import TOP
 from ipbp_core.studies.controls.ranking import BEST_HEADS, CONDITIONS, controlled, ranked
 from ipbp_core.studies.controls.result import AccuracyRow, Agreement, Coverage, HeadFigures, Robustness

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Float
 
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed
+from ipbp_core.evaluation.verdicts import verdict
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.studies.claims import verdict
 from ipbp_core.studies.pairs.result import HeadOrder, SwitchedOff
 
 _DIGITS = {"accuracy": 2, "margin": 4}

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed
-from ipbp_core.studies.claims import verdict
+from ipbp_core.evaluation.verdicts import verdict
 from ipbp_core.studies.sufficient.result import CurvePoint, LayerPoint, ReferencePoint
 from ipbp_core.studies.sufficient.scoring import Right
 

@@ -31,7 +31,8 @@ def test_the_standard_error_of_information_is_its_spread_over_samples(measure):
 
 def test_a_comparison_is_the_second_less_the_first_and_says_what_else_differs(probe, tmp_path, train_file, dev_file):
     same = probe.compare(probe)
-    assert (same.notes, same.heads.beyond_noise, np.abs(same.heads.difference).max()) == ((), 0, 0)
+    assert (same.heads.beyond_noise, np.abs(same.heads.difference).max()) == (0, 0)
+    assert ["with itself" in note for note in same.notes] == [True]
     other = Probe.fit(train_file, save_model(tmp_path, "bert", seed=5), limit=200)
     found, rows = probe.compare(other), list(csv.DictReader(io.StringIO(probe.compare(other).to_csv())))
     first, second = (

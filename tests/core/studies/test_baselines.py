@@ -18,6 +18,7 @@ from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.evaluation.accuracy import Marks, Outcome
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval
+from ipbp_core.evaluation.verdicts import verdict
 from ipbp_core.export.tables import csv_table, markdown_table
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
@@ -27,7 +28,6 @@ from ipbp_core.studies.baselines.importances import intersection_over_union, pro
 from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
 from ipbp_core.studies.baselines.reservoir import Reservoir
 from ipbp_core.studies.baselines.trained import _Networks, linear_weights, v_information
-from ipbp_core.studies.claims import verdict
 from tests import grammar
 from tests.core.planted import LABELS, observations
 from tests.formats.keep import HERE
