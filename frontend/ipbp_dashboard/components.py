@@ -179,6 +179,12 @@ def address_output(view: str) -> Output:
 
 
 def provenance(record: ProbeDetail) -> html.P:
+    """A chart's exports repeat what has the class `provenance`, so the link stands outside it."""
+    report = report_link(record["id"], "Save a report to share")
+    return html.P([html.Span(origin(record), className="provenance"), " · ", report], className="footnote")
+
+
+def origin(record: ProbeDetail) -> str:
     model = record["model"]
     treebank = record["treebank"]
     parts = [
@@ -187,5 +193,4 @@ def provenance(record: ProbeDetail) -> html.P:
         record["credit"],
         record["licence"],
     ]
-    report = report_link(record["id"], "Save a report to share")
-    return html.P([" · ".join(filter(None, parts)), " · ", report], className="provenance")
+    return " · ".join(filter(None, parts))

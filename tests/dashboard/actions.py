@@ -1,5 +1,7 @@
 """What a user does on a page."""
 
+import csv
+import io
 import re
 
 import pytest
@@ -54,6 +56,14 @@ def saved(page, button):
     with page.expect_download() as download:
         button.click()
     return download.value.path().read_bytes()
+
+
+def exported_settings(page, graph):
+    """The settings that a chart's CSV names, beyond the three that say which chart it is."""
+    content = saved(page, page.locator(f"#{graph} + .exports").get_by_text("CSV"))
+    row = next(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
+    named = {name.removeprefix("setting: "): value for name, value in row.items() if name.startswith("setting: ")}
+    return {name: value for name, value in named.items() if name not in ("chart", "page", "probe")}
 
 
 def reload_at(page, *parts):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from scipy import stats
 
 from ipbp_core import Probe
-from tests.dashboard.actions import choose, click_point, plotted, reload_at, set_slider, type_text
+from tests.dashboard.actions import choose, click_point, exported_settings, plotted, reload_at, set_slider, type_text
 from tests.dashboard.conftest import MARKUP
 
 pytestmark = [pytest.mark.browser, pytest.mark.real_model]
@@ -111,8 +111,15 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
     expect(page.locator("#accuracy-confusion .hm image")).to_be_visible()
     page.get_by_role("radio", name="Paper’s", exact=True).click()
     expect(names.first).to_have_text("Paper’s pooling")
-    expect(page).to_have_url(re.compile("pooling=ipbp"))
+    page.get_by_role("radio", name="By name").click()
+    reload_at(page, "pooling=ipbp", "order=name")
+    score = Probe.load("roberta-base").record.held_out.find("ipbp", "eisner")
+    by_name = sorted(score.by_label, key=lambda part: part.name)
+    expect(page.locator("#accuracy-labels .xtick")).to_have_text([part.name for part in by_name])
+    expect(page.locator("#accuracy-labels .x2tick")).to_have_text([f"{part.words:,}" for part in by_name])
+    assert exported_settings(page, "accuracy-confusion").keys() == {"pooling", "decoder", "source"}
     page.get_by_role("link", name="Depth").click()
+    expect(page.locator("#depth-verdict")).to_have_text(Probe.load("roberta-base").depth().summary)
     expect(page.locator("#depth-plot .point")).to_have_count(
         len(httpx.get(f"{site}/api/v1/probes/roberta-base", trust_env=False).json()["labels"])
     )
@@ -157,6 +164,11 @@ def test_the_methods_page_shows_the_bundled_study_and_follows_its_controls(page,
     expect(page.locator("#methods-importance .hm image")).to_be_visible()
     expected = next(x for x in study["importances"] if x["method"] == "iou")["values"][study["classes"].index("det")]
     np.testing.assert_allclose(plotted(page, "methods-importance", "data[0].z.map(row => [...row])"), expected)
+    of_mi, of_iou = (exported_settings(page, f"methods-{chart}") for chart in ("mi", "importance"))
+    assert (of_mi["measure"], of_mi["label"], of_iou["baseline"]) == ("binary", "det", "iou")
+    assert of_mi.keys() == {"measure", "label", "pieces", "scores", "subtypes", "seed", "source"}
+    assert f"{study['train']['sentences']:,}" in of_mi["source"]
+    assert not re.search("budget|fitted on", of_mi["source"])  # the study's budget and the probe's fit made no map
     page.goto("/methods?probe=bare")
     expect(page.get_by_text("Run it in the Workbench")).to_be_visible()
 
@@ -176,12 +188,24 @@ def test_the_controls_page_ranks_again_as_controls_and_their_weight_change(page)
     assert_ranked(["rws"], 2)
     reload_at(page, "controls=rws", "weight=2")
     assert_ranked(["rws"], 2)
+    settings = exported_settings(page, "controls-map")
+    assert (settings["controls"], settings["weight"]) == ("rws", "2")
+    assert "weight" not in settings["source"]
     page.get_by_role("checkbox", name="Word substitution").click()
     assert_ranked([], 2)
+    expect(page.locator("#controls-ranking th")).to_have_text(["Head", "Score"])
+    expect(page.locator("#controls-held-out th")).to_have_text(["Set", "No control"])
+    expect(page.locator("#controls-scatter")).to_be_hidden()
     for chart in ("map", "agreement", "slices"):
         expect(page.locator(f"#controls-{chart} .hm image")).to_be_visible()
     expect(page.locator("#controls-overlap .legendtext")).to_have_count(5)
-    expect(page.locator("#controls-samples mark.governor").first).to_be_visible()
+    assert "weight" not in exported_settings(page, "controls-map")
+
+    choose(page, "controls-relation", "nsubj")
+    pairs = [(x.words, x.governor, x.dependent) for x in study.samples if x.relation == "nsubj"]
+    assert len(set(pairs)) < len(pairs)  # the random rule hit the true dependent
+    expect(page.locator("#controls-samples .footnote")).to_contain_text("nsubj")
+    expect(page.locator("#controls-samples mark.governor")).to_have_count(len(set(pairs)))
 
 
 def test_the_papers_settings_redraw_the_tree_and_a_masked_word_moves_others(page, real_probe):

@@ -152,13 +152,35 @@ def test_accuracy_leaves_out_a_control_that_lacks_the_metric(scores, metric):
     assert table(accuracy.headline_bars(scores, metric), "method", metric, "low", "high") == [
         (name, score[metric], *score[f"{metric}_interval"]) for name, score in shown.items()
     ]
-    for column in ("label", "length"):
-        figure = accuracy.breakdown(list(scores.values()), f"by_{column}", metric)
+    listed = list(scores.values())
+    figures = {"label": accuracy.by_label(listed, metric, "frequent"), "length": accuracy.by_length(listed, metric)}
+    for column, figure in figures.items():
         assert table(figure, "method", column, "words", metric) == [
             (name, part["name"], part["words"], part[metric])
             for name, score in shown.items()
             for part in score[f"by_{column}"]
         ]
+
+
+def test_accuracy_by_label_is_sorted_with_its_counts_and_its_controls(scores):
+    parts = {name: {part["name"]: part for part in score["by_label"]} for name, score in scores.items()}
+    own = parts["Probe"]
+    controls = [parts[name] for name in ("Random weights", "Position only")]  # the third has no labels
+    rising = {
+        "frequent": lambda label: -own[label]["words"],
+        "best": lambda label: -own[label]["las"],
+        "worst": lambda label: own[label]["las"],
+        "lead": lambda label: max(each[label]["las"] for each in controls) - own[label]["las"],
+        "name": lambda label: label,
+    }
+    assert set(rising) == set(accuracy.LABEL_ORDERS)
+    for order, key in rising.items():
+        figure = accuracy.by_label(list(scores.values()), "las", order)
+        labels = list(figure.layout.xaxis.ticktext)
+        assert labels == sorted(own, key=key)
+        assert list(figure.layout.xaxis2.ticktext) == [f"{own[label]['words']:,}" for label in labels]
+        for trace in figure.data[:3]:
+            assert list(trace.y) == [parts[trace.name][labels[at]]["las"] for at in trace.x]
 
 
 def test_confusions(scores):

@@ -12,6 +12,7 @@ from tests.dashboard.actions import choose
 pytestmark = [pytest.mark.browser, pytest.mark.real_model]
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 RELEASED = ("/", "/parse", "/accuracy", "/examples", "/compare", "/methods", "/controls", "/depth", "/workbench")
+INTERNAL_NAMES = re.compile(r"\b(?:ipbp's|ipbp-mixed|rws|rlm|rand|NaN|False|True|undefined|p = 0\.000)\b|\w=\w")
 SERIOUS_FINDINGS = """async () => {
     const { violations } = await axe.run({ resultTypes: ["violations"] });
     return violations
@@ -48,6 +49,8 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
         settle(page)
         expect(page.locator(".note.error, #address-remarks .note")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert not INTERNAL_NAMES.findall(page.locator("main").inner_text()), path
+        expect(page.get_by_role("group", name="Probe", exact=True)).to_have_count(1)
         if found := page.evaluate(SERIOUS_FINDINGS):
             findings[path] = found
     assert findings == {}

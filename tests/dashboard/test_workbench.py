@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from ipbp_core import Probe, split_treebank
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, type_text, upload
+from tests.dashboard.actions import choose, click_point, exported_settings, plotted, reload_at, saved, type_text, upload
 from tests.servers import serving
 from tests.tiny_models import save_model
 
@@ -129,6 +129,11 @@ def test_did_fine_tuning_move_the_syntax(page, probes):
     assert len({plotted(page, f"compare-{side}", "data[0].zmax") for side in ("first", "second")}) == 1
     expect(page.locator("#compare-trees h2")).to_have_text(["base", "tuned"])
 
+    assert "tuned" not in exported_settings(page, "compare-first")["source"]
+    assert exported_settings(page, "compare-difference").keys() == {"other", "measure", "source"}
+    expect(page).not_to_have_url(re.compile("label="))  # which would follow the user to other pages
+    choose(page, "compare-other", "base")
+    expect(page.locator("#compare-body .warning")).to_contain_text("with itself")
     choose(page, "compare-other", "other")
     expect(page.get_by_text("compared only by relative depth")).to_be_visible()
     reload_at(page, "other=other")

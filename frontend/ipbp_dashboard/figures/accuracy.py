@@ -1,12 +1,12 @@
 """These draw held-out accuracy beside its controls."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from plotly.graph_objects import Bar, Figure, Heatmap, Scatter
 
-from ipbp_dashboard.api_types import Accuracy
+from ipbp_dashboard.api_types import Accuracy, Slice
 from ipbp_dashboard.choices import Metric
 from ipbp_dashboard.figures.rows import grid_rows, interval_cells, record_rows
 from ipbp_dashboard.figures.theme import (
@@ -24,6 +24,14 @@ from ipbp_dashboard.figures.theme import (
 from ipbp_dashboard.scores import confusion_labels, interval_of
 from ipbp_dashboard.wording import CONTROLS
 
+LabelOrder = Literal["frequent", "best", "worst", "lead", "name"]
+LABEL_ORDERS: dict[str, str] = {
+    "frequent": "Most frequent first",
+    "best": "Best first",
+    "worst": "Worst first",
+    "lead": "By lead over the controls",
+    "name": "By name",
+}
 _STYLES = {
     None: (BLUE, "circle"),
     "random-weights": (ORANGE, "diamond"),
@@ -57,20 +65,61 @@ def headline_bars(scores: Mapping[str, Accuracy], metric: Metric) -> Figure:
     )
 
 
-def breakdown(scores: list[Accuracy], by: Literal["by_label", "by_length"], metric: Metric) -> Figure:
-    """Draw the probe's score, which comes first, and its controls', for each label or each arc length."""
-    shown = {
-        CONTROLS[score["control"]] if score["control"] else "Probe": score
-        for score in scores
-        if score[metric] is not None
+def by_label(scores: Sequence[Accuracy], metric: Metric, order: LabelOrder) -> Figure:
+    """The probe's score comes first, and then its controls'. Each label has its number of words above it."""
+    labels = _ordered_labels(scores, metric, order)
+    names = [part["name"] for part in labels]
+    figure = _breakdown(scores, "label", names, metric)
+    # Plotly draws only an axis that a trace uses.
+    figure.add_scatter(x=[0], y=[None], xaxis="x2", showlegend=False, hoverinfo="skip")
+    counts = named_axis([f"{part['words']:,}" for part in labels], side="top", overlaying="x", tickangle=-90)
+    return figure.update_layout(
+        xaxis=named_axis(names, title=f"Gold label, {LABEL_ORDERS[order].lower()}", showgrid=True, tickangle=-45),
+        xaxis2=counts | {"title": "Words with the label", "tickfont": {"size": 10, "color": MUTED}},
+        legend={"y": 1, "yref": "container", "yanchor": "top"},
+    )
+
+
+def by_length(scores: Sequence[Accuracy], metric: Metric) -> Figure:
+    names = [part["name"] for part in scores[0]["by_length"]]
+    axis = named_axis(names, title="Distance to the gold governor, in words", showgrid=True, tickangle=0)
+    return _breakdown(scores, "length", names, metric).update_layout(xaxis=axis, showlegend=False)
+
+
+def _ordered_labels(scores: Sequence[Accuracy], metric: Metric, order: LabelOrder) -> list[Slice]:
+    """The API lists the most frequent first, and labels that tie stay in that order."""
+    own, *controls = scores
+
+    def lead(part: Slice) -> float:
+        others = [each[metric] or 0 for score in controls for each in score["by_label"] if each["name"] == part["name"]]
+        return (part[metric] or 0) - max(others, default=0)
+
+    keys: dict[LabelOrder, Callable[[Slice], Any]] = {
+        "frequent": lambda part: -part["words"],
+        "best": lambda part: -(part[metric] or 0),
+        "worst": lambda part: part[metric] or 0,
+        "lead": lambda part: -lead(part),
+        "name": lambda part: part["name"],
     }
+    return sorted(own["by_label"], key=keys[order])
+
+
+def _breakdown(
+    scores: Sequence[Accuracy], column: Literal["label", "length"], names: Sequence[str], metric: Metric
+) -> Figure:
     traces = []
-    for name, score in reversed(shown.items()):
+    records = []
+    for score in (each for each in scores if each[metric] is not None):
+        name = CONTROLS[score["control"]] if score["control"] else "Probe"
+        by_name = {part["name"]: part for part in (score["by_label"] if column == "label" else score["by_length"])}
+        parts = {at: by_name[each] for at, each in enumerate(names) if each in by_name}
+        records += [{"method": name, column: x["name"], "words": x["words"], metric: x[metric]} for x in parts.values()]
         colour, symbol = _STYLES[score["control"]]
         traces.append(
             Scatter(
-                y=[part[metric] for part in score[by]],
-                customdata=[part["words"] for part in score[by]],
+                x=list(parts),
+                y=[part[metric] for part in parts.values()],
+                customdata=[part["words"] for part in parts.values()],
                 name=name,
                 mode="markers",
                 marker={"color": colour, "symbol": symbol, "size": 7 if score["control"] else 10},
@@ -78,25 +127,12 @@ def breakdown(scores: list[Accuracy], by: Literal["by_label", "by_length"], metr
                 cliponaxis=False,
             )
         )
-    names = [part["name"] for part in scores[0][by]]
-    if by == "by_label":
-        column = "label"
-        axis = named_axis(names, title="Gold label, most frequent first", showgrid=True, tickangle=-45)
-    else:
-        column = "length"
-        axis = named_axis(names, title="Distance to the gold governor, in words", showgrid=True, tickangle=0)
     return themed(
-        traces,
-        xaxis=axis,
+        traces[::-1],  # the probe is drawn last, so that no control covers it
         yaxis={"range": [-3, 103], "title": f"{metric.upper()}, %"},
         legend={"traceorder": "reversed"},
-        showlegend=by == "by_label",
         hovermode="x unified",
-        rows=record_rows(
-            {"method": name, column: part["name"], "words": part["words"], metric: part[metric]}
-            for name, score in shown.items()
-            for part in score[by]
-        ),
+        rows=record_rows(records),
     )
 
 

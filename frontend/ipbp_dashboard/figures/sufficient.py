@@ -7,6 +7,7 @@ from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api_types import CurvePoint, LayerPoint, ReferencePoint, SufficientStudy
 from ipbp_dashboard.choices import Metric
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.figures.rows import interval_cells, record_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, INK, MUTED, ORANGE, error_bars, themed
 
@@ -58,15 +59,10 @@ def _chart(
     traces += [_level(name, scores[name], ends) for name in _REFERENCES]
     nowhere = dict.fromkeys(("heads", along))
     references = [_record(point["name"], point, metric, **nowhere) for point in study["references"]]
-    # The page's own pooling and decoder did not make this chart, so its exports must not name them.
-    settings = {name: str(value) for name, value in study["settings"].items() if value is not None}
-    return themed(
-        traces,
-        xaxis=axis,
-        yaxis={"title": f"{metric.upper()}, %"},
-        rows=record_rows([*records, *references]),
-        meta={"settings": {"pooling": "joint", **settings, "treebank": study["treebank"]["name"], "metric": metric}},
+    figure = themed(
+        traces, xaxis=axis, yaxis={"title": f"{metric.upper()}, %"}, rows=record_rows([*records, *references])
     )
+    return made_with(figure, pooling="joint", **study["settings"], treebank=study["treebank"]["name"], metric=metric)
 
 
 def _line(choice: str, records: Sequence[dict[str, Any]], along: str, metric: Metric) -> Scatter:

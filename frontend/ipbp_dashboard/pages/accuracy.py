@@ -1,16 +1,19 @@
 """The Accuracy page shows held-out scores, each beside its controls."""
 
+from dataclasses import dataclass, fields
 from statistics import fmean
 from typing import Any
 
-from dash import Dash, Input, Output, State, dcc, html
+from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import Accuracy, HeldOut, ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Metric
 from ipbp_dashboard.client import Api
-from ipbp_dashboard.figures.accuracy import breakdown, confusion_matrix, headline_bars, reliability_chart
+from ipbp_dashboard.explanations import explained
+from ipbp_dashboard.figures import accuracy as charts
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
 from ipbp_dashboard.pages.studies import parts, sufficient
 from ipbp_dashboard.scores import control_scores, find_score, held_out_under, interval_of
@@ -33,6 +36,44 @@ PATH = "/accuracy"
 TITLE = "Accuracy"
 
 
+@dataclass(frozen=True)
+class _View:
+    """Each field is the value of the control that has its name."""
+
+    pooling: str
+    decoder: str
+    metric: Metric
+    orientation: ChosenOrientation
+    treebank: str
+
+    @property
+    def method(self) -> dict[str, str | None]:
+        """These settings shape every chart of the probe's own scores. The metric shapes only some."""
+        return {
+            "pooling": self.pooling,
+            "decoder": self.decoder,
+            "orientation": self.orientation,
+            "treebank": named(self.treebank),
+        }
+
+    @property
+    def right(self) -> str:
+        return "governor" if self.metric == "uas" else "governor and label"
+
+    def held_out(self, record: ProbeDetail) -> HeldOut | None:
+        whole = held_out_under(record, self.orientation)
+        return whole and _part(whole, self.treebank)
+
+    def scores(self, held_out: HeldOut) -> dict[str, Accuracy]:
+        """The probe's score comes first, and then its controls', each under its title. There may be none."""
+        score = find_score(held_out, self.pooling, self.decoder)
+        if not score:
+            return {}
+        controls = control_scores(held_out, self.pooling, self.decoder)
+        found = {CONTROLS[control]: each for control, each in controls.items() if each}
+        return {f"{POOLINGS[self.pooling]} pooling": score} | found
+
+
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading("How far to trust the trees", CAUTION)
     source = parts.source_of(record["id"], query)
@@ -40,6 +81,15 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         unscored = ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")
         return [heading, unscored, sufficient.heads_card(api, source, "uas")]
     treebanks = {TOGETHER: "All together"} | treebank_titles(record["held_out"].get("treebanks", []))
+    order = ui.segmented("accuracy-order", "Order", charts.LABEL_ORDERS, query.choice("order", charts.LABEL_ORDERS))
+    by_label = ui.card(
+        "By label", html.Span(id="accuracy-labels-caption"), ui.toolbar(order), ui.graph("accuracy-labels", 400)
+    )
+    body = [
+        html.Div(id="accuracy-summary"),
+        html.Div(by_label, id="accuracy-by-label", hidden=True),
+        html.Div(id="accuracy-details"),
+    ]
     return [
         ui.address_store("accuracy"),
         dcc.Store("accuracy-source", data=dict(source)),
@@ -52,67 +102,71 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             orientation_control("accuracy-orientation", chosen_orientation(record, query)),
         ),
         causal_note(record),
-        ui.busy(html.Div(id="accuracy-body")),
+        ui.busy(html.Div(body, id="accuracy-body")),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
+    choices = {field.name: Input(f"accuracy-{field.name}", "value") for field in fields(_View)}
+    own_source = State("accuracy-source", "data")
+
+    @app.callback(
+        Output("accuracy-summary", "children"),
+        Output("accuracy-details", "children"),
+        inputs={"chosen": choices, "source": own_source},
+    )
+    def show(chosen: dict[str, Any], source: parts.Source) -> tuple[Any, Any]:
+        view = _View(**chosen)
+        summaries, details = _cards(api.probe(source["probe"]), view)
+        few_heads = None if named(view.treebank) else sufficient.heads_card(api, source, view.metric)
+        return [*summaries, few_heads], details
+
     @app.callback(
         ui.address_output("accuracy"),
-        Output("accuracy-body", "children"),
-        Input("accuracy-pooling", "value"),
-        Input("accuracy-decoder", "value"),
-        Input("accuracy-metric", "value"),
-        Input("accuracy-orientation", "value"),
-        Input("accuracy-treebank", "value"),
-        State("accuracy-source", "data"),
+        Output("accuracy-by-label", "hidden"),
+        Output("accuracy-labels-caption", "children"),
+        Output("accuracy-labels", "figure"),
+        inputs={"chosen": choices, "order": Input("accuracy-order", "value"), "source": own_source},
     )
-    def show(
-        pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, treebank: str, source: parts.Source
-    ) -> tuple[str, Any]:
-        method = {"pooling": pooling, "decoder": decoder, "metric": metric, "orientation": orientation}
-        address = link(PATH, **source, **method, treebank=named(treebank))
-        summaries, details = _cards(api.probe(source["probe"]), pooling, decoder, metric, orientation, treebank)
-        few_heads = None if named(treebank) else sufficient.heads_card(api, source, metric)
-        return address, [*summaries, few_heads, *details]
+    def show_labels(chosen: dict[str, Any], order: charts.LabelOrder, source: parts.Source) -> tuple[Any, ...]:
+        view = _View(**chosen)
+        address = link(PATH, **source, **view.method, metric=view.metric, order=order)
+        held_out = view.held_out(api.probe(source["probe"]))
+        scores = list(view.scores(held_out).values()) if held_out else []
+        if not scores or not scores[0]["by_label"]:
+            return address, True, no_update, no_update
+        caption = f"Percent of words with the right {view.right}, for each gold label. With few words it is unreliable."
+        figure = made_with(charts.by_label(scores, view.metric, order), **view.method, metric=view.metric, order=order)
+        return address, False, explained(caption), figure
 
 
-def _cards(
-    record: ProbeDetail, pooling: str, decoder: str, metric: Metric, orientation: ChosenOrientation, treebank: str
-) -> tuple[list[Any], list[Any]]:
+def _cards(record: ProbeDetail, view: _View) -> tuple[list[Any], list[Any]]:
     """The cards that sum up, and those with the details."""
-    method = method_name(pooling, decoder)
-    if orientation:
-        method += f" · {orientation_name(orientation)}"
-    whole = held_out_under(record, orientation)
-    held_out = whole and _part(whole, treebank)
-    if not whole or not held_out or not (score := find_score(held_out, pooling, decoder)):
+    method = method_name(view.pooling, view.decoder)
+    if view.orientation:
+        method += f" · {orientation_name(view.orientation)}"
+    whole = held_out_under(record, view.orientation)
+    held_out = view.held_out(record)
+    if not whole or not held_out or not (shown := view.scores(held_out)):
         return [ui.note(f"This probe has no held-out score for {method}.")], []
-    controls = control_scores(held_out, pooling, decoder)
-    shown = {f"{POOLINGS[pooling]} pooling": score} | {CONTROLS[key]: found for key, found in controls.items() if found}
     scores = list(shown.values())
-    right = "governor" if metric == "uas" else "governor and label"
+    score = scores[0]
 
+    headline = made_with(charts.headline_bars(shown, view.metric), **view.method, metric=view.metric)
     summary = ui.card(
         method,
         f"Percent of words attached rightly in {held_out_name(held_out)}, with 95% bootstrap intervals over sentences.",
-        html.Div(
-            [ui.graph("accuracy-headline", 200, headline_bars(shown, metric)), _table(shown)], className="columns even"
-        ),
+        html.Div([ui.graph("accuracy-headline", 200, headline), _table(shown)], className="columns even"),
         _about_controls(record),
     )
-    overview = [summary, _by_treebank(record, whole, pooling, decoder, treebank)]
+    overview = [summary, _by_treebank(record, whole, view.pooling, view.decoder, view.treebank)]
     if not score["by_label"]:
         return overview, [ui.note("For one treebank, the charts by label are kept only for Joint with Eisner.")]
-    by_label = ui.card(
-        "By label",
-        f"Percent of words with the right {right}, for each gold label.",
-        ui.graph("accuracy-labels", 340, breakdown(scores, "by_label", metric)),
-    )
+    lengths = made_with(charts.by_length(scores, view.metric), **view.method, metric=view.metric)
     by_length = ui.card(
         "By arc length",
-        f"Percent of words with the right {right}, by how far away the governor is. Symbols as above.",
-        ui.graph("accuracy-lengths", 270, breakdown(scores, "by_length", metric)),
+        f"Percent of words with the right {view.right}, by how far away the governor is. Symbols as above.",
+        ui.graph("accuracy-lengths", 270, lengths),
     )
     calibration = f"Expected calibration error: {score['calibration_error']:.3f}."
     if not record["temperatures"]:
@@ -122,15 +176,15 @@ def _cards(
     reliability = ui.card(
         "Do the probabilities hold?",
         f"How often an arc is right, against its stated probability; larger points hold more arcs. {calibration}",
-        ui.graph("accuracy-reliability", 250, reliability_chart(score)),
+        ui.graph("accuracy-reliability", 250, made_with(charts.reliability_chart(score), **view.method)),
     )
     confusion = ui.card(
         "Label confusion",
         "What each gold label was called, in percent of its words, whether or not the governor was right. Click a "
         "cell for such sentences.",
-        ui.graph("accuracy-confusion", 650, confusion_matrix(score)),
+        ui.graph("accuracy-confusion", 650, made_with(charts.confusion_matrix(score), **view.method)),
     )
-    return overview, [by_label, html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
+    return overview, [html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
 
 
 def _part(whole: HeldOut, treebank: str) -> HeldOut:
@@ -188,8 +242,7 @@ def _table(shown: dict[str, Accuracy]) -> html.Table:
 def _about_controls(record: ProbeDetail) -> html.P:
     if not record["controls"]:
         return ui.note(f"{NO_CONTROLS}, so how much of this score an untrained model would get is unknown.", "warning")
-    return html.P(
+    return ui.footnote(
         "Random weights is the same architecture, untrained, under the same pooling: only the gap above it is owed to "
-        f"the model’s training.{weaker_control(record)} Position only and next word use no model.",
-        className="footnote",
+        f"the model’s training.{weaker_control(record)} Position only and next word use no model."
     )

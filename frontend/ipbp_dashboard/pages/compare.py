@@ -1,5 +1,6 @@
 """The Compare page shows two probes' heads, accuracy and trees."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from ipbp_dashboard.api_types import Comparison, HeadComparison, ProbeDetail
 from ipbp_dashboard.choices import Metric, Pooling
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.compare import UNIT, accuracy_by_label, depth_lines, difference_heatmap, probe_heatmaps
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.head_links import clicked_head, follow_clicks, head_link
 from ipbp_dashboard.trees import side_by_side
-from ipbp_dashboard.wording import MEASURES, METRICS, POOLINGS, format_number
+from ipbp_dashboard.wording import MEASURES, METRICS, POOLINGS, format_number, quoted
 
 PATH = "/compare"
 TITLE = "Compare"
 _MEASURES = {name: MEASURES[name][0] for name in ("binary", "positive")}
-_EVERY_LABEL = "All labels"
+_EVERY_LABEL = "Mean of all"
 _SENTENCE = "The film that we saw last night was surprisingly good."
 _MOVED = 16
 
@@ -36,6 +38,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     )
     others = [each["id"] for each in probes]
     labels = [_EVERY_LABEL, *(label["name"] for label in record["labels"] if not label["rare"])]
+    # A released address can give "All labels", which elsewhere names a measure.
+    label = _EVERY_LABEL if query.text("label", "") == "All labels" else query.choice("label", labels)
     sentence = ui.card(
         "Both trees for a sentence",
         "Type a sentence and press Enter.",
@@ -49,7 +53,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.toolbar(
             ui.dropdown("compare-other", "Compare with", others, query.choice("other", others), 240),
             ui.segmented("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES)),
-            ui.dropdown("compare-label", "Label, by depth", labels, query.choice("label", labels), 130),
+            ui.dropdown("compare-label", "Label, by depth", labels, label, 130),
             ui.dropdown("compare-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS), 140),
             ui.dropdown(
                 "compare-metric", "Accuracy", {x: x.upper() for x in METRICS}, query.choice("metric", METRICS), 90
@@ -74,7 +78,9 @@ def register(app: Dash, api: Api) -> None:
     @app.callback(ui.address_output("compare"), *choice.values(), probe_id)
     def keep_address(*values: Any) -> str:
         chosen = dict(zip(names, values, strict=False))
-        return link(PATH, probe=values[-1], **chosen | {"noise": "".join(chosen["noise"]) or None})
+        chosen["noise"] = "".join(chosen["noise"]) or None
+        chosen["label"] = None if chosen["label"] == _EVERY_LABEL else chosen["label"]
+        return link(PATH, probe=values[-1], **chosen)
 
     @app.callback(Output("compare-body", "children"), *(choice[name] for name in names[:-1]), probe_id)
     def show(other: str, measure: str, label: str, pooling: str, metric: Metric, noise: list[str], probe: str) -> Any:
@@ -82,26 +88,14 @@ def register(app: Dash, api: Api) -> None:
             comparison = api.compare(probe, other, measure, pooling)
         except ApiError as error:
             return ui.note(str(error), "error")
-        subject = (
-            label if label in comparison["labels"] else f"a label, as the mean over {len(comparison['labels'])} labels"
-        )
-        depth = ui.card(
-            "Information by relative depth",
-            f"How much each layer’s best head tells about {subject}, as a share of the uncertainty about it.",
-            ui.graph("compare-depth", 300, depth_lines(comparison, label)),
-        )
-        accuracy = comparison["accuracy"] and ui.card(
-            "Accuracy by label",
-            f"Percent of held-out words that are right ({METRICS[metric]}) under {POOLINGS[pooling].lower()} pooling. "
-            f"Over all words: {' and '.join(map(format_number, comparison['accuracy'][0][metric]))}.",
-            ui.graph("compare-accuracy", 320, accuracy_by_label(comparison, metric)),
-        )
+        records = (api.probe(probe), api.probe(other))
+        heads = comparison["heads"]
         return [
             *(ui.note(note, "warning") for note in comparison["notes"]),
-            *(_heads(comparison, comparison["heads"], hide_noise=bool(noise)) if comparison["heads"] else []),
-            depth,
-            accuracy or None,
-            ui.provenance(api.probe(other)),
+            *(_heads(comparison, heads, records, hide_noise=bool(noise)) if heads else []),
+            _depth(comparison, label),
+            _accuracy(comparison, metric) if comparison["accuracy"] else None,
+            ui.provenance(records[1]),
         ]
 
     @app.callback(
@@ -125,7 +119,38 @@ def register(app: Dash, api: Api) -> None:
         return [trees], notes
 
 
-def _heads(comparison: Comparison, heads: HeadComparison, *, hide_noise: bool) -> list[Any]:
+def _depth(comparison: Comparison, label: str) -> html.Section:
+    shared = label if label in comparison["labels"] else None
+    subject = shared or f"a label, as the mean over {len(comparison['labels'])} labels"
+    lacking = f"{comparison['second']} has too few examples of {quoted(label)}, so this is the mean over labels."
+    figure = made_with(
+        depth_lines(comparison, label), other=comparison["second"], measure=comparison["measure"], label=shared
+    )
+    return ui.card(
+        "Information by relative depth",
+        f"How much each layer’s best head tells about {subject}, as a share of the uncertainty about it.",
+        None if shared or label == _EVERY_LABEL else ui.note(lacking, "warning"),
+        ui.graph("compare-depth", 300, figure),
+    )
+
+
+def _accuracy(comparison: Comparison, metric: Metric) -> html.Section:
+    pooling = comparison["pooling"]
+    first, second = map(format_number, comparison["accuracy"][0][metric])
+    figure = made_with(
+        accuracy_by_label(comparison, metric), other=comparison["second"], pooling=pooling, metric=metric
+    )
+    return ui.card(
+        "Accuracy by label",
+        f"Percent of held-out words that are right ({METRICS[metric]}) under {POOLINGS[pooling].lower()} pooling. "
+        f"Over all words it is {first} for {comparison['first']} and {second} for {comparison['second']}.",
+        ui.graph("compare-accuracy", 320, figure),
+    )
+
+
+def _heads(
+    comparison: Comparison, heads: HeadComparison, records: Sequence[ProbeDetail], *, hide_noise: bool
+) -> list[Any]:
     labels = comparison["labels"]
     height = max(240, 60 + 15 * len(labels))
     rows = [
@@ -145,33 +170,35 @@ def _heads(comparison: Comparison, heads: HeadComparison, *, hide_noise: bool) -
         )
         for each in heads["moved"][:_MOVED]
     ]
+    difference = made_with(
+        difference_heatmap(heads, labels, hide_noise=hide_noise),
+        other=comparison["second"],
+        measure=comparison["measure"],
+        noise="grey" if hide_noise else None,
+    )
     change = ui.card(
         "Difference in information",
         f"{comparison['second']} less {comparison['first']}, in shares of each label’s entropy. Blue heads gained "
         "and orange ones lost.",
-        ui.graph("compare-difference", height, difference_heatmap(heads, labels, hide_noise=hide_noise)),
+        ui.graph("compare-difference", height, difference),
         clicked_head("compare-difference"),
     )
     moved = ui.card(
         "The heads that moved most",
-        f"With the standard error from sampling. Bold is beyond noise: over {heads['threshold']:.1f} standard errors, "
+        f"From {comparison['first']} (first) to {comparison['second']} (second). The small figure is the standard "
+        f"error from sampling. Bold is beyond noise: over {heads['threshold']:.1f} standard errors, "
         f"which {heads['beyond_noise']:,} of {np.size(heads['difference']):,} cells are.",
         ui.table(("Label", "Head", "First", "Second", "Change"), rows),
-        html.P(
+        ui.footnote(
             "Heads correspond only if one model was trained from the other. Another training run’s noise is not "
-            "counted.",
-            className="footnote",
+            "counted."
         ),
     )
-    first, second = probe_heatmaps(heads, labels)
-    both = [
-        html.Div(
-            [html.H3(comparison["first"]), ui.graph("compare-first", height, first), clicked_head("compare-first")]
-        ),
-        html.Div(
-            [html.H3(comparison["second"]), ui.graph("compare-second", height, second), clicked_head("compare-second")]
-        ),
-    ]
+    both = []
+    for side, record, figure in zip(("first", "second"), records, probe_heatmaps(heads, labels), strict=True):
+        own = made_with(figure, probe=record["id"], measure=comparison["measure"], source=ui.origin(record))
+        chart = f"compare-{side}"
+        both.append(html.Div([html.H3(record["id"]), ui.graph(chart, height, own), clicked_head(chart)]))
     return [
         html.Div([change, moved], className="columns"),
         ui.card(

@@ -9,7 +9,9 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import Correlation, ProbeDetail
 from ipbp_dashboard.choices import Metric
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.figures.depth import depth_scatter
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.pages.studies import parts, sufficient
 from ipbp_dashboard.wording import METRICS, format_number
 
@@ -23,7 +25,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         "Do higher relations sit in later layers?",
         "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
         "it from other labels.",
-        ui.graph("depth-plot", 560, depth_scatter(depth["points"])),
+        html.P(explained(depth["summary"]), id="depth-verdict", className="verdict"),
+        ui.graph("depth-plot", 560, made_with(depth_scatter(depth["points"]), measure="positive")),
     )
     correlations = ui.card(
         "Correlation",
@@ -31,12 +34,12 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         "figures are 95% bootstrap intervals.",
         _table(depth["correlations"]),
         *[ui.note(reason) for reason in {each["reason"] for each in depth["correlations"]} if reason],
-        html.P(
+        ui.footnote(
             "The ten best are the labels that the paper’s pooling names most accurately when given the right governor. "
+            "The verdict needs their p of r to be below 0.05. "
             "With so few points, one or two can make a correlation: trust it only if Spearman’s ρ and the "
             "leave-one-out range agree with it. The paper reports r = 0.69 for its ten best, on another model and "
-            "treebank.",
-            className="footnote",
+            "treebank."
         ),
     )
     metric = ui.segmented("depth-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))

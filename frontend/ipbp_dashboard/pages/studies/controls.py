@@ -1,18 +1,22 @@
 """The Controls page tells heads that encode a relation from heads that have memorised word pairs."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import ControlStudy, ModelRecord, ProbeDetail, ProbeRanking
+from ipbp_dashboard.api_types import ControlStudy, ProbeDetail, ProbeRanking, Sample
 from ipbp_dashboard.choices import InstanceSet
-from ipbp_dashboard.client import Api
+from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.figures import controls as charts
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.head_links import clicked_head, follow_clicks, head_link
 from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.pages.studies import parts
+from ipbp_dashboard.pages.studies.plain_names import CONTROL_NAMES, with_titles
 from ipbp_dashboard.wording import RANKINGS, format_number
 
 PATH = "/controls"
@@ -25,7 +29,7 @@ _SETS: dict[InstanceSet, str] = {
     "rand": "Random rule",
 }
 _CONTROLS: dict[str, str] = {name: title for name, title in _SETS.items() if name not in ("real", "uncommon")}
-# A ranker is one of the study's ways to rank heads. The API and the page call it a probe, as its paper does.
+# A ranker is one of the study's ways to rank heads. The API calls it a probe, as its paper does.
 _ABOUT_RANKERS = {
     "attention": "ranks words by their attention",
     "norm": "ranks words by their attention, weighted by the size of what it carries",
@@ -35,7 +39,15 @@ _ABOUT_RANKERS = {
 }
 _FORMS = {"wordnet": "WordNet", "treebank": "the treebank’s words that share a stem"}
 _WEIGHT = Number("controls-weight", "Lambda, their weight", most=100, whole=False)
+_DIRECTIONS = {"to-governor": "attention to the governor", "from-governor": "attention from the governor"}
 _RANKED = 10
+
+
+class _Studied(TypedDict):
+    """A callback needs this much of the study, which is slow to read whole."""
+
+    layers: int
+    settings: dict[str, object]
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
@@ -52,7 +64,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     made = {each["set"] for each in study["coverage"] if each["instances"]}
     chosen = query.several("controls", made & set(_CONTROLS), ("rws", "rlm"))
     relation = query.choice("relation" if query.text("relation", "") else "label", study["relations"])
-    weight = query.text("weight", f"{study['settings']['weight']:.12g}")
+    own_weight = f"{study['settings']['weight']:.12g}"
+    studied = _Studied(layers=study["model"]["layers"], settings=parts.settings_of(study, source, "direction", "forms"))
 
     def chart(title: str, caption: Any, name: str, height: int) -> html.Section:
         return ui.card(title, caption, ui.graph(f"controls-{name}", height))
@@ -77,13 +90,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     )
     return [
         ui.address_store("controls"),
-        dcc.Store("controls-model", data=dict(study["model"])),
+        dcc.Store("controls-studied", data=dict(studied)),
         heading,
         ui.toolbar(
             ui.dropdown("controls-relation", "Relation", study["relations"], relation, 120),
-            ui.segmented("controls-probe", "Probe", rankers, query.choice("ranking", rankers)),
+            ui.segmented("controls-ranker", "Ranking", rankers, query.choice("ranking", rankers)),
             ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
-            _WEIGHT.slider(weight, end=3, step=0.1),
+            _WEIGHT.slider(query.text("weight", own_weight), end=3, step=0.1),
         ),
         html.Div(
             [
@@ -97,16 +110,21 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
                 ui.card(
                     "Real against control",
                     "Each point is a head. On the dashed line it does as well on broken instances as on real ones.",
-                    ui.graph("controls-scatter", 300),
-                    clicked_head("controls-scatter"),
+                    html.Div(
+                        [ui.graph("controls-scatter", 300), clicked_head("controls-scatter")], id="controls-against"
+                    ),
+                    html.Div(ui.note("No control is on. Choose one above."), id="controls-none", hidden=True),
                 ),
                 held_out,
                 chart(
-                    "Do the probes agree?", "Rank correlation of their controlled scores, over heads.", "agreement", 300
+                    "Do the rankings agree?",
+                    "Rank correlation of their controlled scores, over heads.",
+                    "agreement",
+                    300,
                 ),
                 chart(
                     "Do they agree on the best?",
-                    "Percent of this probe’s top k heads that another has too.",
+                    "Percent of this ranking’s top k heads that another has too.",
                     "overlap",
                     300,
                 ),
@@ -121,9 +139,10 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             300,
         ),
         samples,
-        parts.claims(study),
-        *(ui.note(note) for note in (*study["skipped"].values(), *study["notes"])),
-        *parts.about(study, source),
+        parts.claims(study, CONTROL_NAMES, f"They were judged with lambda at {own_weight}, whatever is chosen above."),
+        *(ui.note(note) for note in study["skipped"].values()),
+        *(ui.note(with_titles(note, CONTROL_NAMES)) for note in study["notes"]),
+        *parts.about(study, source, _DIRECTIONS[study["settings"]["direction"]]),
     ]
 
 
@@ -138,13 +157,14 @@ def register(app: Dash, api: Api) -> None:
         ui.address_output("controls"),
         *(Output(f"controls-{name}", "children") for name in ("map-caption", "ranking", "held-out")),
         *(Output(f"controls-{name}", "figure") for name in ("map", "scatter", "agreement", "overlap", "slices")),
+        *(Output(f"controls-{name}", "hidden") for name in ("against", "none")),
         relation_choice,
-        *(Input(f"controls-{name}", "value") for name in ("probe", "chosen", "weight")),
-        State("controls-model", "data"),
+        *(Input(f"controls-{name}", "value") for name in ("ranker", "chosen", "weight")),
+        State("controls-studied", "data"),
         study_source,
     )
     def show(
-        relation: str, ranker: str, chosen: list[str], typed: str, model: ModelRecord, source: parts.Source
+        relation: str, ranker: str, chosen: list[str], typed: str, studied: _Studied, source: parts.Source
     ) -> tuple[Any, ...]:
         weight = _WEIGHT.required(typed)
         address = link(
@@ -156,28 +176,43 @@ def register(app: Dash, api: Api) -> None:
             controls=",".join(chosen),
             weight=f"{weight:.12g}",
         )
-        rankings = api.control_ranking(source["probe"], source["job"], relation, chosen, weight)
+        try:
+            rankings = api.control_ranking(source["probe"], source["job"], relation, chosen, weight)
+        except ApiError as error:
+            raise ApiError(with_titles(str(error), CONTROL_NAMES), error.status) from error
         ranking = next(each for each in rankings["probes"] if each["probe"] == ranker)
-        heads = model["heads"]
+        if not chosen:  # the API then gives the mean of all the controls, which did not shape this ranking
+            ranking["control"] = None
+        heads = rankings["heads"]
         unit = "% of entropy" if ranker == "mi" else "ACC@3, %"
         measure = "" if ranker == "mi" else ", and ACC@3 is how often the dependent is among the top three"
         less = f", less {weight:.12g} times its mean on the controls" if chosen else ""
+        caption = f"Given the governor, a head {_ABOUT_RANKERS[ranker]}{measure}. Shown: that on real instances{less}."
+        of_all = {
+            "relation": relation,
+            "controls": ",".join(rankings["controls"]) or "none",
+            "weight": f"{weight:.12g}" if chosen else None,
+            **studied["settings"],
+        }
+        of_one = {"ranking": ranker, **of_all}
         return (
             address,
-            f"Given the governor, a head {_ABOUT_RANKERS[ranker]}{measure}. Shown: that on real instances{less}.",
+            explained(caption),
             _ranking_table(ranking, heads, source["probe"], relation),
             _held_out_table(ranking),
-            charts.controlled_map(ranking, heads),
-            charts.real_against_control(ranking, heads, unit),
-            charts.agreement_matrix(rankings),
-            charts.overlap_curves(rankings, ranker),
-            charts.slice_layers(ranking, model["layers"], heads),
+            made_with(charts.controlled_map(ranking, heads), **of_one),
+            made_with(charts.real_against_control(ranking, heads, unit), **of_one),
+            made_with(charts.agreement_matrix(rankings), **of_all),
+            made_with(charts.overlap_curves(rankings, ranker), **of_one),
+            made_with(charts.slice_layers(ranking, studied["layers"], heads), **of_one),
+            not chosen,
+            bool(chosen),
         )
 
     @app.callback(Output("controls-samples", "children"), relation_choice, study_source)
     def show_samples(relation: str, source: parts.Source) -> Any:
         study = api.control_study(source["probe"], source["job"])
-        samples = [each for each in study["samples"] if each["relation"] == relation]
+        samples = [each for each in _differing(study["samples"]) if each["relation"] == relation]
         covered = [
             f"{_SETS[each['set']].lower()} {each['instances']:,} ({each['share']:.0f}%)"
             for each in study["coverage"]
@@ -189,16 +224,29 @@ def register(app: Dash, api: Api) -> None:
             html.Div(table, className="scrolling", tabIndex=0)
             if rows
             else ui.note("No sample sentence has this relation."),
-            html.P(f"Held-out instances of {relation}: {', '.join(covered)}.", className="footnote"),
+            ui.footnote(["Held-out instances of ", explained_label(relation), f": {', '.join(covered)}."]),
         ]
+
+
+def _differing(samples: list[Sample]) -> Iterator[Sample]:
+    """Each real sample is followed by its counterparts. One that is the true pair again shows nothing."""
+    real = None
+    for sample in samples:
+        pair = (sample["words"], sample["governor"], sample["dependent"])
+        if sample["set"] == "real":
+            real = pair
+        elif pair == real:
+            continue
+        yield sample
 
 
 def _about_samples(study: ControlStudy) -> str:
     checked = "confirmed as ungrammatical by LanguageTool" if study["settings"]["grammar_checked"] else "unchecked"
     text = (
         f"Word substitution takes its forms from {_FORMS[study['settings']['forms']]}, {checked}. Label matching picks "
-        "an unrelated word, and the random rule a fixed place for each governor word. Uncommon keeps the relation and "
-        "swaps in a word seldom seen with the governor."
+        "an unrelated word, and the random rule a fixed place for each governor word. Where that is the true "
+        "dependent by chance, it is scored but not shown here. Uncommon keeps the relation and swaps in a word seldom "
+        "seen with the governor."
     )
     if study["samples_from"] == "built-in":
         text += " These sentences are IPBP’s own, with model-labelled trees, and were not scored."
@@ -206,31 +254,27 @@ def _about_samples(study: ControlStudy) -> str:
 
 
 def _ranking_table(ranking: ProbeRanking, heads: int, probe: str, relation: str) -> html.Table:
-    rows = [
-        (
-            head_link(probe, layer, head, label=relation),
-            html.B(format_number(ranking["scores"][index])),
-            format_number(ranking["real"][index]),
-            format_number(ranking["control"][index] if ranking["control"] else None),
-            ranking["uncontrolled_order"].index(index) + 1,
-        )
-        for index in ranking["order"][:_RANKED]
-        for layer, head in [divmod(index, heads)]
-    ]
-    header = ("Head", "Score", "Real", "Control", "Rank with no control")
-    return ui.table(header, rows, [rank < charts.BEST for rank in range(len(rows))])
+    best = ranking["order"][:_RANKED]
+    columns: dict[str, list[Any]] = {
+        "Head": [head_link(probe, *divmod(index, heads), label=relation) for index in best],
+        "Score": [html.B(format_number(ranking["scores"][index])) for index in best],
+    }
+    if control := ranking["control"]:
+        columns["Real"] = [format_number(ranking["real"][index]) for index in best]
+        columns["Control"] = [format_number(control[index]) for index in best]
+        columns["Rank with no control"] = [ranking["uncontrolled_order"].index(index) + 1 for index in best]
+    chosen = [rank < charts.BEST for rank in range(len(best))]
+    return ui.table(list(columns), zip(*columns.values(), strict=True), chosen)
 
 
 def _held_out_table(ranking: ProbeRanking) -> html.Table:
     after, before = ranking["held_out"], ranking["uncontrolled_held_out"]
-    rows = [
-        (
-            title,
-            format_number(before[name]),
-            html.B(format_number(after[name])),
-            format_number(after[name] - before[name], signed=True),
-        )
-        for name, title in _SETS.items()
-        if name in after
-    ]
-    return ui.table(("Set", "No control", "These controls", "Change"), rows)
+    sets = [name for name in _SETS if name in after]
+    columns: dict[str, list[Any]] = {
+        "Set": [_SETS[name] for name in sets],
+        "No control": [format_number(before[name]) for name in sets],
+    }
+    if ranking["control"]:
+        columns["These controls"] = [html.B(format_number(after[name])) for name in sets]
+        columns["Change"] = [format_number(after[name] - before[name], signed=True) for name in sets]
+    return ui.table(list(columns), zip(*columns.values(), strict=True))

@@ -6,9 +6,11 @@ from dash import Dash, Input, Output, State, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import MethodRow, ProbeDetail
+from ipbp_dashboard.api_types import BaselineStudy, MethodRow, ProbeDetail
 from ipbp_dashboard.choices import Metric
 from ipbp_dashboard.client import Api
+from ipbp_dashboard.explanations import explained, explained_label
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.figures.methods import (
     agreement_bars,
     budget_curve,
@@ -18,11 +20,14 @@ from ipbp_dashboard.figures.methods import (
 )
 from ipbp_dashboard.head_links import clicked_head, follow_clicks
 from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.wording import METHODS, METRICS, RIVALS, format_number
+from ipbp_dashboard.pages.studies.plain_names import BASELINE_NAMES, method_title
+from ipbp_dashboard.wording import DECODERS, METHODS, METRICS, RIVALS, format_number
 
 PATH = "/methods"
 TITLE = "Methods"
-_EVERY_LABEL = "All labels"
+_EVERY_LABEL = "Every label"
+_READING = ("pieces", "scores", "subtypes")
+"""These settings of the study shape every chart, since they say how attention scores and labels are read."""
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
@@ -38,6 +43,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     baselines = {each["method"]: METHODS[each["method"]] for each in study["importances"][1:]}
     labels = [_EVERY_LABEL, *study["classes"]]
     settings = study["settings"]
+    # A released address can give "All labels", which elsewhere names a measure.
+    label = _EVERY_LABEL if query.text("label", "") == "All labels" else query.choice("label", labels)
     scores = ui.card(
         "Accuracy of each method",
         f"Percent of words attached rightly in {parts.splits(study)}. Differences are from the paper’s pooling, "
@@ -57,8 +64,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     )
     variants = ui.card(
         "Variants of the paper’s pooling",
-        f"One setting changed at a time, from pieces={settings['pieces']} and scores={settings['scores']}. An alpha "
-        "mixes binary information, with that weight, and positive information.",
+        f"Each row changes one setting. The table above reads {' and '.join(_reading(study))}. A mixed row gives "
+        "binary information the weight alpha, and positive information the rest.",
         _table(study["variants"]),
     )
     importances = ui.card(
@@ -66,11 +73,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         html.Span(id="methods-agreement-caption"),
         ui.toolbar(
             ui.segmented("methods-baseline", "Baseline", baselines, query.choice("baseline", baselines, "elasticnet")),
-            ui.dropdown("methods-label", "Label", labels, query.choice("label", labels), 130),
+            ui.dropdown("methods-label", "Label", labels, label, 130),
         ),
         html.Div(
             [
-                html.Div([html.H3("Mutual information"), ui.graph("methods-mi", 420), clicked_head("methods-mi")]),
+                html.Div(
+                    [html.H3(explained("Mutual information")), ui.graph("methods-mi", 420), clicked_head("methods-mi")]
+                ),
                 html.Div(
                     [
                         html.H3(id="methods-baseline-title"),
@@ -84,11 +93,17 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         html.H3("Rank agreement with mutual information, over heads"),
         ui.graph("methods-agreement", 220),
     )
+    by_direction = made_with(
+        direction_chart(study["direction"]["points"]),
+        pooling="ipbp",
+        metric="las",
+        **parts.settings_of(study, source, *_READING, "budget", "decoder"),
+    )
     direction = ui.card(
         "Does transposing favour labels that look ahead?",
         "Percent of each label’s words with the right governor and label, when the dependent is the query (original) "
         "and when the governor is (transposed). A filled mark is among that orientation’s ten best labels.",
-        ui.graph("methods-direction", 320, direction_chart(study["direction"]["points"])),
+        ui.graph("methods-direction", 320, by_direction),
     )
     return [
         ui.address_store("methods"),
@@ -96,11 +111,19 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.toolbar(ui.segmented("methods-metric", "Charts show", METRICS, query.choice("metric", METRICS))),
         scores,
         _rivals(study["rows"]),
-        parts.claims(study),
+        parts.claims(study, BASELINE_NAMES),
         html.Div([curve, variants], className="columns even tables"),
         importances,
         direction,
-        *parts.about(study, source),
+        *parts.about(
+            study,
+            source,
+            *_reading(study),
+            f"labels {'with' if settings['subtypes'] else 'without'} subtypes",
+            f"a head budget of {settings['budget']:,}",
+            f"alpha {settings['alpha']:g} where mixed",
+            f"{DECODERS[settings['decoder']]} decoder",
+        ),
     ]
 
 
@@ -114,7 +137,12 @@ def register(app: Dash, api: Api) -> None:
     def show_scores(metric: Metric, source: parts.Source) -> tuple[Any, ...]:
         study = api.baseline_study(source["probe"], source["job"])
         curve = budget_curve(study["budget_curve"], study["settings"]["budget"], metric)
-        return method_bars(study["rows"], metric), curve
+        of_bars = parts.settings_of(study, source, *_READING, "budget", "alpha", "decoder")
+        of_curve = parts.settings_of(study, source, *_READING, "decoder")
+        return (
+            made_with(method_bars(study["rows"], metric), metric=metric, **of_bars),
+            made_with(curve, metric=metric, **of_curve),
+        )
 
     @app.callback(
         ui.address_output("methods"),
@@ -136,21 +164,31 @@ def register(app: Dash, api: Api) -> None:
             row = classes.index(label)
             height = 420
             rho = format_number(importance["agreement"][row], 2)
-            agreement = f"For {label}, ρ = {rho}, and they share {importance['shared_top_five'][row]} of the top five."
+            shared = importance["shared_top_five"][row]
+            agreement = ["For ", explained_label(label), f", ρ = {rho}, and they share {shared} of the top five."]
         else:
             height = max(240, 60 + 14 * len(classes))
             rho = format_number(importance["mean_agreement"], 2)
-            agreement = f"Over labels that are not rare (†), their rankings of heads have a mean ρ of {rho}."
+            agreement = [f"Over labels that are not rare (†), their rankings of heads have a mean ρ of {rho}."]
+        one_label = label if label in classes else None
+        reading = parts.settings_of(study, source, *_READING)
         return (
-            link(PATH, **source, metric=metric, baseline=baseline, label=label if label in classes else None),
-            f"Bright heads are chosen first. {agreement}",
-            METHODS[baseline],
-            agreement_bars(classes, importance, label),
-            importance_heatmap(study, by_method["ipbp"], label),
-            importance_heatmap(study, importance, label),
+            link(PATH, **source, metric=metric, baseline=baseline, label=one_label),
+            explained(["Bright heads are chosen first. ", *agreement]),
+            explained(METHODS[baseline]),
+            made_with(agreement_bars(classes, importance, label), baseline=baseline, measure="binary", **reading),
+            made_with(
+                importance_heatmap(study, by_method["ipbp"], label), measure="binary", label=one_label, **reading
+            ),
+            made_with(importance_heatmap(study, importance, label), baseline=baseline, label=one_label, **reading),
             {"height": height},
             {"height": height},
         )
+
+
+def _reading(study: BaselineStudy) -> list[str]:
+    settings = study["settings"]
+    return [method_title(name).lower() for name in (f"pieces={settings['pieces']}", f"scores={settings['scores']}")]
 
 
 def _rivals(rows: list[MethodRow]) -> html.Section | html.P:
@@ -176,7 +214,7 @@ def _table(rows: list[MethodRow]) -> html.Table:
 
     cells = [
         (
-            METHODS.get(row["method"], row["method"]),
+            method_title(row["method"]),
             *(html.B(format_number(score), title=row["reason"]) for score in (row["uas"], row["las"], row.get("uuas"))),
             *differences(row),
         )

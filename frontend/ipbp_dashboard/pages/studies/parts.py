@@ -1,6 +1,6 @@
 """The studies' pages share these parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, TypeVar
 
 from dash import dcc, html
@@ -9,6 +9,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import BaselineStudy, ControlStudy
 from ipbp_dashboard.client import ApiError, study_path
+from ipbp_dashboard.pages.studies.plain_names import with_titles
 
 Study = BaselineStudy | ControlStudy
 _Read = TypeVar("_Read")
@@ -40,10 +41,20 @@ def missing(probe: str, kind: str) -> html.P:
     return ui.note(["This probe has no such study yet. ", start, "."])
 
 
-def about(study: Study, source: Source) -> list[Any]:
-    settings = ", ".join(f"{name} {value}" for name, value in study["settings"].items() if value is not None)
-    text = f"Study of {study['model']['name']} on {splits(study)} · {settings}"
+def about(study: Study, source: Source, *settings: str) -> list[Any]:
+    """`settings` are phrases that say how the study was run."""
+    text = " · ".join([origin(study), *settings, f"seed {study['settings']['seed']}"])
     return [dcc.Store("study-source", data=dict(source)), html.P(text, className="provenance")]
+
+
+def origin(study: Study) -> str:
+    return f"Study of {study['model']['name']} on {splits(study)}"
+
+
+def settings_of(study: Study, source: Source, *names: str) -> dict[str, object]:
+    """A chart's exports name its study, with those of the study's settings that shaped the chart."""
+    chosen = {name: value for name, value in study["settings"].items() if name in (*names, "seed")}
+    return {"job": source["job"], **chosen, "source": origin(study)}
 
 
 def splits(study: Study) -> str:
@@ -59,15 +70,20 @@ def downloads(source: Source, kind: str) -> html.P:
     return html.P(["The whole study: ", *ui.study_downloads(path, kind)], className="footnote downloads")
 
 
-def claims(study: Study) -> html.Section:
+def claims(study: Study, names: Mapping[str, str], scope: str = "") -> html.Section:
+    """`scope` is a sentence that says under which settings the claims were judged."""
     rows = [
-        (each["claim"], html.Span(each["verdict"], className=f"badge {each['verdict'].split()[0]}"), each["evidence"])
+        (
+            each["claim"].replace("the probes", "the rankings"),
+            html.Span(each["verdict"], className=f"badge {each['verdict'].split()[0]}"),
+            with_titles(each["evidence"], names),
+        )
         for each in study["claims"]
     ]
     return ui.card(
         "Do the paper’s claims hold here?",
         "A claim held if its 95% intervals lie on its side of zero, and failed if one lies on the other. The paper "
-        "used other data, so a failure here limits a claim and does not refute its figures.",
+        f"used other data, so a failure here limits a claim and does not refute its figures. {scope}",
         ui.table(("Claim", "Here", "Evidence"), rows),
         kind="prose",
     )

@@ -10,6 +10,7 @@ from ipbp_dashboard.address import link
 from ipbp_dashboard.api_types import SufficientStudy
 from ipbp_dashboard.choices import Metric
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.figures.sufficient import by_layer, by_number_of_heads
 from ipbp_dashboard.head_links import with_head_links
 from ipbp_dashboard.pages.studies import parts
@@ -24,17 +25,15 @@ def heads_card(api: Api, source: parts.Source, metric: Metric) -> html.Section:
         probe = source["probe"]
         named = ", ".join(head_name(*head) for head in study["heads"][:_NAMED_HEADS])
         tried = [head_name(*head) for head in study["heads"][:_TRIED_HEADS]]
+        orders = [
+            "The greedy order always adds the head that tells the most beyond those before it. It begins ",
+            *with_head_links(named, probe, study["heads"], orientation=study["settings"]["orientation"]),
+            ". Best by MI ranks each head on its own, and Random is the mean of several orders.",
+        ]
         return [
-            html.P(study["summary"], className="finding"),
+            html.P(explained(study["summary"]), className="finding"),
             ui.graph("sufficient-heads", 360, by_number_of_heads(study, metric)),
-            html.P(
-                [
-                    "The greedy order always adds the head that tells the most beyond those before it. It begins ",
-                    *with_head_links(named, probe, study["heads"], orientation=study["settings"]["orientation"]),
-                    ". Best by MI ranks each head on its own, and Random is the mean of several orders.",
-                ],
-                className="finding",
-            ),
+            html.P(explained(orders), className="finding"),
             _try_link(f"Parse with the first {counted(len(tried), 'head')} →", study, probe, tried),
             html.A("Accuracy by layer →", href=link("/depth", **source, metric=metric), className="onward"),
         ]
@@ -72,7 +71,7 @@ def _card(
         caption,
         *body(study),
         *(ui.note(note, "warning") for note in study["notes"]),
-        html.P(_about(study), className="footnote"),
+        ui.footnote(_about(study)),
         parts.downloads(source, "sufficient"),
     )
 
