@@ -134,6 +134,7 @@ def test_did_fine_tuning_move_the_syntax(page, probes):
     expect(page).not_to_have_url(re.compile("label="))  # which would follow the user to other pages
     choose(page, "compare-other", "base")
     expect(page.locator("#compare-body .warning")).to_contain_text("with itself")
+    expect(page.locator("#compare-moved")).to_have_count(0)
     choose(page, "compare-other", "other")
     expect(page.get_by_text("compared only by relative depth")).to_be_visible()
     reload_at(page, "other=other")

@@ -51,7 +51,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         dcc.Store("compare-drawn"),
         ui.heading("Did the syntax move?", f"Set {record['id']} beside another probe: a fine-tuned model, say."),
         ui.toolbar(
-            ui.dropdown("compare-other", "Compare with", others, query.choice("other", others), 240),
+            ui.dropdown("compare-other", "Compare with", others, query.choice("other", others), 190),
             ui.segmented("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES)),
             ui.dropdown("compare-label", "Label, by depth", labels, label, 130),
             ui.dropdown("compare-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS), 140),
@@ -188,7 +188,7 @@ def _heads(
         f"From {comparison['first']} (first) to {comparison['second']} (second). The small figure is the standard "
         f"error from sampling. Bold is beyond noise: over {heads['threshold']:.1f} standard errors, "
         f"which {heads['beyond_noise']:,} of {np.size(heads['difference']):,} cells are.",
-        ui.table(("Label", "Head", "First", "Second", "Change"), rows),
+        html.Div(ui.table(("Label", "Head", "First", "Second", "Change"), rows), id="compare-moved"),
         ui.footnote(
             "Heads correspond only if one model was trained from the other. Another training run’s noise is not "
             "counted."
@@ -200,7 +200,7 @@ def _heads(
         chart = f"compare-{side}"
         both.append(html.Div([html.H3(record["id"]), ui.graph(chart, height, own), clicked_head(chart)]))
     return [
-        html.Div([change, moved], className="columns"),
+        html.Div([change, moved], className="columns") if np.any(heads["difference"]) else None,
         ui.card(
             "Each probe alone", f"Information as a {UNIT}, on one scale.", html.Div(both, className="columns even")
         ),
