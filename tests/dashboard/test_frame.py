@@ -54,7 +54,7 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
         if found := page.evaluate(SERIOUS_FINDINGS):
             findings[path] = found
     assert findings == {}
-    page.locator("nav a").last.focus()
+    page.locator("header .term").focus()
     page.keyboard.press("Tab")
     expect(page.locator("#probe-choice")).to_be_focused()
 
