@@ -198,6 +198,7 @@ class Density(TypedDict):
     posterior: list[float]
     prior: float
     overflows: int
+    rare: bool
 
 
 class DepthPoint(TypedDict):
@@ -1054,6 +1055,7 @@ class MutualInformation(TypedDict):
     reasons: NotRequired[dict[str, str]]
     treebank: NotRequired[str | None]
     treebanks_counted: NotRequired[list[int] | None]
+    rare: list[str]
 
 
 class Overview(TypedDict):

@@ -11,19 +11,29 @@ from ipbp_core.estimation.information import Information, mixed
 from ipbp_core.estimation.probe_data import ProbeData
 from ipbp_core.export.curves import draw_curves
 from ipbp_core.export.heatmaps import draw_heatmap
-from ipbp_core.export.svg import to_svg
+from ipbp_core.export.svg import draw_note, to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import DEFAULT_ALPHA, MEASURES, NO_ARC, ORIENTATIONS, MeasureName, OrientationName, PoolingName
+from ipbp_core.options import (
+    DEFAULT_ALPHA,
+    MEASURES,
+    NO_ARC,
+    ORIENTATIONS,
+    RARE_BELOW,
+    MeasureName,
+    OrientationName,
+    PoolingName,
+)
 from ipbp_core.pooling.choice import selected_heads
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import share_looking_ahead
-from ipbp_core.record import ModelRecord
+from ipbp_core.record import ModelRecord, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
 _ALL_CLASSES = "all"
 _BEST = 10
+_RARE = f"† marks a label with under {RARE_BELOW} examples, whose values are unreliable."
 _CERTAIN = "Under this measure the label is certain, so there is no entropy to divide by."
 
 
@@ -63,11 +73,18 @@ class MutualInformation(Frozen, Tabular):
     """The one that was measured; null for all sentences together. Under `every`, a value is the lowest in any."""
     treebanks_counted: tuple[int, ...] | None = None
     """For each label, how many treebanks its values rest on: those with at least 20 examples of it."""
+    rare: tuple[str, ...]
+    """The labels with under 20 examples. Their values are unreliable, and usually far too high."""
 
     def to_svg(self) -> str:
-        drawing = draw_heatmap(self.values, self.labels, self.unit.capitalize())
+        names = [f"{label} †" if label in self.rare else label for label in self.labels]
+        drawings = [draw_heatmap(self.values, names, self.unit.capitalize())]
+        if self.rare:
+            drawings.append(draw_note(_RARE))
+        if any(label in self.reasons for label in self.labels):
+            drawings.append(draw_note("A grey cell has no value."))
         origin = f"IPBP, probe {self.probe}, mutual information, measure {self.measure}, orientation {self.orientation}"
-        return to_svg([drawing], f"{origin}, treebank {self.treebank}" if self.treebank else origin)
+        return to_svg(drawings, f"{origin}, treebank {self.treebank}" if self.treebank else origin)
 
     def to_csv(self) -> str:
         return csv_table(self._rows())
@@ -76,10 +93,11 @@ class MutualInformation(Frozen, Tabular):
         settings = {"probe": self.probe, "measure": self.measure, "unit": self.unit, "orientation": self.orientation}
         if self.treebank:
             settings["treebank"] = self.treebank
-        return (
-            {"label": self.labels[row], "layer": layer, "head": head, "value": self.values[row][layer][head]} | settings
-            for row, layer, head in np.ndindex(np.array(self.values).shape)
-        )
+        for row, layer, head in np.ndindex(np.array(self.values).shape):
+            label = self.labels[row]
+            cell = {"label": label, "layer": layer, "head": head, "value": self.values[row][layer][head]}
+            floor = self.noise_floor[row] if self.noise_floor else None
+            yield cell | settings | {"noise_floor": floor, "rare": label in self.rare}
 
     def _picture(self) -> str:
         return self.to_svg()
@@ -108,13 +126,15 @@ class Density(Frozen, Tabular):
     prior: float
     overflows: int
     """Pairs whose score fell beyond the grid and was counted at its edge."""
+    rare: bool
+    """Whether the label has under 20 examples, which makes its curve and its posterior unreliable."""
 
     def _rows(self) -> Rows:
         origin = {"layer": self.layer, "head": self.head, "label": self.label, "orientation": self.orientation}
         for curve in self.curves:
             for at, likelihood in enumerate(curve.likelihood or ()):
                 point = {"score": self.grid[at], "likelihood": likelihood, "posterior": self.posterior[at]}
-                yield {"curve": curve.name} | point | origin
+                yield {"curve": curve.name} | point | origin | {"rare": self.rare}
 
     def _picture(self) -> str:
         curves = {curve.name: curve.likelihood for curve in self.curves if curve.likelihood}
@@ -122,6 +142,8 @@ class Density(Frozen, Tabular):
             draw_curves(self.grid, curves, "Score", "Probability density"),
             draw_curves(self.grid, {self.label: self.posterior}, "Score", "Posterior probability"),
         ]
+        if self.rare:
+            drawings.append(draw_note(f"The label has under {RARE_BELOW} examples, so its curves are unreliable."))
         return to_svg(drawings, f"IPBP, head {self.layer}.{self.head}, orientation {self.orientation}")
 
 
@@ -188,7 +210,12 @@ def mutual_information(
         reasons=reasons,
         treebank=own.treebank if own else None,
         treebanks_counted=own.counted if own else None,
+        rare=() if measure == "all" else _rare_labels(record),
     )
+
+
+def _rare_labels(record: ProbeRecord) -> tuple[str, ...]:
+    return tuple(label.name for label in record.labels if label.rare)
 
 
 def _measured(estimates: SingleHeads, measure: MeasureName) -> Information:
@@ -256,4 +283,5 @@ def density(data: ProbeData, layer: int, head: int, label: str, orientation: Ori
         posterior=tuple(densities.posteriors(index)[own].tolist()),
         prior=float(densities.priors[own]),
         overflows=int(densities.overflows[index]),
+        rare=label in _rare_labels(record),
     )
