@@ -46,8 +46,7 @@ def about_probe(module: PageModule[ProbeDetail], *follows: Followed, under: str 
 
     def layout(api: Api, probe: str, query: Query) -> list[Any]:
         record = api.probe(probe)
-        labels = label_list(label["name"] for label in record["labels"])
-        return [*module.layout(api, record, query), labels, ui.provenance(record)]
+        return [*module.layout(api, record, query), label_list(record["labels"]), ui.provenance(record)]
 
     return Page(module.PATH, module.TITLE, layout, module.register, follows, under or module.PATH)
 

@@ -10,7 +10,7 @@ from ipbp_core import Probe
 from ipbp_dashboard.figures.sufficient import by_layer, by_number_of_heads
 from ipbp_dashboard.pages.parse.track_record import track_record
 from tests.dashboard.actions import plotted, reload_at, saved
-from tests.dashboard.test_figures import table
+from tests.dashboard.exported import table
 from tests.servers import WORDS, as_json, client, post, serving
 
 TEXT = " ".join(WORDS)

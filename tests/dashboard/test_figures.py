@@ -1,4 +1,4 @@
-"""Every chart's rows hold the API's numbers. The figures are read as the JSON that a browser would get."""
+"""Every chart's rows hold the API's numbers. Reading a figure's rows also checks its CSV."""
 
 import json
 from itertools import product
@@ -13,6 +13,7 @@ from ipbp_dashboard.figures import accuracy, compare, controls, depth, heads, me
 from ipbp_dashboard.figures.grids import HeadOrder
 from ipbp_dashboard.pages.studies import methods as methods_page
 from ipbp_dashboard.wording import METHODS, RANKINGS
+from tests.dashboard.exported import cells, rows_of, table
 from tests.formats.keep import HERE
 from tests.servers import WORDS, client, post
 
@@ -56,31 +57,9 @@ def rankings(get):
     return get("/controls/ranking", relation="obj")
 
 
-def rows_of(figure):
-    columns = json.loads(json.loads(figure.to_json())["layout"]["meta"]["columns"])
-    spread = {each["name"]: [value for value in each["values"] for _ in range(each["repeat"])] for each in columns}
-    length = max(map(len, spread.values()), default=0)
-    whole = [values * (length // len(values)) for values in spread.values()]
-    return [dict(zip(spread, cells, strict=True)) for cells in zip(*whole, strict=True)]
-
-
-def table(figure, *columns):
-    return [tuple(row[name] for name in columns) for row in rows_of(figure)]
-
-
-def cells(labels, values):
-    """Lists `[label][layer][head]` as (label, layer, head, value)."""
-    return [
-        (label, layer, head, value)
-        for label, layers in zip(labels, values, strict=True)
-        for layer, of_layer in enumerate(layers)
-        for head, value in enumerate(of_layer)
-    ]
-
-
 def test_the_heatmap_keeps_hidden_values_beside_their_noise_floor(get):
     mi = get("/mi")
-    figure = heads.label_heatmap(mi, {"obj"}, mark=True, hide_noise=True)
+    figure = heads.label_heatmap(mi, mark=True, hide_noise=True)
     assert table(figure, "label", "layer", "head", "value") == cells(mi["labels"], mi["values"])
     assert set(table(figure, "label", "noise_floor")) == set(zip(mi["labels"], mi["noise_floor"], strict=True))
     assert set(table(figure, "unit")) == {(mi["unit"],)}
@@ -102,12 +81,12 @@ def test_the_heatmap_is_scaled_to_the_rows_that_it_draws_in_the_order_that_it_is
     expected = np.array([[row[layer, head] for layer, head in order.heads] for row in values])
     options = {"mark": False, "hide_noise": False, "labels": labels, "order": order}
 
-    shared = heads.label_heatmap(mi, set(), **options)
+    shared = heads.label_heatmap(mi, **options)
     assert (list(shared.data[0].x), shared.data[0].zmax) == (names, values.max())
     np.testing.assert_array_equal(shared.data[0].z, expected)
     assert shared.layout.meta["key"] == {}
 
-    figure = heads.label_heatmap(mi, set(), by_row=True, **options)
+    figure = heads.label_heatmap(mi, by_row=True, **options)
     np.testing.assert_allclose(figure.data[0].z, expected / expected.max(1, keepdims=True))
     np.testing.assert_array_equal(figure.data[0].customdata, expected)
     assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
@@ -128,8 +107,8 @@ def test_a_large_heatmap_names_each_label_once_as_plain_text_and_keeps_missing_v
     values = np.random.default_rng(0).random((50, 16, 64)).round(6).tolist()
     values[0][1][2] = None
     mi = {"labels": labels, "values": values, "unit": "bits", "noise_floor": None, "selected": [[] for _ in labels]}
-    mi |= {"hidden_share": None, "orientation": "original", "selected_by": "ipbp"}
-    figure = heads.label_heatmap(mi, set(), mark=True, hide_noise=True)
+    mi |= {"hidden_share": None, "orientation": "original", "selected_by": "ipbp", "rare": []}
+    figure = heads.label_heatmap(mi, mark=True, hide_noise=True)
     assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
     assert len(json.dumps(figure.layout.meta)) < 1.5 * len(json.dumps(values))
 

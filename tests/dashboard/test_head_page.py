@@ -12,6 +12,7 @@ from ipbp_core import Probe, study_use
 from tests import grammar
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
 from tests.dashboard.conftest import MARKUP
+from tests.dashboard.exported import read_csv
 from tests.servers import serving
 from tests.stored import without_targets
 from tests.tiny_models import save_model
@@ -33,7 +34,8 @@ def whole(folder, pairs_file):
     trees.write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
     model = save_model(folder / "bert", "bert", builder=AutoModelForMaskedLM)
     probe = Probe.fit(trees, model)
-    (folder / "fine.conllu").write_text(trees.read_text().replace("nsubj", "nsubj:pass").replace("obj", "obj:odd"))
+    fine = trees.read_text().replace("nsubj", "nsubj:pass").replace("obj", "obj:odd").replace("\tdet\t", "\tclf\t", 1)
+    (folder / "fine.conllu").write_text(fine)
     Probe.fit(folder / "fine.conllu", model, subtypes=True).save(folder / "probes" / "fine")
     old = without_targets(probe)
     old.attach(probe.study_pairs(pairs_file, limit=4, sizes=[1]))
@@ -159,6 +161,7 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     rows = page.locator("#heads-heatmap .ytick text")
     reset = page.get_by_role("button", name="Reset zoom")
 
+    page.set_viewport_size({"width": 900, "height": 900})  # the fixture fails on any sideways scrolling
     page.goto("/?probe=roberta-base")
     expect(rows).to_have_text(overview.common_labels)
     assert plotted(page, "heads-heatmap", "data[0].zmax") == overview.standouts[0].share < np.max(mi.values)
@@ -186,6 +189,14 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     reload_at(page, "scale=rows", "order=clusters", "zoom=20-50.2-6")
     expect(rows).to_have_text(overview.common_labels[2:7])
     expect(page.locator("#heads-heatmap .xtick text")).to_have_text(list(map(str, overview.clustered[20:51])))
+    frame = read_csv(saved(page, page.locator("#heads-heatmap + .exports").get_by_text("CSV")))
+    assert set(frame["label"]) == set(overview.common_labels)
+    for cell in frame.itertuples():
+        row = mi.labels.index(cell.label)
+        assert (cell.value, cell.noise_floor) == (mi.values[row][cell.layer][cell.head], mi.noise_floor[row])
+        assert overview.clustered[cell.column] == (cell.layer, cell.head)
+    assert frame.loc[0, ["setting: scale", "setting: order"]].tolist() == ["rows", "clusters"]
+    assert "setting: zoom" not in frame
     reset.click()
     expect(rows).to_have_text(overview.common_labels)
     expect(page).not_to_have_url(re.compile("zoom"))
@@ -206,13 +217,24 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     key = " ".join(svg.find("{*}g[@class='key']").itertext())
     assert re.search("noise floor.*votes for the label.*† under 20 examples.*dep in head 0.0", key)
 
+    choose(page, "heads-label", "no-arc")
+    page.get_by_role("radio", name="Positive").check()
+    expect(page.locator("#heads-map-caption")).to_contain_text("has no value for no-arc")
+    frame = read_csv(saved(page, page.locator("#heads-map + .exports").get_by_text("CSV")))
+    assert frame["value"].tolist() == np.ravel(mi.values[-1]).tolist()
+    assert set(frame["setting: measure"]) == {"binary"}  # it stood in for the measure that was asked for
+
 
 def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page):
     explanation = page.get_by_role("tooltip")
-    page.goto("/?probe=fine&labels=all")
+    page.goto("/?probe=fine&labels=all&label=clf")
+    for part in ("label", "title", "map-title", "ranking-title", "density .legend", "heatmap .yaxislayer-above"):
+        expect(page.locator(f"#heads-{part}")).to_contain_text("clf †")
+    expect(page.locator("#heads-value")).to_contain_text("under 20 examples")
     expect(page.locator("#heads-findings")).to_contain_text("This probe has no use study")
     for label, told in {
         "nsubj:pass": "Passive subject.*Here “mouse” depends on “caught”",
+        "clf †": "Classifier.*saw only 1 example of it",
         "obj:odd": "Object, a subtype.*plain obj",
         MARKUP: f"^{MARKUP}This is not a label of Universal Dependencies",
     }.items():

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from ipbp_dashboard.figures.sentence import change_chart
 from tests.dashboard.actions import choose, plotted, reload_at, saved, type_text
 from tests.dashboard.conftest import MARKUP
-from tests.dashboard.test_figures import table
+from tests.dashboard.exported import table
 from tests.servers import WORDS, post, serving, until
 
 TEXT = " ".join(WORDS)

@@ -17,6 +17,7 @@ STUDY = {
 }
 MI = {
     "labels": ["<b>", "root", "det"],
+    "rare": [],
     "unit": "share of entropy",
     "values": [[[0.5, 0.5], [0.5, 0.5]], [[None, None], [None, None]], [[0.1, 0.4], [0.3, 0.2]]],
 }

@@ -1,7 +1,5 @@
 """The Use page and its jobs in the Workbench, in Chromium on a tiny causal model."""
 
-import csv
-import io
 import re
 import shutil
 
@@ -16,6 +14,7 @@ from ipbp_dashboard.wording import format_number
 from tests import grammar
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, upload
 from tests.dashboard.conftest import MARKUP, visiting
+from tests.dashboard.exported import read_csv
 from tests.servers import add, problem, serving, wait
 from tests.tiny_models import save_model
 
@@ -109,10 +108,10 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     expect(page.locator("#use-hidden-scores")).to_be_visible()
     expect(page.locator("#use-map .ytick text")).to_have_count(len(study.labels))
     exported = saved(page, page.locator("#use-map + .exports").get_by_role("button", name="CSV"))
-    rows = list(csv.DictReader(io.StringIO(exported.decode("utf-8-sig"))))
-    np.testing.assert_allclose([float(x["value"] or "nan") for x in rows], np.array(study.matched, float).ravel())
-    assert rows[0]["setting: table"] == "control"
-    assert "setting: orientation" not in rows[0]
+    frame = read_csv(exported)
+    np.testing.assert_allclose(frame["value"], np.array(study.matched, float).ravel())
+    assert set(frame["setting: table"]) == {"control"}
+    assert "setting: orientation" not in frame
     assert server.api.get("/health").json()["models"] == {}
 
 

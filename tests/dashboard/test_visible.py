@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from ipbp_dashboard.figures import heads, sentence
 from tests.dashboard.actions import choose, plotted, reload_at
-from tests.dashboard.test_figures import table
+from tests.dashboard.exported import table
 from tests.servers import WORDS, add, post, serving, start, wait
 from tests.stored import files_of, with_record, write_files
 
@@ -43,17 +43,18 @@ def held_out_uas(fitted):
 
 def test_the_heatmaps_rows_and_csv_give_each_labels_hidden_share(get):
     mi = get("/probes/gpt2/mi")
-    figure = heads.label_heatmap(mi, set(), mark=False, hide_noise=False)
+    figure = heads.label_heatmap(mi, mark=False, hide_noise=False)
     shares = list(zip(mi["labels"], mi["hidden_share"], strict=True))
     assert set(table(figure, "label", "hidden_share")) == set(shares)
-    ticks = [re.sub("<.*?>", "", tick).split() for tick in figure.layout.yaxis.ticktext]
+    ticks = [re.sub("<.*?>|†", "", tick).split() for tick in figure.layout.yaxis.ticktext]
     assert ticks == [[label, f"{share:.0%}"] for label, share in shares]
 
 
 @pytest.mark.parametrize(("probe", "orientation"), [("causal", "visible"), ("masked", "original")])
 def test_rows_have_no_share_where_no_score_is_hidden(get, probe, orientation):
     mi = get(f"/probes/{probe}/mi", orientation=orientation)
-    assert list(heads.label_heatmap(mi, set(), mark=False, hide_noise=False).layout.yaxis.ticktext) == mi["labels"]
+    ticks = heads.label_heatmap(mi, mark=False, hide_noise=False).layout.yaxis.ticktext
+    assert [tick.removesuffix(" †") for tick in ticks] == mi["labels"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@
   // In these columns of a chart's rows, a value is a label. On other axes, "case" or "mark" may be a user's word.
   const LABEL_COLUMNS = ["label", "gold", "predicted"];
 
-  /** @typedef {{ title: string, meaning: string, example: string }} Entry */
+  /** @typedef {{ title: string, meaning: string, example: string, warning?: string | null }} Entry */
 
   /** @type {{ labels: Map<string, Entry>, terms: Map<string, Entry> } | undefined} */
   let known;
@@ -34,7 +34,7 @@
    * @param {string} label
    * @returns {Entry}
    */
-  const labelEntry = (label) => {
+  const meaningOf = (label) => {
     const { labels } = vocabulary();
     const own = labels.get(label);
     if (own) return { ...own, title: `${label}: ${own.title}` };
@@ -49,7 +49,13 @@
   };
 
   /** @param {string} name */
-  const isListedLabel = (name) => Boolean(document.querySelector(`#label-list [data-label="${CSS.escape(name)}"]`));
+  const listedLabel = (name) => document.querySelector(`#label-list [data-label="${CSS.escape(name)}"]`);
+
+  /** @type {(label: string) => Entry} */
+  const labelEntry = (label) => ({
+    ...meaningOf(label),
+    warning: listedLabel(label)?.parentElement?.getAttribute("data-warning"),
+  });
 
   /** @param {Element} text */
   const chartEntry = (text) => {
@@ -60,7 +66,7 @@
     /** @type {{ name: string, values: unknown[] }[]} */
     const columns = JSON.parse(plot.layout.meta?.columns ?? "[]");
     const hasLabel = columns.some((column) => LABEL_COLUMNS.includes(column.name) && column.values.includes(name));
-    return hasLabel && isListedLabel(name) ? labelEntry(name) : undefined;
+    return hasLabel && listedLabel(name) ? labelEntry(name) : undefined;
   };
 
   /**
@@ -72,8 +78,8 @@
     if (label !== null) return labelEntry(label);
     if (anchor.matches(".arc")) return labelEntry(anchor.querySelector("text")?.textContent ?? "");
     if (anchor.matches(CHART_TEXT)) return chartEntry(anchor);
-    const name = (anchor.textContent ?? "").trim();
-    return anchor.matches(OPTIONS) && isListedLabel(name) ? labelEntry(name) : termEntry(name);
+    const name = (anchor.textContent ?? "").replace(/†$/, "").trim();
+    return anchor.matches(OPTIONS) && listedLabel(name) ? labelEntry(name) : termEntry(name);
   };
 
   // A label's example has its dependent in [brackets] and its governor in {braces}.
@@ -105,6 +111,7 @@
     hide();
     const parts = [element("b", "", entry.title), element("p", "", entry.meaning)];
     const box = element("div", "", ...parts, ...(entry.example ? exampleParts(entry.example) : []));
+    if (entry.warning) box.append(element("p", "caution", entry.warning));
     box.id = "explanation";
     box.setAttribute("role", "tooltip");
     document.body.append(box);

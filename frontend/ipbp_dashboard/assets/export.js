@@ -120,7 +120,8 @@ window.ipbp = window.ipbp || {};
     return `"${text.replaceAll('"', '""')}"`;
   };
 
-  const table = async (plot, settings) => {
+  const table = async (plot, { zoom, ...settings }) => {
+    // A zoom shapes only the picture, and the table has every cell.
     // figures/rows.py describes the columns.
     const columns = JSON.parse(plot.layout.meta.columns);
     const length = Math.max(0, ...columns.map(({ values, repeat }) => values.length * repeat));

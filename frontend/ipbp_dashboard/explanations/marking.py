@@ -7,7 +7,9 @@ from typing import Any
 
 from dash import html
 
+from ipbp_dashboard.api_types import LabelRecord
 from ipbp_dashboard.explanations.entries import LABELS, PHRASES, TERMS
+from ipbp_dashboard.wording import counted
 
 _LONGEST_FIRST = "|".join(map(re.escape, sorted(PHRASES, key=len, reverse=True)))
 _PHRASE = re.compile(rf"(?<![\w-])({_LONGEST_FIRST})(?![\w-])", re.IGNORECASE)
@@ -42,8 +44,8 @@ def explained(content: Any) -> Any:
     return parts if seen else content
 
 
-def explained_label(label: str) -> html.Span:
-    return html.Span(label, className="term", tabIndex=0, **label_attributes(label))
+def explained_label(label: str, *, rare: bool = False) -> html.Span:
+    return html.Span(f"{label} †" if rare else label, className="term", tabIndex=0, **label_attributes(label))
 
 
 def label_attributes(label: str) -> dict[str, Any]:
@@ -51,10 +53,20 @@ def label_attributes(label: str) -> dict[str, Any]:
     return {"data-label": label}
 
 
-def label_list(labels: Iterable[str]) -> html.Details:
-    """A chart's axis cannot be reached with Tab, so each page also lists the probe's labels."""
-    listed = html.Div([explained_label(label) for label in (*sorted(labels), "no-arc")])
-    return html.Details([html.Summary("What the labels mean"), listed], id="label-list")
+def label_list(labels: Iterable[LabelRecord]) -> html.Details:
+    """A chart's axis cannot be reached with Tab, so each page also lists the probe's labels.
+
+    The warning that a rare label carries here becomes part of its explanation anywhere on the page.
+    """
+    listed = []
+    for label in sorted(labels, key=lambda label: label["name"]):
+        warning: dict[str, Any] = {}
+        if label["rare"]:
+            examples = counted(label["count"], "example")
+            warning["data-warning"] = f"† This probe saw only {examples} of it, so the figures for it are unreliable."
+        listed.append(html.Span(explained_label(label["name"], rare=label["rare"]), **warning))
+    body = html.Div([*listed, explained_label("no-arc")])
+    return html.Details([html.Summary("What the labels mean"), body], id="label-list")
 
 
 def _term(text: str) -> html.Span:

@@ -12,6 +12,7 @@ from ipbp_dashboard.figures.theme import PALE, SCALE, colour_bar, named_axis, th
 from ipbp_dashboard.wording import head_name
 
 RARE_BELOW = 20
+RARE_MEANING = f"under {RARE_BELOW} examples, so unreliable"
 _HIDDEN = "#5b5e66"  # dark, so that a hidden cell is never taken for a bright one
 _WIDEST_LABEL = 140
 _DIVERGING = [[0, "#8c3a00"], [0.25, "#f0a15f"], [0.5, "#f7f7f7"], [0.75, "#7fa6db"], [1, "#12305f"]]
@@ -42,7 +43,7 @@ def label_grid(
     key: Key | None = None,
 ) -> Figure:
     """Draw `[label][layer][head]`, and dot each label's `marks`. A click gives the head's name as x, the row as y."""
-    shown_labels = [f"{label} †" if label in rare else label for label in labels]
+    shown_labels = [marked_if_rare(label, rare) for label in labels]
     _, layers, heads = values.shape
     names = [head_name(*place) for place in (order.heads if order else np.ndindex(layers, heads))]
     dots = [(head_name(*place), row) for row, places in enumerate(marks) for place in places]
@@ -64,7 +65,7 @@ def label_grid(
     between_layers = [] if order else np.arange(1, layers) * heads - 0.5
     symbols = _shown_key(key, values, dotted=bool(dots))
     if set(rare) & set(labels):
-        symbols["†"] = f"under {RARE_BELOW} examples, so unreliable"
+        symbols["†"] = RARE_MEANING
     return themed(
         [cells, _dots(dots, 3)],
         xaxis=axis,
@@ -78,6 +79,10 @@ def label_grid(
         rows=rows,
         meta={"key": symbols},
     )
+
+
+def marked_if_rare(label: str, rare: Collection[str]) -> str:
+    return f"{label} †" if label in rare else label
 
 
 def in_order(values: np.ndarray, order: HeadOrder | None) -> np.ndarray:

@@ -7,7 +7,15 @@ from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api_types import Density, MutualInformation
 from ipbp_dashboard.figures.exports import Symbol
-from ipbp_dashboard.figures.grids import HeadOrder, fitted_bar, in_order, label_grid, layer_grid
+from ipbp_dashboard.figures.grids import (
+    RARE_MEANING,
+    HeadOrder,
+    fitted_bar,
+    in_order,
+    label_grid,
+    layer_grid,
+    marked_if_rare,
+)
 from ipbp_dashboard.figures.rows import Rows, grid_rows, head_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, MUTED, ORANGE, literal, outline, themed
 from ipbp_dashboard.wording import POOLINGS, head_name
@@ -20,7 +28,6 @@ _DIGIT_SPACE = "\u2007"
 
 def label_heatmap(
     mi: MutualInformation,
-    rare: set[str],
     *,
     mark: bool,
     hide_noise: bool,
@@ -50,7 +57,7 @@ def label_heatmap(
         labels,
         "part of the row’s best" if by_row else mi["unit"],
         rows=_rows(mi, picked, **drawn),
-        rare=rare,
+        rare=mi["rare"],
         marks=[mi["selected"][row] for row in picked] if mark else (),
         limits=(0, 1) if by_row else None,
         order=order,
@@ -70,12 +77,16 @@ def label_heatmap(
 
 def layer_map(mi: MutualInformation, row: int, layer: int, head: int, *, mark: bool, hide_noise: bool) -> Figure:
     values = np.array(mi["values"][row], dtype=float)
+    key = _key(mi, [row], hide_noise=hide_noise)
+    key["frame"] = f"the chosen head, {head_name(layer, head)}"
+    if mi["labels"][row] in mi["rare"]:
+        key["†"] = RARE_MEANING
     figure = layer_grid(
         np.where(_within_noise(mi, [row])[0], np.nan, values) if hide_noise else values,
         mi["unit"],
         rows=_rows(mi, [row]),
         marks=mi["selected"][row] if mark else (),
-        key={**_key(mi, [row], hide_noise=hide_noise), "frame": f"the chosen head, {head_name(layer, head)}"},
+        key=key,
     )
     return figure.update_layout(shapes=[outline(head, layer)])
 
@@ -86,12 +97,13 @@ def density_chart(density: Density) -> Figure:
     curves = [(curve["name"], curve["likelihood"]) for curve in density["curves"] if curve["likelihood"]]
     likelihoods = np.array([likelihood for _, likelihood in curves])
     seen = grid[(likelihoods > _VISIBLE_SHARE * likelihoods.max(1, keepdims=True)).any(0)]
+    rare = [density["label"]] if density["rare"] else []
     styles = [(BLUE, "solid"), (ORANGE, "solid"), (GREY, "dot")]
     traces = [
         Scatter(
             x=grid,
             y=likelihood,
-            name=literal(name),
+            name=literal(marked_if_rare(name, rare)),
             line={"color": colour, "dash": dash, "width": 2},
             fill="tozeroy" if colour == BLUE else None,
             fillcolor="rgba(36,86,166,.12)",
@@ -124,6 +136,7 @@ def density_chart(density: Density) -> Figure:
             "layer": [density["layer"]],
             "head": [density["head"]],
             "prior": [density["prior"]],
+            "rare": [int(density["rare"])],
         },
         {"class": [name for name, _ in curves]},
         {"score": density["grid"], "posterior": density["posterior"]},
@@ -145,6 +158,7 @@ def density_chart(density: Density) -> Figure:
             "range": [0, 1.08 * max(shown.max(), density["prior"])],
         },
         hovermode="x unified",
+        meta={"key": {"†": RARE_MEANING} if rare else {}},
     )
 
 
@@ -172,7 +186,8 @@ def _within_noise(mi: MutualInformation, picked: list[int]) -> np.ndarray:
 def _rows(mi: MutualInformation, picked: list[int], **more: np.ndarray) -> Rows:
     """A cell that is greyed out as noise keeps its value here, beside the floor that hid it."""
     values = np.array(mi["values"], dtype=float)[picked]
-    by_label: dict[str, Sequence[object]] = {"label": [mi["labels"][row] for row in picked]}
+    labels = [mi["labels"][row] for row in picked]
+    by_label: dict[str, Sequence[object]] = {"label": labels, "rare": [int(label in mi["rare"]) for label in labels]}
     if floors := mi["noise_floor"]:
         by_label["noise_floor"] = [floors[row] for row in picked]
     if shares := mi["hidden_share"]:

@@ -7,10 +7,10 @@ import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api_types import ParadigmResult, SwitchedOff
+from ipbp_dashboard.figures.exports import listed_heads
 from ipbp_dashboard.figures.grids import layer_grid, symmetric_limits
 from ipbp_dashboard.figures.rows import head_rows, interval_cells, record_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, INK, MUTED, ORANGE, literal, outline, themed
-from ipbp_dashboard.wording import head_name
 
 PairMeasure = Literal["accuracy", "margin"]
 
@@ -80,8 +80,7 @@ def _points(paradigm: ParadigmResult, rows: list[SwitchedOff], measure: PairMeas
         figures: ParadigmResult | SwitchedOff, heads_off: int, heads: Sequence[tuple[int, int]]
     ) -> dict[str, Any]:
         interval = figures["accuracy_interval"] if measure == "accuracy" else figures["margin_interval"]
-        # In brackets, a spreadsheet does not read the lone head 0.10 as the number 0.1.
-        names = f"[{' '.join(head_name(*head) for head in heads)}]" if heads else ""
+        names = listed_heads(heads)
         return {"heads_off": heads_off, "value": figures[measure], **interval_cells(interval), "heads": names}
 
     # Each pair has random heads of its own, so no one set of them stands for a point.

@@ -1,6 +1,6 @@
 """These draw where one head's attention goes, beside where evenly spread attention would."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plotly.graph_objects import Bar, Figure, Scatter
@@ -22,15 +22,23 @@ def offset_bars(offsets: Sequence[OffsetShare], special: Sequence[SpecialShare])
     after = [each for each in special if each["token"] != "first"]
     names = [*(each["token"] for each in before), *steps, *(each["token"] for each in after)]
     colours = [*(ORANGE for _ in before), *(BLUE for _ in offsets), *(ORANGE for _ in after)]
-    return _bars(names, [*before, *offsets, *after], colours, "Key’s offset in words, or special token")
+    # Written as "+1", an offset would be text to pandas and a formula to a spreadsheet.
+    keys = [
+        *({"offset": None, "token": each["token"]} for each in before),
+        *({"offset": each["offset"], "token": None} for each in offsets),
+        *({"offset": None, "token": each["token"]} for each in after),
+    ]
+    return _bars(names, keys, [*before, *offsets, *after], colours, "Key’s offset in words, or special token")
 
 
 def part_of_speech_bars(parts: Sequence[PartOfSpeechShare]) -> Figure:
     names = ["untagged" if each["tag"] == "_" else each["tag"] for each in parts]
-    return _bars(names, parts, BLUE, "Key’s part of speech")
+    return _bars(names, [{"tag": name} for name in names], parts, BLUE, "Key’s part of speech")
 
 
-def _bars(names: list[str], shares: Sequence[Share], colour: Any, title: str) -> Figure:
+def _bars(
+    names: list[str], keys: Sequence[Mapping[str, object]], shares: Sequence[Share], colour: Any, title: str
+) -> Figure:
     own = Bar(y=[each["share"] for each in shares], name="This head", marker_color=colour, showlegend=False)
     even = Scatter(
         y=[each["even"] for each in shares],
@@ -46,7 +54,6 @@ def _bars(names: list[str], shares: Sequence[Share], colour: Any, title: str) ->
         showlegend=True,
         hovermode="x unified",
         rows=record_rows(
-            {"key": name, "share": each["share"], "even": each["even"]}
-            for name, each in zip(names, shares, strict=True)
+            {**key, "share": each["share"], "even": each["even"]} for key, each in zip(keys, shares, strict=True)
         ),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api_types import LabelUse, MutualInformation, UseStudy
-from ipbp_dashboard.figures.grids import RARE_BELOW, label_grid
+from ipbp_dashboard.figures.grids import RARE_BELOW, RARE_MEANING, label_grid
 from ipbp_dashboard.figures.rows import grid_rows, head_rows
 from ipbp_dashboard.figures.theme import BLUE, GREY, INK, ORANGE, themed
 from ipbp_dashboard.wording import format_number, head_name
@@ -58,7 +58,7 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
         labels,
         f"{UNIT}, log scale",
         rows=head_rows(by_label, values, UNIT),
-        rare=_rare(study),
+        rare=rare_labels(study),
         limits=(-reach if signed else 0, reach),
     )
     figure.data[0].update(
@@ -72,8 +72,9 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
 def information_heatmap(mi: MutualInformation, study: UseStudy, labels: Sequence[str]) -> Figure:
     """It has the axes of `use_heatmap`."""
     values = np.array(mi["values"], dtype=float)[[mi["labels"].index(label) for label in labels]]
-    rows = head_rows({"label": labels}, values, mi["unit"])
-    return _aligned(label_grid(values, labels, mi["unit"], rows=rows, rare=_rare(study)))
+    rare = rare_labels(study) | set(mi["rare"])
+    rows = head_rows({"label": labels, "rare": [int(label in rare) for label in labels]}, values, mi["unit"])
+    return _aligned(label_grid(values, labels, mi["unit"], rows=rows, rare=rare))
 
 
 def frame_cell(figure: Figure, row: int, column: int) -> Figure:
@@ -131,6 +132,7 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
         annotations=[rho | {"xref": "paper", "yref": "paper", "x": 1, "y": 0}],
         legend={"itemclick": False, "itemdoubleclick": False},
         margin={"t": 30, "r": 20},
+        meta={"key": {"†": RARE_MEANING} if label["label"] in rare_labels(study) else {}},
         rows=grid_rows(
             {"label": [label["label"]]},
             {"layer": range(layers)},
@@ -155,7 +157,7 @@ def _power_of_ten(exponent: int) -> str:
     return "10" + str(exponent).translate(_RAISED)
 
 
-def _rare(study: UseStudy) -> set[str]:
+def rare_labels(study: UseStudy) -> set[str]:
     return {label for label, arcs in zip(study["labels"], study["arcs"], strict=True) if arcs < RARE_BELOW}
 
 

@@ -11,7 +11,7 @@ from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.grids import RARE_BELOW
+from ipbp_dashboard.figures.grids import RARE_BELOW, marked_if_rare
 from ipbp_dashboard.figures.heads import density_chart
 from ipbp_dashboard.head_links import head_link, onward_to_head
 from ipbp_dashboard.pages.heads.view import CELL, row_of
@@ -20,11 +20,12 @@ from ipbp_dashboard.wording import MEASURES
 
 def layout(record: ProbeDetail, labels: list[str], chosen: Cell) -> html.Section:
     model = record["model"]
+    rare = [label["name"] for label in record["labels"] if label["rare"]]
     return ui.card(
         html.Span(id="heads-title"),
         html.Span(id="heads-value", role="status"),
         ui.toolbar(
-            ui.dropdown("heads-label", "Label", labels, chosen["label"], 130),
+            ui.dropdown("heads-label", "Label", {x: marked_if_rare(x, rare) for x in labels}, chosen["label"], 130),
             ui.dropdown("heads-layer", "Layer", range(model["layers"]), chosen["layer"]),
             ui.dropdown("heads-head", "Head", range(model["heads"]), chosen["head"]),
         ),
@@ -51,23 +52,24 @@ def register(app: Dash, api: Api) -> None:
     )
     def show(label: str, layer: int, head: int, orientation: ChosenOrientation, probe: str) -> tuple[Any, ...]:
         density = api.density(probe, layer, head, label, orientation or "original")
+        named = explained_label(label, rare=density["rare"])
         rows = [
             (
-                explained_label(label) if curve["name"] == label else curve["name"],
+                named if curve["name"] == label else curve["name"],
                 f"{curve['count']:,}",
                 "–" if curve["bandwidth"] is None else f"{curve['bandwidth']:.3f}",
             )
             for curve in density["curves"]
         ]
         return (
-            [explained_label(label), " in head ", head_link(probe, layer, head, label=label, orientation=orientation)],
+            [named, " in head ", head_link(probe, layer, head, label=label, orientation=orientation)],
             _onward(probe, label, layer, head, orientation),
             made_with(density_chart(density), orientation=density["orientation"], label=label, layer=layer, head=head),
             ui.table(("Class", "Word pairs", "Bandwidth"), rows),
         )
 
 
-def value_of(mi: MutualInformation, cell: Cell, rare: list[str]) -> Any:
+def value_of(mi: MutualInformation, cell: Cell) -> Any:
     row = row_of(mi, cell["label"])
     value = mi["values"][row][cell["layer"]][cell["head"]]
     if value is None:
@@ -76,7 +78,7 @@ def value_of(mi: MutualInformation, cell: Cell, rare: list[str]) -> Any:
     if floor := mi["noise_floor"][row] if mi["noise_floor"] else None:
         side = "above" if value > floor else "no higher than"
         after = f" {mi['unit']}, {side} the noise floor of {floor:.2g}."
-    if mi["labels"][row] in rare:
+    if mi["labels"][row] in mi["rare"]:
         after += f" The label has under {RARE_BELOW} examples, so this is unreliable."
     return explained([f"{MEASURES[mi['measure']][0]}: ", html.B(f"{value:#.3g}"), after])
 

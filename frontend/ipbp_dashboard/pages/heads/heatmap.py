@@ -45,7 +45,6 @@ def layout(record: ProbeDetail, query: Query) -> html.Section:
     return ui.card(
         "Mutual information by label and head",
         html.Span(id="heads-caption"),
-        dcc.Store("heads-rare", data=[label["name"] for label in record["labels"] if label["rare"]]),
         dcc.Store("heads-overview"),
         dcc.Store("heads-added-row"),
         dcc.Store("heads-zoom", data=_zoom(record, query)),
@@ -88,10 +87,9 @@ def register(app: Dash, api: Api) -> None:
             "arrangement": ARRANGEMENT,
             "_added": Input("heads-added-row", "data"),
             "label": State("heads-label", "value"),
-            "rare": State("heads-rare", "data"),
         },
     )
-    def show(view: View, arrangement: Arrangement, _added: str | None, label: str, rare: list[str]) -> dict[str, Any]:
+    def show(view: View, arrangement: Arrangement, _added: str | None, label: str) -> dict[str, Any]:
         mi = information(api, view)
         overview = api.overview(view["probe"], mi["measure"], mi["orientation"], named(view["treebank"]))
         one_row = mi["measure"] == "all"
@@ -102,7 +100,6 @@ def register(app: Dash, api: Api) -> None:
         by_row = arrangement["scale"] == "rows" and not one_row
         figure = label_heatmap(
             mi,
-            set(rare),
             mark="selected" in view["show"],
             hide_noise="noise" in view["show"],
             labels=labels,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dash import Dash, Output, State, html
+from dash import Dash, Output, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.api_types import Cell, MutualInformation
@@ -10,6 +10,7 @@ from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.figures.exports import made_with
+from ipbp_dashboard.figures.grids import RARE_MEANING
 from ipbp_dashboard.figures.heads import layer_map
 from ipbp_dashboard.head_links import head_address
 from ipbp_dashboard.pages.heads.cell import hidden_note, value_of
@@ -37,20 +38,21 @@ def register(app: Dash, api: Api) -> None:
             "figure": Output("heads-map", "figure"),
             "texts": {name: Output(f"heads-{name}", "children") for name in _TEXTS},
         },
-        inputs={"view": VIEW, "cell": CELL, "rare": State("heads-rare", "data")},
+        inputs={"view": VIEW, "cell": CELL},
     )
-    def show(view: View, cell: Cell, rare: list[str]) -> dict[str, Any]:
+    def show(view: View, cell: Cell) -> dict[str, Any]:
         mi = information(api, view, cell["label"])
         row = row_of(mi, cell["label"])
         place = (cell["layer"], cell["head"])
-        subject = "all labels" if mi["measure"] == "all" else explained_label(cell["label"])
+        named = explained_label(cell["label"], rare=cell["label"] in mi["rare"])
+        subject = "all labels" if mi["measure"] == "all" else named
         figure = layer_map(mi, row, *place, mark="selected" in view["show"], hide_noise="noise" in view["show"])
         return {
             "figure": made_with(
                 figure, **settings_of(mi), show=",".join(view["show"]) or None, label=mi["labels"][row]
             ),
             "texts": {
-                "value": value_of(mi, cell, rare),
+                "value": value_of(mi, cell),
                 "hidden": hidden_note(mi, row),
                 "map-title": ["Where ", subject, " can be read"],
                 "map-caption": explained(_map_caption(mi, row, view["measure"])),
@@ -91,9 +93,12 @@ def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int], orie
         rows.append([*cells, html.A("About", href=address, title=f"All about head {name}", className="head")])
     ranks = [f"Rank, {MEASURES[beside][0].lower()}", "Selected"] if beside else []
     header = ["Head", MEASURES[mi["measure"]][0], *ranks, ""]
+    remarks = [no_floor(mi) if floor is None else f"Noise floor: {floor:.2g}."]
+    if label in mi["rare"]:
+        remarks.append(f"†: {RARE_MEANING}.")
     return [
         ui.table(header, rows, [(each["layer"], each["head"]) == chosen for each in mi["best"][row]]),
-        ui.footnote(no_floor(mi) if floor is None else f"Noise floor: {floor:.2g}."),
+        ui.footnote(" ".join(remarks)),
     ]
 
 

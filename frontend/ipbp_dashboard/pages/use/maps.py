@@ -10,11 +10,12 @@ from ipbp_dashboard.api_types import Cell, ProbeDetail, ReadAgainstUsed, UseStud
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.grids import RARE_BELOW
+from ipbp_dashboard.figures.grids import RARE_BELOW, marked_if_rare
 from ipbp_dashboard.figures.use import (
     UseTable,
     frame_cell,
     information_heatmap,
+    rare_labels,
     read_against_used_scatter,
     use_heatmap,
 )
@@ -58,7 +59,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     if not comparison["labels"]:
         return [ui.note(comparison["summary"], "warning"), parts.downloads(source, "use")]
     chosen = _first_cell(comparison, record, query)
-    labels = [each["label"] for each in comparison["labels"]]
+    labels = {each["label"]: marked_if_rare(each["label"], rare_labels(study)) for each in comparison["labels"]}
 
     use_card = ui.card("What the model uses", html.Span(id="use-caption"), ui.busy(ui.graph("use-map", 320)))
     mi_card = ui.card("What can be read", html.Span(id="use-mi-caption"), ui.busy(ui.graph("use-mi", 320)))
@@ -212,6 +213,7 @@ def register(app: Dash, api: Api) -> None:
         chosen_orientation = orientation if record.get("visible") else None
         size = {"height": max(220, 70 + _ROW_HEIGHT * len(labels))}
         onward = {"label": label, "orientation": chosen_orientation}
+        subject = explained_label(label, rare=label in rare_labels(study))
         named = [*of_label["most_readable"], *of_label["most_used"]]
         return {
             "settings": {"table": table, "labels": label_set, "orientation": chosen_orientation, **chosen},
@@ -226,9 +228,9 @@ def register(app: Dash, api: Api) -> None:
                     "This is the mutual information between one head’s score and whether two words have "
                     f"the label, as a share of the uncertainty about it. {_SCORES_READ[orientation]}"
                 ),
-                "scatter-title": ["Read against used, for ", explained_label(label)],
+                "scatter-title": ["Read against used, for ", subject],
                 "label-summary": with_head_links(of_label["summary"], probe, named, **onward),
-                "cell-title": [explained_label(label), " in head ", head_link(probe, layer, head, **onward)],
+                "cell-title": [subject, " in head ", head_link(probe, layer, head, **onward)],
                 "cell": cell.describe(study, mi, chosen, chosen_orientation),
             },
         }

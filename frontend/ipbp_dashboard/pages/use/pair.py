@@ -9,7 +9,7 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import AttributeRequest, Attribution, ParseRequest, ProbeDetail
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.figures.exports import made_with
+from ipbp_dashboard.figures.exports import listed_heads, made_with
 from ipbp_dashboard.figures.pairs import attribution_map
 from ipbp_dashboard.head_links import with_head_links
 from ipbp_dashboard.pages.use import view
@@ -170,7 +170,7 @@ def register(app: Dash, api: Api) -> None:
         best = [{"pair-head": head_name(*place)} for place in result["best"]]
         # Buttons that stay are not drawn again, so that the keyboard keeps its place.
         chips = no_update if best == ids else [_head_button(each) for each in best]
-        figure = made_with(attribution_map(result["values"], places), **pair, off=",".join(off) or None)
+        figure = made_with(attribution_map(result["values"], places), **pair, off=listed_heads(places) or None)
         names = ", ".join(each["pair-head"] for each in best)
         about = with_head_links(f"Read about {names}.", probe, result["best"], text=pair["good"])
         return None, False, _margins(result, off, probe, places), figure, chips, about
