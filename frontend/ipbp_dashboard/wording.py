@@ -114,6 +114,14 @@ def inputs_of(job: Job) -> str:
     return named if isinstance(named, str) else " + ".join(named)
 
 
+def applied_to(job: Job) -> str | None:
+    """Name the other checkpoint that an evaluation applies its probe to, if it does."""
+    order = job["request"]
+    if order["kind"] != "evaluate" or not (checkpoint := order.get("apply_to")):
+        return None
+    return "@".join(filter(None, [checkpoint["model"], checkpoint.get("revision")]))
+
+
 def held_out_name(held_out: HeldOut) -> str:
     source = "held back from" if held_out["from_training"] else "of"
     several = held_out.get("treebanks")

@@ -25,6 +25,14 @@ def click_point(page, graph, x, y):
     pytest.fail(f"{graph} shows no tooltip at {x}, {y}.")
 
 
+def click_twice(page, button):
+    button.scroll_into_view_if_needed()
+    box = button.bounding_box()
+    for _ in range(2):
+        page.mouse.click(box["x"] + 10, box["y"] + 10)
+        page.wait_for_timeout(250)
+
+
 def type_text(page, text, words):
     page.locator("#parse-text").fill(text)
     expect(page.locator(".tree .form")).to_have_text(words)

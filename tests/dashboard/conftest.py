@@ -64,7 +64,7 @@ def visiting(browser, site):
     overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
     failure = page.locator("#failure").all_inner_texts()
     context.close()
-    assert [each for each in problems if not re.search("status of (401|422)", each)] == []  # refusals are logged
+    assert [each for each in problems if not re.search("status of (401|409|422)", each)] == []  # refusals are logged
     assert overflow <= 0
     assert not any(failure)
 

@@ -12,7 +12,7 @@ from ipbp_core import Probe, study_use
 from ipbp_dashboard.figures.use import format_nats
 from ipbp_dashboard.wording import format_number
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, upload
+from tests.dashboard.actions import choose, click_point, click_twice, plotted, reload_at, saved, upload
 from tests.dashboard.conftest import MARKUP, visiting
 from tests.dashboard.exported import read_csv
 from tests.servers import add, problem, serving, wait
@@ -62,14 +62,6 @@ def site(server):
 
 def jobs(server):
     return server.api.get("/jobs").json()["jobs"]
-
-
-def click_twice(page, button):
-    button.scroll_into_view_if_needed()
-    box = button.bounding_box()
-    for _ in range(2):
-        page.mouse.click(box["x"] + 10, box["y"] + 10)
-        page.wait_for_timeout(250)
 
 
 def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
@@ -230,7 +222,7 @@ def test_the_workbench_runs_both_studies(page, server, folder):
     start = page.get_by_role("button", name="Start")
     page.goto("/workbench?probe=plain&kind=pairs")
     start.click()
-    expect(page.locator("#work-order-message")).to_have_text("Upload a file of pairs first.")
+    expect(page.locator("#work-order-message")).to_contain_text("Choose a file of pairs")
     upload(page, "Upload a file of pairs", folder / "broken.csv")
     expect(page.locator("#work-pairs-message")).to_contain_text("broken.csv, line 2")
     upload(page, "Upload a file of pairs", folder / "order.csv")

@@ -65,8 +65,8 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     for text in ("100 sentences", "too small for a good probe", "1SkippedIts arcs form a cycle"):
         expect(page.locator("#work-treebanks")).to_contain_text(text)
     expect(page.locator("#work-treebank")).to_contain_text("my-trees")
-    page.get_by_label("Model").fill(str(tiny_bert))
-    page.get_by_label("The probe’s name").fill("mine")
+    page.locator("#work-model").fill(str(tiny_bert))
+    page.get_by_label("Name to save it under").fill("mine")
     choose(page, "work-held_out", "20% of its sentences")
     page.get_by_role("button", name="Start").click()
     expect(page.locator(".job .badge")).to_have_text("done")
@@ -115,6 +115,17 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     page.get_by_text("pieces that the model saw").click()
     expect(page.locator(".pieces .word").nth(1).locator("bdi")).to_have_text(["fox", "y"])
     expect(page.locator(".pieces .word")).to_have_count(4)
+
+    page.goto("/workbench?probe=mine")
+    page.locator("#work-model").fill("my/next-model")
+    expect(page).to_have_url(re.compile("next-model"))
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("Delete mine").click()
+    expect(page.locator("#probe-choice")).to_contain_text("roberta-base")
+    expect(page.locator("#work-model")).to_have_value("my/next-model")
+    page.get_by_role("link", name="Errors").click()
+    expect(page.locator("#examples-orphan")).to_contain_text("parsed by mine (deleted)")
+    expect(page.locator("#examples-count")).to_contain_text(f"of {wrong.total}.")
 
 
 def test_did_fine_tuning_move_the_syntax(page, probes):

@@ -11,6 +11,7 @@ window.ipbp = window.ipbp || {};
     ipbp.leave();
     dash_clientside.set_props("route", { data: ipbp.route() });
   };
+  ipbp.showAgain = show;
   ipbp.go = (address) => {
     history.pushState(null, "", address);
     show();

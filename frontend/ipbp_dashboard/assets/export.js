@@ -24,7 +24,7 @@ window.ipbp = window.ipbp || {};
       page: location.pathname,
       probe: document.getElementById("probe-name").textContent,
       ...Object.fromEntries(chosen),
-      source: own?.source ?? [...document.querySelectorAll(".provenance")].map((each) => each.textContent).join(" · "),
+      source: own?.source ?? [...document.querySelectorAll(".provenance")].filter((each) => each.checkVisibility()).map((each) => each.textContent).join(" · "),
     };
   };
 

@@ -9,6 +9,8 @@ window.ipbp = window.ipbp || {};
     const holder = `work-${resource}-message`;
     const body = new FormData();
     body.append("file", file);
+    const name = document.getElementById(`work-${resource}-name`)?.value.trim();
+    if (name) body.append("name", name);
     tell(holder, `Uploading and checking ${file.name}…`, "waiting");
     try {
       const { id } = await (await ipbp.request(`/${resource}`, { method: "POST", body })).json();
@@ -20,39 +22,44 @@ window.ipbp = window.ipbp || {};
     }
   };
 
-  const act = async ({ method, path, confirm: question, leaves }) => {
+  const act = async ({ method, path, confirm: question, leaves, told }) => {
     if (question && !confirm(question)) return;
-    const holder = `work-${path.split("/")[1]}-message`;
     try {
       await ipbp.request(path, { method });
-      tell(holder, null);
-      if (leaves) ipbp.go("/workbench");
-      else refresh();
+      tell(`work-${path.split("/")[1]}-message`, null);
+      if (!leaves) return refresh();
+      const address = new URL(location.href);
+      address.searchParams.delete("probe");
+      history.replaceState(null, "", address);
+      ipbp.showAgain();
     } catch (error) {
-      tell(holder, error.message, "error");
+      ipbp.tell(told, ipbp.inOwnWords(error.message), "error");
     }
   };
 
   // A double click orders the same job twice, and its second order can come after the first has been answered.
   const REPEAT_MS = 2000;
-  const justOrdered = new Set();
+  const justOrdered = new Map();
 
   // `form` starts the ids of the button, message and store that belong to the order.
-  ipbp.startJob = async ({ body: order, form, queued }) => {
+  ipbp.startJob = async ({ body: order, form, queued, titles }) => {
     const body = JSON.stringify(order);
-    if (justOrdered.has(body)) return;
-    justOrdered.add(body);
+    if (!justOrdered.has(body)) {
+      const sent = ipbp.request("/jobs", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+      justOrdered.set(body, sent.then((response) => response.json()));
+      sent.then(() => setTimeout(() => justOrdered.delete(body), REPEAT_MS), () => justOrdered.delete(body));
+    }
     ipbp.set(`${form}-start`, { disabled: true });
     try {
-      await ipbp.request("/jobs", { method: "POST", body, headers: { "Content-Type": "application/json" } });
-      setTimeout(() => justOrdered.delete(body), REPEAT_MS);
+      const job = await justOrdered.get(body);
       tell(`${form}-order-message`, queued || null, "info");
       if (document.getElementById(`${form}-start`)) dash_clientside.set_props(`${form}-changed`, { data: Date.now() });
+      return job;
     } catch (error) {
-      justOrdered.delete(body);
-      tell(`${form}-order-message`, error.message, "error");
+      tell(`${form}-order-message`, ipbp.inOwnWords(error.message, order.kind, titles), "error");
+    } finally {
+      ipbp.set(`${form}-start`, { disabled: false });
     }
-    ipbp.set(`${form}-start`, { disabled: false });
   };
 
   // The token stays in this tab, and no callback is given it.

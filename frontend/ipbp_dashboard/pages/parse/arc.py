@@ -9,6 +9,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.choices import ChosenOrientation, Orientation
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained, explained_label
 from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
 from ipbp_dashboard.head_links import head_link, on_sentence
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
@@ -74,7 +75,13 @@ def register(app: Dash, api: Api) -> None:
             hint = "Click an arc or its label, or reach it with Tab and press Enter."
             return {} if tree else ui.HIDDEN, "The heads behind an arc", hint, ui.HIDDEN, *unchanged
         forms = ["ROOT", *(each["form"] for each in tree["words"])]
-        title = [word["deprel"], ": ", html.Bdi(word["form"]), " depends on ", html.Bdi(forms[word["head"]])]
+        title = [
+            explained_label(word["deprel"]),
+            ": ",
+            html.Bdi(word["form"]),
+            " depends on ",
+            html.Bdi(forms[word["head"]]),
+        ]
         method = tree["method"]
         try:
             why = api.explain(
@@ -94,7 +101,7 @@ def register(app: Dash, api: Api) -> None:
             return {}, title, str(error), ui.HIDDEN, *unchanged
         caption: list[Any] = ["Probability ", html.B(f"{word['probability']:.2f}"), ". "]
         if other := word["runner_up"]:
-            caption += [f"Runner-up: {other['deprel']} of ", html.Bdi(html.B(forms[other["head"]]))]
+            caption += ["Runner-up: ", explained_label(other["deprel"]), " of ", html.Bdi(html.B(forms[other["head"]]))]
             if other["head"]:
                 caption.append(f" (word {other['head']})")
             caption.append(f", {other['probability']:.2f}. ")
@@ -103,7 +110,7 @@ def register(app: Dash, api: Api) -> None:
         )
         best = max(why["heads"], key=lambda head: head["effect"], default=None)
         place = (best["layer"], best["head"]) if best and not chosen.get("keep_head") else (no_update, no_update)
-        return {}, title, caption, {}, effect_bars(why["heads"]), why["method"], *place
+        return {}, title, explained(caption), {}, effect_bars(why["heads"]), why["method"], *place
 
     app.clientside_callback(
         "click => ipbp.chooseHead(click)", Input("parse-effects", "clickData"), prevent_initial_call=True
@@ -150,7 +157,7 @@ def register(app: Dash, api: Api) -> None:
             caption += " Pale cells are hidden by the causal mask, so the model never uses them."
         return (
             title,
-            caption,
+            explained(caption),
             score_matrix(scores, (word["id"], word["head"]) if word else None, read_as),
             {"height": max(360, 110 + _ROW_HEIGHT * len(forms))},
             link(

@@ -9,6 +9,7 @@ from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import InterveneRequest, ModelRecord, ProbeDetail, WordChange
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.figures.sentence import change_chart
 from ipbp_dashboard.head_links import on_sentence, with_head_links
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
@@ -193,9 +194,9 @@ def _outcome(change: Change, words: list[WordChange], probe: str, *, causal: boo
     )
     return [
         html.H3(_what_changed(change, [word["form"] for word in words], probe)),
-        html.P(caption, className="caption"),
+        html.P(explained(caption), className="caption"),
         ui.graph("parse-changes", 380, change_chart(words)),
-        html.P(_remarks(change, words, causal=causal), className="footnote"),
+        ui.footnote(_remarks(change, words, causal=causal)),
     ]
 
 

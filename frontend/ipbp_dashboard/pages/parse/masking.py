@@ -10,6 +10,7 @@ from ipbp_dashboard.address import Query
 from ipbp_dashboard.api_types import Mover
 from ipbp_dashboard.choices import AttentionKind
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.figures.sentence import movement_map
 from ipbp_dashboard.head_links import head_link, on_sentence
 from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
@@ -78,7 +79,14 @@ def register(app: Dash, api: Api) -> None:
             html.Bdi(html.B(forms[word - 1])),
             f" becomes {masking['mask_token']}, as the mean of each layer’s heads. {' '.join(masking['notes'])}",
         ]
-        return {}, options, caption, {}, movement_map(moves.mean(1), forms), _movers_table(movers, forms, probe)
+        return (
+            {},
+            options,
+            explained(caption),
+            {},
+            movement_map(moves.mean(1), forms),
+            _movers_table(movers, forms, probe),
+        )
 
 
 def _movers_table(movers: list[Mover], forms: list[str], probe: str) -> html.Table:

@@ -14,6 +14,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ModelRecord, ParseRequest, ProbeDetail, SufficientStudy
 from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.explanations import explained
 from ipbp_dashboard.wording import LEFT_OUT, head_name, head_place
 
 _SET_SIZES = (2, 4, 8, 16, 32)
@@ -43,7 +44,7 @@ def layout(record: ProbeDetail, query: Query) -> html.Details:
         "“Change the model” below."
     )
     grid = [html.Div(rows, className="pick-map"), html.P(id="parse-flags", className="footnote")]
-    beside = [html.P(caption, className="caption"), html.Div(id="parse-sets")]
+    beside = [html.P(explained(caption), className="caption"), html.Div(id="parse-sets")]
     heading = [html.H2("Heads that the probe reads"), html.Span(id="parse-read-count", role="status")]
     return html.Details(
         [
@@ -119,7 +120,7 @@ def register(app: Dash, api: Api) -> None:
             greedy = html.Div([start, " to find heads that work well together."], className="footnote")
         scale = f"Picked heads are blue. Darker grey is more mutual information (MI), up to {bits.max():.2g} bits."
         clear = html.Button("Read the whole probe again", id={"pick-set": "none", "heads": ""}, className="button")
-        return shades, [html.P(scale, className="caption"), greedy, _sets("Best by MI", by_mi), clear]
+        return shades, [html.P(explained(scale), className="caption"), greedy, _sets("Best by MI", by_mi), clear]
 
     @app.callback(
         Output("parse-read-count", "children"),

@@ -1,5 +1,6 @@
 """This lists the jobs, each with its progress or its results."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from dash import html
@@ -9,9 +10,9 @@ from ipbp_dashboard.address import link
 from ipbp_dashboard.api_types import Cell, Job, JobList
 from ipbp_dashboard.client import Api, ApiError, job_path
 from ipbp_dashboard.head_links import with_head_links
-from ipbp_dashboard.pages.workbench import job_form
-from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
-from ipbp_dashboard.wording import head_name, inputs_of
+from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, told_id, unreadable_notes
+from ipbp_dashboard.pages.workbench.form.table import KINDS
+from ipbp_dashboard.wording import applied_to, counted, head_name, inputs_of
 
 _SHOWN_JOBS = 30
 _STUDY_PAGES = {
@@ -34,11 +35,12 @@ def read(api: Api) -> JobList:
 def show(listing: JobList) -> list[Any]:
     jobs = listing["jobs"]
     stalled = listing["stalled"]
-    older = f"And {len(jobs) - _SHOWN_JOBS} older ones." if len(jobs) > _SHOWN_JOBS else None
+    shown = [job for at, job in enumerate(jobs) if at < _SHOWN_JOBS or is_active(job)]
+    older = f"And {len(jobs) - len(shown)} older ones." if len(jobs) > len(shown) else None
     footnote = older if jobs or stalled else "None yet."
     return [
         stalled and ui.note(stalled, "error"),
-        *map(_job, jobs[:_SHOWN_JOBS]),
+        *map(_job, shown),
         footnote and html.P(footnote, className="footnote"),
         *unreadable_notes("jobs", listing["unreadable"]),
     ]
@@ -59,38 +61,44 @@ def progress(job: Job) -> list[Any]:
 
 
 def _job(job: Job) -> html.Div:
-    order = job["request"]
-    state = job["state"]
-    model = order.get("model")
-    subject = (order["name"] if order["kind"] == "fit" else order["probe"]) or model
+    title = _title(job)
     actions: list[html.A | html.Button]
     if is_active(job):
-        actions = [
-            html.Button(
-                "Cancel",
-                className="link writing",
-                **ui.data_attributes(method="POST", path=job_path(job["id"], "cancel")),
-            )
-        ]
+        path, told = job_path(job["id"], "cancel"), told_id("jobs", job["id"])
+        cancelling = ui.data_attributes(method="POST", path=path, told=told)
+        actions = [html.Button("Cancel", className="link writing", **cancelling)]
     else:
-        actions = [
-            *_results(job),
-            delete_button("jobs", job["id"], "Delete this job and its result? A probe that it made stays."),
-        ]
-    details: list[Any] = [model, _cut_cells(job), inputs_of(job)]
-    about = " on ".join(filter(None, details))
+        question = "Delete this job and its result? A probe that it made stays."
+        actions = [*_results(job), delete_button("jobs", job["id"], question, f"the job {title}")]
+    about = _about(job)
     heads = [(cell["layer"], cell["head"]) for cell in _cells(job)]
-    title = [
-        html.Span(state, className=f"badge {state}"),
-        html.B(f"{job_form.KINDS[job['kind']]}: {subject}"),
-        html.Span(with_head_links(about, job["probe"], heads) if job["probe"] and heads else about),
-        *actions,
+    badge = html.Span(job["state"], className=f"badge {job['state']}")
+    lines: list[Any] = [
+        html.Div([badge, html.B(title), *actions], className="item-title"),
+        refusal("jobs", job["id"]),
+        html.P(with_head_links(about, job["probe"], heads) if job["probe"] and heads else about, className="about"),
+        *progress(job),
     ]
-    lines: list[Any] = [html.Div(title, className="item-title"), *progress(job)]
     if job["error"]:
         lines.append(ui.note(job["error"], "error"))
     lines += [html.P(warning, className="remark") for warning in job["warnings"]]
-    return html.Div(lines, className="item job", key=job["id"])
+    return html.Div(lines, className="item job", key=job["id"], **ui.data_attributes(job=job["id"]))
+
+
+def _title(job: Job) -> str:
+    order: Mapping[str, Any] = job["request"]
+    subject = next(order[name] for name in ("name", "probe", "run", "model") if order.get(name))
+    return f"{KINDS[job['kind']].title}: {subject}"
+
+
+def _about(job: Job) -> str:
+    order: Mapping[str, Any] = job["request"]
+    model = "@".join(filter(None, [order.get("model"), order.get("revision")]))
+    if revisions := order.get("revisions"):
+        model = f"{counted(len(revisions), 'revision')} of {model}"
+    checkpoint = applied_to(job)
+    applied = checkpoint and f"applied to another checkpoint, {checkpoint},"
+    return " on ".join(filter(None, [model, applied, _cut_cells(job), inputs_of(job)]))
 
 
 def _results(job: Job) -> list[html.A]:
@@ -102,10 +110,12 @@ def _results(job: Job) -> list[html.A]:
     if kind in ("fit", "evaluate"):
         if probe and kind == "fit":
             links.append(html.A("Heads", href=link("/", probe=probe)))
-        if probe and job["has_result"]:
+        if job["has_result"]:  # the sentences are the job's, and outlast its probe
             links.append(html.A("Errors", href=link("/examples", probe=probe, job=job["id"], error="any")))
         return links
-    if probe:
+    if kind == "sweep":
+        links.append(html.A("Open", href=link("/training", job=job["id"])))
+    elif probe:
         cells = _cells(job)
         first = dict(cells[0]) if cells else {}
         links.append(html.A("Open", href=link(_STUDY_PAGES[kind], probe=probe, job=job["id"], **first)))

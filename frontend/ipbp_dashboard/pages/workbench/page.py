@@ -4,12 +4,12 @@ import hashlib
 import json
 from typing import Any
 
-from dash import Dash, Input, Output, State, dcc, html, no_update
+from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api
-from ipbp_dashboard.pages.workbench import job_form, jobs, pair_files, probes, treebanks
+from ipbp_dashboard.pages.workbench import form, jobs, pair_files, probes, treebanks
 
 PATH = "/workbench"
 TITLE = "Workbench"
@@ -23,13 +23,11 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
 
     treebank_card = ui.card(
         "Treebanks",
-        [
-            "CoNLL-U, plain or compressed. For Universal Dependencies, run ",
-            html.Code("ipbp treebank get UD_English-EWT"),
-            ".",
-        ],
+        "A treebank is a file of CoNLL-U, plain or compressed.",
         html.Button("Upload a treebank", className="button writing", **ui.data_attributes(upload="treebanks")),
-        *listing("treebanks"),
+        html.Div(id="work-treebanks-message"),
+        treebanks.fetching(is_open=not api.treebanks()["treebanks"]),
+        html.Div(id="work-treebanks"),
     )
     pair_card = ui.card(
         "Minimal pairs",
@@ -44,26 +42,37 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
     probe_card = ui.card(
         "Probes",
         "A probe’s archive holds no model. Its only sentences are the samples of a control study, if it has one.",
-        html.Button("Upload a probe", className="button writing", **ui.data_attributes(upload="probes")),
+        html.Div(
+            ui.toolbar(
+                ui.text_box("work-probes-name", "Name for an upload", "", 200, "the file’s"),
+                html.Button("Upload a probe", className="button", **ui.data_attributes(upload="probes")),
+            ),
+            className="uploading writing",
+        ),
         *listing("probes"),
     )
     writes = api.health()["writes"]
-    first = html.Div(
-        [html.Div([treebank_card, pair_card]), job_form.layout(api, probe, query)], className="columns even"
-    )
+    columns = [html.Div([treebank_card, pair_card]), html.Div([form.layout(api, probe, query), job_card])]
     return [
         dcc.Interval("work-poll", interval=1000),
         dcc.Store("work-changed"),
+        dcc.Store("work-files"),
         dcc.Store("work-shown", data={}),
-        ui.heading("Your own model and treebank", "Upload a treebank, fit a probe on it, and use that on every page."),
+        ui.heading("Your own model and treebank", "Add a treebank, fit a probe on it, and use that on every page."),
         ui.note(_READ_ONLY) if writes == "off" else None,
         ui.token_field(writes),
-        html.Div([first, job_card, probe_card], className=f"workbench writes-{writes}"),
+        html.Div([html.Div(columns, className="columns"), probe_card], className=f"workbench writes-{writes}"),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
-    job_form.register(app, api)
+    form.register(app, api)
+    app.clientside_callback(
+        "() => { ipbp.fetchTreebank(); }",
+        Input("work-fetch", "n_clicks"),
+        Input("work-fetch-name", "n_submit"),
+        prevent_initial_call=True,
+    )
     app.clientside_callback(
         "typed => ipbp.keepToken(typed)", Output("work-token", "value"), Input("work-token", "value")
     )
@@ -76,6 +85,7 @@ def register(app: Dash, api: Api) -> None:
         Input("work-changed", "data"),
         State("work-shown", "data"),
         State("probe", "data"),
+        running=[(Output("work-poll", "disabled"), True, False)],  # a tick would drop an answer that is slow
     )
     def refresh(_ticks: int, _changed: int, shown: dict[str, str], probe: str) -> tuple[Any, ...]:
         """Only a list that has changed is drawn again, so that focus and open details stay."""
@@ -83,13 +93,18 @@ def register(app: Dash, api: Api) -> None:
         pair_list = api.pair_files()
         job_list = jobs.read(api)
         probe_list = api.probes()
+        # A refusal to delete what a job needs is drawn away once a job has ended.
+        ended = [job["id"] for job in job_list["jobs"] if not jobs.is_active(job)]
         digests = {
-            "treebanks": _digest(treebank_list),
-            "pairs": _digest(pair_list),
+            "treebanks": _digest([treebank_list, ended]),
+            "pairs": _digest([pair_list, ended]),
             "jobs": _digest(job_list),
-            "probes": _digest(probe_list),
+            "probes": _digest([probe_list, ended]),
+            "files": _digest([treebank_list, pair_list]),
         }
         changed = {name for name, digest in digests.items() if digest != shown.get(name)}
+        if "files" in changed:  # as an output, this would hold the form's callbacks back during every poll
+            set_props("work-files", {"data": digests["files"]})
         return (
             digests,
             treebanks.show(treebank_list) if "treebanks" in changed else no_update,

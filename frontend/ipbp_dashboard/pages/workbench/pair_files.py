@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from ipbp_dashboard.api_types import PairFile, PairFileList
-from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
+from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, unreadable_notes
 from ipbp_dashboard.wording import counted
 
 
@@ -18,7 +18,9 @@ def _item(file: PairFile) -> html.Div:
     name = file["id"]
     delete = delete_button("pairs", name, f"Delete the file of pairs {name}? Its studies stay.")
     lines: list[Any] = [
-        html.Div([html.B(name), html.Span(counted(file["pairs"], "pair")), delete], className="item-title")
+        html.Div([html.B(name), delete], className="item-title"),
+        refusal("pairs", name),
+        html.P(counted(file["pairs"], "pair"), className="about"),
     ]
     if file["skipped"]:
         skipped = f"It is kept without {counted(file['skipped'], 'pair')} that repeated or had the same sentence twice."

@@ -1,14 +1,16 @@
 """This lists the probes, each with its download."""
 
+import re
 from typing import Any
 
 from dash import html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import ProbeList
+from ipbp_dashboard.api_types import ProbeList, ProbeSummary
 from ipbp_dashboard.client import probe_path
-from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
+from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, unreadable_notes
+from ipbp_dashboard.pages.workbench.form.table import KINDS
 
 
 def show(listing: ProbeList, current: str) -> list[Any]:
@@ -23,9 +25,24 @@ def show(listing: ProbeList, current: str) -> list[Any]:
         )
         archive = ui.download("Download", probe_path(name, "archive"), f"{name}.zip")
         actions = html.Div([ui.report_link(name, "Report"), archive, delete], className="actions")
-        fitted = f"{each['sentences']:,} of {each['treebank']}"
-        rows.append(
-            (html.A(name, href=link("/", probe=name)), each["model"], fitted, ", ".join(each["studies"]), actions)
-        )
+        named = html.A(name, href=link("/", probe=name))
+        studies = ", ".join(KINDS[study].title if study in KINDS else study for study in each["studies"])
+        rows.append((named, _unbroken(each["model"]), _fitted(each), studies, [actions, refusal("probes", name)]))
     table = ui.table(("Probe", "Model", "Sentences", "Studies", ""), rows)
-    return [html.Div(table, className="prose"), *unreadable_notes("probes", listing["unreadable"])]
+    return [html.Div(table, className="prose sideways"), *unreadable_notes("probes", listing["unreadable"])]
+
+
+def _fitted(probe: ProbeSummary) -> html.Span:
+    files = probe["treebank"].split(" + ")
+    source = files[0] if len(files) == 1 else f"{len(files)} treebanks"
+    return html.Span(_unbroken(f"{probe['sentences']:,} of {source}"), title=probe["treebank"])
+
+
+def _unbroken(text: str) -> list[Any]:
+    """A line may end at a space or after a slash, but not at a dash within a name."""
+    pieces = re.findall(r"[^ /]+/?|/| ", text)
+    return [part for piece in pieces for part in _whole(piece)]
+
+
+def _whole(piece: str) -> list[Any]:
+    return [piece] if piece == " " else [html.Span(piece, className="whole"), html.Wbr()]

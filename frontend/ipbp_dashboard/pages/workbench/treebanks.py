@@ -1,13 +1,27 @@
-"""This lists the treebanks, each with what was repaired or skipped in it."""
+"""This lists the treebanks, each with what was repaired or skipped in it, and offers to fetch more."""
 
 from typing import Any
 
 from dash import html
 
 from ipbp_dashboard import components as ui
+from ipbp_dashboard import feedback
 from ipbp_dashboard.api_types import TreebankList
-from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
+from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, unreadable_notes
 from ipbp_dashboard.wording import counted
+
+
+def fetching(*, is_open: bool) -> html.Details:
+    """`assets/fetching.js` reads these boxes."""
+    form = ui.toolbar(
+        ui.text_box("work-fetch-name", "Its name", "", 190, "UD_English-EWT"),
+        ui.text_box("work-fetch-release", "Release", "", 80, "2.16"),
+        ui.text_box("work-fetch-licence", "Keep it only if licensed under", "", 190, "any licence"),
+        html.Button("Fetch", id="work-fetch", className="button"),
+    )
+    about = html.P("The server downloads it and keeps each split, with its licence.", className="caption")
+    parts = [html.Summary("Fetch a treebank of Universal Dependencies"), about, form, feedback.beside("work-fetch")]
+    return html.Details(parts, open=is_open, className="fetching writing")
 
 
 def show(listing: TreebankList) -> list[Any]:
@@ -24,16 +38,18 @@ def show(listing: TreebankList) -> list[Any]:
         table = html.Div(ui.table(("Line", "", "Why"), sorted(by_line)), className="scrolling prose", tabIndex=0)
         title = [
             html.B(each["id"]),
-            html.Span(" · ".join(filter(None, [counts, each["licence"]]))),
             delete_button(
                 "treebanks", each["id"], f"Delete the treebank {each['id']}? Its probes and finished jobs stay."
             ),
         ]
         details = html.Details([html.Summary(summary), table], open=len(by_line) < 6) if by_line else None
         warnings = [html.P(message, className="remark") for message in general]
-        items.append(
-            html.Div([html.Div(title, className="item-title"), *warnings, details], className="item", key=each["id"])
-        )
+        lines = [
+            html.Div(title, className="item-title"),
+            refusal("treebanks", each["id"]),
+            html.P(" · ".join(filter(None, [counts, each["licence"]])), className="about"),
+        ]
+        items.append(html.Div([*lines, *warnings, details], className="item", key=each["id"]))
     return [
         *(items or [html.P("None yet.", className="footnote")]),
         *unreadable_notes("treebanks", listing["unreadable"]),

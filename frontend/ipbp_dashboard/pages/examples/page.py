@@ -1,29 +1,23 @@
 """The Examples page shows held-out sentences' gold and predicted trees, and the pairs that a head scores highest."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Arc, Evaluation, Job, ProbeDetail, ScoredSentence, StrongPair
+from ipbp_dashboard.api_types import Arc, Job, ProbeDetail, ScoredSentence, StrongPair
 from ipbp_dashboard.choices import ChosenOrientation
 from ipbp_dashboard.client import Api, ApiError
 from ipbp_dashboard.figures.accuracy import confusion_matrix
+from ipbp_dashboard.figures.exports import made_with
 from ipbp_dashboard.head_links import head_link
 from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.pages.examples import evaluations, starting
 from ipbp_dashboard.scores import confusion_labels
 from ipbp_dashboard.trees import HeldOutTree, draw
-from ipbp_dashboard.wording import (
-    CONTROLS,
-    DECODERS,
-    POOLINGS,
-    format_number,
-    inputs_of,
-    method_name,
-    orientation_name,
-)
+from ipbp_dashboard.wording import DECODERS, POOLINGS, applied_to, format_number
 
 PATH = "/examples"
 TITLE = "Examples"
@@ -40,122 +34,93 @@ _LENGTHS = {
     "min_words": Number("examples-min_words", "Words, from", blank="any"),
     "max_words": Number("examples-max_words", "To", least=1, blank="any"),
 }
+_METHOD = {"pooling": POOLINGS, "decoder": DECODERS}
 _SENTENCES_PER_PAGE = 5
+
+
+class _Shown(TypedDict):
+    """The callbacks need these facts about the evaluation that is shown."""
+
+    probe: str
+    job: str
+    views: dict[str, str]
+    carried: dict[str, Any]
+    """These values of the address go along from one view to the next."""
+    origin: str
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading("What does it get wrong?", "Held-out sentences, with the gold tree and the probe’s together.")
-    jobs = [
-        job
-        for job in api.jobs()["jobs"]
-        if job["probe"] == record["id"] and job["has_result"] and job["kind"] in ("fit", "evaluate")
-    ]
-    # The Accuracy page asks for the errors of one pooling and decoder.
-    wanted = {name: query.text(name, "") for name in ("pooling", "decoder") if query.text(name, "")}
-    matching = [job for job in jobs if wanted.items() <= _method_of(job).items()]
-    if not matching:
-        start = html.A(
-            "Evaluate it on a treebank", href=link("/workbench", probe=record["id"], kind="evaluate", **wanted)
-        )
-        why = (
-            "No sentences have been parsed with this pooling and decoder. " if jobs else "A probe holds no sentences. "
-        )
-        return [heading, ui.note([why, start, ", and they appear here."])]
-    matching.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
+    kept = [job for job in api.jobs()["jobs"] if job["has_result"] and job["kind"] in ("fit", "evaluate")]
+    for job in kept:
+        if job["probe"] is None and job["id"] == query.text("job", ""):
+            return [heading, *_of_deleted_probe(api, job, record, query)]
+    jobs = [job for job in kept if job["probe"] == record["id"]]
     orientation = chosen_orientation(record, query)
-    matching.sort(key=lambda job: _orientation_of(job) != (orientation or "original"))
-    job = query.choice("job", [job["id"] for job in jobs], matching[0]["id"])
-    view = query.choice("view", _VIEWS)
-    result = api.evaluation(job)
+    # The Accuracy page asks for the errors of one pooling and decoder.
+    wanted = {name: query.choice(name, options) for name, options in _METHOD.items() if query.text(name, "")}
+    matching = [job for job in jobs if job["id"] == query.text("job", "")] or [
+        job for job in jobs if wanted.items() <= evaluations.method_of(job).items() and not applied_to(job)
+    ]
+    if not matching:
+        method = wanted | ({"orientation": orientation} if orientation else {})
+        return [heading, starting.layout(api, record, method, has_others=bool(jobs and wanted))]
+    matching.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
+    matching.sort(key=lambda job: evaluations.orientation_of(job) != (orientation or "original"))
+    chosen = query.choice("job", [job["id"] for job in jobs], matching[0]["id"])
+    job = next(job for job in jobs if job["id"] == chosen)
+    return [heading, *_evaluation(api, job, jobs, record, query, orientation)]
+
+
+def _of_deleted_probe(api: Api, job: Job, record: ProbeDetail, query: Query) -> list[Any]:
+    message = (
+        f"These sentences were parsed by {evaluations.probe_name(job)}, and not by the probe that is chosen at the "
+        "top. They stay until you delete their job in the Workbench."
+    )
+    note = html.Div(ui.note(message, "warning"), id="examples-orphan")
+    return [note, *_evaluation(api, job, [job], record, query, None)]
+
+
+def _evaluation(
+    api: Api, job: Job, jobs: list[Job], record: ProbeDetail, query: Query, orientation: ChosenOrientation
+) -> list[Any]:
+    # A head's pairs link to that head's page, which a deleted probe no longer has.
+    views = {name: title for name, title in _VIEWS.items() if job["probe"] or name != "pairs"}
+    view = query.choice("view", views)
+    result = api.evaluation(job["id"])
     gold, predicted = confusion_labels(result)
+    carried = {name: query.text(name, "") or None for name in ("label", "layer", "head")} | {"orientation": orientation}
+    shown = _Shown(probe=record["id"], job=job["id"], views=views, carried=carried, origin=evaluations.origin_of(job))
     if view == "sentences":
         body = _sentences(query, gold, predicted)
     elif view == "pairs":
         body = _pairs(query, record, gold)
     else:
         caption = "What each gold label was called, in percent of its words. Click a cell to see its sentences."
-        body = [ui.card("Label confusion", caption, ui.graph("examples-confusion", 650, confusion_matrix(result)))]
+        figure = made_with(confusion_matrix(result), probe=evaluations.probe_name(job), job=job["id"])
+        body = [ui.card("Label confusion", caption, ui.graph("examples-confusion", 650, figure))]
+    tabs = html.Div(_tabs(shown, view), id=f"examples-views-{view}", className="segmented")
+    names = {each["id"]: evaluations.job_name(each) for each in jobs}
+    causal = bool(job["probe"]) and record["model"]["causal"]
     return [
-        heading,
-        ui.toolbar(
-            ui.field(
-                "Show",
-                html.Div(_tabs(record["id"], job, view, orientation), id="examples-views", className="segmented"),
-            ),
-            ui.dropdown("examples-job", "Evaluation", {each["id"]: _job_name(each) for each in jobs}, job, 380),
-        ),
-        html.P(_summary(result, record), className="provenance lead"),
-        dcc.Store("examples-kept-orientation", data=orientation),
-        None if view == "pairs" else _other_orientation(result, orientation),
+        ui.toolbar(ui.field("Show", tabs), ui.dropdown("examples-job", "Evaluation", names, job["id"], 380)),
+        html.P(evaluations.summary(result, causal=causal), className="provenance lead"),
+        evaluations.applied_note(result),
+        dcc.Store("examples-shown", data=shown),
+        None if view == "pairs" else evaluations.other_orientation(result, orientation),
         *body,
     ]
 
 
-def _tabs(probe: str, job: str, view: str, orientation: ChosenOrientation) -> list[html.A]:
-    return [
-        html.A(
-            title,
-            href=link(PATH, probe=probe, job=job, view=name, orientation=orientation),
-            className="current" if name == view else "",
-        )
-        for name, title in _VIEWS.items()
-    ]
-
-
-def _other_orientation(result: Evaluation, wanted: ChosenOrientation) -> html.P | None:
-    used = result["orientation"] or "original"
-    if wanted in (None, used):
-        return None
-    return ui.note(
-        f"This evaluation parsed with {orientation_name(used)}, so its trees and errors differ from those that Parse "
-        f"and Accuracy show for {orientation_name(wanted)}.",
-        "warning",
-    )
-
-
-def _orientation_of(job: Job) -> str:
-    """A fit keeps the sentences of the paper's orientation."""
-    order = job["request"]
-    if order["kind"] == "evaluate":
-        return order.get("orientation") or "original"
-    return "original"
-
-
-def _method_of(job: Job) -> dict[str, str]:
-    """A fit keeps the sentences of the default pooling and decoder."""
-    order = job["request"]
-    if order["kind"] == "evaluate":
-        return {"pooling": order["pooling"], "decoder": order["decoder"]}
-    return {"pooling": "joint", "decoder": "eisner"}
-
-
-def _job_name(job: Job) -> str:
-    order = job["request"]
-    if order["kind"] == "fit":
-        return f"Held out in the fit: {order['held_out'] or format(order['split'], '.0%')}"
-    method = _method_of(job)
-    parts = [inputs_of(job), POOLINGS[method["pooling"]].lower(), DECODERS[method["decoder"]]]
-    if (orientation := _orientation_of(job)) != "original":
-        parts.append(orientation)
-    return ", ".join([*parts, job["created"][:10]])
-
-
-def _summary(result: Evaluation, record: ProbeDetail) -> str:
-    treebank = result["treebank"]
-    controls = ", ".join(
-        f"{CONTROLS[each['control']].lower()} {format_number(each['uas'])}"
-        for each in result["controls"]
-        if each["control"]
-    )
-    parts = [f"{treebank['sentences']:,} sentences of {treebank['name']}"]
-    if result["pooling"] and result["decoder"]:
-        parts.append(method_name(result["pooling"], result["decoder"]))
-    if record["model"]["causal"] or result["orientation"] == "transposed":
-        parts.append(f"parsed with {orientation_name(result['orientation'])}")
-    parts.append(
-        f"UAS {format_number(result['uas'])}, LAS {format_number(result['las'])} (UAS of the controls: {controls})"
-    )
-    return " · ".join(parts)
+def _tabs(shown: _Shown, view: str, **changed: Any) -> list[html.A]:
+    """The label and the head go along to the other views. No word has the label `no-arc`, so Sentences drops that."""
+    carried = shown["carried"] | changed
+    tabs = []
+    for name, title in shown["views"].items():
+        values = carried | {"label": None} if name == "sentences" and carried["label"] == "no-arc" else carried
+        address = link(PATH, probe=shown["probe"], job=shown["job"], view=name, **values)
+        tabs.append(html.A(title, href=address, className="current" if name == view else ""))
+    return tabs
 
 
 def _labels(name: str, title: str, labels: list[str], chosen: str) -> html.Div:
@@ -202,10 +167,11 @@ def _pairs(query: Query, record: ProbeDetail, gold: list[str]) -> list[Any]:
 
 
 def register(app: Dash, api: Api) -> None:
+    starting.register(app, api)
     filters = [Input(f"examples-{name}", "value") for name in _FILTERS]
     for number in _LENGTHS.values():
         number.register(app)
-    source = [State("examples-job", "value"), State("probe", "data")]
+    source = State("examples-shown", "data")
     app.clientside_callback(
         "id => ipbp.switchTo('job', id, ['page'])", Input("examples-job", "value"), prevent_initial_call=True
     )
@@ -229,44 +195,47 @@ def register(app: Dash, api: Api) -> None:
 
     @app.callback(
         ui.address_output("examples"),
+        Output("examples-views-sentences", "children"),
         Output("examples-drawn", "data"),
         Output("examples-count", "children"),
         Output("examples-previous", "disabled"),
         Output("examples-next", "disabled"),
         Input("examples-page", "data"),
         *filters,
-        State("examples-kept-orientation", "data"),
-        *source,
+        source,
     )
     def show_sentences(page: int, *values: Any) -> tuple[Any, ...]:
-        *chosen, orientation, job, probe = values
+        *chosen, shown = values
+        probe, job = shown["probe"], shown["job"]
         typed = dict(zip(_FILTERS, chosen, strict=True))
         typed |= {name: number.read(typed[name]) for name, number in _LENGTHS.items()}
         given = {name: value for name, value in typed.items() if value}
-        address = link(PATH, probe=probe, job=job, **given, page=page or None, orientation=orientation)
+        carried = shown["carried"] | {"label": given.get("label")}
+        address = link(PATH, probe=probe, job=job, **(carried | given), page=page or None)
+        tabs = _tabs(shown, "sentences", **carried)
         offset = page * _SENTENCES_PER_PAGE
         try:
             found = api.job_sentences(job, given, offset, _SENTENCES_PER_PAGE)
-            groups = [_trees(api, sentence, probe) for sentence in found["sentences"]]
+            groups = [_trees(api, sentence, shown["origin"]) for sentence in found["sentences"]]
         except ApiError as error:
-            return address, [], str(error), not page, False
+            return address, tabs, [], str(error), not page, False
         last = offset + len(groups)
         count = (
             f"Sentences {offset + 1} to {last} of {found['total']:,}. Wrong arcs are orange, and words that "
             "match are underlined."
         )
-        return address, groups, count if groups else "No sentence matches.", not page, last >= found["total"]
+        return address, tabs, groups, count if groups else "No sentence matches.", not page, last >= found["total"]
 
     @app.callback(
         ui.address_output("examples-pairs"),
         Output("examples-pairs", "children"),
-        Output("examples-views", "children"),
+        Output("examples-views-pairs", "children"),
         *(Input(f"examples-{name}", "value") for name in ("layer", "head", "class", "orientation")),
-        *source,
+        source,
     )
-    def show_pairs(
-        layer: int, head: int, label: str, orientation: ChosenOrientation, job: str, probe: str
-    ) -> tuple[Any, ...]:
+    def show_pairs(layer: int, head: int, label: str, orientation: ChosenOrientation, shown: _Shown) -> tuple[Any, ...]:
+        probe, job = shown["probe"], shown["job"]
+
         def card(among: str, only_label: str | None = None) -> html.Section:
             pairs = api.job_pairs(job, layer, head, only_label, orientation or "original")["pairs"]
             rows = [(html.B(format_number(x["score"], 2)), x["label"], _marked_pair(x, orientation)) for x in pairs]
@@ -285,7 +254,7 @@ def register(app: Dash, api: Api) -> None:
 
         settings = {"layer": layer, "head": head, "label": label, "orientation": orientation}
         address = link(PATH, probe=probe, job=job, view="pairs", **settings)
-        tabs = _tabs(probe, job, "pairs", orientation)
+        tabs = _tabs(shown, "pairs", **settings)
         try:
             cards = [card(f"on {label} pairs", label) if label else None, card("on any two words")]
         except ApiError as error:
@@ -300,7 +269,7 @@ def _marked_pair(pair: StrongPair, orientation: ChosenOrientation) -> html.Div:
     return ui.marked_sentence(pair["words"], key, query)
 
 
-def _trees(api: Api, sentence: ScoredSentence, probe: str) -> list[HeldOutTree]:
+def _trees(api: Api, sentence: ScoredSentence, predicted_by: str) -> list[HeldOutTree]:
     def tree(words: list[Arc], title: str, remark: str, origin: str) -> HeldOutTree:
         origin = f"{origin}, {sentence['place']}"
         drawing = draw(api, words, sentence["wrong"], title, remark, origin, sentence, sentence["number"])
@@ -309,5 +278,5 @@ def _trees(api: Api, sentence: ScoredSentence, probe: str) -> list[HeldOutTree]:
     errors = f"{len(sentence['wrong'])} of {len(sentence['gold'])} words wrong"
     return [
         tree(sentence["gold"], "Gold", sentence["place"], "gold tree"),
-        tree(sentence["predicted"], "Predicted", errors, f"probe {probe}"),
+        tree(sentence["predicted"], "Predicted", errors, predicted_by),
     ]

@@ -1,0 +1,79 @@
+// The browser's half of the Workbench's form: a sign for each press of Start, and messages in the page's own words.
+window.ipbp = window.ipbp || {};
+
+(() => {
+  const MESSAGE = "work-order-message";
+  const DOUBLE_CLICK_MS = 600;
+  const LONGEST_WAIT_MS = 20_000;
+
+  /** @param {string} message @param {string} kind */
+  const tell = (message, kind) => ipbp.set(MESSAGE, { children: ipbp.note(message, kind) });
+
+  addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.id === "work-start") tell("Starting…", "waiting");
+  });
+
+  // What was said of the last order is not true of the form once the user edits it.
+  for (const action of ["input", "change"]) {
+    addEventListener(action, ({ target }) => {
+      if (target instanceof Element && target.closest(".job-form")) ipbp.set(MESSAGE, { children: null });
+    });
+  }
+
+  /** @param {string} id @param {string | string[] | null} value */
+  ipbp.choseFile = (id, value) => {
+    if (typeof value !== "string") return;
+    ipbp.tell(id, null);
+    if (document.querySelector(`#${MESSAGE} .error`)) ipbp.set(MESSAGE, { children: null });
+  };
+
+  /**
+   * The page must not move under the second click of a double click, nor once the user has moved on.
+   * @param {string} id
+   */
+  const bringIntoView = async (id) => {
+    const [top, began] = [scrollY, Date.now()];
+    let row = null;
+    while (!row && Date.now() - began < LONGEST_WAIT_MS) {
+      await new Promise((resume) => setTimeout(resume, DOUBLE_CLICK_MS));
+      row = document.querySelector(`[data-job="${id}"]`);
+    }
+    if (scrollY === top) row?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  };
+
+  /** @param {{ problem?: string, control?: string, body?: object }} order */
+  ipbp.submitForm = async (order) => {
+    if (order.problem) {
+      const control = document.getElementById(order.control ?? "");
+      control?.closest("details")?.setAttribute("open", "");
+      control?.focus();
+      tell(order.problem, "error");
+      return;
+    }
+    const job = await ipbp.startJob(order);
+    if (job) bringIntoView(job.id);
+  };
+
+  /**
+   * The API names a job by its id, and an option by its key. The page has a title for each.
+   * @param {string} message
+   * @param {string} kind The kind of job that was ordered, if one was.
+   * @param {Record<string, string>} titles
+   */
+  ipbp.inOwnWords = (message, kind = "", titles = {}) => {
+    /** @param {string} whole @param {string} id */
+    const job = (whole, id) => {
+      const title = document.querySelector(`[data-job="${id}"] b`)?.textContent;
+      return title ? `job “${title}”` : whole;
+    };
+    /** @param {string} _ @param {string} path */
+    const place = (_, path) => {
+      const title = path.split(".").findLast((key) => Object.hasOwn(titles, key));
+      return title ? `${titles[title]}: ` : "";
+    };
+    /** @param {string} whole @param {string} key */
+    const option = (whole, key) => (Object.hasOwn(titles, key) ? `“${titles[key]}”` : whole);
+    const worded = message.replace(/job ([0-9a-f]{12})\b/g, job).replace(/`(\w+)`/g, option);
+    return kind ? worded.replace(new RegExp(`(?<=^|\\. )${kind}((?:\\.\\S+)?): `, "g"), place) : worded;
+  };
+})();

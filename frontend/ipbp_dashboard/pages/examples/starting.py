@@ -1,0 +1,139 @@
+"""A probe holds no sentences, so the Examples page opens on this card until an evaluation has kept some."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import link
+from ipbp_dashboard.api_types import FetchRequest, Job, ProbeDetail
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.pages.examples.evaluations import method_of
+from ipbp_dashboard.pages.workbench.jobs import is_active, progress
+from ipbp_dashboard.wording import applied_to
+
+_READ_ONLY = "This server is read-only, so it evaluates nothing. To see sentences here, run your own."
+_EWT_FILE = "en_ewt-ud-dev.conllu"
+_EWT = FetchRequest(name="UD_English-EWT", release="2.16", licence="CC BY-SA 4.0")
+
+
+class Offer(TypedDict):
+    """`assets/fetching.js` carries this out."""
+
+    file: str
+    fetch: FetchRequest | None
+    """It is None if the user has the file already."""
+    order: dict[str, str]
+
+
+def held_out_source(record: ProbeDetail) -> tuple[str, FetchRequest | None] | None:
+    """Name a file that was held out from the probe's fit, with the release that it is from if the record tells."""
+    held_out = record["held_out"]
+    if not held_out or held_out["from_training"]:
+        return None
+    files = held_out["treebank"]["name"].split(" + ")
+    if _EWT_FILE in files:
+        return _EWT_FILE, _EWT
+    # The credit and the licence are those of the training file, so they hold only for another split of its treebank.
+    credited = re.match(r"(UD_\w+-\w+) (\d+\.\d+)\b", record["credit"] or "")
+    is_split = files[0].partition("-ud-")[0] == record["treebank"]["name"].partition("-ud-")[0]
+    if credited and is_split and record["licence"]:
+        return files[0], FetchRequest(name=credited[1], release=credited[2], licence=record["licence"])
+    return files[0], None
+
+
+def layout(api: Api, record: ProbeDetail, method: Mapping[str, str], *, has_others: bool) -> html.Section:
+    """`method` holds the pooling, decoder and orientation that the user came for."""
+    title = "No sentences have been parsed with this pooling and decoder" if has_others else "No sentences yet"
+    why = "A probe holds no sentences. Evaluate it on a treebank, and each sentence appears here with both trees."
+    writes = api.health()["writes"]
+    if writes == "off":
+        return ui.card(title, why, ui.note(_READ_ONLY))
+    order = {"kind": "evaluate", "probe": record["id"], **method}
+    offer = _offer(api, record, order)
+    wording = "Or evaluate it on another treebank" if offer else "Evaluate it on a treebank"
+    own = html.A(f"{wording} in the Workbench", href=link("/workbench", **order), className="onward")
+    return ui.card(
+        title,
+        why,
+        dcc.Store("examples-order", data=order),
+        dcc.Store("examples-changed"),
+        dcc.Store("examples-evaluated"),
+        dcc.Interval("examples-poll", interval=1000, disabled=True),
+        html.Div(_offered(offer, writes) if offer else None, id="examples-offer", hidden=True),
+        html.Div(id="examples-progress", role="status"),
+        own,
+    )
+
+
+def _offer(api: Api, record: ProbeDetail, order: dict[str, str]) -> Offer | None:
+    if not (source := held_out_source(record)):
+        return None
+    file, release = source
+    for kept in api.treebanks()["treebanks"]:
+        if kept["name"] == file:
+            return Offer(file=file, fetch=None, order=order | {"treebank": kept["id"]})
+    return Offer(file=file, fetch=release, order=order) if release else None
+
+
+def _offered(offer: Offer, writes: str) -> list[Any]:
+    about: list[Any] = [f"The probe was not fitted on {offer['file']}. "]
+    if release := offer["fetch"]:
+        about += [
+            f"That file is part of {release['name']}, release {release['release']}, which is licensed under ",
+            html.B(release["licence"]),
+            ". The server will download this treebank and keep it in the Workbench, with its licence. ",
+        ]
+    about.append("An evaluation can take some minutes on a CPU.")
+    title = "Fetch the treebank and evaluate" if release else f"Evaluate on {offer['order']['treebank']}"
+    button = html.Button(title, id="examples-start", className="button primary")
+    message = html.Div(id="examples-order-message", className="feedback", role="status")
+    return [
+        dcc.Store("examples-offered", data=offer),
+        html.P(about),
+        ui.token_field(writes),
+        html.Div([button, message], className="starting"),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    app.clientside_callback(
+        "(_, offer) => { ipbp.fetchAndEvaluate(offer); }",
+        Input("examples-start", "n_clicks"),
+        State("examples-offered", "data"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        "done => { if (done) ipbp.showAgain(); }", Input("examples-evaluated", "data"), prevent_initial_call=True
+    )
+
+    @app.callback(
+        Output("examples-progress", "children"),
+        Output("examples-offer", "hidden"),
+        Output("examples-poll", "disabled"),
+        Output("examples-evaluated", "data"),
+        Input("examples-poll", "n_intervals"),
+        Input("examples-changed", "data"),
+        State("examples-order", "data"),
+    )
+    def follow(_ticks: int, _changed: int, order: dict[str, str]) -> tuple[Any, ...]:
+        """The job is found in the list of jobs, so a reload finds it too."""
+        listing = api.jobs()
+        job = next((each for each in listing["jobs"] if _answers(each, order)), None)
+        if job and job["has_result"]:
+            return no_update, True, True, job["id"]
+        if job and is_active(job):
+            state = "is running" if job["state"] == "running" else "is waiting for its turn"
+            waiting = ui.note(f"The evaluation {state}. You can leave this page and come back.", "waiting")
+            stalled = listing["stalled"] and ui.note(listing["stalled"], "error")
+            return [waiting, stalled, *progress(job)], True, False, no_update
+        failure = ui.note(f"The last evaluation failed. {job['error']}", "error") if job and job["error"] else None
+        return failure, False, True, no_update
+
+
+def _answers(job: Job, order: Mapping[str, str]) -> bool:
+    if job["kind"] != "evaluate" or job["probe"] != order["probe"] or applied_to(job):
+        return False
+    return all(order.get(name, used) == used for name, used in method_of(job).items())

@@ -1,0 +1,152 @@
+"""Treebanks are fetched and jobs are started, clumsily, in Chromium. The treebank comes from a local stand-in."""
+
+import re
+import shutil
+
+import pytest
+from filelock import FileLock
+from playwright.sync_api import expect
+
+from ipbp_core import Probe
+from tests import ud
+from tests.dashboard.actions import choose, click_twice, saved
+from tests.servers import serving, start, wait
+
+pytestmark = pytest.mark.browser
+
+TRAIN = "xx_toy-ud-train"
+DEV = "xx_toy-ud-dev"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("starting")
+
+
+@pytest.fixture(scope="module")
+def server(browser, folder, tiny_bert):
+    """Its probe `toy` was fitted elsewhere on the stand-in's treebank, as a bundled probe was on a real one."""
+    train, dev = folder / f"{TRAIN}.conllu", folder / f"{DEV}.conllu"
+    for path in (train, dev):
+        path.write_text(ud.FILES[path.name])
+    origin = {"credit": f"{ud.NAME} 2.16", "licence": "CC BY-SA 4.0"}
+    Probe.fit(train, tiny_bert, held_out=dev, limit=80, **origin).save(folder / "probes" / "toy")
+    (folder / "jobs").mkdir()
+    with (
+        ud.repositories(folder / "site") as (environment, _),
+        serving(folder, preload=False, environment=environment) as running,
+    ):
+        yield running
+
+
+@pytest.fixture
+def site(server):
+    yield server.address
+    for resource in ("jobs", "treebanks"):
+        for each in server.api.get(f"/{resource}").json()[resource]:
+            server.api.delete(f"/{resource}/{each['id']}").raise_for_status()
+
+
+def jobs_held(folder):
+    """Jobs stay queued within the block, since only the holder of this lock runs them."""
+    return FileLock(folder / "jobs" / "runner.lock")
+
+
+def orders(server):
+    return [job["request"] for job in server.api.get("/jobs").json()["jobs"]]
+
+
+def test_one_button_fills_examples_and_an_applied_probe_is_marked(page, server, folder, tiny_bert):
+    page.goto("/examples?probe=toy&view=pairs&layer=1&head=2&label=det")
+    expect(page.locator("#examples-offer")).to_contain_text("licensed under CC BY-SA 4.0")
+    assert server.api.get("/treebanks").json()["treebanks"] == []
+    with jobs_held(folder):
+        click_twice(page, page.get_by_role("button", name="Fetch the treebank and evaluate"))
+        expect(page.locator("#examples-progress")).to_contain_text("waiting for its turn")
+        page.reload()
+        expect(page.locator("#examples-progress")).to_contain_text("waiting for its turn")
+        assert [(order["kind"], order["treebank"]) for order in orders(server)] == [("evaluate", DEV)]
+    expect(page.locator("#examples-pairs h2").first).to_have_text("Head 1.2’s highest scores on det pairs")
+    other = shutil.copytree(tiny_bert, folder / "checkpoint-5")
+    applied = start(server.api, kind="evaluate", probe="toy", treebank=DEV, apply_to={"model": str(other)})
+
+    choose(page, "examples-class", "obj")
+    expect(page).to_have_url(re.compile("label=obj"))
+    page.get_by_role("link", name="Sentences", exact=True).click()
+    found = Probe.load(folder / "probes" / "toy").inspect(folder / f"{DEV}.conllu").find(label="obj")
+    expect(page.locator("#examples-count")).to_contain_text(f"of {found.total}.")
+    expect(page.locator("#examples-label")).to_have_text("obj")
+
+    assert wait(server.api, applied)["state"] == "done"
+    page.goto("/examples?probe=toy")  # the probe's own evaluation opens, although the other is newer
+    expect(page.locator("#examples-job")).to_contain_text(re.compile(f"^{DEV}"))
+    page.get_by_role("link", name="Workbench").click()
+    row = page.locator(f"[data-job='{applied}']")
+    expect(row).to_contain_text(f"applied to another checkpoint, {other}")
+    row.get_by_role("link", name="Errors").click()
+    expect(page.locator(".note.warning")).to_contain_text(f"applied, unchanged, to another checkpoint: {other}")
+    choose(page, "examples-error", "Either")
+    export = saved(page, page.get_by_label("Save this tree as CoNLL-U").nth(1)).decode()
+    assert "applied to another checkpoint" in export
+
+
+def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, tiny_bert):
+    button, message = page.locator("#work-start"), page.locator("#work-order-message")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.set_viewport_size({"width": 1024, "height": 640})
+    page.goto(f"/workbench?probe=toy&model={tiny_bert}&name=mine")
+    for name, said in (("toy", "look like UD_English-EWT"), (ud.NAME, "Its licence is CC BY-SA 4.0")):
+        page.locator("#work-fetch-name").fill(name)
+        page.locator("#work-fetch").click()
+        expect(page.locator("#work-fetch-feedback")).to_contain_text(said)
+    expect(page.locator("#work-treebank")).to_have_text(TRAIN)
+
+    page.locator("#work-more-summary").click()
+    for name, wrong, right in (("limit", "-5", ""), ("limit", "50.5", "50"), ("seed", "-1", "7")):
+        page.locator(f"#work-{name}").fill(wrong)
+        expect(page.locator(f"#work-{name}-feedback")).to_contain_text(f"“{wrong}”. Give a whole number")
+        button.click()
+        expect(message).to_contain_text(f"“{wrong}”")
+        page.locator(f"#work-{name}").fill(right)
+    page.locator("#work-more-summary").click()
+    expect(page.locator("#work-more-summary")).to_contain_text("set: Seed")
+
+    choose(page, "work-held_out", TRAIN)
+    button.click()
+    expect(message).to_have_text(re.compile("^A treebank cannot be held out from itself"))
+    choose(page, "work-held_out", DEV)
+    page.get_by_label(f"Delete {DEV}").click()
+    expect(page.locator("#work-held_out-feedback")).to_contain_text(f"“{DEV}” was deleted")
+    button.click()
+    expect(message).to_have_text("Choose what to hold out.")
+    assert orders(server) == []
+
+    choose(page, "work-held_out", "20% of its sentences")
+    page.locator("#work-name").fill("")  # a name that is taken would stop the second job by itself
+    with jobs_held(folder):
+        click_twice(page, button)
+        expect(message).to_contain_text("The job was added")
+        expect(page.locator(".job")).to_be_in_viewport(ratio=1)
+        title = page.locator(".job b").inner_text()
+        page.get_by_label(f"Delete {TRAIN}").click()
+        refusal = page.locator("#work-treebanks .item .note.error")
+        expect(refusal).to_contain_text(f"The job “{title}” still needs {TRAIN}")
+        expect(refusal).to_be_in_viewport()
+        assert [(order["limit"], order["seed"], order["split"]) for order in orders(server)] == [(50, 7, 0.2)]
+        page.get_by_role("button", name="Cancel").click()
+        expect(refusal).to_have_count(0)
+
+    broken = page.locator(".workbench td").evaluate_all("""cells => cells.flatMap((cell) => {
+        const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+        const found = [];
+        while (texts.nextNode()) {
+            for (const word of texts.currentNode.data.matchAll(/\\S+/g)) {
+                const range = new Range();
+                range.setStart(texts.currentNode, word.index);
+                range.setEnd(texts.currentNode, word.index + word[0].length);
+                if (range.getClientRects().length > 1) found.push(word[0]);
+            }
+        }
+        return found;
+    })""")
+    assert broken == []
