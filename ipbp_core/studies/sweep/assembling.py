@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ipbp_core.analysis.one_head.labels import caveats
 from ipbp_core.export.tables import figure
 from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING
 from ipbp_core.record import Accuracy, Fitted, ProbeRecord, package_version
 from ipbp_core.studies.sweep.folder import Listed
 from ipbp_core.studies.sweep.measuring import Measurement, Peak
-from ipbp_core.studies.sweep.result import Attachment, ControlledAttachment, LabelCourse, Sweep, SweepRow
+from ipbp_core.studies.sweep.result import ControlledAccuracy, LabelCourse, StepAccuracy, Sweep, SweepRow
 
 _UNNUMBERED = (
     "Not every revision has a step of its own in one series, so they are numbered from 1 in the order that was given. "
@@ -41,6 +42,7 @@ def assemble(
     ]
     record = found[0].record
     assert record.held_out
+    uncommon = caveats(record)
     causes = {name: cause for name, cause in failures.items() if name not in measurements} | unlike
     return Sweep(
         package_version=package_version(),
@@ -53,6 +55,7 @@ def assemble(
         licence=record.licence,
         credit=record.credit,
         labels=record.labels,
+        common_labels=tuple(label for label in record.label_names if label not in uncommon),
         rows=tuple(rows),
         courses=tuple(_course(peaks, rows) for peaks in zip(*(each.peaks for each in found), strict=True)),
         failures={each.name: causes[each.name] for each in listed if each.name in causes},
@@ -110,16 +113,16 @@ def _row(listed: Listed, step: int, measurement: Measurement) -> SweepRow:
     )
 
 
-def _scores(fitted: Fitted) -> ControlledAttachment:
+def _scores(fitted: Fitted) -> ControlledAccuracy:
     held_out = fitted.held_out
     assert held_out
     names = dict.fromkeys(score.control for score in held_out.scores)
-    found = {name: _attachment(held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, name)) for name in names}
-    return ControlledAttachment(**dict(found[None]), controls={name: found[name] for name in names if name})
+    found = {name: _accuracy(held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, name)) for name in names}
+    return ControlledAccuracy(**dict(found[None]), controls={name: found[name] for name in names if name})
 
 
-def _attachment(accuracy: Accuracy | None) -> Attachment:
-    return Attachment.model_validate(accuracy, from_attributes=True)
+def _accuracy(accuracy: Accuracy | None) -> StepAccuracy:
+    return StepAccuracy.model_validate(accuracy, from_attributes=True)
 
 
 def _mixed_settings(rows: Sequence[SweepRow]) -> list[str]:
@@ -152,15 +155,24 @@ def _course(peaks: Sequence[Peak], rows: Sequence[SweepRow]) -> LabelCourse:
 
 
 def _summary(rows: Sequence[SweepRow]) -> str:
-    first = rows[0]
-    last = rows[-1]
-    if len(rows) == 1:
-        return f"Only {first.checkpoint} has been measured, and its UAS is {figure(first.uas)}."
-    told = f"UAS is {figure(first.uas)} at {first.checkpoint} and {figure(last.uas)} at {last.checkpoint}."
+    visible = {row.checkpoint: row.visible for row in rows if row.visible}
+    original = _course_of_uas({row.checkpoint: row for row in rows})
+    if not visible:
+        return original
+    return f"From visible scores, {_course_of_uas(visible)} In the paper’s orientation, {original}"
+
+
+def _course_of_uas(scores: Mapping[str, StepAccuracy]) -> str:
+    names = list(scores)
+    first = scores[names[0]]
+    last = scores[names[-1]]
+    if len(names) == 1:
+        return f"UAS is {figure(first.uas)} at {names[0]}, the only checkpoint that has been measured."
+    told = f"UAS is {figure(first.uas)} at {names[0]} and {figure(last.uas)} at {names[-1]}"
     if first.uas_interval and last.uas_interval:
         apart = first.uas_interval[1] < last.uas_interval[0] or last.uas_interval[1] < first.uas_interval[0]
-        told += f" Their 95% intervals {'do not overlap' if apart else 'overlap'}."
-    best = max(rows, key=lambda row: row.uas)
-    if best.uas > max(first.uas, last.uas):
-        told += f" It is highest at {best.checkpoint}, with {figure(best.uas)}."
-    return told
+        told += f", and their 95% intervals {'do not overlap' if apart else 'overlap'}"
+    best = max(names, key=lambda name: scores[name].uas)
+    if scores[best].uas > max(first.uas, last.uas):
+        return f"{told}. It is highest at {best}, with {figure(scores[best].uas)}."
+    return f"{told}."

@@ -22,7 +22,7 @@ from ipbp_core.studies.sweep.tables import (
 from ipbp_core.tabular import Rows, Tabular
 
 
-class Attachment(Frozen):
+class StepAccuracy(Frozen):
     """Held-out attachment scores in percent, with 95% bootstrap intervals over sentences."""
 
     uas: float
@@ -31,10 +31,10 @@ class Attachment(Frozen):
     las_interval: tuple[float, float] | None
 
 
-class ControlledAttachment(Attachment):
+class ControlledAccuracy(StepAccuracy):
     """The scores of `joint` with `eisner`, and those of its controls."""
 
-    controls: dict[ControlName, Attachment]
+    controls: dict[ControlName, StepAccuracy]
 
 
 class PairsScore(Frozen):
@@ -47,7 +47,7 @@ class PairsScore(Frozen):
     accuracy_interval: tuple[float, float] | None
 
 
-class SweepRow(ControlledAttachment):
+class SweepRow(ControlledAccuracy):
     model: str
     """The checkpoint's folder, or `name@revision`."""
     checkpoint: str
@@ -55,7 +55,7 @@ class SweepRow(ControlledAttachment):
     loaded: ModelRecord
     """What was loaded: the commit, an adapter's base, and a tokenizer from elsewhere."""
     settings: FitSettings
-    visible: ControlledAttachment | None
+    visible: ControlledAccuracy | None
     """The same from the scores that a causal model's mask lets through; null for an encoder."""
     pairs: tuple[PairsScore, ...]
 
@@ -90,6 +90,8 @@ class Sweep(Frozen, Tabular):
     licence: str | None
     credit: str | None
     labels: tuple[LabelRecord, ...]
+    common_labels: tuple[str, ...]
+    """Those that have enough examples, and are no artefact."""
     rows: tuple[SweepRow, ...]
     """In training order."""
     courses: tuple[LabelCourse, ...]
@@ -188,8 +190,8 @@ def with_tables(sweep: Sweep, folder: Path) -> Sweep:
     return placed
 
 
-def _scores(scores: Attachment, prefix: str = "") -> dict[str, Any]:
-    return {f"{prefix}{name}": getattr(scores, name) for name in Attachment.model_fields}
+def _scores(scores: StepAccuracy, prefix: str = "") -> dict[str, Any]:
+    return {f"{prefix}{name}": getattr(scores, name) for name in StepAccuracy.model_fields}
 
 
 def _cells(row: SweepRow, paradigms: list[str]) -> list[str]:
