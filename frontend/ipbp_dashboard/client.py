@@ -21,6 +21,7 @@ from ipbp_dashboard.api_types import (
     ExplainRequest,
     Explanation,
     Found,
+    HeadCourse,
     HeadProfile,
     HeadScores,
     Health,
@@ -42,7 +43,10 @@ from ipbp_dashboard.api_types import (
     Ranking,
     ReadAgainstUsed,
     ScoresRequest,
+    StepInformation,
     SufficientStudy,
+    Sweep,
+    SweepList,
     TreebankList,
     UseStudy,
     Word,
@@ -69,6 +73,10 @@ def probe_path(probe: str, resource: str = "") -> str:
 
 def job_path(job: str, resource: str) -> str:
     return f"/jobs/{quote(job, safe='')}/{resource}"
+
+
+def sweep_path(sweep: str, resource: str = "") -> str:
+    return f"/sweeps/{quote(sweep, safe='')}/{resource}".rstrip("/")
 
 
 def study_path(kind: str, probe: str, job: str | None) -> str:
@@ -168,6 +176,30 @@ class Api:
     def sufficient_study(self, probe: str, job: str | None) -> SufficientStudy:
         study: SufficientStudy = self._study("sufficient", probe, job)
         return study
+
+    def sweeps(self) -> SweepList:
+        listing: SweepList = self.get("/sweeps")
+        return listing
+
+    def sweep(self, sweep: str) -> Sweep:
+        found: Sweep = self.get(sweep_path(sweep))
+        return found
+
+    def sweep_of_job(self, job: str) -> str:
+        """This is the sweep's id. A later job may have added to that sweep."""
+        result = self.get(job_path(job, "result"))
+        if "courses" not in result:
+            raise ApiError(f"The job {job} is not a sweep.", 404)
+        return str(result["id"])
+
+    def sweep_information(self, sweep: str, step: int, measure: str, orientation: str) -> StepInformation:
+        table: StepInformation = self.get(sweep_path(sweep, "mi"), step=step, measure=measure, orientation=orientation)
+        return table
+
+    def sweep_head(self, sweep: str, layer: int, head: int, measure: str, orientation: str) -> HeadCourse:
+        path = sweep_path(sweep, f"heads/{layer:d}/{head:d}")
+        course: HeadCourse = self.get(path, measure=measure, orientation=orientation)
+        return course
 
     def intervene(self, request: InterveneRequest) -> Intervention:
         intervention: Intervention = self._post("/intervene", request).json()

@@ -11,7 +11,7 @@ from ipbp_dashboard.address import Query, link
 from ipbp_dashboard.api_types import ProbeDetail
 from ipbp_dashboard.client import Api
 from ipbp_dashboard.explanations import label_list
-from ipbp_dashboard.pages import accuracy, compare, depth, examples, head, heads, parse, use, workbench
+from ipbp_dashboard.pages import accuracy, compare, depth, examples, head, heads, parse, training, use, workbench
 from ipbp_dashboard.pages.studies import controls, methods
 
 _Subject = TypeVar("_Subject", contravariant=True)
@@ -73,6 +73,7 @@ QUESTIONS = {
     "My own models": (
         without_probe(workbench),
         about_probe(compare, "label"),
+        without_probe(training, "label"),
     ),
 }
 PAGES = {page.path: page for pages in QUESTIONS.values() for page in pages}

@@ -22,7 +22,7 @@ window.ipbp = window.ipbp || {};
     return {
       chart: chart.closest(".card").querySelector("h2").textContent,
       page: location.pathname,
-      probe: document.getElementById("probe-name").textContent,
+      ...(!own?.sweep && { probe: document.getElementById("probe-name").textContent }),
       ...Object.fromEntries(chosen),
       source: own?.source ?? [...document.querySelectorAll(".provenance")].filter((each) => each.checkVisibility()).map((each) => each.textContent).join(" · "),
     };

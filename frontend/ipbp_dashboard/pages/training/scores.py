@@ -1,0 +1,57 @@
+"""This part shows accuracy by step: the probes' on held-out sentences, and the model's own on minimal pairs."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, html
+from plotly.graph_objects import Figure
+
+from ipbp_dashboard import components as ui
+from ipbp_dashboard.address import Query
+from ipbp_dashboard.api_types import Sweep
+from ipbp_dashboard.choices import Metric
+from ipbp_dashboard.client import Api
+from ipbp_dashboard.figures.training import accuracy_by_step, pairs_by_step
+from ipbp_dashboard.pages.training.view import VIEW, View, exported, orientation_of
+from ipbp_dashboard.wording import METRICS
+
+METRIC = Input("training-metric", "value")
+
+
+def layout(sweep: Sweep, query: Query) -> html.Div:
+    held_out = sweep["held_out"]
+    source = "held back from" if sweep["from_training"] else "of"
+    without_control = "random-weights" not in sweep["rows"][0]["controls"]
+    accuracy = ui.card(
+        "Accuracy by step",
+        f"A new probe was fitted at each checkpoint, and scored on the same {held_out['sentences']:,} sentences "
+        f"{source} {held_out['name']}. It uses joint pooling and Eisner’s decoder. Bars are 95% intervals.",
+        ui.toolbar(ui.segmented("training-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))),
+        ui.graph("training-accuracy", 340),
+        without_control and ui.footnote("This sweep was run without controls, so it has no line for random weights."),
+    )
+    title = "Minimal pairs by step"
+    if any(row["pairs"] for row in sweep["rows"]):
+        caption = (
+            "This is how often the model itself finds the good sentence of a minimal pair the more probable. No probe "
+            "has a part in it. Bars are 95% intervals."
+        )
+        pairs = ui.card(title, caption, ui.graph("training-pairs", 400))
+    else:
+        pairs = ui.card(
+            title,
+            "This sweep has no scores on minimal pairs. Run one with a file of them, in the Workbench or with --pairs, "
+            "to see whether the model’s own predictions change along with its heads.",
+        )
+    return html.Div([accuracy, pairs], className="columns even")
+
+
+def register(app: Dash, api: Api) -> None:
+    @app.callback(output=Output("training-accuracy", "figure"), inputs={"view": VIEW, "metric": METRIC})
+    def show_accuracy(view: View, metric: Metric) -> Figure:
+        orientation = orientation_of(view)
+        figure = accuracy_by_step(api.sweep(view["sweep"]), metric, orientation, log=view["axis"] == "log")
+        return exported(figure, view, metric=metric, orientation=orientation, pooling="joint", decoder="eisner")
+
+    @app.callback(output=Output("training-pairs", "figure"), inputs={"view": VIEW})
+    def show_pairs(view: View) -> Any:
+        return exported(pairs_by_step(api.sweep(view["sweep"]), log=view["axis"] == "log"), view)

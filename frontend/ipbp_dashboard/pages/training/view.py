@@ -1,0 +1,52 @@
+"""The settings that the parts of the Training page share."""
+
+from typing import Any, TypedDict
+
+from dash import Input, State
+from plotly.graph_objects import Figure
+
+from ipbp_dashboard.api_types import LabelCourse, Sweep
+from ipbp_dashboard.choices import ChosenOrientation
+from ipbp_dashboard.figures.exports import made_with
+
+
+class View(TypedDict):
+    sweep: str
+    axis: str
+    orientation: ChosenOrientation
+
+
+class Selection(TypedDict):
+    """These say which information is shown."""
+
+    measure: str
+    labels: str
+    label: str
+
+
+VIEW: dict[str, Any] = {
+    "sweep": State("training-id", "data"),
+    **{name: Input(f"training-{name}", "value") for name in ("axis", "orientation")},
+}
+SELECTION = {name: Input(f"training-{name}", "value") for name in ("measure", "labels", "label")}
+HEAD = {name: Input(f"training-{name}", "value") for name in ("layer", "head")}
+
+
+def orientation_of(view: View) -> str:
+    return view["orientation"] or "original"
+
+
+def courses_of(sweep: Sweep, view: View, selection: Selection) -> list[LabelCourse]:
+    """The chosen label is among them even if it is not a common one."""
+    common = sweep["common_labels"] if selection["labels"] == "common" else []
+    return [
+        course
+        for course in sweep["courses"]
+        if (course["measure"], course["orientation"]) == (selection["measure"], orientation_of(view))
+        and (not common or course["label"] in (*common, selection["label"]))
+    ]
+
+
+def exported(figure: Figure, view: View, **settings: object) -> Figure:
+    """The chosen probe has no part in these charts, so their exports name the sweep in its place."""
+    return made_with(figure, sweep=view["sweep"], **settings)
