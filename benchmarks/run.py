@@ -16,7 +16,7 @@ import torch
 
 from ipbp_core.attention.precision import has_bfloat16
 
-PARTS = ("fit", "densities", "parsing", "serving", "use")
+PARTS = ("fit", "densities", "parsing", "serving", "use", "sweep")
 
 
 def run(script: str, *arguments: object) -> dict[str, Any]:
@@ -86,6 +86,10 @@ def main() -> None:
             row(f"The estimated use map of {probe}", "at most 8", [found["map_ratio"]], "× plain")
             row("Its peak memory", "under 4", [found["peak_gb"]], "GB")
             row(f"`POST /attribute` on {probe}", "at most 4", found["attribute_ratios"], "× plain")
+    if "sweep" in given.only:
+        found = run("sweep", given.train)
+        row("A sweep of five checkpoints, time", "at most 5.2", [found["time_ratio"]], "× one fit")
+        row("Its peak memory", "at most 1.15", [found["memory_ratio"]], "× one fit")
     if "fit" in given.only:
         fits(given.train, given.fit_repeats)
 
