@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
 
-.PHONY: install run test check-install lint api-types bench probes multilingual
+.PHONY: install run test check-install lint api-types bench probes multilingual sweep
 
 install: .venv/installed
 
@@ -98,3 +98,16 @@ else
 		--controls --control-limit 2000 --licence 'CC BY-SA 4.0' --out ipbp_core/bundled/xlm-roberta-base \
 		--credit 'Thirteen Universal Dependencies treebanks, whose annotators are named in the LICENSE.md of the bundled probes'
 endif
+
+# Tunes distilgpt2 on shuffled words, sweeps that run, and bundles what the Training page needs of it.
+SWEEP = distilgpt2-shuffled-words
+sweep: install
+	$(if $(and $(EWT),$(BLIMP)),,$(error Name the folders: make sweep EWT=... BLIMP=...))
+	$(BIN)/python examples/tune_on_shuffled_words.py $(EWT)/en_ewt-ud-train.conllu build/shuffled-run
+	$(BIN)/ipbp sweep $(EWT)/en_ewt-ud-dev.conllu --split 0.25 --run build/shuffled-run --out build/$(SWEEP) --controls \
+		--pairs-limit 300 --pairs $(BLIMP)/distractor_agreement_relational_noun.jsonl \
+		--pairs $(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --pairs $(BLIMP)/anaphor_number_agreement.jsonl \
+		--language English --licence 'CC BY-SA 4.0' \
+		--credit 'UD_English-EWT 2.16, by Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and others'
+	cd build && cp --parents $(SWEEP)/checkpoints/*/information.safetensors ../ipbp_core/bundled_sweeps
+	sed 's|$(CURDIR)/build/||g' build/$(SWEEP)/sweep.json > ipbp_core/bundled_sweeps/$(SWEEP)/sweep.json

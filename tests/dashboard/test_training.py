@@ -1,0 +1,89 @@
+"""The Training page and its figures."""
+
+import io
+import re
+import shutil
+
+import numpy as np
+import pandas
+import pytest
+from playwright.sync_api import expect
+
+from ipbp_dashboard.figures import training
+from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
+from tests.dashboard.conftest import visiting
+from tests.servers import as_json, serving
+
+
+def table(page, chart):
+    button = page.locator(".chart", has=page.locator(f"#{chart}")).get_by_role("button", name="CSV")
+    return pandas.read_csv(io.BytesIO(saved(page, button)))
+
+
+def drawn_with(page, chart, **settings):
+    script = """([id, wanted]) => {
+        const settings = document.querySelector(`#${id} .js-plotly-plot`)?.layout?.meta?.settings;
+        return Object.entries(wanted).every(([name, value]) => settings?.[name] === String(value));
+    }"""
+    page.wait_for_function(script, arg=[chart, settings])
+
+
+def test_steps_have_their_places_on_both_axes_and_text_stays_text(swept):
+    sweep = as_json(swept)
+    for row in sweep["rows"]:
+        row["pairs"][0]["name"] = "<b>x</b>"
+    linear = training.pairs_by_step(sweep, log=False)
+    assert (linear.data[0].x, linear.data[0].name) == ((0, 20, 100), "&lt;b&gt;x&lt;/b&gt;")
+    log = training.accuracy_by_step(sweep, "las", "original", log=True)
+    assert log.data[0].x == log.layout.xaxis.tickvals == pytest.approx(np.log10([1, 21, 101]))
+    assert log.layout.xaxis.ticktext == ("0", "20", "100")
+    assert [trace.name for trace in log.data] == ["Probe", "Position only", "Random weights"]
+
+
+def test_the_page_draws_and_exports_what_the_sweep_holds(browser, swept, home, tmp_path):
+    shutil.copytree(home / "sweeps", tmp_path / "sweeps")
+    with serving(tmp_path, preload=False) as server, visiting(browser, server.address) as page:
+        page.goto("/training?step=7")
+        expect(page.locator("#address-remarks")).to_contain_text("no step “7”")
+        expect(page.locator(".verdict")).to_have_text(swept.summary)
+        drawn_with(page, "training-heatmap", step=100)
+        scale = plotted(page, "training-heatmap", "data[0].zmax")
+
+        accuracy = table(page, "training-accuracy").set_index("series")
+        assert accuracy.uas["probe"].tolist() == [row.visible.uas for row in swept.rows]
+        assert accuracy.low["random-weights"].tolist() == [
+            row.visible.controls["random-weights"].uas_interval[0] for row in swept.rows
+        ]
+        assert set(accuracy["setting: sweep"]) == {"run"}
+        assert "setting: probe" not in accuracy
+        assert table(page, "training-pairs").accuracy.tolist() == [row.pairs[0].accuracy for row in swept.rows]
+
+        page.get_by_role("slider", name="Step").press("ArrowLeft")
+        drawn_with(page, "training-heatmap", step=20)
+        assert plotted(page, "training-heatmap", "data[0].zmax") == scale
+        click_point(page, "training-heatmap", 6, 1)
+        label = swept.common_labels[1]
+        drawn_with(page, "training-course", layer=1, head=2, label=label)
+        page.get_by_text("Beyond position", exact=True).first.click()
+        page.get_by_text("All", exact=True).click()
+        reload_at(page, "step=20", "layer=1", "head=2", "measure=beyond-position", "labels=all")
+
+        choice = {"measure": "beyond-position", "orientation": "visible"}
+        for chart in ("training-heatmap", "training-course", "training-best"):
+            drawn_with(page, chart, label=label, **choice)
+        expected = np.ravel(swept.mutual_information(20, **choice).values)
+        np.testing.assert_allclose(table(page, "training-heatmap").value, expected)
+        np.testing.assert_allclose(table(page, "training-course").bits, np.ravel(swept.head(1, 2, **choice).values))
+        courses = [x for x in swept.courses if (x.measure, x.orientation) == tuple(choice.values())]
+        best = table(page, "training-best")
+        np.testing.assert_allclose(best.bits, np.ravel([each.bits for each in courses]))
+        np.testing.assert_equal(best.half_step[::3].to_numpy(), np.array([x.half_step for x in courses], float))
+
+        choose(page, "training-sweep", "distilgpt2-shuffled-words")
+        expect(page.locator(".provenance")).to_contain_text("5 checkpoints")
+        expect(page.get_by_role("button", name=re.compile("^Delete"))).to_have_count(0)
+        page.go_back()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Delete run").click()
+        expect(page).not_to_have_url(re.compile("sweep=run"))
+        assert not (tmp_path / "sweeps" / "run").exists()
