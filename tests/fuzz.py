@@ -43,6 +43,8 @@ ODD_VALUES = [None, 0, -1, 1, 10**30, 1e308, float("nan"), "", "root", "\ud800",
 
 
 def reads_back(sentences):
+    if not all(any(map(str.isalnum, "".join(each.words))) for each in sentences):
+        return  # underscores in place of words are refused
     chains = [Tree(tuple(range(len(x.words))), ("root", *["dep"] * (len(x.words) - 1))) for x in sentences]
     written = write_conllu([(each.conllu, tree) for each, tree in zip(sentences, chains, strict=True)])
     again = list(Reading(TextFile(io.BytesIO(written.encode()), "written", None)).annotated())

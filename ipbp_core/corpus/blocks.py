@@ -1,19 +1,24 @@
 """A treebank's lines cut into sentences and cells, with the repairs that editors and spreadsheets make necessary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.errors import InputError, LimitError, quoted
+from ipbp_core.corpus.layouts import COLUMNS, DECLARATION, layout_of
+from ipbp_core.errors import LimitError
 
-COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(len(COLUMNS))
 
 _LONGEST_SENTENCE = 1_000_000
-_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+_TITLE_LINES = 3
 _FIRST_ROW = re.compile(r'"?[0-9]++(?:[-.][0-9]++)?+"?+(?:\t.*\t|.*[ ,;]_[ ,;]|(?: +\S+){5} +[0-9]+(?: +\S+){3} *$)')
 _FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
+_WHOLE_FIRST_ROW = re.compile(
+    r"1(?:-[0-9]++)?+(?:(?:\t[^\t]*+){6}|(?=.* _ )(?: ++\S++){5} ++(?:_|[0-9]++)(?: ++\S++){3}$)"
+)
+_ANY_ROW = re.compile(r'\s*+"?[0-9]++(?:[-.][0-9]++)?+"?+(?:\t| .* (?:_|[0-9]++) )')
 _SPREADSHEET_CELL = re.compile(r'"(?:[^"]|"")++"')
 _UNTIDY = re.compile(r"\s(?:\s|$)")
 
@@ -28,18 +33,25 @@ class Block:
 
 def looks_like_conllu(file: TextFile) -> bool:
     for content in filter(None, map(str.strip, file.lines())):
-        if _DECLARATION.match(content):
+        if DECLARATION.match(content):
             return True
         if not content.lstrip('"').startswith("#"):
-            return bool(_FIRST_ROW.match(content)) or content.upper().startswith("ID\tFORM")
+            return bool(_FIRST_ROW.match(content)) or content.upper().startswith("ID\tFORM") or has_rows(file.lines())
     return False
+
+
+def has_rows(lines: Iterable[str]) -> bool:
+    """Whether a treebank's first row follows any comments and titles. Typed prose does not pass for one."""
+    contents = (line for line in map(str.strip, lines) if line and not line.startswith("#"))
+    return any(map(_WHOLE_FIRST_ROW.match, islice(contents, _TITLE_LINES + 1)))
 
 
 class Blocks:
     def __init__(self, file: TextFile) -> None:
         self._file = file
         self._from_spreadsheet = _is_from_spreadsheet(file)
-        self.columns = _declared_columns(file)
+        self._layout = layout_of(file)
+        self.columns = self._layout.columns
         self.repairs: dict[str, int] = {}
         """Each kind of repair so far, with the line where it was first needed."""
 
@@ -48,6 +60,8 @@ class Blocks:
         size = 0
         id_column = self.columns.index("ID")
         comments: list[str] = []  # they belong to the sentence of the next row
+        first_title: list[tuple[int, list[str]]] = []
+        any_rows = False
         for number, line in enumerate(self._file.lines(), 1):
             if not line or line.isspace():
                 if block.rows:
@@ -60,9 +74,14 @@ class Blocks:
                     f"{self._file.name}, line {number}: no sentence has ended for {_LONGEST_SENTENCE:,} characters. "
                     "Check that this is CoNLL-U, with a blank line after each sentence."
                 )
-            if isinstance(cells := self._read(line, number), str):
+            if not block.rows and self._is_title(line):
+                self.repairs.setdefault("a line that is not a row was read as a comment", number)
+                first_title = first_title or [(number, [line])]
+                comments.append(f"# {line.strip()}")
+            elif isinstance(cells := self._read(line, number), str):
                 comments.append(cells)
             elif cells:
+                any_rows = True
                 own_id = cells[id_column] if id_column < len(cells) else ""
                 if block.has_first_word and _FIRST_ID.fullmatch(own_id):
                     self.repairs.setdefault("a blank line between sentences was missing", number)
@@ -76,11 +95,27 @@ class Blocks:
                     comments = []
         if block.rows:
             yield block
+        elif first_title and not any_rows:  # this is no treebank, and its first line shows why
+            yield Block(rows=first_title)
+
+    def _is_title(self, line: str) -> bool:
+        """For a line between sentences. What may be a damaged row is none, so that its fault is named."""
+        if _ANY_ROW.match(line) or line.lstrip(' "').startswith("#") or line.strip().count("\t") > 1:
+            return False
+        cells = line.upper().split()
+        return len(cells) != len(self.columns) or not re.fullmatch("ID|[0-9.-]+", cells[self.columns.index("ID")])
 
     def _read(self, line: str, number: int) -> list[str] | str | None:
         """A row's cells, a comment, or None for a line that only names the columns."""
         cells = line.split("\t")
         width = len(self.columns)
+        if self._layout.guessed and _ANY_ROW.match(line):
+            self.repairs.setdefault(
+                f"the columns were read as {self._layout.guessed}: {' '.join(self.columns)}", number
+            )
+            if self._layout.open_ended:
+                line = "\t".join((cells if len(cells) >= width else line.split())[:width])
+                cells = line.split("\t")
         if not self._from_spreadsheet and len(cells) == width and line[0].isdigit() and not _UNTIDY.search(line):
             return cells
         written = len(cells)
@@ -89,7 +124,7 @@ class Blocks:
             self.repairs.setdefault("a spreadsheet's quotes around cells were removed", number)
             cells = [cell[1:-1].replace('""', '"') if _SPREADSHEET_CELL.fullmatch(cell) else cell for cell in cells]
         if cells[0].startswith("#"):
-            if self.columns != COLUMNS and _DECLARATION.match(cells[0]):
+            if self.columns != COLUMNS and DECLARATION.match(cells[0]):
                 return None
             return "\t".join(cells) if self._from_spreadsheet else line.lstrip(" ")
         if len(cells) != width and len(loose := " ".join(cells).split()) == width:
@@ -116,13 +151,3 @@ def _is_from_spreadsheet(file: TextFile) -> bool:
         doubled = doubled or '\t""""\t' in chunk
         bare = bare or bool(re.search(r'\n#[^"\n]*+"', chunk))
     return padded_or_wrapped or (doubled and not bare)
-
-
-def _declared_columns(file: TextFile) -> tuple[str, ...]:
-    declared = _DECLARATION.match(next(filter(None, map(str.lstrip, file.chunks())), ""))
-    if not declared:
-        return COLUMNS
-    columns = tuple(declared[1].upper().split())
-    if not {"ID", "FORM"} <= set(columns):
-        raise InputError(f"{file.name}: global.columns must name ID and FORM, but names {quoted(' '.join(columns))}.")
-    return columns

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from ipbp_core.corpus.blocks import COLUMNS, Block
+from ipbp_core.corpus.blocks import Block
 from ipbp_core.corpus.containers import are_tokens, in_order, token_sentences
+from ipbp_core.corpus.layouts import COLUMNS
 from ipbp_core.errors import InputError, quoted
 
 GoldSentence = Iterable[Any] | Mapping[str, Iterable[Any]]

@@ -5,13 +5,15 @@ Rows are kept as written and not parsed into fields, so that they can be written
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ipbp_core.corpus.blocks import COLUMNS, DEPREL, FORM, HEAD, ID, Block, Blocks
+from ipbp_core.corpus.blocks import DEPREL, FORM, HEAD, ID, Block, Blocks
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given_trees import GivenBlocks
+from ipbp_core.corpus.layouts import COLUMNS, way_out
+from ipbp_core.corpus.roots import with_one_root, without_own_governors
 from ipbp_core.corpus.sentence import Sentence, Tree, base_label, tree_defect
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.options import NO_ARC, ROOT_LABEL
@@ -25,6 +27,7 @@ _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 _NO_HEADS = "it has no HEADs"
+_NO_WORDS = "its words are left out, with _ in their place"
 
 
 class Fault(NamedTuple):
@@ -39,7 +42,10 @@ class _BadRowError(Exception):
 class Reading:
     """One pass over a file, by `every` or by `annotated`. The counts are of what has been read so far."""
 
-    def __init__(self, file: TextFile | GivenBlocks) -> None:
+    def __init__(self, file: TextFile | GivenBlocks, *, strict: bool = False) -> None:
+        """Joining several roots adds arcs that the file does not have, so with `strict` they are a fault."""
+        self._file = file
+        self._strict = strict
         self.name = file.name
         self._blocks = Blocks(file) if isinstance(file, TextFile) else file
         self._unit = "line" if isinstance(file, TextFile) else "sentence"
@@ -53,13 +59,15 @@ class Reading:
         """With or without a tree. An unreadable one is an error, because leaving it out would lose text."""
         for block in self._blocks:
             try:
-                yield self._sentence(block)[0]
+                sentence, _ = self._sentence(block)
             except _BadRowError as error:
                 raise InputError(f"{self.named(Fault(*error.args))}. Mend it and parse again.") from None
+            yield sentence
 
     def annotated(self) -> Iterator[tuple[Sentence, Tree]]:
         """Those with a tree. The others are skipped, and a file that has none is an error."""
         labels: set[str] = set()
+        has_words = False
         for block in self._blocks:
             self.documents += any(map(_NEW_DOCUMENT.match, block.comments))
             try:
@@ -67,9 +75,10 @@ class Reading:
             except _BadRowError as error:
                 self.skip(error.args[1], error.args[0])
                 continue
-            if isinstance(tree := _tree(words), str):
+            if isinstance(tree := _NO_WORDS if is_wordless(sentence.words) else self._tree(words), str):
                 self.skip(tree)
                 continue
+            has_words = has_words or any(form.strip("_") for form in sentence.words)
             labels.update(tree.labels)
             if len(labels) > _MOST_LABELS:
                 raise LimitError(
@@ -77,6 +86,8 @@ class Reading:
                     "Check that its eighth column is DEPREL."
                 )
             yield sentence, tree
+        if not has_words and (labels or any(fault.reason == _NO_WORDS for fault in self.faults)):
+            raise without_words(self.name)
         if not labels:
             raise InputError(self._why_unusable())
 
@@ -91,11 +102,12 @@ class Reading:
 
     def warn_of_repairs(self) -> None:
         for repair, line in self.repairs.items():
-            logger.warning("%s, first at line %d: %s.", self.name, line, repair)
+            logger.warning("%s, first at %s %d: %s.", self.name, self._unit, line, repair)
 
     def _why_unusable(self) -> str:
         if fault := next((each for each in self.faults if each.reason != _NO_HEADS), None):
-            return f"{self.name} has no usable CoNLL-U sentence. The first fault: {self.named(fault)}."
+            advice = way_out(self._file) if isinstance(self._file, TextFile) else ""
+            return f"{self.name} has no usable CoNLL-U sentence. The first fault: {self.named(fault)}. {advice}".strip()
         if self.faults:
             return (
                 f"{self.name} has no trees: its HEAD column is empty. It can be parsed, but fitting and scoring need "
@@ -111,6 +123,42 @@ class Reading:
         conllu = "\n".join([*block.comments, *map("\t".join, rows)])
         forms = tuple([normalize("NFC", row[FORM]) for row in words])
         return Sentence(forms, conllu, f"{self.name}, {self._unit} {self._line}"), words
+
+    def _tree(self, words: list[list[str]]) -> Tree | str:
+        """The gold tree, or the reason why there is none."""
+        if all(row[HEAD] == "_" for row in words):
+            return _NO_HEADS
+        for row in words:
+            if not _NUMBER.fullmatch(row[HEAD]):
+                return f"word {row[ID]} has HEAD {quoted(row[HEAD])}, which is not a word's number"
+        written = Tree(tuple(int(row[HEAD]) for row in words), tuple(row[DEPREL] for row in words))
+        rooted = without_own_governors(written)
+        tree = rooted if self._strict else with_one_root(rooted, [row[FORM] for row in words])
+        if defect := tree_defect(tree.governors) or _label_defect(tree):
+            return defect
+        if rooted != written:
+            self.repairs.setdefault("a root that pointed to itself was given HEAD 0", self._line)
+        if tree != rooted:
+            self.repairs.setdefault("a sentence's further roots were attached to its main one", self._line)
+        # Other schemes call the top arc ROOT or PRED.
+        labels = (
+            label if governor else ROOT_LABEL for governor, label in zip(tree.governors, tree.labels, strict=True)
+        )
+        return Tree(tree.governors, tuple(labels))
+
+
+def is_wordless(forms: Sequence[str]) -> bool:
+    """Punctuation may have been left in. One run of underscores is a line drawn in a real text."""
+    if any(any(map(str.isalnum, form)) for form in forms):
+        return False
+    return sum(not form.strip("_") for form in forms) > 1
+
+
+def without_words(name: str) -> InputError:
+    return InputError(
+        f"{name} has no words, only _ in their place. Some treebanks ship without their text, because of its licence. "
+        "The treebank's README says how to put the words back."
+    )
 
 
 def _standard_row(line: int, cells: list[str], columns: tuple[str, ...]) -> list[str]:
@@ -138,23 +186,12 @@ def _word_rows(lines: list[int], rows: list[list[str]]) -> list[list[str]]:
     return words
 
 
-def _tree(words: list[list[str]]) -> Tree | str:
-    """The gold tree, or the reason why there is none."""
-    if all(row[HEAD] == "_" for row in words):
-        return _NO_HEADS
-    for row in words:
-        if not _NUMBER.fullmatch(row[HEAD]):
-            return f"word {row[ID]} has HEAD {quoted(row[HEAD])}, which is not a word's number"
-    governors = tuple(int(row[HEAD]) for row in words)
-    if defect := tree_defect(governors):
-        return defect
-    for row, governor in zip(words, governors, strict=True):
-        if governor and row[DEPREL] == "_":
-            return f"word {row[ID]} has no DEPREL"
-        if governor and len(row[DEPREL]) > _LONGEST_LABEL:
-            return f"word {row[ID]} has a DEPREL of over {_LONGEST_LABEL} characters"
-        if governor and base_label(row[DEPREL]) in (ROOT_LABEL, NO_ARC):
-            return f"word {row[ID]} has the reserved label {quoted(row[DEPREL])} under word {governor}"
-    # Other schemes call the top arc ROOT or PRED.
-    labels = tuple(row[DEPREL] if governor else ROOT_LABEL for row, governor in zip(words, governors, strict=True))
-    return Tree(governors, labels)
+def _label_defect(tree: Tree) -> str | None:
+    for word, (governor, label) in enumerate(zip(tree.governors, tree.labels, strict=True), 1):
+        if governor and label == "_":
+            return f"word {word} has no DEPREL"
+        if governor and len(label) > _LONGEST_LABEL:
+            return f"word {word} has a DEPREL of over {_LONGEST_LABEL} characters"
+        if governor and base_label(label) in (ROOT_LABEL, NO_ARC):
+            return f"word {word} has the reserved label {quoted(label)} under word {governor}"
+    return None

@@ -9,7 +9,9 @@ import gzip
 import io
 import lzma
 import shutil
+import tarfile
 import unicodedata
+import zipfile
 
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSequenceClassification
@@ -82,6 +84,70 @@ SAVES = {
     "empty cells": (CLEAN.replace("_", "").encode(), True),
     "spreadsheet": (_spreadsheet('# text = Bees hum "\n' + CLEAN).encode(), True),
 }
+
+
+def _columns(*cells):
+    """Each cell is a text, or the number of one of CoNLL-U's columns."""
+    rows = [line.split("\t") for line in CLEAN.split("\n")]
+    return "\n".join("\t".join(x if isinstance(x, str) else row[x] for x in cells) if row[0] else "" for row in rows)
+
+
+# The same trees as other tools write them, each with the repair that is reported.
+OTHER_TOOLS = {
+    "root points to itself": (
+        CLEAN.replace("hum\t_\t_\t_\t_\t0\troot", "hum\t_\t_\t_\t_\t2\tROOT"),
+        "pointed to itself",
+    ),
+    "two roots": (CLEAN.replace("2\tpunct", "0\tROOT"), "further roots"),
+    "title": ("2 small trees\n" + CLEAN, "not a row"),
+    "title of ten words": ("These are the trees that we wrote down last May\n\n" + CLEAN + "The end\n", "not a row"),
+    "text above a sentence": (CLEAN.replace("\n\n", "\n\nCafé doors creak #\n", 1), "not a row"),
+    "corenlp": (_columns(0, 1, 2, "NN", "O", 6, 7), "CoreNLP's seven"),
+    "corenlp with spaces": (_columns(0, 1, 2, "NN", "O", 6, 7).replace("\t", "  "), "CoreNLP's seven"),
+    "four columns": (_columns(0, 1, 6, 7), "ID FORM HEAD DEPREL"),
+    "eight columns": (_columns(*range(8)), "first eight"),
+    "eleven columns": (_columns(*range(10), "*"), "others after them"),
+    "conll-2009": (_columns(0, 1, 2, 2, 4, 4, 5, 5, 6, "1", 7, "DEP", "Y", "_", "A0"), "CoNLL-2009"),
+    "named columns": ("id\tdeprel\tform\thead\tnote\n" + _columns(0, 7, 1, 6, "x"), "column names"),
+}
+NO_WORDS = grammar.conllu([[("_", 2, "nsubj"), ("___", 0, "root"), (".", 2, "punct")], [("_", 0, "root")]])
+# What is not read, with the words that tell its owner why.
+NOT_READ = {
+    "no words": (NO_WORDS, "ship without their text"),
+    "malt-tab": (_columns(1, "NN", 6, 7), "Malt-TAB"),
+    "unknown order": (_columns(0, 1, 7, 6, 2), "global.columns = ID FORM"),
+    "commas": (CLEAN.replace("\t", ","), "commas or semicolons"),
+    "from zero": ("0\tBees\t1\tnsubj\n1\thum\t1\tROOT\n", "count from 0"),
+    "typed dependencies": ("nsubj(hum-2, Bees-1)\nroot(ROOT-0, hum-2)\n", "typed dependencies"),
+    "brackets": ("( (S (NP (NNS Bees))\n (VP (VBP hum))))\n", "constituency trees"),
+}
+UPPER_CASE = grammar.conllu([[(form, head, label.upper()) for form, head, label in tree] for tree in TREES])
+
+
+def ud_files(train=12, dev=3, test=2):
+    """A treebank's repository, whose splits have these numbers of sentences."""
+    sizes = {"dev": dev, "test": test, "train": train}
+    splits = {f"en_toy-ud-{x}.conllu": grammar.conllu(grammar.sentences(n, seed=n)) for x, n in sizes.items() if n}
+    others = {"README.md": "# Toy", "._en_toy-ud-train.conllu": "\0", "not-to-release/train.conllu": CLEAN}
+    return {f"UD_English-Toy/{name}": text for name, text in (splits | others).items()}
+
+
+def as_zip(files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def as_tar(files):
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w:gz") as archive:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(text.encode())
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return stream.getvalue()
+
+
 CYCLE = CLEAN + grammar.conllu([[("a", 2, "dep"), ("b", 1, "dep"), ("c", 0, "root")]])
 UNANNOTATED = grammar.conllu([[("Frogs", "_", "_"), ("leap", "_", "_")]])
 CROSSING = [

@@ -40,7 +40,7 @@ def trees(draw, words):
 @st.composite
 def sentences(draw):
     """Its words, their tree, another tree, and its block with the first."""
-    forms = draw(st.lists(FIELDS, min_size=1, max_size=6))
+    forms = draw(st.lists(FIELDS.filter(lambda form: form.strip("_")), min_size=1, max_size=6))
     tree, lines = draw(trees(len(forms))), [f"# text = {' '.join(forms)}"]
     for number, (form, governor, label) in enumerate(zip(forms, tree.governors, tree.labels, strict=True), 1):
         if number % 2 and number < len(forms) and draw(st.booleans()):
