@@ -216,7 +216,7 @@ app.command()(sweep)
 
 @app.command()
 def evaluate(
-    treebank: Annotated[Path, typer.Argument(help="A CoNLL-U file with gold trees.")],
+    treebank: Annotated[Path, typer.Argument(help="A CoNLL-U file, or a treebank's folder or archive.")],
     probe: ProbeOption = DEFAULT_PROBE,
     pooling: Pooling = DEFAULT_POOLING,
     decoder: Decoder = DEFAULT_DECODER,

@@ -42,10 +42,15 @@ Orientation = Annotated[
 ]
 Heads = Annotated[str | None, typer.Option(help="Read only these heads, as in 7.9,8.10.", show_default="all")]
 Layers = Annotated[str | None, typer.Option(help="Read only the heads of these layers, as in 0-5.", show_default="all")]
-Treebanks = Annotated[list[Path], typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on.")]
+Treebanks = Annotated[
+    list[Path],
+    typer.Argument(metavar="TREEBANK...", help="CoNLL-U files to fit on, or treebanks' folders or archives."),
+]
 HeldOutFiles = Annotated[
     list[Path] | None,
-    typer.Option("--eval", help="A CoNLL-U file to score on.", show_default="held-back training sentences"),
+    typer.Option(
+        "--eval", help="A CoNLL-U file to score on.", show_default="a folder's dev split, or held-back sentences"
+    ),
 ]
 HeldOutShare = Annotated[float | None, typer.Option(help="Score on this share of the sentences, such as 0.1.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Use a random sample of this many sentences.")]

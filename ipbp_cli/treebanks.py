@@ -11,7 +11,7 @@ from ipbp_core.options import DEFAULT_UD_RELEASE
 
 app = typer.Typer(help="Fetch, check and keep treebanks.", no_args_is_help=True)
 
-File = Annotated[Path, typer.Argument(help="A CoNLL-U file.")]
+File = Annotated[Path, typer.Argument(help="A CoNLL-U file, or a treebank's folder or archive.")]
 _LICENCE_LINES = 12
 
 
@@ -54,17 +54,18 @@ def check(file: File, as_json: Json = False) -> None:
 
 @app.command()
 def add(file: File) -> None:
-    """Keep a copy of a file, as uploading it does."""
+    """Keep a copy of a file, as uploading it does. Each split of a folder or an archive is kept apart."""
     from ipbp_cli.reports import print_report
-    from ipbp_core.corpus.files import open_text
+    from ipbp_core.corpus.bundles import open_path
     from ipbp_core.settings import Settings
     from ipbp_core.store.treebanks import TreebankStore
 
     settings = Settings.read()
-    with open_text(file, settings.max_file_bytes) as opened:
-        stored = TreebankStore(settings).add(opened)
-    print_report(stored)
-    print(f"Kept as {stored.id}.")
+    with open_path(file, settings.max_file_bytes) as opened:
+        kept = TreebankStore(settings).add_all(opened)
+    for stored in kept:
+        print_report(stored)
+        print(f"Kept as {stored.id}.")
 
 
 @app.command("list")

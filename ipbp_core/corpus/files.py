@@ -7,6 +7,8 @@ import io
 import lzma
 import re
 import sys
+import tarfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -42,8 +44,8 @@ class TextFile:
     def __init__(self, stream: IO[bytes], name: str, limit: int | None) -> None:
         self._stream = stream
         self.name = name
-        for _ in _bounded(self._unpacked(), name, limit) if limit else ():
-            pass
+        self.size = sum(map(len, _bounded(self.unpacked(), name, limit))) if limit else 0
+        """In bytes once unpacked. It is counted only under a limit."""
 
     def chunks(self) -> Iterator[str]:
         """Runs of whole lines, with `\\n` line ends."""
@@ -69,20 +71,33 @@ class TextFile:
         for chunk in filter(None, self.chunks()):
             yield from chunk.removesuffix("\n").split("\n")
 
-    def _unpacked(self) -> Iterator[bytes]:
+    def start(self) -> bytes:
+        with self._opened() as stream:
+            return stream.read(_HEADER_BYTES)
+
+    def unpacked(self) -> Iterator[bytes]:
         with self._opened() as stream:
             yield from _blocks(stream)
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
         stream = self._stream
-        stream.seek(0)
-        start = stream.read(10)
-        stream.seek(0)
-        unpack = next((each for signature, each in _PACKINGS.items() if re.match(signature, start)), None)
+        unpack = None
         try:
+            stream.seek(0)
+            start = stream.read(10)
+            stream.seek(0)
+            unpack = next((each for signature, each in _PACKINGS.items() if re.match(signature, start)), None)
             yield unpack(stream) if unpack else stream
-        except (OSError, EOFError, MemoryError, zlib.error, lzma.LZMAError) as error:
+        except (
+            OSError,
+            EOFError,
+            MemoryError,
+            zlib.error,
+            lzma.LZMAError,
+            zipfile.BadZipFile,
+            tarfile.TarError,
+        ) as error:
             cause = f"is a damaged compressed file ({error})" if unpack else f"cannot be read ({error})"
             raise InputError(f"{self.name} {cause}. Save or fetch it again.") from None
 
@@ -101,17 +116,31 @@ class TextFile:
     def _encoding(self, stream: IO[bytes]) -> str:
         start = stream.read(_HEADER_BYTES)
         stream.seek(0)
-        if start.startswith(b"PK\x03\x04"):
+        if is_zip(start):
             raise InputError(f"{self.name} is a zip archive or an office document. Unpack it, or save it as text.")
-        if start[257:263] in (b"ustar\0", b"ustar "):
+        if is_tar(start):
             raise InputError(f"{self.name} is a tar archive. Unpack it, and give the CoNLL-U file in it.")
         unmarked = "utf-8" if b"\0" not in start[:2] else "utf-16-be" if start[0] == 0 else "utf-16-le"
         return next((each for mark, each in _MARKS.items() if start.startswith(mark)), unmarked)
 
 
+def is_zip(start: bytes) -> bool:
+    return start.startswith(b"PK\x03\x04")
+
+
+def is_tar(start: bytes) -> bool:
+    return start[257:263] in (b"ustar\0", b"ustar ")
+
+
 @contextmanager
 def open_text(path: Path, limit: int) -> Iterator[TextFile]:
-    """The path `-` is standard input."""
+    with open_bytes(path, limit) as stream:
+        yield TextFile(stream, path.name, limit)
+
+
+@contextmanager
+def open_bytes(path: Path, limit: int) -> Iterator[IO[bytes]]:
+    """A seekable stream. The path `-` is standard input, of which no more than `limit` bytes are taken."""
     with ExitStack() as files:
         try:
             stream: IO[bytes] = sys.stdin.buffer if str(path) == "-" else files.enter_context(path.open("rb"))
@@ -122,7 +151,7 @@ def open_text(path: Path, limit: int) -> Iterator[TextFile]:
                 stream = copy
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        yield TextFile(stream, path.name, limit)
+        yield stream
 
 
 @contextmanager

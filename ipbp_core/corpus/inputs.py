@@ -3,11 +3,13 @@
 import logging
 from pathlib import Path
 
-from ipbp_core.corpus.blocks import COLUMNS, looks_like_conllu
+from ipbp_core.corpus.blocks import looks_like_conllu
 from ipbp_core.corpus.files import open_text
-from ipbp_core.corpus.reading import Reading
+from ipbp_core.corpus.layouts import COLUMNS
+from ipbp_core.corpus.reading import Reading, is_wordless, without_words
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.splitting import Languages, sentences_of, with_languages
+from ipbp_core.corpus.treebank import refuse_text_as_path
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.options import SplitName
 from ipbp_core.settings import Settings
@@ -18,6 +20,7 @@ logger = logging.getLogger(__name__)
 def read_sentences(
     path: Path, settings: Settings, split: SplitName = "auto", languages: Languages | None = None
 ) -> list[Sentence]:
+    refuse_text_as_path(path)
     with open_text(path, settings.max_file_bytes) as file:
         if not any(map(str.strip, file.chunks())):
             raise InputError(f"{path} is empty.")
@@ -27,6 +30,10 @@ def read_sentences(
         sentences = list(reading.every())
     if not sentences:
         raise InputError(f"{path} has no sentences.")
+    if wordless := [sentence for sentence in sentences if is_wordless(sentence.words)]:
+        if not any(map(str.isalnum, "".join(word for sentence in sentences for word in sentence.words))):
+            raise without_words(str(path))
+        logger.warning("%s has _ in place of its words, so its tree means nothing.", wordless[0].place)
     reading.warn_of_repairs()
     if others := [name for name in reading.columns if name not in COLUMNS]:
         logger.warning("%s: the output is plain CoNLL-U, so it leaves out %s.", path.name, quoted(" ".join(others)))

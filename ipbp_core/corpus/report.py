@@ -1,12 +1,15 @@
 """What a treebank file holds and what is wrong with it, before any model is run."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from ipbp_core.corpus.files import TextFile, open_text
+from ipbp_core.corpus.bundles import Bundle, open_path
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import script_of
-from ipbp_core.corpus.treebank import PathLike, too_small
+from ipbp_core.corpus.splits import in_split_order, split_of
+from ipbp_core.corpus.treebank import PathLike, refuse_text_as_path, too_small
 from ipbp_core.errors import counted
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import RARE_BELOW
@@ -46,10 +49,41 @@ class TreebankReport(Frozen, Tabular):
 
 
 def check_treebank(path: PathLike) -> TreebankReport:
-    """Counts, warnings and errors by line. A file with no usable sentence raises `InputError`."""
+    """Counts, warnings and errors by line. A file with no usable sentence raises `InputError`.
+
+    The counts of a folder or an archive are those of all its splits, and each remark names its file.
+    """
     settings = Settings.read()
-    with open_text(Path(path), settings.max_file_bytes) as file:
-        return report_on(file, settings)
+    refuse_text_as_path(path)
+    with open_path(Path(path), settings.max_file_bytes) as opened:
+        if isinstance(opened, Bundle):
+            return _together(opened.name, [report_on(x, settings) for x in opened.files(in_split_order(opened))])
+        return report_on(opened, settings)
+
+
+def _together(name: str, reports: Sequence[TreebankReport]) -> TreebankReport:
+    labels: Counter[str] = Counter()
+    warnings = []
+    errors = []
+    for each in reports:
+        labels.update(each.labels)
+        role = f"the {split} split" if (split := split_of(each.name)) else "named for no split"
+        summary = f"{each.name} is {role}, with {counted(each.sentences, 'sentence')}."
+        warnings.append(Remark(line=None, message=summary))
+        warnings += [Remark(line=x.line, message=f"{each.name}: {x.message}") for x in each.warnings]
+        errors += [Remark(line=x.line, message=f"{each.name}: {x.message}") for x in each.errors]
+    counts = {
+        field: sum(getattr(x, field) for x in reports) for field in ("sentences", "words", "documents", "skipped")
+    }
+    return TreebankReport(
+        name=name,
+        labels=dict(labels.most_common()),
+        script=reports[0].script,
+        has_coreference=any(each.has_coreference for each in reports),
+        warnings=tuple(warnings),
+        errors=tuple(errors),
+        **counts,
+    )
 
 
 def report_on(file: TextFile, settings: Settings) -> TreebankReport:

@@ -12,11 +12,13 @@ from itertools import chain, count
 from pathlib import Path
 
 from ipbp_core.corpus.annotation import Tag, read_entities, read_tags
+from ipbp_core.corpus.bundles import Bundle, is_bundle, open_path
 from ipbp_core.corpus.containers import in_order
-from ipbp_core.corpus.files import TextFile, open_text
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given_trees import GivenBlocks, GoldSentence
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence, Tree
+from ipbp_core.corpus.splits import Purpose, files_for, files_of
 from ipbp_core.corpus.tokens import Token, read_tokens
 from ipbp_core.errors import InputError, counted, require_range
 from ipbp_core.settings import Settings
@@ -76,7 +78,7 @@ class Treebank(Tabular):
 
 
 Files = PathLike | Treebank | io.StringIO | Sequence[PathLike | Treebank] | Iterable[GoldSentence]
-"""A treebank in any form: CoNLL-U in files or as text, or gold sentences in memory."""
+"""A treebank in any form: CoNLL-U in files, folders or archives or as text, or gold sentences in memory."""
 
 _WHOLE = (str, os.PathLike, Treebank, io.StringIO)
 
@@ -85,21 +87,41 @@ def count_words(*groups: Sequence[Example]) -> int:
     return sum(len(example.words) for examples in groups for example in examples)
 
 
-def read_treebank(source: Files, settings: Settings, *, strict: bool = False, called: str = "treebank") -> Treebank:
+def read_treebank(
+    source: Files, settings: Settings, *, strict: bool = False, called: str = "treebank", purpose: Purpose = "fitting"
+) -> Treebank:
     """A faulty sentence is named, skipped and counted, or with `strict` stops the reading.
 
-    Sentences in memory have no file's name, so messages say what they are `called`.
+    Sentences in memory have no file's name, so messages say what they are `called`. Of a folder or an archive, only
+    the split that suits the `purpose` is read.
     """
     name = f"{called} in memory"
     sources = [source] if isinstance(source, _WHOLE) else in_order(source)
     if sources is None:
         raise InputError(f"A {type(source).__name__} is not a treebank. Give CoNLL-U files, or a list of sentences.")
     if all(isinstance(given, _WHOLE) for given in sources):
-        parts = [_read_whole(given, name, settings, strict=strict) for given in sources]
+        parts = [_read_whole(given, name, settings, purpose, strict=strict) for given in sources]
     else:
         parts = [parse_treebank(GivenBlocks(sources, name), strict=strict)]
     if not parts:
         raise InputError("No treebank was given. Name at least one CoNLL-U file.")
+    return _joined(parts)
+
+
+def own_dev_splits(source: Files, settings: Settings, *, strict: bool) -> Treebank | None:
+    """What a fit is scored on if it is given only folders and archives, and each has a dev split."""
+    sources = source if isinstance(source, list | tuple) else [source]
+    paths = [Path(given) for given in sources if isinstance(given, str | os.PathLike)]
+    if len(paths) < len(sources) or not all(map(is_bundle, paths)):
+        return None
+    for path in paths:
+        with open_path(path, settings.max_file_bytes) as opened:
+            if not isinstance(opened, Bundle) or not files_of(opened, "dev"):
+                return None
+    return read_treebank(paths, settings, strict=strict, purpose="scoring")
+
+
+def _joined(parts: Sequence[Treebank]) -> Treebank:
     examples = list(parts[0].examples)
     for part in parts[1:]:
         documents = examples[-1].document + 1
@@ -119,16 +141,26 @@ def _free_names(added: Sequence[Example], earlier: Sequence[Example]) -> dict[st
     return names
 
 
-def _read_whole(given: PathLike | Treebank | io.StringIO, name: str, settings: Settings, *, strict: bool) -> Treebank:
+def _read_whole(
+    given: PathLike | Treebank | io.StringIO, name: str, settings: Settings, purpose: Purpose, *, strict: bool
+) -> Treebank:
     if isinstance(given, Treebank):
         return given
     if isinstance(given, io.StringIO):
         stream = io.BytesIO(given.getvalue().encode(errors="surrogatepass"))
         return parse_treebank(TextFile(stream, name, settings.max_file_bytes), strict=strict)
-    if isinstance(given, str) and "\t" in given and "\n" in given:
-        raise InputError("A string is read as a file's name. To give CoNLL-U as text, wrap it in io.StringIO.")
-    with open_text(Path(given), settings.max_file_bytes) as file:
-        return parse_treebank(file, strict=strict)
+    refuse_text_as_path(given)
+    with open_path(Path(given), settings.max_file_bytes) as opened:
+        files = opened.files(files_for(opened, purpose)) if isinstance(opened, Bundle) else [opened]
+        return _joined([parse_treebank(file, strict=strict) for file in files])
+
+
+def refuse_text_as_path(given: PathLike) -> None:
+    if "\n" in (name := os.fspath(given)).strip() or name.count("\t") > 2:
+        raise InputError(
+            "This is a treebank's text, where a file's name is expected. Save it as a file, or wrap it in io.StringIO "
+            "to fit or score on it."
+        )
 
 
 def sample_treebank() -> Treebank:
@@ -139,7 +171,7 @@ def sample_treebank() -> Treebank:
 
 
 def parse_treebank(file: TextFile | GivenBlocks, *, strict: bool = False) -> Treebank:
-    reading = Reading(file)
+    reading = Reading(file, strict=strict)
     usable = tuple(_example(sentence, tree, reading) for sentence, tree in reading.annotated())
     reading.warn_of_repairs()
     report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)

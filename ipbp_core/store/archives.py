@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
+from ipbp_core.corpus.bundles import SmallReads
 from ipbp_core.errors import LimitError, ProbeError
 from ipbp_core.staging import staged
 from ipbp_core.store.file_names import RECORD_FILE, is_probe_file
@@ -25,21 +26,12 @@ def pack(files: Mapping[str, bytes]) -> bytes:
     return stream.getvalue()
 
 
-class _SmallReads(io.BufferedReader):
-    """zipfile reads the list of entries at once, and keeps several times its size."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size and size > 2 * _BLOCK_BYTES:
-            raise zipfile.BadZipFile("it has too many entries")
-        return super().read(size)
-
-
 def unpack(source: Path | IO[bytes], name: str, limit: int) -> dict[str, bytes]:
     """The probe may lie in a folder within the archive, as it does when a probe's folder is zipped by hand."""
     try:
         with (
             source.open("rb") if isinstance(source, Path) else source as stream,
-            zipfile.ZipFile(_SmallReads(cast(io.RawIOBase, stream))) as archive,
+            zipfile.ZipFile(SmallReads(cast(io.RawIOBase, stream))) as archive,
         ):
             entries = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in archive.infolist()}
             folders = [path.parent for path in entries if path.name == RECORD_FILE]

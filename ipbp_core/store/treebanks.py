@@ -8,9 +8,13 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+from ipbp_core.corpus.bundles import Bundle
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.report import TreebankReport, report_on
+from ipbp_core.corpus.several import MOST_TREEBANKS
+from ipbp_core.corpus.splits import in_split_order
 from ipbp_core.corpus.treebank import Treebank, parse_treebank
+from ipbp_core.errors import LimitError
 from ipbp_core.frozen import Frozen
 from ipbp_core.settings import Settings
 from ipbp_core.store.folders import place_folder
@@ -51,9 +55,25 @@ class TreebankStore:
         self._settings = settings
         self._shelf = Shelf(settings.home / "treebanks", "treebank")
 
+    def add_all(self, given: TextFile | Bundle) -> list[StoredTreebank]:
+        """Each file of a folder or an archive becomes a treebank, train first. If one is unusable, none is kept."""
+        if not isinstance(given, Bundle):
+            return [self.add(given)]
+        if len(names := in_split_order(given)) > MOST_TREEBANKS:
+            raise LimitError(
+                f"{given.name} has {len(names):,} treebank files, and {MOST_TREEBANKS} can be added at once. Join "
+                "them into one file for each split."
+            )
+        reports = [report_on(file, self._settings) for file in given.files(names)]
+        return [self._keep(file, report, None, {}) for file, report in zip(given.files(names), reports, strict=True)]
+
     def add(self, file: TextFile, licence_text: str | None = None, **provenance: str | None) -> StoredTreebank:
+        return self._keep(file, report_on(file, self._settings), licence_text, provenance)
+
+    def _keep(
+        self, file: TextFile, report: TreebankReport, licence_text: str | None, provenance: dict[str, str | None]
+    ) -> StoredTreebank:
         """A file that is already kept under the same name is not kept twice, but a damaged copy is mended."""
-        report = report_on(file, self._settings)
         hashing = hashlib.sha256()
         for chunk in file.chunks():
             hashing.update(chunk.encode())

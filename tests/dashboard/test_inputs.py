@@ -79,6 +79,12 @@ def test_treebanks_are_uploaded_with_the_token_and_a_tiny_one_is_fitted_on_a_cla
     expect(send("crossing", grammar.conllu([cases.CROSSING]))).to_contain_text("7 words")
     send("unannotated", cases.UNANNOTATED)
     expect(message).to_contain_text("fitting and scoring need trees")
+    send("no-words", cases.NO_WORDS)
+    expect(message).to_contain_text("ship without their text")
+    send("toy.zip", cases.as_zip(cases.ud_files() | {"UD_English-Toy/odd.conll": cases.OTHER_TOOLS["corenlp"][0]}))
+    expect(page.locator("#work-treebank")).to_contain_text("en_toy-ud-train")
+    for shown in ("en_toy-ud-dev", "en_toy-ud-test", "CoreNLP's seven"):
+        expect(page.locator("#work-treebanks")).to_contain_text(shown)
     expect(send("cycle", cases.CYCLE).get_by_role("row").last).to_have_text(
         "10SkippedIts arcs form a cycle (1 → 2 → 1)."
     )

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, UploadFile
 
-from ipbp_core.corpus.files import TextFile
+from ipbp_core.corpus.bundles import open_stream
+from ipbp_core.corpus.report import Remark
 from ipbp_core.store.treebanks import StoredTreebank, TreebankList, TreebankStore
 from ipbp_server.errors import documented
 from ipbp_server.jobs.queue import QueueDependency
@@ -19,9 +20,11 @@ router = APIRouter(prefix="/treebanks", tags=["treebanks"], responses=documented
     responses=documented(400, 413),
 )
 def add_treebank(file: UploadFile, settings: SettingsDependency) -> StoredTreebank:
-    return TreebankStore(settings).add(
-        TextFile(file.file, upload_name(file, "treebank.conllu"), settings.max_file_bytes)
-    )
+    """Each split in a zip or tar archive is kept as a treebank. The answer describes train, and names the others."""
+    with open_stream(file.file, upload_name(file, "treebank.conllu"), settings.max_file_bytes) as opened:
+        first, *others = TreebankStore(settings).add_all(opened)
+    also = (Remark(line=None, message=f"{each.name} was kept too, as {each.id}.") for each in others)
+    return first.model_copy(update={"warnings": (*also, *first.warnings)})
 
 
 @router.get("", summary="List the treebanks")

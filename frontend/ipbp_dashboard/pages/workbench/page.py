@@ -23,7 +23,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
 
     treebank_card = ui.card(
         "Treebanks",
-        "A treebank is a file of CoNLL-U, plain or compressed.",
+        "A treebank is a file of CoNLL-U, plain or compressed, or a zip or tar.gz of its splits.",
         html.Button("Upload a treebank", className="button writing", **ui.data_attributes(upload="treebanks")),
         html.Div(id="work-treebanks-message"),
         treebanks.fetching(is_open=not api.treebanks()["treebanks"]),

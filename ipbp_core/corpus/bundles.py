@@ -1,0 +1,155 @@
+"""The treebank files in a folder, a zip or a tar archive. No entry's name is ever used as a path."""
+
+import io
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
+from typing import IO, cast
+
+from ipbp_core.corpus.files import TextFile, is_tar, is_zip, open_bytes
+from ipbp_core.errors import InputError, IpbpError, LimitError, StorageError, quoted
+
+_MOST_ENTRIES = 50_000
+_LARGEST_READ = 2 << 20
+_OF_OFFICE_DOCUMENTS = {"[Content_Types].xml", "mimetype"}
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, OSError, EOFError, RuntimeError, ValueError, OverflowError, zlib.error)
+
+Opener = Callable[[], IO[bytes]]
+
+
+class SmallReads(io.BufferedReader):
+    """zipfile reads the list of entries at once, and keeps several times its size."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size and size > _LARGEST_READ:
+            raise zipfile.BadZipFile("it has too many entries")
+        return super().read(size)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    members: Mapping[str, Opener]
+    """By file name, in alphabetical order."""
+    limit: int
+    """The most bytes that its files may hold together, once unpacked."""
+
+    def files(self, names: Iterable[str]) -> Iterator[TextFile]:
+        """Each can be read until the next is asked for."""
+        size = 0
+        for name in names:
+            try:
+                stream = self.members[name]()
+            except _DAMAGE as error:
+                raise InputError(f"Cannot read {name} in {self.name} ({error}).") from None
+            with stream:
+                file = TextFile(stream, name, self.limit)
+                if (size := size + file.size) > self.limit:
+                    raise _too_large(self.name, self.limit)
+                yield file
+
+
+@contextmanager
+def open_path(path: Path, limit: int) -> Iterator[TextFile | Bundle]:
+    if os.path.isdir(path):  # `Path.is_dir` raises for a name that is too long
+        entries = {PurePosixPath(*x.relative_to(path).parts): x for x in (*path.glob("*"), *path.glob("*/*"))}
+        openers: dict[PurePosixPath, Opener] = {x: partial(y.open, "rb") for x, y in entries.items() if y.is_file()}
+        yield _bundle(path.resolve().name, openers, limit)
+        return
+    with open_bytes(path, limit) as stream, open_stream(stream, path.name, limit) as opened:
+        yield opened
+
+
+def is_bundle(path: Path) -> bool:
+    """It reads no more than a file's start, and nothing of a pipe."""
+    if not os.path.isfile(path):
+        return os.path.isdir(path)
+    with open_bytes(path, 0) as stream:
+        start = TextFile(stream, path.name, None).start()
+    return is_zip(start) or is_tar(start)
+
+
+@contextmanager
+def open_stream(stream: IO[bytes], name: str, limit: int) -> Iterator[TextFile | Bundle]:
+    file = TextFile(stream, name, limit)
+    start = file.start()
+    if not is_zip(start) and not is_tar(start):
+        yield file
+        return
+    with _unpacked_copy(file) as copy:
+        try:
+            openers = _zip_entries(copy, name) if is_zip(start) else _tar_entries(copy, name)
+        except IpbpError:
+            raise
+        except _DAMAGE as error:
+            kind = "zip" if is_zip(start) else "tar"
+            raise InputError(f"{name} is a damaged {kind} archive ({error}). Fetch or pack it again.") from None
+        yield _bundle(name, openers, limit)
+
+
+@contextmanager
+def _unpacked_copy(file: TextFile) -> Iterator[IO[bytes]]:
+    """Going back within a compressed stream would unpack it from its start each time."""
+    with TemporaryFile() as copy:
+        try:
+            copy.writelines(file.unpacked())
+            copy.seek(0)
+        except OSError as error:
+            raise StorageError(
+                f"{file.name} cannot be unpacked into the temporary folder: {error.strerror}. Make room there, or set "
+                "TMPDIR to another folder."
+            ) from None
+        yield copy
+
+
+def _zip_entries(stream: IO[bytes], name: str) -> dict[PurePosixPath, Opener]:
+    archive = zipfile.ZipFile(SmallReads(cast(io.RawIOBase, stream)))
+    if _OF_OFFICE_DOCUMENTS & set(archive.namelist()):
+        raise InputError(f"{name} is an office document. Save it as UTF-8 text, with tabs between its columns.")
+    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+    # zipfile bounds a read by the size asked for only under these two methods.
+    if any(x.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or x.flag_bits & 1 for x in entries):
+        raise InputError(f"{name} has a password, or is packed in an unusual way. Pack it as an ordinary zip file.")
+    return {PurePosixPath(x.filename.replace("\\", "/")): partial(archive.open, x) for x in entries}
+
+
+def _tar_entries(stream: IO[bytes], name: str) -> dict[PurePosixPath, Opener]:
+    archive = tarfile.TarFile(fileobj=stream)
+    entries = list(islice(archive, _MOST_ENTRIES + 1))
+    if len(entries) > _MOST_ENTRIES:
+        raise LimitError(f"{name} has over {_MOST_ENTRIES:,} entries. Pack only the treebank's files.")
+    return {PurePosixPath(x.name): cast(Opener, partial(archive.extractfile, x)) for x in entries if x.isfile()}
+
+
+def _bundle(name: str, entries: Mapping[PurePosixPath, Opener], limit: int) -> Bundle:
+    """Only the files nearest the top count, since UD keeps sources and drafts in folders below them."""
+    found = [path for path in entries if _is_treebank_file(path)]
+    if not found:
+        raise InputError(f"{name} holds no file whose name ends in .conllu or .conll. Give the treebank's own file.")
+    depth = min(len(path.parts) for path in found)
+    top = sorted(path for path in found if len(path.parts) == depth)
+    if len(folders := list(dict.fromkeys(path.parent for path in top))) > 1:
+        raise InputError(
+            f"{name} has treebank files in {len(folders):,} folders, such as {quoted(folders[0].name)} and "
+            f"{quoted(folders[1].name)}. Give the folders that you want, each by itself."
+        )
+    members = {"".join(filter(str.isprintable, path.name))[-200:]: entries[path] for path in top}
+    return Bundle(name, members, limit)
+
+
+def _is_treebank_file(path: PurePosixPath) -> bool:
+    """macOS adds a hidden twin of every file that it packs."""
+    endings = [ending for ending in map(str.lower, path.suffixes) if ending not in (".gz", ".bz2", ".xz")]
+    return not path.name.startswith(".") and bool(endings) and endings[-1].startswith(".conll")
+
+
+def _too_large(name: str, limit: int) -> LimitError:
+    return LimitError(f"{name} unpacks to more than {limit:,} bytes. Give fewer files, or raise IPBP_MAX_FILE_BYTES.")
