@@ -1,13 +1,17 @@
 """From a user's text to its sentences."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 from unicodedata import normalize
 
+from ipbp_core.corpus.blocks import has_rows
+from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given_words import Words, from_given, from_tokens
 from ipbp_core.corpus.identifying import identify
-from ipbp_core.corpus.sentence import Sentence, require_unicode
+from ipbp_core.corpus.reading import Reading
+from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
 from ipbp_core.corpus.splitting.boundaries import sentences_among
 from ipbp_core.corpus.splitting.conventions import Conventions
 from ipbp_core.corpus.splitting.passages import Passage, clean_lines, passages_of
@@ -16,7 +20,7 @@ from ipbp_core.corpus.tokens import Token, text_of
 from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.languages import ENGLISH, UNDETERMINED
 from ipbp_core.options import SplitName
-from ipbp_core.settings import Settings
+from ipbp_core.settings import LONGEST_WORD, Settings
 
 LINES_HINT = "If each line is a sentence, split the text by `lines`."
 _WINDOW = 10_000  # characters
@@ -59,6 +63,8 @@ def sentences_of(
     if not isinstance(text, str):
         return with_languages(from_given(text, settings, most), languages)
     require_unicode(text)
+    if has_rows(io.StringIO(text, newline=None)):
+        return with_languages(_of_conllu(text, settings, most), languages)
     text = normalize("NFC", text)
     passages = list(passages_of(text) if split == "auto" else map(Passage, clean_lines(text)))
     sentences: list[Sentence] = []
@@ -76,6 +82,15 @@ def sentences_of(
 def with_languages(sentences: Sequence[Sentence], languages: Languages) -> list[Sentence]:
     found = languages.of([" ".join(sentence.words) for sentence in sentences])
     return [replace(sentence, language=language) for sentence, language in zip(sentences, found, strict=True)]
+
+
+def _of_conllu(text: str, settings: Settings, most: int | None) -> list[Sentence]:
+    sentences: list[Sentence] = []
+    for sentence in Reading(TextFile(io.BytesIO(text.encode()), "The CoNLL-U text", None)).every():
+        _refuse_many(len(sentences) + 1, most)
+        refuse_long([sentence], settings.too_many_words)
+        sentences.append(sentence)
+    return sentences
 
 
 def _split(
@@ -108,6 +123,8 @@ def _split(
         if len(unsettled) > 2 * most_words:
             yield from found[-2:-1]
             yield None
+        if any(len(token.form) > LONGEST_WORD for token in unsettled):
+            yield from found[-2:]  # the sentence with that word is refused
         carried = text_of(unsettled)
 
 

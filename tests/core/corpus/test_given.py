@@ -94,6 +94,8 @@ def test_what_a_document_does_not_say_is_warned_of(nlp, caplog):
     [
         (["Owls hunt mice.", "Mice hide."], "'Owls hunt mice.' looks like a whole sentence"),
         (["owls hunt mice"], "looks like a whole sentence"),
+        (["One sentence.", "Another one."], "looks like a whole sentence"),
+        (["a" * 999_000], "a word of over 10,000 characters"),
         (["Dogs bark.", "Cats sleep!"], "looks like a whole sentence"),
         (["我喜欢猫。", "狗在叫。"], "looks like a whole sentence"),
         ([["a"], ["Owls hunt mice."]], "Sentence 2: .* looks like a whole sentence"),
@@ -167,7 +169,7 @@ def test_a_fit_and_its_scores_are_those_of_the_file(tiny_bert, dev_file, tmp_pat
     "rows",
     [
         [("a", 2, "det"), ("b", 1, "det")],
-        [("a", 0, "root"), ("b", 0, "root")],
+        [("_", 0, "root"), ("_", 1, "det")],
         [("a", 9, "det"), ("b", 0, "root")],
         [("a", -1, "det"), ("b", 0, "root")],
         [("a", 2.0, "det"), ("b", 0, "root")],
