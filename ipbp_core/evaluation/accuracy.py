@@ -40,6 +40,10 @@ class Marks:
     labelled: np.ndarray
     has_labels: bool
 
+    @property
+    def punctuation(self) -> np.ndarray:
+        return np.char.lower(self.gold) == "punct"
+
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Marks":
         gold = _plain([x.gold.labels for x in outcomes])
@@ -95,8 +99,8 @@ def score(
         "las": _percent(labelled, np.ones_like(attached)),
         "uas_interval": interval(bootstrap.percent(attached, marks.sentences)),
         "las_interval": interval(bootstrap.percent(marks.labelled, marks.sentences)) if has_labels else None,
-        "uas_no_punct": _percent(attached, gold != "punct"),
-        "las_no_punct": _percent(labelled, gold != "punct"),
+        "uas_no_punct": _percent(attached, ~marks.punctuation),
+        "las_no_punct": _percent(labelled, ~marks.punctuation),
         "calibration_error": _calibration_error(reliability),
     }
     return Accuracy(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ipbp_core.attention.runnable import describe, runnable
+from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
 from ipbp_core.corpus.treebank import Files, read_treebank
 from ipbp_core.evaluation.accuracy import Outcome, score
 from ipbp_core.evaluation.held_out import predict, score_model_free_controls
@@ -24,7 +25,9 @@ class Evaluator:
         self._runtime = runtime
         self._method = method
         runtime.record.require_orientation(method.orientation)
-        gold = read_treebank(treebank, runtime.context.settings, strict=strict)
+        gold = read_treebank(treebank, runtime.context.settings, strict=strict, purpose="scoring")
+        gold = spelled_as(gold, runtime.record.label_names)
+        warn_of_unknown_labels(gold, runtime.record.label_names)
         self._parser = runtime.parser(method, decoder)
         self._scorer = runtime.scorer(layers=method.layers_needed, progress=progress)
         self._gold = runnable(gold, self._scorer.model, strict=strict)

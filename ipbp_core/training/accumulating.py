@@ -72,7 +72,7 @@ def label_records(train: Treebank) -> tuple[LabelRecord, ...]:
     for example in train.examples:
         for label, height in zip(example.tree.labels, example.tree.heights(), strict=True):
             heights[label].append(height)
-    counts = Counter({label: len(heights[label]) for label in sorted(heights)})
+    counts = Counter({label: len(heights[label]) for label in sorted(heights, key=str.lower)})
     return tuple(
         LabelRecord(name=label, count=count, rare=count < RARE_BELOW, height=round(fmean(heights[label]), 4))
         for label, count in counts.most_common()

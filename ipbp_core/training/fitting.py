@@ -17,6 +17,7 @@ from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import choose_precision
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.identifying import treebank_languages
+from ipbp_core.corpus.labels import warn_of_unknown_labels
 from ipbp_core.corpus.sentence import main_script
 from ipbp_core.corpus.several import MOST_TREEBANKS, balanced, by_treebank, kept_apart, language_of, treebank_of
 from ipbp_core.corpus.splitting.learning import learn_conventions
@@ -84,6 +85,8 @@ def fit(
     treebanks = _treebank_records(train.examples, languages)
     records = label_records(train)
     labels = [label.name for label in records]
+    if held_out:
+        warn_of_unknown_labels(held_out, labels)
 
     order = shuffled(train.examples, options.seed)
     held_back = leading(order, min(_HELD_BACK_SENTENCES, -(-(len(order) - 1) // 10)), model)

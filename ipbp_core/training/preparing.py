@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ipbp_core.attention.runnable import runnable
 from ipbp_core.compute.context import Context
-from ipbp_core.corpus.treebank import Example, Files, Treebank, read_treebank, warn_if_seen
+from ipbp_core.corpus.labels import in_one_case, labels_of, spelled_as
+from ipbp_core.corpus.splits import warn_of_mixed_splits
+from ipbp_core.corpus.treebank import Example, Files, Treebank, own_dev_splits, read_treebank, warn_if_seen
 from ipbp_core.errors import InputError
 from ipbp_core.training.options import SampleOptions
 
@@ -35,7 +37,8 @@ def prepare(
     train: Files, held_out: Files | None, load: Callable[[], Model], options: SampleOptions, context: Context
 ) -> Prepared[Model]:
     """The treebanks are read first, so that a faulty file never waits for a download."""
-    whole, tested = read_both(train, held_out, options, context)
+    whole, tested = _read_given(train, held_out, options, context)
+    warn_of_mixed_splits(dict.fromkeys(example.treebank for example in whole.examples))
     model = load()
     chosen = sampled(runnable(whole, model, strict=options.strict), options)
     if all(len(example.words) == 1 for example in chosen.examples):
@@ -51,8 +54,21 @@ def prepare(
 def read_both(
     train: Files, held_out: Files | None, options: SampleOptions, context: Context
 ) -> tuple[Treebank, Treebank | None]:
+    """With nothing held out, a treebank's folder or archive brings its own dev split."""
+    whole = read_treebank(train, context.settings, strict=options.strict)
+    if held_out is None:
+        held_out = own_dev_splits(train, context.settings, strict=options.strict)
+    return _read_given(whole, held_out, options, context)
+
+
+def _read_given(
+    train: Files, held_out: Files | None, options: SampleOptions, context: Context
+) -> tuple[Treebank, Treebank | None]:
     read = partial(read_treebank, settings=context.settings, strict=options.strict)
-    return read(train), None if held_out is None else read(held_out, called="held-out treebank")
+    whole = in_one_case(read(train))
+    if held_out is None:
+        return whole, None
+    return whole, spelled_as(read(held_out, called="held-out treebank", purpose="scoring"), labels_of(whole))
 
 
 def sampled(treebank: Treebank, options: SampleOptions) -> Treebank:

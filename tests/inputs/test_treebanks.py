@@ -5,8 +5,21 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ipbp_core import Probe
 from tests import grammar
-from tests.inputs.cases import CLEAN, CROSSING, CYCLE, MULTIWORD_AND_EMPTY, SAVES, UNANNOTATED, classifier
+from tests.inputs.cases import (
+    CLEAN,
+    CROSSING,
+    CYCLE,
+    MULTIWORD_AND_EMPTY,
+    NO_WORDS,
+    NOT_READ,
+    OTHER_TOOLS,
+    SAVES,
+    UNANNOTATED,
+    UPPER_CASE,
+    classifier,
+)
 from tests.servers import add, client, problem, start, wait
 from tests.validator import complaints
 
@@ -53,6 +66,44 @@ def test_faults_are_named(report):
     assert (found["words"], "_" in found["labels"], found["skipped"]) == (10, False, 0)
 
 
+def test_what_other_tools_write_is_read_with_its_repair_or_refused_with_a_way_out(report):
+    for kind, (content, repair) in OTHER_TOOLS.items():
+        found = report(content)
+        assert (found["labels"], found["skipped"]) == ({"nsubj": 2, "root": 2, "punct": 2, "nmod": 1}, 0), kind
+        assert any(repair in remark["message"] and remark["line"] for remark in found["warnings"]), kind
+    for kind, (content, advice) in NOT_READ.items():
+        assert advice in report(content), kind
+
+
+def test_a_treebank_without_its_words_is_never_fitted_scored_or_parsed(ipbp, saved, tiny_bert, tmp_path):
+    path = saved(NO_WORDS)
+    assert "has no words" in ipbp("fit", path, "--model", tiny_bert, "--out", tmp_path / "out")[0]
+    assert "has no words" in ipbp("evaluate", path, "--probe", "tiny")[0]
+    assert "has no words" in ipbp("parse", "--input", path, "--probe", "tiny")[0]
+    assert not ipbp("evaluate", saved(CLEAN + NO_WORDS), "--probe", "tiny")[0]
+    assert "line 10: its words are left out" in ipbp.errors
+
+
+def test_the_case_of_labels_changes_no_score_and_unknown_labels_are_named(ipbp, saved, tiny_bert, dev_file):
+    def figures(found):
+        return found.uas, found.las, found.uas_no_punct, found.las_no_punct, [x.las for x in found.controls]
+
+    lower = grammar.sentences(40, seed=1)
+    upper = [[(form, head, label.upper()) for form, head, label in tree] for tree in lower]
+    of_lower, of_upper = (Probe.fit(trees, tiny_bert, held_out=lower[:5]) for trees in (lower, upper))
+    assert "NSUBJ" in of_upper.record.label_names
+    assert of_upper.record.held_out.scores[0].las == of_lower.record.held_out.scores[0].las > 0
+    expected = figures(of_lower.evaluate(lower))
+    assert [figures(x.evaluate(y)) for x, y in ((of_lower, upper), (of_upper, upper), (of_upper, lower))] == [
+        expected
+    ] * 3
+
+    assert not ipbp("evaluate", saved(UPPER_CASE.replace("NSUBJ", "SB")), "--probe", "tiny")[0]
+    assert "labels that the probe was not fitted on" in ipbp.errors
+    assert "'SB' (2)" in ipbp.errors
+    assert "'PUNCT' (" not in ipbp.errors
+
+
 def test_every_way_of_saving_gives_the_clean_files_scores(ipbp, saved):
     def scores(content):
         found = json.loads(ipbp("evaluate", saved(content), "--probe", "tiny", "--json")[1])
@@ -89,10 +140,11 @@ def test_a_tiny_treebank_is_fitted_on_a_classifier_with_its_rare_labels_flagged(
     assert ipbp("fit", saved(CLEAN), "--model", model, "--out", own_home / "probes" / "by-command")[0] == 0
     with client() as api:
         add(api, CYCLE)
-        add(api, grammar.conllu([CROSSING]), "crossing")
+        add(api, grammar.conllu([CROSSING]).replace("nsubj", "NSUBJ"), "crossing")
         order = {"kind": "fit", "treebank": "trees", "model": str(model)}
         fit = wait(api, start(api, name="by-request", held_out="crossing", **order))
         assert "line 10: its arcs form a cycle" in fit["warnings"][0]
+        assert any("not fitted on" in each and "'acl' (1)" in each for each in fit["warnings"])
         assert "line 10" in wait(api, start(api, strict=True, **order))["error"]
         for name in ("by-command", "by-request"):
             check(api.get(f"/probes/{name}").json(), api.get(f"/probes/{name}/mi").json())

@@ -26,7 +26,7 @@ class Scoreboard:
 
     def row(self, method: str, kind: str, note: str | None = None) -> MethodRow:
         marks = self._marks[method]
-        words = marks.gold != "punct"
+        words = ~marks.punctuation
         has = {"uas": True, "las": marks.has_labels, "uuas": len(self._edges.sentences) > 0}
         figures: dict[str, Any] = {}
         for name, is_defined in has.items():

@@ -14,6 +14,7 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
+from ipbp_core.corpus.labels import labels_of, warn_of_unknown_labels
 from ipbp_core.corpus.treebank import Example, Files, count_words
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
@@ -121,6 +122,8 @@ def run_baselines(
 ) -> BaselineStudy:
     prepared = prepare(train, held_out, partial(load_model, source, context), options, context)
     network = prepared.model
+    if prepared.held_out:
+        warn_of_unknown_labels(prepared.held_out, labels_of(prepared.train))
     if options.random_weights:
         require_room_for_untrained(network)
     fitted = with_labels(prepared.train, subtypes=options.subtypes)

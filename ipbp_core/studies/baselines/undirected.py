@@ -9,7 +9,7 @@ from ipbp_core.corpus.sentence import Tree, base_label
 
 
 def is_punctuation(tree: Tree) -> Bool[np.ndarray, " word"]:
-    return np.array([base_label(label) == "punct" for label in tree.labels])
+    return np.array([base_label(label).lower() == "punct" for label in tree.labels])
 
 
 class GoldEdges:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ipbp_core.attention.runnable import describe, runnable
 from ipbp_core.compute.passes import announce
+from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
 from ipbp_core.corpus.treebank import Files, Treebank, read_treebank
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.errors import InputError
@@ -43,7 +44,9 @@ def run_sufficient(
     assert isinstance(estimates, ViewEstimates)  # the options allow no other view
     cells = HeadCells(estimates.joint, len(labels))
     sizes = _sizes(options.sizes, len(cells.places))
-    whole = read_treebank(treebank, runtime.context.settings, strict=options.strict)
+    whole = read_treebank(treebank, runtime.context.settings, strict=options.strict, purpose="scoring")
+    whole = spelled_as(whole, labels)
+    warn_of_unknown_labels(whole, labels)
     scorer = runtime.scorer(progress=progress)
     whole = runnable(whole, scorer.model, strict=options.strict)
     notes = _notes(whole, record, len(cells.places), options)

@@ -14,6 +14,7 @@ from ipbp_core.corpus import files
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given_words import from_words
 from ipbp_core.corpus.inputs import read_sentences
+from ipbp_core.corpus.labels import in_one_case
 from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.splitting import sentences_of
@@ -21,7 +22,7 @@ from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.settings import Settings
 from tests import grammar
-from tests.inputs.cases import CLEAN, SAVES, TREES
+from tests.inputs.cases import CLEAN, OTHER_TOOLS, SAVES, TREES
 
 
 @pytest.fixture
@@ -52,11 +53,41 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, caplog, kind):
     ]
 
 
+@pytest.mark.parametrize("kind", OTHER_TOOLS)
+def test_another_tools_file_gives_the_same_trees(saved, caplog, kind):
+    content, repair = OTHER_TOOLS[kind]
+    assert rows_of(read_treebank(saved(content), Settings.read())) == TREES
+    assert repair in caplog.text
+    parsed = read_sentences(saved(content, "mine.txt"), Settings.read())
+    assert [list(each.words) for each in parsed] == [[row[0] for row in tree] for tree in TREES]
+
+
+def test_further_roots_hang_from_the_main_one_unless_reading_is_strict(saved):
+    rows = [("«", 0, "ROOT"), ("Well", 0, "ROOT"), ("bees", 4, "sb"), ("hum", 0, "ROOT"), ("too", 0, "mo")]
+    path = saved(CLEAN + grammar.conllu([rows]))
+    tree = read_treebank(path, Settings.read()).examples[-1].tree
+    assert tree == Tree((4, 4, 4, 0, 4), ("punct", "dep", "sb", "root", "mo"))
+    with pytest.raises(InputError, match="line 10: it has 4 roots"):
+        read_treebank(path, Settings.read(), strict=True)
+
+
+def test_a_damaged_first_sentence_does_not_decide_the_layout(saved):
+    treebank = read_treebank(saved("1\tGo\t0\troot\n\n" + CLEAN), Settings.read())
+    assert (rows_of(treebank), treebank.skipped) == (TREES, 1)
+
+
+def test_labels_that_differ_only_in_case_become_the_usual_one():
+    trees = [[("a", 2, label), ("b", 0, "root")] for label in ("Sb", "Sb", "sb", "SB:X", "ROOT")]
+    found = in_one_case(read_treebank(trees, Settings.read()))
+    assert [each.tree.labels[0] for each in found.examples] == ["Sb", "Sb", "Sb", "Sb:x", "ROOT"]
+
+
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
         (grammar.conllu([[("a", 2, "x"), ("b", 1, "x"), ("c", 0, "root")]]), "line 10: its arcs form a cycle"),
-        (grammar.conllu([[("a", 0, "root"), ("b", 0, "root")]]), "line 10: it has 2 roots"),
+        (grammar.conllu([[("a", 0, "root"), ("b", 2, "x")]]), "line 10: its arcs form a cycle"),
+        (grammar.conllu([[("_", 0, "root"), ("_", 1, "x")]]), "line 10: its words are left out"),
         (grammar.conllu([[("a", 0, "root"), ("b", 7, "x")]]), "line 10: word 2 has HEAD 7"),
         (grammar.conllu([[("a", 0, "root"), ("b", "²", "x")]]), "line 10: word 2 has HEAD '²'"),
         (grammar.conllu([[("a", 0, "root"), ("b", 1, "_")]]), "line 10: word 2 has no DEPREL"),
