@@ -37,7 +37,7 @@ from ipbp_core.inference.inspection import Inspection
 from ipbp_core.inference.language_notes import unfitted_languages
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
-from ipbp_core.inference.parsing import parse_sentences
+from ipbp_core.inference.parsing import Parsing
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
 from ipbp_core.options import (
@@ -451,7 +451,7 @@ class Probe(Tabular):
         """
         sentences = sentences_of(text, self._settings, split, languages=languages_for(self, language))
         method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
-        return self._parse(sentences, method, decoder, progress=False)
+        return self._parsing(sentences, method, decoder).whole()
 
     def parse_file(
         self,
@@ -471,12 +471,12 @@ class Probe(Tabular):
         """The trees of a file of plain text or CoNLL-U. CoNLL-U keeps its words, comments and other columns."""
         method = Method(pooling, budget, alpha, orientation, self._subset(heads, layers))
         sentences = read_sentences(Path(path), self._settings, split, languages_for(self, language))
-        return self._parse(sentences, method, decoder, progress=progress)
+        return self._parsing(sentences, method, decoder).whole(progress=progress)
 
-    def _parse(self, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, *, progress: bool) -> Parse:
+    def _parsing(self, sentences: Sequence[Sentence], method: Method, decoder: DecoderName) -> Parsing:
         unfitted = unfitted_languages(sentences, self.record)
         other = catalog.probe_fitted_on(unfitted, self._settings.home) if unfitted else None
-        return parse_sentences(self.id, self._runtime, sentences, method, decoder, suggested=other, progress=progress)
+        return Parsing(self.id, self._runtime, sentences, method, decoder, other)
 
     def head_scores(self, words: Words, layer: int, head: int, *, weights: bool = False) -> HeadScores:
         """One head's word-by-word scores for a sentence or, with `weights`, its attention after the softmax."""
@@ -602,6 +602,23 @@ def applied(probe: Probe, source: ModelSource) -> Probe:
     """As `Probe.apply_to`."""
     other = source.under_probe_of(probe.record.model)
     return Probe(probe.id, probe._data, probe._runtime.context, other, probe._precision)
+
+
+def parsing_of(
+    probe: Probe,
+    sentences: Sequence[Sentence],
+    decoder: DecoderName,
+    *,
+    heads: HeadsLike | None,
+    layers: LayersLike | None,
+    **pooling: Any,
+) -> Parsing:
+    """As `Probe.parse`, up to the point where the model would run."""
+    return probe._parsing(sentences, Method(**pooling, heads=probe._subset(heads, layers)), decoder)
+
+
+def load_for_interventions(probe: Probe) -> None:
+    probe._runtime.language_model()
 
 
 def languages_for(probe: Probe, stated: str | None) -> Languages:

@@ -17,7 +17,8 @@ from torch.overrides import TorchFunctionMode
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from ipbp_core.attention.plans import PassPlan
+from ipbp_core.attention.plans import Attended, PassPlan
+from ipbp_core.compute.pausing import pause
 
 IMPLEMENTATION = "ipbp"
 
@@ -29,15 +30,6 @@ hands over inside its mask, as Falcon does with ALiBi; or at the input of its ow
 
 class _AllLayersSeen(Exception):  # noqa: N818 (a signal, not an error)
     """Ends a forward pass: nothing after the last recorded layer is needed."""
-
-
-@dataclass(frozen=True)
-class Attended:
-    """What follows one layer's softmax. A model that is read at its softmax gives only the weights."""
-
-    weights: Float[Tensor, "sentence head piece piece"]
-    values: Float[Tensor, "sentence head piece value"] | None = None
-    outputs: Float[Tensor, "sentence head piece value"] | None = None
 
 
 @dataclass
@@ -69,9 +61,12 @@ class _Pass:
     def end_layer(self, attended: Attended) -> None:
         if self.plan.record == "attention":
             self.recording.attended.append(attended)
+        if self.plan.watch:
+            self.plan.watch(self.layer, attended)
         self.layer += 1
         if self.layer == self.plan.stop_after:
             raise _AllLayersSeen
+        pause()
 
     def cut(self, logits: Float[Tensor, "sentence head piece piece"]) -> Tensor:
         if not (cuts := self.plan.cuts):

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.building import no_head
-from ipbp_core.attention.capture import Attended, capture, keep_predicted_positions
+from ipbp_core.attention.capture import capture, keep_predicted_positions
 from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.model import AttentionModel
-from ipbp_core.attention.plans import PassPlan
+from ipbp_core.attention.plans import Attended, PassPlan
 from ipbp_core.attention.prompts import Prompt, next_piece_prompt, pseudo_likelihood_prompts
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import block_scale, is_out_of_memory

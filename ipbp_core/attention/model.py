@@ -175,17 +175,23 @@ class AttentionModel:
             if not is_out_of_memory(error):
                 raise
             if len(batch) == 1:
-                raise ModelError(
-                    f"One sentence of {len(batch[0])} pieces is too much for the {self.device.type} device's memory. "
-                    "Lower IPBP_MAX_PIECES, or use the cpu."
-                ) from None
+                raise self.too_much(batch[0]) from None
         # Only past the handler are the failed pass's tensors freed.
         half = len(batch) // 2
         self._room *= min(1, half / self.batch_size(max(map(len, batch))))
         return self.within_memory(run, batch[:half]) + self.within_memory(run, batch[half:])
 
+    def too_much(self, ids: Sequence[int]) -> ModelError:
+        return ModelError(
+            f"One sentence of {len(ids)} pieces is too much for the {self.device.type} device's memory. "
+            "Lower IPBP_MAX_PIECES, or use the cpu."
+        )
+
     def align(self, words: Sequence[str]) -> Alignment:
         return self._aligner.align(words)
+
+    def count(self, words: Sequence[str]) -> int:
+        return self._aligner.count(words)
 
     def pieces(self, words: Sequence[str]) -> list[tuple[str, ...]]:
         return self._aligner.pieces(words)

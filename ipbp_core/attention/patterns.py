@@ -8,10 +8,9 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.capture import Attended
 from ipbp_core.attention.model import AttentionModel
-from ipbp_core.attention.plans import PassPlan
-from ipbp_core.compute.devices import for_float64
+from ipbp_core.attention.plans import Attended, PassPlan
+from ipbp_core.compute.devices import for_float64, is_out_of_memory
 from ipbp_core.errors import ModelError
 
 
@@ -55,30 +54,56 @@ class PatternReader:
     def _run(self, batch: Sequence[Sequence[int]]) -> list[Pattern]:
         model = self.model
         recording = model.run(batch, PassPlan("attention", stop_after=model.layers))
-        kinds = 2 if self._factors else 1
-        heads = model.heads
         scores = torch.cat(recording.scores, 1)
-        rows = scores.new_empty(len(batch), kinds, *scores.shape[1:])
-        for index, layer in enumerate(recording.attended):
-            place = rows[:, :, index * heads : (index + 1) * heads]
-            place[:, 0] = layer.weights
-            if self._factors and layer.values is not None:
-                norms = layer.weights * (layer.values @ self._factors[index].mT).norm(dim=-1)[:, :, None]
-                place[:, 1] = norms / norms.sum(-1, keepdim=True).clamp(min=1e-30)
+        rows = torch.cat([self._rows(index, layer) for index, layer in enumerate(recording.attended)], 2)
         sizes = list(map(len, batch))
         found = [Pattern(scores[i, :, :size, :size], rows[i, ..., :size, :size]) for i, size in enumerate(sizes)]
-        if not torch.stack([each.rows.sum() for each in found]).isfinite().all():
-            raise ModelError(f"{self.model.name} gave attention that is not finite. Its weights may be damaged.")
+        self._require_finite(torch.stack([each.rows.sum() for each in found]))
         return found
+
+    def _rows(self, index: int, layer: Attended) -> Float[Tensor, "sentence kind head piece piece"]:
+        kinds = [layer.weights]
+        if self._factors and layer.values is not None:
+            norms = layer.weights * (layer.values @ self._factors[index].mT).norm(dim=-1)[:, :, None]
+            kinds.append(norms / norms.sum(-1, keepdim=True).clamp(min=1e-30))
+        return torch.stack(kinds, 1).to(self.model.device, torch.float32)
+
+    def _require_finite(self, values: Tensor) -> None:
+        if not values.isfinite().all():
+            raise ModelError(f"{self.model.name} gave attention that is not finite. Its weights may be damaged.")
 
     def movement(
         self, plain: Pattern, masked: Pattern, members: Float[Tensor, "word piece"], word: int
     ) -> Float[Tensor, "kind head word"]:
         """How far each word's row moves when `word` is masked: total variation, averaged over its pieces."""
-        moved = (plain.rows - masked.rows).abs_().sum(-1) / 2
+        return self._by_word(_variation(plain.rows, masked.rows), members, word)
+
+    def movement_by_layer(
+        self, alignment: Alignment, members: Float[Tensor, "word piece"], word: int
+    ) -> Float[Tensor, "kind head word"]:
+        """This gives the same as `movement`, with the patterns of only one layer in memory at a time."""
+        layers = []
+        plan = PassPlan(
+            "nothing",
+            stop_after=self.model.layers,
+            watch=lambda index, layer: layers.append(_variation(*self._rows(index, layer))),
+        )
+        try:
+            self.model.run([alignment.ids, self.masked(alignment, word)], plan)
+        except RuntimeError as error:
+            raise self.model.too_much(alignment.ids) if is_out_of_memory(error) else error from None
+        moved = torch.cat(layers, 1)
+        self._require_finite(moved)
+        return self._by_word(moved, members, word)
+
+    def _by_word(self, moved: Float[Tensor, "kind head piece"], members: Tensor, word: int) -> Tensor:
         if self.model.causal:  # earlier words cannot move, and rounding must not break their tie
-            moved *= members[word].cumsum(0) > 0
+            moved = moved * (members[word].cumsum(0) > 0)
         return moved @ (members / members.sum(1, keepdim=True)).T
+
+
+def _variation(one: Tensor, other: Tensor) -> Tensor:
+    return (one - other).abs_().sum(-1) / 2
 
 
 def _triangle(matrices: Tensor) -> Tensor:

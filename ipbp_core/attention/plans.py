@@ -1,10 +1,20 @@
 """What one forward pass is to do: what it records, which heads are off, which pairs are cut, and where it stops."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from jaxtyping import Bool, Float
 from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Attended:
+    """What follows one layer's softmax. A model that is read at its softmax gives only the weights."""
+
+    weights: Float[Tensor, "sentence head piece piece"]
+    values: Float[Tensor, "sentence head piece value"] | None = None
+    outputs: Float[Tensor, "sentence head piece value"] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class PassPlan:
     """`attention` is the scores and all that follows them in a head: weights, values and outputs."""
     stop_after: int | None = None
     """The pass ends once this many layers are recorded."""
+    watch: Callable[[int, Attended], None] | None = None
+    """It is shown each layer in turn, with its number, so that a long sentence's layers need not all be kept."""
     hidden: bool = False
     """Whether the result holds every layer's hidden states. A pass that is stopped has no result."""
     off: HeadsOff | None = None

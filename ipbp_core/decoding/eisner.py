@@ -8,6 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from jaxtyping import Float
 
+from ipbp_core.compute.pausing import pause
+
 Array = np.ndarray
 Choice = Callable[[Array], tuple[Array, Array]]
 """Reduces alternatives on the first axis to their value and each one's share of it."""
@@ -46,6 +48,7 @@ def _arc_shares(scores: Array, choose: Choice) -> Array:
     steps = []
     right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
     for w in range(1, n):
+        pause()
         inner, joins = choose(right[:w, :-w] + left_by_end[w - 1 :: -1, w:])
         right_arc[w, :-w] = inner + between_words.diagonal(-w, 1, 2).T
         left_arc_by_end[w, w:] = inner + between_words.diagonal(w, 1, 2).T
@@ -63,6 +66,7 @@ def _arc_shares(scores: Array, choose: Choice) -> Array:
     words = np.arange(n)
     shares[:, 0] = roots
     for w, joins, rightward, leftward in reversed(steps):
+        pause()
         share = (right[w, :-w] + right_by_end[w, w:]) * rightward
         right_arc[1 : w + 1, :-w] += share
         right_by_end[w - 1 :: -1, w:] += share

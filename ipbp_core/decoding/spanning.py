@@ -6,6 +6,7 @@ Scores are `[dependent, governor]` with n rows for the words and n + 1 columns: 
 import numpy as np
 from jaxtyping import Float
 
+from ipbp_core.compute.pausing import pause
 from ipbp_core.corpus.sentence import find_cycle
 
 Array = np.ndarray
@@ -17,6 +18,7 @@ def best_spanning_tree(scores: Float[Array, "dependent governor"]) -> list[int]:
     np.fill_diagonal(graph, -np.inf)
     contractions = []
     while len(graph) > 2:
+        pause()
         greedy = graph[:, 1:].argmax(1) + 1
         cycle = np.array(find_cycle(greedy[1:].tolist()))
         outside = np.setdiff1d(np.arange(len(graph)), cycle)
@@ -47,6 +49,7 @@ def spanning_marginals(scores: Float[Array, "batch dependent governor"]) -> Floa
     graph = scores.astype(np.float64)
     steps = []
     for last in range(scores.shape[1] - 1, 0, -1):
+        pause()
         row = graph[:, last, :-1]
         onward = row - np.logaddexp.reduce(row[:, 1:], axis=-1, keepdims=True)
         detour = graph[:, :last, -1:] + onward[:, None]
@@ -56,6 +59,7 @@ def spanning_marginals(scores: Float[Array, "batch dependent governor"]) -> Floa
     shares = np.zeros((len(scores), 1, 2))
     shares[:, 0, 0] = 1
     for by_detour, pivot_shares in reversed(steps):
+        pause()
         detoured = shares * by_detour
         row = detoured.sum(1)
         row[:, 1:] += (1 - row.sum(-1, keepdims=True)) * pivot_shares

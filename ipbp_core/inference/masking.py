@@ -69,9 +69,8 @@ class Masking(FromModel):
 def mask_word(reader: PatternReader, words: Sequence[str], word: int) -> Masking:
     model = reader.model
     alignment = model.align(words)
-    plain, masked = reader.run([alignment.ids, reader.masked(alignment, word)])
     [members] = piece_memberships([alignment], model.device)
-    moved = reader.movement(plain, masked, members, word)[..., 1:].cpu().double().round(decimals=4)
+    moved = reader.movement_by_layer(alignment, members, word)[..., 1:].cpu().double().round(decimals=4)
     kinds = moved.unflatten(1, (model.layers, -1)).tolist()
     notes = model_notes(reader)
     if model.causal:

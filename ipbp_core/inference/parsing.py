@@ -1,6 +1,7 @@
 """Sentences to their trees, with the reasons to trust them less."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ipbp_core.corpus.sentence import Sentence, is_right_to_left
 from ipbp_core.corpus.tokens import read_tokens, unspaced_words
@@ -15,37 +16,57 @@ from ipbp_core.record import ProbeRecord, applied_note
 _WELL_CALIBRATED = 0.05
 
 
-def parse_sentences(
-    probe: str,
-    runtime: Runtime,
-    sentences: Sequence[Sentence],
-    method: Method,
-    decoder: DecoderName,
-    *,
-    suggested: str | None,
-    progress: bool,
-) -> Parse:
-    record = runtime.record
-    record.require_orientation(method.orientation)
-    scorer = runtime.scorer(sentences, layers=method.layers_needed, progress=progress)
-    parser = runtime.parser(method, decoder)
-    parsed: dict[int, ParsedSentence] = {}
-    for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
-        for index, decoded in zip(indices, parser.parse(batch), strict=True):
-            parsed[index] = _parsed(sentences[index], scorer.model.pieces(sentences[index].words), decoded)
-    notes = tuple(cautions(sentences, record, method, decoder, suggested))
-    if runtime.applied_to:
-        notes = (applied_note(record.model, runtime.applied_to), *notes)
-    return Parse(
-        applied_to=runtime.applied_to,
-        sentences=tuple(parsed[index] for index in range(len(sentences))),
-        probe=probe,
-        decoder=decoder,
-        precision=scorer.model.precision,
-        notes=notes,
-        suggested_probe=suggested,
-        **method.as_origin(record.settings.budget),
-    )
+class Parsing:
+    """Sentences that the model is known to take, with the way to read them. A server parses them in its own batches."""
+
+    def __init__(
+        self,
+        probe: str,
+        runtime: Runtime,
+        sentences: Sequence[Sentence],
+        method: Method,
+        decoder: DecoderName,
+        suggested: str | None,
+    ) -> None:
+        runtime.record.require_orientation(method.orientation)
+        self.sentences = sentences
+        self._probe = probe
+        self._runtime = runtime
+        self._method = method
+        self._suggested = suggested
+        self._scorer = runtime.scorer(sentences, layers=method.layers_needed)
+        self._parser = runtime.parser(method, decoder)
+        self.model = self._scorer.model
+
+    def is_like(self, other: "Parsing") -> bool:
+        """Whether either can parse the other's sentences."""
+        return (self.model, self._method, self._parser.decoder) == (other.model, other._method, other._parser.decoder)
+
+    def whole(self, *, progress: bool = False) -> Parse:
+        return self.result(self.parse(self.sentences, progress=progress))
+
+    def parse(self, sentences: Sequence[Sentence], *, progress: bool = False) -> list[ParsedSentence]:
+        scorer = replace(self._scorer, progress=progress)
+        parsed: dict[int, ParsedSentence] = {}
+        for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
+            for index, decoded in zip(indices, self._parser.parse(batch), strict=True):
+                parsed[index] = _parsed(sentences[index], self.model.pieces(sentences[index].words), decoded)
+        return [parsed[index] for index in range(len(sentences))]
+
+    def result(self, parsed: Sequence[ParsedSentence]) -> Parse:
+        record = self._runtime.record
+        applied_to = self._runtime.applied_to
+        notes = cautions(self.sentences, record, self._method, self._parser.decoder, self._suggested)
+        return Parse(
+            applied_to=applied_to,
+            sentences=tuple(parsed),
+            probe=self._probe,
+            decoder=self._parser.decoder,
+            precision=self.model.precision,
+            notes=(applied_note(record.model, applied_to), *notes) if applied_to else notes,
+            suggested_probe=self._suggested,
+            **self._method.as_origin(record.settings.budget),
+        )
 
 
 def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Decoded) -> ParsedSentence:

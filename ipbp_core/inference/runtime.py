@@ -13,6 +13,7 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.attention.source import ModelSource
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.devices import choose_precision
+from ipbp_core.compute.pausing import pausing
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.decoding.parser import Parser
@@ -117,7 +118,7 @@ class Runtime:
 
     def patterns(self, sentence: Sentence) -> PatternReader:
         model = self.scorer([sentence]).model
-        with self._lock:
+        with self._lock, pausing(None):
             reader = self._patterns = self._patterns or pattern_reader(model)
         return reader
 
