@@ -3,6 +3,7 @@
 import gc
 import socket
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import uvicorn
@@ -24,6 +25,19 @@ _WRITES = {
 }
 
 
+class _Server(uvicorn.Server):
+    """uvicorn waits for open requests before it tells the application to end, so long work must be stopped first."""
+
+    def __init__(self, config: uvicorn.Config, stop_work: Callable[[], None] | None) -> None:
+        super().__init__(config)
+        self._stop_work = stop_work
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._stop_work:
+            self._stop_work()
+        await super().shutdown(sockets)
+
+
 def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) -> None:
     """With `api_url`, the API is another process, and requests for it are passed on."""
     settings = ServerSettings.read()
@@ -36,7 +50,7 @@ def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) ->
 
     start_logging(settings.log_level)
     gc.disable()  # imports make many objects and no garbage
-    api = _passing_on(api_url) if api_url else _api(settings, access)
+    api, stop_work = (_passing_on(api_url), None) if api_url else _api(settings, access)
     pages = _dashboard((api_url or url) + API_ROOT, settings) if with_dashboard else api
     gc.freeze()
     gc.enable()
@@ -54,7 +68,7 @@ def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) ->
     print("\n".join(lines), file=sys.stderr, flush=True)
     # uvicorn's access log would hold queries, and a page's query can hold a user's sentence.
     config = uvicorn.Config(app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3)
-    uvicorn.Server(config).run(sockets=[listener])
+    _Server(config, stop_work).run(sockets=[listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -66,10 +80,12 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _api(settings: ServerSettings, access: Access) -> ASGIApp:
+def _api(settings: ServerSettings, access: Access) -> tuple[ASGIApp, Callable[[], None]]:
+    """The API, and what ends its requests that wait for a model."""
     from ipbp_server.app import create_api
 
-    return create_api(settings, access.writes)
+    api = create_api(settings, access.writes)
+    return api, api.state.library.admission.close
 
 
 def _passing_on(api_url: str) -> ASGIApp:

@@ -1,16 +1,16 @@
-"""The probes that the server has open, their models, and the threads that do their model work."""
+"""The probes that the server has open, and their models, each with its scheduler."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
-from contextlib import nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from threading import Lock, Thread
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from fastapi import Depends, Request
 
 from ipbp_core.errors import IpbpError, ModelError, NotFoundError
@@ -19,13 +19,13 @@ from ipbp_core.store import catalog
 from ipbp_core.store.orders import ModelChoice
 from ipbp_server.errors import BusyError
 from ipbp_server.local_models import require_allowed, require_allowed_for
+from ipbp_server.scheduling.admission import Admission
+from ipbp_server.scheduling.scheduler import Scheduler
 from ipbp_server.schemas import ModelState
 from ipbp_server.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
-_MODEL_THREADS = 4  # more than one, so that a long text does not hold up a short one
 _OPEN_PROBES = 12
 _PATIENCE_SECONDS = 120
 _PRELOAD_AFTER_SECONDS = 4
@@ -37,6 +37,7 @@ class _Entry:
     stamp: int
     """When the probe's folder was written, so that a refitted probe is opened again."""
     loading: Future[None] | None = None
+    scheduler: Scheduler = field(default_factory=Scheduler)
     users: int = 0
     used: float = field(default_factory=time.monotonic)
 
@@ -50,6 +51,7 @@ class _Entry:
 
     def unload(self) -> None:
         self.loading = None
+        self.scheduler = Scheduler()  # the old one's threads end with it
         self.probe.unload_model()
         logger.info("Unloaded the model of %s.", self.probe.id)
 
@@ -62,9 +64,7 @@ class Library:
         self._entries: dict[str, _Entry] = {}
         self._lock = Lock()
         self._opening = Lock()
-        # Model work has its own threads, so it can never use up those that answer the read routes.
-        self._threads = CapacityLimiter(_MODEL_THREADS)
-        self._waiting = 0
+        self.admission = Admission(settings.max_waiting)
 
     def probe(self, probe_id: str) -> Probe:
         return self._entry(probe_id).probe
@@ -168,32 +168,20 @@ class Library:
                 states[probe_id] = ModelState(state="ready")
         return states
 
-    async def run(
-        self,
-        probe_id: str,
-        check: Callable[[], object],
-        work: Callable[[Probe], Result],
-        apply_to: ModelChoice | None = None,
-    ) -> Result:
-        """Do `work` once the probe's model is ready. `check` goes first, so bad input never waits for a download."""
-        if self._waiting >= self.settings.max_waiting:
-            raise BusyError(f"{self._waiting} requests are already waiting for a model. Try again in a few seconds.")
-        self._waiting += 1
-        entry = None
+    @asynccontextmanager
+    async def loaded(self, probe_id: str, apply_to: ModelChoice | None) -> AsyncIterator[tuple[Probe, Scheduler]]:
+        """Wait for the probe's model, which then stays loaded within the block."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not (entry := await to_thread.run_sync(self._claim, probe_id, apply_to)):
+            if time.monotonic() > deadline:
+                raise BusyError("Every model that IPBP_MAX_MODELS allows is in use. Try again in a few seconds.")
+            await asyncio.sleep(0.05)
         try:
-            await to_thread.run_sync(check, limiter=self._threads)
-            deadline = time.monotonic() + _PATIENCE_SECONDS
-            while not (entry := await to_thread.run_sync(self._claim, probe_id, apply_to)):
-                if time.monotonic() > deadline:
-                    raise BusyError("Every model that IPBP_MAX_MODELS allows is in use. Try again in a few seconds.")
-                await asyncio.sleep(0.05)
             if entry.loading:
                 await asyncio.wrap_future(entry.loading)
-            return await to_thread.run_sync(work, entry.probe, limiter=self._threads)
+            yield entry.probe, entry.scheduler
         finally:
-            self._waiting -= 1
-            if entry:
-                self._release(entry)
+            self._release(entry)
 
 
 def _load(entry: _Entry, outcome: Future[None]) -> None:

@@ -42,6 +42,7 @@ class ServerSettings(Settings):
     log_level: Literal["debug", "info", "warning"] = "info"
     max_sentences: PositiveInt = 500
     max_request_bytes: PositiveInt = 1_000_000
+    max_request_words: PositiveInt | None = None
     max_waiting: PositiveInt = 64
     max_jobs: PositiveInt = 20
     max_models: PositiveInt = 2

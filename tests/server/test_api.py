@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from ipbp_core import ModelError, Probe
+from ipbp_core.inference.parsing import Parsing
 from tests.servers import WORDS, as_json, client, post, problem
 
 
@@ -121,20 +122,20 @@ def test_a_damaged_probe_does_not_hide_the_others(probe, home, tmp_path):
     assert "damaged" in problem(api.get("/probes/broken/mi"), 409)
 
 
-@pytest.mark.parametrize("step", ["load_model", "parse"])
-def test_model_work_blocks_no_read_and_overload_is_turned_away(api, monkeypatch, step):
-    release, real = Event(), getattr(Probe, step)
+@pytest.mark.parametrize(("owner", "step"), [(Probe, "load_model"), (Parsing, "parse")])
+def test_model_work_blocks_no_read_and_overload_is_turned_away(api, monkeypatch, owner, step):
+    release, real = Event(), getattr(owner, step)
 
     def held(*arguments, **options):
         assert release.wait(60)
         return real(*arguments, **options)
 
-    monkeypatch.setattr(Probe, step, held)
+    monkeypatch.setattr(owner, step, held)
     with ThreadPoolExecutor(2) as pool:
         waiting = [pool.submit(post, api, "/parse", words=WORDS) for _ in range(2)]
         try:
             for _ in range(600):
-                if api.app.state.library._waiting == 2:
+                if len(api.app.state.library.admission.waiting) == 2:
                     break
                 time.sleep(0.05)
             refused = post(api, "/parse", words=WORDS)

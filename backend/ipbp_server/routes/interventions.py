@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from ipbp_core.corpus.given_words import from_words
 from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
+from ipbp_core.record import ModelRecord
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.model_work import ModelWorkDependency
@@ -14,20 +15,33 @@ router = APIRouter(tags=["sentences"], responses=documented(400, 404, 409, 413, 
 
 @router.post("/intervene", summary="Each word's log probability before and after heads are off or arcs are cut")
 async def intervene(body: InterveneRequest, library: LibraryDependency, models: ModelWorkDependency) -> Intervention:
-    def check() -> None:
-        words = from_words(body.words, library.settings).words
-        Change.read(library.probe(body.probe).record.model, len(words), body.off, body.cut, body.heads)
+    def check() -> int:
+        words = len(from_words(body.words, library.settings).words)
+        model = library.probe(body.probe).record.model
+        Change.read(model, words, body.off, body.cut, body.heads)
+        return 2 * _scoring_work(words, model)
 
-    return await models.run(
-        body, check, lambda probe: probe.intervene(body.words, off=body.off, cut=body.cut, heads=body.heads)
+    return await models.call(
+        body,
+        check,
+        lambda probe: probe.intervene(body.words, off=body.off, cut=body.cut, heads=body.heads),
+        intervenes=True,
     )
 
 
 @router.post("/attribute", summary="A good sentence's margin over a bad one, and each head's share in it")
 async def attribute(body: AttributeRequest, library: LibraryDependency, models: ModelWorkDependency) -> Attribution:
-    def check() -> None:
-        pair_sentence(body.good, "good", library.settings)
-        pair_sentence(body.bad, "bad", library.settings)
-        heads_off(library.probe(body.probe).record.model, body.off)
+    def check() -> int:
+        pair = (pair_sentence(body.good, "good", library.settings), pair_sentence(body.bad, "bad", library.settings))
+        model = library.probe(body.probe).record.model
+        passes = 2 if heads_off(model, body.off) else 1
+        return passes * sum(_scoring_work(len(x.split() if isinstance(x, str) else x.words), model) for x in pair)
 
-    return await models.run(body, check, lambda probe: probe.attribute(body.good, body.bad, off=body.off))
+    return await models.call(
+        body, check, lambda probe: probe.attribute(body.good, body.bad, off=body.off), intervenes=True
+    )
+
+
+def _scoring_work(words: int, model: ModelRecord) -> int:
+    """An encoder scores a sentence by running it once for each word."""
+    return words if model.causal else words**2

@@ -1,16 +1,24 @@
-"""Running a request on its probe's model, or on the other checkpoint that it names."""
+"""Running a request on its probe's model, or on the other checkpoint that it names.
 
-from collections.abc import Callable
+A request is checked first, so bad input never waits for a download. Its work stops if its client leaves.
+"""
+
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 
-from ipbp_core.probe import Probe
+from ipbp_core.corpus.sentence import Sentence
+from ipbp_core.errors import LimitError
+from ipbp_core.probe import Probe, load_for_interventions, parsing_of
 from ipbp_server.errors import ForbiddenError
+from ipbp_server.formats import exported
 from ipbp_server.guards.access import READS_ONLY
 from ipbp_server.library import Library, LibraryDependency
-from ipbp_server.schemas import ProbeRequest
+from ipbp_server.scheduling.tasks import Call, ParseTask
+from ipbp_server.schemas import ParseRequest, ProbeRequest
 
 Result = TypeVar("Result")
 
@@ -20,14 +28,55 @@ class ModelWork:
     request: Request
     library: Library
 
-    async def run(self, body: ProbeRequest, check: Callable[[], object], work: Callable[[Probe], Result]) -> Result:
-        """As `Library.run`."""
+    async def call(
+        self,
+        body: ProbeRequest,
+        check: Callable[[], int],
+        work: Callable[[Probe], Result],
+        *,
+        intervenes: bool = False,
+    ) -> Result:
+        """`check` gives the number of words that `work` will send through the model."""
+        in_thread = self.library.admission.in_thread
+
+        async def steps() -> Result:
+            size = await in_thread(check)
+            self._require_permitted(size)
+            async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
+                if intervenes:
+                    await in_thread(partial(load_for_interventions, probe))
+                result: Result = await scheduler.run(Call(partial(work, probe), size))
+                return result
+
+        return await self._admitted(body, steps)
+
+    async def parse(self, body: ParseRequest, split: Callable[[], list[Sentence]], format: str) -> Response:
+        in_thread = self.library.admission.in_thread
+
+        async def steps() -> Response:
+            sentences = await in_thread(split)
+            self._require_permitted(sum(len(sentence.words) for sentence in sentences))
+            async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
+                task = await in_thread(lambda: ParseTask(parsing_of(probe, sentences, body.decoder, **body.method)))
+                parsed = await scheduler.run(task)
+            return await in_thread(lambda: exported(task.parsing.result(parsed), format))
+
+        return await self._admitted(body, steps)
+
+    async def _admitted(self, body: ProbeRequest, steps: Callable[[], Awaitable[Result]]) -> Result:
         if body.apply_to and self.request.scope.get(READS_ONLY):
             raise ForbiddenError(
                 "`apply_to` makes the server load a model, so it needs the same access as a job: the server's token, "
                 "on a server that is not read-only."
             )
-        return await self.library.run(body.probe, check, work, body.apply_to)
+        return await self.library.admission.run(steps, self.request.receive)
+
+    def _require_permitted(self, size: int) -> None:
+        if (most := self.library.settings.max_request_words) and size > most:
+            raise LimitError(
+                f"This request would send {size:,} words through the model, and IPBP_MAX_REQUEST_WORDS allows "
+                f"{most:,}. Send fewer or shorter sentences."
+            )
 
 
 async def _model_work(request: Request, library: LibraryDependency) -> ModelWork:

@@ -5,13 +5,14 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from ipbp_core.corpus.given_words import from_words, refuse_many
+from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.inference.explanation import Explanation
 from ipbp_core.inference.given_tree import GivenTrees
 from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import Parse
-from ipbp_core.probe import Probe, languages_for
+from ipbp_core.probe import languages_for
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
@@ -38,39 +39,37 @@ async def parse(
     models: ModelWorkDependency,
     format: Literal["json", TreeFormat] = "json",
 ) -> Response:
-    def check() -> None:
+    def split() -> list[Sentence]:
         languages = languages_for(library.probe(body.probe), body.language)
-        sentences_of(body.given, library.settings, body.split, library.settings.max_sentences, languages)
+        return sentences_of(body.given, library.settings, body.split, library.settings.max_sentences, languages)
 
-    def work(probe: Probe) -> Response:
-        found = probe.parse(body.given, split=body.split, language=body.language, decoder=body.decoder, **body.method)
-        return exported(found, format)
-
-    return await models.run(body, check, work)
+    return await models.parse(body, split, format)
 
 
 @router.post("/scores", summary="One head's word-by-word scores or weights for a sentence", responses=_MODEL_ERRORS)
 async def scores(body: ScoresRequest, library: LibraryDependency, models: ModelWorkDependency) -> HeadScores:
-    return await models.run(
+    return await models.call(
         body,
-        lambda: from_words(body.words, library.settings),
+        lambda: len(from_words(body.words, library.settings).words),
         lambda probe: probe.head_scores(body.words, body.layer, body.head, weights=body.weights),
     )
 
 
 @router.post("/explain", summary="The heads for and against one arc", responses=_MODEL_ERRORS)
 async def explain(body: ExplainRequest, library: LibraryDependency, models: ModelWorkDependency) -> Explanation:
-    return await models.run(
+    return await models.call(
         body,
-        lambda: from_words(body.words, library.settings),
+        lambda: len(from_words(body.words, library.settings).words),
         lambda probe: probe.explain(body.words, body.dependent, body.governor, **body.method),
     )
 
 
 @router.post("/mask", summary="Whose attention moves when one word is masked", responses=_MODEL_ERRORS)
 async def mask(body: MaskRequest, library: LibraryDependency, models: ModelWorkDependency) -> Masking:
-    return await models.run(
-        body, lambda: from_words(body.words, library.settings), lambda probe: probe.mask(body.words, body.word)
+    return await models.call(
+        body,
+        lambda: 2 * len(from_words(body.words, library.settings).words),
+        lambda probe: probe.mask(body.words, body.word),
     )
 
 
