@@ -36,6 +36,12 @@ class Arc(TypedDict):
     probability: NotRequired[float | None]
 
 
+class Attachment(TypedDict):
+    head: int
+    deprel: str
+    probability: float
+
+
 class BaselineSettings(TypedDict):
     pieces: Literal["first", "last", "mean"]
     scores: Literal["raw", "centred"]
@@ -667,6 +673,13 @@ class Standout(TypedDict):
     rank_by_use: int | None
 
 
+class StepAccuracy(TypedDict):
+    uas: float
+    las: float | None
+    uas_interval: tuple[float, float] | None
+    las_interval: tuple[float, float] | None
+
+
 class StepInformation(TypedDict):
     sweep: str
     step: int
@@ -827,23 +840,20 @@ class UseSettings(TypedDict):
     seed: int
 
 
+class Word(TypedDict):
+    id: int
+    form: str
+    head: int
+    deprel: str
+    probability: float
+    pieces: list[str]
+    runner_up: Attachment | None
+
+
 class WordChange(TypedDict):
     form: str
     before: float
     after: float
-
-
-class IpbpCoreInferenceParsesAttachment(TypedDict):
-    head: int
-    deprel: str
-    probability: float
-
-
-class IpbpCoreStudiesSweepResultAttachment(TypedDict):
-    uas: float
-    las: float | None
-    uas_interval: tuple[float, float] | None
-    las_interval: tuple[float, float] | None
 
 
 class Accuracy(TypedDict):
@@ -880,12 +890,12 @@ class AttributeRequest(TypedDict):
     bad: str | list[str]
 
 
-class ControlledAttachment(TypedDict):
+class ControlledAccuracy(TypedDict):
     uas: float
     las: float | None
     uas_interval: tuple[float, float] | None
     las_interval: tuple[float, float] | None
-    controls: dict[Literal["next-word", "position", "random-weights"], IpbpCoreStudiesSweepResultAttachment]
+    controls: dict[Literal["next-word", "position", "random-weights"], StepAccuracy]
 
 
 class Depth(TypedDict):
@@ -1087,6 +1097,14 @@ class PairsStudy(TypedDict):
     notes: list[str]
 
 
+class ParsedSentence(TypedDict):
+    words: list[Word]
+    right_to_left: bool
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
+    language: NotRequired[str | None]
+
+
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
@@ -1120,13 +1138,13 @@ class SweepRow(TypedDict):
     las: float | None
     uas_interval: tuple[float, float] | None
     las_interval: tuple[float, float] | None
-    controls: dict[Literal["next-word", "position", "random-weights"], IpbpCoreStudiesSweepResultAttachment]
+    controls: dict[Literal["next-word", "position", "random-weights"], StepAccuracy]
     model: str
     checkpoint: str
     step: int
     loaded: ModelRecord
     settings: FitSettings
-    visible: ControlledAttachment | None
+    visible: ControlledAccuracy | None
     pairs: list[PairsScore]
 
 
@@ -1146,16 +1164,6 @@ class UseStudy(TypedDict):
     excess_intervals: list[list[list[tuple[float, float] | None]]]
     checked: list[CheckedCell]
     agreement: float | None
-
-
-class Word(TypedDict):
-    id: int
-    form: str
-    head: int
-    deprel: str
-    probability: float
-    pieces: list[str]
-    runner_up: IpbpCoreInferenceParsesAttachment | None
 
 
 class Attribution(TypedDict):
@@ -1305,12 +1313,19 @@ class Masking(TypedDict):
     notes: list[str]
 
 
-class ParsedSentence(TypedDict):
-    words: list[Word]
-    right_to_left: bool
-    multiword_tokens: NotRequired[list[MultiwordToken]]
-    no_space_after: NotRequired[list[int]]
-    language: NotRequired[str | None]
+class Parse(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    probe: str
+    budget: int | None
+    alpha: float | None
+    orientation: Literal["original", "transposed", "visible"] | None
+    heads: NotRequired[list[tuple[int, int]] | None]
+    precision: NotRequired[str]
+    sentences: list[ParsedSentence]
+    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    decoder: Literal["eisner", "mst"]
+    notes: list[str]
+    suggested_probe: NotRequired[str | None]
 
 
 class Sweep(TypedDict):
@@ -1325,6 +1340,7 @@ class Sweep(TypedDict):
     licence: str | None
     credit: str | None
     labels: list[LabelRecord]
+    common_labels: list[str]
     rows: list[SweepRow]
     courses: list[LabelCourse]
     failures: dict[str, str]
@@ -1335,21 +1351,6 @@ class Sweep(TypedDict):
 class Fitted(TypedDict):
     temperatures: list[Temperature]
     held_out: HeldOut | None
-
-
-class Parse(TypedDict):
-    applied_to: NotRequired[ModelRecord | None]
-    probe: str
-    budget: int | None
-    alpha: float | None
-    orientation: Literal["original", "transposed", "visible"] | None
-    heads: NotRequired[list[tuple[int, int]] | None]
-    precision: NotRequired[str]
-    sentences: list[ParsedSentence]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
-    decoder: Literal["eisner", "mst"]
-    notes: list[str]
-    suggested_probe: NotRequired[str | None]
 
 
 class ProbeDetail(TypedDict):

@@ -95,7 +95,7 @@ class Adapter:
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         for key in sorted(self.tensors):
             digest.update(key.encode())
-            digest.update(self.tensors[key].detach().contiguous().flatten().view(torch.uint8).numpy())
+            digest.update(self.tensors[key].detach().contiguous().flatten().view(torch.uint8).numpy().data)
         return digest.hexdigest()
 
     def merge_into(self, network: Any) -> None:

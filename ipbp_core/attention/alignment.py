@@ -108,7 +108,7 @@ class Aligner:
         encoding = self._tokenizer.encode(text)
         if (last := max(encoding.ids, default=0)) >= self._rows:
             raise InputError(
-                f"The model's tokenizer has the token {quoted(self._tokenizer.id_to_token(last))}, but the model has "
+                f"The model's tokenizer has the token {quoted(self._tokenizer.id_to_token(last) or '')}, but the model has "
                 "no embedding for it. Leave it out, or call resize_token_embeddings and save the model again."
             )
         return encoding

@@ -61,7 +61,7 @@ class Bundle:
 def open_path(path: Path, limit: int) -> Iterator[TextFile | Bundle]:
     if os.path.isdir(path):  # `Path.is_dir` raises for a name that is too long
         entries = {PurePosixPath(*x.relative_to(path).parts): x for x in (*path.glob("*"), *path.glob("*/*"))}
-        openers: dict[PurePosixPath, Opener] = {x: partial(y.open, "rb") for x, y in entries.items() if y.is_file()}
+        openers = {x: cast(Opener, partial(y.open, "rb")) for x, y in entries.items() if y.is_file()}
         yield _bundle(path.resolve().name, openers, limit)
         return
     with open_bytes(path, limit) as stream, open_stream(stream, path.name, limit) as opened:

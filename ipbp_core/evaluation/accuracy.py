@@ -42,7 +42,7 @@ class Marks:
 
     @property
     def punctuation(self) -> np.ndarray:
-        return np.char.lower(self.gold) == "punct"
+        return np.char.equal(np.char.lower(self.gold), "punct")
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Marks":

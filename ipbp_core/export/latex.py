@@ -69,7 +69,7 @@ def _tree(sentence: DrawnSentence, *, for_pdflatex: bool) -> str:
 
 def _extra_gaps(words: Sequence[DrawnWord]) -> list[float]:
     """What each gap between two words needs beyond the usual, so that every label fits between its arc's ends."""
-    arcs = [(*sorted((word, each.head)), each.deprel) for word, each in enumerate(words, 1) if each.head]
+    arcs = [(min(at, x.head), max(at, x.head), x.deprel) for at, x in enumerate(words, 1) if x.head]
     halves = [(_NARROWEST * text_width(each.form, 1) + _WORD_PADDING) / 2 for each in words]
     centres = [0.0]
     extras = []

@@ -23,7 +23,7 @@ def offset_bars(offsets: Sequence[OffsetShare], special: Sequence[SpecialShare])
     names = [*(each["token"] for each in before), *steps, *(each["token"] for each in after)]
     colours = [*(ORANGE for _ in before), *(BLUE for _ in offsets), *(ORANGE for _ in after)]
     # Written as "+1", an offset would be text to pandas and a formula to a spreadsheet.
-    keys = [
+    keys: list[Mapping[str, object]] = [
         *({"offset": None, "token": each["token"]} for each in before),
         *({"offset": each["offset"], "token": None} for each in offsets),
         *({"offset": None, "token": each["token"]} for each in after),

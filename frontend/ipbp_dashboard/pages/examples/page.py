@@ -106,7 +106,7 @@ def _evaluation(
         ui.toolbar(ui.field("Show", tabs), ui.dropdown("examples-job", "Evaluation", names, job["id"], 380)),
         html.P(evaluations.summary(result, causal=causal), className="provenance lead"),
         evaluations.applied_note(result),
-        dcc.Store("examples-shown", data=shown),
+        dcc.Store("examples-shown", data=dict(shown)),
         None if view == "pairs" else evaluations.other_orientation(result, orientation),
         *body,
     ]

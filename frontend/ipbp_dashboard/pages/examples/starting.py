@@ -91,7 +91,7 @@ def _offered(offer: Offer, writes: str) -> list[Any]:
     button = html.Button(title, id="examples-start", className="button primary")
     message = html.Div(id="examples-order-message", className="feedback", role="status")
     return [
-        dcc.Store("examples-offered", data=offer),
+        dcc.Store("examples-offered", data=dict(offer)),
         html.P(about),
         ui.token_field(writes),
         html.Div([button, message], className="starting"),

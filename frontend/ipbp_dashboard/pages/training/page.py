@@ -67,7 +67,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
             ],
             className="downloads footnote",
         ),
-        label_list(label["name"] for label in sweep["labels"]),
+        label_list(sweep["labels"]),
         _provenance(sweep),
     ]
 

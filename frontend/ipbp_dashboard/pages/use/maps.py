@@ -1,6 +1,6 @@
 """This part shows the use map beside the map of mutual information, and one against the other."""
 
-from typing import Any
+from typing import Any, Literal
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
@@ -183,7 +183,13 @@ def register(app: Dash, api: Api) -> None:
         state=[State("use-source", "data")],
     )
     def show(
-        table: UseTable, label_set: str, orientation: str, label: str, layer: int, head: int, source: parts.Source
+        table: UseTable,
+        label_set: str,
+        orientation: Literal["visible", "original"],
+        label: str,
+        layer: int,
+        head: int,
+        source: parts.Source,
     ) -> dict[str, Any]:
         probe = source["probe"]
         record = api.probe(probe)

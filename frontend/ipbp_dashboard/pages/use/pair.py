@@ -229,10 +229,12 @@ def _trees(api: Api, probe: str, pair: _Pair) -> list[dict[str, Any]]:
         origin += f", orientation {good['orientation']}"
     trees = []
     for title, parse, other in (("The good sentence’s tree", good, bad), ("The bad sentence’s tree", bad, good)):
-        for sentence, difference in zip(parse["sentences"], differences(parse, other), strict=True):
+        for number, (sentence, difference) in enumerate(
+            zip(parse["sentences"], differences(parse, other), strict=True), 1
+        ):
             words = sentence["words"]
             arcs = "Arcs that differ are orange." if difference.arcs else "No arc differs."
             remark = f"All heads are on. Words that differ are underlined. {arcs}"
-            drawing = draw(api, words, difference.arcs, title, remark, origin)
+            drawing = draw(api, words, difference.arcs, title, remark, origin, sentence, number)
             trees.append({**drawing, "words": words, "found": difference.words, "compact": True})
     return trees

@@ -43,7 +43,7 @@ def layout(api: Api, probe: str, query: Query) -> html.Section:
         html.Span(_hint(form, probe), id="work-hint"),
         ui.address_store("workbench"),
         dcc.Store("work-added"),
-        dcc.Store("work-offered", data=kept),
+        dcc.Store("work-offered", data=dict(kept)),
         dcc.Store("work-order"),
         ui.toolbar(ui.segmented("work-kind", "Job", kinds, form["kind"])),
         ui.toolbar(*(holder(field) for field in FIELDS.values() if field.main)),
