@@ -609,8 +609,8 @@ def parsing_of(
     sentences: Sequence[Sentence],
     decoder: DecoderName,
     *,
-    heads: HeadsLike | None,
-    layers: LayersLike | None,
+    heads: HeadsLike | None = None,
+    layers: LayersLike | None = None,
     **pooling: Any,
 ) -> Parsing:
     """As `Probe.parse`, up to the point where the model would run."""

@@ -29,11 +29,25 @@ from ipbp_server.routes import (
     sentences,
     studies,
     sweeps,
+    texts,
     treebanks,
 )
 from ipbp_server.settings import ServerSettings
 
-_ROUTES = (health, probes, archives, studies, sweeps, sentences, interventions, treebanks, releases, pair_files, jobs)
+_ROUTES = (
+    health,
+    probes,
+    archives,
+    studies,
+    sweeps,
+    sentences,
+    interventions,
+    treebanks,
+    releases,
+    pair_files,
+    texts,
+    jobs,
+)
 
 
 def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:

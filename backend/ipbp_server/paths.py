@@ -2,7 +2,8 @@
 
 API_ROOT = "/api/v1"
 
-_UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes", "pairs")}
+_UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes", "pairs", "texts")}
+_DOWNLOADS = ("/archive", "/report", "/trees")
 _ONLY_ANSWERING = {
     f"{API_ROOT}/{name}" for name in ("parse", "scores", "explain", "mask", "draw", "intervene", "attribute")
 }
@@ -17,7 +18,7 @@ def is_upload(method: str, path: str) -> bool:
 
 
 def is_download(path: str) -> bool:
-    return path.startswith(f"{API_ROOT}/probes/") and path.endswith(("/archive", "/report"))
+    return path.startswith((f"{API_ROOT}/probes/", f"{API_ROOT}/jobs/")) and path.endswith(_DOWNLOADS)
 
 
 def is_write(method: str, path: str) -> bool:

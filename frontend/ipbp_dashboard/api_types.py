@@ -79,6 +79,10 @@ class BodyAddPairFile(TypedDict):
     file: bytes
 
 
+class BodyAddText(TypedDict):
+    file: bytes
+
+
 class BodyAddTreebank(TypedDict):
     file: bytes
 
@@ -508,6 +512,17 @@ class ParadigmResult(TypedDict):
     summary: str
 
 
+class ParseOrder(TypedDict):
+    probe: str
+    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    kind: Literal["parse"]
+    text: str
+    split: NotRequired[Literal["auto", "lines", "spaces"]]
+    language: NotRequired[str | None]
+
+
 class ParseRequest(TypedDict):
     probe: NotRequired[str]
     apply_to: NotRequired[ModelChoice | None]
@@ -689,6 +704,13 @@ class StepInformation(TypedDict):
     values: list[list[list[float]]]
 
 
+class StoredText(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    id: str
+    name: str
+    characters: int
+
+
 class StoredTreebank(TypedDict):
     name: str
     sentences: int
@@ -793,6 +815,11 @@ class Temperature(TypedDict):
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
     decoder: Literal["eisner", "mst"]
     value: float
+
+
+class TextList(TypedDict):
+    texts: list[StoredText]
+    unreadable: dict[str, str]
 
 
 class TrainedTreebank(TypedDict):
@@ -928,12 +955,12 @@ class ErrorBody(TypedDict):
 class EvaluateOrder(TypedDict):
     treebank: str | list[str]
     strict: NotRequired[bool]
-    kind: Literal["evaluate"]
     probe: str
-    apply_to: NotRequired[ModelChoice | None]
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     decoder: NotRequired[Literal["eisner", "mst"]]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    kind: Literal["evaluate"]
+    apply_to: NotRequired[ModelChoice | None]
 
 
 class ExplainRequest(TypedDict):
@@ -1007,7 +1034,15 @@ class Job(TypedDict):
     kind: str
     state: Literal["queued", "running", "done", "failed", "cancelled"]
     request: (
-        FitOrder | EvaluateOrder | SweepOrder | BaselinesOrder | ControlsOrder | UseOrder | PairsOrder | SufficientOrder
+        FitOrder
+        | EvaluateOrder
+        | ParseOrder
+        | SweepOrder
+        | BaselinesOrder
+        | ControlsOrder
+        | UseOrder
+        | PairsOrder
+        | SufficientOrder
     )
     probe: str | None
     created: str

@@ -47,6 +47,7 @@ from ipbp_dashboard.api_types import (
     SufficientStudy,
     Sweep,
     SweepList,
+    TextList,
     TreebankList,
     UseStudy,
     Word,
@@ -230,6 +231,10 @@ class Api:
 
     def treebanks(self) -> TreebankList:
         listing: TreebankList = self.get("/treebanks")
+        return listing
+
+    def texts(self) -> TextList:
+        listing: TextList = self.get("/texts")
         return listing
 
     def pair_files(self) -> PairFileList:

@@ -108,8 +108,10 @@ def counted(number: int, noun: str) -> str:
 
 
 def inputs_of(job: Job) -> str:
-    """A job names one treebank or file of pairs, or several."""
+    """A job names one text, or one or several treebanks or files of pairs."""
     order = job["request"]
+    if order["kind"] == "parse":
+        return order["text"]
     named = order["pairs"] if order["kind"] == "pairs" else order["treebank"]
     return named if isinstance(named, str) else " + ".join(named)
 

@@ -107,9 +107,10 @@ class Aligner:
     def _encode(self, text: str) -> Encoding:
         encoding = self._tokenizer.encode(text)
         if (last := max(encoding.ids, default=0)) >= self._rows:
+            token = quoted(self._tokenizer.id_to_token(last) or "")
             raise InputError(
-                f"The model's tokenizer has the token {quoted(self._tokenizer.id_to_token(last) or '')}, but the model has "
-                "no embedding for it. Leave it out, or call resize_token_embeddings and save the model again."
+                f"The model's tokenizer has the token {token}, but the model has no embedding for it. Leave it out, "
+                "or call resize_token_embeddings and save the model again."
             )
         return encoding
 

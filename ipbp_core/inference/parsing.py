@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ipbp_core.corpus.sentence import Sentence, is_right_to_left
+import torch
+
+from ipbp_core.compute.passes import Accumulator
+from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left
 from ipbp_core.corpus.tokens import read_tokens, unspaced_words
+from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.decoding.parser import Decoded
 from ipbp_core.inference.language_notes import text_notes
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
@@ -52,6 +56,24 @@ class Parsing:
             for index, decoded in zip(indices, self._parser.parse(batch), strict=True):
                 parsed[index] = _parsed(sentences[index], self.model.pieces(sentences[index].words), decoded)
         return [parsed[index] for index in range(len(sentences))]
+
+    def conllu(self) -> str:
+        """As `whole().to_conllu()`. It keeps only the arcs, so it needs little memory and a job can resume it."""
+        labels = self._parser.labels
+        parser = replace(self._parser, temperature=None)
+        sizes = [len(sentence.words) for sentence in self.sentences]
+        arcs = Accumulator(torch.zeros(sum(sizes), 2, dtype=torch.int32))
+        by_sentence = arcs.tensor.split(sizes)
+        for indices, batch in self._scorer([sentence.words for sentence in self.sentences], "Parsing", arcs):
+            for index, decoded in zip(indices, parser.parse(batch), strict=True):
+                tree = decoded.candidates.tree(decoded.governors)
+                by_sentence[index].copy_(torch.tensor([tree.governors, list(map(labels.index, tree.labels))]).T)
+        found = (own.T.tolist() for own in by_sentence)
+        trees = (Tree(tuple(governors), tuple(labels[at] for at in chosen)) for governors, chosen in found)
+        return write_conllu([(each.conllu, tree) for each, tree in zip(self.sentences, trees, strict=True)])
+
+    def notes_on_text(self) -> list[str]:
+        return text_notes(self.sentences, self._runtime.record, self._suggested)
 
     def result(self, parsed: Sequence[ParsedSentence]) -> Parse:
         record = self._runtime.record

@@ -1,5 +1,6 @@
 """Naming and removing the folders under `IPBP_HOME`."""
 
+import json
 import re
 import secrets
 import shutil
@@ -10,10 +11,14 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from ipbp_core.errors import InputError, NotFoundError, StorageError, quoted
 
 Kept = TypeVar("Kept")
+About = TypeVar("About", bound=BaseModel)
 
+_ABOUT_FILE = "about.json"
 _LONGEST = 60
 _ID = re.compile(rf"[A-Za-z0-9](?:[\w.-]{{0,{_LONGEST + 18}}}[A-Za-z0-9])?", re.ASCII)
 
@@ -35,6 +40,13 @@ class Shelf:
             raise NotFoundError(f"There is no {self.noun} {quoted(str(kept_id))}. {known}")
         return folders[kept_id]
 
+    def about(self, kept_id: str, kind: type[About]) -> About:
+        try:
+            stored = json.loads((self.folder(kept_id) / _ABOUT_FILE).read_bytes())
+            return kind.model_validate(stored | {"id": kept_id})
+        except (OSError, ValueError, TypeError, RecursionError):
+            raise self.damaged(kept_id, _ABOUT_FILE) from None
+
     def read_all(self, read: Callable[[str], Kept]) -> tuple[tuple[Kept, ...], dict[str, str]]:
         """Everything that can be read, and then the ids of the rest, each with the cause."""
         found = []
@@ -50,6 +62,11 @@ class Shelf:
         return StorageError(
             f"The {file} of the {self.noun} {kept_id} is damaged, or from a later IPBP. Delete it, and add it again."
         )
+
+
+def about_file(about: BaseModel) -> dict[str, bytes]:
+    """The file that `Shelf.about` reads, by its name. It leaves out the id, which is the folder's name."""
+    return {_ABOUT_FILE: about.model_dump_json(exclude={"id"}).encode()}
 
 
 def require_id(name: str) -> None:

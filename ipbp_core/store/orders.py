@@ -30,6 +30,7 @@ class Needs:
 
     treebanks: tuple[str, ...] = ()
     pair_files: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
     probe: str | None = None
     models: tuple[ModelSource, ...] = ()
     """A server refuses the order if one names a folder outside its limits, which it checks again at every load."""

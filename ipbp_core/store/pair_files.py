@@ -12,9 +12,8 @@ from ipbp_core.errors import InputError
 from ipbp_core.frozen import Frozen
 from ipbp_core.settings import Settings
 from ipbp_core.store.folders import place_folder
-from ipbp_core.store.home import Shelf, cannot_store, free_id, remove_folder
+from ipbp_core.store.home import Shelf, about_file, cannot_store, free_id, remove_folder
 
-_ABOUT_FILE = "about.json"
 _PAIRS_FILE = "pairs.jsonl"
 _adding = Lock()
 
@@ -54,7 +53,7 @@ class PairFileStore:
             try:
                 place_folder(
                     self._shelf.root / chosen,
-                    {_PAIRS_FILE: map(str.encode, lines), _ABOUT_FILE: about.model_dump_json(exclude={"id"}).encode()},
+                    {_PAIRS_FILE: map(str.encode, lines), **about_file(about)},
                     replace=bool(same),
                 )
             except OSError as error:
@@ -62,11 +61,7 @@ class PairFileStore:
         return about
 
     def get(self, file_id: str) -> PairFile:
-        try:
-            stored = json.loads((self._shelf.folder(file_id) / _ABOUT_FILE).read_bytes())
-            return PairFile.model_validate(stored | {"id": file_id})
-        except (OSError, ValueError, TypeError, RecursionError):
-            raise self._shelf.damaged(file_id, _ABOUT_FILE) from None
+        return self._shelf.about(file_id, PairFile)
 
     def listing(self) -> PairFileList:
         found, unreadable = self._shelf.read_all(self.get)

@@ -13,7 +13,7 @@ from ipbp_dashboard.pages.workbench.form.table import FIELDS, KINDS, shown_field
 from ipbp_server.jobs.orders import ORDERS
 from tests.servers import client
 
-KEPT = {"treebanks": ["first", "second", "third"], "pairs": ["first", "second", "third"]}
+KEPT = {kind: ["first", "second", "third"] for kind in ("treebanks", "pairs", "texts")}
 TEXTS = {fields.Cells: "nsubj@1.2", fields.Counts: "3, 4", fields.Words: "a b", fields.Typed: "text"}
 # Between them, these settings show every field.
 BRANCHES = [

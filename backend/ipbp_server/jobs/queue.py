@@ -12,6 +12,7 @@ from ipbp_core.store import catalog
 from ipbp_core.store.home import require_id
 from ipbp_core.store.orders import Needs
 from ipbp_core.store.pair_files import PairFileStore
+from ipbp_core.store.texts import TextStore
 from ipbp_core.store.treebanks import TreebankStore
 from ipbp_server import local_models
 from ipbp_server.errors import BusyError, ConflictError
@@ -47,6 +48,8 @@ class JobQueue:
             TreebankStore(settings).get(treebank)
         for pair_file in needs.pair_files:
             PairFileStore(settings).get(pair_file)
+        for text in needs.texts:
+            TextStore(settings).get(text)
         for source in needs.models:
             local_models.require_allowed(source, settings)
         if needs.probe:

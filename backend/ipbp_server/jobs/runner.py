@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ipbp_core.errors import IpbpError, NotFoundError
-from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
+from ipbp_server.jobs.store import Job, JobStore
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ class Runner:
         for path in folder.glob("*"):
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)
-            elif path.name != RESULT_FILE:
+            elif path != self._store.result_file(job.id, job.request):
                 path.unlink()
         with suppress(OSError):
             folder.rmdir()

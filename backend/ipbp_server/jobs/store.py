@@ -17,6 +17,7 @@ from ipbp_server.jobs.orders import ORDERS, AnyOrder
 
 FORMAT_VERSION = 1
 RESULT_FILE = "result.json"
+_TREES_FILE = "result.conllu"
 
 StateName = Literal["queued", "running", "done", "failed", "cancelled"]
 _ACTIVE = "state IN ('queued', 'running')"
@@ -75,6 +76,9 @@ class JobStore:
     def folder(self, job_id: str) -> Path:
         """For its checkpoints and its result."""
         return self.root / job_id
+
+    def result_file(self, job_id: str, order: AnyOrder) -> Path:
+        return self.folder(job_id) / (_TREES_FILE if order.kind == "parse" else RESULT_FILE)
 
     def add(self, order: AnyOrder, probe: str | None) -> Job:
         job_id = secrets.token_hex(6)
@@ -149,7 +153,7 @@ class JobStore:
 
     def _job(self, row: sqlite3.Row) -> Job:
         order = ORDERS.validate_json(row["request"])
-        has_result = row["state"] == "done" and (self.folder(row["id"]) / RESULT_FILE).exists()
+        has_result = row["state"] == "done" and self.result_file(row["id"], order).exists()
         decoded = {
             "request": order,
             "kind": order.kind,

@@ -7,18 +7,20 @@ from pydantic import BaseModel
 
 from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
+from ipbp_core.corpus.inputs import sentences_in
 from ipbp_core.corpus.treebank import count_words
 from ipbp_core.errors import IpbpError, ProbeError
-from ipbp_core.probe import applied, fit_probe, open_probe
+from ipbp_core.probe import applied, fit_probe, languages_for, open_probe, parsing_of
 from ipbp_core.settings import Settings
 from ipbp_core.staging import staged
 from ipbp_core.store import catalog
+from ipbp_core.store.texts import TextStore
 from ipbp_core.store.treebanks import TreebankStore
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.stored import attach_in_place
 from ipbp_core.studies.sweep.order import SweepOrder
 from ipbp_core.training.options import FitOptions
-from ipbp_server.jobs.orders import EvaluateOrder, FitOrder
+from ipbp_server.jobs.orders import EvaluateOrder, FitOrder, ParseOrder
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
 
 logger = logging.getLogger(__name__)
@@ -34,6 +36,8 @@ def perform(store: JobStore, job: Job, settings: Settings) -> None:
         return
     if isinstance(order, EvaluateOrder):
         _evaluate(store, job, order, settings)
+    elif isinstance(order, ParseOrder):
+        _parse(store, job, order, settings)
     elif isinstance(order, SweepOrder):
         _keep(order.perform(Context.of(settings)), store.folder(job.id))
     else:
@@ -50,6 +54,19 @@ def _evaluate(store: JobStore, job: Job, order: EvaluateOrder, settings: Setting
     if order.apply_to:
         probe = applied(probe, order.apply_to.source)
     _keep(probe.inspect(gold, **options), store.folder(job.id))
+
+
+def _parse(store: JobStore, job: Job, order: ParseOrder, settings: Settings) -> None:
+    probe = open_probe(order.probe, settings)
+    with TextStore(settings).open(order.text) as file:
+        sentences = sentences_in(file, settings, order.split, languages_for(probe, order.language))
+    expect(sum(len(sentence.words) for sentence in sentences))
+    parsing = parsing_of(probe, sentences, order.decoder, pooling=order.pooling, orientation=order.orientation)
+    for note in parsing.notes_on_text():
+        logger.warning(note)
+    conllu = parsing.conllu()
+    with staged(store.result_file(job.id, order), replace=True) as draft:
+        draft.write_bytes(conllu.encode())
 
 
 def _study(store: JobStore, job: Job, order: StudyOrder, settings: Settings) -> None:

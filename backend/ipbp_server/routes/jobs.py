@@ -1,4 +1,4 @@
-"""Fits, evaluations, studies and sweeps as jobs, and what they found."""
+"""Fits, evaluations, parses, studies and sweeps as jobs, and what they found."""
 
 from functools import lru_cache, reduce
 from operator import or_
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query, Response
+from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
@@ -17,8 +18,8 @@ from ipbp_core.studies.kinds import STUDIES
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.sweep.result import Sweep
 from ipbp_server.errors import ConflictError, documented
-from ipbp_server.formats import exported, media
-from ipbp_server.jobs.orders import AnyOrder
+from ipbp_server.formats import MEDIA_TYPES, exported, media
+from ipbp_server.jobs.orders import AnyOrder, ParseOrder
 from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.jobs.store import RESULT_FILE, Job
 from ipbp_server.library import LibraryDependency
@@ -55,10 +56,17 @@ def _read(path: Path, kind: str) -> Kept:
         raise StorageError(f"The result in {path} is damaged, or from a later IPBP. Run the job again.") from None
 
 
-def _result(id: str, queue: QueueDependency) -> Kept:
+def _done(id: str, queue: QueueDependency) -> Job:
     job = queue.store.get(id)
     if job.state != "done":
         raise ConflictError(f"The job {id} is {job.state}, so it has no result.")
+    return job
+
+
+def _result(id: str, queue: QueueDependency) -> Kept:
+    job = _done(id, queue)
+    if job.kind == "parse":
+        raise InputError(f"The result of a parse is a file of trees. Ask for /jobs/{id}/trees.")
     if not job.has_result:
         raise ConflictError(f"The job {id} kept no held-out sentences. Give a fit `split` or `held_out` for that.")
     return _read(queue.store.folder(id) / RESULT_FILE, job.kind)
@@ -77,7 +85,7 @@ Inspected = Annotated[Inspection, Depends(_inspection)]
 
 
 @router.post(
-    "", status_code=202, summary="Start a fit, evaluation, study or sweep", responses=documented(400, 413, 503)
+    "", status_code=202, summary="Start a fit, evaluation, parse, study or sweep", responses=documented(400, 413, 503)
 )
 def start_job(order: Annotated[AnyOrder, Body(examples=[_EXAMPLE])], queue: QueueDependency) -> Job:
     return queue.submit(order)
@@ -115,6 +123,17 @@ def job_result(result: Result, format: Format = "json") -> Response:
     if isinstance(result, Inspection) and format != "json":
         raise InputError("Only a study or a sweep comes as Markdown or CSV. Ask for JSON.")
     return exported(result.evaluation if isinstance(result, Inspection) else result, format)
+
+
+@router.get("/{id}/trees", summary="A parse's trees as CoNLL-U", response_class=FileResponse, responses=media("conllu"))
+def job_trees(id: str, queue: QueueDependency) -> FileResponse:
+    job = _done(id, queue)
+    if not isinstance(job.request, ParseOrder):
+        raise InputError(f"Only a job of the kind `parse` makes a file of trees. Ask for /jobs/{id}/result.")
+    if not job.has_result:
+        raise StorageError(f"The trees of the job {id} are gone from its folder. Run the job again.")
+    path = queue.store.result_file(id, job.request)
+    return FileResponse(path, media_type=MEDIA_TYPES["conllu"], filename=f"{job.request.text}.conllu")
 
 
 @router.get(

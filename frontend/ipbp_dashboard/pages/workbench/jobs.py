@@ -113,6 +113,8 @@ def _results(job: Job) -> list[html.A]:
         if job["has_result"]:  # the sentences are the job's, and outlast its probe
             links.append(html.A("Errors", href=link("/examples", probe=probe, job=job["id"], error="any")))
         return links
+    if (order := job["request"])["kind"] == "parse":
+        return [ui.download("CoNLL-U", job_path(job["id"], "trees"), f"{order['text']}.conllu")]
     if kind == "sweep":
         links.append(html.A("Open", href=link("/training", job=job["id"])))
     elif probe:

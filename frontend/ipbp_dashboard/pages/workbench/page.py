@@ -9,11 +9,11 @@ from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from ipbp_dashboard import components as ui
 from ipbp_dashboard.address import Query
 from ipbp_dashboard.client import Api
-from ipbp_dashboard.pages.workbench import form, jobs, pair_files, probes, treebanks
+from ipbp_dashboard.pages.workbench import form, jobs, pair_files, probes, texts, treebanks
 
 PATH = "/workbench"
 TITLE = "Workbench"
-_LISTS = ("treebanks", "pairs", "jobs", "probes")
+_LISTS = ("treebanks", "pairs", "texts", "jobs", "probes")
 _READ_ONLY = "This server is read-only. To upload treebanks and fit probes, run your own."
 
 
@@ -36,6 +36,12 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         html.Button("Upload a file of pairs", className="button writing", **ui.data_attributes(upload="pairs")),
         *listing("pairs"),
     )
+    text_card = ui.card(
+        "Texts",
+        "A job can parse a text that is too long for the Parse page. Give plain text, or CoNLL-U to keep your words.",
+        html.Button("Upload a text", className="button writing", **ui.data_attributes(upload="texts")),
+        *listing("texts"),
+    )
     job_card = ui.card(
         "Jobs", "They run one at a time, and go on from their last checkpoint after a restart.", *listing("jobs")
     )
@@ -52,7 +58,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         *listing("probes"),
     )
     writes = api.health()["writes"]
-    columns = [html.Div([treebank_card, pair_card]), html.Div([form.layout(api, probe, query), job_card])]
+    columns = [html.Div([treebank_card, pair_card, text_card]), html.Div([form.layout(api, probe, query), job_card])]
     return [
         dcc.Interval("work-poll", interval=1000),
         dcc.Store("work-changed"),
@@ -91,6 +97,7 @@ def register(app: Dash, api: Api) -> None:
         """Only a list that has changed is drawn again, so that focus and open details stay."""
         treebank_list = api.treebanks()
         pair_list = api.pair_files()
+        text_list = api.texts()
         job_list = jobs.read(api)
         probe_list = api.probes()
         # A refusal to delete what a job needs is drawn away once a job has ended.
@@ -98,9 +105,10 @@ def register(app: Dash, api: Api) -> None:
         digests = {
             "treebanks": _digest([treebank_list, ended]),
             "pairs": _digest([pair_list, ended]),
+            "texts": _digest([text_list, ended]),
             "jobs": _digest(job_list),
             "probes": _digest([probe_list, ended]),
-            "files": _digest([treebank_list, pair_list]),
+            "files": _digest([treebank_list, pair_list, text_list]),
         }
         changed = {name for name, digest in digests.items() if digest != shown.get(name)}
         if "files" in changed:  # as an output, this would hold the form's callbacks back during every poll
@@ -109,6 +117,7 @@ def register(app: Dash, api: Api) -> None:
             digests,
             treebanks.show(treebank_list) if "treebanks" in changed else no_update,
             pair_files.show(pair_list) if "pairs" in changed else no_update,
+            texts.show(text_list) if "texts" in changed else no_update,
             jobs.show(job_list) if "jobs" in changed else no_update,
             probes.show(probe_list, probe) if "probes" in changed else no_update,
             [each["id"] for each in probe_list["probes"]] if "probes" in changed else no_update,

@@ -18,7 +18,7 @@ from ipbp_dashboard.wording import quoted
 
 _NAMES = ("kind", *FIELDS)
 _FILES = [field for field in FIELDS.values() if isinstance(field, File)]
-_FIRST_FILES = ("treebank", "pair_file")
+_FIRST_FILES = ("treebank", "pair_file", "text")
 
 
 class _Added(TypedDict):
@@ -148,6 +148,7 @@ def _kept(api: Api) -> Kept:
     return {
         "treebanks": [each["id"] for each in api.treebanks()["treebanks"]],
         "pairs": [each["id"] for each in api.pair_files()["pair_files"]],
+        "texts": [each["id"] for each in api.texts()["texts"]],
     }
 
 

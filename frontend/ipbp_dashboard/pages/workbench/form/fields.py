@@ -16,7 +16,7 @@ from ipbp_dashboard.numbers import Number
 from ipbp_dashboard.wording import quoted
 
 Kept = Mapping[str, list[str]]
-"""These are the ids of the user's files, under `treebanks` and `pairs`."""
+"""These are the ids of the user's files, under `treebanks`, `pairs` and `texts`."""
 
 LARGEST = 2**32 - 1
 _LONGEST_TEXT = 1000

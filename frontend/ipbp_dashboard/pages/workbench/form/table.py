@@ -43,6 +43,7 @@ _SUBJECTS = {"probe": "The chosen probe’s", "other": "Another model"}
 _CHECKPOINTS = {"run": "A run’s folder", "revisions": "A model’s revisions"}
 _DIRECTIONS = {"to-governor": "To the governor", "from-governor": "From the governor"}
 _FORMS = {"auto": "Automatic", "wordnet": "WordNet", "treebank": "The treebank"}
+_TEXT_SPLITS = {"auto": "Automatic", "lines": "A sentence on each line", "spaces": "Lines, split only at spaces"}
 _INHERITED = "the treebank’s"
 
 _MAIN: tuple[Field, ...] = (
@@ -101,6 +102,16 @@ _MAIN: tuple[Field, ...] = (
         main=True,
         width=200,
     ),
+    File(
+        "text",
+        "Text",
+        resource="texts",
+        missing="Choose a text. If you have none, upload one first.",
+        main=True,
+        width=200,
+    ),
+    Choice("text_split", "Sentences and words", options=_TEXT_SPLITS, option="split", main=True, width=240),
+    Typed("text_language", "Language", blank="told from the text", option="language", main=True),
     Words("label", "Label, or one for each file", default="nsubj", blank="nsubj", main=True, width=200),
     Amount("limit", "Sentences", least=1, blank="all", main=True, width=110),
     Amount("pair_limit", "Pairs", least=2, blank="all", option="limit", main=True, width=110),
@@ -180,6 +191,11 @@ KINDS = {
         "This scores the probe and keeps each sentence’s tree for Examples. Choose a treebank that the probe was not "
         "fitted on.",
         (*_TREEBANKS, "pooling", "decoder", "orientation", "transposed", "applied", *_MODEL),
+    ),
+    "parse": Kind(
+        "Parse",
+        "This parses a whole text, and gives its trees as a CoNLL-U file.",
+        ("text", "text_split", "text_language", "pooling", "decoder", "orientation", "transposed"),
     ),
     "baselines": Kind(
         "Baselines",
