@@ -54,7 +54,7 @@ from ipbp_cli.options import (
 from ipbp_cli.splits import fitting_parts
 from ipbp_cli.sweeping import sweep
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName, SplitName
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName, ShapeName, SplitName
 
 if TYPE_CHECKING:
     from ipbp_core.probe import Probe
@@ -261,19 +261,28 @@ def evaluate(
 
 @app.command("check-device")
 def check_device(
-    treebank: Annotated[Path, typer.Argument(help="A CoNLL-U file. A fiftieth of it is held out.")],
-    model: Model = DEFAULT_PROBE,
+    treebank: Annotated[
+        Path | None,
+        typer.Argument(help="A CoNLL-U file. A fiftieth of it is held out.", show_default="generated sentences"),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A model's name or folder.", show_default=f"{DEFAULT_PROBE} with a treebank")
+    ] = None,
+    shape: Annotated[
+        ShapeName | None,
+        typer.Option(help="Make up a model of this shape, with random weights.", show_default="roberta-base with none"),
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, help="Fit on this many sentences.")] = 1000,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
-    """Fit on a GPU and on the CPU in float32, compare the two and time them. Fails if they disagree."""
-    from ipbp_cli import device_check
+    """Fit, parse and map use on a GPU and on the CPU, compare the two and time them. Fails if they disagree."""
+    from ipbp_cli.device_check import comparing
 
-    result = device_check.check_device(treebank, model, device, precision, limit)
+    result = comparing.check_device(treebank, model, shape, device, precision, limit)
     print(result.model_dump_json(indent=2))
     if not result.agrees:
-        sys.exit("Error: the two probes differ by more than rounding explains.")
+        sys.exit("Error: the two runs differ by more than rounding explains.")
 
 
 @app.command()
