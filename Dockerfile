@@ -4,7 +4,7 @@ FROM python:3.11-slim
 ARG TORCH_INDEX=
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt --no-deps ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch \
-    && pip install --no-cache-dir --constraint /source/constraints.txt '/source[cluster,large-models]' \
+    && pip install --no-cache-dir --constraint /source/constraints.txt '/source[cluster]' \
     && apt-get update && apt-get install -y --no-install-recommends wordnet-base && rm -r /var/lib/apt/lists \
     && useradd --create-home --uid 1000 ipbp \
     && install -d -o ipbp /data /models

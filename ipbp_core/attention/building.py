@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -24,7 +23,8 @@ from transformers.utils import logging as transformers_logging
 from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.attention.completeness import require_none_dropped, require_none_missing, warn_of_own_code
 from ipbp_core.attention.copying import copy_network
-from ipbp_core.errors import CannotInterveneError, ModelError
+from ipbp_core.attention.narrow import narrow_dtype, widen_in_use
+from ipbp_core.errors import CannotInterveneError
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # The checkpoint's own dtype can be float16, in which some models' scores overflow.
@@ -43,6 +43,8 @@ class Weights:
     """Whether they are in `pytorch_model.bin`, which the user has then allowed."""
     adapt: Callable[[Any], None] | None = None
     """Merges an adapter into the network as transformers loaded it, before anything is cut off or packed."""
+    may_stay_narrow: bool = False
+    """Whether large weights that were saved in 16 bits may stay so, because the model may run in bfloat16."""
 
 
 def read_config(folder: Path) -> Any:
@@ -62,8 +64,7 @@ def predicts_next(builder: Any) -> bool:
 
 
 def build_trained(name: str, builder: Any, config: Any, weights: Weights, device_map: str | None) -> Any:
-    if device_map and not find_spec("accelerate"):
-        raise ModelError("IPBP_DEVICE_MAP needs accelerate. Install IPBP with its extra `large-models`.")
+    narrow = narrow_dtype(weights.folder) if weights.may_stay_narrow else None
     with exclusively():
         network, report = builder.from_pretrained(
             weights.folder,
@@ -72,7 +73,7 @@ def build_trained(name: str, builder: Any, config: Any, weights: Weights, device
             weights_only=True,
             output_loading_info=True,
             device_map=device_map,
-            **_BUILDING,
+            **_BUILDING | {"dtype": narrow or torch.float32},
         )
         if builder is not AutoModel:
             _require_head_loaded(name, report, network.base_model_prefix)
@@ -81,7 +82,22 @@ def build_trained(name: str, builder: Any, config: Any, weights: Weights, device
         warn_of_own_code(name, config)
         if weights.adapt:
             weights.adapt(network)
+        if narrow:
+            _take_exact_buffers(network, builder)
+            widen_in_use(network)
         return _made_ready(network)
+
+
+def _take_exact_buffers(network: Any, builder: Any) -> None:
+    """Those that are computed and not saved, such as Gemma's scale for its embeddings, were rounded to 16 bits."""
+    from accelerate import init_empty_weights
+
+    with init_empty_weights(include_buffers=False):
+        exact = builder.from_config(deepcopy(network.config), **_BUILDING)
+    saved = network.state_dict().keys()
+    for name, buffer in exact.named_buffers():
+        if name not in saved:
+            network.get_buffer(name).data = buffer
 
 
 def build_untrained(builder: Any, config: Any, seed: int) -> Any:

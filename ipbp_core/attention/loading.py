@@ -42,9 +42,17 @@ class LoadedModel:
 
 
 def load_network(
-    source: ModelSource, settings: Settings, *, device_map: str | None = None, with_head: bool = False
+    source: ModelSource,
+    settings: Settings,
+    *,
+    device_map: str | None = None,
+    with_head: bool = False,
+    narrow: bool = False,
 ) -> LoadedModel:
-    """The model's encoder or decoder stack or, `with_head`, the whole language model. An adapter is merged into it."""
+    """The model's encoder or decoder stack or, `with_head`, the whole language model. An adapter is merged into it.
+
+    With `narrow`, large weights may stay in 16 bits until the precision is settled.
+    """
     if source.copy:
         return _from_copy(source, source.copy, with_head=with_head)
     if source.name.endswith(IN_MEMORY) and not os.path.isdir(source.name):
@@ -59,7 +67,7 @@ def load_network(
     source = replace(source, allow_pickle=source.allow_pickle or settings.allow_pickle)
     place = _locate_model(source.name, source.revision, allow_pickle=source.allow_pickle)
     with place.explained():
-        return _from_place(source, place, settings, device_map, with_head=with_head)
+        return _from_place(source, place, settings, device_map, with_head=with_head, narrow=narrow)
 
 
 def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> LoadedModel:
@@ -70,7 +78,7 @@ def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> Load
 
 
 def _from_place(
-    source: ModelSource, place: Place, settings: Settings, device_map: str | None, *, with_head: bool
+    source: ModelSource, place: Place, settings: Settings, device_map: str | None, *, with_head: bool, narrow: bool
 ) -> LoadedModel:
     """Weights are downloaded last, so that a model which is refused costs no large download."""
     adapting = _adapter_settings(source, place, with_head=with_head)
@@ -95,7 +103,7 @@ def _from_place(
             adapter = AdapterRecord(base=base.record, method=adapting.method, checksum=read.checksum())
             merge = read.merge_into
         with base.explained(), weight_files.without_adapter(base) as folder:
-            weights = building.Weights(folder, pickled, merge)
+            weights = building.Weights(folder, pickled, merge, narrow and not (pickled or merge or device_map))
             network = building.build_trained(base.name, builder, config, weights, device_map)
     borrowed = None if tokenizer_place.record == place.record else tokenizer_place.record
     found = replace(

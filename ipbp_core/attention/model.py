@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from transformers.pytorch_utils import Conv1D
 
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import Recording, capture
 from ipbp_core.attention.examining import Traits, examine, fingerprint_by
 from ipbp_core.attention.loading import LoadedModel
+from ipbp_core.attention.narrow import settle_maps
 from ipbp_core.attention.packing import pack_weights
 from ipbp_core.attention.plans import PassPlan
 from ipbp_core.attention.vocabulary import special_piece, tokens_without_embedding
@@ -156,9 +156,7 @@ class AttentionModel:
         self.precision = precision
         if self.placed:
             return
-        for module in self.network.modules() if precision == "bfloat16" else ():
-            if isinstance(module, torch.nn.Linear | Conv1D):
-                module.bfloat16()
+        settle_maps(self.network, torch.bfloat16 if precision == "bfloat16" else torch.float32)
         pack_weights(self.network)
 
     def computing(self) -> torch.autocast:

@@ -86,12 +86,15 @@ def probes_source(
     )
 
 
-def load_model(source: ModelSource, context: Context) -> AttentionModel:
+def load_model(source: ModelSource, context: Context, precision: str = "float32") -> AttentionModel:
+    """`precision` is the one that is wanted. Unless it is float32, settle the precision before using the model."""
     from ipbp_core.attention.loading import load_network
     from ipbp_core.attention.model import AttentionModel
 
     def load(source: ModelSource) -> AttentionModel:
-        return AttentionModel(load_network(source, context.settings, device_map=_device_map(source, context)), context)
+        spread = _device_map(source, context)
+        loaded = load_network(source, context.settings, device_map=spread, narrow=precision != "float32")
+        return AttentionModel(loaded, context)
 
     return _as_expected(source, load)
 

@@ -84,7 +84,7 @@ class Runtime:
         return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress, layers)
 
     def _load(self) -> AttentionModel:
-        model = load_model(self.source, self.context)
+        model = load_model(self.source, self.context, self._precision)
         self._keep_to(model)
         settle_precision(model, self._precision, [each.words for each in sample_treebank().examples])
         return model

@@ -158,7 +158,7 @@ def _worker_model(reading: _Reading) -> AttentionModel:
         if key not in _loaded:
             _loaded.clear()
             try:
-                model = load_model(reading.model, Context.of(Settings.read()))
+                model = load_model(reading.model, Context.of(Settings.read()), reading.precision)
             except ModelError as error:
                 raise ModelError(f"Every worker needs the same model and packages. On one of them: {error}") from None
             model.fix_precision(reading.precision)

@@ -73,7 +73,7 @@ def fit(
 ) -> tuple[ProbeData, AttentionModel]:
     """The probe, and its model for further use. `cluster` is a Dask client, or None."""
     precision = choose_precision(options.precision, context.settings)
-    prepared = prepare(treebank, tested_on, partial(load_model, source, context), options, context)
+    prepared = prepare(treebank, tested_on, partial(load_model, source, context, precision), options, context)
     model = prepared.model
     if options.controls:
         require_room_for_untrained(model)

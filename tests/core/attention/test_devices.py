@@ -8,15 +8,17 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from torch.overrides import TorchFunctionMode
+from transformers import AutoModel
 
-from ipbp_cli import device_check
+from ipbp_cli.device_check import comparing
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import model as model_module
-from ipbp_core.attention import precision
+from ipbp_core.attention import narrow, precision
 from ipbp_core.attention.loading import load_network
-from ipbp_core.attention.opening import pattern_reader
+from ipbp_core.attention.opening import load_model, pattern_reader
 from ipbp_core.attention.precision import score_error, settle_precision
 from ipbp_core.attention.source import ModelSource
+from ipbp_core.compute.context import Context
 from ipbp_core.settings import Settings
 from ipbp_core.training.accumulating import leading
 from tests import grammar
@@ -109,9 +111,6 @@ def test_a_model_placed_by_a_device_map_gives_the_same_scores(tiny_bert, dev_fil
     monkeypatch.setattr("ipbp_core.training.fitting.load_model", lambda *_: placed)
     with pytest.raises(InputError, match="second model"):
         Probe.fit(dev_file, tiny_bert, controls=True)
-    monkeypatch.setattr("ipbp_core.attention.building.find_spec", lambda name: None)
-    with pytest.raises(ModelError, match="large-models"):
-        load_network(ModelSource(str(tiny_bert)), Settings(), device_map="auto")
     monkeypatch.setenv("IPBP_DEVICE_MAP", "auto")
     assert not on_cpu(tiny_bert).placed  # asking for the CPU means the CPU
 
@@ -153,10 +152,39 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
     code, printed = ipbp(*command, "--precision", "bfloat16")
     result = json.loads(printed)
     assert (code, result["checked"]["precision"], result["reference"]["precision"]) == (0, "bfloat16", "float32")
-    assert result["information_change"] > 0
+    assert (result["information_change"] > 0, result["use_change"]) == (True, None)
     real, seeds = Probe.fit, iter([1, 0])
-    monkeypatch.setattr(device_check.Probe, "fit", lambda *a, **k: real(*a, **k | {"limit": 100, "seed": next(seeds)}))
+    monkeypatch.setattr(comparing.Probe, "fit", lambda *a, **k: real(*a, **k | {"limit": 100, "seed": next(seeds)}))
     assert "differ by more than rounding" in ipbp(*command)[0]
+
+
+def test_the_device_check_needs_no_model_or_treebank_and_fails_a_wrong_use_map(ipbp, monkeypatch):
+    command = ("check-device", "--shape", "tiny", "--limit", 40, "--device", "cpu")
+    code, printed = ipbp(*command)
+    result = json.loads(printed)
+    assert (code, result["words_changed"], result["use_change"]) == (0, 0, 0)
+    assert result["checked"]["uas"] > 60
+    real, seeds = comparing.study_use, iter([1, 0])
+    monkeypatch.setattr(comparing, "study_use", lambda *a, **k: real(*a, **k, seed=next(seeds)))
+    assert "differ by more than rounding" in ipbp(*command)[0]
+    assert "Leave out --model" in ipbp(*command, "--model", "gpt2")[0]
+
+
+@pytest.mark.parametrize(
+    ("family", "saved"), [("gemma2", torch.bfloat16), ("gpt2", torch.float16), ("t5", torch.bfloat16)]
+)
+def test_a_large_model_stays_in_16_bits_and_gives_what_it_would_from_float32(tmp_path, monkeypatch, family, saved):
+    AutoModel.from_pretrained(save_model(tmp_path, family), dtype=torch.float32).to(saved).save_pretrained(tmp_path)
+    words = [["the", "fox", "saw", "the", "hen"]]
+    monkeypatch.setattr(narrow, "_LARGE_BYTES", 0)
+    for settled in ("float32", "bfloat16"):
+        wide = on_cpu(tmp_path)
+        kept = load_model(wide.source, Context.of(Settings.read(), "cpu"), "auto")
+        assert saved in {each.dtype for each in kept.network.parameters()}
+        assert kept.fingerprint == pytest.approx(wide.fingerprint, rel=1e-6)
+        for model in (wide, kept):
+            model.fix_precision(settled)
+        torch.testing.assert_close(kept.scores(words)[0].scores, wide.scores(words)[0].scores)
 
 
 def test_words_of_many_pieces_make_small_groups_and_a_small_pilot(tiny_bert):
