@@ -38,6 +38,7 @@ def centred(scores: AttentionScores) -> AttentionScores:
 BAND_NAMES = ("left 4+", "left 2-3", "left 1", "right 1", "right 2-3", "right 4+", "ROOT")
 BANDS = len(BAND_NAMES)
 ROOT_BAND = BANDS - 1
+FAR_BANDS = (BAND_NAMES.index("left 4+"), BAND_NAMES.index("right 4+"))
 
 
 @dataclass(frozen=True)

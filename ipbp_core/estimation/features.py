@@ -8,7 +8,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.estimation.profiles import PARTS, attended, profiles
+from ipbp_core.estimation.profiles import PARTS, Parts, Rows, profiles
 from ipbp_core.estimation.roles import BLOCK_WORDS, Correlations
 from ipbp_core.scores import AttentionScores, Pairs
 
@@ -71,7 +71,10 @@ class Features:
         bare = cls.of_scores(heads, centre, spread.clamp(min=1e-6), visible=visible)
         size = min(_SUMMARY_SIZE, max(_LEAST_SUMMARY_SIZE, sum(len(own) for _, own in pilot) // _WORDS_PER_DIRECTION))
 
-        middle, cues = _summarise(pilot, lambda x: profiles(bare._kept(x), PARTS[visible], visible=visible), _CUES)
+        def profile(scores: AttentionScores) -> Tensor:
+            return profiles(Rows(bare._kept(scores), visible=visible).sums(), PARTS[visible], visible=visible)
+
+        middle, cues = _summarise(pilot, profile, _CUES)
         context = middle.new_zeros(len(heads) * cues.shape[1])
         return replace(bare, cues=cues, profile_centre=torch.cat([middle, context])).with_summaries(pilot, size)
 
@@ -96,26 +99,70 @@ class Features:
         return replace(self, **moved)
 
     def vectors(self, scores: AttentionScores, pairs: Pairs) -> Float[Tensor, "pair feature"]:
+        return self.read(scores).vectors(pairs)
+
+    def read(self, scores: AttentionScores) -> "ReadSentence":
         scores = self._kept(scores)
-        words = self._descriptions(scores) @ self.summary
-        if self.cues.numel():  # ROOT, or a word unlike any in the sample, can lie so far out that it drowns the rest
-            words = words.clamp(-_SUMMARY_REACH, _SUMMARY_REACH)
-        scores = (scores - self.centre) / self.spread
-        flat = scores.flatten(0, 1)
-        ends = (pairs.dependents, pairs.governors)
-        own = [flat.index_select(0, query * len(scores) + key) for query, key in (ends, ends[::-1])[: self.ways]]
-        return torch.cat([*own, *(words.index_select(0, end) for end in ends)], 1)
+        return ReadSentence(self, scores, self._summaries(self._descriptions(scores)))
+
+    def of_moving_pair(
+        self, scores: AttentionScores, ends: Int[Tensor, "2"]
+    ) -> Callable[[Float[Tensor, "way kept"]], Float[Tensor, "1 feature"]]:
+        """The vector of a dependent and a governor, as a function of their scores. `scores` has only the kept heads.
+
+        The summaries follow the two scores. The rest of the table is read once, however often the function is called.
+        """
+        own = scores[ends]
+        rest = Rows(scores, visible=self.visible).sums() - Rows(own, ends, visible=self.visible).sums()
+        cells = (torch.arange(2, device=ends.device), ends.flip(0))  # a visible score stands in both
+
+        def vector(moved: Tensor) -> Tensor:
+            rows = Rows(own.index_put(cells, moved), ends, visible=self.visible)
+            words = self._summaries(self._description_of(rows, rest + rows.sums(), ends))
+            return torch.cat([((moved - self.centre) / self.spread).flatten(), words.flatten()])[None]
+
+        return vector
 
     def _kept(self, scores: AttentionScores) -> AttentionScores:
         return scores[..., self.heads] if len(self.heads) < scores.shape[-1] else scores
 
+    def _summaries(self, descriptions: Float[Tensor, "word description"]) -> Float[Tensor, "word summary"]:
+        words = descriptions @ self.summary
+        # ROOT, or a word unlike any in the sample, can lie so far out that it drowns the rest.
+        return words.clamp(-_SUMMARY_REACH, _SUMMARY_REACH) if self.cues.numel() else words
+
     def _descriptions(self, scores: AttentionScores) -> Float[Tensor, "word description"]:
-        """They come centred."""
+        if not len(self.cues):
+            return scores.new_zeros(len(scores), 0)
+        rows = Rows(scores, visible=self.visible)
+        return self._description_of(rows, rows.sums(), slice(None))
+
+    def _description_of(self, rows: Rows, sums: Parts, words: Tensor | slice) -> Float[Tensor, "row description"]:
+        """They come centred. The `words` are those of the rows."""
         size = len(self.cues)
-        own = profiles(scores, size // len(self.heads), visible=self.visible) - self.profile_centre[:size]
+        own = profiles(sums, size // len(self.heads), visible=self.visible) - self.profile_centre[:size]
         if not self.cues.numel():
-            return own
-        return torch.cat([own, attended(scores, own @ self.cues, visible=self.visible) - self.profile_centre[size:]], 1)
+            return own[words]
+        return torch.cat([own[words], rows.attended(own @ self.cues) - self.profile_centre[size:]], 1)
+
+
+@dataclass(frozen=True)
+class ReadSentence:
+    """A sentence with its words' summaries, from which any pair's vector is quick to make."""
+
+    features: Features
+    scores: Float[Tensor, "query key kept"]
+    words: Float[Tensor, "word summary"]
+
+    def vectors(self, pairs: Pairs) -> Float[Tensor, "pair feature"]:
+        features = self.features
+        flat = self.scores.flatten(0, 1)
+        ends = (pairs.dependents, pairs.governors)
+        own = (
+            flat.index_select(0, query * len(self.scores) + key).sub_(features.centre).div_(features.spread)
+            for query, key in (ends, ends[::-1])[: features.ways]
+        )
+        return torch.cat([*own, *(self.words.index_select(0, end) for end in ends)], 1)
 
 
 def _summarise(

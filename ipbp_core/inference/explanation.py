@@ -1,11 +1,12 @@
 """The heads that speak for and against one arc."""
 
-from ipbp_core.decoding.trees import Candidates
+import torch
+
 from ipbp_core.errors import InputError
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import PoolingName
-from ipbp_core.pooling.protocol import ExplainedPooling
+from ipbp_core.options import ROOT_LABEL, PoolingName
+from ipbp_core.pooling.protocol import IMPOSSIBLE, ExplainedPooling
 from ipbp_core.record import FromModel, ProbeRecord
 from ipbp_core.scores import AttentionScores
 from ipbp_core.tabular import Rows
@@ -54,8 +55,10 @@ def explain_arc(
     record: ProbeRecord,
 ) -> Explanation:
     labels = record.label_names
-    [candidates] = Candidates.read([scores], pooling, labels)
-    label = candidates.label(dependent, governor)
+    arc = pooling.arc(scores, dependent, governor).clamp(min=IMPOSSIBLE)
+    is_root = torch.tensor([label == ROOT_LABEL for label in labels], device=arc.device)
+    arc = arc.masked_fill(is_root != (governor == 0), 2 * IMPOSSIBLE)  # as in `Candidates.read`
+    label = labels[int(arc.argmax())]
     effects = pooling.head_effects(scores, dependent, governor, labels.index(label)).tolist()
     found = [
         HeadEffect(**Head.at(index, record.model)._asdict(), effect=round(effect, 4))
@@ -67,7 +70,7 @@ def explain_arc(
         governor=governor,
         label=label,
         pooling=name,
-        score=round(float(candidates.scores[dependent - 1, governor]), 4),
+        score=round(float(pooling.over_labels(arc)), 4),
         method=pooling.explanation,
         heads=tuple(found),
     )

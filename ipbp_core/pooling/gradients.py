@@ -22,17 +22,17 @@ def through_summaries(
 ) -> Float[Tensor, " kept"]:
     """The pair's scores move within the sentence's table, and the summaries, which depend on them, follow.
 
-    Each point of the way needs the whole table again, so it takes the few points of Gauss-Legendre quadrature.
+    Each point of the way needs the summaries again, so it takes the few points of Gauss-Legendre quadrature.
     """
     ends = torch.cat([pair.dependents, pair.governors])
-    cells = (ends, ends.flip(0))
+    vector_at = features.of_moving_pair(scores, ends)
     heads = len(features.heads)
     first = start[0, : features.ways * heads].view(-1, heads) * features.spread + features.centre
-    way = scores[cells] - first  # a visible score stands in both cells
+    way = scores[ends, ends.flip(0)][: features.ways] - first
     total = torch.zeros_like(way)
     for node, weight in zip(*np.polynomial.legendre.leggauss(_NODES), strict=True):
         point = (first + float(node + 1) / 2 * way).requires_grad_()
-        total += float(weight) / 2 * slopes(features.vectors(scores.index_put(cells, point), pair), point)
+        total += float(weight) / 2 * slopes(vector_at(point), point)
     return (total * way).sum(0)
 
 

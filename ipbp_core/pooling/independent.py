@@ -42,14 +42,15 @@ class Vote(ABC):
         """The log of the probability that each voter gives its class."""
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
-        blocks = torch.cat(list(map(self._values, batch))).split(
-            max(1, _BLOCK_VOTES * block_scale(self._heads.device) // len(self._heads))
-        )
-        log_for = torch.cat([self._log_opinions(block) @ self._shares for block in blocks])
-        log_against = torch.log(-torch.expm1(log_for.clamp(max=-1e-7)))
-        log_probability = (log_for - log_against + log_against.sum(1, keepdim=True))[:, :-1]
+        log_probability = self._log_probabilities(torch.cat(list(map(self._values, batch))))
         pairs = [Pairs.of(len(scores) - 1, scores.device) for scores in batch]
         return list(map(as_table, log_probability.split([len(each.governors) for each in pairs]), pairs))
+
+    def _log_probabilities(self, values: Float[Tensor, "pair head"]) -> Float[Tensor, "pair label"]:
+        blocks = values.split(max(1, _BLOCK_VOTES * block_scale(self._heads.device) // len(self._heads)))
+        log_for = torch.cat([self._log_opinions(block) @ self._shares for block in blocks])
+        log_against = torch.log(-torch.expm1(log_for.clamp(max=-1e-7)))
+        return (log_for - log_against + log_against.sum(1, keepdim=True))[:, :-1]
 
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return arcs.amax(-1)
@@ -88,6 +89,9 @@ class IndependentPooling(Vote):
         index = below.add_(self._rows).view(-1)
         ends = (table.index_select(0, index).view_as(fraction) for table in (self._tables, self._tables[1:]))
         return next(ends).lerp_(next(ends), fraction).clamp_(min=_TINY).log_()
+
+    def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
+        return self._log_probabilities(self._view(scores)[dependent, governor][None])[0]
 
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int

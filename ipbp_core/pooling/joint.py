@@ -5,16 +5,22 @@ from collections.abc import Sequence
 import torch
 from jaxtyping import Float
 from torch import Tensor
+from torch.nn.functional import linear
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.estimation.features import Features, PairFeatures
+from ipbp_core.compute.pausing import pause
+from ipbp_core.estimation.features import Features, PairFeatures, ReadSentence
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, Described, JointDensities
 from ipbp_core.pooling.distances import distances_to
 from ipbp_core.pooling.gradients import along_vector, through_summaries
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
-from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs, View
+from ipbp_core.scores import BANDS, FAR_BANDS, ArcScores, AttentionScores, Pairs, View
 
 _BLOCK_PAIRS = 256
+_ROUGH_BLOCK_PAIRS = 1024
+_LONG_SENTENCE = 80
+_NEAR_GOVERNORS = 7  # ROOT, and three words on each side
+_FAR_GOVERNORS = 16
 _EXPLANATION = (
     "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
     "arc at this distance, and each head is credited with the change in log odds that its scores make on the "
@@ -38,6 +44,13 @@ class _Band:
         centre = (no_arcs / no_arcs.sum().clamp(min=1)) @ densities.means[chosen]
         self.no_arc_mean = centre.to(device)
         self._distances = distances_to(densities.shapes, chosen, (densities.means[chosen] - centre).to(device), dtype)
+        means = densities.means[chosen]
+        self._slopes = (means @ densities.whitening).to(device)
+        self._intercepts = (densities.counts[chosen].log() - means.square().sum(1) / 2).to(device)
+
+    def rough_log_joint(self, vectors: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
+        """As if every cell were a Gaussian with the shared covariance. It is linear, and so far cheaper."""
+        return linear(vectors, self._slopes, self._intercepts)
 
     def log_joint(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
         """log P(cell, vector), less a constant that all cells share."""
@@ -70,15 +83,43 @@ class JointPooling:
         self._bands = [_Band(densities, band, labels, device, dtype) for band in range(BANDS)]
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
-        pairs = [Pairs.of(len(scores) - 1, scores.device) for scores in batch]
-        vectors = torch.cat(list(map(self._features.vectors, map(self._view, batch), pairs)))
-        bands = torch.cat([each.bands for each in pairs])
+        pairs, vectors = zip(*map(self._candidates, map(self._view, batch)), strict=True)
+        odds = self._log_odds(torch.cat(vectors), torch.cat([each.bands for each in pairs]))
+        words = [len(scores) - 1 for scores in batch]
+        return list(map(as_table, odds.split([len(each.governors) for each in pairs]), pairs, words))
+
+    def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
+        pair = Pairs(*torch.tensor([[dependent], [governor]], device=scores.device))
+        return self._log_odds(self._features.vectors(self._view(scores), pair), pair.bands)[0]
+
+    def _candidates(self, scores: AttentionScores) -> tuple[Pairs, Float[Tensor, "pair feature"]]:
+        pairs = Pairs.of(len(scores) - 1, scores.device)
+        if len(scores) - 1 <= _LONG_SENTENCE or not isinstance(self._features, Features):
+            return pairs, self._features.vectors(scores, pairs)
+        sentence = self._features.read(scores)
+        pairs = self._shortlist(sentence, pairs)
+        return pairs, sentence.vectors(pairs)
+
+    def _shortlist(self, sentence: ReadSentence, pairs: Pairs) -> Pairs:
+        """Each word keeps ROOT, its near neighbours, and the far governors whose rough odds are best."""
+        rough = torch.full_like(pairs.governors, torch.inf, dtype=torch.float32)
+        for index in FAR_BANDS:
+            band = self._bands[index]
+            for rows in (pairs.bands == index).nonzero()[:, 0].split(_ROUGH_BLOCK_PAIRS * block_scale(rough.device)):
+                pause()
+                rough[rows] = self.over_labels(band.log_odds(band.rough_log_joint(sentence.vectors(pairs[rows]))))
+        words = len(sentence.words) - 1
+        best = rough.view(words, words).topk(_NEAR_GOVERNORS + _FAR_GOVERNORS).indices
+        return pairs[(best + words * torch.arange(words, device=best.device)[:, None]).flatten()]
+
+    def _log_odds(self, vectors: Float[Tensor, "pair feature"], bands: Tensor) -> Float[Tensor, "pair label"]:
         odds = vectors.new_empty(len(vectors), self._labels)
         for index, band in enumerate(self._bands):
             for rows in (bands == index).nonzero()[:, 0].split(_BLOCK_PAIRS * block_scale(vectors.device)):
                 if len(rows):
+                    pause()
                     odds[rows] = band.log_odds(band.log_joint(vectors[rows] @ self._whitening.T))
-        return list(map(as_table, odds.split([len(each.governors) for each in pairs]), pairs))
+        return odds
 
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return arcs.logsumexp(-1)

@@ -26,6 +26,10 @@ class ExplainedPooling(Pooling, Protocol):
     explanation: str
     """How `head_effects` are found, for the reader."""
 
+    def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
+        """One cell of `arc_scores`, without the work for the others."""
+        ...
+
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:
@@ -33,8 +37,9 @@ class ExplainedPooling(Pooling, Protocol):
         ...
 
 
-def as_table(values: Float[Tensor, "pair label"], pairs: Pairs) -> ArcScores:
-    words = isqrt(len(values))
+def as_table(values: Float[Tensor, "pair label"], pairs: Pairs, words: int | None = None) -> ArcScores:
+    """If some of the sentence's pairs are left out, give its number of `words`. Those pairs are impossible."""
+    words = words or isqrt(len(values))
     table = torch.full((words, words + 1, values.shape[1]), IMPOSSIBLE, device=values.device)
     table[pairs.dependents - 1, pairs.governors] = values.clamp(min=IMPOSSIBLE)
     return table

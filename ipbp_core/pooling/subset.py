@@ -24,6 +24,9 @@ class SubsetPooling:
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return self._pooling.over_labels(arcs)
 
+    def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
+        return self._pooling.arc(scores[..., self._places], dependent, governor)
+
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int
     ) -> Float[Tensor, " head"]:

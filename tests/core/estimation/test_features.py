@@ -7,7 +7,7 @@ from scipy import linalg, special
 
 from ipbp_core.estimation import features
 from ipbp_core.estimation.features import Features
-from ipbp_core.estimation.profiles import PARTS, attended, profiles
+from ipbp_core.estimation.profiles import PARTS, Rows, profiles
 from ipbp_core.scores import Pairs, View
 
 
@@ -71,13 +71,16 @@ def test_profiles_and_contexts_match_plain_loops(words, heads, visible):
     rng = np.random.default_rng(0)
     scores, cues = random_scores(rng, words, heads), rng.normal(size=(words + 1, 2))
     viewed = View("visible" if visible else "original")(torch.tensor(scores))
-    found = profiles(viewed, 100, visible=visible)
+    rows = Rows(viewed, visible=visible)
+    found = profiles(rows.sums(), 100, visible=visible)
     assert found.shape == (words + 1, PARTS[visible] * heads)
     reference = visible_profile_of if visible else profile_of
     np.testing.assert_allclose(found, [reference(scores, word) for word in range(words + 1)], atol=1e-12)
-    assert torch.equal(profiles(viewed, 6, visible=visible), found[:, : 6 * heads])
+    assert torch.equal(profiles(rows.sums(), 6, visible=visible), found[:, : 6 * heads])
     expected = [context_of(scores, cues, word, word + 1 if visible else None) for word in range(words + 1)]
-    np.testing.assert_allclose(attended(viewed, torch.tensor(cues), visible=visible), expected)
+    np.testing.assert_allclose(rows.attended(torch.tensor(cues)), expected)
+    shares = [Rows(viewed[some], some, visible=visible).sums() for some in torch.randperm(words + 1).split(2)]
+    torch.testing.assert_close(sum(shares), rows.sums())
 
 
 @pytest.mark.parametrize(("most_heads", "heads"), [(4, [0, 1, 2, 3]), (2, [1, 3])])
