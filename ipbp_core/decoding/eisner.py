@@ -3,7 +3,7 @@
 Scores are `[dependent, governor]` with n rows for the words and n + 1 columns: column 0 is ROOT.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -11,33 +11,37 @@ from jaxtyping import Float
 from ipbp_core.compute.pausing import pause
 
 Array = np.ndarray
-Choice = Callable[[Array], tuple[Array, Array]]
-"""Reduces alternatives on the first axis to their value and each one's share of it."""
+Step = tuple[Array, Array, Array]
+"""The choices for all spans of one width: for arc spans, and for complete ones to the right and to the left."""
+_ARC, _RIGHT, _LEFT = range(3)
 
 
 def best_projective_trees(scores: Float[Array, "batch dependent governor"]) -> list[list[int]]:
-    trees: list[list[int]] = _arc_shares(scores, _best).argmax(-1).tolist()
-    return trees
+    steps, roots = _fill_chart(scores, _best)
+    return [_follow(steps, sentence, root) for sentence, root in enumerate(roots.tolist())]
 
 
 def projective_marginals(scores: Float[Array, "batch dependent governor"]) -> Float[Array, "batch dependent governor"]:
     """Each arc's probability when a tree's is proportional to the exponential of its summed scores."""
-    return _arc_shares(scores, _sum)
+    return _hand_down(*_fill_chart(scores, _sum))
 
 
 def _best(options: Array) -> tuple[Array, Array]:
-    return options.max(0), np.equal.outer(np.arange(len(options)), options.argmax(0))
+    return options.max(0), options.argmax(0)
 
 
 def _sum(options: Array) -> tuple[Array, Array]:
+    """The options are turned into their shares, in place."""
     top = options.max(0)
-    weights = np.exp(np.maximum(options - top, -100))  # a processor is slow at underflow
-    total = weights.sum(0)
-    return top + np.log(total), weights / total
+    options -= top
+    np.exp(np.maximum(options, -100, out=options), out=options)  # a processor is slow at underflow
+    total = options.sum(0)
+    options *= 1 / total
+    return top + np.log(total), options
 
 
-def _arc_shares(scores: Array, choose: Choice) -> Array:
-    """Fill the chart from short spans to long, then hand a share of 1 back down through the same choices.
+def _fill_chart(scores: Array, choose: Callable[[Array], tuple[Array, Array]]) -> tuple[list[Step], Array]:
+    """Fill the chart from short spans to long, and give the choices made at each width and for the root.
 
     A complete span is a word with all its descendants on its `right` or `left`, and an arc span is an arc with all
     that lies under it. Spans are kept as `[width, first word, sentence]` and, in the arrays named `_by_end`, as
@@ -56,16 +60,40 @@ def _arc_shares(scores: Array, choose: Choice) -> Array:
         left[w, :-w], leftward = choose(left[:w, :-w] + left_arc_by_end[w:0:-1, w:])
         right_by_end[w, w:] = right[w, :-w]
         left_by_end[w, w:] = left[w, :-w]
-        steps.append((w, joins, rightward, leftward))
+        steps.append((joins, rightward, leftward))
     _, roots = choose(scores[:, :, 0].T + left[:, 0] + right_by_end[::-1, -1])
+    return steps, roots
 
-    # From here on, the same names hold each span's share.
+
+def _follow(steps: Sequence[Step], sentence: int, root: int) -> list[int]:
+    """One sentence's governors, by following its best choices down from the root."""
+    governors = [0] * (len(steps) + 1)
+    spans = [(_LEFT, 0, root), (_RIGHT, root, len(steps))]
+    while spans:
+        kind, first, last = spans.pop()
+        if first == last:
+            continue
+        middle = first + int(steps[last - first - 1][kind][first, sentence])
+        if kind == _ARC:
+            spans += [(_RIGHT, first, middle), (_LEFT, middle + 1, last)]
+        elif kind == _RIGHT:
+            governors[middle + 1] = first + 1
+            spans += [(_ARC, first, middle + 1), (_RIGHT, middle + 1, last)]
+        else:
+            governors[middle] = last + 1
+            spans += [(_LEFT, first, middle), (_ARC, middle, last)]
+    return governors
+
+
+def _hand_down(steps: Sequence[Step], roots: Array) -> Array:
+    """Hand a share of 1 down through the choices. The arrays are those of the chart, and hold each span's share."""
+    n, batch = roots.shape
     right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
     left[:, 0] = right_by_end[::-1, -1] = roots
     shares = np.zeros((n, n + 1, batch))
     words = np.arange(n)
     shares[:, 0] = roots
-    for w, joins, rightward, leftward in reversed(steps):
+    for w, (joins, rightward, leftward) in reversed(list(enumerate(steps, 1))):
         pause()
         share = (right[w, :-w] + right_by_end[w, w:]) * rightward
         right_arc[1 : w + 1, :-w] += share
