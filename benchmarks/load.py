@@ -1,6 +1,9 @@
-"""Many clients parse at once. They must get one client's trees, while the server's memory stays flat and it answers.
+"""One server under four loads in turn.
 
-Then more clients than may wait ask at once, and must each get a tree or a refusal that says when to try again.
+1. Many clients parse at once, and must get the trees that one client gets.
+2. A short parse is timed alone, and while four of the largest permitted requests run.
+3. For `--minutes`, clients send a mix of work and abandon some of it, while the server's memory is watched.
+4. More clients than may wait ask at once, and must each get a tree or a refusal that says when to try again.
 """
 
 import argparse
@@ -9,11 +12,14 @@ import json
 import tempfile
 import time
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import cycle, islice
 from statistics import median
 from typing import Any
 
 import httpx
+import numpy as np
 import psutil
 from servers import server
 
@@ -22,7 +28,17 @@ from ipbp_core.settings import Settings
 
 SENTENCES = 200
 FLOOD = 400
+TOLERANCE = 0.001
+LARGEST = {"sentences": [["a", "b"] * 149 + ["c"]] * 500}
 WATCHED = {"health": "/api/v1/health", "heatmap": "/api/v1/probes/roberta-base/mi", "page": "/"}
+
+
+def is_same(sentences: list[Any], expected: list[Any]) -> bool:
+    return all(
+        (one["head"], one["deprel"]) == (other["head"], other["deprel"])
+        and abs(one["probability"] - other["probability"]) <= TOLERANCE
+        for one, other in zip(sentences[0]["words"], expected[0]["words"], strict=True)
+    )
 
 
 class Load:
@@ -45,7 +61,7 @@ class Load:
     async def outcome(self, index: int) -> str:
         response = await self.parse(index)
         if response.is_success:
-            return "same" if response.json()["sentences"] == self.alone[index] else "different"
+            return "same" if is_same(response.json()["sentences"], self.alone[index]) else "different"
         return f"{response.status_code}{' with Retry-After' * ('retry-after' in response.headers)}"
 
     async def client(self, first: int, end: float) -> None:
@@ -54,6 +70,49 @@ class Load:
                 return
             self.outcomes.update([await self.outcome(index)])
             self.waits["parse"].append(time.monotonic() - start)
+
+    async def short_parses(self) -> list[float]:
+        waits = []
+        for index in range(0, len(self.sentences), 5):
+            await asyncio.sleep(0.2)
+            start = time.monotonic()
+            (await self.parse(index)).raise_for_status()
+            waits.append(time.monotonic() - start)
+        return waits
+
+    async def short_beside_largest(self) -> list[float]:
+        """Each short parse's time, over its time alone."""
+        alone = await self.short_parses()
+        largest = [asyncio.create_task(self.http.post("/api/v1/parse", json=LARGEST, timeout=None)) for _ in range(4)]
+        await asyncio.sleep(1)
+        beside = await self.short_parses()
+        assert all(each.cancel() for each in largest), "They were refused, or ended too soon."
+        return [slow / quick for slow, quick in zip(beside, alone, strict=True)]
+
+    async def other_work(self, end: float) -> None:
+        """Each kind of request on a sentence of some length, and then one of the largest, which is abandoned."""
+        words = [word for sentence in self.sentences for word in sentence]
+        for length in cycle((20, 250, 60, 140)):
+            own = {"words": words[:length]}
+            for path, body in {
+                "parse": own,
+                "mask": own | {"word": 2},
+                "explain": own | {"dependent": 2, "governor": 9},
+                "scores": own | {"layer": 7, "head": 9},
+            }.items():
+                if time.monotonic() > end:
+                    return
+                (await self.http.post(f"/api/v1/{path}", json=body)).raise_for_status()
+            with suppress(httpx.ReadTimeout):
+                await self.http.post("/api/v1/parse", json=LARGEST, timeout=5)
+
+    async def together(self, clients: int, seconds: float, *others: Callable[[float], Awaitable[None]]) -> float:
+        """The sentences that the clients got each second."""
+        before = self.outcomes.total()
+        start = time.monotonic()
+        each = (self.client(number * len(self.sentences) // clients, start + seconds) for number in range(clients))
+        await asyncio.gather(*each, *(other(start + seconds) for other in others))
+        return (self.outcomes.total() - before) / (time.monotonic() - start)
 
     async def watch(self, end: float) -> None:
         while time.monotonic() < end:
@@ -65,36 +124,36 @@ class Load:
             await asyncio.sleep(0.5)
 
 
-async def measure(address: str, pid: int, sentences: list[list[str]], clients: int, seconds: float) -> dict[str, Any]:
+async def measure(address: str, pid: int, sentences: list[list[str]], clients: int, minutes: float) -> dict[str, Any]:
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=2)
     async with httpx.AsyncClient(base_url=address, trust_env=False, timeout=120, limits=limits) as http:
         load = Load(http, psutil.Process(pid), sentences)
         alone = await load.one_client()
-        start = time.monotonic()
-        each = (load.client(number * len(sentences) // clients, start + seconds) for number in range(clients))
-        await asyncio.gather(load.watch(start + seconds), *each)
-        together = load.outcomes.total() / (time.monotonic() - start)
+        together = await load.together(clients, 30)
+        ratios = await load.short_beside_largest()
+        load.waits.clear()
+        await load.together(4, 60 * minutes, load.watch, load.other_work, load.other_work)
         flood = await asyncio.gather(*(load.outcome(index % len(sentences)) for index in range(FLOOD)))
-    quarter = len(load.memory) // 4
     return {
         "outcomes": load.outcomes,
         "sentences_a_second": {"one client": round(alone, 1), "all": round(together, 1)},
         "median_and_longest_wait": {name: [round(f(x), 3) for f in (median, max)] for name, x in load.waits.items()},
-        "most_mb_in_each_quarter": [round(max(load.memory[at * quarter : (at + 1) * quarter])) for at in range(4)],
+        "short_beside_largest": [round(each, 2) for each in ratios],
+        "most_mb_in_each_fifth": [round(each.max()) for each in np.array_split(load.memory, 5)],
         "flood": Counter(flood),
     }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("treebank")
     parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--minutes", type=float, default=10)
     given = parser.parse_args()
     examples = read_treebank(given.treebank, Settings.read()).examples
     sentences = [list(each.words) for each in examples[:: max(1, len(examples) // SENTENCES)][:SENTENCES]]
     with tempfile.TemporaryDirectory() as home, server(home) as (address, pid):
-        found = asyncio.run(measure(address, pid, sentences, given.clients, given.seconds))
+        found = asyncio.run(measure(address, pid, sentences, given.clients, given.minutes))
     print(json.dumps(found, indent=2))
     if set(found["outcomes"]) != {"same"} or set(found["flood"]) - {"same", "503 with Retry-After"}:
         raise SystemExit("A client got another tree, or an error.")

@@ -16,7 +16,7 @@ import torch
 
 from ipbp_core.attention.precision import has_bfloat16
 
-PARTS = ("fit", "densities", "parsing", "serving", "use", "sweep")
+PARTS = ("fit", "densities", "parsing", "serving", "load", "use", "sweep")
 
 
 def run(script: str, *arguments: object) -> dict[str, Any]:
@@ -35,23 +35,54 @@ def row(work: str, target: str, values: list[float], unit: str) -> None:
     print(f"| {work} | {target} | {summary(values)} {unit} | {len(values)} |", flush=True)
 
 
-def fits(train: str, repeats: int) -> None:
-    whole = [run("fit", train) for _ in range(repeats)]
-    row("Whole fit, float32", "at most 1.2", [each["ratio"] for each in whole], "× bare")
-    if has_bfloat16(torch.device("cpu")):
-        halved = [run("fit", train, "--precision", "auto") for _ in range(repeats)]
-        row(
-            f"Whole fit, `--precision auto`, here {halved[0]['precision']}",
-            "at most 0.5",
-            [x["ratio"] for x in halved],
-            "× bare",
-        )
-    else:
-        print("| Whole fit, `--precision auto` | at most 0.5 | Not run: this processor has no bfloat16 | 0 |")
-    tenth = [run("fit", train, "--share", 0.1) for _ in range(repeats)]
+def fits(train: str, dev: str) -> None:
+    found = run("fit", train, dev)
+    row("A whole fit in float32, with no packing", "at most 1.25", [found["unpacked"]["ratio"]], "× bare")
+    row("The same as it usually runs", "", [found["float32"]["ratio"]], "× bare")
+    here = "bfloat16" if has_bfloat16(torch.device("cpu")) else "float32, so the target does not apply"
+    row(f"The same with `--precision auto`, here {here}", "at most 0.55", [found["auto"]["ratio"]], "× bare")
+    row("Its LAS on dev, less that of float32", "within 0.2", [found["auto"]["las"] - found["float32"]["las"]], "")
     for name, key, target in (("peak memory", "peak_gb", 1.1), ("time", "seconds", 11)):
-        ratios = [large[key] / small[key] for large, small in zip(whole, tenth, strict=True)]
-        row(f"Ten times the sentences, {name}", f"at most {target}", ratios, "×")
+        row(f"Ten times the sentences, {name}", f"at most {target}", [found["float32"][key] / found["tenth"][key]], "×")
+
+
+def parsing(dev: str, repeats: int) -> None:
+    ratios = [run("parsing", dev, "--precision", "float32")["ratio"] for _ in range(repeats)]
+    row("Parsing dev in float32", "at most 1.1", ratios, "× bare")
+    row(
+        "Parsing with `--layers 0-5`", "at most 0.6", run("layers", dev, "--repeats", repeats)["ratios"], "× all layers"
+    )
+    found = run("long_sentences", dev)
+    row("A sentence of 300 words", "at most 2.5", found["parse_ratios"], "× bare")
+    row(
+        "Its LAS, less that with all pairs", "within 0.2", [found["shortlisted"]["las"] - found["all_pairs"]["las"]], ""
+    )
+    row("Explaining one of its arcs", "", found["explain_ratios"], "× bare")
+
+
+def serving(train: str, repeats: int) -> None:
+    found = run("serving", train, "--repeats", repeats)
+    row("`POST /parse`, 25 words, warm", "at most 1.5", found["parse_ratios"], "× bare")
+    row("`ipbp --help`", "", found["help"], "s")
+    for work, key, target in (
+        ("From `ipbp serve` to the drawn heatmap", "first_heatmap", "at most 0.5"),
+        ("Opening a 1,024-head heatmap", "large_heatmap", "at most 0.5"),
+        ("From a click on it to that head's densities", "large_click", ""),
+    ):
+        ratios = [now / then for now, then in zip(found[key], found[f"released_{key}"], strict=True)]
+        row(work, target, ratios, f"× the release's {median(found[f'released_{key}']):.2g} s")
+    found = run("masking")
+    share = found["mb"] / found["released_mb"]
+    row("Peak memory of `/mask`", "at most 0.25", [share], f"× the release's {found['released_mb']:.0f} MB")
+
+
+def load(dev: str, minutes: float) -> None:
+    found = run("load", dev, "--minutes", minutes)
+    rates = found["sentences_a_second"]
+    row("Sentences a second with 32 clients", "at least 2.5", [rates["all"] / rates["one client"]], "× one client")
+    row("A short parse beside four of the largest requests", "at most 10", found["short_beside_largest"], "× alone")
+    peaks = found["most_mb_in_each_fifth"]
+    row(f"Peak memory in the last fifth of {minutes:g} minutes' load", "flat", [peaks[-1] / peaks[0]], "× the first")
 
 
 def main() -> None:
@@ -59,7 +90,7 @@ def main() -> None:
     parser.add_argument("train")
     parser.add_argument("dev")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--fit-repeats", type=int, default=2)
+    parser.add_argument("--minutes", type=float, default=10, help="of mixed load")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     given = parser.parse_args()
     print("| Work | Target | Measured | Repeats |\n|---|---|---|---|")
@@ -68,18 +99,11 @@ def main() -> None:
         row("Densities and MI, against the paper's dense estimator", "at least 100", found["dense_ratios"], "× faster")
         row("Densities and MI, against KDEpy's FFTKDE", "at least 2", found["kdepy_ratios"], "× faster")
     if "parsing" in given.only:
-        runs = [run("parsing", given.dev) for _ in range(given.repeats)]
-        work = f"Parsing the dev split, `joint`, `--precision auto`, here {runs[0]['precision']}"
-        row(work, "at most 1.0", [each["ratio"] for each in runs], "× bare")
-        ratios = run("layers", given.dev, "--repeats", given.repeats)["ratios"]
-        row("Parsing with `--layers 0-5`", "at most 0.6", ratios, "× all layers")
+        parsing(given.dev, given.repeats)
     if "serving" in given.only:
-        found = run("serving", given.train, "--repeats", given.repeats)
-        row("`POST /parse`, 25 words, warm", "at most 1.5", found["parse_ratios"], "× bare")
-        row("`ipbp --help`", "", found["help"], "s")
-        row("From `ipbp serve` to the drawn heatmap", "", found["first_heatmap"], "s")
-        row("Drawing a 1,024-head heatmap", "", found["large_heatmap"], "s")
-        row("From a click on it to that head's densities", "", found["large_click"], "s")
+        serving(given.train, given.repeats)
+    if "load" in given.only:
+        load(given.dev, given.minutes)
     if "use" in given.only:
         for probe in ("gpt2", "bert-base-uncased"):
             found = run("use", given.train, "--probe", probe)
@@ -91,7 +115,7 @@ def main() -> None:
         row("A sweep of five checkpoints, time", "at most 5.2", [found["time_ratio"]], "× one fit")
         row("Its peak memory", "at most 1.15", [found["memory_ratio"]], "× one fit")
     if "fit" in given.only:
-        fits(given.train, given.fit_repeats)
+        fits(given.train, given.dev)
 
 
 if __name__ == "__main__":

@@ -1,24 +1,28 @@
-"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, and one parse."""
+"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, and one parse.
+
+The heatmaps are timed in the release too, in turns with today's.
+"""
 
 import argparse
 import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
 
 import httpx
 import torch
 from many_heads import save_wide_model
-from playwright.sync_api import Page, sync_playwright
-from servers import IPBP, server
+from playwright.sync_api import Browser, Page, sync_playwright
+from release import released_code
+from servers import IPBP, environment, server
 from transformers import AutoModel, AutoTokenizer
-
-from ipbp_core import Probe
 
 WORDS = (
     "After the storm had passed , the old ferry that we took every summer crossed the river twice and brought the "
@@ -73,28 +77,40 @@ def parse_ratios(address: str, repeats: int) -> dict[str, list[float]]:
     return found
 
 
+def heatmap_seconds(browser: Browser, home: str, code: Mapping[str, str] | None) -> dict[str, float]:
+    """Each page is a new one, with nothing in the browser's cache."""
+    with browser.new_page() as page:
+        start = time.perf_counter()
+        with server(home, code) as (address, _):
+            show_heatmap(page, address)
+            first = time.perf_counter() - start
+            page.close()
+            httpx.post(f"{address}/api/v1/parse", json={"text": WORDS}, trust_env=False, timeout=None)  # it is loaded
+            with browser.new_page() as other:
+                large = seconds(lambda: show_heatmap(other, f"{address}/?probe=wide"))
+                return {"first_heatmap": first, "large_heatmap": large, "large_click": click_heatmap(other)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("treebank")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
-    found: dict[str, list[float]] = {"help": [], "first_heatmap": [], "large_heatmap": [], "large_click": []}
-    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
-        Probe.fit(given.treebank, save_wide_model(Path(home) / "model"), limit=100).save(Path(home) / "probes" / "wide")
+    found: defaultdict[str, list[float]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder, released_code() as released, sync_playwright() as playwright:
+        model = save_wide_model(Path(folder) / "model")
+        versions = {"": (f"{folder}/today", None), "released_": (f"{folder}/release", released)}
+        for home, code in versions.values():
+            fit = ["fit", given.treebank, "--model", str(model), "--limit", "100", "--out", f"{home}/probes/wide"]
+            subprocess.run([*IPBP, *fit], env=environment(home, code), stdout=sys.stderr, check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")))
         for _ in range(given.repeats):
             found["help"].append(seconds(lambda: subprocess.run([*IPBP, "--help"], capture_output=True, check=True)))
-            with browser.new_page() as page:
-                start = time.perf_counter()
-                with server(home) as (address, _):
-                    show_heatmap(page, address)
-                    found["first_heatmap"].append(time.perf_counter() - start)
-        with server(home) as (address, _):
+            for prefix, version in versions.items():
+                for name, value in heatmap_seconds(browser, *version).items():
+                    found[prefix + name].append(value)
+        with server(folder) as (address, _):
             found |= parse_ratios(address, given.repeats)
-            for _ in range(given.repeats):
-                with browser.new_page() as page:
-                    found["large_heatmap"].append(seconds(lambda: show_heatmap(page, f"{address}/?probe=wide")))
-                    found["large_click"].append(click_heatmap(page))
     print(json.dumps(found, indent=2))
 
 
