@@ -11,9 +11,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from ipbp_core.errors import InputError
 from ipbp_core.options import PrecisionName
 
-LONGEST_WORD = 10_000
-"""In characters. A longer word is refused before any tokenizer spends time on it."""
-
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="IPBP_", env_ignore_empty=True, frozen=True)
@@ -47,6 +44,4 @@ class Settings(BaseSettings):
     def too_many_words(self, words: Sequence[str]) -> str | None:
         if len(words) > self.max_words:
             return f"it has {len(words):,} words, and IPBP_MAX_WORDS allows {self.max_words:,}"
-        if any(len(word) > LONGEST_WORD for word in words):
-            return f"it has a word of over {LONGEST_WORD:,} characters"
         return None

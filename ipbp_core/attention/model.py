@@ -29,6 +29,7 @@ Result = TypeVar("Result")
 
 _BATCH_PIECES = 1024
 _BATCH_SCORES = 8_000_000
+_SAMPLED_CHARACTERS = 50_000
 _GPU_ROOM = 4.0
 _GROUP_PAIRS = 12_000
 _GROUP_SCORES = 48_000_000  # words of many pieces have few pairs and many scores
@@ -198,10 +199,14 @@ class AttentionModel:
         """Why the sentence cannot be run whole, if it cannot."""
         if reason := self._settings.too_many_words(words):
             return reason
+        setter = "IPBP_MAX_PIECES" if self.max_pieces == self._settings.max_pieces else self.name
+        if sum(map(len, words)) > _SAMPLED_CHARACTERS:  # to tokenize a megabyte takes seconds
+            pieces = self._aligner.count([" ".join(words)[:_SAMPLED_CHARACTERS]])
+            if pieces > 2 * self.max_pieces:
+                return f"its start alone has {pieces:,} subword pieces, and {setter} allows {self.max_pieces:,}"
         # Aligning adds at most a piece for each word, so most sentences need only be counted.
         roomy = self._aligner.count(words) + len(words) <= self.max_pieces
         if not roomy and (pieces := len(self.align(words).ids)) > self.max_pieces:
-            setter = "IPBP_MAX_PIECES" if self.max_pieces == self._settings.max_pieces else self.name
             return f"it has {pieces:,} subword pieces, and {setter} allows {self.max_pieces:,}"
         return None
 

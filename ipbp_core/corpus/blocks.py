@@ -36,7 +36,8 @@ def looks_like_conllu(file: TextFile) -> bool:
         if DECLARATION.match(content):
             return True
         if not content.lstrip('"').startswith("#"):
-            return bool(_FIRST_ROW.match(content)) or content.upper().startswith("ID\tFORM") or has_rows(file.lines())
+            names_columns = {"ID", "FORM"} <= set(content.upper().split("\t"))
+            return bool(_FIRST_ROW.match(content)) or names_columns or has_rows(file.lines())
     return False
 
 

@@ -62,7 +62,8 @@ def layout_of(file: TextFile) -> Layout:
             return Layout(names)
         if _ID.fullmatch(names[0]):
             break
-    if not rows or any(len(cells) == len(COLUMNS) for cells in rows):
+    tabs = {line.count("\t") for line in lines}  # a row's last cells may be empty
+    if not rows or len(COLUMNS) - 1 in tabs or any(len(cells) == len(COLUMNS) for cells in rows):
         return Layout(COLUMNS)
     return next((layout for layout in _GUESSES if _fits(layout, rows)), Layout(COLUMNS))
 

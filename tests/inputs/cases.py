@@ -95,7 +95,7 @@ def _columns(*cells):
 # The same trees as other tools write them, each with the repair that is reported.
 OTHER_TOOLS = {
     "root points to itself": (
-        CLEAN.replace("hum\t_\t_\t_\t_\t0\troot", "hum\t_\t_\t_\t_\t2\tROOT"),
+        CLEAN.replace("0\troot", "2\tROOT", 1),
         "pointed to itself",
     ),
     "two roots": (CLEAN.replace("2\tpunct", "0\tROOT"), "further roots"),

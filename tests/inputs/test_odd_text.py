@@ -7,6 +7,7 @@ from ipbp_core.corpus.splitting import sentences_of, text
 from ipbp_core.settings import Settings
 from tests.inputs.cases import CLEAN, MULTIWORD_AND_EMPTY, TREES
 from tests.servers import client, problem
+from tests.tiny_models import on_cpu, save_model
 
 
 def test_conllu_given_as_text_keeps_its_words_and_rows(probe, ipbp):
@@ -28,12 +29,7 @@ def test_a_numbered_line_of_prose_is_not_taken_for_conllu():
 
 
 @pytest.mark.parametrize("split", ["auto", "lines"])
-@pytest.mark.parametrize(
-    ("given", "reason"),
-    [("A! " * 333_000, "IPBP_MAX_(SENTENCES|WORDS)"), ("a" * 999_000, "a word of over 10,000 characters")],
-    ids=["sentences", "letters"],
-)
-def test_a_text_far_over_a_limit_is_refused_after_a_small_part_is_split(monkeypatch, split, given, reason):
+def test_a_text_far_over_a_limit_is_refused_after_a_small_part_is_split(monkeypatch, split):
     def tokens_of(part, *more):
         lengths.append(len(part))
         return real(part, *more)
@@ -41,6 +37,11 @@ def test_a_text_far_over_a_limit_is_refused_after_a_small_part_is_split(monkeypa
     lengths = []
     real = text.tokens_of
     monkeypatch.setattr(text, "tokens_of", tokens_of)
-    with pytest.raises(LimitError, match=reason):
-        sentences_of(given, Settings.read(), split, most=500)
+    with pytest.raises(LimitError, match="IPBP_MAX_(SENTENCES|WORDS)"):
+        sentences_of("A! " * 333_000, Settings.read(), split, most=500)
     assert 0 < sum(lengths) <= 30_000
+
+
+def test_an_endless_word_is_refused_after_a_small_part_is_tokenized(tmp_path):
+    model = on_cpu(save_model(tmp_path, "gpt2"))
+    assert model.too_long(["z" * 999_000]).startswith("its start alone has 50,001 subword pieces")

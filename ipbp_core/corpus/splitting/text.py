@@ -20,7 +20,7 @@ from ipbp_core.corpus.tokens import Token, text_of
 from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.languages import ENGLISH, UNDETERMINED
 from ipbp_core.options import SplitName
-from ipbp_core.settings import LONGEST_WORD, Settings
+from ipbp_core.settings import Settings
 
 LINES_HINT = "If each line is a sentence, split the text by `lines`."
 _WINDOW = 10_000  # characters
@@ -123,8 +123,6 @@ def _split(
         if len(unsettled) > 2 * most_words:
             yield from found[-2:-1]
             yield None
-        if any(len(token.form) > LONGEST_WORD for token in unsettled):
-            yield from found[-2:]  # the sentence with that word is refused
         carried = text_of(unsettled)
 
 

@@ -95,7 +95,6 @@ def test_what_a_document_does_not_say_is_warned_of(nlp, caplog):
         (["Owls hunt mice.", "Mice hide."], "'Owls hunt mice.' looks like a whole sentence"),
         (["owls hunt mice"], "looks like a whole sentence"),
         (["One sentence.", "Another one."], "looks like a whole sentence"),
-        (["a" * 999_000], "a word of over 10,000 characters"),
         (["Dogs bark.", "Cats sleep!"], "looks like a whole sentence"),
         (["我喜欢猫。", "狗在叫。"], "looks like a whole sentence"),
         ([["a"], ["Owls hunt mice."]], "Sentence 2: .* looks like a whole sentence"),
