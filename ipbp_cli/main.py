@@ -265,13 +265,8 @@ def check_device(
         Path | None,
         typer.Argument(help="A CoNLL-U file. A fiftieth of it is held out.", show_default="generated sentences"),
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="A model's name or folder.", show_default=f"{DEFAULT_PROBE} with a treebank")
-    ] = None,
-    shape: Annotated[
-        ShapeName | None,
-        typer.Option(help="Make up a model of this shape, with random weights.", show_default="roberta-base with none"),
-    ] = None,
+    model: Model = DEFAULT_PROBE,
+    shape: Annotated[ShapeName | None, typer.Option(help="Make up a model of this shape, with random weights.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="Fit on this many sentences.")] = 1000,
     device: Device = None,
     precision: Precision = None,

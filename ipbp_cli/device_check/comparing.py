@@ -68,25 +68,25 @@ class _Found:
 
 def check_device(
     treebank: Path | None,
-    model: str | None,
+    model: str,
     shape: ShapeName | None,
     device: str | None,
     precision: PrecisionName | None,
     limit: int,
 ) -> DeviceCheck:
-    """With no treebank the sentences are generated, and unless a model is named it is made up too."""
-    if shape and (model or treebank):
+    """With no treebank the sentences are generated. With a shape, the model is made up too."""
+    if shape and (model != DEFAULT_PROBE or treebank):
         raise InputError("--shape makes up a model for generated sentences. Leave out --model and the treebank.")
     settings = Settings.read()
     name = Context.of(settings, device).device.type
     if treebank:
-        return _compare(*split_treebank(treebank, 0.02), model or DEFAULT_PROBE, name, precision, limit)
+        return _compare(*split_treebank(treebank, 0.02), model, name, precision, limit)
     sentences = generated(limit + _GENERATED_HELD_OUT)
     train, held_out = (read_treebank(part, settings) for part in (sentences[:limit], sentences[limit:]))
     with TemporaryDirectory() as folder:
-        if not model:
-            save_made_up(shape or "roberta-base", (form for rows in sentences for form, _, _ in rows), Path(folder))
-        return _compare(train, held_out, model or folder, name, precision, limit)
+        if shape:
+            save_made_up(shape, (form for rows in sentences for form, _, _ in rows), Path(folder))
+        return _compare(train, held_out, folder if shape else model, name, precision, limit)
 
 
 def _compare(
