@@ -10,7 +10,7 @@ from ipbp_core.export.trees import UNSURE_BELOW, DrawnToken, DrawnWord, arc_leve
 
 _FOR_PDFLATEX = ("Compile with pdflatex and this preamble:", r"\usepackage[T1]{fontenc}")
 _FOR_XELATEX = (
-    "Compile with xelatex and this preamble. If it stops at a missing character, name a font that has it.",
+    "Compile with xelatex and this preamble. If it reports a missing character, name a font that has it.",
     r"\usepackage{fontspec}",
     r"\setmainfont{DejaVu Sans}",
     r"\tracinglostchars=3",

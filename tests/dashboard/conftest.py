@@ -12,7 +12,7 @@ from tests import grammar
 from tests.servers import serving
 from tests.tiny_models import save_model
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=45_000)
 MARKUP = "<b>x</b>"
 
 
@@ -56,7 +56,7 @@ def visiting(browser, site):
     """A page that fails its test on any script's error, and on any request to another address, which is not sent."""
     context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
     page, problems = context.new_page(), []
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(45_000)
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.route(lambda url: not url.startswith(site), lambda route: (problems.append(route.request.url), route.abort()))

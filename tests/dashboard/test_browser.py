@@ -22,7 +22,9 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     page.goto("/")
     expect(page.locator("#heads-heatmap .hm image")).to_be_visible()
     expect(page.locator("#heads-title")).to_contain_text("obj in head")
-    click_point(page, "heads-heatmap", best, page.locator("#heads-heatmap .ytick").all_text_contents().index("det"))
+    click_point(
+        page, "heads-heatmap", best, page.locator("#heads-heatmap .ytick text").all_text_contents().index("det")
+    )
     expect(page.locator("#heads-title")).to_have_text(f"det in head {name}")
     expect(page.locator("#heads-density .legendtext")).to_have_text(["det", "other arcs", "no arc"])
     expect(page.locator("#heads-ranking tbody tr").first).to_contain_text(name)

@@ -12,10 +12,11 @@ from playwright.sync_api import expect
 from ipbp_dashboard.figures import training
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
 from tests.dashboard.conftest import visiting
+from tests.dashboard.exported import cells, table
 from tests.servers import as_json, serving
 
 
-def table(page, chart):
+def downloaded(page, chart):
     button = page.locator(".chart", has=page.locator(f"#{chart}")).get_by_role("button", name="CSV")
     return pandas.read_csv(io.BytesIO(saved(page, button)))
 
@@ -40,6 +41,25 @@ def test_steps_have_their_places_on_both_axes_and_text_stays_text(swept):
     assert [trace.name for trace in log.data] == ["Probe", "Position only", "Random weights"]
 
 
+def test_every_charts_csv_has_the_sweeps_numbers(swept):
+    sweep = as_json(swept)
+    scores = table(training.accuracy_by_step(sweep, "las", "original", log=True), "series", "step", "las")
+    assert scores[:3] == [("probe", row.step, row.las) for row in swept.rows]
+    pairs = table(training.pairs_by_step(sweep, log=True), "step", "accuracy")
+    assert pairs == [(row.step, row.pairs[0].accuracy) for row in swept.rows]
+
+    courses = [x for x in sweep["courses"] if (x["measure"], x["orientation"]) == ("binary", "original")]
+    labels = [each["label"] for each in courses]
+    best = table(training.best_by_step(sweep, courses, labels[0], log=False), "label", "bits")
+    assert best == [(each["label"], bits) for each in courses for bits in each["bits"]]
+    head = as_json(swept.head(1, 2))
+    course = table(training.head_by_step(sweep, head, labels[:1], labels[0], log=False), "step", "bits")
+    assert course == list(zip(head["steps"], head["values"][head["labels"].index(labels[0])], strict=True))
+    mi = as_json(swept.mutual_information(20))
+    drawn = table(training.heatmap_at_step(sweep, mi, courses, labels[0], 0, 0), "label", "layer", "head", "value")
+    assert drawn == cells(labels, [mi["values"][mi["labels"].index(label)] for label in labels])
+
+
 def test_the_page_draws_and_exports_what_the_sweep_holds(browser, swept, home, tmp_path):
     shutil.copytree(home / "sweeps", tmp_path / "sweeps")
     with serving(tmp_path, preload=False) as server, visiting(browser, server.address) as page:
@@ -49,14 +69,14 @@ def test_the_page_draws_and_exports_what_the_sweep_holds(browser, swept, home, t
         drawn_with(page, "training-heatmap", step=100)
         scale = plotted(page, "training-heatmap", "data[0].zmax")
 
-        accuracy = table(page, "training-accuracy").set_index("series")
+        accuracy = downloaded(page, "training-accuracy").set_index("series")
         assert accuracy.uas["probe"].tolist() == [row.visible.uas for row in swept.rows]
         assert accuracy.low["random-weights"].tolist() == [
             row.visible.controls["random-weights"].uas_interval[0] for row in swept.rows
         ]
         assert set(accuracy["setting: sweep"]) == {"run"}
         assert "setting: probe" not in accuracy
-        assert table(page, "training-pairs").accuracy.tolist() == [row.pairs[0].accuracy for row in swept.rows]
+        assert downloaded(page, "training-pairs").accuracy.tolist() == [row.pairs[0].accuracy for row in swept.rows]
 
         page.get_by_role("slider", name="Step").press("ArrowLeft")
         drawn_with(page, "training-heatmap", step=20)
@@ -64,18 +84,20 @@ def test_the_page_draws_and_exports_what_the_sweep_holds(browser, swept, home, t
         click_point(page, "training-heatmap", 6, 1)
         label = swept.common_labels[1]
         drawn_with(page, "training-course", layer=1, head=2, label=label)
-        page.get_by_text("Beyond position", exact=True).first.click()
-        page.get_by_text("All", exact=True).click()
+        page.get_by_role("radio", name="Beyond position").click()
+        page.get_by_role("radio", name="All", exact=True).click()
         reload_at(page, "step=20", "layer=1", "head=2", "measure=beyond-position", "labels=all")
 
         choice = {"measure": "beyond-position", "orientation": "visible"}
         for chart in ("training-heatmap", "training-course", "training-best"):
             drawn_with(page, chart, label=label, **choice)
         expected = np.ravel(swept.mutual_information(20, **choice).values)
-        np.testing.assert_allclose(table(page, "training-heatmap").value, expected)
-        np.testing.assert_allclose(table(page, "training-course").bits, np.ravel(swept.head(1, 2, **choice).values))
+        np.testing.assert_allclose(downloaded(page, "training-heatmap").value, expected)
+        np.testing.assert_allclose(
+            downloaded(page, "training-course").bits, np.ravel(swept.head(1, 2, **choice).values)
+        )
         courses = [x for x in swept.courses if (x.measure, x.orientation) == tuple(choice.values())]
-        best = table(page, "training-best")
+        best = downloaded(page, "training-best")
         np.testing.assert_allclose(best.bits, np.ravel([each.bits for each in courses]))
         np.testing.assert_equal(best.half_step[::3].to_numpy(), np.array([x.half_step for x in courses], float))
 

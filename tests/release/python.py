@@ -80,6 +80,7 @@ class _Walk:
         """A result's class methods are constructors, which only the package calls."""
         members = {}
         names = [name for owner in filter(self._is_ours, kind.__mro__) for name in vars(owner)]
+        names = [name for name in names if name != "model_post_init"]  # pydantic adds it for private attributes
         for name in [name for name in names if not name.startswith("_")]:
             value, label = inspect.getattr_static(kind, name), f"{self._names[kind]}.{name}"
             if isinstance(value, property | cached_property):

@@ -40,7 +40,7 @@ def writes(api):
         for method, operation in operations.items()
         if method != "get" and operation["tags"] != ["sentences"]
     ]
-    assert len(found) == 9
+    assert len(found) == 13
     return found
 
 
@@ -157,8 +157,8 @@ def test_no_id_or_name_leaves_the_home(own_home, monkeypatch):
 
 
 def test_the_log_tells_what_happened_and_quotes_no_sentence(front, monkeypatch, capsys):
-    def failing(_, text, **__):
-        raise KeyError(text)
+    def failing(_, sentences):
+        raise KeyError(sentences)
 
     secret = "zebra"[::-1]
     monkeypatch.setattr(logging.root, "handlers", [])
@@ -168,7 +168,7 @@ def test_the_log_tells_what_happened_and_quotes_no_sentence(front, monkeypatch, 
         add(api, CLEAN.replace("Bees", secret) + f"1\t{secret}\n")
         api.get(f"/probes?text={secret}")
         api.get(f"/the {secret} ran")
-        monkeypatch.setattr("ipbp_core.Probe.parse", failing)
+        monkeypatch.setattr("ipbp_core.inference.parsing.Parsing.parse", failing)
         assert secret not in problem(post(api, "/parse", text=secret), 500)
         try:
             failing(None, secret)
@@ -180,4 +180,4 @@ def test_the_log_tells_what_happened_and_quotes_no_sentence(front, monkeypatch, 
     assert secret not in log
     for said in ("INFO POST /api/v1/treebanks: 201", "Loaded the model of tiny", "WARNING POST /api/v1/parse: 500"):
         assert said in log
-    assert "in failing\n    raise KeyError(text)\nKeyError\n" in log
+    assert "in failing\n    raise KeyError(sentences)\nKeyError\n" in log

@@ -34,7 +34,11 @@ window.ipbp = window.ipbp || {};
     for (const each of dropped) query.delete(each);
     ipbp.go(`${location.pathname}?${query}`);
   };
-  ipbp.switchProbe = (probe) => ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", ...CHANGE]);
+  ipbp.switchProbe = (probe) => {
+    // A probe that has visible scores opens on them anyway.
+    const usual = new URLSearchParams(location.search).get("orientation") === "visible" ? ["orientation"] : [];
+    ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", ...CHANGE, ...usual]);
+  };
 
   ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, kind, change, read, layer, head, mask, probe) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};

@@ -29,7 +29,7 @@ window.ipbp = window.ipbp || {};
       tell(`work-${path.split("/")[1]}-message`, null);
       if (!leaves) return refresh();
       const address = new URL(location.href);
-      address.searchParams.delete("probe");
+      for (const name of path.startsWith("/sweeps/") ? ["sweep", "job"] : ["probe"]) address.searchParams.delete(name);
       history.replaceState(null, "", address);
       ipbp.showAgain();
     } catch (error) {

@@ -97,6 +97,7 @@ def test_only_arabic_words_are_set_in_that_script():
     assert re.findall(r"Script=Arabic}(\w*)", to_latex([chain(["≥", "سلام", "a"])])) == ["سلام"]
 
 
-def test_a_letter_that_the_named_font_lacks_stops_the_compiler_and_is_not_dropped(tmp_path):
-    with pytest.raises(AssertionError, match="Missing character: There is no 猫"):
+def test_a_letter_that_the_named_font_lacks_is_reported_and_is_not_dropped(tmp_path):
+    with pytest.raises(AssertionError):
         compiled(to_latex([chain(["猫"])]), tmp_path)
+    assert "Missing character: There is no 猫" in (tmp_path / "trees.log").read_text()

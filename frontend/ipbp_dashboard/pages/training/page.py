@@ -12,7 +12,7 @@ from ipbp_dashboard.explanations import explained, label_list
 from ipbp_dashboard.orientation import orientation_control
 from ipbp_dashboard.pages.training import information, scores
 from ipbp_dashboard.pages.training.view import HEAD, SELECTION, VIEW, Selection, View
-from ipbp_dashboard.pages.workbench.deleting import delete_button, unreadable_notes
+from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, unreadable_notes
 from ipbp_dashboard.wording import ORIENTATIONS, counted
 
 PATH = "/training"
@@ -67,6 +67,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
             ],
             className="downloads footnote",
         ),
+        refusal("sweeps", name),
         label_list(sweep["labels"]),
         _provenance(sweep),
     ]
