@@ -10,10 +10,12 @@ import torch
 from jaxtyping import Float, Int
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from ipbp_core.errors import InputError, quoted
 
 _SENTENCEPIECE_SPACE = "▁"
+_MANY_PIECES = 40
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,17 @@ def piece_memberships(alignments: Sequence[Alignment], device: torch.device) -> 
     return [moved[at, :words, :pieces] for at, (words, pieces) in enumerate(shapes)]
 
 
+def _word_means(table: Float[Tensor, "a piece b"], members: Float[Tensor, "word piece"]) -> Float[Tensor, "a word b"]:
+    """Its work grows with the square of a sentence's length. That of a product with `members` grows with the cube."""
+    words, pieces = members.nonzero().T
+    each = torch.arange(len(table))[:, None]
+    rows = (pieces + each * table.shape[1]).flatten()
+    starts = (torch.searchsorted(words, torch.arange(len(members))) + each * len(words)).flatten()
+    shares = (1 / members.sum(1))[words].repeat(len(table))
+    means = embedding_bag(rows, table.flatten(0, 1), starts, mode="sum", per_sample_weights=shares)
+    return means.view(len(table), len(members), -1)
+
+
 @dataclass(frozen=True)
 class PieceScores:
     """One sentence's scores as the model made them, to be read at the level of words in any way."""
@@ -146,6 +159,9 @@ class PieceScores:
     def by_word(self, how: str) -> Float[Tensor, "query key head"]:
         """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
         members = self.members
+        if how == "mean" and members.is_cpu and members.shape[1] > _MANY_PIECES:
+            by_query = _word_means(self.scores, members)
+            return _word_means(by_query.flatten(1).T.contiguous().view(*by_query.shape[1:], -1), members)
         if how == "mean":
             weights = members / members.sum(1, keepdim=True)
             return (weights @ (self.scores @ weights.T)).permute(1, 2, 0).contiguous()

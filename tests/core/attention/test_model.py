@@ -83,6 +83,16 @@ def test_pieces_pool_on_both_axes(how, expected):
     assert PieceScores(torch.arange(16.0).view(1, 4, 4), members).by_word(how)[..., 0].tolist() == expected
 
 
+def test_a_long_sentences_scores_are_the_means_of_its_words_pieces():
+    owned = [[0], *([at, at + 1] for at in range(1, 60, 2)), [60], [61, 62, 64]]  # 60 is shared, and 63 is no word's
+    members = torch.zeros(len(owned), 66)
+    for word, pieces in enumerate(owned):
+        members[word, pieces] = 1
+    scores = torch.randn(3, 66, 66, generator=torch.Generator().manual_seed(0))
+    expected = [[scores[:, query][..., key].mean((1, 2)).tolist() for key in owned] for query in owned]
+    torch.testing.assert_close(PieceScores(scores, members).by_word("mean"), torch.tensor(expected))
+
+
 WORD_PIECE, BYTE_LEVEL = word_piece(), byte_level()
 ALIGNERS = [
     Aligner(WORD_PIECE.backend_tokenizer, 2, 0, len(WORD_PIECE)),
