@@ -79,7 +79,7 @@ def _offer(api: Api, record: ProbeDetail, order: dict[str, str]) -> Offer | None
 
 
 def _offered(offer: Offer, writes: str) -> list[Any]:
-    about: list[Any] = [f"The probe was not fitted on {offer['file']}. "]
+    about: list[Any] = [f"You can evaluate it on {offer['file']}, which it was not fitted on. "]
     if release := offer["fetch"]:
         about += [
             f"That file is part of {release['name']}, release {release['release']}, which is licensed under ",

@@ -40,8 +40,8 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
         html.Span(id="parse-scores-title"),
         html.Span(id="parse-scores-caption"),
         ui.toolbar(
-            ui.dropdown("parse-layer", "Layer", range(model["layers"]), layer),
-            ui.dropdown("parse-head", "Head", range(model["heads"]), head),
+            ui.dropdown("parse-layer", "Layer", range(model["layers"]), layer, 96),
+            ui.dropdown("parse-head", "Head", range(model["heads"]), head, 96),
             html.A("This head in the heatmap →", id="parse-onward", className="onward"),
         ),
         ui.busy(ui.graph("parse-scores", 380)),
