@@ -13,7 +13,7 @@ from transformers import AutoModel
 from ipbp_cli.device_check import comparing
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import model as model_module
-from ipbp_core.attention import narrow, precision
+from ipbp_core.attention import narrow, packing, precision
 from ipbp_core.attention.loading import load_network
 from ipbp_core.attention.opening import load_model, pattern_reader
 from ipbp_core.attention.precision import score_error, settle_precision
@@ -47,7 +47,7 @@ def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
 @pytest.mark.parametrize(("wanted", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.05)])
-def test_packed_weights_give_the_same_scores_and_norms(tmp_path, family, wanted, tolerance):
+def test_packed_weights_give_the_same_scores_and_norms(tmp_path, always_packed, family, wanted, tolerance):
     sizes = {"hidden_size": 256, "head_dim": 64, "initializer_range": 0.05}
     model = on_cpu(save_model(tmp_path, family, **sizes))
     exact, rows = scores_of(model), pattern_reader(model).run([model.check_ids])[0].rows
@@ -56,6 +56,15 @@ def test_packed_weights_give_the_same_scores_and_norms(tmp_path, family, wanted,
         assert any("forward" in vars(module) for module in model.network.modules())
     assert score_error(exact, scores_of(model)) < tolerance
     torch.testing.assert_close(pattern_reader(model).run([model.check_ids])[0].rows, rows, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize(("packed_seconds", "is_packed"), [(0.7, True), (0.99, False), (1.4, False)])
+def test_weights_are_packed_only_where_the_trial_shows_a_gain(monkeypatch, packed_seconds, is_packed):
+    monkeypatch.setattr(packing, "packing_gains", packing.packing_gains.__wrapped__)
+    monkeypatch.setattr(packing, "_seconds", lambda way, _: packed_seconds if way.func is packing._forward else 1)
+    network = torch.nn.Sequential(torch.nn.Linear(256, 256)).requires_grad_(False)
+    packing.pack_weights(network)
+    assert ("forward" in vars(network[0])) == (is_packed and torch.backends.mkldnn.is_available())
 
 
 def test_auto_takes_bfloat16_only_where_the_device_has_it_and_a_probe_records_which(
