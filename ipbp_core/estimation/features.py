@@ -164,6 +164,18 @@ class ReadSentence:
         )
         return torch.cat([*own, *(self.words.index_select(0, end) for end in ends)], 1)
 
+    def mapped(self, linear: Float[Tensor, "feature out"]) -> Float[Tensor, "dependent governor out"]:
+        """`vectors @ linear` for all pairs, without making the vectors. Each word's share is computed once."""
+        features = self.features
+        of_scores, of_words = linear.tensor_split([features.ways * len(features.heads)])
+        as_dependent, as_governor = (self.words @ each for each in of_words.tensor_split(2))
+        table = as_dependent[:, None] + as_governor
+        for way, own in enumerate(of_scores.tensor_split(features.ways)):
+            scaled = own / features.spread[:, None]
+            share = self.scores @ scaled - features.centre @ scaled
+            table += share.transpose(0, 1) if way else share
+        return table
+
 
 def _summarise(
     sample: Iterable[Lesson], describe: Callable[[AttentionScores], Tensor], most: int

@@ -13,7 +13,8 @@ from ipbp_core.estimation.shapes import LowRankShapes, Shapes, TriangularShapes
 Distances = Callable[[Float[Tensor, "pair feature"]], Float[Tensor, "pair cell"]]
 
 _ROW_STEP = 64
-_STRIPS = 6
+_MOST_STRIPS = 6
+_NARROWEST_STRIP = 16
 
 
 def distances_to(
@@ -55,7 +56,8 @@ class _Triangular:
         factors = shapes.factors(chosen)
         offsets = -(factors @ means.cpu()[..., None])[..., 0].to(means.device, dtype)
         factors = factors.to(means.device, dtype)
-        edges = sorted({round(strip * factors.shape[1] / _STRIPS) for strip in range(_STRIPS + 1)})
+        strips = min(_MOST_STRIPS, -(-factors.shape[1] // _NARROWEST_STRIP))
+        edges = [round(strip * factors.shape[1] / strips) for strip in range(strips + 1)]
         self._cells = len(chosen)
         self._dtype = dtype
         self._strips = [

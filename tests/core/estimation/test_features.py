@@ -123,3 +123,6 @@ def test_a_pairs_vector_holds_its_scores_both_ways_and_the_summaries_of_its_word
     found = chosen.vectors(torch.tensor(sentence).float(), Pairs.of(5))
     assert found.shape == (25, chosen.size)
     np.testing.assert_allclose(found, expected, atol=1e-3)
+    linear, pairs = rng.normal(size=(chosen.size, 3)), Pairs.of(5)
+    mapped = chosen.read(torch.tensor(sentence).float()).mapped(torch.tensor(linear).float())
+    np.testing.assert_allclose(mapped[pairs.dependents, pairs.governors], expected @ linear, atol=1e-2)

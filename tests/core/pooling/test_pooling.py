@@ -14,6 +14,7 @@ from ipbp_core.estimation.subsets import joint_of
 from ipbp_core.pooling.choice import make_pooling, selected_heads
 from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.pooling.method import Method, default_budget
+from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.pooling.selection import select_heads
 from ipbp_core.scores import Pairs, View
 from tests.core.planted import LABELS, observations
@@ -47,6 +48,24 @@ def test_planted_trees_are_recovered(estimates, name, decoder):
     scores, gold = zip(*observations(30, seed=1), strict=True)
     trees = [each.best_tree(decoder) for each in Candidates.read(scores, pooling_of(estimates, name), LABELS)]
     assert np.mean([found == tree for found, tree in zip(trees, gold, strict=True)]) >= 0.8
+
+
+def test_a_long_sentences_shortlist_keeps_its_far_arcs_and_their_exact_scores(estimates):
+    words = 90
+    generator = torch.Generator().manual_seed(0)
+    scores = torch.randn(words + 1, words + 1, 12, generator=generator)
+    far = {10: 70, 35: 88, 60: 5, 85: 40}
+    for dependent, governor in far.items():
+        scores[dependent, governor, LABELS.index("obj" if governor < dependent else "case")] += 6
+    pooling = pooling_of(estimates, "joint")
+    [table] = pooling.arc_scores([scores])
+    is_kept = table.amax(-1) > IMPOSSIBLE
+    assert is_kept.sum(1).tolist() == [23] * words
+    for dependent, governor in far.items():
+        for kept in (governor, 0, dependent - 3, dependent + 1):
+            assert is_kept[dependent - 1, kept]
+            exact = pooling.arc(scores, dependent, kept)
+            torch.testing.assert_close(table[dependent - 1, kept], exact, atol=1e-2, rtol=1e-4)
 
 
 def test_each_labels_planted_head_has_the_most_information(estimates):
