@@ -9,6 +9,7 @@ from torch import Tensor
 from ipbp_core.compute.devices import for_float64
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import word_classes
+from ipbp_core.estimation.products import lower_products
 
 _RIDGE = 0.003
 _RARE_ROLE = 20
@@ -55,7 +56,7 @@ class Correlations:
         both = torch.cat([profiles, roles], 1)
         self._words += len(both)
         self._sums += both.sum(0)
-        self._profiles += profiles.T @ profiles
+        self._profiles += lower_products(profiles)  # Cholesky reads only that triangle
         self._roles += both.T @ roles
 
     @property

@@ -37,7 +37,7 @@ class LowRankShapes:
         variances = torch.ones(len(counts), size, dtype=torch.float64)
         directions = torch.zeros(len(counts), size, size, dtype=torch.int8)
         for cell, matrix in enumerate(matrices):
-            own, columns = torch.linalg.eigh(matrix)
+            own, columns = torch.linalg.eigh(matrix.float())  # far finer than the 8 bits that are kept
             variances[cell] = own.cpu().clamp(min=_LEAST_VARIANCE)
             directions[cell] = (127 * columns / columns.abs().amax(0)).round().T.cpu()
         ratios = variances / variances.median(1, keepdim=True).values

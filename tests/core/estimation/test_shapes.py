@@ -37,7 +37,7 @@ def test_only_directions_that_differ_are_kept_and_they_give_the_matrix_back():
 def test_a_budget_goes_to_the_directions_that_differ_most_and_then_to_common_cells(monkeypatch, counts, kept):
     monkeypatch.setattr(shapes, "_STORED_ENTRIES", 4 * SIZE)
     held = LowRankShapes.nearest(MATRICES, torch.tensor(counts), SIZE)
-    assert held.variances.tolist() == pytest.approx(kept)
+    assert held.variances.tolist() == pytest.approx(kept, rel=1e-4)
     traces = [float(each.trace()) for each in MATRICES]
     assert [float(each.trace()) for each in whole(held)] == pytest.approx(traces, rel=1e-5)
 
