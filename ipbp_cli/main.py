@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` does not wait for torch.
 """
 
+import gc
 import io
 import json
 import logging
@@ -317,6 +318,7 @@ def _open_probe(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # each full collection walks the millions of objects that torch and transformers make
     if isinstance(sys.stdout, io.TextIOWrapper):
         # CoNLL-U, JSON and SVG are UTF-8 with \n, whatever the terminal's locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")

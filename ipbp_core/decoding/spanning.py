@@ -21,12 +21,18 @@ def best_spanning_tree(scores: Float[Array, "dependent governor"]) -> list[int]:
         pause()
         greedy = graph[:, 1:].argmax(1) + 1
         cycle = np.array(find_cycle(greedy[1:].tolist()))
-        outside = np.setdiff1d(np.arange(len(graph)), cycle)
+        is_outside = np.ones(len(graph), dtype=bool)
+        is_outside[cycle] = False
+        [outside] = is_outside.nonzero()
         # The cycle is broken at the member that loses least by taking a governor outside it.
-        breaking = graph[np.ix_(cycle, outside)] - graph[cycle, greedy[cycle]][:, None]
-        governing = graph[np.ix_(outside, cycle)]
+        breaking = graph[cycle[:, None], outside] - graph[cycle, greedy[cycle]][:, None]
+        governing = graph[outside[:, None], cycle]
         contractions.append((cycle, greedy[cycle], outside, cycle[breaking.argmax(0)], cycle[governing.argmax(1)]))
-        graph = np.block([[graph[np.ix_(outside, outside)], governing.max(1)[:, None]], [breaking.max(0), -np.inf]])
+        contracted = np.full((len(outside) + 1, len(outside) + 1), -np.inf)
+        contracted[:-1, :-1] = graph[outside[:, None], outside]
+        contracted[:-1, -1] = governing.max(1)
+        contracted[-1, :-1] = breaking.max(0)
+        graph = contracted
 
     governors = np.zeros(2, dtype=int)
     for cycle, within, outside, broken_at, governed_by in reversed(contractions):
@@ -63,7 +69,9 @@ def spanning_marginals(scores: Float[Array, "batch dependent governor"]) -> Floa
         detoured = shares * by_detour
         row = detoured.sum(1)
         row[:, 1:] += (1 - row.sum(-1, keepdims=True)) * pivot_shares
-        shares = np.pad(shares - detoured, ((0, 0), (0, 1), (0, 1)))
+        direct = shares - detoured
+        shares = np.zeros((len(direct), direct.shape[1] + 1, direct.shape[2] + 1))
+        shares[:, :-1, :-1] = direct
         shares[:, :-1, -1] = detoured.sum(-1)
         shares[:, -1, :-1] = row
     return shares.clip(0, 1)

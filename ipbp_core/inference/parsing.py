@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -96,17 +97,16 @@ def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Deco
     marginals = decoded.marginals
     assert marginals is not None  # a probe's parser always has a temperature
 
-    def attachment(word: int, governor: int) -> Attachment:
-        probability = round(float(marginals[word - 1, governor]), 4)
-        return Attachment(head=governor, deprel=candidates.label(word, governor), probability=probability)
+    def arc(word: int, governor: int) -> dict[str, Any]:
+        probability = round(marginals.item(word - 1, governor), 4)
+        return {"head": governor, "deprel": candidates.label(word, governor), "probability": probability}
 
+    likeliest = (-marginals).argsort()[:, :3].tolist()  # the word itself and its governor may be among them
     words = []
     for word, (form, governor) in enumerate(zip(sentence.words, decoded.governors, strict=True), 1):
-        others = (other for other in (-marginals[word - 1]).argsort().tolist() if other not in (word, governor))
-        runner_up = next((attachment(word, other) for other in others), None)
-        words.append(
-            Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **dict(attachment(word, governor)))
-        )
+        others = (other for other in likeliest[word - 1] if other not in (word, governor))
+        runner_up = next((Attachment(**arc(word, other)) for other in others), None)
+        words.append(Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **arc(word, governor)))
     tokens = read_tokens(sentence.conllu, sentence.words)
     return ParsedSentence(
         words=tuple(words),

@@ -37,7 +37,7 @@ def test_a_text_far_over_a_limit_is_refused_after_a_small_part_is_split(monkeypa
     lengths = []
     real = text.tokens_of
     monkeypatch.setattr(text, "tokens_of", tokens_of)
-    with pytest.raises(LimitError, match="IPBP_MAX_(SENTENCES|WORDS)"):
+    with pytest.raises(LimitError, match=r"IPBP_MAX_(SENTENCES|WORDS)"):
         sentences_of("A! " * 333_000, Settings.read(), split, most=500)
     assert 0 < sum(lengths) <= 30_000
 
