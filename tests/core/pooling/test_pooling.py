@@ -16,6 +16,7 @@ from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.pooling.selection import select_heads
+from ipbp_core.pooling.shortlist import Shortlist
 from ipbp_core.scores import Pairs, View
 from tests.core.planted import LABELS, observations
 
@@ -50,22 +51,25 @@ def test_planted_trees_are_recovered(estimates, name, decoder):
     assert np.mean([found == tree for found, tree in zip(trees, gold, strict=True)]) >= 0.8
 
 
-def test_a_long_sentences_shortlist_keeps_its_far_arcs_and_their_exact_scores(estimates):
-    words = 90
-    generator = torch.Generator().manual_seed(0)
-    scores = torch.randn(words + 1, words + 1, 12, generator=generator)
-    far = {10: 70, 35: 88, 60: 5, 85: 40}
-    for dependent, governor in far.items():
-        scores[dependent, governor, LABELS.index("obj" if governor < dependent else "case")] += 6
+def test_a_long_sentences_shortlist_keeps_the_near_and_the_best_far_governors_with_exact_scores(estimates, monkeypatch):
+    words = torch.arange(1, 91)
+    scores = torch.randn(91, 91, 12, generator=torch.Generator().manual_seed(0))
+    scores[words[40:], words[40:] - 30, LABELS.index("obl")] += 5
     pooling = pooling_of(estimates, "joint")
     [table] = pooling.arc_scores([scores])
+    monkeypatch.setattr("ipbp_core.pooling.joint._LONG_SENTENCE", 90)
+    [whole] = pooling.arc_scores([scores])
+
     is_kept = table.amax(-1) > IMPOSSIBLE
-    assert is_kept.sum(1).tolist() == [23] * words
-    for dependent, governor in far.items():
-        for kept in (governor, 0, dependent - 3, dependent + 1):
-            assert is_kept[dependent - 1, kept]
-            exact = pooling.arc(scores, dependent, kept)
-            torch.testing.assert_close(table[dependent - 1, kept], exact, atol=1e-2, rtol=1e-4)
+    assert is_kept.sum(1).tolist() == [23] * 90
+    torch.testing.assert_close(table[is_kept], whole[is_kept], atol=1e-2, rtol=1e-4)
+    assert is_kept[:, 0].all()
+    assert is_kept[words[3:] - 1, words[3:] - 3].all()
+
+    bare = joint_of(estimates.joint, range(12))  # summaries that were learned on short sentences would mislead here
+    pairs = Shortlist(bare, len(LABELS), CPU)(bare.features.read(scores))
+    planted = (pairs.dependents > 40) & (pairs.dependents - pairs.governors == 30)
+    assert planted.sum() >= 45  # of 50, where chance would keep 10
 
 
 def test_each_labels_planted_head_has_the_most_information(estimates):
