@@ -1,9 +1,11 @@
 """The API, the dashboard or both, behind one set of guards. The dashboard alone never imports torch."""
 
+import asyncio
 import gc
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 import uvicorn
@@ -25,17 +27,54 @@ _WRITES = {
 }
 
 
-class _Server(uvicorn.Server):
-    """uvicorn waits for open requests before it tells the application to end, so long work must be stopped first."""
+class _LateApi:
+    """The API takes seconds to import, for torch. Meanwhile a browser loads the dashboard, and requests here wait."""
 
-    def __init__(self, config: uvicorn.Config, stop_work: Callable[[], None] | None) -> None:
+    def __init__(self, settings: ServerSettings, access: Access) -> None:
+        self._settings = settings
+        self._access = access
+        self._ready = asyncio.Event()
+        self._api: Any = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._ready.wait()
+        await self._api(scope, receive, send)
+
+    def _create(self) -> Any:
+        with _importing():
+            from ipbp_server.app import create_api
+
+            return create_api(self._settings, self._access.writes)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._api = await asyncio.to_thread(self._create)
+        async with self._api.router.lifespan_context(self._api):
+            self._ready.set()
+            yield
+
+    def stop_work(self) -> None:
+        """End the requests that wait for a model."""
+        if self._api:
+            self._api.state.library.admission.close()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, api: _LateApi | None) -> None:
         super().__init__(config)
-        self._stop_work = stop_work
+        self._api = api
+        self._running = AsyncExitStack()
+
+    async def main_loop(self) -> None:
+        if self._api:
+            await self._running.enter_async_context(self._api.running())
+        await super().main_loop()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        if self._stop_work:
-            self._stop_work()
-        await super().shutdown(sockets)
+        async with self._running:
+            if self._api:
+                self._api.stop_work()  # first, since uvicorn waits for open requests
+            await super().shutdown(sockets)
 
 
 def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) -> None:
@@ -49,26 +88,23 @@ def serve(host: str, port: int, *, with_dashboard: bool, api_url: str | None) ->
     api_url = api_url and api_url.rstrip("/").removesuffix(API_ROOT)
 
     start_logging(settings.log_level)
-    gc.disable()  # imports make many objects and no garbage
-    api, stop_work = (_passing_on(api_url), None) if api_url else _api(settings, access)
-    pages = _dashboard((api_url or url) + API_ROOT, settings) if with_dashboard else api
-    gc.freeze()
-    gc.enable()
+    own = None if api_url else _LateApi(settings, access)
+    with _importing():
+        api = own or _passing_on(str(api_url))
+        pages = _dashboard((api_url or url) + API_ROOT, settings) if with_dashboard else api
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
         await (api if is_api(scope["path"]) else pages)(scope, receive, send)
 
-    front = logged(guarded(bounded(routed, settings), access))
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await (front if scope["type"] == "http" else api)(scope, receive, send)
-
+    app = logged(guarded(bounded(routed, settings), access))
     lines = [f"Dashboard: {url}"] if with_dashboard else []
     lines += [f"REST API:  {url}{API_ROOT}/docs", _WRITES[access.writes]]
     print("\n".join(lines), file=sys.stderr, flush=True)
     # uvicorn's access log would hold queries, and a page's query can hold a user's sentence.
-    config = uvicorn.Config(app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3)
-    _Server(config, stop_work).run(sockets=[listener])
+    config = uvicorn.Config(
+        app, ws="none", lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=3
+    )
+    _Server(config, own).run(sockets=[listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -80,12 +116,15 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _api(settings: ServerSettings, access: Access) -> tuple[ASGIApp, Callable[[], None]]:
-    """The API, and what ends its requests that wait for a model."""
-    from ipbp_server.app import create_api
-
-    api = create_api(settings, access.writes)
-    return api, api.state.library.admission.close
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make many objects and no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _passing_on(api_url: str) -> ASGIApp:

@@ -21,9 +21,11 @@ class Route(TypedDict):
     visit: int
 
 
+# Dash would load plotly only on meeting a chart. Here that is done while the page waits for its first answers.
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}</head>
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}
+<script defer src="/_dash-component-suites/plotly/package_data/plotly.min.js"></script></head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
 
