@@ -14,6 +14,10 @@ import time
 from pathlib import Path
 from statistics import mean
 
+import torch
+
+from ipbp_core.attention.precision import has_bfloat16
+
 MODEL = "FacebookAI/roberta-base"
 BARE = """
 import sys, torch
@@ -71,11 +75,12 @@ def main() -> None:
         found = {
             "unpacked": fit("unpacked", UNPACKED, path, "float32"),
             "float32": fit("float32", IPBP, path, "float32"),
-            "auto": fit("auto", IPBP, path, "auto"),
         }
+        if has_bfloat16(torch.device("cpu")):
+            found["auto"] = fit("auto", IPBP, path, "auto")
         bare = [before["seconds"], measured(BARE, MODEL, path)["seconds"]]
         found["tenth"] = fit("tenth", IPBP, tenth, "float32")
-        for name in ("float32", "auto"):
+        for name in found.keys() & {"float32", "auto"}:
             command = [sys.executable, "-c", IPBP, "evaluate", given.dev, "--probe", f"{folder}/{name}", "--json"]
             scores = json.loads(
                 subprocess.run([*command, "--precision", name], stdout=subprocess.PIPE, check=True).stdout

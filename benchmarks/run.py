@@ -12,10 +12,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import torch
-
-from ipbp_core.attention.precision import has_bfloat16
-
 PARTS = ("fit", "densities", "parsing", "serving", "load", "use", "sweep")
 
 
@@ -39,9 +35,9 @@ def fits(train: str, dev: str) -> None:
     found = run("fit", train, dev)
     row("A whole fit in float32, with no packing", "at most 1.25", [found["unpacked"]["ratio"]], "× bare")
     row("The same as it usually runs", "", [found["float32"]["ratio"]], "× bare")
-    here = "bfloat16" if has_bfloat16(torch.device("cpu")) else "float32, so the target does not apply"
-    row(f"The same with `--precision auto`, here {here}", "at most 0.55", [found["auto"]["ratio"]], "× bare")
-    row("Its LAS on dev, less that of float32", "within 0.2", [found["auto"]["las"] - found["float32"]["las"]], "")
+    if auto := found.get("auto"):  # only where the processor has bfloat16
+        row("The same with `--precision auto`", "at most 0.55", [auto["ratio"]], "× bare")
+        row("Its LAS on dev, less that of float32", "within 0.2", [auto["las"] - found["float32"]["las"]], "")
     for name, key, target in (("peak memory", "peak_gb", 1.1), ("time", "seconds", 11)):
         row(f"Ten times the sentences, {name}", f"at most {target}", [found["float32"][key] / found["tenth"][key]], "×")
 

@@ -39,7 +39,8 @@ def seconds(work: Callable[[], object]) -> float:
 
 def show_heatmap(page: Page, address: str) -> None:
     page.goto(address)
-    page.wait_for_selector("#heads-heatmap .hm image")
+    # Unlike `wait_for_selector`, which looks only twice a second, this looks at every frame.
+    page.wait_for_function("document.querySelector('#heads-heatmap .hm image') !== null")
 
 
 def click_heatmap(page: Page) -> float:
