@@ -1,6 +1,6 @@
 """The texts that are kept in `IPBP_HOME/texts` for jobs to parse. Each is a folder with its text in UTF-8."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
 from threading import Lock
@@ -43,9 +43,9 @@ class TextStore:
         with _adding:
             chosen = free_id(PurePath(file.name).stem, self._shelf.folders(), "text")
             about = StoredText(id=chosen, name=file.name, characters=characters)
-            content = {_TEXT_FILE: map(str.encode, file.chunks()), **about_file(about)}
+            content: dict[str, bytes | Iterable[bytes]] = {_TEXT_FILE: map(str.encode, file.chunks())}
             try:
-                place_folder(self._shelf.root / chosen, content, replace=False)
+                place_folder(self._shelf.root / chosen, content | about_file(about), replace=False)
             except OSError as error:
                 raise cannot_store(file.name, self._home, error) from None
         return about
