@@ -18,7 +18,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from ipbp_core.attention.plans import Attended, PassPlan
-from ipbp_core.compute.pausing import pause
+from ipbp_core.pausing import pause
 
 IMPLEMENTATION = "ipbp"
 

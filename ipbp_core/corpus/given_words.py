@@ -13,6 +13,7 @@ from ipbp_core.corpus.containers import SpacyToken, are_tokens, in_order, token_
 from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
 from ipbp_core.corpus.tokens import Token, text_of, token_rows
 from ipbp_core.errors import InputError, LimitError, quoted
+from ipbp_core.pausing import pause
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ Tokens = list[tuple[str, bool]]
 """Each word, and whether a space follows it."""
 
 CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
+_SPACES = regex.compile(r"\s{2,}")
 _WHOLE_SENTENCE = regex.compile(
     r"""
       ^\S+(?:\ \S+){2,}$(?<!^[\d\ .,]+)  # three words or more, unless they are one number's digits
@@ -53,6 +55,7 @@ def from_given(given: Words | Iterable[Words], settings: Settings, most: int | N
         refuse_many(len(items), most)
         found = []
         for number, words in enumerate(items, 1):
+            pause()
             try:
                 found += _tokens_in(_items(words))
             except InputError as error:
@@ -76,7 +79,7 @@ def checked_forms(words: Sequence[object]) -> list[str]:
         require_unicode(word)
         if CONTROL.search(word) or len(word.splitlines()) > 1:
             raise InputError(f"Word {number} holds a tab, a line break or a control character. Remove it.")
-        forms.append(regex.sub(r"\s{2,}", " ", normalize("NFC", str(word)).strip()))
+        forms.append(_SPACES.sub(" ", normalize("NFC", str(word)).strip()))
     return forms
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ipbp_core.errors import InputError, LimitError
+from ipbp_core.pausing import pause
 
 _NAMED_IN_CYCLE = 12
 
@@ -80,6 +81,7 @@ def tree_defect(governors: Sequence[int]) -> str | None:
 
 def refuse_long(sentences: Iterable[Sentence], too_long: Callable[[Sequence[str]], str | None]) -> None:
     for sentence in sentences:
+        pause()
         if reason := too_long(sentence.words):
             raise LimitError(f"{sentence.place} is too long: {reason}. Shorten it or split it in two.")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from ipbp_core.compute.pausing import pause
+from ipbp_core.pausing import pause
 
 Array = np.ndarray
 Step = tuple[Array, Array, Array]

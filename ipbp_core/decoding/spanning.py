@@ -6,8 +6,8 @@ Scores are `[dependent, governor]` with n rows for the words and n + 1 columns: 
 import numpy as np
 from jaxtyping import Float
 
-from ipbp_core.compute.pausing import pause
 from ipbp_core.corpus.sentence import find_cycle
+from ipbp_core.pausing import pause
 
 Array = np.ndarray
 

@@ -8,10 +8,10 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.compute.pausing import pause
 from ipbp_core.estimation.features import Features, PairFeatures
 from ipbp_core.estimation.joint import Described, JointDensities
 from ipbp_core.estimation.shapes import LowRankShapes
+from ipbp_core.pausing import pause
 from ipbp_core.pooling.bands import Band
 from ipbp_core.pooling.gradients import along_vector, through_summaries
 from ipbp_core.pooling.protocol import as_table

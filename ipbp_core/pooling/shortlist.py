@@ -5,10 +5,10 @@ from dataclasses import replace
 import torch
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.compute.pausing import pause
 from ipbp_core.estimation.features import ReadSentence
 from ipbp_core.estimation.joint import Described, JointDensities
 from ipbp_core.estimation.shapes import TriangularShapes
+from ipbp_core.pausing import pause
 from ipbp_core.pooling.bands import Band
 from ipbp_core.scores import BANDS, FAR_BANDS, Pairs
 

@@ -7,7 +7,9 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 from threading import Event, Thread, current_thread
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -18,6 +20,8 @@ from ipbp_core.attention import capture
 from ipbp_core.inference.parsing import Parsing
 from ipbp_dashboard.proxy import Proxy
 from ipbp_server.app import create_api
+from ipbp_server.routes import model_work
+from ipbp_server.scheduling import admission
 from ipbp_server.scheduling.scheduler import _Lane
 from ipbp_server.settings import ServerSettings
 from tests import grammar
@@ -187,6 +191,20 @@ def test_one_interrupt_ends_the_process_during_long_work(probe, home, pool):
         os.kill(server.pid, signal.SIGINT)
         assert "stopping" in problem(answer.result(), 503)
         until(lambda: psutil.Process(server.pid).status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_large_requests_text_is_split_with_rests_only_while_others_wait(api, monkeypatch):
+    rests = []
+    monkeypatch.setattr(admission, "time", SimpleNamespace(monotonic=count().__next__, sleep=rests.append))
+    large = [WORDS] * 499 + [[""]]  # it is refused at its last sentence, so the model does not run
+    monkeypatch.setattr(model_work, "_LARGE_BYTES", 1000)
+    problem(post(api, "/parse", sentences=large), 422)
+    assert not rests
+    monkeypatch.setattr(api.app.state.library.admission, "waiting", {"another request"})
+    assert post(api, "/parse", words=WORDS).is_success
+    assert not rests
+    problem(post(api, "/parse", sentences=large), 422)
+    assert len(rests) >= 499
 
 
 def test_a_server_can_bound_the_work_of_one_request(probe):

@@ -22,6 +22,8 @@ from ipbp_server.schemas import ParseRequest, ProbeRequest
 
 Result = TypeVar("Result")
 
+_LARGE_BYTES = 20_000
+
 
 @dataclass(frozen=True)
 class ModelWork:
@@ -51,7 +53,8 @@ class ModelWork:
         return await self._admitted(body, steps)
 
     async def parse(self, body: ParseRequest, split: Callable[[], list[Sentence]], format: str) -> Response:
-        in_thread = self.library.admission.in_thread
+        admission = self.library.admission
+        in_thread = admission.in_slow_thread if len(await self.request.body()) > _LARGE_BYTES else admission.in_thread
 
         async def steps() -> Response:
             sentences = await in_thread(split)

@@ -12,7 +12,7 @@ from math import inf
 from threading import Condition
 from typing import Any
 
-from ipbp_core.compute.pausing import pausing
+from ipbp_core.pausing import pausing
 from ipbp_server.scheduling.batching import Waiting, next_batch
 from ipbp_server.scheduling.tasks import Call, ParseTask, Task
 

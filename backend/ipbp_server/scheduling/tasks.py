@@ -7,6 +7,7 @@ from typing import Any
 
 from ipbp_core.inference.parses import ParsedSentence
 from ipbp_core.inference.parsing import Parsing
+from ipbp_core.pausing import pause
 
 
 class Task:
@@ -38,9 +39,12 @@ class ParseTask(Task):
     def __init__(self, parsing: Parsing) -> None:
         super().__init__(sum(len(sentence.words) for sentence in parsing.sentences))
         self.parsing = parsing
-        self.waiting = {at: parsing.model.count(sentence.words) for at, sentence in enumerate(parsing.sentences)}
+        self.waiting: dict[int, int] = {}
         """Each sentence that is still to be parsed has its number of pieces here, by its index."""
         self._parsed: dict[int, ParsedSentence] = {}
+        for index, sentence in enumerate(parsing.sentences):
+            pause()
+            self.waiting[index] = parsing.model.count(sentence.words)
 
     def add(self, index: int, parsed: ParsedSentence) -> None:
         del self.waiting[index]

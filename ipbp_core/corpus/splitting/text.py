@@ -20,6 +20,7 @@ from ipbp_core.corpus.tokens import Token, text_of
 from ipbp_core.errors import InputError, LimitError, require_choice
 from ipbp_core.languages import ENGLISH, UNDETERMINED
 from ipbp_core.options import SplitName
+from ipbp_core.pausing import pause
 from ipbp_core.settings import Settings
 
 LINES_HINT = "If each line is a sentence, split the text by `lines`."
@@ -40,6 +41,7 @@ class Languages:
         """Each part of a text is taken to be in the language of the whole, unless it is plainly in another."""
         whole = self.stated or identify(" ".join(texts[:: 1 + len(texts) // 40]), self.expected)
         for text in texts:
+            pause()
             yield whole if self.stated or len(texts) == 1 else identify(text, self.expected, whole)
 
     def tokens(self, text: str, language: str | None) -> tuple[list[Token], str]:
