@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -22,6 +23,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # as the command does
     if config.getoption("numprocesses", None):  # the workers, and the servers that they start, share the cores
         os.environ["OMP_NUM_THREADS"] = "1"
 

@@ -23,7 +23,8 @@ def browser():
     if not path:
         pytest.skip("Chromium is not installed. Install it, or give its path in CHROMIUM.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic", only_loopback])
 
 
 @pytest.fixture(scope="module")
@@ -53,13 +54,14 @@ def causal_home(tmp_path_factory, tiny_bert, train_file, dev_file):
 
 @contextmanager
 def visiting(browser, site):
-    """A page that fails its test on any script's error, and on any request to another address, which is not sent."""
+    """A page that fails its test on any script's error, and on any request to another address."""
     context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
     page, problems = context.new_page(), []
     page.set_default_timeout(45_000)
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))
-    page.route(lambda url: not url.startswith(site), lambda route: (problems.append(route.request.url), route.abort()))
+    own = (site, "blob:", "data:")
+    page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
     yield page
     overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
     failure = page.locator("#failure").all_inner_texts()

@@ -238,7 +238,11 @@ def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page)
         "obj:odd": "Object, a subtype.*plain obj",
         MARKUP: f"^{MARKUP}This is not a label of Universal Dependencies",
     }.items():
-        page.locator("#heads-heatmap .ytick text", has_text=label).hover()
+        for _ in range(20):  # while the page settles, the label can move from under the pointer
+            page.locator("#heads-heatmap .ytick text", has_text=label).hover()
+            page.wait_for_timeout(400)
+            if explanation.filter(has_text=re.compile(told)).count():
+                break
         expect(explanation).to_have_text(re.compile(told))
 
     page.get_by_role("radio", name="Binary").focus()

@@ -53,7 +53,8 @@ def assert_same_probe(found, expected):
     # Directions with equal variances can turn into each other, so they are compared as whole matrices.
     joints = [probe._data.estimates.joint for probe in (found, expected)]
     whole = (list(x.shapes.mapped(torch.eye(x.features.size), torch.arange(len(x.cells)))) for x in joints)
-    torch.testing.assert_close(*whole, rtol=0, atol=0.01)
+    for matrix, wanted in zip(*whole, strict=True):  # one step of a direction's 8 bits is 1/127 of its length
+        torch.testing.assert_close(matrix, wanted, rtol=0, atol=float(torch.linalg.matrix_norm(wanted, 2)) / 127)
 
 
 def test_two_workers_give_the_single_process_probe(workers, treebank, tiny_bert, alone):
