@@ -11,7 +11,7 @@ import psutil
 from release import released_code
 from servers import server
 
-WORDS = ["owls", "hunt", "the", "unfathomable", "mice"] * 51  # with roberta-base's two special tokens, 512 pieces
+WORDS = ["owls", "hunt", "unfathomable", "unfathomable", "mice"] * 51  # with the special tokens, 512 pieces
 
 
 def peak_mb(code: Mapping[str, str] | None) -> float:

@@ -65,7 +65,7 @@ class PatternReader:
         kinds = [layer.weights]
         if self._factors and layer.values is not None:
             norms = layer.weights * (layer.values @ self._factors[index].mT).norm(dim=-1)[:, :, None]
-            kinds.append(norms / norms.sum(-1, keepdim=True).clamp(min=1e-30))
+            kinds.append(norms.div_(norms.sum(-1, keepdim=True).clamp(min=1e-30)))
         return torch.stack(kinds, 1).to(self.model.device, torch.float32)
 
     def _require_finite(self, values: Tensor) -> None:
