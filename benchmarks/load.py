@@ -102,7 +102,9 @@ class Load:
             }.items():
                 if time.monotonic() > end:
                     return
+                start = time.monotonic()
                 (await self.http.post(f"/api/v1/{path}", json=body)).raise_for_status()
+                self.waits["other work"].append(time.monotonic() - start)
             with suppress(httpx.ReadTimeout):
                 await self.http.post("/api/v1/parse", json=LARGEST, timeout=5)
 

@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
-from threading import Event, Thread, current_thread
+from threading import Condition, Event, Thread, current_thread
 from types import SimpleNamespace
 
 import psutil
@@ -21,8 +21,9 @@ from ipbp_core.inference.parsing import Parsing
 from ipbp_dashboard.proxy import Proxy
 from ipbp_server.app import create_api
 from ipbp_server.routes import model_work
-from ipbp_server.scheduling import admission
+from ipbp_server.scheduling import admission, scheduler
 from ipbp_server.scheduling.scheduler import _Lane
+from ipbp_server.scheduling.tasks import Task
 from ipbp_server.settings import ServerSettings
 from tests import grammar
 from tests.servers import WORDS, as_json, client, connect, post, problem, serving, until
@@ -159,6 +160,19 @@ def test_long_work_waits_between_layers_for_a_short_request(api, pool, monkeypat
     watch.gate.set()
     assert (short.result().status_code, long.result().status_code) == (200, 200)
     assert layers[0] is not layers[-1]
+
+
+def test_a_lane_that_has_waited_gets_a_turn_before_it_waits_again(monkeypatch):
+    """Decoding a long sentence has a thousand pauses. To wait for a short batch at each would take minutes."""
+    waits, changed = [], Condition()
+    monkeypatch.setattr(changed, "wait_for", lambda *_: waits.append(now))
+    monkeypatch.setattr(scheduler, "monotonic", lambda: now)
+    short = _Lane((), changed)
+    short._busy = True
+    long = _Lane((short,), changed)
+    for now in (0, 0.01, 0.1, 0.2, 0.21):  # noqa: B007 (the clock reads it)
+        long._give_way([Task(300)])
+    assert waits == [0, 0.2]
 
 
 @pytest.mark.parametrize("by_proxy", [False, True])

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import inf
 from threading import Condition
+from time import monotonic
 from typing import Any
 
 from ipbp_core.pausing import pausing
@@ -18,6 +19,7 @@ from ipbp_server.scheduling.tasks import Call, ParseTask, Task
 
 _LANE_WORDS = (200, 5000, inf)
 _LONGEST_PAUSE_SECONDS = 10
+_TURN_SECONDS = 0.15
 
 
 class _Abandoned(BaseException):
@@ -34,6 +36,7 @@ class _Lane:
         self._served = 0
         self._steps = 0
         self._busy = False
+        self._turn_ends = -inf
 
     def submit(self, task: Task) -> None:
         with self._changed:
@@ -87,10 +90,12 @@ class _Lane:
             each.task.add(each.place, sentence)
 
     def _give_way(self, tasks: Sequence[Task]) -> None:
-        """It waits for only one step of each shorter lane, so a stream of short requests cannot stop a long one."""
+        """It waits for one step of each shorter lane, and then has a turn, so short requests cannot stop a long one."""
         with self._changed:
             seen = {lane: lane._steps for lane in self._shorter if lane._busy}
-            self._changed.wait_for(lambda: all(x._steps > steps for x, steps in seen.items()), _LONGEST_PAUSE_SECONDS)
+            if seen and monotonic() >= self._turn_ends:
+                self._changed.wait_for(lambda: all(x._steps > at for x, at in seen.items()), _LONGEST_PAUSE_SECONDS)
+                self._turn_ends = monotonic() + _TURN_SECONDS
         if all(task.outcome.done() for task in tasks):
             raise _Abandoned
 
