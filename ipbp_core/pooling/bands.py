@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, Described, JointDensities
 from ipbp_core.pooling.distances import distances_to
+from ipbp_core.pooling.log_sums import log_sum
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.scores import BANDS
 
@@ -33,7 +34,7 @@ class Band:
 
     def arc_odds(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, " pair"]:
         """The log of all labels' summed odds."""
-        return self._cell_odds(whitened).logsumexp(1)
+        return log_sum(self._cell_odds(whitened))
 
     def _cell_odds(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
         distances = self._distances(whitened - self.no_arc_mean)  # near 0, where bfloat16 rounds least
@@ -41,4 +42,4 @@ class Band:
         log_joint = self._log_weights - power * torch.log1p(distances / DEGREES_OF_FREEDOM)
         # A tiny treebank can leave a band with no example of no-arc. The odds then give way to the posterior.
         against = log_joint[:, self._no_arcs] if len(self._no_arcs) else log_joint
-        return log_joint[:, self._arcs] - against.logsumexp(1, keepdim=True)
+        return log_joint[:, self._arcs] - log_sum(against)[:, None]

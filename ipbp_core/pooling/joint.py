@@ -14,6 +14,7 @@ from ipbp_core.estimation.shapes import LowRankShapes
 from ipbp_core.pausing import pause
 from ipbp_core.pooling.bands import Band
 from ipbp_core.pooling.gradients import along_vector, through_summaries
+from ipbp_core.pooling.log_sums import log_sum
 from ipbp_core.pooling.protocol import as_table
 from ipbp_core.pooling.shortlist import Shortlist
 from ipbp_core.scores import BANDS, ArcScores, AttentionScores, Pairs, View
@@ -78,7 +79,7 @@ class JointPooling:
         return odds
 
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
-        return arcs.logsumexp(-1)
+        return log_sum(arcs)
 
     def head_effects(
         self, scores: AttentionScores, dependent: int, governor: int, label: int

@@ -1,0 +1,12 @@
+"""Adding up probabilities that are held as logarithms."""
+
+from jaxtyping import Float
+from torch import Tensor
+
+_NEGLIGIBLE = -60
+
+
+def log_sum(values: Float[Tensor, "... term"]) -> Float[Tensor, "..."]:
+    """As `logsumexp`, which is several times slower where terms underflow. Here most do, and none can change the sum."""
+    top = values.detach().amax(-1)
+    return top + (values - top[..., None]).clamp_(min=_NEGLIGIBLE).exp_().sum(-1).log()
