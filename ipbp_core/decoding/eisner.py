@@ -14,6 +14,9 @@ Array = np.ndarray
 Step = tuple[Array, Array, Array]
 """The choices for all spans of one width: for arc spans, and for complete ones to the right and to the left."""
 _ARC, _RIGHT, _LEFT = range(3)
+_MANY_WORDS = 80
+_LEAST_LOG_SHARE = {np.dtype(np.float64): -100, np.dtype(np.float32): -40}
+"""A processor is slow at underflow, so no share is taken to be smaller. The product of two must not underflow either."""
 
 
 def best_projective_trees(scores: Float[Array, "batch dependent governor"]) -> list[list[int]]:
@@ -22,7 +25,12 @@ def best_projective_trees(scores: Float[Array, "batch dependent governor"]) -> l
 
 
 def projective_marginals(scores: Float[Array, "batch dependent governor"]) -> Float[Array, "batch dependent governor"]:
-    """Each arc's probability when a tree's is proportional to the exponential of its summed scores."""
+    """Each arc's probability when a tree's is proportional to the exponential of its summed scores.
+
+    A long sentence's are summed in float32, which takes half the time and changes them by less than 0.001.
+    """
+    if scores.shape[1] > _MANY_WORDS:
+        scores = (scores - scores.max(2, keepdims=True)).astype(np.float32)  # every tree loses the same
     return _hand_down(*_fill_chart(scores, _sum))
 
 
@@ -34,7 +42,7 @@ def _sum(options: Array) -> tuple[Array, Array]:
     """The options are turned into their shares, in place."""
     top = options.max(0)
     options -= top
-    np.exp(np.maximum(options, -100, out=options), out=options)  # a processor is slow at underflow
+    np.exp(np.maximum(options, _LEAST_LOG_SHARE[options.dtype], out=options), out=options)
     total = options.sum(0)
     options *= 1 / total
     return top + np.log(total), options
@@ -50,7 +58,8 @@ def _fill_chart(scores: Array, choose: Callable[[Array], tuple[Array, Array]]) -
     batch, n, _ = scores.shape
     between_words = scores[:, :, 1:]
     steps = []
-    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
+    dtype = np.float32 if scores.dtype == np.float32 else np.float64
+    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch), dtype)
     for w in range(1, n):
         pause()
         inner, joins = choose(right[:w, :-w] + left_by_end[w - 1 :: -1, w:])
@@ -88,20 +97,21 @@ def _follow(steps: Sequence[Step], sentence: int, root: int) -> list[int]:
 def _hand_down(steps: Sequence[Step], roots: Array) -> Array:
     """Hand a share of 1 down through the choices. The arrays are those of the chart, and hold each span's share."""
     n, batch = roots.shape
-    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch))
+    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch), roots.dtype)
+    least = np.exp(_LEAST_LOG_SHARE[roots.dtype], dtype=roots.dtype)
     left[:, 0] = right_by_end[::-1, -1] = roots
     shares = np.zeros((n, n + 1, batch))
     words = np.arange(n)
     shares[:, 0] = roots
     for w, (joins, rightward, leftward) in reversed(list(enumerate(steps, 1))):
         pause()
-        share = (right[w, :-w] + right_by_end[w, w:]) * rightward
+        share = (right[w, :-w] + right_by_end[w, w:] + least) * rightward
         right_arc[1 : w + 1, :-w] += share
         right_by_end[w - 1 :: -1, w:] += share
-        share = (left[w, :-w] + left_by_end[w, w:]) * leftward
+        share = (left[w, :-w] + left_by_end[w, w:] + least) * leftward
         left[:w, :-w] += share
         left_arc_by_end[w:0:-1, w:] += share
-        share = (right_arc[w, :-w] + left_arc_by_end[w, w:]) * joins
+        share = (right_arc[w, :-w] + left_arc_by_end[w, w:] + least) * joins
         right[:w, :-w] += share
         left_by_end[w - 1 :: -1, w:] += share
         shares[words[w:], words[:-w] + 1] = right_arc[w, :-w]

@@ -69,6 +69,19 @@ def test_long_sentences_and_ties_give_one_tree(best, marginals, projective, spre
     np.testing.assert_allclose([*found.sum(1), found[:, 0].sum()], 1, atol=1e-8)
 
 
+@pytest.mark.parametrize("spread", [0, 3, 50])
+@pytest.mark.parametrize("possible", [1, 0.1])
+def test_a_long_sentence_loses_little_in_float32(spread, possible, monkeypatch):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(-500, spread, (1, 200, 201))
+    is_near = abs(np.arange(1, 201)[:, None] - np.arange(201)) <= 3
+    scores[0, (rng.random((200, 201)) > possible) & ~is_near] = -10_000
+    found = projective_marginals(scores)
+    monkeypatch.setattr("ipbp_core.decoding.eisner._MANY_WORDS", 200)
+    exact = projective_marginals(scores)
+    assert 0 < abs(found - exact).max() < 1e-3
+
+
 def test_only_the_spanning_tree_recovers_a_crossing_arc():
     gold = [2, 3, 0, 3, 6, 2, 6]
     perfect = np.eye(8)[gold]
