@@ -16,7 +16,7 @@ Step = tuple[Array, Array, Array]
 _ARC, _RIGHT, _LEFT = range(3)
 _MANY_WORDS = 80
 _LEAST_LOG_SHARE = {np.dtype(np.float64): -100, np.dtype(np.float32): -40}
-"""A processor is slow at underflow, so no share is taken to be smaller. The product of two must not underflow either."""
+"""Underflow is slow, so no share is taken to be smaller. The product of two must not underflow either."""
 
 
 def best_projective_trees(scores: Float[Array, "batch dependent governor"]) -> list[list[int]]:

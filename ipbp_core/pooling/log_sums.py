@@ -7,6 +7,6 @@ _NEGLIGIBLE = -60
 
 
 def log_sum(values: Float[Tensor, "... term"]) -> Float[Tensor, "..."]:
-    """As `logsumexp`, which is several times slower where terms underflow. Here most do, and none can change the sum."""
+    """As `logsumexp`, which is several times slower where terms underflow, as most do here."""
     top = values.detach().amax(-1)
     return top + (values - top[..., None]).clamp_(min=_NEGLIGIBLE).exp_().sum(-1).log()
