@@ -98,7 +98,8 @@ def _hand_down(steps: Sequence[Step], roots: Array) -> Array:
     """Hand a share of 1 down through the choices. The arrays are those of the chart, and hold each span's share."""
     n, batch = roots.shape
     right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch), roots.dtype)
-    least = np.exp(_LEAST_LOG_SHARE[roots.dtype], dtype=roots.dtype)
+    # Only float32 needs a floor here, and a floor loses the order of the runners-up that lie under it.
+    least = np.exp(_LEAST_LOG_SHARE[roots.dtype], dtype=np.float32) if roots.dtype == np.float32 else 0
     left[:, 0] = right_by_end[::-1, -1] = roots
     shares = np.zeros((n, n + 1, batch))
     words = np.arange(n)

@@ -10,3 +10,7 @@ def test_it_has_the_value_and_the_slopes_of_logsumexp(spread):
     found, expected = log_sum(values), values.logsumexp(-1)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(*(torch.autograd.grad(each.sum(), values) for each in (found, expected)))
+
+
+def test_a_sum_of_no_terms_is_impossible():
+    assert log_sum(torch.empty(3, 0)).tolist() == [-torch.inf] * 3
