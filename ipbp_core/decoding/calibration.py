@@ -19,6 +19,8 @@ def fit_temperature(sentences: Sequence[tuple[Candidates, Tree]], decoder: Decod
     readings = [candidates for candidates, _ in sentences]
     trees = best_governors(readings, decoder)
     right = np.concatenate([np.equal(tree, gold.governors) for tree, (_, gold) in zip(trees, sentences, strict=True)])
+    if right.all():  # the loss then falls to 0, and rounding would decide where the search stops
+        return float(_TEMPERATURES[0])
 
     @cache
     def loss(index: int) -> float:

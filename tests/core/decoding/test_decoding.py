@@ -96,3 +96,11 @@ def test_the_temperature_that_made_the_trees_is_found(decoder):
         gold = rng.choice(trees, p=softmax(scores[np.arange(5), trees].sum(1) / 6))
         sentences.append((Candidates(scores, np.zeros((5, 6), int), ["dep"]), Tree(tuple(gold), ("dep",) * 5)))
     assert fit_temperature(sentences, decoder) == pytest.approx(6, rel=0.15)
+
+
+@pytest.mark.parametrize("decoder", ["eisner", "mst"])
+@pytest.mark.parametrize("margin", [5, 20, 500])
+def test_a_probe_with_no_errors_gets_the_lowest_temperature(decoder, margin):
+    gold = Tree((2, 0, 2), ("dep",) * 3)
+    candidates = Candidates(margin * np.eye(4)[list(gold.governors)], np.zeros((3, 4), int), ["dep"])
+    assert fit_temperature([(candidates, gold)], decoder) == 0.25
