@@ -16,11 +16,16 @@ def click_point(page, graph, x, y):
         const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
         return [xaxis.l2p(x), yaxis.l2p(y)];
     }"""
-    for _ in range(50):  # plotly takes a click only where it shows a tooltip, and a redraw clears that
-        place = dict(zip("xy", page.evaluate(script, [graph, x, y]), strict=True))
+
+    def find():
+        return dict(zip("xy", page.evaluate(script, [graph, x, y]), strict=True))
+
+    # plotly takes a click only where it shows a tooltip. A redraw clears that, and a new size moves the point.
+    for _ in range(50):
+        place = find()
         area.hover(position=place)
         page.wait_for_timeout(300)
-        if page.locator(f"#{graph} .hovertext").count():
+        if page.locator(f"#{graph} .hovertext").count() and find() == place:
             return area.click(position=place)
     pytest.fail(f"{graph} shows no tooltip at {x}, {y}.")
 
