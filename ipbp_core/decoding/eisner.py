@@ -58,8 +58,7 @@ def _fill_chart(scores: Array, choose: Callable[[Array], tuple[Array, Array]]) -
     batch, n, _ = scores.shape
     between_words = scores[:, :, 1:]
     steps = []
-    dtype = np.float32 if scores.dtype == np.float32 else np.float64
-    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch), dtype)
+    right, right_by_end, left, left_by_end, right_arc, left_arc_by_end = np.zeros((6, n, n, batch), scores.dtype)
     for w in range(1, n):
         pause()
         inner, joins = choose(right[:w, :-w] + left_by_end[w - 1 :: -1, w:])
