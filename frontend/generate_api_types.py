@@ -1,4 +1,4 @@
-"""Write the dashboard's `api_types.py` from the server's OpenAPI document. `make api-types` runs this.
+"""Write the dashboard's `api/types.py` from the server's OpenAPI document. `make api-types` runs this.
 
 It lies outside the dashboard's package, which must not import the server.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 from ipbp_server.app import create_api
 from ipbp_server.settings import ServerSettings
 
-TARGET = Path(__file__).parent / "ipbp_dashboard" / "api_types.py"
+TARGET = Path(__file__).parent / "ipbp_dashboard" / "api" / "types.py"
 _HEADER = '"""These are the REST API\'s schemas. `make api-types` generates this file, so do not edit it."""'
 _GENERATOR_OPTIONS = (
     "--input-file-type=openapi",

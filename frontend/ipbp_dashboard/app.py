@@ -5,12 +5,12 @@ from typing import Any, TypedDict
 
 from dash import ALL, Dash, Input, Output, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard import failures
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import vocabulary
-from ipbp_dashboard.navigation import PAGES, header
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.shell import failures
+from ipbp_dashboard.shell.navigation import PAGES, header
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.explanations import vocabulary
 
 
 class Route(TypedDict):

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from ipbp_dashboard.client import connection_options, no_answer
+from ipbp_dashboard.api.client import connection_options, no_answer
 
 _PASSED_ON = {b"accept", b"authorization", b"content-length", b"content-type"}
 _PASSED_BACK = {"allow", "content-length", "content-type", "location", "retry-after", "www-authenticate"}

@@ -6,10 +6,9 @@ import tomllib
 from collections import Counter
 from importlib.resources import files
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard import wording
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.explanations.entries import LABELS, TERMS
+from ipbp_dashboard.ui import choices
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.explanations import LABELS, TERMS, explained
 
 
 def marked(content):
@@ -28,14 +27,14 @@ def test_the_labels_are_those_of_the_ud_validator_and_each_example_marks_both_wo
 
 
 def test_every_choice_that_the_pages_offer_has_a_term_in_it():
-    tables = (wording.POOLINGS, wording.DECODERS, wording.ORIENTATIONS, wording.CONTROLS, wording.METRICS)
-    options = [*(title for table in tables for title in table.values()), *(x for x, _ in wording.MEASURES.values())]
+    tables = (choices.POOLINGS, choices.DECODERS, choices.ORIENTATIONS, choices.CONTROLS, choices.METRICS)
+    options = [*(title for table in tables for title in table.values()), *(x for x, _ in choices.MEASURES.values())]
     assert [x for x in options if x.lower() not in TERMS and f"/ {x.lower()}" not in TERMS] == []
-    assert [title for title in wording.METHODS.values() if explained(title) == title] == []
+    assert [title for title in choices.METHODS.values() if explained(title) == title] == []
 
 
 def test_no_name_has_two_meanings_on_one_page():
-    terms = tomllib.loads(files("ipbp_dashboard.explanations").joinpath("terms.toml").read_text()).values()
+    terms = tomllib.loads(files("ipbp_dashboard.ui").joinpath("terms.toml").read_text()).values()
     names = Counter((x.get("page"), name.lower()) for x in terms for name in x.get("phrases", []) + x.get("names", []))
     assert [name for name, count in names.items() if count > 1] == []
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ipbp_dashboard.figures.pairs import attribution_map, switch_off_curves
-from ipbp_dashboard.figures.rows import record_rows
-from ipbp_dashboard.figures.targets import offset_bars, part_of_speech_bars
-from ipbp_dashboard.figures.theme import themed
-from ipbp_dashboard.figures.use import information_heatmap, read_against_used_scatter, use_heatmap
+from ipbp_dashboard.charts.exports import record_rows
+from ipbp_dashboard.charts.theme import themed
+from ipbp_dashboard.pages.head.figures import offset_bars, part_of_speech_bars
+from ipbp_dashboard.pages.use.figures import information_heatmap, read_against_used_scatter, use_heatmap
+from ipbp_dashboard.pages.use.pair_figures import attribution_map, switch_off_curves
 from tests.dashboard.exported import cells, rows_of, table
 from tests.servers import as_json, client
 
-BUILDING_BLOCKS = {"themed", "label_grid", "layer_grid", "made_with", "frame_cell"}
+BUILDING_BLOCKS = {"themed", "label_grid", "layer_grid", "made_with", "frame_cell", "exported"}
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def functions(paths):
 def test_every_figure_is_drawn_in_a_test_that_reads_its_csv():
     figures = {
         each.name
-        for each in functions(Path(files("ipbp_dashboard.figures")).glob("*.py"))
+        for each in functions(Path(files("ipbp_dashboard")).rglob("*.py"))
         if not each.name.startswith("_") and "Figure" in ast.unparse(each.returns)
     }
     covered = set()

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import Probe
-from ipbp_dashboard.figures.sufficient import by_layer, by_number_of_heads
+from ipbp_dashboard.pages.few_heads.figures import by_layer, by_number_of_heads
 from ipbp_dashboard.pages.parse.track_record import track_record
 from tests.dashboard.actions import plotted, reload_at, saved
 from tests.dashboard.exported import table

@@ -8,11 +8,19 @@ import numpy as np
 import pytest
 
 from ipbp_core import Probe
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.figures import accuracy, compare, controls, depth, heads, methods, sentence
-from ipbp_dashboard.figures.grids import HeadOrder
-from ipbp_dashboard.pages.studies import methods as methods_page
-from ipbp_dashboard.wording import METHODS, RANKINGS
+from ipbp_dashboard.charts.attention import score_matrix
+from ipbp_dashboard.charts.confusion import confusion_matrix
+from ipbp_dashboard.charts.grids import HeadOrder
+from ipbp_dashboard.pages.accuracy import figures as accuracy
+from ipbp_dashboard.pages.compare import figures as compare
+from ipbp_dashboard.pages.controls import figures as controls
+from ipbp_dashboard.pages.depth import figures as depth
+from ipbp_dashboard.pages.heads import figures as heads
+from ipbp_dashboard.pages.methods import figures as methods
+from ipbp_dashboard.pages.methods import page as methods_page
+from ipbp_dashboard.pages.parse import figures as sentence
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import METHODS, RANKINGS
 from tests.dashboard.exported import cells, rows_of, table
 from tests.formats.keep import HERE
 from tests.servers import WORDS, client, post
@@ -164,7 +172,7 @@ def test_accuracy_by_label_is_sorted_with_its_counts_and_its_controls(scores):
 
 def test_confusions(scores):
     confusion = scores["Probe"]["confusion"]
-    rows = table(accuracy.confusion_matrix(scores["Probe"]), "gold", "predicted", "words", "percent_of_gold")
+    rows = table(confusion_matrix(scores["Probe"]), "gold", "predicted", "words", "percent_of_gold")
     assert {(gold, predicted): words for gold, predicted, words, _ in rows if words} == {
         (gold, predicted): words for gold, counts in confusion.items() for predicted, words in counts.items()
     }
@@ -304,7 +312,7 @@ def test_the_heads_behind_an_arc_are_those_drawn(api, probe):
 def test_repeated_words_are_told_apart_by_their_ids(api, probe):
     scores = post(api, "/scores", words=WORDS, layer=1, head=2).json()
     words = scores["words"]
-    assert table(sentence.score_matrix(scores, (2, 3), "original"), "query_id", "query", "key_id", "key", "score") == [
+    assert table(score_matrix(scores, (2, 3), "original"), "query_id", "query", "key_id", "key", "score") == [
         (query, words[query], key, words[key], scores["scores"][query][key])
         for query, key in product(range(1, len(words)), range(len(words)))
     ]

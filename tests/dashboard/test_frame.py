@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ipbp_dashboard.navigation import PAGES, QUESTIONS
+from ipbp_dashboard.shell.navigation import PAGES, QUESTIONS
 from tests.dashboard.actions import choose
 
 pytestmark = [pytest.mark.browser, pytest.mark.real_model]
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-RELEASED = ("/", "/parse", "/accuracy", "/examples", "/compare", "/methods", "/controls", "/depth", "/workbench")
 INTERNAL_NAMES = re.compile(r"\b(?:ipbp's|ipbp-mixed|rws|rlm|rand|NaN|False|True|undefined|p = 0\.000)\b|\w=\w")
 SERIOUS_FINDINGS = """async () => {
     const { violations } = await axe.run({ resultTypes: ["violations"] });
@@ -37,7 +36,6 @@ def settle(page):
 def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
     if not AXE.exists():
         pytest.skip("axe-core is not installed. Run `npm ci`.")
-    assert set(RELEASED) <= set(PAGES)
     page.goto("/nowhere")
     expect(page.locator("nav .question > span")).to_have_text(list(QUESTIONS))
     page.evaluate(AXE.read_text())

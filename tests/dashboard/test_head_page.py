@@ -205,7 +205,7 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     expect(rows).to_have_text(["all"])
     expect(area).to_have_attribute("height", re.compile(r"^[1-7]\d(\.|$)"))
 
-    page.goto("/?probe=roberta-base&measure=binary&unit=share&show=selected%2Cnoise&label=dep&layer=0&head=0")
+    page.goto("/?probe=roberta-base&labels=all&label=dep&layer=0&head=0")
     expect(rows).to_have_count(len(mi.labels))
     dep = mi.labels.index("dep")
     within = [mi.values[dep][each.layer][each.head] <= mi.noise_floor[dep] for each in mi.best[dep]]

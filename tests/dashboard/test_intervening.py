@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ipbp_dashboard.figures.sentence import change_chart
+from ipbp_dashboard.pages.parse.figures import change_chart
 from tests.dashboard.actions import choose, plotted, reload_at, saved, type_text
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import table

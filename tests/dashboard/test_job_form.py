@@ -4,12 +4,12 @@ from itertools import product
 
 import pytest
 
-from ipbp_dashboard.address import Query
 from ipbp_dashboard.pages.examples.starting import held_out_source
 from ipbp_dashboard.pages.workbench import jobs
 from ipbp_dashboard.pages.workbench.form import fields
 from ipbp_dashboard.pages.workbench.form.orders import FieldError, order_of
 from ipbp_dashboard.pages.workbench.form.table import FIELDS, KINDS, shown_fields
+from ipbp_dashboard.ui.address import Query
 from ipbp_server.jobs.orders import ORDERS
 from tests.servers import client
 

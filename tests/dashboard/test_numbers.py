@@ -1,7 +1,7 @@
 import pytest
 
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.numbers import Number, NumberError
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.numbers import Number, NumberError
 
 COUNT = Number("count", "Sentences", least=1, most=1000, blank="all")
 SHARE = Number("share", "Alpha", most=1, whole=False)

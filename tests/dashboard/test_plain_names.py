@@ -2,7 +2,9 @@
 
 import pytest
 
-from ipbp_dashboard.pages.studies.plain_names import BASELINE_NAMES, CONTROL_NAMES, method_title, with_titles
+from ipbp_dashboard.pages.controls.page import CONTROL_NAMES
+from ipbp_dashboard.pages.methods.page import BASELINE_NAMES, method_title
+from ipbp_dashboard.ui.studies import with_titles
 
 
 @pytest.mark.parametrize("opening", ["UAS less ipbp's", "UAS difference from ipbp"])

@@ -9,7 +9,7 @@ import pandas
 import pytest
 from playwright.sync_api import expect
 
-from ipbp_dashboard.figures import training
+from ipbp_dashboard.pages.training import figures as training
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
 from tests.dashboard.conftest import visiting
 from tests.dashboard.exported import cells, table

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from ipbp_dashboard.figures.pairs import attribution_map, switch_off_curves
-from ipbp_dashboard.figures.use import format_nats, information_heatmap, read_against_used_scatter, use_heatmap
 from ipbp_dashboard.pages.use.differences import Difference, differences
+from ipbp_dashboard.pages.use.figures import information_heatmap, read_against_used_scatter, use_heatmap
+from ipbp_dashboard.pages.use.pair_figures import attribution_map, switch_off_curves
+from ipbp_dashboard.ui.wording import format_nats
 
 STUDY = {
     "labels": ["det", "<b>", "root"],

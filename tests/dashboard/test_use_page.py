@@ -9,8 +9,7 @@ from playwright.sync_api import expect
 from transformers import AutoModelForCausalLM
 
 from ipbp_core import Probe, study_use
-from ipbp_dashboard.figures.use import format_nats
-from ipbp_dashboard.wording import format_number
+from ipbp_dashboard.ui.wording import format_nats, format_number
 from tests import grammar
 from tests.dashboard.actions import choose, click_point, click_twice, plotted, reload_at, saved, upload
 from tests.dashboard.conftest import MARKUP, visiting

@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ipbp_dashboard.figures import heads, sentence
+from ipbp_dashboard.charts.attention import score_matrix
+from ipbp_dashboard.pages.heads import figures as heads
 from tests.dashboard.actions import choose, plotted, reload_at
 from tests.dashboard.exported import table
 from tests.servers import WORDS, add, post, serving, start, wait
@@ -70,7 +71,7 @@ def test_rows_have_no_share_where_no_score_is_hidden(get, probe, orientation):
 )
 def test_the_framed_query_and_key_are_those_that_the_orientation_reads(server, orientation, arc, frames):
     scores = post(server.api, "/scores", probe="causal", words=WORDS, layer=1, head=2).json()
-    shapes = sentence.score_matrix(scores, arc, orientation).layout.shapes
+    shapes = score_matrix(scores, arc, orientation).layout.shapes
     assert [(each.y1 + 0.5, each.x1 - 0.5, each.line.dash) for each in shapes if each.type == "rect"] == frames
 
 
@@ -133,7 +134,7 @@ def test_parse_explains_and_quotes_the_orientation_that_it_used(page, server, ge
 
 
 @pytest.mark.browser
-def test_a_released_transposed_address_opens_and_joint_is_never_transposed(page):
+def test_a_transposed_address_opens_and_joint_is_never_transposed(page):
     page.goto(f"/parse?probe=causal&pooling=ipbp&orientation=transposed&text={TEXT}")
     expect(page.locator(".tree figcaption")).to_contain_text("orientation transposed")
     expect(page.locator("#parse-trees .footnote")).to_contain_text("no held-out scores with the governor as the query")

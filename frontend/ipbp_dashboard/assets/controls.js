@@ -1,4 +1,4 @@
-// The browser's half of feedback.py and numbers.py.
+// The browser's half of the feedback boxes in ui/components.py, and of ui/numbers.py.
 window.ipbp = window.ipbp || {};
 
 (() => {

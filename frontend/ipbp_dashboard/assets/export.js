@@ -62,7 +62,7 @@ window.ipbp = window.ipbp || {};
     return group;
   };
 
-  // figures/exports.py names the symbols. Those that are not shapes are characters.
+  // charts/exports.py names the symbols. Those that are not shapes are characters.
   const symbol = (name, plot) => {
     if (name === "dot") return node("circle", { cx: 5, cy: -4, r: 2.5, fill: "#fff", stroke: "#1c2430" });
     const square = { y: -9, width: 10, height: 10 };
@@ -122,7 +122,7 @@ window.ipbp = window.ipbp || {};
 
   const table = async (plot, { zoom, ...settings }) => {
     // A zoom shapes only the picture, and the table has every cell.
-    // figures/rows.py describes the columns.
+    // charts/exports.py describes the columns.
     const columns = JSON.parse(plot.layout.meta.columns);
     const length = Math.max(0, ...columns.map(({ values, repeat }) => values.length * repeat));
     const cellsAt = (row) => columns.map(({ values, repeat }) => values[Math.floor(row / repeat) % values.length]);

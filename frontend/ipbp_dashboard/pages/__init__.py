@@ -1,1 +1,1 @@
-"""A page is a module, or a folder if it needs several. It lays itself out from an address, and has callbacks."""
+"""Each page is a folder. Its `page.py` lays it out from an address, and its `figures.py` draws its charts."""

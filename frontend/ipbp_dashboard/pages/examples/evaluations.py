@@ -2,19 +2,11 @@
 
 from dash import html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.api_types import Evaluation, Job, ModelRecord
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.wording import (
-    CONTROLS,
-    DECODERS,
-    POOLINGS,
-    applied_to,
-    format_number,
-    inputs_of,
-    method_name,
-    orientation_name,
-)
+from ipbp_dashboard.api.types import Evaluation, Job, ModelRecord
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.choices import CONTROLS, DECODERS, POOLINGS, ChosenOrientation, method_name, orientation_name
+from ipbp_dashboard.ui.jobs import applied_to, inputs_of
+from ipbp_dashboard.ui.wording import format_number
 
 
 def other_orientation(result: Evaluation, wanted: ChosenOrientation) -> html.P | None:

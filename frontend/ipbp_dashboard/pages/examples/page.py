@@ -4,20 +4,20 @@ from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Arc, Job, ProbeDetail, ScoredSentence, StrongPair
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.figures.accuracy import confusion_matrix
-from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.head_links import head_link
-from ipbp_dashboard.numbers import Number
-from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import Arc, Job, ProbeDetail, ScoredSentence, StrongPair
+from ipbp_dashboard.charts.confusion import confusion_labels, confusion_matrix
+from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.examples import evaluations, starting
-from ipbp_dashboard.scores import confusion_labels
-from ipbp_dashboard.trees import HeldOutTree, draw
-from ipbp_dashboard.wording import DECODERS, POOLINGS, applied_to, format_number
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation
+from ipbp_dashboard.ui.head_links import head_link
+from ipbp_dashboard.ui.jobs import applied_to
+from ipbp_dashboard.ui.numbers import Number
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.trees import HeldOutTree, draw
+from ipbp_dashboard.ui.wording import format_number
 
 PATH = "/examples"
 TITLE = "Examples"

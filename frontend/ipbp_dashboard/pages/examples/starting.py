@@ -6,13 +6,12 @@ from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import FetchRequest, Job, ProbeDetail
-from ipbp_dashboard.client import Api
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import FetchRequest, Job, ProbeDetail
 from ipbp_dashboard.pages.examples.evaluations import method_of
-from ipbp_dashboard.pages.workbench.jobs import is_active, progress
-from ipbp_dashboard.wording import applied_to
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.jobs import applied_to, is_active, progress
 
 _READ_ONLY = "This server is read-only, so it evaluates nothing. To see sentences here, run your own."
 _EWT_FILE = "en_ewt-ud-dev.conllu"

@@ -4,16 +4,16 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import HeadProfile, ModelRecord, ProbeDetail
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.head_links import HEAD_PATH, head_address
-from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
-from ipbp_dashboard.pages.head import sentence, tables, targets
-from ipbp_dashboard.wording import MEASURES, head_name, quoted
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import HeadProfile, ModelRecord, ProbeDetail
+from ipbp_dashboard.pages.head import cards, sentence
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import MEASURES, ChosenOrientation
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.head_links import HEAD_PATH, head_address
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.wording import head_name, quoted
 
 PATH = HEAD_PATH
 TITLE = "Head"
@@ -135,9 +135,9 @@ def register(app: Dash, api: Api) -> None:
                 f"How much its score tells about {MEASURES[measure][1]}, as a share of the uncertainty about it. A "
                 "full bar is the best head’s share."
             ),
-            tables.labels(profile, measure, label, orientation),
-            targets.cards(profile, record),
-            [tables.use_card(profile, label, orientation), tables.similar_card(profile, view)],
+            cards.labels(profile, measure, label, orientation),
+            cards.targets(profile, record),
+            [cards.use_card(profile, label, orientation), cards.similar_card(profile, view)],
         )
 
 

@@ -4,16 +4,15 @@ from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import HeadScores
-from ipbp_dashboard.choices import WordSplit
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.sentence import score_matrix
-from ipbp_dashboard.model_loading import loading_note, report_loading
-from ipbp_dashboard.wording import WORD_SPLITS
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import HeadScores
+from ipbp_dashboard.charts.attention import score_matrix
+from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import WORD_SPLITS, WordSplit
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.model_loading import loading_note, report_loading
 
 _EXAMPLE = "The keys that the old caretaker lost were found in the garden."
 _KINDS = {"weights": "Weights", "scores": "Scores"}

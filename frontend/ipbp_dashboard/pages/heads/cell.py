@@ -4,18 +4,17 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import Cell, MutualInformation, ProbeDetail
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.explanations import explained, explained_label
-from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.grids import RARE_BELOW, marked_if_rare
-from ipbp_dashboard.figures.heads import density_chart
-from ipbp_dashboard.head_links import head_link, onward_to_head
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import Cell, MutualInformation, ProbeDetail
+from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.charts.grids import RARE_BELOW, marked_if_rare
+from ipbp_dashboard.pages.heads.figures import density_chart
 from ipbp_dashboard.pages.heads.view import CELL, row_of
-from ipbp_dashboard.wording import MEASURES
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.choices import MEASURES, ChosenOrientation
+from ipbp_dashboard.ui.explanations import explained, explained_label
+from ipbp_dashboard.ui.head_links import head_link, onward_to_head
 
 
 def layout(record: ProbeDetail, labels: list[str], chosen: Cell) -> html.Section:

@@ -5,18 +5,19 @@ from typing import Any, TypedDict
 
 from dash import ALL, Dash, Input, Output, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import MutualInformation, Overview, ProbeDetail
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.explanations import explained, explained_label
-from ipbp_dashboard.figures.exports import Key, made_with
-from ipbp_dashboard.figures.grids import HeadOrder, label_grid_height
-from ipbp_dashboard.figures.heads import label_heatmap
-from ipbp_dashboard.head_links import with_head_links
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import MutualInformation, Overview, ProbeDetail
+from ipbp_dashboard.charts.exports import Key, made_with
+from ipbp_dashboard.charts.grids import HeadOrder, label_grid_height
+from ipbp_dashboard.pages.heads.figures import label_heatmap
 from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, no_floor, settings_of
-from ipbp_dashboard.treebanks import EVERY, named
-from ipbp_dashboard.wording import LABEL_SETS, MEASURES, quoted
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import LABEL_SETS, MEASURES
+from ipbp_dashboard.ui.explanations import explained, explained_label
+from ipbp_dashboard.ui.head_links import with_head_links
+from ipbp_dashboard.ui.treebanks import EVERY, named
+from ipbp_dashboard.ui.wording import quoted
 
 _SCALES = {"shared": "One for all", "rows": "Each row"}
 _ORDERS = {"layers": "By layer", "strength": "Strongest first", "clusters": "Clustered"}
@@ -34,10 +35,8 @@ ARRANGEMENT = {name: Input(f"heads-{name}", "value") for name in ("labels", "sca
 
 
 def layout(record: ProbeDetail, query: Query) -> html.Section:
-    # The first release always drew every label. Its addresses have `show`, but no `labels`.
-    usual_labels = "all" if "show" in query else "common"
     arrangement = [
-        ui.segmented("heads-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS, usual_labels)),
+        ui.segmented("heads-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
         ui.segmented("heads-scale", "Colour scale", _SCALES, query.choice("scale", _SCALES)),
     ]
     keys: dict[str, Any] = {"aria-label": "Map of labels by heads", "aria-describedby": "heads-how"}

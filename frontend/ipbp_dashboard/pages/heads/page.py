@@ -4,15 +4,15 @@ from typing import Any
 
 from dash import Dash, Input, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Cell, ProbeDetail
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import Cell, ProbeDetail
 from ipbp_dashboard.pages.heads import cell, heatmap, ranking
 from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, row_of
-from ipbp_dashboard.treebanks import EVERY, TOGETHER, named, treebank_control, treebank_titles
-from ipbp_dashboard.wording import MEASURES
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import MEASURES
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.treebanks import EVERY, TOGETHER, named, treebank_control, treebank_titles
 
 PATH = "/"
 TITLE = "Heads"

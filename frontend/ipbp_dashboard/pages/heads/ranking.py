@@ -4,19 +4,19 @@ from typing import Any
 
 from dash import Dash, Output, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.api_types import Cell, MutualInformation
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.explanations import explained, explained_label
-from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.grids import RARE_MEANING
-from ipbp_dashboard.figures.heads import layer_map
-from ipbp_dashboard.head_links import head_address
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import Cell, MutualInformation
+from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.charts.grids import RARE_MEANING
 from ipbp_dashboard.pages.heads.cell import hidden_note, value_of
+from ipbp_dashboard.pages.heads.figures import layer_map
 from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, no_floor, row_of, settings_of
-from ipbp_dashboard.treebanks import EVERY
-from ipbp_dashboard.wording import MEASURES, head_name
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.choices import MEASURES, ChosenOrientation
+from ipbp_dashboard.ui.explanations import explained, explained_label
+from ipbp_dashboard.ui.head_links import head_address
+from ipbp_dashboard.ui.treebanks import EVERY
+from ipbp_dashboard.ui.wording import head_name
 
 _TEXTS = ("value", "hidden", "map-title", "map-caption", "ranking-title", "ranking")
 

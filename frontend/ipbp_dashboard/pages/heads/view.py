@@ -4,11 +4,11 @@ from typing import Any, TypedDict
 
 from dash import Input, State
 
-from ipbp_dashboard.api_types import MutualInformation
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.treebanks import named
-from ipbp_dashboard.wording import NO_CONTROLS
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import MutualInformation
+from ipbp_dashboard.ui.choices import ChosenOrientation
+from ipbp_dashboard.ui.treebanks import named
+from ipbp_dashboard.ui.wording import NO_CONTROLS
 
 
 class View(TypedDict):

@@ -1,21 +1,36 @@
 """This panel shows the heads behind the chosen arc, and one head's scores on its sentence."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import ProbeDetail
-from ipbp_dashboard.choices import ChosenOrientation, Orientation
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained, explained_label
-from ipbp_dashboard.figures.sentence import effect_bars, score_matrix
-from ipbp_dashboard.head_links import head_link, on_sentence
-from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
-from ipbp_dashboard.wording import POOLINGS
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import ProbeDetail, Word
+from ipbp_dashboard.charts.attention import score_matrix
+from ipbp_dashboard.pages.parse.figures import effect_bars
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import POOLINGS, ChosenOrientation, Orientation
+from ipbp_dashboard.ui.explanations import explained, explained_label
+from ipbp_dashboard.ui.head_links import head_link, on_sentence
+from ipbp_dashboard.ui.trees import ParsedTree
 
 _ROW_HEIGHT = 15
+
+
+class ShownTrees(TypedDict):
+    trees: list[ParsedTree]
+    asked: str
+    """The text, split and language that gave them, as JSON, whose escapes can carry even an invalid text."""
+    footnote: NotRequired[str]
+
+
+class ChosenArc(TypedDict):
+    sentence: int
+    word: int
+    pooling: str
+    keep_head: NotRequired[bool]
+    """An address names its head, whereas a click takes the arc's strongest."""
 
 
 def layout(record: ProbeDetail, query: Query) -> list[Any]:
@@ -180,3 +195,12 @@ def _about_frames(governor: int, orientation: Orientation) -> str:
     return (
         "ROOT has no row, so only the arc’s reverse is dotted." if orientation == "transposed" else "The arc is framed."
     )
+
+
+def chosen_tree(result: ShownTrees | None, chosen: ChosenArc | None) -> tuple[ParsedTree | None, Word | None]:
+    """Find the chosen tree and word. With no such arc on the page, give the first tree and no word."""
+    trees = result["trees"] if result else []
+    for tree in trees:
+        if chosen and (tree["sentence"], tree["pooling"]) == (chosen["sentence"], chosen["pooling"]):
+            return tree, next((word for word in tree["words"] if word["id"] == chosen["word"]), None)
+    return next(iter(trees), None), None

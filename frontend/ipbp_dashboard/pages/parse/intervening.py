@@ -1,19 +1,18 @@
 """This panel cuts an arc or switches heads off, and shows what that does to the model's predictions."""
 
-from itertools import product
 from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import InterveneRequest, ModelRecord, ProbeDetail, WordChange
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.figures.sentence import change_chart
-from ipbp_dashboard.head_links import on_sentence, with_head_links
-from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
-from ipbp_dashboard.wording import format_number, head_name, head_place
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import InterveneRequest, ModelRecord, ProbeDetail, WordChange
+from ipbp_dashboard.pages.parse.arc import ChosenArc, ShownTrees, chosen_tree
+from ipbp_dashboard.pages.parse.figures import change_chart
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.head_links import on_sentence, with_head_links
+from ipbp_dashboard.ui.wording import format_number, head_name, head_names, head_place
 
 _MOST_NAMED = 12
 _CUT_SHOWN = "Cut it in the shown head"
@@ -40,7 +39,7 @@ class Change(TypedDict):
 
 def layout(record: ProbeDetail, query: Query) -> html.Div:
     model = record["model"]
-    heads = [head_name(*place) for place in product(range(model["layers"]), range(model["heads"]))]
+    heads = head_names(model)
     change = _change_in(query, heads)
     off = dcc.Dropdown(heads, change["off"], id="parse-off", multi=True, placeholder="None", style={"width": 220})
     card = ui.card(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from dash import html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Parse, ParseRequest, ProbeDetail
-from ipbp_dashboard.languages import COMMON, language_name
+from ipbp_dashboard.api.types import Parse, ParseRequest, ProbeDetail
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import COMMON, language_name
 
 AUTOMATIC = "auto"
 EXAMPLES = {

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import Mover
-from ipbp_dashboard.choices import AttentionKind
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.figures.sentence import movement_map
-from ipbp_dashboard.head_links import head_link, on_sentence
-from ipbp_dashboard.pages.parse.state import ChosenArc, ShownTrees, chosen_tree
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import Mover
+from ipbp_dashboard.pages.parse.arc import ChosenArc, ShownTrees, chosen_tree
+from ipbp_dashboard.pages.parse.figures import movement_map
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import AttentionKind
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.head_links import head_link, on_sentence
 
 _KINDS = {"attention": "Weights", "norm": "Norms"}
 

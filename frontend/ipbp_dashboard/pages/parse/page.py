@@ -5,19 +5,29 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import ParseRequest, ProbeDetail
-from ipbp_dashboard.choices import ChosenOrientation, Decoder, PaperOrientation, Pooling, WordSplit
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.model_loading import loading_note, report_loading
-from ipbp_dashboard.numbers import Number
-from ipbp_dashboard.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import ParseRequest, ProbeDetail
 from ipbp_dashboard.pages.parse import arc, intervening, language, masking, picking
-from ipbp_dashboard.pages.parse.state import ShownTrees
+from ipbp_dashboard.pages.parse.arc import ShownTrees
 from ipbp_dashboard.pages.parse.track_record import track_record
-from ipbp_dashboard.trees import side_by_side
-from ipbp_dashboard.wording import CAUTION, DECODERS, POOLINGS, WORD_SPLITS, method_name
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import (
+    DECODERS,
+    POOLINGS,
+    WORD_SPLITS,
+    ChosenOrientation,
+    Decoder,
+    PaperOrientation,
+    Pooling,
+    WordSplit,
+    method_name,
+)
+from ipbp_dashboard.ui.model_loading import loading_note, report_loading
+from ipbp_dashboard.ui.numbers import Number
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.trees import side_by_side
+from ipbp_dashboard.ui.wording import CAUTION
 
 PATH = "/parse"
 TITLE = "Parse"

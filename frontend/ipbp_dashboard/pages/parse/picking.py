@@ -9,13 +9,13 @@ import numpy as np
 from dash import ALL, MATCH, Dash, Input, Output, State, ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import ModelRecord, ParseRequest, ProbeDetail, SufficientStudy
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.wording import LEFT_OUT, head_name, head_place
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import ModelRecord, ParseRequest, ProbeDetail, SufficientStudy
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import ChosenOrientation
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.wording import LEFT_OUT, head_name, head_names, head_place
 
 _SET_SIZES = (2, 4, 8, 16, 32)
 _ROWS = {"pick": "row", "layer": ALL}
@@ -25,8 +25,7 @@ _OWN_ROW = {"pick": "row", "layer": MATCH}
 def layout(record: ProbeDetail, query: Query) -> html.Details:
     model = record["model"]
     layers = range(model["layers"])
-    every_head = [head_name(layer, head) for layer in layers for head in range(model["heads"])]
-    asked = set(query.several("read", [*map(str, layers), *every_head]))
+    asked = set(query.several("read", [*map(str, layers), *head_names(model)]))
     rows = []
     read = []
     for layer in range(model["layers"]):

@@ -1,16 +1,9 @@
 """This says how well the method behind a tree did on held-out sentences."""
 
-from ipbp_dashboard.api_types import Parse, ProbeDetail, SufficientStudy
-from ipbp_dashboard.scores import control_scores, find_score, held_out_under
-from ipbp_dashboard.wording import (
-    CONTROLS,
-    POOLINGS,
-    counted,
-    format_number,
-    held_out_name,
-    orientation_name,
-    weaker_control,
-)
+from ipbp_dashboard.api.types import Parse, ProbeDetail, SufficientStudy
+from ipbp_dashboard.ui.choices import CONTROLS, POOLINGS, orientation_name
+from ipbp_dashboard.ui.scores import control_scores, find_score, held_out_name, held_out_under, weaker_control
+from ipbp_dashboard.ui.wording import counted, format_number
 
 
 def track_record(record: ProbeDetail, parse: Parse, study: SufficientStudy | None) -> str:

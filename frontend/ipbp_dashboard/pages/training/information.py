@@ -5,12 +5,10 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html
 from plotly.graph_objects import Figure
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import LabelCourse, Sweep
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.figures.grids import RARE_BELOW, label_grid_height
-from ipbp_dashboard.figures.training import best_by_step, head_by_step, heatmap_at_step
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import LabelCourse, Sweep
+from ipbp_dashboard.charts.grids import RARE_BELOW, label_grid_height
+from ipbp_dashboard.pages.training.figures import best_by_step, head_by_step, heatmap_at_step
 from ipbp_dashboard.pages.training.view import (
     HEAD,
     SELECTION,
@@ -21,7 +19,10 @@ from ipbp_dashboard.pages.training.view import (
     exported,
     orientation_of,
 )
-from ipbp_dashboard.wording import LABEL_SETS, MEASURES, format_number, head_name, head_place
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import LABEL_SETS, MEASURES
+from ipbp_dashboard.ui.wording import format_number, head_name, head_place
 
 PLACE = Input("training-place", "value")
 _MEASURES = {name: MEASURES[name][0] for name in ("binary", "beyond-position")}

@@ -4,16 +4,17 @@ from typing import Any
 
 from dash import Dash, Input, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Sweep
-from ipbp_dashboard.client import Api, sweep_path
-from ipbp_dashboard.explanations import explained, label_list
-from ipbp_dashboard.orientation import orientation_control
+from ipbp_dashboard.api.client import Api, sweep_path
+from ipbp_dashboard.api.types import Sweep
 from ipbp_dashboard.pages.training import information, scores
 from ipbp_dashboard.pages.training.view import HEAD, SELECTION, VIEW, Selection, View
-from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, unreadable_notes
-from ipbp_dashboard.wording import ORIENTATIONS, counted
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import ORIENTATIONS
+from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
+from ipbp_dashboard.ui.explanations import explained, label_list
+from ipbp_dashboard.ui.orientation import orientation_control
+from ipbp_dashboard.ui.wording import counted
 
 PATH = "/training"
 TITLE = "Training"

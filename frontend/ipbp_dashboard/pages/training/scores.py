@@ -5,14 +5,13 @@ from typing import Any
 from dash import Dash, Input, Output, html
 from plotly.graph_objects import Figure
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import Sweep
-from ipbp_dashboard.choices import Metric
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.figures.training import accuracy_by_step, pairs_by_step
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import Sweep
+from ipbp_dashboard.pages.training.figures import accuracy_by_step, pairs_by_step
 from ipbp_dashboard.pages.training.view import VIEW, View, exported, orientation_of
-from ipbp_dashboard.wording import METRICS
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import METRICS, Metric
 
 METRIC = Input("training-metric", "value")
 

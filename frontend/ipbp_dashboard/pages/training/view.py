@@ -5,9 +5,9 @@ from typing import Any, TypedDict
 from dash import Input, State
 from plotly.graph_objects import Figure
 
-from ipbp_dashboard.api_types import LabelCourse, Sweep
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.figures.exports import made_with
+from ipbp_dashboard.api.types import LabelCourse, Sweep
+from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.ui.choices import ChosenOrientation
 
 
 class View(TypedDict):

@@ -5,14 +5,13 @@ from typing import Any
 
 from dash import html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import Cell, CheckedCell, MutualInformation, UseStudy
-from ipbp_dashboard.choices import ChosenOrientation
-from ipbp_dashboard.figures.grids import RARE_BELOW
-from ipbp_dashboard.figures.use import format_nats
-from ipbp_dashboard.head_links import onward_to_head
-from ipbp_dashboard.wording import counted
+from ipbp_dashboard.api.types import Cell, CheckedCell, MutualInformation, UseStudy
+from ipbp_dashboard.charts.grids import RARE_BELOW
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.choices import ChosenOrientation
+from ipbp_dashboard.ui.head_links import onward_to_head
+from ipbp_dashboard.ui.wording import counted, format_nats
 
 Row = tuple[str, html.B, str]
 

@@ -4,16 +4,16 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import ProbeDetail
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.pairs import PairMeasure, switch_off_curves
-from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.pages.use import view
-from ipbp_dashboard.wording import counted, orientation_name
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import ProbeDetail
+from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.pages.use.pair_figures import PairMeasure, switch_off_curves
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui import studies
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import orientation_name
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.wording import counted
 
 _TITLE = "Switching heads off on minimal pairs"
 _PAIRS = (
@@ -24,8 +24,8 @@ _MEASURES = {"accuracy": "Accuracy", "margin": "Margin"}
 
 
 def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list[Any]:
-    source = parts.Source(probe=record["id"], job=job)
-    study = parts.find(api.pairs_study, source)
+    source = studies.Source(probe=record["id"], job=job)
+    study = studies.find(api.pairs_study, source)
     if not study:
         start = html.A("Run one in the Workbench", href=link("/workbench", probe=record["id"], kind="pairs"))
         missing = ui.note(["This probe has no study of minimal pairs yet. ", start, ", on a file of pairs."])
@@ -42,14 +42,14 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         ui.busy(ui.graph("curves-chart", 360)),
         html.P(id="curves-about", className="footnote"),
         *(ui.note(ui.with_code(note), "warning") for note in study["notes"]),
-        parts.downloads(source, "pairs"),
+        studies.downloads(source, "pairs"),
     )
-    return [view.settings_store("curves"), dcc.Store("curves-source", data=dict(source)), card]
+    return [ui.settings_store("curves"), dcc.Store("curves-source", data=dict(source)), card]
 
 
 def register(app: Dash, api: Api) -> None:
     @app.callback(
-        view.settings_output("curves"),
+        ui.settings_output("curves"),
         Output("curves-summary", "children"),
         Output("curves-chart", "figure"),
         Output("curves-about", "children"),
@@ -57,7 +57,7 @@ def register(app: Dash, api: Api) -> None:
         Input("curves-measure", "value"),
         State("curves-source", "data"),
     )
-    def show(file: str, measure: PairMeasure, source: parts.Source) -> tuple[Any, ...]:
+    def show(file: str, measure: PairMeasure, source: studies.Source) -> tuple[Any, ...]:
         study = api.pairs_study(source["probe"], source["job"])
         paradigm = next(each for each in study["paradigms"] if each["name"] == file)
         settings = {"file": file, "measure": measure}

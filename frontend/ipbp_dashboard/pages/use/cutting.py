@@ -4,14 +4,13 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Cell, Job, UseOrder
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.pages.use import view
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import Cell, Job, UseOrder
 from ipbp_dashboard.pages.use.cell import describe_cut, find_checked
-from ipbp_dashboard.pages.workbench.jobs import is_active, progress
-from ipbp_dashboard.wording import counted
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.jobs import is_active, progress
+from ipbp_dashboard.ui.wording import counted
 
 _LIMITS = {"50": "Up to 50", "100": "Up to 100", "200": "Up to 200", "500": "Up to 500", "1000": "Up to 1,000"}
 _READ_ONLY = "A real cut is a job, and this server is read-only, so it starts none. To cut a cell, run your own server."
@@ -29,7 +28,7 @@ def layout(api: Api, query: Query) -> list[Any]:
             ui.dropdown("cut-limit", "Sentences", _LIMITS, query.choice("limit", _LIMITS, "100"), 120),
             html.Button("Cut", id="cut-start", className="button primary"),
         )
-        controls = [view.settings_store("cut"), dcc.Store("cut-order"), ui.token_field(writes), form]
+        controls = [ui.settings_store("cut"), dcc.Store("cut-order"), ui.token_field(writes), form]
     else:
         upload = html.A("Upload one in the Workbench", href=link("/workbench", probe=query.text("probe", "") or None))
         controls = [ui.note(["A real cut needs sentences, and you have no treebank yet. ", upload, "."])]
@@ -47,7 +46,7 @@ def layout(api: Api, query: Query) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     cell_names = ("use-label", "use-layer", "use-head")
 
-    @app.callback(view.settings_output("cut"), Input("cut-treebank", "value"), Input("cut-limit", "value"))
+    @app.callback(ui.settings_output("cut"), Input("cut-treebank", "value"), Input("cut-limit", "value"))
     def keep_settings(treebank: str, limit: str) -> dict[str, str]:
         return {"treebank": treebank, "limit": limit}
 

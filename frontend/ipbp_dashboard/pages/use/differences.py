@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from ipbp_dashboard.api_types import Parse, Word
+from ipbp_dashboard.api.types import Parse, Word
 
 _Place = tuple[int, int]
 """This is a sentence's index, and a word's id in it."""

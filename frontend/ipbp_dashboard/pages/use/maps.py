@@ -4,14 +4,12 @@ from typing import Any, Literal
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import Cell, ProbeDetail, ReadAgainstUsed, UseStudy
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.explanations import explained, explained_label
-from ipbp_dashboard.figures.exports import made_with
-from ipbp_dashboard.figures.grids import RARE_BELOW, marked_if_rare
-from ipbp_dashboard.figures.use import (
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.api.types import Cell, ProbeDetail, ReadAgainstUsed, UseStudy
+from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.charts.grids import RARE_BELOW, marked_if_rare
+from ipbp_dashboard.pages.use import cell, cutting
+from ipbp_dashboard.pages.use.figures import (
     UseTable,
     frame_cell,
     information_heatmap,
@@ -19,10 +17,13 @@ from ipbp_dashboard.figures.use import (
     read_against_used_scatter,
     use_heatmap,
 )
-from ipbp_dashboard.head_links import head_link, with_head_links
-from ipbp_dashboard.pages.studies import parts
-from ipbp_dashboard.pages.use import cell, cutting, view
-from ipbp_dashboard.wording import LABEL_SETS, ORIENTATIONS, counted, format_number
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui import studies
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.choices import LABEL_SETS, ORIENTATIONS
+from ipbp_dashboard.ui.explanations import explained, explained_label
+from ipbp_dashboard.ui.head_links import head_link, with_head_links
+from ipbp_dashboard.ui.wording import counted, format_number
 
 _TABLES = {"arcs": "Arcs", "control": "Control", "excess": "Arcs less control"}
 _CAPTIONS = {
@@ -43,11 +44,11 @@ _ROW_HEIGHT = 17
 
 
 def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list[Any]:
-    source = parts.Source(probe=record["id"], job=job)
-    study = parts.find(api.use_study, source)
+    source = studies.Source(probe=record["id"], job=job)
+    study = studies.find(api.use_study, source)
     if study and not study["all_labels"]:  # a job that cut single cells is shown within the probe's whole map
-        attached = parts.Source(probe=record["id"], job=None)
-        if whole := parts.find(api.use_study, attached):
+        attached = studies.Source(probe=record["id"], job=None)
+        if whole := studies.find(api.use_study, attached):
             source = attached
             study = whole
     if not study:
@@ -57,7 +58,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     orientation = query.choice("orientation", orientations)
     comparison = api.read_against_used(record["id"], source["job"], orientation)
     if not comparison["labels"]:
-        return [ui.note(comparison["summary"], "warning"), parts.downloads(source, "use")]
+        return [ui.note(comparison["summary"], "warning"), studies.downloads(source, "use")]
     chosen = _first_cell(comparison, record, query)
     labels = {each["label"]: marked_if_rare(each["label"], rare_labels(study)) for each in comparison["labels"]}
 
@@ -83,7 +84,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     )
     orientation_choice = ui.segmented("use-orientation", "MI reads", ORIENTATIONS, orientation)
     return [
-        view.settings_store("maps"),
+        ui.settings_store("maps"),
         dcc.Store("use-source", data=dict(source)),
         dcc.Store("use-rows"),
         html.P(explained(comparison["summary"]), id="use-summary", className="verdict"),
@@ -95,7 +96,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
             html.Div(orientation_choice, hidden=len(orientations) == 1),
         ),
         html.Div([use_card, mi_card], className="columns even maps"),
-        html.Div([_about(study), parts.downloads(source, "use")], className="between-cards"),
+        html.Div([_about(study), studies.downloads(source, "use")], className="between-cards"),
         html.Div([scatter_card, cell_card], className="columns even"),
     ]
 
@@ -172,7 +173,7 @@ def register(app: Dash, api: Api) -> None:
 
     @app.callback(
         output={
-            "settings": view.settings_output("maps"),
+            "settings": ui.settings_output("maps"),
             "rows": Output("use-rows", "data"),
             "no_warning": Output("use-hidden-scores", "hidden"),
             "figures": [Output(chart, "figure") for chart in _CHARTS],
@@ -189,7 +190,7 @@ def register(app: Dash, api: Api) -> None:
         label: str,
         layer: int,
         head: int,
-        source: parts.Source,
+        source: studies.Source,
     ) -> dict[str, Any]:
         probe = source["probe"]
         record = api.probe(probe)

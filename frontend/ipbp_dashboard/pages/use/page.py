@@ -5,11 +5,11 @@ from typing import Any
 
 from dash import ALL, Dash, Input, State, dcc
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.api_types import ProbeDetail
-from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import ProbeDetail
 from ipbp_dashboard.pages.use import curves, cutting, maps, pair
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
 
 PATH = "/use"
 TITLE = "Use"
@@ -55,7 +55,7 @@ def register(app: Dash, api: Api) -> None:
         part.register(app, api)
 
     @app.callback(
-        ui.address_output("use"), Input({"use-settings": ALL}, "data"), State("use-job", "data"), State("probe", "data")
+        ui.address_output("use"), Input({"address-part": ALL}, "data"), State("use-job", "data"), State("probe", "data")
     )
     def keep_address(parts: list[dict[str, Any]], job: str | None, probe: str) -> str:
         settings = {name: value for part in parts for name, value in part.items()}

@@ -4,18 +4,17 @@ from typing import Any, TypedDict
 
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.api_types import AttributeRequest, Attribution, ParseRequest, ProbeDetail
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained
-from ipbp_dashboard.figures.exports import listed_heads, made_with
-from ipbp_dashboard.figures.pairs import attribution_map
-from ipbp_dashboard.head_links import with_head_links
-from ipbp_dashboard.pages.use import view
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.api.types import AttributeRequest, Attribution, ParseRequest, ProbeDetail
+from ipbp_dashboard.charts.exports import listed_heads, made_with
 from ipbp_dashboard.pages.use.differences import differences
-from ipbp_dashboard.trees import draw
-from ipbp_dashboard.wording import counted, format_number, head_name
+from ipbp_dashboard.pages.use.pair_figures import attribution_map
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.head_links import with_head_links
+from ipbp_dashboard.ui.trees import draw
+from ipbp_dashboard.ui.wording import counted, format_number, head_name, head_names, head_place
 
 _GOOD = "The letters from the old farmer were never opened."
 _BAD = "The letters from the old farmer was never opened."
@@ -32,8 +31,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
     model = record["model"]
     pair = _Pair(good=query.text("good", _GOOD), bad=query.text("bad", _BAD))
     asked = bool(query.text("good", "") or query.text("bad", ""))
-    known = {head_name(layer, head) for layer in range(model["layers"]) for head in range(model["heads"])}
-    off = query.several("off", known)
+    off = query.several("off", head_names(model))
 
     heads = html.Div(
         [
@@ -79,7 +77,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
         html.Div(html.Div([heads, by_head], className="columns even top"), id="pair-result", hidden=True),
     )
     return [
-        view.settings_store("pair"),
+        ui.settings_store("pair"),
         dcc.Store("pair-asked", data=dict(pair) if asked else None),
         dcc.Store("pair-off", data=off),
         dcc.Store("pair-clicks", data={}),
@@ -112,7 +110,7 @@ def register(app: Dash, api: Api) -> None:
     def ask(good: str | None, bad: str | None, *_: int) -> _Pair:
         return _Pair(good=good or "", bad=bad or "")
 
-    @app.callback(view.settings_output("pair"), asked, heads_off)
+    @app.callback(ui.settings_output("pair"), asked, heads_off)
     def keep_settings(pair: _Pair | None, off: list[str]) -> dict[str, Any]:
         return {**(pair or {}), "off": ",".join(off) or None}
 
@@ -160,7 +158,7 @@ def register(app: Dash, api: Api) -> None:
     def show_margin(pair: _Pair | None, off: list[str], ids: list[dict[str, str]], probe: str) -> tuple[Any, ...]:
         if not pair:
             return None, True, *[no_update] * 4
-        places = [(int(layer), int(head)) for layer, head in (name.split(".") for name in off)]
+        places = [head_place(name) for name in off]
         try:
             if pair["good"].strip() and pair["good"].split() == pair["bad"].split():
                 raise ApiError("The two sentences are the same. Change one of them.")

@@ -5,14 +5,15 @@ from typing import Any
 
 from dash import html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import Cell, Job, JobList
-from ipbp_dashboard.client import Api, ApiError, job_path
-from ipbp_dashboard.head_links import with_head_links
-from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, told_id, unreadable_notes
+from ipbp_dashboard.api.client import Api, ApiError, job_path
+from ipbp_dashboard.api.types import Cell, Job, JobList
 from ipbp_dashboard.pages.workbench.form.table import KINDS
-from ipbp_dashboard.wording import applied_to, counted, head_name, inputs_of
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.deleting import delete_button, refusal, told_id, unreadable_notes
+from ipbp_dashboard.ui.head_links import with_head_links
+from ipbp_dashboard.ui.jobs import applied_to, inputs_of, is_active, progress
+from ipbp_dashboard.ui.wording import counted, head_name
 
 _SHOWN_JOBS = 30
 _STUDY_PAGES = {
@@ -44,20 +45,6 @@ def show(listing: JobList) -> list[Any]:
         footnote and html.P(footnote, className="footnote"),
         *unreadable_notes("jobs", listing["unreadable"]),
     ]
-
-
-def is_active(job: Job) -> bool:
-    return job["state"] in ("queued", "running")
-
-
-def progress(job: Job) -> list[Any]:
-    """Only a running job has any to show."""
-    if job["state"] != "running":
-        return []
-    status = [job["stage"], f"{job['progress']:.0%}", _time_left(job["seconds_left"])]
-    if job["resumed_from"]:
-        status.append(f"resumed at {job['resumed_from']:.0%}")
-    return [html.Progress(value=str(job["progress"]), max="1"), html.Small(" · ".join(filter(None, status)))]
 
 
 def _job(job: Job) -> html.Div:
@@ -134,9 +121,3 @@ def _cut_cells(job: Job) -> str | None:
     if len(cells) == 1:
         return f"a real cut of {cells[0]['label']} in head {head_name(cells[0]['layer'], cells[0]['head'])}"
     return f"real cuts of {len(cells)} cells" if cells else None
-
-
-def _time_left(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:.0f} min left"

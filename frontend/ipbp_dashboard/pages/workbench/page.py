@@ -6,10 +6,10 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.client import Api
-from ipbp_dashboard.pages.workbench import form, jobs, pair_files, probes, texts, treebanks
+from ipbp_dashboard.api.client import Api
+from ipbp_dashboard.pages.workbench import files, form, jobs, probes
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
 
 PATH = "/workbench"
 TITLE = "Workbench"
@@ -26,7 +26,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         "A treebank is a file of CoNLL-U, plain or compressed, or a zip or tar.gz of its splits.",
         html.Button("Upload a treebank", className="button writing", **ui.data_attributes(upload="treebanks")),
         html.Div(id="work-treebanks-message"),
-        treebanks.fetching(is_open=not api.treebanks()["treebanks"]),
+        files.fetching(is_open=not api.treebanks()["treebanks"]),
         html.Div(id="work-treebanks"),
     )
     pair_card = ui.card(
@@ -115,9 +115,9 @@ def register(app: Dash, api: Api) -> None:
             set_props("work-files", {"data": digests["files"]})
         return (
             digests,
-            treebanks.show(treebank_list) if "treebanks" in changed else no_update,
-            pair_files.show(pair_list) if "pairs" in changed else no_update,
-            texts.show(text_list) if "texts" in changed else no_update,
+            files.treebanks(treebank_list) if "treebanks" in changed else no_update,
+            files.pair_files(pair_list) if "pairs" in changed else no_update,
+            files.texts(text_list) if "texts" in changed else no_update,
             jobs.show(job_list) if "jobs" in changed else no_update,
             probes.show(probe_list, probe) if "probes" in changed else no_update,
             [each["id"] for each in probe_list["probes"]] if "probes" in changed else no_update,

@@ -5,12 +5,12 @@ from typing import Any
 
 from dash import html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard.address import link
-from ipbp_dashboard.api_types import ProbeList, ProbeSummary
-from ipbp_dashboard.client import probe_path
-from ipbp_dashboard.pages.workbench.deleting import delete_button, refusal, unreadable_notes
+from ipbp_dashboard.api.client import probe_path
+from ipbp_dashboard.api.types import ProbeList, ProbeSummary
 from ipbp_dashboard.pages.workbench.form.table import KINDS
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
 
 
 def show(listing: ProbeList, current: str) -> list[Any]:

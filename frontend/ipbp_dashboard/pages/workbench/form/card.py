@@ -6,15 +6,14 @@ from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard import feedback
-from ipbp_dashboard.address import Query, link
-from ipbp_dashboard.client import Api, ApiError
-from ipbp_dashboard.explanations import explained
+from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.pages.workbench.form.fields import Amount, Field, File, Files, Kept, Typed
 from ipbp_dashboard.pages.workbench.form.orders import FieldError, option_titles, order_of
 from ipbp_dashboard.pages.workbench.form.table import FIELDS, KINDS, Form, shown_fields, uses_probe
-from ipbp_dashboard.wording import quoted
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.wording import quoted
 
 _NAMES = ("kind", *FIELDS)
 _FILES = [field for field in FIELDS.values() if isinstance(field, File)]
@@ -68,7 +67,7 @@ def register(app: Dash, api: Api) -> None:
         if isinstance(field, Amount):
             field.number.register(app)
         elif isinstance(field, Typed):
-            check = app.callback(feedback.output(field.id), Input(field.id, "value"), prevent_initial_call=True)
+            check = app.callback(ui.feedback_output(field.id), Input(field.id, "value"), prevent_initial_call=True)
             check(partial(_problem, field))
 
     @app.callback(

@@ -8,12 +8,11 @@ from typing import Any
 
 from dash import dcc, html
 
-from ipbp_dashboard import components as ui
-from ipbp_dashboard import feedback
-from ipbp_dashboard.address import Query
-from ipbp_dashboard.client import ApiError
-from ipbp_dashboard.numbers import Number
-from ipbp_dashboard.wording import quoted
+from ipbp_dashboard.api.client import ApiError
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.numbers import Number
+from ipbp_dashboard.ui.wording import quoted
 
 Kept = Mapping[str, list[str]]
 """These are the ids of the user's files, under `treebanks`, `pairs` and `texts`."""
@@ -39,7 +38,7 @@ class Field(ABC):
         return f"work-{self.name}"
 
     def layout(self, value: Any, kept: Kept) -> html.Div:
-        return html.Div([self._control(value, kept), feedback.beside(self.id)], className="told")
+        return html.Div([self._control(value, kept), ui.feedback_box(self.id)], className="told")
 
     def is_changed(self, value: Any) -> bool:
         """Say whether the control holds anything but what it opens on."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ipbp_dashboard.client import ApiError
+from ipbp_dashboard.api.client import ApiError
 from ipbp_dashboard.pages.workbench.form.table import (
     FIELDS,
     NO_FILE,
@@ -12,7 +12,7 @@ from ipbp_dashboard.pages.workbench.form.table import (
     shown_fields,
     uses_probe,
 )
-from ipbp_dashboard.wording import quoted
+from ipbp_dashboard.ui.wording import quoted
 
 _STEERING = ("subject", "checkpoints", "applied")
 """These only decide which other fields are shown."""

@@ -20,7 +20,7 @@ from ipbp_dashboard.pages.workbench.form.fields import (
     Typed,
     Words,
 )
-from ipbp_dashboard.wording import DECODERS, ORIENTATIONS, POOLINGS
+from ipbp_dashboard.ui.choices import DECODERS, ORIENTATIONS, POOLINGS
 
 Form = Mapping[str, Any]
 """This holds the value of each control by its field's name, and the kind of job under `kind`."""

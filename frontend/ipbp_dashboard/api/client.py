@@ -1,0 +1,288 @@
+"""The pages read the REST API through this client, whose results have the generated types."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from ipbp_dashboard.api.types import (
+    Arc,
+    AttributeRequest,
+    Attribution,
+    BaselineStudy,
+    Comparison,
+    ControlStudy,
+    Density,
+    Depth,
+    Evaluation,
+    ExplainRequest,
+    Explanation,
+    Found,
+    HeadCourse,
+    HeadProfile,
+    HeadScores,
+    Health,
+    InterveneRequest,
+    Intervention,
+    JobList,
+    Masking,
+    MaskRequest,
+    MultiwordToken,
+    MutualInformation,
+    Overview,
+    PairFileList,
+    PairList,
+    PairsStudy,
+    Parse,
+    ParseRequest,
+    ProbeDetail,
+    ProbeList,
+    Ranking,
+    ReadAgainstUsed,
+    ScoresRequest,
+    StepInformation,
+    SufficientStudy,
+    Sweep,
+    SweepList,
+    TextList,
+    TreebankList,
+    UseStudy,
+    Word,
+)
+
+_OWN_PATH = re.compile(r"(?:/(?!\.\.(?:/|$))[^/\x00-\x1f\x7f]+)+")
+
+
+class ApiError(Exception):
+    """Its message is fit to show."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NoAnswerError(Exception):
+    """The API cannot be reached. No page catches this, because the browser waits for the API and asks again."""
+
+
+def probe_path(probe: str, resource: str = "") -> str:
+    return f"/probes/{quote(probe, safe='')}/{resource}".rstrip("/")
+
+
+def job_path(job: str, resource: str) -> str:
+    return f"/jobs/{quote(job, safe='')}/{resource}"
+
+
+def sweep_path(sweep: str, resource: str = "") -> str:
+    return f"/sweeps/{quote(sweep, safe='')}/{resource}".rstrip("/")
+
+
+def study_path(kind: str, probe: str, job: str | None) -> str:
+    """A study is the result of a job, if one is named, and otherwise the one attached to the probe."""
+    return job_path(job, "result") if job else probe_path(probe, kind)
+
+
+def connection_options() -> dict[str, Any]:
+    """Reads never time out, since a first parse waits for a download. The API is ours, and bounds its own load."""
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
+    return {"timeout": httpx.Timeout(60, read=None), "limits": limits, "trust_env": False}
+
+
+def no_answer(error: Exception) -> str:
+    return f"The IPBP service does not answer ({str(error) or type(error).__name__}). Check that it is running."
+
+
+class Api:
+    """It only reads. Changes go from the browser to the API, with the user's own token."""
+
+    def __init__(self, root: str) -> None:
+        self._http = httpx.Client(base_url=root, **connection_options())
+
+    def health(self) -> Health:
+        health: Health = self.get("/health")
+        return health
+
+    def probes(self) -> ProbeList:
+        listing: ProbeList = self.get("/probes")
+        return listing
+
+    def probe(self, probe: str) -> ProbeDetail:
+        record: ProbeDetail = self.get(probe_path(probe))
+        return record
+
+    def mutual_information(
+        self, probe: str, measure: str, *, normalized: bool, orientation: str = "original", treebank: str | None = None
+    ) -> MutualInformation:
+        mi: MutualInformation = self.get(
+            probe_path(probe, "mi"), measure=measure, normalized=normalized, orientation=orientation, treebank=treebank
+        )
+        return mi
+
+    def overview(self, probe: str, measure: str, orientation: str, treebank: str | None) -> Overview:
+        overview: Overview = self.get(
+            probe_path(probe, "overview"), measure=measure, orientation=orientation, treebank=treebank
+        )
+        return overview
+
+    def density(self, probe: str, layer: int, head: int, label: str, orientation: str = "original") -> Density:
+        density: Density = self.get(
+            probe_path(probe, "density"), layer=layer, head=head, label=label, orientation=orientation
+        )
+        return density
+
+    def head(self, probe: str, layer: int, head: int, orientation: str = "original") -> HeadProfile:
+        profile: HeadProfile = self.get(probe_path(probe, f"heads/{layer:d}/{head:d}"), orientation=orientation)
+        return profile
+
+    def depth(self, probe: str) -> Depth:
+        depth: Depth = self.get(probe_path(probe, "depth"))
+        return depth
+
+    def compare(self, probe: str, other: str, measure: str, pooling: str) -> Comparison:
+        path = probe_path(probe, f"compare/{quote(other, safe='')}")
+        comparison: Comparison = self.get(path, measure=measure, pooling=pooling)
+        return comparison
+
+    def baseline_study(self, probe: str, job: str | None) -> BaselineStudy:
+        study: BaselineStudy = self._study("baselines", probe, job)
+        return study
+
+    def control_study(self, probe: str, job: str | None) -> ControlStudy:
+        study: ControlStudy = self._study("controls", probe, job)
+        return study
+
+    def control_ranking(
+        self, probe: str, job: str | None, relation: str, controls: Sequence[str], weight: float
+    ) -> Ranking:
+        path = f"{study_path('controls', probe, job)}/ranking"
+        ranking: Ranking = self.get(path, relation=relation, control=controls or "none", weight=weight)
+        return ranking
+
+    def use_study(self, probe: str, job: str | None) -> UseStudy:
+        study: UseStudy = self._study("use", probe, job)
+        return study
+
+    def read_against_used(self, probe: str, job: str | None, orientation: str) -> ReadAgainstUsed:
+        path = f"{study_path('use', probe, job)}/comparison"
+        comparison: ReadAgainstUsed = self.get(path, probe=probe if job else None, orientation=orientation)
+        return comparison
+
+    def pairs_study(self, probe: str, job: str | None) -> PairsStudy:
+        study: PairsStudy = self._study("pairs", probe, job)
+        return study
+
+    def sufficient_study(self, probe: str, job: str | None) -> SufficientStudy:
+        study: SufficientStudy = self._study("sufficient", probe, job)
+        return study
+
+    def sweeps(self) -> SweepList:
+        listing: SweepList = self.get("/sweeps")
+        return listing
+
+    def sweep(self, sweep: str) -> Sweep:
+        found: Sweep = self.get(sweep_path(sweep))
+        return found
+
+    def sweep_of_job(self, job: str) -> str:
+        """This is the sweep's id. A later job may have added to that sweep."""
+        result = self.get(job_path(job, "result"))
+        if "courses" not in result:
+            raise ApiError(f"The job {job} is not a sweep.", 404)
+        return str(result["id"])
+
+    def sweep_information(self, sweep: str, step: int, measure: str, orientation: str) -> StepInformation:
+        table: StepInformation = self.get(sweep_path(sweep, "mi"), step=step, measure=measure, orientation=orientation)
+        return table
+
+    def sweep_head(self, sweep: str, layer: int, head: int, measure: str, orientation: str) -> HeadCourse:
+        path = sweep_path(sweep, f"heads/{layer:d}/{head:d}")
+        course: HeadCourse = self.get(path, measure=measure, orientation=orientation)
+        return course
+
+    def intervene(self, request: InterveneRequest) -> Intervention:
+        intervention: Intervention = self._post("/intervene", request).json()
+        return intervention
+
+    def attribute(self, request: AttributeRequest) -> Attribution:
+        attribution: Attribution = self._post("/attribute", request).json()
+        return attribution
+
+    def parse(self, request: ParseRequest) -> Parse:
+        parse: Parse = self._post("/parse", request).json()
+        return parse
+
+    def explain(self, request: ExplainRequest) -> Explanation:
+        explanation: Explanation = self._post("/explain", request).json()
+        return explanation
+
+    def head_scores(self, request: ScoresRequest) -> HeadScores:
+        scores: HeadScores = self._post("/scores", request).json()
+        return scores
+
+    def mask(self, request: MaskRequest) -> Masking:
+        masking: Masking = self._post("/mask", request).json()
+        return masking
+
+    def draw(self, words: list[Arc] | list[Word], marked: list[int], tokens: list[MultiwordToken]) -> str:
+        return self._post("/draw", {"words": words, "marked": marked, "multiword_tokens": tokens}).text
+
+    def treebanks(self) -> TreebankList:
+        listing: TreebankList = self.get("/treebanks")
+        return listing
+
+    def texts(self) -> TextList:
+        listing: TextList = self.get("/texts")
+        return listing
+
+    def pair_files(self) -> PairFileList:
+        listing: PairFileList = self.get("/pairs")
+        return listing
+
+    def jobs(self) -> JobList:
+        listing: JobList = self.get("/jobs")
+        return listing
+
+    def evaluation(self, job: str) -> Evaluation:
+        evaluation: Evaluation = self.get(job_path(job, "result"))
+        return evaluation
+
+    def job_sentences(self, job: str, filters: Mapping[str, str | int], offset: int, limit: int) -> Found:
+        found: Found = self.get(job_path(job, "sentences"), offset=offset, limit=limit, **filters)
+        return found
+
+    def job_pairs(self, job: str, layer: int, head: int, label: str | None, orientation: str = "original") -> PairList:
+        pairs: PairList = self.get(job_path(job, "pairs"), layer=layer, head=head, label=label, orientation=orientation)
+        return pairs
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        """The result is untyped, so a page calls a method above instead. A parameter that is None is not sent."""
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return self._send("GET", path, params=given).json()
+
+    def _study(self, kind: str, probe: str, job: str | None) -> Any:
+        study = self.get(study_path(kind, probe, job))
+        if study.get("study") != kind:
+            raise ApiError(f"The job {job} is not a study of {kind}.", 404)
+        return study
+
+    def _post(self, path: str, body: Mapping[str, object]) -> httpx.Response:
+        # ASCII escapes carry even a lone surrogate to the API, which explains what is wrong with it.
+        return self._send("POST", path, content=json.dumps(body), headers={"Content-Type": "application/json"})
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        if not _OWN_PATH.fullmatch(path):  # a path can come from the browser, and httpx would follow a whole address
+            raise ApiError("The IPBP service has nothing at this address.", 404)
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx.HTTPError as error:
+            raise NoAnswerError(no_answer(error)) from error
+        if response.is_success:
+            return response
+        try:
+            message = response.json()["error"]["message"]
+        except (ValueError, KeyError, TypeError):
+            message = f"The IPBP service answered with status {response.status_code}."
+        raise ApiError(message, response.status_code)

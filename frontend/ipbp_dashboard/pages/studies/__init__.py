@@ -1,1 +1,0 @@
-"""Each kind of study has its page here, and `parts` holds what those pages share."""

@@ -1,0 +1,1 @@
+"""The blocks, controls and wording that several pages share."""

@@ -1,0 +1,73 @@
+"""Every view has an address. A value in it that makes no sense gives way to a default, and the page says so."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from ipbp_dashboard.ui.wording import quoted
+
+
+class Query:
+    def __init__(self, search: str) -> None:
+        self._values = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
+        self._remarks: dict[str, str] = {}
+
+    @property
+    def remarks(self) -> list[str]:
+        """These say which values were set aside while the page was built. The frame shows them."""
+        return list(self._remarks.values())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
+    def text(self, name: str, default: str) -> str:
+        return self._values.get(name, default)
+
+    def choice(self, name: str, choices: Iterable[str], default: str | None = None) -> str:
+        """The result is one of `choices`, and the first unless the address or `default` names another."""
+        options = list(choices)
+        asked = self._values.get(name)
+        chosen = next(value for value in (asked, default, options[0]) if value in options)
+        if asked and asked != chosen:
+            title = choices[chosen] if isinstance(choices, Mapping) else chosen
+            instead = title if isinstance(title, str) else chosen
+            self.remark(name, f"This page has no {_spoken(name)} {quoted(asked)}, so it opened on {quoted(instead)}.")
+        return chosen
+
+    def several(self, name: str, choices: Iterable[str], default: Sequence[str] = ()) -> list[str]:
+        """The address parts them by commas."""
+        options = set(choices)
+        if name not in self._values:
+            return [value for value in default if value in options]
+        asked = [value for value in dict.fromkeys(self._values[name].split(",")) if value]
+        if unknown := ",".join(value for value in asked if value not in options):
+            self.remark(name, f"This page has no {quoted(unknown)} for {_spoken(name)}, so that is left out.")
+        return [value for value in asked if value in options]
+
+    def flag(self, name: str) -> bool:
+        value = self._values.get(name, "")
+        if value not in ("", "0", "1"):
+            self.remark(name, f"The address gives {_spoken(name)} as {quoted(value)}, not as 1 or 0, so it is off.")
+        return value == "1"
+
+    def index(self, name: str, count: int) -> int | None:
+        value = self._values.get(name, "")
+        if value.isdecimal() and len(value) < 9 and int(value) < count:
+            return int(value)
+        if value:
+            self.remark(name, f"There is no {_spoken(name)} {quoted(value)} here, so it was not used.")
+        return None
+
+    def remark(self, name: str, message: str | None) -> None:
+        """Say what became of one value, in place of what was said of it before."""
+        self._remarks.pop(name, None)
+        if message:
+            self._remarks[name] = message
+
+
+def _spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def link(path: str, **values: Any) -> str:
+    return f"{path}?{urlencode({name: value for name, value in values.items() if value is not None}, errors='replace')}"

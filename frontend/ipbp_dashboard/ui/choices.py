@@ -1,0 +1,80 @@
+"""The choices that several pages offer: the values that the API takes for each, and what the pages call them."""
+
+from typing import Literal
+
+from babel import Locale
+
+Pooling = Literal["joint", "ipbp", "ipbp-mixed"]
+Decoder = Literal["eisner", "mst"]
+Orientation = Literal["original", "transposed", "visible"]
+PaperOrientation = Literal["original", "transposed"]
+ChosenOrientation = Literal["visible", "original"] | None
+"""It is None for a probe with no visible scores, which leaves nothing to choose and nothing to put in an address."""
+WordSplit = Literal["auto", "lines", "spaces"]
+Metric = Literal["uas", "las"]
+AttentionKind = Literal["attention", "norm"]
+InstanceSet = Literal["real", "uncommon", "rws", "rlm", "rand"]
+
+_NAMES: dict[str, str] = dict(Locale("en").languages)
+COMMON = sorted((code for code in _NAMES if len(code) == 2), key=_NAMES.__getitem__)
+"""Those with a code of two letters, in the order of their names."""
+
+POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
+DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
+ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
+WORD_SPLITS = {"auto": "Automatic", "lines": "By lines", "spaces": "At spaces"}
+CONTROLS = {"random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
+LABEL_SETS = {"common": "Common", "all": "All"}
+METRICS = {"uas": "UAS: governor", "las": "LAS: governor and label"}
+METHODS = {
+    "probeless": "Probeless",
+    "iou": "IoU",
+    "lasso": "Lasso",
+    "ridge": "Ridge",
+    "elasticnet": "ElasticNet",
+    "v-information": "V-information",
+    "raw": "Raw scores",
+    "ipbp": "Paper’s",
+    "ipbp-mixed": "Paper’s, mixed",
+    "transposed": "Transposed",
+    "arc-only": "Arcs only",
+    "joint": "Joint",
+    "structural": "Structural probe",
+    "hidden-joint": "Joint, hidden states",
+    "word-identity": "Joint, word identity",
+    "head-ensemble": "Head ensembles",
+    "random-weights-joint": "Untrained, joint",
+    "random-weights-ipbp": "Untrained, paper’s",
+    **CONTROLS,
+}
+RANKINGS = {
+    "attention": "Attention",
+    "norm": "Norm",
+    "leave-one-out": "Leave one out",
+    "leave-one-out-norm": "Leave one out, norm",
+    "mi": "MI",
+}
+MEASURES = {
+    "binary": ("Binary", "whether a pair of words has the label"),
+    "beyond-position": (
+        "Beyond position",
+        "whether a pair has the label, once the words’ distance and order are known",
+    ),
+    "positive": ("Positive", "whether an arc has this label or another"),
+    "mixed": ("Mixed", "the label, as the mean of the binary and positive measures"),
+    "all": ("All labels", "a pair’s class, over all labels at once"),
+}
+
+
+def language_name(code: str) -> str:
+    return _NAMES.get(code, code)
+
+
+def method_name(pooling: str, decoder: str) -> str:
+    return f"{POOLINGS[pooling]} pooling · {DECODERS[decoder]} decoder"
+
+
+def orientation_name(orientation: str | None) -> str:
+    """The name fits into a sentence. The API gives no orientation for joint pooling in the paper's."""
+    names = {"visible": "visible scores", "transposed": "transposed scores"}
+    return names.get(orientation or "", "the paper’s orientation")

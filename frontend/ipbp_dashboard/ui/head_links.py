@@ -1,0 +1,61 @@
+"""Wherever a head is named, it links to its own page through these."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import quote_plus
+
+from dash import Dash, Input, Output, State, html
+
+from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.wording import head_name
+
+HEAD_PATH = "/head"
+_LONGEST_TEXT = 6000  # a server refuses an address that is much longer
+_NAME = re.compile(r"(\d+\.\d+)")
+
+
+def head_address(probe: str, layer: int, head: int, **view: Any) -> str:
+    """`view` holds more of that page's settings, such as `orientation`, or the `text` of a sentence."""
+    return link(HEAD_PATH, probe=probe, layer=layer, head=head, **view)
+
+
+def head_link(probe: str, layer: int, head: int, **view: Any) -> html.A:
+    name = head_name(layer, head)
+    return html.A(name, href=head_address(probe, layer, head, **view), title=f"All about head {name}", className="head")
+
+
+def onward_to_head(probe: str, layer: int, head: int, **view: Any) -> html.A:
+    """This stands beside a chart or a control in which the head is chosen."""
+    title = f"All about head {head_name(layer, head)} →"
+    return html.A(title, href=head_address(probe, layer, head, **view), className="onward")
+
+
+def on_sentence(words: Sequence[str]) -> dict[str, str]:
+    """This view shows the head on the same words, if they fit in an address."""
+    text = " ".join(words)
+    return {"text": text, "split": "spaces"} if len(quote_plus(text, errors="replace")) <= _LONGEST_TEXT else {}
+
+
+def clicked_head(chart: str) -> html.Div:
+    """This goes under a chart of heads in which nothing else can be chosen. It needs `follow_clicks`."""
+    hint = html.P("Click a head in the chart for a link to its page.", className="footnote")
+    return html.Div(hint, id=f"{chart}-clicked", className="clicked-head", role="status")
+
+
+def follow_clicks(app: Dash, chart: str, whose: State) -> None:
+    """`whose` holds the id of the probe that the chart shows."""
+
+    @app.callback(Output(f"{chart}-clicked", "children"), Input(chart, "clickData"), whose, prevent_initial_call=True)
+    def show(click: dict[str, Any], probe: str) -> html.A:
+        point = click["points"][0]
+        # A scatter gives the head's name as text, and a grid of labels as x. A grid of layers gives two numbers.
+        name = point.get("text") or point["x"]
+        layer, head = map(int, name.split(".")) if isinstance(name, str) else (point["y"], point["x"])
+        return onward_to_head(probe, layer, head)
+
+
+def with_head_links(sentence: str, probe: str, heads: Iterable[Sequence[int]], **view: Any) -> list[Any]:
+    """Only the names of `heads` become links, since any other number looks just like a head's name."""
+    links = {head_name(layer, head): head_link(probe, layer, head, **view) for layer, head in heads}
+    return [links.get(part, part) for part in _NAME.split(sentence)]

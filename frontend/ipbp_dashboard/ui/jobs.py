@@ -1,0 +1,44 @@
+"""What several pages say about a job: what it reads, and how far it has come."""
+
+from typing import Any
+
+from dash import html
+
+from ipbp_dashboard.api.types import Job
+
+
+def inputs_of(job: Job) -> str:
+    """A job names one text, or one or several treebanks or files of pairs."""
+    order = job["request"]
+    if order["kind"] == "parse":
+        return order["text"]
+    named = order["pairs"] if order["kind"] == "pairs" else order["treebank"]
+    return named if isinstance(named, str) else " + ".join(named)
+
+
+def applied_to(job: Job) -> str | None:
+    """Name the other checkpoint that an evaluation applies its probe to, if it does."""
+    order = job["request"]
+    if order["kind"] != "evaluate" or not (checkpoint := order.get("apply_to")):
+        return None
+    return "@".join(filter(None, [checkpoint["model"], checkpoint.get("revision")]))
+
+
+def is_active(job: Job) -> bool:
+    return job["state"] in ("queued", "running")
+
+
+def progress(job: Job) -> list[Any]:
+    """Only a running job has any to show."""
+    if job["state"] != "running":
+        return []
+    status = [job["stage"], f"{job['progress']:.0%}", _time_left(job["seconds_left"])]
+    if job["resumed_from"]:
+        status.append(f"resumed at {job['resumed_from']:.0%}")
+    return [html.Progress(value=str(job["progress"]), max="1"), html.Small(" · ".join(filter(None, status)))]
+
+
+def _time_left(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:.0f} min left"

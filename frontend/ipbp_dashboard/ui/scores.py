@@ -1,0 +1,57 @@
+"""These look up held-out scores in what the API returns."""
+
+from ipbp_dashboard.api.types import (
+    Accuracy,
+    CurvePoint,
+    HeldOut,
+    LayerPoint,
+    MethodRow,
+    ProbeDetail,
+    ReferencePoint,
+    StepAccuracy,
+)
+from ipbp_dashboard.ui.choices import (
+    CONTROLS,
+    Metric,
+)
+
+
+def held_out_under(record: ProbeDetail, orientation: str | None) -> HeldOut | None:
+    """A fit does not score the transposed orientation."""
+    if orientation == "visible":
+        visible = record.get("visible")
+        return visible["held_out"] if visible else None
+    return None if orientation == "transposed" else record["held_out"]
+
+
+def find_score(held_out: HeldOut, pooling: str | None, decoder: str, control: str | None = None) -> Accuracy | None:
+    for score in held_out["scores"]:
+        if score["control"] == control and score["pooling"] in (pooling, None) and score["decoder"] in (decoder, None):
+            return score
+    return None
+
+
+def control_scores(held_out: HeldOut, pooling: str, decoder: str) -> dict[str, Accuracy | None]:
+    """Each control maps to its score under the same pooling and decoder, or to None if the probe lacks it."""
+    return {control: find_score(held_out, pooling, decoder, control) for control in CONTROLS}
+
+
+def interval_of(
+    score: Accuracy | MethodRow | StepAccuracy | CurvePoint | LayerPoint | ReferencePoint, metric: Metric
+) -> tuple[float, float] | None:
+    return score["uas_interval"] if metric == "uas" else score["las_interval"]
+
+
+def held_out_name(held_out: HeldOut) -> str:
+    source = "held back from" if held_out["from_training"] else "of"
+    several = held_out.get("treebanks")
+    name = f"{len(several)} treebanks" if several else held_out["treebank"]["name"]
+    return f"{held_out['treebank']['sentences']:,} sentences {source} {name}"
+
+
+def weaker_control(record: ProbeDetail) -> str:
+    """Warn if the random-weights control had fewer sentences than the probe, and otherwise say nothing."""
+    total = record["treebank"]["sentences"]
+    if not record["controls"] or (fitted := record["controls"]["random_weights_sentences"]) >= 0.9 * total:
+        return ""
+    return f" Random weights were fitted on {fitted:,} of the probe’s {total:,} sentences, so they may be low."

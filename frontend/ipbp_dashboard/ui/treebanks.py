@@ -1,0 +1,33 @@
+"""The pages that can show one of a probe's several treebanks share this choice."""
+
+from collections.abc import Mapping, Sequence
+
+from dash import dcc, html
+
+from ipbp_dashboard.api.types import ScoredTreebank, TrainedTreebank
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.choices import language_name
+
+TOGETHER = "together"
+EVERY = "every"
+
+
+def treebank_titles(treebanks: Sequence[TrainedTreebank | ScoredTreebank]) -> dict[str, str]:
+    """By name, in the order of their titles, such as `French (fr_gsd)`."""
+    titles = {
+        each["name"]: f"{language_name(each['language'])} ({each['name']})" if each["language"] else each["name"]
+        for each in treebanks
+    }
+    return dict(sorted(titles.items(), key=lambda item: item[1]))
+
+
+def treebank_control(name: str, options: Mapping[str, str], chosen: str) -> html.Div:
+    """With nothing to choose, the control is hidden, since callbacks still read its value."""
+    if len(options) < 2:
+        return html.Div(dcc.RadioItems([], TOGETHER, id=name), hidden=True)
+    return ui.dropdown(name, "Treebank", options, chosen, 230)
+
+
+def named(chosen: str) -> str | None:
+    """What the API and the address take."""
+    return None if chosen == TOGETHER else chosen

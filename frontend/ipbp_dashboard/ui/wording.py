@@ -1,0 +1,60 @@
+"""How the pages write numbers, heads and users' text, and the cautions that several of them share."""
+
+import numpy as np
+
+from ipbp_dashboard.api.types import ModelRecord
+
+NO_CONTROLS = "This probe was fitted without --controls"
+CAUTION = (
+    "Every pooling is estimated from gold trees. A probe shows what can be read from attention scores, "
+    "not what the model uses."
+)
+LEFT_OUT = "The other heads are left out of the probe. They are not switched off, so the model stays as it is."
+_LONGEST_QUOTED = 40
+_LEAST_WRITTEN_OUT = 1e-6
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def head_name(layer: int, head: int) -> str:
+    return f"{layer}.{head}"
+
+
+def head_names(model: ModelRecord) -> list[str]:
+    return [head_name(layer, head) for layer in range(model["layers"]) for head in range(model["heads"])]
+
+
+def head_place(name: str) -> tuple[int, int]:
+    layer, head = name.split(".")
+    return int(layer), int(head)
+
+
+def format_number(value: float | None, digits: int = 1, *, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    sign = "+" if signed else ""
+    return format(value, f"{sign}z.{digits}f").replace("-", "−")
+
+
+def quoted(text: str) -> str:
+    """Users' text is cut short in a message, since it can be of any length."""
+    return f"“{text[:_LONGEST_QUOTED]}…”" if len(text) > _LONGEST_QUOTED else f"“{text}”"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def format_nats(value: float | None) -> str:
+    """Use spans many powers of ten, so it is written to three significant digits."""
+    if value is None or np.isnan(value):
+        return "–"
+    if value == 0:
+        return "0"
+    if abs(value) >= _LEAST_WRITTEN_OUT:
+        return np.format_float_positional(value, precision=3, fractional=False, trim="-").replace("-", "−")
+    digits, exponent = f"{value:.2e}".split("e")
+    return f"{digits.replace('-', '−')}×{power_of_ten(int(exponent))}"
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(_RAISED)
