@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from ipbp_core.corpus.tokens import Token
+from ipbp_core.corpus.annotation import Token
 
 Tokens = Sequence[Token]
 

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from alignment import Tokens, boundary_f1, word_f1
 
+from ipbp_core.corpus.annotation import read_tokens, text_of
+from ipbp_core.corpus.conllu import Reading
 from ipbp_core.corpus.files import open_text
-from ipbp_core.corpus.identifying import identify
-from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Sentence
-from ipbp_core.corpus.splitting import Languages, sentences_of
-from ipbp_core.corpus.splitting.learning import learn
-from ipbp_core.corpus.tokens import read_tokens, text_of
 from ipbp_core.languages import ENGLISH, code_in_file_name, language_name
 from ipbp_core.settings import Settings
+from ipbp_core.text.language import identify
+from ipbp_core.text.learning import learn
+from ipbp_core.text.sentences import Languages, sentences_of
 
 _LEAST_WORDS = 6
 _COLUMNS = [

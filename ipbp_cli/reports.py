@@ -16,7 +16,7 @@ from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
-    from ipbp_core.inference.evaluation_result import Evaluation
+    from ipbp_core.inference.evaluation import Evaluation
 
 
 def print_evaluation(result: "Evaluation") -> None:

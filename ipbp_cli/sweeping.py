@@ -68,7 +68,7 @@ def sweep(
     """Fit a probe on every checkpoint of a training run, to see when syntax appears."""
     import ipbp_core
     from ipbp_core.settings import Settings
-    from ipbp_core.studies.sweep.kept import user_sweeps
+    from ipbp_core.sweeps.folder import user_sweeps
 
     train, tested = fitting_parts(treebanks, held_out, split, seed=seed, strict=strict)
     result = ipbp_core.sweep(

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from ipbp_core.store.kept import delete_probe, delete_treebank, list_probes, list_treebanks
     from ipbp_core.studies.baselines.study import study_baselines
     from ipbp_core.studies.controls.study import study_controls
-    from ipbp_core.studies.sweep.study import sweep
     from ipbp_core.studies.use.study import study_use
+    from ipbp_core.sweeps.run import sweep
 
 __all__ = [
     "InputError",
@@ -51,7 +51,7 @@ _LAZY = {
     "study_baselines": "studies.baselines.study",
     "study_controls": "studies.controls.study",
     "study_use": "studies.use.study",
-    "sweep": "studies.sweep.study",
+    "sweep": "sweeps.run",
 }
 
 

@@ -11,35 +11,28 @@ import numpy as np
 
 from ipbp_core.analysis import depth, heads
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison, compare
-from ipbp_core.analysis.one_head.profile import head_profile
-from ipbp_core.analysis.one_head.result import HeadProfile
-from ipbp_core.analysis.overview.result import Overview
-from ipbp_core.analysis.overview.survey import survey
+from ipbp_core.analysis.head_profile import HeadProfile, head_profile
+from ipbp_core.analysis.overview import Overview, survey
 from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used
 from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, probes_source
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
-from ipbp_core.corpus.given_words import Words, from_words
-from ipbp_core.corpus.identifying import load_identifier
-from ipbp_core.corpus.inputs import read_sentences
+from ipbp_core.compute.devices import Context
+from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.sentence import Sentence
-from ipbp_core.corpus.splitting import Languages, sentences_of
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, require_range
-from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.head_ids import Head, HeadLike, HeadSet, HeadsLike, LayersLike
-from ipbp_core.inference import arrays, interventions
-from ipbp_core.inference.evaluating import Evaluator
-from ipbp_core.inference.evaluation_result import Evaluation
+from ipbp_core.inference import interventions
+from ipbp_core.inference import parsing as arrays
+from ipbp_core.inference.evaluation import Evaluation, Evaluator, Inspection
 from ipbp_core.inference.explanation import Explanation, explain_arc, require_arc
 from ipbp_core.inference.head_scores import HeadScores, read_head
-from ipbp_core.inference.inspection import Inspection
-from ipbp_core.inference.language_notes import unfitted_languages
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
-from ipbp_core.inference.parsing import Parsing
+from ipbp_core.inference.parsing import Parsing, unfitted_languages
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import (
     DEFAULT_DECODER,
     DEFAULT_HEAD_COUNTS,
@@ -61,17 +54,17 @@ from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog, codec
 from ipbp_core.studies.baselines.result import BaselineStudy
-from ipbp_core.studies.controls.view import ControlStudy
-from ipbp_core.studies.pairs.options import PairsOptions
+from ipbp_core.studies.controls.result import ControlStudy
 from ipbp_core.studies.pairs.result import PairsStudy
-from ipbp_core.studies.pairs.study import run_pairs
+from ipbp_core.studies.pairs.study import PairsOptions, run_pairs
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.stored import Result, read_study, require_same_probe, with_study
-from ipbp_core.studies.sufficient.options import SufficientOptions
 from ipbp_core.studies.sufficient.result import SufficientStudy
-from ipbp_core.studies.sufficient.study import run_sufficient
+from ipbp_core.studies.sufficient.study import SufficientOptions, run_sufficient
 from ipbp_core.studies.use.result import UseStudy
 from ipbp_core.tabular import Rows, Tabular
+from ipbp_core.text.language import load_identifier
+from ipbp_core.text.sentences import Languages, read_sentences, sentences_of
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.fitting import fit
 from ipbp_core.training.options import FitOptions

@@ -5,7 +5,7 @@ from html import escape
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, computed_field, model_validator
 
 from ipbp_core.errors import InputError, counted, require_choice
 from ipbp_core.frozen import Frozen
@@ -325,6 +325,12 @@ class ProbeRecord(Frozen, Tabular):
         if isinstance(given, dict) and "languages" not in given and isinstance(given.get("language"), str):
             return given | {"languages": codes_in(given["language"])}
         return given
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def orientation(self) -> OrientationName:
+        """The default at every entrance: `visible` if the probe has it, since a causal model uses no other score."""
+        return "visible" if self.visible else "original"
 
     def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
         return self.under(None).temperature(pooling, decoder)

@@ -1,6 +1,6 @@
 """A few French sentences with multiword tokens. Their trees are model-labelled."""
 
-from ipbp_core.corpus.tokens import Token, token_rows
+from ipbp_core.corpus.annotation import Token, token_rows
 
 # `du=de+le` is a multiword token, and `~` marks a token with no space after it.
 FRENCH = [

@@ -18,14 +18,13 @@ import torch
 
 with atheris.instrument_imports(include=["ipbp_core"]):
     from ipbp_core import IpbpError, Probe
+    from ipbp_core.corpus.conllu import Reading, write_conllu
     from ipbp_core.corpus.files import TextFile
-    from ipbp_core.corpus.reading import Reading
     from ipbp_core.corpus.report import report_on
     from ipbp_core.corpus.sentence import Tree
-    from ipbp_core.corpus.splitting import sentences_of
-    from ipbp_core.corpus.writing import write_conllu
     from ipbp_core.settings import Settings
     from ipbp_core.store import archives, codec
+    from ipbp_core.text.sentences import sentences_of
 
 from tests.formats.keep import HERE
 from tests.inputs.cases import SAVES

@@ -5,7 +5,7 @@ What a model names in turn, such as an adapter's base, is held to them when it i
 
 import os
 
-from ipbp_core.attention.source import ModelSource
+from ipbp_core.models.source import ModelSource
 from ipbp_core.record import ModelRecord
 from ipbp_core.store import catalog
 from ipbp_core.store.home import cannot_store

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import NoDecode
 
-from ipbp_core.attention.source import is_hub_name
 from ipbp_core.errors import quoted
+from ipbp_core.models.source import is_hub_name
 from ipbp_core.settings import Settings
 from ipbp_server.errors import ForbiddenError
 

@@ -12,11 +12,11 @@ from typing import TypeVar
 import numpy as np
 
 from ipbp_cli.device_check.sentences import generated
-from ipbp_core.attention.made_up import save_made_up
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import PathLike, Treebank, read_treebank, split_treebank
 from ipbp_core.errors import CannotInterveneError, InputError
 from ipbp_core.frozen import Frozen
+from ipbp_core.models.made_up import save_made_up
 from ipbp_core.options import DEFAULT_PROBE, PrecisionName, ShapeName
 from ipbp_core.probe import Probe
 from ipbp_core.settings import Settings

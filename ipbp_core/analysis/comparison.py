@@ -11,8 +11,8 @@ from torch import Tensor
 
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.densities import Densities
-from ipbp_core.estimation.probe_data import ProbeData
-from ipbp_core.export.heatmaps import draw_heatmap
+from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen

@@ -7,8 +7,7 @@ from pydantic import computed_field
 
 from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
-from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, interval
-from ipbp_core.evaluation.verdicts import Verdict, verdict
+from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
 from ipbp_core.record import Accuracy, LabelRecord

@@ -1,1 +1,1 @@
-"""Pre-softmax attention scores between words. The only package that imports transformers."""
+"""Running a model: its attention scores between words, and its predictions."""

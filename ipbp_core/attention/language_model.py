@@ -8,15 +8,14 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.building import no_head
 from ipbp_core.attention.capture import capture, keep_predicted_positions
-from ipbp_core.attention.loading import LoadedModel
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.plans import Attended, PassPlan
 from ipbp_core.attention.prompts import Prompt, next_piece_prompt, pseudo_likelihood_prompts
-from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import block_scale, is_out_of_memory
+from ipbp_core.compute.devices import Context, block_scale, is_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
+from ipbp_core.models.loading import LoadedModel
+from ipbp_core.models.network import no_head
 
 _BATCH_LOGITS = 30_000_000
 

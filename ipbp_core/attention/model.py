@@ -12,14 +12,13 @@ from torch import Tensor
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import Recording, capture
 from ipbp_core.attention.examining import Traits, examine, fingerprint_by
-from ipbp_core.attention.loading import LoadedModel
-from ipbp_core.attention.narrow import settle_maps
 from ipbp_core.attention.packing import pack_weights
 from ipbp_core.attention.plans import PassPlan
-from ipbp_core.attention.vocabulary import special_piece, tokens_without_embedding
-from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import is_out_of_memory
+from ipbp_core.compute.devices import Context, is_out_of_memory
 from ipbp_core.errors import ModelError, counted, quoted
+from ipbp_core.models.loading import LoadedModel
+from ipbp_core.models.network import settle_maps
+from ipbp_core.models.tokenizer import special_piece, tokens_without_embedding
 from ipbp_core.options import PiecesName
 from ipbp_core.record import ModelRecord
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.errors import CannotInterveneError, InputError, ModelError
+from ipbp_core.models.source import ModelSource
 from ipbp_core.record import ModelRecord
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def given_source(
         )
     if revision is not None or base is not None:
         raise InputError("A model that is already loaded has no revision or base to choose. Leave them out.")
-    from ipbp_core.attention.copying import copy_model
+    from ipbp_core.models.copies import copy_model
 
     copy = copy_model(model, tokenizer)
     return ModelSource(copy.name, copy=copy)
@@ -88,8 +88,8 @@ def probes_source(
 
 def load_model(source: ModelSource, context: Context, precision: str = "float32") -> AttentionModel:
     """`precision` is the one that is wanted. Unless it is float32, settle the precision before using the model."""
-    from ipbp_core.attention.loading import load_network
     from ipbp_core.attention.model import AttentionModel
+    from ipbp_core.models.loading import load_network
 
     def load(source: ModelSource) -> AttentionModel:
         spread = _device_map(source, context)
@@ -102,7 +102,7 @@ def load_model(source: ModelSource, context: Context, precision: str = "float32"
 @torch.inference_mode(False)  # weights that are made in that mode can pass no gradient
 def load_language_model(source: ModelSource, context: Context) -> LanguageModel:
     from ipbp_core.attention.language_model import LanguageModel
-    from ipbp_core.attention.loading import load_network
+    from ipbp_core.models.loading import load_network
 
     def load(source: ModelSource) -> LanguageModel:
         loaded = load_network(source, context.settings, device_map=_device_map(source, context), with_head=True)

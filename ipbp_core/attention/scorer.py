@@ -1,4 +1,4 @@
-"""A model together with the way that one probe reads its scores."""
+"""A model together with the way that one probe reads its scores, and the sentences that it can take."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ipbp_core.compute.passes import Resumable, steps
+from ipbp_core.corpus.treebank import Treebank, count_words, report_skipped
+from ipbp_core.errors import LimitError
 from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.record import TreebankRecord
 from ipbp_core.scores import AttentionScores, Batch, centred
 
 if TYPE_CHECKING:
@@ -47,3 +50,28 @@ class Scorer:
     def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:
         for indices, captured in self.sweep(sentences, what, *kept):
             yield indices, list(map(self.read, captured))
+
+
+def runnable(treebank: Treebank, model: AttentionModel, *, strict: bool) -> Treebank:
+    """The treebank less the sentences that the model cannot take whole, which are named and counted."""
+    kept = []
+    faults = []
+    for example in treebank.examples:
+        if reason := model.too_long(example.words):
+            faults.append(f"{example.place}: {reason}")
+        else:
+            kept.append(example)
+    if not kept:
+        raise LimitError(f"Every sentence of {treebank.name} is too long. The first: {faults[0]}.")
+    report_skipped(faults, len(faults), strict=strict)
+    return Treebank(treebank.name, tuple(kept), treebank.skipped + len(faults))
+
+
+def describe(treebank: Treebank) -> TreebankRecord:
+    return TreebankRecord(
+        name=treebank.name,
+        checksum=treebank.checksum,
+        sentences=len(treebank.examples),
+        words=count_words(treebank.examples),
+        skipped=treebank.skipped,
+    )

@@ -1,6 +1,7 @@
-"""Where tensors live."""
+"""Where an operation runs: its device, its precision and its limits."""
 
 import logging
+from dataclasses import dataclass
 from typing import get_args
 
 import torch
@@ -65,3 +66,16 @@ def block_scale(device: torch.device) -> int:
 def for_float64(device: torch.device) -> torch.device:
     """MPS has no float64, so sums and factorisations for it are kept on the CPU."""
     return torch.device("cpu") if device.type == "mps" else device
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    device: torch.device
+    progress: bool = False
+    """Whether long passes show a bar."""
+
+    @classmethod
+    def of(cls, settings: Settings, device: str | None = None, *, progress: bool = False) -> "Context":
+        """With no `device`, the one that the settings name."""
+        return cls(settings, choose_device(device or settings.device), progress)

@@ -1,1 +1,1 @@
-"""Sentences and trees: reading, splitting and writing them."""
+"""Sentences, treebanks and minimal pairs: reading and writing them."""

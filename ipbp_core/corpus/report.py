@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ipbp_core.corpus.bundles import Bundle, open_path
+from ipbp_core.corpus.bundles import Bundle, in_split_order, open_path, split_of
+from ipbp_core.corpus.conllu import Reading
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import script_of
-from ipbp_core.corpus.splits import in_split_order, split_of
 from ipbp_core.corpus.treebank import PathLike, refuse_text_as_path, too_small
 from ipbp_core.errors import counted
 from ipbp_core.frozen import Frozen

@@ -1,4 +1,4 @@
-"""The annotated sentences of one or more files, for fitting and scoring."""
+"""The annotated sentences of one or more treebanks, for fitting and scoring."""
 
 import hashlib
 import io
@@ -6,21 +6,20 @@ import logging
 import os
 import random
 import sys
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
 
-from ipbp_core.corpus.annotation import Tag, read_entities, read_tags
-from ipbp_core.corpus.bundles import Bundle, is_bundle, open_path
-from ipbp_core.corpus.containers import in_order
+from ipbp_core.corpus.annotation import Tag, Token, read_entities, read_tags, read_tokens
+from ipbp_core.corpus.bundles import Bundle, Purpose, files_for, files_of, is_bundle, open_path
+from ipbp_core.corpus.conllu import Reading
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.corpus.given_trees import GivenBlocks, GoldSentence
-from ipbp_core.corpus.reading import Reading
+from ipbp_core.corpus.given import GivenBlocks, GoldSentence, in_order
 from ipbp_core.corpus.sentence import Sentence, Tree
-from ipbp_core.corpus.splits import Purpose, files_for, files_of
-from ipbp_core.corpus.tokens import Token, read_tokens
 from ipbp_core.errors import InputError, counted, require_range
+from ipbp_core.languages import treebank_in_file_name
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows, Tabular
 
@@ -231,3 +230,46 @@ def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:
         logger.warning("Skipped: %s.", fault)
     if count > _NAMED_FAULTS:
         logger.warning("Skipped %d more faulty sentences.", count - _NAMED_FAULTS)
+
+
+MOST_TREEBANKS = 50
+"""Each takes memory during a fit. More files than this are likely to be the documents of one treebank."""
+
+
+def treebank_of(example: Example) -> str:
+    return treebank_in_file_name(example.treebank)
+
+
+def by_treebank(examples: Sequence[Example]) -> dict[str, list[int]]:
+    """The examples' indices under each treebank's name, in the order that the treebanks were given."""
+    indices: defaultdict[str, list[int]] = defaultdict(list)
+    for index, example in enumerate(examples):
+        indices[treebank_of(example)].append(index)
+    return dict(indices)
+
+
+def kept_apart(examples: Sequence[Example]) -> dict[str, list[int]]:
+    """As `by_treebank`, but empty if there is only one treebank, or if there are too many to keep figures for each."""
+    indices = by_treebank(examples)
+    return indices if 1 < len(indices) <= MOST_TREEBANKS else {}
+
+
+def language_of(examples: Sequence[Example], languages: Mapping[str, str | None]) -> str | None:
+    """Of one treebank's sentences, given each file's language."""
+    return Counter(languages[example.treebank] for example in examples).most_common(1)[0][0]
+
+
+def balanced(whole: Treebank, words: int | None, seed: int) -> Treebank:
+    """Random sentences of each treebank, until they have this many words or the treebank has no more."""
+    if words is None:
+        return whole
+    chosen = []
+    for name, indices in by_treebank(whole.examples).items():
+        wanted = words
+        # Seeded by name, so that a treebank's sample does not depend on which others are there.
+        for index in random.Random(f"{seed} {name}").sample(indices, len(indices)):
+            if wanted <= 0:
+                break
+            chosen.append(index)
+            wanted -= len(whole.examples[index].words)
+    return replace(whole, examples=tuple(whole.examples[index] for index in sorted(chosen)))

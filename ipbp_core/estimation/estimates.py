@@ -1,17 +1,24 @@
-"""The frozen result of a pass: all the numbers of a probe."""
+"""The frozen result of a pass: all the numbers of a probe, and those that some of its heads would have given alone."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from jaxtyping import Float
+import torch
+from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.estimation.densities import Densities
-from ipbp_core.estimation.histograms import Histograms
+from ipbp_core.errors import InputError
+from ipbp_core.estimation.densities import Densities, Grid, Histograms
+from ipbp_core.estimation.features import MAX_HEADS, Features
 from ipbp_core.estimation.information import Information, measure_information
-from ipbp_core.estimation.joint import JointDensities
+from ipbp_core.estimation.joint import JointDensities, TriangularShapes, whitening_of
 from ipbp_core.estimation.statistics import Statistics, ViewStatistics
+from ipbp_core.estimation.targets import Targets
 from ipbp_core.options import MeasureName, OrientationName
+from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import TRANSPOSED, View
+from ipbp_core.text.conventions import Conventions
 
 SELECTING_MEASURES: tuple[MeasureName, ...] = ("binary", "positive")
 TREEBANK_MEASURES: tuple[MeasureName, ...] = (*SELECTING_MEASURES, "all")
@@ -89,3 +96,65 @@ def _of_treebank(counts: Float[Tensor, "cls head bin"]) -> dict[MeasureName, Inf
 
 def _densities(histograms: Histograms) -> Densities:
     return Densities.estimate(histograms.grid, histograms.counts.sum(0), histograms.overflows.clone())
+
+
+def single_heads_of(heads: SingleHeads, places: Sequence[int]) -> SingleHeads:
+    """Each head's own density and information do not depend on the others."""
+    kept = list(places)
+    whole = heads.densities
+    densities = Densities(
+        Grid(whole.grid.low[kept], whole.grid.step[kept]),
+        whole.log_mass[:, kept],
+        whole.bandwidths[:, kept],
+        whole.counts,
+        whole.overflows[kept],
+    )
+    information = {name: Information(each.bits[:, kept], each.entropy) for name, each in heads.information.items()}
+    return SingleHeads(heads.view, densities, information)
+
+
+def joint_of(joint: JointDensities, places: Sequence[int]) -> JointDensities:
+    """A marginal of a Student-t is a Student-t with the matching block of its mean and its scale matrix.
+
+    The words' summaries mix all heads, so they are left out. The result reads scores that hold only these heads.
+    """
+    features = joint.features
+    columns = torch.isin(features.heads, torch.tensor(places)).nonzero()[:, 0]
+    if not len(columns):
+        raise InputError(
+            f"Joint pooling keeps only this model's {MAX_HEADS} most informative heads, and these are not among them. "
+            "Choose others, or the pooling ipbp."
+        )
+    block = torch.cat([columns + way * len(features.heads) for way in range(features.ways)])
+    colouring = torch.linalg.inv(joint.whitening.double())[block]
+    whitening = whitening_of(colouring @ colouring.T)
+    to_marginal = whitening @ colouring
+    heads = torch.searchsorted(torch.tensor(places), features.heads[columns])
+    bare = Features.of_scores(heads, features.centre[columns], features.spread[columns], visible=features.visible)
+    return replace(
+        joint,
+        features=bare,
+        whitening=whitening.float(),
+        means=(joint.means.double() @ to_marginal.T).float(),
+        shapes=TriangularShapes.exactly(joint.shapes.mapped(to_marginal, torch.arange(len(joint.cells)))),
+    )
+
+
+@dataclass(frozen=True)
+class ProbeData:
+    record: ProbeRecord
+    estimates: Estimates
+    positions: Int[Tensor, "place cls"]
+    """The counts of the position-only control."""
+    studies: dict[str, bytes] = field(default_factory=dict)
+    """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
+    targets: Targets | None = None
+    """Where attention goes. A probe that was fitted by an earlier release lacks it."""
+    conventions: dict[str, Conventions] = field(default_factory=dict)
+    """How the treebanks split words, by language. A probe that was fitted by an earlier release has none."""
+
+    @property
+    def checksum(self) -> str:
+        """SHA-256 of the joint densities' counts and means. It tells one fit from another of the same model."""
+        joint = self.estimates.joint
+        return hashlib.sha256(joint.counts.numpy().tobytes() + joint.means.numpy().tobytes()).hexdigest()

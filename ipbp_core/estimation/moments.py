@@ -8,7 +8,21 @@ from torch import Tensor
 
 from ipbp_core.compute.devices import for_float64
 from ipbp_core.compute.passes import State
-from ipbp_core.estimation.products import lower_products
+
+_NARROWEST_STRIP = 112
+_MOST_STRIPS = 12
+
+
+def lower_products(rows: Float[Tensor, "row column"]) -> Float[Tensor, "column column"]:
+    """On and below the diagonal it is `rows.T @ rows`. What lies above must not be read."""
+    size = rows.shape[1]
+    width = max(_NARROWEST_STRIP, -(-size // _MOST_STRIPS))
+    products = rows.new_zeros(size, size)
+    for start in range(0, size, width):
+        end = start + width
+        products[start:end, :end] = rows[:, start:end].T @ rows[:, :end]
+    return products
+
 
 _BLOCK_VECTORS = 128
 

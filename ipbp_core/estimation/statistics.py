@@ -13,14 +13,12 @@ from torch import Tensor
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.compute.passes import Resumable, State, nest, unnest
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.classes import pair_classes, pair_components
-from ipbp_core.estimation.densities import smooth
+from ipbp_core.estimation.classes import pair_classes, pair_components, roles
+from ipbp_core.estimation.densities import Grid, Histograms, smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features, Lesson
-from ipbp_core.estimation.histograms import Grid, Histograms
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.estimation.roles import roles
 from ipbp_core.scores import TRANSPOSED, AttentionScores, Pairs, View, pair_scores
 
 Observation = tuple[AttentionScores, Tree]

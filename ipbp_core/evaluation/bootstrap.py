@@ -1,4 +1,7 @@
-"""Bootstrap intervals over sentences. Sentences are resampled, not words, because errors within one go together."""
+"""Bootstrap intervals, and whether they bear out a claim. Whole sentences are drawn, since their errors go together."""
+
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -40,3 +43,14 @@ def interval(figure: np.ndarray | None, digits: int = 2) -> Interval | None:
         return None
     low, high = np.nanpercentile(figure[1:], [2.5, 97.5])
     return round(float(low), digits) + 0.0, round(float(high), digits) + 0.0
+
+
+Verdict = Literal["held", "failed", "not shown"]
+
+
+def verdict(intervals: Sequence[Interval | None], sign: Literal[1, -1] = 1) -> Verdict:
+    """Of the claim that each figure has this sign."""
+    ends = [sorted(sign * end for end in each) for each in intervals if each]
+    if any(high < 0 for _, high in ends):
+        return "failed"
+    return "held" if ends and len(ends) == len(intervals) and all(low > 0 for low, _ in ends) else "not shown"

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ipbp_core.corpus.sentence import Sentence
-from ipbp_core.export.heatmaps import draw_matrix
+from ipbp_core.export.charts import draw_matrix
 from ipbp_core.export.svg import to_svg
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime

@@ -15,7 +15,7 @@ from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.attention.plans import Cuts, HeadsOff, PassPlan
 from ipbp_core.attention.prompts import Prompt, WordPair, pieces_between, word_spans
-from ipbp_core.corpus.given_words import Words, from_words
+from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.minimal_pairs import tidy_sentence
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.errors import InputError, quoted

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import piece_memberships
-from ipbp_core.export.heatmaps import draw_heatmap
+from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head

@@ -1,22 +1,72 @@
-"""Sentences to their trees, with the reasons to trust them less."""
+"""Sentences to their trees and arc probabilities, with the reasons to trust them less."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
+from jaxtyping import Float
 
 from ipbp_core.compute.passes import Accumulator
-from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left
-from ipbp_core.corpus.tokens import read_tokens, unspaced_words
-from ipbp_core.corpus.writing import write_conllu
+from ipbp_core.corpus.annotation import read_tokens, unspaced_words
+from ipbp_core.corpus.conllu import write_conllu
+from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, main_script
 from ipbp_core.decoding.parser import Decoded
-from ipbp_core.inference.language_notes import text_notes
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.languages import language_names, own_name
 from ipbp_core.options import DecoderName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord, applied_note
+from ipbp_core.text.sentences import LINES_HINT
+
+_NAMED_LANGUAGES = 4
+_ONE_WRITING_SYSTEM = {"Han", "Hiragana", "Katakana"}
+
+
+def unfitted_languages(sentences: Sequence[Sentence], record: ProbeRecord) -> list[str]:
+    """Those of the sentences that the probe was not fitted on. There are none if its own are not known."""
+    found = dict.fromkeys(each.language for each in sentences if record.languages)
+    return [code for code in found if code and code not in record.languages]
+
+
+def text_notes(sentences: Sequence[Sentence], record: ProbeRecord, suggested: str | None) -> list[str]:
+    """`suggested` is the id of a probe that was fitted on the languages which this one lacks."""
+    notes = []
+    if unfitted := unfitted_languages(sentences, record):
+        whole = all(each.language in unfitted for each in sentences)
+        notes.append(
+            f"{'This' if whole else 'Part of this'} text is read as {_listed(unfitted)}, and this probe was fitted on "
+            f"{_listed(record.languages)}. Its accuracy and probabilities do not hold for a language that it was not "
+            "fitted on." + (f" The probe {suggested} was fitted on {_listed(unfitted)}." if suggested else "")
+        )
+    if scripts := _unfitted_scripts([each for each in sentences if each.language not in unfitted], record):
+        fitted_on = _listed(record.languages) if record.languages else record.language
+        notes.append(
+            f"This probe was fitted on {fitted_on or f'text in {record.script} script'}. Its accuracy and "
+            f"probabilities do not hold for text in {' or '.join(scripts)} script."
+        )
+    if any(each.joins_lines for each in sentences):
+        notes.append(f"A line with no final punctuation was joined to the next. {LINES_HINT}")
+    return notes
+
+
+def _listed(codes: Sequence[str]) -> str:
+    return language_names(codes) if len(codes) <= _NAMED_LANGUAGES else f"{len(codes)} other languages"
+
+
+def _unfitted_scripts(sentences: Sequence[Sentence], record: ProbeRecord) -> list[str]:
+    """The identifier does not know every script, and a language can have two."""
+    own = {record.script}
+    if len(record.languages) > 1:  # the record names only the commonest script
+        own |= {main_script([own_name(code)]) for code in record.languages}
+    if own & _ONE_WRITING_SYSTEM:
+        own |= _ONE_WRITING_SYSTEM
+    scripts = {main_script(each.words) for each in sentences}
+    return sorted(script for script in scripts if script and record.script and script not in own)
+
 
 _WELL_CALIBRATED = 0.05
 
@@ -141,3 +191,24 @@ def cautions(
             f"{error:.2f} on average."
         )
     return tuple(notes)
+
+
+logger = logging.getLogger(__name__)
+
+
+def all_heads(runtime: Runtime, sentence: Sentence, *, weights: bool) -> Float[np.ndarray, "layer head query key"]:
+    by_pair = runtime.weights_of(sentence) if weights else runtime.scores_of(sentence)
+    by_head = by_pair.permute(2, 0, 1).unflatten(0, (runtime.record.model.layers, -1))
+    return np.ascontiguousarray(by_head.cpu().numpy())
+
+
+def arc_probabilities(
+    runtime: Runtime, sentence: Sentence, method: Method, decoder: DecoderName
+) -> Float[np.ndarray, "dependent governor"]:
+    """An array has no place for a parse's notes, so they are logged."""
+    parser = runtime.parser(method, decoder)
+    [decoded] = parser.parse([runtime.scores_of(sentence, method.layers_needed)])
+    assert decoded.marginals is not None  # a probe's parser always has a temperature
+    for note in cautions([sentence], runtime.record, method, decoder):
+        logger.warning("%s", note)
+    return decoded.marginals

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, TypeVar
 from ipbp_core.attention.opening import load_language_model, load_model, pattern_reader
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import choose_precision
+from ipbp_core.compute.devices import Context, choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.errors import CannotInterveneError, require_choice
-from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import DECODERS, DecoderName, PrecisionName
 from ipbp_core.pausing import pausing
 from ipbp_core.pooling.choice import make_pooling

@@ -1,21 +1,43 @@
-"""Building the pooling that a method names."""
+"""Building the pooling that a method names, over all heads or over some."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
-from jaxtyping import Bool
+from jaxtyping import Bool, Float
 from torch import Tensor
 
-from ipbp_core.estimation.estimates import Estimates, SingleHeads, ViewEstimates
+from ipbp_core.estimation.estimates import Estimates, SingleHeads, ViewEstimates, joint_of, single_heads_of
 from ipbp_core.estimation.information import Information, mixed
-from ipbp_core.estimation.subsets import joint_of, single_heads_of
 from ipbp_core.options import DEFAULT_ALPHA, PoolingName
-from ipbp_core.pooling.independent import IndependentPooling
+from ipbp_core.pooling.independent import IndependentPooling, select_heads
 from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.protocol import ExplainedPooling
-from ipbp_core.pooling.selection import select_heads
-from ipbp_core.pooling.subset import SubsetPooling
+from ipbp_core.scores import ArcScores, AttentionScores
+
+
+class SubsetPooling:
+    """The scores may lack any layers after the last of these heads."""
+
+    def __init__(self, pooling: ExplainedPooling, places: Sequence[int], device: torch.device) -> None:
+        self._pooling = pooling
+        self._places = torch.tensor(places, device=device)
+        self.explanation = f"{pooling.explanation} Only the chosen heads are read, and nothing that mixes all heads."
+
+    def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
+        return self._pooling.arc_scores([scores[..., self._places] for scores in batch])
+
+    def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
+        return self._pooling.over_labels(arcs)
+
+    def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
+        return self._pooling.arc(scores[..., self._places], dependent, governor)
+
+    def head_effects(
+        self, scores: AttentionScores, dependent: int, governor: int, label: int
+    ) -> Float[Tensor, " head"]:
+        effects = self._pooling.head_effects(scores[..., self._places], dependent, governor, label)
+        return scores.new_zeros(scores.shape[-1]).index_copy_(0, self._places, effects)
 
 
 def _joint(heads: SingleHeads, method: Method, device: torch.device, precision: str) -> JointPooling:

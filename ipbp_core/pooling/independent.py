@@ -4,14 +4,28 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.estimation.densities import Densities
-from ipbp_core.estimation.histograms import BINS, split_position
+from ipbp_core.estimation.densities import BINS, Densities, split_position
+from ipbp_core.options import RARE_BELOW
 from ipbp_core.pooling.protocol import as_table
 from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View, pair_scores
+
+_ALWAYS_KEPT = 5
+
+
+def select_heads(
+    importance: Float[Tensor, "cls head"], counts: Int[Tensor, " cls"], budget: int
+) -> Bool[Tensor, "cls head"]:
+    """The `budget` most important pairs, and each class's top five. A rare class gets only its five."""
+    selected = torch.zeros(importance.shape, dtype=torch.bool)
+    common = (counts >= RARE_BELOW)[:, None].expand_as(importance)
+    ranked = importance.masked_fill(~common, -torch.inf).flatten().argsort(descending=True, stable=True)
+    selected.view(-1)[ranked[: min(budget, int(common.sum()))]] = True
+    return selected.scatter_(1, importance.argsort(dim=1, descending=True, stable=True)[:, :_ALWAYS_KEPT], True)
+
 
 _BLOCK_VOTES = 1 << 18
 _TINY = 1e-30

@@ -8,10 +8,10 @@ import numpy as np
 from markupsafe import Markup
 
 from ipbp_core.analysis.heads import MutualInformation
-from ipbp_core.analysis.overview.result import Overview
+from ipbp_core.analysis.overview import Overview
 from ipbp_core.analysis.use import misfit
 from ipbp_core.errors import NotFoundError, ProbeError
-from ipbp_core.export.heatmaps import draw_heatmap
+from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.options import RARE_BELOW
 from ipbp_core.probe import Probe

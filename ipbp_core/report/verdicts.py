@@ -7,8 +7,7 @@ from ipbp_core.analysis.use import misfit
 from ipbp_core.errors import NotFoundError, ProbeError, counted
 from ipbp_core.options import OrientationName
 from ipbp_core.probe import Probe
-from ipbp_core.studies.claims import Claim
-from ipbp_core.studies.result import HeldOutStudyResult, StudyResult
+from ipbp_core.studies.result import Claim, HeldOutStudyResult, StudyResult
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, ProbeRecord
 from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, is_probe_file, study_in
 from ipbp_core.store.home import free_id, remove_folder
-from ipbp_core.store.upgrades import Upgrade, upgrades_from
+from ipbp_core.store.migrations import Upgrade, upgrades_from
 from ipbp_core.tabular import Rows, Tabular
 
 BUNDLED = Path(__file__).parents[1] / "bundled"

@@ -13,8 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from ipbp_core.corpus.splitting.conventions import Conventions
-from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.languages import LanguageCode
 from ipbp_core.record import FORMAT_VERSION
 from ipbp_core.settings import Settings
@@ -22,8 +21,8 @@ from ipbp_core.store.archives import check_archive_path, unpack, write_archive
 from ipbp_core.store.catalog import StoredRecord, damaged, decode_record, read_files
 from ipbp_core.store.file_names import ARCHIVE_SUFFIX, CONVENTIONS_FILE, RECORD_FILE, study_file, study_in
 from ipbp_core.store.folders import check_destination, write_folder
-from ipbp_core.store.integrity import defect
-from ipbp_core.store.parts import assemble, parts_by_file
+from ipbp_core.store.parts import assemble, defect, parts_by_file
+from ipbp_core.text.conventions import Conventions
 
 _BY_LANGUAGE = TypeAdapter(Annotated[dict[LanguageCode, Conventions], Field(fail_fast=True)])
 

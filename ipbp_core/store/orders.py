@@ -10,9 +10,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ipbp_core.attention.source import REVISION, ModelSource
 from ipbp_core.corpus.treebank import Treebank, read_treebank, split_treebank
 from ipbp_core.frozen import Natural, Options
+from ipbp_core.models.source import REVISION, ModelSource
 from ipbp_core.settings import Settings
 from ipbp_core.store.treebanks import TreebankStore
 

@@ -8,12 +8,10 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
-from ipbp_core.corpus.bundles import Bundle
+from ipbp_core.corpus.bundles import Bundle, in_split_order
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.report import TreebankReport, report_on
-from ipbp_core.corpus.several import MOST_TREEBANKS
-from ipbp_core.corpus.splits import in_split_order
-from ipbp_core.corpus.treebank import Treebank, parse_treebank
+from ipbp_core.corpus.treebank import MOST_TREEBANKS, Treebank, parse_treebank
 from ipbp_core.errors import LimitError
 from ipbp_core.frozen import Frozen
 from ipbp_core.settings import Settings

@@ -6,9 +6,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import Treebank
+from ipbp_core.models.source import ModelSource
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog

@@ -1,13 +1,25 @@
-"""What every study's result has: where it came from, and its exports."""
+"""What every study's result has: where it came from, its verdicts on claims, and its exports."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from ipbp_core.export.tables import csv_table
+from ipbp_core.evaluation.bootstrap import Verdict
+from ipbp_core.export.tables import csv_table, markdown_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.record import ModelRecord, TreebankRecord
 from ipbp_core.tabular import Rows, Tabular
+
+
+class Claim(Frozen):
+    claim: str
+    verdict: Verdict
+    """`held` only if every 95% interval lies on the claim's side of 0, `failed` only if one lies on the other."""
+    evidence: str
+
+
+def claims_table(claims: Sequence[Claim]) -> str:
+    return markdown_table(("Claim", "Here", "Evidence"), [(x.claim, x.verdict, x.evidence) for x in claims])
 
 
 class StudyResult(Frozen, Tabular):

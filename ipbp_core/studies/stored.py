@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError
-from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
 from ipbp_core.studies.result import OneProbeResult, StudyResult

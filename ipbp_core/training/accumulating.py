@@ -12,11 +12,10 @@ import numpy as np
 
 from ipbp_core.attention.opening import load_model
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.several import treebank_of
-from ipbp_core.corpus.treebank import Example, Treebank
+from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics

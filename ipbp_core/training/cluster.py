@@ -17,14 +17,13 @@ from tqdm.auto import tqdm
 
 from ipbp_core.attention.opening import load_model
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable, nest, unnest
-from ipbp_core.corpus.several import treebank_of
-from ipbp_core.corpus.treebank import Example, count_words
+from ipbp_core.corpus.treebank import Example, count_words, treebank_of
 from ipbp_core.errors import InputError, ModelError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import PiecesName, ScoresName
 from ipbp_core.settings import Settings
 from ipbp_core.training.watching import note_targets

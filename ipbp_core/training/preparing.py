@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from ipbp_core.attention.runnable import runnable
-from ipbp_core.compute.context import Context
+from ipbp_core.attention.scorer import runnable
+from ipbp_core.compute.devices import Context
+from ipbp_core.corpus.bundles import warn_of_mixed_splits
 from ipbp_core.corpus.labels import in_one_case, labels_of, spelled_as
-from ipbp_core.corpus.splits import warn_of_mixed_splits
 from ipbp_core.corpus.treebank import Example, Files, Treebank, own_dev_splits, read_treebank, warn_if_seen
 from ipbp_core.errors import InputError
 from ipbp_core.training.options import SampleOptions

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import InputError, Probe
-from ipbp_core.corpus.identifying import identify
+from ipbp_core.text.language import identify
 from ipbp_dashboard.pages.parse.language import EXAMPLES
 from tests.dashboard.actions import choose, reload_at, saved, type_text
 from tests.french import FRENCH, treebank

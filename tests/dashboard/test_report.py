@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ipbp_core import Probe
-from ipbp_core.export.heatmaps import _UNDEFINED
+from ipbp_core.export.charts import _UNDEFINED
 from tests import grammar
 from tests.servers import client, problem
 from tests.stored import files_of, with_record, write_files

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from ipbp_core import InputError, LimitError, Probe, check_treebank, list_treebanks, split_treebank
-from ipbp_core.corpus.splits import split_of
+from ipbp_core.corpus.bundles import split_of
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.settings import Settings
 from tests.inputs.cases import CLEAN, NO_WORDS, as_tar, as_zip, ud_files

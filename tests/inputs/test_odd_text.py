@@ -3,8 +3,9 @@
 import pytest
 
 from ipbp_core import LimitError
-from ipbp_core.corpus.splitting import sentences_of, text
 from ipbp_core.settings import Settings
+from ipbp_core.text import sentences as text
+from ipbp_core.text.sentences import sentences_of
 from tests.inputs.cases import CLEAN, MULTIWORD_AND_EMPTY, TREES
 from tests.servers import client, problem
 from tests.tiny_models import on_cpu, save_model

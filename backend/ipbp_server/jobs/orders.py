@@ -12,7 +12,7 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.store.orders import ModelChoice, Needs, OnTreebanks, Order, Text, WithHeldOut
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.kinds import STUDIES
-from ipbp_core.studies.sweep.order import SweepOrder
+from ipbp_core.sweeps.order import SweepOrder
 from ipbp_core.training.options import FitOptions
 
 

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.inputs import sentences_in
 from ipbp_core.corpus.treebank import count_words
 from ipbp_core.errors import IpbpError, ProbeError
 from ipbp_core.probe import applied, fit_probe, languages_for, open_probe, parsing_of
@@ -18,7 +17,8 @@ from ipbp_core.store.texts import TextStore
 from ipbp_core.store.treebanks import TreebankStore
 from ipbp_core.studies.kind import StudyOrder
 from ipbp_core.studies.stored import attach_in_place
-from ipbp_core.studies.sweep.order import SweepOrder
+from ipbp_core.sweeps.order import SweepOrder
+from ipbp_core.text.sentences import sentences_in
 from ipbp_core.training.options import FitOptions
 from ipbp_server.jobs.orders import EvaluateOrder, FitOrder, ParseOrder
 from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore

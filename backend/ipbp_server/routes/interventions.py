@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from ipbp_core.corpus.given_words import from_words
+from ipbp_core.corpus.given import from_words
 from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
 from ipbp_core.record import ModelRecord
 from ipbp_server.errors import documented

@@ -11,12 +11,11 @@ from pydantic import BaseModel, Field
 
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
 from ipbp_core.errors import InputError, StorageError
-from ipbp_core.inference.evaluation_result import Evaluation
-from ipbp_core.inference.inspection import ErrorName, Found, Inspection, KeptOrientation, StrongPair
-from ipbp_core.studies.controls.view import ControlStudy, Ranking
+from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, KeptOrientation, StrongPair
+from ipbp_core.studies.controls.result import ControlStudy, Ranking
 from ipbp_core.studies.kinds import STUDIES
 from ipbp_core.studies.result import StudyResult
-from ipbp_core.studies.sweep.result import Sweep
+from ipbp_core.sweeps.result import Sweep
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.jobs.orders import AnyOrder, ParseOrder

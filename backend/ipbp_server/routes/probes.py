@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 
 from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
 from ipbp_core.analysis.depth import Depth
+from ipbp_core.analysis.head_profile import HeadProfile
 from ipbp_core.analysis.heads import Density, MutualInformation
-from ipbp_core.analysis.one_head.result import HeadProfile
-from ipbp_core.analysis.overview.result import Overview
+from ipbp_core.analysis.overview import Overview
 from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes

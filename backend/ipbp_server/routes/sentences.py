@@ -4,15 +4,14 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from ipbp_core.corpus.given_words import from_words, refuse_many
+from ipbp_core.corpus.given import from_words, refuse_many
 from ipbp_core.corpus.sentence import Sentence
-from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.inference.explanation import Explanation
-from ipbp_core.inference.given_tree import GivenTrees
 from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
-from ipbp_core.inference.parses import Parse
+from ipbp_core.inference.parses import GivenTrees, Parse
 from ipbp_core.probe import languages_for
+from ipbp_core.text.sentences import sentences_of
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency

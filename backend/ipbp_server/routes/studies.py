@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_snake
 from ipbp_core.analysis.use import ReadAgainstUsed
 from ipbp_core.options import ControlTaskName
 from ipbp_core.probe import attached_study
-from ipbp_core.studies.controls.view import ControlStudy, Ranking
+from ipbp_core.studies.controls.result import ControlStudy, Ranking
 from ipbp_core.studies.kind import StudyKind
 from ipbp_core.studies.kinds import STUDIES
 from ipbp_server.errors import documented

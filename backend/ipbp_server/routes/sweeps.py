@@ -4,9 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ipbp_core.studies.sweep import kept
-from ipbp_core.studies.sweep.result import Sweep
-from ipbp_core.studies.sweep.tables import HeadCourse, StepInformation, SweepMeasure, SweepOrientation
+from ipbp_core.sweeps import folder as kept
+from ipbp_core.sweeps.result import HeadCourse, StepInformation, Sweep, SweepMeasure, SweepOrientation
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.routes.dependencies import SettingsDependency

@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from ipbp_core.compute.context import Context
-from ipbp_core.studies.baselines.options import BaselineOptions
+from ipbp_core.compute.devices import Context
 from ipbp_core.studies.baselines.result import BaselineStudy
-from ipbp_core.studies.baselines.study import run_baselines
+from ipbp_core.studies.baselines.study import BaselineOptions, run_baselines
 from ipbp_core.studies.kind import HeldOutStudyOrder
 
 

@@ -1,14 +1,18 @@
-"""Every method's figures on the same resamples of the held-out sentences."""
+"""Every method's figures on the same resamples of the held-out sentences, and the verdicts that follow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ipbp_core.evaluation.accuracy import Marks
-from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed
-from ipbp_core.studies.baselines.result import MethodRow
-from ipbp_core.studies.baselines.undirected import GoldEdges
+from ipbp_core.analysis.depth import Depth
+from ipbp_core.evaluation.accuracy import GoldEdges, Marks
+from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdict
+from ipbp_core.evaluation.correlation import spearman
+from ipbp_core.export.tables import figure, p_value
+from ipbp_core.studies.baselines.importances import Importance
+from ipbp_core.studies.baselines.result import Direction, HeadImportance, MethodRow
+from ipbp_core.studies.result import Claim
 
 
 class Scoreboard:
@@ -45,3 +49,86 @@ class Scoreboard:
         }
         reason = " ".join(text for text, applies in reasons.items() if applies) or None
         return MethodRow.model_validate({"method": method, "kind": kind, "reason": reason, "note": note, **figures})
+
+
+SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
+
+
+def head_importances(
+    importances: Mapping[str, Importance], layers: int, common: Sequence[bool]
+) -> tuple[HeadImportance, ...]:
+    information = importances["ipbp"].ranking.numpy()
+    found = []
+    for method, importance in importances.items():
+        values = importance.ranking.numpy()
+        both = np.stack([values, information], 1).astype(float)
+        agreement = spearman(both)[:, 0, 1]
+        averaged = agreement[np.array(common) & ~np.isnan(agreement)]
+        rounded = np.array([float(f"{value:.3g}") for value in values.flat])
+        found.append(
+            HeadImportance(
+                method=method,
+                values=rounded.reshape(len(values), layers, -1).tolist(),
+                agreement=tuple(None if np.isnan(rho) else round(rho, 3) for rho in agreement.tolist()),
+                shared_top_five=tuple(len({*a} & {*b}) for a, b in np.argsort(-both, kind="stable")[..., :5]),
+                mean_agreement=round(float(averaged.mean()), 3) if len(averaged) else None,
+            )
+        )
+    return tuple(found)
+
+
+def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) -> tuple[Claim, ...]:
+    row = {each.method: each for each in rows}
+
+    def uas(method: str) -> str:
+        return f"{method} {figure(row[method].uas_difference, row[method].uas_difference_interval, signed=True)}"
+
+    def below_ipbp(claim: str, *methods: str) -> Claim:
+        ordered = sorted(methods, key=lambda method: -row[method].uas)
+        return Claim(
+            claim=claim,
+            verdict=verdict([row[method].uas_difference_interval for method in methods], -1),
+            evidence=f"UAS difference from ipbp: {', '.join(map(uas, ordered))}.",
+        )
+
+    mixed = row["ipbp-mixed"]
+    best = depth.correlations[0]
+    by_words = verdict([direction.advantage_interval])
+    by_count = "held" if direction.look_ahead_transposed > direction.look_ahead_original else "failed"
+    return (
+        below_ipbp("Mutual information beats the other ways of selecting heads.", *SELECTIONS),
+        below_ipbp("Posteriors beat raw scores.", "raw", "head-ensemble"),
+        below_ipbp("Reading labels finds arcs better than reading arcs alone.", "arc-only"),
+        below_ipbp("The dependent as the query beats the transposed reading.", "transposed"),
+        Claim(
+            claim="Adding positive information helps.",
+            verdict=verdict([mixed.uas_difference_interval, mixed.las_difference_interval]),
+            evidence=f"UAS difference from ipbp: {uas('ipbp-mixed')}; LAS "
+            f"{figure(mixed.las_difference, mixed.las_difference_interval, signed=True)}.",
+        ),
+        Claim(
+            claim="Transposing favours look-ahead labels.",
+            verdict=by_words if by_words == by_count else "not shown",
+            evidence=f"Look-ahead labels among the best ten: {direction.look_ahead_transposed} transposed, "
+            f"{direction.look_ahead_original} original. LAS gain on look-ahead words less that on the others: "
+            f"{figure(direction.advantage, direction.advantage_interval, signed=True)}.",
+        ),
+        Claim(
+            claim="Relations higher in the tree sit in later layers.",
+            verdict=depth.verdict,
+            evidence=best.reason
+            or f"Over the {best.labels} best labels, r = {figure(best.pearson_r, best.pearson_interval, 2)}, "
+            f"{p_value(best.pearson_p)} and ρ = {figure(best.spearman_rho, best.spearman_interval, 2)}.",
+        ),
+    )
+
+
+def judge_attention(board: Scoreboard) -> Claim:
+    """This claim is not the paper's. The estimator is the same on both sides, so only its input differs."""
+    uas, las = (board.percent("joint", metric) - board.percent("hidden-joint", metric) for metric in ("uas", "las"))
+    uas_text, las_text = (figure(observed(each), interval(each), signed=True) for each in (uas, las))
+    return Claim(
+        claim="Attention tells more than hidden states (ours, not the paper's).",
+        verdict=verdict([interval(uas), interval(las)]),
+        evidence=f"joint less hidden-joint: UAS {uas_text}; LAS {las_text}.",
+    )

@@ -3,25 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
+from pydantic import Field
 
 from ipbp_core.analysis.depth import layer_against_depth
 from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_model
-from ipbp_core.attention.runnable import describe
-from ipbp_core.attention.scorer import Scorer
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.attention.scorer import Scorer, describe
+from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.labels import labels_of, warn_of_unknown_labels
 from ipbp_core.corpus.treebank import Example, Files, count_words
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
-from ipbp_core.evaluation.accuracy import Marks, next_word, score
+from ipbp_core.evaluation.accuracy import GoldEdges, Marks, next_word, score
 from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.evaluation.held_out import Reader, position_only, predict
+from ipbp_core.frozen import Natural
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import (
     DEFAULT_ALPHA,
     DEFAULT_DECODER,
@@ -37,24 +38,43 @@ from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.record import package_version
 from ipbp_core.settings import Settings
-from ipbp_core.studies.baselines.direction import compare_directions
-from ipbp_core.studies.baselines.gathering import BaselineStatistics
-from ipbp_core.studies.baselines.importances import Importance, intersection_over_union, probeless
-from ipbp_core.studies.baselines.options import BaselineOptions
-from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
-from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint
+from ipbp_core.studies.baselines.importances import (
+    ArcOnlyPooling,
+    BaselineStatistics,
+    Importance,
+    RawPooling,
+    by_importance,
+    intersection_over_union,
+    linear_weights,
+    probeless,
+    v_information,
+)
+from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint, compare_directions
 from ipbp_core.studies.baselines.rivals.gathering import RivalStatistics
-from ipbp_core.studies.baselines.scoreboard import Scoreboard
-from ipbp_core.studies.baselines.summary import SELECTIONS, head_importances, judge_attention, judge_claims
-from ipbp_core.studies.baselines.trained import linear_weights, v_information
-from ipbp_core.studies.baselines.undirected import GoldEdges
+from ipbp_core.studies.baselines.scoreboard import (
+    SELECTIONS,
+    Scoreboard,
+    head_importances,
+    judge_attention,
+    judge_claims,
+)
 from ipbp_core.training.accumulating import (
     accumulate,
     label_records,
     require_room_for_untrained,
     untrained,
 )
+from ipbp_core.training.options import TrainingOptions
 from ipbp_core.training.preparing import prepare, shuffled, with_labels
+
+
+class BaselineOptions(TrainingOptions):
+    budget: Natural | None = None
+    alpha: Annotated[float, Field(ge=0, le=1)] = DEFAULT_ALPHA
+    decoder: DecoderName = DEFAULT_DECODER
+    random_weights: bool = True
+    """Add the untrained model's rows, which take a second set of forward passes."""
+
 
 _KINDS = {
     **dict.fromkeys((*SELECTIONS, "raw"), "baseline"),

@@ -8,18 +8,25 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed
+from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed, verdict
 from ipbp_core.evaluation.correlation import spearman
-from ipbp_core.evaluation.verdicts import verdict
 from ipbp_core.export.tables import figure
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.options import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
-from ipbp_core.studies.claims import Claim
-from ipbp_core.studies.controls.candidates import TOP
-from ipbp_core.studies.controls.ranking import BEST_HEADS, CONDITIONS, controlled, ranked
-from ipbp_core.studies.controls.result import AccuracyRow, Agreement, Coverage, HeadFigures, Robustness
-from ipbp_core.studies.controls.tally import WHOLE, Tally
-from ipbp_core.studies.controls.view import nulled
+from ipbp_core.studies.controls.result import (
+    BEST_HEADS,
+    CONDITIONS,
+    AccuracyRow,
+    Agreement,
+    Coverage,
+    HeadFigures,
+    Robustness,
+    controlled,
+    nulled,
+    ranked,
+)
+from ipbp_core.studies.controls.tally import TOP, WHOLE, Tally
+from ipbp_core.studies.result import Claim
 
 _DRAWS = 201  # for rank correlations, which are costly: the observed sample and 200 resamples
 _SMALLEST_SLICE = 10

@@ -4,13 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.options import DEFAULT_RELATIONS
 from ipbp_core.store.orders import Text
 from ipbp_core.store.treebanks import TreebankStore
-from ipbp_core.studies.controls.options import ControlOptions
-from ipbp_core.studies.controls.study import run_controls
-from ipbp_core.studies.controls.view import ControlStudy
+from ipbp_core.studies.controls.result import ControlStudy
+from ipbp_core.studies.controls.study import ControlOptions, run_controls
 from ipbp_core.studies.kind import HeldOutStudyOrder
 
 

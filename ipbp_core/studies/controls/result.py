@@ -1,15 +1,71 @@
 """What the control study found. Its fields use the paper's word `probe` for a method of ranking heads."""
 
-from typing import Literal, Self
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any, Literal, Self
 
+import numpy as np
+from jaxtyping import Float, Int
 from pydantic import model_validator
 
+from ipbp_core.errors import InputError, require_choice
 from ipbp_core.evaluation.bootstrap import Interval
+from ipbp_core.evaluation.correlation import spearman
+from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DirectionName, RankingName, SetName
+from ipbp_core.options import (
+    ALL_RELATIONS,
+    CONTROL_TASKS,
+    HELD_OUT_SETS,
+    ControlTaskName,
+    DirectionName,
+    RankingName,
+    SetName,
+)
 from ipbp_core.record import TreebankRecord
-from ipbp_core.studies.claims import Claim
-from ipbp_core.studies.result import HeldOutStudyResult
+from ipbp_core.studies.result import Claim, HeldOutStudyResult, claims_table, settings_text
+from ipbp_core.tabular import Rows, Tabular
+
+BEST_HEADS = 5
+CONDITIONS: dict[str, tuple[ControlTaskName, ...]] = {
+    {0: "none", 3: "all"}.get(size, "+".join(chosen)): chosen
+    for size in range(4)
+    for chosen in combinations(CONTROL_TASKS, size)
+}
+_MAX_WEIGHT = 100
+
+
+def require_weight(weight: float) -> None:
+    if not (math.isfinite(weight) and 0 <= weight <= _MAX_WEIGHT):
+        raise InputError(f"The controls' weight λ is {weight}. Give a number from 0 to {_MAX_WEIGHT}.")
+
+
+def controlled(
+    sets: Mapping[SetName, Float[np.ndarray, "*batch head"] | Sequence[float]],
+    controls: Sequence[ControlTaskName],
+    weight: float,
+) -> Float[np.ndarray, "*batch head"] | None:
+    """The score on real instances, less λ times the mean score on the controls. None if a set has no instance."""
+    if "real" not in sets or any(name not in sets for name in controls):
+        return None
+    penalty = np.array([sets[name] for name in controls]).mean(0) if controls else 0
+    # Rounded, so that heads whose scores are equal are tied whatever the order of the arithmetic.
+    scores: np.ndarray = np.round(np.asarray(sets["real"]) - weight * penalty, 6)
+    return scores
+
+
+def ranked(scores: Float[np.ndarray, "*batch head"]) -> Int[np.ndarray, "*batch head"]:
+    """Heads from best to worst. Of two that tie, the earlier comes first."""
+    return np.argsort(-scores, axis=-1, kind="stable")
+
+
+def overlap(one: Float[np.ndarray, " head"], other: Float[np.ndarray, " head"]) -> Float[np.ndarray, " k"]:
+    """For k from 1, the percent of the top k heads that two rankings share."""
+    shared_from = np.maximum(ranked(one).argsort(), ranked(other).argsort())
+    shared: np.ndarray = 100 * np.bincount(shared_from, minlength=len(one)).cumsum() / np.arange(1, len(one) + 1)
+    return shared
+
 
 BySet = dict[SetName, list[float]]
 """A figure for every head, layer by layer, for each set that has instances."""
@@ -140,3 +196,184 @@ class ControlFindings(HeldOutStudyResult):
         if not all("real" in table for each in self.heads for table in (each.train, *each.slices.values())):
             raise ValueError("the figures on real instances are missing")
         return self
+
+
+_SET_TITLES = {
+    "real": "real instances",
+    "uncommon": "uncommon word pairs",
+    "rws": "random word substitutions, where lower is better",
+    "rlm": "random label matchings, where lower is better",
+}
+
+
+class ProbeRanking(Frozen):
+    """Lists have an entry for every head, layer by layer."""
+
+    probe: RankingName
+    scores: list[float]
+    """Real less λ times control, on the training split."""
+    real: list[float]
+    control: list[float] | None
+    """The mean over the chosen controls, or over all that have instances if none is chosen."""
+    order: list[int]
+    """Heads from best to worst."""
+    uncontrolled_order: list[int]
+    held_out: dict[SetName, float]
+    """Mean ACC@3 of the best five."""
+    uncontrolled_held_out: dict[SetName, float]
+    slice_heads: dict[str, list[int]]
+    """The best five on each held-out slice."""
+
+
+class Overlap(Frozen):
+    probes: tuple[RankingName, RankingName]
+    shared: list[float]
+    """For k from 1, the percent of the top k heads that both have."""
+
+
+class Ranking(Frozen, Tabular):
+    relation: str
+    controls: tuple[ControlTaskName, ...]
+    weight: float
+    heads: int
+    """In each layer of the model."""
+    probes: tuple[ProbeRanking, ...]
+    agreement: list[list[float | None]]
+    """Spearman's ρ between the probes' scores; null for a probe that scores every head alike."""
+    overlaps: tuple[Overlap, ...]
+
+    def _rows(self) -> Rows:
+        for each in self.probes:
+            for rank, place in enumerate(each.order, 1):
+                layer, head = divmod(place, self.heads)
+                yield {
+                    "probe": each.probe,
+                    "rank": rank,
+                    "layer": layer,
+                    "head": head,
+                    "score": each.scores[place],
+                    "real": each.real[place],
+                    "control": each.control[place] if each.control else None,
+                    "relation": self.relation,
+                    "controls": self.controls,
+                    "weight": self.weight,
+                }
+
+
+class ControlStudy(ControlFindings):
+    def ranking(
+        self, relation: str, controls: Sequence[ControlTaskName] = ("rws", "rlm"), weight: float = 1.0
+    ) -> Ranking:
+        """Every probe's ranking of the heads for one relation, under these controls with weight λ."""
+        require_choice("relation", relation, self.relations)
+        require_weight(weight)
+        for name in controls:
+            require_choice("control", name, CONTROL_TASKS)
+        controls = [name for name in CONTROL_TASKS if name in controls]
+        probes = [_rank(each, controls, weight) for each in self.heads if each.relation == relation]
+        scores = np.array([each.scores for each in probes])
+        return Ranking(
+            relation=relation,
+            controls=tuple(controls),
+            weight=weight,
+            heads=self.model.heads,
+            probes=tuple(probes),
+            agreement=nulled(spearman(scores)),
+            overlaps=tuple(
+                Overlap(probes=(probes[a].probe, probes[b].probe), shared=overlap(*scores[[a, b]]).round(1).tolist())
+                for a, b in combinations(range(len(probes)), 2)
+            ),
+        )
+
+    def _rows(self) -> Rows:
+        return self._with_origin(self.rows, self.settings)
+
+    def to_markdown(self) -> str:
+        settings = settings_text(self.settings)
+        about = (
+            f"Heads were ranked on {self.train.sentences:,} sentences of {self.train.name} and scored on "
+            f"{self.held_out.sentences:,} of {self.held_out.name}. Relations: {', '.join(self.relations)}. "
+            f"Settings: {settings}. Brackets hold 95% bootstrap intervals over sentences."
+        )
+        parts = [
+            f"# Control tasks for {markdown_text(self.model.name)}",
+            *map(markdown_text, (about, *self.skipped.values(), *self.notes)),
+            "## The paper's claims",
+            claims_table(self.claims),
+        ]
+        cells = {(x.probe, x.condition, x.relation, x.set): figure(x.acc_at_3, x.interval) for x in self.rows}
+        for name in HELD_OUT_SETS:
+            rows = [(x, *(cells[probe, x, ALL_RELATIONS, name] for probe in self.probes)) for x in CONDITIONS]
+            parts += [f"## ACC@3 on {_SET_TITLES[name]}", markdown_table(("Control", *self.probes), rows)]
+        by_relation = [
+            (relation, condition, *(cells[probe, condition, relation, "real"] for probe in self.probes))
+            for relation in self.relations
+            for condition in ("none", "rws+rlm")
+        ]
+        by_slices = {(each.probe, each.condition): _consistency(each) for each in self.robustness}
+        layers = [
+            (x.probe, x.condition, *x.layer_shares) for x in self.robustness if x.condition in ("none", "rws+rlm")
+        ]
+        covered = [(x.relation, x.split, x.set, x.instances, figure(x.share), figure(x.chance)) for x in self.coverage]
+        parts += [
+            "## ACC@3 on real instances, by relation",
+            markdown_table(("Relation", "Control", *self.probes), by_relation),
+            "## Agreement between probes, as Spearman's ρ",
+            self._agreement(),
+            "## Agreement between slices, as Spearman's ρ",
+            markdown_table(
+                ("Control", *self.probes), [(x, *(by_slices[probe, x] for probe in self.probes)) for x in CONDITIONS]
+            ),
+            "## Percent of the slices' top five heads in each layer",
+            markdown_table(("Probe", "Control", *range(self.model.layers)), layers),
+            "## Coverage",
+            markdown_table(("Relation", "Split", "Set", "Instances", "% of real", "ACC@3 by chance"), covered),
+        ]
+        return "\n\n".join(parts) + "\n"
+
+    def _agreement(self) -> str:
+        rows = [
+            (
+                each.condition,
+                _consistency(each),
+                f"{figure(each.least, digits=2)} to {figure(each.most, digits=2)}",
+                *(figure(rho, digits=2) for rho in each.matrix[-1][:-1]),
+            )
+            for each in self.agreement
+        ]
+        with_mi = [f"mi with {probe}" for probe in self.probes[:-1]]
+        return markdown_table(("Control", "The paper's probes, mean", "Range", *with_mi), rows)
+
+
+def nulled(values: np.ndarray) -> Any:
+    return np.where(np.isnan(values), None, values.round(3)).tolist()  # type: ignore[call-overload]
+
+
+def _consistency(found: Consistency) -> str:
+    return figure(found.rho, found.interval, 2)
+
+
+def _rank(figures: HeadFigures, controls: Sequence[ControlTaskName], weight: float) -> ProbeRanking:
+    scores = controlled(figures.train, controls, weight)
+    if scores is None:
+        missing = " or ".join(name for name in controls if name not in figures.train)
+        raise InputError(f"No instance of {figures.relation} could be made for {missing}. Turn that control off.")
+    order = ranked(scores)
+    uncontrolled = ranked(np.array(figures.train["real"]))
+    shown = [figures.train[name] for name in controls or CONTROL_TASKS if name in figures.train]
+    slices = {name: controlled(sets, controls, weight) for name, sets in figures.slices.items()}
+    return ProbeRanking(
+        probe=figures.probe,
+        scores=scores.tolist(),
+        real=figures.train["real"],
+        control=np.mean(shown, 0).round(2).tolist() if shown else None,
+        order=order.tolist(),
+        uncontrolled_order=uncontrolled.tolist(),
+        held_out=_of_best(figures.held_out, order),
+        uncontrolled_held_out=_of_best(figures.held_out, uncontrolled),
+        slice_heads={name: ranked(each)[:BEST_HEADS].tolist() for name, each in slices.items() if each is not None},
+    )
+
+
+def _of_best(sets: BySet, order: np.ndarray) -> dict[SetName, float]:
+    return {name: round(float(np.array(values)[order[:BEST_HEADS]].mean()), 2) for name, values in sets.items()}

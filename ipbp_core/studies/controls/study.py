@@ -6,21 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import torch
+from pydantic import Field
 
 from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_model, pattern_reader
-from ipbp_core.attention.runnable import describe, runnable
-from ipbp_core.attention.scorer import Scorer
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.attention.scorer import Scorer, describe, runnable
+from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.inputs import read_sentences
 from ipbp_core.corpus.treebank import Example, Files, PathLike, Treebank, read_treebank, sample_treebank
 from ipbp_core.errors import InputError, quoted
-from ipbp_core.estimation.histograms import Grid
+from ipbp_core.estimation.densities import Grid
 from ipbp_core.inference.masking import model_notes
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import (
     ALL_RELATIONS,
     COREF,
@@ -36,20 +35,29 @@ from ipbp_core.options import (
 from ipbp_core.record import package_version
 from ipbp_core.scores import pair_scores, rows_drift
 from ipbp_core.settings import Settings
-from ipbp_core.studies.controls.candidates import Schedule
 from ipbp_core.studies.controls.experiments import Experiments
-from ipbp_core.studies.controls.forms import Forms, Strangers
-from ipbp_core.studies.controls.grammar_check import GrammarChecker
-from ipbp_core.studies.controls.instances import ControlTasks, Instance, real_instances
-from ipbp_core.studies.controls.options import ControlOptions
-from ipbp_core.studies.controls.result import ControlSettings, Sample
-from ipbp_core.studies.controls.tally import Tally
-from ipbp_core.studies.controls.view import ControlStudy
+from ipbp_core.studies.controls.result import ControlSettings, ControlStudy, Sample
+from ipbp_core.studies.controls.tally import Schedule, Tally
+from ipbp_core.studies.controls.tasks import ControlTasks, Forms, GrammarChecker, Instance, Strangers, real_instances
+from ipbp_core.text.sentences import read_sentences
 from ipbp_core.training.accumulating import leading
+from ipbp_core.training.options import SampleOptions
 from ipbp_core.training.preparing import prepare, sample, sampled, shuffled
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
+
+
+class ControlOptions(SampleOptions):
+    relations: tuple[str, ...] = DEFAULT_RELATIONS
+    """Labels of the treebank, `coref`, or `all` for every label."""
+    weight: Annotated[float, Field(ge=0, le=100)] = 1.0
+    """λ, the weight of the control tasks."""
+    direction: DirectionName = "to-governor"
+    forms: FormsName = "auto"
+    treebank_samples: bool = True
+    """If false, the sample sentences are built-in ones, so the result holds none of the treebank's."""
+
 
 logger = logging.getLogger(__name__)
 

@@ -4,15 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
+from ipbp_core.models.source import ModelSource
 from ipbp_core.store import catalog, codec
 from ipbp_core.store.orders import Needs, Text, listed
 from ipbp_core.store.pair_files import PairFileStore
 from ipbp_core.studies.kind import StudyOrder
-from ipbp_core.studies.pairs.options import PairsOptions
 from ipbp_core.studies.pairs.result import PairsStudy
-from ipbp_core.studies.pairs.study import run_pairs
+from ipbp_core.studies.pairs.study import PairsOptions, run_pairs
 
 
 class PairsOrder(StudyOrder, PairsOptions):

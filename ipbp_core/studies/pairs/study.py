@@ -4,30 +4,135 @@ from __future__ import annotations
 
 import logging
 import random
+import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
+import torch
+from jaxtyping import Float
+from pydantic import Field, ValidationError
+from torch import Tensor
+
+from ipbp_core.analysis.heads import by_information
+from ipbp_core.analysis.use import UseMap
 from ipbp_core.attention.opening import load_language_model
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
-from ipbp_core.compute.passes import expect
+from ipbp_core.attention.outputs import OutputSums
+from ipbp_core.compute.devices import Context
+from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import Paradigm, named_apart, read_paradigm
 from ipbp_core.corpus.treebank import PathLike
-from ipbp_core.errors import InputError
-from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.errors import InputError, require_choice
+from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
-from ipbp_core.inference.minimal_pairs import PromptedPair, scorable
+from ipbp_core.frozen import Count
+from ipbp_core.head_ids import Head, ModelShape
+from ipbp_core.inference.interventions import changed_log_probabilities, margin
+from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
+from ipbp_core.models.source import ModelSource
+from ipbp_core.options import DEFAULT_PAIRS_LABEL, DEFAULT_SIZES, OrientationName
 from ipbp_core.record import package_version
 from ipbp_core.store.orders import listed
-from ipbp_core.studies.pairs.margins import Places, attribute_heads, margins_with_heads_off
-from ipbp_core.studies.pairs.options import PairsOptions
-from ipbp_core.studies.pairs.rankings import Orders, matched_by_layer, stored_orders
-from ipbp_core.studies.pairs.result import PairsSettings, PairsStudy, ParadigmResult, SwitchedOff
-from ipbp_core.studies.pairs.summary import Figures, fields, rows_of, summarise
+from ipbp_core.studies.pairs.result import (
+    Figures,
+    HeadOrder,
+    PairsSettings,
+    PairsStudy,
+    ParadigmResult,
+    SwitchedOff,
+    fields,
+    rows_of,
+    summarise,
+)
+from ipbp_core.training.options import SampleOptions
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
+
+
+class PairsOptions(SampleOptions):
+    limit: Annotated[int, Field(ge=2, lt=2**32)] | None = None
+    """Use a random sample of this many pairs from each file."""
+    label: str | tuple[str, ...] = DEFAULT_PAIRS_LABEL
+    """The label whose information and use rank the heads; or a list with one for each file."""
+    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = DEFAULT_SIZES
+    """How many heads are switched off. A size beyond the model's heads is left out."""
+    orientation: OrientationName | None = None
+    """Of the information. By default it is `visible` if the probe has that, and otherwise `original`."""
+
+
+Places = Sequence[int]
+
+
+def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool) -> OutputSums:
+    """The sums' figure is the pairs' mean margin."""
+    sums = OutputSums(model)
+    groups = step_groups([pair.pieces for pair in pairs])
+    work = [sum(pairs[index].pieces for index in group) for group in groups]
+    for step in steps("Ranking heads", work, [sums], model.identity, show=progress):
+        own = [pairs[index] for index in groups[step]]
+        sums.add([x for pair in own for x in pair.prompts], [x / len(pairs) for pair in own for x in pair.signs])
+    return sums
+
+
+def margins_with_heads_off(
+    model: LanguageModel,
+    pairs: Sequence[PromptedPair],
+    conditions: Sequence[Sequence[Places]],
+    means: Float[Tensor, "layer head value"],
+    *,
+    progress: bool,
+) -> Float[np.ndarray, "condition pair"]:
+    """A condition names the heads that are off for each pair."""
+    margins = Accumulator(torch.zeros(len(conditions), len(pairs), dtype=torch.float64))
+    cases = [(condition, index) for index in range(len(pairs)) for condition in range(len(conditions))]
+    groups = step_groups([pairs[index].pieces for _, index in cases])
+    work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
+    # The probe's orders can change while a job is stopped, and margins saved for other heads must not be taken up.
+    which_heads = zlib.crc32(repr(conditions).encode())
+    for step in steps("Switching heads off", work, [margins], (*model.identity, which_heads), show=progress):
+        own = [cases[case] for case in groups[step]]
+        prompts = []
+        off = []
+        for condition, index in own:
+            prompts += pairs[index].prompts
+            off += [model.head_mask(conditions[condition][index])] * len(pairs[index].prompts)
+        found = iter(changed_log_probabilities(model, prompts, off, means))
+        for condition, index in own:
+            signs = pairs[index].signs
+            margins.tensor[condition, index] = margin([next(found) for _ in signs], signs)
+    return margins.tensor.numpy()
+
+
+Orders = dict[HeadOrder, list[int]]
+"""Heads by their places, the first to be switched off first."""
+
+
+def stored_orders(data: ProbeData, label: str, orientation: OrientationName) -> Orders:
+    """The orders that the probe already holds: by information, and by use if it has a use map with this label."""
+    record = data.record
+    require_choice("label", label, record.label_names)
+    binary = data.estimates.under(orientation).information["binary"]
+    orders: Orders = {"mi": by_information(binary, record.label_names.index(label))}
+    try:
+        use = UseMap.model_validate_json(data.studies["use"])
+    except (KeyError, ValidationError):
+        return orders
+    if label in use.labels and use.has_labels_like(record.label_names) and use.model.same_as(record.model):
+        orders["use"] = [head.place(record.model) for head in use.most_used(label)]
+    return orders
+
+
+def matched_by_layer(places: Sequence[int], model: ModelShape, rng: random.Random) -> list[int]:
+    """As many random heads in each layer as `places` has there. They are other heads, as far as the layer has any."""
+    drawn = []
+    for layer, count in Counter(Head.at(place, model).layer for place in places).items():
+        offered = [Head(layer, head).place(model) for head in rng.sample(range(model.heads), model.heads)]
+        drawn += sorted(offered, key=lambda place: place in places)[:count]
+    return drawn
+
 
 logger = logging.getLogger(__name__)
 

@@ -1,24 +1,94 @@
-"""Joint pooling of many sets of heads at once, where each set lies within the next.
+"""Sets of heads in which each lies within the next: their greedy order, and joint pooling of all of them at once."""
 
-Take the heads in the order in which they join. The leading block of a cell's triangular factor is then the factor of
-the first heads alone, so every set's squared distance is a partial sum of the largest set's, and costs nothing more.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM
-from ipbp_core.estimation.shapes import whitening_of
+from ipbp_core.errors import InputError
+from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities, whitening_of
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.scores import BANDS, AttentionScores, Pairs, View
-from ipbp_core.studies.sufficient.cells import HeadCells
+
+
+class HeadCells:
+    """Each cell's mean and scale matrix, with a column for each score that a pair has in a head.
+
+    The columns are the first ones of the vector that joint pooling sees.
+    """
+
+    def __init__(self, joint: JointDensities, labels: int) -> None:
+        self._joint = joint
+        self.features = joint.features
+        self.places: list[int] = joint.features.heads.tolist()
+        """The heads that joint pooling keeps."""
+        self.size = joint.features.ways * len(self.places)
+        self._colouring = torch.linalg.inv(joint.whitening.double())[: self.size]
+        self.means: Float[Tensor, "cell column"] = joint.means.double() @ self._colouring.T
+        self.counts: Float[Tensor, " cell"] = joint.counts.double()
+        self.components: Int[Tensor, " cell"] = joint.cells // BANDS
+        self.is_arc: Bool[Tensor, " cell"] = self.components < labels
+
+    def in_band(self, band: int) -> Int[Tensor, " chosen"]:
+        return (self._joint.cells % BANDS == band).nonzero()[:, 0]
+
+    def columns(self, places: Sequence[int]) -> Int[Tensor, "head way"]:
+        kept = torch.tensor([self.places.index(place) for place in places], dtype=torch.int64)
+        return kept[:, None] + len(self.places) * torch.arange(self.features.ways)
+
+    def scales(self, chosen: Int[Tensor, " chosen"]) -> Iterator[Float[Tensor, "column column"]]:
+        return self._joint.shapes.mapped(self._colouring, chosen)
+
+
+def greedy_order(cells: HeadCells) -> list[int]:
+    """Each next head is the one that most raises log det(total) − log det(within) over the heads so far.
+
+    That is summed over the offset bands, each weighted by its arcs. A determinant grows by that of the new head's block
+    in the Schur complement of the chosen ones. So the matrices are kept as that complement, and each step looks only at
+    one small block for each head.
+    """
+    bands = [chosen for chosen in map(cells.in_band, range(BANDS)) if cells.is_arc[chosen].any()]
+    if not bands:
+        raise InputError("This probe was fitted on too few arcs to put its heads in order. Fit it on more sentences.")
+    arcs = torch.stack([cells.counts[chosen][cells.is_arc[chosen]].sum() for chosen in bands])
+    matrices = torch.stack([_total_and_within(cells, chosen) for chosen in bands], 1)
+    left = list(cells.places)
+    order = []
+    while left:
+        columns = cells.columns(left)
+        total, within = matrices[..., columns[:, :, None], columns[:, None, :]].logdet()
+        best = int((arcs @ (total - within)).argmax())
+        order.append(left.pop(best))
+        matrices = _conditioned(matrices, columns[best])
+    return order
+
+
+def _total_and_within(cells: HeadCells, band: Int[Tensor, " cell"]) -> Float[Tensor, "kind column column"]:
+    """The scatter about the band's mean, and that about each cell's own. So distance earns a head nothing."""
+    weights = _balanced(cells.counts[band], cells.is_arc[band])
+    apart = cells.means[band] - (weights / weights.sum()) @ cells.means[band]
+    within = torch.zeros(cells.size, cells.size, dtype=torch.float64)
+    for scale, weight in zip(cells.scales(band), weights, strict=True):
+        within += weight * scale
+    return torch.stack([within + apart.T @ (weights[:, None] * apart), within])
+
+
+def _balanced(counts: Float[Tensor, " cell"], is_arc: Tensor) -> Float[Tensor, " cell"]:
+    """A band's no-arc cells together weigh as much as its arcs, which they would otherwise drown."""
+    return torch.where(is_arc, counts, counts * counts[is_arc].sum() / counts[~is_arc].sum())
+
+
+def _conditioned(matrices: Float[Tensor, "kind band column column"], given: Int[Tensor, " way"]) -> Tensor:
+    """The Schur complement: what is left of each matrix once the given columns are known."""
+    rows = matrices[..., given, :]
+    explained: Tensor = rows.mT @ torch.linalg.solve(rows[..., given], rows)
+    return matrices - explained
+
 
 _BLOCK_PAIRS = 512
 

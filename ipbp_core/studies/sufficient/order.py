@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.store import catalog, codec
 from ipbp_core.store.orders import Needs, OnTreebanks, Text
 from ipbp_core.studies.kind import StudyOrder
-from ipbp_core.studies.sufficient.options import SufficientOptions
 from ipbp_core.studies.sufficient.result import SufficientStudy
-from ipbp_core.studies.sufficient.study import run_sufficient
+from ipbp_core.studies.sufficient.study import SufficientOptions, run_sufficient
 
 
 class SufficientOrder(StudyOrder, OnTreebanks, SufficientOptions):

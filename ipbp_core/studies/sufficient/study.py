@@ -3,31 +3,139 @@
 import logging
 import random
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 import numpy as np
+import torch
+from jaxtyping import Float, Int
+from pydantic import Field
 
-from ipbp_core.attention.runnable import describe, runnable
-from ipbp_core.compute.passes import announce
+from ipbp_core.attention.scorer import Scorer, describe, runnable
+from ipbp_core.compute.passes import Accumulator, announce, expect
 from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
-from ipbp_core.corpus.treebank import Files, Treebank, read_treebank
+from ipbp_core.corpus.sentence import Tree, base_label
+from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, read_treebank
 from ipbp_core.decoding.parser import Parser
-from ipbp_core.errors import InputError
-from ipbp_core.estimation.estimates import ViewEstimates
-from ipbp_core.estimation.probe_data import ProbeData
+from ipbp_core.decoding.trees import Candidates, best_governors
+from ipbp_core.errors import InputError, counted
+from ipbp_core.estimation.estimates import ProbeData, ViewEstimates
+from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdict
 from ipbp_core.evaluation.held_out import position_only
+from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_HEAD_COUNTS, DecoderName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import ModelRecord, ProbeRecord, package_version
-from ipbp_core.studies.sufficient.cells import HeadCells
-from ipbp_core.studies.sufficient.greedy import greedy_order
-from ipbp_core.studies.sufficient.nested import Chain, NestedPooling, Places
-from ipbp_core.studies.sufficient.options import SufficientOptions
-from ipbp_core.studies.sufficient.result import LayerPoint, ReferencePoint, SufficientSettings, SufficientStudy
-from ipbp_core.studies.sufficient.scoring import Counted, count_right, right_words
-from ipbp_core.studies.sufficient.summary import Scoreboard, summarise
+from ipbp_core.studies.sufficient.nested import Chain, HeadCells, NestedPooling, Places, greedy_order
+from ipbp_core.studies.sufficient.result import (
+    CurvePoint,
+    LayerPoint,
+    ReferencePoint,
+    SufficientSettings,
+    SufficientStudy,
+)
+from ipbp_core.training.options import SampleOptions
 from ipbp_core.training.preparing import sampled, with_labels
+
+
+class SufficientOptions(SampleOptions):
+    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = DEFAULT_HEAD_COUNTS
+    """The numbers of heads that are scored. A size beyond the probe's heads is left out."""
+    decoder: DecoderName = DEFAULT_DECODER
+    orientation: Literal["original", "visible"] = "original"
+    """`visible` reads only the scores that a causal model's mask lets through."""
+
+
+Right = Int[np.ndarray, "sentence 2"]
+"""How many of each sentence's words have the right governor, and how many the right label as well."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    by_set: dict[Places, Right]
+    whole_probe: Right
+
+
+def count_right(scorer: Scorer, examples: Sequence[Example], nested: NestedPooling, whole: Parser) -> Counted:
+    """Only the counts are kept, so neither memory nor a checkpoint grows with the sentences' pairs."""
+    right = Accumulator(torch.zeros(len(examples), len(nested.sets) + 1, 2, dtype=torch.int32))
+    expect(count_words(examples))
+    for indices, batch in scorer([example.words for example in examples], "Scoring sets of heads", right):
+        with_all = Candidates.read(batch, whole.pooling, whole.labels)
+        readings = [each for own, last in zip(nested.read(batch), with_all, strict=True) for each in (*own, last)]
+        trees = list(map(Candidates.tree, readings, best_governors(readings, whole.decoder)))
+        gold = [examples[index].tree for index in indices for _ in range(len(nested.sets) + 1)]
+        counts = torch.tensor(list(map(right_words, gold, trees)), dtype=torch.int32)
+        right.tensor[indices] = counts.view(len(indices), -1, 2)
+    *of_sets, of_whole = right.tensor.numpy().transpose(1, 0, 2)
+    return Counted(dict(zip(nested.sets, of_sets, strict=True)), of_whole)
+
+
+def right_words(gold: Tree, predicted: Tree) -> tuple[int, int]:
+    """One row of `Right`. Labels are compared without subtypes, as in an evaluation."""
+    attached = [at for at, governor in enumerate(gold.governors) if governor == predicted.governors[at]]
+    return len(attached), sum(base_label(gold.labels[at]) == base_label(predicted.labels[at]) for at in attached)
+
+
+_TOLD_SIZE = 8
+
+
+class Scoreboard:
+    """Every figure comes from the same resamples, so their differences are paired."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self._bootstrap = Bootstrap(len(examples))
+        self._sentences = np.arange(len(examples))
+        self._words = self._bootstrap.percent(np.array([len(each.words) for each in examples]), self._sentences)
+
+    def attachment(self, right: Right) -> dict[str, Any]:
+        uas, las = map(self._percent, right.T)
+        return {
+            "uas": observed(uas),
+            "uas_interval": interval(uas),
+            "las": observed(las),
+            "las_interval": interval(las),
+        }
+
+    def curve_points(self, k: int, greedy: Right, by_mi: Right, draws: Sequence[Right]) -> list[CurvePoint]:
+        lead = self._percent((greedy - by_mi)[:, 0])
+        of_draws = [observed(self._percent(right[:, 0])) or 0.0 for right in draws]
+        return [
+            CurvePoint(
+                k=k,
+                ranking="greedy",
+                uas_against_mi=observed(lead),
+                uas_against_mi_interval=interval(lead),
+                **self.attachment(greedy),
+            ),
+            CurvePoint(k=k, ranking="mi", **self.attachment(by_mi)),
+            CurvePoint(
+                k=k,
+                ranking="random",
+                draws_interval=(min(of_draws), max(of_draws)),
+                **self.attachment(np.mean(draws, 0)),
+            ),
+        ]
+
+    def _percent(self, words: Float[np.ndarray, " sentence"]) -> np.ndarray:
+        percent: np.ndarray = 100 * self._bootstrap.percent(words, self._sentences) / self._words
+        return percent
+
+
+def summarise(curve: Sequence[CurvePoint], layers: Sequence[LayerPoint], references: Sequence[ReferencePoint]) -> str:
+    told = min((point for point in curve if point.ranking == "greedy"), key=lambda point: abs(point.k - _TOLD_SIZE))
+    uas = {point.name: point.uas for point in references}
+    beside_mi = {"held": "is ahead of", "failed": "is behind", "not shown": "cannot be told from"}
+    best = max((point for point in layers if point.span == "alone"), key=lambda point: point.uas)
+    return (
+        f"With {counted(told.k, 'head')} in the greedy order, the probe gets {told.uas:.1f} UAS, against "
+        f"{uas['all-heads']:.1f} with all heads (and no summaries) and {uas['position']:.1f} with none. That "
+        f"{beside_mi[verdict([told.uas_against_mi_interval])]} the best {told.k} by mutual information. "
+        f"The best single layer is {best.layer}, with {best.uas:.1f}."
+    )
+
 
 logger = logging.getLogger(__name__)
 

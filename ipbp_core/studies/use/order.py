@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
 from ipbp_core.studies.kind import TreebankStudyOrder
-from ipbp_core.studies.use.options import UseOptions
 from ipbp_core.studies.use.result import UseStudy
-from ipbp_core.studies.use.study import run_use
+from ipbp_core.studies.use.study import UseOptions, run_use
 
 
 class UseOrder(TreebankStudyOrder, UseOptions):

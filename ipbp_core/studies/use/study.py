@@ -2,28 +2,46 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from jaxtyping import Float
+from pydantic import Field
 
 from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_language_model
-from ipbp_core.attention.runnable import describe
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.attention.scorer import describe
+from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import Files, Treebank
 from ipbp_core.errors import require_choice
 from ipbp_core.evaluation.correlation import spearman
+from ipbp_core.frozen import Natural, Options
 from ipbp_core.head_ids import Head, HeadLike
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import DEFAULT_CHECKS, DEFAULT_DRAWS, RARE_BELOW
 from ipbp_core.record import package_version
 from ipbp_core.settings import Settings
-from ipbp_core.studies.use.options import UseOptions
-from ipbp_core.studies.use.passes import UsePasses
+from ipbp_core.studies.use.passes import CutSentence, UsePasses
 from ipbp_core.studies.use.result import CheckedCell, UseSettings, UseStudy
-from ipbp_core.studies.use.sentences import CutSentence
 from ipbp_core.training.accumulating import label_records
+from ipbp_core.training.options import SampleOptions
 from ipbp_core.training.preparing import prepare, with_labels
+
+
+class Cell(Options):
+    label: Annotated[str, Field(min_length=1, max_length=1000)]
+    layer: Natural
+    head: Natural
+
+
+class UseOptions(SampleOptions):
+    subtypes: bool = False
+    """Keep `nmod:poss` apart from `nmod`."""
+    draws: Annotated[int, Field(ge=1, le=100)] = DEFAULT_DRAWS
+    """How many sets of words are drawn from the model's predictions. Each takes one backward pass."""
+    checks: Annotated[int, Field(ge=0, le=1000)] = DEFAULT_CHECKS
+    """How many cells, spread over the ranks, are really cut."""
+    cells: Annotated[tuple[Cell, ...], Field(max_length=1000)] = ()
+    """Really cut these cells in place of that sample, and study only their labels."""
 
 
 def study_use(

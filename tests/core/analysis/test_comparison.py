@@ -7,8 +7,8 @@ import torch
 
 from ipbp_core import InputError, Probe
 from ipbp_core.analysis.comparison import sampling_variance
+from ipbp_core.estimation.densities import Grid, Histograms
 from ipbp_core.estimation.estimates import SingleHeads
-from ipbp_core.estimation.histograms import Grid, Histograms
 from tests.tiny_models import save_model
 
 

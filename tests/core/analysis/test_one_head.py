@@ -11,8 +11,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from ipbp_core import InputError, Probe, study_use
-from ipbp_core.analysis.one_head.result import HeadUse
-from ipbp_core.analysis.one_head.summary import summarise
+from ipbp_core.analysis.head_profile import HeadUse, summarise
 from ipbp_core.options import MEASURES
 from tests import grammar
 from tests.stored import without_targets

@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import rankdata
 
 from ipbp_core import Probe
-from ipbp_core.analysis.overview import findings, orders
+from ipbp_core.analysis import overview as findings
+from ipbp_core.analysis import overview as orders
 from tests import grammar
 from tests.servers import as_json, client, problem
 

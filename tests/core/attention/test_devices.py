@@ -13,12 +13,13 @@ from transformers import AutoModel
 from ipbp_cli.device_check import comparing
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import model as model_module
-from ipbp_core.attention import narrow, packing, precision
-from ipbp_core.attention.loading import load_network
+from ipbp_core.attention import packing, precision
 from ipbp_core.attention.opening import load_model, pattern_reader
 from ipbp_core.attention.precision import score_error, settle_precision
-from ipbp_core.attention.source import ModelSource
-from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import Context
+from ipbp_core.models import network as narrow
+from ipbp_core.models.loading import load_network
+from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
 from ipbp_core.training.accumulating import leading
 from tests import grammar

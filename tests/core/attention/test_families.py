@@ -20,8 +20,8 @@ from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import examining
 from ipbp_core.attention.opening import load_language_model, load_model, pattern_reader
 from ipbp_core.attention.plans import PassPlan
-from ipbp_core.attention.source import ModelSource
 from ipbp_core.inference.masking import mask_word
+from ipbp_core.models.source import ModelSource
 from tests.core.attention.test_model import LONG, SHORT, assert_gives_own_attention
 from tests.tiny_models import CAUSAL, UNUSUAL, cpu, on_cpu, save_model
 

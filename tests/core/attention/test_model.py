@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from ipbp_core import ModelError
-from ipbp_core.attention import places
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.scorer import Scorer
+from ipbp_core.models import files as places
 from tests.tiny_models import CAUSAL, FAMILIES, byte_level, on_cpu, save_model, word_piece
 
 CPU = torch.device("cpu")

@@ -6,8 +6,8 @@ from ipbp_core import InputError
 from ipbp_core.attention.opening import pattern_reader
 from ipbp_core.attention.plans import PassPlan
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.studies.controls.candidates import Schedule
-from ipbp_core.studies.controls.instances import Instance
+from ipbp_core.studies.controls.tally import Schedule
+from ipbp_core.studies.controls.tasks import Instance
 from tests.core.attention.test_model import LONG, SHORT
 from tests.tiny_models import FAMILIES, on_cpu, save_model
 

@@ -14,7 +14,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention.opening import given_source, load_model
-from ipbp_core.attention.source import ModelSource
+from ipbp_core.models.source import ModelSource
 from ipbp_core.studies.use.order import UseOrder
 from tests.adapters import lora, save_adapter
 from tests.hub import COMMIT, MODEL, hub

@@ -8,12 +8,11 @@ import conllu
 import pytest
 
 from ipbp_core import InputError, Probe, ProbeError
-from ipbp_core.corpus.splitting import Languages, sentences_of
-from ipbp_core.corpus.splitting.learning import learn, learn_conventions
 from ipbp_core.corpus.treebank import read_treebank
-from ipbp_core.inference.given_tree import GivenTree
-from ipbp_core.inference.parses import Arc, MultiwordToken
+from ipbp_core.inference.parses import Arc, GivenTree, MultiwordToken
 from ipbp_core.settings import Settings
+from ipbp_core.text.learning import learn, learn_conventions
+from ipbp_core.text.sentences import Languages, sentences_of
 from tests.french import FRENCH, TEXT, tokens, treebank
 from tests.stored import files_of, with_file, write_files
 from tests.validator import complaints

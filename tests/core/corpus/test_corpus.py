@@ -11,16 +11,14 @@ from hypothesis import strategies as st
 
 from ipbp_core import InputError, LimitError, check_treebank
 from ipbp_core.corpus import files
+from ipbp_core.corpus.conllu import Reading, write_conllu
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.corpus.given_words import from_words
-from ipbp_core.corpus.inputs import read_sentences
+from ipbp_core.corpus.given import from_words
 from ipbp_core.corpus.labels import in_one_case
-from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.splitting import sentences_of
 from ipbp_core.corpus.treebank import read_treebank
-from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.settings import Settings
+from ipbp_core.text.sentences import read_sentences, sentences_of
 from tests import grammar
 from tests.inputs.cases import CLEAN, OTHER_TOOLS, SAVES, TREES
 

@@ -10,7 +10,7 @@ import spacy
 from spacy.tokens import Doc
 
 from ipbp_core import InputError, Probe, split_treebank
-from ipbp_core.corpus.given_words import from_given, from_words
+from ipbp_core.corpus.given import from_given, from_words
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.settings import Settings
 from tests import grammar

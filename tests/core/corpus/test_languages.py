@@ -1,12 +1,12 @@
 import pytest
 
-from ipbp_core.corpus.identifying import identify, treebank_languages
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.treebank import read_treebank
-from ipbp_core.inference.language_notes import text_notes
+from ipbp_core.inference.parsing import text_notes
 from ipbp_core.languages import codes_in, language_code, language_name
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
+from ipbp_core.text.language import identify, treebank_languages
 
 FRENCH = ["Le chat de ma voisine dort dans le jardin .", "Nous avons mangé une soupe avec du pain ."]
 GERMAN = ["Die Katze meiner Nachbarin schläft in dem Garten .", "Wir haben eine Suppe mit Brot gegessen ."]

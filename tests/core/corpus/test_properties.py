@@ -10,15 +10,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from ipbp_core import InputError
+from ipbp_core.corpus.conllu import Reading, write_conllu
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.corpus.reading import Reading
 from ipbp_core.corpus.report import report_on
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.splitting import sentences_of
-from ipbp_core.corpus.writing import write_conllu
 from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.settings import Settings
+from ipbp_core.text.sentences import sentences_of
 from tests.core.decoding.test_decoding import every_tree
 from tests.inputs.cases import SAVES
 from tests.validator import complaints

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from ipbp_core import InputError, LimitError
-from ipbp_core.corpus.splitting import Languages, sentences_of
-from ipbp_core.corpus.splitting.conventions import Conventions
 from ipbp_core.settings import Settings
 from ipbp_core.store.catalog import BUNDLED
 from ipbp_core.store.file_names import CONVENTIONS_FILE
+from ipbp_core.text.conventions import Conventions
+from ipbp_core.text.sentences import Languages, sentences_of
 
 LEARNED = {"rules": {}} | {
     path.parent.name: {code: Conventions(**each) for code, each in json.loads(path.read_bytes()).items()}
@@ -157,7 +157,7 @@ def test_only_a_token_that_touches_the_next_is_marked_so():
 def test_it_makes_no_difference_where_a_long_passage_is_cut_into_windows(monkeypatch, how, language, text):
     whole = split(text * 5, how, stated=language)
     for size in (11, 17, 40):
-        monkeypatch.setattr("ipbp_core.corpus.splitting.text._WINDOW", size)
+        monkeypatch.setattr("ipbp_core.text.sentences._WINDOW", size)
         assert split(text * 5, how, stated=language) == whole
 
 

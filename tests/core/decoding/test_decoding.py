@@ -6,8 +6,8 @@ import pytest
 from scipy.special import softmax
 
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.decoding.calibration import fit_temperature
 from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
+from ipbp_core.decoding.parser import fit_temperature
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.decoding.trees import Candidates
 

@@ -6,8 +6,7 @@ from scipy import integrate, stats
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation import features
 from ipbp_core.estimation.classes import NO_ARC_KINDS, pair_components
-from ipbp_core.estimation.densities import Densities
-from ipbp_core.estimation.histograms import Grid, Histograms
+from ipbp_core.estimation.densities import Densities, Grid, Histograms
 from ipbp_core.estimation.information import measure_information
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
 from ipbp_core.scores import BAND_NAMES, Pairs, centred, rows_drift

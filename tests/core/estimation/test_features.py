@@ -6,8 +6,7 @@ import torch
 from scipy import linalg, special
 
 from ipbp_core.estimation import features
-from ipbp_core.estimation.features import Features
-from ipbp_core.estimation.profiles import PARTS, Rows, profiles
+from ipbp_core.estimation.features import PARTS, Features, Rows, profiles
 from ipbp_core.scores import Pairs, View
 
 

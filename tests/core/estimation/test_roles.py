@@ -3,7 +3,7 @@ import torch
 from scipy import linalg
 
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.roles import canonical_directions, roles
+from ipbp_core.estimation.classes import canonical_directions, roles
 
 LABELS = ["root", "nsubj", "obj", "det"]
 GROUPS = ["governor left", "governor right", "left dependent", "right dependent", "governor's label"]

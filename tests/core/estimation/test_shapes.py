@@ -6,9 +6,9 @@ import torch
 from scipy.spatial.distance import mahalanobis
 from scipy.stats import ortho_group
 
-from ipbp_core.estimation import shapes
-from ipbp_core.estimation.shapes import LowRankShapes, TriangularShapes
-from ipbp_core.pooling.distances import distances_to
+from ipbp_core.estimation import joint as shapes
+from ipbp_core.estimation.joint import LowRankShapes, TriangularShapes
+from ipbp_core.pooling.bands import distances_to
 
 SIZE = 12
 CELLS = torch.arange(3)

@@ -7,8 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ipbp_core.export.latex import to_latex
-from ipbp_core.export.latex_text import PDFLATEX_CHARACTERS
+from ipbp_core.export.latex import PDFLATEX_CHARACTERS, to_latex
 from ipbp_core.inference.parses import Arc, MultiwordToken
 
 # For each arc, TeX logs where its label and its level part begin and end.

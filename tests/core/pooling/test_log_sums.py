@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ipbp_core.pooling.log_sums import log_sum
+from ipbp_core.pooling.bands import log_sum
 
 
 @pytest.mark.parametrize("spread", [0, 1, 5000])

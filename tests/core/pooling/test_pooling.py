@@ -8,15 +8,13 @@ from scipy.stats import multivariate_t
 
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.classes import pair_components
-from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.estimation.estimates import Estimates, joint_of
 from ipbp_core.estimation.statistics import Plan, Statistics
-from ipbp_core.estimation.subsets import joint_of
 from ipbp_core.pooling.choice import make_pooling, selected_heads
-from ipbp_core.pooling.joint import JointPooling
+from ipbp_core.pooling.independent import select_heads
+from ipbp_core.pooling.joint import JointPooling, Shortlist
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.protocol import IMPOSSIBLE
-from ipbp_core.pooling.selection import select_heads
-from ipbp_core.pooling.shortlist import Shortlist
 from ipbp_core.scores import Pairs, View
 from tests.core.planted import LABELS, observations
 

@@ -6,7 +6,7 @@ from safetensors.torch import load, save
 
 from ipbp_core import ModelError, Probe, ProbeError
 from ipbp_core.options import MEASURES, POOLINGS
-from ipbp_core.store.upgrades import UPGRADES, Upgrade
+from ipbp_core.store.migrations import UPGRADES, Upgrade
 from tests.grammar import TEXT
 from tests.stored import files_of, with_file, with_record, write_files
 from tests.tiny_models import save_model, sentence_piece

@@ -17,17 +17,23 @@ from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.evaluation.accuracy import Marks, Outcome
-from ipbp_core.evaluation.bootstrap import Bootstrap, interval
-from ipbp_core.evaluation.verdicts import verdict
+from ipbp_core.evaluation.bootstrap import Bootstrap, interval, verdict
 from ipbp_core.export.tables import csv_table, markdown_table
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.scores import Pairs, pair_scores
-from ipbp_core.studies.baselines.direction import compare_directions
-from ipbp_core.studies.baselines.importances import intersection_over_union, probeless
-from ipbp_core.studies.baselines.poolings import ArcOnlyPooling, RawPooling, by_importance
-from ipbp_core.studies.baselines.reservoir import Reservoir
-from ipbp_core.studies.baselines.trained import _Networks, linear_weights, v_information
+from ipbp_core.studies.baselines.importances import (
+    ArcOnlyPooling,
+    RawPooling,
+    Reservoir,
+    _Networks,
+    by_importance,
+    intersection_over_union,
+    linear_weights,
+    probeless,
+    v_information,
+)
+from ipbp_core.studies.baselines.result import compare_directions
 from tests import grammar
 from tests.core.planted import LABELS, observations
 from tests.formats.keep import HERE
@@ -100,7 +106,7 @@ def test_the_linear_family_follows_autograd_on_the_papers_loss():
     reservoir.update(scores, classes)
     scores, classes = reservoir.sample()
     scores = (scores - scores.mean(0)) / scores.std(0, correction=0)
-    with patch.dict("ipbp_core.studies.baselines.trained._PENALTIES", {"elasticnet": (0.02, 0.3)}):
+    with patch.dict("ipbp_core.studies.baselines.importances._PENALTIES", {"elasticnet": (0.02, 0.3)}):
         found = linear_weights(reservoir, 5, CPU)
     matrix, bias = torch.zeros(2, 3, requires_grad=True), torch.full((2,), 100.5 / 200).log().requires_grad_()
     optimiser, generator = torch.optim.AdamW([matrix, bias], lr=1e-3), torch.Generator().manual_seed(5)

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from ipbp_core import InputError, Probe, study_use
-from ipbp_core.studies.pairs.rankings import matched_by_layer
+from ipbp_core.studies.pairs.study import matched_by_layer
 from tests import grammar
 from tests.references import HEADS, LAYERS, save_language_model
 

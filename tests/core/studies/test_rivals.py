@@ -7,12 +7,12 @@ from scipy.spatial.distance import cdist
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.trees import Candidates, best_governors
+from ipbp_core.evaluation.accuracy import GoldEdges
 from ipbp_core.studies.baselines.rivals import states as states_module
 from ipbp_core.studies.baselines.rivals.ensemble import HeadEnsembles, among_words, choose_heads
 from ipbp_core.studies.baselines.rivals.sample import Sample, keep_aside
 from ipbp_core.studies.baselines.rivals.states import StateStatistics, closeness_directions
 from ipbp_core.studies.baselines.rivals.structural import DECODER, DistanceProbe, best_layer, tree_distances
-from ipbp_core.studies.baselines.undirected import GoldEdges
 from tests.core.planted import LABELS, observations
 
 CPU = torch.device("cpu")

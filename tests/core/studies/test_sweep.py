@@ -11,8 +11,8 @@ import pytest
 from transformers import PreTrainedModel
 
 from ipbp_core import InputError, ModelError, NotFoundError, Probe, StorageError, sweep
-from ipbp_core.studies.sweep import measuring
-from ipbp_core.studies.sweep.folder import claimed
+from ipbp_core.sweeps import measuring
+from ipbp_core.sweeps.folder import claimed
 from tests.adapters import lora, save_adapter
 from tests.hub import MODEL, hub
 from tests.references import save_language_model

@@ -9,11 +9,11 @@ from scipy import stats
 
 from ipbp_core import InputError, Probe, study_use
 from ipbp_core.attention.opening import load_language_model
-from ipbp_core.attention.source import ModelSource
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
-from ipbp_core.studies.use.sentences import CutSentence, matched_pairs
+from ipbp_core.studies.use.passes import CutSentence, matched_pairs
 from tests import grammar
 from tests.references import HEADS, LAYERS
 from tests.tiny_models import cpu

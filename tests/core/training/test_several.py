@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ipbp_core import InputError, Probe
-from ipbp_core.corpus import several
+from ipbp_core.corpus import treebank as several
 from ipbp_core.corpus.treebank import count_words, read_treebank
 from ipbp_core.settings import Settings
 from ipbp_core.training import accumulating

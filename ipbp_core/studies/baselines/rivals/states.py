@@ -9,11 +9,9 @@ from torch import Tensor
 
 from ipbp_core.compute.passes import State, nest, unnest
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.classes import pair_components
-from ipbp_core.estimation.joint import JointDensities, cell_of
+from ipbp_core.estimation.classes import canonical_directions, pair_components, roles
+from ipbp_core.estimation.joint import JointDensities, cell_of, whitening_of
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.estimation.roles import canonical_directions, roles
-from ipbp_core.estimation.shapes import whitening_of
 from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.scores import Pairs, View
 from ipbp_core.studies.baselines.rivals.sample import Kept, Sample, unit_moments

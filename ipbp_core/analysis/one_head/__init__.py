@@ -1,1 +1,0 @@
-"""All that a probe knows about one head."""

@@ -1,0 +1,326 @@
+"""A probe on a gold treebank: its scores beside the controls, and its trees beside the treebank's, to be searched."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from ipbp_core.attention.scorer import describe, runnable
+from ipbp_core.corpus.annotation import unspaced_words
+from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
+from ipbp_core.corpus.sentence import base_label, is_right_to_left
+from ipbp_core.corpus.treebank import Example, Files, read_treebank
+from ipbp_core.errors import InputError, counted, require_choice, require_range
+from ipbp_core.evaluation.accuracy import Outcome, score
+from ipbp_core.evaluation.held_out import predict, score_model_free_controls
+from ipbp_core.evaluation.strongest import KEPT, Entry, Strongest
+from ipbp_core.export.svg import to_svg
+from ipbp_core.export.tables import figure
+from ipbp_core.export.trees import draw_tree
+from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
+from ipbp_core.inference.parses import Arc, MultiwordToken
+from ipbp_core.inference.runtime import Runtime
+from ipbp_core.options import ROOT_LABEL, DecoderName
+from ipbp_core.pooling.method import Method
+from ipbp_core.record import NOT_CAUSAL, Accuracy, ModelRecord, Origin, ProbeRecord, TreebankRecord, accuracy_row
+from ipbp_core.scores import View
+from ipbp_core.tabular import Rows, Tabular
+
+
+class Evaluation(Accuracy, Origin):
+    treebank: TreebankRecord
+    controls: tuple[Accuracy, ...]
+    """Scored on the same sentences. If random weights are missing, `reasons` says why."""
+    random_weights_sentences: int | None
+    """How many training sentences the random-weights control had; null if the probe has none."""
+
+    @classmethod
+    def beside_controls(
+        cls,
+        accuracy: Accuracy,
+        controls: Sequence[Accuracy],
+        treebank: TreebankRecord,
+        probe: str,
+        record: ProbeRecord,
+        method: Method,
+        precision: str,
+    ) -> "Evaluation":
+        """Random weights are too costly to rerun, so they come from the record if it has them for this treebank."""
+        held_out = record.under(method.orientation).held_out
+        reasons = dict(accuracy.reasons)
+        random = held_out.find(accuracy.pooling, accuracy.decoder, "random-weights") if held_out else None
+        if not held_out or not random or not record.controls:
+            reasons["random-weights"] = "This probe was fitted without --controls."
+        elif not method.is_as_fitted(record.settings.budget):
+            reasons["random-weights"] = (
+                "They were scored only with all heads, and the default budget, alpha and orientation."
+            )
+        elif held_out.treebank.checksum != treebank.checksum:
+            reasons["random-weights"] = (
+                f"Not scored on these sentences. On held-out sentences of {held_out.treebank.name} they get "
+                f"{random.uas:.1f} UAS and {random.las:.1f} LAS."
+            )
+        else:
+            controls = [*controls, random]
+        more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls, "precision": precision}
+        settings = method.as_origin(record.settings.budget)
+        fitted = record.controls and record.controls.random_weights_sentences
+        return cls.model_validate(dict(accuracy) | more | settings | {"random_weights_sentences": fitted})
+
+    def _rows(self) -> Rows:
+        """The probe, and then each control. How the probe was read does not apply to the controls."""
+        treebank = {"treebank": self.treebank.name}
+        origin = {name: getattr(self, name) for name in Origin.model_fields if name != "applied_to"}
+        yield accuracy_row(self) | treebank | origin
+        for control in self.controls:
+            yield accuracy_row(control) | treebank | dict.fromkeys(origin) | {"probe": self.probe}
+
+    def _notes(self) -> list[str]:
+        return ["Attachment scores, in percent.", *(f"{name}: {reason}" for name, reason in self.reasons.items())]
+
+
+ErrorName = Literal["any", "governor", "label", "none"]
+KeptOrientation = Literal["original", "visible"]
+
+
+class ScoredSentence(Frozen, Tabular):
+    number: int
+    """Its place among the scored sentences, from 1."""
+    place: str
+    """Its file and line."""
+    gold: tuple[Arc, ...]
+    predicted: tuple[Arc, ...]
+    wrong: tuple[int, ...]
+    """The words with a wrong governor or, subtypes apart, a wrong label."""
+    matched: tuple[int, ...] = ()
+    """The words that a search found."""
+    multiword_tokens: tuple[MultiwordToken, ...] = ()
+    no_space_after: tuple[int, ...] = ()
+    """As in a parse. A result that version 0.1.0 stored has neither these nor its multiword tokens."""
+
+    def to_svg(self) -> str:
+        backward = is_right_to_left([word.form for word in self.gold])
+        trees = [
+            draw_tree(words, right_to_left=backward, marked=self.wrong, tokens=self.multiword_tokens)
+            for words in (self.gold, self.predicted)
+        ]
+        return to_svg(trees, f"{self.place}: gold above, predicted below")
+
+    def _picture(self) -> str:
+        return self.to_svg()
+
+    @classmethod
+    def of(cls, number: int, example: Example, outcome: Outcome) -> "ScoredSentence":
+        chances = [round(each, 4) for each in outcome.probabilities or ()]
+        gold, predicted = (
+            tuple(
+                Arc(form=form, head=head, deprel=label, probability=None if tree is outcome.gold else chance)
+                for form, head, label, chance in zip(example.words, tree.governors, tree.labels, chances, strict=True)
+            )
+            for tree in (outcome.gold, outcome.predicted)
+        )
+        wrong = (word for word, pair in enumerate(zip(gold, predicted, strict=True), 1) if _error(*pair) != "none")
+        return cls(
+            number=number,
+            place=example.place,
+            gold=gold,
+            predicted=predicted,
+            wrong=tuple(wrong),
+            multiword_tokens=MultiwordToken.among(example.tokens),
+            no_space_after=unspaced_words(example.tokens),
+        )
+
+    def _rows(self) -> Rows:
+        for word, (gold, predicted) in enumerate(zip(self.gold, self.predicted, strict=True), 1):
+            yield {
+                "sentence": self.number,
+                "id": word,
+                "form": gold.form,
+                "gold_head": gold.head,
+                "gold_deprel": gold.deprel,
+                "head": predicted.head,
+                "deprel": predicted.deprel,
+                "probability": predicted.probability,
+                "error": _error(gold, predicted),
+                "matched": word in self.matched,
+                "place": self.place,
+            }
+
+
+class Found(Frozen, Tabular):
+    total: int
+    """Sentences that match, of which `sentences` is one page."""
+    sentences: tuple[ScoredSentence, ...]
+
+    def _rows(self) -> Rows:
+        return (row for sentence in self.sentences for row in sentence._rows())
+
+    def _notes(self) -> list[str]:
+        return [f"The search found {counted(self.total, 'sentence')}, and this page has {len(self.sentences):,}."]
+
+
+class StrongPair(Frozen, Tabular):
+    sentence: int
+    """Its `number`."""
+    words: tuple[str, ...]
+    dependent: int
+    """The query, unless under `visible` it is the earlier word."""
+    governor: int
+    """0 is ROOT."""
+    label: str
+    """The pair's gold label, or `no-arc`."""
+    score: float
+
+    def _rows(self) -> Rows:
+        return [dict(self)]
+
+
+class Inspection(Frozen, Tabular):
+    format_version: Literal[1] = 1
+    evaluation: Evaluation
+    model: ModelRecord
+    sentences: tuple[ScoredSentence, ...]
+    strongest: dict[str, list[list[Entry]]]
+    """What `pairs` reads."""
+    strongest_visible: dict[str, list[list[Entry]]] | None = None
+    """The same for a causal model's visible scores."""
+
+    def find(
+        self,
+        *,
+        word: str | None = None,
+        label: str | None = None,
+        predicted: str | None = None,
+        error: ErrorName | None = None,
+        min_words: int = 1,
+        max_words: int | None = None,
+        offset: int = 0,
+        limit: int = 20,
+    ) -> Found:
+        """The sentences in which one word meets every condition given.
+
+        Args:
+            word: Its form, in any case.
+            label, predicted: Its gold label and its predicted one. One with no subtype takes in all its subtypes.
+            error: A wrong `governor`; a wrong `label` under the right governor; `any` of the two; or `none` in the
+                whole sentence.
+        """
+        if error is not None:
+            require_choice("kind of error", error, get_args(ErrorName))
+        require_range("offset", offset, 0)
+        require_range("limit", limit, 0)
+        form = _folded(word.strip()) if word else None
+
+        def fits(gold: Arc, guess: Arc) -> bool:
+            return (
+                (not label or label in (gold.deprel, _plain(gold)))
+                and (not predicted or predicted in (guess.deprel, _plain(guess)))
+                and (not error or _error(gold, guess) in (("governor", "label") if error == "any" else (error,)))
+                and (not form or form == _folded(gold.form))
+            )
+
+        found = []
+        for each in self.sentences:
+            sized = min_words <= len(each.gold) and (max_words is None or len(each.gold) <= max_words)
+            if sized and not (error == "none" and each.wrong):
+                pairs = enumerate(zip(each.gold, each.predicted, strict=True), 1)
+                if matched := tuple(at for at, pair in pairs if fits(*pair)):
+                    found.append((each, matched if form or label or predicted or error not in (None, "none") else ()))
+        page = (each.model_copy(update={"matched": matched}) for each, matched in found[offset : offset + limit])
+        return Found(total=len(found), sentences=tuple(page))
+
+    def pairs(
+        self, layer: int, head: int, label: str | None = None, *, orientation: KeptOrientation = "original"
+    ) -> tuple[StrongPair, ...]:
+        """The ten pairs with this head's highest scores: of those with one gold label, or of any two words."""
+        index = Head(layer, head).place(self.model)
+        require_choice("orientation", orientation, get_args(KeptOrientation))
+        strongest = self.strongest_visible if orientation == "visible" else self.strongest
+        if strongest is None:
+            not_kept = "This evaluation kept no pairs for visible scores. Run it again."
+            raise InputError(not_kept if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
+        names = [base_label(label)] if label else [name for name in strongest if name != ROOT_LABEL]
+        entries = [(name, entry) for name in names if name in strongest for entry in strongest[name][index]]
+        return tuple(
+            StrongPair(
+                sentence=sentence + 1,
+                words=tuple(word.form for word in self.sentences[sentence].gold),
+                dependent=dependent,
+                governor=governor,
+                label=name,
+                score=score,
+            )
+            for name, (sentence, dependent, governor, score) in sorted(entries, key=lambda each: -each[1][3])[:KEPT]
+        )
+
+    def _rows(self) -> Rows:
+        return (row for sentence in self.sentences for row in sentence._rows())
+
+    def _notes(self) -> list[str]:
+        scores = self.evaluation
+        return [f"On {scores.treebank.name}, UAS is {figure(scores.uas)} and LAS is {figure(scores.las)}."]
+
+
+def _plain(arc: Arc) -> str:
+    return base_label(arc.deprel)
+
+
+def _error(gold: Arc, predicted: Arc) -> ErrorName:
+    return "governor" if gold.head != predicted.head else "label" if _plain(gold) != _plain(predicted) else "none"
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+class Evaluator:
+    """Each of its two public methods makes one pass of the model."""
+
+    def __init__(
+        self, runtime: Runtime, treebank: Files, method: Method, decoder: DecoderName, *, strict: bool, progress: bool
+    ) -> None:
+        self._runtime = runtime
+        self._method = method
+        runtime.record.require_orientation(method.orientation)
+        gold = read_treebank(treebank, runtime.context.settings, strict=strict, purpose="scoring")
+        gold = spelled_as(gold, runtime.record.label_names)
+        warn_of_unknown_labels(gold, runtime.record.label_names)
+        self._parser = runtime.parser(method, decoder)
+        self._scorer = runtime.scorer(layers=method.layers_needed, progress=progress)
+        self._gold = runnable(gold, self._scorer.model, strict=strict)
+
+    def evaluate(self, probe: str) -> Evaluation:
+        return self._evaluation(probe, self._outcomes(()))
+
+    def inspect(self, probe: str) -> Inspection:
+        examples = self._gold.examples
+        model = self._runtime.applied_to or self._runtime.record.model
+        views = [View(), View("visible", self._scorer.kind == "centred")] if model.causal else [View()]
+        strongest = [Strongest(examples, model.layers * model.heads, view) for view in views]
+        outcomes = self._outcomes(strongest)
+        sentences = (ScoredSentence.of(at, *pair) for at, pair in enumerate(zip(examples, outcomes, strict=True), 1))
+        return Inspection(
+            evaluation=self._evaluation(probe, outcomes),
+            model=model,
+            sentences=tuple(sentences),
+            strongest=strongest[0].entries(),
+            strongest_visible=strongest[1].entries() if model.causal else None,
+        )
+
+    def _outcomes(self, strongest: Sequence[Strongest]) -> list[Outcome]:
+        found = predict(self._scorer, self._gold.examples, {0: self._parser}, "Evaluating", strongest=strongest)
+        return found.outcomes(0)
+
+    def _evaluation(self, probe: str, outcomes: list[Outcome]) -> Evaluation:
+        record = self._runtime.record
+        decoder = self._parser.decoder
+        evaluation = Evaluation.beside_controls(
+            score(outcomes, self._method.pooling, decoder),
+            score_model_free_controls(self._gold.examples, self._runtime.positions, [decoder], record.label_names),
+            describe(self._gold),
+            probe,
+            record,
+            self._method,
+            self._scorer.model.precision,
+        )
+        return self._runtime.marked(evaluation)

@@ -1,0 +1,1 @@
+"""Finding, fetching and loading a model, its tokenizer and its adapter."""

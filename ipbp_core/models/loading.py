@@ -1,0 +1,164 @@
+"""A model with its tokenizer, by name, from a folder or from a copy. No remote code is ever loaded.
+
+transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an outside
+service to convert them, which opens a pull request on the model's repository.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ipbp_core.errors import ModelError
+from ipbp_core.models import files as failures
+from ipbp_core.models import files as weight_files
+from ipbp_core.models import network as building
+from ipbp_core.models.files import ADAPTER_CONFIG, CONFIG, Place, full_name, locate
+from ipbp_core.models.source import IN_MEMORY, ModelCopy, ModelSource
+from ipbp_core.models.tokenizer import find_tokenizer, read_tokenizer
+from ipbp_core.record import AdapterRecord, ModelPlace
+from ipbp_core.settings import Settings
+
+if TYPE_CHECKING:
+    from ipbp_core.models.adapter import AdapterSettings
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    source: ModelSource
+    """With full names or paths, and the very commits that were loaded, so that it loads the same again."""
+    network: Any
+    tokenizer: Any
+    placed: bool
+    """Whether a device map has put it on its devices."""
+    predicts_next: bool
+    """Whether it was built with the head of a causal language model."""
+    adapter: AdapterRecord | None = None
+    tokenizer_place: ModelPlace | None = None
+    """Where the tokenizer was, if not with the model."""
+
+
+def load_network(
+    source: ModelSource,
+    settings: Settings,
+    *,
+    device_map: str | None = None,
+    with_head: bool = False,
+    narrow: bool = False,
+) -> LoadedModel:
+    """The model's encoder or decoder stack or, `with_head`, the whole language model. An adapter is merged into it.
+
+    With `narrow`, large weights may stay in 16 bits until the precision is settled.
+    """
+    if source.copy:
+        return _from_copy(source, source.copy, with_head=with_head)
+    if source.name.endswith(IN_MEMORY) and not os.path.isdir(source.name):
+        raise ModelError(
+            f"This probe was fitted on a {source.name}, which has no name or folder to be loaded from. Give it to "
+            "Probe.load as model=, with its tokenizer, or save both with save_pretrained and give that folder as the "
+            "model."
+        )
+    if not source.from_record:
+        for name in source.named:
+            settings.require_loadable(name)
+    source = replace(source, allow_pickle=source.allow_pickle or settings.allow_pickle)
+    place = _locate_model(source.name, source.revision, allow_pickle=source.allow_pickle)
+    with place.explained():
+        return _from_place(source, place, settings, device_map, with_head=with_head, narrow=narrow)
+
+
+def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> LoadedModel:
+    name = full_name(source.name)
+    builder = building.choose_builder(name, copy.network.config, with_head=with_head)
+    network = building.build_from_copy(name, builder, copy.network, source.random_seed)
+    return LoadedModel(replace(source, name=name), network, copy.tokenizer, False, building.predicts_next(builder))
+
+
+def _from_place(
+    source: ModelSource, place: Place, settings: Settings, device_map: str | None, *, with_head: bool, narrow: bool
+) -> LoadedModel:
+    """Weights are downloaded last, so that a model which is refused costs no large download."""
+    adapting = _adapter_settings(source, place, with_head=with_head)
+    base = _locate_base(source, place, adapting, settings) if adapting else place
+    with base.explained():
+        config = building.read_config(base.folder)
+    tokenizer_place = find_tokenizer(source.tokenizer, place, base, settings)
+    tokenizer = read_tokenizer(tokenizer_place, config)
+    builder = building.choose_builder(place.name, config, with_head=with_head)
+    adapter = None
+    if source.random_seed is not None:
+        if adapting:  # it may have brought embeddings for more tokens
+            config.vocab_size = max(config.vocab_size, len(tokenizer))
+        network = building.build_untrained(builder, config, source.random_seed)
+    else:
+        with base.explained():
+            named = getattr(config, "transformers_weights", None)
+            pickled = weight_files.fetch_weights(base, named, allow_pickle=source.allow_pickle)
+        merge = None
+        if adapting:
+            read = adapting.with_weights(weight_files.fetch_adapter_weights(place, allow_pickle=source.allow_pickle))
+            adapter = AdapterRecord(base=base.record, method=adapting.method, checksum=read.checksum())
+            merge = read.merge_into
+        with base.explained(), weight_files.without_adapter(base) as folder:
+            weights = building.Weights(folder, pickled, merge, narrow and not (pickled or merge or device_map))
+            network = building.build_trained(base.name, builder, config, weights, device_map)
+    borrowed = None if tokenizer_place.record == place.record else tokenizer_place.record
+    found = replace(
+        source,
+        name=place.name,
+        revision=place.commit,
+        tokenizer=borrowed.in_full if borrowed else None,
+        base=base.record.in_full if adapting else None,
+    )
+    return LoadedModel(found, network, tokenizer, bool(device_map), building.predicts_next(builder), adapter, borrowed)
+
+
+def _locate_model(name: str, revision: str | None, *, allow_pickle: bool) -> Place:
+    place = locate(name, revision, partial(weight_files.is_whole, allow_pickle=allow_pickle))
+    if place.files.isdisjoint((CONFIG, ADAPTER_CONFIG)):
+        raise failures.not_a_model(place.name, place.folder)
+    return place
+
+
+def _adapter_settings(source: ModelSource, place: Place, *, with_head: bool) -> AdapterSettings | None:
+    if ADAPTER_CONFIG not in place.files:
+        if source.base and not (source.expected and source.expected.adapter):  # that mismatch is told later
+            raise ModelError(f"A base was given, but {place.name} is not a PEFT adapter. Leave the base out.")
+        return None
+    from ipbp_core.models.adapter import AdapterSettings
+
+    adapting = AdapterSettings.read(place)
+    if with_head:
+        adapting.require_head_kept()
+    return adapting
+
+
+def _locate_base(source: ModelSource, place: Place, adapting: AdapterSettings, settings: Settings) -> Place:
+    """The one that is given, or else the model that lies beside the adapter, or else the one that the adapter names."""
+    name = source.base
+    revision = None
+    if name is None:
+        if weight_files.has_weights(place):
+            return place
+        name = adapting.config.base_model_name_or_path
+        if not name or not isinstance(name, str):
+            raise ModelError(f"The adapter {place.name} does not name its base. Give it with --base, or as `base`.")
+        settings.require_loadable(name)
+        revision = None if os.path.isdir(name) else adapting.config.revision
+    try:
+        base = _locate_model(name, revision, allow_pickle=source.allow_pickle)
+    except ModelError as error:
+        raise type(error)(
+            f"{place.name} is a PEFT adapter, and its base cannot be loaded. {error} If the base is elsewhere, give "
+            "it with --base, or as `base`."
+        ) from error
+    if ADAPTER_CONFIG in base.files and not weight_files.has_weights(base):
+        raise ModelError(f"The base of {place.name}, {base.name}, is itself an adapter. Merge that one first.")
+    if ADAPTER_CONFIG in base.files and base.name != place.name:
+        logger.warning("The base %s holds an adapter of its own, which is not applied.", base.name)
+    return base

@@ -1,0 +1,274 @@
+"""Building a network from a folder or from a copy, and checking that it is the model that was saved."""
+
+import logging
+from collections.abc import Callable, Collection
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+from torch.nn.utils import parametrize
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    PreTrainedModel,
+)
+from transformers.pytorch_utils import Conv1D
+
+from ipbp_core.attention.capture import IMPLEMENTATION
+from ipbp_core.errors import CannotInterveneError, ModelError, counted
+from ipbp_core.models.copies import copy_network
+from ipbp_core.models.tokenizer import exclusively
+
+_LARGE_BYTES = 2_000_000_000
+_NARROW = {"BF16": torch.bfloat16, "F16": torch.float16}
+
+
+class _Widened(torch.nn.Module):
+    def forward(self, weight: Tensor) -> Tensor:
+        return weight.float()
+
+
+def narrow_dtype(folder: Path) -> torch.dtype | None:
+    """The 16-bit type of all the folder's weights, if they are large and have one."""
+    files = list(folder.glob("*.safetensors"))
+    if sum(file.stat().st_size for file in files) < _LARGE_BYTES:
+        return None
+    kinds = set()
+    for file in files:
+        with safe_open(file, "pt") as tensors:
+            kinds |= {each.get_dtype() for each in map(tensors.get_slice, tensors.keys())}
+    floats = [kind for kind in kinds if "F" in kind]
+    return _NARROW.get(floats[0]) if len(floats) == 1 else None
+
+
+def widen_in_use(network: Any) -> None:
+    """Everything but the linear maps' weights becomes float32 for good."""
+    for module in list(network.modules()):
+        is_map = isinstance(module, torch.nn.Linear | Conv1D)
+        for name, tensor in (*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)):
+            if tensor.is_floating_point() and not (is_map and name == "weight"):
+                tensor.data = tensor.data.float()
+        if is_map:
+            parametrize.register_parametrization(module, "weight", _Widened(), unsafe=True)
+
+
+def settle_maps(network: torch.nn.Module, dtype: torch.dtype) -> None:
+    """Give every linear map its final type, one at a time."""
+    for module in list(network.modules()):
+        if isinstance(module, torch.nn.Linear | Conv1D):
+            if parametrize.is_parametrized(module, "weight") and isinstance(_first_step(module), _Widened):
+                parametrize.remove_parametrizations(module, "weight", leave_parametrized=False)
+            module.to(dtype)
+
+
+def _first_step(module: Any) -> object:
+    return module.parametrizations.weight[0]
+
+
+logger = logging.getLogger(__name__)
+
+# Older checkpoints hold masks and tables that are now computed. Nothing in them was learnt.
+_COMPUTED = (
+    ".attn.bias",
+    ".attention.bias",
+    ".masked_bias",
+    ".causal_mask",
+    ".inv_freq",
+    ".position_ids",
+    ".token_type_ids",
+    ".embed_positions",
+    "._float_tensor",
+    ".version",
+)
+
+
+def require_none_missing(name: str, network: Any, keys: Collection[str]) -> None:
+    if missing := sorted(key for key in keys if not key.startswith(_parts_not_run(network))):
+        raise ModelError(
+            f"{name} lacks {len(missing)} of the weights that its architecture needs, such as {missing[0]}. "
+            "They would be random, so it is not probed. Check that the weights match config.json."
+        )
+
+
+def require_none_dropped(name: str, network: Any, keys: Collection[str]) -> None:
+    """Unused weights inside the layers are refused, and those of a task's head pass in silence.
+
+    Between the two, as in the embeddings, published models often hold harmless leftovers, so those get a warning.
+    """
+    stack = network.base_model
+    parts = tuple(f"{part}." for part, _ in stack.named_children())
+    layers = tuple(f"{place}." for place, module in stack.named_modules() if isinstance(module, torch.nn.ModuleList))
+    within = (key.removeprefix(f"{network.base_model_prefix}.") for key in keys)
+    ignored = _parts_not_run(stack) + _extra_predictors(network.config, layers)
+    dropped = sorted(key for key in within if not key.startswith(ignored) and not key.endswith(_COMPUTED))
+    architecture = network.config.model_type
+    if in_layers := [key for key in dropped if key.startswith(layers)]:
+        raise ModelError(
+            f"{name} has {counted(len(in_layers), 'weight')} in its layers that the {architecture} architecture of "
+            f"transformers has no place for, such as {in_layers[0]}. It would run as another model than the one that "
+            "was trained, so it is not probed. Check that the weights match config.json."
+        )
+    if around := [key for key in dropped if key.startswith(parts)]:
+        logger.warning(
+            "The %s architecture of transformers leaves out %s of %s, such as %s. If the model was trained to use "
+            "such weights, its scores here are not its own.",
+            *(architecture, counted(len(around), "weight"), name, around[0]),
+        )
+
+
+def warn_of_own_code(name: str, config: Any) -> None:
+    if getattr(config, "auto_map", None):
+        logger.warning(
+            "%s names code of its own in auto_map, which IPBP never runs. It is probed as the %s architecture of "
+            "transformers, so its scores are wrong if that code computes anything differently.",
+            *(name, config.model_type),
+        )
+
+
+def _parts_not_run(network: Any) -> tuple[str, ...]:
+    """A saved `T5EncoderModel` is built with a decoder, although its configuration says that it has none."""
+    has_encoder = hasattr(network, "encoder")
+    return ("pooler", "decoder") if has_encoder and hasattr(network, "decoder") else ("pooler",)
+
+
+def _extra_predictors(config: Any, layers: tuple[str, ...]) -> tuple[str, ...]:
+    """Some models number their heads for predicting several tokens as further layers."""
+    extra = range(getattr(config, "num_nextn_predict_layers", None) or 0)
+    return tuple(f"{place}{config.num_hidden_layers + number}." for place in layers for number in extra)
+
+
+_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
+# The checkpoint's own dtype can be float16, in which some models' scores overflow.
+_BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
+_PLAIN_OUTPUT = {"use_cache": False, "output_attentions": False, "output_hidden_states": False, "return_dict": True}
+# transformers changes process-wide state while it builds a model.
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Where a network's trained weights are, and what is done to them."""
+
+    folder: Path
+    pickled: bool = False
+    """Whether they are in `pytorch_model.bin`, which the user has then allowed."""
+    adapt: Callable[[Any], None] | None = None
+    """Merges an adapter into the network as transformers loaded it, before anything is cut off or packed."""
+    may_stay_narrow: bool = False
+    """Whether large weights that were saved in 16 bits may stay so, because the model may run in bfloat16."""
+
+
+def read_config(folder: Path) -> Any:
+    with exclusively():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config.use_cache = False
+    return config
+
+
+def choose_builder(name: str, config: Any, *, with_head: bool) -> Any:
+    """The class that builds the model's encoder or decoder stack or, `with_head`, the whole language model."""
+    return _language_model_builder(name, config) if with_head else AutoModel
+
+
+def predicts_next(builder: Any) -> bool:
+    return builder is AutoModelForCausalLM
+
+
+def build_trained(name: str, builder: Any, config: Any, weights: Weights, device_map: str | None) -> Any:
+    narrow = narrow_dtype(weights.folder) if weights.may_stay_narrow else None
+    with exclusively():
+        network, report = builder.from_pretrained(
+            weights.folder,
+            config=config,
+            use_safetensors=not weights.pickled,
+            weights_only=True,
+            output_loading_info=True,
+            device_map=device_map,
+            **_BUILDING | {"dtype": narrow or torch.float32},
+        )
+        if builder is not AutoModel:
+            _require_head_loaded(name, report, network.base_model_prefix)
+        require_none_missing(name, network, report["missing_keys"])
+        require_none_dropped(name, network, report["unexpected_keys"])
+        warn_of_own_code(name, config)
+        if weights.adapt:
+            weights.adapt(network)
+        if narrow:
+            _take_exact_buffers(network, builder)
+            widen_in_use(network)
+        return _made_ready(network)
+
+
+def _take_exact_buffers(network: Any, builder: Any) -> None:
+    """Those that are computed and not saved, such as Gemma's scale for its embeddings, were rounded to 16 bits."""
+    from accelerate import init_empty_weights
+
+    with init_empty_weights(include_buffers=False):
+        exact = builder.from_config(deepcopy(network.config), **_BUILDING)
+    saved = network.state_dict().keys()
+    for name, buffer in exact.named_buffers():
+        if name not in saved:
+            network.get_buffer(name).data = buffer
+
+
+def build_untrained(builder: Any, config: Any, seed: int) -> Any:
+    with exclusively():
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            network = builder.from_config(config, **_BUILDING)
+        return _made_ready(network)
+
+
+def build_from_copy(name: str, builder: Any, whole: Any, random_seed: int | None) -> Any:
+    """Each use gets modules of its own to change, around the one copy of the weights."""
+    with_head = builder is not AutoModel
+    if with_head:
+        heads = MODEL_FOR_CAUSAL_LM_MAPPING if predicts_next(builder) else MODEL_FOR_MASKED_LM_MAPPING
+        if not isinstance(whole, needed := heads[type(whole.config)]):
+            raise no_head(name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
+    if random_seed is None:
+        with exclusively():
+            network = _made_ready(copy_network(whole if with_head else whole.base_model, share_weights=True))
+    else:
+        network = build_untrained(builder, deepcopy(whole.config), random_seed)
+    network.config.update(_PLAIN_OUTPUT)
+    return network
+
+
+def _made_ready(network: Any) -> Any:
+    if isinstance(getattr(network, "encoder", None), PreTrainedModel) and hasattr(network, "decoder"):
+        network = network.encoder
+    network.set_attn_implementation(IMPLEMENTATION)
+    return network.eval().requires_grad_(False)
+
+
+def _language_model_builder(name: str, config: Any) -> Any:
+    """A head for another task is refused even if the word embeddings could stand in: they were tuned for that task."""
+    saved_as = (config.architectures or [""])[0]
+    if saved_as.endswith(_OTHER_TASKS):
+        raise no_head(name, f"it was saved as a {saved_as}")
+    if not config.is_encoder_decoder:
+        if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
+            return AutoModelForMaskedLM
+        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
+            return AutoModelForCausalLM
+    raise no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
+
+
+def _require_head_loaded(name: str, report: dict[str, Any], base: str) -> None:
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(f"{base}.")):
+        raise no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
+
+
+def no_head(name: str, cause: str) -> CannotInterveneError:
+    return CannotInterveneError(
+        f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
+        "causal or masked language model that was saved with its head."
+    )

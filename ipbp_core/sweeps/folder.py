@@ -1,0 +1,205 @@
+"""Sweeps' folders: one that keeps each checkpoint as it is finished, and those that a server lists."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from ipbp_core.errors import InputError, NotFoundError, StorageError, quoted
+from ipbp_core.frozen import Frozen
+from ipbp_core.staging import staged
+from ipbp_core.store.folders import place_folder
+from ipbp_core.store.home import Shelf, remove_folder
+from ipbp_core.sweeps.checkpoints import Checkpoint
+from ipbp_core.sweeps.measuring import Measured, Measurement
+from ipbp_core.sweeps.result import CHECKPOINTS_FOLDER, TABLES_FILE, Sweep, checkpoint_folder, with_tables
+
+SWEEP_FILE = "sweep.json"
+_PLAN_FILE = "plan.json"
+LOCK_FILE = ".lock"
+_MEASUREMENT_FILE = "measurement.json"
+
+
+class Listed(Frozen):
+    """A checkpoint that the sweep has been given, now or earlier. Its own folder may be gone by now."""
+
+    name: str
+    model: str
+    step: int | None
+    stage: str
+
+
+class Plan(Frozen):
+    format_version: Literal[1] = 1
+    conditions: dict[str, Any]
+    """Everything that must be equal for two checkpoints' rows to belong in one table."""
+    checkpoints: tuple[Listed, ...]
+
+
+class _Stored(Frozen):
+    measurement: Measurement
+    tables_checksum: str
+
+
+class SweepFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def extend_plan(self, conditions: dict[str, Any], checkpoints: Sequence[Checkpoint]) -> Plan:
+        """Earlier checkpoints stay, since a trainer deletes old ones as it goes."""
+        given = {each.name: _listed(each) for each in checkpoints}
+        earlier = {each.name: each for each in self._earlier(conditions)}
+        listed = given if given.keys() >= earlier.keys() else earlier | given
+        plan = Plan(conditions=conditions, checkpoints=tuple(listed.values()))
+        self._write(_PLAN_FILE, plan.model_dump_json(indent=2))
+        return plan
+
+    def _earlier(self, conditions: dict[str, Any]) -> tuple[Listed, ...]:
+        """A sweep that measured nothing binds no later one, so a wrong command can be corrected."""
+        path = self.path / _PLAN_FILE
+        if not path.exists() or not (self.path / CHECKPOINTS_FOLDER).exists():
+            return ()
+        try:
+            plan = Plan.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise StorageError(f"{path} is damaged, or from a later IPBP. Choose a new folder.") from None
+        for name, value in conditions.items():
+            if (before := plan.conditions.get(name)) != value:
+                raise InputError(
+                    f"{self.path} holds a sweep whose {name} was {_shown(before)}, and now it is {_shown(value)}. "
+                    "Their rows cannot be compared, so give the same as before, or choose a new folder."
+                )
+        return plan.checkpoints
+
+    def measurement(self, checkpoint: str) -> Measurement | None:
+        """The result is None if the checkpoint has not been measured, or if what was kept of it is damaged."""
+        folder = checkpoint_folder(self.path, checkpoint)
+        try:
+            stored = _Stored.model_validate_json((folder / _MEASUREMENT_FILE).read_bytes())
+            checksum = hashlib.sha256((folder / TABLES_FILE).read_bytes()).hexdigest()
+        except (OSError, ValidationError):
+            return None
+        return stored.measurement if checksum == stored.tables_checksum else None
+
+    def keep(self, checkpoint: str, measured: Measured) -> None:
+        stored = _Stored(measurement=measured.measurement, tables_checksum=hashlib.sha256(measured.tables).hexdigest())
+        files = {_MEASUREMENT_FILE: stored.model_dump_json().encode(), TABLES_FILE: measured.tables}
+        place_folder(checkpoint_folder(self.path, checkpoint), files, replace=True)
+
+    def publish(self, sweep: Sweep) -> None:
+        self._write(SWEEP_FILE, sweep.model_dump_json())
+        self._write("sweep.csv", sweep.to_csv())
+
+    def _write(self, name: str, text: str) -> None:
+        with staged(self.path / name, replace=True) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[SweepFolder]:
+    """The folder is new, empty or an earlier sweep's, and no other sweep can write to it within the block."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if not (path / _PLAN_FILE).exists() and any(not each.name.startswith(".") for each in path.iterdir()):
+            raise InputError(f"{path} is in use for other things than a sweep. Choose a new or empty folder.")
+        with FileLock(path / LOCK_FILE, timeout=0):
+            yield SweepFolder(path)
+    except Timeout:
+        raise InputError(f"Another sweep is writing to {path}. Wait for it, or choose another folder.") from None
+    except OSError as error:
+        raise StorageError(
+            f"The sweep cannot use {error.filename or path}: {error.strerror}. Finished checkpoints are kept."
+        ) from None
+
+
+def _listed(checkpoint: Checkpoint) -> Listed:
+    source = checkpoint.source
+    model = f"{source.name}@{source.revision}" if source.revision else source.name
+    return Listed(name=checkpoint.name, model=model, step=checkpoint.step, stage=checkpoint.stage)
+
+
+def _shown(condition: Any) -> str:
+    return "not given" if condition is None else str(condition)
+
+
+BUNDLED_SWEEPS = Path(__file__).parents[1] / "bundled_sweeps"
+
+
+class ListedSweep(Frozen):
+    id: str
+    subject: str
+    treebank: str
+    checkpoints: int
+    bundled: bool
+
+
+class SweepList(Frozen):
+    sweeps: tuple[ListedSweep, ...]
+    """The user's own come first. One that is under way is listed as soon as it has a row."""
+    unreadable: dict[str, str]
+    """The ids of folders that hold no readable sweep, each with the cause."""
+
+
+def user_sweeps(home: Path) -> Path:
+    return home / "sweeps"
+
+
+def sweep_folder(sweep_id: str, home: Path) -> Path:
+    folders = _folders(home)
+    if sweep_id not in folders:
+        raise NotFoundError(f"There is no sweep {quoted(sweep_id)}. The sweeps are: {', '.join(folders)}.")
+    return folders[sweep_id]
+
+
+def read_sweep(sweep_id: str, folder: Path) -> Sweep:
+    try:
+        sweep = Sweep.model_validate_json((folder / SWEEP_FILE).read_bytes())
+    except (OSError, ValidationError):
+        raise StorageError(
+            f"The {SWEEP_FILE} of the sweep {sweep_id} is damaged, or from a later IPBP. Run the sweep again, which "
+            "rebuilds it from the checkpoints that were measured."
+        ) from None
+    return with_tables(sweep.model_copy(update={"id": sweep_id}), folder)
+
+
+def list_sweeps(home: Path) -> SweepList:
+    found = []
+    unreadable = {}
+    for sweep_id, folder in _folders(home).items():
+        try:
+            sweep = read_sweep(sweep_id, folder)
+        except StorageError as error:
+            unreadable[sweep_id] = str(error)
+            continue
+        found.append(
+            ListedSweep(
+                id=sweep_id,
+                subject=sweep.subject,
+                treebank=sweep.train.name,
+                checkpoints=len(sweep.rows),
+                bundled=folder.parent == BUNDLED_SWEEPS,
+            )
+        )
+    return SweepList(sweeps=tuple(found), unreadable=unreadable)
+
+
+def delete_sweep(sweep_id: str, home: Path) -> None:
+    folder = sweep_folder(sweep_id, home)
+    if folder.parent == BUNDLED_SWEEPS:
+        raise InputError(f"The sweep {sweep_id} comes with IPBP, so it cannot be deleted.")
+    try:
+        with FileLock(folder / LOCK_FILE, timeout=0):
+            pass
+    except Timeout:
+        raise InputError(f"The sweep {sweep_id} is still running. Wait for it, or cancel it.") from None
+    remove_folder(folder)
+
+
+def _folders(home: Path) -> dict[str, Path]:
+    own, bundled = (Shelf(root, "sweep").folders() for root in (user_sweeps(home), BUNDLED_SWEEPS))
+    folders = own | {f"{name}-bundled" if name in own else name: folder for name, folder in bundled.items()}
+    return {name: folder for name, folder in folders.items() if (folder / SWEEP_FILE).exists()}

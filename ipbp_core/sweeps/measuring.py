@@ -1,0 +1,199 @@
+"""Measuring a sweep's checkpoints, one after another or on the workers of a Dask cluster."""
+
+import gc
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from threading import Lock
+from typing import Annotated, Any, get_args
+
+import numpy as np
+from pydantic import Field
+from safetensors.numpy import save
+
+from ipbp_core.analysis.heads import mutual_information
+from ipbp_core.attention.opening import load_language_model
+from ipbp_core.compute.devices import Context
+from ipbp_core.compute.passes import expect, part_of_job
+from ipbp_core.corpus.minimal_pairs import Paradigm
+from ipbp_core.corpus.treebank import Treebank
+from ipbp_core.errors import CannotInterveneError, InputError, IpbpError
+from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.evaluation.bootstrap import Bootstrap, interval
+from ipbp_core.frozen import Frozen
+from ipbp_core.head_ids import Head
+from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scorable
+from ipbp_core.models.source import ModelSource
+from ipbp_core.record import ProbeRecord
+from ipbp_core.settings import Settings
+from ipbp_core.store import codec
+from ipbp_core.sweeps.checkpoints import Checkpoint
+from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, SweepOrientation, table_key
+from ipbp_core.training.fitting import fit
+from ipbp_core.training.options import FitOptions
+
+
+class SweepOptions(FitOptions):
+    pairs_limit: Annotated[int, Field(ge=2, lt=2**32)] | None = None
+    """Score a random sample of this many minimal pairs from each file."""
+    keep_probes: bool = False
+    """Also keep each checkpoint's whole probe, which takes tens of megabytes."""
+
+
+@dataclass(frozen=True)
+class Material:
+    """What every checkpoint is given."""
+
+    train: Treebank
+    held_out: Treebank | None
+    paradigms: Sequence[Paradigm]
+    options: SweepOptions
+
+
+class Peak(Frozen):
+    """A label's most informative head."""
+
+    label: str
+    measure: SweepMeasure
+    orientation: SweepOrientation
+    head: Head
+    bits: float
+    noise_floor: float | None
+
+
+class Measurement(Frozen):
+    """This is what is stored of a checkpoint beside its tables. The record has the scores of every method."""
+
+    files: tuple[str, ...]
+    record: ProbeRecord
+    peaks: tuple[Peak, ...]
+    pairs: tuple[PairsScore, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Measured:
+    measurement: Measurement
+    tables: bytes
+    """As safetensors."""
+    probe: dict[str, bytes] | None
+    """The whole probe's files, if they were asked for."""
+
+
+def measure(checkpoint: Checkpoint, material: Material, context: Context) -> Measured:
+    gc.collect()  # a network refers to itself, so the last one stays in memory until it is collected
+    measured = _fitted(checkpoint, material, context)
+    if not material.paradigms:
+        return measured
+    gc.collect()
+    source = ModelSource.recorded(measured.measurement.record.model)
+    source = replace(source, allow_pickle=checkpoint.source.allow_pickle)
+    added: dict[str, object]
+    try:
+        added = {"pairs": _on_pairs(source, material, context)}
+    except CannotInterveneError as error:
+        added = {"notes": (f"{checkpoint.name} has no score on minimal pairs: {error}",)}
+    return replace(measured, measurement=measured.measurement.model_copy(update=added))
+
+
+def _fitted(checkpoint: Checkpoint, material: Material, context: Context) -> Measured:
+    data = fit(material.train, material.held_out, checkpoint.source, material.options, context, None)[0]
+    if data.record.held_out is None:
+        raise InputError(f"{material.train.name} is too small to hold a sentence back. Give a file to score on.")
+    peaks, tables = _information(data)
+    measurement = Measurement(files=checkpoint.files, record=data.record, peaks=peaks, pairs=(), notes=())
+    return Measured(measurement, save(tables), codec.encode(data) if material.options.keep_probes else None)
+
+
+def _information(data: ProbeData) -> tuple[tuple[Peak, ...], dict[str, np.ndarray]]:
+    labels = data.record.label_names
+    orientations: list[SweepOrientation] = ["original", "visible"] if data.record.visible else ["original"]
+    peaks = []
+    tables = {}
+    for orientation, name in product(orientations, get_args(SweepMeasure)):
+        found = mutual_information("", data, name, orientation, normalized=False)
+        table = np.array(found.values[: len(labels)], np.float32)
+        tables[table_key(name, orientation)] = table
+        for row, label in enumerate(labels):
+            head = Head.at(int(table[row].argmax()), data.record.model)
+            bits = round(float(table[row].max()), DIGITS)
+            floor = found.noise_floor[row] if found.noise_floor else None
+            peaks.append(
+                Peak(label=label, measure=name, orientation=orientation, head=head, bits=bits, noise_floor=floor)
+            )
+    return tuple(peaks), tables
+
+
+def _on_pairs(source: ModelSource, material: Material, context: Context) -> tuple[PairsScore, ...]:
+    options = material.options
+    model = load_language_model(source, context)
+    scores = []
+    for paradigm in material.paradigms:
+        pairs = scorable(paradigm, model, strict=options.strict).pairs
+        chosen = random.Random(options.seed).sample(pairs, min(options.pairs_limit or len(pairs), len(pairs)))
+        prompted = [PromptedPair.of(pair, model) for pair in chosen]
+        expect(sum(pair.pieces for pair in prompted))
+        right = intact_margins(model, prompted, progress=context.progress) > 0
+        accuracy = Bootstrap(len(right), options.seed).percent(right, np.arange(len(right)))
+        scores.append(
+            PairsScore(
+                name=paradigm.name,
+                pairs=len(right),
+                accuracy=round(float(accuracy[0]), 2),
+                accuracy_interval=interval(accuracy),
+            )
+        )
+    return tuple(scores)
+
+
+Outcome = Measured | str
+"""What was measured, or why nothing could be."""
+
+_one_model = Lock()
+
+
+def in_turn(
+    waiting: Sequence[Checkpoint], finished: int, material: Material, context: Context
+) -> Iterator[tuple[Checkpoint, Outcome]]:
+    """`finished` checkpoints were measured earlier, and count towards a job's progress."""
+    for index, checkpoint in enumerate(waiting, finished):
+        with part_of_job(checkpoint.name, index, finished + len(waiting), skipped=finished):
+            outcome = _outcome(checkpoint, material, context)
+        yield checkpoint, outcome
+
+
+def on_workers(client: Any, waiting: Sequence[Checkpoint], material: Material) -> Iterator[tuple[Checkpoint, Outcome]]:
+    from distributed import KilledWorker, as_completed
+
+    # As the result of a task, the sentences are sent once, and are made again if the worker that holds them dies.
+    shared = client.submit(partial(_identity, material), pure=False)
+    futures = {client.submit(partial(_on_worker, each), shared, pure=False): each for each in waiting}
+    for future in as_completed(futures, loop=client.loop):
+        try:
+            outcome: Outcome = future.result()
+        except KilledWorker:
+            outcome = "Workers died again and again on it. Give each more memory."
+        yield futures[future], outcome
+        future.release()
+
+
+def _identity(material: Material) -> Material:
+    return material
+
+
+def _on_worker(checkpoint: Checkpoint, material: Material) -> Outcome:
+    """A worker runs under its own settings, and holds one model however many threads it has."""
+    with _one_model:
+        outcome = _outcome(checkpoint, material, Context.of(Settings.read()))
+    return f"On a worker, which needs the same folders and packages: {outcome}" if isinstance(outcome, str) else outcome
+
+
+def _outcome(checkpoint: Checkpoint, material: Material, context: Context) -> Outcome:
+    try:
+        return measure(checkpoint, material, context)
+    except InputError:  # the fault is in the sentences or the options, so every other checkpoint would meet it too
+        raise
+    except IpbpError as error:
+        return str(error)
