@@ -152,7 +152,7 @@ class Probe(Tabular):
         pieces: PiecesName | Literal["auto"] = "auto",
         scores: ScoresName | Literal["auto"] = "auto",
         subtypes: bool = False,
-        controls: bool = False,
+        controls: bool | None = None,
         control_limit: int | None = None,
         words_each: int | None = None,
         strict: bool = False,

@@ -33,6 +33,11 @@ class StudyResult(Frozen, Tabular):
         """Only a whole study can be attached to a probe."""
         return True
 
+    @property
+    def extent(self) -> int:
+        """How many sentences or pairs it rests on. A smaller study does not displace a larger one unasked."""
+        return sum(value.sentences for _, value in self if isinstance(value, TreebankRecord))
+
     @abstractmethod
     def to_markdown(self) -> str: ...
 

@@ -26,7 +26,7 @@ class TrainingOptions(SampleOptions):
 
 
 class FitOptions(TrainingOptions):
-    controls: bool = False
+    controls: bool | None = None
     """Add the random-weights and shuffled-label controls, which about double the time."""
     control_limit: Count | None = None
     """Fit the random-weights control on a sample of this many sentences."""
@@ -40,6 +40,6 @@ class FitOptions(TrainingOptions):
 
     @model_validator(mode="after")
     def _limit_needs_controls(self) -> Self:
-        if self.control_limit and not self.controls:
+        if self.control_limit and self.controls is False:
             raise ValueError("A control limit was given without the controls. Ask for the controls too")
         return self

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from ipbp_core import InputError
-from ipbp_dashboard.client import Api, ApiError
+from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_server.app import create_api
 from ipbp_server.guards.access import Access, guarded
 from ipbp_server.guards.logs import logged, start_logging

@@ -80,6 +80,10 @@ class PairsStudy(StudyResult):
     rows: tuple[SwitchedOff, ...]
     notes: tuple[str, ...]
 
+    @property
+    def extent(self) -> int:
+        return sum(each.ranked_on + each.scored_on for each in self.paradigms)
+
     def _rows(self) -> Rows:
         labels = {each.name: each.label for each in self.paradigms}
         return (
