@@ -1,13 +1,15 @@
 """The frozen result of a pass: all the numbers of a probe, and those that some of its heads would have given alone."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.densities import Densities, Grid, Histograms
 from ipbp_core.estimation.features import MAX_HEADS, Features
@@ -149,9 +151,17 @@ class ProbeData:
     studies: dict[str, bytes] = field(default_factory=dict)
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
     targets: Targets | None = None
-    """Where attention goes. A probe that was fitted by an earlier release lacks it."""
+    """Where attention goes. Like the next two, it is a part that a stored probe may lack, and that a refit adds."""
     conventions: dict[str, Conventions] = field(default_factory=dict)
-    """How the treebanks split words, by language. A probe that was fitted by an earlier release has none."""
+    """How the treebanks split words, by language."""
+    sentence_hashes: SentenceHashes | None = None
+    """By which the probe knows its training sentences."""
+    fit_id: str | None = None
+    """What tells the stored fit from any other. It is None until the fit is saved."""
+    seen_at: Mapping[Path, Mapping[str, bytes]] = field(default_factory=dict)
+    """Its studies as they were when it was last read from, or saved to, each path. A save adds only what is new."""
+    replacing: frozenset[str] = frozenset()
+    """The studies that the user asked to take the place of any of their kind, even a fuller one."""
 
     @property
     def checksum(self) -> str:

@@ -8,7 +8,8 @@ DENSITIES_FILE = "densities.safetensors"
 JOINT_FILE = "joint.safetensors"
 VISIBLE_FILE = "visible.safetensors"
 CONVENTIONS_FILE = "conventions.json"
-TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE)
+SENTENCES_FILE = "sentences.safetensors"
+TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE, SENTENCES_FILE)
 
 # The ending tells a study from a user's own JSON file with no list of studies. Two studies are stored without it.
 _STUDY_FILE = re.compile(r"([a-z][a-z-]{0,39})\.study\.json")
