@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,11 @@ import torch
 
 from ipbp_core.compute.devices import Context
 from ipbp_core.errors import CannotInterveneError, InputError, ModelError
+from ipbp_core.models.source import ModelLike as ModelLike
 from ipbp_core.models.source import ModelSource
+from ipbp_core.models.source import NameOrFolder as NameOrFolder
+from ipbp_core.models.source import given_source as given_source
+from ipbp_core.models.source import probes_source as probes_source
 from ipbp_core.record import ModelRecord
 
 if TYPE_CHECKING:
@@ -24,66 +27,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Model = TypeVar("Model", bound="AttentionModel")
-
-NameOrFolder = str | os.PathLike[str]
-ModelLike = NameOrFolder | torch.nn.Module
-"""A Hugging Face model's name, a folder, or a model of transformers that is already loaded."""
-
-
-def given_source(
-    model: ModelLike,
-    tokenizer: object = None,
-    *,
-    revision: str | None = None,
-    base: NameOrFolder | None = None,
-    allow_pickle: bool = False,
-) -> ModelSource:
-    """A public function's arguments. A loaded model is copied, so that later changes to it do not reach the source."""
-    if isinstance(model, str | os.PathLike):
-        if not isinstance(tokenizer, str | os.PathLike | None):
-            raise InputError(
-                f"{model} is not a loaded model, so its tokenizer cannot be a loaded one. Give the tokenizer's name "
-                "or folder, or load both."
-            )
-        return ModelSource(
-            str(model),
-            revision,
-            tokenizer=None if tokenizer is None else str(tokenizer),
-            base=None if base is None else str(base),
-            allow_pickle=bool(allow_pickle),
-        )
-    if revision is not None or base is not None:
-        raise InputError("A model that is already loaded has no revision or base to choose. Leave them out.")
-    from ipbp_core.models.copies import copy_model
-
-    copy = copy_model(model, tokenizer)
-    return ModelSource(copy.name, copy=copy)
-
-
-def probes_source(
-    record: ModelRecord,
-    model: ModelLike | None,
-    tokenizer: object,
-    *,
-    revision: str | None,
-    base: NameOrFolder | None,
-    allow_pickle: bool,
-) -> ModelSource:
-    """A probe's own model, with each part that the user says has moved."""
-    if model is not None:
-        moved = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
-        return moved.in_place_of(record)
-    if revision is not None:
-        raise InputError("A revision was given without its model. A probe's own revision is on its record.")
-    if not isinstance(tokenizer, str | os.PathLike | None):
-        raise InputError("A loaded tokenizer was given without its model. Give both, or neither.")
-    own = ModelSource.recorded(record)
-    return replace(
-        own,
-        tokenizer=own.tokenizer if tokenizer is None else str(tokenizer),
-        base=own.base if base is None else str(base),
-        allow_pickle=bool(allow_pickle),
-    )
 
 
 def load_model(source: ModelSource, context: Context, precision: str = "float32") -> AttentionModel:

@@ -20,7 +20,7 @@ _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backw
 _ACCELERATE = ("_hf_hook", "_old_forward", "hf_device_map")
 
 
-def copy_model(model: Any, tokenizer: Any) -> ModelCopy:
+def copy_model(model: Any, tokenizer: Any, *, as_built_in: bool) -> ModelCopy:
     """The weights are copied too, so that a probe does not change when the caller goes on training."""
     if not isinstance(model, PreTrainedModel):
         raise InputError(

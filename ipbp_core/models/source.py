@@ -1,10 +1,11 @@
-"""Which model to load."""
+"""Which model to load, from a user's arguments or from a probe's record. It needs neither torch nor transformers."""
 
 import os
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
+from ipbp_core.errors import InputError
 from ipbp_core.record import ModelRecord
 
 IN_MEMORY = " in memory"
@@ -19,6 +20,16 @@ _HUB_NAMES = (
     ),
     re.compile(rf"({_REPOSITORY})(?:@({REVISION}))?", re.ASCII),
 )
+
+
+class LoadedNetwork(Protocol):
+    """A model of transformers that the caller has already loaded."""
+
+    def named_modules(self) -> Any: ...
+
+
+NameOrFolder = str | os.PathLike[str]
+ModelLike = NameOrFolder | LoadedNetwork
 
 
 def read_hub_name(text: str) -> tuple[str, str | None] | None:
@@ -53,6 +64,8 @@ class ModelSource:
     """An adapter's base, named as a tokenizer is. By default it is the one that the adapter names."""
     allow_pickle: bool = False
     """Whether weights may be read from `.bin` files, which `IPBP_ALLOW_PICKLE` also allows. No record grants it."""
+    as_built_in: bool = False
+    """Whether a model that names code of its own may be probed without it, as the architecture in transformers."""
     random_seed: int | None = None
     """If it is given, the architecture gets untrained weights drawn with this seed."""
     copy: ModelCopy | None = None
@@ -70,6 +83,11 @@ class ModelSource:
     def named(self) -> tuple[str, ...]:
         """Every repository or folder that it names."""
         return tuple(each for each in (self.name, self.tokenizer, self.base) if each is not None)
+
+    @property
+    def is_fingerprinted(self) -> bool:
+        """Whether a probe's fingerprint will show that it gives the very scores that the probe was fitted on."""
+        return self.expected is not None and not self.other_weights
 
     @classmethod
     def recorded(cls, record: ModelRecord) -> "ModelSource":
@@ -98,6 +116,67 @@ class ModelSource:
     def under_probe_of(self, record: ModelRecord) -> "ModelSource":
         """This as another checkpoint, to which a probe of the recorded model is applied on purpose."""
         return replace(self, expected=record, other_weights=True)
+
+
+def given_source(
+    model: ModelLike,
+    tokenizer: object = None,
+    *,
+    revision: str | None = None,
+    base: NameOrFolder | None = None,
+    allow_pickle: bool = False,
+    as_built_in: bool = False,
+) -> ModelSource:
+    """A public function's arguments. A loaded model is copied, so that later changes to it do not reach the source."""
+    if isinstance(model, str | os.PathLike):
+        if not isinstance(tokenizer, str | os.PathLike | None):
+            raise InputError(
+                f"{model} is not a loaded model, so its tokenizer cannot be a loaded one. Give the tokenizer's name "
+                "or folder, or load both."
+            )
+        return ModelSource(
+            str(model),
+            revision,
+            tokenizer=None if tokenizer is None else str(tokenizer),
+            base=None if base is None else str(base),
+            allow_pickle=bool(allow_pickle),
+            as_built_in=bool(as_built_in),
+        )
+    if revision is not None or base is not None:
+        raise InputError("A model that is already loaded has no revision or base to choose. Leave them out.")
+    from ipbp_core.models.copies import copy_model
+
+    copy = copy_model(model, tokenizer, as_built_in=bool(as_built_in))
+    return ModelSource(copy.name, copy=copy)
+
+
+def probes_source(
+    record: ModelRecord,
+    model: ModelLike | None = None,
+    tokenizer: object = None,
+    *,
+    revision: str | None = None,
+    base: NameOrFolder | None = None,
+    allow_pickle: bool = False,
+    as_built_in: bool = False,
+) -> ModelSource:
+    """A probe's own model, with each part that the user says has moved."""
+    if model is not None:
+        moved = given_source(
+            model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle, as_built_in=as_built_in
+        )
+        return moved.in_place_of(record)
+    if revision is not None:
+        raise InputError("A revision was given without its model. A probe's own revision is on its record.")
+    if not isinstance(tokenizer, str | os.PathLike | None):
+        raise InputError("A loaded tokenizer was given without its model. Give both, or neither.")
+    own = ModelSource.recorded(record)
+    return replace(
+        own,
+        tokenizer=own.tokenizer if tokenizer is None else str(tokenizer),
+        base=own.base if base is None else str(base),
+        allow_pickle=bool(allow_pickle),
+    )
 
 
 def _unless_gone(name: str | None) -> str | None:
