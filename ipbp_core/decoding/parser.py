@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -14,39 +13,12 @@ from ipbp_core.options import DecoderName
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.scores import AttentionScores
 
-_TEMPERATURES = 2.0 ** np.arange(-2, 7.1, 2 / 3)
-_START = 5
-_CERTAINTY = 1e-4  # no arc counts as surer than this, so that one gross error cannot set the temperature
-
-
-def fit_temperature(sentences: Sequence[tuple[Candidates, Tree]], decoder: DecoderName) -> float:
-    """Minimise the log loss of "this arc is right", downhill on a grid from 0.25 to 100 and then by a parabola."""
-    readings = [candidates for candidates, _ in sentences]
-    trees = best_governors(readings, decoder)
-    right = np.concatenate([np.equal(tree, gold.governors) for tree, (_, gold) in zip(trees, sentences, strict=True)])
-    if right.all():  # the loss then falls to 0, and rounding would decide where the search stops
-        return float(_TEMPERATURES[0])
-
-    @cache
-    def loss(index: int) -> float:
-        if not 0 <= index < len(_TEMPERATURES):
-            return np.inf
-        marginals = arc_marginals(readings, decoder, [_TEMPERATURES[index]] * len(readings))
-        stated = np.concatenate([each[range(len(tree)), tree] for each, tree in zip(marginals, trees, strict=True)])
-        return float(-np.log(np.where(right, stated, 1 - stated).clip(min=_CERTAINTY)).sum())
-
-    best = _START
-    for step in (-1, 1):
-        while loss(best + step) < loss(best):
-            best += step
-    if best in (0, len(_TEMPERATURES) - 1) or loss(best - 1) == loss(best + 1) == loss(best):
-        return float(_TEMPERATURES[best])
-    around = range(best - 1, best + 2)
-    curvature, slope, _ = np.polyfit(np.log(_TEMPERATURES[around]), list(map(loss, around)), 2)
-    return float(np.exp(-slope / (2 * curvature)))
-
-
 Key = TypeVar("Key", bound=Hashable)
+
+_LOWEST_TEMPERATURE = 0.25
+_HIGHEST_TEMPERATURE = 100
+_TEMPERATURE_TOLERANCE = 0.02  # of its logarithm, and far less than another sample of sentences would change it
+_CERTAINTY = 1e-4  # no arc counts as surer than this, so that one gross error cannot set the temperature
 
 
 @dataclass(frozen=True)
@@ -66,10 +38,6 @@ class Parser:
 
     def parse(self, batch: Sequence[AttentionScores]) -> list[Decoded]:
         return decode_all({0: self}, {0: Candidates.read(batch, self.pooling, self.labels)})[0]
-
-    def best_temperature(self, candidates: Sequence[Candidates], gold: Sequence[Tree]) -> float:
-        """The one at which its probabilities fit these sentences' gold trees best."""
-        return round(fit_temperature(list(zip(candidates, gold, strict=True)), self.decoder), 4)
 
 
 def read_all(parsers: Mapping[Key, Parser], batch: Sequence[AttentionScores]) -> dict[Key, list[Candidates]]:
@@ -93,3 +61,23 @@ def decode_all(parsers: Mapping[Key, Parser], read: Mapping[Key, Sequence[Candid
         for at, governors in enumerate(best_governors(sentences, decoder)):
             decoded[keys[at]].append(Decoded(sentences[at], governors, marginals.get(at)))
     return decoded
+
+
+def fit_temperature(sentences: Sequence[tuple[Candidates, Tree]], decoder: DecoderName) -> float:
+    """The temperature with the least log loss of "this arc is right", by Brent's method on its logarithm."""
+    from scipy.optimize import minimize_scalar  # slow to import, and parsing does not need it
+
+    readings = [candidates for candidates, _ in sentences]
+    trees = best_governors(readings, decoder)
+    right = np.concatenate([np.equal(tree, gold.governors) for tree, (_, gold) in zip(trees, sentences, strict=True)])
+    if right.all():  # the loss then falls to 0, and rounding would decide where the search stops
+        return _LOWEST_TEMPERATURE
+
+    def loss(log_temperature: float) -> float:
+        marginals = arc_marginals(readings, decoder, [np.exp(log_temperature)] * len(readings))
+        stated = np.concatenate([each[range(len(tree)), tree] for each, tree in zip(marginals, trees, strict=True)])
+        return float(-np.log(np.where(right, stated, 1 - stated).clip(min=_CERTAINTY)).sum())
+
+    bounds = np.log([_LOWEST_TEMPERATURE, _HIGHEST_TEMPERATURE])
+    best = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": _TEMPERATURE_TOLERANCE})
+    return float(f"{np.exp(best.x):.3g}")

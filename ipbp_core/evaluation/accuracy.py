@@ -43,7 +43,7 @@ class Marks:
 
     @property
     def punctuation(self) -> np.ndarray:
-        return np.char.equal(np.char.lower(self.gold), "punct")
+        return _punctuation(self.gold)
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Marks":
@@ -54,6 +54,34 @@ class Marks:
         sentences = np.repeat(np.arange(len(outcomes)), [len(x.gold.labels) for x in outcomes])
         has_labels = outcomes[0].labels_given_governor is not None
         return cls(sentences, gold, predicted, governors, attached, attached & (gold == predicted), has_labels)
+
+
+class GoldEdges:
+    """The gold arcs between two words that are not punctuation. The arc to ROOT is not among them."""
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        lengths = [len(tree.labels) for tree in trees]
+        sentences = np.repeat(np.arange(len(trees)), lengths)
+        governors = np.concatenate([tree.governors for tree in trees])
+        punctuation = np.concatenate([is_punctuation(tree) for tree in trees])
+        # Adding a word's number in its sentence gives its place among all the words.
+        offsets = np.cumsum([-1, *lengths])[sentences]
+        counted = (governors > 0) & ~punctuation & ~punctuation[offsets + governors]
+        self._dependents = counted.nonzero()[0]
+        self._governors = (offsets + governors)[counted]
+        self._offsets = offsets[counted]
+        self.sentences: Int[np.ndarray, " edge"] = sentences[counted]
+
+    def found(self, governors: Int[np.ndarray, " word"]) -> Bool[np.ndarray, " edge"]:
+        """Whether each edge is in the predicted trees, in either direction. The sentences' words are end to end."""
+        forward = governors[self._dependents] + self._offsets == self._governors
+        backward = governors[self._governors] + self._offsets == self._dependents
+        either: np.ndarray = forward | backward
+        return either
+
+
+def is_punctuation(tree: Tree) -> Bool[np.ndarray, " word"]:
+    return _punctuation(_plain([tree.labels]))
 
 
 def next_word(gold: Tree) -> Outcome:
@@ -165,29 +193,5 @@ def _confusion(gold: np.ndarray, predicted: np.ndarray) -> dict[str, dict[str, i
     return confusion
 
 
-def is_punctuation(tree: Tree) -> Bool[np.ndarray, " word"]:
-    return np.array([base_label(label).lower() == "punct" for label in tree.labels])
-
-
-class GoldEdges:
-    """The gold arcs between two words that are not punctuation. The arc to ROOT is not among them."""
-
-    def __init__(self, trees: Sequence[Tree]) -> None:
-        lengths = [len(tree.labels) for tree in trees]
-        sentences = np.repeat(np.arange(len(trees)), lengths)
-        governors = np.concatenate([tree.governors for tree in trees])
-        punctuation = np.concatenate([is_punctuation(tree) for tree in trees])
-        # Adding a word's number in its sentence gives its place among all the words.
-        offsets = np.cumsum([-1, *lengths])[sentences]
-        counted = (governors > 0) & ~punctuation & ~punctuation[offsets + governors]
-        self._dependents = counted.nonzero()[0]
-        self._governors = (offsets + governors)[counted]
-        self._offsets = offsets[counted]
-        self.sentences: Int[np.ndarray, " edge"] = sentences[counted]
-
-    def found(self, governors: Int[np.ndarray, " word"]) -> Bool[np.ndarray, " edge"]:
-        """Whether each edge is in the predicted trees, in either direction. The sentences' words are end to end."""
-        forward = governors[self._dependents] + self._offsets == self._governors
-        backward = governors[self._governors] + self._offsets == self._dependents
-        either: np.ndarray = forward | backward
-        return either
+def _punctuation(plain_labels: np.ndarray) -> Bool[np.ndarray, " word"]:
+    return np.char.equal(np.char.lower(plain_labels), "punct")

@@ -7,6 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 Interval = tuple[float, float]
+Verdict = Literal["held", "failed", "not shown"]
+
 RESAMPLES = 1000
 _BLOCK = 100
 
@@ -32,20 +34,27 @@ class Bootstrap:
             figure: np.ndarray = 100 * totals[:, 0] / totals[:, 1]
         return figure
 
+    def resampled(self, rows: Float[np.ndarray, "sentence ..."]) -> Float[np.ndarray, "resample sentence ..."]:
+        """The rows that each resample holds, for a figure that is not a mean."""
+        return np.stack([rows.repeat(times, 0) for times in self.times])
+
 
 def observed(figure: np.ndarray | None, digits: int = 2) -> float | None:
     return None if figure is None or np.isnan(figure[0]) else round(float(figure[0]), digits) + 0.0
 
 
-def interval(figure: np.ndarray | None, digits: int = 2) -> Interval | None:
-    """The central 95% of the resamples."""
+def central(figure: np.ndarray | None) -> Interval | None:
+    """The central 95% of the resamples, or None if no resample has a value."""
     if figure is None or np.isnan(figure[1:]).all():
         return None
     low, high = np.nanpercentile(figure[1:], [2.5, 97.5])
-    return round(float(low), digits) + 0.0, round(float(high), digits) + 0.0
+    return float(low), float(high)
 
 
-Verdict = Literal["held", "failed", "not shown"]
+def interval(figure: np.ndarray | None, digits: int = 2) -> Interval | None:
+    """`central`, rounded."""
+    ends = central(figure)
+    return ends and (round(ends[0], digits) + 0.0, round(ends[1], digits) + 0.0)
 
 
 def verdict(intervals: Sequence[Interval | None], sign: Literal[1, -1] = 1) -> Verdict:

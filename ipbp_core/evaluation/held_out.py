@@ -22,6 +22,9 @@ from ipbp_core.options import DecoderName
 from ipbp_core.pooling.position import PositionPooling
 from ipbp_core.record import Accuracy
 
+Reader = Callable[[PieceScores], Tensor]
+"""What a pooling is to be given for one sentence."""
+
 
 class Predictions(Generic[Key]):
     """Arrays of `[parser, word]`, with the sentences' words end to end."""
@@ -70,10 +73,6 @@ class Predictions(Generic[Key]):
 
     def restore(self, state: State) -> None:
         self._arrays = {name: tensor.numpy().copy() for name, tensor in state.items()}
-
-
-Reader = Callable[[PieceScores], Tensor]
-"""What a pooling is to be given for one sentence."""
 
 
 def predict(

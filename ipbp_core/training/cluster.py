@@ -36,6 +36,9 @@ _SHARDS_PER_WORKER = 3
 _MOST_WORDS = 500_000
 _PATIENCE_SECONDS = 30
 
+_loaded: dict[tuple[ModelSource, str], AttentionModel] = {}
+_loading = Lock()
+
 
 @dataclass(frozen=True)
 class _Reading:
@@ -144,10 +147,6 @@ def _empty_targets(reading: _Reading, model: AttentionModel) -> TargetStatistics
 def _sent(statistics: Statistics, targets: TargetStatistics | None) -> dict[str, Resumable]:
     """What a worker sends back."""
     return {"statistics": statistics, "targets": targets} if targets else {"statistics": statistics}
-
-
-_loaded: dict[tuple[ModelSource, str], AttentionModel] = {}
-_loading = Lock()
 
 
 def _worker_model(reading: _Reading) -> AttentionModel:

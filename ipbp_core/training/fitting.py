@@ -33,7 +33,7 @@ from ipbp_core.corpus.treebank import (
     too_small,
     treebank_of,
 )
-from ipbp_core.decoding.parser import Parser, read_all
+from ipbp_core.decoding.parser import Parser, fit_temperature, read_all
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.estimates import Estimates, ProbeData
 from ipbp_core.estimation.statistics import Shuffler
@@ -162,7 +162,9 @@ def best_temperatures(
         return {}
     trees = [examples[index].tree for indices, _ in read for index in indices]
     return {
-        choice: parser.best_temperature([each for _, found in read for each in found[choice]], trees)
+        choice: fit_temperature(
+            list(zip([x for _, found in read for x in found[choice]], trees, strict=True)), parser.decoder
+        )
         for choice, parser in parsers.items()
     }
 
