@@ -18,6 +18,7 @@ FORMAT_VERSION = 2
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
 
 NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no orientation `visible`. Choose `original`."
+UNCALIBRATED = "This probe's treebank was too small to set a temperature, so probabilities are not calibrated."
 _NEEDS_REFIT = "This probe was fitted without visible scores, and needs a refit for them. Fit it again with `ipbp fit`."
 
 ControlName = Literal["next-word", "position", "random-weights"]
@@ -25,6 +26,13 @@ ControlName = Literal["next-word", "position", "random-weights"]
 
 def package_version() -> str:
     return version("ipbp")
+
+
+def hidden_scores_notes(orientation: OrientationName, *, causal: bool) -> tuple[str, ...]:
+    """The note that every result carries if it reads what a causal mask hides. Any other result gets none."""
+    if not causal or orientation == "visible":
+        return ()
+    return (f"The orientation {orientation} reads scores that the causal mask hides, which the model never uses.",)
 
 
 class ModelPlace(Frozen):
@@ -64,6 +72,8 @@ class ModelRecord(ModelPlace):
     """Null unless `name` is a PEFT adapter."""
     tokenizer: ModelPlace | None = None
     """Null unless the tokenizer came from elsewhere than `name`."""
+    ignores_mask_bias: bool = False
+    """Whether a position bias that the model adds to its mask, as Falcon does, is left out of the scores."""
 
     @property
     def parts(self) -> list[str]:
@@ -173,7 +183,10 @@ class FitSettings(Frozen):
     words_each: int | None = None
     """About how many words were taken from each treebank, if that was limited."""
     spaces_in_words: bool = False
-    """Whether a bare space of SentencePiece counts as a piece of the next word. Only format version 1 fitted so."""
+    """Whether a bare space of SentencePiece counts as a piece of the next word. A new fit leaves it out."""
+    ignores_mask: bool = False
+    """Whether scores beyond a sliding window, and under `mean` those for a word's own later pieces, are read although
+    the model's mask hides them. A new fit leaves them out."""
 
 
 class LabelRecord(Frozen):
@@ -257,9 +270,20 @@ class HeldOut(Frozen):
     from_training: bool
     """No file was named, so these are the held-back training sentences, scored before they joined the probe.
     They also set the temperature, which makes the calibration error optimistic."""
+    seen: bool = False
+    """Whether these sentences are training text, by their content. Their scores must then not be called held out."""
+    seen_sentences: int | None = None
+    """How many of them the probe was fitted on; null if that is not known. Any two parts of a treebank share a few."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know beside the scores, such as that they are seen, or that a control is missing."""
     scores: tuple[Accuracy, ...]
     treebanks: tuple[ScoredTreebank, ...] = ()
     """Empty unless the held-out sentences come from several."""
+
+    @property
+    def kind(self) -> str:
+        """What to call these sentences and their scores."""
+        return "seen" if self.seen else "held-out"
 
     def find(
         self, pooling: PoolingName | None, decoder: DecoderName | None, control: ControlName | None = None
@@ -310,13 +334,13 @@ class ProbeRecord(Frozen, Tabular):
     settings: FitSettings
     labels: tuple[LabelRecord, ...]
     temperatures: tuple[Temperature, ...]
-    """Empty if too few sentences could be held back: probabilities are then uncalibrated."""
+    """Under the orientation `original`. Empty if too few sentences could be held back to calibrate probabilities."""
     held_out: HeldOut | None
-    """Null for a probe fitted on one sentence with no other file to score."""
+    """Under the orientation `original`. Null for a probe fitted on one sentence with no other file to score."""
     controls: ControlsRecord | None
-    """Null if the probe was fitted without the costly controls."""
+    """Null if the probe has no random-weights control."""
     visible: Fitted | None = None
-    """Null unless the probe has visible scores, which a fit of a causal model gathers."""
+    """The same two under `visible`, which is then the default. Only a fit of a causal model gathers these."""
 
     @model_validator(mode="before")
     @classmethod
@@ -332,15 +356,22 @@ class ProbeRecord(Frozen, Tabular):
         """The default at every entrance: `visible` if the probe has it, since a causal model uses no other score."""
         return "visible" if self.visible else "original"
 
-    def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
-        return self.under(None).temperature(pooling, decoder)
+    def table_orientation(self, chosen: OrientationName | None) -> OrientationName:
+        """That of tables of single heads, such as mutual information. `Method.orientation_for` gives a pooling's."""
+        self.require_orientation(chosen)
+        return chosen or self.orientation
 
-    def under(self, orientation: OrientationName | None) -> Fitted:
-        """Transposed scores have no temperatures or held-out scores of their own, and get the paper's orientation's."""
+    def under(self, orientation: OrientationName | None = None) -> Fitted:
+        """Transposed scores have no temperatures or held-out scores of their own, and get those of `original`."""
         self.require_orientation(orientation)
-        if orientation == "visible" and self.visible:
+        if self.visible and (orientation or self.orientation) == "visible":
             return self.visible
         return Fitted(temperatures=self.temperatures, held_out=self.held_out)
+
+    def notes_on(self, orientation: OrientationName) -> tuple[str, ...]:
+        """What a result that was read under this orientation must say of it."""
+        notes = hidden_scores_notes(orientation, causal=self.model.causal)
+        return notes if self.visible else tuple(f"{note} {_NEEDS_REFIT}" for note in notes)
 
     def require_orientation(self, orientation: OrientationName | None) -> None:
         if orientation is not None:
@@ -353,17 +384,25 @@ class ProbeRecord(Frozen, Tabular):
         return tuple(label.name for label in self.labels)
 
     def _rows(self) -> Rows:
-        """The held-out scores, with the controls."""
-        for orientation, fitted in (("original", self.under(None)), ("visible", self.visible)):
+        """The held-out scores, with the controls. Those of the default orientation come first."""
+        for orientation, fitted in (("visible", self.visible), ("original", self.under("original"))):
             if fitted and fitted.held_out:
-                origin = {"orientation": orientation, "held_out": fitted.held_out.treebank.name}
+                origin = {
+                    "orientation": orientation,
+                    "held_out": fitted.held_out.treebank.name,
+                    "seen": fitted.held_out.seen,
+                }
                 yield from (accuracy_row(each) | origin for each in fitted.held_out.scores)
                 for part in fitted.held_out.treebanks:
                     yield from (accuracy_row(each) | origin | {"held_out": part.name} for each in part.scores)
 
     def _notes(self) -> list[str]:
+        held_out = self.under().held_out
         return [
             f"A probe of {self.model.name}, fitted on {counted(self.treebank.sentences, 'sentence')} of "
-            f"{self.treebank.name}. Its held-out scores are in percent.",
+            f"{self.treebank.name}."
+            + (f" Its scores on {held_out.kind} sentences are in percent." if held_out else ""),
             *self.model.parts,
+            *(held_out.notes if held_out else ()),
+            *self.notes_on("original"),
         ]

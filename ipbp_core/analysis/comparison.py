@@ -16,8 +16,9 @@ from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, PoolingName
-from ipbp_core.record import ProbeRecord
+from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, OrientationName, PoolingName
+from ipbp_core.pooling.method import Method
+from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
 ComparedMeasure = Literal["binary", "positive"]
@@ -63,7 +64,7 @@ class DepthProfile(Frozen):
 
 
 class LabelAccuracy(Frozen):
-    """Held-out percent for each probe, first then second. `label` is null for all words together."""
+    """Percent for each probe, first then second, as its fit scored it. `label` is null for all words together."""
 
     label: str | None
     words: tuple[int, int]
@@ -75,7 +76,11 @@ class Comparison(Frozen, Tabular):
     first: str
     second: str
     measure: ComparedMeasure
+    orientations: tuple[OrientationName, OrientationName]
+    """Of each probe's information, first then second."""
     pooling: PoolingName
+    accuracy_orientations: tuple[OrientationName, OrientationName]
+    """Of each probe's accuracy. They differ from `orientations` where the paper's pooling keeps its own default."""
     labels: tuple[str, ...]
     """Those that both probes have, rare ones apart."""
     heads: HeadComparison | None
@@ -88,7 +93,9 @@ class Comparison(Frozen, Tabular):
     def to_svg(self) -> str:
         """The difference heatmap."""
         drawing = draw_heatmap(self._heads().difference, self.labels, f"Difference in {_UNIT}", difference=True)
-        return to_svg([drawing], f"IPBP, probe {self.second} less probe {self.first}, measure {self.measure}")
+        first, second = self.orientations
+        probes = f"probe {self.second} (orientation {second}) less probe {self.first} (orientation {first})"
+        return to_svg([drawing], f"IPBP, {probes}, measure {self.measure}", self.notes)
 
     def to_csv(self) -> str:
         return csv_table(self._by_head())
@@ -100,6 +107,7 @@ class Comparison(Frozen, Tabular):
         heads = self._heads()
         names = ("first", "second", "difference", "standard_error")
         settings = {"first_probe": self.first, "second_probe": self.second, "measure": self.measure, "unit": _UNIT}
+        settings |= dict(zip(("first_orientation", "second_orientation"), self.orientations, strict=True))
         return (
             {"label": self.labels[row], "layer": layer, "head": head}
             | {name: getattr(heads, name)[row][layer][head] for name in names}
@@ -110,8 +118,10 @@ class Comparison(Frozen, Tabular):
     def _by_depth(self) -> Rows:
         return (
             {"probe": probe, "label": label, "layer": layer, "depth": depth, "best": profile.best[row][layer]}
-            | {"measure": self.measure, "unit": _UNIT}
-            for probe, profile in zip((self.first, self.second), self.depth, strict=True)
+            | {"measure": self.measure, "unit": _UNIT, "orientation": orientation}
+            for probe, profile, orientation in zip(
+                (self.first, self.second), self.depth, self.orientations, strict=True
+            )
             for row, label in enumerate(self.labels)
             for layer, depth in enumerate(profile.depths)
         )
@@ -131,8 +141,13 @@ class Comparison(Frozen, Tabular):
 
 
 def compare(
-    ids: tuple[str, str], probes: tuple[ProbeData, ProbeData], measure: ComparedMeasure, pooling: PoolingName
+    ids: tuple[str, str],
+    probes: tuple[ProbeData, ProbeData],
+    measure: ComparedMeasure,
+    pooling: PoolingName,
+    orientation: OrientationName | None = None,
 ) -> Comparison:
+    """Each probe is read under its own default orientation, unless one is named for both."""
     require_choice("measure to compare", measure, get_args(ComparedMeasure))
     require_choice("pooling", pooling, POOLINGS)
     one, other = (each.record for each in probes)
@@ -142,9 +157,12 @@ def compare(
         raise InputError(
             f"{ids[0]} and {ids[1]} share no label that has {RARE_BELOW} examples in both, so nothing compares."
         )
-    first, second = (_measured(each, labels, measure) for each in probes)
+    read = (one.table_orientation(orientation), other.table_orientation(orientation))
+    first, second = (_measured(probe, labels, measure, own) for probe, own in zip(probes, read, strict=True))
     alike = len({(x.model.architecture, x.model.layers, x.model.heads) for x in (one, other)}) == 1
-    accuracy = _accuracy(one, other, pooling)
+    scored = (_scored_under(one, pooling, orientation), _scored_under(other, pooling, orientation))
+    a, b = _held_out(one, scored[0]), _held_out(other, scored[1])
+    accuracy = _accuracy(*(each.find(pooling, DEFAULT_DECODER) if each else None for each in (a, b)))
     notes = {
         "This compares a probe with itself, or with a copy of itself, so every difference is zero.": (
             one.model == other.model and probes[0].checksum == probes[1].checksum
@@ -157,16 +175,23 @@ def compare(
             getattr(one.settings, name) != getattr(other.settings, name)
             for name in ("pieces", "scores", "subtypes", "precision")
         ),
-        "A probe has no held-out scores, so accuracy is not compared.": not accuracy,
-        "Accuracy was scored on different sentences.": (
-            one.held_out and other.held_out and one.held_out.treebank.checksum != other.held_out.treebank.checksum
-        ),
+        f"{ids[0]} is read in the orientation {read[0]}, and {ids[1]} in {read[1]}.": read[0] != read[1],
+        "A probe has no held-out scores in this orientation, so accuracy is not compared.": not accuracy,
+        "Accuracy was scored on different sentences.": a and b and a.treebank.checksum != b.treebank.checksum,
     }
+    for name, record, own, of_accuracy, held_out in zip(ids, (one, other), read, scored, (a, b), strict=True):
+        notes[f"The accuracy of {name} is on sentences seen in its fit, so it is too high."] = (
+            held_out and held_out.seen
+        )
+        notes |= {f"{name}: {note}": True for note in record.notes_on(own)}
+        notes |= {f"The accuracy of {name}: {note}": of_accuracy != own for note in record.notes_on(of_accuracy)}
     return Comparison(
         first=ids[0],
         second=ids[1],
         measure=measure,
+        orientations=read,
         pooling=pooling,
+        accuracy_orientations=scored,
         labels=tuple(labels),
         heads=_compare_heads(labels, first, second) if alike else None,
         depth=(_profile(first[0]), _profile(second[0])),
@@ -192,12 +217,15 @@ def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[T
     return torch.stack(variances, 1)[: len(densities.counts) - 1]
 
 
-def _measured(probe: ProbeData, labels: list[str], measure: ComparedMeasure) -> tuple[np.ndarray, np.ndarray]:
+def _measured(
+    probe: ProbeData, labels: list[str], measure: ComparedMeasure, orientation: OrientationName
+) -> tuple[np.ndarray, np.ndarray]:
     """Normalised information and its variance, as `[label, layer, head]`."""
-    information = probe.estimates.information[measure]
+    estimates = probe.estimates.under(orientation)
+    information = estimates.information[measure]
     rows = list(map(probe.record.label_names.index, labels))
     entropy = information.entropy[rows, None].clamp(min=1e-9)
-    variance = sampling_variance(probe.estimates.densities, measure)[rows] / entropy.square()
+    variance = sampling_variance(estimates.densities, measure)[rows] / entropy.square()
     shape = (len(rows), probe.record.model.layers, -1)
     return information.normalized[rows].double().numpy().reshape(shape), variance.numpy().reshape(shape)
 
@@ -236,8 +264,16 @@ def _profile(values: np.ndarray) -> DepthProfile:
     return DepthProfile(depths=depths, best=values.max(2).round(6).tolist())
 
 
-def _accuracy(one: ProbeRecord, other: ProbeRecord, pooling: PoolingName) -> tuple[LabelAccuracy, ...]:
-    a, b = (record.held_out.find(pooling, DEFAULT_DECODER) if record.held_out else None for record in (one, other))
+def _scored_under(record: ProbeRecord, pooling: PoolingName, chosen: OrientationName | None) -> OrientationName:
+    return chosen or Method(pooling).orientation_for(record)
+
+
+def _held_out(record: ProbeRecord, orientation: OrientationName) -> HeldOut | None:
+    """A fit scores nothing under `transposed`."""
+    return None if orientation == "transposed" else record.under(orientation).held_out
+
+
+def _accuracy(a: Accuracy | None, b: Accuracy | None) -> tuple[LabelAccuracy, ...]:
     if not a or not b:
         return ()
     others = {row.name: row for row in b.by_label}

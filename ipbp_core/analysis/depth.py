@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import computed_field
 
+from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
+from ipbp_core.options import DEFAULT_DECODER, OrientationName
 from ipbp_core.record import Accuracy, LabelRecord
 from ipbp_core.tabular import Rows, Tabular
 
@@ -52,8 +54,11 @@ class Correlation(Frozen):
 
 
 class Depth(Frozen, Tabular):
+    orientation: OrientationName = "original"
+    """The baseline study, which repeats the paper, has a depth of its own under `original`."""
     points: tuple[DepthPoint, ...]
     correlations: tuple[Correlation, ...]
+    notes: tuple[str, ...] = ()
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -77,19 +82,35 @@ class Depth(Frozen, Tabular):
         )
 
     def _rows(self) -> Rows:
-        return map(dict, self.points)
+        return (dict(point) | {"orientation": self.orientation} for point in self.points)
 
     def _notes(self) -> list[str]:
-        return [
+        correlations = [
             f"Over {each.over} labels, Pearson's r between depth and layer is "
             f"{figure(each.pearson_r, each.pearson_interval, 2)}."
             for each in self.correlations
             if each.pearson_r is not None
         ]
+        return [*correlations, *self.notes]
+
+
+def depth_of(data: ProbeData, orientation: OrientationName | None) -> Depth:
+    """The layers and the choice of the best-predicted labels both come from scores of this orientation."""
+    record = data.record
+    orientation = record.table_orientation(orientation)
+    held_out = record.under(orientation).held_out
+    accuracy = held_out.find("ipbp", DEFAULT_DECODER) if held_out else None
+    positive = data.estimates.under(orientation).information["positive"]
+    depth = layer_against_depth(record.labels, record.model.layers, positive, accuracy, orientation)
+    return depth.model_copy(update={"notes": record.notes_on(orientation)})
 
 
 def layer_against_depth(
-    labels: Sequence[LabelRecord], layers: int, positive: Information, accuracy: Accuracy | None
+    labels: Sequence[LabelRecord],
+    layers: int,
+    positive: Information,
+    accuracy: Accuracy | None,
+    orientation: OrientationName = "original",
 ) -> Depth:
     """`accuracy` is that of the paper's pooling, and decides which labels are the best predicted."""
     by_layer = positive.bits.double().view(len(labels), layers, -1).sum(-1).numpy()
@@ -107,7 +128,8 @@ def layer_against_depth(
         if bits.sum() > 0
     )
     chosen = [point for point in points if point.best_predicted]
-    return Depth(points=points, correlations=(correlate("best-predicted", chosen), correlate("all", points)))
+    correlations = (correlate("best-predicted", chosen), correlate("all", points))
+    return Depth(orientation=orientation, points=points, correlations=correlations)
 
 
 def _best_predicted(labels: Sequence[LabelRecord], accuracy: Accuracy | None) -> set[str]:

@@ -21,6 +21,40 @@ Caveat = Literal["uncommon", "rare", "root", "no-arc", "noise"]
 PartName = Literal["labels", "use", "offsets", "parts_of_speech", "special", "similar"]
 SpecialName = Literal["first", "closing", "other"]
 
+LEAST_INFORMATION = 0.05
+
+_LEAST_EXCESS = 0.12
+_LEADING_SHARE_OF_HEADS = 0.1
+_FEW_ARCS = 100
+_LEAST_HIDDEN = 0.1
+_LEAST_COMMON = 50  # in a small treebank, 1% of the arcs is few enough to inflate a label's information
+_ORDER = (None, *get_args(Caveat))
+_ROUNDING = 1e-4
+
+_NEIGHBOURS = {-1: "the previous word", 0: "the word itself", 1: "the next word"}
+_SPECIAL = {"first": "the first token", "closing": "the closing token", "other": "tokens that belong to no word"}
+_TAGS = {
+    "ADJ": "adjectives",
+    "ADP": "adpositions",
+    "ADV": "adverbs",
+    "AUX": "auxiliaries",
+    "CCONJ": "coordinating conjunctions",
+    "DET": "determiners",
+    "INTJ": "interjections",
+    "NOUN": "nouns",
+    "NUM": "numerals",
+    "PART": "particles",
+    "PRON": "pronouns",
+    "PROPN": "proper nouns",
+    "PUNCT": "punctuation",
+    "SCONJ": "subordinating conjunctions",
+    "SYM": "symbols",
+    "VERB": "verbs",
+}
+_NOT_GATHERED = "This probe does not hold where attention goes, since its fit did not gather that. A refit gives it."
+_NO_TAGS = "The treebank has no universal parts of speech in its UPOS column."
+_NOTHING_TO_COMPARE = "The probe has too few heads, or too few common labels, to compare heads by."
+
 
 class HeadLabel(Frozen):
     label: str
@@ -107,6 +141,7 @@ class HeadProfile(Frozen, Tabular):
     the cosine between two heads' `binary` shares for the common labels, each standardised over the heads."""
     reasons: dict[str, str]
     """Why each null field is null, and under `noise_floor` why the labels have none."""
+    notes: tuple[str, ...] = ()
 
     def to_records(self, part: PartName = "labels") -> list[dict[str, Any]]:
         """Flat rows of one part, which `pandas.DataFrame` takes as they are. A part that is null is refused."""
@@ -127,11 +162,57 @@ class HeadProfile(Frozen, Tabular):
         return ({"measure": name} | dict(each) | origin for name, labels in self.labels.items() for each in labels)
 
     def _notes(self) -> list[str]:
-        return [self.summary]
+        return [self.summary, *self.notes]
 
 
-_LEAST_COMMON = 50  # in a small treebank, 1% of the arcs is few enough to inflate a label's information
-_ORDER = (None, *get_args(Caveat))
+def head_profile(
+    probe: str, data: ProbeData, head: Head, orientation: OrientationName | None, use: UseMap | str
+) -> HeadProfile:
+    """`use` is the probe's use map, or the reason why it has none."""
+    record = data.record
+    place = head.place(record.model)
+    orientation = record.table_orientation(orientation)
+    measures = ("binary", "positive", "mixed") if orientation == "transposed" else MEASURES
+    tables = {name: mutual_information(probe, data, name, orientation, normalized=True) for name in measures}
+    reasons = {}
+    if tables["binary"].noise_floor is None:
+        reasons["noise_floor"] = tables["binary"].reasons["noise_floor"]
+
+    if isinstance(use, str):
+        reasons["use"] = use
+
+    offsets = parts_of_speech = special = None
+    if data.targets:
+        offsets = offset_shares(data.targets, place)
+        parts_of_speech = part_of_speech_shares(data.targets, place)
+        special = special_shares(data.targets, place)
+        similar = similar_by_attention(data.targets, place, record.model)
+        if not parts_of_speech:
+            reasons["parts_of_speech"] = _NO_TAGS
+    else:
+        similar = similar_by_labels(tables["binary"], record, head)
+        reasons |= dict.fromkeys(("offsets", "parts_of_speech", "special"), _NOT_GATHERED)
+    if not similar:
+        reasons["similar"] = _NOTHING_TO_COMPARE
+
+    profile = HeadProfile(
+        probe=probe,
+        layer=head.layer,
+        head=head.head,
+        heads=record.model.layers * record.model.heads,
+        orientation=orientation,
+        summary="",
+        labels={name: head_labels(table, record, head) for name, table in tables.items()},
+        use=None if isinstance(use, str) else head_uses(use, head),
+        offsets=offsets,
+        parts_of_speech=parts_of_speech or None,
+        special=special,
+        similar=similar or None,
+        similar_by="attention" if data.targets else "labels",
+        reasons=reasons,
+        notes=record.notes_on(orientation),
+    )
+    return profile.model_copy(update={"summary": summarise(profile, record)})
 
 
 def caveats(record: ProbeRecord) -> dict[str, Caveat]:
@@ -211,9 +292,6 @@ def rank_of(values: np.ndarray, head: Head) -> int:
     return int((values >= values[head]).sum())
 
 
-_ROUNDING = 1e-4
-
-
 def offset_shares(targets: Targets, place: int) -> tuple[OffsetShare, ...]:
     columns = zip(OFFSETS, targets.offsets.T, strict=True)
     return tuple(OffsetShare(offset=offset, **_shares(column, place)) for offset, column in columns)
@@ -249,35 +327,6 @@ def similar_by_attention(targets: Targets, place: int, model: ModelShape) -> tup
 
 def _shares(column: Tensor, place: int) -> dict[str, float]:
     return {"share": round(float(column[place]), 6), "even": round(float(column[-1]), 6)}
-
-
-LEAST_INFORMATION = 0.05
-
-_LEAST_EXCESS = 0.12
-_LEADING_SHARE_OF_HEADS = 0.1
-_FEW_ARCS = 100
-_LEAST_HIDDEN = 0.1
-
-_NEIGHBOURS = {-1: "the previous word", 0: "the word itself", 1: "the next word"}
-_SPECIAL = {"first": "the first token", "closing": "the closing token", "other": "tokens that belong to no word"}
-_TAGS = {
-    "ADJ": "adjectives",
-    "ADP": "adpositions",
-    "ADV": "adverbs",
-    "AUX": "auxiliaries",
-    "CCONJ": "coordinating conjunctions",
-    "DET": "determiners",
-    "INTJ": "interjections",
-    "NOUN": "nouns",
-    "NUM": "numerals",
-    "PART": "particles",
-    "PRON": "pronouns",
-    "PROPN": "proper nouns",
-    "PUNCT": "punctuation",
-    "SCONJ": "subordinating conjunctions",
-    "SYM": "symbols",
-    "VERB": "verbs",
-}
 
 
 def summarise(profile: HeadProfile, record: ProbeRecord) -> str:
@@ -367,56 +416,3 @@ def _used(label: HeadLabel | None, profile: HeadProfile) -> str | None:
     if not _leads(use.rank, profile):
         return f"has rank {use.rank} by the model’s estimated use for {use.label}"
     return f"is among those that the model is estimated to use most for {use.label} (rank {use.rank})"
-
-
-_NOT_GATHERED = "This probe does not hold where attention goes, since its fit did not gather that. A refit gives it."
-_NO_TAGS = "The treebank has no universal parts of speech in its UPOS column."
-_NOTHING_TO_COMPARE = "The probe has too few heads, or too few common labels, to compare heads by."
-
-
-def head_profile(
-    probe: str, data: ProbeData, head: Head, orientation: OrientationName, use: UseMap | str
-) -> HeadProfile:
-    """`use` is the probe's use map, or the reason why it has none."""
-    record = data.record
-    place = head.place(record.model)
-    measures = ("binary", "positive", "mixed") if orientation == "transposed" else MEASURES
-    tables = {name: mutual_information(probe, data, name, orientation, normalized=True) for name in measures}
-    reasons = {}
-    if tables["binary"].noise_floor is None:
-        reasons["noise_floor"] = tables["binary"].reasons["noise_floor"]
-
-    if isinstance(use, str):
-        reasons["use"] = use
-
-    offsets = parts_of_speech = special = None
-    if data.targets:
-        offsets = offset_shares(data.targets, place)
-        parts_of_speech = part_of_speech_shares(data.targets, place)
-        special = special_shares(data.targets, place)
-        similar = similar_by_attention(data.targets, place, record.model)
-        if not parts_of_speech:
-            reasons["parts_of_speech"] = _NO_TAGS
-    else:
-        similar = similar_by_labels(tables["binary"], record, head)
-        reasons |= dict.fromkeys(("offsets", "parts_of_speech", "special"), _NOT_GATHERED)
-    if not similar:
-        reasons["similar"] = _NOTHING_TO_COMPARE
-
-    profile = HeadProfile(
-        probe=probe,
-        layer=head.layer,
-        head=head.head,
-        heads=record.model.layers * record.model.heads,
-        orientation=orientation,
-        summary="",
-        labels={name: head_labels(table, record, head) for name, table in tables.items()},
-        use=None if isinstance(use, str) else head_uses(use, head),
-        offsets=offsets,
-        parts_of_speech=parts_of_speech or None,
-        special=special,
-        similar=similar or None,
-        similar_by="attention" if data.targets else "labels",
-        reasons=reasons,
-    )
-    return profile.model_copy(update={"summary": summarise(profile, record)})

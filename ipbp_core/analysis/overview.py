@@ -16,6 +16,13 @@ from ipbp_core.head_ids import Head
 from ipbp_core.options import MeasureName, OrientationName
 from ipbp_core.tabular import Rows, Tabular
 
+_HEADS_NAMED = 4
+_LABELS_NAMED = 4
+
+TOO_FEW_EXAMPLES = "No label has enough examples to say which heads stand out for it."
+_NO_USE = "This probe has no use study that can be read, so whether the model relies on these heads is not known."
+_NEVER_STUDIED = "This probe has no use study, so whether the model relies on these heads is not known."
+
 
 class Standout(Frozen):
     """The most informative head for one common label. Ranks count from 1, and heads that tie share the last."""
@@ -43,7 +50,7 @@ class Overview(Frozen, Tabular):
     standouts: tuple[Standout, ...]
     """The largest share first. A label is left out if its best head is under 5% or within the noise floor."""
     findings: tuple[str, ...]
-    """Sentences on the standouts. Labels stand between backticks."""
+    """Sentences on the standouts, and the note on hidden scores if any were read. Labels stand between backticks."""
     strongest_first: tuple[Head, ...]
     """Every head, by its mean share over the common labels, or over all labels if none is common."""
     clustered: tuple[Head, ...]
@@ -57,6 +64,76 @@ class Overview(Frozen, Tabular):
 
     def _notes(self) -> tuple[str, ...]:
         return self.findings
+
+
+def survey(
+    probe: str,
+    data: ProbeData,
+    measure: MeasureName,
+    orientation: OrientationName | None,
+    treebank: str | None,
+    use: UseMap | str,
+) -> Overview:
+    """`use` is the probe's use map, or the reason why it has none."""
+    model = data.record.model
+    information = mutual_information(probe, data, measure, orientation, normalized=True, treebank=treebank)
+    left_out = caveats(data.record)
+    common = tuple(label for label in data.record.label_names if label not in left_out)
+
+    standouts: list[Standout] = []
+    if measure == "all":
+        sentences = over_all_labels(information)
+    elif not any(label not in information.reasons for label in common):
+        sentences = [TOO_FEW_EXAMPLES]
+    else:
+        beyond = None
+        if measure == "binary" and information.ranked_beside:
+            beyond = mutual_information(probe, data, "beyond-position", orientation, normalized=False)
+        found = (_standout(label, information, beyond, use) for label in common)
+        standouts = sorted(filter(None, found), key=lambda each: -each.share)
+        no_use = _NO_USE if "use" in data.studies else _NEVER_STUDIED
+        sentences = by_label(standouts, model.layers * model.heads, no_use if isinstance(use, str) else None)
+
+    table = np.nan_to_num(np.array(information.values, dtype=float)).reshape(len(information.labels), -1)
+    if common and measure != "all":
+        table = table[[information.labels.index(label) for label in common]]
+    return Overview(
+        probe=probe,
+        measure=measure,
+        orientation=information.orientation,
+        treebank=information.treebank,
+        common_labels=common,
+        standouts=tuple(standouts),
+        findings=(*sentences, *information.notes),
+        strongest_first=tuple(Head.at(place, model) for place in strongest_first(table)),
+        clustered=tuple(Head.at(place, model) for place in clustered(table)),
+        reasons={"use": use} if isinstance(use, str) else {},
+    )
+
+
+def _standout(
+    label: str, information: MutualInformation, beyond: MutualInformation | None, use: UseMap | str
+) -> Standout | None:
+    if label in information.reasons:
+        return None
+    row = information.labels.index(label)
+    shares = np.array(information.values[row], dtype=float)
+    head = Head(information.best[row][0].layer, information.best[row][0].head)
+    floor = information.noise_floor[row] if information.noise_floor else None
+    if shares[head] < LEAST_INFORMATION or shares[head] <= (floor or 0):
+        return None
+    used = None
+    if isinstance(use, UseMap) and label in use.labels:
+        used = rank_of(np.array(use.values[use.labels.index(label)]), head)
+    return Standout(
+        label=label,
+        layer=head.layer,
+        head=head.head,
+        share=shares[head],
+        median_share=round(float(np.median(shares)), 9),
+        rank_beyond_position=rank_of(np.array(beyond.values[row]), head) if beyond else None,
+        rank_by_use=used,
+    )
 
 
 def strongest_first(table: np.ndarray) -> list[int]:
@@ -83,12 +160,6 @@ def clustered(table: np.ndarray) -> list[int]:
     return places
 
 
-_HEADS_NAMED = 4
-_LABELS_NAMED = 4
-
-TOO_FEW_EXAMPLES = "No label has enough examples to say which heads stand out for it."
-
-
 def over_all_labels(information: MutualInformation) -> list[str]:
     """The measure `all` has a single row, and use is only known label by label."""
     if reason := information.reasons.get(information.labels[0]):
@@ -112,12 +183,6 @@ def by_label(standouts: Sequence[Standout], heads: int, no_use: str | None) -> l
             "uncertainty, or is within noise."
         ]
     return [_leaders(standouts), *_word_order(standouts, heads), no_use or _use(standouts, heads)]
-
-
-def hidden_scores(information: MutualInformation) -> list[str]:
-    if not any(information.hidden_share or ()):
-        return []
-    return ["Some of this is read from hidden scores, which the model never uses."]
 
 
 def _leaders(standouts: Sequence[Standout]) -> str:
@@ -182,77 +247,3 @@ def _some(labels: list[str]) -> str:
 
 def _listed(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
-_NO_USE = "This probe has no use study that can be read, so whether the model relies on these heads is not known."
-_NEVER_STUDIED = "This probe has no use study, so whether the model relies on these heads is not known."
-
-
-def survey(
-    probe: str,
-    data: ProbeData,
-    measure: MeasureName,
-    orientation: OrientationName,
-    treebank: str | None,
-    use: UseMap | str,
-) -> Overview:
-    """`use` is the probe's use map, or the reason why it has none."""
-    model = data.record.model
-    information = mutual_information(probe, data, measure, orientation, normalized=True, treebank=treebank)
-    left_out = caveats(data.record)
-    common = tuple(label for label in data.record.label_names if label not in left_out)
-
-    standouts: list[Standout] = []
-    if measure == "all":
-        sentences = over_all_labels(information)
-    elif not any(label not in information.reasons for label in common):
-        sentences = [TOO_FEW_EXAMPLES]
-    else:
-        beyond = None
-        if measure == "binary" and information.ranked_beside:
-            beyond = mutual_information(probe, data, "beyond-position", orientation, normalized=False)
-        found = (_standout(label, information, beyond, use) for label in common)
-        standouts = sorted(filter(None, found), key=lambda each: -each.share)
-        no_use = _NO_USE if "use" in data.studies else _NEVER_STUDIED
-        sentences = by_label(standouts, model.layers * model.heads, no_use if isinstance(use, str) else None)
-
-    table = np.nan_to_num(np.array(information.values, dtype=float)).reshape(len(information.labels), -1)
-    if common and measure != "all":
-        table = table[[information.labels.index(label) for label in common]]
-    return Overview(
-        probe=probe,
-        measure=measure,
-        orientation=orientation,
-        treebank=information.treebank,
-        common_labels=common,
-        standouts=tuple(standouts),
-        findings=(*sentences, *hidden_scores(information)),
-        strongest_first=tuple(Head.at(place, model) for place in strongest_first(table)),
-        clustered=tuple(Head.at(place, model) for place in clustered(table)),
-        reasons={"use": use} if isinstance(use, str) else {},
-    )
-
-
-def _standout(
-    label: str, information: MutualInformation, beyond: MutualInformation | None, use: UseMap | str
-) -> Standout | None:
-    if label in information.reasons:
-        return None
-    row = information.labels.index(label)
-    shares = np.array(information.values[row], dtype=float)
-    head = Head(information.best[row][0].layer, information.best[row][0].head)
-    floor = information.noise_floor[row] if information.noise_floor else None
-    if shares[head] < LEAST_INFORMATION or shares[head] <= (floor or 0):
-        return None
-    used = None
-    if isinstance(use, UseMap) and label in use.labels:
-        used = rank_of(np.array(use.values[use.labels.index(label)]), head)
-    return Standout(
-        label=label,
-        layer=head.layer,
-        head=head.head,
-        share=shares[head],
-        median_share=round(float(np.median(shares)), 9),
-        rank_beyond_position=rank_of(np.array(beyond.values[row]), head) if beyond else None,
-        rank_by_use=used,
-    )

@@ -82,13 +82,14 @@ class ReadAgainstUsed(Frozen, Tabular):
     median_rho: float | None
     """Over the common labels; null if none has a ρ."""
     summary: str
+    notes: tuple[str, ...] = ()
 
     def _rows(self) -> Rows:
         origin = {"probe": self.probe, "orientation": self.orientation}
         return (dict(each) | origin for each in self.labels)
 
     def _notes(self) -> list[str]:
-        return [self.summary]
+        return [self.summary, *self.notes]
 
 
 def misfit(use: UseMap, record: ProbeRecord) -> str | None:
@@ -113,7 +114,12 @@ def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgains
             f"over {counted(len(rhos), 'common label')}, the median rank correlation is {median:.2f}."
         )
     return ReadAgainstUsed(
-        probe=information.probe, orientation=information.orientation, labels=labels, median_rho=median, summary=summary
+        probe=information.probe,
+        orientation=information.orientation,
+        labels=labels,
+        median_rho=median,
+        summary=summary,
+        notes=information.notes,
     )
 
 

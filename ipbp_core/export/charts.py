@@ -6,17 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipbp_core.export.svg import INK, MUTED, Drawing, svg_text, text_width
+from ipbp_core.export.svg import INK, MARGIN, MUTED, Drawing, small_text, small_width
 
 _VIRIDIS = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
 _DIVERGING = ("8c3a00", "f0a15f", "f7f7f7", "7fa6db", "12305f")
 _UNDEFINED = "#5b5e66"
 _WIDTH = 864
 _ROW = 14
-_MARGIN = 16
-_SIZE = 11
 _KEY_STEPS = 60
 _KEY_WIDTH = 180
+
+_CURVE_COLOURS = ("#d55e00", "#0072b2", "#5d6878")
+_LEFT = 64
+_TOP = 28
+_CURVES_WIDTH = 520
+_HEIGHT = 150
+_TICKS = 5
 
 
 class _Scale(NamedTuple):
@@ -35,47 +40,43 @@ def draw_heatmap(
     scale = _Scale(-high, high, _DIVERGING) if difference else _Scale(0, high, _VIRIDIS)
     left, floor, parts = _rows(table.reshape(len(table), -1), labels, _WIDTH / (layers * heads), scale)
     for layer, x in enumerate(left + np.arange(layers) * _WIDTH / layers):
-        rule = f'<path d="M{x:.2f} {_MARGIN}V{floor}" stroke="{"#c3cad5" if difference else "#fff"}"/>'
-        parts += [rule, _text(x + _WIDTH / layers / 2, floor + 13, str(layer))]
-    parts += [_text(left + _WIDTH / 2, floor + 30, f"Layer ({heads} heads each)")]
+        rule = f'<path d="M{x:.2f} {MARGIN}V{floor}" stroke="{"#c3cad5" if difference else "#fff"}"/>'
+        parts += [rule, small_text(x + _WIDTH / layers / 2, floor + 13, str(layer))]
+    parts += [small_text(left + _WIDTH / 2, floor + 30, f"Layer ({heads} heads each)")]
     parts += _key(left + _WIDTH - _KEY_WIDTH, floor + 38, unit, scale)
-    return Drawing("".join(parts), left + _WIDTH + _MARGIN, floor + 70)
+    return Drawing("".join(parts), left + _WIDTH + MARGIN, floor + 70)
 
 
-def draw_matrix(values: Sequence[Sequence[float]], words: Sequence[str], unit: str) -> Drawing:
-    """Words by words."""
-    table = np.array(values)
-    scale = _Scale(table.min(), max(table.max(), table.min() + 1e-9), _VIRIDIS)
+def draw_matrix(values: Sequence[Sequence[float | None]], words: Sequence[str], unit: str) -> Drawing:
+    """Words by words. A cell that is None is grey, and has no part in the scale."""
+    table = np.array(values, dtype=float)
+    low = np.nanmin(table)
+    scale = _Scale(low, max(np.nanmax(table), low + 1e-9), _VIRIDIS)
     left, floor, parts = _rows(table, words, _ROW, scale)
     for column, word in enumerate(words):
         turned = f"translate({left + (column + 0.8) * _ROW:.1f} {floor + 4}) rotate(-90)"
-        parts.append(f'<g transform="{turned}">{_text(0, 0, word, "end", INK)}</g>')
-    key = left + len(words) * _ROW + text_width(unit, _SIZE) + 2 * _MARGIN
-    return Drawing("".join([*parts, *_key(key, _MARGIN, unit, scale)]), key + _KEY_WIDTH + _MARGIN, floor + left)
+        parts.append(f'<g transform="{turned}">{small_text(0, 0, word, "end", INK)}</g>')
+    key = left + len(words) * _ROW + small_width(unit) + 2 * MARGIN
+    return Drawing("".join([*parts, *_key(key, MARGIN, unit, scale)]), key + _KEY_WIDTH + MARGIN, floor + left)
 
 
 def _rows(table: np.ndarray, names: Sequence[str], cell: float, scale: _Scale) -> tuple[int, int, list[str]]:
     """The cells' left and lower edges, and each row with its name."""
-    left = round(_MARGIN + max(text_width(name, _SIZE) for name in names) + 6)
+    left = round(MARGIN + max(small_width(name) for name in names) + 6)
     parts = []
     for row, (name, values) in enumerate(zip(names, table, strict=True)):
-        top = _MARGIN + row * _ROW
-        parts += [_text(left - 6, top + 10, name, "end", INK), _strip(left, top, cell, values, scale)]
-    return left, _MARGIN + _ROW * len(names), parts
+        top = MARGIN + row * _ROW
+        parts += [small_text(left - 6, top + 10, name, "end", INK), _strip(left, top, cell, values, scale)]
+    return left, MARGIN + _ROW * len(names), parts
 
 
 def _key(x: float, y: int, unit: str, scale: _Scale) -> list[str]:
     return [
         _strip(x, y, _KEY_WIDTH / _KEY_STEPS, np.linspace(scale.low, scale.high, _KEY_STEPS), scale),
-        _text(x - 8, y + 10, unit, "end"),
-        _text(x, y + 26, f"{scale.low:.3g}", "start"),
-        _text(x + _KEY_WIDTH, y + 26, f"{scale.high:.3g}", "end"),
+        small_text(x - 8, y + 10, unit, "end"),
+        small_text(x, y + 26, f"{scale.low:.3g}", "start"),
+        small_text(x + _KEY_WIDTH, y + 26, f"{scale.high:.3g}", "end"),
     ]
-
-
-def _text(x: float, y: float, content: str, anchor: str = "middle", colour: str = MUTED) -> str:
-    style = f'font-size="{_SIZE}" text-anchor="{anchor}" fill="{colour}"'
-    return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{svg_text(content)}</text>'
 
 
 def _strip(x: float, y: int, width: float, values: np.ndarray, scale: _Scale) -> str:
@@ -92,14 +93,6 @@ def _colours(shares: np.ndarray, stops: Sequence[str]) -> list[str]:
     return [_UNDEFINED if np.isnan(each[0]) else f"#{each.round().astype(np.uint8).tobytes().hex()}" for each in mixed]
 
 
-_COLOURS = ("#d55e00", "#0072b2", "#5d6878")
-_LEFT = 64
-_TOP = 28
-_CURVES_WIDTH = 520
-_HEIGHT = 150
-_TICKS = 5
-
-
 def draw_curves(grid: Sequence[float], curves: Mapping[str, Sequence[float]], across: str, up: str) -> Drawing:
     """Each curve has a value of at least 0 for every point of the grid. `across` and `up` name the axes."""
     right = _LEFT + _CURVES_WIDTH
@@ -108,17 +101,17 @@ def draw_curves(grid: Sequence[float], curves: Mapping[str, Sequence[float]], ac
     ends = (grid[0], grid[-1])
     parts = [
         f'<path d="M{_LEFT} {_TOP}V{floor}H{right}" fill="none" stroke="{MUTED}"/>',
-        _text(_LEFT, _TOP - 10, up, "start", INK),
-        _text(_LEFT + _CURVES_WIDTH / 2, floor + 30, across, "middle", INK),
-        _text(_LEFT - 6, _TOP + 8, f"{highest:.3g}", "end", MUTED),
-        _text(_LEFT - 6, floor, "0", "end", MUTED),
+        small_text(_LEFT, _TOP - 10, up, "start", INK),
+        small_text(_LEFT + _CURVES_WIDTH / 2, floor + 30, across, "middle", INK),
+        small_text(_LEFT - 6, _TOP + 8, f"{highest:.3g}", "end"),
+        small_text(_LEFT - 6, floor, "0", "end"),
     ]
     for value, x in zip(np.linspace(*ends, _TICKS), np.linspace(_LEFT, right, _TICKS), strict=True):
-        parts.append(_text(x, floor + 14, f"{value:.3g}", "middle", MUTED))
+        parts.append(small_text(x, floor + 14, f"{value:.3g}"))
     xs = np.interp(grid, ends, (_LEFT, right))
-    for row, (name, colour) in enumerate(zip(curves, cycle(_COLOURS))):
+    for row, (name, colour) in enumerate(zip(curves, cycle(_CURVE_COLOURS))):
         ys = floor - _HEIGHT * np.array(curves[name]) / highest
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
         parts.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.5"/>')
-        parts.append(_text(right + 10, _TOP + 8 + 16 * row, name, "start", colour))
-    return Drawing("".join(parts), right + 26 + max(text_width(name, _SIZE) for name in curves), floor + 40)
+        parts.append(small_text(right + 10, _TOP + 8 + 16 * row, name, "start", colour))
+    return Drawing("".join(parts), right + 26 + max(small_width(name) for name in curves), floor + 40)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
+from ipbp_core.export.comments import one_line
 from ipbp_core.export.svg import text_width
 from ipbp_core.export.trees import UNSURE_BELOW, DrawnToken, DrawnWord, arc_levels
 
@@ -37,26 +38,6 @@ _LATIN = {*map(chr, range(0x20, 0x17F))} - {*"ĦħĸĿŀŉŦŧ"}
 PDFLATEX_CHARACTERS = frozenset({*_LATIN, *"ȘșȚț–—‘’‚“”„†‡•…‰‹›€™←→", *_FORMULAS})
 """What pdfLaTeX can set in the T1 encoding, with no further package."""
 
-
-def visible(text: str) -> str:
-    """The text on one line, with accents joined to their letters and no control character."""
-    joined = " ".join(unicodedata.normalize("NFC", text).split())
-    return "".join(each for each in joined if unicodedata.category(each) not in ("Cc", "Cs"))
-
-
-def latex_text(text: str, *, for_pdflatex: bool) -> str:
-    """A Unicode engine has the Greek letters and mathematical signs in its font, and pdfLaTeX needs formulas."""
-
-    def written(character: str) -> str:
-        if for_pdflatex and character in _FORMULAS:
-            return f"\\ensuremath{{{_FORMULAS[character]}}}"
-        return _ESCAPES.get(character, character)
-
-    # Arabic letters join only under their script. Set for all words, it would also turn every ≥ into ≤.
-    script = r"\addfontfeature{Script=Arabic}" if "AL" in map(unicodedata.bidirectional, text) else ""
-    return script + _LIGATURE.sub(r"\g<0>\\kern0pt ", "".join(map(written, visible(text))))
-
-
 _FOR_PDFLATEX = ("Compile with pdflatex and this preamble:", r"\usepackage[T1]{fontenc}")
 _FOR_XELATEX = (
     "Compile with xelatex and this preamble. If it reports a missing character, name a font that has it.",
@@ -72,6 +53,19 @@ _LABEL_SCALE = 0.75
 _BESIDE_LABEL = 2  # its frame, the slant of its arc, and a piece of line on each side
 
 
+def latex_text(text: str, *, for_pdflatex: bool) -> str:
+    """A Unicode engine has the Greek letters and mathematical signs in its font, and pdfLaTeX needs formulas."""
+
+    def written(character: str) -> str:
+        if for_pdflatex and character in _FORMULAS:
+            return f"\\ensuremath{{{_FORMULAS[character]}}}"
+        return _ESCAPES.get(character, character)
+
+    # Arabic letters join only under their script. Set for all words, it would also turn every ≥ into ≤.
+    script = r"\addfontfeature{Script=Arabic}" if "AL" in map(unicodedata.bidirectional, text) else ""
+    return script + _LIGATURE.sub(r"\g<0>\\kern0pt ", "".join(map(written, one_line(text))))
+
+
 class DrawnSentence(Protocol):
     @property
     def words(self) -> Sequence[DrawnWord]: ...
@@ -81,11 +75,12 @@ class DrawnSentence(Protocol):
     def right_to_left(self) -> bool: ...
 
 
-def to_latex(sentences: Sequence[DrawnSentence], caption: str = "") -> str:
+def to_latex(sentences: Sequence[DrawnSentence], caption: str = "", notes: Sequence[str] = ()) -> str:
     """It is for pdfLaTeX unless a character needs a Unicode engine."""
     texts = (text for sentence in sentences for word in sentence.words for text in (word.form, word.deprel))
-    for_pdflatex = all(PDFLATEX_CHARACTERS.issuperset(visible(text)) for text in texts)
-    comments = [visible(caption), *(_FOR_PDFLATEX if for_pdflatex else _FOR_XELATEX), r"\usepackage{tikz-dependency}"]
+    for_pdflatex = all(PDFLATEX_CHARACTERS.issuperset(one_line(text)) for text in texts)
+    preamble = (*(_FOR_PDFLATEX if for_pdflatex else _FOR_XELATEX), r"\usepackage{tikz-dependency}")
+    comments = map(one_line, [caption, *(f"Note: {note}" for note in notes), *preamble])
     trees = (_tree(sentence, for_pdflatex=for_pdflatex) for sentence in sentences)
     return "".join(f"% {line}\n" for line in comments if line) + "\n\n".join(trees) + "\n"
 

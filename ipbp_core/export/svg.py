@@ -1,15 +1,18 @@
 """An SVG document of drawings, in which a user's text stays text."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
 INK, MUTED = "#1c2430", "#5d6878"
-_MARGIN = 16
-_CAPTION = 24
-_CAPTION_SIZE = 11
+MARGIN = 16
+_SMALL = 11
+_LINE = 14
+_BELOW_LINES = 10
+_NARROWEST_NOTE = 100  # characters
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -22,20 +25,18 @@ class Drawing:
     height: float
 
 
-def to_svg(drawings: Sequence[Drawing], caption: str = "") -> str:
-    """One document with the drawings one under another."""
+def to_svg(drawings: Sequence[Drawing], caption: str = "", notes: Sequence[str] = ()) -> str:
+    """One document with the drawings one under another, then the notes, and then the caption."""
+    columns = max(_NARROWEST_NOTE, *(int(drawing.width / text_width("n", _SMALL)) for drawing in drawings))
+    drawings = [*drawings, *(_note(note, columns) for note in notes if note.strip())]
+    if caption:
+        drawings.append(_caption(caption))
     parts = []
     height = 0.0
     for drawing in drawings:
         parts.append(f'<g transform="translate(0 {height:.0f})">{drawing.body}</g>')
         height += drawing.height
-    width = max(text_width(caption, _CAPTION_SIZE) + 2 * _MARGIN, *(drawing.width for drawing in drawings))
-    if caption:
-        parts.append(
-            f'<text x="{_MARGIN}" y="{height + 8:.0f}" text-anchor="start" font-size="{_CAPTION_SIZE}" '
-            f'fill="{MUTED}">{svg_text(caption)}</text>'
-        )
-        height += _CAPTION
+    width = max(drawing.width for drawing in drawings)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="Helvetica, Arial, sans-serif" text-anchor="middle">'
@@ -43,10 +44,28 @@ def to_svg(drawings: Sequence[Drawing], caption: str = "") -> str:
     )
 
 
-def draw_note(note: str) -> Drawing:
-    style = f'text-anchor="start" font-size="{_CAPTION_SIZE}" fill="{INK}"'
-    body = f'<text x="{_MARGIN}" y="8" {style}>{svg_text(note)}</text>'
-    return Drawing(body, text_width(note, _CAPTION_SIZE) + 2 * _MARGIN, _CAPTION)
+def small_text(x: float, y: float, content: str, anchor: str = "middle", colour: str = MUTED) -> str:
+    style = f'font-size="{_SMALL}" text-anchor="{anchor}" fill="{colour}"'
+    return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{svg_text(content)}</text>'
+
+
+def small_width(text: str) -> float:
+    return text_width(text, _SMALL)
+
+
+def _caption(caption: str) -> Drawing:
+    return Drawing(small_text(MARGIN, 8, caption, "start"), small_width(caption) + 2 * MARGIN, _LINE + _BELOW_LINES)
+
+
+def _note(note: str, columns: int) -> Drawing:
+    """SVG does not wrap text, so a note is cut into lines. Its title holds it whole, for a screen reader."""
+    lines = textwrap.wrap(note, columns, break_on_hyphens=False) or [note]
+    body = "".join(small_text(MARGIN, 8 + row * _LINE, line, "start", INK) for row, line in enumerate(lines))
+    return Drawing(
+        f'<g class="note"><title>{svg_text(note)}</title>{body}</g>',
+        max(map(small_width, lines)) + 2 * MARGIN,
+        len(lines) * _LINE + _BELOW_LINES,
+    )
 
 
 def svg_text(text: str) -> str:

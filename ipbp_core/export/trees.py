@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from ipbp_core.export.svg import INK, MUTED, Drawing, svg_text, text_width
+from ipbp_core.export.svg import INK, MARGIN, MUTED, Drawing, svg_text, text_width
 
 _WORD_SIZE = 16
 _LABEL_SIZE = 12
@@ -11,7 +11,6 @@ _NUMBER_SIZE = 11
 _TOKEN_SIZE = 14
 _BRACKET = 28
 _LEVEL = 26
-_MARGIN = 16
 _WORD_GAP = 18
 _PORT = 6
 _ARC, _DIFFERS = "#2456a6", "#b8480a"
@@ -54,10 +53,8 @@ def draw_tree(
     ports = _ports(words, levels)
     centres = _centres(words, spans, ports)
     top = max(levels.values(), default=0) + 1
-    floor = _MARGIN + top * _LEVEL + 8
-    width = (
-        max(x + text_width(each.form, _WORD_SIZE) / 2 for x, each in zip(centres, words, strict=True)) + _MARGIN + 12
-    )
+    floor = MARGIN + top * _LEVEL + 8
+    width = max(x + text_width(each.form, _WORD_SIZE) / 2 for x, each in zip(centres, words, strict=True)) + MARGIN + 12
 
     def place(word: int, arc: int | None = None) -> float:
         x = centres[word - 1] + (0 if arc is None else ports[word, arc])
@@ -104,7 +101,7 @@ def draw_tree(
     bottom = floor + (45 if gauged else 18)
     brackets = [_bracket(each.form, place(each.first), place(each.last), bottom + 9) for each in tokens]
     # Labels go last, so that no line of a crossing arc runs over one.
-    return Drawing("".join(lines + labels + brackets), width, bottom + (_BRACKET if tokens else 0) + _MARGIN)
+    return Drawing("".join(lines + labels + brackets), width, bottom + (_BRACKET if tokens else 0) + MARGIN)
 
 
 def _bracket(form: str, one: float, other: float, y: int) -> str:
@@ -166,7 +163,7 @@ def _centres(
 ) -> list[float]:
     """Words as close as their own widths and the labels between them allow."""
     centres: list[float] = []
-    edge = float(_MARGIN)
+    edge = float(MARGIN)
     for word, each in enumerate(words, 1):
         half = max(text_width(each.form, _WORD_SIZE) / 2, 14, *(abs(x) for (at, _), x in ports.items() if at == word))
         room = (

@@ -2,10 +2,13 @@
 
 import torch
 
+from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.errors import InputError
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import ROOT_LABEL, PoolingName
+from ipbp_core.inference.runtime import Runtime
+from ipbp_core.options import ROOT_LABEL, OrientationName, PoolingName
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import IMPOSSIBLE, ExplainedPooling
 from ipbp_core.record import FromModel, ProbeRecord
 from ipbp_core.scores import AttentionScores
@@ -24,18 +27,31 @@ class Explanation(FromModel):
     governor: int
     label: str
     pooling: PoolingName
+    orientation: OrientationName
     score: float
     """The arc's own score in nats: log odds against no-arc under `joint`, and a log probability otherwise."""
     method: str
     heads: tuple[HeadEffect, ...]
     """Every head with an effect, the largest in size first."""
+    notes: tuple[str, ...] = ()
 
     def _rows(self) -> Rows:
-        arc = {"dependent": self.dependent, "governor": self.governor, "label": self.label, "pooling": self.pooling}
+        arc = self.model_dump(include={"dependent", "governor", "label", "pooling", "orientation"})
         return (dict(each) | arc for each in self.heads)
 
     def _notes(self) -> list[str]:
-        return [f"The arc scores {self.score} nats, and a head with an effect above 0 speaks for it.", self.method]
+        scored = f"The arc scores {self.score} nats, and a head with an effect above 0 speaks for it."
+        return [scored, self.method, *self.notes]
+
+
+def explain(runtime: Runtime, sentence: Sentence, dependent: int, governor: int, method: Method) -> Explanation:
+    require_arc(len(sentence.words), dependent, governor)
+    orientation = method.orientation_for(runtime.record)
+    pooling = runtime.pooling(method)
+    scores = runtime.scores_of(sentence, method.layers_needed)
+    return runtime.marked(
+        explain_arc(scores, dependent, governor, method.pooling, pooling, runtime.record, orientation)
+    )
 
 
 def require_arc(words: int, dependent: int, governor: int) -> None:
@@ -53,6 +69,7 @@ def explain_arc(
     name: PoolingName,
     pooling: ExplainedPooling,
     record: ProbeRecord,
+    orientation: OrientationName = "original",
 ) -> Explanation:
     labels = record.label_names
     arc = pooling.arc(scores, dependent, governor).clamp(min=IMPOSSIBLE)
@@ -70,7 +87,9 @@ def explain_arc(
         governor=governor,
         label=label,
         pooling=name,
+        orientation=orientation,
         score=round(float(pooling.over_labels(arc)), 4),
         method=pooling.explanation,
         heads=tuple(found),
+        notes=record.notes_on(orientation),
     )

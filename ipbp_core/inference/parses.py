@@ -4,15 +4,16 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import Protocol, Self
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from ipbp_core.corpus.annotation import Token
 from ipbp_core.corpus.conllu import write_conllu
 from ipbp_core.corpus.given import checked_forms, from_tokens
 from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
 from ipbp_core.errors import InputError, LimitError
+from ipbp_core.export.comments import commented_conllu, one_line
 from ipbp_core.export.latex import to_latex
-from ipbp_core.export.svg import Drawing, draw_note, to_svg
+from ipbp_core.export.svg import Drawing, to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DecoderName, PoolingName
@@ -81,10 +82,6 @@ class ParsedSentence(Frozen):
     source: str = Field(default="", exclude=True, repr=False)
 
 
-def _drawing(sentence: ParsedSentence) -> Drawing:
-    return draw_tree(sentence.words, right_to_left=sentence.right_to_left, tokens=sentence.multiword_tokens)
-
-
 class Parse(Origin):
     """The trees of a text, and how they were read."""
 
@@ -96,19 +93,25 @@ class Parse(Origin):
     suggested_probe: str | None = None
     """If this probe was not fitted on the text's language, the id of one that was."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def origin(self) -> str:
+        """The probe and its settings in one line, which every export carries beside the notes."""
+        return super().origin
+
     def to_conllu(self) -> str:
-        trees = (Tree(*zip(*((x.head, x.deprel) for x in each.words), strict=True)) for each in self.sentences)
-        return write_conllu([(each.source, tree) for each, tree in zip(self.sentences, trees, strict=True)])
+        conllu = write_conllu([(each.source, _tree(each.words)) for each in self.sentences])
+        return commented_conllu(conllu, self.origin, self.notes)
 
     def to_svg(self) -> str:
-        drawings = list(map(_drawing, self.sentences))
-        return to_svg(drawings, f"IPBP, {self.origin}")
+        return to_svg(list(map(_drawing, self.sentences)), f"IPBP, {self.origin}", self.notes)
 
     def to_latex(self) -> str:
         """For the tikz-dependency package."""
-        return to_latex(self.sentences, f"IPBP, {self.origin}")
+        return to_latex(self.sentences, f"IPBP, {self.origin}", self.notes)
 
     def _rows(self) -> Rows:
+        origin = {"probe": self.probe, "pooling": self.pooling, "orientation": self.orientation}
         for number, sentence in enumerate(self.sentences, 1):
             for word in sentence.words:
                 other = dict(word.runner_up) if word.runner_up else dict.fromkeys(Attachment.model_fields)
@@ -116,6 +119,7 @@ class Parse(Origin):
                     {"sentence": number}
                     | {name: getattr(word, name) for name in ("id", "form", "head", "deprel", "probability", "pieces")}
                     | {f"runner_up_{name}": value for name, value in other.items()}
+                    | origin
                 )
 
     def _notes(self) -> tuple[str, ...]:
@@ -123,9 +127,8 @@ class Parse(Origin):
 
     def _picture(self) -> str:
         shown = self.sentences[:_SHOWN_TREES]
-        drawings = list(map(_drawing, shown))
         part = f": the first {len(shown)} of {len(self.sentences):,} trees" if shown != self.sentences else ""
-        return to_svg([*drawings, *map(draw_note, self.notes)], f"IPBP, {self.origin}{part}")
+        return to_svg(list(map(_drawing, shown)), f"IPBP, {self.origin}{part}", self.notes)
 
 
 class GivenSentence(Protocol):
@@ -166,19 +169,27 @@ class GivenTree(Frozen):
             conllu=sentence.conllu,
         )
 
-    @property
-    def tree(self) -> Tree:
-        return Tree(tuple(word.head for word in self.words), tuple(word.deprel for word in self.words))
-
 
 class GivenTrees(Frozen):
     """The trees of one file."""
 
     trees: tuple[GivenTree, ...]
     caption: str
+    origin: str
+    """That of the parse which gave these trees, if one did."""
+    notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, given: Sequence[GivenSentence], first_number: int, caption: str, settings: Settings) -> "GivenTrees":
+    def of(
+        cls,
+        given: Sequence[GivenSentence],
+        first_number: int,
+        caption: str,
+        settings: Settings,
+        *,
+        origin: str = "",
+        notes: Sequence[str] = (),
+    ) -> "GivenTrees":
         trees = []
         for number, each in enumerate(given, first_number):
             try:
@@ -187,22 +198,34 @@ class GivenTrees(Frozen):
                 if len(given) == 1 or isinstance(error, LimitError):  # which names its sentence
                     raise
                 raise InputError(f"Sentence {number}: {error}") from None
-        return cls(trees=tuple(trees), caption=caption)
+        return cls(trees=tuple(trees), caption=caption, origin=origin, notes=tuple(notes))
+
+    @property
+    def _full_caption(self) -> str:
+        return "; ".join(filter(None, [self.caption, self.origin and f"IPBP, {self.origin}"]))
 
     def to_svg(self) -> str:
         drawings = [
             draw_tree(each.words, right_to_left=each.right_to_left, marked=each.marked, tokens=each.multiword_tokens)
             for each in self.trees
         ]
-        return to_svg(drawings, self.caption)
+        return to_svg(drawings, self._full_caption, self.notes)
 
     def to_latex(self) -> str:
-        return to_latex(self.trees, self.caption)
+        return to_latex(self.trees, self._full_caption, self.notes)
 
     def to_conllu(self) -> str:
-        caption = " ".join(self.caption.split())
-        origin = f"# origin = {caption}\n" if caption else ""
-        return write_conllu([(origin + each.conllu, each.tree) for each in self.trees])
+        comment = f"# origin = {caption}\n" if (caption := one_line(self.caption)) else ""
+        conllu = write_conllu([(comment + each.conllu, _tree(each.words)) for each in self.trees])
+        return commented_conllu(conllu, self.origin, self.notes)
+
+
+def _tree(words: Sequence[Word] | Sequence[Arc]) -> Tree:
+    return Tree(tuple(word.head for word in words), tuple(word.deprel for word in words))
+
+
+def _drawing(sentence: ParsedSentence) -> Drawing:
+    return draw_tree(sentence.words, right_to_left=sentence.right_to_left, tokens=sentence.multiword_tokens)
 
 
 def _spaced(tokens: Sequence[Token], no_space_after: Collection[int]) -> list[Token]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,167 @@ from ipbp_core.corpus.annotation import read_tokens, unspaced_words
 from ipbp_core.corpus.conllu import write_conllu
 from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, main_script
 from ipbp_core.decoding.parser import Decoded
+from ipbp_core.export.comments import commented_conllu
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import language_names, own_name
 from ipbp_core.options import DecoderName
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import ProbeRecord, applied_note
+from ipbp_core.record import UNCALIBRATED, ProbeRecord, applied_note
 from ipbp_core.text.sentences import LINES_HINT
 
+logger = logging.getLogger(__name__)
+
+_WELL_CALIBRATED = 0.05
 _NAMED_LANGUAGES = 4
 _ONE_WRITING_SYSTEM = {"Han", "Hiragana", "Katakana"}
+
+
+class Parsing:
+    """Sentences that the model is known to take, with the way to read them. A server parses them in its own batches."""
+
+    def __init__(
+        self,
+        probe: str,
+        runtime: Runtime,
+        sentences: Sequence[Sentence],
+        method: Method,
+        decoder: DecoderName,
+        suggested: str | None,
+    ) -> None:
+        method = method.for_probe(runtime.record)
+        self.sentences = sentences
+        self._probe = probe
+        self._runtime = runtime
+        self._method = method
+        self._suggested = suggested
+        self._scorer = runtime.scorer(sentences, layers=method.layers_needed)
+        self._parser = runtime.parser(method, decoder)
+        self.model = self._scorer.model
+
+    def is_like(self, other: "Parsing") -> bool:
+        """Whether either can parse the other's sentences."""
+        return (self.model, self._method, self._parser.decoder) == (other.model, other._method, other._parser.decoder)
+
+    def whole(self, *, progress: bool = False) -> Parse:
+        return self.result(self.parse(self.sentences, progress=progress))
+
+    def parse(self, sentences: Sequence[Sentence], *, progress: bool = False) -> list[ParsedSentence]:
+        scorer = replace(self._scorer, progress=progress)
+        parsed: dict[int, ParsedSentence] = {}
+        for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
+            for index, decoded in zip(indices, self._parser.parse(batch), strict=True):
+                parsed[index] = _parsed(sentences[index], self.model.pieces(sentences[index].words), decoded)
+        return [parsed[index] for index in range(len(sentences))]
+
+    def conllu(self) -> str:
+        """As `whole().to_conllu()`. It keeps only the arcs, so it needs little memory and a job can resume it."""
+        labels = self._parser.labels
+        parser = replace(self._parser, temperature=None)
+        sizes = [len(sentence.words) for sentence in self.sentences]
+        arcs = Accumulator(torch.zeros(sum(sizes), 2, dtype=torch.int32))
+        by_sentence = arcs.tensor.split(sizes)
+        for indices, batch in self._scorer([sentence.words for sentence in self.sentences], "Parsing", arcs):
+            for index, decoded in zip(indices, parser.parse(batch), strict=True):
+                tree = decoded.candidates.tree(decoded.governors)
+                by_sentence[index].copy_(torch.tensor([tree.governors, list(map(labels.index, tree.labels))]).T)
+        found = (own.T.tolist() for own in by_sentence)
+        trees = (Tree(tuple(governors), tuple(labels[at] for at in chosen)) for governors, chosen in found)
+        conllu = write_conllu([(each.conllu, tree) for each, tree in zip(self.sentences, trees, strict=True)])
+        return commented_conllu(conllu, self.result(()).origin, self.notes)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return _cautions(self._runtime, self.sentences, self._method, self._parser.decoder, self._suggested)
+
+    def notes_on_text(self) -> list[str]:
+        return text_notes(self.sentences, self._runtime.record, self._suggested)
+
+    def result(self, parsed: Sequence[ParsedSentence]) -> Parse:
+        return Parse(
+            applied_to=self._runtime.applied_to,
+            sentences=tuple(parsed),
+            probe=self._probe,
+            decoder=self._parser.decoder,
+            precision=self.model.precision,
+            notes=self.notes,
+            suggested_probe=self._suggested,
+            **self._method.origin,
+        )
+
+
+def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Decoded) -> ParsedSentence:
+    candidates = decoded.candidates
+    marginals = decoded.marginals
+    assert marginals is not None  # a probe's parser always has a temperature
+
+    def arc(word: int, governor: int) -> dict[str, Any]:
+        probability = round(marginals.item(word - 1, governor), 4)
+        return {"head": governor, "deprel": candidates.label(word, governor), "probability": probability}
+
+    likeliest = (-marginals).argsort()[:, :3].tolist()  # the word itself and its governor may be among them
+    words = []
+    for word, (form, governor) in enumerate(zip(sentence.words, decoded.governors, strict=True), 1):
+        others = (other for other in likeliest[word - 1] if other not in (word, governor))
+        runner_up = next((Attachment(**arc(word, other)) for other in others), None)
+        words.append(Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **arc(word, governor)))
+    tokens = read_tokens(sentence.conllu, sentence.words)
+    return ParsedSentence(
+        words=tuple(words),
+        right_to_left=is_right_to_left(sentence.words),
+        multiword_tokens=MultiwordToken.among(tokens),
+        no_space_after=unspaced_words(tokens),
+        language=sentence.language,
+        source=sentence.conllu,
+    )
+
+
+def all_heads(runtime: Runtime, sentence: Sentence, *, weights: bool) -> Float[np.ndarray, "layer head query key"]:
+    by_pair = runtime.weights_of(sentence) if weights else runtime.scores_of(sentence)
+    by_head = by_pair.permute(2, 0, 1).unflatten(0, (runtime.record.model.layers, -1))
+    return np.ascontiguousarray(by_head.cpu().numpy())
+
+
+def arc_probabilities(
+    runtime: Runtime, sentence: Sentence, method: Method, decoder: DecoderName
+) -> Float[np.ndarray, "dependent governor"]:
+    """An array has no place for a parse's notes, so they are logged."""
+    parser = runtime.parser(method, decoder)
+    [decoded] = parser.parse([runtime.scores_of(sentence, method.layers_needed)])
+    assert decoded.marginals is not None  # a probe's parser always has a temperature
+    for note in _cautions(runtime, [sentence], method, decoder):
+        logger.warning("%s", note)
+    return decoded.marginals
+
+
+def _cautions(
+    runtime: Runtime, sentences: Sequence[Sentence], method: Method, decoder: DecoderName, suggested: str | None = None
+) -> tuple[str, ...]:
+    record = runtime.record
+    return (
+        *([applied_note(record.model, runtime.applied_to)] if runtime.applied_to else []),
+        *text_notes(sentences, record, suggested),
+        *record.notes_on(method.orientation_for(record)),
+        *_calibration_notes(record, method, decoder),
+    )
+
+
+def _calibration_notes(record: ProbeRecord, method: Method, decoder: DecoderName) -> list[str]:
+    fitted = record.under(method.orientation_for(record))
+    if not fitted.temperatures:
+        return [UNCALIBRATED]
+    if method.heads:
+        return ["The temperature was set for all heads, so with only some these probabilities are not calibrated."]
+    if not method.is_as_fitted(record.settings.budget):
+        return ["The temperature was set for the default settings, so these probabilities are not calibrated."]
+    held_out = fitted.held_out
+    accuracy = held_out.find(method.pooling, decoder) if held_out else None
+    if held_out and accuracy and (error := accuracy.calibration_error) and error > _WELL_CALIBRATED:
+        return [
+            f"Probabilities under this pooling and decoder are rough: on {held_out.kind} sentences they were off by "
+            f"{error:.2f} on average."
+        ]
+    return []
 
 
 def unfitted_languages(sentences: Sequence[Sentence], record: ProbeRecord) -> list[str]:
@@ -66,149 +218,3 @@ def _unfitted_scripts(sentences: Sequence[Sentence], record: ProbeRecord) -> lis
         own |= _ONE_WRITING_SYSTEM
     scripts = {main_script(each.words) for each in sentences}
     return sorted(script for script in scripts if script and record.script and script not in own)
-
-
-_WELL_CALIBRATED = 0.05
-
-
-class Parsing:
-    """Sentences that the model is known to take, with the way to read them. A server parses them in its own batches."""
-
-    def __init__(
-        self,
-        probe: str,
-        runtime: Runtime,
-        sentences: Sequence[Sentence],
-        method: Method,
-        decoder: DecoderName,
-        suggested: str | None,
-    ) -> None:
-        runtime.record.require_orientation(method.orientation)
-        self.sentences = sentences
-        self._probe = probe
-        self._runtime = runtime
-        self._method = method
-        self._suggested = suggested
-        self._scorer = runtime.scorer(sentences, layers=method.layers_needed)
-        self._parser = runtime.parser(method, decoder)
-        self.model = self._scorer.model
-
-    def is_like(self, other: "Parsing") -> bool:
-        """Whether either can parse the other's sentences."""
-        return (self.model, self._method, self._parser.decoder) == (other.model, other._method, other._parser.decoder)
-
-    def whole(self, *, progress: bool = False) -> Parse:
-        return self.result(self.parse(self.sentences, progress=progress))
-
-    def parse(self, sentences: Sequence[Sentence], *, progress: bool = False) -> list[ParsedSentence]:
-        scorer = replace(self._scorer, progress=progress)
-        parsed: dict[int, ParsedSentence] = {}
-        for indices, batch in scorer([sentence.words for sentence in sentences], "Parsing"):
-            for index, decoded in zip(indices, self._parser.parse(batch), strict=True):
-                parsed[index] = _parsed(sentences[index], self.model.pieces(sentences[index].words), decoded)
-        return [parsed[index] for index in range(len(sentences))]
-
-    def conllu(self) -> str:
-        """As `whole().to_conllu()`. It keeps only the arcs, so it needs little memory and a job can resume it."""
-        labels = self._parser.labels
-        parser = replace(self._parser, temperature=None)
-        sizes = [len(sentence.words) for sentence in self.sentences]
-        arcs = Accumulator(torch.zeros(sum(sizes), 2, dtype=torch.int32))
-        by_sentence = arcs.tensor.split(sizes)
-        for indices, batch in self._scorer([sentence.words for sentence in self.sentences], "Parsing", arcs):
-            for index, decoded in zip(indices, parser.parse(batch), strict=True):
-                tree = decoded.candidates.tree(decoded.governors)
-                by_sentence[index].copy_(torch.tensor([tree.governors, list(map(labels.index, tree.labels))]).T)
-        found = (own.T.tolist() for own in by_sentence)
-        trees = (Tree(tuple(governors), tuple(labels[at] for at in chosen)) for governors, chosen in found)
-        return write_conllu([(each.conllu, tree) for each, tree in zip(self.sentences, trees, strict=True)])
-
-    def notes_on_text(self) -> list[str]:
-        return text_notes(self.sentences, self._runtime.record, self._suggested)
-
-    def result(self, parsed: Sequence[ParsedSentence]) -> Parse:
-        record = self._runtime.record
-        applied_to = self._runtime.applied_to
-        notes = cautions(self.sentences, record, self._method, self._parser.decoder, self._suggested)
-        return Parse(
-            applied_to=applied_to,
-            sentences=tuple(parsed),
-            probe=self._probe,
-            decoder=self._parser.decoder,
-            precision=self.model.precision,
-            notes=(applied_note(record.model, applied_to), *notes) if applied_to else notes,
-            suggested_probe=self._suggested,
-            **self._method.as_origin(record.settings.budget),
-        )
-
-
-def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Decoded) -> ParsedSentence:
-    candidates = decoded.candidates
-    marginals = decoded.marginals
-    assert marginals is not None  # a probe's parser always has a temperature
-
-    def arc(word: int, governor: int) -> dict[str, Any]:
-        probability = round(marginals.item(word - 1, governor), 4)
-        return {"head": governor, "deprel": candidates.label(word, governor), "probability": probability}
-
-    likeliest = (-marginals).argsort()[:, :3].tolist()  # the word itself and its governor may be among them
-    words = []
-    for word, (form, governor) in enumerate(zip(sentence.words, decoded.governors, strict=True), 1):
-        others = (other for other in likeliest[word - 1] if other not in (word, governor))
-        runner_up = next((Attachment(**arc(word, other)) for other in others), None)
-        words.append(Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **arc(word, governor)))
-    tokens = read_tokens(sentence.conllu, sentence.words)
-    return ParsedSentence(
-        words=tuple(words),
-        right_to_left=is_right_to_left(sentence.words),
-        multiword_tokens=MultiwordToken.among(tokens),
-        no_space_after=unspaced_words(tokens),
-        language=sentence.language,
-        source=sentence.conllu,
-    )
-
-
-def cautions(
-    sentences: Sequence[Sentence],
-    record: ProbeRecord,
-    method: Method,
-    decoder: DecoderName,
-    suggested: str | None = None,
-) -> tuple[str, ...]:
-    notes = text_notes(sentences, record, suggested)
-    held_out = record.under(method.orientation).held_out
-    accuracy = held_out.find(method.pooling, decoder) if held_out else None
-    error = accuracy.calibration_error if accuracy else None
-    if not record.temperatures:
-        notes.append("This probe's treebank was too small to set a temperature, so probabilities are not calibrated.")
-    elif method.heads:
-        notes.append("The temperature was set for all heads, so with only some these probabilities are not calibrated.")
-    elif not method.is_as_fitted(record.settings.budget):
-        notes.append("The temperature was set for the default settings, so these probabilities are not calibrated.")
-    elif error and error > _WELL_CALIBRATED:
-        notes.append(
-            f"Probabilities under this pooling and decoder are rough: on held-out sentences they were off by "
-            f"{error:.2f} on average."
-        )
-    return tuple(notes)
-
-
-logger = logging.getLogger(__name__)
-
-
-def all_heads(runtime: Runtime, sentence: Sentence, *, weights: bool) -> Float[np.ndarray, "layer head query key"]:
-    by_pair = runtime.weights_of(sentence) if weights else runtime.scores_of(sentence)
-    by_head = by_pair.permute(2, 0, 1).unflatten(0, (runtime.record.model.layers, -1))
-    return np.ascontiguousarray(by_head.cpu().numpy())
-
-
-def arc_probabilities(
-    runtime: Runtime, sentence: Sentence, method: Method, decoder: DecoderName
-) -> Float[np.ndarray, "dependent governor"]:
-    """An array has no place for a parse's notes, so they are logged."""
-    parser = runtime.parser(method, decoder)
-    [decoded] = parser.parse([runtime.scores_of(sentence, method.layers_needed)])
-    assert decoded.marginals is not None  # a probe's parser always has a temperature
-    for note in cautions([sentence], runtime.record, method, decoder):
-        logger.warning("%s", note)
-    return decoded.marginals

@@ -43,6 +43,7 @@ class Runtime:
     ) -> None:
         self.record = data.record
         self.positions = data.positions
+        self.sentence_hashes = data.sentence_hashes
         self.context = context
         self.estimates = data.estimates
         self._precision = choose_precision(precision, context.settings)
@@ -123,12 +124,11 @@ class Runtime:
 
     def parser(self, method: Method, decoder: DecoderName) -> Parser:
         require_choice("decoder", decoder, DECODERS)
-        temperature = self.record.under(method.orientation).temperature(method.pooling, decoder)
+        temperature = self.record.under(method.orientation_for(self.record)).temperature(method.pooling, decoder)
         return Parser(self.pooling(method), self.record.label_names, decoder, temperature)
 
     def pooling(self, method: Method) -> ExplainedPooling:
-        self.record.require_orientation(method.orientation)
-        method = method.spelt_out(self.record.settings.budget)
+        method = method.for_probe(self.record)
         precision = self.scorer().model.precision
         with self._lock:
             pooling = self._poolings.pop(method, None) or make_pooling(

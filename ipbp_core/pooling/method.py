@@ -6,6 +6,7 @@ from typing import Any
 from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.head_ids import HeadSet
 from ipbp_core.options import DEFAULT_ALPHA, ORIENTATIONS, POOLINGS, OrientationName, PoolingName
+from ipbp_core.record import ProbeRecord
 
 
 def default_budget(heads: int) -> int:
@@ -20,18 +21,20 @@ class Takes:
     budget: bool = False
     alpha: bool = False
     transposed: bool = False
+    orientation: OrientationName | None = None
+    """Its own default, if it does not follow the probe's."""
 
 
 _TAKES: dict[PoolingName, Takes] = {
     "joint": Takes(),
-    "ipbp": Takes(budget=True, transposed=True),
-    "ipbp-mixed": Takes(budget=True, alpha=True, transposed=True),
+    "ipbp": Takes(budget=True, transposed=True, orientation="original"),
+    "ipbp-mixed": Takes(budget=True, alpha=True, transposed=True, orientation="original"),
 }
 
 
 @dataclass(frozen=True)
 class Method:
-    """A setting that is None has its default. See `Probe.parse`."""
+    """A setting that is None has its default, which `for_probe` fills in."""
 
     pooling: PoolingName
     budget: int | None = None
@@ -72,23 +75,34 @@ class Method:
         """How many of the model's layers must run; None for all."""
         return self.heads.heads[-1].layer + 1 if self.heads else None
 
-    def as_origin(self, usual_budget: int) -> dict[str, Any]:
-        """The fields with which a result says how it was read."""
-        return vars(self.spelt_out(usual_budget)) | {"heads": self.heads.heads if self.heads else None}
+    @property
+    def origin(self) -> dict[str, Any]:
+        """The fields with which a result says how it was read. Take them from what `for_probe` returns."""
+        return vars(self) | {"heads": self.heads.heads if self.heads else None}
 
-    def spelt_out(self, usual_budget: int) -> "Method":
+    def orientation_for(self, record: ProbeRecord) -> OrientationName:
+        """The paper's poolings keep the paper's orientation by default, and the others take the probe's."""
+        record.require_orientation(self.orientation)
+        return self.orientation or self.takes.orientation or record.orientation
+
+    def for_probe(self, record: ProbeRecord) -> "Method":
         """The same method, with a value for every setting that its pooling has and with None for the rest."""
-        if self.heads:
-            usual_budget = default_budget(len(self.heads.places))
-        usual_orientation: OrientationName | None = "original" if self.takes.transposed else None
+        usual_budget = default_budget(len(self.heads.places)) if self.heads else record.settings.budget
         return replace(
             self,
             budget=usual_budget if self.takes.budget and self.budget is None else self.budget,
             alpha=DEFAULT_ALPHA if self.takes.alpha and self.alpha is None else self.alpha,
-            orientation=usual_orientation if self.orientation in (None, "original") else self.orientation,
+            orientation=self.orientation_for(record),
         )
+
+    def as_origin(self, usual_budget: int) -> dict[str, Any]:
+        return self.origin | {
+            "budget": usual_budget if self.takes.budget and self.budget is None else self.budget,
+            "alpha": DEFAULT_ALPHA if self.takes.alpha and self.alpha is None else self.alpha,
+            "orientation": self.orientation or self.takes.orientation,
+        }
 
     def is_as_fitted(self, usual_budget: int) -> bool:
         """Whether a fit sets a temperature for these settings, and scores them."""
-        fitted = Method(self.pooling, orientation="visible" if self.visible else None)
-        return self.spelt_out(usual_budget) == fitted.spelt_out(usual_budget)
+        usual = self.budget in (None, usual_budget) and self.alpha in (None, DEFAULT_ALPHA)
+        return usual and not self.heads and self.orientation != "transposed"

@@ -42,6 +42,7 @@ def assemble(
     ]
     record = found[0].record
     assert record.held_out
+    notes += record.held_out.notes
     uncommon = caveats(record)
     causes = {name: cause for name, cause in failures.items() if name not in measurements} | unlike
     return Sweep(
@@ -52,6 +53,7 @@ def assemble(
         train=record.treebank,
         held_out=record.held_out.treebank,
         from_training=record.held_out.from_training,
+        seen=record.held_out.seen,
         licence=record.licence,
         credit=record.credit,
         labels=record.labels,
@@ -102,7 +104,7 @@ def _sentences(record: ProbeRecord) -> tuple[str, str]:
 def _row(listed: Listed, step: int, measurement: Measurement) -> SweepRow:
     record = measurement.record
     return SweepRow(
-        **dict(_scores(record.under(None))),
+        **dict(_scores(record.under("original"))),
         model=listed.model,
         checkpoint=listed.name,
         step=step,

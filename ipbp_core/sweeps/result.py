@@ -6,14 +6,22 @@ from urllib.parse import quote
 
 import numpy as np
 from jaxtyping import Float
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, computed_field
 from safetensors import SafetensorError, safe_open
 
 from ipbp_core.errors import InputError, NotFoundError, StorageError, require_choice
 from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.record import NOT_CAUSAL, ControlName, FitSettings, LabelRecord, ModelRecord, TreebankRecord
+from ipbp_core.record import (
+    NOT_CAUSAL,
+    ControlName,
+    FitSettings,
+    LabelRecord,
+    ModelRecord,
+    TreebankRecord,
+    hidden_scores_notes,
+)
 from ipbp_core.tabular import Rows, Tabular
 
 SweepMeasure = Literal["binary", "beyond-position"]
@@ -34,6 +42,10 @@ class StepInformation(Frozen, Tabular):
     labels: tuple[str, ...]
     values: list[list[list[float]]]
     """`[label][layer][head]`."""
+    notes: tuple[str, ...] = ()
+
+    def _notes(self) -> tuple[str, ...]:
+        return self.notes
 
     def _rows(self) -> Rows:
         origin = {"step": self.step, "sweep": self.sweep, "measure": self.measure, "orientation": self.orientation}
@@ -54,38 +66,16 @@ class HeadCourse(Frozen, Tabular):
     steps: tuple[int, ...]
     values: list[list[float]]
     """`[label][step]`."""
+    notes: tuple[str, ...] = ()
+
+    def _notes(self) -> tuple[str, ...]:
+        return self.notes
 
     def _rows(self) -> Rows:
         origin = self.model_dump(include={"sweep", "layer", "head", "measure", "orientation"})
         for label, course in zip(self.labels, self.values, strict=True):
             for step, bits in zip(self.steps, course, strict=True):
                 yield {"label": label, "step": step, "bits": bits} | origin
-
-
-def table_key(measure: SweepMeasure, orientation: SweepOrientation) -> str:
-    return f"{orientation}/{measure}"
-
-
-def checkpoint_folder(sweep_folder: Path, checkpoint: str) -> Path:
-    """A revision can have a slash in its name, which is escaped."""
-    return sweep_folder / CHECKPOINTS_FOLDER / quote(checkpoint, safe="")
-
-
-def read_table(
-    sweep_folder: Path, checkpoint: str, key: str, shape: tuple[int, int, int]
-) -> Float[np.ndarray, "label layer head"]:
-    damaged = StorageError(
-        f"The tables of {checkpoint} in the sweep {sweep_folder.name} are missing or damaged. Run the sweep again, "
-        "which measures only that checkpoint."
-    )
-    try:
-        with safe_open(checkpoint_folder(sweep_folder, checkpoint) / TABLES_FILE, "numpy") as tables:
-            table: np.ndarray = tables.get_tensor(key)
-    except (OSError, SafetensorError):
-        raise damaged from None
-    if table.shape != shape or not np.isfinite(table).all():
-        raise damaged
-    return table.astype(np.float64).round(DIGITS)
 
 
 class StepAccuracy(Frozen):
@@ -114,6 +104,8 @@ class PairsScore(Frozen):
 
 
 class SweepRow(ControlledAccuracy):
+    """Its own scores are under the orientation `original`. Where it has `visible` ones, those are the default."""
+
     model: str
     """The checkpoint's folder, or `name@revision`."""
     checkpoint: str
@@ -124,6 +116,11 @@ class SweepRow(ControlledAccuracy):
     visible: ControlledAccuracy | None
     """The same from the scores that a causal model's mask lets through; null for an encoder."""
     pairs: tuple[PairsScore, ...]
+
+    @property
+    def scores(self) -> ControlledAccuracy:
+        """Those of the default orientation."""
+        return self.visible or self
 
 
 class LabelCourse(Frozen):
@@ -153,6 +150,8 @@ class Sweep(Frozen, Tabular):
     held_out: TreebankRecord
     from_training: bool
     """No file was named for scoring, so the scores are those of held-back training sentences."""
+    seen: bool = False
+    """Whether the sentences named for scoring are training text, which makes the scores too high."""
     licence: str | None
     credit: str | None
     labels: tuple[LabelRecord, ...]
@@ -167,10 +166,17 @@ class Sweep(Frozen, Tabular):
     notes: tuple[str, ...]
     _folder: Path | None = PrivateAttr(None)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def orientation(self) -> SweepOrientation:
+        """The default of its tables and exports, which is that of its probes."""
+        return "visible" if self.rows[0].visible else "original"
+
     def mutual_information(
-        self, step: int | None = None, measure: SweepMeasure = "binary", *, orientation: SweepOrientation = "original"
+        self, step: int | None = None, measure: SweepMeasure = "binary", *, orientation: SweepOrientation | None = None
     ) -> StepInformation:
         """Every head's information at one step, which is the last by default. It is read from the sweep's folder."""
+        orientation = orientation or self.orientation
         rows = {row.step: row for row in self.rows}
         step = max(rows) if step is None else step
         if step not in rows:
@@ -182,13 +188,15 @@ class Sweep(Frozen, Tabular):
             orientation=orientation,
             labels=tuple(label.name for label in self.labels),
             values=self._table(rows[step], measure, orientation).tolist(),
+            notes=self._notes_on(orientation),
         )
 
     def head(
-        self, layer: int, head: int, measure: SweepMeasure = "binary", *, orientation: SweepOrientation = "original"
+        self, layer: int, head: int, measure: SweepMeasure = "binary", *, orientation: SweepOrientation | None = None
     ) -> HeadCourse:
         """One head's information at every step. It is read from the sweep's folder."""
         Head(layer, head).place(self.rows[0].loaded)  # it refuses a head that the model lacks
+        orientation = orientation or self.orientation
         columns = [self._table(row, measure, orientation)[:, layer, head] for row in self.rows]
         return HeadCourse(
             sweep=self.id,
@@ -199,6 +207,7 @@ class Sweep(Frozen, Tabular):
             labels=tuple(label.name for label in self.labels),
             steps=tuple(row.step for row in self.rows),
             values=np.stack(columns, 1).tolist(),
+            notes=self._notes_on(orientation),
         )
 
     def to_csv(self) -> str:
@@ -207,15 +216,16 @@ class Sweep(Frozen, Tabular):
     def to_markdown(self) -> str:
         paradigms = self._paradigms()
         header = ["Checkpoint", "Step", "UAS", "LAS"]
-        header += ["Visible UAS"] if self.rows[0].visible else []
-        header += [f"UAS, {name}" for name in self.rows[0].controls]
+        header += ["UAS, original orientation"] if self.rows[0].visible else []
+        header += [f"UAS, {name}" for name in self.rows[0].scores.controls]
         table = markdown_table([*header, *paradigms], (_cells(row, paradigms) for row in self.rows))
         about = (
             f"A probe was fitted at each checkpoint on {self.train.sentences:,} sentences of {self.train.name}, and "
-            f"scored on {self.held_out.sentences:,} others. Scores are in percent, with 95% intervals."
+            f"scored on {self.held_out.sentences:,} {'seen sentences' if self.seen else 'others'}. Scores are in "
+            f"percent, with 95% intervals, under joint pooling in the orientation {self.orientation}."
         )
         failures = [f"{name} has no row: {cause}" for name, cause in self.failures.items()]
-        after = map(markdown_text, [self.summary, *self.notes, *failures])
+        after = map(markdown_text, [self.summary, *self._notes_on("original"), *self.notes, *failures])
         return "\n\n".join([f"# Sweep of {markdown_text(self.subject)}", markdown_text(about), table, *after]) + "\n"
 
     def _table(self, row: SweepRow, measure: SweepMeasure, orientation: SweepOrientation) -> np.ndarray:
@@ -228,25 +238,55 @@ class Sweep(Frozen, Tabular):
         shape = (len(self.labels), row.loaded.layers, row.loaded.heads)
         return read_table(self._folder, row.checkpoint, table_key(measure, orientation), shape)
 
+    def _notes_on(self, orientation: SweepOrientation) -> tuple[str, ...]:
+        return hidden_scores_notes(orientation, causal=self.rows[0].loaded.causal)
+
     def _paradigms(self) -> list[str]:
         return list(dict.fromkeys(each.name for row in self.rows for each in row.pairs))
 
     def _rows(self) -> Rows:
         """There is one for each checkpoint."""
         for row in self.rows:
-            cells = {"model": row.model, "checkpoint": row.checkpoint, "step": row.step} | _scores(row)
-            cells |= _scores(row.visible, "visible_") if row.visible else {}
-            for name, control in row.controls.items():
+            cells = {"model": row.model, "checkpoint": row.checkpoint, "step": row.step} | _scores(row.scores)
+            cells |= _scores(row, "original_") | _scores(row.visible, "visible_") if row.visible else {}
+            for name, control in row.scores.controls.items():
                 cells |= _scores(control, f"{name.replace('-', '_')}_")
             scored = {each.name: each for each in row.pairs}
             for paradigm in self._paradigms():
                 own = scored.get(paradigm)
                 cells[f"pairs_{paradigm}_accuracy"] = own.accuracy if own else None
                 cells[f"pairs_{paradigm}_interval"] = own.accuracy_interval if own else None
-            yield cells | {"train": self.train.name, "held_out": self.held_out.name}
+            cells |= {"train": self.train.name, "held_out": self.held_out.name}
+            yield cells | {"orientation": self.orientation, "seen": self.seen}
 
     def _report(self) -> str:
         return self.to_markdown()
+
+
+def table_key(measure: SweepMeasure, orientation: SweepOrientation) -> str:
+    return f"{orientation}/{measure}"
+
+
+def checkpoint_folder(sweep_folder: Path, checkpoint: str) -> Path:
+    """A revision can have a slash in its name, which is escaped."""
+    return sweep_folder / CHECKPOINTS_FOLDER / quote(checkpoint, safe="")
+
+
+def read_table(
+    sweep_folder: Path, checkpoint: str, key: str, shape: tuple[int, int, int]
+) -> Float[np.ndarray, "label layer head"]:
+    damaged = StorageError(
+        f"The tables of {checkpoint} in the sweep {sweep_folder.name} are missing or damaged. Run the sweep again, "
+        "which measures only that checkpoint."
+    )
+    try:
+        with safe_open(checkpoint_folder(sweep_folder, checkpoint) / TABLES_FILE, "numpy") as tables:
+            table: np.ndarray = tables.get_tensor(key)
+    except (OSError, SafetensorError):
+        raise damaged from None
+    if table.shape != shape or not np.isfinite(table).all():
+        raise damaged
+    return table.astype(np.float64).round(DIGITS)
 
 
 def with_tables(sweep: Sweep, folder: Path) -> Sweep:
@@ -261,8 +301,9 @@ def _scores(scores: StepAccuracy, prefix: str = "") -> dict[str, Any]:
 
 
 def _cells(row: SweepRow, paradigms: list[str]) -> list[str]:
-    cells = [row.checkpoint, f"{row.step:,}", figure(row.uas, row.uas_interval), figure(row.las, row.las_interval)]
-    cells += [figure(row.visible.uas, row.visible.uas_interval)] if row.visible else []
-    cells += [figure(control.uas) for control in row.controls.values()]
+    own = row.scores
+    cells = [row.checkpoint, f"{row.step:,}", figure(own.uas, own.uas_interval), figure(own.las, own.las_interval)]
+    cells += [figure(row.uas, row.uas_interval)] if row.visible else []
+    cells += [figure(control.uas) for control in own.controls.values()]
     scored = {each.name: figure(each.accuracy, each.accuracy_interval) for each in row.pairs}
     return [*cells, *(scored.get(name, figure(None)) for name in paradigms)]

@@ -57,7 +57,7 @@ def test_it_says_what_is_not_known():
     assert {(each.rank_by_use, each.rank_beyond_position) for each in french.standouts} == {(None, None)}
     causal = Probe.load("gpt2")
     told = [" ".join(causal.overview(orientation=each).findings) for each in ("original", "visible")]
-    assert ["hidden scores" in each for each in told] == [True, False]
+    assert ["mask hides" in each for each in told] == [True, False]
     assert "is not causal" in problem(client().get("/probes/roberta-base/overview?orientation=visible"), 422)
 
 
