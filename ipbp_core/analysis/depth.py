@@ -8,7 +8,7 @@ from pydantic import computed_field
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
-from ipbp_core.evaluation.bootstrap import RESAMPLES, Interval, Verdict, interval, verdict
+from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DEFAULT_DECODER, OrientationName
@@ -153,8 +153,7 @@ def correlate(over: str, points: Sequence[DepthPoint]) -> Correlation:
     spearman = stats.spearmanr(*values.T)
     subsets = [np.delete(values, index, 0) for index in range(len(values))]
     without = [np.corrcoef(subset.T)[0, 1] for subset in subsets] if all(map(varies, subsets)) else None
-    draws = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))
-    resampled = np.concatenate([values[None], values[draws]]).swapaxes(1, 2)
+    resampled = Bootstrap(len(values)).resampled(values).swapaxes(1, 2)
     return Correlation(
         over=over,
         labels=len(points),
