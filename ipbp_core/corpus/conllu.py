@@ -52,7 +52,7 @@ _MOST_LABELS = 1000
 _LONGEST_LABEL = 100
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
-_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[ _]id)?\b\s*=?(.*)")
 _NO_HEADS = "it has no HEADs"
 _NO_WORDS = "its words are left out, with _ in their place"
 
@@ -80,7 +80,8 @@ class Reading:
         self.repairs = self._blocks.repairs
         self.faults: list[Fault] = []
         """The first 200."""
-        self.skipped = self.documents = self._line = 0
+        self.skipped = self.documents = self.roots = self._line = 0
+        self.document = ""
 
     def every(self) -> Iterator[Sentence]:
         """With or without a tree. An unreadable one is an error, because leaving it out would lose text."""
@@ -96,7 +97,9 @@ class Reading:
         labels: set[str] = set()
         has_words = False
         for block in self._blocks:
-            self.documents += any(map(_NEW_DOCUMENT.match, block.comments))
+            if opening := next(filter(None, map(_NEW_DOCUMENT.match, block.comments)), None):
+                self.documents += 1
+                self.document = opening[1].strip() or f"{self.name}, {self._unit} {block.rows[0][0]}"
             try:
                 sentence, words = self._sentence(block)
             except _BadRowError as error:
@@ -160,6 +163,7 @@ class Reading:
                 return f"word {row[ID]} has HEAD {quoted(row[HEAD])}, which is not a word's number"
         written = Tree(tuple(int(row[HEAD]) for row in words), tuple(row[DEPREL] for row in words))
         rooted = without_own_governors(written)
+        self.roots = rooted.governors.count(0)
         tree = rooted if self._strict else with_one_root(rooted, [row[FORM] for row in words])
         if defect := tree_defect(tree.governors) or _label_defect(tree):
             return defect

@@ -4,8 +4,9 @@ import csv
 import hashlib
 import json
 import logging
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
@@ -59,6 +60,11 @@ def read_paradigm(source: PathLike | Paradigm, settings: Settings) -> Paradigm:
         return source
     with open_text(Path(source), settings.max_file_bytes) as file:
         return parse_paradigm(file)
+
+
+def read_paradigms(given: PathLike | Paradigm | Iterable[PathLike | Paradigm], settings: Settings) -> list[Paradigm]:
+    sources = [given] if isinstance(given, str | os.PathLike | Paradigm) else given
+    return named_apart([read_paradigm(source, settings) for source in sources])
 
 
 def named_apart(paradigms: Sequence[Paradigm]) -> list[Paradigm]:

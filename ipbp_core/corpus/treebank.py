@@ -41,11 +41,14 @@ class Example:
     tags: tuple[Tag, ...] = ()
     entities: tuple[tuple[int, ...], ...] = ()
     """For each entity that the sentence mentions more than once, the mentions' head words."""
-    document: int = 0
+    document: str = ""
+    """The id after its `# newdoc`, or that comment's place if it has none. It is empty outside any document."""
     treebank: str = ""
     """The name of the file that it was read from. Of two files with one name, the second has ` (2)` added."""
     tokens: tuple[Token, ...] = ()
     """How the words were written."""
+    roots: int = 1
+    """How many its treebank gave it. The tree has one, so with more it has arcs that nobody annotated."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ def read_treebank(
     """A faulty sentence is named, skipped and counted, or with `strict` stops the reading.
 
     Sentences in memory have no file's name, so messages say what they are `called`. Of a folder or an archive, only
-    the split that suits the `purpose` is read.
+    the split that suits the `purpose` is read. For scoring, sentences with several roots are faulty too.
     """
     name = f"{called} in memory"
     sources = [source] if isinstance(source, _WHOLE) else in_order(source)
@@ -104,7 +107,22 @@ def read_treebank(
         parts = [parse_treebank(GivenBlocks(sources, name), strict=strict)]
     if not parts:
         raise InputError("No treebank was given. Name at least one CoNLL-U file.")
-    return _joined(parts)
+    return _scorable(_joined(parts), strict=strict) if purpose == "scoring" else _joined(parts)
+
+
+def why_unscored(example: Example) -> str | None:
+    if example.roots == 1:
+        return None
+    return f"it has {example.roots} roots, and the arcs that would join them are not the treebank's"
+
+
+def _scorable(treebank: Treebank, *, strict: bool) -> Treebank:
+    faults = [f"{example.place}: {reason}" for example in treebank.examples if (reason := why_unscored(example))]
+    if len(faults) == len(treebank.examples):
+        raise InputError(f"No sentence of {treebank.name} can be scored. {faults[0]}. Give each tree one root.")
+    report_skipped(faults, len(faults), strict=strict)
+    kept = tuple(example for example in treebank.examples if not why_unscored(example))
+    return Treebank(treebank.name, kept, treebank.skipped + len(faults))
 
 
 def own_dev_splits(source: Files, settings: Settings, *, strict: bool) -> Treebank | None:
@@ -123,9 +141,8 @@ def own_dev_splits(source: Files, settings: Settings, *, strict: bool) -> Treeba
 def _joined(parts: Sequence[Treebank]) -> Treebank:
     examples = list(parts[0].examples)
     for part in parts[1:]:
-        documents = examples[-1].document + 1
         names = _free_names(part.examples, examples)
-        examples += [replace(x, document=documents + x.document, treebank=names[x.treebank]) for x in part.examples]
+        examples += [replace(x, treebank=names[x.treebank]) for x in part.examples]
     return Treebank(" + ".join(part.name for part in parts), tuple(examples), sum(part.skipped for part in parts))
 
 
@@ -220,7 +237,7 @@ def _example(sentence: Sentence, tree: Tree, reading: Reading) -> Example:
     entities = read_entities(sentence.conllu, tree)
     tokens = read_tokens(sentence.conllu, words)
     gold = Tree(tree.governors, labels)
-    return Example(words, gold, sentence.place, tags, entities, reading.documents, reading.name, tokens)
+    return Example(words, gold, sentence.place, tags, entities, reading.document, reading.name, tokens, reading.roots)
 
 
 def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:

@@ -69,7 +69,7 @@ def test_a_split_is_told_by_a_whole_word_of_the_name():
 
 def test_files_that_are_named_for_no_split_are_one_treebank(tmp_path):
     path = packed(tmp_path, "zip", {"a.conllu": CLEAN, "b.conllu.gz": gzip.compress(CLEAN.encode())})
-    assert [each.document for each in read_treebank(path, Settings.read()).examples] == [0, 0, 1, 1]
+    assert len(read_treebank(path, Settings.read()).examples) == 4
 
 
 @pytest.mark.parametrize("pack", [as_zip, as_tar])
