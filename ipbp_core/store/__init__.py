@@ -1,1 +1,1 @@
-"""Probes and treebanks on disk: finding, reading, checking and safely writing them."""
+"""What is kept on disk: probes, the shelves of texts, pairs and treebanks, and their migrations."""

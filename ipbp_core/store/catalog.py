@@ -1,8 +1,13 @@
-"""Finding probes and reading their records. Free of torch, so that listing them is quick."""
+"""The probes that have ids: finding, listing, adding and deleting them. Free of torch, so that all this is quick."""
 
 import codecs
+import hashlib
+import json
+import logging
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,14 +20,19 @@ from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, ProbeRecord
-from ipbp_core.store.file_names import ARCHIVE_SUFFIX, RECORD_FILE, is_probe_file, study_in
-from ipbp_core.store.home import free_id, remove_folder
-from ipbp_core.store.migrations import Upgrade, upgrades_from
+from ipbp_core.settings import Settings
+from ipbp_core.staging import clear_leftovers, is_folder, locked, place_folder, read_whole, remove
+from ipbp_core.store.files import ARCHIVE_SUFFIX, RECORD_FILE, damaged, read_folder, study_in
+from ipbp_core.store.holds import Holds
+from ipbp_core.store.migrations import READABLE_VERSIONS, Stored, migrate_record
+from ipbp_core.store.shelves import cannot_store, free_id, shelved
 from ipbp_core.tabular import Rows, Tabular
 
+logger = logging.getLogger(__name__)
+
 BUNDLED = Path(__file__).parents[1] / "bundled"
-_BUNDLED_LATER = {"xlm-roberta-base"}
-"""A user's probe could have such an id before the bundled one came, so the user's keeps it."""
+_FIT_ID = re.compile(r"[0-9a-f]{64}")
+_ABANDONED_SECONDS = 3600
 
 
 def user_probes(home: Path) -> Path:
@@ -31,18 +41,12 @@ def user_probes(home: Path) -> Path:
 
 def probe_folders(home: Path) -> dict[str, Path]:
     """Every probe by id: the default first, then the other bundled ones, then those in `IPBP_HOME/probes`."""
-    bundled, own = (_folders_in(parent) for parent in (BUNDLED, user_probes(home)))
-    # A user's probe can have a bundled one's name, and neither may hide the other.
-    taken = {folder.name for folder in own} & _BUNDLED_LATER
-    folders = {f"{folder.name}-bundled" if folder.name in taken else folder.name: folder for folder in bundled}
-    for folder in own:
-        folders[f"{folder.name}-local" if folder.name in folders else folder.name] = folder
+    folders = dict(sorted(shelved(BUNDLED).items(), key=lambda item: item[0] != DEFAULT_PROBE))
+    own = shelved(user_probes(home))
+    # A user's probe can have a bundled one's name, and no probe may hide another.
+    for name, folder in own.items():
+        folders[free_id(f"{name}-local", own, name) if name in folders else name] = folder
     return folders
-
-
-def _folders_in(parent: Path) -> list[Path]:
-    folders = (folder for folder in parent.glob("*/") if not folder.name.startswith("."))
-    return sorted(folders, key=lambda path: (path.name != DEFAULT_PROBE, path.name))
 
 
 def folder_of(probe_id: str, home: Path) -> Path:
@@ -61,10 +65,15 @@ def locate(probe: str | os.PathLike[str], home: Path) -> tuple[str, Path]:
     folder = Path(probe).expanduser()
     if folder.suffix == ARCHIVE_SUFFIX and os.path.isfile(folder):
         return folder.stem, folder
-    # Unlike Path's methods, these are false for a name that no file can have.
-    if os.path.isfile(folder / RECORD_FILE) or (os.path.isdir(folder) and str(probe) not in probe_folders(home)):
+    if is_folder(folder) and (str(probe) not in probe_folders(home) or _holds_record(folder)):
         return folder.resolve().name, folder
     return str(probe), folder_of(str(probe), home)
+
+
+def _holds_record(folder: Path) -> bool:
+    with suppress(OSError):
+        return bool(read_whole(folder, (folder / RECORD_FILE).stat))
+    return False
 
 
 def locate_own(probe: str, home: Path) -> Path:
@@ -75,46 +84,21 @@ def locate_own(probe: str, home: Path) -> Path:
     return folder
 
 
-def upload_mark(probe_id: str, home: Path) -> Path:
-    """The file that marks an uploaded probe whose model the server may not load."""
-    return user_probes(home) / ".uploaded" / probe_id
-
-
-def remove_upload_mark(probe_id: str, home: Path) -> None:
-    with suppress(OSError):
-        upload_mark(probe_id, home).unlink()
-
-
-def deletable_folder(probe_id: str, home: Path) -> Path:
-    folder = folder_of(probe_id, home)
-    if folder.parent == BUNDLED:
-        raise InputError(f"{probe_id} is part of IPBP, so it cannot be deleted.")
-    return folder
-
-
-def delete_own(probe_id: str, home: Path) -> None:
-    remove_folder(deletable_folder(probe_id, home))
-    remove_upload_mark(probe_id, home)
-
-
-def damaged(where: object, cause: object) -> ProbeError:
-    return ProbeError(f"The probe in {where} is damaged: {cause}. Restore it from a copy, or fit it again.")
-
-
-def read_files(folder: Path, wanted: Callable[[str], bool] = is_probe_file) -> dict[str, bytes]:
-    try:
-        return {path.name: path.read_bytes() for path in sorted(folder.iterdir()) if wanted(path.name)}
-    except OSError as error:
-        raise damaged(folder, f"{Path(error.filename or '').name} cannot be read ({error.strerror})") from None
-
-
 @dataclass(frozen=True)
 class StoredRecord:
+    """What `probe.json` holds."""
+
     record: ProbeRecord
     checksums: dict[str, Any]
-    """Of the tensor files beside it."""
-    upgrades: list[Upgrade]
-    """The steps that the record has been through, and that the tensors still need."""
+    """Of the fit's other files, by name."""
+    fit_id: str
+
+
+def fit_id_of(stored: Stored) -> str:
+    """SHA-256 of a record and its checksums as they were first stored. Saving the fit again carries it over."""
+    if isinstance(carried := stored.get("fit_id"), str) and _FIT_ID.fullmatch(carried):
+        return carried
+    return hashlib.sha256(json.dumps(stored).encode()).hexdigest()
 
 
 def decode_record(files: Mapping[str, bytes], folder: object) -> StoredRecord:
@@ -126,25 +110,31 @@ def decode_record(files: Mapping[str, bytes], folder: object) -> StoredRecord:
         raise damaged(folder, f"{RECORD_FILE} is not JSON ({error})") from None
     if not isinstance(stored, dict) or "format_version" not in stored:
         raise damaged(folder, f"{RECORD_FILE} has no format version")
-    upgrades = upgrades_from(stored["format_version"])
-    if upgrades is None:
+    if stored["format_version"] not in READABLE_VERSIONS:
         raise ProbeError(
             f"The probe in {folder} has format version {stored['format_version']!r}, and this IPBP reads "
             f"version {FORMAT_VERSION}. Upgrade IPBP, or fit the probe again."
         )
-    for upgrade in upgrades:
-        stored = upgrade.record(stored)
     try:
-        record = ProbeRecord.model_validate(stored)
+        record = ProbeRecord.model_validate(migrate_record(stored))
     except ValidationError as error:
         problem = error.errors()[0]
         raise damaged(folder, f"{'.'.join(map(str, problem['loc']))} in {RECORD_FILE}: {problem['msg']}") from None
     checksums = stored.get("files")
-    return StoredRecord(record, checksums if isinstance(checksums, dict) else {}, upgrades)
+    return StoredRecord(record, checksums if isinstance(checksums, dict) else {}, fit_id_of(stored))
+
+
+def _stored_record(folder: Path) -> StoredRecord:
+    return decode_record(read_folder(folder, lambda name: name == RECORD_FILE), folder)
 
 
 def read_record(folder: Path) -> ProbeRecord:
-    return decode_record(read_files(folder, lambda name: name == RECORD_FILE), folder).record
+    return _stored_record(folder).record
+
+
+def read_fit_id(folder: Path) -> str:
+    """What tells this fit from any other. It stays when a study is attached, and in a copy or a migration."""
+    return _stored_record(folder).fit_id
 
 
 class ProbeSummary(Frozen):
@@ -173,10 +163,11 @@ class ProbeList(Frozen, Tabular):
         return list(self.unreadable.values())
 
 
-def list_probes(home: Path) -> ProbeList:
+def list_probes(home: Path | None = None) -> ProbeList:
+    """The bundled probes and those in `IPBP_HOME/probes`. `Probe.load` takes their ids."""
     probes = []
     unreadable = {}
-    for probe_id, folder in probe_folders(home).items():
+    for probe_id, folder in probe_folders(home or Settings.read().home).items():
         try:
             record = read_record(folder)
         except ProbeError as error:
@@ -201,3 +192,86 @@ def list_probes(home: Path) -> ProbeList:
 def probe_fitted_on(languages: Collection[str], home: Path) -> str | None:
     """The id of the first probe that was fitted on all of these."""
     return next((each.id for each in list_probes(home).probes if set(languages) <= set(each.languages)), None)
+
+
+def add_probe(probe_id: str, files: Mapping[str, bytes], home: Path, *, foreign: bool) -> None:
+    """Keep an uploaded probe under a free id. It is `foreign` if it names a model that its sender may not load."""
+    folder = user_probes(home) / probe_id
+    try:
+        with locked(folder):
+            if folder.exists():
+                raise InputError(f"There is already a probe called {probe_id}. Choose another name.")
+            _drop_stray_mark(probe_id, home)
+            try:
+                if foreign:  # first, so that the probe is never there without it
+                    _foreign_mark(probe_id, home).parent.mkdir(exist_ok=True)
+                    _foreign_mark(probe_id, home).touch()
+                place_folder(folder, files, replace=False)
+            finally:
+                _drop_stray_mark(probe_id, home)
+    except OSError as error:
+        raise cannot_store(probe_id, home, error) from None
+
+
+def is_foreign(probe_id: str, home: Path) -> bool:
+    folder = folder_of(probe_id, home)
+    return folder.parent != BUNDLED and os.path.lexists(_foreign_mark(folder.name, home))
+
+
+def delete_probe(probe_id: str, home: Path | None = None) -> None:
+    """Delete a probe from `IPBP_HOME/probes` with its studies, unless a job needs it. The id is never a path."""
+    home = home or Settings.read().home
+    folder = folder_of(probe_id, home)
+    if folder.parent == BUNDLED:
+        raise InputError(f"{probe_id} is part of IPBP, so it cannot be deleted.")
+    Holds(home).delete_unless_held(folder)
+    _drop_stray_mark(folder.name, home)
+
+
+def _foreign_mark(name: str, home: Path) -> Path:
+    return user_probes(home) / ".uploaded" / name
+
+
+def _drop_stray_mark(name: str, home: Path) -> None:
+    """Drop the mark unless its probe is there, or is being stored."""
+    folder = user_probes(home) / name
+    with suppress(OSError), locked(folder, wait=False):
+        if not folder.exists():
+            _foreign_mark(name, home).unlink()
+
+
+def tidy(home: Path) -> None:
+    """Restore or clear all that killed saves, uploads and deletions left under `IPBP_HOME`."""
+    for folder in (home, *home.glob("*/"), *home.glob("*/[!.]*/"), *home.glob("sweeps/*/*/")):
+        clear_leftovers(folder)
+    for mark in user_probes(home).glob(".uploaded/*"):
+        _drop_stray_mark(mark.name, home)
+    for shelf in ("probes", "treebanks", "texts", "pairs"):
+        for staging in (home / shelf).glob(".saving-*/"):
+            with suppress(OSError):
+                _settle_unnamed(staging)
+
+
+def _settle_unnamed(staging: Path) -> None:
+    """Version 0.1.0 staged under no lock and kept no name, so only its age shows that a save was abandoned."""
+    old = staging / "old"
+    if old.is_dir() and (staging / "new").is_dir():
+        restored = old.rename(staging.with_name(free_id("restored", shelved(staging.parent), "restored")))
+        logger.warning("A save was interrupted. What it was to replace is now %s.", restored)
+        remove(staging)
+    elif time.time() - staging.stat().st_mtime > _ABANDONED_SECONDS:
+        remove(staging)
+
+
+# Until the server has moved to the names above.
+read_files = read_folder
+upload_mark = _foreign_mark
+remove_upload_mark = _drop_stray_mark
+delete_own = delete_probe
+
+
+def deletable_folder(probe_id: str, home: Path) -> Path:
+    folder = folder_of(probe_id, home)
+    if folder.parent == BUNDLED:
+        raise InputError(f"{probe_id} is part of IPBP, so it cannot be deleted.")
+    return folder

@@ -1,10 +1,9 @@
-"""A probe's files: `probe.json`, its safetensors files and any studies."""
+"""Turning a probe into its files, and checked files back into a probe."""
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -19,38 +18,27 @@ from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.languages import LanguageCode
 from ipbp_core.record import FORMAT_VERSION
 from ipbp_core.settings import Settings
-from ipbp_core.store.archives import check_archive_path, unpack, write_archive
-from ipbp_core.store.catalog import StoredRecord, damaged, decode_record, read_files
-from ipbp_core.store.file_names import (
-    ARCHIVE_SUFFIX,
+from ipbp_core.store.catalog import decode_record, fit_id_of
+from ipbp_core.store.files import (
     CONVENTIONS_FILE,
     RECORD_FILE,
     SENTENCES_FILE,
+    damaged,
+    read_files,
+    studies_among,
     study_file,
-    study_in,
 )
-from ipbp_core.store.folders import check_destination, write_folder
-from ipbp_core.store.parts import assemble, defect, parts_by_file
+from ipbp_core.store.migrations import migrate_tensors
+from ipbp_core.store.tensors import assemble, defect, parts_by_file
 from ipbp_core.text.conventions import Conventions
 
 _BY_LANGUAGE = TypeAdapter(Annotated[dict[LanguageCode, Conventions], Field(fail_fast=True)])
 
 
-def check_target(path: Path, *, overwrite: bool) -> None:
-    """Refuse a folder or archive that a probe cannot be saved to. Call it before a long fit, too."""
-    (check_archive_path if _is_archive(path) else check_destination)(path, overwrite=overwrite)
-
-
-def write(data: ProbeData, path: Path, *, overwrite: bool) -> None:
-    (write_archive if _is_archive(path) else write_folder)(path, encode(data), overwrite=overwrite)
-
-
 def read(path: Path, settings: Settings) -> ProbeData:
-    return decode(unpack(path, str(path), settings.max_file_bytes) if _is_archive(path) else read_files(path), path)
-
-
-def _is_archive(path: Path) -> bool:
-    return path.suffix == ARCHIVE_SUFFIX and not os.path.isdir(path)
+    """The probe in a folder or an archive."""
+    data = decode(read_files(path, settings), path)
+    return replace(data, seen_at={path.resolve(): data.studies})
 
 
 def encode(data: ProbeData) -> dict[str, bytes]:
@@ -64,60 +52,73 @@ def encode(data: ProbeData) -> dict[str, bytes]:
         files[SENTENCES_FILE] = save({name: torch.tensor(x) for name, x in vars(data.sentence_hashes).items()})
     stored = data.record.model_dump(mode="json") | {"format_version": FORMAT_VERSION}
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    stored["fit_id"] = data.fit_id or fit_id_of(stored)
     # One field a line: the file stays readable, without a line for each of thousands of figures.
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
     files[RECORD_FILE] = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     return files | {study_file(name): content for name, content in data.studies.items()}
 
 
-def decode(files: Mapping[str, bytes], folder: object) -> ProbeData:
-    stored = decode_record(files, folder)
-    tensors: dict[str, Tensor] = {}
-    for name in parts_by_file(stored.record):
-        tensors |= _tensors(name, files, stored, folder)
-    for upgrade in stored.upgrades:
-        tensors = upgrade.tensors(tensors)
+def decode(files: Mapping[str, bytes], where: object) -> ProbeData:
+    """`where` names the files' folder or archive in messages."""
+    stored = decode_record(files, where)
+    checked = _CheckedFiles(files, stored.checksums, where)
+    tensors = {key: x for name in parts_by_file(stored.record) for key, x in checked.tensors(name).items()}
+    tensors = migrate_tensors(tensors)
     if cause := defect(stored.record, tensors):
-        raise damaged(folder, cause)
-    studies = {study: content for file, content in files.items() if (study := study_in(file))}
+        raise damaged(where, cause)
     return replace(
-        assemble(stored.record, tensors, studies),
-        conventions=_conventions(files, stored, folder),
-        sentence_hashes=_sentence_hashes(files, stored, folder),
+        assemble(stored.record, tensors, studies_among(files)),
+        conventions=checked.conventions(),
+        sentence_hashes=checked.sentence_hashes(),
+        fit_id=stored.fit_id,
     )
 
 
-def _verified(name: str, files: Mapping[str, bytes], stored: StoredRecord, folder: object) -> bytes:
-    if name not in files:
-        raise damaged(folder, f"{name} is missing")
-    if hashlib.sha256(files[name]).hexdigest() != stored.checksums.get(name):
-        raise damaged(folder, f"{name} does not match its checksum")
-    return files[name]
+@dataclass(frozen=True)
+class _CheckedFiles:
+    """Each file must match its checksum. An optional one belongs to the probe only if it has a checksum."""
+
+    files: Mapping[str, bytes]
+    checksums: Mapping[str, object]
+    where: object
+
+    def content(self, name: str) -> bytes:
+        if name not in self.files:
+            raise damaged(self.where, f"{name} is missing")
+        if hashlib.sha256(self.files[name]).hexdigest() != self.checksums.get(name):
+            raise damaged(self.where, f"{name} does not match its checksum")
+        return self.files[name]
+
+    def tensors(self, name: str) -> dict[str, Tensor]:
+        try:
+            return load(self.content(name))
+        except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            raise damaged(self.where, f"{name} cannot be read ({error})") from None
+
+    def conventions(self) -> dict[str, Conventions]:
+        if CONVENTIONS_FILE not in self.checksums:
+            return {}
+        try:
+            return _BY_LANGUAGE.validate_json(self.content(CONVENTIONS_FILE))
+        except ValidationError as error:
+            raise damaged(self.where, f"{CONVENTIONS_FILE} cannot be read ({error.errors()[0]['msg']})") from None
+
+    def sentence_hashes(self) -> SentenceHashes | None:
+        if SENTENCES_FILE not in self.checksums:
+            return None
+        tensors = self.tensors(SENTENCES_FILE)
+        expected = {field.name: (1, torch.int64) for field in fields(SentenceHashes)}
+        if {name: (x.ndim, x.dtype) for name, x in tensors.items()} != expected:
+            raise damaged(self.where, f"{SENTENCES_FILE} does not hold two lists of hashes")
+        return SentenceHashes(**{name: x.numpy() for name, x in tensors.items()})
 
 
-def _conventions(files: Mapping[str, bytes], stored: StoredRecord, folder: object) -> dict[str, Conventions]:
-    if CONVENTIONS_FILE not in stored.checksums:
-        return {}
-    try:
-        return _BY_LANGUAGE.validate_json(_verified(CONVENTIONS_FILE, files, stored, folder))
-    except ValidationError as error:
-        raise damaged(folder, f"{CONVENTIONS_FILE} cannot be read ({error.errors()[0]['msg']})") from None
+# Until probe.py and the command have moved to the new names.
+from ipbp_core.store.files import check_target as check_target  # noqa: E402
 
 
-def _tensors(name: str, files: Mapping[str, bytes], stored: StoredRecord, folder: object) -> dict[str, Tensor]:
-    content = _verified(name, files, stored, folder)
-    try:
-        return load(content)
-    except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise damaged(folder, f"{name} cannot be read ({error})") from None
+def write(data: ProbeData, path: Path, *, overwrite: bool) -> None:
+    from ipbp_core.studies.stored import save_probe
 
-
-def _sentence_hashes(files: Mapping[str, bytes], stored: StoredRecord, folder: object) -> SentenceHashes | None:
-    if SENTENCES_FILE not in stored.checksums:
-        return None
-    tensors = _tensors(SENTENCES_FILE, files, stored, folder)
-    if set(tensors) != {"fitted", "passed_over"} or any(
-        (x.ndim, x.dtype) != (1, torch.int64) for x in tensors.values()
-    ):
-        raise damaged(folder, f"{SENTENCES_FILE} does not hold two lists of hashes")
-    return SentenceHashes(**{name: x.numpy() for name, x in tensors.items()})
+    save_probe(data, path, (), overwrite=overwrite)

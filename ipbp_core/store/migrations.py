@@ -1,44 +1,81 @@
-"""Bringing a probe of an earlier format version up to today's as it is read. Its files are left as they are."""
+"""Bringing what an earlier release stored up to today's form, in memory, as it is read. Its files stay as they are.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+Each step fills in what the content lacks, and leaves today's content as it is. The version's number is no guide by
+itself, since a release that saved a probe of version 1 again stamped it 2 and changed little else. A step passes over
+what has the wrong type, because validation then names the damage.
+"""
 
+from typing import TYPE_CHECKING, Any
+
+from ipbp_core.languages import codes_in
 from ipbp_core.record import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Stored = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class Upgrade:
-    """The step from one version to the next. A record is upgraded by itself, since listing probes reads no tensor."""
-
-    record: Callable[[Stored], Stored]
-    tensors: Callable[[Stored], Stored]
+READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
+_SEEN_NOTE = "These are the sentences that the probe was fitted on, so the scores are those of seen text."
 
 
-def _with_spaces_in_words(record: Stored) -> Stored:
-    """Version 1 was fitted with bare spaces among its words' pieces, so it goes on reading them."""
-    if not isinstance(settings := record.get("settings"), dict):
-        return record  # validation names the damage
-    return record | {"settings": settings | {"spaces_in_words": True}}
+def migrate_record(record: Stored) -> Stored:
+    """A record needs no tensor for this, so that listing probes reads none."""
+    for step in (_with_its_reading, _with_languages, _with_seen_marked):
+        record = step(record)
+    return record
 
 
-def _with_no_cues(tensors: Stored) -> Stored:
-    """Version 1 summarises a word by its profile alone. Its cells' shapes are triangular, and stay so."""
-    return tensors | {
+def migrate_tensors(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
+    """Version 1 summarised a word by its profile alone, which is today's summary with no cues."""
+    cues = {
         f"{name.removesuffix('summary')}cues": summary.new_zeros(*summary.shape[:1], 0)
         for name, summary in tensors.items()
         if name.endswith("features.summary")
     }
+    return cues | tensors
 
 
-UPGRADES: dict[int, Upgrade] = {1: Upgrade(record=_with_spaces_in_words, tensors=_with_no_cues)}
-"""By the version that each starts from. An optional part or field that older probes lack needs no new version."""
+def _with_its_reading(record: Stored) -> Stored:
+    """A probe must be given the scores that it was fitted on, so its record says how its release read a model."""
+    settings, model = record.get("settings"), record.get("model")
+    if not isinstance(settings, dict) or not isinstance(model, dict):
+        return record
+    # Version 1 counted a bare space as a piece of the next word, and left out a position bias that comes with the
+    # mask. Saving such a probe again as version 2 wrote down the first of these, which now tells of both.
+    is_first = settings.get("spaces_in_words", record["format_version"] == 1)
+    return record | {
+        "settings": {"spaces_in_words": is_first, "ignores_mask": True} | settings,
+        "model": {"ignores_mask_bias": is_first} | model,
+    }
 
 
-def upgrades_from(version: object) -> list[Upgrade] | None:
-    """The steps up to today's version, in order; None if there is no way from this one."""
-    if version not in (FORMAT_VERSION, *UPGRADES) or not isinstance(version, int | float):
-        return None
-    return [UPGRADES[each] for each in range(int(version), FORMAT_VERSION)]
+def _with_languages(record: Stored) -> Stored:
+    """Version 1 has only the language as the user typed it."""
+    if not isinstance(language := record.get("language"), str):
+        return record
+    return {"languages": codes_in(language)} | record
+
+
+def _with_seen_marked(record: Stored) -> Stored:
+    """A probe that was scored on its own training file called those scores held out."""
+
+    def marked(fitted: Any) -> Any:
+        match fitted:
+            case {"held_out": {"from_training": False, "treebank": dict(scored)} as held_out} if (
+                "seen" not in held_out and _same_treebank(scored, record.get("treebank"))
+            ):
+                seen = {"seen": True, "seen_sentences": scored.get("sentences"), "notes": [_SEEN_NOTE]}
+                return fitted | {"held_out": held_out | seen}
+        return fitted
+
+    migrated: Stored = marked(record)
+    return migrated | {"visible": marked(record.get("visible"))}
+
+
+def _same_treebank(one: Stored, other: object) -> bool:
+    """One file has two checksums if the fit dropped its labels' subtypes, so its name may stand in."""
+    if not isinstance(other, dict):
+        return False
+    same = {field for field in ("sentences", "words", "checksum", "name") if one.get(field) == other.get(field)}
+    return same > {"sentences", "words"}

@@ -14,7 +14,7 @@ from urllib.request import urlopen
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.settings import Settings
-from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
+from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 
 _TIMEOUT_SECONDS = 60
 _NOTICE_BYTES = 1_000_000

@@ -1,6 +1,8 @@
-"""A study as a probe stores it."""
+"""Keeping studies with a probe: which ones hold for it, and which of two gives way. None is ever deleted."""
 
-from dataclasses import replace
+import dataclasses
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,47 +10,31 @@ from pydantic import ValidationError
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError
 from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.frozen import Frozen
+from ipbp_core.record import ModelRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
+from ipbp_core.store.catalog import decode_record
+from ipbp_core.store.files import Draft, check_target, editing, studies_among
 from ipbp_core.studies.result import OneProbeResult, StudyResult
 
 Result = TypeVar("Result", bound=StudyResult)
 
 
-def with_study(data: ProbeData, study: StudyResult) -> ProbeData:
-    """The probe with this study in place of any of its kind."""
-    if not data.record.model.same_as(study.model):
-        raise InputError(
-            f"The study is of {study.model.name}, and this probe's model, {data.record.model.name}, gives other "
-            "scores. Attach it to a probe of the same model."
-        )
-    if isinstance(study, OneProbeResult):
-        require_same_probe(study.probe_checksum, data)
-    if not study.is_whole:
-        raise InputError("This result covers only a part of a study, so it cannot be attached. Run the whole study.")
-    return replace(data, studies=data.studies | {study.study: study.model_dump_json().encode()})
+class _Subject(Frozen):
+    """What a stored study of any kind is about."""
 
-
-def require_same_probe(checksum: str, data: ProbeData) -> None:
-    if checksum != data.checksum:
-        raise InputError(
-            "This study holds for one probe, and not for every probe of its model. Attach it to the probe that it "
-            "studies, or run it on this one."
-        )
-
-
-def attach_in_place(study: StudyResult, probe: Path, settings: Settings) -> None:
-    """Add the study to a stored probe's folder or archive."""
-    codec.write(with_study(codec.read(probe, settings), study), probe, overwrite=True)
+    model: ModelRecord
+    probe_checksum: str | None = None
 
 
 def read_study(kind: type[Result], data: ProbeData, probe: str) -> Result:
-    name: str = kind.model_fields["study"].default
+    name = _name(kind)
     remedy = f"Run `ipbp study {name}` on its model, with --attach."
     if name not in data.studies:
         raise NotFoundError(f"The probe {probe} has no study of {name}. {remedy}")
     try:
-        study = kind.model_validate_json(data.studies[name])
+        study = _decoded(kind, data.studies[name])
         study.to_markdown()  # it finds a table that lacks a row
         return study
     except ValidationError as error:
@@ -57,3 +43,132 @@ def read_study(kind: type[Result], data: ProbeData, probe: str) -> Result:
     except (LookupError, ValueError):
         cause = "its tables do not fit each other"
     raise ProbeError(f"The study of {name} in the probe {probe} is damaged, or from a later IPBP ({cause}). {remedy}")
+
+
+def with_study(data: ProbeData, study: StudyResult, *, replace: bool = False) -> ProbeData:
+    """The probe with this study in place of any of its kind. Only with `replace` does a fuller one give way."""
+    _require_subject(data, study.model, study.probe_checksum if isinstance(study, OneProbeResult) else None)
+    if not study.is_whole:
+        raise InputError("This result covers only a part of a study, so it cannot be attached. Run the whole study.")
+    name = study.study
+    if not replace and study.extent < (fuller := _extent(type(study), data.studies.get(name))):
+        raise InputError(
+            f"This study of {name} rests on {study.extent:,} sentences or pairs, and the one that is attached on "
+            f"{fuller:,}, so that one stays. To attach the smaller one, give --replace, or replace=True."
+        )
+    return dataclasses.replace(
+        data,
+        studies=data.studies | {name: study.model_dump_json().encode()},
+        replacing=data.replacing | {name} if replace else data.replacing - {name},
+    )
+
+
+def require_attachable(
+    path: Path, settings: Settings, *, model: ModelRecord | None = None, checksum: str | None = None
+) -> None:
+    """Before a long run, refuse a stored probe that could not take a study of this model, or of this one fit."""
+    check_target(path, overwrite=True)
+    _require_subject(codec.read(path, settings), model, checksum)
+
+
+def attach_in_place(study: StudyResult, path: Path, settings: Settings, *, replace: bool = False) -> None:
+    """Add a study to the probe that a folder or archive holds at this moment. The probe's other files stay."""
+    with editing(path, overwrite=True) as draft:
+        if not draft.files:
+            raise NotFoundError(f"The probe in {path} has been deleted, so the study cannot be attached to it.")
+        data = with_study(codec.read(path, settings), study, replace=replace)
+        draft.put_study(study.study, data.studies[study.study])
+
+
+def save_probe(data: ProbeData, path: Path, kinds: Iterable[type[StudyResult]], *, overwrite: bool) -> ProbeData:
+    """Store a probe, and keep the studies at `path` that hold for it. The result knows that it is stored there.
+
+    If the probe came from `path` and another fit has been saved there since, that fit stays. It gets the studies that
+    have been attached to this one in the meantime.
+    """
+    files = codec.encode(data)
+    fit_id = decode_record(files, path).fit_id
+    seen = data.seen_at.get(path.resolve())
+    new = {name: content for name, content in data.studies.items() if content != (seen or {}).get(name)}
+    with editing(path, overwrite=overwrite) as draft:
+        stored_id = _fit_id_in(draft)
+        if seen is not None and stored_id not in (None, fit_id):
+            kept = _newer_fit(draft, with_studies=bool(new))
+        else:
+            kept = data
+            draft.put_fit(files)
+            for name, content in studies_among(draft.files).items():
+                if stored_id != fit_id and not _holds(content, kept):
+                    draft.withdraw_study(name, "does not hold for the new fit")
+            for name in data.studies.keys() - studies_among(draft.files).keys():
+                draft.put_study(name, data.studies[name])
+        by_name = {_name(kind): kind for kind in kinds}
+        for name, content in new.items():
+            stored = studies_among(draft.files).get(name)
+            if content == stored:
+                continue
+            if not _holds(content, kept):
+                draft.set_aside(name, content, f"This study of {name} does not hold for the stored fit")
+            elif name not in data.replacing and _extent(by_name.get(name), content) < _extent(
+                by_name.get(name), stored
+            ):
+                draft.set_aside(name, content, f"This study of {name} is smaller than the stored one, which stays")
+            else:
+                draft.put_study(name, content)
+    return dataclasses.replace(data, fit_id=fit_id, seen_at={**data.seen_at, path.resolve(): data.studies})
+
+
+def _fit_id_in(draft: Draft) -> str | None:
+    """It is None if no readable probe is there."""
+    with suppress(ProbeError):
+        return decode_record(draft.files, draft.path).fit_id
+    return None
+
+
+def _newer_fit(draft: Draft, *, with_studies: bool) -> ProbeData:
+    refitted = f"Another fit has been saved to {draft.path} since this probe was there"
+    if not with_studies:
+        raise ProbeError(f"{refitted}, and saving would undo that. Save this one elsewhere, or delete that one first.")
+    draft.notes.append(f"{refitted}. That fit stays, and only the newly attached studies were saved.")
+    return codec.decode(draft.files, draft.path)
+
+
+def _require_subject(data: ProbeData, model: ModelRecord | None, checksum: str | None) -> None:
+    if model and not data.record.model.same_as(model):
+        raise InputError(
+            f"The study is of {model.name}, and this probe's model, {data.record.model.name}, gives other "
+            "scores. Attach it to a probe of the same model."
+        )
+    if checksum is not None and checksum != data.checksum:
+        raise InputError(
+            "This study holds for one probe, and not for every probe of its model. Attach it to the probe that it "
+            "studies, or run it on this one."
+        )
+
+
+def _holds(content: bytes, data: ProbeData) -> bool:
+    with suppress(ValidationError, InputError):
+        subject = _Subject.model_validate_json(content)
+        _require_subject(data, subject.model, subject.probe_checksum)
+        return True
+    return False
+
+
+def _extent(kind: type[StudyResult] | None, content: bytes | None) -> int:
+    """A study that is absent or cannot be read stands in nobody's way."""
+    with suppress(LookupError, ValueError):
+        return _decoded(kind, content).extent if kind and content else 0
+    return 0
+
+
+def _decoded(kind: type[Result], content: bytes) -> Result:
+    return kind.model_validate_json(content)
+
+
+def _name(kind: type[StudyResult]) -> str:
+    name: str = kind.model_fields["study"].default
+    return name
+
+
+def require_same_probe(checksum: str, data: ProbeData) -> None:  # until probe.py has moved to `require_attachable`
+    _require_subject(data, None, checksum)

@@ -11,16 +11,17 @@ from pydantic import ValidationError
 
 from ipbp_core.errors import InputError, NotFoundError, StorageError, quoted
 from ipbp_core.frozen import Frozen
-from ipbp_core.staging import staged
-from ipbp_core.store.folders import place_folder
-from ipbp_core.store.home import Shelf, remove_folder
+from ipbp_core.staging import clear_leftovers, place_folder, remove, staged
+from ipbp_core.store.files import is_litter
+from ipbp_core.store.shelves import shelved
 from ipbp_core.sweeps.checkpoints import Checkpoint
 from ipbp_core.sweeps.measuring import Measured, Measurement
 from ipbp_core.sweeps.result import CHECKPOINTS_FOLDER, TABLES_FILE, Sweep, checkpoint_folder, with_tables
 
+BUNDLED_SWEEPS = Path(__file__).parents[1] / "bundled_sweeps"
 SWEEP_FILE = "sweep.json"
-_PLAN_FILE = "plan.json"
 LOCK_FILE = ".lock"
+_PLAN_FILE = "plan.json"
 _MEASUREMENT_FILE = "measurement.json"
 
 
@@ -104,9 +105,12 @@ def claimed(path: Path) -> Iterator[SweepFolder]:
     """The folder is new, empty or an earlier sweep's, and no other sweep can write to it within the block."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        if not (path / _PLAN_FILE).exists() and any(not each.name.startswith(".") for each in path.iterdir()):
+        held = [each.name for each in path.iterdir() if not each.name.startswith(".") and not is_litter(each.name)]
+        if held and _PLAN_FILE not in held:
             raise InputError(f"{path} is in use for other things than a sweep. Choose a new or empty folder.")
         with FileLock(path / LOCK_FILE, timeout=0):
+            for folder in (path, path / CHECKPOINTS_FOLDER):
+                clear_leftovers(folder)  # a checkpoint that a killed sweep had moved aside counts as measured
             yield SweepFolder(path)
     except Timeout:
         raise InputError(f"Another sweep is writing to {path}. Wait for it, or choose another folder.") from None
@@ -124,9 +128,6 @@ def _listed(checkpoint: Checkpoint) -> Listed:
 
 def _shown(condition: Any) -> str:
     return "not given" if condition is None else str(condition)
-
-
-BUNDLED_SWEEPS = Path(__file__).parents[1] / "bundled_sweeps"
 
 
 class ListedSweep(Frozen):
@@ -193,13 +194,14 @@ def delete_sweep(sweep_id: str, home: Path) -> None:
         raise InputError(f"The sweep {sweep_id} comes with IPBP, so it cannot be deleted.")
     try:
         with FileLock(folder / LOCK_FILE, timeout=0):
-            pass
+            remove(folder)
     except Timeout:
         raise InputError(f"The sweep {sweep_id} is still running. Wait for it, or cancel it.") from None
-    remove_folder(folder)
+    except OSError as error:
+        raise StorageError(f"Cannot delete {folder}: {error.strerror}.") from None
 
 
 def _folders(home: Path) -> dict[str, Path]:
-    own, bundled = (Shelf(root, "sweep").folders() for root in (user_sweeps(home), BUNDLED_SWEEPS))
+    own, bundled = shelved(user_sweeps(home)), shelved(BUNDLED_SWEEPS)
     folders = own | {f"{name}-bundled" if name in own else name: folder for name, folder in bundled.items()}
     return {name: folder for name, folder in folders.items() if (folder / SWEEP_FILE).exists()}

@@ -2,13 +2,12 @@ import json
 import shutil
 
 import pytest
-from safetensors.torch import load, save
 
 from ipbp_core import ModelError, Probe, ProbeError
 from ipbp_core.options import MEASURES, POOLINGS
-from ipbp_core.store.migrations import UPGRADES, Upgrade
+from tests.formats.keep import HERE
 from tests.grammar import TEXT
-from tests.stored import files_of, with_file, with_record, write_files
+from tests.stored import files_of, with_record, write_files
 from tests.tiny_models import save_model, sentence_piece
 
 
@@ -82,34 +81,13 @@ def test_saving_never_loses_what_was_there(folder, monkeypatch):
 
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(ProbeError, match="No space left"):
-        probe.save(folder, overwrite=True)
+        Probe.load(HERE / "version-2" / "home" / "probes" / "causal").save(folder, overwrite=True)
     assert Probe.load(folder).record == probe.record
     assert list(folder.parent.iterdir()) == [folder]
 
     (folder / "thesis.tex").write_text("mine")
     with pytest.raises(ProbeError, match="other things"):
         probe.save(folder, overwrite=True)
-
-
-def test_a_probe_of_an_earlier_version_goes_through_its_upgrade_and_its_files_stay(
-    probe, folder, tmp_path, monkeypatch
-):
-    """The made-up version 0 had other names for one field and one tensor."""
-
-    def renamed(old, new):
-        return lambda stored: {new if key == old else key: value for key, value in stored.items()}
-
-    files = files_of(folder)
-    tensors = renamed("positions", "places")(load(files["densities.safetensors"]))
-    files = with_record(with_file(files, "densities.safetensors", save(tensors)), format_version=0)
-    files["probe.json"] = json.dumps(renamed("labels", "classes")(json.loads(files["probe.json"]))).encode()
-    old = write_files(tmp_path / "old", files)
-    with pytest.raises(ProbeError, match="format version 0"):
-        Probe.load(old)
-    monkeypatch.setitem(UPGRADES, 1, Upgrade(dict, dict))
-    monkeypatch.setitem(UPGRADES, 0, Upgrade(renamed("classes", "labels"), renamed("places", "positions")))
-    assert Probe.load(old).record == probe.record.model_copy(update={"format_version": 0})
-    assert files_of(old) == files
 
 
 def test_a_bare_space_is_no_piece_of_a_word_unless_the_probe_was_fitted_so(train_file, tmp_path):

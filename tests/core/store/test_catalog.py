@@ -31,7 +31,7 @@ def test_probes_are_listed_as_over_rest_and_deleted_one_at_a_time(own_home):
 
 
 def test_only_the_id_of_a_probe_of_ones_own_deletes_anything(own_home, monkeypatch):
-    monkeypatch.setattr("ipbp_core.store.catalog.remove_folder", pytest.fail)
+    monkeypatch.setattr("ipbp_core.store.holds.remove", pytest.fail)
     with pytest.raises(InputError, match="gpt2 is part of IPBP"):
         delete_probe("gpt2")
     folder = own_home / "probes" / "tiny"
@@ -53,7 +53,9 @@ def test_treebanks_are_listed_and_deleted(own_home, dev_file):
     assert (list_treebanks().treebanks, own_probes()) == ((), ["tiny"])
 
 
-def test_a_users_probe_keeps_its_id_when_a_probe_of_that_name_comes_to_be_bundled(own_home, probe):
-    Probe.load("tiny").save(own_home / "probes" / "xlm-roberta-base")
-    assert Probe.load("xlm-roberta-base").record == probe.record
-    assert len(Probe.load("xlm-roberta-base-bundled").record.treebanks) == 13
+def test_a_users_probe_with_a_bundled_name_hides_no_other(own_home):
+    for name in ("xlm-roberta-base", "gpt2", "gpt2-local"):
+        Probe.load("tiny").save(own_home / "probes" / name)
+    assert own_probes() == ["gpt2-local-2", "gpt2-local", "tiny", "xlm-roberta-base-local"]
+    assert Probe.load("xlm-roberta-base-local").record == Probe.load("tiny").record
+    assert len(Probe.load("xlm-roberta-base").record.treebanks) == 13

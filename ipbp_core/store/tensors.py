@@ -1,4 +1,4 @@
-"""The parts of a stored probe. Each knows its tensors' names and shapes, which are the stored format."""
+"""A probe's tensors, part by part. Their names, shapes and types are the stored format."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -26,10 +26,19 @@ from ipbp_core.options import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, Orienta
 from ipbp_core.pooling.position import PLACES
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import BANDS, View
-from ipbp_core.store.file_names import DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE
+from ipbp_core.store.files import DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE
 
 Tensors = Mapping[str, Tensor]
 Shapes = Iterator[tuple[str, tuple[int, ...]]]
+
+_LARGEST = 1e15
+_TYPES = {
+    "log_mass": [torch.float16],
+    **{name: [torch.int8] for name in ("triangles", "directions")},
+    **{name: [torch.bfloat16, torch.float32] for name in ("cues", "summary")},
+    **{name: [torch.int64] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
+}
+_POSITIVE = ("step", "spread", "diagonals", "scales", "variances", "joint.counts")
 
 
 class Part(Protocol):
@@ -49,7 +58,7 @@ class _Positions:
 
 
 class _Targets:
-    """It is optional: the first release did not gather it."""
+    """It is optional, since only a pass over the treebank can give it."""
 
     def tensors(self, data: ProbeData) -> Tensors:
         return {f"targets.{name}": tensor for name, tensor in vars(data.targets).items()} if data.targets else {}
@@ -235,16 +244,6 @@ def assemble(record: ProbeRecord, tensors: Tensors, studies: dict[str, bytes]) -
         visible=whole("visible") if record.visible else None,
     )
     return ProbeData(record, estimates, tensors["positions"], studies, _Targets().build(tensors))
-
-
-_LARGEST = 1e15
-_TYPES = {
-    "log_mass": [torch.float16],
-    **{name: [torch.int8] for name in ("triangles", "directions")},
-    **{name: [torch.bfloat16, torch.float32] for name in ("cues", "summary")},
-    **{name: [torch.int64] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
-}
-_POSITIVE = ("step", "spread", "diagonals", "scales", "variances", "joint.counts")
 
 
 def defect(record: ProbeRecord, tensors: Mapping[str, Tensor]) -> str | None:
