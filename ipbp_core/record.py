@@ -368,6 +368,11 @@ class ProbeRecord(Frozen, Tabular):
             return self.visible
         return Fitted(temperatures=self.temperatures, held_out=self.held_out)
 
+    def scored(self) -> dict[OrientationName, HeldOut]:
+        """The scores of each orientation that has any. The default comes first."""
+        orientations: tuple[OrientationName, ...] = ("visible", "original") if self.visible else ("original",)
+        return {each: held_out for each in orientations if (held_out := self.under(each).held_out)}
+
     def notes_on(self, orientation: OrientationName) -> tuple[str, ...]:
         """What a result that was read under this orientation must say of it."""
         notes = hidden_scores_notes(orientation, causal=self.model.causal)
@@ -384,17 +389,12 @@ class ProbeRecord(Frozen, Tabular):
         return tuple(label.name for label in self.labels)
 
     def _rows(self) -> Rows:
-        """The held-out scores, with the controls. Those of the default orientation come first."""
-        for orientation, fitted in (("visible", self.visible), ("original", self.under("original"))):
-            if fitted and fitted.held_out:
-                origin = {
-                    "orientation": orientation,
-                    "held_out": fitted.held_out.treebank.name,
-                    "seen": fitted.held_out.seen,
-                }
-                yield from (accuracy_row(each) | origin for each in fitted.held_out.scores)
-                for part in fitted.held_out.treebanks:
-                    yield from (accuracy_row(each) | origin | {"held_out": part.name} for each in part.scores)
+        """The scores, with the controls."""
+        for orientation, held_out in self.scored().items():
+            parts = [(held_out.treebank.name, held_out.scores), *((x.name, x.scores) for x in held_out.treebanks)]
+            for name, scores in parts:
+                origin = {"orientation": orientation, "held_out": name, "seen": held_out.seen}
+                yield from (accuracy_row(each) | origin for each in scores)
 
     def _notes(self) -> list[str]:
         held_out = self.under().held_out

@@ -165,7 +165,7 @@ def compare(
     accuracy = _accuracy(*(each.find(pooling, DEFAULT_DECODER) if each else None for each in (a, b)))
     notes = {
         "This compares a probe with itself, or with a copy of itself, so every difference is zero.": (
-            one.model == other.model and probes[0].checksum == probes[1].checksum
+            one.model == other.model and probes[0].checksum == probes[1].checksum and read[0] == read[1]
         ),
         "The models differ in architecture or size, so heads are compared only by relative depth.": not alike,
         "The probes were fitted on different sentences, so a difference need not come from the models.": (

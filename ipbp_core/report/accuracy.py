@@ -1,10 +1,10 @@
-"""A probe's held-out scores beside their controls, as the report shows them."""
+"""A probe's scores beside their controls, as the report shows them."""
 
 from dataclasses import dataclass
 
 from ipbp_core.errors import counted
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, PoolingName
-from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord
+from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, OrientationName, PoolingName
+from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord, hidden_scores_notes
 
 _ROWS: dict[tuple[PoolingName | None, ControlName | None], str] = {
     ("joint", None): "Joint pooling",
@@ -30,6 +30,7 @@ class Scores:
     """Those of one orientation, under the default decoder."""
 
     title: str
+    orientation: OrientationName
     source: str
     own: Accuracy
     untrained: Accuracy | None
@@ -41,13 +42,10 @@ class Scores:
 
 def tables_of(record: ProbeRecord) -> list[Scores]:
     """A causal model's visible scores come first. The list is empty if nothing was held out."""
-    tables = {"On held-out sentences": record.held_out}
-    if record.visible:
-        tables = {"From visible scores": record.visible.held_out, "With hidden scores too": record.held_out}
     return [
-        _scores(title, held_out, own, record)
-        for title, held_out in tables.items()
-        if held_out and (own := _find(held_out))
+        _scores(orientation, held_out, own, record)
+        for orientation, held_out in record.scored().items()
+        if (own := _find(held_out))
     ]
 
 
@@ -55,12 +53,14 @@ def _find(held_out: HeldOut, control: ControlName | None = None) -> Accuracy | N
     return held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, control)
 
 
-def _scores(title: str, held_out: HeldOut, own: Accuracy, record: ProbeRecord) -> Scores:
+def _scores(orientation: OrientationName, held_out: HeldOut, own: Accuracy, record: ProbeRecord) -> Scores:
     name = counted(len(held_out.treebanks), "treebank") if held_out.treebanks else held_out.treebank.name
     sentences = counted(held_out.treebank.sentences, "sentence")
     parts = ((each.name, held_out.model_copy(update={"scores": each.scores})) for each in held_out.treebanks)
+    read = ", from visible scores" if orientation == "visible" else ", with hidden scores too"
     return Scores(
-        title=title,
+        title=f"On {held_out.kind} sentences{read if record.model.causal else ''}",
+        orientation=orientation,
         source=f"{sentences} {'held back from' if held_out.from_training else 'of'} {name}",
         own=own,
         untrained=_find(held_out, "random-weights"),
@@ -75,12 +75,12 @@ def _scores(title: str, held_out: HeldOut, own: Accuracy, record: ProbeRecord) -
             for treebank, part in parts
             if (score := _find(part))
         ],
-        cautions=_cautions(held_out, record),
+        cautions=_cautions(orientation, held_out, record),
     )
 
 
-def _cautions(held_out: HeldOut, record: ProbeRecord) -> list[str]:
-    said = []
+def _cautions(orientation: OrientationName, held_out: HeldOut, record: ProbeRecord) -> list[str]:
+    said = list(hidden_scores_notes(orientation, causal=record.model.causal))
     if held_out.from_training:
         said.append("These sentences were scored before they joined the probe, and come from its own treebank.")
     total = record.treebank.sentences

@@ -5,16 +5,44 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ipbp_core.corpus.treebank import too_small
 from ipbp_core.errors import counted
 from ipbp_core.export.tables import figure
-from ipbp_core.options import OrientationName
 from ipbp_core.probe import Probe
-from ipbp_core.record import ProbeRecord, TreebankRecord, package_version
+from ipbp_core.record import UNCALIBRATED, ProbeRecord, TreebankRecord, package_version
 from ipbp_core.report import accuracy, maps, verdicts
 from ipbp_core.studies.result import settings_text
 
+_NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
-def facts_of(record: ProbeRecord) -> dict[str, str]:
+
+def html_report(probe: Probe) -> str:
+    """It needs no model, and holds no script and no sentence of a treebank. A probe always gives the same bytes."""
+    record = probe.record
+    overview = probe.overview(orientation=record.orientation)
+    studies = verdicts.studies_of(probe, record.orientation)
+    page = _templates.get_template("report.html").render(
+        id=probe.id,
+        record=record,
+        cautions=_cautions(record),
+        overview=overview,
+        maps=maps.maps_of(probe, overview),
+        scores=accuracy.tables_of(record),
+        studies=studies,
+        provenance=_facts(record),
+        version=package_version(),
+    )
+    return _NOT_SHOWN.sub("\ufffd", page)
+
+
+def _cautions(record: ProbeRecord) -> list[str]:
+    """These bear on the whole report, so they stand above its first figures."""
+    fitted = record.under()
+    notes = [too_small(record.treebank.sentences), None if fitted.temperatures else UNCALIBRATED]
+    return [*filter(None, notes), *(fitted.held_out.notes if fitted.held_out else ())]
+
+
+def _facts(record: ProbeRecord) -> dict[str, str]:
     """What the record does not know is left out."""
     model = record.model
     adapter = model.adapter
@@ -31,6 +59,7 @@ def facts_of(record: ProbeRecord) -> dict[str, str]:
         "Credit": record.credit,
         "Licence": record.licence,
         "Settings": settings_text(record.settings),
+        "Default orientation": record.orientation,
         "Fitted with": f"IPBP {record.package_version}",
     }
     return {name: str(value) for name, value in facts.items() if value}
@@ -41,28 +70,6 @@ def _treebank(treebank: TreebankRecord) -> str:
         f"{treebank.name}: {counted(treebank.sentences, 'sentence')} with {counted(treebank.words, 'word')}, and "
         f"{treebank.skipped:,} skipped. SHA-256 {treebank.checksum}"
     )
-
-
-_NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
-
-
-def html_report(probe: Probe) -> str:
-    """It needs no model, and holds no script and no sentence of a treebank. A probe always gives the same bytes."""
-    record = probe.record
-    orientation: OrientationName = "visible" if record.visible else "original"
-    overview = probe.overview(orientation=orientation)
-    studies = verdicts.studies_of(probe, orientation)
-    page = _templates.get_template("report.html").render(
-        id=probe.id,
-        record=record,
-        overview=overview,
-        maps=maps.maps_of(probe, overview),
-        scores=accuracy.tables_of(record),
-        studies=studies,
-        provenance=facts_of(record),
-        version=package_version(),
-    )
-    return _NOT_SHOWN.sub("\ufffd", page)
 
 
 def _with_code(text: str) -> Markup:

@@ -65,7 +65,9 @@ def test_the_share_of_arcs_read_from_hidden_scores_is_that_of_governors_which_fo
     assert shares["transposed"].hidden_share == pytest.approx(1 - expected)
     assert not any(shares["visible"].hidden_share)
     overall = np.mean([each for own in ahead.values() for each in own])
-    assert causal_probe.mutual_information("all").hidden_share == pytest.approx([overall], abs=1e-4)
+    assert causal_probe.mutual_information("all", orientation="original").hidden_share == pytest.approx(
+        [overall], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("pooling", POOLINGS)
@@ -96,7 +98,9 @@ def test_an_encoder_and_an_older_probe_each_say_why_they_have_no_visible_scores(
             refusing.mutual_information(orientation="visible")
         with pytest.raises(InputError, match=cause):
             refusing.parse(WORDS, orientation="visible")
-    assert older.mutual_information().hidden_share == causal_probe.mutual_information().hidden_share
+    assert (
+        older.mutual_information().hidden_share == causal_probe.mutual_information(orientation="original").hidden_share
+    )
     assert probe.mutual_information().hidden_share is None
     with pytest.raises(ProbeError, match=r"visible\.features\.heads"):
         Probe.load(write_files(tmp_path / "odd", with_tensor(files, "visible.features.heads", lambda x: x + 1)))
