@@ -2,7 +2,7 @@
 
     python examples/tune_on_shuffled_words.py en_ewt-ud-train.conllu shuffled-run
 
-docs/sweeps.md gives the sweep's command and what it found.
+`make sweep` runs it and the sweep, and docs/results.md gives what they found.
 """
 
 import random
