@@ -64,7 +64,7 @@ def decode_all(parsers: Mapping[Key, Parser], read: Mapping[Key, Sequence[Candid
 
 
 def fit_temperature(sentences: Sequence[tuple[Candidates, Tree]], decoder: DecoderName) -> float:
-    """The temperature with the least log loss of "this arc is right", by Brent's method on its logarithm."""
+    """The temperature with the least log loss of "this arc is right", from 0.25 to 100, by Brent's method."""
     from scipy.optimize import minimize_scalar  # slow to import, and parsing does not need it
 
     readings = [candidates for candidates, _ in sentences]

@@ -68,6 +68,9 @@ class Predictions(Generic[Key]):
             for example, start, end in zip(self._examples, self._starts, self._starts[1:], strict=False)
         ]
 
+    def all_outcomes(self) -> dict[Key, list[Outcome]]:
+        return {key: self.outcomes(key) for key in self._parsers}
+
     def state(self) -> State:
         return {name: torch.from_numpy(array) for name, array in self._arrays.items()}
 

@@ -2,7 +2,10 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal, get_args
+
+from pydantic import computed_field
 
 from ipbp_core.attention.scorer import describe, runnable
 from ipbp_core.corpus.annotation import unspaced_words
@@ -12,6 +15,7 @@ from ipbp_core.corpus.treebank import Example, Files, read_treebank
 from ipbp_core.errors import InputError, counted, require_choice, require_range
 from ipbp_core.evaluation.accuracy import Outcome, score
 from ipbp_core.evaluation.held_out import predict, score_model_free_controls
+from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.evaluation.strongest import KEPT, Entry, Strongest
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import figure
@@ -20,67 +24,51 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.inference.runtime import Runtime
-from ipbp_core.options import ROOT_LABEL, DecoderName
+from ipbp_core.options import ROOT_LABEL, DecoderName, OrientationName
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import NOT_CAUSAL, Accuracy, ModelRecord, Origin, ProbeRecord, TreebankRecord, accuracy_row
+from ipbp_core.record import (
+    NOT_CAUSAL,
+    Accuracy,
+    ModelRecord,
+    Origin,
+    ProbeRecord,
+    TreebankRecord,
+    accuracy_row,
+    hidden_scores_notes,
+)
 from ipbp_core.scores import View
 from ipbp_core.tabular import Rows, Tabular
+
+ErrorName = Literal["any", "governor", "label", "none"]
+KeptOrientation = Literal["original", "visible"]
 
 
 class Evaluation(Accuracy, Origin):
     treebank: TreebankRecord
+    seen: bool = False
+    """Whether these sentences are training text, by their content. Their scores must then not be called held out."""
+    seen_sentences: int | None = None
+    """How many of them the probe was fitted on; null if it cannot tell. Any two parts of a treebank share a few."""
+    unseen: Accuracy | None = None
+    """The scores on the other sentences alone; null unless there are some of each kind."""
     controls: tuple[Accuracy, ...]
-    """Scored on the same sentences. If random weights are missing, `reasons` says why."""
+    """Scored on the same sentences, or random weights on a sample of them. If those are missing, `reasons` says why."""
     random_weights_sentences: int | None
     """How many training sentences the random-weights control had; null if the probe has none."""
-
-    @classmethod
-    def beside_controls(
-        cls,
-        accuracy: Accuracy,
-        controls: Sequence[Accuracy],
-        treebank: TreebankRecord,
-        probe: str,
-        record: ProbeRecord,
-        method: Method,
-        precision: str,
-    ) -> "Evaluation":
-        """Random weights are too costly to rerun, so they come from the record if it has them for this treebank."""
-        held_out = record.under(method.orientation).held_out
-        reasons = dict(accuracy.reasons)
-        random = held_out.find(accuracy.pooling, accuracy.decoder, "random-weights") if held_out else None
-        if not held_out or not random or not record.controls:
-            reasons["random-weights"] = "This probe was fitted without --controls."
-        elif not method.is_as_fitted(record.settings.budget):
-            reasons["random-weights"] = (
-                "They were scored only with all heads, and the default budget, alpha and orientation."
-            )
-        elif held_out.treebank.checksum != treebank.checksum:
-            reasons["random-weights"] = (
-                f"Not scored on these sentences. On held-out sentences of {held_out.treebank.name} they get "
-                f"{random.uas:.1f} UAS and {random.las:.1f} LAS."
-            )
-        else:
-            controls = [*controls, random]
-        more = {"reasons": reasons, "probe": probe, "treebank": treebank, "controls": controls, "precision": precision}
-        settings = method.as_origin(record.settings.budget)
-        fitted = record.controls and record.controls.random_weights_sentences
-        return cls.model_validate(dict(accuracy) | more | settings | {"random_weights_sentences": fitted})
+    notes: tuple[str, ...] = ()
+    """What a reader must know beside the scores."""
 
     def _rows(self) -> Rows:
         """The probe, and then each control. How the probe was read does not apply to the controls."""
-        treebank = {"treebank": self.treebank.name}
+        scored = {"treebank": self.treebank.name, "seen": self.seen, "seen_sentences": self.seen_sentences}
         origin = {name: getattr(self, name) for name in Origin.model_fields if name != "applied_to"}
-        yield accuracy_row(self) | treebank | origin
+        yield accuracy_row(self) | scored | origin
         for control in self.controls:
-            yield accuracy_row(control) | treebank | dict.fromkeys(origin) | {"probe": self.probe}
+            yield accuracy_row(control) | scored | dict.fromkeys(origin) | {"probe": self.probe}
 
     def _notes(self) -> list[str]:
-        return ["Attachment scores, in percent.", *(f"{name}: {reason}" for name, reason in self.reasons.items())]
-
-
-ErrorName = Literal["any", "governor", "label", "none"]
-KeptOrientation = Literal["original", "visible"]
+        reasons = (f"{name}: {reason}" for name, reason in self.reasons.items())
+        return ["Attachment scores, in percent.", *self.notes, *reasons]
 
 
 class ScoredSentence(Frozen, Tabular):
@@ -96,7 +84,9 @@ class ScoredSentence(Frozen, Tabular):
     """The words that a search found."""
     multiword_tokens: tuple[MultiwordToken, ...] = ()
     no_space_after: tuple[int, ...] = ()
-    """As in a parse. A result that version 0.1.0 stored has neither these nor its multiword tokens."""
+    """As in a parse."""
+    seen: bool | None = None
+    """Whether the probe was fitted on this sentence; null if it cannot tell."""
 
     def to_svg(self) -> str:
         backward = is_right_to_left([word.form for word in self.gold])
@@ -104,13 +94,14 @@ class ScoredSentence(Frozen, Tabular):
             draw_tree(words, right_to_left=backward, marked=self.wrong, tokens=self.multiword_tokens)
             for words in (self.gold, self.predicted)
         ]
-        return to_svg(trees, f"{self.place}: gold above, predicted below")
+        notes = ["The probe was fitted on this sentence, so it is a seen one."] if self.seen else []
+        return to_svg(trees, f"{self.place}: gold above, predicted below", notes)
 
     def _picture(self) -> str:
         return self.to_svg()
 
     @classmethod
-    def of(cls, number: int, example: Example, outcome: Outcome) -> "ScoredSentence":
+    def of(cls, number: int, example: Example, outcome: Outcome, *, seen: bool | None) -> "ScoredSentence":
         chances = [round(each, 4) for each in outcome.probabilities or ()]
         gold, predicted = (
             tuple(
@@ -128,6 +119,7 @@ class ScoredSentence(Frozen, Tabular):
             wrong=tuple(wrong),
             multiword_tokens=MultiwordToken.among(example.tokens),
             no_space_after=unspaced_words(example.tokens),
+            seen=seen,
         )
 
     def _rows(self) -> Rows:
@@ -144,6 +136,7 @@ class ScoredSentence(Frozen, Tabular):
                 "error": _error(gold, predicted),
                 "matched": word in self.matched,
                 "place": self.place,
+                "seen": self.seen,
             }
 
 
@@ -151,12 +144,16 @@ class Found(Frozen, Tabular):
     total: int
     """Sentences that match, of which `sentences` is one page."""
     sentences: tuple[ScoredSentence, ...]
+    orientation: OrientationName | None
+    notes: tuple[str, ...]
+    """These two are the evaluation's."""
 
     def _rows(self) -> Rows:
-        return (row for sentence in self.sentences for row in sentence._rows())
+        return _word_rows(self.sentences, self.orientation)
 
     def _notes(self) -> list[str]:
-        return [f"The search found {counted(self.total, 'sentence')}, and this page has {len(self.sentences):,}."]
+        found = f"The search found {counted(self.total, 'sentence')}, and this page has {len(self.sentences):,}."
+        return [found, *self.notes]
 
 
 class StrongPair(Frozen, Tabular):
@@ -170,9 +167,14 @@ class StrongPair(Frozen, Tabular):
     label: str
     """The pair's gold label, or `no-arc`."""
     score: float
+    orientation: KeptOrientation
+    notes: tuple[str, ...]
 
     def _rows(self) -> Rows:
-        return [dict(self)]
+        return [{name: value for name, value in self if name != "notes"}]
+
+    def _notes(self) -> Sequence[str]:
+        return self.notes
 
 
 class Inspection(Frozen, Tabular):
@@ -184,6 +186,18 @@ class Inspection(Frozen, Tabular):
     """What `pairs` reads."""
     strongest_visible: dict[str, list[list[Entry]]] | None = None
     """The same for a causal model's visible scores."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def seen(self) -> bool:
+        """Whether these sentences are training text, as in `evaluation`."""
+        return self.evaluation.seen
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def seen_sentences(self) -> int | None:
+        """How many of them the probe was fitted on, as in `evaluation`."""
+        return self.evaluation.seen_sentences
 
     def find(
         self,
@@ -227,13 +241,16 @@ class Inspection(Frozen, Tabular):
                 if matched := tuple(at for at, pair in pairs if fits(*pair)):
                     found.append((each, matched if form or label or predicted or error not in (None, "none") else ()))
         page = (each.model_copy(update={"matched": matched}) for each, matched in found[offset : offset + limit])
-        return Found(total=len(found), sentences=tuple(page))
+        scores = self.evaluation
+        return Found(total=len(found), sentences=tuple(page), orientation=scores.orientation, notes=scores.notes)
 
     def pairs(
-        self, layer: int, head: int, label: str | None = None, *, orientation: KeptOrientation = "original"
+        self, layer: int, head: int, label: str | None = None, *, orientation: KeptOrientation | None = None
     ) -> tuple[StrongPair, ...]:
         """The ten pairs with this head's highest scores: of those with one gold label, or of any two words."""
         index = Head(layer, head).place(self.model)
+        if orientation is None:
+            orientation = "visible" if self.strongest_visible else "original"
         require_choice("orientation", orientation, get_args(KeptOrientation))
         strongest = self.strongest_visible if orientation == "visible" else self.strongest
         if strongest is None:
@@ -249,28 +266,19 @@ class Inspection(Frozen, Tabular):
                 governor=governor,
                 label=name,
                 score=score,
+                orientation=orientation,
+                notes=hidden_scores_notes(orientation, causal=self.model.causal),
             )
             for name, (sentence, dependent, governor, score) in sorted(entries, key=lambda each: -each[1][3])[:KEPT]
         )
 
     def _rows(self) -> Rows:
-        return (row for sentence in self.sentences for row in sentence._rows())
+        return _word_rows(self.sentences, self.evaluation.orientation)
 
     def _notes(self) -> list[str]:
         scores = self.evaluation
-        return [f"On {scores.treebank.name}, UAS is {figure(scores.uas)} and LAS is {figure(scores.las)}."]
-
-
-def _plain(arc: Arc) -> str:
-    return base_label(arc.deprel)
-
-
-def _error(gold: Arc, predicted: Arc) -> ErrorName:
-    return "governor" if gold.head != predicted.head else "label" if _plain(gold) != _plain(predicted) else "none"
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
+        figures = f"UAS is {figure(scores.uas)} and LAS is {figure(scores.las)}"
+        return [f"On {scores.treebank.name}, {figures} ({scores.origin}).", *scores.notes]
 
 
 class Evaluator:
@@ -279,15 +287,16 @@ class Evaluator:
     def __init__(
         self, runtime: Runtime, treebank: Files, method: Method, decoder: DecoderName, *, strict: bool, progress: bool
     ) -> None:
+        record = runtime.record
         self._runtime = runtime
-        self._method = method
-        runtime.record.require_orientation(method.orientation)
+        self._method = method = method.for_probe(record)
         gold = read_treebank(treebank, runtime.context.settings, strict=strict, purpose="scoring")
-        gold = spelled_as(gold, runtime.record.label_names)
-        warn_of_unknown_labels(gold, runtime.record.label_names)
+        gold = spelled_as(gold, record.label_names)
+        warn_of_unknown_labels(gold, record.label_names)
         self._parser = runtime.parser(method, decoder)
         self._scorer = runtime.scorer(layers=method.layers_needed, progress=progress)
         self._gold = runnable(gold, self._scorer.model, strict=strict)
+        self._overlap = Overlap.with_probe(self._gold, record, runtime.sentence_hashes)
 
     def evaluate(self, probe: str) -> Evaluation:
         return self._evaluation(probe, self._outcomes(()))
@@ -298,7 +307,12 @@ class Evaluator:
         views = [View(), View("visible", self._scorer.kind == "centred")] if model.causal else [View()]
         strongest = [Strongest(examples, model.layers * model.heads, view) for view in views]
         outcomes = self._outcomes(strongest)
-        sentences = (ScoredSentence.of(at, *pair) for at, pair in enumerate(zip(examples, outcomes, strict=True), 1))
+        fitted = self._overlap.fitted
+        seen = [None] * len(examples) if fitted is None else fitted.tolist()
+        sentences = (
+            ScoredSentence.of(number, example, outcome, seen=was_seen)
+            for number, (example, outcome, was_seen) in enumerate(zip(examples, outcomes, seen, strict=True), 1)
+        )
         return Inspection(
             evaluation=self._evaluation(probe, outcomes),
             model=model,
@@ -313,14 +327,77 @@ class Evaluator:
 
     def _evaluation(self, probe: str, outcomes: list[Outcome]) -> Evaluation:
         record = self._runtime.record
+        method = self._method
         decoder = self._parser.decoder
-        evaluation = Evaluation.beside_controls(
-            score(outcomes, self._method.pooling, decoder),
-            score_model_free_controls(self._gold.examples, self._runtime.positions, [decoder], record.label_names),
-            describe(self._gold),
-            probe,
-            record,
-            self._method,
-            self._scorer.model.precision,
+        accuracy = score(outcomes, method.pooling, decoder)
+        treebank = describe(self._gold)
+        notes = list(self._overlap.notes)
+        if unseen := self._on_unseen(outcomes):
+            notes.append(
+                f"On the {counted(unseen.sentences, 'sentence')} that the probe was not fitted on, UAS is "
+                f"{figure(unseen.uas)} and LAS is {figure(unseen.las)}."
+            )
+        reasons = dict(accuracy.reasons)
+        controls = score_model_free_controls(
+            self._gold.examples, self._runtime.positions, [decoder], record.label_names
         )
-        return self._runtime.marked(evaluation)
+        random = _recorded_random_weights(record, method, decoder, treebank)
+        if isinstance(random, str):
+            reasons["random-weights"] = random
+        else:
+            controls.append(random)
+            if random.sentences < treebank.sentences:
+                notes.append(f"The random-weights control was scored on a sample of {random.sentences:,} sentences.")
+        more = {
+            "probe": probe,
+            "precision": self._scorer.model.precision,
+            "treebank": treebank,
+            "seen": self._overlap.seen,
+            "seen_sentences": self._overlap.seen_sentences,
+            "unseen": unseen,
+            "controls": controls,
+            "random_weights_sentences": record.controls and record.controls.random_weights_sentences,
+            "reasons": reasons,
+            "notes": (*notes, *record.notes_on(method.orientation_for(record))),
+        }
+        return self._runtime.marked(Evaluation.model_validate(dict(accuracy) | method.origin | more))
+
+    def _on_unseen(self, outcomes: Sequence[Outcome]) -> Accuracy | None:
+        fitted = self._overlap.fitted
+        if fitted is None or fitted.all() or not fitted.any():
+            return None
+        return score(list(compress(outcomes, ~fitted)), self._method.pooling, self._parser.decoder)
+
+
+def _recorded_random_weights(
+    record: ProbeRecord, method: Method, decoder: DecoderName, treebank: TreebankRecord
+) -> Accuracy | str:
+    """That control is too costly to rerun. These are its scores if the record has them for this case, or why not."""
+    held_out = record.under(method.orientation).held_out
+    random = held_out.find(method.pooling, decoder, "random-weights") if held_out else None
+    if not held_out or not random:
+        return "This probe was fitted with --no-controls, by an earlier release, or with no room for a second model."
+    if not method.is_as_fitted(record.settings.budget):
+        return "They were scored only with all heads, and the default budget, alpha and orientation."
+    if held_out.treebank.checksum != treebank.checksum:
+        return (
+            f"Not scored on these sentences. On {held_out.kind} sentences of {held_out.treebank.name} they get "
+            f"{random.uas:.1f} UAS and {random.las:.1f} LAS."
+        )
+    return random
+
+
+def _word_rows(sentences: Sequence[ScoredSentence], orientation: OrientationName | None) -> Rows:
+    return (dict(row, orientation=orientation) for sentence in sentences for row in sentence._rows())
+
+
+def _plain(arc: Arc) -> str:
+    return base_label(arc.deprel)
+
+
+def _error(gold: Arc, predicted: Arc) -> ErrorName:
+    return "governor" if gold.head != predicted.head else "label" if _plain(gold) != _plain(predicted) else "none"
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable
@@ -19,7 +20,7 @@ from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
-from ipbp_core.options import RARE_BELOW
+from ipbp_core.options import RARE_BELOW, PrecisionName
 from ipbp_core.record import LabelRecord
 from ipbp_core.scores import View, rows_drift
 from ipbp_core.training.cluster import spread
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
     _Group = list[tuple[PieceScores, Example]]
 
+_CHECKED_SENTENCES = 32
 _PILOT_SENTENCES = 400
 _SUMMARY_SENTENCES = 3000
 _SUMMARY_SCORES = 200_000_000
@@ -57,8 +59,16 @@ def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Se
     return examples[:most]
 
 
+def settle(model: AttentionModel, precision: PrecisionName, examples: Sequence[Example]) -> None:
+    """Settle the model's precision by a trial on the first few examples."""
+    settle_precision(model, precision, [each.words for each in leading(examples, _CHECKED_SENTENCES, model)])
+
+
 def _summary_sample(examples: Sequence[Example], model: AttentionModel, treebanks: int) -> Sequence[Example]:
-    """The first examples, which the word summaries are learned from. Their word-level scores are held together."""
+    """The first examples, which the word summaries are learned from. Their word-level scores are held together.
+
+    They are half of the sentences, but at most 3,000 and 800 MB. Several treebanks get 3,000 each, and 2 GB in all.
+    """
     most, room = min(_SUMMARY_SENTENCES, len(examples) // 2), _SUMMARY_SCORES
     if treebanks > 1:  # each of them needs examples of its own
         most, room = _SUMMARY_SENTENCES * treebanks, _SUMMARY_SCORES_OF_SEVERAL

@@ -1,4 +1,7 @@
-"""A training pass spread over a dask.distributed cluster. Workers bin on the driver's grid, so their statistics add."""
+"""A training pass spread over a dask.distributed cluster. Workers bin on the driver's grid, so their statistics add.
+
+The pilot, the word summaries, calibration and scoring stay in the driver's process.
+"""
 
 from __future__ import annotations
 

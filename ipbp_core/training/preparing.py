@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -11,15 +12,17 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from ipbp_core.attention.scorer import runnable
 from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.bundles import warn_of_mixed_splits
+from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.corpus.labels import in_one_case, labels_of, spelled_as
-from ipbp_core.corpus.treebank import Example, Files, Treebank, own_dev_splits, read_treebank, warn_if_seen
+from ipbp_core.corpus.treebank import Example, Files, Treebank, own_dev_splits, read_treebank
 from ipbp_core.errors import InputError
+from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.training.options import SampleOptions
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ipbp_core.attention.model import AttentionModel
+
+logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Model = TypeVar("Model", bound="AttentionModel")
@@ -28,9 +31,13 @@ Model = TypeVar("Model", bound="AttentionModel")
 @dataclass(frozen=True)
 class Prepared(Generic[Model]):
     model: Model
+    given: Treebank
+    """Every training sentence that the model can take."""
     train: Treebank
-    """The sample that `limit` asks for."""
+    """The sample of those that `limit` asks for."""
     held_out: Treebank | None
+    notes: tuple[str, ...]
+    """That `held_out` is training text, if it is."""
 
 
 def prepare(
@@ -40,15 +47,19 @@ def prepare(
     whole, tested = _read_given(train, held_out, options, context)
     warn_of_mixed_splits(dict.fromkeys(example.treebank for example in whole.examples))
     model = load()
-    chosen = sampled(runnable(whole, model, strict=options.strict), options)
+    given = runnable(whole, model, strict=options.strict)
+    chosen = sampled(given, options)
     if all(len(example.words) == 1 for example in chosen.examples):
         raise InputError(
             f"Every sentence taken from {chosen.name} is a single word, so there are no arcs to learn from."
         )
+    notes = []
     if tested:
         tested = runnable(tested, model, strict=options.strict)
-        warn_if_seen(chosen, tested)
-    return Prepared(model, chosen, tested)
+        if Overlap.of(tested, SentenceHashes.of(chosen.examples, given.examples)).seen:
+            notes.append(f"{tested.name} repeats the training text, so its scores are those of seen sentences.")
+            logger.warning(notes[0])
+    return Prepared(model, given, chosen, tested, tuple(notes))
 
 
 def read_both(

@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from ipbp_core import InputError, Probe
 from ipbp_core.corpus.sentence import tree_defect
 from ipbp_core.options import DECODERS, MEASURES, POOLINGS
+from ipbp_core.training import assessment
 from tests import grammar
 from tests.grammar import TEXT
 from tests.tiny_models import save_model
@@ -25,14 +27,27 @@ def test_every_sentence_joins_the_probe_and_every_control_is_recorded(probe):
     assert record.held_out.find("joint", "eisner").uas > record.held_out.find(None, "eisner", "position").uas + 20
 
 
-def test_the_random_weights_control_does_not_use_the_models_weights(tmp_path, train_file):
-    records = [
-        Probe.fit(train_file, save_model(tmp_path / str(seed), "bert", seed=seed), limit=60, controls=True).record
-        for seed in (1, 2)
-    ]
-    real, random = ([each.held_out.find("ipbp", "mst", c) for each in records] for c in (None, "random-weights"))
-    assert real[0] != real[1]
-    assert random[0] == random[1]
+def test_whole_documents_are_held_back_and_trees_with_several_roots_are_fitted_but_not_scored(
+    tmp_path, tiny_bert, monkeypatch
+):
+    trees = list({tuple(row[0] for row in tree): tree for tree in grammar.sentences(200)}.values())[:120]
+    documents = [[*trees[at : at + 6], [("owl", 0, "root"), (str(at), 0, "root")]] for at in range(0, 120, 6)]
+    text = "".join(f"# newdoc id = {at}\n{grammar.conllu(each)}" for at, each in enumerate(documents))
+    (tmp_path / "documents.conllu").write_text(text)
+    calibrated, fit_temperature = set(), assessment.fit_temperature
+
+    def noting(sentences, decoder):
+        calibrated.add(tuple(sorted(tree.governors for _, tree in sentences)))
+        return fit_temperature(sentences, decoder)
+
+    monkeypatch.setattr(assessment, "fit_temperature", noting)
+    probe = Probe.fit(tmp_path / "documents.conllu", tiny_bert, controls=False)
+    shapes = [[tuple(row[1] for row in tree) for tree in each[:6]] for each in documents]
+    assert calibrated
+    assert calibrated <= {tuple(sorted(one + other)) for one, other in combinations(shapes, 2)}
+    held_out = probe.record.held_out
+    assert (held_out.treebank.sentences, held_out.treebank.skipped, held_out.seen_sentences) == (12, 2, 0)
+    assert probe.density(0, 0, "no-arc").curves[1].count == sum(len(tree) for each in documents for tree in each)
 
 
 def test_the_noise_floor_is_far_below_real_information(probe):
@@ -41,13 +56,15 @@ def test_the_noise_floor_is_far_below_real_information(probe):
 
 
 def test_a_probe_without_controls_says_so(tmp_path, train_file, dev_file):
-    bare = Probe.fit(train_file, save_model(tmp_path, "llama"), limit=80, subtypes=True, scores="centred")
+    bare = Probe.fit(
+        train_file, save_model(tmp_path, "llama"), limit=80, subtypes=True, scores="centred", controls=False
+    )
     assert (bare.record.settings.pieces, bare.record.treebank.sentences) == ("last", 80)
     assert "nmod:poss" in bare.record.label_names
     assert bare.record.held_out.from_training
     assert bare.record.held_out.find(None, "eisner", "position")
-    assert "--controls" in bare.mutual_information().reasons["noise_floor"]
-    assert "--controls" in bare.evaluate(dev_file).reasons["random-weights"]
+    assert "--no-controls" in bare.mutual_information().reasons["noise_floor"]
+    assert "--no-controls" in bare.evaluate(dev_file).reasons["random-weights"]
     np.testing.assert_allclose(np.mean(bare.head_scores(["the", "fox"], 1, 2).scores, 1), 0, atol=1e-3)
 
 
