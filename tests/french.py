@@ -1,6 +1,9 @@
 """A few French sentences with multiword tokens. Their trees are model-labelled."""
 
 from ipbp_core.corpus.annotation import Token, token_rows
+from ipbp_core.corpus.conllu import write_conllu
+from ipbp_core.corpus.rows import is_word, written
+from ipbp_core.corpus.sentence import Tree
 
 # `du=de+le` is a multiword token, and `~` marks a token with no space after it.
 FRENCH = [
@@ -26,10 +29,8 @@ def treebank(path, sentences):
     """Every word hangs from the first."""
     blocks = []
     for sentence in sentences:
-        rows = [row.split("\t") for row in token_rows(tokens(sentence))]
-        for row in rows:
-            if row[0].isdigit():
-                row[6:8] = ("0", "root") if row[0] == "1" else ("1", "dep")
-        blocks.append("".join("\t".join(row) + "\n" for row in rows))
-    path.write_bytes(("\n".join(blocks) + "\n").encode())
+        rows = token_rows(tokens(sentence))
+        others = sum(map(is_word, rows)) - 1
+        blocks.append((written([], rows), Tree((0, *[1] * others), ("root", *["dep"] * others))))
+    path.write_bytes(write_conllu(blocks).encode())
     return path

@@ -47,7 +47,7 @@ def reads_back(sentences):
     chains = [Tree(tuple(range(len(x.words))), ("root", *["dep"] * (len(x.words) - 1))) for x in sentences]
     written = write_conllu([(each.conllu, tree) for each, tree in zip(sentences, chains, strict=True)])
     again = list(Reading(TextFile(io.BytesIO(written.encode()), "written", None)).annotated())
-    assert [(each.words, tree) for each, tree in again] == list(zip([x.words for x in sentences], chains, strict=True))
+    assert [(x.sentence.words, x.tree) for x in again] == list(zip([x.words for x in sentences], chains, strict=True))
 
 
 def treebank(data):

@@ -1,4 +1,4 @@
-"""What a treebank says besides its trees: its tokens, each word's tags, and coreference."""
+"""What a sentence's rows say besides its tree: its tokens, each word's tags, and coreference."""
 
 import re
 from collections import defaultdict
@@ -8,10 +8,14 @@ from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ipbp_core.corpus.rows import FEATS, FORM, ID, LEMMA, MISC, UPOS
+from conllu.parser import parse_pair_value
+
+from ipbp_core.corpus.rows import Row, is_word, new_row, rows_of
 from ipbp_core.corpus.sentence import Tree
 
-_RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
+# An opening, with its attributes and perhaps its own closing; or a closing. [1/2] marks a part of a split mention.
+_BRACKET = re.compile(r"\(([^-()\[]+)(\[\d+/\d+\])?[^()]*(\))?|([^-()\[]{1,60}+)(\[\d+/\d+\])?\)")
+_MOST_WORK = 1_000_000  # mentions times words, far beyond any real sentence
 
 
 class Token(NamedTuple):
@@ -26,7 +30,15 @@ class Token(NamedTuple):
         return self.parts or (self.form,)
 
 
+class Tag(NamedTuple):
+    lemma: str
+    upos: str
+    features: str
+
+
+# Tokens and tags recur, so one copy of each keeps a large treebank small.
 _shared_token = lru_cache(maxsize=1 << 16)(Token)
+_shared_tag = lru_cache(maxsize=1 << 16)(Tag)
 
 
 def text_of(tokens: Iterable[Token]) -> str:
@@ -40,72 +52,57 @@ def unspaced_words(tokens: Sequence[Token]) -> tuple[int, ...]:
 
 
 def read_tokens(conllu: str, words: Sequence[str]) -> tuple[Token, ...]:
-    """From a sentence's rows. A range that does not cover the words that follow it is passed over."""
+    return tokens_in(rows_of(conllu), words)
+
+
+def tokens_in(rows: Iterable[Row], words: Sequence[str]) -> tuple[Token, ...]:
+    """A range that does not cover the words that follow it is passed over."""
     tokens = []
     covered = 0
-    for row in (line.split("\t") for line in conllu.split("\n") if line and not line.startswith("#")):
-        spaced = "SpaceAfter=No" not in row[MISC]
-        if row[ID] == str(covered + 1):
-            tokens.append(_shared_token(words[covered], spaced))
-            covered += 1
-        elif (ends := _RANGE.fullmatch(row[ID])) and covered + 1 == int(ends[1]) < int(ends[2]) <= len(words):
-            parts = tuple(words[covered : int(ends[2])])
-            tokens.append(_shared_token(normalize("NFC", row[FORM]), spaced, parts))
-            covered += len(parts)
+    for row in rows:
+        spaced = _in_misc(row, "SpaceAfter") != "No"
+        match row["id"]:
+            case int(word) if word == covered + 1:
+                tokens.append(_shared_token(words[covered], spaced))
+                covered = word
+            case (first, "-", last) if covered + 1 == first < last <= len(words):
+                tokens.append(_shared_token(normalize("NFC", row["form"]), spaced, tuple(words[covered:last])))
+                covered = last
     return tuple(tokens)
 
 
-def token_rows(tokens: Iterable[Token]) -> list[str]:
-    """CoNLL-U rows with no tree. A multiword token is a range, which carries the spacing, and then its words."""
+def token_rows(tokens: Iterable[Token]) -> list[Row]:
+    """Rows with no tree. A multiword token is a range, which carries the spacing, and then its words."""
     rows = []
     written = 0
     for token in tokens:
-        own_id = f"{written + 1}-{written + len(token.parts)}" if token.parts else str(written + 1)
-        rows.append(_row(own_id, token.form, "_" if token.spaced else "SpaceAfter=No"))
-        rows += [_row(str(number), word, "_") for number, word in enumerate(token.parts, written + 1)]
+        own_id = (written + 1, "-", written + len(token.parts)) if token.parts else written + 1
+        rows.append(new_row(id=own_id, form=token.form, misc="_" if token.spaced else "SpaceAfter=No"))
+        rows += [new_row(id=number, form=word) for number, word in enumerate(token.parts, written + 1)]
         written += len(token.words)
     return rows
 
 
-def _row(own_id: str, form: str, misc: str) -> str:
-    return "\t".join([own_id, form, *"_" * 7, misc])
+def tags_in(rows: Iterable[Row]) -> tuple[Tag, ...]:
+    return tuple(_shared_tag(row["lemma"], row["upos"], row["feats"]) for row in filter(is_word, rows))
 
 
-_ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
-# An opening, with its attributes and perhaps its own closing; or a closing. [1/2] marks a part of a split mention.
-_BRACKET = re.compile(r"\(([^-()\[]+)(\[\d+/\d+\])?[^()]*(\))?|([^-()\[]{1,60}+)(\[\d+/\d+\])?\)")
-_MOST_WORK = 1_000_000  # mentions times words, far beyond any real sentence
-
-
-class Tag(NamedTuple):
-    lemma: str
-    upos: str
-    features: str
-
-
-_shared_tag = lru_cache(maxsize=1 << 16)(Tag)
-
-
-def read_tags(conllu: str) -> tuple[Tag, ...]:
-    return tuple(_shared_tag(row[LEMMA], row[UPOS], row[FEATS]) for row in _rows(conllu) if row[ID].isdigit())
-
-
-def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
+def entities_in(rows: Sequence[Row], tree: Tree) -> tuple[tuple[int, ...], ...]:
     """From CorefUD's `Entity=` brackets: for each entity, its mentions' head words in order, if there are several.
 
     A mention that runs beyond the sentence, or has only empty nodes, is left out.
     """
-    if "Entity=" not in conllu or conllu.count("(") * len(tree.governors) > _MOST_WORK:
+    brackets = [_in_misc(row, "Entity") for row in rows]
+    if not 0 < "".join(brackets).count("(") * len(tree.governors) <= _MOST_WORK:
         return ()
     opened: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     mentions: defaultdict[str, list[list[int]]] = defaultdict(list)
     word = 0
-    for row in _rows(conllu):
-        word += row[ID].isdigit()
-        brackets = _ENTITY.search(row[MISC])
-        for entity, part, closes, closed, closed_part in _BRACKET.findall(brackets[1] if brackets else ""):
+    for row, own in zip(rows, brackets, strict=True):
+        word += is_word(row)
+        for entity, part, closes, closed, closed_part in _BRACKET.findall(own):
             if entity:
-                opened[entity, part].append(word + (not row[ID].isdigit()))
+                opened[entity, part].append(word + (not is_word(row)))
             entity = entity or closed
             part = part or closed_part
             if (closes or closed) and opened[entity, part]:
@@ -117,6 +114,13 @@ def read_entities(conllu: str, tree: Tree) -> tuple[tuple[int, ...], ...]:
     return tuple(tuple(words) for words in heads if len(words) > 1)
 
 
+def _in_misc(row: Row, name: str) -> str:
+    """An attribute's value. `parse_dict_value` would cut it at a second `=`."""
+    if name not in row["misc"]:
+        return ""
+    return dict(map(parse_pair_value, row["misc"].split("|"))).get(name) or ""
+
+
 def _rank(tree: Tree, word: int) -> tuple[bool, int]:
     """A mention's head is its word nearest the root, punctuation last."""
     arcs = 0
@@ -124,7 +128,3 @@ def _rank(tree: Tree, word: int) -> tuple[bool, int]:
     while above := tree.governors[above - 1]:
         arcs += 1
     return tree.labels[word - 1] == "punct", arcs
-
-
-def _rows(conllu: str) -> list[list[str]]:
-    return [line.split("\t") for line in conllu.split("\n") if not line.startswith("#")]

@@ -6,7 +6,6 @@ import os
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,15 +15,28 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Literal, cast
 
-from ipbp_core.corpus.files import TextFile, is_tar, is_zip, open_bytes
+from ipbp_core.corpus.files import DAMAGE, TextFile, open_bytes
 from ipbp_core.errors import InputError, IpbpError, LimitError, StorageError, quoted
+
+logger = logging.getLogger(__name__)
 
 _MOST_ENTRIES = 50_000
 _LARGEST_READ = 2 << 20
 _OF_OFFICE_DOCUMENTS = {"[Content_Types].xml", "mimetype"}
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, OSError, EOFError, RuntimeError, ValueError, OverflowError, zlib.error)
+_DAMAGE = (*DAMAGE, RuntimeError, ValueError, OverflowError)
 
 Opener = Callable[[], IO[bytes]]
+
+Split = Literal["train", "dev", "test"]
+Purpose = Literal["fitting", "scoring"]
+
+_NAMED_FILES = 6
+_SPLITS: dict[Split, str] = {
+    "train": "train(?:ing)?",
+    "dev": "dev(?:el|elopment)?|val(?:id|idation)?",
+    "test": "test(?:ing)?|eval|held-?out",
+}
+_SPLITS_FOR: dict[Purpose, tuple[Split, ...]] = {"fitting": ("train",), "scoring": ("dev", "test")}
 
 
 class SmallReads(io.BufferedReader):
@@ -55,7 +67,10 @@ class Bundle:
             with stream:
                 file = TextFile(stream, name, self.limit)
                 if (size := size + file.size) > self.limit:
-                    raise _too_large(self.name, self.limit)
+                    raise LimitError(
+                        f"{self.name} unpacks to more than {self.limit:,} bytes. Give fewer files, or raise "
+                        "IPBP_MAX_FILE_BYTES."
+                    )
                 yield file
 
 
@@ -75,24 +90,23 @@ def is_bundle(path: Path) -> bool:
     if not os.path.isfile(path):
         return os.path.isdir(path)
     with open_bytes(path, 0) as stream:
-        start = TextFile(stream, path.name, None).start()
-    return is_zip(start) or is_tar(start)
+        file = TextFile(stream, path.name, None)
+    return file.is_zip or file.is_tar
 
 
 @contextmanager
 def open_stream(stream: IO[bytes], name: str, limit: int) -> Iterator[TextFile | Bundle]:
     file = TextFile(stream, name, limit)
-    start = file.start()
-    if not is_zip(start) and not is_tar(start):
+    if not file.is_zip and not file.is_tar:
         yield file
         return
     with _unpacked_copy(file) as copy:
         try:
-            openers = _zip_entries(copy, name) if is_zip(start) else _tar_entries(copy, name)
+            openers = _zip_entries(copy, name) if file.is_zip else _tar_entries(copy, name)
         except IpbpError:
             raise
         except _DAMAGE as error:
-            kind = "zip" if is_zip(start) else "tar"
+            kind = "zip" if file.is_zip else "tar"
             raise InputError(f"{name} is a damaged {kind} archive ({error}). Fetch or pack it again.") from None
         yield _bundle(name, openers, limit)
 
@@ -151,24 +165,6 @@ def _is_treebank_file(path: PurePosixPath) -> bool:
     """macOS adds a hidden twin of every file that it packs."""
     endings = [ending for ending in map(str.lower, path.suffixes) if ending not in (".gz", ".bz2", ".xz")]
     return not path.name.startswith(".") and bool(endings) and endings[-1].startswith(".conll")
-
-
-def _too_large(name: str, limit: int) -> LimitError:
-    return LimitError(f"{name} unpacks to more than {limit:,} bytes. Give fewer files, or raise IPBP_MAX_FILE_BYTES.")
-
-
-logger = logging.getLogger(__name__)
-
-Split = Literal["train", "dev", "test"]
-Purpose = Literal["fitting", "scoring"]
-
-_NAMED_FILES = 6
-_SPLITS: dict[Split, str] = {
-    "train": "train(?:ing)?",
-    "dev": "dev(?:el|elopment)?|val(?:id|idation)?",
-    "test": "test(?:ing)?|eval|held-?out",
-}
-_SPLITS_FOR: dict[Purpose, tuple[Split, ...]] = {"fitting": ("train",), "scoring": ("dev", "test")}
 
 
 def split_of(file: str) -> Split | None:

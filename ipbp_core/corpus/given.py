@@ -4,14 +4,18 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, Protocol
 from unicodedata import normalize
 
 import regex
+from conllu import TokenList
+from conllu.exceptions import ParseException
+from conllu.serializer import serialize_field
 
 from ipbp_core.corpus.annotation import Token, text_of, token_rows
-from ipbp_core.corpus.rows import COLUMNS, Block
+from ipbp_core.corpus.blocks import Block
+from ipbp_core.corpus.rows import COLUMNS, written
 from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
 from ipbp_core.errors import InputError, LimitError, counted, quoted
 from ipbp_core.pausing import pause
@@ -20,6 +24,27 @@ from ipbp_core.settings import Settings
 logger = logging.getLogger(__name__)
 
 _FINAL = (".", "!", "?")
+
+CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
+_SPACES = regex.compile(r"\s{2,}")
+_WHOLE_SENTENCE = regex.compile(
+    r"""
+      ^\S+(?:\ \S+){2,}$(?<!^[\d\ .,]+)  # three words or more, unless they are one number's digits
+    | ^\p{Lu}\S*\ \S*\p{Ll}{2}[.!?]$     # two words, written as a sentence is
+    | \w[。！？]$
+    """,
+    regex.VERBOSE,
+)
+
+GoldSentence = Iterable[Any] | Mapping[str, Iterable[Any]]
+"""Words as `(form, head, deprel)` or as mappings; or a table or mapping of columns; or a parsed spaCy `Doc`."""
+
+Fields = Mapping[str, Any]
+
+_NEEDED = ("form", "head", "deprel")
+_READ = ("id", "lemma", "upos", "feats", *_NEEDED)
+_NOT_IN_A_CELL = re.compile("[\t\r\n\0\ud800-\udfff]")
+_REMEDY = "Give a list of sentences, each a list of words, and each word as (form, head, deprel) or a dict of those."
 
 
 class SpacyToken(Protocol):
@@ -37,15 +62,11 @@ def in_order(given: object) -> list[Any] | None:
     return list(given) if isinstance(given, Iterable) else None
 
 
-def is_token(item: object) -> bool:
-    return hasattr(item, "text") and hasattr(item, "whitespace_")
+def _are_tokens(items: Sequence[object]) -> bool:
+    return bool(items) and all(hasattr(item, "text") and hasattr(item, "whitespace_") for item in items)
 
 
-def are_tokens(items: Sequence[object]) -> bool:
-    return bool(items) and all(map(is_token, items))
-
-
-def token_sentences(tokens: Sequence[Any]) -> list[list[Any]]:
+def _token_sentences(tokens: Sequence[Any]) -> list[list[Any]]:
     """Cut where spaCy says that a sentence starts. Tokens of white space are not words, and are left out."""
     sentences: list[list[Any]] = [[]]
     for token in tokens:
@@ -67,20 +88,6 @@ def _may_start_sentence(token: Any) -> bool:
 Words = Iterable[str] | Iterable[SpacyToken]
 """One sentence, as a list or an array of strings, or as a spaCy `Doc` or `Span`."""
 
-Tokens = list[tuple[str, bool]]
-"""Each word, and whether a space follows it."""
-
-CONTROL = regex.compile(r"[\p{Cc}\ufffe\uffff]")
-_SPACES = regex.compile(r"\s{2,}")
-_WHOLE_SENTENCE = regex.compile(
-    r"""
-      ^\S+(?:\ \S+){2,}$(?<!^[\d\ .,]+)  # three words or more, unless they are one number's digits
-    | ^\p{Lu}\S*\ \S*\p{Ll}{2}[.!?]$     # two words, written as a sentence is
-    | \w[。！？]$
-    """,
-    regex.VERBOSE,
-)
-
 
 def from_words(words: Words, settings: Settings) -> Sentence:
     """One sentence whose words are given."""
@@ -95,7 +102,7 @@ def from_words(words: Words, settings: Settings) -> Sentence:
 def from_given(given: Words | Iterable[Words], settings: Settings, most: int | None = None) -> list[Sentence]:
     """A list of strings is one sentence, and a list of lists is many. `most` is a server's limit on their number."""
     items = _items(given)
-    if isinstance(items[0], str) or are_tokens(items) or not isinstance(items[0], Iterable):
+    if isinstance(items[0], str) or _are_tokens(items) or not isinstance(items[0], Iterable):
         found = _tokens_in(items)
     else:
         refuse_many(len(items), most)
@@ -112,7 +119,7 @@ def from_given(given: Words | Iterable[Words], settings: Settings, most: int | N
 def refuse_many(sentences: int, most: int | None) -> None:
     if most and sentences > most:
         raise LimitError(
-            f"There are {sentences:,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
+            f"There are at least {sentences:,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
             "Send them in parts."
         )
 
@@ -140,11 +147,11 @@ def _items(given: object) -> list[Any]:
 
 def _tokens_in(words: Sequence[Any]) -> list[list[Token]]:
     """Only spaCy's tokens can make more than one sentence."""
-    if not are_tokens(words):
+    if not _are_tokens(words):
         forms = checked_forms(words)
         _refuse_whole_sentences(forms)
         return [list(map(Token, forms))]
-    if not (sentences := token_sentences(words)):
+    if not (sentences := _token_sentences(words)):
         raise InputError("These tokens are all white space. Give at least one word.")
     return list(map(_with_spacing, sentences))
 
@@ -170,19 +177,8 @@ def _refuse_whole_sentences(forms: Sequence[str]) -> None:
 def from_tokens(tokens: Sequence[Token], number: int, settings: Settings) -> Sentence:
     bare = Sentence(tuple(word for token in tokens for word in token.words), place=f"Sentence {number}")
     refuse_long([bare], settings.too_many_words)  # before its rows take a hundred times the text's memory
-    conllu = "\n".join([f"# sent_id = {number}", f"# text = {text_of(tokens)}", *token_rows(tokens)])
+    conllu = written([f"# sent_id = {number}", f"# text = {text_of(tokens)}"], token_rows(tokens))
     return replace(bare, conllu=conllu)
-
-
-GoldSentence = Iterable[Any] | Mapping[str, Iterable[Any]]
-"""Words as `(form, head, deprel)` or as mappings; or a table or mapping of columns; or a parsed spaCy `Doc`."""
-
-Fields = Mapping[str, Any]
-
-_NEEDED = ("form", "head", "deprel")
-_READ = ("id", "lemma", "upos", "feats", *_NEEDED)
-_NOT_IN_A_CELL = re.compile("[\t\r\n\0\ud800-\udfff]")
-_REMEDY = "Give a list of sentences, each a list of words, and each word as (form, head, deprel) or a dict of those."
 
 
 class GivenBlocks:
@@ -193,23 +189,28 @@ class GivenBlocks:
     def __init__(self, sentences: Sequence[Any], name: str) -> None:
         self.name = name
         self.repairs: dict[str, int] = {}
-        self._sentences = [sentences] if are_tokens(sentences) else sentences
+        self._sentences = [sentences] if _are_tokens(sentences) else sentences
 
     def __iter__(self) -> Iterator[Block]:
-        for number, words in enumerate(chain.from_iterable(map(_sentences_in, self._sentences)), 1):
+        for number, (words, comments) in enumerate(self._with_comments(), 1):
             try:
                 rows = _rows(words)
             except InputError as error:
                 raise InputError(f"{self.name}, sentence {number}: {error}") from None
-            yield Block(rows=[(number, row) for row in rows])
+            yield Block(comments, [(number, row) for row in rows])
 
-
-def _sentences_in(given: Any) -> list[Any]:
-    """Only a spaCy document can hold more than one."""
-    items = in_order(given)
-    if items is None:
-        return [given]
-    return list(map(_token_fields, token_sentences(items))) if are_tokens(items) else [items]
+    def _with_comments(self) -> Iterator[tuple[Any, list[str]]]:
+        """The comments tell documents apart: each of spaCy's is one, and the `conllu` package keeps a file's."""
+        documents: dict[int, int] = {}
+        for given in self._sentences:
+            items = in_order(given)
+            if items and _are_tokens(items):
+                document = documents.setdefault(id(getattr(items[0], "doc", given)), len(documents) + 1)
+                for tokens in _token_sentences(items):
+                    yield _token_fields(tokens), [f"# newdoc id = {document}"]
+            else:
+                metadata = given.metadata if isinstance(given, TokenList) else {}
+                yield given if items is None else items, [f"# {key} = {x or ''}" for key, x in metadata.items()]
 
 
 def _token_fields(tokens: Sequence[Any]) -> list[Fields]:
@@ -251,16 +252,10 @@ def _row(word: Any, number: int) -> list[str]:
         raise InputError(f"word {number} is {quoted(str(word))}. {_REMEDY}")
     if not isinstance(fields["form"], str) or not isinstance(fields["deprel"], str | None):
         raise InputError(f"word {number} is {quoted(str(word))}. Give its form and its deprel as text.")
-    cells = {"ID": str(number)} | {name.upper(): _cell(fields[name]) for name in _READ if name in fields}
+    try:
+        cells = {"ID": str(number)} | {x.upper(): serialize_field(fields[x]).strip() for x in _READ if x in fields}
+    except (ParseException, TypeError, IndexError, ValueError):
+        raise InputError(f"word {number} is {quoted(str(word))}. Give each field as text or a number.") from None
     if any(map(_NOT_IN_A_CELL.search, cells.values())):
         raise InputError(f"word {number} holds a tab, a line break or a character that is not text. Remove it.")
     return [cells.get(column, "_") for column in COLUMNS]
-
-
-def _cell(value: Any) -> str:
-    """The conllu package gives features as a mapping, and the ID 1-2 as a tuple of three parts."""
-    if isinstance(value, Mapping):
-        return "|".join(f"{name}={each}" for name, each in value.items())
-    if isinstance(value, tuple):
-        return "".join(map(str, value))
-    return "_" if value is None else str(value).strip()

@@ -8,7 +8,7 @@ from ipbp_core.corpus.bundles import Bundle, in_split_order, open_path, split_of
 from ipbp_core.corpus.conllu import Reading
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.sentence import script_of
-from ipbp_core.corpus.treebank import PathLike, refuse_text_as_path, too_small
+from ipbp_core.corpus.treebank import PathLike, too_small
 from ipbp_core.errors import counted
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import RARE_BELOW
@@ -53,7 +53,6 @@ def check_treebank(path: PathLike) -> TreebankReport:
     The counts of a folder or an archive are those of all its splits, and each remark names its file.
     """
     settings = Settings.read()
-    refuse_text_as_path(path)
     with open_path(Path(path), settings.max_file_bytes) as opened:
         if isinstance(opened, Bundle):
             return _together(opened.name, [report_on(x, settings) for x in opened.files(in_split_order(opened))])
@@ -92,14 +91,14 @@ def report_on(file: TextFile, settings: Settings) -> TreebankReport:
     usable = 0
     words = 0
     has_coreference = False
-    for sentence, tree in reading.annotated():
+    for sentence, tree, *_ in reading.annotated():
         if reason := settings.too_many_words(sentence.words):
             reading.skip(reason)
             continue
         if words < _SCRIPT_WORDS:
             letters.update("".join(sentence.words))
-        usable = usable + 1
-        words = words + len(sentence.words)
+        usable += 1
+        words += len(sentence.words)
         labels.update(tree.without_subtypes().labels)
         has_coreference = has_coreference or "Entity=(" in sentence.conllu
 

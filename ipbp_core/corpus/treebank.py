@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
 
-from ipbp_core.corpus.annotation import Tag, Token, read_entities, read_tags, read_tokens
+from ipbp_core.corpus.annotation import Tag, Token, entities_in, tags_in, tokens_in
 from ipbp_core.corpus.bundles import Bundle, Purpose, files_for, files_of, is_bundle, open_path
-from ipbp_core.corpus.conllu import Reading
+from ipbp_core.corpus.conllu import Gold, Reading
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import GivenBlocks, GoldSentence, in_order
-from ipbp_core.corpus.sentence import Sentence, Tree
+from ipbp_core.corpus.sentence import Tree
 from ipbp_core.errors import InputError, counted, require_range
 from ipbp_core.languages import treebank_in_file_name
 from ipbp_core.settings import Settings
@@ -29,6 +29,9 @@ PathLike = str | os.PathLike[str]
 
 _NAMED_FAULTS = 10
 _ENOUGH_SENTENCES = 500
+
+MOST_TREEBANKS = 50
+"""Each takes memory during a fit. More files than this are likely to be the documents of one treebank."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,18 +168,9 @@ def _read_whole(
     if isinstance(given, io.StringIO):
         stream = io.BytesIO(given.getvalue().encode(errors="surrogatepass"))
         return parse_treebank(TextFile(stream, name, settings.max_file_bytes), strict=strict)
-    refuse_text_as_path(given)
     with open_path(Path(given), settings.max_file_bytes) as opened:
         files = opened.files(files_for(opened, purpose)) if isinstance(opened, Bundle) else [opened]
         return _joined([parse_treebank(file, strict=strict) for file in files])
-
-
-def refuse_text_as_path(given: PathLike) -> None:
-    if "\n" in (name := os.fspath(given)).strip() or name.count("\t") > 2:
-        raise InputError(
-            "This is a treebank's text, where a file's name is expected. Save it as a file, or wrap it in io.StringIO "
-            "to fit or score on it."
-        )
 
 
 def sample_treebank() -> Treebank:
@@ -188,7 +182,7 @@ def sample_treebank() -> Treebank:
 
 def parse_treebank(file: TextFile | GivenBlocks, *, strict: bool = False) -> Treebank:
     reading = Reading(file, strict=strict)
-    usable = tuple(_example(sentence, tree, reading) for sentence, tree in reading.annotated())
+    usable = tuple(_example(gold, file.name) for gold in reading.annotated())
     reading.warn_of_repairs()
     report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)
     return Treebank(file.name, usable, reading.skipped)
@@ -230,14 +224,20 @@ def too_small(sentences: int) -> str | None:
     )
 
 
-def _example(sentence: Sentence, tree: Tree, reading: Reading) -> Example:
+def _example(gold: Gold, name: str) -> Example:
     # Words and labels recur, so one copy of each keeps a large treebank small.
-    words, labels = (tuple(map(sys.intern, texts)) for texts in (sentence.words, tree.labels))
-    tags = read_tags(sentence.conllu)
-    entities = read_entities(sentence.conllu, tree)
-    tokens = read_tokens(sentence.conllu, words)
-    gold = Tree(tree.governors, labels)
-    return Example(words, gold, sentence.place, tags, entities, reading.document, reading.name, tokens, reading.roots)
+    words, labels = (tuple(map(sys.intern, texts)) for texts in (gold.sentence.words, gold.tree.labels))
+    return Example(
+        words,
+        Tree(gold.tree.governors, labels),
+        place=gold.sentence.place,
+        tags=tags_in(gold.rows),
+        entities=entities_in(gold.rows, gold.tree),
+        document=gold.document,
+        treebank=name,
+        tokens=tokens_in(gold.rows, words),
+        roots=gold.roots,
+    )
 
 
 def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:
@@ -247,10 +247,6 @@ def report_skipped(first: Sequence[str], count: int, *, strict: bool) -> None:
         logger.warning("Skipped: %s.", fault)
     if count > _NAMED_FAULTS:
         logger.warning("Skipped %d more faulty sentences.", count - _NAMED_FAULTS)
-
-
-MOST_TREEBANKS = 50
-"""Each takes memory during a fit. More files than this are likely to be the documents of one treebank."""
 
 
 def treebank_of(example: Example) -> str:

@@ -22,6 +22,24 @@ _COMPOUND_END = regex.compile(r"\p{L}{1,20}-\p{L}")
 _CONJUNCTION = regex.compile(r"(?:and|or|und|oder|ja|och|og) ")
 _UNSPACED_SEAM = regex.compile(rf"(?:{UNSPACED}|[。、，！？]){{2}}")
 
+_FINAL = regex.compile(r"[\p{Sentence_Terminal}…]+")
+_FULL_WIDTH = regex.compile(r"[。！？]")
+_CLOSING = regex.compile(r"[\p{Pe}\p{Quotation_Mark}--\p{Ps}]|''", regex.V1)
+_FOOTNOTE = regex.compile(r"\[[0-9]{1,3}\]|[⁰¹²³⁴-⁹]+")
+_EMOTICON = regex.compile(EMOTICON)
+_PAUSES = {",", ";", ":", "،", "、", "，"}
+_SPACED_QUOTES = {"fr"}
+_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|sk|sl|sr|tr")
+_ORDINAL = regex.compile(r"[0-9]{1,3}|[IVX]{1,5}")
+
+_ABBREVIATION = regex.compile(r"\p{L}{1,5}\.|" + INITIALS)
+_TRAILING = regex.compile(rf"(?:{TRAILING})\.|[ap]\.m\.")
+_OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
+_SPEECH_TAG = regex.compile(
+    r"(?:I |(?:\p{Lu}[\p{Ll}.]{0,20} ){1,3})"
+    r"(?:(?:said|says|told|thought|asks|(?:ask|repli|cri|shout|yell|whisper|answer|exclaim)ed)\b|\p{Ll}{2,20}ed [.,])"
+)
+
 
 class Passage(NamedTuple):
     text: str
@@ -71,25 +89,6 @@ def _has_loose_line(lines: Sequence[str]) -> bool:
         for line, following in pairwise(lines)
         if not _STOPPED.search(line) and not _BROKEN_WORD.search(line)
     )
-
-
-_FINAL = regex.compile(r"[\p{Sentence_Terminal}…]+")
-_FULL_WIDTH = regex.compile(r"[。！？]")
-_CLOSING = regex.compile(r"[\p{Pe}\p{Quotation_Mark}--\p{Ps}]|''", regex.V1)
-_FOOTNOTE = regex.compile(r"\[[0-9]{1,3}\]|[⁰¹²³⁴-⁹]+")
-_EMOTICON = regex.compile(EMOTICON)
-_PAUSES = {",", ";", ":", "،", "、", "，"}
-_SPACED_QUOTES = {"fr"}
-_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|sk|sl|sr|tr")
-_ORDINAL = regex.compile(r"[0-9]{1,3}|[IVX]{1,5}")
-
-_ABBREVIATION = regex.compile(r"\p{L}{1,5}\.|" + INITIALS)
-_TRAILING = regex.compile(rf"(?:{TRAILING})\.|[ap]\.m\.")
-_OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
-_SPEECH_TAG = regex.compile(
-    r"(?:I |(?:\p{Lu}[\p{Ll}.]{0,20} ){1,3})"
-    r"(?:(?:said|says|told|thought|asks|(?:ask|repli|cri|shout|yell|whisper|answer|exclaim)ed)\b|\p{Ll}{2,20}ed [.,])"
-)
 
 
 def sentences_among(tokens: Sequence[Token], language: str) -> Iterator[Sequence[Token]]:

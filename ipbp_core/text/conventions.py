@@ -20,10 +20,18 @@ Outcome = Literal["join", "tokens", "words"]
 
 Form = Annotated[str, Field(pattern=r"^[^\s\x00-\x1f\x7f-\x9f]+$", max_length=LONGEST_FORM)]
 
+_LONGEST_AFFIX = 7
+_LONG = 5
+
+_MOST_PIECES = 32  # in one token, or else edits could join an endless text into one word
+
+_Piece = tuple[str, Outcome, bool]
+"""Some characters, the outcome at the place after them, and whether a space is there."""
+
 
 class Edit(NamedTuple):
     context: Annotated[str, Field(max_length=8 * LONGEST_FORM)]
-    """As `contexts.py` writes it."""
+    """As `Inside.contexts` or `Between.contexts` writes it."""
     outcome: Outcome
     gain: Count
     """How many more places of the treebank it mended than it spoilt."""
@@ -53,10 +61,6 @@ class Conventions(Frozen):
     @cached_property
     def known(self) -> frozenset[str]:
         return frozenset(self.forms)
-
-
-_LONGEST_AFFIX = 7
-_LONG = 5
 
 
 class Inside(NamedTuple):
@@ -176,12 +180,6 @@ def _kind(character: str) -> str:
     if unicodedata.category(character)[0] in "LM":
         return unicodedata.name(character, "?")[:3]
     return folded(character)
-
-
-_MOST_PIECES = 32  # in one token, or else edits could join an endless text into one word
-
-_Piece = tuple[str, Outcome, bool]
-"""Some characters, the outcome at the place after them, and whether a space is there."""
 
 
 def edited(tokens: Sequence[Token], conventions: Conventions) -> list[Token]:

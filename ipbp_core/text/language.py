@@ -40,18 +40,14 @@ def load_identifier() -> Any:
         return _identifier()
 
 
-def probabilities(text: str) -> dict[str, float]:
-    """Of each language that the identifier knows, by the start of the text."""
-    return {code: value for code, value in load_identifier().rank(text[:_READ_CHARACTERS]) if code != _NO_LANGUAGE}
-
-
 def identify(text: str, expected: Collection[str] = (), around: str | None = None) -> str | None:
     """The text's language. `around` is that of a longer text which it is part of.
 
     Text that is too short or too mixed to tell is in `around`, or in the likeliest of the `expected` languages. With
     neither, it gives None.
     """
-    weighed = {code: value * _prior(code, expected, around) for code, value in probabilities(text).items()}
+    ranked = load_identifier().rank(text[:_READ_CHARACTERS])
+    weighed = {code: value * _prior(code, expected, around) for code, value in ranked if code != _NO_LANGUAGE}
     best = max(weighed, key=weighed.__getitem__)
     unknown = [code for code in expected if code not in weighed]
     if unknown and best not in expected:

@@ -35,6 +35,12 @@ Seen = Mapping[tuple[Inside | Between, Outcome], int]
 _LEAST_GAIN = 2
 """For an edit that generalises. One that names the very word may mend a single place."""
 
+_MOST_TOKENS = 50_000
+_FORMS_NEEDED_ABOVE = 0.04
+"""The list of forms is most of the stored size, so it is kept only if the breaker misses this share of tokens."""
+
+Tokens = Sequence[Token]
+
 
 def choose_edits(seen: Seen) -> list[Edit]:
     """Take the edit that mends most places less those that it spoils, apply it, and repeat."""
@@ -99,13 +105,6 @@ class _Table:
             self._totals[context][self._wanted[index]] += self._counts[index]
             if self._current[index] == self._wanted[index]:
                 self._right[context] += self._counts[index]
-
-
-_MOST_TOKENS = 50_000
-_FORMS_NEEDED_ABOVE = 0.04
-"""The list of forms is most of the stored size, so it is kept only if the breaker misses this share of tokens."""
-
-Tokens = Sequence[Token]
 
 
 def learn_conventions(examples: Sequence[Example], languages: Mapping[str, str | None]) -> dict[str, Conventions]:

@@ -9,12 +9,12 @@ from typing import get_args
 from unicodedata import normalize
 
 from ipbp_core.corpus.annotation import Token, text_of
+from ipbp_core.corpus.blocks import has_rows, looks_like_conllu
 from ipbp_core.corpus.conllu import Reading, is_wordless, without_words
 from ipbp_core.corpus.files import TextFile, open_text
-from ipbp_core.corpus.given import Words, from_given, from_tokens
-from ipbp_core.corpus.rows import COLUMNS, has_rows, looks_like_conllu
+from ipbp_core.corpus.given import Words, from_given, from_tokens, refuse_many
+from ipbp_core.corpus.rows import COLUMNS
 from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
-from ipbp_core.corpus.treebank import refuse_text_as_path
 from ipbp_core.errors import InputError, LimitError, quoted, require_choice
 from ipbp_core.languages import ENGLISH, UNDETERMINED
 from ipbp_core.options import SplitName
@@ -24,6 +24,8 @@ from ipbp_core.text.boundaries import Passage, clean_lines, passages_of, sentenc
 from ipbp_core.text.conventions import Conventions
 from ipbp_core.text.language import identify
 from ipbp_core.text.words import tokens_of
+
+logger = logging.getLogger(__name__)
 
 LINES_HINT = "If each line is a sentence, split the text by `lines`."
 _WINDOW = 10_000  # characters
@@ -65,17 +67,17 @@ def sentences_of(
     require_choice("way of splitting", split, get_args(SplitName))
     languages = languages or Languages()
     if not isinstance(text, str):
-        return with_languages(from_given(text, settings, most), languages)
+        return _with_languages(from_given(text, settings, most), languages)
     require_unicode(text)
     if has_rows(io.StringIO(text, newline=None)):
-        return with_languages(_of_conllu(text, settings, most), languages)
+        return _with_languages(_of_conllu(text, settings, most), languages)
     text = normalize("NFC", text)
     passages = list(passages_of(text) if split == "auto" else map(Passage, clean_lines(text)))
     sentences: list[Sentence] = []
-    _refuse_many(len(passages), most)
+    refuse_many(len(passages), most)
     for passage, language in zip(passages, languages.of([each.text for each in passages]), strict=True):
         for tokens in _split(passage.text, split, language, languages, settings.max_words):
-            _refuse_many(len(sentences) + 1, most)
+            refuse_many(len(sentences) + 1, most)
             sentence = _sentence(tokens, len(sentences) + 1, passage, settings)
             sentences.append(replace(sentence, language=language, joins_lines=passage.joins_lines))
     if not sentences:
@@ -83,7 +85,7 @@ def sentences_of(
     return sentences
 
 
-def with_languages(sentences: Sequence[Sentence], languages: Languages) -> list[Sentence]:
+def _with_languages(sentences: Sequence[Sentence], languages: Languages) -> list[Sentence]:
     found = languages.of([" ".join(sentence.words) for sentence in sentences])
     return [replace(sentence, language=language) for sentence, language in zip(sentences, found, strict=True)]
 
@@ -91,7 +93,7 @@ def with_languages(sentences: Sequence[Sentence], languages: Languages) -> list[
 def _of_conllu(text: str, settings: Settings, most: int | None) -> list[Sentence]:
     sentences: list[Sentence] = []
     for sentence in Reading(TextFile(io.BytesIO(text.encode()), "The CoNLL-U text", None)).every():
-        _refuse_many(len(sentences) + 1, most)
+        refuse_many(len(sentences) + 1, most)
         refuse_long([sentence], settings.too_many_words)
         sentences.append(sentence)
     return sentences
@@ -143,21 +145,9 @@ def _sentence(tokens: Sequence[Token] | None, number: int, passage: Passage, set
         raise LimitError(f"{error}{hint}") from None
 
 
-def _refuse_many(count: int, most: int | None) -> None:
-    if most and count > most:
-        raise LimitError(
-            f"The text has at least {count:,} sentences, and one request may have {most:,} (IPBP_MAX_SENTENCES). "
-            "Send it in parts."
-        )
-
-
-logger = logging.getLogger(__name__)
-
-
 def read_sentences(
     path: Path, settings: Settings, split: SplitName = "auto", languages: Languages | None = None
 ) -> list[Sentence]:
-    refuse_text_as_path(path)
     with open_text(path, settings.max_file_bytes) as file:
         return sentences_in(file, settings, split, languages)
 
@@ -178,7 +168,4 @@ def sentences_in(file: TextFile, settings: Settings, split: SplitName, languages
     reading.warn_of_repairs()
     if others := [name for name in reading.columns if name not in COLUMNS]:
         logger.warning("%s: the output is plain CoNLL-U, so it leaves out %s.", file.name, quoted(" ".join(others)))
-    return with_languages(sentences, languages) if languages else sentences
-
-
-__all__ = ["Languages", "sentences_of", "with_languages"]
+    return _with_languages(sentences, languages) if languages else sentences

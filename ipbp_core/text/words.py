@@ -23,40 +23,6 @@ _SHORT_WORD = regex.compile(r"[\p{Lu}\p{Ll}]{1,5}")
 _INITIAL = regex.compile(r"\p{Lu}")
 _UNSPEAKABLE = regex.compile(r"Prof|(?i:[b-df-hj-np-tv-xz])[b-df-hj-np-tv-xz]*")
 
-
-def with_abbreviations(tokens: Sequence[Token], language: str) -> list[Token]:
-    """Each abbreviation takes its full stop."""
-    joined: list[Token] = []
-    for index, token in enumerate(tokens):
-        if token.form == "." and closes_abbreviation(tokens, index, language):
-            token = token._replace(form=f"{joined.pop().form}.")
-        joined.append(token)
-    return joined
-
-
-def closes_abbreviation(tokens: Sequence[Token], stop: int, language: str) -> bool:
-    """That is an initial, a word with no vowel, or a short word that ICU's sentence breaker reads on after."""
-    if not 0 < stop < len(tokens) - 1 or tokens[stop - 1].spaced or not _SHORT_WORD.fullmatch(tokens[stop - 1].form):
-        return False
-    word = tokens[stop - 1].form
-    following = tokens[stop + 1].form
-    if not following[0].isalnum():
-        return False
-    if following[0].islower():
-        return _reads_on(word, following, language)
-    if stop > 1 and (tokens[stop - 2].form[-1].isdigit() or tokens[stop - 2].form in ("°", "/", "-")):
-        return False  # a unit, as in `5 km`, can end a sentence
-    if _INITIAL.fullmatch(word) or _UNSPEAKABLE.fullmatch(word):
-        return True
-    # ICU's lists also match a word's last letters. They hold plain words too, but those are in lower case.
-    is_listed = _reads_on(word, "A", language) and not _reads_on(word[1:], "A", language)
-    return is_listed and (word.istitle() or following[0].isdigit())
-
-
-def _reads_on(word: str, following: str, language: str) -> bool:
-    return len(list(SentenceBreaker(f"{word}. {following}", f"{language}@ss=standard"))) == 1
-
-
 _ANYWHERE = rf"{WEB_ADDRESS}|{MAIL_ADDRESS}|(?<![\p{{L}}.]){INITIALS}|[.!?]{{2,}}|-{{2,}}|``|''|{EMOTICON}"
 _WHOLE = regex.compile(f"({_ANYWHERE})")
 # A French pronoun after its verb keeps the hyphen, as in `a -t-il`.
@@ -70,37 +36,6 @@ _ELIDED = {
     "it": regex.compile(r"\p{L}{1,10}['’](?=\p{L})"),
     "ca": regex.compile(r"(?i)[dlmnst]['’](?=\p{L})"),
 }
-
-
-def broken_tokens(text: str, language: str) -> list[Token]:
-    tokens: list[Token] = []
-    for piece in _pieces(text, language):
-        if piece.startswith(" ") and tokens:
-            tokens[-1] = tokens[-1]._replace(spaced=True)
-        if _BLANK.fullmatch(piece):
-            continue
-        form = piece.lstrip()
-        if language in _ELIDED and (elided := _ELIDED[language].match(form)):
-            tokens.append(Token(elided[0], spaced=False))
-            form = form[elided.end() :]
-        tokens.append(Token(form, spaced=False))
-    return with_abbreviations(tokens, language)
-
-
-def _pieces(text: str, language: str) -> list[str]:
-    """ICU would cut an address at every slash, and a Korean word wherever it has a digit."""
-    pieces: list[list[str]] = []
-    for index, part in enumerate(_WHOLE_IN.get(language, _WHOLE).split(text)):
-        if index % 2:
-            pieces.append([part])
-        elif part:
-            for position, piece in enumerate(WordBreaker(part, language)):
-                if position and _INSIDE_WORD.match(pieces[-1][-1][-1] + piece[0]):
-                    pieces[-1].append(piece)
-                else:
-                    pieces.append([piece])
-    return ["".join(each) for each in pieces]
-
 
 _TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
 _MONTHS = "Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec"
@@ -144,6 +79,69 @@ _CLITIC = regex.compile(
 )
 _LONGEST_WITH_CLITIC = 50
 _SPACE = regex.compile(r"\p{Cf}*+ ")
+
+
+def with_abbreviations(tokens: Sequence[Token], language: str) -> list[Token]:
+    """Each abbreviation takes its full stop."""
+    joined: list[Token] = []
+    for index, token in enumerate(tokens):
+        if token.form == "." and closes_abbreviation(tokens, index, language):
+            token = token._replace(form=f"{joined.pop().form}.")
+        joined.append(token)
+    return joined
+
+
+def closes_abbreviation(tokens: Sequence[Token], stop: int, language: str) -> bool:
+    """That is an initial, a word with no vowel, or a short word that ICU's sentence breaker reads on after."""
+    if not 0 < stop < len(tokens) - 1 or tokens[stop - 1].spaced or not _SHORT_WORD.fullmatch(tokens[stop - 1].form):
+        return False
+    word = tokens[stop - 1].form
+    following = tokens[stop + 1].form
+    if not following[0].isalnum():
+        return False
+    if following[0].islower():
+        return _reads_on(word, following, language)
+    if stop > 1 and (tokens[stop - 2].form[-1].isdigit() or tokens[stop - 2].form in ("°", "/", "-")):
+        return False  # a unit, as in `5 km`, can end a sentence
+    if _INITIAL.fullmatch(word) or _UNSPEAKABLE.fullmatch(word):
+        return True
+    # ICU's lists also match a word's last letters. They hold plain words too, but those are in lower case.
+    is_listed = _reads_on(word, "A", language) and not _reads_on(word[1:], "A", language)
+    return is_listed and (word.istitle() or following[0].isdigit())
+
+
+def _reads_on(word: str, following: str, language: str) -> bool:
+    return len(list(SentenceBreaker(f"{word}. {following}", f"{language}@ss=standard"))) == 1
+
+
+def broken_tokens(text: str, language: str) -> list[Token]:
+    tokens: list[Token] = []
+    for piece in _pieces(text, language):
+        if piece.startswith(" ") and tokens:
+            tokens[-1] = tokens[-1]._replace(spaced=True)
+        if _BLANK.fullmatch(piece):
+            continue
+        form = piece.lstrip()
+        if language in _ELIDED and (elided := _ELIDED[language].match(form)):
+            tokens.append(Token(elided[0], spaced=False))
+            form = form[elided.end() :]
+        tokens.append(Token(form, spaced=False))
+    return with_abbreviations(tokens, language)
+
+
+def _pieces(text: str, language: str) -> list[str]:
+    """ICU would cut an address at every slash, and a Korean word wherever it has a digit."""
+    pieces: list[list[str]] = []
+    for index, part in enumerate(_WHOLE_IN.get(language, _WHOLE).split(text)):
+        if index % 2:
+            pieces.append([part])
+        elif part:
+            for position, piece in enumerate(WordBreaker(part, language)):
+                if position and _INSIDE_WORD.match(pieces[-1][-1][-1] + piece[0]):
+                    pieces[-1].append(piece)
+                else:
+                    pieces.append([piece])
+    return ["".join(each) for each in pieces]
 
 
 def english_tokens(text: str) -> list[Token]:

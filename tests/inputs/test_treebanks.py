@@ -127,7 +127,9 @@ def test_parsed_conllu_is_valid_and_differs_only_in_the_predicted_columns(ipbp, 
     assert complaints(saved(MULTIWORD_AND_EMPTY.replace("4:conj", "_")), 2) != []
     _, parsed = ipbp("parse", "--input", saved(MULTIWORD_AND_EMPTY), "--probe", "tiny", "--decoder", decoder)
     assert complaints(saved(parsed), 2) == []
-    for before, after in zip(MULTIWORD_AND_EMPTY.split("\n"), parsed.split("\n"), strict=True):
+    assert ipbp("parse", "--input", saved(parsed), "--probe", "tiny", "--decoder", decoder)[1] == parsed
+    own = [line for line in parsed.split("\n") if not line.startswith("# ipbp_")]
+    for before, after in zip(MULTIWORD_AND_EMPTY.split("\n"), own, strict=True):
         assert before.split("\t")[:6] + before.split("\t")[9:] == after.split("\t")[:6] + after.split("\t")[9:]
 
 

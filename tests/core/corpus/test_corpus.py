@@ -2,12 +2,9 @@ import gzip
 import io
 import os
 import sys
-import unicodedata
 
 import conllu
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ipbp_core import InputError, LimitError, check_treebank
 from ipbp_core.corpus import files
@@ -18,7 +15,7 @@ from ipbp_core.corpus.labels import in_one_case
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.settings import Settings
-from ipbp_core.text.sentences import read_sentences, sentences_of
+from ipbp_core.text.sentences import read_sentences
 from tests import grammar
 from tests.inputs.cases import CLEAN, OTHER_TOOLS, SAVES, TREES
 
@@ -150,48 +147,10 @@ def test_heights_are_longest_paths_down():
     assert Tree((2, 3, 0, 3, 4, 5), ("x",) * 6).heights() == [0, 1, 3, 2, 1, 0]
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Our well-known chef isn't 42nd.", ["Our well - known chef is n't 42nd ."]),
-        ("Our chef isn’t Jo’s; we cannot go", ["Our chef is n’t Jo ’s ; we can not go"]),
-        ('R&D says x < y and <b> is "bold"', ['R&D says x < y and < b > is " bold "']),
-        ("Snow\tmelts  in\r\nspring", ["Snow melts in spring"]),
-        (
-            "Dr. Lee paid $3.50 in the U.S. today. Why? Ask.",
-            ["Dr. Lee paid $ 3.50 in the U.S. today .", "Why ?", "Ask ."],
-        ),
-        ('"Go!" she said. "Now." He went', ['" Go ! " she said .', '" Now . "', "He went"]),
-        ("A title\n\nA line", ["A title", "A line"]),
-        ("See https://a.org/x?y=1, or e-mail jo@a.org.", ["See https://a.org/x?y=1 , or e-mail jo@a.org ."]),
-        ("a 👩‍🔬🇩🇪 \u200b b", ["a 👩‍🔬 🇩🇪 b"]),
-        ("הילדה קראה 3 ספרים", ["הילדה קראה 3 ספרים"]),
-        ("我喜欢音乐。你呢", ["我 喜欢 音乐 。", "你 呢"]),
-    ],
-)
-def test_typed_text_splits_as_in_the_treebank(text, expected):
-    assert [" ".join(sentence.words) for sentence in sentences_of(text, Settings.read())] == expected
-
-
-@pytest.mark.parametrize(("text", "reason"), [("", "blank"), (" \n\t\u200b", "blank"), ("a \ud83d b", "U\\+D83D")])
-def test_blank_or_broken_text_is_refused(text, reason):
-    with pytest.raises(InputError, match=reason):
-        sentences_of(text, Settings.read())
-
-
 @pytest.mark.parametrize("words", [[], [""], ["a", " "], ["a\tb"], ["a\nb"], ["\ud83d"], [3], "text"])
 def test_words_that_conllu_cannot_hold_are_refused(words):
     with pytest.raises(InputError):
         from_words(words, Settings.read())
-
-
-@given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnt"))))
-def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
-    sentences = sentences_of(f"a {text}", Settings.read())
-    kept = "".join(word for sentence in sentences for word in sentence.words)
-    assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, unicodedata.normalize("NFC", f"a {text}")))
-    written = "\n\n".join(sentence.conllu for sentence in sentences)
-    assert [each.words for each in every_sentence(written)] == [each.words for each in sentences]
 
 
 @pytest.mark.parametrize("kind", SAVES)
@@ -199,7 +158,7 @@ def test_it_makes_no_difference_where_a_file_is_cut_into_blocks(monkeypatch, kin
     content = SAVES[kind][0]
     whole = list(TextFile(io.BytesIO(content), "a", None).lines())
     for size in (4, 5, 7):
-        monkeypatch.setattr(files, "_CHUNK_CHARACTERS", size)
+        monkeypatch.setattr(files, "_BLOCK_BYTES", size)
         assert list(TextFile(io.BytesIO(content), "a", None).lines()) == whole
 
 
@@ -231,9 +190,17 @@ def test_a_pipe_is_read_like_a_file(monkeypatch):
         assert rows_of(read_treebank("-", Settings.read())) == TREES
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-def test_a_blank_line_ends_a_sentence_whatever_the_line_ends(ending):
-    assert [each.words for each in sentences_of(f"a{ending}b{ending} {ending}c", Settings.read())] == [
-        ("a", "b"),
-        ("c",),
-    ]
+def test_cells_and_comments_that_the_conllu_package_would_change_are_written_as_they_came():
+    source = (
+        "# a remark\n# note = one\n# note = two\n#text=a  b\n"
+        "1\ta  b\t=\tX\t_\tA=1|A=2\t0\troot\t_\tGloss=x=y|Flag=|_\n\n"
+    )
+    [sentence] = every_sentence(source)
+    assert write_conllu([(sentence.conllu, Tree((0,), ("root",)))]) == source
+
+
+def test_an_attribute_that_only_ends_in_space_after_is_not_taken_for_it(saved):
+    miscs = ["CorrectSpaceAfter=No", "A=b|SpaceAfter=No", "_"]
+    rows = [f"{at + 1}\tw\t_\t_\t_\t_\t{at}\tdep\t_\t{misc}\n" for at, misc in enumerate(miscs)]
+    [example] = read_treebank(saved("".join(rows)), Settings.read()).examples
+    assert [token.spaced for token in example.tokens] == [True, False, True]

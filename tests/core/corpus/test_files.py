@@ -10,9 +10,9 @@ from ipbp_core.corpus.files import TextFile
 TEXT = "Owls hunt\n\nmice 🦉\nthé end\n"
 
 
-@pytest.fixture(autouse=True, params=[1, 2, 3, 10, 1000])
+@pytest.fixture(autouse=True, params=[4, 5, 7, 10, 1000])
 def chunk_size(request, monkeypatch):
-    monkeypatch.setattr(files, "_CHUNK_CHARACTERS", request.param)
+    monkeypatch.setattr(files, "_BLOCK_BYTES", request.param)
 
 
 def text_of(content):

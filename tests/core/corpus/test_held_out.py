@@ -1,9 +1,12 @@
 import io
 from collections import Counter
 
+import conllu
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ipbp_core import InputError
 from ipbp_core.corpus.held_out import hold_out, split_treebank
@@ -39,6 +42,30 @@ def test_whole_documents_are_held_out_near_the_share(opening, seed):
     assert not names(train.examples) & names(held.examples)
     assert len(train.examples) + len(held.examples) == 210
     assert 38 <= len(held.examples) <= 46
+
+
+def spacy_documents():
+    def one(name):
+        words = [word for at in range(5) for word in (name, f"s{at}")]
+        return Doc(Vocab(), words, heads=[at - at % 2 for at in range(10)], deps=["ROOT", "obj"] * 5)
+
+    return [one(f"d{number}") for number in range(10)]
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        lambda: conllu.parse(documents([5] * 10)),
+        lambda: conllu.parse(documents([5] * 10, opening="# newdoc\n")),
+        spacy_documents,
+        lambda: [span for each in spacy_documents() for span in each.sents],
+    ],
+    ids=["conllu", "conllu without ids", "docs", "spans"],
+)
+def test_sentences_in_memory_keep_their_documents(sentences):
+    train, held = split_treebank(sentences(), 0.2)
+    assert (len(held.examples), len(names(held.examples))) == (10, 2)
+    assert not names(train.examples) & names(held.examples)
 
 
 def test_a_document_that_resumes_under_its_id_is_one_document():

@@ -61,11 +61,11 @@ def test_a_valid_file_is_read_unrepaired_and_written_with_only_its_trees_changed
     forms, gold, predicted, blocks = zip(*drawn, strict=True)
     source = reading("".join(blocks).replace("\n", ending), encoding)
     found = list(source.annotated())
-    assert [(each.words, tree) for each, tree in found] == list(zip(forms, gold, strict=True))
+    assert [(each.words, tree) for each, tree, *_ in found] == list(zip(forms, gold, strict=True))
     assert (source.skipped, source.repairs) == (0, {})
 
-    written = write_conllu([(each.conllu, tree) for (each, _), tree in zip(found, predicted, strict=True)])
-    assert tuple(tree for _, tree in reading(written).annotated()) == predicted
+    written = write_conllu([(each.conllu, tree) for (each, *_), tree in zip(found, predicted, strict=True)])
+    assert tuple(gold.tree for gold in reading(written).annotated()) == predicted
     heads = [tuple(row["head"] for row in each if isinstance(row["id"], int)) for each in conllu.parse(written)]
     assert heads == [tree.governors for tree in predicted]
     for before, after in zip("".join(blocks).split("\n"), written.split("\n"), strict=True):

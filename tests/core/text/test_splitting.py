@@ -1,8 +1,11 @@
 """Typed text, by the rules alone and with what each bundled probe has learned. `¦` is a sentence's end."""
 
 import json
+import unicodedata
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ipbp_core import InputError, LimitError
 from ipbp_core.settings import Settings
@@ -10,6 +13,7 @@ from ipbp_core.store.catalog import BUNDLED
 from ipbp_core.store.file_names import CONVENTIONS_FILE
 from ipbp_core.text.conventions import Conventions
 from ipbp_core.text.sentences import Languages, sentences_of
+from tests.core.corpus.test_corpus import every_sentence
 
 LEARNED = {"rules": {}} | {
     path.parent.name: {code: Conventions(**each) for code, each in json.loads(path.read_bytes()).items()}
@@ -164,3 +168,49 @@ def test_it_makes_no_difference_where_a_long_passage_is_cut_into_windows(monkeyp
 def test_an_endless_sentence_is_refused_before_its_end():
     with pytest.raises(LimitError, match="Sentence 2 is too long: it has over 300 words"):
         split("Go. " + "a " * 400_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Our well-known chef isn't 42nd.", ["Our well - known chef is n't 42nd ."]),
+        ("Our chef isn’t Jo’s; we cannot go", ["Our chef is n’t Jo ’s ; we can not go"]),
+        ('R&D says x < y and <b> is "bold"', ['R&D says x < y and < b > is " bold "']),
+        ("Snow\tmelts  in\r\nspring", ["Snow melts in spring"]),
+        (
+            "Dr. Lee paid $3.50 in the U.S. today. Why? Ask.",
+            ["Dr. Lee paid $ 3.50 in the U.S. today .", "Why ?", "Ask ."],
+        ),
+        ('"Go!" she said. "Now." He went', ['" Go ! " she said .', '" Now . "', "He went"]),
+        ("A title\n\nA line", ["A title", "A line"]),
+        ("See https://a.org/x?y=1, or e-mail jo@a.org.", ["See https://a.org/x?y=1 , or e-mail jo@a.org ."]),
+        ("a 👩‍🔬🇩🇪 \u200b b", ["a 👩‍🔬 🇩🇪 b"]),
+        ("הילדה קראה 3 ספרים", ["הילדה קראה 3 ספרים"]),
+        ("我喜欢音乐。你呢", ["我 喜欢 音乐 。", "你 呢"]),
+    ],
+)
+def test_typed_text_splits_as_in_the_treebank(text, expected):
+    assert [" ".join(sentence.words) for sentence in sentences_of(text, Settings.read())] == expected
+
+
+@pytest.mark.parametrize(("text", "reason"), [("", "blank"), (" \n\t\u200b", "blank"), ("a \ud83d b", "U\\+D83D")])
+def test_blank_or_broken_text_is_refused(text, reason):
+    with pytest.raises(InputError, match=reason):
+        sentences_of(text, Settings.read())
+
+
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnt"))))
+def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
+    sentences = sentences_of(f"a {text}", Settings.read())
+    kept = "".join(word for sentence in sentences for word in sentence.words)
+    assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, unicodedata.normalize("NFC", f"a {text}")))
+    written = "\n\n".join(sentence.conllu for sentence in sentences)
+    assert [each.words for each in every_sentence(written)] == [each.words for each in sentences]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_blank_line_ends_a_sentence_whatever_the_line_ends(ending):
+    assert [each.words for each in sentences_of(f"a{ending}b{ending} {ending}c", Settings.read())] == [
+        ("a", "b"),
+        ("c",),
+    ]
