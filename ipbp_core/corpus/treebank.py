@@ -205,16 +205,6 @@ def split_treebank(
     return Treebank(f"{whole.name} less {share}", kept, whole.skipped), Treebank(f"{share} of {whole.name}", held)
 
 
-def warn_if_seen(train: Treebank, held_out: Treebank) -> None:
-    """Short sentences recur in any two splits, so only a majority of words counts."""
-    known = {example.words for example in train.examples}
-    seen = [example for example in held_out.examples if example.words in known]
-    if 2 * count_words(seen) > count_words(held_out.examples):
-        logger.warning(
-            "Most of %s is also in %s, so its scores are not those of unseen text.", held_out.name, train.name
-        )
-
-
 def too_small(sentences: int) -> str | None:
     if sentences >= _ENOUGH_SENTENCES:
         return None
