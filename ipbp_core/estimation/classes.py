@@ -20,7 +20,17 @@ NO_ARC_KINDS = (
     "grandparent",
     "child",
 )
-"""What the wrong governor really is to the dependent. Near misses look much like arcs, so each has its own density."""
+"""What the wrong governor really is to the dependent. Near misses look much like arcs, so each has its own density.
+
+Their order is part of the stored format.
+"""
+
+_RIDGE = 0.003
+_RARE_ROLE = 20
+_LEAST_VARIANCE = 1e-4
+_NO_CORRELATION = 1e-3
+_CONSTANT = 1e-9
+BLOCK_WORDS = 4096
 
 
 def word_classes(tree: Tree, labels: Sequence[str]) -> Int[Tensor, " word"]:
@@ -47,14 +57,6 @@ def pair_components(tree: Tree, pairs: Pairs, labels: Sequence[str]) -> Int[Tens
     kinds[above_offered == dependents] = NO_ARC_KINDS.index("child")
     own = word_classes(tree, labels).numpy()[dependents - 1]
     return torch.from_numpy(np.where(gold == offered, own, len(labels) + kinds))
-
-
-_RIDGE = 0.003
-_RARE_ROLE = 20
-_LEAST_VARIANCE = 1e-4
-_NO_CORRELATION = 1e-3
-_CONSTANT = 1e-9
-BLOCK_WORDS = 4096
 
 
 def roles(tree: Tree, labels: Sequence[str]) -> Float[Tensor, "word role"]:

@@ -15,6 +15,10 @@ BINS = 256
 _MARGIN = 0.1
 _BLOCK_SCORES = 1 << 17
 
+_MIN_BANDWIDTH = 0.5  # in bins: a narrower kernel falls between the grid points
+_VANISHED = 1e-12  # the mass of a bin below which the data say nothing; the FFT's own error is near 1e-16
+_LOG_FLOOR = -40.0
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -54,6 +58,8 @@ def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Histograms:
+    """Counts by linear binning: a score is shared between the two grid points beside it."""
+
     def __init__(self, grid: Grid, classes: int, bands: int = BANDS) -> None:
         device = for_float64(grid.low.device)
         self.grid = grid.to(device)
@@ -93,11 +99,6 @@ class Histograms:
     def restore(self, state: State) -> None:
         self._table.copy_(state["table"])
         self.overflows.copy_(state["overflows"])
-
-
-_MIN_BANDWIDTH = 0.5  # in bins: a narrower kernel falls between the grid points
-_VANISHED = 1e-12  # the mass of a bin below which the data say nothing; the FFT's own error is near 1e-16
-_LOG_FLOOR = -40.0
 
 
 def smooth(counts: Float[Tensor, "*cell bin"]) -> tuple[Float[Tensor, "*cell bin"], Float[Tensor, "*cell"]]:

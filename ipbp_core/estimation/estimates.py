@@ -1,4 +1,4 @@
-"""The frozen result of a pass: all the numbers of a probe, and those that some of its heads would have given alone."""
+"""All the numbers of a probe, as a pass gives them, and those that some of its heads would have given alone."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -144,6 +144,8 @@ def joint_of(joint: JointDensities, places: Sequence[int]) -> JointDensities:
 
 @dataclass(frozen=True)
 class ProbeData:
+    """All that a probe holds. It is what a fit gives, and what the store writes and reads."""
+
     record: ProbeRecord
     estimates: Estimates
     positions: Int[Tensor, "place cls"]

@@ -1,4 +1,19 @@
-"""The vector that joint pooling sees for a pair of words."""
+"""The vector that joint pooling sees for a pair of words: their scores in each head, and a summary of each word.
+
+A summary starts from the word's profile, which has these numbers for each head. Weights are the softmax of a row.
+
+- Three scores: with itself, to ROOT, and from ROOT.
+- The log-sum-exp of its row, and the means of its row and of its column.
+- For each neighbour, that word's three scores, and the scores to it and from it.
+- The log of the weight that it gets from all words, and the weights that it gives to itself, to ROOT and to its left.
+
+A table of visible scores is symmetric, which leaves 15 of these 20. The third score is then that to the word before,
+the two means are those of the row up to the word and from the word on, and the scores to and from the neighbours and
+the weight to the left are dropped.
+
+Canonical correlation with the words' roles in the gold trees then picks directions twice: ten of the profile, which
+are the cues, and up to 80 of the profile together with the cues of the words attended to, which are the summary.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +37,19 @@ Their order is part of the stored format: a new one goes last.
 
 _RECEIVED = {False: 16, True: 12}  # the place of the attention that a word gets from all
 _LEAST_RECEIVED = 1e-3
+
+MAX_HEADS = 288
+"""Memory and time grow with the square of the vector, so a larger model gives only its most informative heads."""
+
+_SUMMARY_SIZE = 80
+_LEAST_SUMMARY_SIZE = 32
+_SUMMARY_SPREAD = 2  # a score's is 1, so a small treebank's ridge holds the summaries back less
+_SUMMARY_REACH = 24
+_CUES = 10
+_WORDS_PER_DIRECTION = 40
+
+Lesson = tuple[AttentionScores, Float[Tensor, "word role"]]
+"""A sentence's scores, and its words' roles."""
 
 
 class Rows:
@@ -107,20 +135,6 @@ def _places(size: int, device: torch.device, *, visible: bool) -> tuple[Tensor, 
     return queries, keys
 
 
-MAX_HEADS = 288
-"""Memory and time grow with the square of the vector, so a larger model gives only its most informative heads."""
-
-_SUMMARY_SIZE = 80
-_LEAST_SUMMARY_SIZE = 32
-_SUMMARY_SPREAD = 2  # a score's is 1, so a small treebank's ridge holds the summaries back less
-_SUMMARY_REACH = 24
-_CUES = 10
-_WORDS_PER_DIRECTION = 40
-
-Lesson = tuple[AttentionScores, Float[Tensor, "word role"]]
-"""A sentence's scores, and its words' roles."""
-
-
 class PairFeatures(Protocol):
     """Anything that describes a pair of words by one vector, so that the joint estimator can be fitted on it."""
 
@@ -181,6 +195,11 @@ class Features:
         return replace(self, profile_centre=centre, summary=_SUMMARY_SPREAD * summary)
 
     @property
+    def has_cues(self) -> bool:
+        """Without them, a summary is a linear map of the word's own profile, or there is no summary."""
+        return bool(self.cues.numel())
+
+    @property
     def ways(self) -> int:
         """How many scores a pair has in each head."""
         return 1 if self.visible else 2
@@ -224,7 +243,7 @@ class Features:
     def _summaries(self, descriptions: Float[Tensor, "word description"]) -> Float[Tensor, "word summary"]:
         words = descriptions @ self.summary
         # ROOT, or a word unlike any in the sample, can lie so far out that it drowns the rest.
-        return words.clamp(-_SUMMARY_REACH, _SUMMARY_REACH) if self.cues.numel() else words
+        return words.clamp(-_SUMMARY_REACH, _SUMMARY_REACH) if self.has_cues else words
 
     def _descriptions(self, scores: AttentionScores) -> Float[Tensor, "word description"]:
         if not len(self.cues):
@@ -236,7 +255,7 @@ class Features:
         """They come centred. The `words` are those of the rows."""
         size = len(self.cues)
         own = profiles(sums, size // len(self.heads), visible=self.visible) - self.profile_centre[:size]
-        if not self.cues.numel():
+        if not self.has_cues:
             return own[words]
         return torch.cat([own[words], rows.attended(own @ self.cues) - self.profile_centre[size:]], 1)
 

@@ -1,4 +1,7 @@
-"""One multivariate Student-t density for each (component, offset band) cell, in closed form from its moments."""
+"""One multivariate Student-t density for each (component, offset band) cell, in closed form from its moments.
+
+A cell's scale matrix is (scatter + 250·Σ) / (count + 250), where Σ is the covariance that the labels share.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,6 +21,12 @@ _STORED_ENTRIES = 3_600_000
 _COUNT_POWER = 0.25
 _LEAST_WORTH = 1e-6
 _LEAST_VARIANCE = 1e-6
+
+DEGREES_OF_FREEDOM = 30
+_SHARED_WEIGHT = 250  # how many examples the covariance shared by all labels counts for in each cell
+_MIN_EXAMPLES = 3
+
+Described = TypeVar("Described", bound=PairFeatures, default=Features)
 
 
 def whitening_of(covariance: Tensor) -> Tensor:
@@ -39,7 +48,11 @@ class LowRankShapes:
 
     @classmethod
     def nearest(cls, matrices: Iterable[Tensor], counts: Int[Tensor, " cell"], size: int) -> "LowRankShapes":
-        """All cells share one budget. A direction earns a place by how far it differs and how common its cell is."""
+        """All cells share one budget of bytes, and the eigenvectors that are worth most get it.
+
+        One whose variance is r times its cell's median is worth (r − 1 − log r)·count^¼. The rest of a cell's
+        directions get their mean variance.
+        """
         variances = torch.ones(len(counts), size, dtype=torch.float64)
         directions = torch.zeros(len(counts), size, size, dtype=torch.int8)
         for cell, matrix in enumerate(matrices):
@@ -84,13 +97,13 @@ class LowRankShapes:
 class TriangularShapes:
     """A cell has a whole lower-triangular factor F, with (FᵀF)⁻¹ as its scale matrix.
 
-    A subset of the heads has these, and so has a probe from format version 1, which stores them in 8 bits.
+    It holds any matrix, as a marginal needs: that of some of the heads, or of the shortlist's few directions.
     """
 
     diagonals: Float[Tensor, "cell feature"]
     row_scales: Float[Tensor, "cell feature"]
     triangles: Int[Tensor, "cell entry"]
-    """The entries below the diagonal, each in units of its row's scale."""
+    """The entries below the diagonal, each in units of its row's scale, so that 8 bits can hold them."""
 
     @classmethod
     def exactly(cls, matrices: Iterable[Tensor]) -> "TriangularShapes":
@@ -123,13 +136,6 @@ class TriangularShapes:
 
 
 Shapes = LowRankShapes | TriangularShapes
-
-
-DEGREES_OF_FREEDOM = 30
-_SHARED_WEIGHT = 250  # how many examples the covariance shared by all labels counts for in each cell
-_MIN_EXAMPLES = 3
-
-Described = TypeVar("Described", bound=PairFeatures, default=Features)
 
 
 def cell_of(components: Int[Tensor, " pair"], bands: Int[Tensor, " pair"]) -> Int[Tensor, " pair"]:
@@ -171,7 +177,7 @@ class JointDensities(Generic[Described]):
 
 
 def _shared_covariance(moments: Moments, labels: int, size: int) -> Float[Tensor, "feature feature"]:
-    """The covariance within cells, pooled over the real labels."""
+    """The covariance within cells, pooled over the real labels, with a ridge."""
     arcs = [cell for cell in moments.counts if cell // BANDS < labels]
     count = sum(moments.counts[cell] for cell in arcs)
     pooled = sum((moments.scatter(cell) for cell in arcs[1:]), moments.scatter(arcs[0])) / count

@@ -12,6 +12,8 @@ from ipbp_core.compute.passes import State
 _NARROWEST_STRIP = 112
 _MOST_STRIPS = 12
 
+_BLOCK_VECTORS = 128
+
 
 def lower_products(rows: Float[Tensor, "row column"]) -> Float[Tensor, "column column"]:
     """On and below the diagonal it is `rows.T @ rows`. What lies above must not be read."""
@@ -22,9 +24,6 @@ def lower_products(rows: Float[Tensor, "row column"]) -> Float[Tensor, "column c
         end = start + width
         products[start:end, :end] = rows[:, start:end].T @ rows[:, :end]
     return products
-
-
-_BLOCK_VECTORS = 128
 
 
 class Moments:

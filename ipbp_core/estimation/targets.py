@@ -37,7 +37,7 @@ class Targets:
     nearest: Int[Tensor, "head neighbour"]
     """The other heads with the largest overlap, the largest first."""
     overlaps: Float[Tensor, "head neighbour"]
-    """Σ√(pq), where p and q are two heads' distributions of attention over all pairs of words."""
+    """The Bhattacharyya coefficient Σ√(pq) of two heads' attention over all pairs of words, without special tokens."""
 
 
 @dataclass(frozen=True)

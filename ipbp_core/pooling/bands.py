@@ -21,6 +21,12 @@ from ipbp_core.scores import BANDS
 
 _NEGLIGIBLE = -60
 
+Distances = Callable[[Float[Tensor, "pair feature"]], Float[Tensor, "pair cell"]]
+
+_ROW_STEP = 64
+_MOST_STRIPS = 6
+_NARROWEST_STRIP = 16
+
 
 def log_sum(values: Float[Tensor, "... term"]) -> Float[Tensor, "..."]:
     """As `logsumexp`, which is several times slower where terms underflow, as most do here."""
@@ -28,13 +34,6 @@ def log_sum(values: Float[Tensor, "... term"]) -> Float[Tensor, "..."]:
         return values.logsumexp(-1)
     top = values.detach().amax(-1)
     return top + (values - top[..., None]).clamp_(min=_NEGLIGIBLE).exp_().sum(-1).log()
-
-
-Distances = Callable[[Float[Tensor, "pair feature"]], Float[Tensor, "pair cell"]]
-
-_ROW_STEP = 64
-_MOST_STRIPS = 6
-_NARROWEST_STRIP = 16
 
 
 def distances_to(
@@ -101,6 +100,8 @@ def _rounded(vectors: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class Band:
+    """The cells of one offset band, on a device."""
+
     def __init__(
         self, densities: JointDensities[Described], band: int, labels: int, device: torch.device, dtype: torch.dtype
     ) -> None:

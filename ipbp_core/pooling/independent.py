@@ -15,6 +15,9 @@ from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View, pair_score
 
 _ALWAYS_KEPT = 5
 
+_BLOCK_VOTES = 1 << 18
+_TINY = 1e-30
+
 
 def select_heads(
     importance: Float[Tensor, "cls head"], counts: Int[Tensor, " cls"], budget: int
@@ -25,10 +28,6 @@ def select_heads(
     ranked = importance.masked_fill(~common, -torch.inf).flatten().argsort(descending=True, stable=True)
     selected.view(-1)[ranked[: min(budget, int(common.sum()))]] = True
     return selected.scatter_(1, importance.argsort(dim=1, descending=True, stable=True)[:, :_ALWAYS_KEPT], True)
-
-
-_BLOCK_VOTES = 1 << 18
-_TINY = 1e-30
 
 
 class Vote(ABC):

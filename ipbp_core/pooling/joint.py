@@ -1,19 +1,23 @@
-"""Joint pooling: Bayes' rule on one density over all heads at once, in the pair's own offset band."""
+"""Joint pooling: Bayes' rule on one density over all heads at once, in the pair's own offset band.
 
-from collections.abc import Sequence
+An arc is explained by integrated gradients. To leave out one head at a time would show little, since the others make
+up for it.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.features import Features, PairFeatures, ReadSentence
-from ipbp_core.estimation.joint import Described, JointDensities, LowRankShapes, TriangularShapes
+from ipbp_core.estimation.joint import Described, JointDensities, TriangularShapes
 from ipbp_core.pausing import pause
 from ipbp_core.pooling.bands import Band, log_sum
-from ipbp_core.pooling.gradients import along_vector, through_summaries
 from ipbp_core.pooling.protocol import as_table
 from ipbp_core.scores import BANDS, FAR_BANDS, ArcScores, AttentionScores, Pairs, View
 
@@ -23,8 +27,27 @@ _NEAR_GOVERNORS = 7  # ROOT, and three words on each side
 _FAR_GOVERNORS = 16
 _DISTANCE_POWER = 2  # arcs grow rarer with their length, which one band for all far pairs cannot say
 
+_BLOCK_PAIRS = 256
+_LONG_SENTENCE = 80
+_EXPLANATION = (
+    "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
+    "arc at this distance, and each head is credited with the change in log odds that its scores make on the "
+    "way. The rest of the arc's score comes from that starting point and from "
+)
+
+Slopes = Callable[[Tensor, Tensor], Tensor]
+"""Given vectors and what they were computed from, the gradient of their log odds with respect to that."""
+
+_STEPS = 128
+_NODES = 16
+
 
 class Shortlist:
+    """The governors that a word of a long sentence is scored against. Any other arc is impossible.
+
+    A far pair's rough odds come from the cells' marginals in 16 directions, divided by the square of its distance.
+    """
+
     def __init__(self, densities: JointDensities[Described], labels: int, device: torch.device) -> None:
         present = [band for band in FAR_BANDS if (densities.cells % BANDS == band).any()]
         few = {band: _along_means(densities, band, labels) for band in present}
@@ -51,9 +74,8 @@ def _along_means(densities: JointDensities[Described], band: int, labels: int) -
     chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
     cells, counts, means = densities.cells[chosen], densities.counts[chosen], densities.means[chosen]
     is_arc = cells // BANDS < labels
-    weights = counts / torch.where(
-        is_arc, counts[is_arc].sum(), counts[~is_arc].sum()
-    )  # arcs weigh as much as the rest
+    # Arcs weigh as much as the rest.
+    weights = counts / torch.where(is_arc, counts[is_arc].sum(), counts[~is_arc].sum())
     spread = (means - weights @ means / weights.sum()) * weights.sqrt()[:, None]
     directions = torch.linalg.svd(spread, full_matrices=False).Vh[:_DIRECTIONS]
     return replace(
@@ -64,15 +86,6 @@ def _along_means(densities: JointDensities[Described], band: int, labels: int) -
         means=means @ directions.T,
         shapes=TriangularShapes.exactly(densities.shapes.mapped(directions.double(), chosen)),
     )
-
-
-_BLOCK_PAIRS = 256
-_LONG_SENTENCE = 80
-_EXPLANATION = (
-    "Integrated gradients: the pair's scores are moved in a straight line from those of an average pair with no "
-    "arc at this distance, and each head is credited with the change in log odds that its scores make on the "
-    "way. The rest of the arc's score comes from that starting point and from "
-)
 
 
 class JointPooling:
@@ -86,7 +99,7 @@ class JointPooling:
         self._labels = labels
         self._view = view
         self._features: PairFeatures = densities.features.to(device)
-        self._has_cues = isinstance(self._features, Features) and bool(self._features.cues.numel())
+        self._has_cues = isinstance(self._features, Features) and self._features.has_cues
         rest = "the sentence's other scores." if self._has_cues else "the two words' own summaries."
         self.explanation = _EXPLANATION + rest
         self._whitening = densities.whitening.to(device)
@@ -103,9 +116,7 @@ class JointPooling:
         return self._log_odds(self._features.vectors(self._view(scores), pair), pair.bands)[0]
 
     def _candidates(self, scores: AttentionScores) -> tuple[Pairs, Float[Tensor, "pair feature"]]:
-        # A probe of format version 1 has other shapes, and must give the trees that it always gave.
-        may_shortlist = len(scores) - 1 > _LONG_SENTENCE and isinstance(self._densities.shapes, LowRankShapes)
-        if may_shortlist and isinstance(self._features, Features):
+        if len(scores) - 1 > _LONG_SENTENCE and isinstance(self._features, Features):
             sentence = self._features.read(scores)
             pairs = self._shortlist(sentence)
             return pairs, sentence.vectors(pairs)
@@ -141,7 +152,37 @@ class JointPooling:
             odds = self.over_labels(band.label_odds(vectors @ self._whitening.T))
             return torch.autograd.grad(odds.sum(), source)[0] if odds.requires_grad else torch.zeros_like(source)
 
-        integrate = through_summaries if self._has_cues else along_vector
+        integrate = _through_summaries if self._has_cues else _along_vector
         with torch.enable_grad():
             effects = integrate(features, self._view(scores)[..., features.heads], pair, start, slopes)
         return scores.new_zeros(scores.shape[-1]).index_copy_(0, features.heads, effects)
+
+
+def _through_summaries(
+    features: Features, scores: AttentionScores, pair: Pairs, start: Float[Tensor, "1 feature"], slopes: Slopes
+) -> Float[Tensor, " kept"]:
+    """The pair's scores move within the sentence's table, and the summaries, which depend on them, follow.
+
+    Each point of the way needs the summaries again, so it takes the few points of Gauss-Legendre quadrature.
+    """
+    ends = torch.cat([pair.dependents, pair.governors])
+    vector_at = features.of_moving_pair(scores, ends)
+    heads = len(features.heads)
+    first = start[0, : features.ways * heads].view(-1, heads) * features.spread + features.centre
+    way = scores[ends, ends.flip(0)][: features.ways] - first
+    total = torch.zeros_like(way)
+    for node, weight in zip(*np.polynomial.legendre.leggauss(_NODES), strict=True):
+        point = (first + float(node + 1) / 2 * way).requires_grad_()
+        total += float(weight) / 2 * slopes(vector_at(point), point)
+    return (total * way).sum(0)
+
+
+def _along_vector(
+    features: Features, scores: AttentionScores, pair: Pairs, start: Float[Tensor, "1 feature"], slopes: Slopes
+) -> Float[Tensor, " kept"]:
+    """The whole vector moves in a straight line. It suits summaries that hold little of the pair's own scores."""
+    way = features.vectors(scores, pair) - start
+    midpoints = (torch.arange(_STEPS, device=scores.device)[:, None] + 0.5) / _STEPS
+    path = (start + midpoints * way).requires_grad_()
+    heads = len(features.heads)
+    return (slopes(path, path).mean(0) * way[0])[: features.ways * heads].view(-1, heads).sum(0)

@@ -3,6 +3,10 @@
 Each step fills in what the content lacks, and leaves today's content as it is. The version's number is no guide by
 itself, since a release that saved a probe of version 1 again stamped it 2 and changed little else. A step passes over
 what has the wrong type, because validation then names the damage.
+
+What only the model could give stays absent until a refit: visible scores, where attention goes, the conventions for
+splitting words, and the training sentences' hashes. A probe of version 1 also keeps the estimator that it was fitted
+with, which today's types can hold: summaries with no cues, and a whole triangular factor for each cell.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -34,6 +38,14 @@ def migrate_tensors(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
         if name.endswith("features.summary")
     }
     return cues | tensors
+
+
+def migrate_inspection(inspection: Stored) -> Stored:
+    """An evaluation once named no orientation if it was read under the paper's."""
+    match inspection:
+        case {"evaluation": {"orientation": None} as evaluation}:
+            return inspection | {"evaluation": evaluation | {"orientation": "original"}}
+    return inspection
 
 
 def _with_its_reading(record: Stored) -> Stored:
