@@ -1,8 +1,8 @@
 """Machines that these tests do not run on, as far as stand-ins for their devices and systems can show them."""
 
 import ast
-import os
 import re
+import signal
 import subprocess
 import sys
 import tomllib
@@ -13,7 +13,6 @@ import pytest
 import torch
 
 from ipbp_core import InputError
-from ipbp_core.attention import patterns
 from ipbp_core.compute.devices import choose_device, is_out_of_memory
 from ipbp_server.jobs import runner
 
@@ -59,18 +58,6 @@ def test_a_failed_allocation_is_told_from_other_errors():
     assert not is_out_of_memory(mismatched.value)
 
 
-def test_the_norms_are_factorised_where_the_sums_are_kept(monkeypatch):
-    """The meta device stands in for MPS, for which they are kept on the CPU."""
-    seen = []
-    real = torch.linalg.qr
-    monkeypatch.setattr(
-        torch.linalg, "qr", lambda x, mode: seen.append(x.device.type) or real(torch.ones(x.shape), mode)
-    )
-    monkeypatch.setattr(patterns, "for_float64", lambda device: torch.device("meta"))
-    assert patterns._triangle(torch.ones(2, 5, 3)).device.type == "cpu"
-    assert seen == ["meta"]
-
-
 def test_a_worker_watches_its_pipe_elsewhere_than_on_its_standard_input():
     script = (
         "import os, time; from ipbp_server.jobs.worker import end_with_server; end_with_server(); "
@@ -80,17 +67,25 @@ def test_a_worker_watches_its_pipe_elsewhere_than_on_its_standard_input():
     with subprocess.Popen([sys.executable, "-c", script], **pipes, **runner.apart_from_terminal()) as worker:
         try:
             assert worker.stdout.readline() == b"True\n"
-            assert os.getsid(worker.pid) == worker.pid
             worker.stdin.close()
             assert worker.wait(60) == 1
         finally:
             worker.kill()
 
 
-def test_on_windows_a_worker_gets_a_process_group_of_its_own(monkeypatch):
-    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert runner.apart_from_terminal() == {"creationflags": 512}
+def test_the_terminals_ctrl_c_stops_a_plain_child_and_not_a_worker():
+    """The script stands for a server. It leads a process group of its own, to which it sends what a terminal would."""
+    script = f"""
+import os, signal, subprocess
+signal.signal(signal.SIGINT, lambda *_: None)
+children = [subprocess.Popen(["cat"], stdin=subprocess.PIPE, **own) for own in ({{}}, {runner.apart_from_terminal()})]
+os.killpg(os.getpid(), signal.SIGINT)
+for child in children:
+    child.stdin.close()
+    print(child.wait())
+"""
+    ran = subprocess.run([sys.executable, "-c", script], start_new_session=True, capture_output=True, check=True)
+    assert list(map(int, ran.stdout.split())) == [-signal.SIGINT, 0]
 
 
 def test_every_package_that_the_source_imports_is_declared():

@@ -4,7 +4,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.model import load_model
 from ipbp_core.compute.devices import Context
 from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings

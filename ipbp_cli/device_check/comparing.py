@@ -11,13 +11,13 @@ from typing import TypeVar
 
 import numpy as np
 
+from ipbp_cli.device_check.made_up import save_made_up
 from ipbp_cli.device_check.sentences import generated
 from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import PathLike, Treebank, read_treebank, split_treebank
 from ipbp_core.errors import CannotInterveneError, InputError
 from ipbp_core.frozen import Frozen
-from ipbp_core.models.made_up import save_made_up
-from ipbp_core.options import DEFAULT_PROBE, PrecisionName, ShapeName
+from ipbp_core.options import PrecisionName, ShapeName
 from ipbp_core.probe import Probe
 from ipbp_core.settings import Settings
 from ipbp_core.studies.use.study import study_use
@@ -32,6 +32,7 @@ _MOST_INFORMATION_CHANGE = {"float32": 1e-3, "bfloat16": 1e-2}
 _MOST_USE_CHANGE = 0.05
 _GENERATED_HELD_OUT = 50
 _USE_SENTENCES = 16
+_USUAL_SHAPE: ShapeName = "roberta-base"
 
 
 class Run(Frozen):
@@ -68,25 +69,27 @@ class _Found:
 
 def check_device(
     treebank: Path | None,
-    model: str,
+    model: str | None,
     shape: ShapeName | None,
     device: str | None,
     precision: PrecisionName | None,
     limit: int,
 ) -> DeviceCheck:
-    """With no treebank the sentences are generated. With a shape, the model is made up too."""
-    if shape and (model != DEFAULT_PROBE or treebank):
-        raise InputError("--shape makes up a model for generated sentences. Leave out --model and the treebank.")
+    """With no treebank the sentences are generated, and with no model one is made up, so nothing is downloaded."""
+    if shape and model:
+        raise InputError("--shape makes up a model. Leave out --model, or the shape.")
     settings = Settings.read()
     name = Context.of(settings, device).device.type
     if treebank:
-        return _compare(*split_treebank(treebank, 0.02), model, name, precision, limit)
-    sentences = generated(limit + _GENERATED_HELD_OUT)
-    train, held_out = (read_treebank(part, settings) for part in (sentences[:limit], sentences[limit:]))
+        train, held_out = split_treebank(treebank, 0.02)
+    else:
+        sentences = generated(limit + _GENERATED_HELD_OUT)
+        train, held_out = (read_treebank(part, settings) for part in (sentences[:limit], sentences[limit:]))
     with TemporaryDirectory() as folder:
-        if shape:
-            save_made_up(shape, (form for rows in sentences for form, _, _ in rows), Path(folder))
-        return _compare(train, held_out, folder if shape else model, name, precision, limit)
+        if not model:
+            words = (word for part in (train, held_out) for example in part.examples for word in example.words)
+            save_made_up(shape or _USUAL_SHAPE, words, Path(folder))
+        return _compare(train, held_out, model or folder, name, precision, limit)
 
 
 def _compare(

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn.functional import embedding_bag
@@ -132,6 +132,11 @@ def piece_memberships(alignments: Sequence[Alignment], device: torch.device) -> 
     return [moved[at, :words, :pieces] for at, (words, pieces) in enumerate(shapes)]
 
 
+def piece_shares(members: Float[Tensor, "word piece"]) -> Float[Tensor, "word piece"]:
+    """The weights that average over each word's pieces."""
+    return members / members.sum(1, keepdim=True)
+
+
 def _word_means(table: Float[Tensor, "a piece b"], members: Float[Tensor, "word piece"]) -> Float[Tensor, "a word b"]:
     """Its work grows with the square of a sentence's length. That of a product with `members` grows with the cube."""
     words, pieces = members.nonzero().T
@@ -155,23 +160,50 @@ class PieceScores:
     """Each piece's row of the input embeddings, which holds neither position nor context. It comes with `hidden`."""
     hidden: Float[Tensor, "layer piece unit"] | None = None
     """What each layer gives out. A pass keeps it only when it is asked to."""
+    causal: bool = False
+    beyond_window: Bool[Tensor, "layer piece piece"] | None = None
+    """The pairs that a layer's sliding window hides, apart from a causal model's later keys. None if it hides none."""
 
-    def by_word(self, how: str) -> Float[Tensor, "query key head"]:
-        """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`."""
+    def by_word(self, how: str, *, ignoring_mask: bool = False) -> Float[Tensor, "query key head"]:
+        """Reduce both piece axes to words by their `first` piece, their `last`, or the `mean`.
+
+        No score that the mask hides enters that of a pair of words which the model lets attend: `mean` takes only the
+        pairs of pieces that it shows. A pair beyond a sliding window gets the mean of its query's visible scores, which
+        is 0 once the row is centred. A causal model's scores for later words stay as they are, for the orientations
+        that read them.
+        """
+        table = self._reduced(self.scores, how)
+        if ignoring_mask or (self.beyond_window is None and not (self.causal and how == "mean")):
+            return table
+        shown = (
+            torch.ones_like(self.scores[:1], dtype=torch.bool) if self.beyond_window is None else ~self.beyond_window
+        )
+        shown = shown.tril() if self.causal else shown
+        heads = len(self.scores) // len(shown)
+        shares = self._reduced(shown.to(table), how).repeat_interleave(heads, 2)
+        sums = self._reduced(self.scores.where(shown.repeat_interleave(heads, 0), 0), how)
+        words = torch.arange(len(table), device=table.device)
+        is_later = (words > words[:, None])[..., None] & self.causal
+        is_visible = (shares > 0) & ~is_later
+        visible = (sums / shares).where(is_visible, 0)
+        row_means = visible.sum(1, keepdim=True) / is_visible.sum(1, keepdim=True)
+        return table.where(is_later, visible.where(is_visible, row_means))
+
+    def _reduced(self, table: Float[Tensor, "head piece piece"], how: str) -> Float[Tensor, "query key head"]:
         members = self.members
         if how == "mean" and members.is_cpu and members.shape[1] > _MANY_PIECES:
-            by_query = _word_means(self.scores, members)
+            by_query = _word_means(table, members)
             return _word_means(by_query.flatten(1).T.contiguous().view(*by_query.shape[1:], -1), members)
         if how == "mean":
-            weights = members / members.sum(1, keepdim=True)
-            return (weights @ (self.scores @ weights.T)).permute(1, 2, 0).contiguous()
+            shares = piece_shares(members)
+            return (shares @ (table @ shares.T)).permute(1, 2, 0).contiguous()
         chosen = self._chosen(how)
-        return self.scores.permute(1, 2, 0)[chosen[:, None], chosen].contiguous()
+        return table.permute(1, 2, 0)[chosen[:, None], chosen].contiguous()
 
     def states_by_word(self, states: Float[Tensor, "... piece unit"], how: str) -> Float[Tensor, "... word unit"]:
         """Reduce embeddings or hidden states to ROOT and the words, as `by_word` reduces scores."""
         if how == "mean":
-            return (self.members / self.members.sum(1, keepdim=True)) @ states
+            return piece_shares(self.members) @ states
         return states.index_select(-2, self._chosen(how))
 
     def _chosen(self, how: str) -> Int[Tensor, " word"]:
@@ -180,5 +212,4 @@ class PieceScores:
     def weights_by_word(self) -> Float[Tensor, "query key head"]:
         """Summed over a key's pieces and averaged over a query's. What a row lacks of 1 went to no word or ROOT."""
         assert self.weights is not None
-        shares = self.members / self.members.sum(1, keepdim=True)
-        return (shares @ self.weights @ self.members.T).permute(1, 2, 0).contiguous()
+        return (piece_shares(self.members) @ self.weights @ self.members.T).permute(1, 2, 0).contiguous()

@@ -1,31 +1,96 @@
-"""Carrying out a pass's plan inside the model's attention.
+"""One forward pass: a plan of what it records and edits, and the attention that carries the plan out.
 
 The plan is held in a context variable and no weight is ever changed, so passes that share a model cannot affect each
 other.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.masking_utils import eager_mask
 
-from ipbp_core.attention.plans import Attended, PassPlan
 from ipbp_core.pausing import pause
 
-IMPLEMENTATION = "ipbp"
+_IMPLEMENTATION = "ipbp"
+_MASKED = -9_000  # a mask adds at most −10,000 to a score that it hides
 
 Access = Literal["interface", "biased mask", "softmax"]
 """How a network's scores are read: through `AttentionInterface`; through it, with a bias for each key that the network
 hands over inside its mask, as Falcon does with ALiBi; or at the input of its own softmax, where nothing can be changed.
 """
+
+
+@dataclass(frozen=True)
+class Attended:
+    """What follows one layer's softmax. A model that is read at its softmax gives only the weights."""
+
+    weights: Float[Tensor, "sentence head piece piece"]
+    values: Float[Tensor, "sentence head piece value"] | None = None
+    outputs: Float[Tensor, "sentence head piece value"] | None = None
+
+
+class Edit:
+    """What a pass does to each layer's tensors. A subclass overrides the step that it changes or watches."""
+
+    def before_softmax(self, layer: int, logits: Float[Tensor, "sentence head piece piece"]) -> Tensor:
+        """`logits` are the scores with the mask added."""
+        return logits
+
+    def after_softmax(self, layer: int, attended: Attended) -> Attended:
+        """The model goes on with the outputs of what this returns."""
+        return attended
+
+
+@dataclass(frozen=True)
+class Cuts(Edit):
+    """In the chosen heads, the scores of the chosen pairs become −∞."""
+
+    heads: Bool[Tensor, "sentence layer head"]
+    pairs: Bool[Tensor, "sentence piece piece"]
+
+    def before_softmax(self, layer: int, logits: Float[Tensor, "sentence head piece piece"]) -> Tensor:
+        chosen = self.heads[:, layer, :, None, None] & self.pairs[:, None]
+        return logits.masked_fill(chosen.to(logits.device), -torch.inf)
+
+
+@dataclass(frozen=True)
+class HeadsOff(Edit):
+    """A head that is off gives its mean output at every position but the first."""
+
+    heads: Bool[Tensor, "sentence layer head"]
+    means: Float[Tensor, "layer head value"]
+
+    def after_softmax(self, layer: int, attended: Attended) -> Attended:
+        outputs = attended.outputs
+        assert outputs is not None
+        after_first = torch.arange(outputs.shape[2], device=outputs.device) > 0
+        chosen = self.heads[:, layer, :, None].to(outputs.device) & after_first
+        return replace(
+            attended, outputs=torch.where(chosen[..., None], self.means[layer, :, None].to(outputs), outputs)
+        )
+
+
+@dataclass(frozen=True)
+class PassPlan:
+    record: Literal["nothing", "scores", "attention"] = "scores"
+    """`attention` is the scores and all that follows them in a head: weights, values and outputs."""
+    stop_after: int | None = None
+    """The pass ends once this many layers are recorded."""
+    hidden: bool = False
+    """Whether the result holds every layer's hidden states. A pass that is stopped has no result."""
+    edits: Sequence[Edit] = ()
+    """Each is applied in turn to every layer. What is recorded of a layer comes before `after_softmax`."""
+    cuts: Cuts | None = None
+    predict_at: Bool[Tensor, "sentence piece"] | None = None
+    """The only positions that a language-model head is run on."""
+    gradients: bool = False
+    """Whether the result can be differentiated with respect to the recorded weights and outputs."""
 
 
 class _AllLayersSeen(Exception):  # noqa: N818 (a signal, not an error)
@@ -38,9 +103,18 @@ class Recording:
 
     scores: list[Float[Tensor, "sentence head piece piece"]] = field(default_factory=list)
     """Scaled query-key products with any position bias, before the mask and the softmax."""
+    masks: list[Float[Tensor, "sentence head piece piece"] | None] = field(default_factory=list)
+    """What the model added to those scores. An axis along which it is the same has size 1."""
     attended: list[Attended] = field(default_factory=list)
     result: Any = None
     """What the network returned, unless the pass was stopped."""
+
+    def hidden_by_masks(
+        self, pairs: Bool[Tensor, "sentence piece piece"]
+    ) -> Bool[Tensor, "sentence layer piece piece"]:
+        """Those of `pairs` whose scores each layer's mask hides."""
+        none = torch.zeros_like(pairs)
+        return torch.stack([none if x is None else pairs & (x < _MASKED).any(1).to(pairs) for x in self.masks], 1)
 
 
 @dataclass
@@ -52,34 +126,23 @@ class _Pass:
     recording: Recording = field(default_factory=Recording)
     layer: int = 0
 
-    def see_scores(self, scores: Tensor) -> None:
+    def see_scores(self, scores: Tensor, mask: Tensor | None = None) -> None:
         if self.plan.record != "nothing":
             self.recording.scores.append(scores.detach().to(self.device, torch.float32))
+            self.recording.masks.append(mask)
         if self.plan.record == "scores" and self.layer + 1 == self.plan.stop_after:
             raise _AllLayersSeen
 
-    def end_layer(self, attended: Attended) -> None:
+    def end_layer(self, attended: Attended) -> Attended:
         if self.plan.record == "attention":
             self.recording.attended.append(attended)
-        if self.plan.watch:
-            self.plan.watch(self.layer, attended)
+        for edit in self.plan.edits:
+            attended = edit.after_softmax(self.layer, attended)
         self.layer += 1
         if self.layer == self.plan.stop_after:
             raise _AllLayersSeen
         pause()
-
-    def cut(self, logits: Float[Tensor, "sentence head piece piece"]) -> Tensor:
-        if not (cuts := self.plan.cuts):
-            return logits
-        chosen = cuts.heads[:, self.layer, :, None, None] & cuts.pairs[:, None]
-        return logits.masked_fill(chosen.to(logits.device), -torch.inf)
-
-    def switch_off(self, outputs: Float[Tensor, "sentence head piece value"]) -> Tensor:
-        if not (off := self.plan.off):
-            return outputs
-        after_first = torch.arange(outputs.shape[2], device=outputs.device) > 0
-        chosen = off.heads[:, self.layer, :, None].to(outputs.device) & after_first
-        return torch.where(chosen[..., None], off.means[self.layer, :, None].to(outputs), outputs)
+        return attended
 
 
 _current: ContextVar[_Pass | None] = ContextVar("ipbp_pass", default=None)
@@ -115,31 +178,36 @@ def _attend(
         scores = torch.tanh(scores / softcap) * softcap
     if position_bias is not None:
         scores = scores + position_bias
-    if current.access == "biased mask" and attention_mask is not None:
-        current.see_scores(scores + _key_bias(attention_mask[..., : key.shape[2]]))
-    else:
-        current.see_scores(scores)
-
-    logits = current.cut(scores if attention_mask is None else scores + attention_mask[..., : key.shape[2]])
+    mask = None if attention_mask is None else attention_mask[..., : key.shape[2]]
+    logits = scores if mask is None else scores + mask
+    if current.access == "biased mask" and mask is not None:
+        # Any query that may see a key shows that key's bias. No query sees the padding, whose scores are never read.
+        scores = scores + mask.amax(2, keepdim=True)
+    current.see_scores(scores, mask)
+    for edit in (*current.plan.edits, *filter(None, [current.plan.cuts])):
+        logits = edit.before_softmax(current.layer, logits)
     if s_aux is not None:  # learnt attention sinks take a share of each row and carry no value
         logits = torch.cat([logits, s_aux.view(1, -1, 1, 1).expand(*logits.shape[:3], 1)], -1)
     weights = logits.softmax(-1, dtype=torch.float32).to(value.dtype)[..., : key.shape[2]]
     if current.plan.gradients and not weights.requires_grad:  # the model is frozen, so the graph starts here
         weights.requires_grad_()
-    outputs = weights @ value
-    passed_on = current.switch_off(outputs)
-    current.end_layer(Attended(weights, value, outputs))
-    return passed_on.transpose(1, 2).contiguous(), weights
+    outputs = current.end_layer(Attended(weights, value, weights @ value)).outputs
+    assert outputs is not None
+    return outputs.transpose(1, 2).contiguous(), weights
 
 
-def _key_bias(mask: Float[Tensor, "sentence head piece piece"]) -> Float[Tensor, "sentence head 1 piece"]:
-    """Any query that may see a key shows that key's bias. No query sees the padding, whose scores are never read."""
-    return mask.amax(2, keepdim=True)
+def take_over_attention(network: Any) -> None:
+    """From now on the network's attention follows the plan of the pass that it is in."""
+    from transformers import AttentionInterface, AttentionMaskInterface
+    from transformers.masking_utils import eager_mask
 
+    from ipbp_core.models.network import exclusively
 
-AttentionInterface.register(IMPLEMENTATION, _planned_attention)
-# Without a mask function under the same name, padding and causal masks are silently dropped.
-AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)
+    with exclusively():
+        AttentionInterface.register(_IMPLEMENTATION, _planned_attention)
+        # Without a mask function under the same name, padding and causal masks are silently dropped.
+        AttentionMaskInterface.register(_IMPLEMENTATION, eager_mask)
+        network.set_attn_implementation(_IMPLEMENTATION)
 
 
 class _SoftmaxInputs(TorchFunctionMode):

@@ -1,23 +1,80 @@
-"""A model with its language-model head, whose predictions show what an intervention changes."""
+"""A model with its language-model head: what it is shown, and what it predicts."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.capture import capture, keep_predicted_positions
-from ipbp_core.attention.model import AttentionModel
-from ipbp_core.attention.plans import Attended, PassPlan
-from ipbp_core.attention.prompts import Prompt, next_piece_prompt, pseudo_likelihood_prompts
-from ipbp_core.compute.devices import Context, block_scale, is_out_of_memory
+from ipbp_core.attention.capture import Attended, PassPlan, capture, keep_predicted_positions
+from ipbp_core.attention.model import AttentionModel, load_as
+from ipbp_core.compute.devices import Context, block_scale, when_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
-from ipbp_core.models.loading import LoadedModel
-from ipbp_core.models.network import no_head
+from ipbp_core.models.source import ModelSource
+
+if TYPE_CHECKING:
+    from ipbp_core.models.loaded import LoadedModel
 
 _BATCH_LOGITS = 30_000_000
+
+WordPair = tuple[int, int]
+"""A dependent and its governor. Words count from 1, and 0 is ROOT."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    ids: tuple[int, ...]
+    positions: tuple[int, ...]
+    """Where predictions are read, in rising order."""
+    targets: tuple[int, ...]
+    """The true piece for each of those positions."""
+
+
+def word_spans(alignment: Alignment) -> list[range]:
+    """Each word's positions. A piece that is only a space counts with the word after it, so no piece is left out."""
+    return [range(before[-1] + 1, own[-1] + 1) for before, own in pairwise(alignment.positions)]
+
+
+def next_piece_prompt(alignment: Alignment) -> Prompt:
+    """A causal model predicts every piece from those before it."""
+    last = alignment.positions[-1][-1]
+    return Prompt(alignment.ids, tuple(range(last)), alignment.ids[1 : last + 1])
+
+
+def masked_prompt(alignment: Alignment, hidden: Collection[int], predicted: Iterable[int], mask_id: int) -> Prompt:
+    ids = tuple(mask_id if position in hidden else piece for position, piece in enumerate(alignment.ids))
+    positions = tuple(sorted(predicted))
+    return Prompt(ids, positions, tuple(alignment.ids[position] for position in positions))
+
+
+def pseudo_likelihood_prompts(alignment: Alignment, mask_id: int) -> list[Prompt]:
+    """An encoder predicts each piece in turn, with that piece and the later pieces of its word masked."""
+    return [
+        masked_prompt(alignment, range(position, span.stop), [position], mask_id)
+        for span in word_spans(alignment)
+        for position in span
+    ]
+
+
+def pieces_between(alignment: Alignment, pairs: Iterable[WordPair]) -> Bool[Tensor, "piece piece"]:
+    """The scores between each pair's two words, both ways. A piece always keeps its score with itself."""
+    between = torch.zeros(len(alignment.ids), len(alignment.ids), dtype=torch.bool)
+    for one, other in pairs:
+        between[torch.tensor(alignment.positions[one])[:, None], torch.tensor(alignment.positions[other])] = True
+    return (between | between.T).fill_diagonal_(False)
+
+
+def stacked(squares: Iterable[Bool[Tensor, "piece piece"]]) -> Bool[Tensor, "sentence piece piece"]:
+    """Several sentences' tables, padded to the longest."""
+    squares = list(squares)
+    longest = max(map(len, squares))
+    return torch.stack([torch.nn.functional.pad(each, (0, longest - len(each)) * 2) for each in squares])
 
 
 @dataclass(frozen=True)
@@ -45,19 +102,18 @@ class LanguageModel(AttentionModel):
 
     def __init__(self, loaded: LoadedModel, context: Context) -> None:
         super().__init__(replace(loaded, network=loaded.network.base_model), context)
-        try:
+        with when_out_of_memory(self._no_room()):
             self._whole = loaded.network if self.placed else loaded.network.to(self.device)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            raise self._no_room() from None
         if self.access == "softmax":
             raise CannotInterveneError(
                 f"The attention of {self.name} ({self.architecture}) can be read but not changed, because "
                 "transformers gives no way into it. Choose a model of another family."
             )
         if self.causal != loaded.predicts_next:
-            raise no_head(self.name, "the head that its architecture offers was made for another attention mask")
+            raise CannotInterveneError(
+                f"{self.name} has no language-model head: the head that its architecture offers was made for another "
+                "attention mask. Choose a causal or masked language model."
+            )
         if not self.causal and not self.has_mask_token:
             raise CannotInterveneError(f"{self.name} is an encoder with no mask token, so it cannot predict a word.")
         output_map = self._whole.get_output_embeddings()
@@ -102,14 +158,16 @@ class LanguageModel(AttentionModel):
         wanted = torch.zeros(ids.shape, dtype=torch.bool)
         for row, prompt in zip(wanted, prompts, strict=True):
             row[list(prompt.positions)] = True
-        try:
+        no_room = ModelError(f"The {self.device.type} device has no room to run {self.name}. Use the cpu.")
+        with when_out_of_memory(no_room):
             recording = capture(self._whole, ids, mask, replace(plan, predict_at=wanted), access=self.access)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            raise ModelError(f"The {self.device.type} device has no room to run {self.name}. Use the cpu.") from None
         with torch.set_grad_enabled(plan.gradients):
             logits = recording.result.logits.flatten(0, 1).to(self.device)
         if not logits.detach().sum().isfinite():
             raise ModelError(f"{self.name} gave predictions that are not finite. Its weights may be damaged.")
         return Prediction(prompts, logits, recording.attended)
+
+
+@torch.inference_mode(False)  # weights that are made in that mode can pass no gradient
+def load_language_model(source: ModelSource, context: Context) -> LanguageModel:
+    return load_as(LanguageModel, source, context, with_head=True)

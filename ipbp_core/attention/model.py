@@ -1,30 +1,38 @@
-"""A model as a source of word-by-word attention scores."""
+"""A model as a source of word-by-word attention scores.
+
+transformers is imported only once a model is loaded: it takes seconds, and a probe's heatmap does not need it.
+"""
+
+from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
+from jaxtyping import Bool
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
-from ipbp_core.attention.capture import Recording, capture
-from ipbp_core.attention.examining import Traits, examine, fingerprint_by
-from ipbp_core.attention.packing import pack_weights
-from ipbp_core.attention.plans import PassPlan
-from ipbp_core.compute.devices import Context, is_out_of_memory
-from ipbp_core.errors import ModelError, counted, quoted
-from ipbp_core.models.loading import LoadedModel
-from ipbp_core.models.network import settle_maps
-from ipbp_core.models.tokenizer import special_piece, tokens_without_embedding
+from ipbp_core.attention.capture import PassPlan, Recording, capture, take_over_attention
+from ipbp_core.attention.precision import pack_weights
+from ipbp_core.attention.traits import examine
+from ipbp_core.compute.devices import Context, is_out_of_memory, when_out_of_memory
+from ipbp_core.errors import CannotInterveneError, ModelError
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import PiecesName
 from ipbp_core.record import ModelRecord
+
+if TYPE_CHECKING:
+    from ipbp_core.models.loaded import LoadedModel
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+Model = TypeVar("Model", bound="AttentionModel")
 
 _BATCH_PIECES = 1024
 _BATCH_SCORES = 8_000_000
@@ -52,15 +60,19 @@ class AttentionModel:
         self.precision = "float32"
         self._room = 1.0 if device.type == "cpu" else _GPU_ROOM
         """The batch budgets' factor, which is halved whenever memory runs out."""
+        expected = self.source.expected
+        self._ignores_mask_bias = expected is not None and expected.ignores_mask_bias
+        label = f"{self.name} ({self.architecture})"
         try:
-            self.network = loaded.network if self.placed else loaded.network.to(device)
-            self._read_tokenizer(loaded.tokenizer)
-            self.check_ids = self.align(_CHECK_WORDS).ids[: self.max_pieces]
-            traits = self._examine()
+            with when_out_of_memory(self._no_room()):
+                self.network = loaded.network if self.placed else loaded.network.to(device)
+                take_over_attention(self.network)
+                self._read_tokenizer(loaded)
+                self.check_ids = self.align(_CHECK_WORDS).ids[: self.max_pieces]
+                ids = torch.tensor([self.check_ids], device=device)
+                traits = examine(label, self.network, ids, self._padding, with_mask_bias=not self._ignores_mask_bias)
         except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
-            if is_out_of_memory(error):
-                raise self._no_room() from None
-            raise ModelError(f"{self.name} ({self.architecture}) does not run on text alone: {error}") from error
+            raise ModelError(f"{label} does not run on text alone: {error}") from error
         self.access = traits.access
         self.layers = traits.layers
         self.heads = traits.heads
@@ -75,16 +87,11 @@ class AttentionModel:
             remedy = "Leave out the random-weights control"
         return ModelError(f"The {self.device.type} device has no room for {self.name}. {remedy}.")
 
-    def _read_tokenizer(self, tokenizer: Any) -> None:
-        rows = len(self.network.get_input_embeddings().weight)
+    def _read_tokenizer(self, loaded: LoadedModel) -> None:
         # A model that a probe was already fitted on still runs, and only a sentence with such a token is refused.
-        if self.source.expected is None and (lacking := tokens_without_embedding(tokenizer, rows)):
-            raise ModelError(
-                f"{self.name} has no embedding for {counted(len(lacking), 'token')} of its tokenizer, such as "
-                f"{quoted(lacking[0])}. Give the model's own tokenizer, or call resize_token_embeddings after adding "
-                "tokens."
-            )
-        special = partial(special_piece, tokenizer, rows)
+        if self.source.expected is None:
+            loaded.require_embeddings()
+        tokenizer, special = loaded.tokenizer, loaded.special_piece
         root = special("bos", "cls", "eos", "pad")
         if root is None:
             raise ModelError(f"{self.name}'s tokenizer has no special token that could stand for ROOT.")
@@ -93,7 +100,7 @@ class AttentionModel:
             tokenizer.backend_tokenizer,
             root,
             root if unknown is None else unknown,
-            rows,
+            loaded.rows,
             spaces_in_words=self.source.spaces_in_words,
         )
         self._padding = special("pad") or 0
@@ -111,22 +118,6 @@ class AttentionModel:
         padding = getattr(table, "padding_idx", None)
         return positions if padding is None else positions - int(padding) - 1
 
-    def _examine(self) -> Traits:
-        ids = torch.tensor([self.check_ids], device=self.device)
-        traits = examine(f"{self.name} ({self.architecture})", self.network, ids, self._padding)
-        expected = self.source.expected
-
-        def is_expected(fingerprint: tuple[float, ...]) -> bool:
-            return expected is not None and expected.same_as(expected.model_copy(update={"fingerprint": fingerprint}))
-
-        if expected and traits.access == "biased mask" and not is_expected(traits.fingerprint):
-            # The first release left such a bias out, and its probes must be given the scores that they were fitted on.
-            unbiased = fingerprint_by(self.network, ids, "interface")
-            if is_expected(unbiased):
-                logger.warning("This probe leaves out the position bias of %s. Fit it again to include it.", self.name)
-                return replace(traits, access="interface", fingerprint=unbiased)
-        return traits
-
     @property
     def record(self) -> ModelRecord:
         return ModelRecord(
@@ -139,6 +130,7 @@ class AttentionModel:
             fingerprint=self.fingerprint,
             adapter=self._adapter,
             tokenizer=self._tokenizer_place,
+            ignores_mask_bias=self._ignores_mask_bias,
         )
 
     @property
@@ -153,15 +145,13 @@ class AttentionModel:
 
     def fix_precision(self, precision: str) -> None:
         """Round and lay out the linear maps once, and not for every batch. It cannot be undone."""
+        from ipbp_core.models.network import settle_maps
+
         self.precision = precision
         if self.placed:
             return
         settle_maps(self.network, torch.bfloat16 if precision == "bfloat16" else torch.float32)
         pack_weights(self.network)
-
-    def computing(self) -> torch.autocast:
-        """Within it, the linear maps run in the model's precision, and norms and sums stay in float32."""
-        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
 
     def within_memory(
         self, run: Callable[[Sequence[Sequence[int]]], list[Result]], batch: Sequence[Sequence[int]]
@@ -240,7 +230,7 @@ class AttentionModel:
             own = [alignments[index] for index in batch]
             tables = self.within_memory(partial(self.piece_tables, plan=plan), [alignment.ids for alignment in own])
             for index, table, members in zip(batch, tables, piece_memberships(own, self.device), strict=True):
-                found[index] = PieceScores(table[0], members, table[1] if weights else None, *table[1 + weights :])
+                found[index] = PieceScores(members=members, causal=self.causal, **table)
         return [found[index] for index in range(len(sentences))]
 
     def batch_size(self, pieces: int) -> int:
@@ -266,26 +256,83 @@ class AttentionModel:
         longest = max(map(len, batch))
         assert self.ignores_padding or min(map(len, batch)) == longest
         ids = torch.tensor([[*row, *[self._padding] * (longest - len(row))] for row in batch], device=self.device)
-        lengths = torch.tensor([len(row) for row in batch], device=self.device)
-        return ids, (torch.arange(longest, device=self.device) < lengths[:, None]).long()
+        return ids, self._is_piece(batch).long()
+
+    def _is_piece(self, batch: Sequence[Sequence[int]]) -> Bool[Tensor, "sentence piece"]:
+        lengths = list(map(len, batch))
+        return torch.arange(max(lengths), device=self.device) < torch.tensor(lengths, device=self.device)[:, None]
 
     def run(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> Recording:
-        with self.computing():
+        """The linear maps run in the model's precision, and norms and sums stay in float32."""
+        with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             return capture(self.network, *self.padded(batch), plan, access=self.access)
 
-    def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[list[Tensor]]:
-        """Each sentence's scores, then its weights and then its embeddings and hidden states, if the plan has them."""
+    def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[dict[str, Tensor]]:
+        """For each sentence, the tensors of its `PieceScores` that the plan gives, by their names."""
         recording = self.run(batch, plan)
-        kinds = [torch.cat(recording.scores, 1)]
+        squares = {"scores": torch.cat(recording.scores, 1)}
         if recording.attended:
-            kinds.append(torch.cat([layer.weights.to(self.device, torch.float32) for layer in recording.attended], 1))
-        unpadded = [[kind[at, :, : len(row), : len(row)] for kind in kinds] for at, row in enumerate(batch)]
-        if not torch.stack([tables[0].sum() for tables in unpadded]).isfinite().all():
+            squares["weights"] = torch.cat([x.weights.to(self.device, torch.float32) for x in recording.attended], 1)
+        if (beyond := self.beyond_window(batch, recording)) is not None:
+            squares["beyond_window"] = beyond
+        sizes = list(map(len, batch))
+        found = [{name: x[at, :, :size, :size] for name, x in squares.items()} for at, size in enumerate(sizes)]
+        if not torch.stack([tables["scores"].sum() for tables in found]).isfinite().all():
             raise ModelError(f"{self.name} gave scores that are not finite. Its weights may be damaged.")
         if plan.hidden:
             embed: torch.nn.Module = self.network.get_input_embeddings()
             embeddings = embed(self.padded(batch)[0]).detach().to(self.device, torch.float32)
             hidden = torch.stack([x.to(self.device, torch.float32) for x in recording.result.hidden_states[1:]], 1)
-            for at, row in enumerate(batch):
-                unpadded[at] += [embeddings[at, : len(row)], hidden[at, :, : len(row)]]
-        return unpadded
+            for at, size in enumerate(sizes):
+                found[at] |= {"embeddings": embeddings[at, :size], "hidden": hidden[at, :, :size]}
+        return found
+
+    def beyond_window(
+        self, batch: Sequence[Sequence[int]], recording: Recording
+    ) -> Bool[Tensor, "sentence layer piece piece"] | None:
+        """The pairs that the model's own masks hid, other than padding and later keys. None if there are none."""
+        is_piece = self._is_piece(batch)
+        pairs = is_piece[:, :, None] & is_piece[:, None]
+        hidden = recording.hidden_by_masks(pairs.tril() if self.causal else pairs)
+        return hidden if hidden.any() else None
+
+
+def load_model(source: ModelSource, context: Context, precision: str = "float32") -> AttentionModel:
+    """`precision` is the one that is wanted. Unless it is float32, settle the precision before using the model."""
+    return load_as(AttentionModel, source, context, narrow=precision != "float32")
+
+
+def load_as(
+    kind: type[Model], source: ModelSource, context: Context, *, with_head: bool = False, narrow: bool = False
+) -> Model:
+    """A model that is not the one that the source expects is refused."""
+    from ipbp_core.models.loaded import load_network
+
+    may_spread = context.device.type != "cpu" and source.random_seed is None
+    device_map = context.settings.device_map if may_spread else None
+
+    def load(source: ModelSource) -> Model:
+        loaded = load_network(source, context.settings, device_map=device_map, with_head=with_head, narrow=narrow)
+        return kind(loaded, context)
+
+    try:
+        model = load(source)
+    except ModelError as error:
+        if isinstance(error, CannotInterveneError) or not (stand_in := _at_usual_revision(source, load)):
+            raise
+        return stand_in
+    source.require_expected(model.record)
+    return model
+
+
+def _at_usual_revision(source: ModelSource, load: Callable[[ModelSource], Model]) -> Model | None:
+    """A recorded commit can be out of reach while the cache has another that differs only in its README."""
+    if (expected := source.expected) and source.from_record and source.revision:
+        with suppress(ModelError):
+            model = load(replace(source, revision=None))
+            if expected.same_as(model.record):
+                logger.warning(
+                    "%s cannot be loaded, so %s is taken, which has the same fingerprint.", expected, model.record
+                )
+                return model
+    return None

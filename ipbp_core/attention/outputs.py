@@ -1,20 +1,14 @@
 """Each head's mean output over some prompts, and how much its departures from that mean add to a figure."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.attention.plans import PassPlan
-from ipbp_core.attention.prompts import Prompt
+from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.language_model import LanguageModel, Prompt
 from ipbp_core.compute.passes import State
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.language_model import LanguageModel
 
 
 class OutputSums:

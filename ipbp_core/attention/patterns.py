@@ -1,16 +1,16 @@
 """Attention after the softmax: as weights, as Kobayashi's norms, and with a word masked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
-from ipbp_core.attention.alignment import Alignment
+from ipbp_core.attention.alignment import Alignment, PieceScores, piece_shares
+from ipbp_core.attention.capture import Attended, Edit, PassPlan
 from ipbp_core.attention.model import AttentionModel
-from ipbp_core.attention.plans import Attended, PassPlan
-from ipbp_core.compute.devices import for_float64, is_out_of_memory
+from ipbp_core.compute.devices import for_float64, when_out_of_memory
 from ipbp_core.errors import ModelError
 
 
@@ -21,12 +21,17 @@ class Pattern:
     scores: Float[Tensor, "head piece piece"]
     rows: Float[Tensor, "kind head piece piece"]
     """The weights α, then if the model allows the norms ‖α·f(x)‖. In both, each query's row sums to 1."""
+    causal: bool
+    beyond_window: Bool[Tensor, "layer piece piece"] | None
+
+    def piece_scores(self, members: Float[Tensor, "word piece"]) -> PieceScores:
+        return PieceScores(self.scores, members, causal=self.causal, beyond_window=self.beyond_window)
 
     def between_words(
         self, members: Float[Tensor, "word piece"], word: int, *, toward: bool
     ) -> Float[Tensor, "kind head word"]:
         """Each word's attention to `word`, or `word`'s to each: summed over keys' pieces, averaged over queries'."""
-        shares = members / members.sum(1, keepdim=True)
+        shares = piece_shares(members)
         return self.rows @ members[word] @ shares.T if toward else shares[word] @ self.rows @ members.T
 
 
@@ -56,8 +61,11 @@ class PatternReader:
         recording = model.run(batch, PassPlan("attention", stop_after=model.layers))
         scores = torch.cat(recording.scores, 1)
         rows = torch.cat([self._rows(index, layer) for index, layer in enumerate(recording.attended)], 2)
-        sizes = list(map(len, batch))
-        found = [Pattern(scores[i, :, :size, :size], rows[i, ..., :size, :size]) for i, size in enumerate(sizes)]
+        beyond = model.beyond_window(batch, recording)
+        found = []
+        for at, size in enumerate(map(len, batch)):
+            own = (at, ..., slice(size), slice(size))
+            found.append(Pattern(scores[own], rows[own], model.causal, None if beyond is None else beyond[own]))
         self._require_finite(torch.stack([each.rows.sum() for each in found]))
         return found
 
@@ -82,24 +90,30 @@ class PatternReader:
         self, alignment: Alignment, members: Float[Tensor, "word piece"], word: int
     ) -> Float[Tensor, "kind head word"]:
         """This gives the same as `movement`, with the patterns of only one layer in memory at a time."""
-        layers = []
-        plan = PassPlan(
-            "nothing",
-            stop_after=self.model.layers,
-            watch=lambda index, layer: layers.append(_variation(*self._rows(index, layer))),
-        )
-        try:
+        variations = _Variations(self._rows)
+        plan = PassPlan("nothing", stop_after=self.model.layers, edits=[variations])
+        with when_out_of_memory(self.model.too_much(alignment.ids)):
             self.model.run([alignment.ids, self.masked(alignment, word)], plan)
-        except RuntimeError as error:
-            raise self.model.too_much(alignment.ids) if is_out_of_memory(error) else error from None
-        moved = torch.cat(layers, 1)
+        moved = torch.cat(variations.layers, 1)
         self._require_finite(moved)
         return self._by_word(moved, members, word)
 
     def _by_word(self, moved: Float[Tensor, "kind head piece"], members: Tensor, word: int) -> Tensor:
         if self.model.causal:  # earlier words cannot move, and rounding must not break their tie
             moved = moved * (members[word].cumsum(0) > 0)
-        return moved @ (members / members.sum(1, keepdim=True)).T
+        return moved @ piece_shares(members).T
+
+
+class _Variations(Edit):
+    """Changes nothing. It notes how far the rows of a batch's two sentences differ in each layer."""
+
+    def __init__(self, rows: Callable[[int, Attended], Tensor]) -> None:
+        self._rows = rows
+        self.layers: list[Float[Tensor, "kind head piece"]] = []
+
+    def after_softmax(self, layer: int, attended: Attended) -> Attended:
+        self.layers.append(_variation(*self._rows(layer, attended)))
+        return attended
 
 
 def _variation(one: Tensor, other: Tensor) -> Tensor:

@@ -1,21 +1,16 @@
 """A model together with the way that one probe reads its scores, and the sentences that it can take."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from ipbp_core.attention.alignment import PieceScores
+from ipbp_core.attention.model import AttentionModel
 from ipbp_core.compute.passes import Resumable, steps
 from ipbp_core.corpus.treebank import Treebank, count_words, report_skipped
 from ipbp_core.errors import LimitError
 from ipbp_core.options import PiecesName, ScoresName
 from ipbp_core.record import TreebankRecord
 from ipbp_core.scores import AttentionScores, Batch, centred
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.alignment import PieceScores
-    from ipbp_core.attention.model import AttentionModel
 
 
 @dataclass(frozen=True)
@@ -30,9 +25,11 @@ class Scorer:
     """Whether a sweep also keeps the attention weights."""
     hidden: bool = False
     """Whether a sweep also keeps the input embeddings and the hidden states. The model then runs to its end."""
+    ignores_mask: bool = False
+    """Whether words get scores that the mask hides, as the settings of a stored probe can ask."""
 
     def read(self, captured: PieceScores) -> AttentionScores:
-        scores = captured.by_word(self.pieces)
+        scores = captured.by_word(self.pieces, ignoring_mask=self.ignores_mask)
         return centred(scores) if self.kind == "centred" else scores
 
     def sweep(

@@ -1,12 +1,14 @@
 """Where an operation runs: its device, its precision and its limits."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import get_args
 
 import torch
 
-from ipbp_core.errors import InputError, require_choice
+from ipbp_core.errors import InputError, IpbpError, require_choice
 from ipbp_core.options import DeviceName, PrecisionName
 from ipbp_core.settings import Settings
 
@@ -49,6 +51,17 @@ def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, torch.OutOfMemoryError | MemoryError):
         return True
     return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _NO_MEMORY)
+
+
+@contextmanager
+def when_out_of_memory(refusal: IpbpError) -> Iterator[None]:
+    """`refusal` is raised in place of a failed allocation."""
+    try:
+        yield
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise refusal from None
+        raise
 
 
 def choose_precision(name: PrecisionName | None, settings: Settings) -> PrecisionName:

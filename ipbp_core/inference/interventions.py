@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
+from ipbp_core.attention.capture import Cuts, Edit, HeadsOff, PassPlan
+from ipbp_core.attention.language_model import LanguageModel, Prompt, WordPair, pieces_between, word_spans
 from ipbp_core.attention.outputs import OutputSums
-from ipbp_core.attention.plans import Cuts, HeadsOff, PassPlan
-from ipbp_core.attention.prompts import Prompt, WordPair, pieces_between, word_spans
 from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.minimal_pairs import tidy_sentence
 from ipbp_core.corpus.sentence import Sentence, refuse_long
@@ -25,9 +24,6 @@ from ipbp_core.inference.explanation import require_arc
 from ipbp_core.record import FromModel
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.language_model import LanguageModel
 
 _DIGITS = 5
 
@@ -123,7 +119,7 @@ def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Inter
     cut_in = model.head_mask(change.cut_in.places if change.cut_in else every_head)
     off = model.head_mask(change.off.places if change.off else ())
     cuts = Cuts(cut_in[None], pieces_between(alignment, change.cut)[None])
-    after = changed_log_probabilities(model, prompts, [off] * len(prompts), sums.means, cuts)
+    after = changed_log_probabilities(model, prompts, [off] * len(prompts), sums.means, [cuts])
 
     sizes = list(map(len, word_spans(alignment)))
     by_word = (torch.cat(each).split(sizes) for each in (before, after))
@@ -180,12 +176,12 @@ def changed_log_probabilities(
     prompts: Sequence[Prompt],
     off: Sequence[Bool[Tensor, "layer head"]],
     means: Float[Tensor, "layer head value"],
-    cuts: Cuts | None = None,
+    edits: Sequence[Edit] = (),
 ) -> list[Tensor]:
-    """Each prompt's log probabilities with its own heads off. `cuts` holds for every prompt."""
+    """Each prompt's log probabilities with its own heads off. `edits` hold for every prompt."""
     found: dict[int, Tensor] = {}
     for batch in model.prompt_batches(prompts):
-        plan = PassPlan("nothing", off=HeadsOff(torch.stack([off[index] for index in batch]), means), cuts=cuts)
+        plan = PassPlan("nothing", edits=[HeadsOff(torch.stack([off[index] for index in batch]), means), *edits])
         prediction = model.predict([prompts[index] for index in batch], plan)
         found |= zip(batch, (each.cpu() for each in prediction.log_probabilities()), strict=True)
     return [found[index] for index in range(len(prompts))]

@@ -1,25 +1,19 @@
 """Whose attention moves when one word of a sentence is masked."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import piece_memberships
+from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.record import FromModel
 from ipbp_core.tabular import Rows
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.patterns import PatternReader
-
 
 _MOVERS = 10
 

@@ -1,10 +1,11 @@
-"""Building a network from a folder or from a copy, and checking that it is the model that was saved."""
+"""A network as transformers builds it from a folder, and the checks that it is the model that was saved."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import torch
@@ -18,63 +19,19 @@ from transformers import (
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForMaskedLM,
-    PreTrainedModel,
 )
 from transformers.pytorch_utils import Conv1D
+from transformers.utils import logging as transformers_logging
 
-from ipbp_core.attention.capture import IMPLEMENTATION
 from ipbp_core.errors import CannotInterveneError, ModelError, counted
-from ipbp_core.models.copies import copy_network
-from ipbp_core.models.tokenizer import exclusively
-
-_LARGE_BYTES = 2_000_000_000
-_NARROW = {"BF16": torch.bfloat16, "F16": torch.float16}
-
-
-class _Widened(torch.nn.Module):
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight.float()
-
-
-def narrow_dtype(folder: Path) -> torch.dtype | None:
-    """The 16-bit type of all the folder's weights, if they are large and have one."""
-    files = list(folder.glob("*.safetensors"))
-    if sum(file.stat().st_size for file in files) < _LARGE_BYTES:
-        return None
-    kinds = set()
-    for file in files:
-        with safe_open(file, "pt") as tensors:
-            kinds |= {each.get_dtype() for each in map(tensors.get_slice, tensors.keys())}
-    floats = [kind for kind in kinds if "F" in kind]
-    return _NARROW.get(floats[0]) if len(floats) == 1 else None
-
-
-def widen_in_use(network: Any) -> None:
-    """Everything but the linear maps' weights becomes float32 for good."""
-    for module in list(network.modules()):
-        is_map = isinstance(module, torch.nn.Linear | Conv1D)
-        for name, tensor in (*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)):
-            if tensor.is_floating_point() and not (is_map and name == "weight"):
-                tensor.data = tensor.data.float()
-        if is_map:
-            parametrize.register_parametrization(module, "weight", _Widened(), unsafe=True)
-
-
-def settle_maps(network: torch.nn.Module, dtype: torch.dtype) -> None:
-    """Give every linear map its final type, one at a time."""
-    for module in list(network.modules()):
-        if isinstance(module, torch.nn.Linear | Conv1D):
-            if parametrize.is_parametrized(module, "weight") and isinstance(_first_step(module), _Widened):
-                parametrize.remove_parametrizations(module, "weight", leave_parametrized=False)
-            module.to(dtype)
-
-
-def _first_step(module: Any) -> object:
-    return module.parametrizations.weight[0]
-
 
 logger = logging.getLogger(__name__)
 
+_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
+# The checkpoint's own dtype can be float16, in which some models' scores overflow.
+_BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
+_LARGE_BYTES = 2_000_000_000
+_NARROW = {"BF16": torch.bfloat16, "F16": torch.float16}
 # Older checkpoints hold masks and tables that are now computed. Nothing in them was learnt.
 _COMPUTED = (
     ".attn.bias",
@@ -89,8 +46,117 @@ _COMPUTED = (
     ".version",
 )
 
+_loading = Lock()
 
-def require_none_missing(name: str, network: Any, keys: Collection[str]) -> None:
+
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """One thread at a time in transformers, which changes process-wide state while it loads.
+
+    Its report on unused task heads and its progress bars are held back meanwhile.
+    """
+    with _loading:
+        verbosity = transformers_logging.get_verbosity()
+        had_bars = transformers_logging.is_progress_bar_enabled()
+        transformers_logging.set_verbosity_error()
+        transformers_logging.disable_progress_bar()
+        try:
+            yield
+        finally:
+            transformers_logging.set_verbosity(verbosity)
+            if had_bars:
+                transformers_logging.enable_progress_bar()
+
+
+def read_config(folder: Path) -> Any:
+    with exclusively():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config.use_cache = False
+    return config
+
+
+def refuse_own_code(name: str, part: str, auto_map: object) -> None:
+    """`part` is the model or its tokenizer, for which transformers would take its own class in silence."""
+    if auto_map:
+        raise ModelError(
+            f"{name} names code of its own for its {part} in auto_map, and IPBP never runs such code. If the built-in "
+            f"{part} of transformers computes the same, add --as-built-in, or as_built_in=True in Python, to probe "
+            "that one."
+        )
+
+
+def choose_builder(name: str, config: Any, *, with_head: bool) -> Any:
+    """The class that builds the model's encoder or decoder stack or, `with_head`, the whole language model.
+
+    A head for another task is refused even if the word embeddings could stand in: they were tuned for that task.
+    """
+    if not with_head:
+        return AutoModel
+    saved_as = (config.architectures or [""])[0]
+    if saved_as.endswith(_OTHER_TASKS):
+        raise no_head(name, f"it was saved as a {saved_as}")
+    if not config.is_encoder_decoder:
+        if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
+            return AutoModelForMaskedLM
+        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
+            return AutoModelForCausalLM
+    raise no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
+
+
+def no_head(name: str, cause: str) -> CannotInterveneError:
+    return CannotInterveneError(
+        f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
+        "causal or masked language model that was saved with its head."
+    )
+
+
+def build_trained(
+    name: str,
+    builder: Any,
+    config: Any,
+    folder: Path,
+    *,
+    pickled: bool,
+    adapt: Callable[[Any], None] | None,
+    narrow: bool,
+    device_map: str | None,
+) -> Any:
+    """`adapt` merges an adapter. With `narrow`, large weights saved in 16 bits stay so until `settle_maps`."""
+    saved_dtype = _narrow_dtype(folder) if narrow and not (pickled or adapt or device_map) else None
+    with exclusively():
+        network, report = builder.from_pretrained(
+            folder,
+            config=config,
+            use_safetensors=not pickled,
+            weights_only=True,
+            output_loading_info=True,
+            device_map=device_map,
+            **_BUILDING | {"dtype": saved_dtype or torch.float32},
+        )
+        if builder is not AutoModel:
+            _require_head_loaded(name, network, report["missing_keys"])
+        _require_none_missing(name, network, report["missing_keys"])
+        _require_none_dropped(name, network, report["unexpected_keys"])
+        if adapt:
+            adapt(network)
+        if saved_dtype:
+            _take_exact_buffers(network, builder)
+            _widen_in_use(network)
+    return network
+
+
+def build_untrained(builder: Any, config: Any, seed: int, dtype: torch.dtype = torch.float32) -> Any:
+    with exclusively(), torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return builder.from_config(config, **_BUILDING | {"dtype": dtype})
+
+
+def _require_head_loaded(name: str, network: Any, keys: Collection[str]) -> None:
+    if missing := sorted(key for key in keys if not key.startswith(f"{network.base_model_prefix}.")):
+        raise no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
+
+
+def _require_none_missing(name: str, network: Any, keys: Collection[str]) -> None:
     if missing := sorted(key for key in keys if not key.startswith(_parts_not_run(network))):
         raise ModelError(
             f"{name} lacks {len(missing)} of the weights that its architecture needs, such as {missing[0]}. "
@@ -98,7 +164,7 @@ def require_none_missing(name: str, network: Any, keys: Collection[str]) -> None
         )
 
 
-def require_none_dropped(name: str, network: Any, keys: Collection[str]) -> None:
+def _require_none_dropped(name: str, network: Any, keys: Collection[str]) -> None:
     """Unused weights inside the layers are refused, and those of a task's head pass in silence.
 
     Between the two, as in the embeddings, published models often hold harmless leftovers, so those get a warning.
@@ -124,15 +190,6 @@ def require_none_dropped(name: str, network: Any, keys: Collection[str]) -> None
         )
 
 
-def warn_of_own_code(name: str, config: Any) -> None:
-    if getattr(config, "auto_map", None):
-        logger.warning(
-            "%s names code of its own in auto_map, which IPBP never runs. It is probed as the %s architecture of "
-            "transformers, so its scores are wrong if that code computes anything differently.",
-            *(name, config.model_type),
-        )
-
-
 def _parts_not_run(network: Any) -> tuple[str, ...]:
     """A saved `T5EncoderModel` is built with a decoder, although its configuration says that it has none."""
     has_encoder = hasattr(network, "encoder")
@@ -145,65 +202,17 @@ def _extra_predictors(config: Any, layers: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"{place}{config.num_hidden_layers + number}." for place in layers for number in extra)
 
 
-_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
-# The checkpoint's own dtype can be float16, in which some models' scores overflow.
-_BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
-_PLAIN_OUTPUT = {"use_cache": False, "output_attentions": False, "output_hidden_states": False, "return_dict": True}
-# transformers changes process-wide state while it builds a model.
-
-
-@dataclass(frozen=True)
-class Weights:
-    """Where a network's trained weights are, and what is done to them."""
-
-    folder: Path
-    pickled: bool = False
-    """Whether they are in `pytorch_model.bin`, which the user has then allowed."""
-    adapt: Callable[[Any], None] | None = None
-    """Merges an adapter into the network as transformers loaded it, before anything is cut off or packed."""
-    may_stay_narrow: bool = False
-    """Whether large weights that were saved in 16 bits may stay so, because the model may run in bfloat16."""
-
-
-def read_config(folder: Path) -> Any:
-    with exclusively():
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    config.use_cache = False
-    return config
-
-
-def choose_builder(name: str, config: Any, *, with_head: bool) -> Any:
-    """The class that builds the model's encoder or decoder stack or, `with_head`, the whole language model."""
-    return _language_model_builder(name, config) if with_head else AutoModel
-
-
-def predicts_next(builder: Any) -> bool:
-    return builder is AutoModelForCausalLM
-
-
-def build_trained(name: str, builder: Any, config: Any, weights: Weights, device_map: str | None) -> Any:
-    narrow = narrow_dtype(weights.folder) if weights.may_stay_narrow else None
-    with exclusively():
-        network, report = builder.from_pretrained(
-            weights.folder,
-            config=config,
-            use_safetensors=not weights.pickled,
-            weights_only=True,
-            output_loading_info=True,
-            device_map=device_map,
-            **_BUILDING | {"dtype": narrow or torch.float32},
-        )
-        if builder is not AutoModel:
-            _require_head_loaded(name, report, network.base_model_prefix)
-        require_none_missing(name, network, report["missing_keys"])
-        require_none_dropped(name, network, report["unexpected_keys"])
-        warn_of_own_code(name, config)
-        if weights.adapt:
-            weights.adapt(network)
-        if narrow:
-            _take_exact_buffers(network, builder)
-            widen_in_use(network)
-        return _made_ready(network)
+def _narrow_dtype(folder: Path) -> torch.dtype | None:
+    """The 16-bit type of all the folder's weights, if they are large and have one."""
+    files = list(folder.glob("*.safetensors"))
+    if sum(file.stat().st_size for file in files) < _LARGE_BYTES:
+        return None
+    kinds = set()
+    for file in files:
+        with safe_open(file, "pt") as tensors:
+            kinds |= {each.get_dtype() for each in map(tensors.get_slice, tensors.keys())}
+    floats = [kind for kind in kinds if "F" in kind]
+    return _NARROW.get(floats[0]) if len(floats) == 1 else None
 
 
 def _take_exact_buffers(network: Any, builder: Any) -> None:
@@ -218,57 +227,26 @@ def _take_exact_buffers(network: Any, builder: Any) -> None:
             network.get_buffer(name).data = buffer
 
 
-def build_untrained(builder: Any, config: Any, seed: int) -> Any:
-    with exclusively():
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            network = builder.from_config(config, **_BUILDING)
-        return _made_ready(network)
+class _Widened(torch.nn.Module):
+    def forward(self, weight: Tensor) -> Tensor:
+        return weight.float()
 
 
-def build_from_copy(name: str, builder: Any, whole: Any, random_seed: int | None) -> Any:
-    """Each use gets modules of its own to change, around the one copy of the weights."""
-    with_head = builder is not AutoModel
-    if with_head:
-        heads = MODEL_FOR_CAUSAL_LM_MAPPING if predicts_next(builder) else MODEL_FOR_MASKED_LM_MAPPING
-        if not isinstance(whole, needed := heads[type(whole.config)]):
-            raise no_head(name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
-    if random_seed is None:
-        with exclusively():
-            network = _made_ready(copy_network(whole if with_head else whole.base_model, share_weights=True))
-    else:
-        network = build_untrained(builder, deepcopy(whole.config), random_seed)
-    network.config.update(_PLAIN_OUTPUT)
-    return network
+def _widen_in_use(network: Any) -> None:
+    """Everything but the linear maps' weights becomes float32 for good."""
+    for module in list(network.modules()):
+        is_map = isinstance(module, torch.nn.Linear | Conv1D)
+        for name, tensor in (*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)):
+            if tensor.is_floating_point() and not (is_map and name == "weight"):
+                tensor.data = tensor.data.float()
+        if is_map:
+            parametrize.register_parametrization(module, "weight", _Widened(), unsafe=True)
 
 
-def _made_ready(network: Any) -> Any:
-    if isinstance(getattr(network, "encoder", None), PreTrainedModel) and hasattr(network, "decoder"):
-        network = network.encoder
-    network.set_attn_implementation(IMPLEMENTATION)
-    return network.eval().requires_grad_(False)
-
-
-def _language_model_builder(name: str, config: Any) -> Any:
-    """A head for another task is refused even if the word embeddings could stand in: they were tuned for that task."""
-    saved_as = (config.architectures or [""])[0]
-    if saved_as.endswith(_OTHER_TASKS):
-        raise no_head(name, f"it was saved as a {saved_as}")
-    if not config.is_encoder_decoder:
-        if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
-            return AutoModelForMaskedLM
-        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
-            return AutoModelForCausalLM
-    raise no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
-
-
-def _require_head_loaded(name: str, report: dict[str, Any], base: str) -> None:
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(f"{base}.")):
-        raise no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
-
-
-def no_head(name: str, cause: str) -> CannotInterveneError:
-    return CannotInterveneError(
-        f"{name} has no language-model head: {cause}. What a model uses is measured on its predictions, so choose a "
-        "causal or masked language model that was saved with its head."
-    )
+def settle_maps(network: Any, dtype: torch.dtype) -> None:
+    """Give every linear map its final type, one at a time."""
+    maps: list[Any] = [each for each in network.modules() if isinstance(each, torch.nn.Linear | Conv1D)]
+    for module in maps:
+        if parametrize.is_parametrized(module, "weight") and isinstance(module.parametrizations.weight[0], _Widened):
+            parametrize.remove_parametrizations(module, "weight", leave_parametrized=False)
+        module.to(dtype)

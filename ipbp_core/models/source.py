@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from ipbp_core.errors import InputError
+from ipbp_core.errors import InputError, ModelError
 from ipbp_core.record import ModelRecord
 
 IN_MEMORY = " in memory"
@@ -117,6 +117,22 @@ class ModelSource:
         """This as another checkpoint, to which a probe of the recorded model is applied on purpose."""
         return replace(self, expected=record, other_weights=True)
 
+    def require_expected(self, found: ModelRecord) -> None:
+        """Refuse the model that was loaded, unless it is the expected one or has its shape, as the source asks."""
+        if (expected := self.expected) is None:
+            return
+        if self.other_weights and _shape(expected) != _shape(found):
+            raise InputError(
+                f"A probe can be applied only to another checkpoint of its architecture. It was fitted on "
+                f"{_shape(expected)}, and {found} is {_shape(found)}. Fit a probe on that model."
+            )
+        if not self.other_weights and not expected.same_as(found):
+            raise ModelError(
+                f"This probe was fitted on {expected}, and {_difference(expected, found, in_memory=bool(self.copy))} "
+                "Use the original model, or fit a probe on this one. To read another checkpoint with this probe on "
+                "purpose, use --apply-to or `apply_to`."
+            )
+
 
 def given_source(
     model: ModelLike,
@@ -144,7 +160,7 @@ def given_source(
         )
     if revision is not None or base is not None:
         raise InputError("A model that is already loaded has no revision or base to choose. Leave them out.")
-    from ipbp_core.models.copies import copy_model
+    from ipbp_core.models.in_memory import copy_model
 
     copy = copy_model(model, tokenizer, as_built_in=bool(as_built_in))
     return ModelSource(copy.name, copy=copy)
@@ -181,3 +197,19 @@ def probes_source(
 
 def _unless_gone(name: str | None) -> str | None:
     return name if name and (is_hub_name(name) or os.path.isdir(name)) else None
+
+
+def _difference(expected: ModelRecord, found: ModelRecord, *, in_memory: bool) -> str:
+    if expected.adapter and not found.adapter:
+        return f"{found} is a model without that adapter."
+    if found.adapter and not expected.adapter:
+        return f"{found} is an adapter, which that was not."
+    if expected.adapter_checksum != found.adapter_checksum:
+        return f"{found} as it is now is another adapter: its weights or its settings differ."
+    rounding = " Loading a model in bfloat16 can be enough for that." if in_memory else ""
+    return f"{found} as it is now gives other scores: its weights or its tokenizer differ.{rounding}"
+
+
+def _shape(model: ModelRecord) -> str:
+    kind = "a causal" if model.causal else "a bidirectional"
+    return f"{kind} {model.architecture} model of {model.layers} × {model.heads} heads"

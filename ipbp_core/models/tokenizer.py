@@ -1,23 +1,74 @@
-"""A model's tokenizer: finding it, reading it, and checking its pieces against the model's embeddings."""
+"""A model's tokenizer: finding it, and reading it as a fast one, which says where in a text its pieces are."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import count, takewhile
-from threading import Lock
+from contextlib import suppress
 from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from transformers.convert_slow_tokenizer import import_protobuf
-from transformers.utils import logging as transformers_logging
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from ipbp_core.errors import ModelError
-from ipbp_core.models.files import CONFIG, Place, UnreachableError, in_folder, locate, refuse_pointers
+from ipbp_core.models.files import CONFIG, Place, UnreachableError, in_folder, locate
+from ipbp_core.models.network import exclusively, refuse_own_code
 from ipbp_core.settings import Settings
 
+logger = logging.getLogger(__name__)
+
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "tekken.json", ".model", ".spm", ".tiktoken")
 _CHECK_TEXT = "The ﬁrst ferry didn't cross the unfathomable river , 12 times at São Tomé ."
 _ROLES = ("bos_token", "eos_token", "cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
+
+
+def find_tokenizer(given: str | None, model: Place, base: Place, settings: Settings) -> Place:
+    """The one that is given, or else the model's own, its parent folder's, or that of an adapter's base."""
+    if given is not None:
+        place = locate(given, None, _has_tokenizer)
+        if not _has_tokenizer(place):
+            raise ModelError(f"{place.name} was given as the tokenizer, but it has no tokenizer files.")
+        return place
+    if base is model:
+        model = _completed(model)
+    else:
+        with suppress(UnreachableError):  # peft caches an adapter without its tokenizer
+            model = _completed(model)
+    if _has_tokenizer(model):
+        return model
+    if model.commit is None and _has_tokenizer(parent := in_folder(model.folder.parent)):
+        settings.require_loadable(parent.name)
+        logger.warning("%s has no tokenizer, so the one in its parent folder, %s, is taken.", model.name, parent.name)
+        return parent
+    if _has_tokenizer(base := _completed(base)):
+        return base
+    raise ModelError(
+        f"{model.name} has no tokenizer files. Name the model or the folder that has its tokenizer, with --tokenizer "
+        "or as `tokenizer`."
+    )
+
+
+def read_tokenizer(place: Place, model_config: Any, *, as_built_in: bool) -> Any:
+    """Where there is no configuration to tell the tokenizer's class, the model's does."""
+    name = place.name
+    with place.explained():
+        place.refuse_pointers(each for each in sorted(place.files) if each.endswith(_VOCABULARIES))
+        if not as_built_in:
+            refuse_own_code(name, "tokenizer", get_tokenizer_config(place.folder).get("auto_map"))
+        config = None if CONFIG in place.files else model_config
+        with exclusively():
+            tokenizer = AutoTokenizer.from_pretrained(place.folder, config=config, trust_remote_code=False)
+        tokenizer = fast_tokenizer(name, tokenizer)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
+    return tokenizer
+
+
+def _has_tokenizer(place: Place) -> bool:
+    return any(each.endswith((*_VOCABULARIES, "tokenizer_config.json")) for each in place.files)
+
+
+def _completed(place: Place) -> Place:
+    return place if _has_tokenizer(place) else place.in_full()
 
 
 def fast_tokenizer(name: str, tokenizer: Any) -> Any:
@@ -65,92 +116,3 @@ def _scored_pieces(tokenizer: Any, model: Any) -> list[tuple[str, float]]:
 
     pieces = {number: piece for piece, number in tokenizer.get_vocab().items()}
     return [scored(pieces.get(number, f"<unused {number}>")) for number in range(max(pieces) + 1)]
-
-
-def special_piece(tokenizer: Any, rows: int, *roles: str) -> int | None:
-    """The piece of the first of these roles, such as `pad`, that the tokenizer has and the embeddings have too."""
-    pieces = (getattr(tokenizer, f"{role}_token_id") for role in roles)
-    return next((piece for piece in pieces if piece is not None and piece < rows), None)
-
-
-def tokens_without_embedding(tokenizer: Any, rows: int) -> list[str]:
-    """Those that a sentence can be given. Typed text never becomes a special token, so most of those do no harm."""
-    backend = tokenizer.backend_tokenizer
-    added = backend.get_added_tokens_decoder()
-    # Listing a whole vocabulary takes a large part of a second.
-    beyond = set(takewhile(backend.id_to_token, count(rows))) | {piece for piece in added if piece >= rows}
-    harmless = {piece for piece, token in added.items() if token.special}
-    harmless -= {tokenizer.unk_token_id, *tokenizer("")["input_ids"]}
-    return [backend.id_to_token(piece) for piece in sorted(beyond - harmless)]
-
-
-logger = logging.getLogger(__name__)
-
-_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "tekken.json", ".model", ".spm", ".tiktoken")
-
-
-def find_tokenizer(given: str | None, model: Place, base: Place, settings: Settings) -> Place:
-    """The one that is given, or else the model's own, its parent folder's, or that of an adapter's base."""
-    if given is not None:
-        place = locate(given, None, _has_tokenizer)
-        if not _has_tokenizer(place):
-            raise ModelError(f"{place.name} was given as the tokenizer, but it has no tokenizer files.")
-        return place
-    if base is model:
-        model = _completed(model)
-    else:
-        with suppress(UnreachableError):  # peft caches an adapter without its tokenizer
-            model = _completed(model)
-    if _has_tokenizer(model):
-        return model
-    if model.commit is None and _has_tokenizer(parent := in_folder(model.folder.parent)):
-        settings.require_loadable(parent.name)
-        logger.warning("%s has no tokenizer, so the one in its parent folder, %s, is taken.", model.name, parent.name)
-        return parent
-    if _has_tokenizer(base := _completed(base)):
-        return base
-    raise ModelError(
-        f"{model.name} has no tokenizer files. Name the model or the folder that has its tokenizer, with --tokenizer "
-        "or as `tokenizer`."
-    )
-
-
-def read_tokenizer(place: Place, model_config: Any) -> Any:
-    """Where there is no configuration to tell the tokenizer's class, the model's does."""
-    name = place.name
-    with place.explained():
-        refuse_pointers(name, [place.folder / each for each in sorted(place.files) if each.endswith(_VOCABULARIES)])
-        config = None if CONFIG in place.files else model_config
-        with exclusively():
-            tokenizer = AutoTokenizer.from_pretrained(place.folder, config=config, trust_remote_code=False)
-        tokenizer = fast_tokenizer(name, tokenizer)
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise ModelError(f"{name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
-    return tokenizer
-
-
-def _has_tokenizer(place: Place) -> bool:
-    return any(each.endswith((*_VOCABULARIES, "tokenizer_config.json")) for each in place.files)
-
-
-def _completed(place: Place) -> Place:
-    return place if _has_tokenizer(place) else place.in_full()
-
-
-_loading = Lock()
-
-
-@contextmanager
-def exclusively() -> Iterator[None]:
-    """One thread at a time in transformers, with no report on unused task heads and no progress bar."""
-    with _loading:
-        verbosity = transformers_logging.get_verbosity()
-        had_bars = transformers_logging.is_progress_bar_enabled()
-        transformers_logging.set_verbosity_error()
-        transformers_logging.disable_progress_bar()
-        try:
-            yield
-        finally:
-            transformers_logging.set_verbosity(verbosity)
-            if had_bars:
-                transformers_logging.enable_progress_bar()

@@ -13,12 +13,14 @@ from transformers import AutoModel
 from ipbp_cli.device_check import comparing
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention import model as model_module
-from ipbp_core.attention import packing, precision
-from ipbp_core.attention.opening import load_model, pattern_reader
+from ipbp_core.attention import precision
+from ipbp_core.attention.model import load_model
+from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.precision import score_error, settle_precision
 from ipbp_core.compute.devices import Context
-from ipbp_core.models import network as narrow
-from ipbp_core.models.loading import load_network
+from ipbp_core.models import network
+from ipbp_core.models.files import UnreachableError
+from ipbp_core.models.loaded import load_network
 from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
 from ipbp_core.training.accumulating import leading
@@ -39,11 +41,11 @@ def scores_of(model, sentences=(SHORT, LONG)):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
     model = on_cpu(save_model(tmp_path, family))
-    exact, had_norms = scores_of(model), bool(pattern_reader(model).projections)
-    settle_precision(model, "bfloat16", [SHORT])
+    exact, had_norms = scores_of(model), bool(PatternReader(model).projections)
+    model.fix_precision("bfloat16")
     assert torch.bfloat16 in {parameter.dtype for parameter in model.network.parameters()}
     assert 1e-4 < score_error(exact, scores_of(model)) < 0.2
-    assert len(pattern_reader(model).run([model.check_ids])[0].rows) == 1 + had_norms
+    assert len(PatternReader(model).run([model.check_ids])[0].rows) == 1 + had_norms
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
@@ -51,21 +53,21 @@ def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
 def test_packed_weights_give_the_same_scores_and_norms(tmp_path, always_packed, family, wanted, tolerance):
     sizes = {"hidden_size": 256, "head_dim": 64, "initializer_range": 0.05}
     model = on_cpu(save_model(tmp_path, family, **sizes))
-    exact, rows = scores_of(model), pattern_reader(model).run([model.check_ids])[0].rows
+    exact, rows = scores_of(model), PatternReader(model).run([model.check_ids])[0].rows
     settle_precision(model, wanted, [SHORT])
     if torch.backends.mkldnn.is_available() and (wanted == "float32" or precision.has_bfloat16(CPU)):
         assert any("forward" in vars(module) for module in model.network.modules())
     assert score_error(exact, scores_of(model)) < tolerance
-    torch.testing.assert_close(pattern_reader(model).run([model.check_ids])[0].rows, rows, atol=tolerance, rtol=0)
+    torch.testing.assert_close(PatternReader(model).run([model.check_ids])[0].rows, rows, atol=tolerance, rtol=0)
 
 
 @pytest.mark.parametrize(("packed_seconds", "is_packed"), [(0.7, True), (0.99, False), (1.4, False)])
 def test_weights_are_packed_only_where_the_trial_shows_a_gain(monkeypatch, packed_seconds, is_packed):
-    monkeypatch.setattr(packing, "packing_gains", packing.packing_gains.__wrapped__)
-    monkeypatch.setattr(packing, "_seconds", lambda way, _: packed_seconds if way.func is packing._forward else 1)
-    network = torch.nn.Sequential(torch.nn.Linear(256, 256)).requires_grad_(False)
-    packing.pack_weights(network)
-    assert ("forward" in vars(network[0])) == (is_packed and torch.backends.mkldnn.is_available())
+    monkeypatch.setattr(precision, "packing_gains", precision.packing_gains.__wrapped__)
+    monkeypatch.setattr(precision, "_seconds", lambda way, _: packed_seconds if way.func is precision._forward else 1)
+    linear = torch.nn.Linear(256, 256).requires_grad_(False)
+    precision.pack_weights(linear)
+    assert ("forward" in vars(linear)) == (is_packed and torch.backends.mkldnn.is_available())
 
 
 def test_auto_takes_bfloat16_only_where_the_device_has_it_and_a_probe_records_which(
@@ -80,7 +82,9 @@ def test_auto_takes_bfloat16_only_where_the_device_has_it_and_a_probe_records_wh
         assert loaded.parse(SHORT).precision == loaded.evaluate(dev_file).precision == expected
 
 
-def test_auto_keeps_float32_for_a_model_that_breaks_in_bfloat16(tmp_path, quick_bfloat16, dev_file, caplog):
+def test_a_model_that_breaks_in_bfloat16_falls_back_under_auto_and_stops_if_forced(
+    tmp_path, quick_bfloat16, dev_file, caplog
+):
     """A huge shared part in every key changes no attention, but leaves bfloat16 no digits for the rest."""
     weights = load_file(save_model(tmp_path, "bert") / "model.safetensors")
     weights["encoder.layer.1.attention.self.key.bias"] += 500
@@ -88,8 +92,22 @@ def test_auto_keeps_float32_for_a_model_that_breaks_in_bfloat16(tmp_path, quick_
     checked, plain = (Probe.fit(dev_file, tmp_path, precision=name) for name in ("auto", "float32"))
     assert "so it runs in float32" in caplog.text
     assert checked.record == plain.record
-    assert Probe.fit(dev_file, tmp_path, precision="bfloat16").record.settings.precision == "bfloat16"
-    assert "do not trust" in caplog.text
+    plain.save(tmp_path / "probe")
+    forced = Probe.load(tmp_path / "probe", precision="bfloat16")
+    for attempt in (lambda: Probe.fit(dev_file, tmp_path, precision="bfloat16"), *[lambda: forced.parse(SHORT)] * 2):
+        with pytest.raises(ModelError, match=r"off by \d+% of its spread, where 8% is allowed.*float32 or auto"):
+            attempt()
+
+
+@pytest.mark.real_model
+@pytest.mark.slow
+def test_pythia_160m_stops_when_it_is_forced_into_bfloat16():
+    try:
+        model = on_cpu("EleutherAI/pythia-160m")
+    except UnreachableError as error:
+        pytest.skip(str(error))
+    with pytest.raises(ModelError, match="of its spread"):
+        settle_precision(model, "bfloat16", [SHORT, LONG])
 
 
 @pytest.mark.parametrize(
@@ -186,7 +204,7 @@ def test_the_device_check_needs_no_model_or_treebank_and_fails_a_wrong_use_map(i
 def test_a_large_model_stays_in_16_bits_and_gives_what_it_would_from_float32(tmp_path, monkeypatch, family, saved):
     AutoModel.from_pretrained(save_model(tmp_path, family), dtype=torch.float32).to(saved).save_pretrained(tmp_path)
     words = [["the", "fox", "saw", "the", "hen"]]
-    monkeypatch.setattr(narrow, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(network, "_LARGE_BYTES", 0)
     for settled in ("float32", "bfloat16"):
         wide = on_cpu(tmp_path)
         kept = load_model(wide.source, Context.of(Settings.read(), "cpu"), "auto")

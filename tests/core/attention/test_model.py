@@ -1,19 +1,12 @@
-import json
-
-import httpx
 import pytest
 import torch
-from huggingface_hub import constants
-from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file, save_file
-from transformers import AutoModel, AutoModelForSequenceClassification
+from transformers import AutoModel
 
 from ipbp_core import ModelError
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.models import files as places
 from tests.tiny_models import CAUSAL, FAMILIES, byte_level, on_cpu, save_model, word_piece
 
 CPU = torch.device("cpu")
@@ -132,66 +125,6 @@ def test_the_longest_allowed_sentence_runs_and_one_more_piece_is_refused(tmp_pat
     assert f"{limit + 1} subword pieces" in model.too_long([*longest, "fox"])
 
 
-def test_a_classifier_loads_without_its_task_head(tmp_path):
-    assert on_cpu(save_model(tmp_path, "roberta", builder=AutoModelForSequenceClassification)).layers == 2
-
-
-def test_weights_that_did_not_load_are_refused(tmp_path):
-    path = save_model(tmp_path, "bert") / "model.safetensors"
-    save_file({key: value for key, value in load_file(path).items() if "layer.1" not in key}, path)
-    with pytest.raises(ModelError, match="would be random"):
-        on_cpu(tmp_path)
-
-
-def test_pickled_weights_are_refused(tmp_path):
-    path = save_model(tmp_path, "bert") / "model.safetensors"
-    torch.save(load_file(path), tmp_path / "pytorch_model.bin")
-    path.unlink()
-    with pytest.raises(ModelError, match="reads no pickles"):
-        on_cpu(tmp_path)
-
-
-def test_a_models_own_code_is_never_run(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}))
-    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    with pytest.raises(ModelError, match="never runs"):
-        on_cpu(tmp_path)
-    assert not (tmp_path / "ran").exists()
-
-
 def test_a_model_whose_scores_cannot_be_read_unmasked_is_refused(tmp_path):
     with pytest.raises(ModelError, match="not supported"):
         on_cpu(save_model(tmp_path, "bloom"))
-
-
-def test_a_folder_without_a_tokenizer_or_a_model_is_refused(tmp_path):
-    with pytest.raises(ModelError, match="not a model"):
-        on_cpu(tmp_path)
-    for path in save_model(tmp_path, "bert").glob("tokenizer*"):
-        path.unlink()
-    with pytest.raises(ModelError, match="tokenizer"):
-        on_cpu(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("cause", "status", "message"),
-    [
-        (GatedRepoError, 403, "gated model"),
-        (RepositoryNotFoundError, 401, "No model is called"),
-        (HfHubHTTPError, 403, "refused access"),
-    ],
-)
-def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, status, message):
-    def refuse(*_, **__):
-        response = httpx.Response(status, request=httpx.Request("GET", "http://localhost"))
-        raise OSError("Could not connect.") from cause("no", response=response)
-
-    monkeypatch.setattr(places, "download_small_files", refuse)
-    with pytest.raises(ModelError, match=message):
-        on_cpu("someone/model")
-
-
-def test_no_network_is_named(monkeypatch):
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(ModelError, match="cannot be reached"):
-        on_cpu("someone/model")

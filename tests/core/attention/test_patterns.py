@@ -3,8 +3,8 @@ import torch
 from transformers import AutoModel
 
 from ipbp_core import InputError
-from ipbp_core.attention.opening import pattern_reader
-from ipbp_core.attention.plans import PassPlan
+from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.studies.controls.tally import Schedule
 from ipbp_core.studies.controls.tasks import Instance
@@ -24,7 +24,7 @@ def plain_model(folder):
 
 
 def assert_vectors_sum_to_the_blocks_output(model, family):
-    reader, reference, ids = pattern_reader(model), plain_model(model.name), model.align(LONG).ids
+    reader, reference, ids = PatternReader(model), plain_model(model.name), model.align(LONG).ids
     blocks, outputs = [reference.get_submodule(OUTPUTS[family].format(at)) for at in range(model.layers)], []
     for block in blocks:
         block.register_forward_hook(lambda _module, _inputs, output: outputs.append(output[0]))
@@ -54,7 +54,7 @@ def test_every_family_has_weights_and_all_but_two_have_norms(tmp_path, family):
     model = on_cpu(save_model(tmp_path, family))
     reference, ids = plain_model(tmp_path), model.align(SHORT).ids
     run = (reference.encoder if family == "t5" else reference)(input_ids=torch.tensor([ids]), output_attentions=True)
-    rows = pattern_reader(model).run([ids, model.align(LONG).ids])[0].rows
+    rows = PatternReader(model).run([ids, model.align(LONG).ids])[0].rows
     torch.testing.assert_close(rows[0], torch.cat(run.attentions, 1)[0], atol=5e-5, rtol=1e-3)
     assert len(rows) == (1 if family in ("deberta-v2", "mpnet") else 2)
 
@@ -63,7 +63,7 @@ def test_every_family_has_weights_and_all_but_two_have_norms(tmp_path, family):
 @pytest.mark.parametrize("toward", [True, False])
 def test_batched_probes_equal_one_mask_at_a_time(tmp_path, family, toward):
     model, reference = on_cpu(save_model(tmp_path, family)), plain_model(tmp_path)
-    reader = pattern_reader(model)
+    reader = PatternReader(model)
     # The longest sentence has more governors than fit in one batch.
     sentences = [tuple(SHORT), tuple(LONG), tuple(LONG * 3)]
     instances = [

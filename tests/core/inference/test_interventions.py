@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceCl
 
 from ipbp_core import InputError, LimitError, ModelError, Probe
 from ipbp_core.attention import capture
-from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.models.source import ModelSource
 from tests.references import HEADS, LAYERS, Reference, save_language_model
 from tests.tiny_models import cpu, save_model

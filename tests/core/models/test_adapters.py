@@ -18,9 +18,10 @@ from transformers import (
 )
 
 from ipbp_core import InputError, ModelError, Probe, study_use
-from ipbp_core.attention.opening import load_language_model, load_model
+from ipbp_core.attention.language_model import load_language_model
+from ipbp_core.attention.model import load_model
 from ipbp_core.errors import CannotInterveneError
-from ipbp_core.models.loading import load_network
+from ipbp_core.models.loaded import load_network
 from ipbp_core.models.source import ModelSource
 from tests.adapters import lora, save_adapter
 from tests.tiny_models import cpu, on_cpu, save_model

@@ -1,6 +1,7 @@
 """A model and a tokenizer that are already in memory."""
 
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ from transformers import (
 )
 
 from ipbp_core import InputError, ModelError, Probe, study_use
-from ipbp_core.attention.opening import given_source, load_model
+from ipbp_core.attention.model import load_model
+from ipbp_core.models.source import given_source, probes_source
 from tests import grammar
 from tests.tiny_models import FAMILIES, cpu, on_cpu, save_model
 
@@ -86,7 +88,7 @@ def test_a_fit_and_its_controls_are_those_of_the_folder(probe, tiny_bert, train_
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_model_and_the_tokenizer_are_left_as_they_were_found(gpt2, dev_file, dtype, caplog):
+def test_the_model_and_the_tokenizer_are_left_as_they_were_found(gpt2, dev_file, dtype):
     given = loaded(gpt2, AutoModelForCausalLM, dtype=dtype, attn_implementation="sdpa")
     model, tokenizer = given.values()
     model.train().transformer.h[1].eval().requires_grad_(False)
@@ -100,16 +102,42 @@ def test_the_model_and_the_tokenizer_are_left_as_they_were_found(gpt2, dev_file,
     tokenizer(["a hen", "the old fox"], padding=True, truncation=True, max_length=2)
     before = state(**given)
 
-    fitted = Probe.fit(dev_file, **given, controls=True, precision="bfloat16")
+    fitted = Probe.fit(dev_file, **given, as_built_in=True, controls=True, precision="bfloat16")
     assert [word.form for word in fitted.parse(WORDS).sentences[0].words] == WORDS
     fitted.mask(WORDS, 2)
     fitted.intervene(WORDS, off="0.1")
     fitted.attribute(WORDS, WORDS[::-1])
-    fitted.attach(study_use(dev_file, **given, limit=5, checks=0, draws=1))
+    fitted.attach(study_use(dev_file, **given, as_built_in=True, limit=5, checks=0, draws=1))
 
     assert state(**given) == before
     assert not calls
-    assert "the first on transformer.h.0. IPBP runs it without them" in caplog.text
+
+
+def silence(module):
+    module.forward = lambda states: 0 * states
+
+
+def dispatched(model):
+    return dispatch_model(model, {"": "cpu"}, force_hooks=True)
+
+
+CHANGES = {
+    "a hook": lambda model: model.pooler.dense.register_forward_hook(lambda _, __, states: 0 * states),
+    "a hook before": lambda model: model.pooler.dense.register_forward_pre_hook(lambda _, given: 0 * given[0]),
+    "a method": lambda model: silence(model.pooler.dense),
+    "a method under accelerate": lambda model: silence(model.pooler.dense) or dispatched(model),
+    "a method over accelerate": lambda model: silence(dispatched(model).pooler.dense),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_hooks_and_replaced_methods_are_refused_unless_the_plain_model_is_asked_for(tiny_bert, change):
+    given, record = loaded(tiny_bert), on_cpu(tiny_bert).record
+    CHANGES[change](given["model"])
+    for source_of in (given_source, partial(probes_source, record)):
+        with pytest.raises(ModelError, match=r"the first on pooler\.dense.*as_built_in=True"):
+            source_of(**given)
+        assert load_model(source_of(**given, as_built_in=True), cpu()).record == record
 
 
 def test_a_probe_keeps_the_model_as_it_was_given(causal_probe, gpt2, saved):
@@ -137,14 +165,13 @@ def test_a_replaced_module_is_part_of_the_model(tiny_bert):
     assert not found.record.same_as(on_cpu(tiny_bert).record)
 
 
-def test_what_transformers_and_accelerate_add_changes_nothing(tiny_bert, caplog):
+def test_what_transformers_and_accelerate_add_changes_nothing(tiny_bert):
     given = loaded(tiny_bert)
     model = dispatch_model(given["model"], {"": "cpu"}, force_hooks=True)
     model(torch.tensor([[2, 5, 3]]), output_hidden_states=True)
     found = from_memory(given)
     assert torch.equal(scores(found, hidden=True).hidden, scores(on_cpu(tiny_bert), hidden=True).hidden)
     assert not any("forward" in vars(module) for module in found.network.modules())
-    assert "without them" not in caplog.text
 
 
 def test_a_model_that_was_never_saved_must_be_given_again(tiny_bert, dev_file, tmp_path):

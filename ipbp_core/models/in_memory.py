@@ -1,23 +1,30 @@
-"""Copying a caller's model. IPBP changes a model's mode, attention and precision, so it never runs the caller's own."""
+"""A model that the caller has loaded. IPBP changes a model's mode, attention and precision, so it runs only copies."""
 
-import logging
 from collections import OrderedDict
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Module, Parameter
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoModel,
+    AutoModelForCausalLM,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from ipbp_core.errors import InputError, ModelError
+from ipbp_core.models.network import build_untrained, no_head
 from ipbp_core.models.source import IN_MEMORY, ModelCopy
 from ipbp_core.models.tokenizer import fast_tokenizer
 
-logger = logging.getLogger(__name__)
-
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 _ACCELERATE = ("_hf_hook", "_old_forward", "hf_device_map")
+_PLAIN_OUTPUT = {"use_cache": False, "output_attentions": False, "output_hidden_states": False, "return_dict": True}
 
 
 def copy_model(model: Any, tokenizer: Any, *, as_built_in: bool) -> ModelCopy:
@@ -32,16 +39,35 @@ def copy_model(model: Any, tokenizer: Any, *, as_built_in: bool) -> ModelCopy:
     _require_plain_weights(name, model)
     _require_tokenizer(name, tokenizer)
     tokenizer = fast_tokenizer(name, tokenizer)
-    if changed := next((place or "the model" for place, module in model.named_modules() if _is_altered(module)), None):
-        logger.warning("%s has hooks or replaced methods, the first on %s. IPBP runs it without them.", name, changed)
+    altered = [place or "the model itself" for place, module in model.named_modules() if _is_altered(module)]
+    if altered and not as_built_in:
+        raise ModelError(
+            f"{name} has hooks or replaced methods, the first on {altered[0]}, and IPBP cannot run them. Remove them, "
+            "or give as_built_in=True to probe the model without them."
+        )
     try:
-        return ModelCopy(name, copy_network(model, share_weights=False), deepcopy(tokenizer))
+        return ModelCopy(name, _copy_network(model, share_weights=False), deepcopy(tokenizer))
     except (TypeError, RuntimeError) as error:
         raise ModelError(f"{name} cannot be copied ({error}). Save it, and give its folder.") from error
 
 
+def build_from_copy(name: str, builder: Any, whole: Any, random_seed: int | None) -> Any:
+    """Each use gets modules of its own to change, around the one copy of the weights."""
+    with_head = builder is not AutoModel
+    if with_head:
+        heads = MODEL_FOR_CAUSAL_LM_MAPPING if builder is AutoModelForCausalLM else MODEL_FOR_MASKED_LM_MAPPING
+        if not isinstance(whole, needed := heads[type(whole.config)]):
+            raise no_head(name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
+    if random_seed is None:
+        network = _copy_network(whole if with_head else whole.base_model, share_weights=True)
+    else:
+        network = build_untrained(builder, deepcopy(whole.config), random_seed)
+    network.config.update(_PLAIN_OUTPUT)
+    return network
+
+
 @torch.inference_mode(False)  # weights that are made in that mode can pass no gradient
-def copy_network(network: Module, *, share_weights: bool) -> Any:
+def _copy_network(network: Module, *, share_weights: bool) -> Any:
     """Frozen, in float32 on the CPU, and with no hook or replaced method of the caller's."""
     copies: dict[int, Any] = {}  # deepcopy takes these in place of the objects with these ids
     for module in network.modules():
@@ -75,10 +101,14 @@ def _replaces_method(module: Module, name: str) -> bool:
 
 
 def _is_altered(module: Module) -> bool:
-    """What accelerate replaces only moves tensors between devices."""
-    hooks = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
-    replaced = bool(_additions(module)) and not any(name in vars(module) for name in _ACCELERATE)
-    return replaced or not all(map(_is_transformers, hooks))
+    """Whether a hook or a replaced method of the caller's can change what the module computes."""
+    if not all(map(_is_transformers, [*module._forward_pre_hooks.values(), *module._forward_hooks.values()])):
+        return True
+    own = vars(module)
+    if "_old_forward" in own:  # accelerate's wrapper only moves tensors, but it can wrap a replacement or be replaced
+        is_original = getattr(own["_old_forward"], "__func__", None) is type(module).forward
+        return not (is_original and (isinstance(module.forward, partial) or module.forward == own["_old_forward"]))
+    return bool(_additions(module)) and "hf_device_map" not in own
 
 
 def _is_transformers(hook: object) -> bool:

@@ -1,4 +1,4 @@
-"""A model with its tokenizer, by name, from a folder or from a copy. No remote code is ever loaded.
+"""A loaded model: the network and the tokenizer that a source names. No code of a model's own is ever run.
 
 transformers is only ever given a folder. Given the name of a model with no safetensors weights, it would ask an outside
 service to convert them, which opens a pull request on the model's repository.
@@ -9,14 +9,23 @@ from __future__ import annotations
 import logging
 import os
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any
 
-from ipbp_core.errors import ModelError
-from ipbp_core.models import files as failures
-from ipbp_core.models import files as weight_files
-from ipbp_core.models import network as building
-from ipbp_core.models.files import ADAPTER_CONFIG, CONFIG, Place, full_name, locate
+from transformers import AutoModelForCausalLM, PreTrainedModel
+
+from ipbp_core.errors import ModelError, counted, quoted
+from ipbp_core.models.files import (
+    ADAPTER_CONFIG,
+    Place,
+    fetch_adapter_weights,
+    fetch_weights,
+    full_name,
+    locate_model,
+    without_adapter,
+)
+from ipbp_core.models.in_memory import build_from_copy
+from ipbp_core.models.network import build_trained, build_untrained, choose_builder, read_config, refuse_own_code
 from ipbp_core.models.source import IN_MEMORY, ModelCopy, ModelSource
 from ipbp_core.models.tokenizer import find_tokenizer, read_tokenizer
 from ipbp_core.record import AdapterRecord, ModelPlace
@@ -33,6 +42,7 @@ class LoadedModel:
     source: ModelSource
     """With full names or paths, and the very commits that were loaded, so that it loads the same again."""
     network: Any
+    """Frozen, and in the mode for evaluation. Of an encoder-decoder, it is the encoder."""
     tokenizer: Any
     placed: bool
     """Whether a device map has put it on its devices."""
@@ -41,6 +51,31 @@ class LoadedModel:
     adapter: AdapterRecord | None = None
     tokenizer_place: ModelPlace | None = None
     """Where the tokenizer was, if not with the model."""
+
+    @property
+    def rows(self) -> int:
+        """How many pieces have an embedding."""
+        return len(self.network.get_input_embeddings().weight)
+
+    def special_piece(self, *roles: str) -> int | None:
+        """The piece of the first of these roles, such as `pad`, that the tokenizer has and the embeddings have too."""
+        pieces = (getattr(self.tokenizer, f"{role}_token_id") for role in roles)
+        return next((piece for piece in pieces if piece is not None and piece < self.rows), None)
+
+    def require_embeddings(self) -> None:
+        """For every token that a sentence can be given. Typed text never becomes a special token."""
+        backend, rows = self.tokenizer.backend_tokenizer, self.rows
+        added = backend.get_added_tokens_decoder()
+        # Listing a whole vocabulary takes a large part of a second.
+        beyond = set(takewhile(backend.id_to_token, count(rows))) | {piece for piece in added if piece >= rows}
+        harmless = {piece for piece, token in added.items() if token.special}
+        harmless -= {self.tokenizer.unk_token_id, *self.tokenizer("")["input_ids"]}
+        if lacking := sorted(beyond - harmless):
+            raise ModelError(
+                f"{self.source.name} has no embedding for {counted(len(lacking), 'token')} of its tokenizer, such as "
+                f"{quoted(backend.id_to_token(lacking[0]))}. Give the model's own tokenizer, or call "
+                "resize_token_embeddings after adding tokens."
+            )
 
 
 def load_network(
@@ -66,17 +101,23 @@ def load_network(
     if not source.from_record:
         for name in source.named:
             settings.require_loadable(name)
-    source = replace(source, allow_pickle=source.allow_pickle or settings.allow_pickle)
-    place = _locate_model(source.name, source.revision, allow_pickle=source.allow_pickle)
+    source = replace(
+        source,
+        allow_pickle=source.allow_pickle or settings.allow_pickle,
+        as_built_in=source.as_built_in or source.is_fingerprinted,
+    )
+    place = locate_model(source.name, source.revision, allow_pickle=source.allow_pickle)
     with place.explained():
         return _from_place(source, place, settings, device_map, with_head=with_head, narrow=narrow)
 
 
 def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> LoadedModel:
     name = full_name(source.name)
-    builder = building.choose_builder(name, copy.network.config, with_head=with_head)
-    network = building.build_from_copy(name, builder, copy.network, source.random_seed)
-    return LoadedModel(replace(source, name=name), network, copy.tokenizer, False, building.predicts_next(builder))
+    builder = choose_builder(name, copy.network.config, with_head=with_head)
+    network = build_from_copy(name, builder, copy.network, source.random_seed)
+    return LoadedModel(
+        replace(source, name=name), _frozen(network), copy.tokenizer, False, builder is AutoModelForCausalLM
+    )
 
 
 def _from_place(
@@ -86,27 +127,30 @@ def _from_place(
     adapting = _adapter_settings(source, place, with_head=with_head)
     base = _locate_base(source, place, adapting, settings) if adapting else place
     with base.explained():
-        config = building.read_config(base.folder)
+        config = read_config(base.folder)
+    if not source.as_built_in:
+        refuse_own_code(base.name, "model", getattr(config, "auto_map", None))
     tokenizer_place = find_tokenizer(source.tokenizer, place, base, settings)
-    tokenizer = read_tokenizer(tokenizer_place, config)
-    builder = building.choose_builder(place.name, config, with_head=with_head)
+    tokenizer = read_tokenizer(tokenizer_place, config, as_built_in=source.as_built_in)
+    builder = choose_builder(place.name, config, with_head=with_head)
     adapter = None
     if source.random_seed is not None:
         if adapting:  # it may have brought embeddings for more tokens
             config.vocab_size = max(config.vocab_size, len(tokenizer))
-        network = building.build_untrained(builder, config, source.random_seed)
+        network = build_untrained(builder, config, source.random_seed)
     else:
         with base.explained():
             named = getattr(config, "transformers_weights", None)
-            pickled = weight_files.fetch_weights(base, named, allow_pickle=source.allow_pickle)
+            pickled = fetch_weights(base, named, allow_pickle=source.allow_pickle)
         merge = None
         if adapting:
-            read = adapting.with_weights(weight_files.fetch_adapter_weights(place, allow_pickle=source.allow_pickle))
+            read = adapting.with_weights(fetch_adapter_weights(place, allow_pickle=source.allow_pickle))
             adapter = AdapterRecord(base=base.record, method=adapting.method, checksum=read.checksum())
             merge = read.merge_into
-        with base.explained(), weight_files.without_adapter(base) as folder:
-            weights = building.Weights(folder, pickled, merge, narrow and not (pickled or merge or device_map))
-            network = building.build_trained(base.name, builder, config, weights, device_map)
+        with base.explained(), without_adapter(base) as folder:
+            network = build_trained(
+                base.name, builder, config, folder, pickled=pickled, adapt=merge, narrow=narrow, device_map=device_map
+            )
     borrowed = None if tokenizer_place.record == place.record else tokenizer_place.record
     found = replace(
         source,
@@ -115,14 +159,15 @@ def _from_place(
         tokenizer=borrowed.in_full if borrowed else None,
         base=base.record.in_full if adapting else None,
     )
-    return LoadedModel(found, network, tokenizer, bool(device_map), building.predicts_next(builder), adapter, borrowed)
+    return LoadedModel(
+        found, _frozen(network), tokenizer, bool(device_map), builder is AutoModelForCausalLM, adapter, borrowed
+    )
 
 
-def _locate_model(name: str, revision: str | None, *, allow_pickle: bool) -> Place:
-    place = locate(name, revision, partial(weight_files.is_whole, allow_pickle=allow_pickle))
-    if place.files.isdisjoint((CONFIG, ADAPTER_CONFIG)):
-        raise failures.not_a_model(place.name, place.folder)
-    return place
+def _frozen(network: Any) -> Any:
+    if isinstance(getattr(network, "encoder", None), PreTrainedModel) and hasattr(network, "decoder"):
+        network = network.encoder
+    return network.eval().requires_grad_(False)
 
 
 def _adapter_settings(source: ModelSource, place: Place, *, with_head: bool) -> AdapterSettings | None:
@@ -143,7 +188,7 @@ def _locate_base(source: ModelSource, place: Place, adapting: AdapterSettings, s
     name = source.base
     revision = None
     if name is None:
-        if weight_files.has_weights(place):
+        if place.has_weights:
             return place
         name = adapting.config.base_model_name_or_path
         if not name or not isinstance(name, str):
@@ -151,13 +196,13 @@ def _locate_base(source: ModelSource, place: Place, adapting: AdapterSettings, s
         settings.require_loadable(name)
         revision = None if os.path.isdir(name) else adapting.config.revision
     try:
-        base = _locate_model(name, revision, allow_pickle=source.allow_pickle)
+        base = locate_model(name, revision, allow_pickle=source.allow_pickle)
     except ModelError as error:
         raise type(error)(
             f"{place.name} is a PEFT adapter, and its base cannot be loaded. {error} If the base is elsewhere, give "
             "it with --base, or as `base`."
         ) from error
-    if ADAPTER_CONFIG in base.files and not weight_files.has_weights(base):
+    if ADAPTER_CONFIG in base.files and not base.has_weights:
         raise ModelError(f"The base of {place.name}, {base.name}, is itself an adapter. Merge that one first.")
     if ADAPTER_CONFIG in base.files and base.name != place.name:
         logger.warning("The base %s holds an adapter of its own, which is not applied.", base.name)

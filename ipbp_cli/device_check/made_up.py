@@ -8,8 +8,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, PreTrainedTokenizerFast
 
-from ipbp_core.models.network import choose_builder
-from ipbp_core.models.tokenizer import exclusively
+from ipbp_core.models.network import build_untrained, choose_builder, exclusively
 from ipbp_core.options import ShapeName
 
 _SPECIAL = {"unk_token": "<unk>", "pad_token": "<pad>", "bos_token": "<s>", "mask_token": "<mask>"}
@@ -38,12 +37,12 @@ _SHAPES: dict[ShapeName, dict[str, Any]] = {
 
 def save_made_up(shape: ShapeName, words: Iterable[str], folder: Path) -> None:
     """Each of the words is one piece. The weights are saved in bfloat16, as large models are published."""
-    pieces = [*_SPECIAL.values(), *sorted(set(words))]
+    pieces = [*_SPECIAL.values(), *sorted(set(words) - set(_SPECIAL.values()))]
     tokenizer = Tokenizer(models.WordLevel({piece: at for at, piece in enumerate(pieces)}, _SPECIAL["unk_token"]))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     config = AutoConfig.for_model(**_SHAPES[shape])
-    with exclusively(), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        network = choose_builder(shape, config, with_head=True).from_config(config, dtype=torch.bfloat16)
+    config.vocab_size = max(config.vocab_size, len(pieces))
+    network = build_untrained(choose_builder(shape, config, with_head=True), config, 0, torch.bfloat16)
+    with exclusively():
         network.save_pretrained(folder)
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **_SPECIAL).save_pretrained(folder)

@@ -3,18 +3,22 @@
 import datetime
 import json
 import shutil
+import subprocess
+import sys
 
+import httpx
 import numpy as np
 import pytest
 import torch
 from distributed import LocalCluster
-from huggingface_hub import constants
+from huggingface_hub import HfApi, constants
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from ipbp_core import InputError, ModelError, Probe
-from ipbp_core.attention.opening import given_source, load_model
-from ipbp_core.models.source import ModelSource
+from ipbp_core.attention.model import load_model
+from ipbp_core.models.source import ModelSource, given_source
 from ipbp_core.studies.use.order import UseOrder
 from tests.adapters import lora, save_adapter
 from tests.hub import COMMIT, MODEL, hub
@@ -235,3 +239,52 @@ def test_what_is_not_a_model_is_named_with_what_to_give(stand_in, early, tmp_pat
     ]:
         with pytest.raises(ModelError, match=message):
             on_cpu(given)
+
+
+def test_a_folder_without_a_tokenizer_or_a_model_is_refused(tmp_path):
+    with pytest.raises(ModelError, match="not a model"):
+        on_cpu(tmp_path)
+    for path in save_model(tmp_path, "bert").glob("tokenizer*"):
+        path.unlink()
+    with pytest.raises(ModelError, match="tokenizer"):
+        on_cpu(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cause", "status", "message"),
+    [
+        (GatedRepoError, 403, "gated model"),
+        (RepositoryNotFoundError, 401, "No model is called"),
+        (HfHubHTTPError, 403, "refused access"),
+    ],
+)
+def test_the_hubs_refusals_are_told_apart(monkeypatch, cause, status, message):
+    def refuse(*_, **__):
+        response = httpx.Response(status, request=httpx.Request("GET", "http://localhost"))
+        raise OSError("Could not connect.") from cause("no", response=response)
+
+    monkeypatch.setattr(HfApi, "model_info", refuse)
+    with pytest.raises(ModelError, match=message):
+        on_cpu("someone/model")
+
+
+def test_no_network_is_named(monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(ModelError, match="cannot be reached"):
+        on_cpu("someone/model")
+
+
+@pytest.mark.slow
+def test_a_source_needs_no_torch_and_nothing_needs_transformers_until_a_model_is_loaded():
+    script = """
+import importlib, pkgutil, sys
+from ipbp_core.models.source import given_source
+given_source("gpt2")
+print("torch" in sys.modules)
+from ipbp_core import Probe, attention
+for each in pkgutil.iter_modules(attention.__path__, "ipbp_core.attention."):
+    importlib.import_module(each.name)
+print("torch" in sys.modules, "transformers" in sys.modules)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert printed.split() == ["False", "True", "False"]

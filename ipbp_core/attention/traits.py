@@ -6,8 +6,7 @@ import torch
 from jaxtyping import Int
 from torch import Tensor
 
-from ipbp_core.attention.capture import Access, Recording, capture
-from ipbp_core.attention.plans import PassPlan
+from ipbp_core.attention.capture import Access, PassPlan, Recording, capture
 from ipbp_core.errors import ModelError
 
 _WEIGHT_TOLERANCE = 1e-4
@@ -29,7 +28,9 @@ class Traits:
     """Each layer's root-mean-square score on a fixed sentence: it changes with the weights or the tokenizer."""
 
 
-def examine(name: str, network: torch.nn.Module, ids: Int[Tensor, "1 piece"], padding: int) -> Traits:
+def examine(
+    name: str, network: torch.nn.Module, ids: Int[Tensor, "1 piece"], padding: int, *, with_mask_bias: bool = True
+) -> Traits:
     access: Access = "interface"
     recording = _record(network, ids, access)
     if not recording.scores:
@@ -49,7 +50,7 @@ def examine(name: str, network: torch.nn.Module, ids: Int[Tensor, "1 piece"], pa
     causal = not any(layer.weights.triu(1).any() for layer in recording.attended)
     if causal and access == "softmax":
         raise _unsupported(name, "it is causal, and its scores can be read only after those of later words are masked")
-    if not _scores_give_weights(recording):
+    if with_mask_bias and not _scores_give_weights(recording):
         access = "biased mask"
         recording = _record(network, ids, access)
         if not _scores_give_weights(recording):
@@ -61,20 +62,12 @@ def examine(name: str, network: torch.nn.Module, ids: Int[Tensor, "1 piece"], pa
         units=recording.result[0].shape[-1],
         causal=causal,
         ignores_padding=_ignores_padding(network, ids, padding, access),
-        fingerprint=_fingerprint(recording),
+        fingerprint=tuple(float(layer.square().mean().sqrt()) for layer in recording.scores),
     )
-
-
-def fingerprint_by(network: torch.nn.Module, ids: Int[Tensor, "1 piece"], access: Access) -> tuple[float, ...]:
-    return _fingerprint(_record(network, ids, access))
 
 
 def _record(network: torch.nn.Module, ids: Int[Tensor, "1 piece"], access: Access) -> Recording:
     return capture(network, ids, torch.ones_like(ids), _PLAN, access=access)
-
-
-def _fingerprint(recording: Recording) -> tuple[float, ...]:
-    return tuple(float(layer.square().mean().sqrt()) for layer in recording.scores)
 
 
 def _unsupported(name: str, cause: str) -> ModelError:

@@ -1,0 +1,3 @@
+from tests.core.attention.conftest import always_packed
+
+__all__ = ["always_packed"]
