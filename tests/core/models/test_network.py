@@ -118,5 +118,5 @@ def test_a_probes_fingerprint_vouches_for_a_model_with_own_code(with_own_code, p
         record = load_model(given_source(name, **parts, as_built_in=True), cpu()).record
         again = load_model(probes_source(record), cpu())
         assert again.record == load_language_model(probes_source(record, name), cpu()).record == record
-        untrained = load_model(replace(again.source, random_seed=0, expected=None), cpu())
+        untrained = load_model(replace(again.source, random_seed=1, expected=None), cpu())
         assert not untrained.record.same_as(record)
