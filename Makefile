@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
 
-.PHONY: install run test check-install lint api-types bench probes multilingual sweep
+.PHONY: install run test test-quick check-install lint api-types docs bench probes multilingual sweep
 
 install: .venv/installed
 
@@ -26,6 +26,10 @@ run: install
 test: .venv/installed-dev node_modules/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
+# The tests that need no network and no browser, less the slow ones.
+test-quick: .venv/installed-dev
+	HF_HUB_OFFLINE=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (real_model or browser or slow)' $(ARGS)
+
 # Installs a wheel, and the last commit by its git address, each in a new environment, and opens them in Chromium.
 check-install: .venv/installed-dev
 	$(BIN)/pytest --no-skips tests/dashboard/check_installation.py $(ARGS)
@@ -34,12 +38,17 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docs/generate.py
 	$(BIN)/lint-imports
 	npm run lint
 
 # Regenerates the dashboard's types from the server's OpenAPI document. Run it after any change to a schema.
 api-types: .venv/installed-dev
 	$(BIN)/python frontend/generate_api_types.py
+
+# Writes the manual's results and reference again. Run it after any change to an option, a route or a bundled probe.
+docs: .venv/installed-dev
+	$(BIN)/python docs/generate.py
 
 # Measures every speed target against the bare model. It needs Chromium and a quiet machine.
 bench: .venv/installed-dev
@@ -71,11 +80,11 @@ probes: install multilingual
 	$(USE) --model gpt2 --attach ipbp_core/bundled/gpt2
 	$(USE) --model bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
 	$(USE) --model roberta-base --checks 8 --attach ipbp_core/bundled/roberta-base
-	$(PAIRS) --probe gpt2 --orientation original --limit 300 --attach ipbp_core/bundled/gpt2
+	$(PAIRS) --probe gpt2 --limit 300 --attach ipbp_core/bundled/gpt2
 	$(PAIRS) --probe bert-base-uncased --limit 80 --size 5 --size 10 --size 20 --attach ipbp_core/bundled/bert-base-uncased
 	$(FEW) --probe roberta-base --attach ipbp_core/bundled/roberta-base
 	$(FEW) --probe bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
-	$(FEW) --probe gpt2 --orientation visible --attach ipbp_core/bundled/gpt2
+	$(FEW) --probe gpt2 --attach ipbp_core/bundled/gpt2
 
 # Fits the multilingual probe on EWT's train file and on the first four fifths of each other treebank's dev file, and
 # scores it on EWT's dev file and the last fifths. With LEAVE_OUT=fi_tdt it is fitted without that one, into build/.

@@ -5,57 +5,32 @@ Each command imports what it needs when it runs, so that `--help` does not wait 
 
 import gc
 import io
-import json
 import logging
+import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ipbp_cli import sharing, studies
-from ipbp_cli import treebanks as kept_treebanks
-from ipbp_cli.options import (
-    AllowPickle,
-    Alpha,
-    ApplyTo,
-    Base,
-    Budget,
-    ControlLimit,
-    Controls,
-    Credit,
-    Decoder,
-    Device,
-    Heads,
-    HeldOutFiles,
-    HeldOutShare,
-    Json,
-    Language,
-    Layers,
-    Licence,
-    Limit,
-    Model,
-    ModelOptions,
-    MovedModel,
-    Orientation,
-    Pieces,
-    Pooling,
-    Precision,
-    ProbeOption,
-    Revision,
-    Scores,
-    Seed,
-    Strict,
-    Subtypes,
-    Tokenizer,
-    Treebanks,
-    WordsEach,
-)
-from ipbp_cli.splits import fitting_parts
-from ipbp_cli.sweeping import sweep
+import ipbp_core
+from ipbp_cli import studies, treebanks
+from ipbp_cli.flags import Given, Json, with_flags
+from ipbp_core.declaration import option
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName, ShapeName, SplitName
+from ipbp_core.options import DEFAULT_PROBE, ShapeName
+from ipbp_core.settings import Settings
+from ipbp_core.staging import staged
+from ipbp_core.training.options import (
+    DeviceOptions,
+    EvaluateOptions,
+    LoadOptions,
+    ModelFitOptions,
+    ModelOptions,
+    ParseOptions,
+    PrecisionOptions,
+    SweepIntoOptions,
+)
 
 if TYPE_CHECKING:
     from ipbp_core.probe import Probe
@@ -67,8 +42,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(studies.app, name="study")
-app.add_typer(kept_treebanks.app, name="treebank")
+app.add_typer(treebanks.app, name="treebank")
 logger = logging.getLogger(__name__)
+
+
+class _WhichProbe(LoadOptions):
+    probe: str = option(DEFAULT_PROBE, main=True)
+    """A probe's id, folder or .zip file."""
+    apply_to: str | None = None
+    """Apply the probe, unchanged, to this other checkpoint of its architecture."""
 
 
 @app.command()
@@ -87,173 +69,70 @@ def serve(
 
 
 @app.command()
+@with_flags(ParseOptions, _WhichProbe)
 def parse(
+    given: Given,
     text: Annotated[str | None, typer.Argument(help="The text to parse.")] = None,
     file: Annotated[Path | None, typer.Option("--input", help="Plain text or CoNLL-U; - is standard input.")] = None,
-    split: Annotated[
-        SplitName, typer.Option(help="lines: a line is a sentence. spaces: also, spaces alone part words.")
-    ] = "auto",
-    language: Annotated[
-        str | None, typer.Option(help="The text's language, such as French or fr.", show_default="told from the text")
-    ] = None,
-    probe: ProbeOption = DEFAULT_PROBE,
-    pooling: Pooling = DEFAULT_POOLING,
-    decoder: Decoder = DEFAULT_DECODER,
-    budget: Budget = None,
-    alpha: Alpha = None,
-    orientation: Orientation = None,
-    heads: Heads = None,
-    layers: Layers = None,
     output: Annotated[
         Literal["conllu", "json", "svg", "latex"], typer.Option("--format", help="What to print.")
     ] = "conllu",
-    model: MovedModel = None,
-    apply_to: ApplyTo = None,
-    revision: Revision = None,
-    tokenizer: Tokenizer = None,
-    base: Base = None,
-    allow_pickle: AllowPickle = False,
-    device: Device = None,
-    precision: Precision = None,
 ) -> None:
     """Read labelled dependency trees from attention scores."""
     if (text is None) == (file is None):
         raise InputError('Give either a text, as in `ipbp parse "Owls hunt mice."`, or --input FILE.')
-
-    parts = ModelOptions(revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle)
-    loaded = _open_probe(probe, model, apply_to, parts, device, precision)
-    read = partial(loaded.parse, text or "") if file is None else partial(loaded.parse_file, file, progress=True)
-    result = read(
-        split=split,
-        language=language,
-        pooling=pooling,
-        decoder=decoder,
-        budget=budget,
-        alpha=alpha,
-        orientation=orientation,
-        heads=heads,
-        layers=layers,
-    )
+    probe = _open_probe(given)
+    options = ParseOptions.among(given)
+    result = probe.parse(text, **options) if file is None else probe.parse_file(file, progress=True, **options)
     for note in result.notes:
         logger.warning(note)
-    if output == "conllu":
-        # CoNLL-U output differs from its input only in the predicted columns, so its origin is told here.
-        print(f"Parsed with {result.origin}.", file=sys.stderr)
-        print(result.to_conllu(), end="")
-    elif output == "latex":
-        print(result.to_latex(), end="")
-    else:
-        print(result.to_svg() if output == "svg" else result.model_dump_json(indent=2))
+    print(result.model_dump_json(indent=2) if output == "json" else getattr(result, f"to_{output}")(), end="")
+    if output in ("json", "svg"):
+        print()
 
 
 @app.command()
+@with_flags(ModelFitOptions)
 def fit(
-    treebanks: Treebanks,
-    model: Model,
+    given: Given,
     out: Annotated[Path, typer.Option(help="The folder to save the probe in, or a .zip file.")],
-    revision: Revision = None,
-    tokenizer: Tokenizer = None,
-    base: Base = None,
-    allow_pickle: AllowPickle = False,
-    held_out: HeldOutFiles = None,
-    split: HeldOutShare = None,
-    limit: Limit = None,
-    controls: Controls = False,
-    control_limit: ControlLimit = None,
-    words_each: WordsEach = None,
-    pieces: Pieces = "auto",
-    scores: Scores = "auto",
-    subtypes: Subtypes = False,
-    language: Language = None,
-    licence: Licence = None,
-    credit: Credit = None,
-    seed: Seed = 0,
-    strict: Strict = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a probe that is already in --out.")] = False,
-    device: Device = None,
-    precision: Precision = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, whose workers then run the model.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a probe that is in --out. Its studies stay if they still hold.")
+    ] = False,
 ) -> None:
     """Fit a probe on a model and a treebank."""
     from ipbp_cli.reports import print_fit
-    from ipbp_core import Probe
-    from ipbp_core.settings import Settings
-    from ipbp_core.store.codec import check_target
+    from ipbp_core.store.files import check_target
 
     out = out.expanduser()
     check_target(out, overwrite=overwrite)
-    train, tested = fitting_parts(treebanks, held_out, split, seed=seed, strict=strict)
-    probe = Probe.fit(
-        train,
-        model,
-        revision=revision,
-        tokenizer=tokenizer,
-        base=base,
-        allow_pickle=allow_pickle,
-        held_out=tested,
-        limit=limit,
-        pieces=pieces,
-        scores=scores,
-        subtypes=subtypes,
-        controls=controls,
-        control_limit=control_limit,
-        words_each=words_each,
-        strict=strict,
-        seed=seed,
-        language=language,
-        licence=licence,
-        credit=credit,
-        device=device,
-        precision=precision,
-        scheduler=scheduler,
-        progress=True,
-    )
+    probe = ipbp_core.Probe.fit(progress=True, **given)
     probe.save(out, overwrite=overwrite)
     print_fit(probe.record, out, Settings.read().home)
 
 
-app.command()(sweep)
+@app.command()
+@with_flags(SweepIntoOptions)
+def sweep(given: Given, as_json: Json = False) -> None:
+    """Fit a probe on every checkpoint of a training run, to see when syntax appears."""
+    from ipbp_core.sweeps.folder import user_sweeps
+
+    result = ipbp_core.sweep(progress=True, **given)
+    print(result.model_dump_json(indent=2) if as_json else result.to_markdown().rstrip())
+    shown = user_sweeps(Settings.read().home)
+    if given["out"].expanduser().resolve().parent == shown.resolve():
+        print("The dashboard's Training page shows this sweep.", file=sys.stderr)
+    else:
+        print(f"To see it on the dashboard's Training page, copy or link {given['out']} into {shown}.", file=sys.stderr)
 
 
 @app.command()
-def evaluate(
-    treebank: Annotated[Path, typer.Argument(help="A CoNLL-U file, or a treebank's folder or archive.")],
-    probe: ProbeOption = DEFAULT_PROBE,
-    pooling: Pooling = DEFAULT_POOLING,
-    decoder: Decoder = DEFAULT_DECODER,
-    budget: Budget = None,
-    alpha: Alpha = None,
-    orientation: Orientation = None,
-    heads: Heads = None,
-    layers: Layers = None,
-    as_json: Json = False,
-    strict: Strict = False,
-    model: MovedModel = None,
-    apply_to: ApplyTo = None,
-    revision: Revision = None,
-    tokenizer: Tokenizer = None,
-    base: Base = None,
-    allow_pickle: AllowPickle = False,
-    device: Device = None,
-    precision: Precision = None,
-) -> None:
+@with_flags(EvaluateOptions, _WhichProbe)
+def evaluate(given: Given, as_json: Json = False) -> None:
     """Score a probe against gold trees, beside its controls."""
     from ipbp_cli.reports import print_evaluation
 
-    parts = ModelOptions(revision=revision, tokenizer=tokenizer, base=base, allow_pickle=allow_pickle)
-    loaded = _open_probe(probe, model, apply_to, parts, device, precision)
-    result = loaded.evaluate(
-        treebank,
-        pooling=pooling,
-        decoder=decoder,
-        budget=budget,
-        alpha=alpha,
-        orientation=orientation,
-        heads=heads,
-        layers=layers,
-        strict=strict,
-        progress=True,
-    )
+    result = _open_probe(given).evaluate(progress=True, **EvaluateOptions.among(given))
     if as_json:
         print(result.model_dump_json(indent=2))
     else:
@@ -261,21 +140,21 @@ def evaluate(
 
 
 @app.command("check-device")
+@with_flags(DeviceOptions, PrecisionOptions)
 def check_device(
+    given: Given,
     treebank: Annotated[
         Path | None,
         typer.Argument(help="A CoNLL-U file. A fiftieth of it is held out.", show_default="generated sentences"),
     ] = None,
-    model: Model = DEFAULT_PROBE,
+    model: Annotated[str | None, typer.Option(help="A model's name or folder.", show_default="a made-up one")] = None,
     shape: Annotated[ShapeName | None, typer.Option(help="Make up a model of this shape, with random weights.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="Fit on this many sentences.")] = 1000,
-    device: Device = None,
-    precision: Precision = None,
 ) -> None:
     """Fit, parse and map use on a GPU and on the CPU, compare the two and time them. Fails if they disagree."""
     from ipbp_cli.device_check import comparing
 
-    result = comparing.check_device(treebank, model, shape, device, precision, limit)
+    result = comparing.check_device(treebank, model, shape, given.get("device"), given.get("precision"), limit)
     print(result.model_dump_json(indent=2))
     if not result.agrees:
         sys.exit("Error: the two runs differ by more than rounding explains.")
@@ -285,36 +164,57 @@ def check_device(
 def probes(as_json: Json = False) -> None:
     """List the bundled probes and those in IPBP_HOME/probes."""
     from ipbp_cli.reports import print_probes
-    from ipbp_core.settings import Settings
-    from ipbp_core.store.catalog import list_probes
 
-    listing = list_probes(Settings.read().home)
+    listing = ipbp_core.list_probes()
     for problem in listing.unreadable.values():
         logger.warning(problem)
     if as_json:
-        print(json.dumps(listing.model_dump(mode="json"), indent=2))
+        print(listing.model_dump_json(indent=2))
     else:
         print_probes(listing.probes)
 
 
-app.command()(sharing.report)
+@app.command()
+def report(
+    probe: Annotated[str, typer.Argument(help="A probe's id, folder or .zip file.")],
+    out: Annotated[Path | None, typer.Option(help="The .html file to write.", show_default="standard output")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is already at --out.")] = False,
+) -> None:
+    """Write a probe's maps, accuracy, verdicts and provenance as one HTML file that needs no server."""
+    if out is not None:
+        out = out.expanduser()
+        _check_report_file(out, overwrite=overwrite)
+    from ipbp_core.report.document import html_report
+
+    page = html_report(ipbp_core.Probe.load(probe, device="cpu"))
+    if out is None:
+        print(page, end="")
+        return
+    try:
+        with staged(out, replace=overwrite) as new:
+            new.write_bytes(page.encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another file for --out.") from None
+    print(f"Wrote {out}. It opens in any browser, with no server.", file=sys.stderr)
 
 
-def _open_probe(
-    probe: str,
-    moved_to: str | None,
-    apply_to: str | None,
-    parts: ModelOptions,
-    device: str | None,
-    precision: PrecisionName | None,
-) -> "Probe":
-    if moved_to is not None and apply_to is not None:
+def _check_report_file(out: Path, *, overwrite: bool) -> None:
+    if os.path.isdir(out):
+        raise InputError(f"{out} is a folder. Give --out a file's name, such as {out / 'report.html'}.")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is an HTML file. Give --out a name that ends in .html, and not {out.name}.")
+    if os.path.lexists(out) and not overwrite:
+        raise InputError(f"{out} exists. Choose another file for --out, or add --overwrite.")
+
+
+def _open_probe(given: Given) -> "Probe":
+    probe = given.get("probe", DEFAULT_PROBE)
+    if "apply_to" not in given:
+        return ipbp_core.Probe.load(probe, **LoadOptions.among(given))
+    if "model" in given:
         raise InputError("Give --model for the probe's own model or --apply-to for another, and not both.")
-    from ipbp_core.probe import Probe
-
-    if apply_to is None:
-        return Probe.load(probe, device=device, precision=precision, model=moved_to, **parts)
-    return Probe.load(probe, device=device, precision=precision).apply_to(apply_to, **parts)
+    own = ipbp_core.Probe.load(probe, **DeviceOptions.among(given), **PrecisionOptions.among(given))
+    return own.apply_to(given["apply_to"], **ModelOptions.among(given))
 
 
 def main() -> None:

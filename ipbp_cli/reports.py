@@ -13,7 +13,7 @@ from ipbp_core.corpus.report import TreebankReport
 from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.store.catalog import ProbeSummary, user_probes
-from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
+from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
     from ipbp_core.inference.evaluation import Evaluation
@@ -22,12 +22,13 @@ if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
 def print_evaluation(result: "Evaluation") -> None:
     treebank = result.treebank
     print(f"Scored with {result.origin}.")
-    print(f"{treebank.name}: {treebank.sentences:,} sentences, {treebank.words:,} words, {treebank.skipped:,} skipped")
+    sentences = f"{treebank.sentences:,} {'seen ' if result.seen else ''}sentences"
+    print(f"{printable(treebank.name)}: {sentences}, {treebank.words:,} words, {treebank.skipped:,} skipped")
     _print_scores([result, *result.controls])
     if reason := result.reasons.get("random-weights"):
-        print(f"Random weights: {reason}")
-    if result.random_weights_sentences:
-        print(f"The random-weights control was fitted on {result.random_weights_sentences:,} sentences.")
+        print(f"Untrained model: {reason}")
+    for note in result.notes:
+        print(printable(note))
     print(f"Expected calibration error: {result.calibration_error}")
     rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
     _print_table(("Label", "Words", "UAS", "LAS"), rows)
@@ -42,22 +43,28 @@ def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
         print(printable(sentence))
     if rare := [label.name for label in record.labels if label.rare]:
         print(f"Rare labels, whose statistics are unreliable: {', '.join(rare)}.")
-    if held_out := record.held_out:
-        source = "held-back training sentences" if held_out.from_training else f"sentences of {held_out.treebank.name}"
-        print(f"Scores on {held_out.treebank.sentences:,} {source}, decoder {DEFAULT_DECODER}:")
+    if held_out := record.under().held_out:
+        source = f"{held_out.kind} sentences of {printable(held_out.treebank.name)}"
+        print(
+            f"Scores on {held_out.treebank.sentences:,} "
+            f"{'held-back training sentences' if held_out.from_training else source}, decoder {DEFAULT_DECODER}, "
+            f"orientation {record.orientation}:"
+        )
         _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
         if held_out.treebanks:
             print(f"By treebank, pooling {DEFAULT_POOLING}:")
             _print_treebank_scores(held_out)
-        if record.visible and record.visible.held_out:
-            print("From visible scores alone, with --orientation visible:")
-            _print_scores(x for x in record.visible.held_out.scores if x.pooling and x.decoder == DEFAULT_DECODER)
+        if record.visible and (papers := record.under("original").held_out):
+            print("In the paper's orientation, original.", *record.notes_on("original"))
+            _print_scores(x for x in papers.scores if x.pooling and x.decoder == DEFAULT_DECODER)
+        for note in held_out.notes:
+            print(printable(note))
     else:
         print("No scores: one sentence leaves none to hold back. Name a file with --eval.")
     if record.controls:
-        print(f"The random-weights control was fitted on {record.controls.random_weights_sentences:,} sentences.")
+        print(f"The untrained control was fitted on {record.controls.random_weights_sentences:,} sentences.")
     else:
-        print("The random-weights control was not run: it needs --controls and held-out sentences.")
+        print("The probe has no untrained control.")
     print(f"Saved to {out}. The dashboard lists the probes in {user_probes(home)}.")
 
 
@@ -69,7 +76,7 @@ def _print_treebank_scores(held_out: HeldOut) -> None:
         assert score
         figures = (score.uas, score.las, untrained.uas if untrained else None)
         rows.append((printable(each.name), f"{score.words:,}", *map(_figure, figures)))
-    _print_table(("Treebank", "Words", "UAS", "LAS", "Random weights, UAS"), rows)
+    _print_table(("Treebank", "Words", "UAS", "LAS", "Untrained model, UAS"), rows)
 
 
 def print_probes(probes: Sequence[ProbeSummary]) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ipbp_cli.options import Json
+from ipbp_cli.flags import Json
 from ipbp_core.options import DEFAULT_UD_RELEASE
+from ipbp_core.settings import Settings
 
 app = typer.Typer(help="Fetch, check and keep treebanks.", no_args_is_help=True)
 
@@ -22,9 +23,8 @@ def get(
 ) -> None:
     """Download a Universal Dependencies treebank from its official repository, and show its licence."""
     from ipbp_cli.reports import print_treebanks, printable
-    from ipbp_core.settings import Settings
     from ipbp_core.store.releases import download_release
-    from ipbp_core.store.treebanks import TreebankStore
+    from ipbp_core.store.shelves import TreebankStore
 
     print(f"Downloading {name} {release}.", file=sys.stderr)
     settings = Settings.read()
@@ -54,11 +54,10 @@ def check(file: File, as_json: Json = False) -> None:
 
 @app.command()
 def add(file: File) -> None:
-    """Keep a copy of a file, as uploading it does. Each split of a folder or an archive is kept apart."""
+    """Keep a copy of a file, as uploading it does. Each file of a folder or an archive is kept apart."""
     from ipbp_cli.reports import print_report
     from ipbp_core.corpus.bundles import open_path
-    from ipbp_core.settings import Settings
-    from ipbp_core.store.treebanks import TreebankStore
+    from ipbp_core.store.shelves import TreebankStore
 
     settings = Settings.read()
     with open_path(file, settings.max_file_bytes) as opened:
@@ -72,8 +71,7 @@ def add(file: File) -> None:
 def list_treebanks(as_json: Json = False) -> None:
     """List the treebanks that are kept."""
     from ipbp_cli.reports import print_treebanks
-    from ipbp_core.settings import Settings
-    from ipbp_core.store.treebanks import TreebankStore
+    from ipbp_core.store.shelves import TreebankStore
 
     store = TreebankStore(Settings.read())
     listing = store.listing()
@@ -88,7 +86,6 @@ def list_treebanks(as_json: Json = False) -> None:
 @app.command()
 def delete(treebank: Annotated[str, typer.Argument(help="Its id.")]) -> None:
     """Delete a kept treebank. Probes fitted on it stay."""
-    from ipbp_core.settings import Settings
-    from ipbp_core.store.treebanks import TreebankStore
+    from ipbp_core.store.shelves import TreebankStore
 
     TreebankStore(Settings.read()).delete(treebank)

@@ -1,12 +1,10 @@
-"""The bases of every result and of every operation's options. Both validate outside data."""
+"""The base of every result and of every operation's options. It validates outside data."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
-
-from ipbp_core.errors import InputError
 
 Count = Annotated[int, Field(ge=1, lt=2**32)]
 Natural = Annotated[int, Field(ge=0, lt=2**32)]
@@ -39,22 +37,3 @@ class Frozen(FailFast):
         """A table of thousands of numbers would flood a terminal or a notebook, so it is shown as Ellipsis."""
         for name, value in super().__repr_args__():
             yield name, ... if len(repr(value)) > _LONGEST_REPR else value
-
-
-class Options(Frozen):
-    """What a user may choose for one operation. Python, the command and a job all go through the same model."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    @classmethod
-    def checked(cls, **given: Any) -> Self:
-        """As the constructor, but a wrong value raises an `InputError`, and any value counts as true or false."""
-        flags = {name: bool(value) for name, value in given.items() if cls.model_fields[name].annotation is bool}
-        try:
-            return cls(**given | flags)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            remedy = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            if not problem["loc"]:
-                raise InputError(f"{remedy}.") from None
-            raise InputError(f"The option {problem['loc'][0]} is {problem['input']!r}. {remedy}.") from None

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from ipbp_core.errors import InputError, quoted
 
 _HEAD = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
-_LAYERS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_LAYERS = re.compile(r"([0-9]{1,3})(?:-([0-9]{1,3}))?")  # a range is spelt out, so it must be short
 
 
 class ModelShape(Protocol):
@@ -75,8 +75,9 @@ class HeadSet:
     @classmethod
     def read(cls, model: ModelShape, heads: HeadsLike | None = None, layers: LayersLike | None = None) -> "HeadSet":
         """The named heads, such as `7.9,8.10`, together with all heads of the named layers, such as `0-5,8`."""
-        named = [] if heads is None else [Head.read(each) for each in listed_heads(heads)]
-        for layer in () if layers is None else _read_layers(layers, model):
+        named = [] if heads is None else list(read_heads(heads))
+        for layer in () if layers is None else reversed(read_layers(layers)):
+            _require_within("layer", layer, model.layers, model)
             named += [Head(layer, head) for head in range(model.heads)]
         if not named:
             raise InputError("The set of heads is empty. Name at least one head or layer.")
@@ -90,20 +91,24 @@ def listed_heads(given: HeadsLike) -> Iterable[HeadLike]:
     return given if isinstance(given, Iterable) else [given]  # `Head.read` then says what is wrong with it
 
 
-def _parts(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+def read_heads(given: HeadsLike) -> tuple[Head, ...]:
+    parts = (_parts(each) if isinstance(each, str) else [each] for each in listed_heads(given))
+    return tuple(Head.read(each) for own in parts for each in own)
 
 
-def _read_layers(given: LayersLike, model: ModelShape) -> set[int]:
+def read_layers(given: LayersLike) -> tuple[int, ...]:
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
     layers: set[int] = set()
-    for part in _parts(str(given)) if isinstance(given, str) or not isinstance(given, Iterable) else map(str, given):
+    for part in _parts(",".join(map(str, listed))):
         ends = _LAYERS.fullmatch(part)
         if not ends or int(ends[1]) > int(ends[2] or ends[1]):
             raise InputError(f"{quoted(part)} is not a layer or a range of layers. Write them as 3 or as 0-5.")
-        last = int(ends[2] or ends[1])
-        _require_within("layer", last, model.layers, model)
-        layers.update(range(int(ends[1]), last + 1))
-    return layers
+        layers.update(range(int(ends[1]), int(ends[2] or ends[1]) + 1))
+    return tuple(sorted(layers))
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
 
 def _require_within(what: str, value: int, count: int, model: ModelShape) -> None:

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
 DecoderName = Literal["eisner", "mst"]
 MeasureName = Literal["binary", "positive", "mixed", "beyond-position", "all"]
+ComparedMeasure = Literal["binary", "positive"]
 PiecesName = Literal["first", "last", "mean"]
 ScoresName = Literal["raw", "centred"]
 OrientationName = Literal["original", "transposed", "visible"]
@@ -52,12 +53,3 @@ SLICES = (
 
 COREF = "coref"
 ALL_RELATIONS = "all"
-DEFAULT_RELATIONS = ("nsubj", "obj", "nmod", "advmod", COREF)
-
-DEFAULT_DRAWS = 4
-DEFAULT_CHECKS = 24
-DEFAULT_PAIRS_LABEL = "nsubj"
-DEFAULT_SIZES = (2, 5, 10, 20)
-"""How many heads the study of minimal pairs switches off."""
-DEFAULT_HEAD_COUNTS = (1, 2, 4, 8, 16, 32, 64)
-"""How many heads the study of sufficient heads scores."""

@@ -13,20 +13,35 @@ from ipbp_core.options import PrecisionName
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="IPBP_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="IPBP_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
 
     home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=lambda: user_data_path("ipbp"))
+    """Where your probes, sweeps, treebanks, texts, pairs and jobs are. By default it is the user's data
+    folder, which is `~/.local/share/ipbp` on Linux."""
     device: str = "auto"
+    """Where to compute: `cpu`, `cuda` or `mps`. `auto` takes the first of CUDA, MPS and the CPU that works."""
     precision: PrecisionName = "float32"
+    """`auto` is bfloat16 if the device is quick at it and the model's scores survive it."""
     device_map: Literal["auto", "balanced", "sequential"] | None = None
+    """How to spread a model over several devices."""
     allow_pickle: bool = False
+    """Whether weights are read from `.bin` files. On a server, nothing else allows them."""
     max_words: PositiveInt = 300
+    """The most words in a sentence."""
     max_pieces: PositiveInt = 1024
+    """The most pieces in a sentence. The model's own limit applies too."""
     max_file_bytes: PositiveInt = 500_000_000
+    """The largest file or upload, once unpacked. A JSON file in a probe's archive may take a twentieth of this."""
     ud_address: str = "https://github.com/UniversalDependencies"
+    """Where treebanks of Universal Dependencies are fetched from."""
     wordnet: Path = Path("/usr/share/wordnet")
+    """The folder with WordNet's `data.*` files."""
     languagetool: str | None = None
+    """The address of a LanguageTool server, for the control-task study."""
     languagetool_language: str = "auto"
+    """The language code that LanguageTool is given."""
 
     @classmethod
     def read(cls) -> Self:

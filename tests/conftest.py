@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import os
 import shutil
 import sys
@@ -135,6 +136,9 @@ def real_probe():
 def ipbp(probe, monkeypatch, capsys):
     """Runs the command, and gives what it exited with and what it printed. `errors` then holds its stderr."""
 
+    for package in ("ipbp_core", "ipbp_cli"):  # the command's handler must not outlive the captured stream
+        monkeypatch.setattr(logging.getLogger(package), "handlers", [])
+
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["ipbp", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
@@ -157,7 +161,9 @@ def own_home(probe, home, tmp_path, monkeypatch):
 def language_model(request, tmp_path_factory, dev_file):
     """A tiny language model of each family: its folder, its probe, and the model through plain transformers."""
     folder = save_language_model(tmp_path_factory.mktemp(request.param), request.param)
-    return SimpleNamespace(folder=folder, probe=Probe.fit(dev_file, folder), reference=Reference(folder, request.param))
+    return SimpleNamespace(
+        folder=folder, probe=Probe.fit(dev_file, folder, controls=False), reference=Reference(folder, request.param)
+    )
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ipbp_core.compute.devices import choose_device
@@ -32,6 +32,7 @@ from ipbp_server.routes import (
     texts,
     treebanks,
 )
+from ipbp_server.routes.dependencies import refuse_unknown_parameters
 from ipbp_server.settings import ServerSettings
 
 _ROUTES = (
@@ -62,7 +63,7 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
         if settings.preload:
             background.append(asyncio.create_task(library.preload(DEFAULT_PROBE)))
         if not settings.read_only:
-            queue.runner.start()
+            queue.start()
         try:
             yield
         finally:
@@ -81,6 +82,7 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
         static_url=f"{API_ROOT}/docs/static",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
+        dependencies=[Depends(refuse_unknown_parameters)],
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings
@@ -101,7 +103,7 @@ def _with_guards(document: dict[str, Any]) -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            operation["responses"] |= described(403, 503)
+            operation["responses"] |= described(403, 422, 503)
             if is_write(method.upper(), path):
                 operation["responses"] |= described(401)
                 operation["security"] = [{}, {"token": []}]

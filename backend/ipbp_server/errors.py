@@ -23,6 +23,7 @@ from ipbp_core.errors import (
     StorageError,
     quoted,
 )
+from ipbp_core.store.holds import HeldError
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ _KINDS: dict[type[IpbpError], tuple[int, str]] = {
     ModelError: (503, "model_unavailable"),
     BusyError: (503, "busy"),
     ConflictError: (409, "conflict"),
+    HeldError: (409, "conflict"),
     ForbiddenError: (403, "forbidden"),
     StorageError: (507, "storage"),
 }

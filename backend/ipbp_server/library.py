@@ -14,14 +14,13 @@ from anyio import to_thread
 from fastapi import Depends, Request
 
 from ipbp_core.errors import IpbpError, ModelError, NotFoundError
-from ipbp_core.probe import Probe, applied, open_probe
+from ipbp_core.probe import Probe
 from ipbp_core.store import catalog
-from ipbp_core.store.orders import ModelChoice
+from ipbp_core.training.options import ModelOptions
 from ipbp_server.errors import BusyError
-from ipbp_server.local_models import require_allowed, require_allowed_for
 from ipbp_server.scheduling.admission import Admission
 from ipbp_server.scheduling.scheduler import Scheduler
-from ipbp_server.schemas import ModelState
+from ipbp_server.schemas import ModelChoice, ModelState
 from ipbp_server.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
@@ -29,6 +28,13 @@ logger = logging.getLogger(__name__)
 _OPEN_PROBES = 12
 _PATIENCE_SECONDS = 120
 _PRELOAD_AFTER_SECONDS = 4
+
+
+def open_probe(probe_id: str, settings: ServerSettings) -> Probe:
+    """By its id alone, so that a request cannot name a path."""
+    probe = Probe.load(catalog.folder_of(probe_id, settings.home), settings=settings)
+    probe.id = probe_id
+    return probe
 
 
 @dataclass
@@ -76,7 +82,6 @@ class Library:
 
     def _entry(self, probe_id: str) -> _Entry:
         try:
-            # It is only ever an id: a request cannot name a path.
             stamp = catalog.folder_of(probe_id, self.settings.home).stat().st_mtime_ns
         except OSError:
             raise NotFoundError(f"The probe {probe_id} has just been deleted or replaced.") from None
@@ -88,11 +93,13 @@ class Library:
 
     def _applied_entry(self, probe_id: str, checkpoint: ModelChoice) -> _Entry:
         """It shares the probe's tables, and its model counts as one more."""
-        require_allowed(checkpoint.source, self.settings)
+        self.settings.require_allowed(checkpoint.source().named)
         own = self._entry(probe_id)
         name = f"{probe_id} applied to {checkpoint.model_dump_json(exclude_none=True)}"
         with self._opening:
-            entry = self._opened(name, own.stamp) or _Entry(applied(own.probe, checkpoint.source), own.stamp)
+            entry = self._opened(name, own.stamp) or _Entry(
+                own.probe.apply_to(**ModelOptions.among(checkpoint)), own.stamp
+            )
             self._keep(name, entry)
         return entry
 
@@ -124,7 +131,7 @@ class Library:
         with self._lock:
             if not entry.has_model:  # a failure is tried again
                 if not apply_to:
-                    require_allowed_for(probe_id, entry.probe.record.model, self.settings)
+                    self.settings.require_allowed_for(probe_id, entry.probe.record.model)
                 loaded = [each for each in self._entries.values() if each.has_model]
                 if len(loaded) >= self.settings.max_models:
                     if not (idle := [each for each in loaded if each.idle]):

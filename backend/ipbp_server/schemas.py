@@ -1,24 +1,26 @@
 """Request bodies, and the responses that are the server's own. Other responses are the core's result types."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from ipbp_core.frozen import FailFast
+from ipbp_core.declaration import IDS, TEXT, Options, Text, hints_of, option
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.options import (
-    DEFAULT_DECODER,
-    DEFAULT_POOLING,
     DEFAULT_PROBE,
-    DecoderName,
-    OrientationName,
-    PoolingName,
-    SplitName,
 )
-from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord
-from ipbp_core.store.orders import ModelChoice
+from ipbp_core.training.options import ModelOptions, PoolingOptions, TextOptions, TreeOptions
 from ipbp_server.guards.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]
@@ -31,7 +33,7 @@ class ModelState(BaseModel):
 
 class Health(BaseModel):
     status: Literal["ok"]
-    version: str = Field(examples=["0.1.0"])
+    version: str = Field(examples=["0.2.0"])
     writes: Writes = Field(
         description="Whether uploads, jobs and deletions are open to all, need the token, or are off."
     )
@@ -45,40 +47,46 @@ class ProbeDetail(ProbeRecord):
     id: str
 
 
-class _Body(FailFast):
-    model_config = ConfigDict(extra="forbid")
+class Body(Options):
+    """The core's options as a request may give them: it names things by id or by name, and sets nothing local."""
+
+    @field_validator("*")
+    @classmethod
+    def _as_requested(cls, value: object, info: ValidationInfo) -> object:
+        field = cls.model_fields[str(info.field_name)]
+        if "only" in hints_of(field):
+            raise ValueError("A request cannot set this")
+        if value is None and field.default is None:
+            return None
+        if hints_of(field).get("names") in ("treebank", "pairs"):
+            return _checked(IDS, value, "Give an id, or a list of ids")
+        return _checked(TEXT, value, "Give a name or a folder") if _is_any(field.annotation) else value
 
 
-class ProbeRequest(_Body):
-    probe: str = Field(DEFAULT_PROBE, description="A probe's id.")
-    apply_to: ModelChoice | None = Field(
-        None,
-        description="Another checkpoint of the probe's architecture, to run in place of the model that it was fitted "
-        "on. It makes the server load a model, so it needs the same access as a job.",
-    )
+def _is_any(annotation: object) -> bool:
+    return annotation is Any or any(map(_is_any, get_args(annotation)))
 
 
-class _PoolingRequest(ProbeRequest):
-    pooling: PoolingName = DEFAULT_POOLING
-    budget: int | None = Field(None, description="(Class, head) pairs that vote, under `ipbp` or `ipbp-mixed`.")
-    alpha: float | None = Field(None, description="The weight of `binary` information, under `ipbp-mixed`.")
-    orientation: OrientationName | None = Field(
-        None, description="`visible` for a causal model; `transposed` under `ipbp` or `ipbp-mixed`."
-    )
-    heads: list[Head] | None = Field(None, description="Read only these heads, and those of `layers`.")
-    layers: list[int] | None = Field(None, description="Read only the heads of these layers, and `heads`.")
-
-    @model_validator(mode="after")
-    def _fits_pooling(self) -> Self:
-        Method(self.pooling, self.budget, self.alpha, self.orientation)
-        return self
-
-    @property
-    def method(self) -> dict[str, Any]:
-        return self.model_dump(include={"pooling", "budget", "alpha", "orientation", "heads", "layers"})
+def _checked(kind: TypeAdapter[Any], value: object, remedy: str) -> object:
+    try:
+        return kind.validate_python(value)
+    except ValidationError:
+        raise ValueError(remedy) from None
 
 
-class ParseRequest(_PoolingRequest):
+class ModelChoice(Body, ModelOptions):
+    pass
+
+
+class ProbeRequest(Body):
+    probe: Text = option(DEFAULT_PROBE, names="probe")
+    """A probe's id."""
+    apply_to: ModelChoice | None = None
+    """Another checkpoint of the probe's architecture, to run in place of the model that it was fitted on. It makes
+    the server load a model, so it needs the same access as a job."""
+
+
+class ParseRequest(ProbeRequest, TreeOptions, TextOptions):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"text": "Owls hunt mice."}, {"words": [*_WORDS], "pooling": "ipbp"}]}
     )
@@ -86,11 +94,6 @@ class ParseRequest(_PoolingRequest):
     text: str | None = Field(None, description="Any number of sentences, which the server splits into words.")
     words: list[str] | None = Field(None, description="One sentence, already split.")
     sentences: list[list[str]] | None = Field(None, description="Many sentences, each already split.")
-    split: SplitName = Field(
-        "auto", description="With `lines`, a line is a sentence. With `spaces` it is too, and spaces alone part words."
-    )
-    language: str | None = Field(None, description="A name or code, such as `fr`. By default it is told from the text.")
-    decoder: DecoderName = DEFAULT_DECODER
 
     @model_validator(mode="after")
     def _one_input(self) -> Self:
@@ -112,7 +115,7 @@ class ScoresRequest(ProbeRequest):
     weights: bool = Field(False, description="Give the attention weights, after the softmax, in place of scores.")
 
 
-class ExplainRequest(_PoolingRequest):
+class ExplainRequest(ProbeRequest, PoolingOptions):
     words: list[str] = Field(examples=[_WORDS])
     dependent: int = Field(ge=1, description="A word's id.", examples=[3])
     governor: int = Field(ge=0, description="A word's id, or 0 for ROOT.", examples=[2])
@@ -142,7 +145,7 @@ class AttributeRequest(_SwitchingRequest):
     bad: str | list[str] = Field(examples=["Owls hunts mice."])
 
 
-class DrawnSentence(_Body):
+class DrawnSentence(Body):
     words: list[Arc] = Field(
         min_length=1,
         description="One sentence's words, as `/parse` returns them. A gold tree has no `probability`.",
@@ -160,6 +163,10 @@ class DrawnSentence(_Body):
 
 class DrawRequest(DrawnSentence):
     caption: str = Field("", max_length=1000, description="Where the tree came from.")
+    origin: str = Field("", max_length=20_000, description="The `origin` of the parse that gave these trees.")
+    notes: list[Annotated[str, Field(max_length=2000)]] = Field(
+        default_factory=list, max_length=20, description="That parse's `notes`."
+    )
     sent_id: int = Field(1, ge=1, le=2**31, description="The sentence's number in CoNLL-U.")
     following: list[DrawnSentence] = Field(
         default_factory=list, description="Further sentences for the same file, which are numbered on from `sent_id`."

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,8 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, Positive
 from pydantic_settings import NoDecode
 
 from ipbp_core.errors import quoted
-from ipbp_core.models.source import is_hub_name
+from ipbp_core.models.source import ModelSource, is_hub_name
+from ipbp_core.record import ModelRecord
 from ipbp_core.settings import Settings
+from ipbp_core.store import catalog
 from ipbp_server.errors import ForbiddenError
 
 
@@ -35,20 +38,35 @@ _LISTED = BeforeValidator(_split)
 
 class ServerSettings(Settings):
     token: SecretStr | None = None
+    """What uploads, jobs and deletions need. Without one, they are allowed only on a loopback address."""
     read_only: bool = False
+    """Whether uploads, jobs and deletions are off."""
     allowed_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], NoDecode, _LISTED] = ()
+    """Further host names of the server, separated by commas."""
     allowed_origins: Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, _LISTED] = ()
+    """Other sites whose pages may call the server, separated by commas."""
     model_folders: Annotated[tuple[Path, ...], NoDecode, _LISTED] = ()
+    """Folders besides `IPBP_HOME/models` from which a request may load a model, a tokenizer or an adapter's base."""
     log_level: Literal["debug", "info", "warning"] = "info"
+    """How much the server logs."""
     max_sentences: PositiveInt = 500
+    """The most sentences in a request."""
     max_request_bytes: PositiveInt = 1_000_000
+    """The largest request body, except for uploads."""
     max_request_words: PositiveInt | None = None
+    """The most words that one request may send through the model."""
     max_waiting: PositiveInt = 64
+    """How many requests may wait for a model."""
     max_jobs: PositiveInt = 20
+    """How many jobs may be queued or running."""
     max_models: PositiveInt = 2
+    """How many models stay loaded, besides a running job's. An intervention adds a second copy of its model."""
     model_idle_seconds: PositiveFloat = 900
+    """How long an unused model stays loaded."""
     checkpoint_seconds: NonNegativeFloat = 60
+    """How often a job saves its progress."""
     preload: bool = True
+    """Whether the server loads the default model just after it starts."""
 
     def may_load(self, model: str) -> bool:
         if is_hub_name(model):
@@ -68,3 +86,13 @@ class ServerSettings(Settings):
                 f"{quoted(model)} is neither a Hugging Face name nor a folder that this server may load. Put the model "
                 "under IPBP_HOME/models and give its full path, or add its folder to IPBP_MODEL_FOLDERS."
             )
+
+    def require_allowed(self, named: Iterable[str]) -> None:
+        """What a model names in turn, such as an adapter's base, is held to the same limits when it is loaded."""
+        for name in named:
+            self.require_loadable(name)
+
+    def require_allowed_for(self, probe_id: str, model: ModelRecord) -> None:
+        """A probe that the server's owner saved may name any folder. An uploaded one is as good as a request."""
+        if catalog.is_foreign(probe_id, self.home):
+            self.require_allowed(ModelSource.recorded(model).named)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ipbp_cli.device_check.made_up import save_made_up
 from ipbp_cli.device_check.sentences import generated
+from ipbp_core import study_use
 from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import PathLike, Treebank, read_treebank, split_treebank
 from ipbp_core.errors import CannotInterveneError, InputError
@@ -20,7 +21,6 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.options import PrecisionName, ShapeName
 from ipbp_core.probe import Probe
 from ipbp_core.settings import Settings
-from ipbp_core.studies.use.study import study_use
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,13 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from pydantic import Field
+
+from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Verdict
 from ipbp_core.export.tables import csv_table, markdown_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.record import ModelRecord, TreebankRecord
+from ipbp_core.record import ModelRecord, TreebankRecord, package_version
 from ipbp_core.tabular import Rows, Tabular
 
 
@@ -25,7 +28,7 @@ def claims_table(claims: Sequence[Claim]) -> str:
 class StudyResult(Frozen, Tabular):
     format_version: Literal[1] = 1
     study: str
-    package_version: str
+    package_version: str = Field(default_factory=package_version)
     model: ModelRecord
 
     @property
@@ -37,6 +40,10 @@ class StudyResult(Frozen, Tabular):
     def extent(self) -> int:
         """How many sentences or pairs it rests on. A smaller study does not displace a larger one unasked."""
         return sum(value.sentences for _, value in self if isinstance(value, TreebankRecord))
+
+    @abstractmethod
+    def findings(self) -> list[str]:
+        """What it concluded, for a probe's report. The first sentence says what it was run on."""
 
     @abstractmethod
     def to_markdown(self) -> str: ...
@@ -58,6 +65,13 @@ class OneProbeResult(StudyResult):
 class HeldOutStudyResult(StudyResult):
     train: TreebankRecord
     held_out: TreebankRecord
+
+    @property
+    def _basis(self) -> str:
+        return (
+            f"Fitted on {counted(self.train.sentences, 'sentence')} of {self.train.name}, and scored on "
+            f"{self.held_out.sentences:,} of {self.held_out.name}."
+        )
 
     def _with_origin(self, rows: Iterable[Frozen], settings: Frozen) -> Rows:
         origin = {"model": self.model.name, "train": self.train.name, "held_out": self.held_out.name}

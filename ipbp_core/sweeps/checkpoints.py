@@ -1,14 +1,12 @@
 """Which checkpoints a sweep takes, and in what order."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ipbp_core.corpus.treebank import PathLike
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.models.source import REVISION, ModelSource, is_hub_name, read_hub_name
 
@@ -33,19 +31,11 @@ class Checkpoint:
     """The name, size and time of each file in its folder, which show whether it has been written again."""
 
 
-def subject_name(run: PathLike | None, model: str | None, revisions: object) -> str:
-    if run is not None and model is None and revisions is None:
-        return os.path.realpath(os.path.expanduser(run))
-    if run is None and model is not None and revisions is not None:
-        return str(model)
-    raise InputError("Give either a run's folder, or a model together with its revisions.")
-
-
-def find_checkpoints(subject: ModelSource, revisions: str | Sequence[str] | None) -> list[Checkpoint]:
+def find_checkpoints(subject: ModelSource, revisions: Sequence[str] | None) -> list[Checkpoint]:
     """`subject` names a run's folder or, with `revisions`, a model on Hugging Face."""
     if revisions is None:
         return _in_run(subject)
-    listed = revisions.split(",") if isinstance(revisions, str) else revisions
+    listed = ",".join(revisions).split(",")
     return _of_revisions(subject, [each.strip() for each in listed if each.strip()])
 
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from threading import Lock
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
 import numpy as np
-from pydantic import Field
 from safetensors.numpy import save
 
 from ipbp_core.analysis.heads import mutual_information
@@ -32,14 +31,7 @@ from ipbp_core.store import codec
 from ipbp_core.sweeps.checkpoints import Checkpoint
 from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, SweepOrientation, table_key
 from ipbp_core.training.fitting import fit
-from ipbp_core.training.options import FitOptions
-
-
-class SweepOptions(FitOptions):
-    pairs_limit: Annotated[int, Field(ge=2, lt=2**32)] | None = None
-    """Score a random sample of this many minimal pairs from each file."""
-    keep_probes: bool = False
-    """Also keep each checkpoint's whole probe, which takes tens of megabytes."""
+from ipbp_core.training.options import SweepOptions
 
 
 @dataclass(frozen=True)

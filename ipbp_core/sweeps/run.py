@@ -3,105 +3,86 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Self
 
 from tqdm.auto import tqdm
 
 from ipbp_core.compute.devices import Context, choose_precision
-from ipbp_core.corpus.minimal_pairs import named_apart, read_paradigm
-from ipbp_core.corpus.treebank import Files, PathLike, Treebank
-from ipbp_core.errors import InputError, ModelError, counted
+from ipbp_core.corpus.minimal_pairs import read_paradigms
+from ipbp_core.corpus.treebank import PathLike, Treebank
+from ipbp_core.declaration import with_keywords
+from ipbp_core.errors import ModelError, counted
 from ipbp_core.models.source import ModelSource
-from ipbp_core.options import PiecesName, PrecisionName, ScoresName
 from ipbp_core.settings import Settings
-from ipbp_core.store.file_names import RECORD_FILE
-from ipbp_core.store.folders import write_folder
+from ipbp_core.store.files import RECORD_FILE, write_files
 from ipbp_core.sweeps.assembling import assemble
-from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints, subject_name
+from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints
 from ipbp_core.sweeps.folder import claimed
-from ipbp_core.sweeps.measuring import Material, Measured, Measurement, SweepOptions, in_turn, on_workers
+from ipbp_core.sweeps.measuring import Material, Measured, Measurement, in_turn, on_workers
 from ipbp_core.sweeps.result import Sweep, checkpoint_folder, with_tables
 from ipbp_core.training.cluster import connected
+from ipbp_core.training.options import PartsOptions, SweepIntoOptions, SweepOptions
 from ipbp_core.training.preparing import read_both
 
 logger = logging.getLogger(__name__)
 
+_NO_CONDITIONS = {
+    *("keep_probes", "strict", "language", "licence", "credit", "out", "as_built_in"),  # these change no row
+    *("treebank", "held_out", "split", "pairs", "run", "model", "revisions", "tokenizer", "base"),  # known by content
+}
 
-def sweep(
-    treebank: Files,
-    out: PathLike,
-    *,
-    run: PathLike | None = None,
-    model: str | None = None,
-    revisions: str | Sequence[str] | None = None,
-    tokenizer: PathLike | None = None,
-    base: PathLike | None = None,
-    allow_pickle: bool = False,
-    held_out: Files | None = None,
-    pairs: PathLike | Sequence[PathLike] = (),
-    pairs_limit: int | None = None,
-    keep_probes: bool = False,
-    limit: int | None = None,
-    pieces: PiecesName | Literal["auto"] = "auto",
-    scores: ScoresName | Literal["auto"] = "auto",
-    subtypes: bool = False,
-    controls: bool = False,
-    control_limit: int | None = None,
-    words_each: int | None = None,
-    strict: bool = False,
-    seed: int = 0,
-    language: str | None = None,
-    licence: str | None = None,
-    credit: str | None = None,
-    device: str | None = None,
-    precision: PrecisionName | None = None,
-    scheduler: str | None = None,
-    progress: bool = False,
-) -> Sweep:
-    """Fit a probe on every checkpoint of a run, on the same sentences. The other arguments are those of `Probe.fit`.
 
-    Args:
-        out: The sweep's folder. If it holds an earlier part of the same sweep, only what is new is measured.
-        run: A folder that holds folders with names like `checkpoint-500`.
-        model, revisions: Or a Hugging Face model and its revisions. One with no step in its name can be given one,
-            as in `main=143000`.
-        pairs: Files of minimal pairs, on which each checkpoint's own predictions are scored.
-        pairs_limit: Score a random sample of this many pairs from each file.
-        keep_probes: Also keep each whole probe, in the folder `probes` within `out`.
-        scheduler: The address of a dask.distributed scheduler, whose workers each take whole checkpoints.
-    """
-    options = SweepOptions.checked(
-        pairs_limit=pairs_limit,
-        keep_probes=keep_probes,
-        limit=limit,
-        pieces=pieces,
-        scores=scores,
-        subtypes=subtypes,
-        controls=controls,
-        control_limit=control_limit,
-        words_each=words_each,
-        strict=strict,
-        seed=seed,
-        language=language,
-        licence=licence,
-        credit=credit,
-        precision=precision or None,
-    )
-    name = subject_name(run, model, revisions)
-    subject = ModelSource(name, tokenizer=_place(tokenizer), base=_place(base), allow_pickle=allow_pickle)
-    checkpoints = find_checkpoints(subject, revisions)
-    context = Context.of(Settings.read(), device, progress=progress)
-    files = [pairs] if isinstance(pairs, str | os.PathLike) else pairs
-    paradigms = named_apart([read_paradigm(file, context.settings) for file in files])
-    material = Material(*read_both(treebank, held_out, options, context), paradigms, options)
-    folder = Path(out).expanduser().resolve()
+@dataclass(frozen=True)
+class SweepPlan:
+    """The checkpoints that a sweep takes, and what each is given."""
+
+    subject: ModelSource
+    checkpoints: Sequence[Checkpoint]
+    material: Material
+    context: Context
+
+    @classmethod
+    def of(cls, options: SweepOptions) -> Self:
+        name = str(options.model) if options.run is None else os.path.realpath(os.path.expanduser(options.run))
+        parts = PartsOptions.among(options) | {"tokenizer": _place(options.tokenizer), "base": _place(options.base)}
+        subject = ModelSource(name, **parts)
+        checkpoints = find_checkpoints(subject, options.revisions)
+        context = Context.of(options.settings or Settings.read(), options.device, progress=options.progress)
+        paradigms = read_paradigms(options.pairs or (), context.settings)
+        train, held_out = read_both(*options.parts(context.settings), options, context)
+        return cls(subject, checkpoints, Material(train, held_out, paradigms, options.without_inputs()), context)
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        """These are all that could change a checkpoint's row. A message names the one that differs."""
+        material = self.material
+        options = material.options
+        paradigms = ", ".join(f"{each.name} (checksum {each.checksum[:12]})" for each in material.paradigms)
+        return {
+            "run or model": self.subject.name,
+            "tokenizer": self.subject.tokenizer,
+            "base": self.subject.base,
+            "treebank": _identified(material.train),
+            "held-out treebank": _identified(material.held_out) if material.held_out else None,
+            "file of pairs": paradigms or None,
+            **options.model_dump(exclude=_NO_CONDITIONS),
+            "precision": choose_precision(options.precision, self.context.settings),
+        }
+
+
+@with_keywords("treebank", "out")
+def sweep(options: SweepIntoOptions) -> Sweep:
+    """Fit a probe on every checkpoint of a training run, on the same sentences."""
+    plan = SweepPlan.of(options)
+    folder = options.out.expanduser().resolve()
 
     def probe_folder(checkpoint: str) -> Path:
         return folder / "probes" / checkpoint_folder(folder, checkpoint).name
 
-    with connected(scheduler) as cluster:
-        return run_sweep(subject, checkpoints, material, folder, probe_folder, context, cluster)
+    with connected(options.scheduler) as cluster:
+        return run_sweep(plan, folder, probe_folder, cluster)
 
 
 def _place(given: PathLike | None) -> str | None:
@@ -112,39 +93,15 @@ def _place(given: PathLike | None) -> str | None:
     return os.path.realpath(folder) if os.path.isdir(folder) else str(given)
 
 
-def conditions(subject: ModelSource, material: Material, settings: Settings) -> dict[str, Any]:
-    """These are all that could change a checkpoint's row. A message names the one that differs."""
-    options = material.options
-    if options.pairs_limit and not material.paradigms:
-        raise InputError("A limit on minimal pairs was given without a file of them. Give the file too.")
-    paradigms = ", ".join(f"{each.name} (checksum {each.checksum[:12]})" for each in material.paradigms)
-    return {
-        "run or model": subject.name,
-        "tokenizer": subject.tokenizer,
-        "base": subject.base,
-        "treebank": _identified(material.train),
-        "held-out treebank": _identified(material.held_out) if material.held_out else None,
-        "file of pairs": paradigms or None,
-        **options.model_dump(exclude={"keep_probes", "strict", "language", "licence", "credit"}),
-        "precision": choose_precision(options.precision, settings),
-    }
-
-
 def _identified(treebank: Treebank) -> str:
     return f"one of {counted(len(treebank.examples), 'sentence')} with the checksum {treebank.checksum[:12]}"
 
 
-def run_sweep(
-    subject: ModelSource,
-    checkpoints: Sequence[Checkpoint],
-    material: Material,
-    out: Path,
-    probe_folder: Callable[[str], Path],
-    context: Context,
-    cluster: Any = None,
-) -> Sweep:
+def run_sweep(plan: SweepPlan, out: Path, probe_folder: Callable[[str], Path], cluster: Any = None) -> Sweep:
     """`probe_folder` says where a checkpoint's whole probe goes, if those are kept."""
-    asked = conditions(subject, material, context.settings)
+    checkpoints = plan.checkpoints
+    material = plan.material
+    context = plan.context
 
     def is_finished(checkpoint: Checkpoint, earlier: Measurement | None) -> bool:
         if earlier is None or earlier.files != checkpoint.files:
@@ -152,14 +109,14 @@ def run_sweep(
         return not material.options.keep_probes or (probe_folder(checkpoint.name) / RECORD_FILE).exists()
 
     with claimed(out) as folder:
-        listed = folder.extend_plan(asked, checkpoints).checkpoints
+        listed = folder.extend_plan(plan.conditions, checkpoints).checkpoints
         measurements = {each.name: found for each in listed if (found := folder.measurement(each.name))}
         waiting = [each for each in checkpoints if not is_finished(each, measurements.get(each.name))]
         finished = len(checkpoints) - len(waiting)
         failures: dict[str, str] = {}
 
         def publish() -> Sweep:
-            result = assemble(out.name, subject.name, listed, measurements, failures)
+            result = assemble(out.name, plan.subject.name, listed, measurements, failures)
             folder.publish(result)
             return result
 
@@ -168,7 +125,7 @@ def run_sweep(
             for checkpoint, outcome in outcomes:
                 if isinstance(outcome, Measured):
                     if outcome.probe:
-                        write_folder(probe_folder(checkpoint.name), outcome.probe, overwrite=True)
+                        write_files(probe_folder(checkpoint.name), outcome.probe, overwrite=True)
                     folder.keep(checkpoint.name, outcome)
                     measurements[checkpoint.name] = outcome.measurement
                 else:

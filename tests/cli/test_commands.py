@@ -44,7 +44,7 @@ def test_fit_saves_a_probe_that_is_listed_and_scored(ipbp, tiny_bert, train_file
     (tmp_path / "probes/broken").mkdir()
     assert "[mine]" in ipbp("probes")[1]
     assert list(json.loads(ipbp("probes", "--json")[1])["unreadable"]) == ["broken"]
-    assert "without --controls" in ipbp("evaluate", dev_file, "--probe", "[mine]")[1]
+    assert "control: random-weights" in report
 
 
 def test_mistakes_end_in_one_message(ipbp, train_file, tmp_path):

@@ -20,16 +20,15 @@ def test_a_paragraph_that_is_handed_back_is_exported_as_its_parse_is(probe):
     api = client()
     parse = Probe.load("tiny").parse(PARAGRAPH)
     first, *following = map(given, post(api, "/parse", text=PARAGRAPH).json()["sentences"])
-    body = first | {"following": following}
+    body = first | {"following": following, "origin": parse.origin, "notes": parse.notes}
     written = api.post("/draw?format=conllu", json=body).text
     assert written == parse.to_conllu()
     assert [(x.metadata["sent_id"], x.metadata["text"]) for x in conllu.parse(written)[:2]] == [
         ("1", 'The fox (a hen) saw "the hen".'),
         ("2", "Didn't it?"),
     ]
-    captioned = body | {"caption": f"IPBP, {parse.origin}"}
-    assert api.post("/draw?format=latex", json=captioned).text == parse.to_latex()
-    assert api.post("/draw?format=svg", json=captioned).text == parse.to_svg()
+    assert api.post("/draw?format=latex", json=body).text == parse.to_latex()
+    assert api.post("/draw?format=svg", json=body).text == parse.to_svg()
     alone = api.post("/draw?format=conllu", json=following[0] | {"sent_id": 2}).text
     assert alone == written.split("\n\n")[1] + "\n\n"
 

@@ -19,7 +19,6 @@ from anyio import to_thread
 from fastapi.testclient import TestClient
 from starlette.responses import Response
 
-from ipbp_core.settings import Settings
 from ipbp_server.app import create_api
 from ipbp_server.guards import crowding
 from ipbp_server.guards.crowding import bounded
@@ -156,7 +155,7 @@ def test_a_fit_whose_sentences_find_no_room_keeps_its_probe(own_home, tiny_bert,
     add(api, dev_file.read_bytes())
     job = start(api, kind="fit", treebank="trees", model=str(tiny_bert), split=0.2, name="kept")
     monkeypatch.setattr(work, "_keep", full)
-    work.perform(store, store.get(job), Settings.read())
+    work.perform(store, store.get(job), ServerSettings.read())
     assert (store.get(job).state, store.get(job).has_result) == ("done", False)
     assert api.get("/probes/kept/mi").is_success
 

@@ -128,9 +128,14 @@ def test_a_wrong_order_is_refused_at_once_and_a_waiting_job_keeps_what_it_needs(
         ({"name": "mine.zip"}, 422, "cannot be a name"),
         ({"name": "TINY"}, 409, "already a probe"),
         ({"split": 0.1, "held_out": "trees"}, 422, "not both"),
+        ({"allow_pickle": True}, 422, "cannot set this"),
+        ({"scheduler": "tcp://127.0.0.1:1"}, 422, "cannot set this"),
+        ({"kind": "controls", "split": 0.1, "corpus": str(dev_file)}, 422, "cannot set this"),
+        ({"treebank": [[["a", 0, "root"]]]}, 422, "Give an id"),
+        ({"tokenizer": {"a": 1}}, 422, "Give a name"),
         ({"held_out": "trees"}, 422, "from itself"),
-        ({"control_limit": 5}, 422, "without the controls"),
-        ({"kind": "baselines"}, 422, "needs `held_out` or `split`"),
+        ({"control_limit": 5, "controls": False}, 422, "turned off"),
+        ({"kind": "baselines"}, 422, "needs a treebank to score on"),
     ]:
         assert words in problem(api.post("/jobs", json=fit | change), status)
     assert problem(api.post("/jobs", json=fit | {"limit": -5}), 422).startswith("limit: ")
@@ -142,8 +147,8 @@ def test_a_wrong_order_is_refused_at_once_and_a_waiting_job_keeps_what_it_needs(
         assert "still needs" in problem(api.delete(path), 409)
     assert "part of IPBP" in problem(api.delete("/probes/gpt2"), 422)
     with closing(sqlite3.connect(own_home / "jobs" / "jobs.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
-    assert "format version 2" in problem(api.get("/jobs"), 507)
+        database.execute("PRAGMA user_version = 99")
+    assert "format version 99" in problem(api.get("/jobs"), 507)
 
 
 def test_an_upload_is_reported_by_line_kept_once_and_deleted(api, own_home, monkeypatch):

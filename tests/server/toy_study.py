@@ -1,30 +1,27 @@
-"""A study that the product knows nothing of. Importing this module adds its line to the table."""
+"""A study that the product knows nothing of: one file, and the one line at its end."""
 
 from typing import Literal
 
 import torch
 
-from ipbp_core.attention.opening import load_model
-from ipbp_core.attention.scorer import Scorer
-from ipbp_core.studies.kind import StudyKind, TreebankStudyOrder
-from ipbp_core.studies.kinds import STUDIES
+from ipbp_core.compute.passes import Accumulator
+from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.table import STUDIES, ProbeSubject, Study
+from ipbp_core.training.options import TreebankOptions
 
 
-class Total:
-    def __init__(self):
-        self.value = torch.zeros(1)
-
-    def state(self):
-        return {"value": self.value}
-
-    def restore(self, state):
-        self.value = state["value"]
+class ToyOptions(TreebankOptions):
+    places: tuple[int, ...] = (0,)
+    """The places of the heads whose scores are summed."""
 
 
 class ToyStudy(StudyResult):
     study: Literal["toy"] = "toy"
     totals: list[float]
+
+    def findings(self):
+        return [f"The toy summed {len(self.totals)} heads."]
 
     def to_markdown(self):
         return f"# Totals of {len(self.totals)} heads\n"
@@ -33,22 +30,16 @@ class ToyStudy(StudyResult):
         return ({"total": total} for total in self.totals)
 
 
-class ToyOrder(TreebankStudyOrder):
-    """Sums each named head's scores, in a pass of its own. All the passes have one label."""
-
-    kind: Literal["toy"]
-    heads: list[int]
-
-    def run(self, context):
-        model = load_model(self.source(context.settings), context)
-        sentences = [example.words for example in self.read_treebank(context.settings).examples]
-        totals = []
-        for head in self.heads:
-            total = Total()
-            for _, batch in Scorer(model, "mean", "raw")(sentences, "Summing", total):
-                total.value += sum(scores[..., head].sum() for scores in batch)
-            totals.append(float(total.value))
-        return ToyStudy(package_version="0", model=model.record, totals=totals)
+def run_toy(subject: ProbeSubject, options: ToyOptions) -> ToyStudy:
+    """Sum the scores of some heads."""
+    sentences = [example.words for example in read_treebank(options.treebank, subject.context.settings).examples]
+    totals = []
+    for place in options.places:  # each has a pass of its own, and all the passes have one label
+        total = Accumulator(torch.zeros(1))
+        for _, batch in subject.runtime.scorer()(sentences, "Summing", total):
+            total.tensor += sum(scores[..., place].sum() for scores in batch)
+        totals.append(float(total.tensor))
+    return ToyStudy(model=subject.probe.record.model, totals=totals)
 
 
-STUDIES["toy"] = StudyKind("A toy", ToyOrder, ToyStudy)
+STUDIES["toy"] = Study("toy", "A toy", "tests.server.toy_study:run_toy")

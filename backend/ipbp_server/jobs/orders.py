@@ -1,80 +1,151 @@
-"""Every kind of job's order: a fit, an evaluation, a parse, a sweep, or any study in the core's table."""
+"""What a job is asked to do: the core's options for it, with stored things named by their ids."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import ConfigDict, Field, create_model, model_validator
 
-from ipbp_core.frozen import Options
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, DecoderName, OrientationName, PoolingName, SplitName
-from ipbp_core.pooling.method import Method
-from ipbp_core.store.orders import ModelChoice, Needs, OnTreebanks, Order, Text, WithHeldOut
-from ipbp_core.studies.kind import StudyOrder
-from ipbp_core.studies.kinds import STUDIES
-from ipbp_core.sweeps.order import SweepOrder
-from ipbp_core.training.options import FitOptions
+from ipbp_core.declaration import Text, hints_of, option
+from ipbp_core.studies.table import STUDIES, Study
+from ipbp_core.training.options import (
+    EvaluateOptions,
+    ModelFitOptions,
+    MovedModelOptions,
+    SweepOptions,
+    TextOptions,
+    TreeOptions,
+)
+from ipbp_server.schemas import Body, ModelChoice
+
+_MODEL_FIELDS = ("model", "run", "tokenizer", "base")
 
 
-class FitOrder(Order, WithHeldOut, ModelChoice, FitOptions):
-    """As `Probe.fit`. With `held_out` or `split`, the held-out sentences can then be browsed."""
+def listed(ids: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (ids,) if isinstance(ids, str) else tuple(ids or ())
 
-    kind: Literal["fit"]
-    name: Text | None = None
-    """The new probe's id; by default made from the model's and the treebank's."""
-    language: Text | None = None
-    """By default the treebank's own, as are `licence` and `credit`."""
-    licence: Text | None = None
-    credit: Text | None = None
+
+def _titled(title: str) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"x-title": title})
+
+
+class Order(Body):
+    kind: str
+
+    def naming(self, kind: str) -> dict[str, tuple[str, ...]]:
+        """The ids in each field that names some stored things of this kind."""
+        fields = (name for name, field in type(self).model_fields.items() if hints_of(field).get("names") == kind)
+        return {name: ids for name in fields if (ids := listed(getattr(self, name)))}
+
+    def ids(self, kind: str) -> Iterator[str]:
+        return (each for ids in self.naming(kind).values() for each in ids)
 
     @property
-    def needs(self) -> Needs:
-        return Needs(treebanks=self.treebank_ids, models=(self.source,))
-
-
-class _WithProbe(Options):
-    probe: Text
-    pooling: PoolingName = DEFAULT_POOLING
-    decoder: DecoderName = DEFAULT_DECODER
-    orientation: OrientationName | None = None
+    def models(self) -> list[str]:
+        """Every repository or folder that it names. The server's limits are checked again at every load."""
+        choice = getattr(self, "apply_to", None) or self
+        return [name for field in _MODEL_FIELDS if (name := getattr(choice, field, None))]
 
     @model_validator(mode="after")
-    def _fits_pooling(self) -> Self:
-        Method(self.pooling, orientation=self.orientation)
+    def _held_out_apart(self) -> Self:
+        named = self.naming("treebank")
+        if set(named.get("held_out", ())) & set(named.get("treebank", ())):
+            raise ValueError("A treebank cannot be held out from itself. Hold out a share of it, or another treebank")
         return self
 
 
-class EvaluateOrder(Order, _WithProbe, OnTreebanks):
-    """As `Probe.inspect`."""
+class FitOrder(Order, ModelFitOptions):
+    """Fit a probe on a model and a treebank. With `held_out` or `split`, the scored sentences can then be browsed."""
+
+    model_config = _titled("Fit a probe")
+
+    kind: Literal["fit"]
+    name: Text | None = option(None, "Name to save it under", main=True)
+    """The new probe's id. By default it is made from the model's name and the treebank's."""
+
+
+class _OnProbe(Order):
+    probe: Text = option(names="probe", main=True)
+    """A probe's id."""
+
+
+class EvaluateOrder(_OnProbe, EvaluateOptions):
+    """Score a probe against gold trees, and keep both trees of every sentence to browse."""
+
+    model_config = _titled("Evaluate a probe")
 
     kind: Literal["evaluate"]
-    apply_to: ModelChoice | None = None
+    apply_to: ModelChoice | None = option(None, "Apply the probe, unchanged, to another checkpoint")
     """Another checkpoint of the probe's architecture, to run in place of the model that it was fitted on."""
 
-    @property
-    def needs(self) -> Needs:
-        models = (self.apply_to.source,) if self.apply_to else ()
-        return Needs(treebanks=self.treebank_ids, probe=self.probe, models=models)
 
+class ParseOrder(_OnProbe, TreeOptions, TextOptions):
+    """Parse an uploaded text. The result is a CoNLL-U file."""
 
-class ParseOrder(Order, _WithProbe):
-    """As `Probe.parse_file`. Its result is a CoNLL-U file."""
+    model_config = _titled("Parse a text")
 
     kind: Literal["parse"]
-    text: Text
+    text: Text = option(names="text", main=True)
     """An uploaded text's id."""
-    split: SplitName = "auto"
-    language: Text | None = None
 
-    @property
-    def needs(self) -> Needs:
-        return Needs(texts=(self.text,), probe=self.probe)
 
+class SweepOrder(Order, SweepOptions):
+    """Fit a probe on every checkpoint of a run. An order that differs only in its checkpoints adds to that sweep."""
+
+    model_config = _titled("Sweep a training run")
+
+    kind: Literal["sweep"]
+
+
+class StudyOrder(Order):
+    probe: Text | None = option(None, names="probe", main=True)
+    """The probe that is studied. Unless it is a bundled one, the study is attached to it."""
+    replace: bool = False
+    """Attach it even in place of a study that rests on more sentences."""
+
+
+class _ProbeStudyOrder(_OnProbe, StudyOrder):
+    pass
+
+
+class _ModelStudyOrder(StudyOrder, MovedModelOptions):
+    model: Text | None = option(None, "Or a model", "distilbert/distilgpt2", names="model", main=True, blank="none")
+    """Or the name or folder of a model that has no probe."""
+
+    @model_validator(mode="after")
+    def _one_model(self) -> Self:
+        if (self.probe is None) == (self.model is None):
+            raise ValueError("Give either `probe` or `model`, and not both")
+        if self.probe and (self.revision or self.tokenizer or self.base):
+            raise ValueError("`revision`, `tokenizer` and `base` go with `model`. A probe has its own on record")
+        return self
+
+
+def _order_of(study: Study) -> type[Order]:
+    order: type[Order] = create_model(
+        f"{study.name.title()}Order",
+        __base__=(_ProbeStudyOrder if study.needs_probe else _ModelStudyOrder, study.options),
+        __doc__=study.summary,
+        __cls_kwargs__={**_titled(study.title)},
+        kind=(Literal[study.name], ...),
+    )
+    return order
+
+
+ORDERS: dict[str, type[Order]] = {
+    "fit": FitOrder,
+    "evaluate": EvaluateOrder,
+    "parse": ParseOrder,
+    "sweep": SweepOrder,
+    **{name: _order_of(study) for name, study in STUDIES.items()},
+}
 
 if TYPE_CHECKING:
-    AnyOrder: TypeAlias = FitOrder | EvaluateOrder | ParseOrder | SweepOrder | StudyOrder
+    AnyOrder: TypeAlias = Order
 else:
-    _ORDERS = (FitOrder, EvaluateOrder, ParseOrder, SweepOrder, *(kind.order for kind in STUDIES.values()))
-    AnyOrder = Annotated[reduce(or_, _ORDERS), Field(discriminator="kind")]
+    AnyOrder = Annotated[reduce(or_, ORDERS.values()), Field(discriminator="kind")]
 
-ORDERS: TypeAdapter[AnyOrder] = TypeAdapter(AnyOrder)
+
+def read_order(stored: Mapping[str, Any]) -> Order:
+    return ORDERS[stored["kind"]].checked(**stored)

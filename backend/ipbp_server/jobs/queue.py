@@ -1,22 +1,18 @@
 """Taking orders, and keeping what waiting jobs need from being deleted or taken."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import PurePath
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePath
 from threading import RLock
 from typing import Annotated
 
 from fastapi import Depends, Request
 
+from ipbp_core.errors import IpbpError
 from ipbp_core.store import catalog
-from ipbp_core.store.home import require_id
-from ipbp_core.store.orders import Needs
-from ipbp_core.store.pair_files import PairFileStore
-from ipbp_core.store.texts import TextStore
-from ipbp_core.store.treebanks import TreebankStore
-from ipbp_server import local_models
+from ipbp_core.store.shelves import PairFileStore, TextStore, TreebankStore, require_id
 from ipbp_server.errors import BusyError, ConflictError
-from ipbp_server.jobs.orders import AnyOrder, FitOrder
+from ipbp_server.jobs.orders import FitOrder, Order, listed, read_order
 from ipbp_server.jobs.runner import Runner
 from ipbp_server.jobs.store import Job, JobStore
 from ipbp_server.settings import ServerSettings
@@ -29,39 +25,50 @@ class JobQueue:
         self._lock = RLock()
         self._settings = settings
 
-    def submit(self, order: AnyOrder) -> Job:
+    def start(self) -> None:
+        """Put right what a killed server or an earlier release left, and run the jobs that are waiting."""
+        with suppress(IpbpError):  # the runner reports a table that cannot be used
+            catalog.tidy(self._settings.home)
+            self.store.tidy()
+            for job in self.store.active():
+                with suppress(IpbpError):  # the job itself will fail with the cause
+                    self.store.hold(job.id, self._needed(read_order(job.request)))
+        self.runner.start()
+
+    def submit(self, order: Order) -> Job:
         with self._lock:
             if len(self.store.active()) >= (most := self._settings.max_jobs):
                 raise BusyError(f"{most} jobs are waiting, which IPBP_MAX_JOBS allows. Wait, or cancel one.")
-            self._require_present(order.needs)
+            needed = self._needed(order)
+            self._settings.require_allowed(order.models)
             if isinstance(order, FitOrder):
-                wish = f"{PurePath(order.model).name}-{order.treebank_ids[0]}"
+                wish = f"{PurePath(order.model).name}-{listed(order.treebank)[0]}"
                 with self.naming_probe(order.name, wish) as name:
                     order = order.model_copy(update={"name": name})
-            job = self.store.add(order, order.needs.probe)
+            job = self.store.add(order, needed)
         self.runner.wake()
         return job
 
-    def _require_present(self, needs: Needs) -> None:
+    def _needed(self, order: Order) -> list[Path]:
+        """The folders of what the order names. Each must be there, and be readable."""
         settings = self._settings
-        for treebank in needs.treebanks:
-            TreebankStore(settings).get(treebank)
-        for pair_file in needs.pair_files:
-            PairFileStore(settings).get(pair_file)
-        for text in needs.texts:
-            TextStore(settings).get(text)
-        for source in needs.models:
-            local_models.require_allowed(source, settings)
-        if needs.probe:
-            record = catalog.read_record(catalog.folder_of(needs.probe, settings.home))
-            local_models.require_allowed_for(needs.probe, record.model, settings)
+        shelves = {"treebank": TreebankStore(settings), "pairs": PairFileStore(settings), "text": TextStore(settings)}
+        folders = []
+        for kind, shelf in shelves.items():
+            for each in order.ids(kind):
+                shelf.get(each)
+                folders.append(shelf.folder(each))
+        for each in order.ids("probe"):
+            folders.append(catalog.folder_of(each, settings.home))
+            settings.require_allowed_for(each, catalog.read_record(folders[-1]).model)
+        return folders
 
     @contextmanager
     def naming_probe(self, name: str | None, wish: str) -> Iterator[str]:
         """`name` if it is free, or with none a free one like `wish`. No job can take it within the block."""
         home = self._settings.home
         with self._lock:
-            promised = [str(job.request.name) for job in self.store.active() if isinstance(job.request, FitOrder)]
+            promised = [str(job.request.get("name")) for job in self.store.active() if job.kind == "fit"]
             if name is None:
                 name = catalog.free_probe_id(wish, home, promised)
             else:
@@ -71,15 +78,6 @@ class JobQueue:
                         f"There is already a probe called {name}, or one is being fitted. Choose another name."
                     )
             yield name
-
-    @contextmanager
-    def deleting(self, name: str, among: Callable[[Needs], bool]) -> Iterator[None]:
-        """Refuse if `name` is `among` a waiting job's needs. No job can be ordered within the block."""
-        with self._lock:
-            for job in self.store.active():
-                if among(job.request.needs):
-                    raise ConflictError(f"The job {job.id} still needs {name}. Wait for it, or cancel it.")
-            yield
 
 
 async def _queue(request: Request) -> JobQueue:

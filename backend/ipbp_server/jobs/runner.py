@@ -106,7 +106,7 @@ class Runner:
         for path in folder.glob("*"):
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)
-            elif path != self._store.result_file(job.id, job.request):
+            elif path != self._store.result_file(job.id, job.kind):
                 path.unlink()
         with suppress(OSError):
             folder.rmdir()

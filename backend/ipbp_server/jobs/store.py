@@ -4,40 +4,25 @@ import json
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ipbp_core.errors import NotFoundError, StorageError, quoted
-from ipbp_server.jobs.orders import ORDERS, AnyOrder
+from ipbp_core.errors import NotFoundError, StorageError, quoted, require_choice
+from ipbp_core.staging import clear_leftovers
+from ipbp_core.store.holds import Holds
+from ipbp_server.jobs.orders import ORDERS, Order
+from ipbp_server.jobs.table_format import FORMAT_VERSION, RESULT_FILE, bring_up_to_date, current_fit, version_of
 
-FORMAT_VERSION = 1
-RESULT_FILE = "result.json"
 _TREES_FILE = "result.conllu"
 
 StateName = Literal["queued", "running", "done", "failed", "cancelled"]
 _ACTIVE = "state IN ('queued', 'running')"
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS jobs (
-    number INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    request TEXT NOT NULL,
-    state TEXT NOT NULL DEFAULT 'queued',
-    probe TEXT,
-    created TEXT NOT NULL,
-    finished TEXT,
-    stage TEXT,
-    progress REAL NOT NULL DEFAULT 0,
-    seconds_left REAL,
-    resumed_from REAL,
-    crashes INTEGER NOT NULL DEFAULT 0,
-    error TEXT,
-    warnings TEXT NOT NULL DEFAULT '[]'
-)"""
 
 
 class Job(BaseModel):
@@ -46,9 +31,11 @@ class Job(BaseModel):
     id: str = Field(pattern=r"^[0-9a-f]+$")
     kind: str
     state: StateName
-    request: AnyOrder
+    request: dict[str, Any]
+    """The order, with every default as it was then."""
     probe: str | None
-    """The probe that it made or works on. Null for a fit until it is done, and once the probe has been deleted."""
+    """The probe that it made or works on. Null for a fit until it is done, and once that fit has been replaced or
+    deleted, since a result belongs to the fit that made it."""
     created: datetime
     finished: datetime | None
     stage: str | None
@@ -71,21 +58,43 @@ class Job(BaseModel):
 class JobStore:
     def __init__(self, home: Path) -> None:
         self.root = home / "jobs"
+        self._home = home
+        self._holds = Holds(home)
         self._path = self.root / "jobs.sqlite"
 
     def folder(self, job_id: str) -> Path:
         """For its checkpoints and its result."""
         return self.root / job_id
 
-    def result_file(self, job_id: str, order: AnyOrder) -> Path:
-        return self.folder(job_id) / (_TREES_FILE if order.kind == "parse" else RESULT_FILE)
+    def result_file(self, job_id: str, kind: str) -> Path:
+        return self.folder(job_id) / (_TREES_FILE if kind == "parse" else RESULT_FILE)
 
-    def add(self, order: AnyOrder, probe: str | None) -> Job:
+    def add(self, order: Order, needed: Sequence[Path]) -> Job:
+        """The `needed` folders cannot be deleted until the job ends."""
         job_id = secrets.token_hex(6)
-        with self._transaction() as database:
-            row = (job_id, order.model_dump_json(), probe, _now())
-            database.execute("INSERT INTO jobs (id, request, probe, created) VALUES (?, ?, ?, ?)", row)
+        row = (job_id, order.model_dump_json(), getattr(order, "probe", None), _now())
+        try:
+            with self._transaction() as database:
+                self.hold(job_id, needed)
+                database.execute("INSERT INTO jobs (id, request, probe, created) VALUES (?, ?, ?, ?)", row)
+        except BaseException:
+            self._holds.release(job_id)
+            raise
         return self.get(job_id)
+
+    def hold(self, job_id: str, needed: Sequence[Path]) -> None:
+        self._holds.place(job_id, f"The job {job_id} still needs it. Wait for the job, or cancel it.", needed)
+
+    def tidy(self) -> None:
+        """Clear what a killed server left: the holds of jobs that have ended, and the files of deleted ones."""
+        if not self._path.exists():
+            return
+        with self._transaction() as database:
+            active = dict(database.execute(f"SELECT id, {_ACTIVE} FROM jobs").fetchall())
+            for holder in self._holds.holders():
+                if not active.get(holder):
+                    self._holds.release(holder)
+            clear_leftovers(self.root)
 
     def get(self, job_id: str) -> Job:
         jobs, unreadable = self._select("id = ?", job_id)
@@ -108,13 +117,15 @@ class JobStore:
 
     def end(self, job_id: str, state: StateName, error: str | None = None) -> None:
         self.update(job_id, state=state, error=error, finished=_now(), stage=None, seconds_left=None)
+        self._holds.release(job_id)
 
     @contextmanager
-    def finishing(self, job_id: str, probe: str | None) -> Iterator[bool]:
+    def finishing(self, job_id: str, probe: str | None, fit: str | None) -> Iterator[bool]:
         """Whether the job is still wanted. It cannot be cancelled within the block, and is done only if that ends."""
         fields = {
             "state": "done",
             "probe": probe,
+            "fit": fit,
             "progress": 1,
             "finished": _now(),
             "stage": None,
@@ -122,43 +133,43 @@ class JobStore:
         }
         with self._transaction() as database:
             yield _update(database, job_id, fields)
-
-    def forget_probe(self, probe: str) -> None:
-        """So that its jobs are not taken for those of a later probe with the same name."""
-        if self._path.exists():
-            with self._transaction() as database:
-                database.execute("UPDATE jobs SET probe = NULL WHERE probe = ?", (probe,))
+        self._holds.release(job_id)
 
     def delete(self, job_id: str) -> None:
         if not any(self._select("id = ?", job_id)):
             raise _no_such(job_id)
+        if job_id.isalnum():  # a damaged row's id could be any path
+            shutil.rmtree(self.folder(job_id), ignore_errors=True)  # first, to make room on a full disk
         with self._transaction() as database:
             database.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
-        if job_id.isalnum():  # a damaged row's id could be any path
-            shutil.rmtree(self.folder(job_id), ignore_errors=True)
+        if job_id.isalnum():
+            self._holds.release(job_id)
 
     def _select(self, condition: str, *values: str) -> tuple[list[Job], dict[str, str]]:
         if not self._path.exists():  # a server that is only read from writes nothing
             return [], {}
         with self._transaction(write=False) as database:
             rows = database.execute(f"SELECT * FROM jobs WHERE {condition} ORDER BY number DESC", values).fetchall()
+        fit_of = cache(partial(current_fit, home=self._home))
         jobs = []
         unreadable = {}
         for row in rows:
             try:
-                jobs.append(self._job(row))
-            except (ValueError, TypeError):
+                jobs.append(self._job(row, fit_of))
+            except (ValueError, TypeError, LookupError, RecursionError):
                 unreadable[str(row["id"])] = f"The job {row['id']} is damaged, or from a later IPBP. Delete it."
         return jobs, unreadable
 
-    def _job(self, row: sqlite3.Row) -> Job:
-        order = ORDERS.validate_json(row["request"])
-        has_result = row["state"] == "done" and self.result_file(row["id"], order).exists()
+    def _job(self, row: sqlite3.Row, fit_of: Callable[[str], str | None]) -> Job:
+        request = json.loads(row["request"])
+        require_choice("kind", request["kind"], ORDERS)
+        done = row["state"] == "done"
         decoded = {
-            "request": order,
-            "kind": order.kind,
+            "request": request,
+            "kind": request["kind"],
+            "probe": None if done and row["probe"] and fit_of(row["probe"]) != (row["fit"] or "") else row["probe"],
             "warnings": json.loads(row["warnings"]),
-            "has_result": has_result,
+            "has_result": done and self.result_file(row["id"], request["kind"]).exists(),
         }
         return Job.model_validate(dict(row) | decoded)
 
@@ -166,26 +177,28 @@ class JobStore:
     def _transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
         try:
             self.root.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as database:
-                database.row_factory = sqlite3.Row
-                database.text_factory = lambda stored: stored.decode(errors="replace")
-                version = database.execute("PRAGMA user_version").fetchone()[0]
-                if version == 0:
-                    database.executescript(
-                        f"BEGIN IMMEDIATE; {_SCHEMA}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-                    )
-                elif version != FORMAT_VERSION:
-                    raise StorageError(
-                        f"{self._path} has format version {version}, and this IPBP reads version {FORMAT_VERSION}. "
-                        "Upgrade IPBP."
-                    )
+            with ExitStack() as stack:
+                database = stack.enter_context(_connected(self._path))
+                if not write and version_of(database) != FORMAT_VERSION:  # reading changes nothing on disk
+                    stored, database = database, stack.enter_context(_connected(":memory:"))
+                    stored.backup(database)
+                if write:  # a journal that stays keeps its room, so that a job can be deleted on a full disk
+                    database.execute("PRAGMA journal_mode = PERSIST")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                bring_up_to_date(database, self._home)
                 yield database
                 database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
             damaged = getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
             remedy = "Move jobs.sqlite away; probes and treebanks stay" if damaged else "Check that the disk has room"
             raise StorageError(f"The jobs in {self.root} cannot be read or written: {error}. {remedy}.") from None
+
+
+def _connected(path: Path | str) -> closing[sqlite3.Connection]:
+    database = sqlite3.connect(path, timeout=30, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    database.text_factory = lambda stored: stored.decode(errors="replace")
+    return closing(database)
 
 
 def _no_such(job_id: str) -> NotFoundError:

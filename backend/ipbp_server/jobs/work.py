@@ -1,121 +1,172 @@
 """What each kind of job does, in the worker. Every step can be done again after a crash."""
 
+import hashlib
+import json
 import logging
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
 
 from pydantic import BaseModel
 
-from ipbp_core.compute.devices import Context
+from ipbp_core import Probe, study_model
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.treebank import count_words
+from ipbp_core.corpus.treebank import count_words, read_treebank
 from ipbp_core.errors import IpbpError, ProbeError
-from ipbp_core.probe import applied, fit_probe, languages_for, open_probe, parsing_of
-from ipbp_core.settings import Settings
-from ipbp_core.staging import staged
+from ipbp_core.staging import locked, staged
 from ipbp_core.store import catalog
-from ipbp_core.store.texts import TextStore
-from ipbp_core.store.treebanks import TreebankStore
-from ipbp_core.studies.kind import StudyOrder
+from ipbp_core.store.shelves import PairFileStore, TextStore, TreebankStore, free_id
 from ipbp_core.studies.stored import attach_in_place
-from ipbp_core.sweeps.order import SweepOrder
-from ipbp_core.text.sentences import sentences_in
-from ipbp_core.training.options import FitOptions
-from ipbp_server.jobs.orders import EvaluateOrder, FitOrder, ParseOrder
-from ipbp_server.jobs.store import RESULT_FILE, Job, JobStore
+from ipbp_core.studies.table import STUDIES
+from ipbp_core.sweeps.folder import user_sweeps
+from ipbp_core.sweeps.run import SweepPlan, run_sweep
+from ipbp_core.training.options import (
+    EvaluateOptions,
+    ModelFitOptions,
+    ModelOptions,
+    SweepOptions,
+    TextOptions,
+    TreeOptions,
+)
+from ipbp_server.jobs.orders import (
+    EvaluateOrder,
+    FitOrder,
+    Order,
+    ParseOrder,
+    StudyOrder,
+    SweepOrder,
+    listed,
+    read_order,
+)
+from ipbp_server.jobs.store import Job, JobStore
+from ipbp_server.library import open_probe
+from ipbp_server.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
 _PROVENANCE = ("language", "licence", "credit")
+_LONGEST_STEM = 24
 
 
-def perform(store: JobStore, job: Job, settings: Settings) -> None:
-    order = job.request
+def perform(store: JobStore, job: Job, settings: ServerSettings) -> None:
+    order = read_order(job.request)
     announce("Reading the sentences and loading the model")
     if isinstance(order, FitOrder):
         _fit(store, job, order, settings)
         return
-    if isinstance(order, EvaluateOrder):
-        _evaluate(store, job, order, settings)
-    elif isinstance(order, ParseOrder):
-        _parse(store, job, order, settings)
-    elif isinstance(order, SweepOrder):
-        _keep(order.perform(Context.of(settings)), store.folder(job.id))
-    else:
-        _study(store, job, order, settings)
-    with store.finishing(job.id, order.needs.probe):
+    result = store.result_file(job.id, job.kind)
+    probe = open_probe(job.probe, settings) if job.probe else None
+    if isinstance(order, SweepOrder):
+        _sweep(order, result, settings)
+    elif isinstance(order, StudyOrder):
+        _study(store, job, order, probe, settings)
+    elif isinstance(order, EvaluateOrder) and probe:
+        _evaluate(order, probe, result, settings)
+    elif isinstance(order, ParseOrder) and probe:
+        _parse(order, probe, result, settings)
+    with store.finishing(job.id, job.probe, probe.fit_id if probe else None):
         pass
 
 
-def _evaluate(store: JobStore, job: Job, order: EvaluateOrder, settings: Settings) -> None:
-    gold = order.read_treebank(settings)
-    expect(count_words(gold.examples))
-    options = order.model_dump(exclude={"kind", "treebank", "probe", "apply_to"})
-    probe = open_probe(order.probe, settings)
-    if order.apply_to:
-        probe = applied(probe, order.apply_to.source)
-    _keep(probe.inspect(gold, **options), store.folder(job.id))
+def _with_contents(order: Order, settings: ServerSettings) -> dict[str, Any]:
+    """The order's options, with the treebanks and the pairs themselves in place of their ids."""
+    options = order.among(order)
+    for name, ids in order.naming("treebank").items():
+        parts = [TreebankStore(settings).read(each, strict=options.get("strict", False)) for each in ids]
+        options[name] = read_treebank(parts, settings)
+    for name, ids in order.naming("pairs").items():
+        options[name] = [PairFileStore(settings).read(each) for each in ids]
+    return options
 
 
-def _parse(store: JobStore, job: Job, order: ParseOrder, settings: Settings) -> None:
-    probe = open_probe(order.probe, settings)
+def _for_fitting(order: FitOrder | SweepOrder, settings: ServerSettings) -> dict[str, Any]:
+    treebank = TreebankStore(settings).get(listed(order.treebank)[0])
+    provenance = {name: getattr(order, name) or getattr(treebank, name) for name in _PROVENANCE}
+    return _with_contents(order, settings) | provenance | {"settings": settings}
+
+
+def _evaluate(order: EvaluateOrder, probe: Probe, result: Path, settings: ServerSettings) -> None:
+    options = EvaluateOptions.among(_with_contents(order, settings))
+    expect(count_words(options["treebank"].examples))
+    reader = probe.apply_to(**ModelOptions.among(order.apply_to)) if order.apply_to else probe
+    _keep(reader.inspect(**options), result)
+
+
+def _parse(order: ParseOrder, probe: Probe, result: Path, settings: ServerSettings) -> None:
     with TextStore(settings).open(order.text) as file:
-        sentences = sentences_in(file, settings, order.split, languages_for(probe, order.language))
+        sentences = probe.sentences(file, **TextOptions.among(order))
     expect(sum(len(sentence.words) for sentence in sentences))
-    parsing = parsing_of(probe, sentences, order.decoder, pooling=order.pooling, orientation=order.orientation)
-    for note in parsing.notes_on_text():
+    parsing = probe.parsing(sentences, **TreeOptions.among(order))
+    for note in parsing.notes:
         logger.warning(note)
-    conllu = parsing.conllu()
-    with staged(store.result_file(job.id, order), replace=True) as draft:
-        draft.write_bytes(conllu.encode())
+    _keep(parsing.conllu(), result)
 
 
-def _study(store: JobStore, job: Job, order: StudyOrder, settings: Settings) -> None:
+def _sweep(order: SweepOrder, result: Path, settings: ServerSettings) -> None:
+    """The sweep's id follows from all but its checkpoints, so that a later order adds to it."""
+    plan = SweepPlan.of(SweepOptions.checked(**SweepOptions.among(_for_fitting(order, settings))))
+    digest = hashlib.sha256(json.dumps(plan.conditions, sort_keys=True).encode()).hexdigest()
+    sweep_id = f"{free_id(PurePath(plan.subject.name).name[:_LONGEST_STEM], (), 'sweep')}-{digest[:8]}"
+
+    def probe_folder(checkpoint: str) -> Path:
+        return catalog.user_probes(settings.home) / f"{sweep_id}-{free_id(checkpoint, (), 'checkpoint')}"
+
+    _keep(run_sweep(plan, user_sweeps(settings.home) / sweep_id, probe_folder), result)
+
+
+def _study(store: JobStore, job: Job, order: StudyOrder, probe: Probe | None, settings: ServerSettings) -> None:
     """The job keeps the study whatever becomes of attaching it."""
-    study = order.run(Context.of(settings))
-    _keep(study, store.folder(job.id))
-    if order.needs.probe and study.is_whole and store.get(job.id).active:
-        folder = catalog.folder_of(order.needs.probe, settings.home)
+    options = STUDIES[order.kind].options.among(_with_contents(order, settings))
+    if probe:
+        study = probe.study(order.kind, **options)
+    else:
+        study = study_model(order.kind, settings=settings, **ModelOptions.among(order), **options)
+    _keep(study, store.result_file(job.id, job.kind))
+    if probe and study.is_whole and store.get(job.id).active:
         try:
-            if folder.parent != catalog.BUNDLED:
-                attach_in_place(study, folder, settings)
+            if (folder := catalog.folder_of(probe.id, settings.home)).parent != catalog.BUNDLED:
+                attach_in_place(study, folder, settings, replace=order.replace)
         except IpbpError as error:
             logger.warning("The study is kept with this job, but not with the probe: %s", error)
 
 
-def _fit(store: JobStore, job: Job, order: FitOrder, settings: Settings) -> None:
+def _fit(store: JobStore, job: Job, order: FitOrder, settings: ServerSettings) -> None:
     """The probe is saved in the job's folder, and moved among the others in the step that ends the job."""
     name = str(order.name)
     folder = store.folder(job.id)
     fitted = folder / "probe"
     complete = folder / "complete"
-    target = catalog.user_probes(settings.home) / name
     if not complete.exists():
-        train, held_out = order.read_parts(settings)
-        expect(count_words(held_out.examples) if held_out else 0)
-        source = TreebankStore(settings).get(order.treebank_ids[0])
-        options = order.model_dump(include=set(FitOptions.model_fields))
-        options |= {field: options[field] or getattr(source, field) for field in _PROVENANCE}
-        probe = fit_probe(train, held_out, order.source, FitOptions.checked(**options), Context.of(settings))
-        probe.save(fitted, overwrite=True)
-        try:
-            if held_out:
-                _keep(probe.inspect(held_out, strict=order.strict), folder)
-        except OSError as error:
-            logger.warning("The probe is kept, but its held-out sentences could not be: %s.", error.strerror)
+        _fit_into(fitted, order, store.result_file(job.id, job.kind), settings)
         complete.touch()
-    if fitted.exists() and target.exists():
-        kept = catalog.free_probe_id(name, settings.home)
-        target = target.with_name(kept)  # the name was taken meanwhile, and neither probe may be lost
-        complete.write_text(kept)
-    with store.finishing(job.id, complete.read_text() or name) as wanted:
+    probes = catalog.user_probes(settings.home)
+    if fitted.exists() and (probes / name).exists():
+        complete.write_text(catalog.free_probe_id(name, settings.home))  # it was taken, and neither probe may be lost
+    target = probes / (complete.read_text() or name)
+    fit = catalog.read_fit_id(fitted if fitted.exists() else target)
+    with store.finishing(job.id, target.name, fit) as wanted:
         if wanted and fitted.exists():
             try:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                fitted.rename(target)
+                probes.mkdir(parents=True, exist_ok=True)
+                with locked(target):
+                    fitted.rename(target)
             except OSError as error:
                 raise ProbeError(f"Cannot move the probe to {target}: {error.strerror}.") from None
 
 
-def _keep(result: BaseModel, folder: Path) -> None:
-    with staged(folder / RESULT_FILE, replace=True) as draft:
-        draft.write_bytes(result.model_dump_json().encode())
+def _fit_into(folder: Path, order: FitOrder, result: Path, settings: ServerSettings) -> None:
+    options = ModelFitOptions.among(_for_fitting(order, settings))
+    train, held_out = ModelFitOptions.checked(**options).parts(settings)
+    expect(count_words(read_treebank(held_out, settings).examples) if held_out else 0)
+    probe = Probe.fit(**options | {"treebank": train, "held_out": held_out, "split": None})
+    probe.save(folder, overwrite=True)
+    try:
+        if held_out:
+            probe.id = str(order.name)
+            _keep(probe.inspect(held_out, strict=order.strict), result)
+    except OSError as error:
+        logger.warning("The probe is kept, but its held-out sentences could not be: %s.", error.strerror)
+
+
+def _keep(result: BaseModel | str, file: Path) -> None:
+    with staged(file, replace=True) as draft:
+        draft.write_bytes((result if isinstance(result, str) else result.model_dump_json()).encode())

@@ -6,11 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from ipbp_core.errors import InputError, ProbeError
+from ipbp_core.models.source import ModelSource
 from ipbp_core.report.document import html_report
-from ipbp_core.store import archives, catalog, codec
-from ipbp_core.store.folders import place_folder
-from ipbp_core.store.home import cannot_store
-from ipbp_server import local_models
+from ipbp_core.store import catalog, codec, files
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
 from ipbp_server.jobs.queue import QueueDependency
@@ -30,8 +28,8 @@ router = APIRouter(prefix="/probes", tags=["probes"], responses=documented(409, 
     responses=media("zip") | documented(404),
 )
 def download_probe(probe: NamedProbe, settings: SettingsDependency) -> Response:
-    files = catalog.read_files(catalog.folder_of(probe.id, settings.home))
-    return Response(archives.pack(files), media_type=MEDIA_TYPES["zip"])
+    stored = files.read_folder(catalog.folder_of(probe.id, settings.home))
+    return Response(files.pack(stored), media_type=MEDIA_TYPES["zip"])
 
 
 @router.get(
@@ -53,24 +51,17 @@ def upload_probe(
 ) -> ProbeDetail:
     source = upload_name(file, "probe.zip")
     try:
-        files = archives.unpack(file.file, source, settings.max_file_bytes)
-        record = codec.decode(files, source).record
+        stored = files.unpack(file.file, source, settings.max_file_bytes)
+        record = codec.decode(stored, source).record
     except ProbeError as error:
         raise InputError(str(error)) from None
     with queue.naming_probe(name, PurePath(source).stem) as probe_id:
-        local_models.mark_if_foreign(probe_id, record.model, settings)
-        try:
-            place_folder(catalog.user_probes(settings.home) / probe_id, files, replace=False)
-        except OSError as error:
-            catalog.remove_upload_mark(probe_id, settings.home)
-            raise cannot_store(probe_id, settings.home, error) from None
+        foreign = not all(map(settings.may_load, ModelSource.recorded(record.model).named))
+        catalog.add_probe(probe_id, stored, settings.home, foreign=foreign)
     return ProbeDetail(id=probe_id, **dict(record))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a probe of your own", responses=documented(404, 507))
-def delete_probe(id: str, queue: QueueDependency, library: LibraryDependency, settings: SettingsDependency) -> None:
-    catalog.deletable_folder(id, settings.home)  # waiting for a job would not mend either of its refusals
-    with queue.deleting(id, lambda needs: needs.probe == id):
-        catalog.delete_own(id, settings.home)  # first, since on a full disk the jobs cannot be written without room
-        queue.store.forget_probe(id)
+def delete_probe(id: str, library: LibraryDependency, settings: SettingsDependency) -> None:
+    catalog.delete_probe(id, settings.home)
     library.forget(id)

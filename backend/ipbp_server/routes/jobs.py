@@ -13,16 +13,16 @@ from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
 from ipbp_core.errors import InputError, StorageError
 from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, KeptOrientation, StrongPair
 from ipbp_core.studies.controls.result import ControlStudy, Ranking
-from ipbp_core.studies.kinds import STUDIES
 from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.table import STUDIES
 from ipbp_core.sweeps.result import Sweep
+from ipbp_core.training.options import OrientationOptions
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
-from ipbp_server.jobs.orders import AnyOrder, ParseOrder
+from ipbp_server.jobs.orders import AnyOrder
 from ipbp_server.jobs.queue import QueueDependency
-from ipbp_server.jobs.store import RESULT_FILE, Job
+from ipbp_server.jobs.store import Job
 from ipbp_server.library import LibraryDependency
-from ipbp_server.routes.probes import Orientation
 from ipbp_server.routes.studies import Format, Rank
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404, 409, 422, 507))
@@ -40,6 +40,10 @@ class JobList(BaseModel):
     jobs: list[Job]
     unreadable: dict[str, str] = Field(description="The ids of damaged jobs, each with the cause.")
     stalled: str | None = Field(description="Why waiting jobs cannot run just now, such as a full disk.")
+
+
+class _AgainstProbe(OrientationOptions):
+    probe: str
 
 
 class PairList(BaseModel):
@@ -68,7 +72,7 @@ def _result(id: str, queue: QueueDependency) -> Kept:
         raise InputError(f"The result of a parse is a file of trees. Ask for /jobs/{id}/trees.")
     if not job.has_result:
         raise ConflictError(f"The job {id} kept no held-out sentences. Give a fit `split` or `held_out` for that.")
-    return _read(queue.store.folder(id) / RESULT_FILE, job.kind)
+    return _read(queue.store.result_file(id, job.kind), job.kind)
 
 
 Result = Annotated[Kept, Depends(_result)]
@@ -127,12 +131,12 @@ def job_result(result: Result, format: Format = "json") -> Response:
 @router.get("/{id}/trees", summary="A parse's trees as CoNLL-U", response_class=FileResponse, responses=media("conllu"))
 def job_trees(id: str, queue: QueueDependency) -> FileResponse:
     job = _done(id, queue)
-    if not isinstance(job.request, ParseOrder):
+    if job.kind != "parse":
         raise InputError(f"Only a job of the kind `parse` makes a file of trees. Ask for /jobs/{id}/result.")
     if not job.has_result:
         raise StorageError(f"The trees of the job {id} are gone from its folder. Run the job again.")
-    path = queue.store.result_file(id, job.request)
-    return FileResponse(path, media_type=MEDIA_TYPES["conllu"], filename=f"{job.request.text}.conllu")
+    path = queue.store.result_file(id, job.kind)
+    return FileResponse(path, media_type=MEDIA_TYPES["conllu"], filename=f"{job.request['text']}.conllu")
 
 
 @router.get(
@@ -163,12 +167,12 @@ def job_sentences(
 
 @router.get("/{id}/pairs", summary="The held-out pairs of words on which one head scores highest")
 def job_pairs(
-    inspection: Inspected, layer: int, head: int, label: str | None = None, orientation: KeptOrientation = "original"
+    inspection: Inspected, layer: int, head: int, label: str | None = None, orientation: KeptOrientation | None = None
 ) -> PairList:
     return PairList(pairs=inspection.pairs(layer, head, label, orientation=orientation))
 
 
-@router.get("/{id}/result/ranking", summary="A control study's ranking of heads, under any controls and weight")
+@router.get("/{id}/result/ranking", summary="A ranking of heads, under any control tasks and weight")
 def job_ranking(result: Result, rank: Rank) -> Ranking:
     if not isinstance(result, ControlStudy):
         raise InputError("Only a study of controls ranks heads.")
@@ -177,11 +181,12 @@ def job_ranking(result: Result, rank: Rank) -> Ranking:
 
 @router.get("/{id}/result/comparison", summary="How far a job's use map agrees with what a probe reads from heads")
 def job_read_against_used(
-    result: Result, probe: str, library: LibraryDependency, orientation: Orientation = "original"
+    result: Result, query: Annotated[_AgainstProbe, Query()], library: LibraryDependency
 ) -> ReadAgainstUsed:
     if not isinstance(result, UseMap):
         raise InputError("Only a study of use can be compared with a probe.")
-    reader = library.probe(probe)
+    reader = library.probe(query.probe)
     if not result.model.same_as(reader.record.model):
         raise InputError(f"This job studied another model than that of {reader.id}. Choose a probe of the same model.")
-    return read_against_used(reader.mutual_information("binary", normalized=False, orientation=orientation), result)
+    information = reader.mutual_information("binary", normalized=False, orientation=query.orientation)
+    return read_against_used(information, result)

@@ -12,7 +12,8 @@ from fastapi import Depends, Request, Response
 
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.errors import LimitError
-from ipbp_core.probe import Probe, load_for_interventions, parsing_of
+from ipbp_core.probe import Probe
+from ipbp_core.training.options import TreeOptions
 from ipbp_server.errors import ForbiddenError
 from ipbp_server.formats import exported
 from ipbp_server.guards.access import READS_ONLY
@@ -46,7 +47,7 @@ class ModelWork:
             self._require_permitted(size)
             async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
                 if intervenes:
-                    await in_thread(partial(load_for_interventions, probe))
+                    await in_thread(partial(probe.load_model, for_interventions=True))
                 result: Result = await scheduler.run(Call(partial(work, probe), size))
                 return result
 
@@ -60,7 +61,7 @@ class ModelWork:
             sentences = await in_thread(split)
             self._require_permitted(sum(len(sentence.words) for sentence in sentences))
             async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
-                task = await in_thread(lambda: ParseTask(parsing_of(probe, sentences, body.decoder, **body.method)))
+                task = await in_thread(lambda: ParseTask(probe.parsing(sentences, **TreeOptions.among(body))))
                 parsed = await scheduler.run(task)
             return await in_thread(lambda: exported(task.parsing.result(parsed), format))
 

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, UploadFile
 
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.store.pair_files import PairFile, PairFileList, PairFileStore
+from ipbp_core.store.shelves import PairFile, PairFileList, PairFileStore
 from ipbp_server.errors import documented
-from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.uploads import UploadRoute, upload_name
 
@@ -25,6 +24,5 @@ def pair_files(settings: SettingsDependency) -> PairFileList:
 @router.delete(
     "/{id}", status_code=204, summary="Delete a file of pairs; its studies stay", responses=documented(404, 409)
 )
-def delete_pair_file(id: str, queue: QueueDependency, settings: SettingsDependency) -> None:
-    with queue.deleting(id, lambda needs: id in needs.pair_files):
-        PairFileStore(settings).delete(id)
+def delete_pair_file(id: str, settings: SettingsDependency) -> None:
+    PairFileStore(settings).delete(id)

@@ -3,15 +3,18 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Response
+from pydantic import Field
 
-from ipbp_core.analysis.comparison import ComparedMeasure, Comparison
+from ipbp_core.analysis.comparison import Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.head_profile import HeadProfile
 from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.overview import Overview
-from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, MeasureName, OrientationName, PoolingName
+from ipbp_core.declaration import Options
+from ipbp_core.options import DEFAULT_PROBE
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
+from ipbp_core.training.options import CompareOptions, InformationOptions, OrientationOptions, OverviewOptions
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
@@ -22,11 +25,25 @@ router = APIRouter(prefix="/probes", tags=["probes"])
 _ERRORS = documented(404, 409, 422)
 _AS_TABLE = _ERRORS | media("svg", "csv")
 
-TableFormat = Literal["json", "svg", "csv"]
-Orientation = Annotated[OrientationName, Query(description="`visible` reads only what a causal mask lets through.")]
-OneTreebank = Annotated[
-    str | None, Query(description="One of the probe's treebanks, or `every` for a head's lowest value in any.")
-]
+Oriented = Annotated[OrientationOptions, Query()]
+
+
+class _AsTable(Options):
+    format: Literal["json", "svg", "csv"] = "json"
+
+
+class _InformationQuery(_AsTable, InformationOptions):
+    pass
+
+
+class _CompareQuery(_AsTable, CompareOptions):
+    pass
+
+
+class _DensityQuery(OrientationOptions):
+    layer: int = Field(ge=0, examples=[7])
+    head: int = Field(ge=0, examples=[9])
+    label: str = Field(examples=["obj"])
 
 
 def _probe(id: Annotated[str, Path(examples=[DEFAULT_PROBE])], library: LibraryDependency) -> Probe:
@@ -52,39 +69,20 @@ def record(probe: NamedProbe) -> ProbeDetail:
     response_model=MutualInformation,
     responses=_AS_TABLE,
 )
-def mutual_information(
-    probe: NamedProbe,
-    measure: MeasureName = "binary",
-    normalized: Annotated[bool, Query(description="Divide by the label's entropy.")] = True,
-    orientation: Orientation = "original",
-    treebank: OneTreebank = None,
-    format: TableFormat = "json",
-) -> Response:
-    found = probe.mutual_information(measure, normalized=normalized, orientation=orientation, treebank=treebank)
-    return exported(found, format)
+def mutual_information(probe: NamedProbe, query: Annotated[_InformationQuery, Query()]) -> Response:
+    return exported(probe.mutual_information(**InformationOptions.among(query)), query.format)
 
 
 @router.get(
     "/{id}/overview", summary="The heads that stand out, for what, and whether they are used", responses=_ERRORS
 )
-def overview(
-    probe: NamedProbe,
-    measure: MeasureName = "binary",
-    orientation: Orientation = "original",
-    treebank: OneTreebank = None,
-) -> Overview:
-    return probe.overview(measure, orientation=orientation, treebank=treebank)
+def overview(probe: NamedProbe, query: Annotated[OverviewOptions, Query()]) -> Overview:
+    return probe.overview(**dict(query))
 
 
 @router.get("/{id}/density", summary="One head's score densities and posterior for a label", responses=_ERRORS)
-def density(
-    probe: NamedProbe,
-    layer: Annotated[int, Query(ge=0, examples=[7])],
-    head: Annotated[int, Query(ge=0, examples=[9])],
-    label: Annotated[str, Query(examples=["obj"])],
-    orientation: Orientation = "original",
-) -> Density:
-    return probe.density(layer, head, label, orientation=orientation)
+def density(probe: NamedProbe, query: Annotated[_DensityQuery, Query()]) -> Density:
+    return probe.density(**dict(query))
 
 
 @router.get("/{id}/heads/{layer}/{head}", summary="All that the probe knows about one head", responses=_ERRORS)
@@ -92,14 +90,14 @@ def head_profile(
     probe: NamedProbe,
     layer: Annotated[int, Path(examples=[7])],
     head: Annotated[int, Path(examples=[9])],
-    orientation: Orientation = "original",
+    query: Oriented,
 ) -> HeadProfile:
-    return probe.head(layer, head, orientation=orientation)
+    return probe.head(layer, head, **dict(query))
 
 
 @router.get("/{id}/depth", summary="Each label's depth in the tree against its layer", responses=_ERRORS)
-def depth(probe: NamedProbe) -> Depth:
-    return probe.depth()
+def depth(probe: NamedProbe, query: Oriented) -> Depth:
+    return probe.depth(**dict(query))
 
 
 @router.get(
@@ -109,8 +107,6 @@ def compare(
     probe: NamedProbe,
     other: Annotated[str, Path(examples=["gpt2"])],
     library: LibraryDependency,
-    measure: ComparedMeasure = "binary",
-    pooling: PoolingName = DEFAULT_POOLING,
-    format: TableFormat = "json",
+    query: Annotated[_CompareQuery, Query()],
 ) -> Response:
-    return exported(probe.compare(library.probe(other), measure=measure, pooling=pooling), format)
+    return exported(probe.compare(library.probe(other), **CompareOptions.among(query)), query.format)

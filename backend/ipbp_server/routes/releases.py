@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.options import DEFAULT_UD_RELEASE
 from ipbp_core.store.releases import download_release
-from ipbp_core.store.treebanks import StoredTreebank, TreebankStore
+from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 from ipbp_server.errors import documented
 from ipbp_server.routes.dependencies import SettingsDependency
 
@@ -24,13 +24,13 @@ class FetchRequest(BaseModel):
 
 
 class Fetched(BaseModel):
-    treebanks: list[StoredTreebank] = Field(description="One for each split, with the licence and the credit.")
+    treebanks: list[StoredTreebank] = Field(description="One for each file, with the licence and the credit.")
 
 
 @router.post(
     "/treebanks/fetch",
     status_code=201,
-    summary="Download a treebank of Universal Dependencies, and keep its splits",
+    summary="Download a treebank of Universal Dependencies, and keep its train, dev and test files",
     responses=documented(400, 413, 422, 507),
 )
 def fetch_treebank(body: FetchRequest, settings: SettingsDependency) -> Fetched:

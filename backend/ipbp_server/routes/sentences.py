@@ -10,8 +10,7 @@ from ipbp_core.inference.explanation import Explanation
 from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import GivenTrees, Parse
-from ipbp_core.probe import languages_for
-from ipbp_core.text.sentences import sentences_of
+from ipbp_core.training.options import PoolingOptions, TextOptions
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
@@ -39,8 +38,8 @@ async def parse(
     format: Literal["json", TreeFormat] = "json",
 ) -> Response:
     def split() -> list[Sentence]:
-        languages = languages_for(library.probe(body.probe), body.language)
-        return sentences_of(body.given, library.settings, body.split, library.settings.max_sentences, languages)
+        probe = library.probe(body.probe)
+        return probe.sentences(body.given, library.settings.max_sentences, **TextOptions.among(body))
 
     return await models.parse(body, split, format)
 
@@ -59,7 +58,7 @@ async def explain(body: ExplainRequest, library: LibraryDependency, models: Mode
     return await models.call(
         body,
         lambda: len(from_words(body.words, library.settings).words),
-        lambda probe: probe.explain(body.words, body.dependent, body.governor, **body.method),
+        lambda probe: probe.explain(body.words, body.dependent, body.governor, **PoolingOptions.among(body)),
     )
 
 
@@ -75,4 +74,6 @@ async def mask(body: MaskRequest, library: LibraryDependency, models: ModelWorkD
 @router.post("/draw", summary="Given trees as SVG, LaTeX or CoNLL-U", response_class=Response, responses=_TREE_FORMATS)
 def draw(body: DrawRequest, settings: SettingsDependency, format: TreeFormat = "svg") -> Response:
     refuse_many(1 + len(body.following), settings.max_sentences)
-    return exported(GivenTrees.of([body, *body.following], body.sent_id, body.caption, settings), format)
+    given = [body, *body.following]
+    trees = GivenTrees.of(given, body.sent_id, body.caption, settings, origin=body.origin, notes=body.notes)
+    return exported(trees, format)

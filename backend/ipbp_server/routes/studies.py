@@ -8,33 +8,31 @@ from pydantic.alias_generators import to_snake
 
 from ipbp_core.analysis.use import ReadAgainstUsed
 from ipbp_core.options import ControlTaskName
-from ipbp_core.probe import attached_study
 from ipbp_core.studies.controls.result import ControlStudy, Ranking
-from ipbp_core.studies.kind import StudyKind
-from ipbp_core.studies.kinds import STUDIES
+from ipbp_core.studies.table import STUDIES, Study
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
-from ipbp_server.routes.probes import NamedProbe, Orientation
+from ipbp_server.routes.probes import NamedProbe, Oriented
 
 router = APIRouter(prefix="/probes/{id}", tags=["studies"], responses=documented(404, 409, 422))
 
 Format = Literal["json", "markdown", "csv"]
 
 
-def _add_route(kind: StudyKind) -> None:
+def _add_route(study: Study) -> None:
     @router.get(
-        f"/{kind.name}",
-        name=to_snake(kind.result.__name__),
-        summary=kind.summary,
-        response_model=kind.result,
+        f"/{study.name}",
+        name=to_snake(study.result.__name__),
+        summary=study.summary,
+        response_model=study.result,
         responses=media("markdown", "csv"),
     )
-    def study(probe: NamedProbe, format: Format = "json") -> Response:
-        return exported(attached_study(probe, kind.result), format)
+    def attached(probe: NamedProbe, format: Format = "json") -> Response:
+        return exported(probe.attached(study.name), format)
 
 
-for _kind in STUDIES.values():
-    _add_route(_kind)
+for _study in STUDIES.values():
+    _add_route(_study)
 
 
 def _chosen(
@@ -48,11 +46,11 @@ def _chosen(
 Rank = Annotated[Callable[[ControlStudy], Ranking], Depends(_chosen)]
 
 
-@router.get("/controls/ranking", summary="Every probe's ranking of heads, under any controls and weight")
+@router.get("/controls/ranking", summary="Each method's ranking of heads, under any control tasks and weight")
 def control_ranking(probe: NamedProbe, rank: Rank) -> Ranking:
     return rank(probe.control_study())
 
 
 @router.get("/use/comparison", summary="How far what can be read from heads agrees with what the model uses")
-def read_against_used(probe: NamedProbe, orientation: Orientation = "original") -> ReadAgainstUsed:
-    return probe.read_against_used(orientation=orientation)
+def read_against_used(probe: NamedProbe, query: Oriented) -> ReadAgainstUsed:
+    return probe.read_against_used(**dict(query))

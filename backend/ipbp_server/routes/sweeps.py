@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ipbp_core.sweeps import folder as kept
+from ipbp_core.sweeps import folder
 from ipbp_core.sweeps.result import HeadCourse, StepInformation, Sweep, SweepMeasure, SweepOrientation
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
@@ -15,15 +15,15 @@ router = APIRouter(prefix="/sweeps", tags=["sweeps"], responses=documented(404, 
 
 
 def _named(id: str, settings: SettingsDependency) -> Sweep:
-    return kept.read_sweep(id, kept.sweep_folder(id, settings.home))
+    return folder.read_sweep(id, folder.sweep_folder(id, settings.home))
 
 
 NamedSweep = Annotated[Sweep, Depends(_named)]
 
 
 @router.get("", summary="List the bundled sweep and those in IPBP_HOME/sweeps")
-def sweeps(settings: SettingsDependency) -> kept.SweepList:
-    return kept.list_sweeps(settings.home)
+def sweeps(settings: SettingsDependency) -> folder.SweepList:
+    return folder.list_sweeps(settings.home)
 
 
 @router.get(
@@ -41,7 +41,7 @@ def sweep_information(
     sweep: NamedSweep,
     step: Annotated[int | None, Query(description="By default the last.")] = None,
     measure: SweepMeasure = "binary",
-    orientation: SweepOrientation = "original",
+    orientation: SweepOrientation | None = None,
 ) -> StepInformation:
     return sweep.mutual_information(step, measure, orientation=orientation)
 
@@ -52,11 +52,11 @@ def sweep_head(
     layer: int,
     head: int,
     measure: SweepMeasure = "binary",
-    orientation: SweepOrientation = "original",
+    orientation: SweepOrientation | None = None,
 ) -> HeadCourse:
     return sweep.head(layer, head, measure, orientation=orientation)
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a sweep; probes that a job kept from it stay")
 def delete_sweep(id: str, settings: SettingsDependency) -> None:
-    kept.delete_sweep(id, settings.home)
+    folder.delete_sweep(id, settings.home)

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, UploadFile
 
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.store.texts import StoredText, TextList, TextStore
+from ipbp_core.store.shelves import StoredText, TextList, TextStore
 from ipbp_server.errors import documented
-from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.uploads import UploadRoute, upload_name
 
@@ -23,6 +22,5 @@ def texts(settings: SettingsDependency) -> TextList:
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a text; its trees stay", responses=documented(404, 409))
-def delete_text(id: str, queue: QueueDependency, settings: SettingsDependency) -> None:
-    with queue.deleting(id, lambda needs: id in needs.texts):
-        TextStore(settings).delete(id)
+def delete_text(id: str, settings: SettingsDependency) -> None:
+    TextStore(settings).delete(id)

@@ -4,9 +4,8 @@ from fastapi import APIRouter, UploadFile
 
 from ipbp_core.corpus.bundles import open_stream
 from ipbp_core.corpus.report import Remark
-from ipbp_core.store.treebanks import StoredTreebank, TreebankList, TreebankStore
+from ipbp_core.store.shelves import StoredTreebank, TreebankList, TreebankStore
 from ipbp_server.errors import documented
-from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.uploads import UploadRoute, upload_name
 
@@ -20,7 +19,7 @@ router = APIRouter(prefix="/treebanks", tags=["treebanks"], responses=documented
     responses=documented(400, 413),
 )
 def add_treebank(file: UploadFile, settings: SettingsDependency) -> StoredTreebank:
-    """Each split in a zip or tar archive is kept as a treebank. The answer describes train, and names the others."""
+    """Each file in a zip or tar archive is kept as a treebank. The answer describes train, and names the others."""
     with open_stream(file.file, upload_name(file, "treebank.conllu"), settings.max_file_bytes) as opened:
         first, *others = TreebankStore(settings).add_all(opened)
     also = (Remark(line=None, message=f"{each.name} was kept too, as {each.id}.") for each in others)
@@ -38,6 +37,5 @@ def treebank(id: str, settings: SettingsDependency) -> StoredTreebank:
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a treebank; its probes stay", responses=documented(404, 409))
-def delete_treebank(id: str, queue: QueueDependency, settings: SettingsDependency) -> None:
-    with queue.deleting(id, lambda needs: id in needs.treebanks):
-        TreebankStore(settings).delete(id)
+def delete_treebank(id: str, settings: SettingsDependency) -> None:
+    TreebankStore(settings).delete(id)

@@ -165,10 +165,21 @@ class BaselineStudy(HeldOutStudyResult):
     direction: Direction
     depth: Depth
     claims: tuple[Claim, ...]
+    notes: tuple[str, ...] = ()
 
     def _rows(self) -> Rows:
         """The main table and the variants."""
-        return self._with_origin((*self.rows, *self.variants), self.settings)
+        rows = self._with_origin((*self.rows, *self.variants), self.settings)
+        return (row | {"orientation": "transposed" if row["method"] == "transposed" else "original"} for row in rows)
+
+    def findings(self) -> list[str]:
+        key = "`ipbp` is the paper’s pooling, whose claims these are. The other names are methods set against it."
+        return [self._basis, *self.notes, self._orientation_note, key]
+
+    @property
+    def _orientation_note(self) -> str:
+        hidden = ", so it also reads scores that the causal mask hides" if self.model.causal else ""
+        return f"The study keeps the paper’s orientation, original{hidden}."
 
     def to_markdown(self) -> str:
         settings = settings_text(self.settings)
@@ -180,6 +191,7 @@ class BaselineStudy(HeldOutStudyResult):
                 "Brackets hold 95% bootstrap intervals over sentences; those of differences are paired. "
                 "UUAS ignores direction, and leaves out punctuation and the arc to ROOT."
             ),
+            *map(markdown_text, (*self.notes, self._orientation_note)),
             _methods(self.rows),
             "## The rivals",
             self._rivals(),

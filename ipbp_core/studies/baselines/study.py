@@ -3,41 +3,32 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal
 
 import torch
-from pydantic import Field
 
 from ipbp_core.analysis.depth import layer_against_depth
-from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_model
+from ipbp_core.attention.opening import load_model
 from ipbp_core.attention.scorer import Scorer, describe
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.labels import labels_of, warn_of_unknown_labels
-from ipbp_core.corpus.treebank import Example, Files, count_words
+from ipbp_core.corpus.treebank import Example, count_words
+from ipbp_core.declaration import option
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
 from ipbp_core.evaluation.accuracy import GoldEdges, Marks, next_word, score
 from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.evaluation.held_out import Reader, position_only, predict
-from ipbp_core.frozen import Natural
-from ipbp_core.models.source import ModelSource
 from ipbp_core.options import (
     DEFAULT_ALPHA,
-    DEFAULT_DECODER,
     NO_ARC,
     RARE_BELOW,
-    DecoderName,
-    PiecesName,
-    ScoresName,
 )
 from ipbp_core.pooling.choice import make_pooling, papers_pooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.pooling.protocol import Pooling
-from ipbp_core.record import package_version
-from ipbp_core.settings import Settings
 from ipbp_core.studies.baselines.importances import (
     ArcOnlyPooling,
     BaselineStatistics,
@@ -58,23 +49,15 @@ from ipbp_core.studies.baselines.scoreboard import (
     judge_attention,
     judge_claims,
 )
+from ipbp_core.studies.table import Subject
 from ipbp_core.training.accumulating import (
     accumulate,
     label_records,
     require_room_for_untrained,
     untrained,
 )
-from ipbp_core.training.options import TrainingOptions
+from ipbp_core.training.options import DecoderOptions, NeedsHeldOut, TrainingOptions, VotingOptions
 from ipbp_core.training.preparing import prepare, shuffled, with_labels
-
-
-class BaselineOptions(TrainingOptions):
-    budget: Natural | None = None
-    alpha: Annotated[float, Field(ge=0, le=1)] = DEFAULT_ALPHA
-    decoder: DecoderName = DEFAULT_DECODER
-    random_weights: bool = True
-    """Add the untrained model's rows, which take a second set of forward passes."""
-
 
 _KINDS = {
     **dict.fromkeys((*SELECTIONS, "raw"), "baseline"),
@@ -89,58 +72,15 @@ _BUDGET_FACTORS = (0, 0.5, 1, 2, 4, 8)
 _CURVES = ("ipbp", "probeless", "iou", "elasticnet", "v-information")  # the selections of the paper's table
 
 
-def study_baselines(
-    train: Files,
-    held_out: Files,
-    model: ModelLike,
-    *,
-    tokenizer: object = None,
-    revision: str | None = None,
-    base: NameOrFolder | None = None,
-    allow_pickle: bool = False,
-    limit: int | None = None,
-    budget: int | None = None,
-    alpha: float = DEFAULT_ALPHA,
-    decoder: DecoderName = DEFAULT_DECODER,
-    pieces: PiecesName | Literal["auto"] = "auto",
-    scores: ScoresName | Literal["auto"] = "auto",
-    subtypes: bool = False,
-    random_weights: bool = True,
-    strict: bool = False,
-    seed: int = 0,
-    device: str | None = None,
-    progress: bool = False,
-) -> BaselineStudy:
-    """Fit every variant and baseline of the IPBP paper, and four rival probes, on `train`, and score on `held_out`.
-
-    Args:
-        model, tokenizer, revision, base, allow_pickle: As in `Probe.fit`.
-        limit: Fit on a random sample of this many sentences. All of `held_out` is scored.
-        budget, alpha: As in `Probe.parse`.
-        pieces, scores, subtypes, strict: As in `Probe.fit`.
-        random_weights: Add the untrained model's rows, which take a second set of forward passes.
-    """
-    options = BaselineOptions.checked(
-        limit=limit,
-        budget=budget,
-        alpha=alpha,
-        decoder=decoder,
-        pieces=pieces,
-        scores=scores,
-        subtypes=subtypes,
-        random_weights=random_weights,
-        strict=strict,
-        seed=seed,
-    )
-    context = Context.of(Settings.read(), device, progress=progress)
-    source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
-    return run_baselines(train, held_out, source, options, context)
+class BaselineOptions(DecoderOptions, VotingOptions, NeedsHeldOut, TrainingOptions):
+    random_weights: bool = option(True, "Untrained control")
+    """Add the untrained model's rows, which take a second set of forward passes."""
 
 
-def run_baselines(
-    train: Files, held_out: Files, source: ModelSource, options: BaselineOptions, context: Context
-) -> BaselineStudy:
-    prepared = prepare(train, held_out, partial(load_model, source, context), options, context)
+def run_baselines(subject: Subject, options: BaselineOptions) -> BaselineStudy:
+    """The IPBP paper's baselines, variants and analyses, beside four rival probes."""
+    context = subject.context
+    prepared = prepare(*options.parts(context.settings), partial(load_model, subject.source, context), options, context)
     network = prepared.model
     if prepared.held_out:
         warn_of_unknown_labels(prepared.held_out, labels_of(prepared.train))
@@ -167,7 +107,7 @@ def run_baselines(
         scores=scorer.kind,
         subtypes=options.subtypes,
         budget=default_budget(heads) if options.budget is None else options.budget,
-        alpha=options.alpha,
+        alpha=DEFAULT_ALPHA if options.alpha is None else options.alpha,
         decoder=decoder,
         limit=options.limit,
         seed=seed,
@@ -208,7 +148,6 @@ def run_baselines(
     direction = compare_directions(order, marks["ipbp"], marks["transposed"], bootstrap)
     depth = layer_against_depth(records, network.layers, positive, of_ipbp)
     return BaselineStudy(
-        package_version=package_version(),
         model=network.record,
         train=describe(fitted),
         held_out=describe(tested),
@@ -229,6 +168,7 @@ def run_baselines(
         importances=head_importances(importances, network.layers, common),
         direction=direction,
         depth=depth,
+        notes=prepared.notes,
         claims=(*judge_claims(rows, direction, depth), judge_attention(board)),
     )
 
@@ -260,7 +200,7 @@ def _poolings(
         "ipbp-mixed": make_pooling(estimates, Method("ipbp-mixed", budget, settings.alpha), device),
         "transposed": make_pooling(estimates, Method("ipbp", budget, orientation="transposed"), device),
         "arc-only": ArcOnlyPooling(statistics.original.histograms, budget, device),
-        "joint": make_pooling(estimates, Method("joint"), device),
+        "joint": make_pooling(estimates, Method("joint", orientation="original"), device),
     }
 
 
@@ -308,7 +248,7 @@ def _random_weights(
         f"random-weights-{method.pooling}": Parser(
             make_pooling(estimates, method, model.device), labels, settings.decoder
         )
-        for method in (Method("joint"), Method("ipbp", settings.budget))
+        for method in (Method("joint", orientation="original"), Method("ipbp", settings.budget))
     }
     del statistics, estimates
     found = predict(scorer, tested, parsers, "Scoring random weights")

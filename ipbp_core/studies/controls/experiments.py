@@ -28,7 +28,6 @@ from ipbp_core.studies.controls.result import (
 from ipbp_core.studies.controls.tally import TOP, WHOLE, Tally
 from ipbp_core.studies.result import Claim
 
-_DRAWS = 201  # for rank correlations, which are costly: the observed sample and 200 resamples
 _SMALLEST_SLICE = 10
 _BOTH = "rws+rlm"
 
@@ -169,7 +168,7 @@ class Experiments:
             return found
         for name in RANKING_SETS:
             if len(chosen := tally.chosen(relation, name, part)):
-                times = self._bootstraps[tally].times[:_DRAWS, tally.sentences[chosen]].astype(float)
+                times = self._bootstraps[tally].times[:, tally.sentences[chosen]].astype(float)
                 with np.errstate(invalid="ignore"):
                     scores = 100 * np.tensordot(times, tally.hits(chosen), 1) / times.sum(1)[:, None, None]
                 scores[:, -1] = tally.information(relation, name, part)

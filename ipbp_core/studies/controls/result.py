@@ -288,6 +288,14 @@ class ControlStudy(ControlFindings):
     def _rows(self) -> Rows:
         return self._with_origin(self.rows, self.settings)
 
+    def findings(self) -> list[str]:
+        key = (
+            "The claims are those of Ma et al. (2023). ACC@3 is the percent of instances in which a head puts the "
+            "dependent among its top three words. Of the control tasks, `rws` substitutes a word form, `rlm` picks an "
+            "unrelated word as the dependent, and `rand` picks one by an arbitrary rule."
+        )
+        return [self._basis, key, *self.skipped.values(), *self.notes]
+
     def to_markdown(self) -> str:
         settings = settings_text(self.settings)
         about = (

@@ -10,20 +10,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import torch
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
-from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_model, pattern_reader
+from ipbp_core.attention.opening import load_model, pattern_reader
 from ipbp_core.attention.scorer import Scorer, describe, runnable
-from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import announce, expect
-from ipbp_core.corpus.treebank import Example, Files, PathLike, Treebank, read_treebank, sample_treebank
+from ipbp_core.corpus.held_out import split_treebank
+from ipbp_core.corpus.treebank import Example, Treebank, read_treebank, sample_treebank
+from ipbp_core.declaration import Inputs, Text, one_or_more, option
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.estimation.densities import Grid
+from ipbp_core.frozen import Count
 from ipbp_core.inference.masking import model_notes
-from ipbp_core.models.source import ModelSource
 from ipbp_core.options import (
     ALL_RELATIONS,
     COREF,
-    DEFAULT_RELATIONS,
     RANKING_SETS,
     RANKINGS,
     ROOT_LABEL,
@@ -32,31 +33,19 @@ from ipbp_core.options import (
     FormsName,
     SetName,
 )
-from ipbp_core.record import package_version
 from ipbp_core.scores import pair_scores, rows_drift
-from ipbp_core.settings import Settings
 from ipbp_core.studies.controls.experiments import Experiments
 from ipbp_core.studies.controls.result import ControlSettings, ControlStudy, Sample
 from ipbp_core.studies.controls.tally import Schedule, Tally
 from ipbp_core.studies.controls.tasks import ControlTasks, Forms, GrammarChecker, Instance, Strangers, real_instances
+from ipbp_core.studies.table import Subject
 from ipbp_core.text.sentences import read_sentences
 from ipbp_core.training.accumulating import leading
-from ipbp_core.training.options import SampleOptions
-from ipbp_core.training.preparing import prepare, sample, sampled, shuffled
+from ipbp_core.training.options import NeedsHeldOut
+from ipbp_core.training.preparing import prepare, sampled, shuffled
 
 if TYPE_CHECKING:
     from ipbp_core.attention.model import AttentionModel
-
-
-class ControlOptions(SampleOptions):
-    relations: tuple[str, ...] = DEFAULT_RELATIONS
-    """Labels of the treebank, `coref`, or `all` for every label."""
-    weight: Annotated[float, Field(ge=0, le=100)] = 1.0
-    """λ, the weight of the control tasks."""
-    direction: DirectionName = "to-governor"
-    forms: FormsName = "auto"
-    treebank_samples: bool = True
-    """If false, the sample sentences are built-in ones, so the result holds none of the treebank's."""
 
 
 logger = logging.getLogger(__name__)
@@ -68,91 +57,48 @@ _SAMPLE_WORDS = 20
 Split = tuple[Treebank, Treebank]
 
 
-def study_controls(
-    train: Files,
-    held_out: Files,
-    model: ModelLike,
-    *,
-    tokenizer: object = None,
-    revision: str | None = None,
-    base: NameOrFolder | None = None,
-    allow_pickle: bool = False,
-    relations: Sequence[str] = DEFAULT_RELATIONS,
-    coreference: Files | None = None,
-    limit: int | None = None,
-    weight: float = 1.0,
-    direction: DirectionName = "to-governor",
-    forms: FormsName = "auto",
-    corpus: PathLike | None = None,
-    languagetool: str | None = None,
-    treebank_samples: bool = True,
-    strict: bool = False,
-    seed: int = 0,
-    device: str | None = None,
-    progress: bool = False,
-) -> ControlStudy:
-    """Rank heads by each method and under each set of control tasks on `train`, and score the best five on `held_out`.
-
-    Args:
-        model, tokenizer, revision, base, allow_pickle: As in `Probe.fit`.
-        relations: Labels of the treebank, `coref`, or `all` for every label.
-        coreference: Files with CorefUD annotation to split in two by document, and take `coref` from.
-        limit: Use a random sample of this many sentences from each split.
-        weight: λ, the weight of the controls.
-        direction: Whether a word is valued by its attention to the governor, or by the governor's to it.
-        forms: Where `rws` finds forms. `auto` is WordNet if it is installed and the treebank is English.
-        corpus: Text or CoNLL-U in which `uncommon` counts co-occurrences; by default `train`.
-        languagetool: A LanguageTool server's address, to confirm `rws` sentences; by default `IPBP_LANGUAGETOOL`.
-        treebank_samples: If false, the sample sentences are built-in ones, so the result holds none of the treebank's.
-    """
-    options = ControlOptions.checked(
-        relations=[relations] if isinstance(relations, str) else relations,
-        limit=limit,
-        weight=weight,
-        direction=direction,
-        forms=forms,
-        treebank_samples=treebank_samples,
-        strict=strict,
-        seed=seed,
+class ControlOptions(NeedsHeldOut):
+    limit: Count | None = option(None, "Sentences", main=True, blank="all")
+    """Use a random sample of this many sentences to learn from, and as many to score on."""
+    relations: Annotated[tuple[Text, ...], one_or_more, Field(min_length=1, max_length=200)] = option(
+        ("nsubj", "obj", "nmod", "advmod", COREF), flag="--relation", main=True
     )
-    context = Context.of(Settings.read(), device, progress=progress)
-    source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
-    return run_controls(
-        train,
-        held_out,
-        source,
-        options,
-        context,
-        coreference=coreference,
-        corpus=corpus,
-        languagetool=languagetool,
-    )
+    """Labels of the treebank, `coref`, or `all` for every label."""
+    coreference: Inputs | None = option(None, names="treebank", flag="--coref", blank="the treebank")
+    """A treebank with CorefUD's annotation, from which `coref` is taken. Half of its documents are held out."""
+    weight: Annotated[float, Field(ge=0, le=100)] = option(1.0, "λ")
+    """The weight of the control tasks."""
+    direction: DirectionName = "to-governor"
+    """Whether a word is valued by its attention to the governor, or by the governor's to it."""
+    forms: FormsName = "auto"
+    """Where `rws` finds a word's other forms. `auto` is WordNet if it is installed and the treebank is English."""
+    corpus: SkipJsonSchema[Path | None] = option(None, only="local", blank="the treebank")
+    """Text or CoNLL-U that tells which pairs of words are uncommon."""
+    languagetool: SkipJsonSchema[str | None] = option(None, only="local", blank="IPBP_LANGUAGETOOL")
+    """A LanguageTool server's address, to confirm that the sentences of `rws` are ungrammatical."""
+    treebank_samples: bool = True
+    """Keep a few held-out sentences as examples. Otherwise they are built-in ones, so the result can be shared."""
 
 
-def run_controls(
-    train: Files,
-    held_out: Files,
-    source: ModelSource,
-    options: ControlOptions,
-    context: Context,
-    *,
-    coreference: Files | None = None,
-    corpus: PathLike | None = None,
-    languagetool: str | None = None,
-) -> ControlStudy:
+def run_controls(subject: Subject, options: ControlOptions) -> ControlStudy:
+    """Rankings of heads under control tasks, which tell syntax from memorised pairs of words."""
+    context = subject.context
     settings = context.settings
+    train, held_out = options.parts(settings)
+    coreference = options.coreference
+    corpus = options.corpus
     seed = options.seed
     whole = read_treebank(train, settings, strict=options.strict)
     documents = None if coreference is None else read_treebank(coreference, settings, strict=options.strict)
-    texts = whole.examples if corpus is None else read_sentences(Path(corpus), settings)
-    address = languagetool or settings.languagetool
+    texts = whole.examples if corpus is None else read_sentences(corpus, settings)
+    address = options.languagetool or settings.languagetool
     controls = ControlTasks(
         Forms(whole.examples, options.forms, settings.wordnet),
         Strangers(whole.examples, (each.words for each in texts)),
         GrammarChecker(address, settings.languagetool_language) if address else None,
         seed,
     )
-    prepared = prepare(whole, held_out, partial(load_model, source, context), options, context)
+    prepared = prepare(whole, held_out, partial(load_model, subject.source, context), options, context)
     network = prepared.model
     assert prepared.held_out
 
@@ -164,8 +110,8 @@ def run_controls(
     splits = dict.fromkeys(_named(options.relations, main[0]), main)
     unsplit = {}
     if documents and COREF in splits:
-        if halves := _by_document(documents, seed):
-            splits[COREF] = usable(halves)
+        if len({example.document for example in documents.examples}) > 1:
+            splits[COREF] = usable(split_treebank(documents, 0.5, seed=seed))
         else:
             unsplit[COREF] = f"coref is left out: splitting {documents.name} takes two `# newdoc` comments or more."
     skipped = {relation: why for relation, split in splits.items() if (why := _why_not(relation, split))} | unsplit
@@ -176,7 +122,7 @@ def run_controls(
     announce("Making the controls")
     instances = [_instances(splits, side, sets, controls, network) for side, sets in enumerate((RANKING_SETS, SETS))]
     reader = pattern_reader(network)
-    notes = [*_notes(network, options.direction, controls, instances[0]), *model_notes(reader)]
+    notes = [*prepared.notes, *_notes(network, options.direction, controls, instances[0]), *model_notes(reader)]
     for message in (*skipped.values(), *notes):
         logger.warning(message)
     schedules = [Schedule(each, reader) for each in instances]
@@ -197,7 +143,6 @@ def run_controls(
         logger.warning(notes[-1])
     shown = instances[1] if options.treebank_samples else _built_in(list(splits), controls)
     return ControlStudy(
-        package_version=package_version(),
         model=network.record,
         train=describe(main[0]),
         held_out=describe(main[1]),
@@ -207,7 +152,7 @@ def run_controls(
             direction=options.direction,
             forms=controls.forms.source,
             grammar_checked=bool(controls.checker),
-            corpus=whole.name if corpus is None else Path(corpus).name,
+            corpus=whole.name if corpus is None else corpus.name,
             mask_token=network.mask_token,
             limit=options.limit,
             seed=seed,
@@ -225,15 +170,6 @@ def run_controls(
         samples_from="treebank" if options.treebank_samples else "built-in",
         heads=tuple(experiments.heads),
     )
-
-
-def _by_document(treebank: Treebank, seed: int) -> Split | None:
-    documents = sorted({example.document for example in treebank.examples})
-    if len(documents) < 2:
-        return None
-    first = set(sample(documents, len(documents) // 2, seed))
-    one, other = (tuple(x for x in treebank.examples if (x.document in first) == side) for side in (True, False))
-    return Treebank(f"one half of {treebank.name}", one), Treebank(f"the other half of {treebank.name}", other)
 
 
 def _named(relations: Sequence[str], train: Treebank) -> list[str]:

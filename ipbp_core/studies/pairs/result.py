@@ -91,6 +91,13 @@ class PairsStudy(StudyResult):
             for row in self.rows
         )
 
+    def findings(self) -> list[str]:
+        basis = (
+            "Heads were ranked on one half of each file’s pairs, and switched off on the other. Their information "
+            f"is that of the orientation {self.settings.orientation}."
+        )
+        return [basis, *(f"{each.name}: {each.summary}" for each in self.paradigms), *self.notes]
+
     def to_markdown(self) -> str:
         about = (
             "Heads were ranked on one half of each file's pairs and switched off on the other. Accuracy is in percent "

@@ -13,17 +13,16 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 import torch
 from jaxtyping import Float
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 from torch import Tensor
 
 from ipbp_core.analysis.heads import by_information
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.attention.opening import load_language_model
 from ipbp_core.attention.outputs import OutputSums
-from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Accumulator, expect, steps
-from ipbp_core.corpus.minimal_pairs import Paradigm, named_apart, read_paradigm
-from ipbp_core.corpus.treebank import PathLike
+from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigms
+from ipbp_core.declaration import Inputs, Text, one_or_more, option
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
@@ -31,10 +30,7 @@ from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, margin
 from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
-from ipbp_core.models.source import ModelSource
-from ipbp_core.options import DEFAULT_PAIRS_LABEL, DEFAULT_SIZES, OrientationName
-from ipbp_core.record import package_version
-from ipbp_core.store.orders import listed
+from ipbp_core.options import OrientationName
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -46,22 +42,14 @@ from ipbp_core.studies.pairs.result import (
     rows_of,
     summarise,
 )
-from ipbp_core.training.options import SampleOptions
+from ipbp_core.studies.table import ProbeSubject
+from ipbp_core.training.options import OrientationOptions, PairCount, ProgressOptions, SeedOptions
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
 
 
-class PairsOptions(SampleOptions):
-    limit: Annotated[int, Field(ge=2, lt=2**32)] | None = None
-    """Use a random sample of this many pairs from each file."""
-    label: str | tuple[str, ...] = DEFAULT_PAIRS_LABEL
-    """The label whose information and use rank the heads; or a list with one for each file."""
-    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = DEFAULT_SIZES
-    """How many heads are switched off. A size beyond the model's heads is left out."""
-    orientation: OrientationName | None = None
-    """Of the information. By default it is `visible` if the probe has that, and otherwise `original`."""
-
+logger = logging.getLogger(__name__)
 
 Places = Sequence[int]
 
@@ -134,9 +122,6 @@ def matched_by_layer(places: Sequence[int], model: ModelShape, rng: random.Rando
     return drawn
 
 
-logger = logging.getLogger(__name__)
-
-
 @dataclass(frozen=True)
 class _Halves:
     """One file's pairs, with the orders that the probe holds for its label."""
@@ -148,15 +133,29 @@ class _Halves:
     scoring: list[PromptedPair]
 
 
-def run_pairs(
-    files: Sequence[PathLike | Paradigm], data: ProbeData, source: ModelSource, options: PairsOptions, context: Context
-) -> PairsStudy:
-    if not files:
+class PairsOptions(OrientationOptions, SeedOptions, ProgressOptions):
+    pairs: Inputs = option(title="Minimal pairs", names="pairs", flag="FILE", main=True)
+    """BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each file is studied by itself."""
+    label: Annotated[tuple[Text, ...], BeforeValidator(one_or_more.func, str | list[str])] = option(
+        ("nsubj",), main=True
+    )
+    """The label whose information and use rank the heads. Give one, or one for each file."""
+    limit: PairCount | None = option(None, "Pairs from each file", main=True, blank="all")
+    """Use a random sample of this many pairs from each file. Half rank the heads, and half are scored."""
+    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = option((2, 5, 10, 20), flag="--size")
+    """How many heads are switched off. A size beyond the model's heads is left out."""
+    strict: bool = False
+    """Stop at a pair that cannot be scored, which is otherwise skipped with a warning."""
+
+
+def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
+    """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use."""
+    data = subject.probe
+    context = subject.context
+    if not (paradigms := read_paradigms(options.pairs, context.settings)):
         raise InputError("No file of pairs was given. Name at least one.")
-    paradigms = named_apart([read_paradigm(file, context.settings) for file in files])
-    labels = _label_of_each(listed(options.label), len(paradigms))
-    orientation = options.orientation or ("visible" if data.record.visible else "original")
-    data.record.require_orientation(orientation)
+    labels = _label_of_each(options.label, len(paradigms))
+    orientation = data.record.table_orientation(options.orientation)
     orders = {label: stored_orders(data, label, orientation) for label in labels}
     sizes = _sizes(options.sizes, data.record.model.layers * data.record.model.heads)
     notes = [
@@ -164,12 +163,11 @@ def run_pairs(
         for label, own in orders.items()
         if "use" not in own
     ]
-    if data.record.model.causal and orientation != "visible":
-        notes.append("The order `mi` comes from scores that are partly hidden by the causal mask, not visible ones.")
+    notes += data.record.notes_on(orientation)
     for note in notes:
         logger.warning(note)
 
-    model = load_language_model(source, context)
+    model = load_language_model(subject.source, context)
     split = [_halved(each, label, orders[label], model, options) for each, label in zip(paradigms, labels, strict=True)]
     for halves in split:
         conditions = 1 + 2 * len(sizes) * (1 + len(halves.orders))
@@ -181,7 +179,6 @@ def run_pairs(
             notes.append(f"The model prefers the bad sentences of {result.name}. Check which column is which.")
             logger.warning(notes[-1])
     return PairsStudy(
-        package_version=package_version(),
         model=model.record,
         settings=PairsSettings(orientation=orientation, limit=options.limit, seed=options.seed),
         accuracy=round(sum(x.accuracy * x.scored_on for x in results) / sum(x.scored_on for x in results), 2),

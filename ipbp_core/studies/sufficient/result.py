@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
@@ -90,6 +91,13 @@ class SufficientStudy(OneProbeResult):
         for choice, point in points:
             known = dict(point) | {"choice": choice}
             yield {name: known.get(name) for name in columns if name != "ranking"} | origin
+
+    def findings(self) -> list[str]:
+        basis = (
+            f"Scored on {counted(self.treebank.sentences, 'sentence')} of {self.treebank.name}, in the orientation "
+            f"{self.settings.orientation}."
+        )
+        return [basis, self.summary, *self.notes]
 
     def to_markdown(self) -> str:
         about = (

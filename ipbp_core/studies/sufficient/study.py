@@ -15,19 +15,19 @@ from ipbp_core.attention.scorer import Scorer, describe, runnable
 from ipbp_core.compute.passes import Accumulator, announce, expect
 from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
 from ipbp_core.corpus.sentence import Tree, base_label
-from ipbp_core.corpus.treebank import Example, Files, Treebank, count_words, read_treebank
+from ipbp_core.corpus.treebank import Example, Treebank, count_words, read_treebank
+from ipbp_core.declaration import option
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.decoding.trees import Candidates, best_governors
 from ipbp_core.errors import InputError, counted
 from ipbp_core.estimation.estimates import ProbeData, ViewEstimates
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdict
 from ipbp_core.evaluation.held_out import position_only
+from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.runtime import Runtime
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_HEAD_COUNTS, DecoderName
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import ModelRecord, ProbeRecord, package_version
+from ipbp_core.record import ModelRecord
 from ipbp_core.studies.sufficient.nested import Chain, HeadCells, NestedPooling, Places, greedy_order
 from ipbp_core.studies.sufficient.result import (
     CurvePoint,
@@ -36,17 +36,14 @@ from ipbp_core.studies.sufficient.result import (
     SufficientSettings,
     SufficientStudy,
 )
-from ipbp_core.training.options import SampleOptions
-from ipbp_core.training.preparing import sampled, with_labels
+from ipbp_core.studies.table import ProbeSubject
+from ipbp_core.training.options import DecoderOptions, SampleOptions
+from ipbp_core.training.preparing import sampled
 
+logger = logging.getLogger(__name__)
 
-class SufficientOptions(SampleOptions):
-    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = DEFAULT_HEAD_COUNTS
-    """The numbers of heads that are scored. A size beyond the probe's heads is left out."""
-    decoder: DecoderName = DEFAULT_DECODER
-    orientation: Literal["original", "visible"] = "original"
-    """`visible` reads only the scores that a causal model's mask lets through."""
-
+_RANDOM_ORDERS = 3
+_TOLD_SIZE = 8
 
 Right = Int[np.ndarray, "sentence 2"]
 """How many of each sentence's words have the right governor, and how many the right label as well."""
@@ -77,9 +74,6 @@ def right_words(gold: Tree, predicted: Tree) -> tuple[int, int]:
     """One row of `Right`. Labels are compared without subtypes, as in an evaluation."""
     attached = [at for at, governor in enumerate(gold.governors) if governor == predicted.governors[at]]
     return len(attached), sum(base_label(gold.labels[at]) == base_label(predicted.labels[at]) for at in attached)
-
-
-_TOLD_SIZE = 8
 
 
 class Scoreboard:
@@ -137,27 +131,33 @@ def summarise(curve: Sequence[CurvePoint], layers: Sequence[LayerPoint], referen
     )
 
 
-logger = logging.getLogger(__name__)
+class SufficientOptions(DecoderOptions, SampleOptions):
+    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = option(
+        (1, 2, 4, 8, 16, 32, 64), flag="--size"
+    )
+    """The numbers of heads that are scored. A size beyond the probe's heads is left out."""
+    orientation: Literal["original", "visible"] | None = option(None, blank="the probe's")
+    """`visible` reads only the scores that a causal model's mask lets through, and is its default."""
 
-_RANDOM_ORDERS = 3
 
-
-def run_sufficient(
-    treebank: Files, data: ProbeData, runtime: Runtime, options: SufficientOptions, *, progress: bool
-) -> SufficientStudy:
+def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> SufficientStudy:
+    """A probe's accuracy with few of its heads and by layer, with no refit. The treebank only scores."""
+    data = subject.probe
+    runtime = subject.runtime
     record = data.record
+    method = Method("joint", orientation=options.orientation).for_probe(record)
+    options = options.model_copy(update={"orientation": method.orientation})
     labels = record.label_names
-    record.require_orientation(options.orientation)
     estimates = data.estimates.under(options.orientation)
     assert isinstance(estimates, ViewEstimates)  # the options allow no other view
     cells = HeadCells(estimates.joint, len(labels))
     sizes = _sizes(options.sizes, len(cells.places))
-    whole = read_treebank(treebank, runtime.context.settings, strict=options.strict, purpose="scoring")
+    whole = read_treebank(options.treebank, runtime.context.settings, strict=options.strict, purpose="scoring")
     whole = spelled_as(whole, labels)
     warn_of_unknown_labels(whole, labels)
-    scorer = runtime.scorer(progress=progress)
+    scorer = runtime.scorer(progress=subject.context.progress)
     whole = runnable(whole, scorer.model, strict=options.strict)
-    notes = _notes(whole, record, len(cells.places), options)
+    notes = _notes(whole, data, len(cells.places), options)
     for note in notes:
         logger.warning(note)
     gold = sampled(whole, options)
@@ -167,7 +167,7 @@ def run_sufficient(
     up_to, *alone = _by_layer(cells.places, record.model)
     chains = [greedy, by_mi, *draws, up_to, *alone]
     nested = NestedPooling(chains, cells, labels, estimates.view, runtime.context.device)
-    parser = Parser(runtime.pooling(Method("joint", orientation=options.orientation)), labels, options.decoder)
+    parser = Parser(runtime.pooling(method), labels, options.decoder)
     found = count_right(scorer, gold.examples, nested, parser)
     by_position = position_only(gold.examples, data.positions, options.decoder, labels)
 
@@ -184,7 +184,6 @@ def run_sufficient(
         ReferencePoint(name="position", **board.attachment(of_position)),
     )
     return SufficientStudy(
-        package_version=package_version(),
         model=record.model,
         probe_checksum=data.checksum,
         treebank=describe(gold),
@@ -205,25 +204,16 @@ def _sizes(wanted: Sequence[int], heads: int) -> tuple[int, ...]:
     return tuple(sorted({size for size in wanted if size <= heads}))
 
 
-def _notes(treebank: Treebank, record: ProbeRecord, kept: int, options: SufficientOptions) -> list[str]:
-    notes = []
-    fitted = record.treebank
-    if with_labels(treebank, subtypes=record.settings.subtypes).checksum == fitted.checksum:
-        notes.append(f"The probe was fitted on {treebank.name}, so these scores are not those of unseen text.")
-    elif any(part in fitted.name.split(" less ")[0].split(" + ") for part in treebank.name.split(" + ")):
-        # A probe keeps no sentence, so of a fit on a sample or on several files only the name can tell.
-        notes.append(
-            f"The probe was fitted on {fitted.name}. If {treebank.name} holds the same sentences, these scores are "
-            "not those of unseen text."
-        )
+def _notes(treebank: Treebank, data: ProbeData, kept: int, options: SufficientOptions) -> list[str]:
+    record = data.record
+    overlap = Overlap.with_probe(treebank, record, data.sentence_hashes)
+    notes = list(overlap.notes if overlap.seen or overlap.fitted is None else ())
     if kept < (heads := record.model.layers * record.model.heads):
         notes.append(
             f"Joint pooling keeps only the {kept} most informative of this model's {heads} heads. The orders and the "
             "layers hold only those, and a layer with none of them has no figures."
         )
-    if record.model.causal and options.orientation != "visible":
-        notes.append("Half of the scores that were read are hidden by the causal mask, so the model never uses them.")
-    return notes
+    return [*notes, *record.notes_on(options.orientation or record.orientation)]
 
 
 def _orders(cells: HeadCells, estimates: ViewEstimates, seed: int) -> list[list[int]]:

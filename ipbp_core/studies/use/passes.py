@@ -183,9 +183,6 @@ class _CutRows:
         return by_row.new_zeros(len(self.labels), by_row.shape[1]).index_add_(0, self._cuts, by_row)
 
 
-_RESAMPLES = 400
-
-
 class UsePasses:
     """Figures are in nats for each pair cut. Their first axis holds the observed value, and then the resamples'."""
 
@@ -196,7 +193,7 @@ class UsePasses:
         self._sentences = sentences
         self._labels = labels
         self._progress = progress
-        self._times = Bootstrap(len(sentences), seed).times[: 1 + _RESAMPLES]
+        self._times = Bootstrap(len(sentences), seed).times
         counts = [
             [[len(side.get(label, ())) for label in range(labels)] for side in (each.arcs, each.matched)]
             for each in sentences

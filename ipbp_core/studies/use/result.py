@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ipbp_core.analysis.use import UseMap
+from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
@@ -73,13 +74,23 @@ class UseStudy(StudyResult, UseMap):
             for row, layer, head in np.ndindex(np.shape(self.values))
         )
 
+    def findings(self) -> list[str]:
+        basis = f"Arcs were cut in {counted(self.train.sentences, 'sentence')} of {self.train.name}."
+        if self.agreement is None:
+            return [basis]
+        checked = (
+            f"In {counted(len(self.checked), 'cell')} that were really cut, the rank correlation between the "
+            f"estimate and the cut is {self.agreement:.2f}."
+        )
+        return [basis, checked]
+
     def to_markdown(self) -> str:
         about = (
             f"Each label's arcs were cut in each head, on {self.train.sentences:,} sentences of {self.train.name}. "
             "Figures are the KL divergence of the model's predictions, in nats for each arc cut. Brackets hold 95% "
             f"bootstrap intervals over sentences. Settings: {settings_text(self.settings)}."
         )
-        header = ("Label", "Arcs", "Most used heads", "Estimate for the first", "Its control at matched offsets")
+        header = ("Label", "Arcs", "Most used heads", "Estimate for the first", "On matched pairs")
         parts = [
             f"# What {markdown_text(self.model.name)} uses",
             markdown_text(about),

@@ -6,20 +6,19 @@ from typing import Annotated, Any
 
 import numpy as np
 from jaxtyping import Float
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ipbp_core.attention.opening import ModelLike, NameOrFolder, given_source, load_language_model
+from ipbp_core.attention.opening import load_language_model
 from ipbp_core.attention.scorer import describe
-from ipbp_core.compute.devices import Context
-from ipbp_core.corpus.treebank import Files, Treebank
-from ipbp_core.errors import require_choice
+from ipbp_core.corpus.treebank import Treebank
+from ipbp_core.declaration import Inputs, Options, option
+from ipbp_core.errors import InputError, quoted, require_choice
+from ipbp_core.evaluation.bootstrap import central
 from ipbp_core.evaluation.correlation import spearman
-from ipbp_core.frozen import Natural, Options
-from ipbp_core.head_ids import Head, HeadLike
-from ipbp_core.models.source import ModelSource
-from ipbp_core.options import DEFAULT_CHECKS, DEFAULT_DRAWS, RARE_BELOW
-from ipbp_core.record import package_version
-from ipbp_core.settings import Settings
+from ipbp_core.frozen import Natural
+from ipbp_core.head_ids import Head
+from ipbp_core.options import RARE_BELOW
+from ipbp_core.studies.table import Subject
 from ipbp_core.studies.use.passes import CutSentence, UsePasses
 from ipbp_core.studies.use.result import CheckedCell, UseSettings, UseStudy
 from ipbp_core.training.accumulating import label_records
@@ -32,63 +31,47 @@ class Cell(Options):
     layer: Natural
     head: Natural
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_written(cls, given: Any) -> Any:
+        """A cell is also written `nsubj:4.3`, or `("nsubj", "4.3")`."""
+        if isinstance(given, str):
+            label, _, head = given.rpartition(":")
+            if not label:
+                raise InputError(f"{quoted(given)} is not a cell. Give a label and a head, as in nsubj:4.3.")
+            given = (label, head)
+        if isinstance(given, tuple) and len(given) == 2:
+            return {"label": given[0], **Head.read(given[1])._asdict()}
+        return given
+
 
 class UseOptions(SampleOptions):
-    subtypes: bool = False
+    treebank: Inputs = option(names="treebank", flag="--train", main=True)
+    """Gold trees whose arcs are cut."""
+    subtypes: bool | None = option(None, blank="as the probe")
     """Keep `nmod:poss` apart from `nmod`."""
-    draws: Annotated[int, Field(ge=1, le=100)] = DEFAULT_DRAWS
+    draws: Annotated[int, Field(ge=1, le=100)] = 4
     """How many sets of words are drawn from the model's predictions. Each takes one backward pass."""
-    checks: Annotated[int, Field(ge=0, le=1000)] = DEFAULT_CHECKS
-    """How many cells, spread over the ranks, are really cut."""
-    cells: Annotated[tuple[Cell, ...], Field(max_length=1000)] = ()
-    """Really cut these cells in place of that sample, and study only their labels."""
+    checks: Annotated[int, Field(ge=0, le=1000)] = 24
+    """How many cells, spread over the ranks, are really cut to check the estimates."""
+    cells: Annotated[tuple[Cell, ...], Field(max_length=1000)] = option((), flag="--cell")
+    """Really cut these cells, such as `nsubj:4.3`, in place of that sample. Only their labels are studied, so the
+    result cannot be attached to a probe."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.cells
 
 
-def study_use(
-    train: Files,
-    model: ModelLike,
-    *,
-    tokenizer: object = None,
-    revision: str | None = None,
-    base: NameOrFolder | None = None,
-    allow_pickle: bool = False,
-    limit: int | None = None,
-    draws: int = DEFAULT_DRAWS,
-    checks: int = DEFAULT_CHECKS,
-    cells: Sequence[tuple[str, HeadLike]] = (),
-    subtypes: bool = False,
-    strict: bool = False,
-    seed: int = 0,
-    device: str | None = None,
-    progress: bool = False,
-) -> UseStudy:
-    """For every label and head, how far a language model's predictions move when that label's arcs are cut there.
-
-    Args:
-        model, tokenizer, revision, base, allow_pickle: As in `Probe.fit`.
-        limit: Use a random sample of this many sentences.
-        draws: How many sets of words are drawn from the model's predictions. Each takes one backward pass.
-        checks: How many cells, spread over the ranks, are really cut to check the estimates.
-        cells: Labels with heads, such as `("nsubj", "4.3")`, to really cut instead. Only their labels are studied.
-    """
-    options = UseOptions.checked(
-        limit=limit,
-        draws=draws,
-        checks=checks,
-        cells=[{"label": label, **Head.read(head)._asdict()} for label, head in cells],
-        subtypes=subtypes,
-        strict=strict,
-        seed=seed,
-    )
-    context = Context.of(Settings.read(), device, progress=progress)
-    source = given_source(model, tokenizer, revision=revision, base=base, allow_pickle=allow_pickle)
-    return run_use(train, source, options, context)
-
-
-def run_use(train: Files, source: ModelSource, options: UseOptions, context: Context) -> UseStudy:
-    prepared = prepare(train, None, partial(load_language_model, source, context), options, context)
+def run_use(subject: Subject, options: UseOptions) -> UseStudy:
+    """How far a language model's predictions move when a label's arcs are cut in one head."""
+    context = subject.context
+    subtypes = options.subtypes
+    if subtypes is None:
+        subtypes = subject.probe is not None and subject.probe.record.settings.subtypes
+    prepared = prepare(options.treebank, None, partial(load_language_model, subject.source, context), options, context)
     model = prepared.model
-    treebank = with_labels(prepared.train, subtypes=options.subtypes)
+    treebank = with_labels(prepared.train, subtypes=subtypes)
     labels = _studied_labels(treebank, options)
     named = [(labels.index(cell.label), Head(cell.layer, cell.head).place(model)) for cell in options.cells]
     sentences = [CutSentence.of(example, labels, model, options.seed) for example in treebank.examples]
@@ -109,10 +92,9 @@ def run_use(train: Files, source: ModelSource, options: UseOptions, context: Con
     ]
     values, matched = (each.reshape(-1, len(labels), model.layers, model.heads) for each in (values, matched))
     return UseStudy(
-        package_version=package_version(),
         model=model.record,
         train=describe(treebank),
-        settings=UseSettings(**options.model_dump(include=set(UseSettings.model_fields))),
+        settings=UseSettings(subtypes=subtypes, draws=options.draws, limit=options.limit, seed=options.seed),
         all_labels=not options.cells,
         labels=tuple(labels),
         arcs=tuple(passes.arcs.tolist()),
@@ -160,5 +142,5 @@ def _intervals(figures: Float[np.ndarray, "resample ..."]) -> Any:
     """Nested lists with the central 95% of each cell's resamples, or None where it has none."""
     if figures.ndim > 1:
         return [_intervals(each) for each in figures.swapaxes(0, 1)]
-    resampled = figures[1:][~np.isnan(figures[1:])]
-    return tuple(_significant(np.percentile(resampled, [2.5, 97.5]))) if len(resampled) else None
+    ends = central(figures)
+    return ends and tuple(_significant(np.array(ends)))

@@ -1,0 +1,32 @@
+from .corpus.held_out import split_treebank
+from .corpus.report import check_treebank
+from .errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
+from .probe import Probe
+from .store.catalog import delete_probe, list_probes
+from .store.holds import HeldError
+from .store.shelves import delete_treebank, list_treebanks
+from .studies.of_model import study_baselines, study_controls, study_model, study_use
+from .sweeps.run import sweep
+
+__all__ = [
+    "HeldError",
+    "InputError",
+    "IpbpError",
+    "LimitError",
+    "ModelError",
+    "NotFoundError",
+    "Probe",
+    "ProbeError",
+    "StorageError",
+    "check_treebank",
+    "delete_probe",
+    "delete_treebank",
+    "list_probes",
+    "list_treebanks",
+    "split_treebank",
+    "study_baselines",
+    "study_controls",
+    "study_model",
+    "study_use",
+    "sweep",
+]
