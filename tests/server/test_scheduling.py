@@ -148,8 +148,9 @@ def test_long_work_waits_between_layers_for_a_short_request(api, pool, monkeypat
     end_layer = capture._Pass.end_layer
 
     def noted(current, attended):
-        end_layer(current, attended)
+        result = end_layer(current, attended)
         layers.append(current_thread())
+        return result
 
     monkeypatch.setattr(capture._Pass, "end_layer", noted)
     watch = Watch(monkeypatch)

@@ -1,5 +1,7 @@
 """Fits, evaluations, parses, studies and sweeps as jobs, and what they found."""
 
+import json
+from ipbp_core.store.migrations import migrate_inspection
 from functools import lru_cache, reduce
 from operator import or_
 from pathlib import Path
@@ -54,7 +56,8 @@ class PairList(BaseModel):
 def _read(path: Path, kind: str) -> Kept:
     """A finished job's result never changes."""
     try:
-        return _RESULTS[kind].model_validate_json(path.read_bytes())
+        stored = json.loads(path.read_bytes())
+        return _RESULTS[kind].model_validate(migrate_inspection(stored) if _RESULTS[kind] is Inspection else stored)
     except (OSError, ValueError):
         raise StorageError(f"The result in {path} is damaged, or from a later IPBP. Run the job again.") from None
 
