@@ -33,6 +33,8 @@ from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, SweepOrien
 from ipbp_core.training.fitting import fit
 from ipbp_core.training.options import SweepOptions
 
+_one_model = Lock()
+
 
 @dataclass(frozen=True)
 class Material:
@@ -142,8 +144,6 @@ def _on_pairs(source: ModelSource, material: Material, context: Context) -> tupl
 
 Outcome = Measured | str
 """What was measured, or why nothing could be."""
-
-_one_model = Lock()
 
 
 def in_turn(

@@ -1,4 +1,9 @@
-"""The paper's other measures of how much a head matters to a class, and the poolings that they give."""
+"""The paper's other measures of how much a head matters to a class, and the poolings that they give.
+
+Four of them are trained, with AdamW on a bounded sample of pairs whose weights restore the true proportions. The
+paper leaves these choices open: scores are standardised, a linear weight's sign is dropped, and heads are selected by
+`v-information` as a share of the prior's loss.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +36,17 @@ if TYPE_CHECKING:
 
 _MAX_PAIRS = 160_000
 _MAX_SCORES = 100_000_000
+
+Table: TypeAlias = Float[Tensor, "cls head"]
+_SALIENT_SHARE = 0.005
+_EPOCHS = 12
+_BATCH = 256
+_LEAST_STEPS = 50  # in an epoch: at a fixed rate, a small sample in full batches would hardly move the weights
+_PENALTY = 1e-5
+_PENALTIES = {"lasso": (_PENALTY, 0.0), "ridge": (0.0, _PENALTY), "elasticnet": (_PENALTY, _PENALTY)}
+_HELD_OUT_SHARE = 0.2
+_BLOCK_LOGITS = 1 << 18
+_RAW_HEADS = 8
 
 
 class Reservoir:
@@ -113,11 +129,6 @@ class BaselineStatistics:
         return {"reservoir": self.reservoir, **self.histograms}
 
 
-Table: TypeAlias = Float[Tensor, "cls head"]
-
-_SALIENT_SHARE = 0.005
-
-
 @dataclass(frozen=True)
 class Importance:
     ranking: Table
@@ -148,15 +159,6 @@ def intersection_over_union(histograms: Histograms) -> Importance:
     share_above = ((salient - higher) / overall.clamp(min=1e-300)).clamp(0, 1)
     both = (counts * share_above).sum(-1)
     return Importance.of(both / (counts.sum(-1) + salient[:, 0] - both))
-
-
-_EPOCHS = 12
-_BATCH = 256
-_LEAST_STEPS = 50  # in an epoch: at a fixed rate, a small sample in full batches would hardly move the weights
-_PENALTY = 1e-5
-_PENALTIES = {"lasso": (_PENALTY, 0.0), "ridge": (0.0, _PENALTY), "elasticnet": (_PENALTY, _PENALTY)}
-_HELD_OUT_SHARE = 0.2
-_BLOCK_LOGITS = 1 << 18
 
 
 def linear_weights(reservoir: Reservoir, seed: int, device: torch.device) -> dict[str, Importance]:
@@ -278,9 +280,6 @@ def _standardised(scores: Float[Tensor, "pair head"], weights: Float[Tensor, " p
 
 def _minibatches(size: int, generator: torch.Generator) -> Iterator[Tensor]:
     yield from torch.randperm(size, generator=generator).split(min(_BATCH, max(1, size // _LEAST_STEPS)))
-
-
-_RAW_HEADS = 8
 
 
 def by_importance(

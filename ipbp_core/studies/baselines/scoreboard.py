@@ -14,6 +14,8 @@ from ipbp_core.studies.baselines.importances import Importance
 from ipbp_core.studies.baselines.result import Direction, HeadImportance, MethodRow
 from ipbp_core.studies.result import Claim
 
+SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
+
 
 class Scoreboard:
     def __init__(self, marks: Mapping[str, Marks], edges: GoldEdges, bootstrap: Bootstrap) -> None:
@@ -49,9 +51,6 @@ class Scoreboard:
         }
         reason = " ".join(text for text, applies in reasons.items() if applies) or None
         return MethodRow.model_validate({"method": method, "kind": kind, "reason": reason, "note": note, **figures})
-
-
-SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
 
 
 def head_importances(

@@ -1,4 +1,8 @@
-"""The paper's three experiments, from the tallies of the two splits."""
+"""The paper's three experiments, from the tallies of the two splits.
+
+A head's controlled score is its result on real instances, less λ times its mean result on the chosen control tasks.
+It is the difference of two estimates and is noisier than either, so its rank correlations depend on the sample's size.
+"""
 
 import warnings
 from collections.abc import Iterator, Sequence

@@ -35,6 +35,15 @@ CONDITIONS: dict[str, tuple[ControlTaskName, ...]] = {
 }
 _MAX_WEIGHT = 100
 
+BySet = dict[SetName, list[float]]
+"""A figure for every head, layer by layer, for each set that has instances."""
+_SET_TITLES = {
+    "real": "real instances",
+    "uncommon": "uncommon word pairs",
+    "rws": "random word substitutions, where lower is better",
+    "rlm": "random label matchings, where lower is better",
+}
+
 
 def require_weight(weight: float) -> None:
     if not (math.isfinite(weight) and 0 <= weight <= _MAX_WEIGHT):
@@ -65,10 +74,6 @@ def overlap(one: Float[np.ndarray, " head"], other: Float[np.ndarray, " head"]) 
     shared_from = np.maximum(ranked(one).argsort(), ranked(other).argsort())
     shared: np.ndarray = 100 * np.bincount(shared_from, minlength=len(one)).cumsum() / np.arange(1, len(one) + 1)
     return shared
-
-
-BySet = dict[SetName, list[float]]
-"""A figure for every head, layer by layer, for each set that has instances."""
 
 
 class ControlSettings(Frozen):
@@ -196,14 +201,6 @@ class ControlFindings(HeldOutStudyResult):
         if not all("real" in table for each in self.heads for table in (each.train, *each.slices.values())):
             raise ValueError("the figures on real instances are missing")
         return self
-
-
-_SET_TITLES = {
-    "real": "real instances",
-    "uncommon": "uncommon word pairs",
-    "rws": "random word substitutions, where lower is better",
-    "rlm": "random label matchings, where lower is better",
-}
 
 
 class ProbeRanking(Frozen):

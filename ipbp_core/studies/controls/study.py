@@ -36,8 +36,9 @@ from ipbp_core.options import (
 from ipbp_core.scores import pair_scores, rows_drift
 from ipbp_core.studies.controls.experiments import Experiments
 from ipbp_core.studies.controls.result import ControlSettings, ControlStudy, Sample
+from ipbp_core.studies.controls.substitutes import Forms, GrammarChecker, Strangers
 from ipbp_core.studies.controls.tally import Schedule, Tally
-from ipbp_core.studies.controls.tasks import ControlTasks, Forms, GrammarChecker, Instance, Strangers, real_instances
+from ipbp_core.studies.controls.tasks import ControlTasks, Instance, real_instances
 from ipbp_core.studies.table import Subject
 from ipbp_core.text.sentences import read_sentences
 from ipbp_core.training.accumulating import leading

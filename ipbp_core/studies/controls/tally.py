@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 TOP = 3
 
+WHOLE = len(SLICES)
+"""In place of a slice: all instances."""
+
 
 @dataclass(frozen=True)
 class CandidateValues:
@@ -107,10 +110,6 @@ class Schedule:
                 yield CandidateValues(
                     instances, {name: each.cpu().index_select(1, others) for name, each in values.items()}
                 )
-
-
-WHOLE = len(SLICES)
-"""In place of a slice: all instances."""
 
 
 class Tally:

@@ -17,6 +17,10 @@ from ipbp_core.tabular import Rows
 
 HeadOrder = Literal["attribution", "mi", "use"]
 
+_DIGITS = {"accuracy": 2, "margin": 4}
+_TOLD_SIZE = 5
+_ORDER_NAMES = {"attribution": "attribution", "mi": "mutual information for {}", "use": "use for {}"}
+
 
 class PairsSettings(Frozen):
     orientation: OrientationName
@@ -126,11 +130,6 @@ class PairsStudy(StudyResult):
         intact = ("none", 0, figure(paradigm.accuracy), "", "", figure(paradigm.margin, digits=2), "")
         header = ("Order", "Heads off", "Accuracy", "Change", "Against random", "Margin", "Against random")
         return markdown_table(header, [intact, *rows])
-
-
-_DIGITS = {"accuracy": 2, "margin": 4}
-_TOLD_SIZE = 5
-_ORDER_NAMES = {"attribution": "attribution", "mi": "mutual information for {}", "use": "use for {}"}
 
 
 @dataclass(frozen=True)

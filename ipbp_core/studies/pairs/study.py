@@ -53,6 +53,9 @@ logger = logging.getLogger(__name__)
 
 Places = Sequence[int]
 
+Orders = dict[HeadOrder, list[int]]
+"""Heads by their places, the first to be switched off first."""
+
 
 def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool) -> OutputSums:
     """The sums' figure is the pairs' mean margin."""
@@ -92,10 +95,6 @@ def margins_with_heads_off(
             signs = pairs[index].signs
             margins.tensor[condition, index] = margin([next(found) for _ in signs], signs)
     return margins.tensor.numpy()
-
-
-Orders = dict[HeadOrder, list[int]]
-"""Heads by their places, the first to be switched off first."""
 
 
 def stored_orders(data: ProbeData, label: str, orientation: OrientationName) -> Orders:

@@ -15,6 +15,9 @@ from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities, white
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.scores import BANDS, AttentionScores, Pairs, View
 
+_BLOCK_PAIRS = 512
+Places = tuple[int, ...]
+
 
 class HeadCells:
     """Each cell's mean and scale matrix, with a column for each score that a pair has in a head.
@@ -88,11 +91,6 @@ def _conditioned(matrices: Float[Tensor, "kind band column column"], given: Int[
     rows = matrices[..., given, :]
     explained: Tensor = rows.mT @ torch.linalg.solve(rows[..., given], rows)
     return matrices - explained
-
-
-_BLOCK_PAIRS = 512
-
-Places = tuple[int, ...]
 
 
 @dataclass(frozen=True)

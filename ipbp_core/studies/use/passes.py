@@ -1,4 +1,9 @@
-"""The use study's two passes: one estimates every cell from gradients, and one really cuts some cells."""
+"""The use study's two passes: one estimates every cell from gradients, and one really cuts some cells.
+
+With G the gradient of log p(y) with respect to a head's weights A, and A′ the weights after a cut, δ = Σ G·(A′ − A) is
+the change in log p(y) to first order. For y drawn from the model's own predictions, KL is about half the mean of δ².
+An encoder predicts a random 15% of each sentence's words, masked together.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +30,9 @@ if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel, Prediction
 
 _MASKED_SHARE = 0.15
+
+_LARGEST_EXPONENT = 80.0
+_ROUNDING = 1e-5  # how far a row of weights can fall short of 1 through rounding alone
 
 
 @dataclass(frozen=True)
@@ -83,9 +91,6 @@ def matched_pairs(arcs: Sequence[WordPair], tree: Tree, rng: random.Random) -> l
     return found
 
 
-_LARGEST_EXPONENT = 80.0
-
-
 def cut_batch(
     model: LanguageModel, sentences: Sequence[CutSentence], cells: Sequence[tuple[int, int]]
 ) -> Float[Tensor, "sentence cell"]:
@@ -113,9 +118,6 @@ def _divergence(probabilities: Float[Tensor, "position vocabulary"], shift: Tens
     """KL = log E[exp(d)] for the logits' shift d less its mean. In this form, a small shift survives float32."""
     shift = (shift - (probabilities * shift).sum(-1, keepdim=True)).clamp_(max=_LARGEST_EXPONENT)
     return float((probabilities * (shift.expm1() - shift)).sum(-1).log1p().sum())
-
-
-_ROUNDING = 1e-5  # how far a row of weights can fall short of 1 through rounding alone
 
 
 @torch.inference_mode(False)

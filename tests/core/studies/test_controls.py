@@ -20,8 +20,9 @@ from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.options import RANKINGS, SETS, SLICES
 from ipbp_core.settings import Settings
 from ipbp_core.studies.controls.result import overlap
+from ipbp_core.studies.controls.substitutes import Forms, Strangers, is_installed
 from ipbp_core.studies.controls.tally import CandidateValues, Schedule, credit
-from ipbp_core.studies.controls.tasks import ControlTasks, Forms, Strangers, is_installed, real_instances
+from ipbp_core.studies.controls.tasks import ControlTasks, real_instances
 from tests import grammar
 from tests.tiny_models import save_model
 

@@ -1,4 +1,8 @@
-"""Limisiewicz, Mareček and Rosa's (2020) head ensembles: the mean attention weights of a few heads for each label."""
+"""Limisiewicz, Mareček and Rosa's (2020) head ensembles: the mean attention weights of a few heads for each label.
+
+Their figures cannot be compared with these, because they also change the treebank's annotation. Finding the root
+from attention to and from ROOT is ours, and so is letting only the commonest labels mark an arc.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

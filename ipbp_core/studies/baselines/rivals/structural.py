@@ -1,4 +1,9 @@
-"""Hewitt and Manning's (2019) distance probe: a linear map under which squared distances are those in the tree."""
+"""Hewitt and Manning's (2019) distance probe: a linear map under which squared distances are those in the tree.
+
+It departs from theirs in three ways. States are standardised. Two logistic regressions predict the root and the
+punctuation, so the tree is directed and reads nothing gold. And the layer is chosen on a few hundred training
+sentences, so a neighbour of the best layer may win.
+"""
 
 import math
 from collections.abc import Callable, Sequence
