@@ -5,12 +5,12 @@ from html import escape
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, computed_field, model_validator
+from pydantic import Field, PositiveInt, computed_field
 
 from ipbp_core.errors import InputError, counted, require_choice
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.languages import LanguageCode, codes_in
+from ipbp_core.languages import LanguageCode
 from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 from ipbp_core.tabular import Rows, Tabular
 
@@ -19,13 +19,17 @@ _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between de
 
 NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no orientation `visible`. Choose `original`."
 UNCALIBRATED = "This probe's treebank was too small to set a temperature, so probabilities are not calibrated."
-_NEEDS_REFIT = "This probe was fitted without visible scores, and needs a refit for them. Fit it again with `ipbp fit`."
 
 ControlName = Literal["next-word", "position", "random-weights"]
 
 
 def package_version() -> str:
     return version("ipbp")
+
+
+def absent(part: str) -> str:
+    """The one message for a part of a probe that only the model can give."""
+    return f"This probe was fitted without {part}, and needs a refit for that. Fit it again with `ipbp fit`."
 
 
 def hidden_scores_notes(orientation: OrientationName, *, causal: bool) -> tuple[str, ...]:
@@ -131,8 +135,7 @@ class Origin(FromModel):
     """Null under `joint`."""
     alpha: float | None
     """Null except under `ipbp-mixed`."""
-    orientation: OrientationName | None
-    """Null under `joint`, unless it is `visible`."""
+    orientation: OrientationName
     heads: tuple[Head, ...] | None = None
     """The only heads that were read; null for all. The others are left out of the probe, not switched off."""
     precision: str = "float32"
@@ -315,7 +318,7 @@ class Fitted(Frozen):
 
 
 class ProbeRecord(Frozen, Tabular):
-    format_version: int
+    format_version: int = FORMAT_VERSION
     """Of the files that it was read from. A probe is always saved in today's."""
     package_version: str
     model: ModelRecord
@@ -341,14 +344,6 @@ class ProbeRecord(Frozen, Tabular):
     """Null if the probe has no random-weights control."""
     visible: Fitted | None = None
     """The same two under `visible`, which is then the default. Only a fit of a causal model gathers these."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _older_languages(cls, given: Any) -> Any:
-        """A probe from before `languages` has only the free text."""
-        if isinstance(given, dict) and "languages" not in given and isinstance(given.get("language"), str):
-            return given | {"languages": codes_in(given["language"])}
-        return given
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -376,13 +371,13 @@ class ProbeRecord(Frozen, Tabular):
     def notes_on(self, orientation: OrientationName) -> tuple[str, ...]:
         """What a result that was read under this orientation must say of it."""
         notes = hidden_scores_notes(orientation, causal=self.model.causal)
-        return notes if self.visible else tuple(f"{note} {_NEEDS_REFIT}" for note in notes)
+        return notes if self.visible else tuple(f"{note} {absent('visible scores')}" for note in notes)
 
     def require_orientation(self, orientation: OrientationName | None) -> None:
         if orientation is not None:
             require_choice("orientation", orientation, ORIENTATIONS)
         if orientation == "visible" and not self.visible:
-            raise InputError(_NEEDS_REFIT if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
+            raise InputError(absent("visible scores") if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
 
     @property
     def label_names(self) -> tuple[str, ...]:

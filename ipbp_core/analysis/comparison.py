@@ -47,7 +47,8 @@ class HeadComparison(Frozen):
     difference: Table
     """The second less the first."""
     standard_error: Table
-    """Of the difference, from sampling alone, if the two probes' pairs were independent samples."""
+    """Of the difference, from sampling alone, if the two probes' pairs were independent samples. That overstates it
+    for probes that were fitted on the same sentences."""
     threshold: float
     """Standard errors that chance passes in any cell of the table 5% of the time, by Bonferroni's bound."""
     beyond_noise: int
@@ -201,7 +202,11 @@ def compare(
 
 
 def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[Tensor, "label head"]:
-    """Of information in bits², by the delta method: the variance of log₂ P(l | a) within l and within the rest."""
+    """Of information in bits², by the delta method: the variance of log₂ P(l | a) within l and within the rest.
+
+    It takes a sentence's pairs as independent, which makes it too small: between two samples of one model, 10% of
+    cells differed by over 1.96 standard errors, where 5% should.
+    """
     classes = slice(None if measure == "binary" else -1)
     counts = densities.counts[classes].double()
     variances = []

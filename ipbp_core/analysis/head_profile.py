@@ -14,7 +14,7 @@ from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REAC
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.options import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
-from ipbp_core.record import ProbeRecord
+from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
 Caveat = Literal["uncommon", "rare", "root", "no-arc", "noise"]
@@ -51,7 +51,6 @@ _TAGS = {
     "SYM": "symbols",
     "VERB": "verbs",
 }
-_NOT_GATHERED = "This probe does not hold where attention goes, since its fit did not gather that. A refit gives it."
 _NO_TAGS = "The treebank has no universal parts of speech in its UPOS column."
 _NOTHING_TO_COMPARE = "The probe has too few heads, or too few common labels, to compare heads by."
 
@@ -137,7 +136,7 @@ class HeadProfile(Frozen, Tabular):
     similar: tuple[SimilarHead, ...] | None
     """The most similar first."""
     similar_by: Literal["attention", "labels"]
-    """`attention` is the overlap of two heads' weights between words, from 0. A probe that lacks it compares `labels`:
+    """`attention` is Σ√(pq) over two heads' weights between words, from 0. A probe that lacks it compares `labels`:
     the cosine between two heads' `binary` shares for the common labels, each standardised over the heads."""
     reasons: dict[str, str]
     """Why each null field is null, and under `noise_floor` why the labels have none."""
@@ -191,7 +190,7 @@ def head_profile(
             reasons["parts_of_speech"] = _NO_TAGS
     else:
         similar = similar_by_labels(tables["binary"], record, head)
-        reasons |= dict.fromkeys(("offsets", "parts_of_speech", "special"), _NOT_GATHERED)
+        reasons |= dict.fromkeys(("offsets", "parts_of_speech", "special"), absent("a record of where attention goes"))
     if not similar:
         reasons["similar"] = _NOTHING_TO_COMPARE
 
@@ -330,7 +329,12 @@ def _shares(column: Tensor, place: int) -> dict[str, float]:
 
 
 def summarise(profile: HeadProfile, record: ProbeRecord) -> str:
-    """The profile's own `summary` is not read."""
+    """One sentence of up to three clauses, made by rule from the profile's other fields.
+
+    It names up to two targets that get 12 points more attention than an even spread gives. It then names the common
+    label for which the head ranks best, if it is in the best tenth there and removes at least 5% of the entropy. Last
+    comes the head's rank by use for that label.
+    """
     plainly = _leading(profile.labels["binary"], profile)
     beyond = _leading(profile.labels.get("beyond-position", ()), profile)
     label = next(iter(plainly + beyond), None)

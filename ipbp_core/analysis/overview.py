@@ -218,6 +218,7 @@ def _word_order(standouts: Sequence[Standout], heads: int) -> list[str]:
 
 
 def _use(standouts: Sequence[Standout], heads: int) -> str:
+    """A head that is drawn at random is in the best tenth one time in ten, which is the figure for chance."""
     ranks = {each: each.rank_by_use for each in standouts if each.rank_by_use}
     if not ranks:
         return "The use study has none of these labels, so whether the model relies on these heads is not known."

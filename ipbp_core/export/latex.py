@@ -76,7 +76,10 @@ class DrawnSentence(Protocol):
 
 
 def to_latex(sentences: Sequence[DrawnSentence], caption: str = "", notes: Sequence[str] = ()) -> str:
-    """It is for pdfLaTeX unless a character needs a Unicode engine."""
+    """It is for pdfLaTeX unless a word or label has a character outside `PDFLATEX_CHARACTERS`, and then for XeLaTeX.
+
+    A tree is never broken over lines. TeX sets nothing wider than 5.7 m, which 300 long words exceed.
+    """
     texts = (text for sentence in sentences for word in sentence.words for text in (word.form, word.deprel))
     for_pdflatex = all(PDFLATEX_CHARACTERS.issuperset(one_line(text)) for text in texts)
     preamble = (*(_FOR_PDFLATEX if for_pdflatex else _FOR_XELATEX), r"\usepackage{tikz-dependency}")

@@ -1,13 +1,13 @@
 """What a probe holds in memory to work on sentences: its model and its poolings, each built on first use."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Lock, RLock
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from ipbp_core.attention.opening import load_language_model, load_model, pattern_reader
+from ipbp_core.attention.language_model import LanguageModel, load_language_model
+from ipbp_core.attention.model import AttentionModel, load_model
+from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context, choose_precision
@@ -24,11 +24,6 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.record import FromModel, ModelRecord
 from ipbp_core.scores import AttentionScores
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.language_model import LanguageModel
-    from ipbp_core.attention.model import AttentionModel
-    from ipbp_core.attention.patterns import PatternReader
 
 Result = TypeVar("Result", bound=FromModel)
 
@@ -81,7 +76,8 @@ class Runtime:
         with self._lock:
             model = self.model = self.model or self._load()
         refuse_long(sentences, model.too_long)
-        return Scorer(model, self.record.settings.pieces, self.record.settings.scores, progress, layers)
+        settings = self.record.settings
+        return Scorer(model, settings.pieces, settings.scores, progress, layers, ignores_mask=settings.ignores_mask)
 
     def _load(self) -> AttentionModel:
         model = load_model(self.source, self.context, self._precision)
@@ -119,7 +115,7 @@ class Runtime:
     def patterns(self, sentence: Sentence) -> PatternReader:
         model = self.scorer([sentence]).model
         with self._lock, pausing(None):
-            reader = self._patterns = self._patterns or pattern_reader(model)
+            reader = self._patterns = self._patterns or PatternReader(model)
         return reader
 
     def parser(self, method: Method, decoder: DecoderName) -> Parser:

@@ -66,8 +66,9 @@ _BUILDERS: dict[PoolingName, Callable[[SingleHeads, Method, torch.device, str], 
 def make_pooling(
     estimates: Estimates, method: Method, device: torch.device, precision: str = "float32"
 ) -> ExplainedPooling:
-    """`precision` is the model's."""
-    pooling = _BUILDERS[method.pooling](estimates.under(method.orientation), method, device, precision)
+    """`precision` is the model's. Only estimates without visible scores take a method that names no orientation."""
+    assert method.orientation or not estimates.visible  # the record knows the default: see `Method.for_probe`
+    pooling = _BUILDERS[method.pooling](estimates.under(method.orientation or "original"), method, device, precision)
     return SubsetPooling(pooling, method.heads.places, device) if method.heads else pooling
 
 

@@ -95,13 +95,6 @@ class Method:
             orientation=self.orientation_for(record),
         )
 
-    def as_origin(self, usual_budget: int) -> dict[str, Any]:
-        return self.origin | {
-            "budget": usual_budget if self.takes.budget and self.budget is None else self.budget,
-            "alpha": DEFAULT_ALPHA if self.takes.alpha and self.alpha is None else self.alpha,
-            "orientation": self.orientation or self.takes.orientation,
-        }
-
     def is_as_fitted(self, usual_budget: int) -> bool:
         """Whether a fit sets a temperature for these settings, and scores them."""
         usual = self.budget in (None, usual_budget) and self.alpha in (None, DEFAULT_ALPHA)

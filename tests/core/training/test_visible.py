@@ -29,10 +29,10 @@ def test_densities_are_those_of_the_scores_with_the_later_word_as_the_query(caus
     np.testing.assert_allclose(density.curves[0].likelihood, expected, atol=0.03 * expected.max())
 
 
-@pytest.mark.parametrize("scores", ["raw", "centred"])
-def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_file, monkeypatch, scores):
+@pytest.mark.parametrize(("scores", "pieces"), [("raw", "last"), ("centred", "last"), ("raw", "mean")])
+def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_file, monkeypatch, scores, pieces):
     def results():
-        probe = Probe.fit(train_file, causal_probe.record.model.name, scores=scores, limit=100)
+        probe = Probe.fit(train_file, causal_probe.record.model.name, scores=scores, pieces=pieces, limit=100)
         found = {}
         for orientation in ("original", "visible"):
             figures = [probe.mutual_information(each, orientation=orientation).values for each in MEASURES]
@@ -43,7 +43,10 @@ def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_
         return found
 
     def with_noise_where_hidden(model, batch, plan):
-        return [[x + torch.randn_like(x).triu(1), *rest] for x, *rest in piece_tables(model, batch, plan)]
+        return [
+            x | {"scores": x["scores"] + torch.randn_like(x["scores"]).triu(1)}
+            for x in piece_tables(model, batch, plan)
+        ]
 
     plain, piece_tables = results(), AttentionModel.piece_tables
     monkeypatch.setattr(AttentionModel, "piece_tables", with_noise_where_hidden)

@@ -1,0 +1,28 @@
+"""What a report must tell its reader before its figures."""
+
+from html import escape
+
+from ipbp_core import Probe
+from ipbp_core.corpus.treebank import too_small
+from ipbp_core.report.document import html_report
+from tests import grammar
+
+
+def test_scores_on_training_text_are_called_seen_everywhere(probe, tiny_bert, dev_file, tmp_path):
+    (copy := tmp_path / "copy.conllu").write_text(dev_file.read_text())
+    seen = Probe.fit(dev_file, tiny_bert, held_out=copy)
+    page = html_report(seen)
+    assert ("The probe, on seen sentences" in page, "<h3>On seen sentences" in page) == (True, True)
+    assert "on held-out sentences" not in page.lower()
+    assert "The probe, on held-out sentences" in html_report(probe)
+    assert {row["seen"] for row in seen.to_records()} == {True}
+    assert "scores on seen sentences" in seen._repr_html_()
+    assert sum("seen in its fit" in note for note in probe.compare(seen).notes) == 1
+
+
+def test_a_report_opens_by_saying_that_the_treebank_is_too_small(tiny_bert, tmp_path):
+    (treebank := tmp_path / "small.conllu").write_text(grammar.conllu(grammar.sentences(12)))
+    above_the_figures = html_report(Probe.fit(treebank, tiny_bert)).split('<div class="tiles">')[0]
+    assert escape(too_small(12)) in above_the_figures
+    assert "not calibrated" in above_the_figures
+    assert "too small" not in html_report(Probe.load("roberta-base"))
