@@ -15,7 +15,8 @@ from ipbp_cli.device_check.made_up import save_made_up
 from ipbp_cli.device_check.sentences import generated
 from ipbp_core import study_use
 from ipbp_core.compute.devices import Context
-from ipbp_core.corpus.treebank import PathLike, Treebank, read_treebank, split_treebank
+from ipbp_core.corpus.held_out import split_treebank
+from ipbp_core.corpus.treebank import PathLike, Treebank, read_treebank
 from ipbp_core.errors import CannotInterveneError, InputError
 from ipbp_core.frozen import Frozen
 from ipbp_core.options import PrecisionName, ShapeName

@@ -61,11 +61,12 @@ def tokens_in(rows: Iterable[Row], words: Sequence[str]) -> tuple[Token, ...]:
     covered = 0
     for row in rows:
         spaced = _in_misc(row, "SpaceAfter") != "No"
-        match row["id"]:
-            case int(word) if word == covered + 1:
-                tokens.append(_shared_token(words[covered], spaced))
-                covered = word
-            case (first, "-", last) if covered + 1 == first < last <= len(words):
+        if row["id"] == covered + 1:
+            tokens.append(_shared_token(words[covered], spaced))
+            covered += 1
+        elif not is_word(row):
+            first, mark, last = row["id"]
+            if mark == "-" and covered + 1 == first < last <= len(words):
                 tokens.append(_shared_token(normalize("NFC", row["form"]), spaced, tuple(words[covered:last])))
                 covered = last
     return tuple(tokens)
@@ -92,15 +93,15 @@ def entities_in(rows: Sequence[Row], tree: Tree) -> tuple[tuple[int, ...], ...]:
 
     A mention that runs beyond the sentence, or has only empty nodes, is left out.
     """
-    brackets = [_in_misc(row, "Entity") for row in rows]
-    if not 0 < "".join(brackets).count("(") * len(tree.governors) <= _MOST_WORK:
+    misc = "".join([row["misc"] for row in rows])
+    if "Entity=" not in misc or misc.count("(") * len(tree.governors) > _MOST_WORK:
         return ()
     opened: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     mentions: defaultdict[str, list[list[int]]] = defaultdict(list)
     word = 0
-    for row, own in zip(rows, brackets, strict=True):
+    for row in rows:
         word += is_word(row)
-        for entity, part, closes, closed, closed_part in _BRACKET.findall(own):
+        for entity, part, closes, closed, closed_part in _BRACKET.findall(_in_misc(row, "Entity")):
             if entity:
                 opened[entity, part].append(word + (not is_word(row)))
             entity = entity or closed
@@ -115,10 +116,13 @@ def entities_in(rows: Sequence[Row], tree: Tree) -> tuple[tuple[int, ...], ...]:
 
 
 def _in_misc(row: Row, name: str) -> str:
-    """An attribute's value. `parse_dict_value` would cut it at a second `=`."""
-    if name not in row["misc"]:
-        return ""
-    return dict(map(parse_pair_value, row["misc"].split("|"))).get(name) or ""
+    return _attributes(row["misc"]).get(name) or ""
+
+
+@lru_cache(maxsize=16)  # most cells that have any are alike
+def _attributes(cell: str) -> dict[str, str | None]:
+    """`parse_dict_value` would cut a value at a second `=`."""
+    return dict(map(parse_pair_value, cell.split("|")))
 
 
 def _rank(tree: Tree, word: int) -> tuple[bool, int]:

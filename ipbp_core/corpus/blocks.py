@@ -1,4 +1,8 @@
-"""A treebank's lines cut into sentences and cells, with the repairs that editors and spreadsheets make necessary."""
+"""A treebank's lines cut into sentences and cells, whatever its columns and whatever an editor did to it.
+
+The `conllu` package reads shifted columns and merged sentences without a word, and knows no line numbers, so this
+step comes before it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +15,6 @@ from ipbp_core.corpus.rows import COLUMNS
 from ipbp_core.errors import InputError, LimitError, quoted
 
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
-
 _SAMPLED_LINES = 500
 _SAMPLED_CHARACTERS = 2000  # of each line
 _ID = re.compile(r"[0-9]+(?:[-.][0-9]+)?")

@@ -240,11 +240,13 @@ def _head_defect(words: Sequence[Row]) -> str | None:
 
 def _label_defect(tree: Tree) -> str | None:
     for word, (governor, label) in enumerate(zip(tree.governors, tree.labels, strict=True), 1):
-        if governor and label == "_":
+        if not governor:
+            continue
+        if label == "_":
             return f"word {word} has no DEPREL"
-        if governor and len(label) > _LONGEST_LABEL:
+        if len(label) > _LONGEST_LABEL:
             return f"word {word} has a DEPREL of over {_LONGEST_LABEL} characters"
-        if governor and base_label(label) in (ROOT_LABEL, NO_ARC):
+        if base_label(label) in (ROOT_LABEL, NO_ARC):
             return f"word {word} has the reserved label {quoted(label)} under word {governor}"
     return None
 

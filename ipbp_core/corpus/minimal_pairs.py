@@ -63,12 +63,9 @@ def read_paradigm(source: PathLike | Paradigm, settings: Settings) -> Paradigm:
 
 
 def read_paradigms(given: PathLike | Paradigm | Iterable[PathLike | Paradigm], settings: Settings) -> list[Paradigm]:
-    sources = [given] if isinstance(given, str | os.PathLike | Paradigm) else given
-    return named_apart([read_paradigm(source, settings) for source in sources])
-
-
-def named_apart(paradigms: Sequence[Paradigm]) -> list[Paradigm]:
     """Results refer to a file by its name, so files of one name are numbered."""
+    sources = [given] if isinstance(given, str | os.PathLike | Paradigm) else given
+    paradigms = [read_paradigm(source, settings) for source in sources]
     names = [each.name for each in paradigms]
     return [x if names.count(x.name) == 1 else replace(x, name=f"{x.name} ({n})") for n, x in enumerate(paradigms, 1)]
 

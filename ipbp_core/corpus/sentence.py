@@ -27,7 +27,7 @@ class Tree:
             climbed = 0
             while node:
                 node = self.governors[node - 1]
-                climbed = climbed + 1
+                climbed += 1
                 heights[node] = max(heights[node], climbed)
         return heights[1:]
 

@@ -18,7 +18,7 @@ from ipbp_core.corpus.conllu import Gold, Reading
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import GivenBlocks, GoldSentence, in_order
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.errors import InputError, counted, require_range
+from ipbp_core.errors import InputError, counted
 from ipbp_core.languages import treebank_in_file_name
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows, Tabular
@@ -186,23 +186,6 @@ def parse_treebank(file: TextFile | GivenBlocks, *, strict: bool = False) -> Tre
     reading.warn_of_repairs()
     report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)
     return Treebank(file.name, usable, reading.skipped)
-
-
-def split_treebank(
-    source: Files, held_out: float = 0.1, *, seed: int = 0, strict: bool = False
-) -> tuple[Treebank, Treebank]:
-    """A part to fit on, and a random share of the sentences to score on. A repeated sentence stays on one side."""
-    require_range("seed", seed, 0)
-    if not 0 < held_out < 1:
-        raise InputError(f"The held-out share is {held_out}. Give a number between 0 and 1, such as 0.1.")
-    whole = read_treebank(source, Settings.read(), strict=strict)
-    distinct = list(dict.fromkeys(example.words for example in whole.examples))
-    if len(distinct) < 2:
-        raise InputError(f"{whole.name} has only one distinct sentence, so it cannot be split.")
-    chosen = set(random.Random(seed).sample(distinct, min(max(1, round(held_out * len(distinct))), len(distinct) - 1)))
-    kept, held = (tuple(each for each in whole.examples if (each.words in chosen) == side) for side in (False, True))
-    share = f"{100 * held_out:g}%"
-    return Treebank(f"{whole.name} less {share}", kept, whole.skipped), Treebank(f"{share} of {whole.name}", held)
 
 
 def too_small(sentences: int) -> str | None:

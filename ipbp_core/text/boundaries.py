@@ -52,6 +52,7 @@ def clean_lines(text: str) -> list[str]:
 
 
 def passages_of(text: str) -> Iterator[Passage]:
+    """Paragraphs and list items. A single line break is a space, and a word hyphenated over it is joined again."""
     for paragraph in _BLANK_LINE.split(text):
         for lines in _items(clean_lines(paragraph)):
             yield Passage(_joined(lines), _has_loose_line(lines))

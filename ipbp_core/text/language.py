@@ -43,6 +43,7 @@ def load_identifier() -> Any:
 def identify(text: str, expected: Collection[str] = (), around: str | None = None) -> str | None:
     """The text's language. `around` is that of a longer text which it is part of.
 
+    That language and the `expected` ones, which are a probe's, are favoured over the others.
     Text that is too short or too mixed to tell is in `around`, or in the likeliest of the `expected` languages. With
     neither, it gives None.
     """

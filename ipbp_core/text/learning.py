@@ -1,4 +1,8 @@
-"""Learning a language's conventions: its sentences are written out, split again, and compared with the treebank."""
+"""Learning a language's conventions: its sentences are written out, split again, and compared with the treebank.
+
+Edits are chosen greedily from a sample of the sentences. A treebank without `SpaceAfter=No` teaches cuts and
+contractions, but no joins.
+"""
 
 import heapq
 import random
@@ -42,7 +46,7 @@ _FORMS_NEEDED_ABOVE = 0.04
 Tokens = Sequence[Token]
 
 
-def choose_edits(seen: Seen) -> list[Edit]:
+def _choose_edits(seen: Seen) -> list[Edit]:
     """Take the edit that mends most places less those that it spoils, apply it, and repeat."""
     table = _Table(seen)
     edits: list[Edit] = []
@@ -125,7 +129,7 @@ def learn(sentences: Sequence[Tokens], language: str) -> Conventions:
         running = [*found[:-1], found[-1]._replace(spaced=gold[-1].spaced), compared[index - 1][1][0]]
         seen.update(_places(gold, running, _KnownElsewhere(common, Counter(_forms(gold)))))
     return Conventions(
-        edits=tuple(choose_edits(seen)), contractions=_contractions(sentences), forms=tuple(sorted(common))
+        edits=tuple(_choose_edits(seen)), contractions=_contractions(sentences), forms=tuple(sorted(common))
     )
 
 

@@ -81,7 +81,7 @@ _LONGEST_WITH_CLITIC = 50
 _SPACE = regex.compile(r"\p{Cf}*+ ")
 
 
-def with_abbreviations(tokens: Sequence[Token], language: str) -> list[Token]:
+def _with_abbreviations(tokens: Sequence[Token], language: str) -> list[Token]:
     """Each abbreviation takes its full stop."""
     joined: list[Token] = []
     for index, token in enumerate(tokens):
@@ -114,7 +114,7 @@ def _reads_on(word: str, following: str, language: str) -> bool:
     return len(list(SentenceBreaker(f"{word}. {following}", f"{language}@ss=standard"))) == 1
 
 
-def broken_tokens(text: str, language: str) -> list[Token]:
+def _broken_tokens(text: str, language: str) -> list[Token]:
     tokens: list[Token] = []
     for piece in _pieces(text, language):
         if piece.startswith(" ") and tokens:
@@ -126,7 +126,7 @@ def broken_tokens(text: str, language: str) -> list[Token]:
             tokens.append(Token(elided[0], spaced=False))
             form = form[elided.end() :]
         tokens.append(Token(form, spaced=False))
-    return with_abbreviations(tokens, language)
+    return _with_abbreviations(tokens, language)
 
 
 def _pieces(text: str, language: str) -> list[str]:
@@ -144,10 +144,10 @@ def _pieces(text: str, language: str) -> list[str]:
     return ["".join(each) for each in pieces]
 
 
-def english_tokens(text: str) -> list[Token]:
+def _english_tokens(text: str) -> list[Token]:
     tokens: list[Token] = []
     for match in _TOKEN.finditer(text):
-        words = [each.form for each in broken_tokens(match[0], "und")] if match["unspaced"] else _clitics_off(match[0])
+        words = [each.form for each in _broken_tokens(match[0], "und")] if match["unspaced"] else _clitics_off(match[0])
         tokens += [Token(word, spaced=False) for word in words[:-1]]
         tokens.append(Token(words[-1], spaced=bool(_SPACE.match(text, match.end()))))
     return tokens
@@ -163,5 +163,5 @@ def _clitics_off(word: str) -> list[str]:
 
 def tokens_of(text: str, language: str, conventions: Conventions | None = None) -> list[Token]:
     """The text is one line with single spaces. The conventions are what a treebank of that language taught."""
-    tokens = english_tokens(text) if language == ENGLISH else broken_tokens(text, language)
+    tokens = _english_tokens(text) if language == ENGLISH else _broken_tokens(text, language)
     return edited(tokens, conventions) if conventions else tokens
