@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 import torch
@@ -16,12 +16,11 @@ from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, OrientationName, PoolingName
+from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, ComparedMeasure, OrientationName, PoolingName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
-ComparedMeasure = Literal["binary", "positive"]
 _UNIT = "share of entropy"
 _MOVED = 20
 
@@ -146,7 +145,7 @@ def compare(
     probes: tuple[ProbeData, ProbeData],
     measure: ComparedMeasure,
     pooling: PoolingName,
-    orientation: OrientationName | None = None,
+    orientation: OrientationName | None,
 ) -> Comparison:
     """Each probe is read under its own default orientation, unless one is named for both."""
     require_choice("measure to compare", measure, get_args(ComparedMeasure))

@@ -101,16 +101,12 @@ def depth_of(data: ProbeData, orientation: OrientationName | None) -> Depth:
     held_out = record.under(orientation).held_out
     accuracy = held_out.find("ipbp", DEFAULT_DECODER) if held_out else None
     positive = data.estimates.under(orientation).information["positive"]
-    depth = layer_against_depth(record.labels, record.model.layers, positive, accuracy, orientation)
-    return depth.model_copy(update={"notes": record.notes_on(orientation)})
+    depth = layer_against_depth(record.labels, record.model.layers, positive, accuracy)
+    return depth.model_copy(update={"orientation": orientation, "notes": record.notes_on(orientation)})
 
 
 def layer_against_depth(
-    labels: Sequence[LabelRecord],
-    layers: int,
-    positive: Information,
-    accuracy: Accuracy | None,
-    orientation: OrientationName = "original",
+    labels: Sequence[LabelRecord], layers: int, positive: Information, accuracy: Accuracy | None
 ) -> Depth:
     """`accuracy` is that of the paper's pooling, and decides which labels are the best predicted."""
     by_layer = positive.bits.double().view(len(labels), layers, -1).sum(-1).numpy()
@@ -129,7 +125,7 @@ def layer_against_depth(
     )
     chosen = [point for point in points if point.best_predicted]
     correlations = (correlate("best-predicted", chosen), correlate("all", points))
-    return Depth(orientation=orientation, points=points, correlations=correlations)
+    return Depth(points=points, correlations=correlations)
 
 
 def _best_predicted(labels: Sequence[LabelRecord], accuracy: Accuracy | None) -> set[str]:

@@ -9,9 +9,8 @@ from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.options import ROOT_LABEL, OrientationName, PoolingName
 from ipbp_core.pooling.method import Method
-from ipbp_core.pooling.protocol import IMPOSSIBLE, ExplainedPooling
-from ipbp_core.record import FromModel, ProbeRecord
-from ipbp_core.scores import AttentionScores
+from ipbp_core.pooling.protocol import IMPOSSIBLE
+from ipbp_core.record import FromModel
 from ipbp_core.tabular import Rows
 
 
@@ -46,31 +45,10 @@ class Explanation(FromModel):
 
 def explain(runtime: Runtime, sentence: Sentence, dependent: int, governor: int, method: Method) -> Explanation:
     require_arc(len(sentence.words), dependent, governor)
-    orientation = method.orientation_for(runtime.record)
+    record = runtime.record
+    orientation = method.orientation_for(record)
     pooling = runtime.pooling(method)
     scores = runtime.scores_of(sentence, method.layers_needed)
-    return runtime.marked(
-        explain_arc(scores, dependent, governor, method.pooling, pooling, runtime.record, orientation)
-    )
-
-
-def require_arc(words: int, dependent: int, governor: int) -> None:
-    if not (1 <= dependent <= words and 0 <= governor <= words) or dependent == governor:
-        raise InputError(
-            f"There is no arc from word {governor} to word {dependent}. Give two different words from 1 to "
-            f"{words}; the governor may also be 0, for ROOT."
-        )
-
-
-def explain_arc(
-    scores: AttentionScores,
-    dependent: int,
-    governor: int,
-    name: PoolingName,
-    pooling: ExplainedPooling,
-    record: ProbeRecord,
-    orientation: OrientationName = "original",
-) -> Explanation:
     labels = record.label_names
     arc = pooling.arc(scores, dependent, governor).clamp(min=IMPOSSIBLE)
     is_root = torch.tensor([label == ROOT_LABEL for label in labels], device=arc.device)
@@ -83,13 +61,22 @@ def explain_arc(
         if effect
     ]
     return Explanation(
+        applied_to=runtime.applied_to,
         dependent=dependent,
         governor=governor,
         label=label,
-        pooling=name,
+        pooling=method.pooling,
         orientation=orientation,
         score=round(float(pooling.over_labels(arc)), 4),
         method=pooling.explanation,
         heads=tuple(found),
         notes=record.notes_on(orientation),
     )
+
+
+def require_arc(words: int, dependent: int, governor: int) -> None:
+    if not (1 <= dependent <= words and 0 <= governor <= words) or dependent == governor:
+        raise InputError(
+            f"There is no arc from word {governor} to word {dependent}. Give two different words from 1 to "
+            f"{words}; the governor may also be 0, for ROOT."
+        )

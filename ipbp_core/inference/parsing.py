@@ -88,9 +88,6 @@ class Parsing:
     def notes(self) -> tuple[str, ...]:
         return _cautions(self._runtime, self.sentences, self._method, self._parser.decoder, self._suggested)
 
-    def notes_on_text(self) -> list[str]:
-        return text_notes(self.sentences, self._runtime.record, self._suggested)
-
     def result(self, parsed: Sequence[ParsedSentence]) -> Parse:
         return Parse(
             applied_to=self._runtime.applied_to,

@@ -1,26 +1,39 @@
 """The report's parts, put into its template."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ipbp_core.analysis.use import UseMap, misfit
 from ipbp_core.corpus.treebank import too_small
-from ipbp_core.errors import counted
+from ipbp_core.errors import NotFoundError, ProbeError, counted
 from ipbp_core.export.tables import figure
 from ipbp_core.probe import Probe
 from ipbp_core.record import UNCALIBRATED, ProbeRecord, TreebankRecord, package_version
-from ipbp_core.report import accuracy, maps, verdicts
-from ipbp_core.studies.result import settings_text
+from ipbp_core.report import accuracy, maps
+from ipbp_core.studies.result import Claim, settings_text
+from ipbp_core.studies.table import STUDIES
 
 _NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class _Section:
+    """What the report says of one study."""
+
+    findings: Sequence[str] = ()
+    claims: Sequence[Claim] = ()
+    unreadable: str | None = None
 
 
 def html_report(probe: Probe) -> str:
     """It needs no model, and holds no script and no sentence of a treebank. A probe always gives the same bytes."""
     record = probe.record
-    overview = probe.overview(orientation=record.orientation)
-    studies = verdicts.studies_of(probe, record.orientation)
+    overview = probe.overview()
+    studies = _studies(probe)
     page = _templates.get_template("report.html").render(
         id=probe.id,
         record=record,
@@ -29,6 +42,7 @@ def html_report(probe: Probe) -> str:
         maps=maps.maps_of(probe, overview),
         scores=accuracy.tables_of(record),
         studies=studies,
+        not_run=[study.title for study in STUDIES.values() if study.title not in studies],
         provenance=_facts(record),
         version=package_version(),
     )
@@ -40,6 +54,24 @@ def _cautions(record: ProbeRecord) -> list[str]:
     fitted = record.under()
     notes = [too_small(record.treebank.sentences), None if fitted.temperatures else UNCALIBRATED]
     return [*filter(None, notes), *(fitted.held_out.notes if fitted.held_out else ())]
+
+
+def _studies(probe: Probe) -> dict[str, _Section]:
+    """By title, in the order of the table of studies."""
+    sections = {}
+    for name, study in STUDIES.items():
+        try:
+            result = probe.attached(name)
+        except NotFoundError:
+            continue
+        except ProbeError as error:
+            sections[study.title] = _Section(unreadable=str(error))
+            continue
+        findings = result.findings()
+        if isinstance(result, UseMap):  # it is about a model, so it cannot set itself beside a probe
+            findings = [*findings, misfit(result, probe.record) or probe.read_against_used().summary]
+        sections[study.title] = _Section(findings, getattr(result, "claims", ()))
+    return sections
 
 
 def _facts(record: ProbeRecord) -> dict[str, str]:

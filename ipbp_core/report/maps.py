@@ -13,11 +13,9 @@ from ipbp_core.analysis.use import misfit
 from ipbp_core.errors import NotFoundError, ProbeError
 from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
-from ipbp_core.options import RARE_BELOW
+from ipbp_core.options import EVERY_TREEBANK, RARE_BELOW
 from ipbp_core.probe import Probe
 from ipbp_core.studies.use.result import UseStudy
-
-_SHARE = "as a share of the uncertainty about that"
 
 
 @dataclass(frozen=True)
@@ -32,36 +30,35 @@ class Map:
 def maps_of(probe: Probe, overview: Overview) -> list[Map]:
     """The open maps have the common labels alone, since `root` and rare labels would set the scale."""
     record = probe.record
-    binary = probe.mutual_information(orientation=overview.orientation)
-    beyond = probe.mutual_information("beyond-position", orientation=overview.orientation)
-    rare = {label.name for label in record.labels if label.rare}
+    binary = probe.mutual_information()
+    beyond = probe.mutual_information("beyond-position")
     common = overview.common_labels or record.label_names
-    about = f"How much one head’s score tells about whether a pair of words has the label, {_SHARE}."
+    about = (
+        "How much one head’s score tells about whether a pair of words has the label, as a share of the uncertainty "
+        "about that."
+    )
     maps = [
-        _information("Information, by label and head", about, binary, common, rare),
+        _information("Information, by label and head", about, binary, common),
         _information(
             "Beyond word order",
             "The same, once the words’ distance and order are known. A head that fades here mostly follows position.",
             beyond,
             common,
-            rare,
         ),
     ]
     if record.treebanks:
-        everywhere = probe.mutual_information(orientation=overview.orientation, treebank="every")
+        everywhere = probe.mutual_information(treebank=EVERY_TREEBANK)
         caption = "Each head’s lowest information in any treebank that has enough examples of the label."
-        maps.append(_information("In every treebank", caption, everywhere, common, rare))
+        maps.append(_information("In every treebank", caption, everywhere, common))
     with suppress(NotFoundError, ProbeError):  # the section on studies says why there is none
         if not misfit(use := probe.use_study(), record):
             maps += _use(use, common)
     if others := [label for label in binary.labels if label not in common]:
-        maps.append(replace(_information("Information for the other labels", about, binary, others, rare), folded=True))
+        maps.append(replace(_information("Information for the other labels", about, binary, others), folded=True))
     return maps
 
 
-def _information(
-    title: str, caption: str, information: MutualInformation, labels: Sequence[str], rare: set[str]
-) -> Map:
+def _information(title: str, caption: str, information: MutualInformation, labels: Sequence[str]) -> Map:
     rows = [information.labels.index(label) for label in labels]
     table = np.array(information.values, dtype=float)[rows]
     if np.isnan(table).any():
@@ -72,7 +69,7 @@ def _information(
         caption += " A grey cell tells no more than the best head does when the labels are shuffled."
     elif not information.treebank:
         caption += " This probe has no shuffled-label control, so faint cells may be noise."
-    return _map(title, caption, table, information.unit.capitalize(), labels, rare)
+    return _map(title, caption, table, information.unit.capitalize(), labels, set(information.rare))
 
 
 def _use(study: UseStudy, common: Sequence[str]) -> list[Map]:
@@ -87,7 +84,7 @@ def _use(study: UseStudy, common: Sequence[str]) -> list[Map]:
         "scaled to its most used head."
     )
     rare = {label for label, arcs in zip(study.labels, study.arcs, strict=True) if arcs < RARE_BELOW}
-    return [_map("What the model uses", caption, shares, "Share of the row’s largest", labels, rare)]
+    return [_map("Use, by label and head", caption, shares, "Share of the row’s largest", labels, rare)]
 
 
 def _map(title: str, caption: str, table: np.ndarray, unit: str, labels: Sequence[str], rare: set[str]) -> Map:

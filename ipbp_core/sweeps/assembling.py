@@ -161,7 +161,7 @@ def _summary(rows: Sequence[SweepRow]) -> str:
     original = _course_of_uas({row.checkpoint: row for row in rows})
     if not visible:
         return original
-    return f"From visible scores, {_course_of_uas(visible)} In the paper’s orientation, {original}"
+    return f"From visible scores, {_course_of_uas(visible)} With hidden scores too, as in the paper, {original}"
 
 
 def _course_of_uas(scores: Mapping[str, StepAccuracy]) -> str:

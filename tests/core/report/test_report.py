@@ -1,6 +1,7 @@
-"""What a report must tell its reader before its figures."""
+"""What a report tells its reader beside its figures."""
 
-from html import escape
+import re
+from html import escape, unescape
 
 from ipbp_core import Probe
 from ipbp_core.corpus.treebank import too_small
@@ -26,3 +27,13 @@ def test_a_report_opens_by_saying_that_the_treebank_is_too_small(tiny_bert, tmp_
     assert escape(too_small(12)) in above_the_figures
     assert "not calibrated" in above_the_figures
     assert "too small" not in html_report(Probe.load("roberta-base"))
+
+
+def test_a_report_has_the_findings_and_claims_of_every_attached_study():
+    probe = Probe.load("gpt2")
+    page = unescape(re.sub("</?code>", "`", html_report(probe)))
+    results = [probe.attached(name) for name in ("use", "pairs", "sufficient", "baselines")]
+    said = [sentence for result in results for sentence in result.findings()]
+    said += [probe.read_against_used(orientation="visible").summary, *(each.claim for each in results[-1].claims)]
+    assert [sentence for sentence in said if sentence not in page] == []
+    assert "Not run for this probe: control tasks." in page
