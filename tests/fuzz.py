@@ -23,7 +23,8 @@ with atheris.instrument_imports(include=["ipbp_core"]):
     from ipbp_core.corpus.report import report_on
     from ipbp_core.corpus.sentence import Tree
     from ipbp_core.settings import Settings
-    from ipbp_core.store import archives, codec
+    from ipbp_core.store import codec
+    from ipbp_core.store.files import unpack
     from ipbp_core.text.sentences import sentences_of
 
 from tests.formats.keep import HERE
@@ -106,7 +107,7 @@ def altered(source):
 
     way, name = source.ConsumeIntInRange(0, 3), source.PickValueInList(sorted(FILES))
     if way == 0:
-        return archives.unpack(io.BytesIO(spliced(ARCHIVE, 500)), "given", Settings.read().max_file_bytes)
+        return unpack(io.BytesIO(spliced(ARCHIVE, 500)), "given", Settings.read().max_file_bytes)
     if way == 1:
         return with_tensor(FILES, source.PickValueInList(TENSORS), with_odd_number)
     if name.endswith(".json"):

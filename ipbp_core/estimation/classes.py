@@ -1,4 +1,4 @@
-"""What each word and each pair of words is in the gold tree, and the directions that tell most about a word's role."""
+"""What each word and each pair of words is in the gold tree."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.compute.devices import for_float64
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.moments import lower_products
 from ipbp_core.scores import Pairs
 
 NO_ARC_KINDS = (
@@ -24,13 +22,6 @@ NO_ARC_KINDS = (
 
 Their order is part of the stored format.
 """
-
-_RIDGE = 0.003
-_RARE_ROLE = 20
-_LEAST_VARIANCE = 1e-4
-_NO_CORRELATION = 1e-3
-_CONSTANT = 1e-9
-BLOCK_WORDS = 4096
 
 
 def word_classes(tree: Tree, labels: Sequence[str]) -> Int[Tensor, " word"]:
@@ -75,67 +66,3 @@ def roles(tree: Tree, labels: Sequence[str]) -> Float[Tensor, "word role"]:
     found[governors[attached], 3 - on_the_right[attached], own[attached]] = 1
     found[words[attached], 4, own[governors[attached]]] = 1
     return found.flatten(1)
-
-
-class Correlations:
-    """Canonical correlation between words' profiles and their roles, gathered block by block."""
-
-    def __init__(self, near_mean: Float[Tensor, " profile"], role_size: int) -> None:
-        """Profiles are taken less `near_mean`, where their products round least."""
-        size = len(near_mean)
-        self._near_mean = near_mean
-        self._words = 0
-        self._device = device = near_mean.device
-        self._sums = torch.zeros(size + role_size, dtype=torch.float64, device=for_float64(device))
-        self._profiles = self._sums.new_zeros(size, size)
-        self._roles = self._sums.new_zeros(size + role_size, role_size)
-
-    def update(self, profiles: Float[Tensor, "word profile"], roles: Float[Tensor, "word role"]) -> None:
-        # One block is multiplied in float32, at twice the speed; the running sums are float64.
-        profiles, roles = (each.to(self._sums.device, torch.float32) for each in (profiles - self._near_mean, roles))
-        both = torch.cat([profiles, roles], 1)
-        self._words += len(both)
-        self._sums += both.sum(0)
-        self._profiles += lower_products(profiles)  # Cholesky reads only that triangle
-        self._roles += both.T @ roles
-
-    @property
-    def mean(self) -> Float[Tensor, " profile"]:
-        return self._near_mean + (self._sums[: len(self._profiles)] / self._words).float().to(self._device)
-
-    def directions(self, most: int) -> Float[Tensor, "profile direction"]:
-        """The directions of the profile that follow the role most closely, best first.
-
-        Centred profiles have unit variance along each. They are at most as many as the role's independent parts.
-        """
-        size = len(self._profiles)
-        means = self._sums / self._words
-        covariance = (self._profiles / self._words).addr_(means[:size], means[:size], alpha=-1)
-        with_roles = (self._roles / self._words).addr_(means, means[size:], alpha=-1)
-        varying = with_roles[size:].diagonal() > _CONSTANT
-        role_covariance = with_roles[size:][varying][:, varying]
-
-        # With few words, only strong ridges keep the directions from fitting noise, and rare roles from counting fully.
-        crowding = size / self._words
-        ridge = max(_RIDGE, min(crowding, crowding**2) / 2) * (covariance.diagonal() + 1e-6)
-        covariance.diagonal().add_(ridge)
-        role_covariance.diagonal().add_(max(_RIDGE, _RARE_ROLE / self._words))
-        root = torch.linalg.cholesky(covariance)
-        role_root = torch.linalg.cholesky(role_covariance)
-        correlations = torch.linalg.solve_triangular(root, with_roles[:size, varying], upper=False)
-        correlations = torch.linalg.solve_triangular(role_root.T, correlations, upper=True, left=False)
-        axes, strengths, _ = torch.linalg.svd(correlations, full_matrices=False)
-        best = axes[:, strengths > _NO_CORRELATION][:, :most]  # only rounding would choose the others
-        directions: Tensor = torch.linalg.solve_triangular(root.T, best, upper=True)
-        variances = (1 - ridge @ directions.square()).clamp(min=_LEAST_VARIANCE)
-        return (directions / variances.sqrt()).float().to(self._device)
-
-
-def canonical_directions(
-    profiles: Float[Tensor, "word profile"], roles: Float[Tensor, "word role"], most: int
-) -> Float[Tensor, "profile direction"]:
-    """`Correlations.directions`, for profiles that are all in memory."""
-    correlations = Correlations(profiles.mean(0, dtype=torch.float32), roles.shape[1])
-    for block, own in zip(profiles.split(BLOCK_WORDS), roles.split(BLOCK_WORDS), strict=True):
-        correlations.update(block, own)
-    return correlations.directions(most)

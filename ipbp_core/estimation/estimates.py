@@ -67,9 +67,9 @@ class Estimates(ViewEstimates):
             visible=_of_view(statistics.visible, labels, with_noise=with_noise) if statistics.visible else None,
         )
 
-    def under(self, orientation: OrientationName | None) -> SingleHeads:
+    def under(self, orientation: OrientationName) -> SingleHeads:
         """Check a user's choice with `ProbeRecord.require_orientation` first, which gives the reason for a refusal."""
-        found = {None: self, "original": self, "transposed": self.transposed, "visible": self.visible}[orientation]
+        found = {"original": self, "transposed": self.transposed, "visible": self.visible}[orientation]
         assert found
         return found
 

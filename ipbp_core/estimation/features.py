@@ -24,7 +24,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.estimation.classes import BLOCK_WORDS, Correlations
+from ipbp_core.estimation.correlations import BLOCK_WORDS, Correlations
 from ipbp_core.scores import AttentionScores, Pairs
 
 Parts = Float[Tensor, "word part head"]

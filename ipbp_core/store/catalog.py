@@ -261,17 +261,3 @@ def _settle_unnamed(staging: Path) -> None:
         remove(staging)
     elif time.time() - staging.stat().st_mtime > _ABANDONED_SECONDS:
         remove(staging)
-
-
-# Until the server has moved to the names above.
-read_files = read_folder
-upload_mark = _foreign_mark
-remove_upload_mark = _drop_stray_mark
-delete_own = delete_probe
-
-
-def deletable_folder(probe_id: str, home: Path) -> Path:
-    folder = folder_of(probe_id, home)
-    if folder.parent == BUNDLED:
-        raise InputError(f"{probe_id} is part of IPBP, so it cannot be deleted.")
-    return folder

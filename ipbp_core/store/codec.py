@@ -112,13 +112,3 @@ class _CheckedFiles:
         if {name: (x.ndim, x.dtype) for name, x in tensors.items()} != expected:
             raise damaged(self.where, f"{SENTENCES_FILE} does not hold two lists of hashes")
         return SentenceHashes(**{name: x.numpy() for name, x in tensors.items()})
-
-
-# Until probe.py and the command have moved to the new names.
-from ipbp_core.store.files import check_target as check_target  # noqa: E402
-
-
-def write(data: ProbeData, path: Path, *, overwrite: bool) -> None:
-    from ipbp_core.studies.stored import save_probe
-
-    save_probe(data, path, (), overwrite=overwrite)

@@ -12,7 +12,7 @@ with, which today's types can hold: summaries with no cues, and a whole triangul
 from typing import TYPE_CHECKING, Any
 
 from ipbp_core.languages import codes_in
-from ipbp_core.record import FORMAT_VERSION
+from ipbp_core.record import FORMAT_VERSION, TreebankRecord
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -40,11 +40,15 @@ def migrate_tensors(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
     return cues | tensors
 
 
-def migrate_inspection(inspection: Stored) -> Stored:
-    """An evaluation once named no orientation if it was read under the paper's."""
+def migrate_inspection(inspection: Stored, fitted_on: TreebankRecord | None = None) -> Stored:
+    """An evaluation once named no orientation under the paper's, and did not ask whether its sentences were seen.
+
+    `fitted_on` is its probe's treebank, if the probe is still there.
+    """
     match inspection:
-        case {"evaluation": {"orientation": None} as evaluation}:
-            return inspection | {"evaluation": evaluation | {"orientation": "original"}}
+        case {"evaluation": dict(evaluation)}:
+            named = evaluation | {"orientation": evaluation.get("orientation") or "original"}
+            return inspection | {"evaluation": _marked_if_seen(named, dict(fitted_on) if fitted_on else None)}
     return inspection
 
 
@@ -74,20 +78,20 @@ def _with_seen_marked(record: Stored) -> Stored:
 
     def marked(fitted: Any) -> Any:
         match fitted:
-            case {"held_out": {"from_training": False, "treebank": dict(scored)} as held_out} if (
-                "seen" not in held_out and _same_treebank(scored, record.get("treebank"))
-            ):
-                seen = {"seen": True, "seen_sentences": scored.get("sentences"), "notes": [_SEEN_NOTE]}
-                return fitted | {"held_out": held_out | seen}
+            case {"held_out": {"from_training": False} as held_out}:
+                return fitted | {"held_out": _marked_if_seen(held_out, record.get("treebank"))}
         return fitted
 
     migrated: Stored = marked(record)
     return migrated | {"visible": marked(record.get("visible"))}
 
 
-def _same_treebank(one: Stored, other: object) -> bool:
+def _marked_if_seen(scores: Stored, fitted_on: object) -> Stored:
     """One file has two checksums if the fit dropped its labels' subtypes, so its name may stand in."""
-    if not isinstance(other, dict):
-        return False
-    same = {field for field in ("sentences", "words", "checksum", "name") if one.get(field) == other.get(field)}
-    return same > {"sentences", "words"}
+    scored = scores.get("treebank")
+    if "seen" in scores or not isinstance(scored, dict) or not isinstance(fitted_on, dict):
+        return scores
+    same = {name for name in ("sentences", "words", "checksum", "name") if scored.get(name) == fitted_on.get(name)}
+    if not same > {"sentences", "words"}:
+        return scores
+    return scores | {"seen": True, "seen_sentences": scored.get("sentences"), "notes": [_SEEN_NOTE]}

@@ -34,7 +34,7 @@ def read_study(kind: type[Result], data: ProbeData, probe: str) -> Result:
     if name not in data.studies:
         raise NotFoundError(f"The probe {probe} has no study of {name}. {remedy}")
     try:
-        study = _decoded(kind, data.studies[name])
+        study = kind.model_validate_json(data.studies[name])
         study.to_markdown()  # it finds a table that lacks a row
         return study
     except ValidationError as error:
@@ -63,12 +63,10 @@ def with_study(data: ProbeData, study: StudyResult, *, replace: bool = False) ->
     )
 
 
-def require_attachable(
-    path: Path, settings: Settings, *, model: ModelRecord | None = None, checksum: str | None = None
-) -> None:
-    """Before a long run, refuse a stored probe that could not take a study of this model, or of this one fit."""
+def require_attachable(path: Path, settings: Settings, *, model: ModelRecord) -> None:
+    """Before a long run, refuse a stored probe that could not take a study of this model."""
     check_target(path, overwrite=True)
-    _require_subject(codec.read(path, settings), model, checksum)
+    _require_subject(codec.read(path, settings), model, None)
 
 
 def attach_in_place(study: StudyResult, path: Path, settings: Settings, *, replace: bool = False) -> None:
@@ -90,6 +88,7 @@ def save_probe(data: ProbeData, path: Path, kinds: Iterable[type[StudyResult]], 
     fit_id = decode_record(files, path).fit_id
     seen = data.seen_at.get(path.resolve())
     new = {name: content for name, content in data.studies.items() if content != (seen or {}).get(name)}
+    by_name = {_name(kind): kind for kind in kinds}
     with editing(path, overwrite=overwrite) as draft:
         stored_id = _fit_id_in(draft)
         if seen is not None and stored_id not in (None, fit_id):
@@ -97,25 +96,31 @@ def save_probe(data: ProbeData, path: Path, kinds: Iterable[type[StudyResult]], 
         else:
             kept = data
             draft.put_fit(files)
-            for name, content in studies_among(draft.files).items():
-                if stored_id != fit_id and not _holds(content, kept):
-                    draft.withdraw_study(name, "does not hold for the new fit")
-            for name in data.studies.keys() - studies_among(draft.files).keys():
-                draft.put_study(name, data.studies[name])
-        by_name = {_name(kind): kind for kind in kinds}
+            if stored_id != fit_id:
+                _withdraw_stale(draft, data)
+            draft.files = files | draft.files  # with any of its studies that are no longer there
         for name, content in new.items():
-            stored = studies_among(draft.files).get(name)
-            if content == stored:
-                continue
-            if not _holds(content, kept):
-                draft.set_aside(name, content, f"This study of {name} does not hold for the stored fit")
-            elif name not in data.replacing and _extent(by_name.get(name), content) < _extent(
-                by_name.get(name), stored
-            ):
-                draft.set_aside(name, content, f"This study of {name} is smaller than the stored one, which stays")
-            else:
-                draft.put_study(name, content)
+            _offer(draft, kept, name, content, None if name in data.replacing else by_name.get(name))
     return dataclasses.replace(data, fit_id=fit_id, seen_at={**data.seen_at, path.resolve(): data.studies})
+
+
+def _withdraw_stale(draft: Draft, fit: ProbeData) -> None:
+    for name, content in studies_among(draft.files).items():
+        if not _holds(content, fit):
+            draft.withdraw_study(name, "does not hold for the new fit")
+
+
+def _offer(draft: Draft, fit: ProbeData, name: str, content: bytes, kind: type[StudyResult] | None) -> None:
+    """Store a study or set it aside. With no `kind` to measure it by, even a fuller one gives way to it."""
+    stored = studies_among(draft.files).get(name)
+    if content == stored:
+        return
+    if not _holds(content, fit):
+        draft.set_aside(name, content, f"This study of {name} does not hold for the stored fit")
+    elif kind and _extent(kind, content) < _extent(kind, stored):
+        draft.set_aside(name, content, f"This study of {name} is smaller than the stored one, which stays")
+    else:
+        draft.put_study(name, content)
 
 
 def _fit_id_in(draft: Draft) -> str | None:
@@ -133,8 +138,8 @@ def _newer_fit(draft: Draft, *, with_studies: bool) -> ProbeData:
     return codec.decode(draft.files, draft.path)
 
 
-def _require_subject(data: ProbeData, model: ModelRecord | None, checksum: str | None) -> None:
-    if model and not data.record.model.same_as(model):
+def _require_subject(data: ProbeData, model: ModelRecord, checksum: str | None) -> None:
+    if not data.record.model.same_as(model):
         raise InputError(
             f"The study is of {model.name}, and this probe's model, {data.record.model.name}, gives other "
             "scores. Attach it to a probe of the same model."
@@ -154,21 +159,13 @@ def _holds(content: bytes, data: ProbeData) -> bool:
     return False
 
 
-def _extent(kind: type[StudyResult] | None, content: bytes | None) -> int:
+def _extent(kind: type[StudyResult], content: bytes | None) -> int:
     """A study that is absent or cannot be read stands in nobody's way."""
     with suppress(LookupError, ValueError):
-        return _decoded(kind, content).extent if kind and content else 0
+        return kind.model_validate_json(content).extent if content else 0
     return 0
-
-
-def _decoded(kind: type[Result], content: bytes) -> Result:
-    return kind.model_validate_json(content)
 
 
 def _name(kind: type[StudyResult]) -> str:
     name: str = kind.model_fields["study"].default
     return name
-
-
-def require_same_probe(checksum: str, data: ProbeData) -> None:  # until probe.py has moved to `require_attachable`
-    _require_subject(data, None, checksum)

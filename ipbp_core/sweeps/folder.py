@@ -50,31 +50,24 @@ class SweepFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def begun(self) -> Plan | None:
+        """The plan that binds later sweeps here. There is none until something is measured, so a slip can be mended."""
+        path = self.path / _PLAN_FILE
+        if not path.exists() or not (self.path / CHECKPOINTS_FOLDER).exists():
+            return None
+        try:
+            return Plan.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            raise StorageError(f"{path} is damaged, or from a later IPBP. Choose a new folder.") from None
+
     def extend_plan(self, conditions: dict[str, Any], checkpoints: Sequence[Checkpoint]) -> Plan:
         """Earlier checkpoints stay, since a trainer deletes old ones as it goes."""
         given = {each.name: _listed(each) for each in checkpoints}
-        earlier = {each.name: each for each in self._earlier(conditions)}
+        earlier = {each.name: each for each in begun.checkpoints} if (begun := self.begun()) else {}
         listed = given if given.keys() >= earlier.keys() else earlier | given
         plan = Plan(conditions=conditions, checkpoints=tuple(listed.values()))
         self._write(_PLAN_FILE, plan.model_dump_json(indent=2))
         return plan
-
-    def _earlier(self, conditions: dict[str, Any]) -> tuple[Listed, ...]:
-        """A sweep that measured nothing binds no later one, so a wrong command can be corrected."""
-        path = self.path / _PLAN_FILE
-        if not path.exists() or not (self.path / CHECKPOINTS_FOLDER).exists():
-            return ()
-        try:
-            plan = Plan.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise StorageError(f"{path} is damaged, or from a later IPBP. Choose a new folder.") from None
-        for name, value in conditions.items():
-            if (before := plan.conditions.get(name)) != value:
-                raise InputError(
-                    f"{self.path} holds a sweep whose {name} was {_shown(before)}, and now it is {_shown(value)}. "
-                    "Their rows cannot be compared, so give the same as before, or choose a new folder."
-                )
-        return plan.checkpoints
 
     def measurement(self, checkpoint: str) -> Measurement | None:
         """The result is None if the checkpoint has not been measured, or if what was kept of it is damaged."""
@@ -124,10 +117,6 @@ def _listed(checkpoint: Checkpoint) -> Listed:
     source = checkpoint.source
     model = f"{source.name}@{source.revision}" if source.revision else source.name
     return Listed(name=checkpoint.name, model=model, step=checkpoint.step, stage=checkpoint.stage)
-
-
-def _shown(condition: Any) -> str:
-    return "not given" if condition is None else str(condition)
 
 
 class ListedSweep(Frozen):

@@ -1,10 +1,13 @@
 """Running a sweep: find its checkpoints, measure those that are new, and keep the result current as it goes."""
 
+import hashlib
+import json
 import logging
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
 from typing import Any, Self
 
 from tqdm.auto import tqdm
@@ -13,13 +16,14 @@ from ipbp_core.compute.devices import Context, choose_precision
 from ipbp_core.corpus.minimal_pairs import read_paradigms
 from ipbp_core.corpus.treebank import PathLike, Treebank
 from ipbp_core.declaration import with_keywords
-from ipbp_core.errors import ModelError, counted
+from ipbp_core.errors import InputError, ModelError, StorageError, counted
 from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
 from ipbp_core.store.files import RECORD_FILE, write_files
+from ipbp_core.store.shelves import free_id
 from ipbp_core.sweeps.assembling import assemble
 from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints
-from ipbp_core.sweeps.folder import claimed
+from ipbp_core.sweeps.folder import SweepFolder, claimed, user_sweeps
 from ipbp_core.sweeps.measuring import Material, Measured, Measurement, in_turn, on_workers
 from ipbp_core.sweeps.result import Sweep, checkpoint_folder, with_tables
 from ipbp_core.training.cluster import connected
@@ -28,6 +32,7 @@ from ipbp_core.training.preparing import read_both
 
 logger = logging.getLogger(__name__)
 
+_LONGEST_STEM = 24
 _NO_CONDITIONS = {
     *("keep_probes", "strict", "language", "licence", "credit", "out", "as_built_in"),  # these change no row
     *("treebank", "held_out", "split", "pairs", "run", "model", "revisions", "tokenizer", "base"),  # known by content
@@ -67,9 +72,44 @@ class SweepPlan:
             "treebank": _identified(material.train),
             "held-out treebank": _identified(material.held_out) if material.held_out else None,
             "file of pairs": paradigms or None,
-            **options.model_dump(exclude=_NO_CONDITIONS),
+            **options.model_dump(mode="json", exclude=_NO_CONDITIONS),
             "precision": choose_precision(options.precision, self.context.settings),
         }
+
+    def resuming(self, folder: SweepFolder) -> Self:
+        """This plan as it goes on in a folder, which must have been begun under the same conditions, if at all.
+
+        Controls that were left to the default are those that it was begun with.
+        """
+        if not (begun := folder.begun()):
+            return self
+        options = self.material.options
+        # An option that was added after the folder was begun was at its default then.
+        defaults = type(options).model_construct().model_dump(mode="json", exclude=_NO_CONDITIONS)
+        earlier = defaults | begun.conditions
+        if options.controls is None:
+            options = options.model_copy(update={"controls": earlier["controls"]})
+        plan = replace(self, material=replace(self.material, options=options))
+        for name, value in plan.conditions.items():
+            if (before := earlier.get(name)) != value:
+                raise InputError(
+                    f"{folder.path} holds a sweep whose {name} was {_shown(before)}, and now it is {_shown(value)}. "
+                    "Their rows cannot be compared, so give the same as before, or choose a new folder."
+                )
+        return plan
+
+    def folder_in(self, home: Path) -> Path:
+        """The folder under `IPBP_HOME` that was given to a sweep under these conditions, or else a new one."""
+        stem = free_id(PurePath(self.subject.name).name[:_LONGEST_STEM], (), "sweep")
+        digest = hashlib.sha256(json.dumps(self.conditions, sort_keys=True).encode()).hexdigest()
+        new = user_sweeps(home) / f"{stem}-{digest[:8]}"
+        # The digest tells only new folders apart, since it changes whenever an option is added.
+        for path in (new, *sorted(user_sweeps(home).glob(f"{stem}-{'[0-9a-f]' * 8}"))):
+            with suppress(InputError, StorageError):
+                if (folder := SweepFolder(path)).begun():
+                    self.resuming(folder)
+                    return path
+        return new
 
 
 @with_keywords("treebank", "out")
@@ -93,6 +133,10 @@ def _place(given: PathLike | None) -> str | None:
     return os.path.realpath(folder) if os.path.isdir(folder) else str(given)
 
 
+def _shown(condition: Any) -> str:
+    return "not given" if condition is None else str(condition)
+
+
 def _identified(treebank: Treebank) -> str:
     return f"one of {counted(len(treebank.examples), 'sentence')} with the checksum {treebank.checksum[:12]}"
 
@@ -100,15 +144,16 @@ def _identified(treebank: Treebank) -> str:
 def run_sweep(plan: SweepPlan, out: Path, probe_folder: Callable[[str], Path], cluster: Any = None) -> Sweep:
     """`probe_folder` says where a checkpoint's whole probe goes, if those are kept."""
     checkpoints = plan.checkpoints
-    material = plan.material
     context = plan.context
 
     def is_finished(checkpoint: Checkpoint, earlier: Measurement | None) -> bool:
         if earlier is None or earlier.files != checkpoint.files:
             return False
-        return not material.options.keep_probes or (probe_folder(checkpoint.name) / RECORD_FILE).exists()
+        return not plan.material.options.keep_probes or (probe_folder(checkpoint.name) / RECORD_FILE).exists()
 
     with claimed(out) as folder:
+        plan = plan.resuming(folder)
+        material = plan.material
         listed = folder.extend_plan(plan.conditions, checkpoints).checkpoints
         measurements = {each.name: found for each in listed if (found := folder.measurement(each.name))}
         waiting = [each for each in checkpoints if not is_finished(each, measurements.get(each.name))]

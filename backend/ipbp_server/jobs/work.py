@@ -1,9 +1,7 @@
 """What each kind of job does, in the worker. Every step can be done again after a crash."""
 
-import hashlib
-import json
 import logging
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,7 +15,6 @@ from ipbp_core.store import catalog
 from ipbp_core.store.shelves import PairFileStore, TextStore, TreebankStore, free_id
 from ipbp_core.studies.stored import attach_in_place
 from ipbp_core.studies.table import STUDIES
-from ipbp_core.sweeps.folder import user_sweeps
 from ipbp_core.sweeps.run import SweepPlan, run_sweep
 from ipbp_core.training.options import (
     EvaluateOptions,
@@ -44,7 +41,6 @@ from ipbp_server.settings import ServerSettings
 logger = logging.getLogger(__name__)
 
 _PROVENANCE = ("language", "licence", "credit")
-_LONGEST_STEM = 24
 
 
 def perform(store: JobStore, job: Job, settings: ServerSettings) -> None:
@@ -102,15 +98,14 @@ def _parse(order: ParseOrder, probe: Probe, result: Path, settings: ServerSettin
 
 
 def _sweep(order: SweepOrder, result: Path, settings: ServerSettings) -> None:
-    """The sweep's id follows from all but its checkpoints, so that a later order adds to it."""
+    """An order that differs from an earlier one only in its checkpoints adds to that one's sweep."""
     plan = SweepPlan.of(SweepOptions.checked(**SweepOptions.among(_for_fitting(order, settings))))
-    digest = hashlib.sha256(json.dumps(plan.conditions, sort_keys=True).encode()).hexdigest()
-    sweep_id = f"{free_id(PurePath(plan.subject.name).name[:_LONGEST_STEM], (), 'sweep')}-{digest[:8]}"
+    folder = plan.folder_in(settings.home)
 
     def probe_folder(checkpoint: str) -> Path:
-        return catalog.user_probes(settings.home) / f"{sweep_id}-{free_id(checkpoint, (), 'checkpoint')}"
+        return catalog.user_probes(settings.home) / f"{folder.name}-{free_id(checkpoint, (), 'checkpoint')}"
 
-    _keep(run_sweep(plan, user_sweeps(settings.home) / sweep_id, probe_folder), result)
+    _keep(run_sweep(plan, folder, probe_folder), result)
 
 
 def _study(store: JobStore, job: Job, order: StudyOrder, probe: Probe | None, settings: ServerSettings) -> None:

@@ -3,7 +3,8 @@ import torch
 from scipy import linalg
 
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.classes import canonical_directions, roles
+from ipbp_core.estimation.classes import roles
+from ipbp_core.estimation.correlations import canonical_directions
 
 LABELS = ["root", "nsubj", "obj", "det"]
 GROUPS = ["governor left", "governor right", "left dependent", "right dependent", "governor's label"]

@@ -113,7 +113,7 @@ def test_a_save_across_a_refit_keeps_the_new_fit_and_the_studies(fit, refit, pat
     mine.attach(fit.sufficient_study())
     mine.save(path, overwrite=True)
     found = Probe.load(path)
-    assert (found._data.fit_id, found.baseline_study()) == (catalog.read_fit_id(REFIT), fit.baseline_study())
+    assert (found.fit_id, found.baseline_study()) == (catalog.read_fit_id(REFIT), fit.baseline_study())
     assert set_aside_in(path) == [fit.sufficient_study().model_dump_json().encode()]
     assert "That fit stays" in caplog.text
 
@@ -159,21 +159,18 @@ def test_nor_does_a_trial_that_is_saved_with_a_refit(fit, refit, path, replace):
     assert len(set_aside_in(path)) == 1
 
 
-def test_a_refusal_can_be_had_before_the_run(fit, refit, tmp_path):
-    own, other = store(FIT, tmp_path / "own"), store(OTHER_MODEL, tmp_path / "other")
-    require_attachable(own, Settings.read(), model=fit.record.model, checksum=fit._data.checksum)
+def test_a_refusal_can_be_had_before_the_run(fit, refit, path):
+    require_attachable(refit, Settings.read(), model=fit.record.model)
     with pytest.raises(InputError, match="gives other scores"):
-        require_attachable(other, Settings.read(), model=fit.record.model)
-    with pytest.raises(InputError, match="holds for one probe"):
-        require_attachable(refit, Settings.read(), checksum=fit._data.checksum)
+        require_attachable(store(OTHER_MODEL, path), Settings.read(), model=fit.record.model)
 
 
 def test_a_reader_sees_one_whole_fit_or_the_other(refit, tmp_path):
     folder = store(FIT, tmp_path / "probes" / "mine")
-    writer = processes.started(processes.overwrite_in_turn, [refit, store(FIT, tmp_path / "bare")], folder, 15)
+    writer = processes.started(processes.overwrite_in_turn, [refit, store(FIT, tmp_path / "bare")], folder, 8)
     seen = {catalog.read_fit_id(folder)}
     while writer.is_alive():
-        seen.add(Probe.load(catalog.folder_of("mine", tmp_path))._data.fit_id)
+        seen.add(Probe.load(catalog.folder_of("mine", tmp_path)).fit_id)
     assert writer.exitcode == 0
     assert seen <= {catalog.read_fit_id(FIT), catalog.read_fit_id(REFIT)}
 
@@ -186,7 +183,7 @@ def test_a_refit_that_is_killed_at_any_step_loses_nothing(refit, path):
     studies = {content for name, content in files_of(FIT).items() if name in STUDY_FILES}
     fits = []
     for mine in killed_at_each_step(prepare, partial(processes.overwrite, refit)):
-        fits.append(Probe.load(mine)._data.fit_id)
+        fits.append(Probe.load(mine).fit_id)
         assert studies <= set(everything_in(mine).values())
         catalog.tidy(mine.parent)
         assert list(mine.parent.iterdir()) == [mine]

@@ -13,6 +13,8 @@ from transformers import PreTrainedModel
 from ipbp_core import InputError, ModelError, NotFoundError, Probe, StorageError, sweep
 from ipbp_core.sweeps import measuring
 from ipbp_core.sweeps.folder import claimed
+from ipbp_core.sweeps.run import SweepPlan
+from ipbp_core.training.options import SweepOptions
 from tests.adapters import lora, save_adapter
 from tests.hub import MODEL, hub
 from tests.references import save_language_model
@@ -200,3 +202,26 @@ def test_wrong_requests_say_what_to_give(swept, run, dev_file, tmp_path):
     assert len(sweep(dev_file, out, run=run, **QUICK).rows) == 3
     with pytest.raises(NotFoundError, match="0, 20, 100"):
         swept.mutual_information(7)
+
+
+def test_a_sweep_goes_on_with_its_own_controls_and_with_options_that_it_never_knew(run, dev_file, tmp_path, fitted):
+    later = (run / "checkpoint-100").rename(tmp_path / "checkpoint-100")
+    out = tmp_path / "sweeps" / "run-0123abcd"
+    sweep(dev_file, out, run=run, controls=False, **QUICK)
+    stored = json.loads((out / "plan.json").read_text())
+    del stored["conditions"]["subtypes"]
+    (out / "plan.json").write_text(json.dumps(stored))
+
+    def folder_for(**options):
+        return SweepPlan.of(SweepOptions(treebank=dev_file, run=run, **QUICK, **options)).folder_in(tmp_path)
+
+    assert folder_for() == folder_for(controls=False) == out
+    for other in ("controls", "subtypes"):
+        assert folder_for(**{other: True}) != out
+        with pytest.raises(InputError, match=f"whose {other} was False, and now it is True"):
+            sweep(dev_file, out, run=run, **QUICK, **{other: True})
+    later.rename(run / later.name)
+    fitted.clear()
+    rows = sweep(dev_file, out, run=run, **QUICK).rows
+    assert names(fitted) == ["checkpoint-100"]
+    assert ["random-weights" in row.scores.controls for row in rows] == [False] * 3

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ipbp_core import InputError, LimitError
 from ipbp_core.settings import Settings
 from ipbp_core.store.catalog import BUNDLED
-from ipbp_core.store.file_names import CONVENTIONS_FILE
+from ipbp_core.store.files import CONVENTIONS_FILE
 from ipbp_core.text.conventions import Conventions
 from ipbp_core.text.sentences import Languages, sentences_of
 from tests.core.corpus.test_corpus import every_sentence

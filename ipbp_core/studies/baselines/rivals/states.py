@@ -9,7 +9,8 @@ from torch import Tensor
 
 from ipbp_core.compute.passes import State, nest, unnest
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.estimation.classes import canonical_directions, pair_components, roles
+from ipbp_core.estimation.classes import pair_components, roles
+from ipbp_core.estimation.correlations import canonical_directions
 from ipbp_core.estimation.joint import JointDensities, cell_of, whitening_of
 from ipbp_core.estimation.moments import Moments
 from ipbp_core.pooling.joint import JointPooling

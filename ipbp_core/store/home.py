@@ -1,3 +1,0 @@
-"""Moved."""
-
-from ipbp_core.store.shelves import *  # noqa: F403
