@@ -51,7 +51,7 @@ def pages() -> dict[Path, str]:
         "probes": {name: Probe.load(name) for name in _BUNDLED},
         "sweep": sweep,
         "languages": Locale("en").languages,
-        "commands": {name: first_paragraph(command.help) for name, command in commands()},
+        "commands": {name: first_paragraph(command.help) for name, command in commands(typer.main.get_command(app))},
         "options": options(),
         "routes": routes(api.openapi()),
         "settings": settings(),
@@ -85,9 +85,11 @@ def first_paragraph(text: str | None) -> str:
     return " ".join(inspect.cleandoc(text or "").split("\n\n")[0].split())
 
 
-def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def commands(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each command that can be run, under the words that follow `ipbp`."""
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    context = typer.Context(group)
+    for name in group.list_commands(context):
+        _, command, _ = group.resolve_command(context, [name])
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix}{name} ")
         else:
@@ -97,7 +99,7 @@ def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def options() -> list[Row]:
     """One row for each meaning of a flag. It names its commands, unless most of those with that flag share it."""
     meanings: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for name, command in commands():
+    for name, command in commands(typer.main.get_command(app)):
         for option in command.params:
             if option.param_type_name == "option":
                 meanings[(*option.opts, *option.secondary_opts)][_meaning(option)].append(name)
@@ -109,18 +111,23 @@ def options() -> list[Row]:
 
 
 def _meaning(option: Any) -> str:
-    parts = [first_paragraph(option.help), _choices(option.type_descriptor.annotation)]
-    if isinstance(option.show_default, str):
-        parts.append(f"Default: {option.show_default}.")
-    elif option.default is not None and not option.is_flag:
-        parts.append(f"Default: {option.default}.")
-    return " ".join(filter(None, parts))
+    about = _described(option.help, option.type_descriptor.annotation)
+    default = option.show_default if isinstance(option.show_default, str) else option.default
+    if default in (None, "none", "all") or default is False or "default" in about:
+        return about
+    return f"{about} Default: {default}."
 
 
-def _choices(annotation: object) -> str:
+def _described(description: str | None, annotation: object) -> str:
+    """The choices are listed, unless the description names them all."""
+    about, choices = first_paragraph(description), [f"`{each}`" for each in _choices(annotation)]
+    return about if all(each in about for each in choices) else f"{about} Choices: {', '.join(choices)}."
+
+
+def _choices(annotation: object) -> list[object]:
     if get_origin(annotation) is Literal:
-        return f"Choices: {', '.join(f'`{each}`' for each in get_args(annotation))}."
-    return "".join(map(_choices, get_args(annotation)))
+        return list(get_args(annotation))
+    return [choice for part in get_args(annotation) for choice in _choices(part)]
 
 
 def routes(document: Row) -> list[Row]:
@@ -142,7 +149,7 @@ def settings() -> list[Row]:
         {
             "name": f"IPBP_{name.upper()}",
             "default": "" if field.default_factory or field.default in (None, ()) else field.default,
-            "meaning": f"{first_paragraph(field.description)} {_choices(field.annotation)}".strip(),
+            "meaning": _described(field.description, field.annotation),
         }
         for name, field in ServerSettings.model_fields.items()
     ]
