@@ -98,7 +98,10 @@ class Prediction:
 
 
 class LanguageModel(AttentionModel):
-    """It stays in float32 and unpacked, since gradients must flow through it. It is safe to share between threads."""
+    """A copy apart from the one that scores are read from, since gradients cannot pass that one's packed weights.
+
+    It stays in float32, and is safe to share between threads.
+    """
 
     def __init__(self, loaded: LoadedModel, context: Context) -> None:
         super().__init__(replace(loaded, network=loaded.network.base_model), context)

@@ -86,7 +86,8 @@ def pack_weights(network: torch.nn.Module) -> None:
     """Give the linear maps a second copy of their weights, laid out for the CPU's kernels.
 
     A matrix product first rearranges its weights. On some processors that is a third of the model's time for one
-    sentence. Nothing is done unless the network is on the CPU, is small enough to copy, and would gain by it.
+    sentence. Nothing is done unless the network is on the CPU, has at most 1.5 GB of such weights, and gains 5% in a
+    trial.
     """
     from transformers.pytorch_utils import Conv1D
 

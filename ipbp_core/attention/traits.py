@@ -31,6 +31,7 @@ class Traits:
 def examine(
     name: str, network: torch.nn.Module, ids: Int[Tensor, "1 piece"], padding: int, *, with_mask_bias: bool = True
 ) -> Traits:
+    """It names no architecture. Without `with_mask_bias`, a position bias inside the mask stays out of the scores."""
     access: Access = "interface"
     recording = _record(network, ids, access)
     if not recording.scores:

@@ -203,7 +203,7 @@ def _extra_predictors(config: Any, layers: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _narrow_dtype(folder: Path) -> torch.dtype | None:
-    """The 16-bit type of all the folder's weights, if they are large and have one."""
+    """The 16-bit type of all the folder's weights, if they take 2 GB or more and have one."""
     files = list(folder.glob("*.safetensors"))
     if sum(file.stat().st_size for file in files) < _LARGE_BYTES:
         return None

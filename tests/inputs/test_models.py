@@ -18,6 +18,7 @@ from tests.stored import files_of, with_record, write_files
 from tests.tiny_models import save_model
 
 
+@pytest.mark.slow
 def test_each_cause_is_named_and_a_failed_download_is_tried_again(ipbp, home, tiny_bert, tmp_path, monkeypatch):
     cases = awkward_probes(tmp_path, home / "probes" / "tiny", tmp_path)
     write_files(tmp_path / "probes" / "remote", with_record(files_of(home / "probes" / "tiny"), model={"name": MODEL}))
@@ -79,6 +80,7 @@ def fit_from_the_hub(folder, treebank, tmp_path):
         return subprocess.run(command, env=environment, capture_output=True, text=True).stderr, stand_in.requests
 
 
+@pytest.mark.slow
 def test_a_hub_model_with_only_a_pickle_is_refused_and_no_conversion_is_asked_for(dev_file, tmp_path):
     model = save_model(tmp_path / "model", "bert")
     torch.save(load_file(model / "model.safetensors"), model / "pytorch_model.bin")

@@ -70,6 +70,7 @@ def test_weights_are_packed_only_where_the_trial_shows_a_gain(monkeypatch, packe
     assert ("forward" in vars(linear)) == (is_packed and torch.backends.mkldnn.is_available())
 
 
+@pytest.mark.slow
 def test_auto_takes_bfloat16_only_where_the_device_has_it_and_a_probe_records_which(
     tiny_bert, train_file, dev_file, probe, monkeypatch
 ):
@@ -152,6 +153,7 @@ def test_groups_are_made_of_whole_batches(tmp_path, family):
     assert within == list(model.batches(lengths))
 
 
+@pytest.mark.slow
 def test_transfers_between_devices_do_not_grow_with_each_sentence(tiny_bert, tmp_path):
     class Transfers(TorchFunctionMode):
         """What would copy to or from a GPU, or wait for it."""
@@ -175,6 +177,7 @@ def test_transfers_between_devices_do_not_grow_with_each_sentence(tiny_bert, tmp
     assert transfers(900) - transfers(400) < 500  # for 1,000 more sentences, half fitted and half scored
 
 
+@pytest.mark.slow
 def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_bert, train_file, monkeypatch):
     command = ("check-device", train_file, "--model", tiny_bert, "--device", "cpu")
     code, printed = ipbp(*command, "--precision", "bfloat16")
@@ -186,6 +189,7 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
     assert "differ by more than rounding" in ipbp(*command)[0]
 
 
+@pytest.mark.slow
 def test_the_device_check_needs_no_model_or_treebank_and_fails_a_wrong_use_map(ipbp, monkeypatch):
     command = ("check-device", "--shape", "tiny", "--limit", 40, "--device", "cpu")
     code, printed = ipbp(*command)
@@ -215,6 +219,7 @@ def test_a_large_model_stays_in_16_bits_and_gives_what_it_would_from_float32(tmp
         torch.testing.assert_close(kept.scores(words)[0].scores, wide.scores(words)[0].scores)
 
 
+@pytest.mark.slow
 def test_words_of_many_pieces_make_small_groups_and_a_small_pilot(tiny_bert):
     model, words = on_cpu(tiny_bert), ("zq" * 30,) * 2
     scores = len(model.align(words).ids) ** 2 * model.layers * model.heads

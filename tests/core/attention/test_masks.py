@@ -1,11 +1,15 @@
 """Scores that a model's mask hides. What is hidden is read from the zeros in plain transformers' attention."""
 
+import json
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pytest
 import torch
 
+from ipbp_core import Probe
+from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.scores import View
@@ -66,3 +70,37 @@ def test_a_pattern_has_the_same_word_scores(model, captured):
     pattern, _ = PatternReader(model).run([model.align(words).ids for words in (WORDS, WORDS * 2)])
     found = pattern.piece_scores(captured.members).by_word("mean")
     torch.testing.assert_close(found, captured.by_word("mean"), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["gemma2", "modernbert"])
+def test_no_hidden_score_reaches_a_fit_or_its_parses(tmp_path, dev_file, monkeypatch, family):
+    reference, piece_tables = plain(save_model(tmp_path, family)), AttentionModel.piece_tables
+
+    def figures():
+        probe = Probe.fit(dev_file, tmp_path, pieces="mean", scores="centred", controls=False)
+        return np.append(probe.mutual_information().values, probe.arc_probabilities(WORDS))
+
+    def with_noise_where_hidden(model, batch, plan):
+        found = piece_tables(model, batch, plan)
+        for ids, tables in zip(batch, found, strict=True):
+            hidden = own_attention(reference, ids)[: len(tables["scores"])] == 0
+            tables["scores"] = tables["scores"] + torch.randn(hidden.shape) * hidden
+        return found
+
+    expected = figures()
+    monkeypatch.setattr(AttentionModel, "piece_tables", with_noise_where_hidden)
+    np.testing.assert_allclose(figures(), expected, atol=5e-3)
+
+
+def test_a_probe_that_was_stored_with_no_word_on_the_mask_still_reads_every_score(tmp_path, dev_file):
+    model = on_cpu(save_model(tmp_path / "model", "gemma2"))
+    fitted = Probe.fit(dev_file, model.name, pieces="mean", scores="raw", controls=False)
+    fitted.save(tmp_path / "probe")
+    record = json.loads((path := tmp_path / "probe" / "probe.json").read_text())
+    del record["settings"]["ignores_mask"]
+    path.write_text(json.dumps(record | {"format_version": 2}))
+    scores, positions = model.scores([WORDS])[0].scores.numpy(), model.align(WORDS).positions
+    means = [[scores[:, query][..., key].mean((1, 2)) for key in positions] for query in positions]
+    expected = np.moveaxis(means, 2, 0).reshape(fitted.attention(WORDS).shape)
+    np.testing.assert_allclose(Probe.load(tmp_path / "probe").attention(WORDS), expected, atol=1e-4)
+    assert not np.allclose(fitted.attention(WORDS), expected, atol=1e-2)

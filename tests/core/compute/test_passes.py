@@ -38,10 +38,12 @@ def test_a_checkpoint_of_other_weights_is_not_used_and_seen_sentences_get_a_warn
     restored = []
     for seed in (0, 0, 1):
         with supervised(supervisor := Supervisor(lambda _: None, tmp_path / "checkpoints", 0)):
-            Probe.fit(train_file, save_model(tmp_path / "model", "bert", seed=seed), held_out=train_file)
+            Probe.fit(
+                train_file, save_model(tmp_path / "model", "bert", seed=seed), held_out=train_file, controls=False
+            )
         restored.append(supervisor.restored > 0)
     assert restored == [False, True, False]
-    assert "not those of unseen text" in caplog.text
+    assert "those of seen sentences" in caplog.text
 
 
 def test_work_goes_on_when_no_checkpoint_can_be_saved(tmp_path, probe, dev_file, caplog):

@@ -28,6 +28,13 @@ def test_a_head_s_weights_are_the_model_s_own(language_model, layer, head):
     assert "Attention weight" not in language_model.probe.head_scores(WORDS, layer, head).to_svg()
 
 
+def test_the_scores_that_are_marked_as_hidden_are_those_with_no_weight(language_model):
+    found = language_model.probe.head_scores(WORDS, 1, 2)
+    unweighted = plain_weights(language_model.reference, WORDS)[1, 2] == 0
+    assert [row["hidden"] for row in found.to_records()] == unweighted.ravel().tolist()
+    assert ("grey cell" in found.to_svg()) == unweighted.any()
+
+
 def test_all_heads_come_as_one_array(language_model):
     probe = language_model.probe
     weights = probe.attention(WORDS, weights=True)
@@ -54,15 +61,13 @@ def test_arc_probabilities_are_sums_over_every_tree(causal_probe, decoder, metho
     for row, governor in np.ndindex(scores.shape):
         if governor != row + 1:
             scores[row, governor] = causal_probe.explain(WORDS, row + 1, governor, **method).score
-    temperature = causal_probe.record.under(method.get("orientation")).temperature(
-        method.get("pooling", "joint"), decoder
-    )
+    parse = causal_probe.parse(WORDS, decoder=decoder, **method)
+    temperature = causal_probe.record.under(parse.orientation).temperature(parse.pooling, decoder)
     trees = every_tree(count, decoder == "eisner")
     chances = softmax(scores[np.arange(count), trees].sum(1) / temperature)
     np.testing.assert_allclose(table, np.einsum("t,tdg->dg", chances, np.eye(count + 1)[trees]), atol=1e-3)
     np.testing.assert_allclose(table.sum(1), 1)
 
-    parse = causal_probe.parse(WORDS, decoder=decoder, **method)
     for word in parse.sentences[0].words:
         assert table[word.id - 1, word.head] == pytest.approx(word.probability, abs=1e-4)
     assert tuple(caplog.messages) == parse.notes

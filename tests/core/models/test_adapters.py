@@ -53,6 +53,7 @@ def edit(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+@pytest.mark.slow
 def test_a_probe_of_an_adapter_equals_one_of_the_merged_model(dev_file, tmp_path, always_packed):
     base = save_model(tmp_path / "base", "gpt2", builder=AutoModelForCausalLM, hidden_size=256, initializer_range=0.05)
     merged = save_merged(tmp_path / "merged", save_adapter(tmp_path / "lora", base, lora("c_attn", "c_fc")), base)

@@ -80,6 +80,7 @@ def test_the_encoder_is_found_in_each_form_of_t5(builder, tmp_path):
     assert torch.equal(scores(from_memory(loaded(folder, builder))).scores, scores(on_cpu(folder)).scores)
 
 
+@pytest.mark.slow
 def test_a_fit_and_its_controls_are_those_of_the_folder(probe, tiny_bert, train_file, dev_file):
     given = loaded(tiny_bert, AutoModelForMaskedLM)
     fitted = Probe.fit(train_file, **given, held_out=dev_file, controls=True, language="English")

@@ -99,6 +99,7 @@ def test_a_revision_is_a_branch_a_commit_or_a_part_of_a_name_or_address(stand_in
         opened(MODEL, revision="step-3")
 
 
+@pytest.mark.slow
 def test_the_recorded_revision_is_loaded_everywhere_after_the_model_has_moved_on(
     stand_in, early, late, dev_file, own_home, tmp_path, caplog
 ):
