@@ -121,7 +121,7 @@ def _run(
     train: Treebank, held_out: Treebank, model: PathLike, device: str, precision: PrecisionName | None, limit: int
 ) -> _Found:
     probe, fit_seconds = _timed(
-        lambda: Probe.fit(train, model, limit=limit, device=device, precision=precision, progress=True)
+        lambda: Probe.fit(train, model, limit=limit, controls=False, device=device, precision=precision, progress=True)
     )
     found, scoring_seconds = _timed(lambda: probe.inspect(held_out, progress=True))
     probe.unload_model()

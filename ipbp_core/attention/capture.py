@@ -86,7 +86,6 @@ class PassPlan:
     """Whether the result holds every layer's hidden states. A pass that is stopped has no result."""
     edits: Sequence[Edit] = ()
     """Each is applied in turn to every layer. What is recorded of a layer comes before `after_softmax`."""
-    cuts: Cuts | None = None
     predict_at: Bool[Tensor, "sentence piece"] | None = None
     """The only positions that a language-model head is run on."""
     gradients: bool = False
@@ -184,7 +183,7 @@ def _attend(
         # Any query that may see a key shows that key's bias. No query sees the padding, whose scores are never read.
         scores = scores + mask.amax(2, keepdim=True)
     current.see_scores(scores, mask)
-    for edit in (*current.plan.edits, *filter(None, [current.plan.cuts])):
+    for edit in current.plan.edits:
         logits = edit.before_softmax(current.layer, logits)
     if s_aux is not None:  # learnt attention sinks take a share of each row and carry no value
         logits = torch.cat([logits, s_aux.view(1, -1, 1, 1).expand(*logits.shape[:3], 1)], -1)

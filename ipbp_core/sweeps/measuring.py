@@ -13,7 +13,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from ipbp_core.analysis.heads import mutual_information
-from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import expect, part_of_job
 from ipbp_core.corpus.minimal_pairs import Paradigm

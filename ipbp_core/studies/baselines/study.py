@@ -7,7 +7,7 @@ from functools import partial
 import torch
 
 from ipbp_core.analysis.depth import layer_against_depth
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.model import load_model
 from ipbp_core.attention.scorer import Scorer, describe
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import announce, expect

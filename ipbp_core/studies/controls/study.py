@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import torch
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ipbp_core.attention.opening import load_model, pattern_reader
+from ipbp_core.attention.model import AttentionModel, load_model
+from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.scorer import Scorer, describe, runnable
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.held_out import split_treebank
@@ -44,10 +45,6 @@ from ipbp_core.text.sentences import read_sentences
 from ipbp_core.training.accumulating import leading
 from ipbp_core.training.options import NeedsHeldOut
 from ipbp_core.training.preparing import prepare, sampled, shuffled
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
-
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +119,7 @@ def run_controls(subject: Subject, options: ControlOptions) -> ControlStudy:
 
     announce("Making the controls")
     instances = [_instances(splits, side, sets, controls, network) for side, sets in enumerate((RANKING_SETS, SETS))]
-    reader = pattern_reader(network)
+    reader = PatternReader(network)
     notes = [*prepared.notes, *_notes(network, options.direction, controls, instances[0]), *model_notes(reader)]
     for message in (*skipped.values(), *notes):
         logger.warning(message)

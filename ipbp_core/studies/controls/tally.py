@@ -6,23 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.attention.alignment import Alignment, PieceScores, piece_memberships
+from ipbp_core.attention.alignment import Alignment, piece_memberships
+from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable, State, nest, steps, unnest
 from ipbp_core.estimation.densities import Densities, Grid, Histograms, smooth, split_position
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.options import RANKING_SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.controls.tasks import Instance
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.patterns import PatternReader
 
 TOP = 3
 
@@ -98,7 +95,7 @@ class Schedule:
         memberships = piece_memberships([alignment for _, alignment in units], reader.model.device)
         for (unit, alignment), members in zip(units, memberships, strict=True):
             plain = patterns[alignment.ids]
-            scores = scorer.read(PieceScores(plain.scores, members))
+            scores = scorer.read(plain.piece_scores(members))
             for governor, instances in unit.governors.items():
                 attended = plain.between_words(members, governor, toward=toward)
                 moved = reader.movement(plain, patterns[reader.masked(alignment, governor)], members, governor)

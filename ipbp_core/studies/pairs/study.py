@@ -8,7 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from torch import Tensor
 
 from ipbp_core.analysis.heads import by_information
 from ipbp_core.analysis.use import UseMap
-from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.language_model import LanguageModel, load_language_model
 from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigms
@@ -44,10 +44,6 @@ from ipbp_core.studies.pairs.result import (
 )
 from ipbp_core.studies.table import ProbeSubject
 from ipbp_core.training.options import OrientationOptions, PairCount, ProgressOptions, SeedOptions
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.language_model import LanguageModel
-
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,6 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -19,15 +18,21 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.plans import Cuts, PassPlan
-from ipbp_core.attention.prompts import Prompt, WordPair, masked_prompt, next_piece_prompt, pieces_between, stacked
+from ipbp_core.attention.capture import Cuts, PassPlan
+from ipbp_core.attention.language_model import (
+    LanguageModel,
+    Prediction,
+    Prompt,
+    WordPair,
+    masked_prompt,
+    next_piece_prompt,
+    pieces_between,
+    stacked,
+)
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.evaluation.bootstrap import Bootstrap
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.language_model import LanguageModel, Prediction
 
 _MASKED_SHARE = 0.15
 
@@ -108,7 +113,7 @@ def cut_batch(
             torch.stack([model.head_mask([cells[cell][1]]) for _, cell in chosen]),
             stacked(pieces_between(sentences[at].alignment, sentences[at].arcs[cells[cell][0]]) for at, cell in chosen),
         )
-        changed = model.predict([sentences[at].prompt for at, _ in chosen], PassPlan("nothing", cuts=cuts))
+        changed = model.predict([sentences[at].prompt for at, _ in chosen], PassPlan("nothing", edits=[cuts]))
         for (at, cell), after in zip(chosen, changed.logits.split(changed.sizes), strict=True):
             found[at, cell] = _divergence(probabilities[at], after - logits[at])
     return found

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 from pydantic import Field, model_validator
 
-from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.attention.scorer import describe
 from ipbp_core.corpus.treebank import Treebank
 from ipbp_core.declaration import Inputs, Options, option

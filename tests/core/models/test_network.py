@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pytest
 import torch
+from distributed import LocalCluster
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoModelForSequenceClassification
 
-from ipbp_core import ModelError
+from ipbp_core import ModelError, Probe, sweep
 from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.attention.model import load_model
 from ipbp_core.models.source import ModelSource, given_source, probes_source
@@ -120,3 +121,25 @@ def test_a_probes_fingerprint_vouches_for_a_model_with_own_code(with_own_code, p
         assert again.record == load_language_model(probes_source(record, name), cpu()).record == record
         untrained = load_model(replace(again.source, random_seed=1, expected=None), cpu())
         assert not untrained.record.same_as(record)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("with_own_code", ["model"], indirect=True)
+def test_the_option_reaches_a_fit_its_control_its_workers_and_a_sweep(ipbp, with_own_code, dev_file, tmp_path):
+    fit = ("fit", dev_file, "--model", with_own_code, "--out", tmp_path / "probe")
+    assert "--as-built-in" in ipbp(*fit)[0]
+    assert ipbp(*fit, "--as-built-in")[0] == 0
+    assert "\then\t" in ipbp("parse", "a hen", "--probe", tmp_path / "probe")[1]
+    stored = Probe.load(tmp_path / "probe")
+    with pytest.raises(ModelError, match="--as-built-in"):
+        stored.apply_to(with_own_code).load_model()
+    assert stored.apply_to(with_own_code, as_built_in=True).parse("a hen").applied_to == stored.record.model
+
+    addresses = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(processes=False, n_workers=1, **addresses) as cluster:
+        spread = Probe.fit(dev_file, with_own_code, as_built_in=True, scheduler=cluster.scheduler_address)
+    assert spread.record.model == stored.record.model
+
+    shutil.copytree(with_own_code, tmp_path / "run" / "checkpoint-1")
+    swept = sweep(dev_file, tmp_path / "sweep", run=tmp_path / "run", held_out=dev_file, as_built_in=True)
+    assert len(swept.checkpoints) == 1

@@ -13,13 +13,13 @@ import torch
 from distributed import LocalCluster
 from huggingface_hub import HfApi, constants
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+from ipbp_core.studies.use.order import UseOrder
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention.model import load_model
 from ipbp_core.models.source import ModelSource, given_source
-from ipbp_core.studies.use.order import UseOrder
 from tests.adapters import lora, save_adapter
 from tests.hub import COMMIT, MODEL, hub
 from tests.tiny_models import cpu, on_cpu, save_model, sentence_piece

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from ipbp_core import InputError, Probe, study_use
-from ipbp_core.attention.opening import load_language_model
+from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.models.source import ModelSource
