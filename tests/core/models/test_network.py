@@ -125,7 +125,9 @@ def test_a_probes_fingerprint_vouches_for_a_model_with_own_code(with_own_code, p
 
 @pytest.mark.slow
 @pytest.mark.parametrize("with_own_code", ["model"], indirect=True)
-def test_the_option_reaches_a_fit_its_control_its_workers_and_a_sweep(ipbp, with_own_code, dev_file, tmp_path):
+def test_the_option_reaches_a_fit_its_control_its_workers_and_a_sweep(
+    ipbp, with_own_code, dev_file, tmp_path, monkeypatch
+):
     fit = ("fit", dev_file, "--model", with_own_code, "--out", tmp_path / "probe")
     assert "--as-built-in" in ipbp(*fit)[0]
     assert ipbp(*fit, "--as-built-in")[0] == 0
@@ -135,6 +137,7 @@ def test_the_option_reaches_a_fit_its_control_its_workers_and_a_sweep(ipbp, with
         stored.apply_to(with_own_code).load_model()
     assert stored.apply_to(with_own_code, as_built_in=True).parse("a hen").applied_to == stored.record.model
 
+    monkeypatch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 10)  # the workers get the rest
     addresses = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(processes=False, n_workers=1, **addresses) as cluster:
         spread = Probe.fit(dev_file, with_own_code, as_built_in=True, scheduler=cluster.scheduler_address)
@@ -142,4 +145,4 @@ def test_the_option_reaches_a_fit_its_control_its_workers_and_a_sweep(ipbp, with
 
     shutil.copytree(with_own_code, tmp_path / "run" / "checkpoint-1")
     swept = sweep(dev_file, tmp_path / "sweep", run=tmp_path / "run", held_out=dev_file, as_built_in=True)
-    assert len(swept.checkpoints) == 1
+    assert (len(swept.rows), swept.failures) == (1, {})
