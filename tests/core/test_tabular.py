@@ -20,6 +20,8 @@ from tests.servers import add, client
 
 MARKUP = "<b>&amp;"
 WORDS = ["the", MARKUP, "saw", "a", "hen"]
+PARTS = ("Fitted", "HeldOut", "Accuracy", "Head")  # of a record or a result, which a method picks out of it
+STEPS_OF_A_PARSE = ("Sentence", "Parsing", "ParsedSentence")  # for a server, which parses in its own batches
 
 
 def our_classes(hint):
@@ -45,8 +47,7 @@ def public_results():
                     member = getattr(member, "fget", None) or getattr(member, "__func__", member)
                 if inspect.isfunction(member) and member.__module__.startswith("ipbp_core"):
                     waiting.append(member)
-    # These are parts of a record or a result, which a method picks out of it.
-    return {each for each in found if each.__name__ not in ("Fitted", "Head")}
+    return {each for each in found if each.__name__ not in (*PARTS, *STEPS_OF_A_PARSE, "StudyResult")}
 
 
 @pytest.fixture(scope="module")

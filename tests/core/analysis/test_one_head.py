@@ -121,7 +121,8 @@ def test_use_comes_from_the_attached_study_if_their_labels_agree(causal_probe, d
     }
     assert found.use[-1].label == "root"
     assert {each.hidden_share for each in found.labels["binary"]} == {0}
-    assert {each.label: each.hidden_share for each in probe.head(1, 2).labels["binary"]}["det"] == 1
+    as_in_the_paper = probe.head(1, 2, orientation="original").labels["binary"]
+    assert {each.label: each.hidden_share for each in as_in_the_paper}["det"] == 1
     assert "closing" not in {each.token for each in found.special}
 
     probe.attach(study.model_copy(update={"labels": tuple(x.replace("nmod", "nmod:poss") for x in study.labels)}))
