@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from KDEpy import FFTKDE
 
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.model import load_model
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import read_treebank

@@ -1,4 +1,4 @@
-"""Time `ipbp fit` against a process that runs the bare model over the same sentences, and measure its peak memory.
+"""Time `ipbp fit --no-controls` against the bare model on the same sentences, and measure its peak memory.
 
 Each is timed from its start to its end. The bare one runs before and after the fits, because a machine's speed drifts.
 """
@@ -38,7 +38,7 @@ with torch.inference_mode():
         network(**tokenizer.pad({"input_ids": batch}, return_tensors="pt"))
 """
 IPBP = "from ipbp_cli.main import main; main()"
-UNPACKED = f"import ipbp_core.attention.packing as packing; packing._MOST_BYTES = 0; {IPBP}"
+UNPACKED = f"import ipbp_core.attention.precision as precision; precision._MOST_BYTES = 0; {IPBP}"
 
 
 def measured(program: str, *arguments: object) -> dict[str, float]:
@@ -69,7 +69,7 @@ def main() -> None:
 
         def fit(name: str, program: str, treebank: Path, precision: str) -> dict[str, float]:
             options = ("--model", MODEL, "--device", "cpu", "--precision", precision, "--out", Path(folder, name))
-            return measured(program, "fit", treebank, *options)
+            return measured(program, "fit", treebank, "--no-controls", *options)
 
         before = measured(BARE, MODEL, path)
         found = {

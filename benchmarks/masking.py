@@ -1,21 +1,19 @@
-"""The server's peak memory above rest while it answers `/mask` at 512 pieces, here and in the release."""
+"""The server's peak memory above rest while it answers `/mask` at 512 pieces."""
 
 import json
 import tempfile
 import time
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
-from release import released_code
 from servers import server
 
 WORDS = ["owls", "hunt", "unfathomable", "unfathomable", "mice"] * 51  # with the special tokens, 512 pieces
 
 
-def peak_mb(code: Mapping[str, str] | None) -> float:
-    with tempfile.TemporaryDirectory() as home, server(home, code) as (address, pid), ThreadPoolExecutor(1) as pool:
+def peak_mb() -> float:
+    with tempfile.TemporaryDirectory() as home, server(home) as (address, pid), ThreadPoolExecutor(1) as pool:
         http = httpx.Client(base_url=f"{address}/api/v1", trust_env=False, timeout=None)
         http.post("/mask", json={"words": WORDS[:5], "word": 2}).raise_for_status()
         process = psutil.Process(pid)
@@ -29,5 +27,4 @@ def peak_mb(code: Mapping[str, str] | None) -> float:
 
 
 if __name__ == "__main__":
-    with released_code() as released:
-        print(json.dumps({"mb": peak_mb(None), "released_mb": peak_mb(released)}))
+    print(json.dumps({"mb": peak_mb()}))

@@ -1,7 +1,4 @@
-"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, and one parse.
-
-The heatmaps are timed in the release too, in turns with today's.
-"""
+"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, and one parse."""
 
 import argparse
 import json
@@ -12,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -20,7 +17,6 @@ import httpx
 import torch
 from many_heads import save_wide_model
 from playwright.sync_api import Browser, Page, sync_playwright
-from release import released_code
 from servers import IPBP, environment, server
 from transformers import AutoModel, AutoTokenizer
 
@@ -78,11 +74,11 @@ def parse_ratios(address: str, repeats: int) -> dict[str, list[float]]:
     return found
 
 
-def heatmap_seconds(browser: Browser, home: str, code: Mapping[str, str] | None) -> dict[str, float]:
+def heatmap_seconds(browser: Browser, home: str) -> dict[str, float]:
     """Each page is a new one, with nothing in the browser's cache."""
     with browser.new_page() as page:
         start = time.perf_counter()
-        with server(home, code) as (address, _):
+        with server(home) as (address, _):
             show_heatmap(page, address)
             first = time.perf_counter() - start
             page.close()
@@ -98,18 +94,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     found: defaultdict[str, list[float]] = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder, released_code() as released, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         model = save_wide_model(Path(folder) / "model")
-        versions = {"": (f"{folder}/today", None), "released_": (f"{folder}/release", released)}
-        for home, code in versions.values():
-            fit = ["fit", given.treebank, "--model", str(model), "--limit", "100", "--out", f"{home}/probes/wide"]
-            subprocess.run([*IPBP, *fit], env=environment(home, code), stdout=sys.stderr, check=True)
+        home = f"{folder}/home"
+        options = ["--model", str(model), "--limit", "100", "--no-controls", "--out", f"{home}/probes/wide"]
+        subprocess.run([*IPBP, "fit", given.treebank, *options], env=environment(home), stdout=sys.stderr, check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")))
         for _ in range(given.repeats):
             found["help"].append(seconds(lambda: subprocess.run([*IPBP, "--help"], capture_output=True, check=True)))
-            for prefix, version in versions.items():
-                for name, value in heatmap_seconds(browser, *version).items():
-                    found[prefix + name].append(value)
+            for name, value in heatmap_seconds(browser, home).items():
+                found[name].append(value)
         with server(folder) as (address, _):
             found |= parse_ratios(address, given.repeats)
     print(json.dumps(found, indent=2))

@@ -15,7 +15,7 @@ from ipbp_core import Probe, study_baselines, study_controls
 def time_baselines(given: argparse.Namespace, studies: list[Any]) -> dict[str, Any]:
     shared = {"limit": given.limit or 3000, "device": "cpu", "progress": True}
     start = time.perf_counter()
-    Probe.fit(given.train, given.model, **shared)
+    Probe.fit(given.train, given.model, controls=False, **shared)
     fitted = time.perf_counter()
     studies.append(study_baselines(given.train, given.held_out, given.model, **shared))
     seconds, fit_seconds = time.perf_counter() - fitted, fitted - start

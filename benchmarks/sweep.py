@@ -34,11 +34,12 @@ def save_run(model: str, run: Path) -> None:
 
 def measured(treebank: Path, run: Path, limit: int, *, whole: bool) -> tuple[float, float]:
     """The seconds that it took, and the process's peak memory in GB."""
+    options = {"limit": limit, "controls": False, "device": "cpu"}
     start = time.perf_counter()
     if whole:
-        assert len(sweep(treebank, run.with_name("out"), run=run, limit=limit, device="cpu").rows) == CHECKPOINTS
+        assert len(sweep(treebank, run.with_name("out"), run=run, **options).rows) == CHECKPOINTS
     else:
-        Probe.fit(treebank, run / "checkpoint-0", limit=limit, device="cpu")
+        Probe.fit(treebank, run / "checkpoint-0", **options)
     return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 

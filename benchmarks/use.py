@@ -20,9 +20,8 @@ from servers import server
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 from ipbp_core import Probe, study_use
-from ipbp_core.attention.language_model import LanguageModel, Prediction
-from ipbp_core.attention.plans import PassPlan
-from ipbp_core.attention.prompts import Prompt
+from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.language_model import LanguageModel, Prediction, Prompt
 
 PAIR = {
     "good": "The ferry that the children wait for crosses the river.",

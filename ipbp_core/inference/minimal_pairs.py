@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
-from ipbp_core.attention.plans import PassPlan
-from ipbp_core.attention.prompts import Prompt
+from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.language_model import Prompt
 from ipbp_core.compute.passes import Accumulator, steps
 from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
 from ipbp_core.corpus.treebank import report_skipped

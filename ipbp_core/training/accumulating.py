@@ -6,18 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.alignment import PieceScores
+from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
-from ipbp_core.errors import InputError
 from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.options import RARE_BELOW, PrecisionName
@@ -27,11 +27,7 @@ from ipbp_core.training.cluster import spread
 from ipbp_core.training.options import TrainingOptions
 from ipbp_core.training.watching import watched_sweep
 
-if TYPE_CHECKING:
-    from ipbp_core.attention.alignment import PieceScores
-    from ipbp_core.attention.model import AttentionModel
-
-    _Group = list[tuple[PieceScores, Example]]
+_Group = list[tuple[PieceScores, Example]]
 
 _CHECKED_SENTENCES = 32
 _PILOT_SENTENCES = 400
@@ -152,17 +148,3 @@ def _groups(
     for indices, captured in watched_sweep(scorer, examples, targets, what, *kept):
         yield [(each, examples[index]) for index, each in zip(indices, captured, strict=True)]
         del captured
-
-
-def require_room_for_untrained(model: AttentionModel) -> None:
-    """Call it before the long pass."""
-    if model.placed:
-        raise InputError(
-            "The random-weights control needs a second model, which IPBP_DEVICE_MAP cannot place. Leave it out."
-        )
-
-
-def untrained(real: Scorer, options: TrainingOptions, context: Context) -> tuple[AttentionModel, TrainingOptions]:
-    """The random-weights control: the same architecture with untrained weights, to be read in the same way."""
-    twin = load_model(replace(real.model.source, random_seed=options.seed, expected=None), context)
-    return twin, options.model_copy(update={"pieces": real.pieces, "scores": real.kind})

@@ -6,11 +6,11 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import TYPE_CHECKING
 
 from jaxtyping import Int
 from torch import Tensor
 
+from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import describe
 from ipbp_core.corpus.treebank import Example, Treebank, count_words, kept_apart, language_of
 from ipbp_core.decoding.parser import Parser, fit_temperature, read_all
@@ -24,9 +24,6 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, ControlName, HeldOut, ScoredTreebank, Temperature
 from ipbp_core.scores import Batch
 from ipbp_core.text.language import treebank_languages
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
 
 logger = logging.getLogger(__name__)
 

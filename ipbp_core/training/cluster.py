@@ -11,14 +11,14 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import load, save
 from tqdm.auto import tqdm
 
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable, nest, unnest
@@ -30,9 +30,6 @@ from ipbp_core.models.source import ModelSource
 from ipbp_core.options import PiecesName, ScoresName
 from ipbp_core.settings import Settings
 from ipbp_core.training.watching import note_targets
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
 
 # Each shard sends back a whole set of statistics, hundreds of megabytes, so they are few: enough to even out the load.
 _SHARDS_PER_WORKER = 3

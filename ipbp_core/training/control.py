@@ -1,30 +1,28 @@
-"""A fit's random-weights control: the same architecture with untrained weights, fitted and scored in the same way."""
+"""The random-weights control: the same architecture with untrained weights, fitted and scored in the same way."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import psutil
 import torch
 
+from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context, choose_precision, is_out_of_memory
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.errors import ModelError, counted
+from ipbp_core.errors import InputError, ModelError, counted
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.evaluation.held_out import predict
-from ipbp_core.training.accumulating import accumulate, require_room_for_untrained, settle, untrained
+from ipbp_core.training.accumulating import accumulate, settle
 from ipbp_core.training.assessment import Outcomes, all_parsers
-from ipbp_core.training.options import FitOptions
+from ipbp_core.training.options import FitOptions, TrainingOptions
 from ipbp_core.training.preparing import sample, shuffled
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
 
 logger = logging.getLogger(__name__)
 
@@ -93,6 +91,20 @@ class Control:
         parsers = all_parsers(Estimates.of(statistics), model, labels)
         del statistics
         return predict(scorer, self.tested, parsers, "Scoring random weights").all_outcomes()
+
+
+def require_room_for_untrained(model: AttentionModel) -> None:
+    """Call it before the long pass."""
+    if model.placed:
+        raise InputError(
+            "The random-weights control needs a second model, which IPBP_DEVICE_MAP cannot place. Leave it out."
+        )
+
+
+def untrained(real: Scorer, options: TrainingOptions, context: Context) -> tuple[AttentionModel, TrainingOptions]:
+    """The random-weights control: the same architecture with untrained weights, to be read in the same way."""
+    twin = load_model(replace(real.model.source, random_seed=options.seed, expected=None), context)
+    return twin, options.model_copy(update={"pieces": real.pieces, "scores": real.kind})
 
 
 def _why_no_room(model: AttentionModel) -> str | None:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ipbp_core.attention.opening import load_model
+from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer, describe
 from ipbp_core.compute.devices import Context, choose_precision
 from ipbp_core.compute.passes import announce, expect
@@ -58,9 +58,6 @@ from ipbp_core.training.control import Control
 from ipbp_core.training.options import FitOptions
 from ipbp_core.training.preparing import Prepared, prepare, shuffled, with_labels
 from ipbp_core.training.watching import watched_sweep
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import runnable
 from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.bundles import warn_of_mixed_splits
@@ -18,9 +19,6 @@ from ipbp_core.corpus.treebank import Example, Files, Treebank, own_dev_splits, 
 from ipbp_core.errors import InputError
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.training.options import SampleOptions
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.model import AttentionModel
 
 logger = logging.getLogger(__name__)
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from ipbp_core.attention.alignment import PieceScores
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.targets import UNTAGGED, TargetStatistics, Weighed
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.alignment import PieceScores
 
 
 def watched_sweep(

@@ -50,12 +50,8 @@ from ipbp_core.studies.baselines.scoreboard import (
     judge_claims,
 )
 from ipbp_core.studies.table import Subject
-from ipbp_core.training.accumulating import (
-    accumulate,
-    label_records,
-    require_room_for_untrained,
-    untrained,
-)
+from ipbp_core.training.accumulating import accumulate, label_records
+from ipbp_core.training.control import require_room_for_untrained, untrained
 from ipbp_core.training.options import DecoderOptions, NeedsHeldOut, TrainingOptions, VotingOptions
 from ipbp_core.training.preparing import prepare, shuffled, with_labels
 

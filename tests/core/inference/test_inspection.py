@@ -29,6 +29,7 @@ def test_searching_agrees_with_the_scores_and_the_confusion_matrix(inspection, p
     assert [each.number for each in inspection.find(offset=38).sentences] == [39, 40]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["obj", "no-arc", None])
 def test_a_heads_strongest_pairs_are_the_top_of_all_its_scores(probe, train_file, label):
     scores = []

@@ -14,6 +14,8 @@ from ipbp_core.store import codec
 from ipbp_core.training import cluster
 from tests import grammar
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"controls": True, "control_limit": 600}
 
 

@@ -37,6 +37,7 @@ def test_the_control_is_small_unless_more_is_asked_for(tiny_bert, large_files, o
     assert any("sample of 200" in note for note in scores.notes) == (not options)
 
 
+@pytest.mark.slow
 def test_the_control_does_not_use_the_models_weights_nor_change_the_probe(tmp_path, train_file):
     folders = [save_model(tmp_path / str(seed), "bert", seed=seed) for seed in (1, 2)]
     loaded = {"model": AutoModel.from_pretrained(folders[1]), "tokenizer": AutoTokenizer.from_pretrained(folders[1])}
