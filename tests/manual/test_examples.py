@@ -49,6 +49,7 @@ def stand_ins(folder, monkeypatch):
         yield
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("stand_ins")
 def test_the_how_tos_and_the_further_examples(folder):
     with serving(folder / "home", "--api-only", preload=False) as server:
