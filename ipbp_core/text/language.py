@@ -47,7 +47,7 @@ def identify(text: str, expected: Collection[str] = (), around: str | None = Non
     Text that is too short or too mixed to tell is in `around`, or in the likeliest of the `expected` languages. With
     neither, it gives None.
     """
-    ranked = load_identifier().rank(text[:_READ_CHARACTERS])
+    ranked: list[tuple[str, float]] = load_identifier().rank(text[:_READ_CHARACTERS])
     weighed = {code: value * _prior(code, expected, around) for code, value in ranked if code != _NO_LANGUAGE}
     best = max(weighed, key=weighed.__getitem__)
     unknown = [code for code in expected if code not in weighed]
