@@ -136,7 +136,7 @@ def test_parsed_conllu_is_valid_and_differs_only_in_the_predicted_columns(ipbp, 
 def test_a_tiny_treebank_is_fitted_on_a_classifier_with_its_rare_labels_flagged(ipbp, saved, own_home):
     def check(record, mi):
         assert [label["rare"] for label in record["labels"]] == [True] * 4
-        assert (mi["noise_floor"], "noise_floor" in mi["reasons"]) == (None, True)
+        assert len(mi["noise_floor"]) == 5  # each label, and no arc
 
     model = classifier(own_home / "models" / "classifier")
     assert ipbp("fit", saved(CLEAN), "--model", model, "--out", own_home / "probes" / "by-command")[0] == 0

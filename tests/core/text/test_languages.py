@@ -6,6 +6,7 @@ from ipbp_core.inference.parsing import text_notes
 from ipbp_core.languages import codes_in, language_code, language_name
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
+from ipbp_core.store.migrations import migrate_record
 from ipbp_core.text.language import identify, treebank_languages
 
 FRENCH = ["Le chat de ma voisine dort dans le jardin .", "Nous avons mangé une soupe avec du pain ."]
@@ -48,8 +49,8 @@ def test_a_files_language_is_stated_or_named_or_identified(tmp_path):
 
 def test_an_older_record_gets_its_languages_from_the_free_text(probe):
     older = probe.record.model_dump(exclude={"languages"})
-    assert probe.record.languages == ProbeRecord.model_validate(older).languages == ("en",)
-    assert ProbeRecord.model_validate(older | {"language": None}).languages == ()
+    assert probe.record.languages == ProbeRecord.model_validate(migrate_record(older)).languages == ("en",)
+    assert ProbeRecord.model_validate(migrate_record(older | {"language": None})).languages == ()
 
 
 def test_a_language_that_the_identifier_lacks_is_not_taken_for_another():
