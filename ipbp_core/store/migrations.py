@@ -52,6 +52,14 @@ def migrate_inspection(inspection: Stored, fitted_on: TreebankRecord | None = No
     return inspection
 
 
+def migrate_sweep(sweep: Stored) -> Stored:
+    """A sweep once did not ask whether its sentences were seen."""
+    match sweep:
+        case {"train": train, "held_out": held_out}:
+            return {"seen": _same_treebank(held_out, train)} | sweep
+    return sweep
+
+
 def _with_its_reading(record: Stored) -> Stored:
     """A probe must be given the scores that it was fitted on, so its record says how its release read a model."""
     settings, model = record.get("settings"), record.get("model")
@@ -87,11 +95,14 @@ def _with_seen_marked(record: Stored) -> Stored:
 
 
 def _marked_if_seen(scores: Stored, fitted_on: object) -> Stored:
+    if "seen" in scores or not _same_treebank(scores.get("treebank"), fitted_on):
+        return scores
+    return scores | {"seen": True, "seen_sentences": scores["treebank"].get("sentences"), "notes": [_SEEN_NOTE]}
+
+
+def _same_treebank(one: object, other: object) -> bool:
     """One file has two checksums if the fit dropped its labels' subtypes, so its name may stand in."""
-    scored = scores.get("treebank")
-    if "seen" in scores or not isinstance(scored, dict) or not isinstance(fitted_on, dict):
-        return scores
-    same = {name for name in ("sentences", "words", "checksum", "name") if scored.get(name) == fitted_on.get(name)}
-    if not same > {"sentences", "words"}:
-        return scores
-    return scores | {"seen": True, "seen_sentences": scored.get("sentences"), "notes": [_SEEN_NOTE]}
+    if not isinstance(one, dict) or not isinstance(other, dict):
+        return False
+    same = {name for name in ("sentences", "words", "checksum", "name") if one.get(name) == other.get(name)}
+    return same > {"sentences", "words"}

@@ -88,7 +88,7 @@ def save_probe(data: ProbeData, path: Path, kinds: Iterable[type[StudyResult]], 
     fit_id = decode_record(files, path).fit_id
     seen = data.seen_at.get(path.resolve())
     new = {name: content for name, content in data.studies.items() if content != (seen or {}).get(name)}
-    by_name = {_name(kind): kind for kind in kinds}
+    by_name = {_name(kind): kind for kind in kinds} if new else {}  # to list the kinds imports every study
     with editing(path, overwrite=overwrite) as draft:
         stored_id = _fit_id_in(draft)
         if seen is not None and stored_id not in (None, fit_id):

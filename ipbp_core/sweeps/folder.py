@@ -4,15 +4,17 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from ipbp_core.errors import InputError, NotFoundError, StorageError, quoted
 from ipbp_core.frozen import Frozen
 from ipbp_core.staging import clear_leftovers, place_folder, remove, staged
 from ipbp_core.store.files import is_litter
+from ipbp_core.store.migrations import migrate_record, migrate_sweep
 from ipbp_core.store.shelves import shelved
 from ipbp_core.sweeps.checkpoints import Checkpoint
 from ipbp_core.sweeps.measuring import Measured, Measurement
@@ -45,6 +47,14 @@ class _Stored(Frozen):
     measurement: Measurement
     tables_checksum: str
 
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = from_json(path.read_bytes())
+        measurement = stored["measurement"]
+        return cls.model_validate(
+            stored | {"measurement": measurement | {"record": migrate_record(measurement["record"])}}
+        )
+
 
 class SweepFolder:
     def __init__(self, path: Path) -> None:
@@ -73,9 +83,9 @@ class SweepFolder:
         """The result is None if the checkpoint has not been measured, or if what was kept of it is damaged."""
         folder = checkpoint_folder(self.path, checkpoint)
         try:
-            stored = _Stored.model_validate_json((folder / _MEASUREMENT_FILE).read_bytes())
+            stored = _Stored.read(folder / _MEASUREMENT_FILE)
             checksum = hashlib.sha256((folder / TABLES_FILE).read_bytes()).hexdigest()
-        except (OSError, ValidationError):
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
         return stored.measurement if checksum == stored.tables_checksum else None
 
@@ -147,8 +157,8 @@ def sweep_folder(sweep_id: str, home: Path) -> Path:
 
 def read_sweep(sweep_id: str, folder: Path) -> Sweep:
     try:
-        sweep = Sweep.model_validate_json((folder / SWEEP_FILE).read_bytes())
-    except (OSError, ValidationError):
+        sweep = Sweep.model_validate(migrate_sweep(from_json((folder / SWEEP_FILE).read_bytes())))
+    except (OSError, ValueError):
         raise StorageError(
             f"The {SWEEP_FILE} of the sweep {sweep_id} is damaged, or from a later IPBP. Run the sweep again, which "
             "rebuilds it from the checkpoints that were measured."

@@ -51,7 +51,8 @@ class SweepPlan:
     @classmethod
     def of(cls, options: SweepOptions) -> Self:
         name = str(options.model) if options.run is None else os.path.realpath(os.path.expanduser(options.run))
-        parts = PartsOptions.among(options) | {"tokenizer": _place(options.tokenizer), "base": _place(options.base)}
+        parts = PartsOptions.among(options)
+        parts |= {"tokenizer": _place(options.tokenizer), "base": _place(options.base)}
         subject = ModelSource(name, **parts)
         checkpoints = find_checkpoints(subject, options.revisions)
         context = Context.of(options.settings or Settings.read(), options.device, progress=options.progress)

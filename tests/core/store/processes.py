@@ -14,12 +14,13 @@ from ipbp_core.store import catalog
 from ipbp_core.store.holds import HeldError, Holds
 from ipbp_core.store.shelves import TreebankStore
 from ipbp_core.studies.stored import attach_in_place
+from ipbp_core.studies.table import STUDIES
 
 _CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir")
 
 # Each is forked from one process that has imported torch and run nothing, so it starts at once.
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload([__name__, "pytest"])
+CONTEXT.set_forkserver_preload([__name__, "pytest", *(study.result.__module__ for study in STUDIES.values())])
 
 
 def started(work, *arguments):
