@@ -97,3 +97,11 @@ def test_a_sweep_on_workers_equals_one_in_this_process(workers, training_run, de
     alone = sweep(dev_file, tmp_path / "alone", **options)
     assert (spread.rows, spread.courses) == (alone.rows, alone.courses)
     assert "On a worker" in spread.failures["checkpoint-5"]
+    assert all("random-weights" in row.scores.controls for row in spread.rows)
+
+
+def test_a_fit_on_workers_gets_the_default_control(workers, dev_file, tiny_bert, monkeypatch):
+    monkeypatch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 10)  # the workers get the rest
+    spread, alone = (Probe.fit(dev_file, tiny_bert, scheduler=each) for each in (workers.scheduler_address, None))
+    assert spread.record.controls
+    assert spread.record == alone.record

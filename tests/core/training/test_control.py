@@ -7,6 +7,7 @@ from transformers import AutoModel, AutoTokenizer
 from ipbp_core import ModelError, Probe
 from ipbp_core.training import control
 from tests import grammar
+from tests.adapters import lora, save_adapter
 from tests.tiny_models import save_model
 
 
@@ -76,3 +77,11 @@ def test_a_control_that_was_asked_for_is_never_left_out(tiny_bert, train_file, m
     monkeypatch.setattr(control, "untrained", no_room)
     with pytest.raises(ModelError, match="no room"):
         Probe.fit(train_file, tiny_bert, limit=30, controls=True)
+
+
+@pytest.mark.slow
+def test_an_adapter_gets_the_control_of_its_base(tmp_path, tiny_bert, train_file):
+    save_adapter(tmp_path / "adapter", tiny_bert, lora("query", "key"), AutoModel)
+    adapted, base = (Probe.fit(train_file, model, limit=40) for model in (tmp_path / "adapter", tiny_bert))
+    assert adapted.record.model.adapter
+    assert untrained(adapted).uas == untrained(base).uas

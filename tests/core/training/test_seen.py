@@ -2,6 +2,7 @@ import hashlib
 import random
 import unicodedata
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,8 @@ from ipbp_core import Probe
 from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.hashes import hash_sentences
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.treebank import Example
+from ipbp_core.corpus.treebank import Example, read_treebank
+from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.inference.evaluation import Inspection
 from ipbp_core.settings import Settings
 from tests import grammar
@@ -114,3 +116,19 @@ def test_a_probe_with_no_hashes_knows_its_file_by_the_checksum_or_says_that_it_c
     scores = older.evaluate(write(NEW))
     assert (scores.seen, scores.seen_sentences) == (False, None)
     assert "refit" in scores.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("version", "name", "files"),
+    [(1, "kept", ["train"]), (2, "kept", ["train"]), (2, "causal", ["train", "tr_toy-ud-train"])],
+)
+def test_the_probes_of_earlier_releases_know_their_training_files(version, name, files):
+    home = Path(__file__).parents[2] / "formats" / f"version-{version}" / "home"
+    record = Probe.load(home / "probes" / name).record
+
+    def overlap(*ids):
+        gold = read_treebank([home / "treebanks" / each / "treebank.conllu" for each in ids], Settings.read())
+        return Overlap.with_probe(gold, record, None)
+
+    assert (overlap(*files).seen, overlap(*files).seen_sentences) == (True, record.treebank.sentences)
+    assert not overlap("dev").seen
