@@ -4,30 +4,24 @@ import csv
 import io
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 
+def settle(page):
+    """Wait until the page has drawn all that it asked for."""
+    expect(page.locator("main:not([aria-busy], [inert])")).to_be_visible()
+    page.wait_for_function("ipbp.drawn().then(() => true)")
+
+
 def click_point(page, graph, x, y):
-    """A real mouse click at the data point (x, y) of a chart."""
-    expect(page.locator(f"#{graph} :is(.hm image, .bars .point)").first).to_be_visible()
-    area = page.locator(f"#{graph} .nsewdrag")
+    """One real click of the mouse, at the data point (x, y) of a chart. A category is given by its place."""
+    expect(page.locator(f"#{graph} :is(.hm image, .point)").first).to_be_visible()
+    settle(page)
     script = """([id, x, y]) => {
         const { xaxis, yaxis } = document.querySelector(`#${id} .js-plotly-plot`)._fullLayout;
-        return [xaxis.l2p(x), yaxis.l2p(y)];
+        return { x: xaxis.c2p(x), y: yaxis.c2p(y) };
     }"""
-
-    def find():
-        return dict(zip("xy", page.evaluate(script, [graph, x, y]), strict=True))
-
-    # plotly takes a click only where it shows a tooltip. A redraw clears that, and a new size moves the point.
-    for _ in range(50):
-        place = find()
-        area.hover(position=place)
-        page.wait_for_timeout(300)
-        if page.locator(f"#{graph} .hovertext").count() and find() == place:
-            return area.click(position=place)
-    pytest.fail(f"{graph} shows no tooltip at {x}, {y}.")
+    page.locator(f"#{graph} .nsewdrag").click(position=page.evaluate(script, [graph, x, y]))
 
 
 def click_twice(page, button):

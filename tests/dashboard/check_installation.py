@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.conftest import visiting
+from tests.dashboard.visits import visiting
 from tests.servers import serving
 
 CHECKOUT = Path(__file__).parents[2]

@@ -1,7 +1,5 @@
 import os
-import re
 import shutil
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -9,11 +7,19 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 from ipbp_core import Probe
 from tests import grammar
+from tests.dashboard.visits import visiting
 from tests.servers import serving
 from tests.tiny_models import save_model
 
 expect.set_options(timeout=45_000)
 MARKUP = "<b>x</b>"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.browser)
 
 
 @pytest.fixture(scope="module")
@@ -50,25 +56,6 @@ def causal_home(tmp_path_factory, tiny_bert, train_file, dev_file):
     for name, model in models.items():
         Probe.fit(train_file, model, held_out=dev_file, limit=80).save(folder / "probes" / name)
     return folder
-
-
-@contextmanager
-def visiting(browser, site):
-    """A page that fails its test on any script's error, and on any request to another address."""
-    context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
-    page, problems = context.new_page(), []
-    page.set_default_timeout(45_000)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
-    own = (site, "blob:", "data:")
-    page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
-    yield page
-    overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
-    failure = page.locator("#failure").all_inner_texts()
-    context.close()
-    assert [each for each in problems if not re.search("status of (401|409|422)", each)] == []  # refusals are logged
-    assert overflow <= 0
-    assert not any(failure)
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ from scipy import stats
 from ipbp_core import Probe
 from tests.dashboard.actions import choose, click_point, exported_settings, plotted, reload_at, set_slider, type_text
 from tests.dashboard.conftest import MARKUP
+from tests.dashboard.visits import refused
 
-pytestmark = [pytest.mark.browser, pytest.mark.real_model]
+pytestmark = pytest.mark.real_model
 
 
 def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
@@ -145,7 +146,8 @@ def test_a_probe_without_controls_says_so_on_every_page(page):
 def test_an_unknown_probe_or_page_is_explained(page):
     page.goto("/?probe=nothing")
     expect(page.locator(".note.error")).to_contain_text("There is no probe 'nothing'")
-    page.goto("/nowhere")
+    with refused(page, 404, "GET /nowhere"):
+        page.goto("/nowhere")
     expect(page.locator(".note.error")).to_contain_text("no page")
     page.goto("/api/v1/docs")
     expect(page.get_by_text("The labelled tree of each sentence")).to_be_visible()

@@ -72,7 +72,6 @@ def assert_tree(page, probe, count, **chosen):
     assert f"heads {' '.join(map(str, probe.parse(TEXT, **chosen).heads))}" in text
 
 
-@pytest.mark.browser
 def test_picking_heads_changes_the_tree_and_leaves_the_model_alone(page, probe, study):
     page.goto(f"/parse?probe=tiny&text={TEXT}&word=1&of=joint")
     page.get_by_role("heading", name="Heads that the probe reads").click()
@@ -92,7 +91,6 @@ def test_picking_heads_changes_the_tree_and_leaves_the_model_alone(page, probe, 
     expect(page).not_to_have_url(re.compile("read="))
 
 
-@pytest.mark.browser
 def test_the_curves_lead_to_each_other_and_to_the_tree(page, study):
     page.goto("/accuracy?probe=tiny&pooling=ipbp")
     expect(page.locator("#sufficient-heads .point")).to_have_count(len(study.curve))
@@ -108,7 +106,6 @@ def test_the_curves_lead_to_each_other_and_to_the_tree(page, study):
     expect(page.locator("#parse-trees")).to_contain_text("Just these heads find")
 
 
-@pytest.mark.browser
 def test_the_pages_do_without_the_study(page):
     page.goto("/depth?probe=damaged")
     expect(page.locator("#depth-layers .error")).to_be_visible()

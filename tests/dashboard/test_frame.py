@@ -7,9 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_dashboard.shell.navigation import PAGES, QUESTIONS
-from tests.dashboard.actions import choose
+from tests.dashboard.actions import choose, settle
+from tests.dashboard.visits import refused
 
-pytestmark = [pytest.mark.browser, pytest.mark.real_model]
+pytestmark = pytest.mark.real_model
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 INTERNAL_NAMES = re.compile(r"\b(?:ipbp's|ipbp-mixed|rws|rlm|rand|NaN|False|True|undefined|p = 0\.000)\b|\w=\w")
 SERIOUS_FINDINGS = """async () => {
@@ -20,23 +21,11 @@ SERIOUS_FINDINGS = """async () => {
 }"""
 
 
-def settle(page):
-    """Wait until the page has drawn all that it asked for."""
-    expect(page.locator("h1")).to_be_visible()
-    page.wait_for_function("""() => {
-        const plots = [...document.querySelectorAll(".dash-graph")];
-        const drawn = plots.every((plot) => !plot.checkVisibility() || plot.querySelector(".main-svg"));
-        const waiting = [...document.querySelectorAll(".note.waiting")].some((note) => note.checkVisibility());
-        const idle = drawn && !waiting && !document.querySelector("[data-dash-is-loading]");
-        window.idleFrames = idle ? (window.idleFrames ?? 0) + 1 : 0;
-        return idleFrames > 5 && delete window.idleFrames;
-    }""")
-
-
 def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
     if not AXE.exists():
         pytest.skip("axe-core is not installed. Run `npm ci`.")
-    page.goto("/nowhere")
+    with refused(page, 404, "GET /nowhere"):
+        page.goto("/nowhere")
     expect(page.locator("nav .question > span")).to_have_text(list(QUESTIONS))
     page.evaluate(AXE.read_text())
     findings = {}
@@ -44,6 +33,7 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
         page.evaluate("address => ipbp.go(address)", path)
         expect(page).to_have_title(f"{entry.title} · roberta-base · IPBP")
         expect(page.locator("nav [aria-current]")).to_have_text(PAGES[entry.tab].title)
+        expect(page.locator(".note.waiting:visible")).to_have_count(0)
         settle(page)
         expect(page.locator(".note.error, #address-remarks .note")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
@@ -55,6 +45,19 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
     page.locator("header .term").focus()
     page.keyboard.press("Tab")
     expect(page.locator("#probe-choice")).to_be_focused()
+
+
+@pytest.mark.parametrize("path", [path for path in PAGES if path not in ("/parse", "/head", "/compare")])
+def test_a_page_that_needs_no_model_does_not_move_once_it_is_shown(page, path):
+    parts = "[...document.querySelectorAll('main :is(.card, .chart, .nsewdrag)')]"
+    places = f"{parts}.map(part => part.getBoundingClientRect().toJSON())"
+    page.add_init_script(f"""new MutationObserver(() => {{
+        if (document.querySelector("main:not([aria-busy])")) window.shown ??= {places};
+    }}).observe(document, {{ subtree: true, childList: true, attributeFilter: ["aria-busy"] }})""")
+    page.goto(path)
+    settle(page)
+    page.wait_for_function("!document.querySelector('[data-dash-is-loading]')")
+    assert page.evaluate("shown") == page.evaluate(places) != []
 
 
 def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(page):

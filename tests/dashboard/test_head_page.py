@@ -10,14 +10,12 @@ from transformers import AutoModelForMaskedLM
 
 from ipbp_core import Probe, study_use
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
+from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, settle
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import read_csv
 from tests.servers import serving
 from tests.stored import without_targets
 from tests.tiny_models import save_model
-
-pytestmark = pytest.mark.browser
 
 WORDS = ["the", MARKUP, "saw", "a", "hen"]
 
@@ -175,6 +173,7 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     page.get_by_role("radio", name="Each row").check()
     expect(page.locator("#heads-heatmap .cbtitle")).to_have_text("Part of the row’s best")
     expect(reset).to_be_hidden()
+    settle(page)
     area = page.locator("#heads-heatmap .nsewdrag")
     area.scroll_into_view_if_needed()
     box = area.bounding_box()
@@ -232,17 +231,14 @@ def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page)
         expect(page.locator(f"#heads-{part}")).to_contain_text("clf †")
     expect(page.locator("#heads-value")).to_contain_text("under 20 examples")
     expect(page.locator("#heads-findings")).to_contain_text("This probe has no use study")
+    settle(page)
     for label, told in {
         "nsubj:pass": "Passive subject.*Here “mouse” depends on “caught”",
         "clf †": "Classifier.*saw only 1 example of it",
         "obj:odd": "Object, a subtype.*plain obj",
         MARKUP: f"^{MARKUP}This is not a label of Universal Dependencies",
     }.items():
-        for _ in range(20):  # while the page settles, the label can move from under the pointer
-            page.locator("#heads-heatmap .ytick text", has_text=label).hover()
-            page.wait_for_timeout(400)
-            if explanation.filter(has_text=re.compile(told)).count():
-                break
+        page.locator("#heads-heatmap .ytick text", has_text=label).hover()
         expect(explanation).to_have_text(re.compile(told))
 
     page.get_by_role("radio", name="Binary").focus()

@@ -5,13 +5,13 @@ from playwright.sync_api import expect
 
 from tests import grammar
 from tests.dashboard.actions import type_text, upload
-from tests.dashboard.conftest import visiting
+from tests.dashboard.visits import refused, visiting
 from tests.hub import hub
 from tests.inputs import cases
 from tests.servers import serving
 
-pytestmark = pytest.mark.browser
 TOKEN = "for-this-test"
+UPLOAD = "POST /api/v1/treebanks"
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,8 @@ def test_treebanks_are_uploaded_with_the_token_and_a_tiny_one_is_fitted_on_a_cla
 
     page.goto("/workbench?probe=tiny")
     message = page.locator("#work-treebanks-message")
-    send("refused", cases.CLEAN)
+    with refused(page, 401, UPLOAD):
+        send("refused", cases.CLEAN)
     expect(message).to_contain_text("This needs a token")
     page.locator("#work-token").fill(TOKEN)
     page.wait_for_function("sessionStorage.token")
@@ -77,9 +78,11 @@ def test_treebanks_are_uploaded_with_the_token_and_a_tiny_one_is_fitted_on_a_cla
         expect(item.get_by_text("Repaired")).to_have_count(int(repaired))
     expect(send("empty-nodes", cases.MULTIWORD_AND_EMPTY)).to_contain_text("10 words")
     expect(send("crossing", grammar.conllu([cases.CROSSING]))).to_contain_text("7 words")
-    send("unannotated", cases.UNANNOTATED)
+    with refused(page, 422, UPLOAD):
+        send("unannotated", cases.UNANNOTATED)
     expect(message).to_contain_text("fitting and scoring need trees")
-    send("no-words", cases.NO_WORDS)
+    with refused(page, 422, UPLOAD):
+        send("no-words", cases.NO_WORDS)
     expect(message).to_contain_text("ship without their text")
     send("toy.zip", cases.as_zip(cases.ud_files() | {"UD_English-Toy/odd.conll": cases.OTHER_TOOLS["corenlp"][0]}))
     expect(page.locator("#work-treebank")).to_contain_text("en_toy-ud-train")

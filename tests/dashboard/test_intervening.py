@@ -10,6 +10,7 @@ from ipbp_dashboard.pages.parse.figures import change_chart
 from tests.dashboard.actions import choose, plotted, reload_at, saved, type_text
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import table
+from tests.dashboard.visits import unreachable
 from tests.servers import WORDS, post, serving, until
 
 TEXT = " ".join(WORDS)
@@ -54,7 +55,6 @@ def test_the_chart_has_a_row_for_each_word_and_keeps_text_as_text():
     assert figure.layout.xaxis.ticktext == ("&lt;b&gt;x&lt;/b&gt;",) * 2
 
 
-@pytest.mark.browser
 def test_an_arc_is_cut_and_heads_are_switched_off_and_both_are_undone(page, server):
     parse = post(server.api, "/parse", probe="causal", words=WORDS, orientation="visible").json()
     cut = [[1, parse["sentences"][0]["words"][0]["head"]]]
@@ -79,7 +79,6 @@ def test_an_arc_is_cut_and_heads_are_switched_off_and_both_are_undone(page, serv
     expect(page).not_to_have_url(re.compile("cut|off"))
 
 
-@pytest.mark.browser
 def test_it_runs_once_when_asked_and_never_for_another_sentence(page):
     requests = []
     page.on("request", lambda request: requests.append(request))
@@ -95,7 +94,6 @@ def test_it_runs_once_when_asked_and_never_for_another_sentence(page):
     assert sum(map(runs_the_model, requests)) == 1
 
 
-@pytest.mark.browser
 def test_a_change_is_dropped_with_its_sentence_or_its_probe(page):
     page.goto("/parse?probe=causal&split=spaces&off=0.1,9.9,x&text=the fox saw the hen%0Aa hen saw a fox")
     expect(page.locator("#parse-outcome h3")).to_have_text("Head 0.1 is off.")
@@ -111,7 +109,6 @@ def test_a_change_is_dropped_with_its_sentence_or_its_probe(page):
     expect(page.locator("#parse-outcome")).to_be_empty()
 
 
-@pytest.mark.browser
 def test_an_encoder_predicts_masked_words_and_one_without_a_head_says_so(page, server):
     page.goto(f"/parse?probe=masked&text={TEXT}&off=1.2")
     assert_shown(page, server, "Head 1.2 is off.", "masked", off=[[1, 2]])
@@ -121,25 +118,22 @@ def test_an_encoder_predicts_masked_words_and_one_without_a_head_says_so(page, s
     expect(page.locator(".tree")).to_have_count(1)
 
 
-@pytest.mark.browser
-def test_a_slow_run_shows_that_it_is_running_and_a_lost_one_is_tried_again(browser, site):
-    """The lost request is logged as an error, so this page is not the one that fails on errors."""
-    with browser.new_context(base_url=site) as context:
-        page = context.new_page()
-        page.goto(f"/parse?probe=causal&text={TEXT}&layer=0&head=1&off=1.2")
-        expect(page.locator("#parse-outcome h3")).to_have_text("Head 1.2 is off.")
-        held = []
-        page.route(
-            re.compile("_dash-update-component"),
-            lambda route: held.append(route) if runs_the_model(route.request) else route.continue_(),
-        )
-        button = page.get_by_role("button", name="Switch head 0.1 off")
-        button.click()
-        expect(page.get_by_text("Running the changed model")).to_be_visible()
-        expect(page.locator("#parse-changes")).to_have_count(0)
-        until(lambda: page.wait_for_timeout(50) or held)  # routes are handled only while the page is waited on
-        [request] = held
+def test_a_slow_run_shows_that_it_is_running_and_a_lost_one_is_tried_again(page):
+    page.goto(f"/parse?probe=causal&text={TEXT}&layer=0&head=1&off=1.2")
+    expect(page.locator("#parse-outcome h3")).to_have_text("Head 1.2 is off.")
+    held = []
+    page.route(
+        re.compile("_dash-update-component"),
+        lambda route: held.append(route) if runs_the_model(route.request) else route.continue_(),
+    )
+    button = page.get_by_role("button", name="Switch head 0.1 off")
+    button.click()
+    expect(page.get_by_text("Running the changed model")).to_be_visible()
+    expect(page.locator("#parse-changes")).to_have_count(0)
+    until(lambda: page.wait_for_timeout(50) or held)  # routes are handled only while the page is waited on
+    [request] = held
+    with unreachable(page):
         request.abort()
         expect(page.locator("#failure")).to_contain_text("does not answer")
-        page.unroute_all()
-        expect(page.locator("#parse-outcome h3")).to_have_text("Heads 1.2 and 0.1 are off.")
+    page.unroute_all()
+    expect(page.locator("#parse-outcome h3")).to_have_text("Heads 1.2 and 0.1 are off.")

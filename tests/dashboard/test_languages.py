@@ -79,7 +79,6 @@ def test_the_command_and_rest_take_a_language_and_lines(ipbp, folder):
         assert forms == [["de", "le", "pain"], ["del", "pane"]]
 
 
-@pytest.mark.browser
 def test_one_click_moves_a_text_to_the_probe_that_knows_its_language(page):
     page.goto("/parse?probe=tiny&text=&decoder=mst")
     page.locator("#parse-text").fill(TEXT)

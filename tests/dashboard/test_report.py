@@ -40,7 +40,6 @@ def rows_of(table):
     return table.evaluate("table => [...table.tBodies[0].rows].map(row => [...row.cells].map(x => x.innerText))")
 
 
-@pytest.mark.browser
 @pytest.mark.parametrize("name", ["roberta-base", "gpt2", "xlm-roberta-base"])
 def test_a_bundled_probes_report_has_its_maps_scores_verdicts_and_provenance(ipbp, opened, tmp_path, name):
     assert ipbp("report", name, "--out", tmp_path / "report.html") == (0, "")
@@ -80,7 +79,6 @@ def test_a_bundled_probes_report_has_its_maps_scores_verdicts_and_provenance(ipb
     assert all(x in provenance for x in (record.model.revision, record.treebank.checksum, record.credit, "CC BY-SA"))
 
 
-@pytest.mark.browser
 def test_users_text_stays_text_and_what_a_probe_lacks_is_said(ipbp, opened, tiny_bert, own_home):
     (treebank := own_home / "<i>.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("det", MARKUP))
     Probe.fit(treebank, tiny_bert, credit=MARKUP, licence=MARKUP).save(own_home / "plain")

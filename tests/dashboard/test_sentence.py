@@ -10,8 +10,6 @@ from playwright.sync_api import expect
 from tests.dashboard.actions import choose, type_text
 from tests.servers import serving
 
-pytestmark = pytest.mark.browser
-
 CALLBACKS = re.compile("_dash-update-component")
 LINES = ["the fox saw the hen", "a hen saw a fox", *["the hen saw the old fox"] * 6]
 

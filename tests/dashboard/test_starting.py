@@ -10,9 +10,8 @@ from playwright.sync_api import expect
 from ipbp_core import Probe
 from tests import ud
 from tests.dashboard.actions import choose, click_twice, saved
+from tests.dashboard.visits import refused
 from tests.servers import serving, start, wait
-
-pytestmark = pytest.mark.browser
 
 TRAIN = "xx_toy-ud-train"
 DEV = "xx_toy-ud-dev"
@@ -95,10 +94,13 @@ def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, 
     page.on("dialog", lambda dialog: dialog.accept())
     page.set_viewport_size({"width": 1024, "height": 640})
     page.goto(f"/workbench?probe=toy&model={tiny_bert}&name=mine")
-    for name, said in (("toy", "look like UD_English-EWT"), (ud.NAME, "Its licence is CC BY-SA 4.0")):
-        page.locator("#work-fetch-name").fill(name)
+    page.locator("#work-fetch-name").fill("toy")
+    with refused(page, 422, "POST /api/v1/treebanks/fetch"):
         page.locator("#work-fetch").click()
-        expect(page.locator("#work-fetch-feedback")).to_contain_text(said)
+    expect(page.locator("#work-fetch-feedback")).to_contain_text("look like UD_English-EWT")
+    page.locator("#work-fetch-name").fill(ud.NAME)
+    page.locator("#work-fetch").click()
+    expect(page.locator("#work-fetch-feedback")).to_contain_text("Its licence is CC BY-SA 4.0")
     expect(page.locator("#work-treebank")).to_have_text(TRAIN)
 
     page.locator("#work-more-summary").click()
@@ -112,7 +114,8 @@ def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, 
     expect(page.locator("#work-more-summary")).to_contain_text("set: Seed")
 
     choose(page, "work-held_out", TRAIN)
-    button.click()
+    with refused(page, 422, "POST /api/v1/jobs"):
+        button.click()
     expect(message).to_have_text(re.compile("^A treebank cannot be held out from itself"))
     choose(page, "work-held_out", DEV)
     page.get_by_label(f"Delete {DEV}").click()
@@ -128,7 +131,8 @@ def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, 
         expect(message).to_contain_text("The job was added")
         expect(page.locator(".job")).to_be_in_viewport(ratio=1)
         title = page.locator(".job b").inner_text()
-        page.get_by_label(f"Delete {TRAIN}").click()
+        with refused(page, 409, f"DELETE /api/v1/treebanks/{TRAIN}"):
+            page.get_by_label(f"Delete {TRAIN}").click()
         refusal = page.locator("#work-treebanks .item .note.error")
         expect(refusal).to_contain_text(f"The job “{title}” still needs {TRAIN}")
         expect(refusal).to_be_in_viewport()

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from ipbp_dashboard.pages.training import figures as training
 from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved
-from tests.dashboard.conftest import visiting
 from tests.dashboard.exported import cells, table
+from tests.dashboard.visits import visiting
 from tests.servers import as_json, serving
 
 

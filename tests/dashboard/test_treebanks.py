@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 from ipbp_core import Probe
 from tests.dashboard.actions import choose, reload_at
 
-pytestmark = pytest.mark.browser
-
 PROBE = "xlm-roberta-base"
 
 

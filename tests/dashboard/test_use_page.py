@@ -12,12 +12,11 @@ from ipbp_core import Probe, study_use
 from ipbp_dashboard.ui.wording import format_nats, format_number
 from tests import grammar
 from tests.dashboard.actions import choose, click_point, click_twice, plotted, reload_at, saved, upload
-from tests.dashboard.conftest import MARKUP, visiting
+from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import read_csv
+from tests.dashboard.visits import refused, visiting
 from tests.servers import add, problem, serving, wait
 from tests.tiny_models import save_model
-
-pytestmark = pytest.mark.browser
 
 TREES = grammar.conllu([grammar.DERIVED, *grammar.sentences(60)]).replace("amod", MARKUP)
 PAIRS = "good,bad\n" + "".join(f"the {noun} saw a hen,the {noun} a saw hen\n" for noun in grammar.NOUNS)
@@ -89,7 +88,7 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     expect(onward).to_have_attribute("href", "/?probe=causal&label=det&layer=0&head=1&orientation=visible")
     point = [causal.mutual_information(orientation="visible").values, study.values]
     x, y = (table[study.labels.index("det")][1][3] for table in point)
-    click_scatter(page, x, y)
+    click_point(page, "use-scatter", x, y)
     expect(page.locator("#use-cell-title")).to_have_text("det in head 1.3")
 
     for option in ("As in the paper", "Control", "All"):
@@ -104,18 +103,6 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     assert set(frame["setting: table"]) == {"control"}
     assert "setting: orientation" not in frame
     assert server.api.get("/health").json()["models"] == {}
-
-
-def click_scatter(page, x, y):
-    script = """([x, y]) => {
-        const { xaxis, yaxis } = document.querySelector("#use-scatter .js-plotly-plot")._fullLayout;
-        return { x: xaxis.d2p(x), y: yaxis.d2p(y) };
-    }"""
-    area = page.locator("#use-scatter .nsewdrag")
-    place = page.evaluate(script, [x, y])
-    area.hover(position=place)
-    expect(page.locator("#use-scatter .hovertext")).to_be_visible()
-    area.click(position=place)
 
 
 def test_an_address_names_a_checked_cell_or_is_told_what_is_missing(page, causal):
@@ -222,7 +209,8 @@ def test_the_workbench_runs_both_studies(page, server, folder):
     page.goto("/workbench?probe=plain&kind=pairs")
     start.click()
     expect(page.locator("#work-order-message")).to_contain_text("Choose a file of pairs")
-    upload(page, "Upload a file of pairs", folder / "broken.csv")
+    with refused(page, 422, "POST /api/v1/pairs"):
+        upload(page, "Upload a file of pairs", folder / "broken.csv")
     expect(page.locator("#work-pairs-message")).to_contain_text("broken.csv, line 2")
     upload(page, "Upload a file of pairs", folder / "order.csv")
     expect(page.locator("#work-pairs")).to_contain_text("8 pairs")

@@ -75,7 +75,6 @@ def test_the_framed_query_and_key_are_those_that_the_orientation_reads(server, o
     assert [(each.y1 + 0.5, each.x1 - 0.5, each.line.dash) for each in shapes if each.type == "rect"] == frames
 
 
-@pytest.mark.browser
 def test_heads_opens_on_visible_scores_and_the_choice_travels_to_parse_and_back(page, get):
     assert best_heads(get, "visible") != best_heads(get, "original")
     page.goto("/?probe=causal&label=det")
@@ -100,7 +99,6 @@ def test_heads_opens_on_visible_scores_and_the_choice_travels_to_parse_and_back(
     expect(page.locator("#heads-hidden")).to_contain_text("hidden scores")
 
 
-@pytest.mark.browser
 def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_asks_for_a_refit(page, causal_home):
     probes = causal_home / "probes"
     write_files(probes / "older", with_record(files_of(probes / "causal"), visible=None))
@@ -116,7 +114,6 @@ def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_ask
     expect(page.get_by_text("This model is causal")).to_have_count(0)
 
 
-@pytest.mark.browser
 def test_parse_explains_and_quotes_the_orientation_that_it_used(page, server, get):
     record = get("/probes/causal")
     page.goto(f"/parse?probe=causal&text={TEXT}")
@@ -133,7 +130,6 @@ def test_parse_explains_and_quotes_the_orientation_that_it_used(page, server, ge
     expect(footnote).to_contain_text(f"using the paper’s orientation, finds {held_out_uas(record)}%")
 
 
-@pytest.mark.browser
 def test_a_transposed_address_opens_and_joint_is_never_transposed(page):
     page.goto(f"/parse?probe=causal&pooling=ipbp&orientation=transposed&text={TEXT}")
     expect(page.locator(".tree figcaption")).to_contain_text("orientation transposed")
@@ -146,7 +142,6 @@ def test_a_transposed_address_opens_and_joint_is_never_transposed(page):
     expect(page.get_by_role("radio", name="Governor is the query")).to_have_count(0)
 
 
-@pytest.mark.browser
 def test_accuracy_shows_either_orientation(page, get):
     record = get("/probes/causal")
     page.goto("/accuracy?probe=causal")
@@ -159,7 +154,6 @@ def test_accuracy_shows_either_orientation(page, get):
     expect(uas).to_have_text(held_out_uas(record))
 
 
-@pytest.mark.browser
 def test_examples_marks_the_later_word_as_the_query_and_says_how_its_trees_were_parsed(page, server, get, dev_file):
     order = {"kind": "evaluate", "probe": "causal", "treebank": add(server.api, dev_file.read_bytes())["id"]}
     job = wait(server.api, start(server.api, **order))["id"]

@@ -15,10 +15,9 @@ from safetensors.torch import load_file, save_file
 from ipbp_core import Probe, split_treebank
 from tests import grammar
 from tests.dashboard.actions import choose, click_point, exported_settings, plotted, reload_at, saved, type_text, upload
+from tests.dashboard.visits import refused
 from tests.servers import serving
 from tests.tiny_models import save_model
-
-pytestmark = pytest.mark.browser
 
 FORMULA = '=1+1&<i>"'
 SVG = "{http://www.w3.org/2000/svg}"
@@ -59,7 +58,8 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     path.write_text(grammar.conllu([[("fox", 2, "nsubj"), ("saw", 1, "obj")], *grammar.sentences(100, seed=3)]))
     (folder / "notes.txt").write_text("Dear diary")
     page.goto("/workbench")
-    upload(page, "Upload a treebank", folder / "notes.txt")
+    with refused(page, 422, "POST /api/v1/treebanks"):
+        upload(page, "Upload a treebank", folder / "notes.txt")
     expect(page.locator("#work-treebanks-message")).to_contain_text("notes.txt has no usable CoNLL-U sentence")
     upload(page, "Upload a treebank", path)
     for text in ("100 sentences", "too small for a good probe", "1SkippedIts arcs form a cycle"):

@@ -7,7 +7,7 @@ window.ipbp = window.ipbp || {};
 
   ipbp.route = () => ({ path: location.pathname, search: ipbp.withSentence(location.search), visit: visits++ });
   const show = () => {
-    ipbp.forgetFailures();
+    ipbp.closePage();
     ipbp.leave();
     dash_clientside.set_props("route", { data: ipbp.route() });
   };

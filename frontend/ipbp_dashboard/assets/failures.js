@@ -10,6 +10,7 @@ window.ipbp = window.ipbp || {};
   const NO_ANSWER =
     "The IPBP service does not answer, so what is shown may not match its settings. " +
     "Check that it is running. This page will catch up by itself.";
+  const FRAME = "frame.children";
   const send = window.fetch.bind(window);
 
   /** @typedef {{ id: string | Record<string, unknown> }} Output */
@@ -17,6 +18,11 @@ window.ipbp = window.ipbp || {};
   const failures = new Map();
   /** @type {Map<string, object>} The latest request of each callback. */
   const latest = new Map();
+  let sending = new AbortController();
+  /** @type {Promise<unknown>} Callbacks wait for this before they are sent. */
+  let gate = Promise.resolve();
+  /** From the moment that a page is left until the next has come, only the frame's callback is sent. */
+  let isLeaving = false;
 
   const pause = () => new Promise((resume) => setTimeout(resume, RETRY_MS));
   const wholePage = () => [...document.querySelectorAll("main")];
@@ -59,15 +65,32 @@ window.ipbp = window.ipbp || {};
     return error?.message ?? `The IPBP service answered with status ${response.status}. Reload the page.`;
   };
 
+  /**
+   * The whole answer is read here, so that a request that is withdrawn cannot break off in Dash's hands.
+   * @param {RequestInfo | URL} address @param {RequestInit} options
+   */
+  const answer = async (address, options) => {
+    const response = await send(address, options);
+    const body = await response.text();
+    return new Response(body || null, response);
+  };
+
+  const withdrawRequests = () => {
+    sending.abort();
+    sending = new AbortController();
+  };
+
   /** @param {RequestInfo | URL} address @param {RequestInit} options */
   const callback = async (address, options) => {
     const { outputs, output } = JSON.parse(String(options.body));
     const key = JSON.stringify([output, outputs]);
-    latest.set(key, options);
-    while (latest.get(key) === options) {
-      const response = await send(address, options).catch(() => null);
-      if (latest.get(key) !== options) break;
+    if (!isLeaving || output === FRAME) latest.set(key, options);
+    for (await gate; latest.get(key) === options; await gate) {
+      const { signal } = sending;
+      const response = await answer(address, { ...options, signal }).catch(() => null);
+      if (signal.aborted || latest.get(key) !== options) continue;
       if (response?.ok) {
+        if (output === FRAME) isLeaving = false;
         forget(key);
         return response;
       }
@@ -109,9 +132,23 @@ window.ipbp = window.ipbp || {};
   ipbp.fail = (error) => fail("action", error.message, []);
   addEventListener("pointerdown", () => forget("action"));
 
-  // A new page has none of the last one's failures, and does not wait for its callbacks.
-  ipbp.forgetFailures = () => {
+  /**
+   * A page must not ask for its subject while that is being deleted. If the page stays, its callbacks then go on.
+   * @param {() => Promise<void>} work
+   */
+  ipbp.withCallbacksHeld = (work) => {
+    withdrawRequests();
+    const done = work();
+    gate = done.catch(() => null);
+    return done;
+  };
+
+  // A page that has been left asks for nothing more and takes no clicks, and the next has none of its failures.
+  ipbp.closePage = () => {
+    isLeaving = true;
     latest.clear();
+    withdrawRequests();
+    for (const page of wholePage()) page.inert = true;
     for (const key of failures.keys()) if (key !== "service") forget(key);
   };
 })();

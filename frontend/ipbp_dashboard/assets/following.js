@@ -46,7 +46,7 @@ window.ipbp = window.ipbp || {};
 
   /**
    * The frame calls this once a page is drawn.
-   * @param {{ title: string, search: string, follows: (keyof Choice)[] }} page
+   * @param {{ title: string, search: string, follows: (keyof Choice)[], visit: number }} page
    */
   ipbp.arrive = (page) => {
     document.title = page.title;
@@ -56,6 +56,7 @@ window.ipbp = window.ipbp || {};
     hasActed = false;
     followed = page.follows;
     ipbp.follow();
+    ipbp.open(page.visit);
   };
 
   ipbp.leave = () => {

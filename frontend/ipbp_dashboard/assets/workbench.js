@@ -24,7 +24,7 @@ window.ipbp = window.ipbp || {};
 
   const act = async ({ method, path, confirm: question, leaves, told }) => {
     if (question && !confirm(question)) return;
-    try {
+    const work = async () => {
       await ipbp.request(path, { method });
       tell(`work-${path.split("/")[1]}-message`, null);
       if (!leaves) return refresh();
@@ -32,6 +32,9 @@ window.ipbp = window.ipbp || {};
       for (const name of path.startsWith("/sweeps/") ? ["sweep", "job"] : ["probe"]) address.searchParams.delete(name);
       history.replaceState(null, "", address);
       ipbp.showAgain();
+    };
+    try {
+      await (leaves ? ipbp.withCallbacksHeld(work) : work());
     } catch (error) {
       ipbp.tell(told, ipbp.inOwnWords(error.message), "error");
     }

@@ -1,12 +1,14 @@
-"""A callback that fails answers with an error status and a message, which `assets/failures.js` shows."""
+"""A request that fails gets an error status and a message. `assets/failures.js` shows those of callbacks."""
 
 import logging
 from typing import NoReturn
 
 from dash import Dash
-from flask import abort, jsonify
+from flask import abort, jsonify, request
+from flask.typing import ResponseReturnValue
 
 from ipbp_dashboard.api.client import ApiError, NoAnswerError
+from ipbp_dashboard.shell.navigation import page_at
 from ipbp_dashboard.ui.numbers import NumberError
 
 logger = logging.getLogger(__name__)
@@ -31,6 +33,20 @@ def refuse_malformed_requests(app: Dash) -> None:
 
     for kind in (LookupError, TypeError, AttributeError, RecursionError):
         app.server.register_error_handler(kind, refuse)
+
+
+def refuse_unknown_paths(app: Dash) -> None:
+    """Dash would answer every path with the dashboard, which a program would take for success."""
+
+    @app.server.before_request
+    def refuse() -> ResponseReturnValue | None:
+        is_routed = request.url_rule and request.url_rule.rule != "/<path:path>"
+        if is_routed or page_at(request.path):
+            return None
+        if "text/html" in request.accept_mimetypes.values():
+            return app.index(), 404  # the frame says that there is no such page, and offers the others
+        message = "There is no page at this address. The REST API is under /api/v1, and /api/v1/docs lists its routes."
+        return jsonify(error={"code": "not_found", "message": message}), 404
 
 
 def _answer(status: int, message: str, *, explained: bool = False) -> NoReturn:

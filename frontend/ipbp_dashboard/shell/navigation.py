@@ -89,6 +89,10 @@ QUESTIONS = {
 PAGES = {page.path: page for pages in QUESTIONS.values() for page in pages}
 
 
+def page_at(path: str) -> Page | None:
+    return PAGES.get(path.rstrip("/") or "/")
+
+
 def header(shown: Page | None, probes: list[str], probe: str | None) -> html.Header:
     def tab(page: Page) -> html.A:
         attributes = ui.data_attributes(follows=" ".join(page.follows))

@@ -10,7 +10,10 @@ from ipbp_dashboard.ui import components as ui
 
 def loading_note(page: str) -> list[Any]:
     """It needs `report_loading`."""
-    return [dcc.Interval(f"{page}-poll", interval=1000), html.Div(id=f"{page}-model", role="status")]
+    return [
+        dcc.Interval(f"{page}-poll", interval=1000),
+        html.Div(id=f"{page}-model", className="runs-model", role="status"),
+    ]
 
 
 def report_loading(app: Dash, api: Api, page: str) -> None:

@@ -67,7 +67,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ),
         ui.busy(html.Div(id="compare-body")),
         sentence,
-        ui.busy(html.Div(id="compare-messages"), html.Div(id="compare-trees")),
+        ui.busy(html.Div(id="compare-messages", className="runs-model"), html.Div(id="compare-trees")),
     ]
 
 

@@ -73,7 +73,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
             className="toolbar sentences",
         ),
         html.Div(ui.note(_LOADING, "waiting"), id="pair-waiting", hidden=True),
-        html.Div(id="pair-message"),
+        html.Div(id="pair-message", className="runs-model" if asked else None),
         html.Div(html.Div([heads, by_head], className="columns even top"), id="pair-result", hidden=True),
     )
     return [

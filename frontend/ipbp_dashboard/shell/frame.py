@@ -1,0 +1,49 @@
+"""The frame is the header, the page that an address names, and what the scripts need to know of that page."""
+
+from typing import TypedDict
+
+from dash import dcc, html
+
+from ipbp_dashboard.api.client import Api, ApiError
+from ipbp_dashboard.shell.navigation import header, page_at
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import Query
+
+
+class Route(TypedDict):
+    """`assets/address.js` sends this at each visit."""
+
+    path: str
+    search: str
+    visit: int
+
+
+def frame(api: Api, route: Route) -> html.Div:
+    search, visit = route["search"], route["visit"]
+    query = Query(search)
+    probes = [probe["id"] for probe in api.probes()["probes"]]
+    probe = query.text("probe", "") or next(iter(probes), "")
+    page = page_at(route["path"])
+    try:
+        if not page:
+            raise ApiError("There is no page at this address. Choose one above.")
+        body = page.layout(api, probe, query)
+    except ApiError as error:
+        body = [ui.note(str(error), "error")]
+    chosen = probe if probe in probes else None
+    title = " · ".join(filter(None, [page.title if page else "No such page", chosen, "IPBP"]))
+    remarks = ui.note(" ".join(query.remarks), "warning") if query.remarks else None
+    foot = html.P(html.A("REST API", href="/api/v1/docs", target="_blank"), className="footnote")
+    opening = {"aria-busy": "true", **ui.data_attributes(visit=str(visit))}
+    parts = [
+        dcc.Store("probe", data=probe),
+        dcc.Store(
+            "page", data={"title": title, "search": search, "follows": page.follows if page else [], "visit": visit}
+        ),
+        dcc.Store("arrived"),
+        html.Span(probe, id="probe-name", hidden=True),
+        header(page, probes, chosen),
+        html.Main([html.Div(remarks, id="address-remarks"), *body, foot], **opening),
+    ]
+    # A new key makes the browser build the page afresh, and not patch the last one.
+    return html.Div(parts, key=str(visit))
