@@ -53,6 +53,9 @@ from ipbp_dashboard.api.types import (
     Word,
 )
 
+Schema = dict[str, Any]
+"""This is a JSON Schema in which every reference has been replaced by what it refers to."""
+
 _OWN_PATH = re.compile(r"(?:/(?!\.\.(?:/|$))[^/\x00-\x1f\x7f]+)+")
 
 
@@ -93,6 +96,15 @@ def connection_options() -> dict[str, Any]:
 
 def no_answer(error: Exception) -> str:
     return f"The IPBP service does not answer ({str(error) or type(error).__name__}). Check that it is running."
+
+
+def _resolved(schema: Any, named: Mapping[str, Schema]) -> Any:
+    if isinstance(schema, list):
+        return [_resolved(each, named) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    referred = named[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+    return {key: _resolved(value, named) for key, value in (referred | schema).items() if key != "$ref"}
 
 
 class Api:
@@ -244,6 +256,13 @@ class Api:
     def jobs(self) -> JobList:
         listing: JobList = self.get("/jobs")
         return listing
+
+    def job_kinds(self) -> dict[str, Schema]:
+        """Each kind of job maps to the schema of its order, from the OpenAPI document."""
+        document = self.get("/openapi.json")
+        body = document["paths"]["/api/v1/jobs"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+        named = document["components"]["schemas"]
+        return {kind: _resolved({"$ref": each}, named) for kind, each in body["discriminator"]["mapping"].items()}
 
     def evaluation(self, job: str) -> Evaluation:
         evaluation: Evaluation = self.get(job_path(job, "result"))

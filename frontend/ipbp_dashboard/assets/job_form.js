@@ -13,19 +13,14 @@ window.ipbp = window.ipbp || {};
     if (target instanceof Element && target.id === "work-start") tell("Starting…", "waiting");
   });
 
-  // What was said of the last order is not true of the form once the user edits it.
+  // What was said of the last order is not true of the form once the user edits it. A menu's list opens outside it.
   for (const action of ["input", "change"]) {
     addEventListener(action, ({ target }) => {
-      if (target instanceof Element && target.closest(".job-form")) ipbp.set(MESSAGE, { children: null });
+      if (target instanceof Element && target.closest(".job-form, .dash-dropdown-content")) {
+        ipbp.set(MESSAGE, { children: null });
+      }
     });
   }
-
-  /** @param {string} id @param {string | string[] | null} value */
-  ipbp.choseFile = (id, value) => {
-    if (typeof value !== "string") return;
-    ipbp.tell(id, null);
-    if (document.querySelector(`#${MESSAGE} .error`)) ipbp.set(MESSAGE, { children: null });
-  };
 
   /**
    * The page must not move under the second click of a double click, nor once the user has moved on.
@@ -41,12 +36,12 @@ window.ipbp = window.ipbp || {};
     if (scrollY === top) row?.scrollIntoView({ block: "nearest", behavior: "smooth" });
   };
 
-  /** @param {{ problem?: string, control?: string, body?: object }} order */
+  /** @param {{ problem?: string, field?: string, body?: object }} order */
   ipbp.submitForm = async (order) => {
     if (order.problem) {
-      const control = document.getElementById(order.control ?? "");
-      control?.closest("details")?.setAttribute("open", "");
-      control?.focus();
+      const field = document.querySelector(`[data-field="${order.field}"]`);
+      field?.closest("details")?.setAttribute("open", "");
+      /** @type {HTMLElement | null | undefined} */ (field?.querySelector("button, input:not([aria-hidden])"))?.focus();
       tell(order.problem, "error");
       return;
     }

@@ -5,7 +5,7 @@ from typing import TypedDict
 from dash import dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.shell.navigation import header, page_at
+from ipbp_dashboard.shell.navigation import RESULT_PAGES, header, page_at
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
 
@@ -40,6 +40,7 @@ def frame(api: Api, route: Route) -> html.Div:
         dcc.Store(
             "page", data={"title": title, "search": search, "follows": page.follows if page else [], "visit": visit}
         ),
+        dcc.Store("result-pages", data=RESULT_PAGES),
         dcc.Store("arrived"),
         html.Span(probe, id="probe-name", hidden=True),
         header(page, probes, chosen),

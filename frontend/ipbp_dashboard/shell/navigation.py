@@ -49,21 +49,25 @@ class Page:
     """Its tab opens on the user's latest choice of these, which `assets/following.js` keeps."""
     tab: str
     """This is the path of the tab under which it is shown."""
+    shows: tuple[str, ...]
+    """It shows the result of a job of these kinds, which its address names as `job`."""
 
 
-def about_probe(module: PageModule[ProbeDetail], *follows: Followed, under: str | None = None) -> Page:
+def about_probe(
+    module: PageModule[ProbeDetail], *follows: Followed, under: str | None = None, shows: tuple[str, ...] = ()
+) -> Page:
     """A page that is `under` another's path has no tab of its own."""
 
     def layout(api: Api, probe: str, query: Query) -> list[Any]:
         record = api.probe(probe)
         return [*module.layout(api, record, query), label_list(record["labels"]), ui.provenance(record)]
 
-    return Page(module.PATH, module.TITLE, layout, module.register, follows, under or module.PATH)
+    return Page(module.PATH, module.TITLE, layout, module.register, follows, under or module.PATH, shows)
 
 
-def without_probe(module: PageModule[str], *follows: Followed) -> Page:
+def without_probe(module: PageModule[str], *follows: Followed, shows: tuple[str, ...] = ()) -> Page:
     """Such a page opens even if the chosen probe does not."""
-    return Page(module.PATH, module.TITLE, module.layout, module.register, follows, module.PATH)
+    return Page(module.PATH, module.TITLE, module.layout, module.register, follows, module.PATH, shows)
 
 
 QUESTIONS = {
@@ -73,20 +77,21 @@ QUESTIONS = {
         about_probe(parse, "head"),
         about_probe(depth),
     ),
-    "What is used": (about_probe(use, "label", "head"),),
+    "What is used": (about_probe(use, "label", "head", shows=("use", "pairs")),),
     "How far to trust it": (
-        about_probe(accuracy),
+        about_probe(accuracy, shows=("sufficient",)),
         about_probe(examples, "label", "head"),
-        about_probe(controls, "label"),
-        about_probe(methods, "label"),
+        about_probe(controls, "label", shows=("controls",)),
+        about_probe(methods, "label", shows=("baselines",)),
     ),
     "My own models": (
         without_probe(workbench),
         about_probe(compare, "label"),
-        without_probe(training, "label"),
+        without_probe(training, "label", shows=("sweep",)),
     ),
 }
 PAGES = {page.path: page for pages in QUESTIONS.values() for page in pages}
+RESULT_PAGES = {kind: page.path for page in PAGES.values() for kind in page.shows}
 
 
 def page_at(path: str) -> Page | None:

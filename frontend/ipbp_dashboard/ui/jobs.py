@@ -1,5 +1,6 @@
 """What several pages say about a job: what it reads, and how far it has come."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from dash import html
@@ -9,10 +10,8 @@ from ipbp_dashboard.api.types import Job
 
 def inputs_of(job: Job) -> str:
     """A job names one text, or one or several treebanks or files of pairs."""
-    order = job["request"]
-    if order["kind"] == "parse":
-        return order["text"]
-    named = order["pairs"] if order["kind"] == "pairs" else order["treebank"]
+    order: Mapping[str, Any] = job["request"]
+    named = next((order[name] for name in ("text", "treebank", "pairs") if order.get(name)), "")
     return named if isinstance(named, str) else " + ".join(named)
 
 

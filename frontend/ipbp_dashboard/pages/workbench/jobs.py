@@ -7,7 +7,6 @@ from dash import html
 
 from ipbp_dashboard.api.client import Api, ApiError, job_path
 from ipbp_dashboard.api.types import Cell, Job, JobList
-from ipbp_dashboard.pages.workbench.form.table import KINDS
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.deleting import delete_button, refusal, told_id, unreadable_notes
@@ -16,13 +15,6 @@ from ipbp_dashboard.ui.jobs import applied_to, inputs_of, is_active, progress
 from ipbp_dashboard.ui.wording import counted, head_name
 
 _SHOWN_JOBS = 30
-_STUDY_PAGES = {
-    "baselines": "/methods",
-    "controls": "/controls",
-    "use": "/use",
-    "pairs": "/use",
-    "sufficient": "/accuracy",
-}
 
 
 def read(api: Api) -> JobList:
@@ -33,7 +25,8 @@ def read(api: Api) -> JobList:
         return {"jobs": [], "unreadable": {}, "stalled": str(error)}
 
 
-def show(listing: JobList) -> list[Any]:
+def show(listing: JobList, titles: Mapping[str, str], pages: Mapping[str, str]) -> list[Any]:
+    """`titles` names each kind of job, and `pages` gives the path of the page that shows its result, if one does."""
     jobs = listing["jobs"]
     stalled = listing["stalled"]
     shown = [job for at, job in enumerate(jobs) if at < _SHOWN_JOBS or is_active(job)]
@@ -41,14 +34,14 @@ def show(listing: JobList) -> list[Any]:
     footnote = older if jobs or stalled else "None yet."
     return [
         stalled and ui.note(stalled, "error"),
-        *map(_job, shown),
+        *(_job(job, titles.get(job["kind"], job["kind"]), pages.get(job["kind"])) for job in shown),
         footnote and html.P(footnote, className="footnote"),
         *unreadable_notes("jobs", listing["unreadable"]),
     ]
 
 
-def _job(job: Job) -> html.Div:
-    title = _title(job)
+def _job(job: Job, kind: str, page: str | None) -> html.Div:
+    title = f"{kind}: {_subject(job)}"
     actions: list[html.A | html.Button]
     if is_active(job):
         path, told = job_path(job["id"], "cancel"), told_id("jobs", job["id"])
@@ -56,7 +49,7 @@ def _job(job: Job) -> html.Div:
         actions = [html.Button("Cancel", className="link writing", **cancelling)]
     else:
         question = "Delete this job and its result? A probe that it made stays."
-        actions = [*_results(job), delete_button("jobs", job["id"], question, f"the job {title}")]
+        actions = [*_results(job, page), delete_button("jobs", job["id"], question, f"the job {title}")]
     about = _about(job)
     heads = [(cell["layer"], cell["head"]) for cell in _cells(job)]
     badge = html.Span(job["state"], className=f"badge {job['state']}")
@@ -72,10 +65,9 @@ def _job(job: Job) -> html.Div:
     return html.Div(lines, className="item job", key=job["id"], **ui.data_attributes(job=job["id"]))
 
 
-def _title(job: Job) -> str:
+def _subject(job: Job) -> str:
     order: Mapping[str, Any] = job["request"]
-    subject = next(order[name] for name in ("name", "probe", "run", "model") if order.get(name))
-    return f"{KINDS[job['kind']].title}: {subject}"
+    return str(next((order[name] for name in ("name", "probe", "run", "model") if order.get(name)), job["id"]))
 
 
 def _about(job: Job) -> str:
@@ -88,7 +80,7 @@ def _about(job: Job) -> str:
     return " on ".join(filter(None, [model, applied, _cut_cells(job), inputs_of(job)]))
 
 
-def _results(job: Job) -> list[html.A]:
+def _results(job: Job, page: str | None) -> list[html.A]:
     if job["state"] != "done":
         return []
     probe = job["probe"]
@@ -102,12 +94,9 @@ def _results(job: Job) -> list[html.A]:
         return links
     if (order := job["request"])["kind"] == "parse":
         return [ui.download("CoNLL-U", job_path(job["id"], "trees"), f"{order['text']}.conllu")]
-    if kind == "sweep":
-        links.append(html.A("Open", href=link("/training", job=job["id"])))
-    elif probe:
-        cells = _cells(job)
-        first = dict(cells[0]) if cells else {}
-        links.append(html.A("Open", href=link(_STUDY_PAGES[kind], probe=probe, job=job["id"], **first)))
+    if page and (probe or kind == "sweep"):  # a study of a model with no probe is on no page
+        first = dict(next(iter(_cells(job)), {}))
+        links.append(html.A("Open", href=link(page, probe=probe, job=job["id"], **first)))
     return [*links, *ui.study_downloads(job_path(job["id"], "result"), kind)]
 
 

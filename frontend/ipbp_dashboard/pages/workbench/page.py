@@ -7,7 +7,9 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipbp_dashboard.api.client import Api
-from ipbp_dashboard.pages.workbench import files, form, jobs, probes
+from ipbp_dashboard.pages.workbench import files, jobs, probes
+from ipbp_dashboard.pages.workbench.form import card as form
+from ipbp_dashboard.pages.workbench.form.schema import title_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
 
@@ -58,9 +60,14 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         *listing("probes"),
     )
     writes = api.health()["writes"]
-    columns = [html.Div([treebank_card, pair_card, text_card]), html.Div([form.layout(api, probe, query), job_card])]
+    kinds = api.job_kinds()
+    columns = [
+        html.Div([treebank_card, pair_card, text_card]),
+        html.Div([form.layout(api, kinds, probe, query), job_card]),
+    ]
     return [
         dcc.Interval("work-poll", interval=1000),
+        dcc.Store("work-titles", data={name: title_of(kind) for name, kind in kinds.items()}),
         dcc.Store("work-changed"),
         dcc.Store("work-files"),
         dcc.Store("work-shown", data={}),
@@ -90,10 +97,14 @@ def register(app: Dash, api: Api) -> None:
         Input("work-poll", "n_intervals"),
         Input("work-changed", "data"),
         State("work-shown", "data"),
+        State("work-titles", "data"),
+        State("result-pages", "data"),
         State("probe", "data"),
         running=[(Output("work-poll", "disabled"), True, False)],  # a tick would drop an answer that is slow
     )
-    def refresh(_ticks: int, _changed: int, shown: dict[str, str], probe: str) -> tuple[Any, ...]:
+    def refresh(
+        _ticks: int, _changed: int, shown: dict[str, str], titles: dict[str, str], pages: dict[str, str], probe: str
+    ) -> tuple[Any, ...]:
         """Only a list that has changed is drawn again, so that focus and open details stay."""
         treebank_list = api.treebanks()
         pair_list = api.pair_files()
@@ -108,7 +119,7 @@ def register(app: Dash, api: Api) -> None:
             "texts": _digest([text_list, ended]),
             "jobs": _digest(job_list),
             "probes": _digest([probe_list, ended]),
-            "files": _digest([treebank_list, pair_list, text_list]),
+            "files": _digest([treebank_list, pair_list, text_list, probe_list]),
         }
         changed = {name for name, digest in digests.items() if digest != shown.get(name)}
         if "files" in changed:  # as an output, this would hold the form's callbacks back during every poll
@@ -118,8 +129,8 @@ def register(app: Dash, api: Api) -> None:
             files.treebanks(treebank_list) if "treebanks" in changed else no_update,
             files.pair_files(pair_list) if "pairs" in changed else no_update,
             files.texts(text_list) if "texts" in changed else no_update,
-            jobs.show(job_list) if "jobs" in changed else no_update,
-            probes.show(probe_list, probe) if "probes" in changed else no_update,
+            jobs.show(job_list, titles, pages) if "jobs" in changed else no_update,
+            probes.show(probe_list, probe, titles) if "probes" in changed else no_update,
             [each["id"] for each in probe_list["probes"]] if "probes" in changed else no_update,
         )
 

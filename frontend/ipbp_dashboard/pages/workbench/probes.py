@@ -1,19 +1,19 @@
 """This lists the probes, each with its download."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from dash import html
 
 from ipbp_dashboard.api.client import probe_path
 from ipbp_dashboard.api.types import ProbeList, ProbeSummary
-from ipbp_dashboard.pages.workbench.form.table import KINDS
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
 
 
-def show(listing: ProbeList, current: str) -> list[Any]:
+def show(listing: ProbeList, current: str, titles: Mapping[str, str]) -> list[Any]:
     rows = []
     for each in listing["probes"]:
         name = each["id"]
@@ -26,7 +26,7 @@ def show(listing: ProbeList, current: str) -> list[Any]:
         archive = ui.download("Download", probe_path(name, "archive"), f"{name}.zip")
         actions = html.Div([ui.report_link(name, "Report"), archive, delete], className="actions")
         named = html.A(name, href=link("/", probe=name))
-        studies = ", ".join(KINDS[study].title if study in KINDS else study for study in each["studies"])
+        studies = ", ".join(titles.get(study, study) for study in each["studies"])
         rows.append((named, _unbroken(each["model"]), _fitted(each), studies, [actions, refusal("probes", name)]))
     table = ui.table(("Probe", "Model", "Sentences", "Studies", ""), rows)
     return [html.Div(table, className="prose sideways"), *unreadable_notes("probes", listing["unreadable"])]

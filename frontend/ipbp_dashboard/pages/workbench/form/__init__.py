@@ -1,5 +1,1 @@
-"""The form that starts a job has a module for its card, its kinds of field, its table of fields and its orders."""
-
-from ipbp_dashboard.pages.workbench.form.card import layout, register
-
-__all__ = ["layout", "register"]
+"""The form that starts a job. Its fields come from the API's OpenAPI document, so a new option needs no edit here."""

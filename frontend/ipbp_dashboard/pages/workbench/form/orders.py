@@ -1,23 +1,15 @@
-"""This turns the filled form into the order that the API takes."""
+"""A filled form, and the order that it gives to the API."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from ipbp_dashboard.api.client import ApiError
-from ipbp_dashboard.pages.workbench.form.table import (
-    FIELDS,
-    NO_FILE,
-    NO_SPLIT,
-    OTHER_SHARE,
-    Form,
-    shown_fields,
-    uses_probe,
-)
+from ipbp_dashboard.api.client import ApiError, Schema
+from ipbp_dashboard.pages.workbench.form.fields import Field, Kept, Stored
+from ipbp_dashboard.pages.workbench.form.schema import FURTHER, OTHER_SHARE, SHARES, fields_of
+from ipbp_dashboard.ui.address import Query
 from ipbp_dashboard.ui.wording import quoted
-
-_STEERING = ("subject", "checkpoints", "applied")
-"""These only decide which other fields are shown."""
-_CHECKPOINT = ("model", "revision", "tokenizer", "base")
-_FURTHER = {"more_treebanks": "treebank", "more_pair_files": "pair_file"}
 
 
 class FieldError(ApiError):
@@ -26,55 +18,80 @@ class FieldError(ApiError):
         self.field = field
 
 
-def order_of(form: Form, probe: str) -> dict[str, Any]:
-    values = _read(form)
-    _join_further(values)
-    if "held_out" in values:
-        _hold_out(values, form["kind"])
-    if values.get("coreference") == NO_FILE:
-        del values["coreference"]
-    order = {FIELDS[name].option or name: value for name, value in values.items() if name not in _STEERING}
-    if "applied" in values:
-        order["apply_to"] = {name: order.pop(name) for name in _CHECKPOINT if name in order}
-    if uses_probe(form):
-        order["probe"] = probe
-    return {"kind": form["kind"], **order}
+@dataclass(frozen=True)
+class Form:
+    schema: Schema
+    kept: Kept
+    values: Mapping[str, Any]
+    """Each widget's value is under its field's name."""
 
+    @classmethod
+    def opening(cls, schema: Schema, kept: Kept, query: Query) -> "Form":
+        return cls(schema, kept, {field.name: field.opening(query, kept) for field in fields_of(schema)})
 
-def option_titles(form: Form) -> dict[str, str]:
-    """The browser puts these in place of the options that a refusal names."""
-    return {field.option or field.name: field.title for field in reversed(shown_fields(form))}
+    @property
+    def kind(self) -> str:
+        return str(self.schema["properties"]["kind"]["const"])
 
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        return {field.name: field for field in fields_of(self.schema)}
 
-def _read(form: Form) -> dict[str, Any]:
-    values = {}
-    for field in shown_fields(form):
+    @property
+    def shown(self) -> list[Field]:
+        """No other field goes into the order."""
+        return [x for x in self.fields.values() if not x.only_if or self.values[x.only_if[0]] == x.only_if[1]]
+
+    @property
+    def address(self) -> dict[str, str]:
+        return {x.name: text for x in self.shown if (text := x.in_address(self.values[x.name])) is not None}
+
+    @property
+    def uses_probe(self) -> bool:
+        """A study is of the probe that is chosen on the page, unless it can take a model and is given one."""
+        has_probe = "probe" in self.schema["properties"]
+        return has_probe and ("probe" in self.schema.get("required", ()) or "model" not in self.address)
+
+    def problem(self, name: str) -> str | None:
+        """An empty field is no fault until the job is started."""
         try:
-            value = field.read(form[field.name])
+            self.fields[name].read(self.values[name], self.kept)
+        except ApiError as error:
+            return str(error)
+        return None
+
+    def order(self, probe: str) -> dict[str, Any]:
+        given = {field.name: value for field in self.shown if (value := self._read(field)) is not None}
+        if (held_out := given.get("held_out")) in (*SHARES, OTHER_SHARE):
+            del given["held_out"]
+            given["split"] = SHARES.get(held_out) or given["split"]
+        order: dict[str, Any] = {"kind": self.kind} | ({"probe": probe} if self.uses_probe else {})
+        for name, value in given.items():
+            if isinstance(self.fields[name], Stored) and name.removeprefix(FURTHER) in self.fields.keys() - {name}:
+                order[name.removeprefix(FURTHER)] = self._joined(given.get(name.removeprefix(FURTHER)), value, name)
+            elif "." in name:
+                outer, inner = name.split(".", 1)
+                parts = order.get(outer)
+                order[outer] = (parts if isinstance(parts, dict) else {}) | {inner: value}
+            else:
+                order.setdefault(name, value)
+        return order
+
+    def _read(self, field: Field) -> Any:
+        try:
+            value = field.read(self.values[field.name], self.kept)
         except ApiError as error:
             raise FieldError(str(error), field.name) from None
-        if value is not None:
-            values[field.name] = value
-    return values
+        if value is None and field.required:
+            has_none = isinstance(field, Stored) and not field.others and not self.kept[field.names]
+            remedy = "You have none yet, so add one first." if has_none else "This job needs it."
+            raise FieldError(f"{quoted(field.title)} is empty. {remedy}", field.name)
+        return value
 
-
-def _join_further(values: dict[str, Any]) -> None:
-    for further, first in _FURTHER.items():
-        if others := values.pop(further, None):
-            if values[first] in others:
-                raise FieldError(f"{quoted(values[first])} is chosen twice. Take it out of the further ones.", further)
-            values[first] = [values[first], *others]
-
-
-def _hold_out(values: dict[str, Any], kind: str) -> None:
-    """One control chooses between a share of the treebank, another treebank, and nothing."""
-    chosen = values.pop("held_out")
-    if chosen == NO_SPLIT:
-        if kind in ("baselines", "controls"):
-            raise FieldError("This study scores on held-out sentences. Choose a share or a treebank.", "held_out")
-    elif chosen == OTHER_SHARE:
-        values["split"] = round(values["split"] / 100, 12)
-    elif chosen.endswith(" share"):
-        values["split"] = float(chosen.split()[0])
-    else:
-        values["held_out"] = chosen
+    def _joined(self, first: str | None, further: list[str], name: str) -> list[str]:
+        if first is None:
+            title = self.fields[name.removeprefix(FURTHER)].title
+            raise FieldError(f"Choose the first file under {quoted(title)}, or take the further ones out.", name)
+        if first in further:
+            raise FieldError(f"{quoted(first)} is chosen twice. Take it out of the further ones.", name)
+        return [first, *further]
