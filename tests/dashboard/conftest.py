@@ -39,7 +39,7 @@ def site(browser, real_probe, tiny_bert, tmp_path_factory):
     real_probe()
     home = tmp_path_factory.mktemp("site")
     (home / "odd.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
-    Probe.fit(home / "odd.conllu", tiny_bert).save(home / "probes" / "bare")
+    Probe.fit(home / "odd.conllu", tiny_bert, controls=False).save(home / "probes" / "bare")
     with serving(home) as server:
         yield server.address
 

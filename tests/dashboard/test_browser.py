@@ -110,7 +110,7 @@ def test_two_trees_of_forty_words_show_their_differences_and_no_label_overlaps(p
 def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page, site):
     page.goto("/accuracy")
     names = page.locator("#accuracy-body tbody td:first-child")
-    expect(names).to_have_text(["Joint pooling", "Random weights", "Position only", "Next word"])
+    expect(names).to_have_text(["Joint pooling", "Untrained model", "Position only", "Next word"])
     expect(page.locator("#accuracy-confusion .hm image")).to_be_visible()
     page.get_by_role("radio", name="Paper’s", exact=True).click()
     expect(names.first).to_have_text("Paper’s pooling")
@@ -135,12 +135,12 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
 
 def test_a_probe_without_controls_says_so_on_every_page(page):
     page.goto("/?probe=bare&labels=all")
-    expect(page.locator("#heads-legend")).to_contain_text("without --controls")
+    expect(page.locator("#heads-legend")).to_contain_text("without --no-controls")
     expect(page.locator("#heads-heatmap .ytick text", has_text=MARKUP)).to_have_count(1)
     page.get_by_role("link", name="Accuracy").click()
-    expect(page.locator(".note.warning")).to_contain_text("without --controls")
+    expect(page.locator(".note.warning")).to_contain_text("without controls")
     page.get_by_role("link", name="Parse").click()
-    expect(page.locator("#parse-trees .footnote")).to_contain_text("random weights not run")
+    expect(page.locator("#parse-trees .footnote")).to_contain_text("untrained model not run")
 
 
 def test_an_unknown_probe_or_page_is_explained(page):
@@ -198,7 +198,7 @@ def test_the_controls_page_ranks_again_as_controls_and_their_weight_change(page)
     page.get_by_role("checkbox", name="Word substitution").click()
     assert_ranked([], 2)
     expect(page.locator("#controls-ranking th")).to_have_text(["Head", "Score"])
-    expect(page.locator("#controls-held-out th")).to_have_text(["Set", "No control"])
+    expect(page.locator("#controls-held-out th")).to_have_text(["Set", "No control task"])
     expect(page.locator("#controls-scatter")).to_be_hidden()
     for chart in ("map", "agreement", "slices"):
         expect(page.locator(f"#controls-{chart} .hm image")).to_be_visible()

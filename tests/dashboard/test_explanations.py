@@ -49,5 +49,5 @@ def test_a_term_is_marked_once_as_a_whole_word_and_the_longest_wins():
 
 
 def test_a_table_explains_its_labels_and_leaves_a_users_words():
-    _, body = ui.table(("", "Label", "Word"), [("Random weights", "case", "gold")]).children
-    assert [marked(cell.children) for cell in body.children[0].children] == ["[Random weights]", "[case]", "gold"]
+    _, body = ui.table(("", "Label", "Word"), [("Untrained model", "case", "gold")]).children
+    assert [marked(cell.children) for cell in body.children[0].children] == ["[Untrained model]", "[case]", "gold"]

@@ -46,7 +46,7 @@ def scores(get):
     held_out = get("")["held_out"]["scores"]
     joint = [each for each in held_out if each["pooling"] in ("joint", None) and each["decoder"] in ("eisner", None)]
     by_control = {each["control"]: each for each in joint}
-    names = {None: "Probe", "random-weights": "Random weights", "position": "Position only", "next-word": "Next word"}
+    names = {None: "Probe", "random-weights": "Untrained model", "position": "Position only", "next-word": "Next word"}
     return {name: by_control[control] for control, name in names.items()}
 
 
@@ -152,7 +152,7 @@ def test_accuracy_leaves_out_a_control_that_lacks_the_metric(scores, metric):
 def test_accuracy_by_label_is_sorted_with_its_counts_and_its_controls(scores):
     parts = {name: {part["name"]: part for part in score["by_label"]} for name, score in scores.items()}
     own = parts["Probe"]
-    controls = [parts[name] for name in ("Random weights", "Position only")]  # the third has no labels
+    controls = [parts[name] for name in ("Untrained model", "Position only")]  # the third has no labels
     rising = {
         "frequent": lambda label: -own[label]["words"],
         "best": lambda label: -own[label]["las"],
@@ -273,7 +273,7 @@ def test_controlled_scores(rankings):
     ]
     best = {row["layer"] * HEADS + row["head"] for row in rows_of(scatter) if row["group"] == "Best five"}
     assert best == set(ranking["order"][:5])
-    slices = {"training split": ranking["order"][:5]} | ranking["slice_heads"]
+    slices = {"training sentences": ranking["order"][:5]} | ranking["slice_heads"]
     assert table(controls.slice_layers(ranking, LAYERS, HEADS), "slice", "layer", "best_heads") == [
         (name, layer, sum(at // HEADS == layer for at in top))
         for name, top in slices.items()

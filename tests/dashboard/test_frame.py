@@ -77,7 +77,7 @@ def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(pag
     expect(tab("Parse")).to_have_attribute("href", "/parse?probe=bert-base-uncased&layer=2&head=3")
     tab("Depth").click()  # it has no label and no head, and forgets neither
     expect(page).to_have_title(re.compile("^Depth"))
-    tab("Controls").click()
+    tab("Control tasks").click()
     expect(page.locator("#controls-relation")).to_have_text("advmod")
     expect(page).to_have_url(re.compile("relation=advmod"))
     expect(tab("Use")).to_have_attribute("href", "/use?probe=bert-base-uncased&label=advmod&layer=2&head=3")

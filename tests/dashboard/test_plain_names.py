@@ -18,7 +18,7 @@ def test_old_and_new_evidence_read_alike(opening):
 def test_only_whole_names_change():
     assert with_titles("r = −0.90, p = 0.000 and p = 0.0001", BASELINE_NAMES) == "r = −0.90, p < 0.001 and p = 0.0001"
     assert with_titles("random, 0.7 under none and 0.6 under rand", CONTROL_NAMES) == (
-        "random, 0.7 with no control and 0.6 under the random rule"
+        "random, 0.7 with no control task and 0.6 under the random rule"
     )
     assert list(map(method_title, ["iou", "pieces=last", "alpha=0.25"])) == [
         "IoU",

@@ -82,7 +82,7 @@ def test_the_split_the_mask_and_the_panels_belong_to_their_own_sentence(page):
     expect(page.locator(".tree .form")).to_have_count(2)
     with parses_held(page):
         box.fill("a hen, a fox!")
-        page.get_by_role("button", name="Edit the word split").click()
+        page.get_by_role("button", name="Edit the word boundaries").click()
         expect(page.locator("#parse-edit")).to_contain_text("Waiting")
         expect(box).to_have_value("a hen, a fox!")
     expect(box).to_have_value("a hen , a fox !")

@@ -38,7 +38,7 @@ def test_steps_have_their_places_on_both_axes_and_text_stays_text(swept):
     log = training.accuracy_by_step(sweep, "las", "original", log=True)
     assert log.data[0].x == log.layout.xaxis.tickvals == pytest.approx(np.log10([1, 21, 101]))
     assert log.layout.xaxis.ticktext == ("0", "20", "100")
-    assert [trace.name for trace in log.data] == ["Probe", "Position only", "Random weights"]
+    assert [trace.name for trace in log.data] == ["Probe", "Position only", "Untrained model"]
 
 
 def test_every_charts_csv_has_the_sweeps_numbers(swept):

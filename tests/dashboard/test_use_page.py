@@ -77,7 +77,7 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     row = study.labels.index(MARKUP)
     low, high = map(format_nats, study.intervals[row][1][2])
     expect(page.locator("#use-cell")).to_contain_text(f"Estimate{format_nats(study.values[row][1][2])}{low} to {high}")
-    expect(page.locator("#use-cell")).to_contain_text(f"offsets{format_nats(study.matched[row][1][2])}")
+    expect(page.locator("#use-cell")).to_contain_text(f"Matched pairs{format_nats(study.matched[row][1][2])}")
     assert plotted(page, "use-map", "layout.shapes.at(-1)") == plotted(page, "use-mi", "layout.shapes.at(-1)")
 
     click_point(page, "use-map", 1, common.index("det"))
@@ -91,7 +91,7 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     click_point(page, "use-scatter", x, y)
     expect(page.locator("#use-cell-title")).to_have_text("det in head 1.3")
 
-    for option in ("As in the paper", "Control", "All"):
+    for option in ("As in the paper", "Matched pairs", "All"):
         page.get_by_label(option, exact=True).check()
     reload_at(page, "orientation=original", "table=control", "labels=all", "label=det")
     expect(page.locator("#use-summary")).to_have_text(causal.read_against_used().summary)

@@ -108,7 +108,7 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
 
     page.get_by_role("link", name="Parse").click()
     type_text(page, "the foxy 狐狸!", ["the", "foxy", "狐狸", "!"])
-    page.get_by_role("button", name="Edit the word split").click()
+    page.get_by_role("button", name="Edit the word boundaries").click()
     expect(page.locator("#parse-text")).to_have_value("the foxy 狐狸 !")
     type_text(page, "the foxy 狐狸 isn't", ["the", "foxy", "狐狸", "isn't"])
     reload_at(page, "split=spaces", "text=.*isn.*")

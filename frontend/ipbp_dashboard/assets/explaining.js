@@ -134,7 +134,7 @@
     if (described !== document.activeElement || !described?.matches(":focus-visible")) hide();
   });
   addEventListener("focusin", ({ target }) => {
-    // A tap focuses a term too. A control that was clicked is not explained, since the user has already chosen it.
+    // A tap focuses a term too. A widget that was clicked is not explained, since the user has already chosen it.
     if (target instanceof Element && target.matches(".term, :focus-visible")) show(target);
   });
   addEventListener("keydown", ({ key }) => {

@@ -5,7 +5,7 @@ window.ipbp = window.ipbp || {};
   const PAUSE_MS = 350;
   const set = (id, props) => dash_clientside.set_props(id, props);
   let timer;
-  let splitAwaited = null; // what was being parsed when "Edit the word split" was pressed
+  let splitAwaited = null; // what was being parsed when "Edit the word boundaries" was pressed
 
   ipbp.settle = (text) => {
     ipbp.keepSentence(text || "");
@@ -88,7 +88,7 @@ window.ipbp = window.ipbp || {};
 
   const awaitSplit = (asked) => {
     splitAwaited = asked;
-    ipbp.set("parse-edit", { children: asked ? "Waiting for the word split…" : "Edit the word split" });
+    ipbp.set("parse-edit", { children: asked ? "Waiting for the word boundaries…" : "Edit the word boundaries" });
   };
 
   // Writes the present split into the text, where the user can change it. Trees of an earlier text are not its split.

@@ -50,7 +50,7 @@ def refuse_unknown_paths(app: Dash) -> None:
 
 
 def _answer(status: int, message: str, *, explained: bool = False) -> NoReturn:
-    """An error is `explained` if its message is already beside a control."""
+    """An error is `explained` if its message is already beside a widget."""
     response = jsonify(error={"message": message, "explained": explained})
     response.status_code = status
     abort(response)

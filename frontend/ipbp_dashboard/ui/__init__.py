@@ -1,1 +1,1 @@
-"""The blocks, controls and wording that several pages share."""
+"""The blocks, widgets and wording that several pages share."""

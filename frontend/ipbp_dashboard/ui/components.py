@@ -52,9 +52,9 @@ def busy(*children: Any) -> dcc.Loading:
     return dcc.Loading(list(children), delay_show=400, type="circle", color="#2456a6", overlay_style=overlay)
 
 
-def field(title: str, control: Any) -> html.Div:
+def field(title: str, widget: Any) -> html.Div:
     group: dict[str, Any] = {"aria-label": title}
-    return html.Div([_title(title), control], className="field", role="group", **group)
+    return html.Div([_title(title), widget], className="field", role="group", **group)
 
 
 def _title(title: str) -> html.Span:
@@ -80,10 +80,10 @@ def switch(name: str, title: str, label: str, *, on: bool) -> html.Div:
 
 def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: int = 76) -> html.Div:
     listed = listed_options(options) if isinstance(options, Mapping) else list(options)
-    control = dcc.Dropdown(
+    widget = dcc.Dropdown(
         listed, value, id=name, clearable=False, searchable=width > 100, placeholder="None", style={"width": width}
     )
-    return field(title, control)
+    return field(title, widget)
 
 
 def text_box(name: str, title: str, value: str, width: int, placeholder: str = "") -> html.Label:
@@ -100,8 +100,8 @@ def token_field(writes: str) -> html.Div:
     return html.Div(toolbar(box), id="work-access", hidden=writes != "token")
 
 
-def labelled(title: str, control: dcc.Input) -> html.Label:
-    return html.Label([_title(title), control], className="field")
+def labelled(title: str, widget: dcc.Input) -> html.Label:
+    return html.Label([_title(title), widget], className="field")
 
 
 def download(title: str, path: str, filename: str) -> html.A:
@@ -196,13 +196,13 @@ def origin(record: ProbeDetail) -> str:
     return " · ".join(filter(None, parts))
 
 
-def feedback_box(control: str, message: Any = None) -> html.Div:
-    """Put this next to the control with that id. It holds a `note`, which `ipbp.tell` can also write from a script."""
-    return html.Div(message, id=f"{control}-feedback", className="feedback", role="status")
+def feedback_box(widget: str, message: Any = None) -> html.Div:
+    """Put this next to the widget with that id. It holds a `note`, which `ipbp.tell` can also write from a script."""
+    return html.Div(message, id=f"{widget}-feedback", className="feedback", role="status")
 
 
-def feedback_output(control: str) -> Output:
-    return Output(f"{control}-feedback", "children")
+def feedback_output(widget: str) -> Output:
+    return Output(f"{widget}-feedback", "children")
 
 
 def settings_store(part: str) -> dcc.Store:

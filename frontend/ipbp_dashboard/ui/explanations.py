@@ -37,7 +37,7 @@ TERMS = {
     for title, term in _WRITTEN_TERMS.items()
     for name in (*term.get("phrases", []), *term.get("names", []))
 }
-"""The keys are in lower case. One that holds for a single page starts with its path, as `/use control` does."""
+"""The keys are in lower case. One that holds for a single page starts with its path, as `/controls score` does."""
 _LONGEST_FIRST = "|".join(map(re.escape, sorted(PHRASES, key=len, reverse=True)))
 _PHRASE = re.compile(rf"(?<![\w-])({_LONGEST_FIRST})(?![\w-])", re.IGNORECASE)
 

@@ -26,7 +26,7 @@ def head_link(probe: str, layer: int, head: int, **view: Any) -> html.A:
 
 
 def onward_to_head(probe: str, layer: int, head: int, **view: Any) -> html.A:
-    """This stands beside a chart or a control in which the head is chosen."""
+    """This stands beside a chart or a widget in which the head is chosen."""
     title = f"All about head {head_name(layer, head)} →"
     return html.A(title, href=head_address(probe, layer, head, **view), className="onward")
 

@@ -1,6 +1,6 @@
 """Every number that a user types or slides is read here, so that the number shown is the one used.
 
-A page describes the number once, puts its `box` or `slider` in the layout, and calls its `register`. The control's
+A page describes the number once, puts its `box` or `slider` in the layout, and calls its `register`. The widget's
 value is the very text that was typed, and a callback turns that into a number with `read`.
 """
 

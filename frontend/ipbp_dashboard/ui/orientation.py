@@ -29,8 +29,8 @@ def chosen_orientation(record: ProbeDetail, query: Query) -> ChosenOrientation:
     return "visible" if query.choice("orientation", ORIENTATIONS) == "visible" else "original"
 
 
-def orientation_control(name: str, chosen: ChosenOrientation) -> html.Div:
-    """With nothing to choose, the control is empty and hidden, since callbacks still read its value."""
+def orientation_field(name: str, chosen: ChosenOrientation) -> html.Div:
+    """With nothing to choose, the widget is empty and hidden, since callbacks still read its value."""
     if chosen is None:
         return html.Div(dcc.RadioItems([], None, id=name), hidden=True)
     return ui.segmented(name, "Orientation", ORIENTATIONS, chosen)

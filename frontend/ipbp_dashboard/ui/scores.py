@@ -50,8 +50,8 @@ def held_out_name(held_out: HeldOut) -> str:
 
 
 def weaker_control(record: ProbeDetail) -> str:
-    """Warn if the random-weights control had fewer sentences than the probe, and otherwise say nothing."""
+    """Warn if the untrained control had fewer sentences than the probe, and otherwise say nothing."""
     total = record["treebank"]["sentences"]
     if not record["controls"] or (fitted := record["controls"]["random_weights_sentences"]) >= 0.9 * total:
         return ""
-    return f" Random weights were fitted on {fitted:,} of the probe’s {total:,} sentences, so they may be low."
+    return f" The untrained model’s probe had only {fitted:,} of the {total:,} sentences, so its score may be low."

@@ -48,7 +48,7 @@ def about(study: Study, source: Source, *settings: str) -> list[Any]:
 
 
 def origin(study: Study) -> str:
-    return f"Study of {study['model']['name']} on {splits(study)}"
+    return f"Study of {study['model']['name']} on {sentences_of(study)}"
 
 
 def settings_of(study: Study, source: Source, *names: str) -> dict[str, object]:
@@ -57,7 +57,7 @@ def settings_of(study: Study, source: Source, *names: str) -> dict[str, object]:
     return {"job": source["job"], **chosen, "source": origin(study)}
 
 
-def splits(study: Study) -> str:
+def sentences_of(study: Study) -> str:
     train, held_out = study["train"], study["held_out"]
     return (
         f"{held_out['sentences']:,} sentences of {held_out['name']}, after learning from {train['sentences']:,} of "
@@ -74,7 +74,7 @@ def claims(study: Study, names: Mapping[str, str], scope: str = "") -> html.Sect
     """`scope` is a sentence that says under which settings the claims were judged."""
     rows = [
         (
-            each["claim"].replace("the probes", "the rankings"),
+            each["claim"].replace("the probes", "the ranking methods"),
             html.Span(each["verdict"], className=f"badge {each['verdict'].split()[0]}"),
             with_titles(each["evidence"], names),
         )

@@ -21,8 +21,8 @@ def treebank_titles(treebanks: Sequence[TrainedTreebank | ScoredTreebank]) -> di
     return dict(sorted(titles.items(), key=lambda item: item[1]))
 
 
-def treebank_control(name: str, options: Mapping[str, str], chosen: str) -> html.Div:
-    """With nothing to choose, the control is hidden, since callbacks still read its value."""
+def treebank_field(name: str, options: Mapping[str, str], chosen: str) -> html.Div:
+    """With nothing to choose, the widget is hidden, since callbacks still read its value."""
     if len(options) < 2:
         return html.Div(dcc.RadioItems([], TOGETHER, id=name), hidden=True)
     return ui.dropdown(name, "Treebank", options, chosen, 230)

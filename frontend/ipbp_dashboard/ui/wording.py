@@ -4,7 +4,7 @@ import numpy as np
 
 from ipbp_dashboard.api.types import ModelRecord
 
-NO_CONTROLS = "This probe was fitted without --controls"
+NO_CONTROLS = "This probe was fitted without controls"
 CAUTION = (
     "Every pooling is estimated from gold trees. A probe shows what can be read from attention scores, "
     "not what the model uses."

@@ -26,7 +26,7 @@ from ipbp_dashboard.ui.choices import (
     orientation_name,
 )
 from ipbp_dashboard.ui.explanations import explained
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
 from ipbp_dashboard.ui.scores import (
     control_scores,
     find_score,
@@ -35,7 +35,7 @@ from ipbp_dashboard.ui.scores import (
     interval_of,
     weaker_control,
 )
-from ipbp_dashboard.ui.treebanks import TOGETHER, named, treebank_control, treebank_titles
+from ipbp_dashboard.ui.treebanks import TOGETHER, named, treebank_field, treebank_titles
 from ipbp_dashboard.ui.wording import CAUTION, NO_CONTROLS, format_number
 
 PATH = "/accuracy"
@@ -44,7 +44,7 @@ TITLE = "Accuracy"
 
 @dataclass(frozen=True)
 class _View:
-    """Each field is the value of the control that has its name."""
+    """Each field is the value of the widget that has its name."""
 
     pooling: str
     decoder: str
@@ -101,11 +101,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         dcc.Store("accuracy-source", data=dict(source)),
         heading,
         ui.toolbar(
-            treebank_control("accuracy-treebank", treebanks, query.choice("treebank", treebanks)),
+            treebank_field("accuracy-treebank", treebanks, query.choice("treebank", treebanks)),
             ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
-            orientation_control("accuracy-orientation", chosen_orientation(record, query)),
+            orientation_field("accuracy-orientation", chosen_orientation(record, query)),
         ),
         causal_note(record),
         ui.busy(html.Div(body, id="accuracy-body")),
@@ -249,6 +249,6 @@ def _about_controls(record: ProbeDetail) -> html.P:
     if not record["controls"]:
         return ui.note(f"{NO_CONTROLS}, so how much of this score an untrained model would get is unknown.", "warning")
     return ui.footnote(
-        "Random weights is the same architecture, untrained, under the same pooling: only the gap above it is owed to "
-        f"the model’s training.{weaker_control(record)} Position only and next word use no model."
+        "The untrained model has the same architecture, and is read under the same pooling: only the gap above it is "
+        f"owed to the model’s training.{weaker_control(record)} Position only and next word use no model."
     )

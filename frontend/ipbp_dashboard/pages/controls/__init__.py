@@ -1,1 +1,1 @@
-"""The Controls page."""
+"""The Control tasks page."""

@@ -1,4 +1,4 @@
-"""These are the control study's charts. A ranker is one of its ways to rank heads, which the API calls a probe."""
+"""These are the control-task study's charts. A ranker is one of its ways to rank heads, which the API calls a probe."""
 
 from collections import Counter
 
@@ -29,7 +29,7 @@ def controlled_map(ranking: ProbeRanking, heads: int) -> Figure:
 
 
 def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure:
-    """A relation for which no control could be made has no points."""
+    """A relation for which no control task could be made has no points."""
     real = ranking["real"]
     control = ranking["control"] or []
     best = set(ranking["order"][:BEST])
@@ -37,7 +37,7 @@ def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure
     groups = [
         ("Other heads", sorted(set(ranking["order"]) - best - best_uncontrolled), GREY, "circle-open", 5),
         ("Best five", sorted(best), BLUE, "circle", 10),
-        ("Best only with no control", sorted(best_uncontrolled - best), ORANGE, "diamond", 9),
+        ("Best only with no control task", sorted(best_uncontrolled - best), ORANGE, "diamond", 9),
     ]
     if not control:
         groups = []
@@ -49,7 +49,7 @@ def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure
             name=name,
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": size},
-            hovertemplate="head %{text}<br>real %{y:.1f}, control %{x:.1f}<extra></extra>",
+            hovertemplate="head %{text}<br>real %{y:.1f}, broken %{x:.1f}<extra></extra>",
         )
         for name, group, colour, symbol, size in groups
         if group
@@ -58,7 +58,7 @@ def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure
     equal = {"type": "line", "x0": 0, "y0": 0, "x1": reach, "y1": reach, "layer": "below"}
     return themed(
         traces,
-        xaxis={"title": f"On the controls: {unit}", "range": [0, 1.08 * max([1, *control])]},
+        xaxis={"title": f"On the control tasks: {unit}", "range": [0, 1.08 * max([1, *control])]},
         yaxis={"title": f"On real instances: {unit}", "range": [0, reach]},
         shapes=[equal | {"line": {"color": MUTED, "dash": "dash", "width": 1}}],
         showlegend=True,
@@ -137,7 +137,7 @@ def overlap_curves(rankings: Ranking, ranker: str) -> Figure:
 
 
 def slice_layers(ranking: ProbeRanking, layers: int, heads: int) -> Figure:
-    slices = {"training split": ranking["order"][:BEST]} | ranking["slice_heads"]
+    slices = {"training sentences": ranking["order"][:BEST]} | ranking["slice_heads"]
     counts = [Counter(index // heads for index in best) for best in slices.values()]
     table = [[row[layer] for layer in range(layers)] for row in counts]
     cells = Heatmap(

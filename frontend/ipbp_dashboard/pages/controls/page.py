@@ -1,4 +1,4 @@
-"""The Controls page tells heads that encode a relation from heads that have memorised word pairs."""
+"""The Control tasks page tells heads that encode a relation from heads that have memorised word pairs."""
 
 from collections.abc import Iterator
 from typing import Any, TypedDict
@@ -20,7 +20,7 @@ from ipbp_dashboard.ui.studies import with_titles
 from ipbp_dashboard.ui.wording import format_number
 
 PATH = "/controls"
-TITLE = "Controls"
+TITLE = "Control tasks"
 _SETS: dict[InstanceSet, str] = {
     "real": "Real",
     "uncommon": "Uncommon",
@@ -28,7 +28,7 @@ _SETS: dict[InstanceSet, str] = {
     "rlm": "Label matching",
     "rand": "Random rule",
 }
-_CONTROLS: dict[str, str] = {name: title for name, title in _SETS.items() if name not in ("real", "uncommon")}
+_TASKS: dict[str, str] = {name: title for name, title in _SETS.items() if name not in ("real", "uncommon")}
 # A ranker is one of the study's ways to rank heads. The API calls it a probe, as its paper does.
 _ABOUT_RANKERS = {
     "attention": "ranks words by their attention",
@@ -46,8 +46,8 @@ CONTROL_NAMES = {
     "rws": "word substitution",
     "rlm": "label matching",
     "rand": "the random rule",
-    "under none": "with no control",
-    "leave-one-out probes": "leave-one-out rankings",
+    "under none": "with no control task",
+    "leave-one-out probes": "leave-one-out methods",
     "mi": RANKINGS["mi"],
 }
 
@@ -63,7 +63,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     heading = ui.heading(
         "Syntax, or memorised word pairs?",
         "A head that still links two words after the relation between them is broken may only know that they go "
-        "together. The controls rank such heads lower.",
+        "together. The control tasks rank such heads lower.",
     )
     source = studies.source_of(record["id"], query)
     study = studies.find(api.control_study, source)
@@ -71,7 +71,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         return [heading, studies.missing(record["id"], "controls")]
     rankers: dict[str, str] = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
-    chosen = query.several("controls", made & set(_CONTROLS), ("rws", "rlm"))
+    chosen = query.several("controls", made & set(_TASKS), ("rws", "rlm"))
     relation = query.choice("relation" if query.text("relation", "") else "label", study["relations"])
     own_weight = f"{study['settings']['weight']:.12g}"
     studied = _Studied(
@@ -93,7 +93,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         html.Div(id="controls-held-out"),
     )
     samples = ui.card(
-        "Judge the controls yourself",
+        "Judge the control tasks yourself",
         [html.Mark("Governor", className="governor"), " and ", html.Mark("dependent"), ". ", _about_samples(study)],
         html.Div(id="controls-samples"),
         studies.downloads(source, "controls"),
@@ -105,8 +105,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         heading,
         ui.toolbar(
             ui.dropdown("controls-relation", "Relation", study["relations"], relation, 120),
-            ui.segmented("controls-ranker", "Ranking", rankers, query.choice("ranking", rankers)),
-            ui.checkboxes("controls-chosen", "Controls", _CONTROLS, chosen),
+            ui.segmented("controls-ranker", "Ranking method", rankers, query.choice("ranking", rankers)),
+            ui.checkboxes("controls-chosen", "Control tasks", _TASKS, chosen),
             _WEIGHT.slider(query.text("weight", own_weight), end=3, step=0.1),
         ),
         html.Div(
@@ -119,23 +119,23 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
                 ),
                 ranking,
                 ui.card(
-                    "Real against control",
+                    "Real against broken instances",
                     "Each point is a head. On the dashed line it does as well on broken instances as on real ones.",
                     html.Div(
                         [ui.graph("controls-scatter", 300), clicked_head("controls-scatter")], id="controls-against"
                     ),
-                    html.Div(ui.note("No control is on. Choose one above."), id="controls-none", hidden=True),
+                    html.Div(ui.note("No control task is on. Choose one above."), id="controls-none", hidden=True),
                 ),
                 held_out,
                 chart(
-                    "Do the rankings agree?",
+                    "Do the ranking methods agree?",
                     "Rank correlation of their controlled scores, over heads.",
                     "agreement",
                     300,
                 ),
                 chart(
                     "Do they agree on the best?",
-                    "Percent of this ranking’s top k heads that another has too.",
+                    "Percent of this method’s top k heads that another has too.",
                     "overlap",
                     300,
                 ),
@@ -194,12 +194,12 @@ def register(app: Dash, api: Api) -> None:
         except ApiError as error:
             raise ApiError(with_titles(str(error), CONTROL_NAMES), error.status) from error
         ranking = next(each for each in rankings["probes"] if each["probe"] == ranker)
-        if not chosen:  # the API then gives the mean of all the controls, which did not shape this ranking
+        if not chosen:  # the API then gives the mean of all the tasks, which did not shape this ranking
             ranking["control"] = None
         heads = rankings["heads"]
         unit = "% of entropy" if ranker == "mi" else "ACC@3, %"
         measure = "" if ranker == "mi" else ", and ACC@3 is how often the dependent is among the top three"
-        less = f", less {weight:.12g} times its mean on the controls" if chosen else ""
+        less = f", less {weight:.12g} times its mean on the control tasks" if chosen else ""
         caption = f"Given the governor, a head {_ABOUT_RANKERS[ranker]}{measure}. Shown: that on real instances{less}."
         of_all = {
             "relation": relation,
@@ -274,8 +274,8 @@ def _ranking_table(ranking: ProbeRanking, heads: int, probe: str, relation: str)
     }
     if control := ranking["control"]:
         columns["Real"] = [format_number(ranking["real"][index]) for index in best]
-        columns["Control"] = [format_number(control[index]) for index in best]
-        columns["Rank with no control"] = [ranking["uncontrolled_order"].index(index) + 1 for index in best]
+        columns["Broken"] = [format_number(control[index]) for index in best]
+        columns["Rank with no task"] = [ranking["uncontrolled_order"].index(index) + 1 for index in best]
     chosen = [rank < charts.BEST for rank in range(len(best))]
     return ui.table(list(columns), zip(*columns.values(), strict=True), chosen)
 
@@ -285,9 +285,9 @@ def _held_out_table(ranking: ProbeRanking) -> html.Table:
     sets = [name for name in _SETS if name in after]
     columns: dict[str, list[Any]] = {
         "Set": [_SETS[name] for name in sets],
-        "No control": [format_number(before[name]) for name in sets],
+        "No control task": [format_number(before[name]) for name in sets],
     }
     if ranking["control"]:
-        columns["These controls"] = [html.B(format_number(after[name])) for name in sets]
+        columns["These tasks"] = [html.B(format_number(after[name])) for name in sets]
         columns["Change"] = [format_number(after[name] - before[name], signed=True) for name in sets]
     return ui.table(list(columns), zip(*columns.values(), strict=True))

@@ -1,4 +1,4 @@
-"""The Depth page shows how well each layer parses, and whether higher relations are read from later layers."""
+"""The Depth page shows how well each layer parses, and whether higher labels are read from later layers."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ TITLE = "Depth"
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     depth = api.depth(record["id"])
     plot = ui.card(
-        "Do higher relations sit in later layers?",
+        "Do higher labels sit in later layers?",
         "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
         "it from other labels.",
         html.P(explained(depth["summary"]), id="depth-verdict", className="verdict"),
@@ -31,7 +31,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     )
     correlations = ui.card(
         "Correlation",
-        "Between depth and layer, over labels. Above 0, relations higher in the tree sit in later layers. Small "
+        "Between depth and layer, over labels. Above 0, labels higher in the tree sit in later layers. Small "
         "figures are 95% bootstrap intervals.",
         _table(depth["correlations"]),
         *[ui.note(reason) for reason in {each["reason"] for each in depth["correlations"]} if reason],
@@ -49,7 +49,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         dcc.Store("depth-source", data=dict(studies.source_of(record["id"], query))),
         ui.heading(
             "Which layers hold the syntax?",
-            "See how well each layer parses, and test the paper’s claim that higher relations sit in later layers.",
+            "See how well each layer parses, and test the paper’s claim that higher labels sit in later layers.",
         ),
         html.Div(ui.toolbar(metric), id="depth-choice"),
         ui.busy(html.Div(id="depth-layers")),

@@ -15,7 +15,7 @@ from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation
 from ipbp_dashboard.ui.head_links import head_link
 from ipbp_dashboard.ui.jobs import applied_to
 from ipbp_dashboard.ui.numbers import Number
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
 from ipbp_dashboard.ui.trees import HeldOutTree, draw
 from ipbp_dashboard.ui.wording import format_number
 
@@ -158,7 +158,7 @@ def _pairs(query: Query, record: ProbeDetail, gold: list[str]) -> list[Any]:
             ui.dropdown("examples-layer", "Layer", range(model["layers"]), query.index("layer", model["layers"]) or 0),
             ui.dropdown("examples-head", "Head", range(model["heads"]), query.index("head", model["heads"]) or 0),
             _labels("class", "Gold label", [*gold, "no-arc"], query.text("label", "")),
-            orientation_control("examples-orientation", chosen_orientation(record, query)),
+            orientation_field("examples-orientation", chosen_orientation(record, query)),
         ),
         causal_note(record),
         ui.address_store("examples-pairs"),

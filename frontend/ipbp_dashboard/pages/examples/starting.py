@@ -35,7 +35,7 @@ def held_out_source(record: ProbeDetail) -> tuple[str, FetchRequest | None] | No
     files = held_out["treebank"]["name"].split(" + ")
     if _EWT_FILE in files:
         return _EWT_FILE, _EWT
-    # The credit and the licence are those of the training file, so they hold only for another split of its treebank.
+    # The credit and the licence are those of the training file, so they hold only for another file of its treebank.
     credited = re.match(r"(UD_\w+-\w+) (\d+\.\d+)\b", record["credit"] or "")
     is_split = files[0].partition("-ud-")[0] == record["treebank"]["name"].partition("-ud-")[0]
     if credited and is_split and record["licence"]:

@@ -19,7 +19,7 @@ _CAVEATS = {
     "uncommon": "uncommon",
     "rare": "under 20 arcs",
     "root": "not between words",
-    "no-arc": "not a relation",
+    "no-arc": "not a label",
     "noise": "within noise",
 }
 _SIMILARITY = {
@@ -58,7 +58,7 @@ def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrient
     title = "What the model uses it for"
     caption = (
         "An estimate of how far the model’s predictions move when a label’s arcs are cut in this head, in nats per "
-        "arc. The control cuts other pairs at the same offsets."
+        "arc. Matched pairs are other pairs of words at the same offsets."
     )
     if profile["use"] is None:
         start = html.A("Make a use map in the Workbench", href=link("/workbench", probe=profile["probe"], kind="use"))
@@ -81,7 +81,7 @@ def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrient
     return ui.card(
         title,
         caption,
-        ui.table(("Label", "Arcs", "Control", "Rank"), rows, [each["label"] == chosen for each in shown]),
+        ui.table(("Label", "Arcs", "Matched pairs", "Rank"), rows, [each["label"] == chosen for each in shown]),
         ui.footnote("These are the common labels for which it ranks best."),
     )
 

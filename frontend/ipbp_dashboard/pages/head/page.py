@@ -12,7 +12,7 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import MEASURES, ChosenOrientation
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import HEAD_PATH, head_address
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
 from ipbp_dashboard.ui.wording import head_name, quoted
 
 PATH = HEAD_PATH
@@ -59,7 +59,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.dropdown("head-head", "Head", range(model["heads"]), head),
             html.Button("Previous head", id="head-previous", className="button"),
             html.Button("Next head", id="head-next", className="button"),
-            orientation_control("head-orientation", orientation),
+            orientation_field("head-orientation", orientation),
         ),
         html.Div(id="head-about", role="status"),
         causal_note(record),

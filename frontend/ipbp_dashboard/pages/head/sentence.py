@@ -43,7 +43,7 @@ def layout(query: Query) -> html.Section:
         ),
         ui.toolbar(
             ui.segmented("head-kind", "Attention as", _KINDS, view["kind"]),
-            ui.segmented("head-split", "Word split", WORD_SPLITS, view["split"]),
+            ui.segmented("head-split", "Word boundaries", WORD_SPLITS, view["split"]),
         ),
         *loading_note("head"),
         html.Div(id="head-message"),
@@ -111,9 +111,9 @@ def register(app: Dash, api: Api) -> None:
 
 def _key(scores: HeadScores) -> str:
     if scores["kind"] == "weights":
-        key = "Weights are what the model mixes by, and each row adds up to 1. ROOT is the first token."
+        key = "Weights are what the model mixes by, and each row adds up to 1. ROOT is the special token at the start."
         if scores["causal"]:
             return f"{key} The causal mask hides the pale cells, so they get no weight."
-        return f"{key} The column “(no word)” is mostly the closing token."
-    key = "Scores come before the softmax, and are what the probe reads. ROOT is the first token."
+        return f"{key} The column “(no word)” is mostly the special token at the end."
+    key = "Scores come before the softmax, and are what the probe reads. ROOT is the special token at the start."
     return f"{key} The causal mask hides the pale cells, so the model never uses them." if scores["causal"] else key

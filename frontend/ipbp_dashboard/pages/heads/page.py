@@ -11,8 +11,8 @@ from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, row_o
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import MEASURES
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
-from ipbp_dashboard.ui.treebanks import EVERY, TOGETHER, named, treebank_control, treebank_titles
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
+from ipbp_dashboard.ui.treebanks import EVERY, TOGETHER, named, treebank_field, treebank_titles
 
 PATH = "/"
 TITLE = "Heads"
@@ -36,13 +36,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     cards = [heatmap.layout(record, query), cell.layout(record, labels, chosen), *ranking.layout()]
     return [
         ui.address_store("heads"),
-        ui.heading("What each head knows", "Bright cells are heads whose attention scores give a relation away."),
+        ui.heading("What each head knows", "Bright cells are heads whose attention scores give a label away."),
         ui.toolbar(
             ui.segmented("heads-measure", "Measure", measures, view["measure"]),
             ui.segmented("heads-unit", "Unit", _UNITS, view["unit"]),
             ui.checkboxes("heads-show", "Show", _SHOW, view["show"]),
-            orientation_control("heads-orientation", view["orientation"]),
-            treebank_control("heads-treebank", treebanks, view["treebank"]),
+            orientation_field("heads-orientation", view["orientation"]),
+            treebank_field("heads-treebank", treebanks, view["treebank"]),
         ),
         causal_note(record),
         html.Div(id="heads-findings", className="verdict"),

@@ -46,7 +46,7 @@ def row_of(mi: MutualInformation, label: str) -> int:
 
 
 def settings_of(mi: MutualInformation) -> dict[str, str | None]:
-    """These come from the answer and not from the controls, so an export names the measure that was drawn."""
+    """These come from the answer and not from the widgets, so an export names the measure that was drawn."""
     return {
         "measure": mi["measure"],
         "unit": "share" if mi["normalized"] else "bits",

@@ -67,9 +67,9 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     label = query.choice("label", labels)
     scores = ui.card(
         "Accuracy of each method",
-        f"Percent of words attached rightly in {studies.splits(study)}. Differences are from the paper’s pooling, "
-        "with paired 95% intervals. The six selections choose and weight its heads in other ways than by information. "
-        "UUAS ignores an arc’s direction, and leaves out punctuation and the root.",
+        f"Percent of words attached rightly in {studies.sentences_of(study)}. Differences are from the paper’s "
+        "pooling, with paired 95% intervals. The six selections choose and weight its heads in other ways than by "
+        "information. UUAS ignores an arc’s direction, and leaves out punctuation and the root.",
         html.Div(
             [ui.graph("methods-bars", 60 + 27 * len(study["rows"])), _table(study["rows"])],
             className="columns even tables",

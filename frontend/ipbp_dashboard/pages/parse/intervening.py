@@ -223,7 +223,7 @@ def _remarks(change: Change, words: list[WordChange], *, causal: bool) -> str:
     if change["cut"] and causal:
         remarks.append("A cut shows only in what is predicted once the later of its two words has been read.")
     if change["cut"] and not change["cut"][1]:
-        remarks.append("ROOT stands for the start token that comes before the sentence.")
+        remarks.append("ROOT stands for the special token that comes before the sentence.")
     if change["off"]:
         remarks.append("A head that is off gives its mean output over this sentence, whatever the word.")
     return " ".join(remarks)

@@ -32,7 +32,7 @@ def examples() -> html.Div:
     return html.Div([html.Span("Or in:"), *chips], className="chips")
 
 
-def control(record: ProbeDetail, query: Query) -> html.Div:
+def field(record: ProbeDetail, query: Query) -> html.Div:
     """The probe's own languages come first."""
     own = sorted(record.get("languages", []), key=language_name)
     options = {AUTOMATIC: "Automatic"} | {code: language_name(code) for code in own}

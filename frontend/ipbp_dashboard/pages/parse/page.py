@@ -25,7 +25,7 @@ from ipbp_dashboard.ui.choices import (
 )
 from ipbp_dashboard.ui.model_loading import loading_note, report_loading
 from ipbp_dashboard.ui.numbers import Number
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_control
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
 from ipbp_dashboard.ui.trees import side_by_side
 from ipbp_dashboard.ui.wording import CAUTION
 
@@ -50,7 +50,10 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         html.Button(name, className="chip", **ui.data_attributes(example=text)) for name, text in _EXAMPLES.items()
     ]
     edit = html.Button(
-        "Edit the word split", id="parse-edit", className="link", title="Spaces then part words, and lines sentences."
+        "Edit the word boundaries",
+        id="parse-edit",
+        className="link",
+        title="Spaces then part words, and lines sentences.",
     )
     return [
         dcc.Store("parse-settled", data=text),
@@ -68,10 +71,10 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.toolbar(
             ui.segmented("parse-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
-            ui.segmented("parse-split", "Word split", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
-            language.control(record, query),
+            ui.segmented("parse-split", "Word boundaries", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
+            language.field(record, query),
             ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
-            orientation_control("parse-orientation", chosen_orientation(record, query)),
+            orientation_field("parse-orientation", chosen_orientation(record, query)),
         ),
         _paper_settings(record, query),
         causal_note(record),

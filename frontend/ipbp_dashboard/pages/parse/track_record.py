@@ -48,7 +48,7 @@ def _of_whole_probe(record: ProbeDetail, parse: Parse) -> str:
         return "This probe has no held-out scores."
     controls = []
     for name, control in control_scores(held_out, pooling, decoder).items():
-        result = f"{format_number(control['uas'])}%" if control else "not run (fit with --controls)"
+        result = f"{format_number(control['uas'])}%" if control else "not run"
         controls.append(f"{CONTROLS[name].lower()} {result}")
     method = f"{POOLINGS[pooling]} pooling"
     if pooling != "joint":

@@ -13,7 +13,7 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import ORIENTATIONS
 from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
 from ipbp_dashboard.ui.explanations import explained, label_list
-from ipbp_dashboard.ui.orientation import orientation_control
+from ipbp_dashboard.ui.orientation import orientation_field
 from ipbp_dashboard.ui.wording import counted
 
 PATH = "/training"
@@ -51,7 +51,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         ui.toolbar(
             ui.dropdown("training-sweep", "Sweep", bundled.keys(), name, 280),
             ui.segmented("training-axis", "Axis of steps", _AXES, view["axis"]),
-            orientation_control("training-orientation", view["orientation"]),
+            orientation_field("training-orientation", view["orientation"]),
             own_sweep,
         ),
         html.Div(explained(sweep["summary"]), className="verdict"),

@@ -26,7 +26,8 @@ def layout(sweep: Sweep, query: Query) -> html.Div:
         f"{source} {held_out['name']}. It uses joint pooling and Eisner’s decoder. Bars are 95% intervals.",
         ui.toolbar(ui.segmented("training-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))),
         ui.graph("training-accuracy", 340),
-        without_control and ui.footnote("This sweep was run without controls, so it has no line for random weights."),
+        without_control
+        and ui.footnote("This sweep was run without controls, so it has no line for the untrained model."),
     )
     title = "Minimal pairs by step"
     if any(row["pairs"] for row in sweep["rows"]):

@@ -25,8 +25,8 @@ def describe(study: UseStudy, mi: MutualInformation, cell: Cell, orientation: Ch
     excess_interval = study["excess_intervals"][row][layer][head]
     rows = [
         _row("Estimate", value, study["intervals"][row][layer][head]),
-        _row("Control at matched offsets", control, None),
-        _row("Arcs less control", excess, excess_interval),
+        _row("Matched pairs", control, None),
+        _row("Arcs less matched pairs", excess, excess_interval),
     ]
     if checked := find_checked(study, cell):
         rows.append(_row("Real cut", checked["exact"], checked["exact_interval"]))
@@ -34,7 +34,7 @@ def describe(study: UseStudy, mi: MutualInformation, cell: Cell, orientation: Ch
     if study["arcs"][row] < RARE_BELOW:
         remarks.append("That is too few to rely on.")
     else:
-        remarks.append(_against_control(control, excess_interval))
+        remarks.append(_against_matched(control, excess_interval))
     if not checked:
         remarks.append("The study did not really cut this cell.")
     share = mi["values"][mi["labels"].index(label)][layer][head]
@@ -69,9 +69,9 @@ def find_checked(study: UseStudy, cell: Cell) -> CheckedCell | None:
     return None
 
 
-def _against_control(control: float | None, excess_interval: Sequence[float] | None) -> str:
+def _against_matched(control: float | None, excess_interval: Sequence[float] | None) -> str:
     if control is None:
-        return "No other pair of words stands at their offsets, so there is no control."
+        return "No other pair of words stands at their offsets, so there are no matched pairs."
     if not excess_interval:
         return ""
     if excess_interval[0] > 0:

@@ -22,7 +22,7 @@ _CHOSEN = "#ff5c39"
 
 
 def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figure:
-    """Colour is the number of powers of ten above a floor. The arcs and their control have the same scale."""
+    """Colour is the number of powers of ten above a floor. The arcs and their matched pairs have the same scale."""
     shown = [study["labels"].index(label) for label in labels]
     arcs = np.array(study["values"], dtype=float)[shown]
     control = np.array(study["matched"], dtype=float)[shown]

@@ -25,7 +25,7 @@ from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import head_link, with_head_links
 from ipbp_dashboard.ui.wording import counted, format_number
 
-_TABLES = {"arcs": "Arcs", "control": "Control", "excess": "Arcs less control"}
+_TABLES = {"arcs": "Arcs", "control": "Matched pairs", "excess": "Arcs less matched pairs"}
 _CAPTIONS = {
     "arcs": "This estimates how far the model’s predictions move when a label’s arcs are cut in one head, as KL "
     "divergence in nats per arc.",

@@ -1,4 +1,4 @@
-"""The Use page shows which heads the model relies on, beside those that a relation can be read from."""
+"""The Use page shows which heads the model relies on, beside those that a label can be read from."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,7 +26,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         dcc.Store("use-job", data=job if kind else None),
         ui.heading(
             "Readable, or used?",
-            "That a relation can be read from a head does not show that the model relies on it. Here arcs are cut "
+            "That a label can be read from a head does not show that the model relies on it. Here arcs are cut "
             "and heads are switched off, to see what its predictions lose.",
         ),
         ui.note(stray, "warning") if job and not kind else None,

@@ -39,7 +39,9 @@ def switch_off_curves(paradigm: ParadigmResult, rows: Sequence[SwitchedOff], mea
         axis = str(panel + 1) if panel else ""
         ranked = _points(paradigm, [row for row in own if row["ranking"] == order], measure)
         random = _points(paradigm, [row for row in own if row["matched_to"] == order], measure)
-        traces += _curve(random, f"x{axis}", GREY, "dash", name="Random heads of the same layers", showlegend=not panel)
+        traces += _curve(
+            random, f"x{axis}", GREY, "dash", name="Matched random heads, of the same layers", showlegend=not panel
+        )
         traces += _curve(ranked, f"x{axis}", colour, "solid", name=order, showlegend=False)
         for heads, points in (("ranked", ranked), ("random", random)):
             records += [{"order": order, "chosen": heads, "unit": _AXIS_TITLES[measure], **point} for point in points]

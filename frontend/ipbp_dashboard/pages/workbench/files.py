@@ -19,7 +19,9 @@ def fetching(*, is_open: bool) -> html.Details:
         ui.text_box("work-fetch-licence", "Keep it only if licensed under", "", 190, "any licence"),
         html.Button("Fetch", id="work-fetch", className="button"),
     )
-    about = html.P("The server downloads it and keeps each split, with its licence.", className="caption")
+    about = html.P(
+        "The server downloads it and keeps its train, dev and test files, with its licence.", className="caption"
+    )
     parts = [html.Summary("Fetch a treebank of Universal Dependencies"), about, form, ui.feedback_box("work-fetch")]
     return html.Details(parts, open=is_open, className="fetching writing")
 

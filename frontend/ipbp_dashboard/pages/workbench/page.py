@@ -25,7 +25,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
 
     treebank_card = ui.card(
         "Treebanks",
-        "A treebank is a file of CoNLL-U, plain or compressed, or a zip or tar.gz of its splits.",
+        "A treebank is a file of CoNLL-U, plain or compressed, or a zip or tar.gz of its train, dev and test files.",
         html.Button("Upload a treebank", className="button writing", **ui.data_attributes(upload="treebanks")),
         html.Div(id="work-treebanks-message"),
         files.fetching(is_open=not api.treebanks()["treebanks"]),
@@ -45,11 +45,11 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         *listing("texts"),
     )
     job_card = ui.card(
-        "Jobs", "They run one at a time, and go on from their last checkpoint after a restart.", *listing("jobs")
+        "Jobs", "They run one at a time, and go on from their saved progress after a restart.", *listing("jobs")
     )
     probe_card = ui.card(
         "Probes",
-        "A probe’s archive holds no model. Its only sentences are the samples of a control study, if it has one.",
+        "A probe’s archive holds no model. Its only sentences are the samples of a control-task study, if it has one.",
         html.Div(
             ui.toolbar(
                 ui.text_box("work-probes-name", "Name for an upload", "", 200, "the file’s"),
