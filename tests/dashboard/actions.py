@@ -6,6 +6,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.dashboard.exported import read_csv
+
 
 def settle(page):
     """Wait until the page has drawn all that it asked for."""
@@ -38,8 +40,14 @@ def type_text(page, text, words):
 
 
 def choose(page, dropdown, option):
-    page.locator(f"#{dropdown}").click()
+    """The dropdown is given by its id, or as a locator."""
+    (page.locator(f"#{dropdown}") if isinstance(dropdown, str) else dropdown).click()
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def job_field(page, name):
+    """The box or the menu of the job form that gives this option."""
+    return page.locator(f'[data-field="{name}"] :is(button.dash-dropdown, .dash-input-container input)')
 
 
 def set_slider(page, slider, value):
@@ -63,6 +71,10 @@ def saved(page, button):
     with page.expect_download() as download:
         button.click()
     return download.value.path().read_bytes()
+
+
+def exported_table(page, graph):
+    return read_csv(saved(page, page.locator(f"#{graph} + .exports").get_by_text("CSV")))
 
 
 def exported_settings(page, graph):

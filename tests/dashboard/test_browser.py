@@ -120,7 +120,7 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
     by_name = sorted(score.by_label, key=lambda part: part.name)
     expect(page.locator("#accuracy-labels .xtick")).to_have_text([part.name for part in by_name])
     expect(page.locator("#accuracy-labels .x2tick")).to_have_text([f"{part.words:,}" for part in by_name])
-    assert exported_settings(page, "accuracy-confusion").keys() == {"pooling", "decoder", "source"}
+    assert exported_settings(page, "accuracy-confusion").keys() == {"pooling", "decoder", "orientation", "source"}
     page.get_by_role("link", name="Depth").click()
     expect(page.locator("#depth-verdict")).to_have_text(Probe.load("roberta-base").depth().summary)
     expect(page.locator("#depth-plot .point")).to_have_count(
@@ -170,7 +170,7 @@ def test_the_methods_page_shows_the_bundled_study_and_follows_its_controls(page,
     np.testing.assert_allclose(plotted(page, "methods-importance", "data[0].z.map(row => [...row])"), expected)
     of_mi, of_iou = (exported_settings(page, f"methods-{chart}") for chart in ("mi", "importance"))
     assert (of_mi["measure"], of_mi["label"], of_iou["baseline"]) == ("binary", "det", "iou")
-    assert of_mi.keys() == {"measure", "label", "pieces", "scores", "subtypes", "seed", "source"}
+    assert of_mi.keys() == {"orientation", "measure", "label", "pieces", "scores", "subtypes", "seed", "source"}
     assert f"{study['train']['sentences']:,}" in of_mi["source"]
     assert not re.search("budget|fitted on", of_mi["source"])  # the study's budget and the probe's fit made no map
     page.goto("/methods?probe=bare")

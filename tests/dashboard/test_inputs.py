@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import grammar
-from tests.dashboard.actions import type_text, upload
+from tests.dashboard.actions import job_field, type_text, upload
 from tests.dashboard.visits import refused, visiting
 from tests.hub import hub
 from tests.inputs import cases
@@ -85,15 +85,15 @@ def test_treebanks_are_uploaded_with_the_token_and_a_tiny_one_is_fitted_on_a_cla
         send("no-words", cases.NO_WORDS)
     expect(message).to_contain_text("ship without their text")
     send("toy.zip", cases.as_zip(cases.ud_files() | {"UD_English-Toy/odd.conll": cases.OTHER_TOOLS["corenlp"][0]}))
-    expect(page.locator("#work-treebank")).to_contain_text("en_toy-ud-train")
+    expect(job_field(page, "treebank")).to_contain_text("en_toy-ud-train")
     for shown in ("en_toy-ud-dev", "en_toy-ud-test", "CoreNLP's seven"):
         expect(page.locator("#work-treebanks")).to_contain_text(shown)
     expect(send("cycle", cases.CYCLE).get_by_role("row").last).to_have_text(
         "10SkippedIts arcs form a cycle (1 → 2 → 1)."
     )
 
-    page.locator("#work-model").fill(str(cases.classifier(tmp_path / "classifier")))
-    page.locator("#work-held_out").click()
+    job_field(page, "model").fill(str(cases.classifier(tmp_path / "classifier")))
+    job_field(page, "held_out").click()
     page.get_by_role("option", name="crossing", exact=True).click()
     page.get_by_role("button", name="Start").click()
     page.locator("#work-jobs").get_by_role("link", name="Errors").click()

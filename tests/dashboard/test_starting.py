@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from ipbp_core import Probe
 from tests import ud
-from tests.dashboard.actions import choose, click_twice, saved
+from tests.dashboard.actions import choose, click_twice, job_field, saved
 from tests.dashboard.visits import refused
-from tests.servers import serving, start, wait
+from tests.servers import add, serving, start, wait
 
 TRAIN = "xx_toy-ud-train"
 DEV = "xx_toy-ud-dev"
@@ -89,6 +89,29 @@ def test_one_button_fills_examples_and_an_applied_probe_is_marked(page, server, 
     assert "applied to another checkpoint" in export
 
 
+def test_examples_opens_neither_on_seen_sentences_nor_on_those_of_an_earlier_fit(page, server, folder, tiny_bert):
+    train, dev = (add(server.api, ud.FILES[f"{name}.conllu"], f"{name}.conllu")["id"] for name in (TRAIN, DEV))
+    place = folder / "probes" / "refitted"
+    Probe.fit(folder / f"{TRAIN}.conllu", tiny_bert, controls=False).save(place)
+    wait(server.api, start(server.api, kind="evaluate", probe="refitted", treebank=train))
+    page.goto("/examples?probe=refitted")
+    page.get_by_role("link", name=f"Seen: {TRAIN}").click()
+    expect(page.locator(".provenance.lead")).to_contain_text(f"seen sentences of {TRAIN}")
+    expect(page.locator(".tree figcaption").nth(1)).to_contain_text("was fitted on this sentence")
+    assert "# ipbp_note_1" in saved(page, page.get_by_label("Save this tree as CoNLL-U").nth(1)).decode()
+
+    held_out = wait(server.api, start(server.api, kind="evaluate", probe="refitted", treebank=dev))["id"]
+    wait(server.api, start(server.api, kind="evaluate", probe="refitted", treebank=train))
+    page.goto("/examples?probe=refitted")
+    expect(page).to_have_url(re.compile(f"job={held_out}"))
+
+    Probe.fit(folder / f"{TRAIN}.conllu", tiny_bert, controls=False, pieces="last").save(place, overwrite=True)
+    page.goto("/examples?probe=refitted")
+    expect(page.get_by_text("No sentences yet")).to_be_visible()
+    page.goto(f"/examples?probe=refitted&job={held_out}")
+    expect(page.locator("#examples-orphan")).to_contain_text("since replaced or deleted")
+
+
 def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, tiny_bert):
     button, message = page.locator("#work-start"), page.locator("#work-order-message")
     page.on("dialog", lambda dialog: dialog.accept())
@@ -101,31 +124,33 @@ def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, 
     page.locator("#work-fetch-name").fill(ud.NAME)
     page.locator("#work-fetch").click()
     expect(page.locator("#work-fetch-feedback")).to_contain_text("Its licence is CC BY-SA 4.0")
-    expect(page.locator("#work-treebank")).to_have_text(TRAIN)
+    expect(job_field(page, "treebank")).to_have_text(TRAIN)
 
     page.locator("#work-more-summary").click()
     for name, wrong, right in (("limit", "-5", ""), ("limit", "50.5", "50"), ("seed", "-1", "7")):
-        page.locator(f"#work-{name}").fill(wrong)
-        expect(page.locator(f"#work-{name}-feedback")).to_contain_text(f"“{wrong}”. Give a whole number")
+        job_field(page, name).fill(wrong)
+        expect(page.locator(f"[data-field={name}] .feedback")).to_contain_text(f"“{wrong}”. Give a whole number")
         button.click()
         expect(message).to_contain_text(f"“{wrong}”")
-        page.locator(f"#work-{name}").fill(right)
+        job_field(page, name).fill(right)
     page.locator("#work-more-summary").click()
     expect(page.locator("#work-more-summary")).to_contain_text("set: Seed")
 
-    choose(page, "work-held_out", TRAIN)
+    choose(page, job_field(page, "held_out"), TRAIN)
     with refused(page, 422, "POST /api/v1/jobs"):
         button.click()
     expect(message).to_have_text(re.compile("^A treebank cannot be held out from itself"))
-    choose(page, "work-held_out", DEV)
+    choose(page, job_field(page, "held_out"), DEV)
     page.get_by_label(f"Delete {DEV}").click()
-    expect(page.locator("#work-held_out-feedback")).to_contain_text(f"“{DEV}” was deleted")
+    expect(page.locator("[data-field=held_out] .feedback")).to_contain_text(
+        f"“{DEV}” is not on the server, or was deleted"
+    )
     button.click()
-    expect(message).to_have_text("Choose what to hold out.")
+    expect(message).to_contain_text("Choose another.")
     assert orders(server) == []
 
-    choose(page, "work-held_out", "20% of its sentences")
-    page.locator("#work-name").fill("")  # a name that is taken would stop the second job by itself
+    choose(page, job_field(page, "held_out"), "20% of the treebank")
+    job_field(page, "name").fill("")  # a name that is taken would stop the second job by itself
     with jobs_held(folder):
         click_twice(page, button)
         expect(message).to_contain_text("The job was added")

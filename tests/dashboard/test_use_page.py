@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 from ipbp_core import Probe, study_use
 from ipbp_dashboard.ui.wording import format_nats, format_number
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, click_twice, plotted, reload_at, saved, upload
+from tests.dashboard.actions import choose, click_point, click_twice, job_field, plotted, reload_at, saved, upload
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import read_csv
 from tests.dashboard.visits import refused, visiting
@@ -94,7 +94,7 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     for option in ("As in the paper", "Matched pairs", "All"):
         page.get_by_label(option, exact=True).check()
     reload_at(page, "orientation=original", "table=control", "labels=all", "label=det")
-    expect(page.locator("#use-summary")).to_have_text(causal.read_against_used().summary)
+    expect(page.locator("#use-summary")).to_have_text(causal.read_against_used(orientation="original").summary)
     expect(page.locator("#use-hidden-scores")).to_be_visible()
     expect(page.locator("#use-map .ytick text")).to_have_count(len(study.labels))
     exported = saved(page, page.locator("#use-map + .exports").get_by_role("button", name="CSV"))
@@ -208,13 +208,13 @@ def test_the_workbench_runs_both_studies(page, server, folder):
     start = page.get_by_role("button", name="Start")
     page.goto("/workbench?probe=plain&kind=pairs")
     start.click()
-    expect(page.locator("#work-order-message")).to_contain_text("Choose a file of pairs")
+    expect(page.locator("#work-order-message")).to_contain_text("You have none yet")
     with refused(page, 422, "POST /api/v1/pairs"):
         upload(page, "Upload a file of pairs", folder / "broken.csv")
     expect(page.locator("#work-pairs-message")).to_contain_text("broken.csv, line 2")
     upload(page, "Upload a file of pairs", folder / "order.csv")
     expect(page.locator("#work-pairs")).to_contain_text("8 pairs")
-    expect(page.locator("#work-pair_file")).to_contain_text("order")
+    expect(job_field(page, "pairs")).to_contain_text("order")
     click_twice(page, start)
     expect(page.locator("#work-order-message")).to_contain_text("added to the list")
 

@@ -43,7 +43,7 @@ def held_out_uas(fitted):
 
 
 def test_the_heatmaps_rows_and_csv_give_each_labels_hidden_share(get):
-    mi = get("/probes/gpt2/mi")
+    mi = get("/probes/gpt2/mi", orientation="original")
     figure = heads.label_heatmap(mi, mark=False, hide_noise=False)
     shares = list(zip(mi["labels"], mi["hidden_share"], strict=True))
     assert set(table(figure, "label", "hidden_share")) == set(shares)
@@ -82,7 +82,7 @@ def test_heads_opens_on_visible_scores_and_the_choice_travels_to_parse_and_back(
     expect(page.locator("#heads-hidden")).to_be_empty()
     layer, head = map(int, best_heads(get, "visible")[0].split("."))
     expect(page.get_by_role("link", name="Does the model use it?")).to_have_attribute(
-        "href", f"/use?probe=causal&label=det&layer={layer}&head={head}"
+        "href", f"/use?probe=causal&label=det&layer={layer}&head={head}&orientation=visible"
     )
     expect(page.locator("#heads-density .legendtext").first).to_have_text("det")
     density = get("/probes/causal/density", layer=layer, head=head, label="det", orientation="visible")
@@ -156,7 +156,7 @@ def test_accuracy_shows_either_orientation(page, get):
 
 def test_examples_marks_the_later_word_as_the_query_and_says_how_its_trees_were_parsed(page, server, get, dev_file):
     order = {"kind": "evaluate", "probe": "causal", "treebank": add(server.api, dev_file.read_bytes())["id"]}
-    job = wait(server.api, start(server.api, **order))["id"]
+    job = wait(server.api, start(server.api, **order, orientation="original"))["id"]
     page.goto("/examples?probe=causal&view=pairs&layer=1&head=2&label=det")
     card = page.locator("#examples-pairs .card").first
     for choice, orientation, query in (
@@ -170,9 +170,9 @@ def test_examples_marks_the_later_word_as_the_query_and_says_how_its_trees_were_
     expect(page.locator(".tree").first).to_be_visible()
     expect(page.locator(".note.warning")).to_have_count(0)
 
-    page.goto("/examples?probe=causal&orientation=visible")
+    page.goto("/examples?probe=causal")
     expect(page.locator(".note.warning")).to_contain_text("parsed with the paper’s orientation")
-    wait(server.api, start(server.api, **order, orientation="visible"))
-    page.goto("/examples?probe=causal&orientation=visible")
+    wait(server.api, start(server.api, **order))
+    page.goto("/examples?probe=causal")
     expect(page.locator(".provenance.lead")).to_contain_text("parsed with visible scores")
     expect(page.locator(".note.warning")).to_have_count(0)

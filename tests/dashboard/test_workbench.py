@@ -14,7 +14,17 @@ from safetensors.torch import load_file, save_file
 
 from ipbp_core import Probe, split_treebank
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, exported_settings, plotted, reload_at, saved, type_text, upload
+from tests.dashboard.actions import (
+    choose,
+    click_point,
+    exported_settings,
+    job_field,
+    plotted,
+    reload_at,
+    saved,
+    type_text,
+    upload,
+)
 from tests.dashboard.visits import refused
 from tests.servers import serving
 from tests.tiny_models import save_model
@@ -64,10 +74,10 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     upload(page, "Upload a treebank", path)
     for text in ("100 sentences", "too small for a good probe", "1SkippedIts arcs form a cycle"):
         expect(page.locator("#work-treebanks")).to_contain_text(text)
-    expect(page.locator("#work-treebank")).to_contain_text("my-trees")
-    page.locator("#work-model").fill(str(tiny_bert))
+    expect(job_field(page, "treebank")).to_contain_text("my-trees")
+    job_field(page, "model").fill(str(tiny_bert))
     page.get_by_label("Name to save it under").fill("mine")
-    choose(page, "work-held_out", "20% of its sentences")
+    choose(page, job_field(page, "held_out"), "20% of the treebank")
     page.get_by_role("button", name="Start").click()
     expect(page.locator(".job .badge")).to_have_text("done")
     expect(page.locator(".job")).to_contain_text("too small for a good probe")
@@ -117,14 +127,14 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     expect(page.locator(".pieces .word")).to_have_count(4)
 
     page.goto("/workbench?probe=mine")
-    page.locator("#work-model").fill("my/next-model")
+    job_field(page, "model").fill("my/next-model")
     expect(page).to_have_url(re.compile("next-model"))
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_label("Delete mine").click()
     expect(page.locator("#probe-choice")).to_contain_text("roberta-base")
-    expect(page.locator("#work-model")).to_have_value("my/next-model")
+    expect(job_field(page, "model")).to_have_value("my/next-model")
     page.get_by_role("link", name="Errors").click()
-    expect(page.locator("#examples-orphan")).to_contain_text("parsed by mine (deleted)")
+    expect(page.locator("#examples-orphan")).to_contain_text("parsed by mine (since replaced or deleted)")
     expect(page.locator("#examples-count")).to_contain_text(f"of {wrong.total}.")
 
 
@@ -141,7 +151,13 @@ def test_did_fine_tuning_move_the_syntax(page, probes):
     expect(page.locator("#compare-trees h2")).to_have_text(["base", "tuned"])
 
     assert "tuned" not in exported_settings(page, "compare-first")["source"]
-    assert exported_settings(page, "compare-difference").keys() == {"other", "measure", "source"}
+    assert exported_settings(page, "compare-difference").keys() == {
+        "other",
+        "measure",
+        "orientation",
+        "other orientation",
+        "source",
+    }
     expect(page).not_to_have_url(re.compile("label="))  # which would follow the user to other pages
     choose(page, "compare-other", "base")
     expect(page.locator("#compare-body .warning")).to_contain_text("with itself")
@@ -200,12 +216,13 @@ def test_the_figure_for_my_paper(page, probes, folder):
     paragraph = "The fox saw a hen. It ran (far)."
     page.goto(f"/parse?probe=base&text={paragraph}")
     whole, second = (
-        re.sub(r"# origin = .*\n", "", saved(page, page.get_by_label(f"Save {which} as CoNLL-U").last).decode())
+        saved(page, page.get_by_label(f"Save {which} as CoNLL-U").last).decode()
         for which in ("all these trees", "this tree")
     )
     assert whole == probes["base"].parse(paragraph).to_conllu()
     assert second.startswith("# sent_id = 2\n# text = It ran (far).\n")
-    assert whole.endswith(second)
+    assert "# ipbp_origin = probe base" in second
+    assert whole.endswith(re.sub(r"# ipbp_.*\n", "", second))
     report = saved(page, page.get_by_role("link", name="Save a report to share"))
     assert b"<title>base " in report
 

@@ -126,36 +126,36 @@ class Api:
         return record
 
     def mutual_information(
-        self, probe: str, measure: str, *, normalized: bool, orientation: str = "original", treebank: str | None = None
+        self, probe: str, measure: str, *, normalized: bool, orientation: str | None, treebank: str | None = None
     ) -> MutualInformation:
         mi: MutualInformation = self.get(
             probe_path(probe, "mi"), measure=measure, normalized=normalized, orientation=orientation, treebank=treebank
         )
         return mi
 
-    def overview(self, probe: str, measure: str, orientation: str, treebank: str | None) -> Overview:
+    def overview(self, probe: str, measure: str, orientation: str | None, treebank: str | None) -> Overview:
         overview: Overview = self.get(
             probe_path(probe, "overview"), measure=measure, orientation=orientation, treebank=treebank
         )
         return overview
 
-    def density(self, probe: str, layer: int, head: int, label: str, orientation: str = "original") -> Density:
+    def density(self, probe: str, layer: int, head: int, label: str, orientation: str | None) -> Density:
         density: Density = self.get(
             probe_path(probe, "density"), layer=layer, head=head, label=label, orientation=orientation
         )
         return density
 
-    def head(self, probe: str, layer: int, head: int, orientation: str = "original") -> HeadProfile:
+    def head(self, probe: str, layer: int, head: int, orientation: str | None) -> HeadProfile:
         profile: HeadProfile = self.get(probe_path(probe, f"heads/{layer:d}/{head:d}"), orientation=orientation)
         return profile
 
-    def depth(self, probe: str) -> Depth:
-        depth: Depth = self.get(probe_path(probe, "depth"))
+    def depth(self, probe: str, orientation: str | None) -> Depth:
+        depth: Depth = self.get(probe_path(probe, "depth"), orientation=orientation)
         return depth
 
-    def compare(self, probe: str, other: str, measure: str, pooling: str) -> Comparison:
+    def compare(self, probe: str, other: str, measure: str, pooling: str, orientation: str | None) -> Comparison:
         path = probe_path(probe, f"compare/{quote(other, safe='')}")
-        comparison: Comparison = self.get(path, measure=measure, pooling=pooling)
+        comparison: Comparison = self.get(path, measure=measure, pooling=pooling, orientation=orientation)
         return comparison
 
     def baseline_study(self, probe: str, job: str | None) -> BaselineStudy:
@@ -177,7 +177,7 @@ class Api:
         study: UseStudy = self._study("use", probe, job)
         return study
 
-    def read_against_used(self, probe: str, job: str | None, orientation: str) -> ReadAgainstUsed:
+    def read_against_used(self, probe: str, job: str | None, orientation: str | None) -> ReadAgainstUsed:
         path = f"{study_path('use', probe, job)}/comparison"
         comparison: ReadAgainstUsed = self.get(path, probe=probe if job else None, orientation=orientation)
         return comparison
@@ -205,11 +205,11 @@ class Api:
             raise ApiError(f"The job {job} is not a sweep.", 404)
         return str(result["id"])
 
-    def sweep_information(self, sweep: str, step: int, measure: str, orientation: str) -> StepInformation:
+    def sweep_information(self, sweep: str, step: int, measure: str, orientation: str | None) -> StepInformation:
         table: StepInformation = self.get(sweep_path(sweep, "mi"), step=step, measure=measure, orientation=orientation)
         return table
 
-    def sweep_head(self, sweep: str, layer: int, head: int, measure: str, orientation: str) -> HeadCourse:
+    def sweep_head(self, sweep: str, layer: int, head: int, measure: str, orientation: str | None) -> HeadCourse:
         path = sweep_path(sweep, f"heads/{layer:d}/{head:d}")
         course: HeadCourse = self.get(path, measure=measure, orientation=orientation)
         return course
@@ -272,7 +272,7 @@ class Api:
         found: Found = self.get(job_path(job, "sentences"), offset=offset, limit=limit, **filters)
         return found
 
-    def job_pairs(self, job: str, layer: int, head: int, label: str | None, orientation: str = "original") -> PairList:
+    def job_pairs(self, job: str, layer: int, head: int, label: str | None, orientation: str | None) -> PairList:
         pairs: PairList = self.get(job_path(job, "pairs"), layer=layer, head=head, label=label, orientation=orientation)
         return pairs
 

@@ -20,7 +20,7 @@ window.ipbp = window.ipbp || {};
         .request(`/draw?format=${format}`, {
           method: "POST",
           headers: { "Content-Type": "application/json" },
-          body: JSON.stringify({ ...given(tree), caption: tree.origin, sent_id: tree.number, following: following.map(given) }),
+          body: JSON.stringify({ ...given(tree), origin: tree.origin, notes: tree.notes, sent_id: tree.number, following: following.map(given) }),
         })
         .then(async (response) => ipbp.save(await response.blob(), `${following.length ? "trees" : "tree"}.${suffix}`))
         .catch(ipbp.fail);

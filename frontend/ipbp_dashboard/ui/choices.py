@@ -9,7 +9,9 @@ Decoder = Literal["eisner", "mst"]
 Orientation = Literal["original", "transposed", "visible"]
 PaperOrientation = Literal["original", "transposed"]
 ChosenOrientation = Literal["visible", "original"] | None
-"""It is None for a probe with no visible scores, which leaves nothing to choose and nothing to put in an address."""
+"""None leaves it to the server, and puts nothing in an address."""
+PoolingOrientation = Literal["default"] | ChosenOrientation
+"""A page that offers several poolings offers `default` too, since the default depends on the pooling."""
 WordSplit = Literal["auto", "lines", "spaces"]
 Metric = Literal["uas", "las"]
 AttentionKind = Literal["attention", "norm"]
@@ -74,7 +76,7 @@ def method_name(pooling: str, decoder: str) -> str:
     return f"{POOLINGS[pooling]} pooling · {DECODERS[decoder]} decoder"
 
 
-def orientation_name(orientation: str | None) -> str:
-    """The name fits into a sentence. The API gives no orientation for joint pooling in the paper's."""
+def orientation_name(orientation: str) -> str:
+    """The name fits into a sentence."""
     names = {"visible": "visible scores", "transposed": "transposed scores"}
-    return names.get(orientation or "", "the paper’s orientation")
+    return names.get(orientation, "the paper’s orientation")

@@ -1,6 +1,5 @@
 """What several pages say about a job: what it reads, and how far it has come."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from dash import html
@@ -10,15 +9,14 @@ from ipbp_dashboard.api.types import Job
 
 def inputs_of(job: Job) -> str:
     """A job names one text, or one or several treebanks or files of pairs."""
-    order: Mapping[str, Any] = job["request"]
+    order = job["request"]
     named = next((order[name] for name in ("text", "treebank", "pairs") if order.get(name)), "")
     return named if isinstance(named, str) else " + ".join(named)
 
 
 def applied_to(job: Job) -> str | None:
     """Name the other checkpoint that an evaluation applies its probe to, if it does."""
-    order = job["request"]
-    if order["kind"] != "evaluate" or not (checkpoint := order.get("apply_to")):
+    if not (checkpoint := job["request"].get("apply_to")):
         return None
     return "@".join(filter(None, [checkpoint["model"], checkpoint.get("revision")]))
 

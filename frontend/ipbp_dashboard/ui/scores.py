@@ -1,5 +1,7 @@
 """These look up held-out scores in what the API returns."""
 
+from collections.abc import Mapping
+
 from ipbp_dashboard.api.types import (
     Accuracy,
     CurvePoint,
@@ -14,9 +16,10 @@ from ipbp_dashboard.ui.choices import (
     CONTROLS,
     Metric,
 )
+from ipbp_dashboard.ui.wording import counted
 
 
-def held_out_under(record: ProbeDetail, orientation: str | None) -> HeldOut | None:
+def held_out_under(record: ProbeDetail, orientation: str) -> HeldOut | None:
     """A fit does not score the transposed orientation."""
     if orientation == "visible":
         visible = record.get("visible")
@@ -42,11 +45,17 @@ def interval_of(
     return score["uas_interval"] if metric == "uas" else score["las_interval"]
 
 
+def scored_sentences(count: int, treebank: str, scores: Mapping[str, object]) -> str:
+    """`scores` is any result that may say whether its sentences were seen in the fit, or held back from it."""
+    if scores.get("seen"):
+        return f"{counted(count, 'seen sentence')} of {treebank}"
+    return f"{counted(count, 'sentence')} {'held back from' if scores.get('from_training') else 'of'} {treebank}"
+
+
 def held_out_name(held_out: HeldOut) -> str:
-    source = "held back from" if held_out["from_training"] else "of"
     several = held_out.get("treebanks")
     name = f"{len(several)} treebanks" if several else held_out["treebank"]["name"]
-    return f"{held_out['treebank']['sentences']:,} sentences {source} {name}"
+    return scored_sentences(held_out["treebank"]["sentences"], name, held_out)
 
 
 def weaker_control(record: ProbeDetail) -> str:

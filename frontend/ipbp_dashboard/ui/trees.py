@@ -1,14 +1,12 @@
 """These prepare trees for `assets/trees.js` to show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TypedDict
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import Arc, MultiwordToken, Parse, ParsedSentence, ParseRequest, ScoredSentence, Word
-from ipbp_dashboard.ui.choices import language_name
-from ipbp_dashboard.ui.wording import counted, head_name
-
-_MOST_NAMED = 120  # the API takes a caption of at most 1,000 characters
+from ipbp_dashboard.ui.choices import Orientation, language_name
+from ipbp_dashboard.ui.wording import counted
 
 
 class Drawing(TypedDict):
@@ -21,13 +19,15 @@ class Drawing(TypedDict):
     title: str
     remark: str
     origin: str
-    """It goes into the tree's exports."""
+    notes: list[str]
+    """Both go into the tree's exports."""
 
 
 class ParsedTree(Drawing):
     words: list[Word]
     sentence: int
     pooling: str
+    orientation: Orientation
     method: ParseRequest
     """These settings gave the tree, and an explanation of one of its arcs must use the same."""
 
@@ -45,6 +45,7 @@ def draw(
     title: str,
     remark: str,
     origin: str,
+    notes: list[str],
     sentence: ParsedSentence | ScoredSentence,
     number: int,
 ) -> Drawing:
@@ -57,7 +58,8 @@ def draw(
         number=number,
         title=title,
         remark=remark,
-        origin=f"IPBP, {origin}",
+        origin=origin,
+        notes=notes,
     )
 
 
@@ -89,29 +91,17 @@ def side_by_side(
                 remarks.append(f"Sentence {index + 1}")
             if (code := sentence.get("language")) and code != "en":
                 remarks.append(f"As {language_name(code)}")
-            remarks += _spelt_out(settings)
-            origin = _spelt_out(
-                {"probe": parse["probe"], "pooling": parse["pooling"], "decoder": parse["decoder"], **settings}
-            )
-            if heads:
-                origin.append(_heads_read(heads))
+            if parse["pooling"] != "joint" or parse["orientation"] != "original":
+                remarks += [f"{name} {value}" for name, value in settings.items() if value is not None]
+            remark = " · ".join(remarks)
             trees.append(
                 {
-                    **draw(api, words, differing, title, " · ".join(remarks), ", ".join(origin), sentence, index + 1),
+                    **draw(api, words, differing, title, remark, parse["origin"], parse["notes"], sentence, index + 1),
                     "words": words,
                     "sentence": index,
                     "pooling": parse["pooling"],
+                    "orientation": parse["orientation"],
                     "method": {**settings, "pooling": parse["pooling"], "heads": heads},
                 }
             )
     return trees
-
-
-def _heads_read(heads: Sequence[tuple[int, int]]) -> str:
-    if len(heads) > _MOST_NAMED:
-        return f"only {len(heads):,} heads"
-    return f"heads {' '.join(head_name(*head) for head in heads)}"
-
-
-def _spelt_out(settings: Mapping[str, object]) -> list[str]:
-    return [f"{name} {value}" for name, value in settings.items() if value is not None]

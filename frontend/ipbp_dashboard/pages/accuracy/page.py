@@ -20,13 +20,19 @@ from ipbp_dashboard.ui.choices import (
     DECODERS,
     METRICS,
     POOLINGS,
-    ChosenOrientation,
     Metric,
+    PoolingOrientation,
     method_name,
     orientation_name,
 )
 from ipbp_dashboard.ui.explanations import explained
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
+from ipbp_dashboard.ui.orientation import (
+    asked,
+    causal_note,
+    orientation_field,
+    pooling_orientation,
+    under_pooling,
+)
 from ipbp_dashboard.ui.scores import (
     control_scores,
     find_score,
@@ -49,16 +55,15 @@ class _View:
     pooling: str
     decoder: str
     metric: Metric
-    orientation: ChosenOrientation
+    orientation: PoolingOrientation
     treebank: str
 
-    @property
-    def method(self) -> dict[str, str | None]:
+    def method(self, record: ProbeDetail) -> dict[str, str | None]:
         """These settings shape every chart of the probe's own scores. The metric shapes only some."""
         return {
             "pooling": self.pooling,
             "decoder": self.decoder,
-            "orientation": self.orientation,
+            "orientation": self.used_orientation(record),
             "treebank": named(self.treebank),
         }
 
@@ -66,8 +71,11 @@ class _View:
     def right(self) -> str:
         return "governor" if self.metric == "uas" else "governor and label"
 
+    def used_orientation(self, record: ProbeDetail) -> str:
+        return under_pooling(record, self.pooling, self.orientation)
+
     def held_out(self, record: ProbeDetail) -> HeldOut | None:
-        whole = held_out_under(record, self.orientation)
+        whole = held_out_under(record, self.used_orientation(record))
         return whole and _part(whole, self.treebank)
 
     def scores(self, held_out: HeldOut) -> dict[str, Accuracy]:
@@ -105,7 +113,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
-            orientation_field("accuracy-orientation", chosen_orientation(record, query)),
+            orientation_field("accuracy-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
         causal_note(record),
         ui.busy(html.Div(body, id="accuracy-body")),
@@ -136,39 +144,45 @@ def register(app: Dash, api: Api) -> None:
     )
     def show_labels(chosen: dict[str, Any], order: charts.LabelOrder, source: studies.Source) -> tuple[Any, ...]:
         view = _View(**chosen)
-        address = link(PATH, **source, **view.method, metric=view.metric, order=order)
-        held_out = view.held_out(api.probe(source["probe"]))
+        record = api.probe(source["probe"])
+        settings = view.method(record) | {"orientation": asked(view.orientation)}
+        address = link(PATH, **source, **settings, metric=view.metric, order=order)
+        held_out = view.held_out(record)
         scores = list(view.scores(held_out).values()) if held_out else []
         if not scores or not scores[0]["by_label"]:
             return address, True, no_update, no_update
         caption = f"Percent of words with the right {view.right}, for each gold label. With few words it is unreliable."
-        figure = made_with(charts.by_label(scores, view.metric, order), **view.method, metric=view.metric, order=order)
+        figure = made_with(
+            charts.by_label(scores, view.metric, order), **view.method(record), metric=view.metric, order=order
+        )
         return address, False, explained(caption), figure
 
 
 def _cards(record: ProbeDetail, view: _View) -> tuple[list[Any], list[Any]]:
     """The cards that sum up, and those with the details."""
     method = method_name(view.pooling, view.decoder)
-    if view.orientation:
-        method += f" · {orientation_name(view.orientation)}"
-    whole = held_out_under(record, view.orientation)
+    if record["model"]["causal"]:
+        method += f" · {orientation_name(view.used_orientation(record))}"
+    whole = held_out_under(record, view.used_orientation(record))
     held_out = view.held_out(record)
     if not whole or not held_out or not (shown := view.scores(held_out)):
         return [ui.note(f"This probe has no held-out score for {method}.")], []
     scores = list(shown.values())
     score = scores[0]
 
-    headline = made_with(charts.headline_bars(shown, view.metric), **view.method, metric=view.metric)
+    headline = made_with(charts.headline_bars(shown, view.metric), **view.method(record), metric=view.metric)
     summary = ui.card(
         method,
         f"Percent of words attached rightly in {held_out_name(held_out)}, with 95% bootstrap intervals over sentences.",
+        *(ui.note(note, "warning") for note in whole["notes"] if whole["seen"]),
         html.Div([ui.graph("accuracy-headline", 200, headline), _table(shown)], className="columns even"),
         _about_controls(record),
+        *(ui.footnote(note) for note in whole["notes"] if not whole["seen"]),
     )
     overview = [summary, _by_treebank(record, whole, view.pooling, view.decoder, view.treebank)]
     if not score["by_label"]:
         return overview, [ui.note("For one treebank, the charts by label are kept only for Joint with Eisner.")]
-    lengths = made_with(charts.by_length(scores, view.metric), **view.method, metric=view.metric)
+    lengths = made_with(charts.by_length(scores, view.metric), **view.method(record), metric=view.metric)
     by_length = ui.card(
         "By arc length",
         f"Percent of words with the right {view.right}, by how far away the governor is. Symbols as above.",
@@ -182,13 +196,13 @@ def _cards(record: ProbeDetail, view: _View) -> tuple[list[Any], list[Any]]:
     reliability = ui.card(
         "Do the probabilities hold?",
         f"How often an arc is right, against its stated probability; larger points hold more arcs. {calibration}",
-        ui.graph("accuracy-reliability", 250, made_with(charts.reliability_chart(score), **view.method)),
+        ui.graph("accuracy-reliability", 250, made_with(charts.reliability_chart(score), **view.method(record))),
     )
     confusion = ui.card(
         "Label confusion",
         "What each gold label was called, in percent of its words, whether or not the governor was right. Click a "
         "cell for such sentences.",
-        ui.graph("accuracy-confusion", 650, made_with(confusion_matrix(score), **view.method)),
+        ui.graph("accuracy-confusion", 650, made_with(confusion_matrix(score), **view.method(record))),
     )
     return overview, [html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
 
@@ -199,7 +213,7 @@ def _part(whole: HeldOut, treebank: str) -> HeldOut:
             [first, *_] = each["scores"]
             own = whole["treebank"].copy()
             own.update({"name": treebank, "sentences": first["sentences"], "words": first["words"]})
-            return {"treebank": own, "from_training": whole["from_training"], "scores": each["scores"]}
+            return {**whole, "treebank": own, "treebanks": [], "scores": each["scores"]}
     return whole
 
 
@@ -242,7 +256,9 @@ def _table(shown: dict[str, Accuracy]) -> html.Table:
         )
         for name, score in shown.items()
     ]
-    return ui.table(("", "UAS", "LAS", "No punctuation"), rows, [not score["control"] for score in shown.values()])
+    return ui.table(
+        ("", "UAS", "LAS", "UAS / LAS, no punctuation"), rows, [not score["control"] for score in shown.values()]
+    )
 
 
 def _about_controls(record: ProbeDetail) -> html.P:

@@ -5,15 +5,16 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api
-from ipbp_dashboard.api.types import Correlation, ProbeDetail
+from ipbp_dashboard.api.types import Correlation, Depth, ProbeDetail
 from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.depth.figures import depth_scatter
 from ipbp_dashboard.pages.few_heads import cards as few_heads
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui import studies
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import METRICS, Metric
+from ipbp_dashboard.ui.choices import METRICS, ChosenOrientation, Metric
 from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.orientation import chosen_orientation, orientation_field, read_from
 from ipbp_dashboard.ui.wording import format_number
 
 PATH = "/depth"
@@ -21,13 +22,51 @@ TITLE = "Depth"
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
-    depth = api.depth(record["id"])
+    metric = ui.segmented("depth-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))
+    return [
+        ui.address_store("depth"),
+        dcc.Store("depth-source", data=dict(studies.source_of(record["id"], query))),
+        ui.heading(
+            "Which layers hold the syntax?",
+            "See how well each layer parses, and test the paper’s claim that higher labels sit in later layers.",
+        ),
+        html.Div(ui.toolbar(metric), id="depth-choice"),
+        ui.busy(html.Div(id="depth-layers")),
+        ui.toolbar(orientation_field("depth-orientation", chosen_orientation(record, query))),
+        ui.busy(html.Div(id="depth-labels")),
+    ]
+
+
+def register(app: Dash, api: Api) -> None:
+    @app.callback(
+        Output("depth-layers", "children"),
+        Input("depth-metric", "value"),
+        State("depth-source", "data"),
+    )
+    def show(metric: Metric, source: studies.Source) -> Any:
+        return few_heads.layers_card(api, source, metric)
+
+    orientation_choice = Input("depth-orientation", "value")
+
+    @app.callback(Output("depth-labels", "children"), orientation_choice, State("probe", "data"))
+    def show_labels(orientation: ChosenOrientation, probe: str) -> list[Any]:
+        return _labels(api.depth(probe, orientation), causal=api.probe(probe)["model"]["causal"])
+
+    @app.callback(
+        ui.address_output("depth"), Input("depth-metric", "value"), orientation_choice, State("depth-source", "data")
+    )
+    def keep_address(metric: Metric, orientation: ChosenOrientation, source: studies.Source) -> str:
+        return link(PATH, **source, metric=metric, orientation=orientation)
+
+
+def _labels(depth: Depth, *, causal: bool) -> list[Any]:
+    figure = made_with(depth_scatter(depth["points"]), measure="positive", orientation=depth["orientation"])
     plot = ui.card(
         "Do higher labels sit in later layers?",
         "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
-        "it from other labels.",
+        f"it from other labels.{read_from(depth['orientation'], causal=causal)}",
         html.P(explained(depth["summary"]), id="depth-verdict", className="verdict"),
-        ui.graph("depth-plot", 560, made_with(depth_scatter(depth["points"]), measure="positive")),
+        ui.graph("depth-plot", 560, figure),
     )
     correlations = ui.card(
         "Correlation",
@@ -43,29 +82,8 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             "treebank."
         ),
     )
-    metric = ui.segmented("depth-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))
-    return [
-        ui.address_store("depth"),
-        dcc.Store("depth-source", data=dict(studies.source_of(record["id"], query))),
-        ui.heading(
-            "Which layers hold the syntax?",
-            "See how well each layer parses, and test the paper’s claim that higher labels sit in later layers.",
-        ),
-        html.Div(ui.toolbar(metric), id="depth-choice"),
-        ui.busy(html.Div(id="depth-layers")),
-        html.Div([plot, correlations], className="columns top"),
-    ]
-
-
-def register(app: Dash, api: Api) -> None:
-    @app.callback(
-        ui.address_output("depth"),
-        Output("depth-layers", "children"),
-        Input("depth-metric", "value"),
-        State("depth-source", "data"),
-    )
-    def show(metric: Metric, source: studies.Source) -> tuple[str, Any]:
-        return link(PATH, **source, metric=metric), few_heads.layers_card(api, source, metric)
+    notes = [ui.note(note, "warning") for note in depth["notes"]]
+    return [*notes, html.Div([plot, correlations], className="columns top")]
 
 
 def _table(correlations: list[Correlation]) -> html.Table:

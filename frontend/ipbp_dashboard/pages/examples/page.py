@@ -1,21 +1,28 @@
-"""The Examples page shows held-out sentences' gold and predicted trees, and the pairs that a head scores highest."""
+"""The Examples page shows scored sentences' gold and predicted trees, and the pairs that a head scores highest."""
 
 from typing import Any, TypedDict
 
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import Arc, Job, ProbeDetail, ScoredSentence, StrongPair
+from ipbp_dashboard.api.types import Arc, ProbeDetail, ScoredSentence, StrongPair
 from ipbp_dashboard.charts.confusion import confusion_labels, confusion_matrix
 from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.examples import evaluations, starting
+from ipbp_dashboard.pages.examples.evaluations import Kept
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation
 from ipbp_dashboard.ui.head_links import head_link
-from ipbp_dashboard.ui.jobs import applied_to
 from ipbp_dashboard.ui.numbers import Number
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
+from ipbp_dashboard.ui.orientation import (
+    asked,
+    causal_note,
+    chosen_orientation,
+    orientation_field,
+    pooling_orientation,
+    under_pooling,
+)
 from ipbp_dashboard.ui.trees import HeldOutTree, draw
 from ipbp_dashboard.ui.wording import format_number
 
@@ -47,67 +54,84 @@ class _Shown(TypedDict):
     carried: dict[str, Any]
     """These values of the address go along from one view to the next."""
     origin: str
+    notes: list[str]
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
-    heading = ui.heading("What does it get wrong?", "Held-out sentences, with the gold tree and the probe’s together.")
-    kept = [job for job in api.jobs()["jobs"] if job["has_result"] and job["kind"] in ("fit", "evaluate")]
-    for job in kept:
-        if job["probe"] is None and job["id"] == query.text("job", ""):
-            return [heading, *_of_deleted_probe(api, job, record, query)]
-    jobs = [job for job in kept if job["probe"] == record["id"]]
-    orientation = chosen_orientation(record, query)
+    heading = ui.heading(
+        "What does it get wrong?", "A treebank’s sentences, with the gold tree and the probe’s together."
+    )
+    named = query.text("job", "")
+    done = [job for job in api.jobs()["jobs"] if job["has_result"] and job["kind"] in ("fit", "evaluate")]
+    for job in done:
+        if job["probe"] is None and job["id"] == named:
+            return [heading, *_of_earlier_probe(Kept.of(api, job), record, query)]
+    kept = {job["id"]: Kept.of(api, job) for job in done if job["probe"] == record["id"]}
+    orientation = asked(pooling_orientation(record, query))
     # The Accuracy page asks for the errors of one pooling and decoder.
-    wanted = {name: query.choice(name, options) for name, options in _METHOD.items() if query.text(name, "")}
-    matching = [job for job in jobs if job["id"] == query.text("job", "")] or [
-        job for job in jobs if wanted.items() <= evaluations.method_of(job).items() and not applied_to(job)
-    ]
-    if not matching:
-        method = wanted | ({"orientation": orientation} if orientation else {})
-        return [heading, starting.layout(api, record, method, has_others=bool(jobs and wanted))]
-    matching.sort(key=lambda job: bool(wanted) and job["kind"] != "fit")  # that page's scores are the fit's
-    matching.sort(key=lambda job: evaluations.orientation_of(job) != (orientation or "original"))
-    chosen = query.choice("job", [job["id"] for job in jobs], matching[0]["id"])
-    job = next(job for job in jobs if job["id"] == chosen)
-    return [heading, *_evaluation(api, job, jobs, record, query, orientation)]
+    method = {name: query.choice(name, options) for name, options in _METHOD.items() if query.text(name, "")}
+
+    def distance(each: Kept) -> tuple[bool, ...]:
+        """The probe's usual method comes first and then, for the Accuracy page, the fit's own sentences."""
+        result = each.result
+        is_other = result["orientation"] != under_pooling(record, str(result["pooling"]), orientation)
+        return result["pooling"] != "joint", is_other, bool(method) and each.job["kind"] != "fit"
+
+    usual = min((each for each in kept.values() if each.answers(method)), key=distance, default=None)
+    if not (shown := kept.get(named, usual)):
+        order = method | ({"orientation": orientation} if orientation else {})
+        return [heading, starting.layout(api, record, order, list(kept.values()))]
+    query.choice("job", kept, shown.job["id"])
+    return [heading, *_evaluation(shown, list(kept.values()), record, query, orientation)]
 
 
-def _of_deleted_probe(api: Api, job: Job, record: ProbeDetail, query: Query) -> list[Any]:
+def _of_earlier_probe(kept: Kept, record: ProbeDetail, query: Query) -> list[Any]:
     message = (
-        f"These sentences were parsed by {evaluations.probe_name(job)}, and not by the probe that is chosen at the "
-        "top. They stay until you delete their job in the Workbench."
+        f"These sentences were parsed by {evaluations.probe_name(kept.job)}, and not by the probe that is chosen at "
+        "the top. They stay until you delete their job in the Workbench."
     )
     note = html.Div(ui.note(message, "warning"), id="examples-orphan")
-    return [note, *_evaluation(api, job, [job], record, query, None)]
+    return [note, *_evaluation(kept, [kept], record, query, None)]
 
 
 def _evaluation(
-    api: Api, job: Job, jobs: list[Job], record: ProbeDetail, query: Query, orientation: ChosenOrientation
+    kept: Kept, offered: list[Kept], record: ProbeDetail, query: Query, orientation: ChosenOrientation
 ) -> list[Any]:
+    job, result = kept.job, kept.result
     # A head's pairs link to that head's page, which a deleted probe no longer has.
     views = {name: title for name, title in _VIEWS.items() if job["probe"] or name != "pairs"}
     view = query.choice("view", views)
-    result = api.evaluation(job["id"])
     gold, predicted = confusion_labels(result)
     carried = {name: query.text(name, "") or None for name in ("label", "layer", "head")} | {"orientation": orientation}
-    shown = _Shown(probe=record["id"], job=job["id"], views=views, carried=carried, origin=evaluations.origin_of(job))
+    shown = _Shown(
+        probe=record["id"], job=job["id"], views=views, carried=carried, origin=kept.origin, notes=result["notes"]
+    )
     if view == "sentences":
         body = _sentences(query, gold, predicted)
     elif view == "pairs":
         body = _pairs(query, record, gold)
     else:
         caption = "What each gold label was called, in percent of its words. Click a cell to see its sentences."
-        figure = made_with(confusion_matrix(result), probe=evaluations.probe_name(job), job=job["id"])
+        figure = made_with(
+            confusion_matrix(result),
+            probe=evaluations.probe_name(job),
+            job=job["id"],
+            pooling=result["pooling"],
+            decoder=result["decoder"],
+            orientation=result["orientation"],
+        )
         body = [ui.card("Label confusion", caption, ui.graph("examples-confusion", 650, figure))]
     tabs = html.Div(_tabs(shown, view), id=f"examples-views-{view}", className="segmented")
-    names = {each["id"]: evaluations.job_name(each) for each in jobs}
+    names = {each.job["id"]: each.name for each in offered}
+    wanted = under_pooling(record, str(result["pooling"]), orientation)
     causal = bool(job["probe"]) and record["model"]["causal"]
     return [
         ui.toolbar(ui.field("Show", tabs), ui.dropdown("examples-job", "Evaluation", names, job["id"], 380)),
-        html.P(evaluations.summary(result, causal=causal), className="provenance lead"),
+        html.P(evaluations.summary(kept, causal=causal), className="provenance lead"),
         evaluations.applied_note(result),
         dcc.Store("examples-shown", data=dict(shown)),
-        None if view == "pairs" else evaluations.other_orientation(result, orientation),
+        *(ui.note(note, "warning") if result["seen"] else ui.footnote(note) for note in result["notes"]),
+        evaluations.other_orientation(result, wanted) if causal and view != "pairs" else None,
         *body,
     ]
 
@@ -216,7 +240,7 @@ def register(app: Dash, api: Api) -> None:
         offset = page * _SENTENCES_PER_PAGE
         try:
             found = api.job_sentences(job, given, offset, _SENTENCES_PER_PAGE)
-            groups = [_trees(api, sentence, shown["origin"]) for sentence in found["sentences"]]
+            groups = [_trees(api, sentence, shown) for sentence in found["sentences"]]
         except ApiError as error:
             return address, tabs, [], str(error), not page, False
         last = offset + len(groups)
@@ -237,7 +261,7 @@ def register(app: Dash, api: Api) -> None:
         probe, job = shown["probe"], shown["job"]
 
         def card(among: str, only_label: str | None = None) -> html.Section:
-            pairs = api.job_pairs(job, layer, head, only_label, orientation or "original")["pairs"]
+            pairs = api.job_pairs(job, layer, head, only_label, orientation)["pairs"]
             rows = [(html.B(format_number(x["score"], 2)), x["label"], _marked_pair(x, orientation)) for x in pairs]
             caption = [
                 "Scores before softmax, from the ",
@@ -269,14 +293,16 @@ def _marked_pair(pair: StrongPair, orientation: ChosenOrientation) -> html.Div:
     return ui.marked_sentence(pair["words"], key, query)
 
 
-def _trees(api: Api, sentence: ScoredSentence, predicted_by: str) -> list[HeldOutTree]:
-    def tree(words: list[Arc], title: str, remark: str, origin: str) -> HeldOutTree:
+def _trees(api: Api, sentence: ScoredSentence, shown: _Shown) -> list[HeldOutTree]:
+    def tree(words: list[Arc], title: str, remark: str, origin: str, notes: list[str]) -> HeldOutTree:
         origin = f"{origin}, {sentence['place']}"
-        drawing = draw(api, words, sentence["wrong"], title, remark, origin, sentence, sentence["number"])
+        drawing = draw(api, words, sentence["wrong"], title, remark, origin, notes, sentence, sentence["number"])
         return {**drawing, "words": words, "found": sentence["matched"], "compact": True}
 
     errors = f"{len(sentence['wrong'])} of {len(sentence['gold'])} words wrong"
+    if sentence.get("seen"):
+        errors += " · The probe was fitted on this sentence"
     return [
-        tree(sentence["gold"], "Gold", sentence["place"], "gold tree"),
-        tree(sentence["predicted"], "Predicted", errors, predicted_by),
+        tree(sentence["gold"], "Gold", sentence["place"], "gold tree", []),
+        tree(sentence["predicted"], "Predicted", errors, shown["origin"], shown["notes"]),
     ]

@@ -8,10 +8,10 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import FetchRequest, Job, ProbeDetail
-from ipbp_dashboard.pages.examples.evaluations import method_of
+from ipbp_dashboard.pages.examples.evaluations import Kept, is_plain
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
-from ipbp_dashboard.ui.jobs import applied_to, is_active, progress
+from ipbp_dashboard.ui.jobs import is_active, progress
 
 _READ_ONLY = "This server is read-only, so it evaluates nothing. To see sentences here, run your own."
 _EWT_FILE = "en_ewt-ud-dev.conllu"
@@ -30,7 +30,7 @@ class Offer(TypedDict):
 def held_out_source(record: ProbeDetail) -> tuple[str, FetchRequest | None] | None:
     """Name a file that was held out from the probe's fit, with the release that it is from if the record tells."""
     held_out = record["held_out"]
-    if not held_out or held_out["from_training"]:
+    if not held_out or held_out["from_training"] or held_out["seen"]:
         return None
     files = held_out["treebank"]["name"].split(" + ")
     if _EWT_FILE in files:
@@ -43,13 +43,15 @@ def held_out_source(record: ProbeDetail) -> tuple[str, FetchRequest | None] | No
     return files[0], None
 
 
-def layout(api: Api, record: ProbeDetail, method: Mapping[str, str], *, has_others: bool) -> html.Section:
-    """`method` holds the pooling, decoder and orientation that the user came for."""
-    title = "No sentences have been parsed with this pooling and decoder" if has_others else "No sentences yet"
+def layout(api: Api, record: ProbeDetail, method: Mapping[str, str], others: list[Kept]) -> html.Section:
+    """`method` holds the pooling, decoder and orientation that the user came for. `others` do not answer that."""
+    title = "No held-out sentences have been parsed in this way" if others else "No sentences yet"
+    links = [html.Li(html.A(x.name, href=link("/examples", probe=record["id"], job=x.job["id"]))) for x in others]
+    listed = html.Div([html.H3("Other evaluations of this probe"), html.Ul(links)]) if others else None
     why = "A probe holds no sentences. Evaluate it on a treebank, and each sentence appears here with both trees."
     writes = api.health()["writes"]
     if writes == "off":
-        return ui.card(title, why, ui.note(_READ_ONLY))
+        return ui.card(title, why, ui.note(_READ_ONLY), listed)
     order = {"kind": "evaluate", "probe": record["id"], **method}
     offer = _offer(api, record, order)
     wording = "Or evaluate it on another treebank" if offer else "Evaluate it on a treebank"
@@ -64,6 +66,7 @@ def layout(api: Api, record: ProbeDetail, method: Mapping[str, str], *, has_othe
         html.Div(_offered(offer, writes) if offer else None, id="examples-offer", hidden=True),
         html.Div(id="examples-progress", role="status"),
         own,
+        listed,
     )
 
 
@@ -120,7 +123,7 @@ def register(app: Dash, api: Api) -> None:
     def follow(_ticks: int, _changed: int, order: dict[str, str]) -> tuple[Any, ...]:
         """The job is found in the list of jobs, so a reload finds it too."""
         listing = api.jobs()
-        job = next((each for each in listing["jobs"] if _answers(each, order)), None)
+        job = next((each for each in listing["jobs"] if _answers(api, each, order)), None)
         if job and job["has_result"]:
             return no_update, True, True, job["id"]
         if job and is_active(job):
@@ -132,7 +135,10 @@ def register(app: Dash, api: Api) -> None:
         return failure, False, True, no_update
 
 
-def _answers(job: Job, order: Mapping[str, str]) -> bool:
-    if job["kind"] != "evaluate" or job["probe"] != order["probe"] or applied_to(job):
+def _answers(api: Api, job: Job, order: Mapping[str, str]) -> bool:
+    """A finished job counts only if the page would then open on it."""
+    if job["kind"] != "evaluate" or job["probe"] != order["probe"] or not is_plain(job):
         return False
-    return all(order.get(name, used) == used for name, used in method_of(job).items())
+    if job["has_result"]:
+        return Kept.of(api, job).answers(order)
+    return all(job["request"][name] == order[name] for name in ("pooling", "decoder") if name in order)

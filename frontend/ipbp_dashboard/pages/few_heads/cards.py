@@ -14,6 +14,7 @@ from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.choices import Metric, method_name, orientation_name
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import with_head_links
+from ipbp_dashboard.ui.scores import scored_sentences
 from ipbp_dashboard.ui.wording import LEFT_OUT, counted, head_name
 
 _TRIED_HEADS = 8
@@ -93,7 +94,7 @@ def _about(study: SufficientStudy) -> str:
     if study["model"]["causal"]:
         method += f" · {orientation_name(settings['orientation'])}"
     return (
-        f"{method}, on {counted(treebank['sentences'], 'sentence')} of {treebank['name']}, with 95% bootstrap "
+        f"{method}, on {scored_sentences(treebank['sentences'], treebank['name'], study)}, with 95% bootstrap "
         "intervals over sentences. The whole probe also reads a summary of each word. That mixes all heads, so every "
         "subset goes without it."
     )

@@ -12,7 +12,7 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import MEASURES, ChosenOrientation
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import HEAD_PATH, head_address
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
+from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field, read_from
 from ipbp_dashboard.ui.wording import head_name, quoted
 
 PATH = HEAD_PATH
@@ -33,7 +33,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     layer = query.index("layer", model["layers"])
     head = query.index("head", model["heads"])
     if layer is None or head is None:
-        mi = api.mutual_information(record["id"], "all", normalized=False, orientation=orientation or "original")
+        mi = api.mutual_information(record["id"], "all", normalized=False, orientation=orientation)
         layer, head = mi["best"][0][0]["layer"], mi["best"][0][0]["head"]
         query.remark("layer", None)
         query.remark("head", _no_such_head(model, query, head_name(layer, head)))
@@ -117,7 +117,7 @@ def register(app: Dash, api: Api) -> None:
         label: str | None,
         probe: str,
     ) -> tuple[Any, ...]:
-        profile = api.head(probe, layer, head, orientation or "original")
+        profile = api.head(probe, layer, head, orientation)
         record = api.probe(probe)
         view = {"orientation": orientation, "measure": measure, "label": label, **sentence_view}
         return (
@@ -133,7 +133,7 @@ def register(app: Dash, api: Api) -> None:
             ],
             explained(
                 f"How much its score tells about {MEASURES[measure][1]}, as a share of the uncertainty about it. A "
-                "full bar is the best head’s share."
+                "full bar is the best head’s share." + read_from(profile["orientation"], causal=bool(profile["notes"]))
             ),
             cards.labels(profile, measure, label, orientation),
             cards.targets(profile, record),

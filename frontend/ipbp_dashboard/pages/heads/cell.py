@@ -50,7 +50,7 @@ def register(app: Dash, api: Api) -> None:
         State("probe", "data"),
     )
     def show(label: str, layer: int, head: int, orientation: ChosenOrientation, probe: str) -> tuple[Any, ...]:
-        density = api.density(probe, layer, head, label, orientation or "original")
+        density = api.density(probe, layer, head, label, orientation)
         named = explained_label(label, rare=density["rare"])
         rows = [
             (
@@ -101,6 +101,6 @@ def _onward(probe: str, label: str, layer: int, head: int, orientation: ChosenOr
         ),
     }
     if label != "no-arc":  # use is measured by cutting arcs
-        links["Does the model use it?"] = link("/use", probe=probe, label=label, **place)
+        links["Does the model use it?"] = link("/use", probe=probe, label=label, **place, orientation=orientation)
     others = [html.A(f"{title} →", href=address, className="onward") for title, address in links.items()]
     return [onward_to_head(probe, layer, head, label=label, orientation=orientation), *others]

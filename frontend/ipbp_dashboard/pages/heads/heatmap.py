@@ -10,12 +10,13 @@ from ipbp_dashboard.api.types import MutualInformation, Overview, ProbeDetail
 from ipbp_dashboard.charts.exports import Key, made_with
 from ipbp_dashboard.charts.grids import HeadOrder, label_grid_height
 from ipbp_dashboard.pages.heads.figures import label_heatmap
-from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, no_floor, settings_of
+from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, settings_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import LABEL_SETS, MEASURES
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import with_head_links
+from ipbp_dashboard.ui.orientation import read_from
 from ipbp_dashboard.ui.treebanks import EVERY, named
 from ipbp_dashboard.ui.wording import quoted
 
@@ -193,6 +194,7 @@ def _findings(overview: Overview, view: View) -> list[Any]:
 def _caption(mi: MutualInformation, asked_measure: str, rows: int, *, by_row: bool) -> str:
     unit = "as a share of the uncertainty about it" if mi["normalized"] else "in bits"
     sentences = [f"How much one head’s score tells about {MEASURES[mi['measure']][1]}, {unit}."]
+    sentences[0] += read_from(mi["orientation"], causal=bool(mi["notes"]))
     if left_out := len(mi["labels"]) - rows:
         sentences.append(f"These are the common labels, and “All” adds {left_out} more.")
     if by_row:
@@ -217,7 +219,7 @@ def _caption(mi: MutualInformation, asked_measure: str, rows: int, *, by_row: bo
 def _legend(mi: MutualInformation, labels: list[str], key: Key) -> str:
     sentences = [f"{symbol.capitalize()}: {meaning}." for symbol, meaning in key.items()]
     if not mi["noise_floor"]:
-        sentences.append(no_floor(mi))
+        sentences.append(mi["reasons"]["noise_floor"])
     if "root" in labels and mi["measure"] != "beyond-position":
         sentences.append("A head can score high for root just by telling ROOT from a word.")
     return " ".join(sentences)

@@ -10,11 +10,12 @@ from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.charts.grids import RARE_MEANING
 from ipbp_dashboard.pages.heads.cell import hidden_note, value_of
 from ipbp_dashboard.pages.heads.figures import layer_map
-from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, no_floor, row_of, settings_of
+from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, row_of, settings_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.choices import MEASURES, ChosenOrientation
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import head_address
+from ipbp_dashboard.ui.orientation import read_from
 from ipbp_dashboard.ui.treebanks import EVERY
 from ipbp_dashboard.ui.wording import head_name
 
@@ -64,6 +65,7 @@ def register(app: Dash, api: Api) -> None:
 
 def _map_caption(mi: MutualInformation, row: int, asked_measure: str) -> str:
     caption = f"The measure “{MEASURES[mi['measure']][0].lower()}” for every head, by layer, in {mi['unit']}."
+    caption += read_from(mi["orientation"], causal=bool(mi["notes"]))
     if asked_measure == "positive" and mi["measure"] != asked_measure:
         caption += " The positive measure is among arcs only, so it has no value for no-arc."
     counted = mi.get("treebanks_counted")
@@ -93,7 +95,7 @@ def _ranked_table(mi: MutualInformation, row: int, chosen: tuple[int, int], orie
         rows.append([*cells, html.A("About", href=address, title=f"All about head {name}", className="head")])
     ranks = [f"Rank, {MEASURES[beside][0].lower()}", "Selected"] if beside else []
     header = ["Head", MEASURES[mi["measure"]][0], *ranks, ""]
-    remarks = [no_floor(mi) if floor is None else f"Noise floor: {floor:.2g}."]
+    remarks = [mi["reasons"]["noise_floor"] if floor is None else f"Noise floor: {floor:.2g}."]
     if label in mi["rare"]:
         remarks.append(f"†: {RARE_MEANING}.")
     return [

@@ -8,7 +8,6 @@ from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import MutualInformation
 from ipbp_dashboard.ui.choices import ChosenOrientation
 from ipbp_dashboard.ui.treebanks import named
-from ipbp_dashboard.ui.wording import NO_CONTROLS
 
 
 class View(TypedDict):
@@ -36,7 +35,7 @@ def information(api: Api, view: View, label: str | None = None) -> MutualInforma
         view["probe"],
         measure,
         normalized=view["unit"] == "share",
-        orientation=view["orientation"] or "original",
+        orientation=view["orientation"],
         treebank=named(view["treebank"]),
     )
 
@@ -53,7 +52,3 @@ def settings_of(mi: MutualInformation) -> dict[str, str | None]:
         "orientation": mi["orientation"],
         "treebank": mi.get("treebank"),
     }
-
-
-def no_floor(mi: MutualInformation) -> str:
-    return mi["reasons"]["noise_floor"] if mi.get("treebank") else f"{NO_CONTROLS}, so there is no noise floor."

@@ -24,6 +24,10 @@ from ipbp_dashboard.ui.wording import format_number
 
 PATH = "/methods"
 TITLE = "Methods"
+_PAPERS_ORIENTATION = (
+    "These are the paper’s experiments, so they keep its orientation, and also read hidden scores that this causal "
+    "model never uses. The other pages open on visible scores, so their figures differ."
+)
 _EVERY_LABEL = "Every label"
 _READING = ("pieces", "scores", "subtypes")
 """These settings of the study shape every chart, since they say how attention scores and labels are read."""
@@ -117,7 +121,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         direction_chart(study["direction"]["points"]),
         pooling="ipbp",
         metric="las",
-        **studies.settings_of(study, source, *_READING, "budget", "decoder"),
+        **(_settings(study, source, "budget", "decoder") | {"orientation": "original and transposed"}),
     )
     direction = ui.card(
         "Does transposing favour labels that look ahead?",
@@ -129,6 +133,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.address_store("methods"),
         heading,
         ui.toolbar(ui.segmented("methods-metric", "Charts show", METRICS, query.choice("metric", METRICS))),
+        ui.note(explained(_PAPERS_ORIENTATION), "warning") if study["model"]["causal"] else None,
         scores,
         _rivals(study["rows"]),
         studies.claims(study, BASELINE_NAMES),
@@ -157,8 +162,8 @@ def register(app: Dash, api: Api) -> None:
     def show_scores(metric: Metric, source: studies.Source) -> tuple[Any, ...]:
         study = api.baseline_study(source["probe"], source["job"])
         curve = budget_curve(study["budget_curve"], study["settings"]["budget"], metric)
-        of_bars = studies.settings_of(study, source, *_READING, "budget", "alpha", "decoder")
-        of_curve = studies.settings_of(study, source, *_READING, "decoder")
+        of_bars = _settings(study, source, "budget", "alpha", "decoder")
+        of_curve = _settings(study, source, "decoder")
         return (
             made_with(method_bars(study["rows"], metric), metric=metric, **of_bars),
             made_with(curve, metric=metric, **of_curve),
@@ -191,7 +196,7 @@ def register(app: Dash, api: Api) -> None:
             rho = format_number(importance["mean_agreement"], 2)
             agreement = [f"Over labels that are not rare (†), their rankings of heads have a mean ρ of {rho}."]
         one_label = label if label in classes else None
-        reading = studies.settings_of(study, source, *_READING)
+        reading = _settings(study, source)
         return (
             link(PATH, **source, metric=metric, baseline=baseline, label=one_label),
             explained(["Bright heads are chosen first. ", *agreement]),
@@ -204,6 +209,10 @@ def register(app: Dash, api: Api) -> None:
             {"height": height},
             {"height": height},
         )
+
+
+def _settings(study: BaselineStudy, source: studies.Source, *names: str) -> dict[str, object]:
+    return {"orientation": "original", **studies.settings_of(study, source, *_READING, *names)}
 
 
 def _reading(study: BaselineStudy) -> list[str]:

@@ -7,10 +7,11 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import ProbeDetail, Word
 from ipbp_dashboard.charts.attention import score_matrix
+from ipbp_dashboard.charts.exports import listed_heads, made_with
 from ipbp_dashboard.pages.parse.figures import effect_bars
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import POOLINGS, ChosenOrientation, Orientation
+from ipbp_dashboard.ui.choices import POOLINGS, Orientation
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import head_link, on_sentence
 from ipbp_dashboard.ui.trees import ParsedTree
@@ -125,7 +126,14 @@ def register(app: Dash, api: Api) -> None:
         )
         best = max(why["heads"], key=lambda head: head["effect"], default=None)
         place = (best["layer"], best["head"]) if best and not chosen.get("keep_head") else (no_update, no_update)
-        return {}, title, explained(caption), {}, effect_bars(why["heads"]), why["method"], *place
+        figure = made_with(
+            effect_bars(why["heads"]),
+            **(method | {"heads": listed_heads(method["heads"] or ()) or None}),
+            word=word["id"],
+            governor=word["head"],
+            text=" ".join(forms[1:]),
+        )
+        return {}, title, explained(caption), {}, figure, why["method"], *place
 
     app.clientside_callback(
         "click => ipbp.chooseHead(click)", Input("parse-effects", "clickData"), prevent_initial_call=True
@@ -141,7 +149,6 @@ def register(app: Dash, api: Api) -> None:
         *state,
         Input("parse-layer", "value"),
         Input("parse-head", "value"),
-        State("parse-orientation", "value"),
         probe_id,
     )
     def show_scores(
@@ -149,7 +156,6 @@ def register(app: Dash, api: Api) -> None:
         chosen: ChosenArc | None,
         layer: int | None,
         head: int | None,
-        orientation: ChosenOrientation,
         probe: str,
     ) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
@@ -158,6 +164,7 @@ def register(app: Dash, api: Api) -> None:
             return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
         forms = [each["form"] for each in tree["words"]]
         label = word["deprel"] if word else None
+        orientation = tree["orientation"]
         named = head_link(probe, layer, head, label=label, orientation=orientation, **on_sentence(forms))
         title = ["Head ", named, ", word by word"]
         try:
@@ -165,15 +172,14 @@ def register(app: Dash, api: Api) -> None:
         except ApiError as error:
             return title, str(error), *nothing
         caption = "Each row is one word’s attention scores for every word, before softmax."
-        read_as = tree["method"]["orientation"] or "original"
         if word:
-            caption += f" {_about_frames(word['head'], read_as)} A low score can be evidence too."
+            caption += f" {_about_frames(word['head'], orientation)} A low score can be evidence too."
         if scores["causal"]:
             caption += " Pale cells are hidden by the causal mask, so the model never uses them."
         return (
             title,
             explained(caption),
-            score_matrix(scores, (word["id"], word["head"]) if word else None, read_as),
+            score_matrix(scores, (word["id"], word["head"]) if word else None, orientation),
             {"height": max(360, 110 + _ROW_HEIGHT * len(forms))},
             link(
                 "/",

@@ -16,16 +16,16 @@ from ipbp_dashboard.ui.choices import (
     DECODERS,
     POOLINGS,
     WORD_SPLITS,
-    ChosenOrientation,
     Decoder,
     PaperOrientation,
     Pooling,
+    PoolingOrientation,
     WordSplit,
     method_name,
 )
 from ipbp_dashboard.ui.model_loading import loading_note, report_loading
 from ipbp_dashboard.ui.numbers import Number
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
+from ipbp_dashboard.ui.orientation import asked, causal_note, orientation_field, pooling_orientation
 from ipbp_dashboard.ui.trees import side_by_side
 from ipbp_dashboard.ui.wording import CAUTION
 
@@ -74,7 +74,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("parse-split", "Word boundaries", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
             language.field(record, query),
             ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
-            orientation_field("parse-orientation", chosen_orientation(record, query)),
+            orientation_field("parse-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
         _paper_settings(record, query),
         causal_note(record),
@@ -163,7 +163,7 @@ def register(app: Dash, api: Api) -> None:
         pooling: Pooling,
         decoder: Decoder,
         compare: list[str],
-        orientation: ChosenOrientation,
+        orientation: PoolingOrientation,
         budget: str,
         alpha: str,
         paper_orientation: PaperOrientation,
@@ -172,9 +172,9 @@ def register(app: Dash, api: Api) -> None:
         read: list[str],
         probe: str,
     ) -> tuple[ShownTrees, Any]:
-        asked = json.dumps([text, split, code])
+        given = json.dumps([text, split, code])
         if not text.strip():
-            return {"trees": [], "asked": asked}, ui.note("Type a sentence above, or pick an example.")
+            return {"trees": [], "asked": given}, ui.note("Type a sentence above, or pick an example.")
         poolings = [pooling]
         if compare:
             poolings = ["joint", "ipbp" if pooling == "joint" else pooling]
@@ -185,9 +185,8 @@ def register(app: Dash, api: Api) -> None:
                 body["language"] = code
             if pooling != "joint":
                 body["budget"] = int(_BUDGET.required(budget))
-                body["orientation"] = paper_orientation
-            if orientation == "visible":
-                body["orientation"] = orientation
+            is_transposed = pooling != "joint" and paper_orientation == "transposed" and orientation != "visible"
+            body["orientation"] = "transposed" if is_transposed else asked(orientation)
             if pooling == "ipbp-mixed":
                 body["alpha"] = _ALPHA.required(alpha)
             return body
@@ -198,7 +197,7 @@ def register(app: Dash, api: Api) -> None:
             trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings], whole)
             record = api.probe(probe)
         except ApiError as error:
-            return {"trees": [], "asked": asked}, ui.note(str(error), "error")
+            return {"trees": [], "asked": given}, ui.note(str(error), "error")
         study = picking.attached_study(api, probe) if read else None
         footnote = "\n".join(
             [
@@ -207,4 +206,4 @@ def register(app: Dash, api: Api) -> None:
                 CAUTION,
             ]
         )
-        return {"trees": trees, "asked": asked, "footnote": footnote}, language.notes(parses, request(pooling))
+        return {"trees": trees, "asked": given, "footnote": footnote}, language.notes(parses, request(pooling))

@@ -13,8 +13,9 @@ from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import ModelRecord, ParseRequest, ProbeDetail, SufficientStudy
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import ChosenOrientation
+from ipbp_dashboard.ui.choices import PoolingOrientation
 from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.orientation import asked, read_from
 from ipbp_dashboard.ui.wording import LEFT_OUT, head_name, head_names, head_place
 
 _SET_SIZES = (2, 4, 8, 16, 32)
@@ -25,12 +26,12 @@ _OWN_ROW = {"pick": "row", "layer": MATCH}
 def layout(record: ProbeDetail, query: Query) -> html.Details:
     model = record["model"]
     layers = range(model["layers"])
-    asked = set(query.several("read", [*map(str, layers), *head_names(model)]))
+    named = set(query.several("read", [*map(str, layers), *head_names(model)]))
     rows = []
     read = []
     for layer in range(model["layers"]):
         names = [head_name(layer, head) for head in range(model["heads"])]
-        picked = [name for name in names if name in asked or str(layer) in asked]
+        picked = [name for name in names if name in named or str(layer) in named]
         read += [str(layer)] if picked == names else picked
         whole = html.Button(
             f"Layer {layer}", id={"pick": "whole", "layer": layer}, title="Pick or drop this whole layer"
@@ -107,8 +108,8 @@ def register(app: Dash, api: Api) -> None:
         Input("parse-orientation", "value"),
         State("probe", "data"),
     )
-    def offer(orientation: ChosenOrientation, probe: str) -> tuple[list[dict[str, str]], list[Any]]:
-        mi = api.mutual_information(probe, "all", normalized=False, orientation=orientation or "original")
+    def offer(orientation: PoolingOrientation, probe: str) -> tuple[list[dict[str, str]], list[Any]]:
+        mi = api.mutual_information(probe, "all", normalized=False, orientation=asked(orientation))
         bits = np.nan_to_num(np.array(mi["values"][0], dtype=float))
         shades = [_shading(row) for row in bits / (bits.max() or 1)]
         by_mi = [divmod(place, bits.shape[1]) for place in np.argsort(-bits, axis=None, kind="stable").tolist()]
@@ -118,6 +119,7 @@ def register(app: Dash, api: Api) -> None:
             start = html.A("Run the study of few heads", href=link("/workbench", probe=probe, kind="sufficient"))
             greedy = html.Div([start, " to find heads that work well together."], className="footnote")
         scale = f"Picked heads are blue. Darker grey is more mutual information (MI), up to {bits.max():.2g} bits."
+        scale += read_from(mi["orientation"], causal=bool(mi["notes"]))
         clear = html.Button("Read the whole probe again", id={"pick-set": "none", "heads": ""}, className="button")
         return shades, [html.P(explained(scale), className="caption"), greedy, _sets("Best by MI", by_mi), clear]
 

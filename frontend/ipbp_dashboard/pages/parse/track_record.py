@@ -2,8 +2,15 @@
 
 from ipbp_dashboard.api.types import Parse, ProbeDetail, SufficientStudy
 from ipbp_dashboard.ui.choices import CONTROLS, POOLINGS, orientation_name
-from ipbp_dashboard.ui.scores import control_scores, find_score, held_out_name, held_out_under, weaker_control
-from ipbp_dashboard.ui.wording import counted, format_number
+from ipbp_dashboard.ui.scores import (
+    control_scores,
+    find_score,
+    held_out_name,
+    held_out_under,
+    scored_sentences,
+    weaker_control,
+)
+from ipbp_dashboard.ui.wording import format_number
 
 
 def track_record(record: ProbeDetail, parse: Parse, study: SufficientStudy | None) -> str:
@@ -14,7 +21,7 @@ def track_record(record: ProbeDetail, parse: Parse, study: SufficientStudy | Non
     if not study or (uas := _studied_uas(study, parse)) is None:
         return f"The accuracy of just these heads has not been measured. With none left out: {whole}"
     treebank = study["treebank"]
-    sentences = f"{counted(treebank['sentences'], 'sentence')} of {treebank['name']}"
+    sentences = scored_sentences(treebank["sentences"], treebank["name"], study)
     return " ".join(
         [
             f"Just these heads find {uas:.1f}% of governors in {sentences}.",
@@ -27,7 +34,7 @@ def track_record(record: ProbeDetail, parse: Parse, study: SufficientStudy | Non
 def _studied_uas(study: SufficientStudy, parse: Parse) -> float | None:
     """It is None unless the study scored exactly these heads, with the same method."""
     settings = study["settings"]
-    method = (parse["pooling"], parse["decoder"], parse["orientation"] or "original")
+    method = (parse["pooling"], parse["decoder"], parse["orientation"])
     if method != ("joint", settings["decoder"], settings["orientation"]):
         return None
     orders = {"greedy": study["heads"], "mi": study["heads_by_mi"]}

@@ -86,6 +86,7 @@ def layout(sweep: Sweep, view: View, query: Query) -> list[Any]:
             ui.segmented("training-labels", "Labels", LABEL_SETS, selection["labels"]),
             ui.dropdown("training-label", "Label", labels, selection["label"], 150),
         ),
+        html.Div(id="training-hidden"),
         html.Div([best, halves], className="columns"),
         html.Div([heatmap, course], className="columns top"),
     ]
@@ -99,7 +100,7 @@ def register(app: Dash, api: Api) -> None:
         sweep = api.sweep(view["sweep"])
         courses = courses_of(sweep, view, selection)
         figure = best_by_step(sweep, courses, selection["label"], log=view["axis"] == "log")
-        return [_exported(figure, view, selection), _halves(sweep, courses, selection["label"])]
+        return [_exported(figure, sweep, view, selection), _halves(sweep, courses, selection["label"])]
 
     @app.callback(
         output=[
@@ -107,6 +108,7 @@ def register(app: Dash, api: Api) -> None:
             Output("training-heatmap", "style"),
             Output("training-step", "children"),
             Output("training-rows", "data"),
+            Output("training-hidden", "children"),
         ],
         inputs={**shared, **HEAD, "place": PLACE},
     )
@@ -114,22 +116,23 @@ def register(app: Dash, api: Api) -> None:
         sweep = api.sweep(view["sweep"])
         row = sweep["rows"][int(place)]
         courses = courses_of(sweep, view, selection)
-        table = api.sweep_information(view["sweep"], row["step"], selection["measure"], orientation_of(view))
+        table = api.sweep_information(view["sweep"], row["step"], selection["measure"], orientation_of(sweep, view))
         figure = heatmap_at_step(sweep, table, courses, selection["label"], layer, head)
         return [
-            _exported(figure, view, selection, step=table["step"]),
+            _exported(figure, sweep, view, selection, step=table["step"]),
             {"height": label_grid_height(len(courses))},
             f"Step {row['step']:,}: {row['checkpoint']}",
             [course["label"] for course in courses],
+            [ui.note(note, "warning") for note in table["notes"]],
         ]
 
     @app.callback(output=Output("training-course", "figure"), inputs={**shared, **HEAD})
     def show_course(view: View, selection: Selection, layer: int, head: int) -> Figure:
         sweep = api.sweep(view["sweep"])
         labels = [course["label"] for course in courses_of(sweep, view, selection)]
-        course = api.sweep_head(view["sweep"], layer, head, selection["measure"], orientation_of(view))
+        course = api.sweep_head(view["sweep"], layer, head, selection["measure"], orientation_of(sweep, view))
         figure = head_by_step(sweep, course, labels, selection["label"], log=view["axis"] == "log")
-        return _exported(figure, view, selection, layer=layer, head=head)
+        return _exported(figure, sweep, view, selection, layer=layer, head=head)
 
     @app.callback(
         *(Output(f"training-{name}", "value") for name in ("label", "layer", "head")),
@@ -144,8 +147,8 @@ def register(app: Dash, api: Api) -> None:
         return labels[point["y"]], *head_place(point["x"]), None
 
 
-def _exported(figure: Figure, view: View, selection: Selection, **more: object) -> Figure:
-    return exported(figure, view, orientation=orientation_of(view), **selection, **more)
+def _exported(figure: Figure, sweep: Sweep, view: View, selection: Selection, **more: object) -> Figure:
+    return exported(figure, view, orientation=orientation_of(sweep, view), **selection, **more)
 
 
 def _halves(sweep: Sweep, courses: list[LabelCourse], chosen: str) -> html.Table:

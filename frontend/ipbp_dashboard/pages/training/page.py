@@ -39,7 +39,8 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
     name = sweep["id"]
     view = View(sweep=name, axis=query.choice("axis", _AXES, _usual_axis(sweep)), orientation=None)
     if sweep["rows"][0]["visible"]:
-        view["orientation"] = "visible" if query.choice("orientation", ORIENTATIONS) == "visible" else "original"
+        chosen = query.choice("orientation", ORIENTATIONS, sweep["orientation"])
+        view["orientation"] = "visible" if chosen == "visible" else "original"
     deleting = delete_button(
         "sweeps", name, f"Delete the sweep {name}? Probes that were kept from it stay.", leaves="1"
     )

@@ -3,7 +3,6 @@
 from typing import Any
 
 from dash import Dash, Input, Output, html
-from plotly.graph_objects import Figure
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import Sweep
@@ -12,20 +11,23 @@ from ipbp_dashboard.pages.training.view import VIEW, View, exported, orientation
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
 from ipbp_dashboard.ui.choices import METRICS, Metric
+from ipbp_dashboard.ui.orientation import read_from
+from ipbp_dashboard.ui.scores import scored_sentences
 
 METRIC = Input("training-metric", "value")
 
 
 def layout(sweep: Sweep, query: Query) -> html.Div:
     held_out = sweep["held_out"]
-    source = "held back from" if sweep["from_training"] else "of"
+    sentences = scored_sentences(held_out["sentences"], held_out["name"], sweep)
     without_control = "random-weights" not in sweep["rows"][0]["controls"]
     accuracy = ui.card(
         "Accuracy by step",
-        f"A new probe was fitted at each checkpoint, and scored on the same {held_out['sentences']:,} sentences "
-        f"{source} {held_out['name']}. It uses joint pooling and Eisner’s decoder. Bars are 95% intervals.",
+        f"A new probe was fitted at each checkpoint, and scored on the same {sentences}. "
+        "It uses joint pooling and Eisner’s decoder. Bars are 95% intervals.",
         ui.toolbar(ui.segmented("training-metric", "Accuracy as", METRICS, query.choice("metric", METRICS))),
         ui.graph("training-accuracy", 340),
+        html.P(id="training-read-from", className="footnote"),
         without_control
         and ui.footnote("This sweep was run without controls, so it has no line for the untrained model."),
     )
@@ -46,11 +48,18 @@ def layout(sweep: Sweep, query: Query) -> html.Div:
 
 
 def register(app: Dash, api: Api) -> None:
-    @app.callback(output=Output("training-accuracy", "figure"), inputs={"view": VIEW, "metric": METRIC})
-    def show_accuracy(view: View, metric: Metric) -> Figure:
-        orientation = orientation_of(view)
-        figure = accuracy_by_step(api.sweep(view["sweep"]), metric, orientation, log=view["axis"] == "log")
-        return exported(figure, view, metric=metric, orientation=orientation, pooling="joint", decoder="eisner")
+    @app.callback(
+        output=[Output("training-accuracy", "figure"), Output("training-read-from", "children")],
+        inputs={"view": VIEW, "metric": METRIC},
+    )
+    def show_accuracy(view: View, metric: Metric) -> list[Any]:
+        sweep = api.sweep(view["sweep"])
+        orientation = orientation_of(sweep, view)
+        figure = accuracy_by_step(sweep, metric, orientation, log=view["axis"] == "log")
+        return [
+            exported(figure, view, metric=metric, orientation=orientation, pooling="joint", decoder="eisner"),
+            read_from(orientation, causal=sweep["rows"][0]["loaded"]["causal"]),
+        ]
 
     @app.callback(output=Output("training-pairs", "figure"), inputs={"view": VIEW})
     def show_pairs(view: View) -> Any:

@@ -32,8 +32,8 @@ SELECTION = {name: Input(f"training-{name}", "value") for name in ("measure", "l
 HEAD = {name: Input(f"training-{name}", "value") for name in ("layer", "head")}
 
 
-def orientation_of(view: View) -> str:
-    return view["orientation"] or "original"
+def orientation_of(sweep: Sweep, view: View) -> str:
+    return view["orientation"] or sweep["orientation"]
 
 
 def courses_of(sweep: Sweep, view: View, selection: Selection) -> list[LabelCourse]:
@@ -42,7 +42,7 @@ def courses_of(sweep: Sweep, view: View, selection: Selection) -> list[LabelCour
     return [
         course
         for course in sweep["courses"]
-        if (course["measure"], course["orientation"]) == (selection["measure"], orientation_of(view))
+        if (course["measure"], course["orientation"]) == (selection["measure"], orientation_of(sweep, view))
         and (not common or course["label"] in (*common, selection["label"]))
     ]
 

@@ -111,8 +111,8 @@ def _outcome(api: Api, job: Job, probe: str, cell: Cell) -> Any:
         return ui.note(f"The last cut of this cell failed. {job['error']}", "error")
     study = api.use_study(probe, job["id"])
     checked = find_checked(study, cell)
-    if not checked or study["model"]["name"] != api.probe(probe)["model"]["name"]:
-        return None  # the job was of an earlier probe with this name
+    if not checked:
+        return None
     arcs = counted(study["arcs"][study["labels"].index(cell["label"])], "arc")
     sentences = counted(study["train"]["sentences"], "sentence")
     return [

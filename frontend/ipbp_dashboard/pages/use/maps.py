@@ -34,7 +34,10 @@ _CAPTIONS = {
     "excess": "This estimates how much more predictions move for the arcs than for other pairs at the same distance "
     "and in the same order, in nats per arc. Blue is more, and orange less.",
 }
-_SCORES_READ = {"visible": "The later word is the query.", "original": "The dependent is the query."}
+_SCORES_READ = {
+    "visible": "It uses visible scores: the later word is the query.",
+    "original": "It uses the paper’s orientation: the dependent is the query.",
+}
 _HIDDEN_SCORES = (
     "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
     "it cannot use. That can lower the agreement between the two maps."
@@ -55,7 +58,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         start = html.A("Make one in the Workbench", href=link("/workbench", probe=record["id"], kind="use", limit=200))
         return [ui.note(["This probe has no use map yet. ", start, ", from a treebank of yours."])]
     orientations = list(ORIENTATIONS) if record.get("visible") else ["original"]
-    orientation = query.choice("orientation", orientations)
+    orientation = query.choice("orientation", orientations, record["orientation"])
     comparison = api.read_against_used(record["id"], source["job"], orientation)
     if not comparison["labels"]:
         return [ui.note(comparison["summary"], "warning"), studies.downloads(source, "use")]

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import AttributeRequest, Attribution, ParseRequest, ProbeDetail
+from ipbp_dashboard.api.types import AttributeRequest, Attribution, ProbeDetail
 from ipbp_dashboard.charts.exports import listed_heads, made_with
 from ipbp_dashboard.pages.use.differences import differences
 from ipbp_dashboard.pages.use.pair_figures import attribution_map
@@ -13,6 +13,7 @@ from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import with_head_links
+from ipbp_dashboard.ui.orientation import read_from
 from ipbp_dashboard.ui.trees import draw
 from ipbp_dashboard.ui.wording import counted, format_number, head_name, head_names, head_place
 
@@ -217,14 +218,8 @@ def _preference(margin: float) -> str:
 
 
 def _trees(api: Api, probe: str, pair: _Pair) -> list[dict[str, Any]]:
-    method = ParseRequest(probe=probe)
-    if api.probe(probe).get("visible"):
-        method["orientation"] = "visible"
-    good = api.parse({**method, "text": pair["good"]})
-    bad = api.parse({**method, "text": pair["bad"]})
-    origin = f"probe {probe}, pooling {good['pooling']}, decoder {good['decoder']}"
-    if good["orientation"]:
-        origin += f", orientation {good['orientation']}"
+    good = api.parse({"probe": probe, "text": pair["good"]})
+    bad = api.parse({"probe": probe, "text": pair["bad"]})
     trees = []
     for title, parse, other in (("The good sentence’s tree", good, bad), ("The bad sentence’s tree", bad, good)):
         for number, (sentence, difference) in enumerate(
@@ -233,6 +228,9 @@ def _trees(api: Api, probe: str, pair: _Pair) -> list[dict[str, Any]]:
             words = sentence["words"]
             arcs = "Arcs that differ are orange." if difference.arcs else "No arc differs."
             remark = f"All heads are on. Words that differ are underlined. {arcs}"
-            drawing = draw(api, words, difference.arcs, title, remark, origin, sentence, number)
+            remark += read_from(parse["orientation"])
+            drawing = draw(
+                api, words, difference.arcs, title, remark, parse["origin"], parse["notes"], sentence, number
+            )
             trees.append({**drawing, "words": words, "found": difference.words, "compact": True})
     return trees

@@ -66,12 +66,12 @@ def _job(job: Job, kind: str, page: str | None) -> html.Div:
 
 
 def _subject(job: Job) -> str:
-    order: Mapping[str, Any] = job["request"]
+    order = job["request"]
     return str(next((order[name] for name in ("name", "probe", "run", "model") if order.get(name)), job["id"]))
 
 
 def _about(job: Job) -> str:
-    order: Mapping[str, Any] = job["request"]
+    order = job["request"]
     model = "@".join(filter(None, [order.get("model"), order.get("revision")]))
     if revisions := order.get("revisions"):
         model = f"{counted(len(revisions), 'revision')} of {model}"
@@ -92,8 +92,8 @@ def _results(job: Job, page: str | None) -> list[html.A]:
         if job["has_result"]:  # the sentences are the job's, and outlast its probe
             links.append(html.A("Errors", href=link("/examples", probe=probe, job=job["id"], error="any")))
         return links
-    if (order := job["request"])["kind"] == "parse":
-        return [ui.download("CoNLL-U", job_path(job["id"], "trees"), f"{order['text']}.conllu")]
+    if kind == "parse":
+        return [ui.download("CoNLL-U", job_path(job["id"], "trees"), f"{inputs_of(job)}.conllu")]
     if page and (probe or kind == "sweep"):  # a study of a model with no probe is on no page
         first = dict(next(iter(_cells(job)), {}))
         links.append(html.A("Open", href=link(page, probe=probe, job=job["id"], **first)))
@@ -101,8 +101,7 @@ def _results(job: Job, page: str | None) -> list[html.A]:
 
 
 def _cells(job: Job) -> list[Cell]:
-    order = job["request"]
-    return order.get("cells", []) if order["kind"] == "use" else []
+    return list(job["request"].get("cells", [])) if job["kind"] == "use" else []
 
 
 def _cut_cells(job: Job) -> str | None:
