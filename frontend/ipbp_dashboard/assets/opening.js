@@ -11,6 +11,9 @@ window.ipbp = window.ipbp || {};
 
   const isDrawn = () => {
     if (document.querySelector("._dash-loading-callback, .dash-graph--pending, main[inert]")) return false;
+    // Dash fetches the code of its menus and charts only on meeting one. The header always has a menu.
+    if (!document.getElementById("probe-choice") || document.querySelector(".chart:not(:has(.dash-graph))"))
+      return false;
     const graphs = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".dash-graph"));
     return [...graphs].every((graph) => !graph.checkVisibility() || isFitted(graph));
   };
