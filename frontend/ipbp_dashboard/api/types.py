@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 
 class AccuracyRow(TypedDict):
@@ -54,25 +54,27 @@ class BaselineSettings(TypedDict):
 
 
 class BaselinesOrder(TypedDict):
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
+    treebank: str | list[str]
     strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    held_out: NotRequired[str | list[str] | None]
+    split: NotRequired[float | None]
     pieces: NotRequired[Literal["first", "last", "mean", "auto"]]
     scores: NotRequired[Literal["raw", "centred", "auto"]]
     subtypes: NotRequired[bool]
     budget: NotRequired[int | None]
-    alpha: NotRequired[float]
+    alpha: NotRequired[float | None]
     decoder: NotRequired[Literal["eisner", "mst"]]
     random_weights: NotRequired[bool]
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
-    treebank: str | list[str]
-    held_out: NotRequired[str | None]
-    split: NotRequired[float | None]
-    kind: Literal["baselines"]
-    probe: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
     model: NotRequired[str | None]
     revision: NotRequired[str | None]
+    kind: Literal["baselines"]
+    probe: NotRequired[str | None]
+    replace: NotRequired[bool]
 
 
 class BodyAddPairFile(TypedDict):
@@ -132,24 +134,26 @@ class ControlSettings(TypedDict):
 
 
 class ControlsOrder(TypedDict):
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
+    treebank: str | list[str]
     strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    held_out: NotRequired[str | list[str] | None]
+    split: NotRequired[float | None]
     relations: NotRequired[list[str]]
+    coreference: NotRequired[str | list[str] | None]
     weight: NotRequired[float]
     direction: NotRequired[Literal["to-governor", "from-governor"]]
     forms: NotRequired[Literal["auto", "wordnet", "treebank"]]
     treebank_samples: NotRequired[bool]
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
-    treebank: str | list[str]
-    held_out: NotRequired[str | None]
-    split: NotRequired[float | None]
-    kind: Literal["controls"]
-    probe: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
     model: NotRequired[str | None]
     revision: NotRequired[str | None]
-    coreference: NotRequired[str | None]
+    kind: Literal["controls"]
+    probe: NotRequired[str | None]
+    replace: NotRequired[bool]
 
 
 class ControlsRecord(TypedDict):
@@ -209,6 +213,7 @@ class Density(TypedDict):
     prior: float
     overflows: int
     rare: bool
+    notes: NotRequired[list[str]]
 
 
 class DepthPoint(TypedDict):
@@ -243,26 +248,27 @@ class FetchRequest(TypedDict):
 
 
 class FitOrder(TypedDict):
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
-    strict: NotRequired[bool]
-    pieces: NotRequired[Literal["first", "last", "mean", "auto"]]
-    scores: NotRequired[Literal["raw", "centred", "auto"]]
-    subtypes: NotRequired[bool]
-    controls: NotRequired[bool]
-    control_limit: NotRequired[int | None]
-    words_each: NotRequired[int | None]
-    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
-    language: NotRequired[str | None]
-    licence: NotRequired[str | None]
-    credit: NotRequired[str | None]
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
     model: str
     revision: NotRequired[str | None]
     treebank: str | list[str]
-    held_out: NotRequired[str | None]
+    strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    held_out: NotRequired[str | list[str] | None]
     split: NotRequired[float | None]
+    pieces: NotRequired[Literal["first", "last", "mean", "auto"]]
+    scores: NotRequired[Literal["raw", "centred", "auto"]]
+    subtypes: NotRequired[bool]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
+    controls: NotRequired[bool | None]
+    control_limit: NotRequired[int | None]
+    words_each: NotRequired[int | None]
+    language: NotRequired[str | None]
+    licence: NotRequired[str | None]
+    credit: NotRequired[str | None]
     kind: Literal["fit"]
     name: NotRequired[str | None]
 
@@ -277,6 +283,7 @@ class FitSettings(TypedDict):
     budget: int
     words_each: NotRequired[int | None]
     spaces_in_words: NotRequired[bool]
+    ignores_mask: NotRequired[bool]
 
 
 class HeadCourse(TypedDict):
@@ -288,6 +295,7 @@ class HeadCourse(TypedDict):
     labels: list[str]
     steps: list[int]
     values: list[list[float]]
+    notes: NotRequired[list[str]]
 
 
 class HeadEffect(TypedDict):
@@ -329,6 +337,30 @@ class HeadUse(TypedDict):
     matched: float | None
     rank: int
     common: bool
+
+
+class Job(TypedDict):
+    id: str
+    kind: str
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    request: dict[str, Any]
+    probe: str | None
+    created: str
+    finished: str | None
+    stage: str | None
+    progress: float
+    seconds_left: float | None
+    resumed_from: float | None
+    crashes: int
+    error: str | None
+    warnings: list[str]
+    has_result: bool
+
+
+class JobList(TypedDict):
+    jobs: list[Job]
+    unreadable: dict[str, str]
+    stalled: str | None
 
 
 class LabelAccuracy(TypedDict):
@@ -406,6 +438,7 @@ class MethodRow(TypedDict):
 class ModelChoice(TypedDict):
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
     model: str
     revision: NotRequired[str | None]
 
@@ -473,15 +506,16 @@ class PairFileList(TypedDict):
 
 
 class PairsOrder(TypedDict):
-    limit: NotRequired[int | None]
     seed: NotRequired[int]
-    strict: NotRequired[bool]
-    label: NotRequired[str | list[str]]
-    sizes: NotRequired[list[int]]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-    kind: Literal["pairs"]
     pairs: str | list[str]
+    label: NotRequired[str | list[str]]
+    limit: NotRequired[int | None]
+    sizes: NotRequired[list[int]]
+    strict: NotRequired[bool]
+    kind: Literal["pairs"]
     probe: str
+    replace: NotRequired[bool]
 
 
 class PairsScore(TypedDict):
@@ -513,31 +547,35 @@ class ParadigmResult(TypedDict):
 
 
 class ParseOrder(TypedDict):
-    probe: str
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
-    decoder: NotRequired[Literal["eisner", "mst"]]
-    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-    kind: Literal["parse"]
-    text: str
     split: NotRequired[Literal["auto", "lines", "spaces"]]
     language: NotRequired[str | None]
-
-
-class ParseRequest(TypedDict):
-    probe: NotRequired[str]
-    apply_to: NotRequired[ModelChoice | None]
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-    heads: NotRequired[list[tuple[int, int]] | None]
-    layers: NotRequired[list[int] | None]
+    heads: NotRequired[str | list[str | tuple[int, int]] | None]
+    layers: NotRequired[str | list[int | str] | None]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    kind: Literal["parse"]
+    probe: str
+    text: str
+
+
+class ParseRequest(TypedDict):
+    split: NotRequired[Literal["auto", "lines", "spaces"]]
+    language: NotRequired[str | None]
+    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    budget: NotRequired[int | None]
+    alpha: NotRequired[float | None]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    heads: NotRequired[str | list[str | tuple[int, int]] | None]
+    layers: NotRequired[str | list[int | str] | None]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     text: NotRequired[str | None]
     words: NotRequired[list[str] | None]
     sentences: NotRequired[list[list[str]] | None]
-    split: NotRequired[Literal["auto", "lines", "spaces"]]
-    language: NotRequired[str | None]
-    decoder: NotRequired[Literal["eisner", "mst"]]
 
 
 class PartOfSpeechShare(TypedDict):
@@ -597,6 +635,7 @@ class ReadAgainstUsed(TypedDict):
     labels: list[LabelUse]
     median_rho: float | None
     summary: str
+    notes: NotRequired[list[str]]
 
 
 class ReferencePoint(TypedDict):
@@ -647,6 +686,7 @@ class ScoredSentence(TypedDict):
     matched: NotRequired[list[int]]
     multiword_tokens: NotRequired[list[MultiwordToken]]
     no_space_after: NotRequired[list[int]]
+    seen: NotRequired[bool | None]
 
 
 class ScoresRequest(TypedDict):
@@ -656,6 +696,21 @@ class ScoresRequest(TypedDict):
     layer: int
     head: int
     weights: NotRequired[bool]
+
+
+class Settings(TypedDict):
+    home: NotRequired[str]
+    device: NotRequired[str]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"]]
+    device_map: NotRequired[Literal["auto", "balanced", "sequential"] | None]
+    allow_pickle: NotRequired[bool]
+    max_words: NotRequired[int]
+    max_pieces: NotRequired[int]
+    max_file_bytes: NotRequired[int]
+    ud_address: NotRequired[str]
+    wordnet: NotRequired[str]
+    languagetool: NotRequired[str | None]
+    languagetool_language: NotRequired[str]
 
 
 class SimilarHead(TypedDict):
@@ -702,6 +757,7 @@ class StepInformation(TypedDict):
     orientation: Literal["original", "visible"]
     labels: list[str]
     values: list[list[list[float]]]
+    notes: NotRequired[list[str]]
 
 
 class StoredText(TypedDict):
@@ -737,18 +793,21 @@ class StrongPair(TypedDict):
     governor: int
     label: str
     score: float
+    orientation: Literal["original", "visible"]
+    notes: list[str]
 
 
 class SufficientOrder(TypedDict):
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
-    strict: NotRequired[bool]
-    sizes: NotRequired[list[int]]
-    decoder: NotRequired[Literal["eisner", "mst"]]
-    orientation: NotRequired[Literal["original", "visible"]]
     treebank: str | list[str]
+    strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    sizes: NotRequired[list[int]]
+    orientation: NotRequired[Literal["original", "visible"] | None]
     kind: Literal["sufficient"]
     probe: str
+    replace: NotRequired[bool]
 
 
 class SufficientSettings(TypedDict):
@@ -764,31 +823,32 @@ class SweepList(TypedDict):
 
 
 class SweepOrder(TypedDict):
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
+    treebank: str | list[str]
     strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    held_out: NotRequired[str | list[str] | None]
+    split: NotRequired[float | None]
     pieces: NotRequired[Literal["first", "last", "mean", "auto"]]
     scores: NotRequired[Literal["raw", "centred", "auto"]]
     subtypes: NotRequired[bool]
-    controls: NotRequired[bool]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
+    controls: NotRequired[bool | None]
     control_limit: NotRequired[int | None]
     words_each: NotRequired[int | None]
-    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
     language: NotRequired[str | None]
     licence: NotRequired[str | None]
     credit: NotRequired[str | None]
-    pairs_limit: NotRequired[int | None]
-    keep_probes: NotRequired[bool]
-    tokenizer: NotRequired[str | None]
-    base: NotRequired[str | None]
-    treebank: str | list[str]
-    held_out: NotRequired[str | None]
-    split: NotRequired[float | None]
-    kind: Literal["sweep"]
     run: NotRequired[str | None]
     model: NotRequired[str | None]
     revisions: NotRequired[list[str] | None]
     pairs: NotRequired[str | list[str] | None]
+    pairs_limit: NotRequired[int | None]
+    keep_probes: NotRequired[bool]
+    kind: Literal["sweep"]
 
 
 class SwitchedOff(TypedDict):
@@ -844,20 +904,22 @@ class TreebankRecord(TypedDict):
 
 
 class UseOrder(TypedDict):
-    limit: NotRequired[int | None]
-    seed: NotRequired[int]
+    treebank: str | list[str]
     strict: NotRequired[bool]
-    subtypes: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    subtypes: NotRequired[bool | None]
     draws: NotRequired[int]
     checks: NotRequired[int]
     cells: NotRequired[list[Cell]]
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
-    treebank: str | list[str]
-    kind: Literal["use"]
-    probe: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
     model: NotRequired[str | None]
     revision: NotRequired[str | None]
+    kind: Literal["use"]
+    probe: NotRequired[str | None]
+    replace: NotRequired[bool]
 
 
 class UseSettings(TypedDict):
@@ -926,8 +988,10 @@ class ControlledAccuracy(TypedDict):
 
 
 class Depth(TypedDict):
+    orientation: NotRequired[Literal["original", "transposed", "visible"]]
     points: list[DepthPoint]
     correlations: list[Correlation]
+    notes: NotRequired[list[str]]
     verdict: Literal["held", "failed", "not shown"]
     summary: str
 
@@ -955,23 +1019,27 @@ class ErrorBody(TypedDict):
 class EvaluateOrder(TypedDict):
     treebank: str | list[str]
     strict: NotRequired[bool]
-    probe: str
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
-    decoder: NotRequired[Literal["eisner", "mst"]]
-    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-    kind: Literal["evaluate"]
-    apply_to: NotRequired[ModelChoice | None]
-
-
-class ExplainRequest(TypedDict):
-    probe: NotRequired[str]
-    apply_to: NotRequired[ModelChoice | None]
     pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
-    heads: NotRequired[list[tuple[int, int]] | None]
-    layers: NotRequired[list[int] | None]
+    heads: NotRequired[str | list[str | tuple[int, int]] | None]
+    layers: NotRequired[str | list[int | str] | None]
+    decoder: NotRequired[Literal["eisner", "mst"]]
+    kind: Literal["evaluate"]
+    probe: str
+    apply_to: NotRequired[ModelChoice | None]
+
+
+class ExplainRequest(TypedDict):
+    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    budget: NotRequired[int | None]
+    alpha: NotRequired[float | None]
+    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    heads: NotRequired[str | list[str | tuple[int, int]] | None]
+    layers: NotRequired[str | list[int | str] | None]
+    probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
     words: list[str]
     dependent: int
     governor: int
@@ -984,6 +1052,8 @@ class Fetched(TypedDict):
 class Found(TypedDict):
     total: int
     sentences: list[ScoredSentence]
+    orientation: Literal["original", "transposed", "visible"] | None
+    notes: list[str]
 
 
 class HeadComparison(TypedDict):
@@ -1011,6 +1081,7 @@ class HeadProfile(TypedDict):
     similar: list[SimilarHead] | None
     similar_by: Literal["attention", "labels"]
     reasons: dict[str, str]
+    notes: NotRequired[list[str]]
 
 
 class Health(TypedDict):
@@ -1027,40 +1098,6 @@ class InterveneRequest(TypedDict):
     words: list[str]
     cut: NotRequired[list[tuple[int, int]]]
     heads: NotRequired[list[tuple[int, int]] | None]
-
-
-class Job(TypedDict):
-    id: str
-    kind: str
-    state: Literal["queued", "running", "done", "failed", "cancelled"]
-    request: (
-        FitOrder
-        | EvaluateOrder
-        | ParseOrder
-        | SweepOrder
-        | BaselinesOrder
-        | ControlsOrder
-        | UseOrder
-        | PairsOrder
-        | SufficientOrder
-    )
-    probe: str | None
-    created: str
-    finished: str | None
-    stage: str | None
-    progress: float
-    seconds_left: float | None
-    resumed_from: float | None
-    crashes: int
-    error: str | None
-    warnings: list[str]
-    has_result: bool
-
-
-class JobList(TypedDict):
-    jobs: list[Job]
-    unreadable: dict[str, str]
-    stalled: str | None
 
 
 class MaskRequest(TypedDict):
@@ -1080,6 +1117,7 @@ class ModelRecord(TypedDict):
     fingerprint: list[float]
     adapter: NotRequired[AdapterRecord | None]
     tokenizer: NotRequired[ModelPlace | None]
+    ignores_mask_bias: NotRequired[bool]
 
 
 class MutualInformation(TypedDict):
@@ -1101,6 +1139,7 @@ class MutualInformation(TypedDict):
     treebank: NotRequired[str | None]
     treebanks_counted: NotRequired[list[int] | None]
     rare: list[str]
+    notes: NotRequired[list[str]]
 
 
 class Overview(TypedDict):
@@ -1123,7 +1162,7 @@ class PairList(TypedDict):
 class PairsStudy(TypedDict):
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["pairs"]]
-    package_version: str
+    package_version: NotRequired[str]
     model: ModelRecord
     settings: PairsSettings
     accuracy: float
@@ -1154,7 +1193,7 @@ class ScoredTreebank(TypedDict):
 class SufficientStudy(TypedDict):
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["sufficient"]]
-    package_version: str
+    package_version: NotRequired[str]
     model: ModelRecord
     probe_checksum: str
     treebank: TreebankRecord
@@ -1191,7 +1230,7 @@ class UseStudy(TypedDict):
     matched: list[list[list[float | None]]]
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["use"]]
-    package_version: str
+    package_version: NotRequired[str]
     train: TreebankRecord
     settings: UseSettings
     all_labels: bool
@@ -1212,7 +1251,7 @@ class Attribution(TypedDict):
 class BaselineStudy(TypedDict):
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["baselines"]]
-    package_version: str
+    package_version: NotRequired[str]
     model: ModelRecord
     train: TreebankRecord
     held_out: TreebankRecord
@@ -1226,13 +1265,18 @@ class BaselineStudy(TypedDict):
     direction: Direction
     depth: Depth
     claims: list[Claim]
+    notes: NotRequired[list[str]]
 
 
 class Comparison(TypedDict):
     first: str
     second: str
     measure: Literal["binary", "positive"]
+    orientations: tuple[Literal["original", "transposed", "visible"], Literal["original", "transposed", "visible"]]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    accuracy_orientations: tuple[
+        Literal["original", "transposed", "visible"], Literal["original", "transposed", "visible"]
+    ]
     labels: list[str]
     heads: HeadComparison | None
     depth: tuple[DepthProfile, DepthProfile]
@@ -1243,7 +1287,7 @@ class Comparison(TypedDict):
 class ControlStudy(TypedDict):
     format_version: NotRequired[Literal[1]]
     study: NotRequired[Literal["controls"]]
-    package_version: str
+    package_version: NotRequired[str]
     model: ModelRecord
     train: TreebankRecord
     held_out: TreebankRecord
@@ -1269,6 +1313,8 @@ class DrawRequest(TypedDict):
     no_space_after: NotRequired[list[int]]
     marked: NotRequired[list[int]]
     caption: NotRequired[str]
+    origin: NotRequired[str]
+    notes: NotRequired[list[str]]
     sent_id: NotRequired[int]
     following: NotRequired[list[DrawnSentence]]
 
@@ -1278,7 +1324,7 @@ class Evaluation(TypedDict):
     probe: str
     budget: int | None
     alpha: float | None
-    orientation: Literal["original", "transposed", "visible"] | None
+    orientation: Literal["original", "transposed", "visible"]
     heads: NotRequired[list[tuple[int, int]] | None]
     precision: NotRequired[str]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
@@ -1299,8 +1345,12 @@ class Evaluation(TypedDict):
     confusion: NotRequired[dict[str, dict[str, int]]]
     reasons: NotRequired[dict[str, str]]
     treebank: TreebankRecord
+    seen: NotRequired[bool]
+    seen_sentences: NotRequired[int | None]
+    unseen: NotRequired[Accuracy | None]
     controls: list[Accuracy]
     random_weights_sentences: int | None
+    notes: NotRequired[list[str]]
 
 
 class Explanation(TypedDict):
@@ -1309,9 +1359,11 @@ class Explanation(TypedDict):
     governor: int
     label: str
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    orientation: Literal["original", "transposed", "visible"]
     score: float
     method: str
     heads: list[HeadEffect]
+    notes: NotRequired[list[str]]
 
 
 class HeadScores(TypedDict):
@@ -1327,6 +1379,9 @@ class HeadScores(TypedDict):
 class HeldOut(TypedDict):
     treebank: TreebankRecord
     from_training: bool
+    seen: NotRequired[bool]
+    seen_sentences: NotRequired[int | None]
+    notes: NotRequired[list[str]]
     scores: list[Accuracy]
     treebanks: NotRequired[list[ScoredTreebank]]
 
@@ -1353,7 +1408,7 @@ class Parse(TypedDict):
     probe: str
     budget: int | None
     alpha: float | None
-    orientation: Literal["original", "transposed", "visible"] | None
+    orientation: Literal["original", "transposed", "visible"]
     heads: NotRequired[list[tuple[int, int]] | None]
     precision: NotRequired[str]
     sentences: list[ParsedSentence]
@@ -1361,6 +1416,7 @@ class Parse(TypedDict):
     decoder: Literal["eisner", "mst"]
     notes: list[str]
     suggested_probe: NotRequired[str | None]
+    origin: str
 
 
 class Sweep(TypedDict):
@@ -1372,6 +1428,7 @@ class Sweep(TypedDict):
     train: TreebankRecord
     held_out: TreebankRecord
     from_training: bool
+    seen: NotRequired[bool]
     licence: str | None
     credit: str | None
     labels: list[LabelRecord]
@@ -1381,6 +1438,7 @@ class Sweep(TypedDict):
     failures: dict[str, str]
     summary: str
     notes: list[str]
+    orientation: Literal["original", "visible"]
 
 
 class Fitted(TypedDict):
@@ -1389,7 +1447,7 @@ class Fitted(TypedDict):
 
 
 class ProbeDetail(TypedDict):
-    format_version: int
+    format_version: NotRequired[int]
     package_version: str
     model: ModelRecord
     treebank: TreebankRecord
@@ -1406,3 +1464,4 @@ class ProbeDetail(TypedDict):
     controls: ControlsRecord | None
     visible: NotRequired[Fitted | None]
     id: str
+    orientation: Literal["original", "transposed", "visible"]

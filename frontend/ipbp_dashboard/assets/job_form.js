@@ -52,23 +52,22 @@ window.ipbp = window.ipbp || {};
   /**
    * The API names a job by its id, and an option by its key. The page has a title for each.
    * @param {string} message
-   * @param {string} kind The kind of job that was ordered, if one was.
    * @param {Record<string, string>} titles
    */
-  ipbp.inOwnWords = (message, kind = "", titles = {}) => {
+  ipbp.inOwnWords = (message, titles = {}) => {
     /** @param {string} whole @param {string} id */
     const job = (whole, id) => {
       const title = document.querySelector(`[data-job="${id}"] b`)?.textContent;
       return title ? `job “${title}”` : whole;
     };
-    /** @param {string} _ @param {string} path */
-    const place = (_, path) => {
+    /** @param {string} whole @param {string} path */
+    const place = (whole, path) => {
       const title = path.split(".").findLast((key) => Object.hasOwn(titles, key));
-      return title ? `${titles[title]}: ` : "";
+      return title ? `${titles[title]}: ` : whole;
     };
     /** @param {string} whole @param {string} key */
     const option = (whole, key) => (Object.hasOwn(titles, key) ? `“${titles[key]}”` : whole);
     const worded = message.replace(/job ([0-9a-f]{12})\b/g, job).replace(/`(\w+)`/g, option);
-    return kind ? worded.replace(new RegExp(`(?<=^|\\. )${kind}((?:\\.\\S+)?): `, "g"), place) : worded;
+    return worded.replace(/(?<=^|\. )(\w\S*): /g, place);
   };
 })();

@@ -59,7 +59,7 @@ window.ipbp = window.ipbp || {};
       if (document.getElementById(`${form}-start`)) dash_clientside.set_props(`${form}-changed`, { data: Date.now() });
       return job;
     } catch (error) {
-      tell(`${form}-order-message`, ipbp.inOwnWords(error.message, order.kind, titles), "error");
+      tell(`${form}-order-message`, ipbp.inOwnWords(error.message, titles), "error");
     } finally {
       ipbp.set(`${form}-start`, { disabled: false });
     }

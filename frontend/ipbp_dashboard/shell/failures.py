@@ -38,7 +38,6 @@ def refuse_malformed_requests(app: Dash) -> None:
 def refuse_unknown_paths(app: Dash) -> None:
     """Dash would answer every path with the dashboard, which a program would take for success."""
 
-    @app.server.before_request
     def refuse() -> ResponseReturnValue | None:
         is_routed = request.url_rule and request.url_rule.rule != "/<path:path>"
         if is_routed or page_at(request.path):
@@ -47,6 +46,8 @@ def refuse_unknown_paths(app: Dash) -> None:
             return app.index(), 404  # the frame says that there is no such page, and offers the others
         message = "There is no page at this address. The REST API is under /api/v1, and /api/v1/docs lists its routes."
         return jsonify(error={"code": "not_found", "message": message}), 404
+
+    app.server.before_request(refuse)
 
 
 def _answer(status: int, message: str, *, explained: bool = False) -> NoReturn:

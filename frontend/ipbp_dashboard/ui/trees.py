@@ -28,6 +28,8 @@ class ParsedTree(Drawing):
     sentence: int
     pooling: str
     orientation: Orientation
+    heads: list[tuple[int, int]]
+    """It is empty if the whole probe was read."""
     method: ParseRequest
     """These settings gave the tree, and an explanation of one of its arcs must use the same."""
 
@@ -101,7 +103,8 @@ def side_by_side(
                     "sentence": index,
                     "pooling": parse["pooling"],
                     "orientation": parse["orientation"],
-                    "method": {**settings, "pooling": parse["pooling"], "heads": heads},
+                    "heads": heads or [],
+                    "method": {**settings, "pooling": parse["pooling"], "heads": [*heads] if heads else None},
                 }
             )
     return trees

@@ -128,7 +128,7 @@ def register(app: Dash, api: Api) -> None:
         place = (best["layer"], best["head"]) if best and not chosen.get("keep_head") else (no_update, no_update)
         figure = made_with(
             effect_bars(why["heads"]),
-            **(method | {"heads": listed_heads(method["heads"] or ()) or None}),
+            **(method | {"heads": listed_heads(tree["heads"]) or None}),
             word=word["id"],
             governor=word["head"],
             text=" ".join(forms[1:]),

@@ -16,7 +16,7 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import PoolingOrientation
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.orientation import asked, read_from
-from ipbp_dashboard.ui.wording import LEFT_OUT, head_name, head_names, head_place
+from ipbp_dashboard.ui.wording import LEFT_OUT, head_name, head_names
 
 _SET_SIZES = (2, 4, 8, 16, 32)
 _ROWS = {"pick": "row", "layer": ALL}
@@ -60,8 +60,8 @@ def layout(record: ProbeDetail, query: Query) -> html.Details:
 
 def as_request(read: list[str]) -> ParseRequest:
     """With nothing picked, the whole probe is read."""
-    heads = [head_place(name) for name in read if "." in name]
-    layers = [int(name) for name in read if "." not in name]
+    heads = ",".join(name for name in read if "." in name)
+    layers = ",".join(name for name in read if "." not in name)
     return ParseRequest(heads=heads or None, layers=layers or None)
 
 

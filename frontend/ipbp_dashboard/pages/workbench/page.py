@@ -12,6 +12,7 @@ from ipbp_dashboard.pages.workbench.form import card as form
 from ipbp_dashboard.pages.workbench.form.schema import title_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.jobs import is_active
 
 PATH = "/workbench"
 TITLE = "Workbench"
@@ -112,7 +113,7 @@ def register(app: Dash, api: Api) -> None:
         job_list = jobs.read(api)
         probe_list = api.probes()
         # A refusal to delete what a job needs is drawn away once a job has ended.
-        ended = [job["id"] for job in job_list["jobs"] if not jobs.is_active(job)]
+        ended = [job["id"] for job in job_list["jobs"] if not is_active(job)]
         digests = {
             "treebanks": _digest([treebank_list, ended]),
             "pairs": _digest([pair_list, ended]),

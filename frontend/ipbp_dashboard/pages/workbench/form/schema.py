@@ -19,7 +19,14 @@ OTHER_SHARE = "other share"
 
 _STORED = ("treebank", "pairs", "text", "probe")
 _KNOWN_TITLES = {"pooling": POOLINGS, "decoder": DECODERS, "orientation": ORIENTATIONS, "split": WORD_SPLITS}
-_PLAIN_TITLES = {"auto": "Automatic", "true": "Yes", "false": "No"}
+_PLAIN_TITLES = {
+    "auto": "Automatic",
+    "float32": "float32",
+    "bfloat16": "bfloat16",
+    "wordnet": "WordNet",
+    "true": "Yes",
+    "false": "No",
+}
 _LARGEST = 2**32 - 1
 _CELL = re.compile(r"(.+)[:@]([0-9]{1,9})\.([0-9]{1,9})")
 
@@ -39,9 +46,8 @@ def fields_of(kind: Schema) -> list[Field]:
     held_out, share = fields.get("held_out"), fields.get("split")
     if isinstance(held_out, Stored) and isinstance(share, Box):
         fields |= _one_menu_to_hold_out(held_out, share, kind["properties"]["held_out"].get("x-blank"))
-    return sorted(
-        fields.values(), key=lambda x: (not x.main, not x.required or bool(x.only_if) or x.name == "held_out")
-    )
+    needed = kind.get("required", ())
+    return sorted(fields.values(), key=lambda field: (not field.main, field.name not in needed))
 
 
 def _one_menu_to_hold_out(held_out: Stored, share: Box, blank: str | None) -> dict[str, Field]:
@@ -64,7 +70,9 @@ def _of_object(schema: Schema) -> Iterator[Field]:
 
 def _of_property(name: str, schema: Schema, *, required: bool) -> Iterator[Field]:
     shapes = _shapes(schema)
-    title = schema.get("title", _capitalised(name.replace("_", " "))).replace("'", "’")
+    spoken = name.replace("_", " ")
+    given = schema.get("title", spoken)
+    title = _capitalised(spoken) if given.lower() == spoken else given.replace("'", "’")  # pydantic's is In Title Case
     common: dict[str, Any] = {
         "name": name,
         "title": title,
@@ -80,7 +88,7 @@ def _of_property(name: str, schema: Schema, *, required: bool) -> Iterator[Field
     elif "properties" in shapes.get("object", {}):
         if not required:
             yield Flag(**common)
-        for part in _of_object(shapes["object"]):
+        for part in sorted(_of_object(shapes["object"]), key=lambda part: not part.required):
             only_if = None if required else (name, ["1"])
             yield replace(part, name=f"{name}.{part.name}", main=part.main and common["main"], only_if=only_if)
     elif set(shapes) == {"boolean"}:
@@ -96,6 +104,7 @@ def _further(first: Stored) -> Stored:
     return Stored(
         name=FURTHER + first.name,
         title=f"{first.title}: further ones",
+        help=f"These are read along with the first, which is chosen under {quoted(first.title)}.",
         names=first.names,
         others={},
         several=True,
