@@ -230,7 +230,7 @@ def _record(
     model = scorer.model
     visible = None
     if learned.estimates.visible:
-        held_out = assessment and assessment.under("visible")
+        held_out = assessment.under("visible") if assessment else None
         visible = Fitted(temperatures=learned.calibration.under("visible"), held_out=held_out)
     controls = None
     if control and assessment and assessment.random_weights:
@@ -258,7 +258,7 @@ def _record(
         ),
         labels=sentences.label_records,
         temperatures=learned.calibration.under("original"),
-        held_out=assessment and assessment.under("original"),
+        held_out=assessment.under("original") if assessment else None,
         controls=controls,
         visible=visible,
     )

@@ -27,6 +27,7 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
     with refused(page, 404, "GET /nowhere"):
         page.goto("/nowhere")
     expect(page.locator("nav .question > span")).to_have_text(list(QUESTIONS))
+    assert len({each.bounding_box()["y"] for each in page.locator("nav a").all()}) == 1  # the tabs fit in one row
     page.evaluate(AXE.read_text())
     findings = {}
     for path, entry in PAGES.items():

@@ -81,7 +81,7 @@ def test_a_bundled_probes_report_has_its_maps_scores_verdicts_and_provenance(ipb
 
 def test_users_text_stays_text_and_what_a_probe_lacks_is_said(ipbp, opened, tiny_bert, own_home):
     (treebank := own_home / "<i>.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("det", MARKUP))
-    Probe.fit(treebank, tiny_bert, credit=MARKUP, licence=MARKUP).save(own_home / "plain")
+    Probe.fit(treebank, tiny_bert, controls=False, credit=MARKUP, licence=MARKUP).save(own_home / "plain")
     files = with_record(files_of(own_home / "plain"), model={"name": MARKUP + "x" * 300})
     write_files(own_home / "probes" / "odd", files | {"baselines.json": json.dumps({MARKUP: 1}).encode()})
     (path := own_home / "odd.html").write_text(client().get("/probes/odd/report").text)

@@ -159,7 +159,7 @@ def test_the_workbench_orders_once_and_only_what_it_shows(page, server, folder, 
         with refused(page, 409, f"DELETE /api/v1/treebanks/{TRAIN}"):
             page.get_by_label(f"Delete {TRAIN}").click()
         refusal = page.locator("#work-treebanks .item .note.error")
-        expect(refusal).to_contain_text(f"The job “{title}” still needs {TRAIN}")
+        expect(refusal).to_contain_text(f"The job “{title}” still needs it")
         expect(refusal).to_be_in_viewport()
         assert [(order["limit"], order["seed"], order["split"]) for order in orders(server)] == [(50, 7, 0.2)]
         page.get_by_role("button", name="Cancel").click()

@@ -20,6 +20,7 @@ from tests.tiny_models import save_model
 
 TREES = grammar.conllu([grammar.DERIVED, *grammar.sentences(60)]).replace("amod", MARKUP)
 PAIRS = "good,bad\n" + "".join(f"the {noun} saw a hen,the {noun} a saw hen\n" for noun in grammar.NOUNS)
+USE_JOB = re.compile("use", re.IGNORECASE)
 GOOD = "the fox saw a hen"
 BAD = "the fox saw saw a hen"
 
@@ -115,7 +116,7 @@ def test_an_address_names_a_checked_cell_or_is_told_what_is_missing(page, causal
     page.goto("/use?probe=plain")
     expect(page.get_by_text("no study of minimal pairs yet")).to_be_visible()
     page.get_by_role("link", name="Make one in the Workbench").click()
-    expect(page.get_by_label("Use", exact=True)).to_be_checked()
+    expect(page.get_by_role("radio", name=USE_JOB)).to_be_checked()
 
 
 def test_a_cell_is_really_cut_once_and_survives_a_reload(page, server):
@@ -218,7 +219,7 @@ def test_the_workbench_runs_both_studies(page, server, folder):
     click_twice(page, start)
     expect(page.locator("#work-order-message")).to_contain_text("added to the list")
 
-    page.get_by_label("Use", exact=True).check()
+    page.get_by_role("radio", name=USE_JOB).check()
     page.get_by_label("Sentences", exact=True).fill("50.5")
     start.click()
     expect(page.locator("#work-order-message")).to_contain_text("Sentences is “50.5”")
