@@ -18,10 +18,8 @@ from ipbp_cli import studies, treebanks
 from ipbp_cli.flags import Given, Json, with_flags
 from ipbp_core.declaration import option
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.options import DEFAULT_PROBE, ShapeName
-from ipbp_core.settings import Settings
-from ipbp_core.staging import staged
-from ipbp_core.training.options import (
+from ipbp_core.names import DEFAULT_PROBE, ShapeName
+from ipbp_core.options import (
     DeviceOptions,
     EvaluateOptions,
     LoadOptions,
@@ -31,6 +29,8 @@ from ipbp_core.training.options import (
     PrecisionOptions,
     SweepIntoOptions,
 )
+from ipbp_core.settings import Settings
+from ipbp_core.staging import staged
 
 if TYPE_CHECKING:
     from ipbp_core.probe import Probe

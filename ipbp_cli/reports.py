@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ipbp_core.corpus.report import TreebankReport
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.shelves import StoredTreebank, TreebankStore

@@ -10,11 +10,11 @@ from typer.core import TyperCommand, TyperGroup
 
 from ipbp_cli.flags import Given, Json, with_flags
 from ipbp_core.errors import InputError
-from ipbp_core.options import DEFAULT_PROBE
+from ipbp_core.names import DEFAULT_PROBE
+from ipbp_core.options import DeviceOptions, LoadOptions, MovedModelOptions
 from ipbp_core.settings import Settings
 from ipbp_core.store.catalog import locate_own
 from ipbp_core.studies.table import STUDIES, Study
-from ipbp_core.training.options import DeviceOptions, LoadOptions, MovedModelOptions
 
 if TYPE_CHECKING:
     from ipbp_core.studies.result import StudyResult

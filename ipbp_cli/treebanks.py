@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ipbp_cli.flags import Json
-from ipbp_core.options import DEFAULT_UD_RELEASE
+from ipbp_core.names import DEFAULT_UD_RELEASE
 from ipbp_core.settings import Settings
 
 app = typer.Typer(help="Fetch, check and keep treebanks.", no_args_is_help=True)

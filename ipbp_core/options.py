@@ -1,55 +1,307 @@
-"""The names of every choice a user can make. Free of torch, so that `ipbp --help` is quick."""
+"""The options of every operation but the studies, which add their own to these. It is free of torch."""
 
-from typing import Literal, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
-DecoderName = Literal["eisner", "mst"]
-MeasureName = Literal["binary", "positive", "mixed", "beyond-position", "all"]
-ComparedMeasure = Literal["binary", "positive"]
-PiecesName = Literal["first", "last", "mean"]
-ScoresName = Literal["raw", "centred"]
-OrientationName = Literal["original", "transposed", "visible"]
-ShapeName = Literal["tiny", "roberta-base", "gpt2", "llama-1b", "llama-7b"]
-PrecisionName = Literal["auto", "float32", "bfloat16"]
-SplitName = Literal["auto", "lines", "spaces"]
-DeviceName = Literal["auto", "cpu", "cuda", "mps"]
+from pydantic import BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-POOLINGS: tuple[PoolingName, ...] = get_args(PoolingName)
-DECODERS: tuple[DecoderName, ...] = get_args(DecoderName)
-MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
-ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
-
-DEFAULT_PROBE = "roberta-base"
-DEFAULT_UD_RELEASE = "2.16"
-DEFAULT_POOLING: PoolingName = "joint"
-DEFAULT_DECODER: DecoderName = "eisner"
-DEFAULT_ALPHA = 0.5
-"""The weight of `binary` in `mixed`; `positive` has the rest."""
-
-EVERY_TREEBANK = "every"
-RARE_BELOW = 20
-"""A class with fewer examples has densities too rough to rank many heads by."""
-
-NO_ARC = "no-arc"
-ROOT_LABEL = "root"
-ROOT_FORM = "ROOT"
-
-RankingName = Literal["attention", "norm", "leave-one-out", "leave-one-out-norm", "mi"]
-ControlTaskName = Literal["rws", "rlm", "rand"]
-SetName = Literal["real", "uncommon", "rws", "rlm", "rand"]
-DirectionName = Literal["to-governor", "from-governor"]
-FormsName = Literal["auto", "wordnet", "treebank"]
-
-RANKINGS: tuple[RankingName, ...] = get_args(RankingName)
-CONTROL_TASKS: tuple[ControlTaskName, ...] = get_args(ControlTaskName)
-SETS: tuple[SetName, ...] = get_args(SetName)
-RANKING_SETS: tuple[SetName, ...] = ("real", *CONTROL_TASKS)
-HELD_OUT_SETS: tuple[SetName, ...] = ("real", "uncommon", "rws", "rlm")
-SLICES = (
-    *("under 20 words", "20 to 30 words", "over 30 words"),
-    *("1 clause", "2 clauses", "3 or more clauses"),
-    *("distance 1 or 2", "distance 3 to 5", "distance over 5"),
+from ipbp_core.declaration import Inputs, Options, Place, Text, one_or_more, option
+from ipbp_core.errors import InputError
+from ipbp_core.frozen import Count, Natural
+from ipbp_core.head_ids import Head, HeadSet, ModelShape, read_heads, read_layers
+from ipbp_core.models.source import REVISION, ModelSource, given_source
+from ipbp_core.names import (
+    DEFAULT_DECODER,
+    DEFAULT_POOLING,
+    ComparedMeasure,
+    DecoderName,
+    MeasureName,
+    OrientationName,
+    PiecesName,
+    PoolingName,
+    PrecisionName,
+    ScoresName,
+    SplitName,
 )
+from ipbp_core.pooling.method import Method
+from ipbp_core.settings import Settings
 
-COREF = "coref"
-ALL_RELATIONS = "all"
+if TYPE_CHECKING:
+    from ipbp_core.corpus.treebank import Files
+
+Heads = Annotated[tuple[Head, ...], BeforeValidator(read_heads, str | list[Head | str])]
+Layers = Annotated[tuple[int, ...], BeforeValidator(read_layers, str | list[int | str])]
+Revision = Annotated[str, Field(max_length=250, pattern=f"^{REVISION}$")]
+PairCount = Annotated[int, Field(ge=2, lt=2**32)]
+
+
+class DeviceOptions(Options):
+    device: SkipJsonSchema[Any] = option(None, only="local", blank="IPBP_DEVICE")
+    """Where to compute: `auto`, `cpu`, `cuda` or `mps`."""
+    settings: SkipJsonSchema[Settings | None] = option(None, only="python")
+    """In place of the `IPBP_*` variables of the environment."""
+
+
+class PrecisionOptions(Options):
+    precision: PrecisionName | None = option(None, blank="as IPBP_PRECISION says")
+    """`auto` is bfloat16 if the device is quick at it and the model's scores survive it."""
+
+
+class ProgressOptions(Options):
+    progress: SkipJsonSchema[bool] = option(False, only="python")
+    """Show a bar during long passes."""
+
+
+class PartsOptions(Options):
+    """What says more about a model than its name does."""
+
+    tokenizer: Place | None = option(None, blank="the model's own")
+    """A name, `name@revision` or a folder. By default the model's own is taken, then its parent folder's, then an
+    adapter's base's.
+
+    In Python, a model that is already loaded needs its loaded tokenizer."""
+    base: Place | None = option(None, "Adapter's base", blank="the one that it names")
+    """An adapter's base model, if that is not where the adapter says."""
+    allow_pickle: SkipJsonSchema[bool] = option(False, only="local")
+    """Read weights that are only in `.bin` files, if you trust them. No stored probe can grant this."""
+    as_built_in: bool = option(False, "As the built-in model")
+    """Probe a model that has code of its own, or hooks, as the architecture that is built into transformers. Its own
+    code and hooks are never run."""
+
+
+class ModelOptions(PartsOptions):
+    model: Place = option(example="distilbert/distilgpt2", names="model", main=True)
+    """A Hugging Face model's name or a folder, either of which may be a PEFT adapter.
+
+    Python also takes a model that is already loaded, and copies it."""
+    revision: Revision | None = option(None, blank="the cached or the newest")
+    """The model's commit, branch or tag on Hugging Face."""
+
+    def source(self) -> ModelSource:
+        return given_source(self.model, revision=self.revision, **PartsOptions.among(self))
+
+
+class MovedModelOptions(ModelOptions):
+    model: Place | None = option(None, example="distilbert/distilgpt2", names="model", main=True, blank="the probe's")
+    """A model's name or folder. With a probe, it says where the probe's own model is, if that has moved."""
+
+
+class LoadOptions(PrecisionOptions, DeviceOptions, MovedModelOptions):
+    pass
+
+
+class OrientationOptions(Options):
+    orientation: OrientationName | None = option(None, blank="the probe's")
+    """Which word of a pair is the query. `original` takes the dependent and `transposed` the governor. `visible`
+    takes the later word, and so reads only the scores that a causal model's mask lets through. The default is
+    `visible` for a causal model, except under the paper's poolings, and otherwise `original`."""
+
+
+class OverviewOptions(OrientationOptions):
+    measure: MeasureName = "binary"
+    """What a label is told from."""
+    treebank: str | None = None
+    """One of the probe's treebanks, or its language. With `every`, a head gets its lowest value in any of them."""
+
+
+class InformationOptions(OverviewOptions):
+    normalized: bool = True
+    """Divide by the label's entropy, in place of giving bits."""
+
+
+class PoolingChoice(Options):
+    pooling: PoolingName = option(DEFAULT_POOLING, main=True)
+    """How heads are combined. `ipbp` and `ipbp-mixed` are the paper's ways."""
+
+
+class CompareOptions(OrientationOptions, PoolingChoice):
+    measure: ComparedMeasure = "binary"
+    """What a label is told from."""
+
+
+class VotingOptions(Options):
+    budget: Natural | None = option(None, blank="281 for 144 heads")
+    """Under the paper's poolings, how many (class, head) pairs vote, besides each class's best five heads."""
+    alpha: Annotated[float, Field(ge=0, le=1)] | None = option(None, "α", blank="0.5")
+    """Under `ipbp-mixed`, the weight of `binary` information against `positive`."""
+
+
+class PoolingOptions(OrientationOptions, VotingOptions, PoolingChoice):
+    heads: Heads | None = option(None, example="7.9,8.10", blank="all")
+    """Read only these heads, and those of `layers`. The rest are left out of the probe, but still run in the model."""
+    layers: Layers | None = option(None, example="0-5", blank="all")
+    """Read only the heads of these layers, and `heads`."""
+
+    @model_validator(mode="after")
+    def _fits_pooling(self) -> Self:
+        Method(self.pooling, self.budget, self.alpha, self.orientation)
+        return self
+
+    def method(self, model: ModelShape) -> Method:
+        subset = None if self.heads is None and self.layers is None else HeadSet.read(model, self.heads, self.layers)
+        return Method(self.pooling, self.budget, self.alpha, self.orientation, subset)
+
+
+class DecoderOptions(Options):
+    decoder: DecoderName = DEFAULT_DECODER
+    """How the best tree is found. `mst` allows crossing arcs, and `eisner` does not."""
+
+
+class TreeOptions(DecoderOptions, PoolingOptions):
+    pass
+
+
+class TextOptions(Options):
+    split: SplitName = option("auto", "Sentences and words", main=True)
+    """`auto` finds sentences and words by the language's conventions. With `lines`, each line is a sentence. With
+    `spaces` it is too, and only white space parts words."""
+    language: str | None = option(None, main=True, blank="told from the text")
+    """The text's language, such as `French` or `fr`."""
+
+
+class ParseOptions(ProgressOptions, TreeOptions, TextOptions):
+    pass
+
+
+class TreebankOptions(ProgressOptions):
+    treebank: Inputs = option(names="treebank", flag="TREEBANK", main=True)
+    """The gold trees.
+
+    Give CoNLL-U files, or treebanks' folders or archives. Python also takes sentences in memory."""
+    strict: bool = False
+    """Stop at a faulty sentence, which is otherwise skipped with a warning."""
+
+
+class EvaluateOptions(TreeOptions, TreebankOptions):
+    pass
+
+
+class SeedOptions(Options):
+    seed: Natural = 0
+    """For everything that is random."""
+
+
+class SampleOptions(SeedOptions, TreebankOptions):
+    limit: Count | None = option(None, "Sentences", main=True, blank="all")
+    """Use a random sample of this many sentences."""
+
+
+class HeldOutOptions(SampleOptions):
+    held_out: Inputs | None = option(
+        None, "Held out, to score on", names="treebank", flag="--eval", main=True, blank="sentences held back"
+    )
+    """Gold trees to score on. Without them, a fit takes a folder's dev file, or the sentences that it held back."""
+    split: Annotated[float, Field(gt=0, lt=1)] | None = option(None, "Or a share to hold out", main=True, blank="none")
+    """Score on this share of the treebank, such as 0.1. Whole documents are held out."""
+
+    @model_validator(mode="after")
+    def _one_held_out(self) -> Self:
+        if self.held_out is not None and self.split:
+            raise InputError("Give a treebank to score on (`held_out`, --eval) or a share (`split`), and not both.")
+        return self
+
+    def parts(self, settings: Settings) -> tuple["Files", "Files | None"]:
+        """The sentences to learn from, and those to score on if any were named."""
+        if not self.split:
+            return self.treebank, self.held_out
+        from ipbp_core.corpus.held_out import split_treebank
+        from ipbp_core.corpus.treebank import read_treebank
+
+        whole = read_treebank(self.treebank, settings, strict=self.strict)
+        return split_treebank(whole, self.split, seed=self.seed, strict=self.strict)
+
+
+class TrainingOptions(HeldOutOptions):
+    pieces: Literal[PiecesName, "auto"] = "auto"
+    """How a word's pieces are pooled. `auto` is `mean` for encoders and `last` for causal models."""
+    scores: Literal[ScoresName, "auto"] = "auto"
+    """`centred` removes each row's mean. `auto` does so only for a model whose rows drift."""
+    subtypes: bool = False
+    """Keep `nmod:poss` apart from `nmod`."""
+
+
+class NeedsHeldOut(HeldOutOptions):
+    """For a study that learns on one part of its sentences and scores on another."""
+
+    treebank: Inputs = option(names="treebank", flag="--train", main=True)
+    """Gold trees to learn from."""
+    held_out: Inputs | None = option(None, "Held out, to score on", names="treebank", flag="--eval", main=True)
+    """Gold trees to score on."""
+
+    @model_validator(mode="after")
+    def _has_held_out(self) -> Self:
+        if self.held_out is None and not self.split:
+            raise InputError("This study needs a treebank to score on (`held_out`, --eval) or a share (`split`).")
+        return self
+
+
+class FitOptions(DeviceOptions, PrecisionOptions, TrainingOptions):
+    controls: bool | None = option(
+        None,
+        "Untrained control",
+        main=True,
+        blank="a small one",
+        titles={"null": "A small one", "true": "On all sentences", "false": "None"},
+    )
+    """By default a fit has the noise floor, and a small control on the untrained model. Turned on, that control is
+    fitted and scored on all sentences, which about doubles the time. Turned off, both are left out."""
+    control_limit: Count | None = option(None, "Sentences for the control")
+    """Fit the untrained control on a sample of this many sentences."""
+    words_each: Count | None = option(None, "Words from each treebank", blank="all")
+    """Take about this many words from each treebank, so that none outweighs the others."""
+    language: Text | None = option(None, blank="the treebank's")
+    """The treebank's language, for the record."""
+    licence: Text | None = option(None, blank="the treebank's")
+    """The treebank's licence, for the record."""
+    credit: Text | None = option(None, blank="the treebank's")
+    """Who made the treebank, for the record."""
+    scheduler: SkipJsonSchema[str | None] = option(None, only="local")
+    """The address of a Dask scheduler, whose workers then run the model."""
+
+    @model_validator(mode="after")
+    def _limit_needs_controls(self) -> Self:
+        if self.control_limit and self.controls is False:
+            raise InputError("A control limit was given, but the controls are turned off. Leave one of the two out.")
+        return self
+
+    def without_inputs(self) -> Self:
+        """For a cluster's workers, which are sent their sentences and model apart, and have settings of their own."""
+        held = {"treebank", "held_out", "model", "tokenizer", "pairs", "settings"} & type(self).model_fields.keys()
+        return self.model_copy(update=dict.fromkeys(held))
+
+
+class ModelFitOptions(FitOptions, ModelOptions):
+    pass
+
+
+class SweepOptions(FitOptions, PartsOptions):
+    run: Place | None = option(None, "Run's folder", "/data/my-run", main=True, blank="none")
+    """A folder that holds folders with names like `checkpoint-500`."""
+    model: Text | None = option(None, "Or a model", "EleutherAI/pythia-160m", names="model", main=True, blank="none")
+    """Or a Hugging Face model's name, with `revisions`."""
+    revisions: Annotated[tuple[Text, ...], one_or_more, Field(min_length=1, max_length=500)] | None = option(
+        None, main=True, blank="none"
+    )
+    """Commits, branches or tags, as in `step0,step1000`. One with no step in its name is given one, as in
+    `main=143000`."""
+    pairs: Inputs | None = option(None, "Minimal pairs", names="pairs", main=True, blank="none")
+    """Files of minimal pairs, on which each checkpoint's own predictions are scored."""
+    pairs_limit: PairCount | None = option(None, "Pairs from each file", blank="all")
+    """Score a random sample of this many minimal pairs from each file."""
+    keep_probes: bool = False
+    """Also keep each checkpoint's whole probe, which takes tens of megabytes."""
+
+    @model_validator(mode="after")
+    def _names_checkpoints(self) -> Self:
+        given = (self.run is not None, self.model is not None, self.revisions is not None)
+        if given not in ((True, False, False), (False, True, True)):
+            raise InputError("Give either a run's folder (`run`), or a `model` together with its `revisions`.")
+        if self.pairs_limit and not self.pairs:
+            raise InputError("A limit on minimal pairs was given without a file of them. Give `pairs` too.")
+        return self
+
+
+class SweepIntoOptions(SweepOptions):
+    out: Path
+    """The sweep's folder. If it holds an earlier part of the same sweep, only what is new is measured."""

@@ -32,7 +32,22 @@ from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, u
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
-from ipbp_core.options import DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName
+from ipbp_core.names import DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName
+from ipbp_core.options import (
+    CompareOptions,
+    EvaluateOptions,
+    InformationOptions,
+    LoadOptions,
+    ModelFitOptions,
+    ModelOptions,
+    MovedModelOptions,
+    OrientationOptions,
+    OverviewOptions,
+    ParseOptions,
+    PoolingOptions,
+    TextOptions,
+    TreeOptions,
+)
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
@@ -50,21 +65,6 @@ from ipbp_core.text.language import load_identifier
 from ipbp_core.text.sentences import Languages, read_sentences, sentences_in, sentences_of
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.fitting import fit
-from ipbp_core.training.options import (
-    CompareOptions,
-    EvaluateOptions,
-    InformationOptions,
-    LoadOptions,
-    ModelFitOptions,
-    ModelOptions,
-    MovedModelOptions,
-    OrientationOptions,
-    OverviewOptions,
-    ParseOptions,
-    PoolingOptions,
-    TextOptions,
-    TreeOptions,
-)
 from ipbp_core.training.preparing import read_both
 
 

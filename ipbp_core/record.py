@@ -11,7 +11,7 @@ from ipbp_core.errors import InputError, counted, require_choice
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.languages import LanguageCode
-from ipbp_core.options import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
+from ipbp_core.names import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
 from ipbp_core.tabular import Rows, Tabular
 
 FORMAT_VERSION = 2

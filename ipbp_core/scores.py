@@ -9,7 +9,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from ipbp_core.options import OrientationName
+from ipbp_core.names import OrientationName
 
 AttentionScores: TypeAlias = Float[Tensor, "query key head"]
 """Scaled query-key products of one sentence. Position 0 is ROOT, and heads run layer by layer."""

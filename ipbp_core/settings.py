@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ipbp_core.errors import InputError
-from ipbp_core.options import PrecisionName
+from ipbp_core.names import PrecisionName
 
 
 class Settings(BaseSettings):

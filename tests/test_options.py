@@ -49,7 +49,7 @@ def test_a_toy_fit_option_needs_only_its_declaration_and_its_logic(own_home, tin
     core = own_home / "changed" / "ipbp_core"
     shutil.copytree(Path(ipbp_core.__file__).parent, core, ignore=shutil.ignore_patterns("*.safetensors"))
     declaration = '    toy_credit: str = "nobody"\n    """Whom to thank."""\n'
-    edit(core / "training" / "options.py", "    words_each:", declaration + "    words_each:")
+    edit(core / "options.py", "    words_each:", declaration + "    words_each:")
     edit(core / "training" / "fitting.py", "credit=options.credit", "credit=options.toy_credit")
     paths = [core.parent, Path(__file__).parents[1], *filter(None, [os.environ.get("PYTHONPATH")])]
     printed = subprocess.check_output(

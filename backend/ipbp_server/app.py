@@ -11,7 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ipbp_core.compute.devices import choose_device
-from ipbp_core.options import DEFAULT_PROBE
+from ipbp_core.names import DEFAULT_PROBE
 from ipbp_server.errors import described, install_handlers
 from ipbp_server.guards.access import Writes
 from ipbp_server.guards.body_limit import limit_bodies

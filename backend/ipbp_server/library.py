@@ -14,9 +14,9 @@ from anyio import to_thread
 from fastapi import Depends, Request
 
 from ipbp_core.errors import IpbpError, ModelError, NotFoundError
+from ipbp_core.options import ModelOptions
 from ipbp_core.probe import Probe
 from ipbp_core.store import catalog
-from ipbp_core.training.options import ModelOptions
 from ipbp_server.errors import BusyError
 from ipbp_server.scheduling.admission import Admission
 from ipbp_server.scheduling.scheduler import Scheduler

@@ -16,11 +16,11 @@ from pydantic import (
 from ipbp_core.declaration import IDS, TEXT, Options, Text, hints_of, option
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc, MultiwordToken
-from ipbp_core.options import (
+from ipbp_core.names import (
     DEFAULT_PROBE,
 )
+from ipbp_core.options import ModelOptions, PoolingOptions, TextOptions, TreeOptions
 from ipbp_core.record import ProbeRecord
-from ipbp_core.training.options import ModelOptions, PoolingOptions, TextOptions, TreeOptions
 from ipbp_server.guards.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]

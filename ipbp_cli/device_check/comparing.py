@@ -19,7 +19,7 @@ from ipbp_core.corpus.held_out import split_treebank
 from ipbp_core.corpus.treebank import PathLike, Treebank, read_treebank
 from ipbp_core.errors import CannotInterveneError, InputError
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import PrecisionName, ShapeName
+from ipbp_core.names import PrecisionName, ShapeName
 from ipbp_core.probe import Probe
 from ipbp_core.settings import Settings
 

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, PreTrainedTokenizerFast
 
 from ipbp_core.models.network import build_untrained, choose_builder, exclusively
-from ipbp_core.options import ShapeName
+from ipbp_core.names import ShapeName
 
 _SPECIAL = {"unk_token": "<unk>", "pad_token": "<pad>", "bos_token": "<s>", "mask_token": "<mask>"}
 

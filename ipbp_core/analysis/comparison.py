@@ -16,7 +16,7 @@ from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DEFAULT_DECODER, POOLINGS, RARE_BELOW, ComparedMeasure, OrientationName, PoolingName
+from ipbp_core.names import DEFAULT_DECODER, POOLINGS, RARE_BELOW, ComparedMeasure, OrientationName, PoolingName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular

@@ -11,7 +11,7 @@ from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DEFAULT_DECODER, OrientationName
+from ipbp_core.names import DEFAULT_DECODER, OrientationName
 from ipbp_core.record import Accuracy, LabelRecord
 from ipbp_core.tabular import Rows, Tabular
 

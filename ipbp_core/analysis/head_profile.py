@@ -13,7 +13,7 @@ from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REACH, UNTAGGED, Targets
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.options import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
+from ipbp_core.names import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
 from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 

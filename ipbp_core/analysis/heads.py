@@ -17,7 +17,7 @@ from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.languages import language_code
-from ipbp_core.options import (
+from ipbp_core.names import (
     DEFAULT_ALPHA,
     EVERY_TREEBANK,
     MEASURES,

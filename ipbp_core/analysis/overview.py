@@ -13,7 +13,7 @@ from ipbp_core.errors import counted
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import MeasureName, OrientationName
+from ipbp_core.names import MeasureName, OrientationName
 from ipbp_core.tabular import Rows, Tabular
 
 _HEADS_NAMED = 4

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from ipbp_core.errors import ModelError
-from ipbp_core.options import PrecisionName
+from ipbp_core.names import PrecisionName
 from ipbp_core.scores import AttentionScores, centred
 
 if TYPE_CHECKING:

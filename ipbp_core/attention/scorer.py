@@ -8,7 +8,7 @@ from ipbp_core.attention.model import AttentionModel
 from ipbp_core.compute.passes import Resumable, steps
 from ipbp_core.corpus.treebank import Treebank, count_words, report_skipped
 from ipbp_core.errors import LimitError
-from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.names import PiecesName, ScoresName
 from ipbp_core.record import TreebankRecord
 from ipbp_core.scores import AttentionScores, Batch, centred
 

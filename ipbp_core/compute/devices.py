@@ -9,7 +9,7 @@ from typing import get_args
 import torch
 
 from ipbp_core.errors import InputError, IpbpError, require_choice
-from ipbp_core.options import DeviceName, PrecisionName
+from ipbp_core.names import DeviceName, PrecisionName
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from ipbp_core.corpus.given import GivenBlocks
 from ipbp_core.corpus.rows import COLUMNS, Row, is_word, parse_row, rows_of, written
 from ipbp_core.corpus.sentence import Sentence, Tree, base_label, tree_defect
 from ipbp_core.errors import InputError, LimitError, quoted
-from ipbp_core.options import NO_ARC, ROOT_LABEL
+from ipbp_core.names import NO_ARC, ROOT_LABEL
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ipbp_core.corpus.sentence import Tree, base_label
 from ipbp_core.corpus.treebank import Treebank
 from ipbp_core.errors import quoted
-from ipbp_core.options import NO_ARC, ROOT_LABEL
+from ipbp_core.names import NO_ARC, ROOT_LABEL
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from ipbp_core.corpus.sentence import script_of
 from ipbp_core.corpus.treebank import PathLike, too_small
 from ipbp_core.errors import counted
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import RARE_BELOW
+from ipbp_core.names import RARE_BELOW
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows, Tabular
 

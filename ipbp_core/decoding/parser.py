@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.trees import Candidates, arc_marginals, best_governors
-from ipbp_core.options import DecoderName
+from ipbp_core.names import DecoderName
 from ipbp_core.pooling.protocol import Pooling
 from ipbp_core.scores import AttentionScores
 

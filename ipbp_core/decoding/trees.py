@@ -13,7 +13,7 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.errors import ProbeError
-from ipbp_core.options import ROOT_LABEL, DecoderName
+from ipbp_core.names import ROOT_LABEL, DecoderName
 from ipbp_core.pooling.protocol import IMPOSSIBLE, Pooling
 from ipbp_core.scores import AttentionScores
 

@@ -17,7 +17,7 @@ from ipbp_core.estimation.information import Information, measure_information
 from ipbp_core.estimation.joint import JointDensities, TriangularShapes, whitening_of
 from ipbp_core.estimation.statistics import Statistics, ViewStatistics
 from ipbp_core.estimation.targets import Targets
-from ipbp_core.options import MeasureName, OrientationName
+from ipbp_core.names import MeasureName, OrientationName
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import TRANSPOSED, View
 from ipbp_core.text.conventions import Conventions

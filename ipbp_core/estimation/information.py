@@ -8,7 +8,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.estimation.densities import smooth
-from ipbp_core.options import DEFAULT_ALPHA, MeasureName
+from ipbp_core.names import DEFAULT_ALPHA, MeasureName
 
 _NO_ENTROPY = 1e-9
 _BLOCK_HEADS = 32

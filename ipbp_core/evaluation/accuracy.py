@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int
 
 from ipbp_core.corpus.sentence import Tree, base_label
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval
-from ipbp_core.options import DecoderName, PoolingName
+from ipbp_core.names import DecoderName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, ReliabilityBin, Slice
 
 _RELIABILITY_BINS = 10

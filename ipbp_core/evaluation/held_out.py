@@ -18,7 +18,7 @@ from ipbp_core.decoding.parser import Key, Parser, decode_all, read_all
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.evaluation.accuracy import Outcome, next_word, score
 from ipbp_core.evaluation.strongest import Strongest
-from ipbp_core.options import DecoderName
+from ipbp_core.names import DecoderName
 from ipbp_core.pooling.position import PositionPooling
 from ipbp_core.record import Accuracy
 

@@ -7,7 +7,7 @@ import torch
 from ipbp_core.compute.passes import State
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import pair_classes
-from ipbp_core.options import NO_ARC
+from ipbp_core.names import NO_ARC
 from ipbp_core.scores import Batch, Pairs, View, pair_scores
 
 KEPT = 10

@@ -16,7 +16,7 @@ from ipbp_core.export.latex import to_latex
 from ipbp_core.export.svg import Drawing, to_svg
 from ipbp_core.export.trees import draw_tree
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DecoderName, PoolingName
+from ipbp_core.names import DecoderName, PoolingName
 from ipbp_core.record import Origin
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows

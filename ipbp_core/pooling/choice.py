@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ipbp_core.estimation.estimates import Estimates, SingleHeads, ViewEstimates, joint_of, single_heads_of
 from ipbp_core.estimation.information import Information, mixed
-from ipbp_core.options import DEFAULT_ALPHA, PoolingName
+from ipbp_core.names import DEFAULT_ALPHA, PoolingName
 from ipbp_core.pooling.independent import IndependentPooling, select_heads
 from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.pooling.method import Method, default_budget

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
 from ipbp_core.estimation.densities import BINS, Densities, split_position
-from ipbp_core.options import RARE_BELOW
+from ipbp_core.names import RARE_BELOW
 from ipbp_core.pooling.protocol import as_table
 from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View, pair_scores
 

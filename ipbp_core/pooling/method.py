@@ -5,7 +5,7 @@ from typing import Any
 
 from ipbp_core.errors import InputError, require_choice, require_range
 from ipbp_core.head_ids import HeadSet
-from ipbp_core.options import DEFAULT_ALPHA, ORIENTATIONS, POOLINGS, OrientationName, PoolingName
+from ipbp_core.names import DEFAULT_ALPHA, ORIENTATIONS, POOLINGS, OrientationName, PoolingName
 from ipbp_core.record import ProbeRecord
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ipbp_core.errors import counted
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING, OrientationName, PoolingName
+from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING, OrientationName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord, hidden_scores_notes
 
 _ROWS: dict[tuple[PoolingName | None, ControlName | None], str] = {

@@ -13,7 +13,7 @@ from ipbp_core.analysis.use import misfit
 from ipbp_core.errors import NotFoundError, ProbeError
 from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
-from ipbp_core.options import EVERY_TREEBANK, RARE_BELOW
+from ipbp_core.names import EVERY_TREEBANK, RARE_BELOW
 from ipbp_core.probe import Probe
 from ipbp_core.studies.use.result import UseStudy
 

@@ -18,7 +18,7 @@ from pydantic_core import from_json
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, quoted
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import DEFAULT_PROBE
+from ipbp_core.names import DEFAULT_PROBE
 from ipbp_core.record import FORMAT_VERSION, ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.staging import clear_leftovers, is_folder, locked, place_folder, read_whole, remove

@@ -22,7 +22,7 @@ from ipbp_core.estimation.features import MAX_HEADS, PARTS, Features
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities, LowRankShapes, TriangularShapes
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, SPECIAL, Targets
-from ipbp_core.options import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
+from ipbp_core.names import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
 from ipbp_core.pooling.position import PLACES
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import BANDS, View

@@ -6,13 +6,13 @@ from ipbp_core.compute.devices import Context
 from ipbp_core.corpus.treebank import Files
 from ipbp_core.errors import InputError
 from ipbp_core.models.source import ModelLike
+from ipbp_core.options import DeviceOptions, ModelOptions
 from ipbp_core.settings import Settings
 from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.result import ControlStudy
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.table import Subject, study_named
 from ipbp_core.studies.use.result import UseStudy
-from ipbp_core.training.options import DeviceOptions, ModelOptions
 
 
 class _SubjectOptions(DeviceOptions, ModelOptions):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ipbp_core.analysis.head_profile import caveats
 from ipbp_core.export.tables import figure
-from ipbp_core.options import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
 from ipbp_core.record import Accuracy, Fitted, ProbeRecord, package_version
 from ipbp_core.sweeps.folder import Listed
 from ipbp_core.sweeps.measuring import Measurement, Peak

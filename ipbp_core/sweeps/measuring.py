@@ -25,13 +25,13 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scorable
 from ipbp_core.models.source import ModelSource
+from ipbp_core.options import SweepOptions
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
 from ipbp_core.sweeps.checkpoints import Checkpoint
 from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, SweepOrientation, table_key
 from ipbp_core.training.fitting import fit
-from ipbp_core.training.options import SweepOptions
 
 _one_model = Lock()
 

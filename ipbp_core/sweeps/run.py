@@ -18,6 +18,7 @@ from ipbp_core.corpus.treebank import PathLike, Treebank
 from ipbp_core.declaration import with_keywords
 from ipbp_core.errors import InputError, ModelError, StorageError, counted
 from ipbp_core.models.source import ModelSource
+from ipbp_core.options import PartsOptions, SweepIntoOptions, SweepOptions
 from ipbp_core.settings import Settings
 from ipbp_core.store.files import RECORD_FILE, write_files
 from ipbp_core.store.shelves import free_id
@@ -27,7 +28,6 @@ from ipbp_core.sweeps.folder import SweepFolder, claimed, user_sweeps
 from ipbp_core.sweeps.measuring import Material, Measured, Measurement, in_turn, on_workers
 from ipbp_core.sweeps.result import Sweep, checkpoint_folder, with_tables
 from ipbp_core.training.cluster import connected
-from ipbp_core.training.options import PartsOptions, SweepIntoOptions, SweepOptions
 from ipbp_core.training.preparing import read_both
 
 logger = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from ipbp_core.corpus.rows import COLUMNS
 from ipbp_core.corpus.sentence import Sentence, refuse_long, require_unicode
 from ipbp_core.errors import InputError, LimitError, quoted, require_choice
 from ipbp_core.languages import ENGLISH, UNDETERMINED
-from ipbp_core.options import SplitName
+from ipbp_core.names import SplitName
 from ipbp_core.pausing import pause
 from ipbp_core.settings import Settings
 from ipbp_core.text.boundaries import Passage, clean_lines, passages_of, sentences_among

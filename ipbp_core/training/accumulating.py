@@ -20,11 +20,11 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
 from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
-from ipbp_core.options import RARE_BELOW, PrecisionName
+from ipbp_core.names import RARE_BELOW, PrecisionName
+from ipbp_core.options import TrainingOptions
 from ipbp_core.record import LabelRecord
 from ipbp_core.scores import View, rows_drift
 from ipbp_core.training.cluster import spread
-from ipbp_core.training.options import TrainingOptions
 from ipbp_core.training.watching import watched_sweep
 
 _Group = list[tuple[PieceScores, Example]]

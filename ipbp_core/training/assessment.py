@@ -18,7 +18,7 @@ from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.evaluation.accuracy import Outcome, score
 from ipbp_core.evaluation.held_out import Predictions, score_model_free_controls
 from ipbp_core.evaluation.seen import Overlap
-from ipbp_core.options import DECODERS, DEFAULT_DECODER, DEFAULT_POOLING, POOLINGS, DecoderName, OrientationName
+from ipbp_core.names import DECODERS, DEFAULT_DECODER, DEFAULT_POOLING, POOLINGS, DecoderName, OrientationName
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, ControlName, HeldOut, ScoredTreebank, Temperature

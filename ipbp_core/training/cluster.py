@@ -27,7 +27,7 @@ from ipbp_core.errors import InputError, ModelError
 from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.models.source import ModelSource
-from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.names import PiecesName, ScoresName
 from ipbp_core.settings import Settings
 from ipbp_core.training.watching import note_targets
 

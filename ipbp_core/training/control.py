@@ -19,9 +19,9 @@ from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, ModelError, counted
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.evaluation.held_out import predict
+from ipbp_core.options import FitOptions, TrainingOptions
 from ipbp_core.training.accumulating import accumulate, settle
 from ipbp_core.training.assessment import Outcomes, all_parsers
-from ipbp_core.training.options import FitOptions, TrainingOptions
 from ipbp_core.training.preparing import sample, shuffled
 
 logger = logging.getLogger(__name__)

@@ -37,10 +37,10 @@ from ipbp_core.estimation.targets import Targets, TargetStatistics
 from ipbp_core.evaluation.held_out import predict
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.models.source import ModelSource
+from ipbp_core.options import FitOptions
 from ipbp_core.pooling.method import default_budget
 from ipbp_core.pooling.position import count_positions
 from ipbp_core.record import (
-    FORMAT_VERSION,
     ControlsRecord,
     FitSettings,
     Fitted,
@@ -55,7 +55,6 @@ from ipbp_core.text.learning import learn_conventions
 from ipbp_core.training.accumulating import accumulate, label_records, leading, settle
 from ipbp_core.training.assessment import Assessment, Calibration, all_parsers
 from ipbp_core.training.control import Control
-from ipbp_core.training.options import FitOptions
 from ipbp_core.training.preparing import Prepared, prepare, shuffled, with_labels
 from ipbp_core.training.watching import watched_sweep
 
@@ -236,7 +235,6 @@ def _record(
     if control and assessment and assessment.random_weights:
         controls = ControlsRecord(random_weights_sentences=len(control.train))
     return ProbeRecord(
-        format_version=FORMAT_VERSION,
         package_version=package_version(),
         model=model.record,
         treebank=describe(train),

@@ -18,7 +18,7 @@ from ipbp_core.corpus.labels import in_one_case, labels_of, spelled_as
 from ipbp_core.corpus.treebank import Example, Files, Treebank, own_dev_splits, read_treebank
 from ipbp_core.errors import InputError
 from ipbp_core.evaluation.seen import Overlap
-from ipbp_core.training.options import SampleOptions
+from ipbp_core.options import SampleOptions
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import pytest
 
 from ipbp_core import InputError, LimitError, NotFoundError, Probe
 from ipbp_core.corpus.sentence import tree_defect
-from ipbp_core.options import DECODERS, POOLINGS
+from ipbp_core.names import DECODERS, POOLINGS
 from tests import grammar
 from tests.grammar import TEXT
 

@@ -24,7 +24,7 @@ def test_a_job_gives_the_file_that_parsing_it_in_python_gives(own_home, stored_p
         kept = upload(api, gzip.compress((PROSE * 3).replace("\n", "\r\n").encode("utf-16"))).json()
         assert (kept["id"], kept["characters"]) == ("my-story", 3 * len(PROSE))
         job = start(api, kind="parse", probe="tiny", text="my-story", split="lines", decoder="mst", language="fr")
-        assert "still needs my-story" in problem(api.delete("/texts/my-story"), 409)
+        assert "still needs" in problem(api.delete("/texts/my-story"), 409)
         assert "no result" in problem(api.get(f"/jobs/{job}/trees"), 409)
         done = wait(api, job)
         assert (done["state"], done["has_result"]) == ("done", True)

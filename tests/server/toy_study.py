@@ -6,9 +6,9 @@ import torch
 
 from ipbp_core.compute.passes import Accumulator
 from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.options import TreebankOptions
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.table import STUDIES, ProbeSubject, Study
-from ipbp_core.training.options import TreebankOptions
 
 
 class ToyOptions(TreebankOptions):

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 from pydantic import ConfigDict, Field, create_model, model_validator
 
 from ipbp_core.declaration import Text, hints_of, option
-from ipbp_core.studies.table import STUDIES, Study
-from ipbp_core.training.options import (
+from ipbp_core.options import (
     EvaluateOptions,
     ModelFitOptions,
     MovedModelOptions,
@@ -17,6 +16,7 @@ from ipbp_core.training.options import (
     TextOptions,
     TreeOptions,
 )
+from ipbp_core.studies.table import STUDIES, Study
 from ipbp_server.schemas import Body, ModelChoice
 
 _MODEL_FIELDS = ("model", "run", "tokenizer", "base")
@@ -99,17 +99,19 @@ class SweepOrder(Order, SweepOptions):
 
 
 class StudyOrder(Order):
-    probe: Text | None = option(None, names="probe", main=True)
-    """The probe that is studied. Unless it is a bundled one, the study is attached to it."""
+    probe: Text | None
     replace: bool = False
     """Attach it even in place of a study that rests on more sentences."""
 
 
-class _ProbeStudyOrder(_OnProbe, StudyOrder):
-    pass
+class _ProbeStudyOrder(StudyOrder):
+    probe: Text = option(names="probe", main=True)
+    """The probe that is studied. Unless it is a bundled one, the study is attached to it."""
 
 
 class _ModelStudyOrder(StudyOrder, MovedModelOptions):
+    probe: Text | None = option(None, names="probe", main=True)
+    """The probe whose model is studied. Unless it is a bundled one, the study is attached to it."""
     model: Text | None = option(None, "Or a model", "distilbert/distilgpt2", names="model", main=True, blank="none")
     """Or the name or folder of a model that has no probe."""
 
@@ -123,12 +125,14 @@ class _ModelStudyOrder(StudyOrder, MovedModelOptions):
 
 
 def _order_of(study: Study) -> type[Order]:
+    bases: Any = (_ProbeStudyOrder if study.needs_probe else _ModelStudyOrder, study.options)
+    kind: Any = Literal[study.name]
     order: type[Order] = create_model(
         f"{study.name.title()}Order",
-        __base__=(_ProbeStudyOrder if study.needs_probe else _ModelStudyOrder, study.options),
+        __base__=bases,
         __doc__=study.summary,
         __cls_kwargs__={**_titled(study.title)},
-        kind=(Literal[study.name], ...),
+        kind=(kind, ...),
     )
     return order
 

@@ -52,7 +52,11 @@ class JobQueue:
     def _needed(self, order: Order) -> list[Path]:
         """The folders of what the order names. Each must be there, and be readable."""
         settings = self._settings
-        shelves = {"treebank": TreebankStore(settings), "pairs": PairFileStore(settings), "text": TextStore(settings)}
+        shelves: dict[str, TreebankStore | PairFileStore | TextStore] = {
+            "treebank": TreebankStore(settings),
+            "pairs": PairFileStore(settings),
+            "text": TextStore(settings),
+        }
         folders = []
         for kind, shelf in shelves.items():
             for each in order.ids(kind):

@@ -10,13 +10,7 @@ from ipbp_core import Probe, study_model
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.treebank import count_words, read_treebank
 from ipbp_core.errors import IpbpError, ProbeError
-from ipbp_core.staging import locked, staged
-from ipbp_core.store import catalog
-from ipbp_core.store.shelves import PairFileStore, TextStore, TreebankStore, free_id
-from ipbp_core.studies.stored import attach_in_place
-from ipbp_core.studies.table import STUDIES
-from ipbp_core.sweeps.run import SweepPlan, run_sweep
-from ipbp_core.training.options import (
+from ipbp_core.options import (
     EvaluateOptions,
     ModelFitOptions,
     ModelOptions,
@@ -24,6 +18,12 @@ from ipbp_core.training.options import (
     TextOptions,
     TreeOptions,
 )
+from ipbp_core.staging import locked, staged
+from ipbp_core.store import catalog
+from ipbp_core.store.shelves import PairFileStore, TextStore, TreebankStore, free_id
+from ipbp_core.studies.stored import attach_in_place
+from ipbp_core.studies.table import STUDIES
+from ipbp_core.sweeps.run import SweepPlan, run_sweep
 from ipbp_server.jobs.orders import (
     EvaluateOrder,
     FitOrder,

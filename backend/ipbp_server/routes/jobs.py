@@ -1,7 +1,7 @@
 """Fits, evaluations, parses, studies and sweeps as jobs, and what they found."""
 
 import json
-from ipbp_core.store.migrations import migrate_inspection
+from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import or_
 from pathlib import Path
@@ -12,13 +12,16 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
-from ipbp_core.errors import InputError, StorageError
+from ipbp_core.errors import InputError, IpbpError, StorageError
 from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, KeptOrientation, StrongPair
+from ipbp_core.options import OrientationOptions
+from ipbp_core.record import TreebankRecord
+from ipbp_core.store import catalog
+from ipbp_core.store.migrations import migrate_inspection, migrate_sweep
 from ipbp_core.studies.controls.result import ControlStudy, Ranking
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.table import STUDIES
 from ipbp_core.sweeps.result import Sweep
-from ipbp_core.training.options import OrientationOptions
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.jobs.orders import AnyOrder
@@ -53,11 +56,13 @@ class PairList(BaseModel):
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, kind: str) -> Kept:
+def _read(path: Path, kind: str, fitted_on: TreebankRecord | None) -> Kept:
     """A finished job's result never changes."""
     try:
         stored = json.loads(path.read_bytes())
-        return _RESULTS[kind].model_validate(migrate_inspection(stored) if _RESULTS[kind] is Inspection else stored)
+        if _RESULTS[kind] is Inspection:
+            stored = migrate_inspection(stored, fitted_on)
+        return _RESULTS[kind].model_validate(migrate_sweep(stored) if kind == "sweep" else stored)
     except (OSError, ValueError):
         raise StorageError(f"The result in {path} is damaged, or from a later IPBP. Run the job again.") from None
 
@@ -69,13 +74,17 @@ def _done(id: str, queue: QueueDependency) -> Job:
     return job
 
 
-def _result(id: str, queue: QueueDependency) -> Kept:
+def _result(id: str, queue: QueueDependency, library: LibraryDependency) -> Kept:
     job = _done(id, queue)
     if job.kind == "parse":
         raise InputError(f"The result of a parse is a file of trees. Ask for /jobs/{id}/trees.")
     if not job.has_result:
         raise ConflictError(f"The job {id} kept no held-out sentences. Give a fit `split` or `held_out` for that.")
-    return _read(queue.store.result_file(id, job.kind), job.kind)
+    fitted_on = None
+    if job.probe and _RESULTS[job.kind] is Inspection:
+        with suppress(IpbpError):  # a damaged probe leaves the result readable
+            fitted_on = catalog.read_record(catalog.folder_of(job.probe, library.settings.home)).treebank
+    return _read(queue.store.result_file(id, job.kind), job.kind, fitted_on)
 
 
 Result = Annotated[Kept, Depends(_result)]

@@ -12,8 +12,8 @@ from fastapi import Depends, Request, Response
 
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.errors import LimitError
+from ipbp_core.options import TreeOptions
 from ipbp_core.probe import Probe
-from ipbp_core.training.options import TreeOptions
 from ipbp_server.errors import ForbiddenError
 from ipbp_server.formats import exported
 from ipbp_server.guards.access import READS_ONLY

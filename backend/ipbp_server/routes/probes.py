@@ -11,10 +11,10 @@ from ipbp_core.analysis.head_profile import HeadProfile
 from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.overview import Overview
 from ipbp_core.declaration import Options
-from ipbp_core.options import DEFAULT_PROBE
+from ipbp_core.names import DEFAULT_PROBE
+from ipbp_core.options import CompareOptions, InformationOptions, OrientationOptions, OverviewOptions
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
-from ipbp_core.training.options import CompareOptions, InformationOptions, OrientationOptions, OverviewOptions
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency

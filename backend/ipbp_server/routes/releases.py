@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from ipbp_core.errors import InputError, quoted
-from ipbp_core.options import DEFAULT_UD_RELEASE
+from ipbp_core.names import DEFAULT_UD_RELEASE
 from ipbp_core.store.releases import download_release
 from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 from ipbp_server.errors import documented

@@ -10,7 +10,7 @@ from ipbp_core.inference.explanation import Explanation
 from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import GivenTrees, Parse
-from ipbp_core.training.options import PoolingOptions, TextOptions
+from ipbp_core.options import PoolingOptions, TextOptions
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency

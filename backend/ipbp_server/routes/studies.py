@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic.alias_generators import to_snake
 
 from ipbp_core.analysis.use import ReadAgainstUsed
-from ipbp_core.options import ControlTaskName
+from ipbp_core.names import ControlTaskName
 from ipbp_core.studies.controls.result import ControlStudy, Ranking
 from ipbp_core.studies.table import STUDIES, Study
 from ipbp_server.errors import documented

@@ -25,7 +25,7 @@ from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.estimation.densities import BINS, Densities, Grid, Histograms
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.statistics import Plan
-from ipbp_core.options import PiecesName, ScoresName
+from ipbp_core.names import PiecesName, ScoresName
 from ipbp_core.pooling.choice import papers_pooling
 from ipbp_core.pooling.independent import IndependentPooling, Vote, select_heads
 from ipbp_core.pooling.method import Method

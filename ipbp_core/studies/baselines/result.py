@@ -12,7 +12,7 @@ from ipbp_core.evaluation.accuracy import Marks
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed
 from ipbp_core.export.tables import figure, markdown_table, markdown_text, p_value
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import RARE_BELOW, DecoderName, PiecesName, ScoresName
+from ipbp_core.names import RARE_BELOW, DecoderName, PiecesName, ScoresName
 from ipbp_core.studies.result import Claim, HeldOutStudyResult, claims_table, settings_text
 from ipbp_core.tabular import Rows
 
@@ -170,7 +170,7 @@ class BaselineStudy(HeldOutStudyResult):
     def _rows(self) -> Rows:
         """The main table and the variants."""
         rows = self._with_origin((*self.rows, *self.variants), self.settings)
-        return (row | {"orientation": "transposed" if row["method"] == "transposed" else "original"} for row in rows)
+        return ({**row, "orientation": "transposed" if row["method"] == "transposed" else "original"} for row in rows)
 
     def findings(self) -> list[str]:
         key = "`ipbp` is the paper’s pooling, whose claims these are. The other names are methods set against it."

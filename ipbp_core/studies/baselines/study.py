@@ -20,11 +20,12 @@ from ipbp_core.estimation.statistics import Statistics
 from ipbp_core.evaluation.accuracy import GoldEdges, Marks, next_word, score
 from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.evaluation.held_out import Reader, position_only, predict
-from ipbp_core.options import (
+from ipbp_core.names import (
     DEFAULT_ALPHA,
     NO_ARC,
     RARE_BELOW,
 )
+from ipbp_core.options import DecoderOptions, NeedsHeldOut, TrainingOptions, VotingOptions
 from ipbp_core.pooling.choice import make_pooling, papers_pooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.position import count_positions
@@ -52,7 +53,6 @@ from ipbp_core.studies.baselines.scoreboard import (
 from ipbp_core.studies.table import Subject
 from ipbp_core.training.accumulating import accumulate, label_records
 from ipbp_core.training.control import require_room_for_untrained, untrained
-from ipbp_core.training.options import DecoderOptions, NeedsHeldOut, TrainingOptions, VotingOptions
 from ipbp_core.training.preparing import prepare, shuffled, with_labels
 
 _KINDS = {

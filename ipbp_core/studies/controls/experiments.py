@@ -16,7 +16,7 @@ from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observ
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.options import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
+from ipbp_core.names import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.controls.result import (
     BEST_HEADS,
     CONDITIONS,

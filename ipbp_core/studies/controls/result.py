@@ -14,7 +14,7 @@ from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
-from ipbp_core.options import (
+from ipbp_core.names import (
     ALL_RELATIONS,
     CONTROL_TASKS,
     HELD_OUT_SETS,

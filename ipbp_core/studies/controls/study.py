@@ -23,7 +23,7 @@ from ipbp_core.errors import InputError, quoted
 from ipbp_core.estimation.densities import Grid
 from ipbp_core.frozen import Count
 from ipbp_core.inference.masking import model_notes
-from ipbp_core.options import (
+from ipbp_core.names import (
     ALL_RELATIONS,
     COREF,
     RANKING_SETS,
@@ -34,6 +34,7 @@ from ipbp_core.options import (
     FormsName,
     SetName,
 )
+from ipbp_core.options import NeedsHeldOut
 from ipbp_core.scores import pair_scores, rows_drift
 from ipbp_core.studies.controls.experiments import Experiments
 from ipbp_core.studies.controls.result import ControlSettings, ControlStudy, Sample
@@ -43,7 +44,6 @@ from ipbp_core.studies.controls.tasks import ControlTasks, Instance, real_instan
 from ipbp_core.studies.table import Subject
 from ipbp_core.text.sentences import read_sentences
 from ipbp_core.training.accumulating import leading
-from ipbp_core.training.options import NeedsHeldOut
 from ipbp_core.training.preparing import prepare, sampled, shuffled
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 from ipbp_core.corpus.annotation import Tag
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, quoted
-from ipbp_core.options import FormsName
+from ipbp_core.names import FormsName
 
 _FILES = {"n": ("noun", "NOUN"), "v": ("verb", "VERB"), "a": ("adj", "ADJ"), "r": ("adv", "ADV")}
 _DERIVED = ("+", "\\")  # a derivationally related form; the adjective that an adverb comes from

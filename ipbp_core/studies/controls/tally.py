@@ -18,7 +18,7 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable, State, nest, steps, unnest
 from ipbp_core.estimation.densities import Densities, Grid, Histograms, smooth, split_position
 from ipbp_core.estimation.information import overall_information
-from ipbp_core.options import RANKING_SETS, SLICES, RankingName, SetName
+from ipbp_core.names import RANKING_SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.controls.tasks import Instance
 
 TOP = 3

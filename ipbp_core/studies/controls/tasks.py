@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ipbp_core.corpus.sentence import base_label
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.options import COREF, SetName
+from ipbp_core.names import COREF, SetName
 from ipbp_core.studies.controls.substitutes import Forms, GrammarChecker, Strangers
 
 _CLAUSES = {"ccomp", "xcomp", "csubj", "advcl", "acl", "parataxis"}

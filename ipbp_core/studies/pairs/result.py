@@ -11,7 +11,7 @@ from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observ
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.options import OrientationName
+from ipbp_core.names import OrientationName
 from ipbp_core.studies.result import StudyResult, settings_text
 from ipbp_core.tabular import Rows
 

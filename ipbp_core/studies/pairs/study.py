@@ -30,7 +30,8 @@ from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, margin
 from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
-from ipbp_core.options import OrientationName
+from ipbp_core.names import OrientationName
+from ipbp_core.options import OrientationOptions, PairCount, ProgressOptions, SeedOptions
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -43,7 +44,6 @@ from ipbp_core.studies.pairs.result import (
     summarise,
 )
 from ipbp_core.studies.table import ProbeSubject
-from ipbp_core.training.options import OrientationOptions, PairCount, ProgressOptions, SeedOptions
 
 logger = logging.getLogger(__name__)
 

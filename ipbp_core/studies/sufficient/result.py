@@ -7,8 +7,8 @@ from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import DecoderName
-from ipbp_core.record import TreebankRecord
+from ipbp_core.names import DecoderName
+from ipbp_core.record import TreebankRecord, hidden_scores_notes
 from ipbp_core.studies.result import OneProbeResult, settings_text
 from ipbp_core.tabular import Rows
 
@@ -97,7 +97,8 @@ class SufficientStudy(OneProbeResult):
             f"Scored on {counted(self.treebank.sentences, 'sentence')} of {self.treebank.name}, in the orientation "
             f"{self.settings.orientation}."
         )
-        return [basis, self.summary, *self.notes]
+        hidden = hidden_scores_notes(self.settings.orientation, causal=self.model.causal)
+        return [basis, self.summary, *self.notes, *(x for x in hidden if not any(x in note for note in self.notes))]
 
     def to_markdown(self) -> str:
         about = (

@@ -26,6 +26,7 @@ from ipbp_core.evaluation.held_out import position_only
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head
+from ipbp_core.options import DecoderOptions, SampleOptions
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import ModelRecord
 from ipbp_core.studies.sufficient.nested import Chain, HeadCells, NestedPooling, Places, greedy_order
@@ -37,7 +38,6 @@ from ipbp_core.studies.sufficient.result import (
     SufficientStudy,
 )
 from ipbp_core.studies.table import ProbeSubject
-from ipbp_core.training.options import DecoderOptions, SampleOptions
 from ipbp_core.training.preparing import sampled
 
 logger = logging.getLogger(__name__)
@@ -148,7 +148,7 @@ def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> Suffici
     method = Method("joint", orientation=options.orientation).for_probe(record)
     options = options.model_copy(update={"orientation": method.orientation})
     labels = record.label_names
-    estimates = data.estimates.under(options.orientation)
+    estimates = data.estimates.under(method.orientation_for(record))
     assert isinstance(estimates, ViewEstimates)  # the options allow no other view
     cells = HeadCells(estimates.joint, len(labels))
     sizes = _sizes(options.sizes, len(cells.places))

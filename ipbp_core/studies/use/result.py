@@ -10,7 +10,7 @@ from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.options import RARE_BELOW
+from ipbp_core.names import RARE_BELOW
 from ipbp_core.record import TreebankRecord
 from ipbp_core.studies.result import StudyResult, settings_text
 from ipbp_core.tabular import Rows

@@ -17,12 +17,12 @@ from ipbp_core.evaluation.bootstrap import central
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Natural
 from ipbp_core.head_ids import Head
-from ipbp_core.options import RARE_BELOW
+from ipbp_core.names import RARE_BELOW
+from ipbp_core.options import SampleOptions
 from ipbp_core.studies.table import Subject
 from ipbp_core.studies.use.passes import CutSentence, UsePasses
 from ipbp_core.studies.use.result import CheckedCell, UseSettings, UseStudy
 from ipbp_core.training.accumulating import label_records
-from ipbp_core.training.options import SampleOptions
 from ipbp_core.training.preparing import prepare, with_labels
 
 

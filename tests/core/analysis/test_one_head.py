@@ -12,7 +12,7 @@ from transformers import AutoModel
 
 from ipbp_core import InputError, Probe, study_use
 from ipbp_core.analysis.head_profile import HeadUse, summarise
-from ipbp_core.options import MEASURES
+from ipbp_core.names import MEASURES
 from tests import grammar
 from tests.stored import without_targets
 from tests.tiny_models import save_model

@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import rankdata
 
 from ipbp_core import Probe
-from ipbp_core.analysis import overview as findings
-from ipbp_core.analysis import overview as orders
+from ipbp_core.analysis.overview import TOO_FEW_EXAMPLES, clustered
 from tests import grammar
 from tests.servers import as_json, client, problem
 
@@ -64,7 +63,7 @@ def test_it_says_what_is_not_known():
 def test_no_head_is_named_on_too_few_examples_or_within_noise(tiny_bert, tmp_path):
     (tmp_path / "few.conllu").write_text(grammar.conllu(grammar.sentences(8)))
     found = Probe.fit(tmp_path / "few.conllu", tiny_bert).overview()
-    assert (found.common_labels, found.standouts, found.findings) == ((), (), (findings.TOO_FEW_EXAMPLES,))
+    assert (found.common_labels, found.standouts, found.findings) == ((), (), (TOO_FEW_EXAMPLES,))
 
     probe = Probe.load("roberta-base")
     noise = probe._data.estimates.noise["binary"]
@@ -79,5 +78,5 @@ def test_clustering_puts_planted_groups_together_and_the_strongest_first():
     groups = rng.permutation(np.repeat([0, 1, 2], 10))
     profiles = np.array([[0.02, 0, 0], [0.02, 0.4, 0.4], [0, 0, 0]])  # the first group is only good at a weak label
     table = profiles[groups].T * rng.uniform(0.9, 1, (3, 30))
-    assert groups[orders.clustered(table)].tolist() == [1] * 10 + [0] * 10 + [2] * 10
-    assert orders.clustered(np.zeros((3, 1))) == [0]
+    assert groups[clustered(table)].tolist() == [1] * 10 + [0] * 10 + [2] * 10
+    assert clustered(np.zeros((3, 1))) == [0]

@@ -6,7 +6,6 @@ import torch
 from scipy.spatial.distance import mahalanobis
 from scipy.stats import ortho_group
 
-from ipbp_core.estimation import joint as shapes
 from ipbp_core.estimation.joint import LowRankShapes, TriangularShapes
 from ipbp_core.pooling.bands import distances_to
 
@@ -35,7 +34,7 @@ def test_only_directions_that_differ_are_kept_and_they_give_the_matrix_back():
 
 @pytest.mark.parametrize(("counts", "kept"), [([10, 10, 20], [0.1, 5, 1.5, 3]), ([20, 10, 10], [0.1, 1.5, 5, 3])])
 def test_a_budget_goes_to_the_directions_that_differ_most_and_then_to_common_cells(monkeypatch, counts, kept):
-    monkeypatch.setattr(shapes, "_STORED_ENTRIES", 4 * SIZE)
+    monkeypatch.setattr("ipbp_core.estimation.joint._STORED_ENTRIES", 4 * SIZE)
     held = LowRankShapes.nearest(MATRICES, torch.tensor(counts), SIZE)
     assert held.variances.tolist() == pytest.approx(kept, rel=1e-4)
     traces = [float(each.trace()) for each in MATRICES]

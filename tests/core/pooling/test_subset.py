@@ -11,7 +11,7 @@ from ipbp_core.estimation import features
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.head_ids import HeadSet
-from ipbp_core.options import POOLINGS
+from ipbp_core.names import POOLINGS
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.scores import View

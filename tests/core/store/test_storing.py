@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from ipbp_core import ModelError, Probe, ProbeError
-from ipbp_core.options import MEASURES, POOLINGS
+from ipbp_core.names import MEASURES, POOLINGS
 from tests.formats.keep import HERE
 from tests.grammar import TEXT
 from tests.stored import files_of, with_record, write_files

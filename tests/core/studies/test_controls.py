@@ -17,7 +17,7 @@ from ipbp_core import InputError, study_controls
 from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.corpus.annotation import Tag
 from ipbp_core.corpus.treebank import read_treebank
-from ipbp_core.options import RANKINGS, SETS, SLICES
+from ipbp_core.names import RANKINGS, SETS, SLICES
 from ipbp_core.settings import Settings
 from ipbp_core.studies.controls.result import overlap
 from ipbp_core.studies.controls.substitutes import Forms, Strangers, is_installed

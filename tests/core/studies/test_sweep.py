@@ -11,10 +11,10 @@ import pytest
 from transformers import PreTrainedModel
 
 from ipbp_core import InputError, ModelError, NotFoundError, Probe, StorageError, sweep
+from ipbp_core.options import SweepOptions
 from ipbp_core.sweeps import measuring
 from ipbp_core.sweeps.folder import claimed
 from ipbp_core.sweeps.run import SweepPlan
-from ipbp_core.training.options import SweepOptions
 from tests.adapters import lora, save_adapter
 from tests.hub import MODEL, hub
 from tests.references import save_language_model

@@ -6,7 +6,7 @@ import pytest
 
 from ipbp_core import InputError, Probe
 from ipbp_core.corpus.sentence import tree_defect
-from ipbp_core.options import DECODERS, MEASURES, POOLINGS
+from ipbp_core.names import DECODERS, MEASURES, POOLINGS
 from ipbp_core.training import assessment
 from tests import grammar
 from tests.grammar import TEXT

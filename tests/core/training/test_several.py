@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from ipbp_core import InputError, Probe
-from ipbp_core.corpus import treebank as several
-from ipbp_core.corpus.treebank import count_words, read_treebank
+from ipbp_core.corpus.treebank import balanced, by_treebank, count_words, read_treebank
 from ipbp_core.settings import Settings
 from ipbp_core.training import accumulating
 from tests import grammar
@@ -91,12 +90,12 @@ def test_a_wrong_choice_says_what_there_is(fitted, alone):
 
 def test_balancing_takes_the_words_asked_for_and_a_treebanks_sample_is_its_own(files):
     whole, turkish = (read_treebank(each, Settings.read()) for each in (files["train"], files["train"][-1]))
-    examples = several.balanced(whole, 300, 0).examples
-    parts = [[examples[index] for index in indices] for indices in several.by_treebank(examples).values()]
+    examples = balanced(whole, 300, 0).examples
+    parts = [[examples[index] for index in indices] for indices in by_treebank(examples).values()]
     for part in parts:
         assert 300 <= count_words(part) < 300 + max(len(each.words) for each in part)
-    assert [each.words for each in parts[1]] == [each.words for each in several.balanced(turkish, 300, 0).examples]
-    assert several.balanced(whole, 10**6, 0) == whole
+    assert [each.words for each in parts[1]] == [each.words for each in balanced(turkish, 300, 0).examples]
+    assert balanced(whole, 10**6, 0) == whole
 
 
 def test_the_command_balances_and_rest_gives_one_treebank(ipbp, own_home, files, tiny_bert):

@@ -5,7 +5,7 @@ from scipy import stats
 
 from ipbp_core import InputError, Probe, ProbeError
 from ipbp_core.attention.model import AttentionModel
-from ipbp_core.options import MEASURES, POOLINGS
+from ipbp_core.names import MEASURES, POOLINGS
 from tests import grammar
 from tests.stored import files_of, with_record, with_tensor, write_files
 

@@ -15,7 +15,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.decoding.trees import Candidates, best_governors
-from ipbp_core.options import ROOT_LABEL, DecoderName
+from ipbp_core.names import ROOT_LABEL, DecoderName
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.scores import ArcScores, AttentionScores
 from ipbp_core.studies.baselines.rivals.sample import Kept, keep_aside

@@ -16,7 +16,7 @@ from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.statistics import Plan
 from ipbp_core.evaluation.held_out import Reader
-from ipbp_core.options import DecoderName, PiecesName
+from ipbp_core.names import DecoderName, PiecesName
 from ipbp_core.studies.baselines.rivals.ensemble import HeadEnsembles, among_words
 from ipbp_core.studies.baselines.rivals.sample import Kept, Sample
 from ipbp_core.studies.baselines.rivals.states import StateStatistics

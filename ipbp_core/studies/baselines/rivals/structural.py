@@ -19,7 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.trees import Candidates, best_governors
 from ipbp_core.evaluation.accuracy import GoldEdges, is_punctuation
-from ipbp_core.options import DecoderName
+from ipbp_core.names import DecoderName
 from ipbp_core.pooling.protocol import IMPOSSIBLE
 from ipbp_core.scores import ArcScores
 from ipbp_core.studies.baselines.rivals.sample import Kept, keep_aside, unit_moments

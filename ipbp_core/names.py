@@ -1,0 +1,55 @@
+"""The names of every choice a user can make. Free of torch, so that `ipbp --help` is quick."""
+
+from typing import Literal, get_args
+
+PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
+DecoderName = Literal["eisner", "mst"]
+MeasureName = Literal["binary", "positive", "mixed", "beyond-position", "all"]
+ComparedMeasure = Literal["binary", "positive"]
+PiecesName = Literal["first", "last", "mean"]
+ScoresName = Literal["raw", "centred"]
+OrientationName = Literal["original", "transposed", "visible"]
+ShapeName = Literal["tiny", "roberta-base", "gpt2", "llama-1b", "llama-7b"]
+PrecisionName = Literal["auto", "float32", "bfloat16"]
+SplitName = Literal["auto", "lines", "spaces"]
+DeviceName = Literal["auto", "cpu", "cuda", "mps"]
+
+POOLINGS: tuple[PoolingName, ...] = get_args(PoolingName)
+DECODERS: tuple[DecoderName, ...] = get_args(DecoderName)
+MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
+ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
+
+DEFAULT_PROBE = "roberta-base"
+DEFAULT_UD_RELEASE = "2.16"
+DEFAULT_POOLING: PoolingName = "joint"
+DEFAULT_DECODER: DecoderName = "eisner"
+DEFAULT_ALPHA = 0.5
+"""The weight of `binary` in `mixed`; `positive` has the rest."""
+
+EVERY_TREEBANK = "every"
+RARE_BELOW = 20
+"""A class with fewer examples has densities too rough to rank many heads by."""
+
+NO_ARC = "no-arc"
+ROOT_LABEL = "root"
+ROOT_FORM = "ROOT"
+
+RankingName = Literal["attention", "norm", "leave-one-out", "leave-one-out-norm", "mi"]
+ControlTaskName = Literal["rws", "rlm", "rand"]
+SetName = Literal["real", "uncommon", "rws", "rlm", "rand"]
+DirectionName = Literal["to-governor", "from-governor"]
+FormsName = Literal["auto", "wordnet", "treebank"]
+
+RANKINGS: tuple[RankingName, ...] = get_args(RankingName)
+CONTROL_TASKS: tuple[ControlTaskName, ...] = get_args(ControlTaskName)
+SETS: tuple[SetName, ...] = get_args(SetName)
+RANKING_SETS: tuple[SetName, ...] = ("real", *CONTROL_TASKS)
+HELD_OUT_SETS: tuple[SetName, ...] = ("real", "uncommon", "rws", "rlm")
+SLICES = (
+    *("under 20 words", "20 to 30 words", "over 30 words"),
+    *("1 clause", "2 clauses", "3 or more clauses"),
+    *("distance 1 or 2", "distance 3 to 5", "distance over 5"),
+)
+
+COREF = "coref"
+ALL_RELATIONS = "all"
