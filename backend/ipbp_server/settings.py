@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, Positive
 from pydantic_settings import NoDecode
 
 from ipbp_core.errors import quoted
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource, is_hub_name
-from ipbp_core.record import ModelRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog
 from ipbp_server.errors import ForbiddenError

@@ -17,6 +17,7 @@ from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.languages import language_code
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import (
     DEFAULT_ALPHA,
     EVERY_TREEBANK,
@@ -30,7 +31,7 @@ from ipbp_core.names import (
 from ipbp_core.pooling.choice import selected_heads
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import share_looking_ahead
-from ipbp_core.record import ModelRecord, ProbeRecord
+from ipbp_core.record import ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
 _ALL_CLASSES = "all"

@@ -11,8 +11,9 @@ from ipbp_core.errors import InputError, counted
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import ROOT_LABEL, OrientationName
-from ipbp_core.record import ModelRecord, ProbeRecord
+from ipbp_core.record import ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
 Table = list[list[list[float]]]

@@ -22,9 +22,9 @@ from ipbp_core.attention.precision import pack_weights
 from ipbp_core.attention.traits import examine
 from ipbp_core.compute.devices import Context, is_out_of_memory, when_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import PiecesName
-from ipbp_core.record import ModelRecord
 
 if TYPE_CHECKING:
     from ipbp_core.models.loaded import LoadedModel

@@ -24,12 +24,12 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import ROOT_LABEL, DecoderName, OrientationName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import (
     NOT_CAUSAL,
     Accuracy,
-    ModelRecord,
     Origin,
     ProbeRecord,
     TreebankRecord,

@@ -7,10 +7,10 @@ from ipbp_core.errors import InputError
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.model_record import FromModel
 from ipbp_core.names import ROOT_LABEL, OrientationName, PoolingName
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import IMPOSSIBLE
-from ipbp_core.record import FromModel
 from ipbp_core.tabular import Rows
 
 

@@ -7,8 +7,8 @@ from ipbp_core.export.charts import draw_matrix
 from ipbp_core.export.svg import to_svg
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.model_record import FromModel
 from ipbp_core.names import ROOT_FORM, ScoresName
-from ipbp_core.record import FromModel
 from ipbp_core.tabular import Rows
 
 

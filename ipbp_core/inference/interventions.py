@@ -21,7 +21,7 @@ from ipbp_core.errors import InputError, quoted
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_heads
 from ipbp_core.inference.explanation import require_arc
-from ipbp_core.record import FromModel
+from ipbp_core.model_record import FromModel
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows
 

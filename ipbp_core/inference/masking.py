@@ -12,7 +12,7 @@ from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.record import FromModel
+from ipbp_core.model_record import FromModel
 from ipbp_core.tabular import Rows
 
 _MOVERS = 10

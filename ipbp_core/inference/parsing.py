@@ -19,9 +19,10 @@ from ipbp_core.export.comments import commented_conllu
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import language_names, own_name
+from ipbp_core.model_record import applied_note
 from ipbp_core.names import DecoderName
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import UNCALIBRATED, ProbeRecord, applied_note
+from ipbp_core.record import UNCALIBRATED, ProbeRecord
 from ipbp_core.text.sentences import LINES_HINT
 
 logger = logging.getLogger(__name__)

@@ -16,13 +16,13 @@ from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.errors import CannotInterveneError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.model_record import FromModel, ModelRecord
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import DECODERS, DecoderName, PrecisionName
 from ipbp_core.pausing import pausing
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import ExplainedPooling
-from ipbp_core.record import FromModel, ModelRecord
 from ipbp_core.scores import AttentionScores
 
 Result = TypeVar("Result", bound=FromModel)

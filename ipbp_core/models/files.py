@@ -19,8 +19,8 @@ from huggingface_hub.errors import (
 )
 
 from ipbp_core.errors import InputError, IpbpError, ModelError, counted, quoted
+from ipbp_core.model_record import ModelPlace
 from ipbp_core.models.source import REVISION, read_hub_name
-from ipbp_core.record import ModelPlace
 
 CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from ipbp_core.errors import ModelError, counted, quoted
+from ipbp_core.model_record import AdapterRecord, ModelPlace
 from ipbp_core.models.files import (
     ADAPTER_CONFIG,
     Place,
@@ -28,7 +29,6 @@ from ipbp_core.models.in_memory import build_from_copy
 from ipbp_core.models.network import build_trained, build_untrained, choose_builder, read_config, refuse_own_code
 from ipbp_core.models.source import IN_MEMORY, ModelCopy, ModelSource
 from ipbp_core.models.tokenizer import find_tokenizer, read_tokenizer
-from ipbp_core.record import AdapterRecord, ModelPlace
 from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from ipbp_core.errors import InputError, ModelError
-from ipbp_core.record import ModelRecord
+from ipbp_core.model_record import ModelRecord
 
 IN_MEMORY = " in memory"
 """It ends the name of a model that was never on disk. Stored probes hold such names."""

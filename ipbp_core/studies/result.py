@@ -10,7 +10,8 @@ from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Verdict
 from ipbp_core.export.tables import csv_table, markdown_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.record import ModelRecord, TreebankRecord, package_version
+from ipbp_core.model_record import ModelRecord
+from ipbp_core.record import TreebankRecord, package_version
 from ipbp_core.tabular import Rows, Tabular
 
 

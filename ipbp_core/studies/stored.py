@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ipbp_core.errors import InputError, NotFoundError, ProbeError
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.frozen import Frozen
-from ipbp_core.record import ModelRecord
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
 from ipbp_core.store.catalog import decode_record

@@ -13,15 +13,8 @@ from ipbp_core.errors import InputError, NotFoundError, StorageError, require_ch
 from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.record import (
-    NOT_CAUSAL,
-    ControlName,
-    FitSettings,
-    LabelRecord,
-    ModelRecord,
-    TreebankRecord,
-    hidden_scores_notes,
-)
+from ipbp_core.model_record import ModelRecord
+from ipbp_core.record import NOT_CAUSAL, ControlName, FitSettings, LabelRecord, TreebankRecord, hidden_scores_notes
 from ipbp_core.tabular import Rows, Tabular
 
 SweepMeasure = Literal["binary", "beyond-position"]

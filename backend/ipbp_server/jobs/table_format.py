@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ipbp_core.errors import IpbpError, StorageError
-from ipbp_core.record import ModelRecord
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.store import catalog
 
 FORMAT_VERSION = 2

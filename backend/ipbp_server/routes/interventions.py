@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from ipbp_core.corpus.given import from_words
 from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
-from ipbp_core.record import ModelRecord
+from ipbp_core.model_record import ModelRecord
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.model_work import ModelWorkDependency

@@ -26,9 +26,9 @@ from ipbp_core.evaluation.held_out import position_only
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.options import DecoderOptions, SampleOptions
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import ModelRecord
 from ipbp_core.studies.sufficient.nested import Chain, HeadCells, NestedPooling, Places, greedy_order
 from ipbp_core.studies.sufficient.result import (
     CurvePoint,
