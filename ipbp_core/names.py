@@ -4,11 +4,13 @@ from typing import Literal, get_args
 
 PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
 DecoderName = Literal["eisner", "mst"]
-MeasureName = Literal["binary", "positive", "mixed", "beyond-position", "all"]
+MeasureName = Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
 ComparedMeasure = Literal["binary", "positive"]
 PiecesName = Literal["first", "last", "mean"]
 ScoresName = Literal["raw", "centred"]
 OrientationName = Literal["original", "transposed", "visible"]
+MapOrientation = Literal["either", OrientationName]
+CellDirection = Literal["original", "transposed"]
 ShapeName = Literal["tiny", "roberta-base", "gpt2", "llama-1b", "llama-7b"]
 PrecisionName = Literal["auto", "float32", "bfloat16"]
 SplitName = Literal["auto", "lines", "spaces"]
@@ -18,6 +20,7 @@ POOLINGS: tuple[PoolingName, ...] = get_args(PoolingName)
 DECODERS: tuple[DecoderName, ...] = get_args(DecoderName)
 MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
 ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
+MAP_ORIENTATIONS: tuple[MapOrientation, ...] = get_args(MapOrientation)
 
 DEFAULT_PROBE = "roberta-base"
 DEFAULT_UD_RELEASE = "2.16"

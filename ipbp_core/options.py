@@ -16,6 +16,7 @@ from ipbp_core.names import (
     DEFAULT_POOLING,
     ComparedMeasure,
     DecoderName,
+    MapOrientation,
     MeasureName,
     OrientationName,
     PiecesName,
@@ -98,9 +99,17 @@ class OrientationOptions(Options):
     `visible` for a causal model, except under the paper's poolings, and otherwise `original`."""
 
 
-class OverviewOptions(OrientationOptions):
+class MapOptions(Options):
+    orientation: MapOrientation | None = option(None, blank="the probe's")
+    """Which way a head looks. `original` is from the dependent to its governor, and `transposed` is the other way.
+    `either` takes whichever of the two tells more, and is an encoder's default. `visible` is from the later word to
+    the earlier, and is a causal model's default."""
+
+
+class OverviewOptions(MapOptions):
     measure: MeasureName = "binary"
-    """What a label is told from."""
+    """What a label's arcs are told from. Under `binary` that is all other pairs of words, and under `matched` it is
+    pairs with the same two word classes at the same distance."""
     treebank: str | None = None
     """One of the probe's treebanks, or its language. With `every`, a head gets its lowest value in any of them."""
 
@@ -115,7 +124,7 @@ class PoolingChoice(Options):
     """How heads are combined. `ipbp` and `ipbp-mixed` are the paper's ways."""
 
 
-class CompareOptions(OrientationOptions, PoolingChoice):
+class CompareOptions(MapOptions, PoolingChoice):
     measure: ComparedMeasure = "binary"
     """What a label is told from."""
 

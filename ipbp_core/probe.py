@@ -38,10 +38,10 @@ from ipbp_core.options import (
     EvaluateOptions,
     InformationOptions,
     LoadOptions,
+    MapOptions,
     ModelFitOptions,
     ModelOptions,
     MovedModelOptions,
-    OrientationOptions,
     OverviewOptions,
     ParseOptions,
     PoolingOptions,
@@ -185,12 +185,12 @@ class Probe(Tabular):
         )
 
     @with_keywords()
-    def density(self, layer: int, head: int, label: str, options: OrientationOptions) -> heads.Density:
+    def density(self, layer: int, head: int, label: str, options: MapOptions) -> heads.Density:
         """One head's score densities for a label and for everything else, and the label's posterior."""
         return heads.density(self._data, layer, head, label, options.orientation)
 
     @with_keywords()
-    def head(self, layer: int | HeadLike, head: int | None = None, *, options: OrientationOptions) -> HeadProfile:
+    def head(self, layer: int | HeadLike, head: int | None = None, *, options: MapOptions) -> HeadProfile:
         """One head's labels, its use, where its attention goes, the heads most like it, and a sentence on it.
 
         Name it as `head(7, 9)` or as `head("7.9")`.
@@ -212,12 +212,12 @@ class Probe(Tabular):
         return misfit(use, self.record) or use
 
     @with_keywords()
-    def depth(self, options: OrientationOptions) -> depth.Depth:
+    def depth(self, options: MapOptions) -> depth.Depth:
         """Each label's depth in the tree against the layer that it is read from."""
         return depth.depth_of(self._data, options.orientation)
 
     @with_keywords()
-    def read_against_used(self, options: OrientationOptions) -> ReadAgainstUsed:
+    def read_against_used(self, options: MapOptions) -> ReadAgainstUsed:
         """How far each label's `binary` information agrees, over the heads, with the attached use map."""
         information = self.mutual_information("binary", normalized=False, orientation=options.orientation)
         return read_against_used(information, self.use_study())

@@ -10,10 +10,19 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.languages import LanguageCode
 from ipbp_core.model_record import FromModel, ModelRecord
-from ipbp_core.names import ORIENTATIONS, DecoderName, OrientationName, PiecesName, PoolingName, ScoresName
+from ipbp_core.names import (
+    MAP_ORIENTATIONS,
+    ORIENTATIONS,
+    DecoderName,
+    MapOrientation,
+    OrientationName,
+    PiecesName,
+    PoolingName,
+    ScoresName,
+)
 from ipbp_core.tabular import Rows, Tabular
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no orientation `visible`. Choose `original`."
 UNCALIBRATED = "This probe's treebank was too small to set a temperature, so probabilities are not calibrated."
@@ -30,7 +39,7 @@ def absent(part: str) -> str:
     return f"This probe was fitted without {part}, and needs a refit for that. Fit it again with `ipbp fit`."
 
 
-def hidden_scores_notes(orientation: OrientationName, *, causal: bool) -> tuple[str, ...]:
+def hidden_scores_notes(orientation: MapOrientation, *, causal: bool) -> tuple[str, ...]:
     """The note that every result carries if it reads what a causal mask hides. Any other result gets none."""
     if not causal or orientation == "visible":
         return ()
@@ -254,17 +263,35 @@ class ProbeRecord(Frozen, Tabular):
     """Null if the probe has no random-weights control."""
     visible: Fitted | None = None
     """The same two under `visible`, which is then the default. Only a fit of a causal model gathers these."""
+    in_runs: tuple[str, ...] = ()
+    """The treebanks that mark too few documents, so that the maps' errors rest on runs of neighbouring sentences."""
+    untagged: tuple[str, ...] = ()
+    """The treebanks with no UPOS tags, whose pairs `matched` matches on their offset alone."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def orientation(self) -> OrientationName:
-        """The default at every entrance: `visible` if the probe has it, since a causal model uses no other score."""
+        """The default for trees: `visible` if the probe has it, since a causal model uses no other score."""
         return "visible" if self.visible else "original"
 
-    def table_orientation(self, chosen: OrientationName | None) -> OrientationName:
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def map_orientation(self) -> MapOrientation:
+        """The default for maps of single heads: `either` for an encoder, whose heads may look either way."""
+        return self.orientation if self.model.causal else "either"
+
+    def table_orientation(self, chosen: MapOrientation | None) -> MapOrientation:
         """That of tables of single heads, such as mutual information. `Method.orientation_for` gives a pooling's."""
-        self.require_orientation(chosen)
-        return chosen or self.orientation
+        if chosen is not None:
+            require_choice("orientation", chosen, MAP_ORIENTATIONS)
+        if chosen != "either":
+            self.require_orientation(chosen)
+        elif self.model.causal:
+            raise InputError(
+                f"{self.model.name} is causal: only the later word of a pair can look at the other, so there is no "
+                "orientation `either`. Choose `visible`."
+            )
+        return chosen or self.map_orientation
 
     def under(self, orientation: OrientationName | None = None) -> Fitted:
         """Transposed scores have no temperatures or held-out scores of their own, and get those of `original`."""
@@ -278,7 +305,7 @@ class ProbeRecord(Frozen, Tabular):
         orientations: tuple[OrientationName, ...] = ("visible", "original") if self.visible else ("original",)
         return {each: held_out for each in orientations if (held_out := self.under(each).held_out)}
 
-    def notes_on(self, orientation: OrientationName) -> tuple[str, ...]:
+    def notes_on(self, orientation: MapOrientation) -> tuple[str, ...]:
         """What a result that was read under this orientation must say of it."""
         notes = hidden_scores_notes(orientation, causal=self.model.causal)
         return notes if self.visible else tuple(f"{note} {absent('visible scores')}" for note in notes)

@@ -94,6 +94,11 @@ class View:
 TRANSPOSED = View("transposed")
 
 
+def log_weights(scores: AttentionScores, *, visible: bool) -> AttentionScores:
+    """The log-softmax of each query's scores: over all words, or over those that a causal model lets it see."""
+    return (scores.masked_fill(~visible_mask(scores), -torch.inf) if visible else scores).log_softmax(1)
+
+
 def visible_mask(scores: AttentionScores) -> Bool[Tensor, "query key 1"]:
     """What a causal model's mask lets through: a query's scores with itself and with earlier keys."""
     return torch.ones(len(scores), len(scores), dtype=torch.bool, device=scores.device).tril()[..., None]

@@ -1,22 +1,19 @@
 """Two probes side by side."""
 
-import math
 from statistics import NormalDist
 from typing import get_args
 
 import numpy as np
 import torch
-from jaxtyping import Float
-from torch import Tensor
 
+from ipbp_core.analysis.maps import head_map
 from ipbp_core.errors import InputError, require_choice
-from ipbp_core.estimation.densities import Densities
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
-from ipbp_core.names import DEFAULT_DECODER, POOLINGS, RARE_BELOW, ComparedMeasure, OrientationName, PoolingName
+from ipbp_core.names import DEFAULT_DECODER, POOLINGS, RARE_BELOW, ComparedMeasure, MapOrientation, PoolingName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
@@ -76,10 +73,10 @@ class Comparison(Frozen, Tabular):
     first: str
     second: str
     measure: ComparedMeasure
-    orientations: tuple[OrientationName, OrientationName]
+    orientations: tuple[MapOrientation, MapOrientation]
     """Of each probe's information, first then second."""
     pooling: PoolingName
-    accuracy_orientations: tuple[OrientationName, OrientationName]
+    accuracy_orientations: tuple[MapOrientation, MapOrientation]
     """Of each probe's accuracy. They differ from `orientations` where the paper's pooling keeps its own default."""
     labels: tuple[str, ...]
     """Those that both probes have, rare ones apart."""
@@ -145,7 +142,7 @@ def compare(
     probes: tuple[ProbeData, ProbeData],
     measure: ComparedMeasure,
     pooling: PoolingName,
-    orientation: OrientationName | None,
+    orientation: MapOrientation | None,
 ) -> Comparison:
     """Each probe is read under its own default orientation, unless one is named for both."""
     require_choice("measure to compare", measure, get_args(ComparedMeasure))
@@ -200,38 +197,15 @@ def compare(
     )
 
 
-def sampling_variance(densities: Densities, measure: ComparedMeasure) -> Float[Tensor, "label head"]:
-    """Of information in bits², by the delta method: the variance of log₂ P(l | a) within l and within the rest.
-
-    It takes a sentence's pairs as independent, which makes it too small: between two samples of one model, 10% of
-    cells differed by over 1.96 standard errors, where 5% should.
-    """
-    classes = slice(None if measure == "binary" else -1)
-    counts = densities.counts[classes].double()
-    variances = []
-    for head in range(len(densities.overflows)):
-        joint = densities.mass(head)[classes] * counts[:, None]
-        total = joint.sum(0)
-        variance = torch.zeros_like(counts)
-        for side in (joint, (total - joint).clamp(min=0)):
-            pointwise = (side / total).clamp(min=1e-300).log() / math.log(2)
-            mean = (side * pointwise).sum(1, keepdim=True) / side.sum(1, keepdim=True).clamp(min=1e-300)
-            variance += (side * (pointwise - mean).square()).sum(1)
-        variances.append(variance / counts.sum().square())
-    return torch.stack(variances, 1)[: len(densities.counts) - 1]
-
-
 def _measured(
-    probe: ProbeData, labels: list[str], measure: ComparedMeasure, orientation: OrientationName
+    probe: ProbeData, labels: list[str], measure: ComparedMeasure, orientation: MapOrientation
 ) -> tuple[np.ndarray, np.ndarray]:
     """Normalised information and its variance, as `[label, layer, head]`."""
-    estimates = probe.estimates.under(orientation)
-    information = estimates.information[measure]
+    found = head_map(probe, measure, orientation)
     rows = list(map(probe.record.label_names.index, labels))
-    entropy = information.entropy[rows, None].clamp(min=1e-9)
-    variance = sampling_variance(estimates.densities, measure)[rows] / entropy.square()
+    errors = torch.zeros_like(found.values) if found.errors is None else found.errors
     shape = (len(rows), probe.record.model.layers, -1)
-    return information.normalized[rows].double().numpy().reshape(shape), variance.numpy().reshape(shape)
+    return found.values[rows].double().numpy().reshape(shape), errors[rows].square().double().numpy().reshape(shape)
 
 
 def _compare_heads(
@@ -268,13 +242,13 @@ def _profile(values: np.ndarray) -> DepthProfile:
     return DepthProfile(depths=depths, best=values.max(2).round(6).tolist())
 
 
-def _scored_under(record: ProbeRecord, pooling: PoolingName, chosen: OrientationName | None) -> OrientationName:
-    return chosen or Method(pooling).orientation_for(record)
+def _scored_under(record: ProbeRecord, pooling: PoolingName, chosen: MapOrientation | None) -> MapOrientation:
+    return chosen if chosen and chosen != "either" else Method(pooling).orientation_for(record)
 
 
-def _held_out(record: ProbeRecord, orientation: OrientationName) -> HeldOut | None:
+def _held_out(record: ProbeRecord, orientation: MapOrientation) -> HeldOut | None:
     """A fit scores nothing under `transposed`."""
-    return None if orientation == "transposed" else record.under(orientation).held_out
+    return None if orientation in ("transposed", "either") else record.under(orientation).held_out
 
 
 def _accuracy(a: Accuracy | None, b: Accuracy | None) -> tuple[LabelAccuracy, ...]:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import computed_field
 
+from ipbp_core.analysis.maps import head_map
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
-from ipbp_core.names import DEFAULT_DECODER, OrientationName
+from ipbp_core.names import DEFAULT_DECODER, MapOrientation
 from ipbp_core.record import Accuracy, LabelRecord
 from ipbp_core.tabular import Rows, Tabular
 
@@ -54,7 +55,7 @@ class Correlation(Frozen):
 
 
 class Depth(Frozen, Tabular):
-    orientation: OrientationName = "original"
+    orientation: MapOrientation = "original"
     """The baseline study, which repeats the paper, has a depth of its own under `original`."""
     points: tuple[DepthPoint, ...]
     correlations: tuple[Correlation, ...]
@@ -94,13 +95,13 @@ class Depth(Frozen, Tabular):
         return [*correlations, *self.notes]
 
 
-def depth_of(data: ProbeData, orientation: OrientationName | None) -> Depth:
+def depth_of(data: ProbeData, orientation: MapOrientation | None) -> Depth:
     """The layers and the choice of the best-predicted labels both come from scores of this orientation."""
     record = data.record
     orientation = record.table_orientation(orientation)
-    held_out = record.under(orientation).held_out
+    held_out = record.under("original" if orientation == "either" else orientation).held_out
     accuracy = held_out.find("ipbp", DEFAULT_DECODER) if held_out else None
-    positive = data.estimates.under(orientation).information["positive"]
+    positive = head_map(data, "positive", orientation).measure
     depth = layer_against_depth(record.labels, record.model.layers, positive, accuracy)
     return depth.model_copy(update={"orientation": orientation, "notes": record.notes_on(orientation)})
 

@@ -7,13 +7,14 @@ import numpy as np
 from torch import Tensor
 
 from ipbp_core.analysis.heads import MutualInformation, mutual_information
+from ipbp_core.analysis.maps import measures_kept
 from ipbp_core.analysis.use import COMMON_SHARE, UseMap
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REACH, UNTAGGED, Targets
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.names import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
+from ipbp_core.names import NO_ARC, ROOT_LABEL, MapOrientation, MeasureName
 from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
@@ -121,7 +122,7 @@ class HeadProfile(Frozen, Tabular):
     head: int
     heads: int
     """How many the model has in all, which is the last rank."""
-    orientation: OrientationName
+    orientation: MapOrientation
     """Of the scores behind `labels`."""
     summary: str
     labels: dict[MeasureName, tuple[HeadLabel, ...]]
@@ -165,13 +166,13 @@ class HeadProfile(Frozen, Tabular):
 
 
 def head_profile(
-    probe: str, data: ProbeData, head: Head, orientation: OrientationName | None, use: UseMap | str
+    probe: str, data: ProbeData, head: Head, orientation: MapOrientation | None, use: UseMap | str
 ) -> HeadProfile:
     """`use` is the probe's use map, or the reason why it has none."""
     record = data.record
     place = head.place(record.model)
     orientation = record.table_orientation(orientation)
-    measures = ("binary", "positive", "mixed") if orientation == "transposed" else MEASURES
+    measures = measures_kept(data, orientation)
     tables = {name: mutual_information(probe, data, name, orientation, normalized=True) for name in measures}
     reasons = {}
     if tables["binary"].noise_floor is None:

@@ -1,29 +1,25 @@
 """What a probe knows about single heads: mutual-information tables and densities."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from jaxtyping import Float
 from pydantic import Field
 from torch import Tensor
 
-from ipbp_core.errors import InputError, require_choice
-from ipbp_core.estimation.estimates import ProbeData, SingleHeads, ViewEstimates
-from ipbp_core.estimation.information import Information, mixed
+from ipbp_core.analysis.maps import HeadMap, head_map, measures_kept
+from ipbp_core.errors import require_choice
+from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.charts import draw_curves, draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.languages import language_code
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import (
-    DEFAULT_ALPHA,
-    EVERY_TREEBANK,
-    MEASURES,
     NO_ARC,
     RARE_BELOW,
+    CellDirection,
+    MapOrientation,
     MeasureName,
     OrientationName,
     PoolingName,
@@ -31,13 +27,14 @@ from ipbp_core.names import (
 from ipbp_core.pooling.choice import selected_heads
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import share_looking_ahead
-from ipbp_core.record import ProbeRecord
+from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
 _ALL_CLASSES = "all"
 _BEST = 10
 _RARE = f"† marks a label with under {RARE_BELOW} examples, whose values are unreliable."
-_CERTAIN = "Under this measure the label is certain, so there is no entropy to divide by."
+
+Table = list[list[list[float | None]]]
 
 
 class RankedHead(Frozen):
@@ -45,6 +42,12 @@ class RankedHead(Frozen):
     head: int
     rank_beside: int | None
     """Its rank from 1 under the measure `ranked_beside`."""
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    """95%, by Student's t over the groups of documents."""
+    tied: bool | None = None
+    """Whether the first head's lead over it is within their paired 95% error. The first is tied with itself."""
+    direction: CellDirection | None = None
 
 
 class MutualInformation(Frozen, Tabular):
@@ -53,31 +56,42 @@ class MutualInformation(Frozen, Tabular):
     normalized: bool
     unit: str
     labels: tuple[str, ...]
-    """By falling count, then `no-arc`. `positive` has no `no-arc`, and `all` has the single row `all`."""
-    values: list[list[list[float | None]]]
-    """`[label][layer][head]`."""
+    """By falling count, then `no-arc`. `positive` and `matched` have no `no-arc`, and `all` has the one row `all`."""
+    values: Table
+    """`[label][layer][head]`. They are corrected for bias wherever they have `errors`."""
+    errors: Table | None
+    """The values' standard errors, by leaving out groups of whole documents."""
+    directions: list[list[list[CellDirection]]] | None
+    """Which way each cell's head looks: `original` is from the dependent, and `transposed` from the governor. It is
+    null under `visible`, where the later word always looks at the earlier."""
     entropy: tuple[float, ...]
     """For each label, in bits: the most that a head could tell."""
     noise_floor: tuple[float | None, ...] | None
-    """For each label, the largest value of any head when the classes are shuffled."""
+    """For each label, the largest value of any head in five shuffles of the classes."""
     selected: list[list[list[int]]]
-    """For each label, the `[layer, head]` pairs that vote for it in `selected_by`, under this orientation."""
+    """For each label, the `[layer, head]` pairs that vote for it in `selected_by`. Under `either` they are those of
+    the paper's orientation."""
     selected_by: PoolingName
-    orientation: OrientationName
+    orientation: MapOrientation
     best: list[list[RankedHead]]
     """For each label, the ten heads with the most information, the best first."""
     ranked_beside: MeasureName | None
     """A second measure that those heads are ranked under, which shows how much of their rank is word order."""
     hidden_share: tuple[float, ...] | None
     """For each label, the share of its arcs read from scores that the causal mask hides; null for an encoder."""
+    coverage: tuple[float, ...] | None = None
+    """Under `matched`, the share of each label's arcs that have pairs like them to be told from."""
+    contrasts: tuple[int, ...] | None = None
+    """Under `matched`, how many different pairs each label's arcs are told from."""
     reasons: dict[str, str] = Field(default_factory=dict)
-    """Why `noise_floor`, or a label's values, are null."""
+    """Why `errors`, `noise_floor`, or a label's values, are null."""
     treebank: str | None = None
     """The one that was measured; null for all sentences together. Under `every`, a value is the lowest in any."""
     treebanks_counted: tuple[int, ...] | None = None
     """For each label, how many treebanks its values rest on: those with at least 20 examples of it."""
     rare: tuple[str, ...]
-    """The labels with under 20 examples. Their values are unreliable, and usually far too high."""
+    """The labels with under 20 examples or, under `matched`, under 20 pairs to tell them from. Their values are
+    unreliable."""
     notes: tuple[str, ...] = ()
 
     def to_svg(self) -> str:
@@ -101,7 +115,13 @@ class MutualInformation(Frozen, Tabular):
             cell = {"label": label, "layer": layer, "head": head, "value": self.values[row][layer][head]}
             floor = self.noise_floor[row] if self.noise_floor else None
             hidden = {"hidden_share": self.hidden_share[row]} if self.notes and self.hidden_share else {}
-            yield cell | settings | {"noise_floor": floor, "rare": label in self.rare} | hidden
+            known = {
+                "noise_floor": floor,
+                "rare": label in self.rare,
+                "standard_error": self.errors[row][layer][head] if self.errors else None,
+                "direction": self.directions[row][layer][head] if self.directions else None,
+            }
+            yield cell | settings | known | hidden | ({"coverage": self.coverage[row]} if self.coverage else {})
 
     def _notes(self) -> tuple[str, ...]:
         return self.notes
@@ -159,160 +179,99 @@ def mutual_information(
     probe: str,
     data: ProbeData,
     measure: MeasureName,
-    orientation: OrientationName | None,
+    orientation: MapOrientation | None,
     *,
     normalized: bool,
     treebank: str | None = None,
 ) -> MutualInformation:
-    require_choice("measure", measure, MEASURES)
     record = data.record
-    orientation = record.table_orientation(orientation)
-    estimates = data.estimates.under(orientation)
-    information = _measured(estimates, measure)
     model = record.model
-    labels = (_ALL_CLASSES,) if measure == "all" else (*record.label_names, NO_ARC)[: len(information.bits)]
-    own = None if treebank is None else _within(record, estimates, measure, treebank, normalized=normalized)
-    if own:
-        table, lacking = own.values, own.reasons
-        information = Information(own.values, own.entropy)  # it ranks the heads
-    else:
-        table = information.normalized if normalized else information.bits
-        lacking = dict.fromkeys((~information.defined).nonzero()[:, 0].tolist() if normalized else (), _CERTAIN)
-    values = table.view(-1, model.layers, model.heads).double().round(decimals=9).tolist()
-    reasons = {labels[row]: reason for row, reason in lacking.items()}
-    for row in lacking:
-        values[row] = [[None] * model.heads for _ in range(model.layers)]
+    found = head_map(data, measure, orientation, treebank, normalized=normalized)
+    measured = found.measure
+    labels = (_ALL_CLASSES,) if measure == "all" else (*record.label_names, NO_ARC)[: len(found.values)]
+    reasons = {labels[row]: reason for row, reason in found.lacking.items()}
+
+    def table(values: Float[Tensor, "row head"]) -> Table:
+        rounded = values.view(-1, model.layers, model.heads).double().round(decimals=9).tolist()
+        empty: list[list[float | None]] = [[None] * model.heads] * model.layers
+        return [empty if row in found.lacking else own for row, own in enumerate(rounded)]
 
     floor = None
-    if own:
-        reasons["noise_floor"] = "The shuffled-label control is for all treebanks together, so one has no noise floor."
-    elif not isinstance(estimates, ViewEstimates):
-        reasons["noise_floor"] = "Transposed scores have no shuffled-label control."
-    elif estimates.noise:
-        noise = estimates.noise[measure]
-        largest = (noise.normalized if normalized else noise.bits)[:, 0].double().round(decimals=9).tolist()
+    if found.noise is not None:
+        largest = found.noise.double().round(decimals=9).tolist()
         floor = tuple(None if label in reasons else value for label, value in zip(labels, largest, strict=True))
+    elif found.treebank:
+        reasons["noise_floor"] = "The shuffled-label control is for all treebanks together, so one has no noise floor."
     else:
-        reasons["noise_floor"] = "This probe has no shuffled-label control. A refit without --no-controls adds it."
+        reasons["noise_floor"] = "These scores have no shuffled-label control. A refit without --no-controls adds it."
+    if found.errors is None:
+        reasons["errors"] = absent("standard errors")
 
+    voting = "original" if found.orientation == "either" else found.orientation
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
-    votes = selected_heads(estimates, Method(pooling))[: len(labels)] & (measure != "all")
-    beside: MeasureName = "binary" if measure == "beyond-position" else "beyond-position"
-    other = None if measure == "all" or own else estimates.information.get(beside)
+    votes = selected_heads(data.estimates.under(voting), Method(pooling))[: len(labels)] & (measure != "all")
+    beside = _beside(data, measure, found)
+    other = head_map(data, beside, found.orientation) if beside else None
     return MutualInformation(
         probe=probe,
         measure=measure,
         normalized=normalized,
-        unit="share of entropy" if normalized else "bits",
+        unit="share of entropy" if normalized and measure != "matched" else "bits",
         labels=labels,
-        values=values,
-        entropy=tuple(information.entropy.tolist()),
+        values=table(found.values),
+        errors=None if found.errors is None else table(found.errors),
+        directions=None
+        if found.directions is None
+        else found.directions.reshape(-1, model.layers, model.heads).tolist(),
+        entropy=tuple(measured.entropy.tolist()),
         noise_floor=floor,
-        selected=[row.view(model.layers, model.heads).nonzero().tolist() for row in votes],
+        selected=[[list(Head.at(place, model)) for place in row.nonzero()[:, 0].tolist()] for row in votes],
         selected_by=pooling,
-        orientation=orientation,
-        best=[_best(information, other, row, model) for row in range(len(labels))],
-        ranked_beside=beside if other else None,
-        hidden_share=_hidden_share(data, measure, orientation)[: len(labels)] if model.causal and not own else None,
+        orientation=found.orientation,
+        best=[_best(found, other, row, model) for row in range(len(labels))],
+        ranked_beside=beside,
+        hidden_share=_hidden_share(data, measure, voting)[: len(labels)] if model.causal and not treebank else None,
+        coverage=None if measured.coverage is None else tuple(measured.coverage.double().round(decimals=4).tolist()),
+        contrasts=None if measured.contrasts is None else tuple(measured.contrasts.tolist()),
         reasons=reasons,
-        treebank=own.treebank if own else None,
-        treebanks_counted=own.counted if own else None,
-        rare=() if measure == "all" else _rare_labels(record),
-        notes=record.notes_on(orientation),
+        treebank=found.treebank,
+        treebanks_counted=found.counted,
+        rare=() if measure == "all" else _rare_labels(record, None if treebank else measured.contrasts),
+        notes=found.notes,
     )
 
 
-@dataclass(frozen=True)
-class _Within:
-    """A measure in one of the probe's treebanks, or its lowest value in any."""
-
-    treebank: str
-    values: Float[Tensor, "row head"]
-    entropy: Float[Tensor, " row"]
-    counted: tuple[int, ...]
-    """For each row, how many treebanks its values rest on."""
-    reasons: dict[int, str]
-    """Why a row has no values."""
+def _beside(data: ProbeData, measure: MeasureName, found: HeadMap) -> MeasureName | None:
+    """A measure that tells how much of a rank comes from word order and word class, or for those two, `binary`."""
+    if measure == "all" or found.treebank:
+        return None
+    offered: tuple[MeasureName, ...] = ("matched", "beyond-position")
+    kept = measures_kept(data, found.orientation)
+    return "binary" if measure in offered else next((name for name in offered if name in kept), None)
 
 
-def _within(
-    record: ProbeRecord, estimates: SingleHeads, measure: MeasureName, treebank: str, *, normalized: bool
-) -> _Within:
-    """A label counts in a treebank only if it is not rare there, since few examples give too high a value."""
-    chosen = _chosen(record, treebank)
-    if not isinstance(estimates, ViewEstimates):
-        raise InputError("Transposed scores are not measured for each treebank. Choose the orientation original.")
-    measures = [_measured_within(estimates.by_treebank[index], measure) for index in chosen]
-    rows = len(measures[0].bits)
-    counts = [[record.treebanks[index].counts.get(label, 0) for label in record.label_names] for index in chosen]
-    enough = torch.ones(len(chosen), rows, dtype=torch.bool)
-    if measure != "all":
-        enough[:, : len(record.labels)] = torch.tensor(counts) >= RARE_BELOW
-    enough &= torch.stack([each.defined for each in measures])
-
-    tables = torch.stack([each.normalized if normalized else each.bits for each in measures])
-    entropies = torch.stack([each.entropy for each in measures])
-    counted = enough.sum(0)
-    usable = counted >= min(2, len(chosen))
-    name = record.treebanks[chosen[0]].name if len(chosen) == 1 else EVERY_TREEBANK
-    why = f"{name} has under" if len(chosen) == 1 else "Fewer than two treebanks have"
-    return _Within(
-        name,
-        tables.masked_fill(~enough[..., None], torch.inf).amin(0).where(usable[:, None], 0),
-        entropies.masked_fill(~enough, torch.inf).amin(0).where(usable, 0),
-        tuple((counted * usable).tolist()),
-        dict.fromkeys((~usable).nonzero()[:, 0].tolist(), f"{why} {RARE_BELOW} examples of this label."),
+def _rare_labels(record: ProbeRecord, contrasts: Tensor | None = None) -> tuple[str, ...]:
+    return tuple(
+        label.name
+        for row, label in enumerate(record.labels)
+        if label.rare or (contrasts is not None and contrasts[row] < RARE_BELOW)
     )
 
 
-def _chosen(record: ProbeRecord, treebank: str) -> list[int]:
-    names = [each.name for each in record.treebanks]
-    if not names:
-        raise InputError("This probe keeps no figures for single treebanks. A fit on several treebanks keeps them.")
-    if treebank in names:
-        return [names.index(treebank)]
-    if treebank == EVERY_TREEBANK:
-        return list(range(len(names)))
-    code = language_code(treebank)
-    found = [index for index, each in enumerate(record.treebanks) if code and each.language == code]
-    if len(found) == 1:
-        return found
-    if found:
-        raise InputError(f"Several treebanks are in {treebank}. Choose one of {', '.join(names[at] for at in found)}.")
-    raise InputError(f"This probe has no treebank {treebank!r}. Choose {EVERY_TREEBANK}, or one of {', '.join(names)}.")
-
-
-def _measured_within(measures: dict[MeasureName, Information], measure: MeasureName) -> Information:
-    if measure == "mixed":
-        return mixed(measures["binary"], measures["positive"], DEFAULT_ALPHA)
-    if measure not in measures:
-        raise InputError(f"The measure {measure} is not kept for each treebank. Choose binary, positive, mixed or all.")
-    return measures[measure]
-
-
-def _rare_labels(record: ProbeRecord) -> tuple[str, ...]:
-    return tuple(label.name for label in record.labels if label.rare)
-
-
-def _measured(estimates: SingleHeads, measure: MeasureName) -> Information:
-    if measure in estimates.information:
-        return estimates.information[measure]
-    if measure == "mixed":
-        return mixed(estimates.information["binary"], estimates.information["positive"], DEFAULT_ALPHA)
-    raise InputError(f"Transposed scores do not have the measure {measure}. Choose binary, positive or mixed.")
-
-
-def by_information(information: Information, row: int) -> list[int]:
-    """The heads' places, the most informative first."""
-    places: list[int] = information.bits[row].argsort(descending=True, stable=True).tolist()
-    return places
-
-
-def _best(information: Information, other: Information | None, row: int, model: ModelRecord) -> list[RankedHead]:
-    beside = by_information(other, row) if other else None
+def _best(found: HeadMap, other: HeadMap | None, row: int, model: ModelRecord) -> list[RankedHead]:
+    beside = other.ranked(row) if other and row < len(other.values) and row not in other.lacking else None
+    known = row not in found.lacking
+    intervals, tied = (found.intervals(row), found.tied(row)) if known else (None, None)
     return [
-        RankedHead(**Head.at(place, model)._asdict(), rank_beside=beside.index(place) + 1 if beside else None)
-        for place in by_information(information, row)[:_BEST]
+        RankedHead(
+            **Head.at(place, model)._asdict(),
+            rank_beside=beside.index(place) + 1 if beside else None,
+            value=round(float(found.values[row, place]), 9) if known else None,
+            interval=None if intervals is None else tuple(intervals[place].double().numpy().round(9)),
+            tied=None if tied is None else bool(tied[place]),
+            direction=None if found.directions is None else found.directions[row, place],
+        )
+        for place in found.ranked(row)[:_BEST]
     ]
 
 
@@ -323,13 +282,14 @@ def _hidden_share(data: ProbeData, measure: MeasureName, orientation: Orientatio
     return tuple(shares.round(decimals=4).tolist())
 
 
-def density(data: ProbeData, layer: int, head: int, label: str, orientation: OrientationName | None) -> Density:
+def density(data: ProbeData, layer: int, head: int, label: str, chosen: MapOrientation | None) -> Density:
+    """Under `either`, it is of the direction in which the head has more `binary` information about the label."""
     record = data.record
-    orientation = record.table_orientation(orientation)
     classes = (*record.label_names, NO_ARC)
     require_choice("label", label, classes)
     index = Head(layer, head).place(record.model)
     own = classes.index(label)
+    orientation = head_map(data, "binary", chosen).orientation_at(own, index)
     densities = data.estimates.under(orientation).densities
     likelihoods = densities.mass(index) / densities.grid.step[index]
 

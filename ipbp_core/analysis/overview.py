@@ -13,7 +13,7 @@ from ipbp_core.errors import counted
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.names import MeasureName, OrientationName
+from ipbp_core.names import MapOrientation, MeasureName
 from ipbp_core.tabular import Rows, Tabular
 
 _HEADS_NAMED = 4
@@ -43,7 +43,7 @@ class Standout(Frozen):
 class Overview(Frozen, Tabular):
     probe: str
     measure: MeasureName
-    orientation: OrientationName
+    orientation: MapOrientation
     treebank: str | None
     common_labels: tuple[str, ...]
     """Those with at least 1% of the arcs and at least 50, by falling count, without `root`."""
@@ -70,7 +70,7 @@ def survey(
     probe: str,
     data: ProbeData,
     measure: MeasureName,
-    orientation: OrientationName | None,
+    orientation: MapOrientation | None,
     treebank: str | None,
     use: UseMap | str,
 ) -> Overview:

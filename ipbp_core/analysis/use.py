@@ -12,7 +12,7 @@ from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.names import ROOT_LABEL, OrientationName
+from ipbp_core.names import ROOT_LABEL, MapOrientation
 from ipbp_core.record import ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
@@ -77,7 +77,7 @@ class LabelUse(Frozen):
 
 class ReadAgainstUsed(Frozen, Tabular):
     probe: str
-    orientation: OrientationName
+    orientation: MapOrientation
     labels: tuple[LabelUse, ...]
     """Those that both the probe and its use map have."""
     median_rho: float | None

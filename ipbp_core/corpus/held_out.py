@@ -69,7 +69,7 @@ def split_treebank(
 def hold_out(examples: Sequence[Example], wanted: int, seed: int, *, most: int | None = None) -> Parts:
     """Whole documents with about `wanted` sentences, and never over `most`. Each treebank gives its share of them."""
     held: set[int] = set()
-    for name, documents in _documents_by_treebank(examples).items():
+    for name, documents in documents_by_treebank(examples).items():
         sentences = sum(map(len, documents))
         own = min(wanted, max(1, round(wanted * sentences / len(examples))))
         room = min((sentences + own) // 2, sentences - 1)  # a fit keeps at least half of what it was meant to
@@ -91,7 +91,7 @@ def hold_out(examples: Sequence[Example], wanted: int, seed: int, *, most: int |
     return Parts(kept, tuple(filter(is_scored, others)), tuple(x for x in others if not is_scored(x)))
 
 
-def _documents_by_treebank(examples: Sequence[Example]) -> dict[str, list[Document]]:
+def documents_by_treebank(examples: Sequence[Example]) -> dict[str, list[Document]]:
     """A sentence outside any document is one by itself. Copies of a document count as one, in the first's treebank."""
     treebanks = by_treebank(examples)
     too_many = len(treebanks) > MOST_TREEBANKS

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale, for_float64
 from ipbp_core.compute.passes import State
-from ipbp_core.scores import BANDS
 
 BINS = 256
 _MARGIN = 0.1
@@ -60,7 +59,7 @@ def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
 class Histograms:
     """Counts by linear binning: a score is shared between the two grid points beside it."""
 
-    def __init__(self, grid: Grid, classes: int, bands: int = BANDS) -> None:
+    def __init__(self, grid: Grid, classes: int, bands: int = 1) -> None:
         device = for_float64(grid.low.device)
         self.grid = grid.to(device)
         heads = len(grid.low)
@@ -102,23 +101,34 @@ class Histograms:
 
 
 def smooth(counts: Float[Tensor, "*cell bin"]) -> tuple[Float[Tensor, "*cell bin"], Float[Tensor, "*cell"]]:
-    """Convolve each histogram with a Gaussian of Scott's bandwidth, σ·n^(-1/5), keeping its total.
+    """The counts under a Gaussian kernel of Scott's bandwidth, and those bandwidths in bins."""
+    bandwidth = scott_bandwidth(counts)
+    return convolved(counts, bandwidth), bandwidth
 
-    Returns the smoothed counts and the bandwidths in bins.
-    """
-    total = counts.sum(-1, keepdim=True)
-    n = total.clamp(min=1)
-    bins = torch.arange(BINS, dtype=counts.dtype, device=counts.device)
-    mean = (counts @ bins)[..., None] / n
+
+def scott_bandwidth(counts: Float[Tensor, "*cell bin"], least: float = _MIN_BANDWIDTH) -> Float[Tensor, "*cell"]:
+    """σ·n^(-1/5), in bins."""
+    n = counts.sum(-1).clamp(min=1)
+    bins = torch.arange(counts.shape[-1], dtype=counts.dtype, device=counts.device)
+    mean = counts @ bins / n
     # Linear binning keeps the mean, and adds on average a sixth of a squared bin to each sample's variance.
-    scatter = (counts @ bins.square())[..., None] - n * mean.square() - n / 6
-    bandwidth = ((scatter / (n - 1).clamp(min=1)).clamp(min=0).sqrt() * n**-0.2).clamp(min=_MIN_BANDWIDTH)
+    scatter = counts @ bins.square() - n * mean.square() - n / 6
+    return ((scatter / (n - 1).clamp(min=1)).clamp(min=0).sqrt() * n**-0.2).clamp(min=least)
 
+
+def convolved(
+    counts: Float[Tensor, "*cell bin"], bandwidth: Tensor, chosen: Int[Tensor, " cell"] | None = None
+) -> Float[Tensor, "*cell bin"]:
+    """Convolve each histogram with a Gaussian, keeping its total. `chosen` gives each its row of `bandwidth`."""
+    if not counts.numel():
+        return counts
+    bins = counts.shape[-1]
     # Twice the length keeps the convolution from wrapping around.
-    lags = torch.fft.fftfreq(2 * BINS, 1 / (2 * BINS), dtype=counts.dtype, device=counts.device)
-    kernel = torch.exp((-0.5 * (lags / bandwidth).square()).clamp(min=-100))
-    smoothed = torch.fft.irfft(torch.fft.rfft(counts, 2 * BINS) * torch.fft.rfft(kernel))[..., :BINS].clamp(min=0)
-    return smoothed * total / smoothed.sum(-1, keepdim=True).clamp(min=1e-300), bandwidth[..., 0]
+    lags = torch.fft.fftfreq(2 * bins, 1 / (2 * bins), dtype=counts.dtype, device=counts.device)
+    kernel = torch.fft.rfft(torch.exp((-0.5 * (lags / bandwidth[..., None]).square()).clamp(min=-100)))
+    spectrum = torch.fft.rfft(counts, 2 * bins).mul_(kernel if chosen is None else kernel[chosen])
+    smoothed: Tensor = torch.fft.irfft(spectrum)[..., :bins].clamp(min=0)
+    return smoothed.mul_(counts.sum(-1, keepdim=True) / smoothed.sum(-1, keepdim=True).clamp(min=1e-300))
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from torch import Tensor
 
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.errors import InputError
-from ipbp_core.estimation.densities import Densities, Grid, Histograms
+from ipbp_core.estimation.densities import Densities, Grid, Histograms, smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features
-from ipbp_core.estimation.information import Information, measure_information
+from ipbp_core.estimation.information import Information, one_against_rest
 from ipbp_core.estimation.joint import JointDensities, TriangularShapes, whitening_of
+from ipbp_core.estimation.maps import Maps
 from ipbp_core.estimation.statistics import Statistics, ViewStatistics
 from ipbp_core.estimation.targets import Targets
 from ipbp_core.names import MeasureName, OrientationName
@@ -23,7 +24,6 @@ from ipbp_core.scores import TRANSPOSED, View
 from ipbp_core.text.conventions import Conventions
 
 SELECTING_MEASURES: tuple[MeasureName, ...] = ("binary", "positive")
-TREEBANK_MEASURES: tuple[MeasureName, ...] = (*SELECTING_MEASURES, "all")
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,22 @@ class SingleHeads:
     view: View
     densities: Densities
     information: dict[MeasureName, Information]
+    """As the paper measures it, with no correction for bias. Its poolings choose heads by it."""
 
     @staticmethod
     def from_histograms(histograms: Histograms, view: View | None = None) -> "SingleHeads":
-        measures = measure_information(histograms.counts)
-        return SingleHeads(view or View(), _densities(histograms), {x: measures[x] for x in SELECTING_MEASURES})
+        binned = histograms.counts.sum(0)
+        densities = Densities.estimate(histograms.grid, binned, histograms.overflows.clone())
+        counts = torch.stack([smooth(each)[0] for each in binned])
+        information = one_against_rest(counts).bounded(), one_against_rest(counts[:-1]).bounded()
+        return SingleHeads(view or View(), densities, dict(zip(SELECTING_MEASURES, information, strict=True)))
 
 
 @dataclass(frozen=True)
 class ViewEstimates(SingleHeads):
-    """Every measure and every pooling, under one view."""
+    """Every pooling, under one view."""
 
-    noise: dict[MeasureName, Information] | None
-    """Under shuffled classes, each row's largest value over the heads."""
     joint: JointDensities
-    by_treebank: tuple[dict[MeasureName, Information], ...]
-    """In the order of the record's `treebanks`."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ class Estimates(ViewEstimates):
     visible: ViewEstimates | None
 
     @classmethod
-    def of(cls, statistics: Statistics, *, with_noise: bool = True) -> "Estimates":
+    def of(cls, statistics: Statistics) -> "Estimates":
         labels = len(statistics.plan.labels)
         return cls(
-            **vars(_of_view(statistics.original, labels, with_noise=with_noise)),
+            **vars(_of_view(statistics.original, labels)),
             transposed=SingleHeads.from_histograms(statistics.transposed, TRANSPOSED),
-            visible=_of_view(statistics.visible, labels, with_noise=with_noise) if statistics.visible else None,
+            visible=_of_view(statistics.visible, labels) if statistics.visible else None,
         )
 
     def under(self, orientation: OrientationName) -> SingleHeads:
@@ -74,30 +74,10 @@ class Estimates(ViewEstimates):
         return found
 
 
-def _of_view(statistics: ViewStatistics, labels: int, *, with_noise: bool) -> ViewEstimates:
-    noise = None
-    if with_noise and statistics.shuffled:
-        noise = {
-            name: Information(measure.bits.amax(1, keepdim=True), measure.entropy)
-            for name, measure in measure_information(statistics.shuffled.counts).items()
-        }
-    return ViewEstimates(
-        statistics.plan.view,
-        _densities(statistics.histograms),
-        measure_information(statistics.histograms.counts),
-        noise,
-        JointDensities.estimate(statistics.plan.features, statistics.moments, labels),
-        tuple(map(_of_treebank, statistics.by_treebank.counts)) if statistics.by_treebank else (),
-    )
-
-
-def _of_treebank(counts: Float[Tensor, "cls head bin"]) -> dict[MeasureName, Information]:
-    measures = measure_information(counts[None])
-    return {name: measures[name] for name in TREEBANK_MEASURES}
-
-
-def _densities(histograms: Histograms) -> Densities:
-    return Densities.estimate(histograms.grid, histograms.counts.sum(0), histograms.overflows.clone())
+def _of_view(statistics: ViewStatistics, labels: int) -> ViewEstimates:
+    heads = SingleHeads.from_histograms(statistics.histograms, statistics.plan.view)
+    joint = JointDensities.estimate(statistics.plan.features, statistics.moments, labels)
+    return ViewEstimates(**vars(heads), joint=joint)
 
 
 def single_heads_of(heads: SingleHeads, places: Sequence[int]) -> SingleHeads:
@@ -148,6 +128,7 @@ class ProbeData:
 
     record: ProbeRecord
     estimates: Estimates
+    maps: Mapping[OrientationName, Maps]
     positions: Int[Tensor, "place cls"]
     """The counts of the position-only control."""
     studies: dict[str, bytes] = field(default_factory=dict)

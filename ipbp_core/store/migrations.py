@@ -5,8 +5,9 @@ itself, since a release that saved a probe of version 1 again stamped it 2 and c
 what has the wrong type, because validation then names the damage.
 
 What only the model could give stays absent until a refit: visible scores, where attention goes, the conventions for
-splitting words, and the training sentences' hashes. A probe of version 1 also keeps the estimator that it was fitted
-with, which today's types can hold: summaries with no cues, and a whole triangular factor for each cell.
+splitting words, the training sentences' hashes, the maps' errors, `matched`, and most measures of transposed scores.
+A probe of version 1 also keeps the estimator that it was fitted with, which today's types can hold: summaries with
+no cues, and a whole triangular factor for each cell.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,10 @@ def migrate_record(record: Stored) -> Stored:
 
 
 def migrate_tensors(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
+    return _with_maps(_with_cues(tensors))
+
+
+def _with_cues(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
     """Version 1 summarised a word by its profile alone, which is today's summary with no cues."""
     cues = {
         f"{name.removesuffix('summary')}cues": summary.new_zeros(*summary.shape[:1], 0)
@@ -38,6 +43,25 @@ def migrate_tensors(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
         if name.endswith("features.summary")
     }
     return cues | tensors
+
+
+def _with_maps(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
+    """Before version 3 the maps were the poolings' own information, with no errors, and their noise lay apart."""
+    if "maps.binary.bits" in tensors:
+        return tensors
+    migrated = {}
+    for name, tensor in tensors.items():
+        match name.split("."):
+            case [*view, "information", measure, part]:
+                migrated[".".join([*view, "maps", measure, part])] = tensor
+                if measure in ("binary", "positive"):
+                    migrated[name] = tensor
+            case [*view, "noise", measure, part]:
+                if part == "bits":
+                    migrated[".".join([*view, "maps", measure, "noise"])] = tensor.flatten()
+            case _:
+                migrated[name] = tensor
+    return migrated
 
 
 def migrate_inspection(inspection: Stored, fitted_on: TreebankRecord | None = None) -> Stored:

@@ -1,18 +1,19 @@
 """A probe's tensors, part by part. Their names, shapes and types are the stored format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from itertools import product
 from math import comb
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
+from ipbp_core.corpus.groups import GROUPS
 from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.densities import BINS, Densities, Grid
 from ipbp_core.estimation.estimates import (
     SELECTING_MEASURES,
-    TREEBANK_MEASURES,
     Estimates,
     ProbeData,
     SingleHeads,
@@ -21,8 +22,10 @@ from ipbp_core.estimation.estimates import (
 from ipbp_core.estimation.features import MAX_HEADS, PARTS, Features
 from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities, LowRankShapes, TriangularShapes
+from ipbp_core.estimation.maps import Maps, Measures
+from ipbp_core.estimation.measures import Measure
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, SPECIAL, Targets
-from ipbp_core.names import MEASURES, NO_ARC, ROOT_LABEL, MeasureName, OrientationName
+from ipbp_core.names import MEASURES, NO_ARC, ORIENTATIONS, ROOT_LABEL, MeasureName, OrientationName
 from ipbp_core.pooling.position import PLACES
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import BANDS, View
@@ -37,7 +40,10 @@ _TYPES = {
     **{name: [torch.int8] for name in ("triangles", "directions")},
     **{name: [torch.bfloat16, torch.float32] for name in ("cues", "summary")},
     **{name: [torch.int64] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
+    **{name: [torch.bfloat16] for name in ("errors", "deviations")},
+    **{name: [torch.int64] for name in ("groups", "contrasts")},
 }
+_OF_EVERY_MEASURE = (".bits", ".entropy")
 _POSITIVE = ("step", "spread", "diagonals", "scales", "variances", "joint.counts")
 
 
@@ -97,18 +103,15 @@ class _OfOrientation:
             key.rpartition(".")[2]: x for key, x in tensors.items() if key.rpartition(".")[0] == self.prefix + group
         }
 
-    def _measure_shapes(self, group: str, measures: Sequence[MeasureName], classes: int, columns: int) -> Shapes:
-        for measure in measures:
-            rows = {"all": 1, "positive": classes - 1}.get(measure, classes)
-            yield f"{self.prefix}{group}.{measure}.bits", (rows, columns)
-            yield f"{self.prefix}{group}.{measure}.entropy", (rows,)
+    def _measure_shapes(self, group: str, measure: MeasureName, record: ProbeRecord) -> dict[str, tuple[int, ...]]:
+        """Of all that the measure may have."""
+        labels, heads = len(record.labels), record.model.layers * record.model.heads
+        rows = {"all": 1, "positive": labels, "matched": labels}.get(measure, labels + 1)
+        by_head = {"bits": (rows, heads), "errors": (2, rows, heads), "deviations": (GROUPS, rows, heads)}
+        return {f"{self.prefix}{group}.{measure}.{x.name}": by_head.get(x.name, (rows,)) for x in fields(Measure)}
 
 
 class _SingleHeads(_OfOrientation):
-    @property
-    def _measures(self) -> Sequence[MeasureName]:
-        return SELECTING_MEASURES if self.orientation == "transposed" else MEASURES
-
     def tensors(self, data: ProbeData) -> Tensors:
         heads = data.estimates.under(self.orientation)
         tensors = self._named("densities", heads.densities) | self._named("grid", heads.densities.grid)
@@ -123,51 +126,45 @@ class _SingleHeads(_OfOrientation):
         yield f"{self.prefix}densities.log_mass", (classes, heads, BINS)
         yield f"{self.prefix}densities.bandwidths", (classes, heads)
         yield f"{self.prefix}densities.counts", (classes,)
-        yield from self._measure_shapes("information", self._measures, classes, heads)
+        for measure in SELECTING_MEASURES:
+            shapes = self._measure_shapes("information", measure, record)
+            yield from ((name, shape) for name, shape in shapes.items() if name.endswith(_OF_EVERY_MEASURE))
 
     def build(self, record: ProbeRecord, tensors: Tensors) -> SingleHeads:
         return SingleHeads(
             View(self.orientation, record.settings.scores == "centred"),
             Densities(Grid(**self._fields("grid", tensors)), **self._fields("densities", tensors)),
-            {name: Information(**self._fields(f"information.{name}", tensors)) for name in self._measures},
+            {name: Information(**self._fields(f"information.{name}", tensors)) for name in SELECTING_MEASURES},
         )
 
 
-class _Noise(_OfOrientation):
-    """It is optional: only a fit with controls has it."""
+class _Maps(_OfOrientation):
+    """Which measures there are, and which parts they have, depends on the fit."""
+
+    def _groups(self, record: ProbeRecord) -> list[str]:
+        return ["maps", *(f"treebanks.{index}" for index in range(len(record.treebanks)))]
 
     def tensors(self, data: ProbeData) -> Tensors:
-        noise = self._whole(data).noise or {}
-        return {key: x for name, measure in noise.items() for key, x in self._named(f"noise.{name}", measure).items()}
-
-    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
-        if self._fields("noise.all", tensors):
-            yield from self._measure_shapes("noise", MEASURES, len(record.labels) + 1, 1)
-
-    def build(self, tensors: Tensors) -> dict[MeasureName, Information] | None:
-        if not self._fields("noise.all", tensors):
-            return None
-        return {name: Information(**self._fields(f"noise.{name}", tensors)) for name in MEASURES}
-
-
-class _ByTreebank(_OfOrientation):
-    def tensors(self, data: ProbeData) -> Tensors:
+        maps = data.maps[self.orientation]
         tensors: dict[str, Tensor] = {}
-        for index, measures in enumerate(self._whole(data).by_treebank):
+        for group, measures in zip(self._groups(data.record), (maps.whole, *maps.by_treebank), strict=True):
             for name, measure in measures.items():
-                tensors |= self._named(f"treebanks.{index}.{name}", measure)
+                tensors |= self._named(f"{group}.{name}", measure)
         return tensors
 
     def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
-        heads = record.model.layers * record.model.heads
-        for index in range(len(record.treebanks)):
-            yield from self._measure_shapes(f"treebanks.{index}", TREEBANK_MEASURES, len(record.labels) + 1, heads)
+        for group, measure in product(self._groups(record), MEASURES):
+            shapes = self._measure_shapes(group, measure, record)
+            if shapes.keys() & tensors.keys() or (group == "maps" and measure in SELECTING_MEASURES):
+                yield from ((x, shape) for x, shape in shapes.items() if x in tensors or x.endswith(_OF_EVERY_MEASURE))
 
-    def build(self, record: ProbeRecord, tensors: Tensors) -> tuple[dict[MeasureName, Information], ...]:
-        return tuple(
-            {name: Information(**self._fields(f"treebanks.{index}.{name}", tensors)) for name in TREEBANK_MEASURES}
-            for index in range(len(record.treebanks))
-        )
+    def build(self, record: ProbeRecord, tensors: Tensors) -> Maps:
+        def measures(group: str) -> Measures:
+            own = {key: x for key, x in tensors.items() if key.startswith(f"{self.prefix}{group}.")}
+            return {name: Measure(**parts) for name in MEASURES if (parts := self._fields(f"{group}.{name}", own))}
+
+        whole, *by_treebank = map(measures, self._groups(record))
+        return Maps(whole, tuple(by_treebank))
 
 
 class _Joint(_OfOrientation):
@@ -218,12 +215,12 @@ class _Joint(_OfOrientation):
 def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:
     """The tensor files that a probe with this record has, and what is in each."""
     files: dict[str, list[Part]] = {
-        DENSITIES_FILE: [_Positions(), _SingleHeads("original"), _SingleHeads("transposed"), _Noise("original")],
+        DENSITIES_FILE: [_Positions(), _SingleHeads("original"), _SingleHeads("transposed"), _Targets()],
         JOINT_FILE: [_Joint("original")],
     }
-    files[DENSITIES_FILE] += [_Targets(), _ByTreebank("original")]
+    files[DENSITIES_FILE] += [_Maps("original"), _Maps("transposed")]
     if record.visible:
-        files[VISIBLE_FILE] = [_SingleHeads("visible"), _Noise("visible"), _ByTreebank("visible"), _Joint("visible")]
+        files[VISIBLE_FILE] = [_SingleHeads("visible"), _Maps("visible"), _Joint("visible")]
     return files
 
 
@@ -232,18 +229,15 @@ def assemble(record: ProbeRecord, tensors: Tensors, studies: dict[str, bytes]) -
 
     def whole(orientation: OrientationName) -> ViewEstimates:
         heads = _SingleHeads(orientation).build(record, tensors)
-        noise = _Noise(orientation).build(tensors)
-        by_treebank = _ByTreebank(orientation).build(record, tensors)
-        return ViewEstimates(
-            **vars(heads), noise=noise, joint=_Joint(orientation).build(tensors), by_treebank=by_treebank
-        )
+        return ViewEstimates(**vars(heads), joint=_Joint(orientation).build(tensors))
 
     estimates = Estimates(
         **vars(whole("original")),
         transposed=_SingleHeads("transposed").build(record, tensors),
         visible=whole("visible") if record.visible else None,
     )
-    return ProbeData(record, estimates, tensors["positions"], studies, _Targets().build(tensors))
+    maps = {x: _Maps(x).build(record, tensors) for x in ORIENTATIONS if x != "visible" or record.visible}
+    return ProbeData(record, estimates, maps, tensors["positions"], studies, _Targets().build(tensors))
 
 
 def defect(record: ProbeRecord, tensors: Mapping[str, Tensor]) -> str | None:

@@ -17,8 +17,9 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
-from ipbp_core.estimation.statistics import Observation, Plan, Shuffler, Statistics
+from ipbp_core.corpus.treebank import Example, Treebank
+from ipbp_core.estimation.maps import Layout
+from ipbp_core.estimation.statistics import Observation, Plan, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.names import RARE_BELOW, PrecisionName
 from ipbp_core.options import TrainingOptions
@@ -92,20 +93,19 @@ def accumulate(
     context: Context,
     *,
     what: str = "Fitting",
-    shuffler: Shuffler | None = None,
+    layout: Layout | None = None,
     side_statistics: Sequence[SideStatistics] = (),
     cluster: Any = None,
     visible: bool = False,
     targets: TargetStatistics | None = None,
     internals: bool = False,
-    treebanks: Sequence[str] = (),
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them fix the plan, and their scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
     `visible`, a causal model's visible scores get statistics of their own. `targets` get every sentence's weights.
-    With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read. The
-    `treebanks` that are named get information of their own.
+    With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read. With the
+    `layout` of the numbered examples, the maps are gathered too.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     scorer = replace(scorer, weights=internals, hidden=internals)
@@ -115,26 +115,26 @@ def accumulate(
     if options.scores == "centred" or (options.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
         scorer = replace(scorer, kind="centred")
     view = View("visible", scorer.kind == "centred") if visible and model.causal else None
-    plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view, treebanks)
+    plan = Plan.from_pilot([(scorer.read(each), tree) for each, tree in pilot], labels, view, layout)
     for side in side_statistics:
         side.start(scorer, pilot, plan)
     del pilot
 
-    def read(group: _Group) -> tuple[list[Observation], list[str]]:
+    def read(group: _Group) -> tuple[list[Observation], list[int]]:
         for side in side_statistics:
             side.update([(each, example.tree) for each, example in group])
-        return [(scorer.read(each), x.tree) for each, x in group], [treebank_of(example) for _, example in group]
+        return [(scorer.read(each), x.tree) for each, x in group], [example.number for _, example in group]
 
     held = [read(groups.pop(0)) for _ in range(len(groups))]
-    if second := _summary_sample(examples, model, len(treebanks))[len(first) :]:
+    if second := _summary_sample(examples, model, layout.treebanks if layout else 0)[len(first) :]:
         held += map(read, _groups(scorer, second, targets, f"{what} (word summaries)"))
         plan = plan.refined([each for batch, _ in held for each in batch])
-    statistics = Statistics(plan, shuffler)
+    statistics = Statistics(plan)
     while held:
         statistics.update(*held.pop(0))
     others = examples[len(first) + len(second) :]
     if cluster:
-        spread(cluster, scorer, others, statistics, shuffler, targets, what)
+        spread(cluster, scorer, others, statistics, targets, what)
         return scorer, statistics
     for group in _groups(scorer, others, targets, what, statistics, *side_statistics):
         statistics.update(*read(group))

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from threading import Lock
@@ -22,9 +21,9 @@ from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import Resumable, nest, unnest
-from ipbp_core.corpus.treebank import Example, count_words, treebank_of
+from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.errors import InputError, ModelError
-from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import PiecesName, ScoresName
@@ -79,11 +78,10 @@ def spread(
     scorer: Scorer,
     examples: Sequence[Example],
     statistics: Statistics,
-    shuffler: Shuffler | None,
     targets: TargetStatistics | None,
     what: str,
 ) -> None:
-    """Add the examples to `statistics`, in the very groups and with the very shuffled classes of a single process."""
+    """Add the examples to `statistics`, in the very groups of a single process."""
     from distributed import KilledWorker, as_completed
 
     model = scorer.model
@@ -96,16 +94,13 @@ def spread(
     sizes = {}
     waiting = as_completed(loop=client.loop)
     for start, end in pairwise(np.unique(np.searchsorted(words, np.linspace(0, words[-1], shards + 1)))):
-        future = client.submit(_gather, reading, _Shard(groups[start:end], deepcopy(shuffler)), pure=False)
+        future = client.submit(_gather, reading, _Shard(groups[start:end]), pure=False)
         sizes[future.key] = words[end] - words[start]
         waiting.add(future)
-        if shuffler:  # on to where the next shard's deal starts
-            for group in groups[start:end]:
-                shuffler.deal(sum(len(each.words) ** 2 for each in group))
 
     with tqdm(desc=what, total=int(words[-1]), unit=" words", smoothing=0, disable=not scorer.progress) as bar:
         for future in waiting:  # Dask repeats a dead worker's shard, and each future ends once
-            part = Statistics(statistics.plan, deepcopy(shuffler))
+            part = Statistics(statistics.plan)
             part_targets = _empty_targets(reading, model)
             try:
                 unnest(_sent(part, part_targets), load(future.result()))
@@ -121,22 +116,21 @@ def spread(
 class _Shard:
     """Not a list or a dataclass, which Dask would search through for futures."""
 
-    def __init__(self, groups: Sequence[Sequence[Example]], shuffler: Shuffler | None) -> None:
+    def __init__(self, groups: Sequence[Sequence[Example]]) -> None:
         self.groups = groups
-        self.shuffler = shuffler
 
 
 def _gather(reading: _Reading, shard: _Shard) -> bytes:
     model = _worker_model(reading)
     scorer = Scorer(model, reading.pieces, reading.kind)
-    statistics = Statistics(reading.plan.to(model.device), deepcopy(shard.shuffler))
+    statistics = Statistics(reading.plan.to(model.device))
     targets = _empty_targets(reading, model)
     for group in shard.groups:
         captured = model.scores([each.words for each in group], weights=reading.with_targets)
         if targets:
             captured = note_targets(targets, captured, group)
         batch = [(scorer.read(scores), each.tree) for scores, each in zip(captured, group, strict=True)]
-        statistics.update(batch, map(treebank_of, group))
+        statistics.update(batch, [each.number for each in group])
     return save({key: value.cpu().contiguous() for key, value in nest(_sent(statistics, targets)).items()})
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from typing import Any
@@ -29,14 +29,14 @@ from ipbp_core.corpus.treebank import (
     kept_apart,
     language_of,
     too_small,
-    treebank_of,
 )
 from ipbp_core.estimation.estimates import Estimates, ProbeData
-from ipbp_core.estimation.statistics import Shuffler
-from ipbp_core.estimation.targets import Targets, TargetStatistics
+from ipbp_core.estimation.maps import Layout, Maps
+from ipbp_core.estimation.targets import UNTAGGED, Targets, TargetStatistics
 from ipbp_core.evaluation.held_out import predict
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.models.source import ModelSource
+from ipbp_core.names import OrientationName
 from ipbp_core.options import FitOptions
 from ipbp_core.pooling.method import default_budget
 from ipbp_core.pooling.position import count_positions
@@ -80,6 +80,7 @@ class _Sentences:
     label_records: tuple[LabelRecord, ...]
     languages: Mapping[str, str | None]
     """By file."""
+    layout: Layout
 
     @property
     def labels(self) -> list[str]:
@@ -100,6 +101,7 @@ class _Sentences:
 class _Learned:
     scorer: Scorer
     estimates: Estimates
+    maps: Mapping[OrientationName, Maps]
     targets: Targets
     calibration: Calibration
 
@@ -122,6 +124,7 @@ def fit(
     data = ProbeData(
         _record(sentences, learned, assessment, control, options),
         learned.estimates,
+        learned.maps,
         count_positions((example.tree for example in sentences.train.examples), sentences.labels),
         targets=learned.targets,
         conventions=learn_conventions(prepared.train.examples, sentences.languages),
@@ -132,6 +135,7 @@ def fit(
 
 def _divide(prepared: Prepared[AttentionModel], options: FitOptions) -> _Sentences:
     train = with_labels(balanced(prepared.train, options.words_each, options.seed), subtypes=options.subtypes)
+    train = replace(train, examples=tuple(replace(x, number=number) for number, x in enumerate(train.examples)))
     if warning := too_small(len(train.examples)):
         logger.warning(warning)
     if len(by_treebank(train.examples)) > MOST_TREEBANKS:
@@ -145,7 +149,8 @@ def _divide(prepared: Prepared[AttentionModel], options: FitOptions) -> _Sentenc
     rest = shuffled(kept, options.seed)
     hashes = SentenceHashes.of(train.examples, prepared.given.examples)
     languages = treebank_languages(prepared.train.examples, options.language)
-    return _Sentences(train, rest, held_back, unscored, prepared.held_out, hashes, labels, languages)
+    layout = Layout.of(train.examples, [label.name for label in labels], options.seed)
+    return _Sentences(train, rest, held_back, unscored, prepared.held_out, hashes, labels, languages, layout)
 
 
 def _learn(
@@ -161,11 +166,10 @@ def _learn(
         model,
         options,
         context,
-        shuffler=None if options.controls is False else _shuffler(sentences, options.seed),
+        layout=sentences.layout,
         cluster=cluster,
         visible=True,
         targets=targets,
-        treebanks=sorted(kept_apart(sentences.train.examples)),
     )
 
     def scores_of(examples: Sequence[Example]) -> Iterator[Batch]:
@@ -175,22 +179,18 @@ def _learn(
     def join(examples: Sequence[Example], batches: Iterable[Batch]) -> None:
         for indices, batch in batches:
             own = [examples[index] for index in indices]
-            statistics.update([(each, x.tree) for each, x in zip(batch, own, strict=True)], map(treebank_of, own))
+            observations = [(each, x.tree) for each, x in zip(batch, own, strict=True)]
+            statistics.update(observations, [x.number for x in own])
 
     batches = list(scores_of(held_back))
-    parsers = all_parsers(Estimates.of(statistics, with_noise=False), model, labels)
+    parsers = all_parsers(Estimates.of(statistics), model, labels)
     calibration = Calibration.of(parsers, batches, held_back, scored=not sentences.held_out)
     join(held_back, batches)
     join(sentences.unscored, scores_of(sentences.unscored))
     announce("Estimating")
-    return _Learned(scorer, Estimates.of(statistics), targets.estimate(), calibration)
-
-
-def _shuffler(sentences: _Sentences, seed: int) -> Shuffler:
-    """It deals out the classes for the noise floor."""
-    counts = [label.count for label in sentences.label_records]
-    pairs = sum(len(example.words) ** 2 for example in sentences.train.examples)
-    return Shuffler([*counts, pairs - sum(counts)], seed)
+    assert statistics.maps
+    maps = statistics.maps.estimate(None if options.controls is False else options.seed)
+    return _Learned(scorer, Estimates.of(statistics), maps, targets.estimate(), calibration)
 
 
 def _assess(
@@ -259,6 +259,16 @@ def _record(
         held_out=assessment.under("original") if assessment else None,
         controls=controls,
         visible=visible,
+        in_runs=sentences.layout.grouping.in_runs,
+        untagged=_untagged(train.examples),
+    )
+
+
+def _untagged(examples: Sequence[Example]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, indices in by_treebank(examples).items()
+        if all(tag.upos == UNTAGGED for index in indices for tag in examples[index].tags)
     )
 
 

@@ -40,8 +40,9 @@ def differences(then, now, place):
 
 
 def as_it_was_meant(path):
-    """A causal model's tables were the paper's by default, and now they must be asked for."""
-    return f"{path}&orientation=original" if ("/mi?" in path or "/pairs?" in path) and "orient" not in path else path
+    """Maps were in the paper's orientation by default, and now that must be asked for."""
+    of_heads = any(part in path for part in ("/mi?", "/pairs?", "/density?", "/depth", "/heads/"))
+    return f"{path}{'&' if '?' in path else '?'}orientation=original" if of_heads and "orient" not in path else path
 
 
 def test_a_home_is_kept():

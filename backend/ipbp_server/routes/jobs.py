@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
 from ipbp_core.errors import InputError, IpbpError, StorageError
 from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, KeptOrientation, StrongPair
-from ipbp_core.options import OrientationOptions
+from ipbp_core.options import MapOptions
 from ipbp_core.record import TreebankRecord
 from ipbp_core.store import catalog
 from ipbp_core.store.migrations import migrate_inspection, migrate_sweep
@@ -47,7 +47,7 @@ class JobList(BaseModel):
     stalled: str | None = Field(description="Why waiting jobs cannot run just now, such as a full disk.")
 
 
-class _AgainstProbe(OrientationOptions):
+class _AgainstProbe(MapOptions):
     probe: str
 
 

@@ -12,7 +12,7 @@ from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.overview import Overview
 from ipbp_core.declaration import Options
 from ipbp_core.names import DEFAULT_PROBE
-from ipbp_core.options import CompareOptions, InformationOptions, OrientationOptions, OverviewOptions
+from ipbp_core.options import CompareOptions, InformationOptions, MapOptions, OverviewOptions
 from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList, list_probes
 from ipbp_server.errors import documented
@@ -25,7 +25,7 @@ router = APIRouter(prefix="/probes", tags=["probes"])
 _ERRORS = documented(404, 409, 422)
 _AS_TABLE = _ERRORS | media("svg", "csv")
 
-Oriented = Annotated[OrientationOptions, Query()]
+Oriented = Annotated[MapOptions, Query()]
 
 
 class _AsTable(Options):
@@ -40,7 +40,7 @@ class _CompareQuery(_AsTable, CompareOptions):
     pass
 
 
-class _DensityQuery(OrientationOptions):
+class _DensityQuery(MapOptions):
     layer: int = Field(ge=0, examples=[7])
     head: int = Field(ge=0, examples=[9])
     label: str = Field(examples=["obj"])

@@ -507,7 +507,7 @@ class PairFileList(TypedDict):
 
 class PairsOrder(TypedDict):
     seed: NotRequired[int]
-    orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
+    orientation: NotRequired[Literal["either", "original", "transposed", "visible"] | None]
     pairs: str | list[str]
     label: NotRequired[str | list[str]]
     limit: NotRequired[int | None]
@@ -526,7 +526,7 @@ class PairsScore(TypedDict):
 
 
 class PairsSettings(TypedDict):
-    orientation: Literal["original", "transposed", "visible"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     limit: int | None
     seed: int
 
@@ -617,6 +617,10 @@ class RankedHead(TypedDict):
     layer: int
     head: int
     rank_beside: int | None
+    value: NotRequired[float | None]
+    interval: NotRequired[tuple[float, float] | None]
+    tied: NotRequired[bool | None]
+    direction: NotRequired[Literal["original", "transposed"] | None]
 
 
 class Ranking(TypedDict):
@@ -631,7 +635,7 @@ class Ranking(TypedDict):
 
 class ReadAgainstUsed(TypedDict):
     probe: str
-    orientation: Literal["original", "transposed", "visible"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     labels: list[LabelUse]
     median_rho: float | None
     summary: str
@@ -988,7 +992,7 @@ class ControlledAccuracy(TypedDict):
 
 
 class Depth(TypedDict):
-    orientation: NotRequired[Literal["original", "transposed", "visible"]]
+    orientation: NotRequired[Literal["either", "original", "transposed", "visible"]]
     points: list[DepthPoint]
     correlations: list[Correlation]
     notes: NotRequired[list[str]]
@@ -1071,9 +1075,9 @@ class HeadProfile(TypedDict):
     layer: int
     head: int
     heads: int
-    orientation: Literal["original", "transposed", "visible"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     summary: str
-    labels: dict[Literal["binary", "positive", "mixed", "beyond-position", "all"], list[HeadLabel]]
+    labels: dict[Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"], list[HeadLabel]]
     use: list[HeadUse] | None
     offsets: list[OffsetShare] | None
     parts_of_speech: list[PartOfSpeechShare] | None
@@ -1122,19 +1126,23 @@ class ModelRecord(TypedDict):
 
 class MutualInformation(TypedDict):
     probe: str
-    measure: Literal["binary", "positive", "mixed", "beyond-position", "all"]
+    measure: Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
     normalized: bool
     unit: str
     labels: list[str]
     values: list[list[list[float | None]]]
+    errors: list[list[list[float | None]]] | None
+    directions: list[list[list[Literal["original", "transposed"]]]] | None
     entropy: list[float]
     noise_floor: list[float | None] | None
     selected: list[list[list[int]]]
     selected_by: Literal["joint", "ipbp", "ipbp-mixed"]
-    orientation: Literal["original", "transposed", "visible"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     best: list[list[RankedHead]]
-    ranked_beside: Literal["binary", "positive", "mixed", "beyond-position", "all"] | None
+    ranked_beside: Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"] | None
     hidden_share: list[float] | None
+    coverage: NotRequired[list[float] | None]
+    contrasts: NotRequired[list[int] | None]
     reasons: NotRequired[dict[str, str]]
     treebank: NotRequired[str | None]
     treebanks_counted: NotRequired[list[int] | None]
@@ -1144,8 +1152,8 @@ class MutualInformation(TypedDict):
 
 class Overview(TypedDict):
     probe: str
-    measure: Literal["binary", "positive", "mixed", "beyond-position", "all"]
-    orientation: Literal["original", "transposed", "visible"]
+    measure: Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     treebank: str | None
     common_labels: list[str]
     standouts: list[Standout]
@@ -1272,10 +1280,12 @@ class Comparison(TypedDict):
     first: str
     second: str
     measure: Literal["binary", "positive"]
-    orientations: tuple[Literal["original", "transposed", "visible"], Literal["original", "transposed", "visible"]]
+    orientations: tuple[
+        Literal["either", "original", "transposed", "visible"], Literal["either", "original", "transposed", "visible"]
+    ]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
     accuracy_orientations: tuple[
-        Literal["original", "transposed", "visible"], Literal["original", "transposed", "visible"]
+        Literal["either", "original", "transposed", "visible"], Literal["either", "original", "transposed", "visible"]
     ]
     labels: list[str]
     heads: HeadComparison | None
@@ -1463,5 +1473,8 @@ class ProbeDetail(TypedDict):
     held_out: HeldOut | None
     controls: ControlsRecord | None
     visible: NotRequired[Fitted | None]
+    in_runs: NotRequired[list[str]]
+    untagged: NotRequired[list[str]]
     id: str
     orientation: Literal["original", "transposed", "visible"]
+    map_orientation: Literal["either", "original", "transposed", "visible"]

@@ -11,7 +11,7 @@ from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observ
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.names import OrientationName
+from ipbp_core.names import MapOrientation
 from ipbp_core.studies.result import StudyResult, settings_text
 from ipbp_core.tabular import Rows
 
@@ -23,7 +23,7 @@ _ORDER_NAMES = {"attribution": "attribution", "mi": "mutual information for {}",
 
 
 class PairsSettings(Frozen):
-    orientation: OrientationName
+    orientation: MapOrientation
     """Of the information that `mi` ranks by."""
     limit: int | None
     seed: int

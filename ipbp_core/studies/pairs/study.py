@@ -16,7 +16,7 @@ from jaxtyping import Float
 from pydantic import BeforeValidator, Field, ValidationError
 from torch import Tensor
 
-from ipbp_core.analysis.heads import by_information
+from ipbp_core.analysis.maps import head_map
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.attention.language_model import LanguageModel, load_language_model
 from ipbp_core.attention.outputs import OutputSums
@@ -30,8 +30,8 @@ from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, margin
 from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
-from ipbp_core.names import OrientationName
-from ipbp_core.options import OrientationOptions, PairCount, ProgressOptions, SeedOptions
+from ipbp_core.names import MapOrientation
+from ipbp_core.options import MapOptions, PairCount, ProgressOptions, SeedOptions
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -93,12 +93,11 @@ def margins_with_heads_off(
     return margins.tensor.numpy()
 
 
-def stored_orders(data: ProbeData, label: str, orientation: OrientationName) -> Orders:
+def stored_orders(data: ProbeData, label: str, orientation: MapOrientation) -> Orders:
     """The orders that the probe already holds: by information, and by use if it has a use map with this label."""
     record = data.record
     require_choice("label", label, record.label_names)
-    binary = data.estimates.under(orientation).information["binary"]
-    orders: Orders = {"mi": by_information(binary, record.label_names.index(label))}
+    orders: Orders = {"mi": head_map(data, "binary", orientation).ranked(record.label_names.index(label))}
     try:
         use = UseMap.model_validate_json(data.studies["use"])
     except (KeyError, ValidationError):
@@ -128,7 +127,7 @@ class _Halves:
     scoring: list[PromptedPair]
 
 
-class PairsOptions(OrientationOptions, SeedOptions, ProgressOptions):
+class PairsOptions(MapOptions, SeedOptions, ProgressOptions):
     pairs: Inputs = option(title="Minimal pairs", names="pairs", flag="FILE", main=True)
     """BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each file is studied by itself."""
     label: Annotated[tuple[Text, ...], BeforeValidator(one_or_more.func, str | list[str])] = option(

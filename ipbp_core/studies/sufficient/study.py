@@ -21,6 +21,7 @@ from ipbp_core.decoding.parser import Parser
 from ipbp_core.decoding.trees import Candidates, best_governors
 from ipbp_core.errors import InputError, counted
 from ipbp_core.estimation.estimates import ProbeData, ViewEstimates
+from ipbp_core.estimation.maps import Maps
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdict
 from ipbp_core.evaluation.held_out import position_only
 from ipbp_core.evaluation.seen import Overlap
@@ -163,7 +164,9 @@ def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> Suffici
     gold = sampled(whole, options)
 
     announce("Ordering the heads")
-    greedy, by_mi, *draws = (Chain(tuple(order), sizes) for order in _orders(cells, estimates, options.seed))
+    greedy, by_mi, *draws = (
+        Chain(tuple(order), sizes) for order in _orders(cells, data.maps[method.orientation_for(record)], options.seed)
+    )
     up_to, *alone = _by_layer(cells.places, record.model)
     chains = [greedy, by_mi, *draws, up_to, *alone]
     nested = NestedPooling(chains, cells, labels, estimates.view, runtime.context.device)
@@ -216,9 +219,9 @@ def _notes(treebank: Treebank, data: ProbeData, kept: int, options: SufficientOp
     return [*notes, *record.notes_on(options.orientation or record.orientation)]
 
 
-def _orders(cells: HeadCells, estimates: ViewEstimates, seed: int) -> list[list[int]]:
+def _orders(cells: HeadCells, maps: Maps, seed: int) -> list[list[int]]:
     """The greedy order, the order by information, and then the random ones."""
-    information = estimates.information["all"].bits[0].tolist()
+    information = maps.whole["all"].bits[0].tolist()
     rng = random.Random(seed)
     return [
         greedy_order(cells),

@@ -3,30 +3,9 @@ import io
 
 import numpy as np
 import pytest
-import torch
 
 from ipbp_core import InputError, Probe
-from ipbp_core.analysis.comparison import sampling_variance
-from ipbp_core.estimation.densities import Grid, Histograms
-from ipbp_core.estimation.estimates import SingleHeads
 from tests.tiny_models import save_model
-
-
-@pytest.mark.parametrize("measure", ["binary", "positive"])
-def test_the_standard_error_of_information_is_its_spread_over_samples(measure):
-    """Each of 400 heads is another sample from the same distributions."""
-    classes = torch.tensor([0] * 300 + [1] * 700 + [2] * 5000)
-    scores = (
-        torch.randn(6000, 400, generator=torch.Generator().manual_seed(0)) + torch.tensor([2.0, 0.5, 0])[classes, None]
-    )
-    histograms = Histograms(Grid.covering(scores), 3, bands=1)
-    histograms.update(scores, classes)
-    heads = SingleHeads.from_histograms(histograms)
-    stated, spread = (
-        sampling_variance(heads.densities, measure).mean(1).sqrt(),
-        heads.information[measure].bits[:2].std(1),
-    )
-    np.testing.assert_allclose(stated, spread, rtol=0.15)
 
 
 def test_a_comparison_is_the_second_less_the_first_and_says_what_else_differs(probe, tmp_path, train_file, dev_file):

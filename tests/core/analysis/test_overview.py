@@ -66,8 +66,8 @@ def test_no_head_is_named_on_too_few_examples_or_within_noise(tiny_bert, tmp_pat
     assert (found.common_labels, found.standouts, found.findings) == ((), (), (TOO_FEW_EXAMPLES,))
 
     probe = Probe.load("roberta-base")
-    noise = probe._data.estimates.noise["binary"]
-    noise.bits[:] = noise.entropy[:, None]
+    binary = probe._data.maps["original"].whole["binary"]
+    binary.noise[:] = binary.entropy
     found = probe.overview()
     assert found.standouts == ()
     assert found.findings[0].startswith("No head stands out")

@@ -1,22 +1,23 @@
 import numpy as np
 import pytest
 import torch
-from scipy import integrate, stats
+from scipy import stats
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation import features
 from ipbp_core.estimation.classes import NO_ARC_KINDS, pair_components
 from ipbp_core.estimation.densities import Densities, Grid, Histograms
-from ipbp_core.estimation.information import measure_information
-from ipbp_core.estimation.statistics import Plan, Shuffler, Statistics
+from ipbp_core.estimation.estimates import SingleHeads
+from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.scores import BAND_NAMES, Pairs, centred, rows_drift
+from tests.core.estimation.test_maps import true_information
 from tests.core.planted import LABELS, observations
 
 
-def binned(scores, classes, bands=None):
+def binned(scores, classes):
     scores, classes = torch.as_tensor(scores, dtype=torch.float32), torch.as_tensor(classes)
     histograms = Histograms(Grid.covering(scores), int(classes.max()) + 1)
-    histograms.update(scores, classes, torch.zeros_like(classes) if bands is None else torch.as_tensor(bands))
+    histograms.update(scores, classes)
     return histograms
 
 
@@ -46,46 +47,18 @@ def test_binned_densities_match_the_dense_estimator():
         )
 
 
-def true_information(means, priors, groups):
-    """I(score; group) in bits for unit Gaussians, by numerical integration."""
-
-    def integrand(x):
-        joint = np.bincount(groups, priors * stats.norm.pdf(x, means))
-        return stats.entropy(joint, base=2) * joint.sum()
-
-    return stats.entropy(np.bincount(groups, priors), base=2) - integrate.quad(integrand, -10, 12)[0]
-
-
-def test_every_measure_matches_its_known_value():
+def test_the_poolings_information_matches_its_known_value():
     rng, means, priors = np.random.default_rng(0), np.array([3.0, 1.0, 0.0]), np.array([0.1, 0.2, 0.7])
     classes = rng.choice(3, 400_000, p=priors)
     scores = rng.normal(size=(len(classes), 2)) + np.c_[means[classes], np.zeros(len(classes))]
-    found = measure_information(binned(scores, classes).counts)
-
-    binary = [true_information(means, priors, np.eye(3, dtype=int)[cls]) for cls in range(3)]
-    positive = true_information(means[:2], priors[:2] / 0.3, [0, 1])
+    found = SingleHeads.from_histograms(binned(scores, classes)).information
     expected = {
-        "all": [true_information(means, priors, [0, 1, 2])],
-        "binary": binary,
-        "positive": [positive] * 2,
-        "mixed": [(binary[0] + positive) / 2, (binary[1] + positive) / 2, binary[2]],
-        "beyond-position": binary,
+        "binary": [true_information(means, priors, np.eye(3, dtype=int)[cls]) for cls in range(3)],
+        "positive": [true_information(means[:2], priors[:2] / 0.3, [0, 1])] * 2,
     }
     for name, values in expected.items():
         np.testing.assert_allclose(found[name].bits[:, 0], values, rtol=0.03, err_msg=name)
         assert found[name].bits[:, 1].max() < 1e-3
-    assert found["binary"].normalized[0, 0] == pytest.approx(binary[0] / stats.entropy([0.1, 0.9], base=2), rel=0.03)
-
-
-def test_beyond_position_discounts_a_head_that_only_knows_the_offset():
-    rng = np.random.default_rng(0)
-    bands = rng.integers(2, size=50_000)
-    classes = (rng.random(len(bands)) < np.where(bands, 0.9, 0.1)).astype(int)
-    found = measure_information(
-        binned(rng.normal(size=(len(bands), 2)) + np.c_[8 * bands, 1.5 * classes], classes, bands).counts
-    )
-    assert found["binary"].bits[0, 0] > found["binary"].bits[0, 1]
-    assert found["beyond-position"].bits[0, 0] < 0.002 < 0.1 < found["beyond-position"].bits[0, 1]
 
 
 def test_constant_heads_lone_examples_and_overflows_stay_finite():
@@ -96,7 +69,7 @@ def test_constant_heads_lone_examples_and_overflows_stay_finite():
     assert densities.overflows.tolist() == [0, 2]
     # Far from every sample, the posterior is the prior.
     np.testing.assert_allclose(densities.posteriors(0)[:, -1], [0.2, 0.8], atol=1e-3)
-    for measure in measure_information(histograms.counts).values():
+    for measure in SingleHeads.from_histograms(histograms).information.values():
         assert ((measure.normalized >= 0) & (measure.normalized <= 1)).all()
 
 
@@ -125,13 +98,6 @@ def test_a_large_model_keeps_its_most_informative_heads(monkeypatch):
     monkeypatch.setattr("ipbp_core.estimation.statistics.MAX_HEADS", 7)
     data = [(scores.roll(5, -1), tree) for scores, tree in observations(200, heads=30)]
     assert set(Plan.from_pilot(data, LABELS).original.features.heads.tolist()) <= set(range(5, 5 + len(LABELS)))
-
-
-def test_shuffling_deals_each_class_exactly_as_often_as_it_occurs():
-    shuffler = Shuffler([3, 40, 957], seed=0)
-    dealt = torch.cat([shuffler.deal(size) for size in (100, 1, 899)])
-    assert dealt.bincount().tolist() == [3, 40, 957]
-    assert dealt.tolist() != sorted(dealt.tolist())
 
 
 def test_pairs_bands_and_kinds_of_no_arc():

@@ -55,8 +55,8 @@ def test_another_model_is_refused_and_a_moved_one_is_not(probe, folder, tiny_ber
     [
         (
             "probe.json",
-            lambda data: data.replace(b'"format_version": 2', b'"format_version": 9'),
-            "version 9.*version 2",
+            lambda data: data.replace(b'"format_version": 3', b'"format_version": 9'),
+            "version 9.*version 3",
         ),
         ("probe.json", lambda data: data[:100], "not JSON"),
         ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": 3'), "do not match"),

@@ -27,8 +27,8 @@ def fitted(files, tiny_bert, tmp_path_factory):
     return Probe.load(folder)
 
 
-def table(probe, treebank=None, measure="binary"):
-    found = probe.mutual_information(measure, treebank=treebank)
+def table(probe, treebank=None, measure="binary", orientation=None):
+    found = probe.mutual_information(measure, treebank=treebank, orientation=orientation)
     return dict(zip(found.labels, np.array(found.values, dtype=float), strict=True))
 
 
@@ -51,13 +51,19 @@ def alone(files, tiny_bert):
 
 
 def test_every_gives_the_lowest_value_and_none_for_a_label_that_one_treebank_lacks(fitted):
-    english, turkish, every = (table(fitted, name) for name in ("en_toy", "tr_toy", "every"))
-    assert not np.allclose(english["obj"], turkish["obj"], atol=0.01)
-    np.testing.assert_array_equal(every["obj"], np.minimum(english["obj"], turkish["obj"]))
+    lowest = []
+    for way in ("original", "transposed"):
+        english, turkish, every = (table(fitted, name, orientation=way) for name in ("en_toy", "tr_toy", "every"))
+        assert not np.allclose(english["obj"], turkish["obj"], atol=0.01)
+        np.testing.assert_array_equal(every["obj"], np.minimum(english["obj"], turkish["obj"]))
+        lowest.append(every["obj"])
+    every = table(fitted, "every")
+    np.testing.assert_array_equal(every["obj"], np.maximum(*lowest))
     assert np.isnan([turkish["det"], every["det"]]).all()
     result = fitted.mutual_information(treebank="every")
     counted = dict(zip(result.labels, result.treebanks_counted, strict=True))
     assert (counted["obj"], counted["det"], result.noise_floor) == (2, 0, None)
+    assert np.min(result.errors[result.labels.index("obj")]) > 0
     assert "Fewer than two" in result.reasons["det"]
     best = result.best[result.labels.index("obj")][0]
     assert every["obj"][best.layer, best.head] == every["obj"].max()
@@ -82,8 +88,6 @@ def test_a_wrong_choice_says_what_there_is(fitted, alone):
         fitted.mutual_information(treebank="fr")
     with pytest.raises(InputError, match="not kept for each treebank"):
         fitted.mutual_information("beyond-position", treebank="en")
-    with pytest.raises(InputError, match="Transposed"):
-        fitted.mutual_information(treebank="en", orientation="transposed")
     with pytest.raises(InputError, match="A fit on several"):
         alone.mutual_information(treebank="tr_toy")
 

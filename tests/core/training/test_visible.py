@@ -35,7 +35,9 @@ def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_
         probe = Probe.fit(train_file, causal_probe.record.model.name, scores=scores, pieces=pieces, limit=100)
         found = {}
         for orientation in ("original", "visible"):
-            figures = [probe.mutual_information(each, orientation=orientation).values for each in MEASURES]
+            measures = [each for each in MEASURES if each != "matched" or orientation == "visible"]
+            tables = (probe.mutual_information(each, orientation=orientation).values for each in measures)
+            figures = [np.nan_to_num(np.array(each, float)) for each in tables]
             for pooling in POOLINGS:
                 figures.append([probe.explain(WORDS, 3, 4, pooling=pooling, orientation=orientation).score])
             figures.append([each.score for each in probe.inspect(dev_file).pairs(1, 2, orientation=orientation)])

@@ -1,0 +1,224 @@
+"""Reading one map out of a probe: a measure, in one direction or the better of two, for all treebanks or some."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from ipbp_core.errors import InputError, require_choice
+from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.estimation.information import mixed
+from ipbp_core.estimation.maps import Measures
+from ipbp_core.estimation.measures import Measure, larger
+from ipbp_core.languages import language_code
+from ipbp_core.names import (
+    DEFAULT_ALPHA,
+    EVERY_TREEBANK,
+    MEASURES,
+    RARE_BELOW,
+    MapOrientation,
+    MeasureName,
+    OrientationName,
+)
+from ipbp_core.record import ProbeRecord, absent
+
+_CERTAIN = "Under this measure the label is certain, so there is no entropy to divide by."
+_UNMATCHED = "No pair of words looks like this label's arcs without being an arc."
+_NAMED_TREEBANKS = 3
+
+
+@dataclass(frozen=True)
+class HeadMap:
+    """Its tables are in the unit that was asked for, and its heads run layer by layer."""
+
+    orientation: MapOrientation
+    measure: Measure
+    """For chosen treebanks, its `bits` and errors are already in that unit."""
+    values: Float[Tensor, "row head"]
+    errors: Float[Tensor, "row head"] | None
+    noise: Float[Tensor, " row"] | None
+    transposed: Bool[Tensor, "row head"]
+    """The cells whose head looks from the governor."""
+    lacking: dict[int, str]
+    """Why a row has no values."""
+    treebank: str | None
+    counted: tuple[int, ...] | None
+    """For each row, how many treebanks its values rest on."""
+    notes: tuple[str, ...]
+
+    @cached_property
+    def directions(self) -> np.ndarray | None:
+        names = np.array(["original", "transposed"], object)
+        return None if self.orientation == "visible" else names[self.transposed.long().numpy()]
+
+    def orientation_at(self, row: int, place: int) -> OrientationName:
+        if self.orientation != "either":
+            return self.orientation
+        return "transposed" if self.transposed[row, place] else "original"
+
+    def ranked(self, row: int) -> list[int]:
+        """The heads' places, the most informative first."""
+        places: list[int] = self.values[row].argsort(descending=True, stable=True).tolist()
+        return places
+
+    def intervals(self, row: int) -> Float[Tensor, "head end"] | None:
+        if self.errors is None or (reach := self.measure.reach) is None:
+            return None
+        return (self.values[row, :, None] + self.errors[row, :, None] * reach[row] * torch.tensor([-1, 1])).clamp(min=0)
+
+    def tied(self, row: int) -> Bool[Tensor, " head"] | None:
+        """The heads that the best one does not lead beyond their 95% error. In one treebank that error is unpaired."""
+        if self.errors is None or (reach := self.measure.reach) is None:
+            return None
+        best = self.ranked(row)[0]
+        if (deviations := self.measure.deviations) is None:
+            values, errors = self.values[row], self.errors[row].hypot(self.errors[row, best])
+        else:
+            moves = deviations[:, row].float()
+            values, errors = self.measure.normalized[row], (moves - moves[:, best, None]).norm(dim=0)
+        return values[best] - values <= reach[row] * errors
+
+
+def measures_kept(data: ProbeData, orientation: MapOrientation, *, by_treebank: bool = False) -> list[MeasureName]:
+    """Those that the probe has under this orientation, for all sentences together or for each treebank."""
+    maps = [data.maps[each] for each in _directions(orientation)]
+    tables = [table for each in maps for table in (each.by_treebank if by_treebank else [each.whole])]
+    return [name for name in MEASURES if all({"mixed": "positive"}.get(name, name) in table for table in tables)]
+
+
+def head_map(
+    data: ProbeData,
+    name: MeasureName,
+    orientation: MapOrientation | None,
+    treebank: str | None = None,
+    *,
+    normalized: bool = True,
+) -> HeadMap:
+    """With no orientation, a measure that an older probe has in only one direction is read in that one."""
+    require_choice("measure", name, MEASURES)
+    record = data.record
+    chosen = None if treebank is None else _chosen(record, treebank)
+    read = record.table_orientation(orientation)
+    notes = [*record.notes_on(read)]
+    if name not in measures_kept(data, read, by_treebank=bool(chosen)):
+        if orientation or name not in measures_kept(data, record.orientation, by_treebank=bool(chosen)):
+            raise InputError(_why_not_kept(record, name, read, by_treebank=bool(chosen)))
+        read = record.orientation
+        notes.append(
+            f"Only the dependent's score for its governor is read here. {absent('this map in both directions')}"
+        )
+
+    sides = [data.maps[each] for each in _directions(read)]
+    counted = None
+    if chosen:
+        lowest = [
+            _lowest(record, [_measured(x.by_treebank[at], name) for at in chosen], chosen, normalized) for x in sides
+        ]
+        measures, counted = [each for each, _ in lowest], lowest[0][1]
+    else:
+        measures = [_measured(each.whole, name) for each in sides]
+    measure, transposed = measures[0], torch.full(measures[0].bits.shape, read == "transposed")
+    if read == "either":
+        measure, transposed = larger(*measures)
+
+    divided = normalized and not chosen
+    noise = measure.noise
+    if noise is not None and divided:
+        noise = torch.where(measure.defined, noise / measure.entropy, 0.0)
+    treebank = None if not chosen else EVERY_TREEBANK if len(chosen) > 1 else record.treebanks[chosen[0]].name
+    undefined = (~measure.defined).nonzero()[:, 0].tolist() if normalized or chosen or name == "matched" else []
+    return HeadMap(
+        orientation=read,
+        measure=measure,
+        values=measure.normalized if divided else measure.bits,
+        errors=None if measure.errors is None else measure.errors[int(divided)].float(),
+        noise=noise,
+        transposed=transposed,
+        lacking=dict.fromkeys(undefined, _why_lacking(name, treebank)),
+        treebank=treebank,
+        counted=counted,
+        notes=(*notes, *_notes_on_treebanks(record, name, treebank)),
+    )
+
+
+def _directions(orientation: MapOrientation) -> tuple[OrientationName, ...]:
+    return ("original", "transposed") if orientation == "either" else (orientation,)
+
+
+def _measured(measures: Measures, name: MeasureName) -> Measure:
+    if name in measures:
+        return measures[name]
+    return Measure(**vars(mixed(measures["binary"], measures["positive"], DEFAULT_ALPHA)))
+
+
+def _why_not_kept(record: ProbeRecord, name: MeasureName, orientation: MapOrientation, *, by_treebank: bool) -> str:
+    if by_treebank and name == "beyond-position":
+        return "The measure beyond-position is not kept for each treebank. Choose another, such as matched."
+    if name == "matched" and record.visible and orientation != "visible":
+        return "The measure matched reads attention weights, which hidden scores do not have. Choose `visible`."
+    where = " for each treebank" if by_treebank else ""
+    return absent(f"the measure {name}{where}" + ("" if name == "matched" else f" in the orientation {orientation}"))
+
+
+def _why_lacking(name: MeasureName, treebank: str | None) -> str:
+    if not treebank:
+        return _UNMATCHED if name == "matched" else _CERTAIN
+    who = "Fewer than two treebanks have" if treebank == EVERY_TREEBANK else f"{treebank} has under"
+    like = ", and as many pairs like them" if name == "matched" else ""
+    return f"{who} {RARE_BELOW} examples of this label{like}."
+
+
+def _notes_on_treebanks(record: ProbeRecord, name: MeasureName, treebank: str | None) -> list[str]:
+    untagged = [each for each in record.untagged if treebank in (None, EVERY_TREEBANK, each)]
+    if name != "matched" or not untagged:
+        return []
+    named = ", ".join(untagged) if len(untagged) <= _NAMED_TREEBANKS else f"{len(untagged)} treebanks"
+    return [f"There are no UPOS tags in {named}, so pairs are matched there on their offset alone."]
+
+
+def _lowest(
+    record: ProbeRecord, measures: list[Measure], chosen: list[int], normalized: bool
+) -> tuple[Measure, tuple[int, ...]]:
+    """Each cell's lowest value in these treebanks, with its error there, and how many count for each row.
+
+    A label counts in a treebank only if it is not rare there. A row with too few treebanks has no entropy.
+    """
+    enough = torch.stack([each.defined for each in measures])
+    if enough.shape[1] >= len(record.labels):
+        counts = [[record.treebanks[index].counts.get(label, 0) for label in record.label_names] for index in chosen]
+        enough[:, : len(record.labels)] &= torch.tensor(counts) >= RARE_BELOW
+    parts = {name: torch.stack([each.parts[name] for each in measures]) for name in measures[0].parts}
+    if "contrasts" in parts:
+        enough &= parts["contrasts"] >= RARE_BELOW
+    counted = enough.sum(0)
+    usable = counted >= min(2, len(chosen))
+
+    tables = torch.stack([each.normalized if normalized else each.bits for each in measures])
+    values, where = tables.masked_fill(~enough[..., None], torch.inf).min(0)
+    by_row = {
+        name: part.masked_fill(~enough, part.max()).amin(0) * usable for name, part in parts.items() if part.ndim == 2
+    }
+    lowest = Measure(values.where(usable[:, None], 0), **by_row)
+    if "errors" in parts:
+        lowest = replace(lowest, errors=parts["errors"][:, int(normalized)].gather(0, where[None]))
+    return lowest, tuple((counted * usable).tolist())
+
+
+def _chosen(record: ProbeRecord, treebank: str) -> list[int]:
+    names = [each.name for each in record.treebanks]
+    if not names:
+        raise InputError("This probe keeps no figures for single treebanks. A fit on several treebanks keeps them.")
+    if treebank in names:
+        return [names.index(treebank)]
+    if treebank == EVERY_TREEBANK:
+        return list(range(len(names)))
+    code = language_code(treebank)
+    found = [index for index, each in enumerate(record.treebanks) if code and each.language == code]
+    if len(found) == 1:
+        return found
+    if found:
+        raise InputError(f"Several treebanks are in {treebank}. Choose one of {', '.join(names[at] for at in found)}.")
+    raise InputError(f"This probe has no treebank {treebank!r}. Choose {EVERY_TREEBANK}, or one of {', '.join(names)}.")
