@@ -56,9 +56,14 @@ def _with_maps(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
                 migrated[".".join([*view, "maps", measure, part])] = tensor
                 if measure in ("binary", "positive"):
                     migrated[name] = tensor
-            case [*view, "noise", measure, part]:
-                if part == "bits":
-                    migrated[".".join([*view, "maps", measure, "noise"])] = tensor.flatten()
+            case [*view, "noise", measure, "bits"]:
+                # Its classes were shuffled across bands, so under `beyond-position` it had an entropy of its own.
+                own, real = (tensors.get(".".join([*view, x, measure, "entropy"])) for x in ("noise", "information"))
+                if own is not None and real is not None and tensor.shape == (*own.shape, 1) == (*real.shape, 1):
+                    tensor = (tensor[:, 0] * real / own).where(own > 0, 0)
+                migrated[".".join([*view, "maps", measure, "noise"])] = tensor
+            case [*_, "noise", _, "entropy"]:
+                pass
             case _:
                 migrated[name] = tensor
     return migrated

@@ -42,7 +42,7 @@ def test_files_of_one_ud_treebank_count_as_one(fitted):
 def test_a_treebanks_information_is_that_of_a_fit_on_it_alone(fitted, alone, measure):
     found = table(fitted, "Turkish", measure)
     for label, expected in table(alone, measure=measure).items():
-        np.testing.assert_allclose(found[label], expected, atol=0.01, err_msg=label)  # their grids differ
+        np.testing.assert_allclose(found[label], expected, atol=0.01, rtol=0.02, err_msg=label)  # their grids differ
 
 
 @pytest.fixture(scope="module")

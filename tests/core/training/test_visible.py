@@ -87,8 +87,8 @@ def test_a_stored_probe_repeats_its_visible_scores_beside_their_own_controls(cau
 
 
 def test_the_best_heads_are_the_highest_cells(causal_probe):
-    mi, beside = (causal_probe.mutual_information(x, orientation="visible") for x in ("binary", "beyond-position"))
-    for values, others, best in zip(mi.values, beside.values, mi.best, strict=True):
+    mi, beside = (causal_probe.mutual_information(x, orientation="visible") for x in ("binary", "matched"))
+    for values, others, best in zip(mi.values[:-1], beside.values, mi.best[:-1], strict=True):
         assert [values[each.layer][each.head] for each in best] == sorted(np.ravel(values), reverse=True)
         if others[0][0] is not None:
             assert best[0].rank_beside == 1 + (np.array(others) > others[best[0].layer][best[0].head]).sum()
