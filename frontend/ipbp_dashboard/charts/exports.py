@@ -17,7 +17,7 @@ from ipbp_dashboard.ui.wording import head_name
 Axis = Mapping[str, Sequence[object]]
 """These columns each have one value for every position along one axis of a grid."""
 
-Symbol = Literal["dot", "grey", "frame", "†", "%"]
+Symbol = Literal["dot", "grey", "frame", "†", "%", "▲", "▼"]
 Key = Mapping[Symbol, str]
 """Each symbol that a figure shows maps to what it means there."""
 
@@ -58,10 +58,17 @@ def grid_rows(*axes: Axis, **cells: ArrayLike) -> Rows:
     return [*places, *contents]
 
 
-def head_rows(outer: Axis, values: np.ndarray, unit: str, **more: ArrayLike) -> Rows:
-    """Each position of `outer`, such as a label, gets a row for every head. `values` ends in `[layer][head]`."""
-    layers, heads = values.shape[-2:]
-    return grid_rows(outer, {"layer": range(layers)}, {"head": range(heads)}, {"unit": [unit]}, value=values, **more)
+def head_rows(
+    outer: Axis, values: np.ndarray, unit: str, layers: Sequence[int] | None = None, /, **more: ArrayLike | None
+) -> Rows:
+    """Each position of `outer`, such as a label, gets a row for every head. A column that is None is left out.
+
+    `values` ends in `[layer][head]`, and `layers` has those layers' numbers, unless they count from 0.
+    """
+    count, heads = values.shape[-2:]
+    given = {name: cells for name, cells in more.items() if cells is not None}
+    places: list[Axis] = [{"layer": layers or range(count)}, {"head": range(heads)}]
+    return grid_rows(outer, *places, {"unit": [unit]}, value=values, **given)
 
 
 def listed_heads(heads: Sequence[Sequence[int]]) -> str:

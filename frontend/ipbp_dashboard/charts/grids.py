@@ -1,14 +1,15 @@
 """These heatmaps have a cell for every head."""
 
 from collections.abc import Collection, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from plotly.graph_objects import Figure, Heatmap, Scatter
 
 from ipbp_dashboard.charts.exports import Key, Rows, Symbol
-from ipbp_dashboard.charts.theme import PALE, SCALE, colour_bar, named_axis, themed
-from ipbp_dashboard.ui.wording import head_name
+from ipbp_dashboard.charts.theme import INK, PALE, SCALE, colour_bar, named_axis, themed
+from ipbp_dashboard.ui.wording import ARROWS, LOOKS, head_name
 
 RARE_BELOW = 20
 RARE_MEANING = f"under {RARE_BELOW} examples, so unreliable"
@@ -20,6 +21,8 @@ _USUAL_HEIGHT = 500
 _ROW_HEIGHTS = (16, 28)
 _FEWEST_ROWS_BESIDE_BAR = 5
 _BAR_ABOVE = 60
+_MARKED_FROM = 1 / 3  # of a row's best value. Marks on the weaker cells too would hide the map.
+_BRIGHT_FROM = 0.5  # of the colour scale
 
 Limits = tuple[float, float]
 
@@ -40,15 +43,26 @@ def label_grid(
     limits: Limits | None = None,
     order: HeadOrder | None = None,
     key: Key | None = None,
+    layers: Sequence[int] | None = None,
+    directions: np.ndarray | None = None,
+    errors: np.ndarray | None = None,
 ) -> Figure:
-    """Draw `[label][layer][head]`, and dot each label's `marks`. A click gives the head's name as x, the row as y."""
+    """Draw `[label][layer][head]`, and dot each label's `marks`. A click gives the head's name as x, the row as y.
+
+    `layers` has the numbers of the table's layers, unless they count from 0. `directions` and `errors` have the shape
+    of `values`, and go into each cell's tooltip. The stronger cells also get a mark for their direction.
+    """
     shown_labels = [marked_if_rare(label, rare) for label in labels]
-    _, layers, heads = values.shape
-    names = [head_name(*place) for place in (order.heads if order else np.ndindex(layers, heads))]
+    layers = layers or range(values.shape[1])
+    heads = values.shape[2]
+    names = [head_name(*place) for place in (order.heads if order else product(layers, range(heads)))]
     dots = [(head_name(*place), row) for row, places in enumerate(marks) for place in places]
     diverging = limits is not None and limits[0] < 0  # its cells are mostly pale
     # Tick text would stand in for the middle head of each layer in the tooltip, so names go in as text.
-    cells = _heatmap(in_order(values, order), unit, "%{y} · head %{text}", limits)
+    colours, looks, spreads = (x if x is None else in_order(x, order, layers) for x in (values, directions, errors))
+    assert colours is not None
+    cells = _heatmap(colours, unit, "%{y} · head %{text}", limits, looks, spreads)
+    pointers = _pointers(cells, looks, np.nan_to_num(colours).max(1, keepdims=True), (0.5, 0.32))
     cells.update(x=names, text=np.tile(names, (len(values), 1)), ygap=0 if diverging else 1)
     axis = {"type": "category", "range": [-0.5, len(names) - 0.5], "showgrid": False, "showspikes": False}
     if order:
@@ -57,21 +71,22 @@ def label_grid(
         axis |= {
             "title": f"Layer ({heads} heads each)",
             "tickvals": names[heads // 2 :: heads],
-            "ticktext": [str(layer) for layer in range(layers)],
+            "ticktext": [str(layer) for layer in layers],
             "tickangle": 0,
         }
     rule = {"color": PALE if diverging else "#fff", "width": 1}
-    between_layers = [] if order else np.arange(1, layers) * heads - 0.5
-    symbols = _shown_key(key, values, dotted=bool(dots))
+    between_layers = [] if order else np.arange(1, len(layers)) * heads - 0.5
+    rules = [
+        {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": rule} for x in between_layers
+    ]
+    symbols = _shown_key(key, values, dotted=bool(dots), pointed=bool(pointers))
     if set(rare) & set(labels):
         symbols["†"] = RARE_MEANING
     return themed(
         [cells, _dots(dots, 3)],
         xaxis=axis,
         yaxis=named_axis(shown_labels, downward=True),
-        shapes=[
-            {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": rule} for x in between_layers
-        ],
+        shapes=[*pointers, *rules],
         # With room enough from the start, plotly does not draw thousands of dots again for each margin that it widens.
         margin={"l": min(_WIDEST_LABEL, 16 + 6 * max(map(len, shown_labels))), "r": 76, "b": 50},
         plot_bgcolor=_HIDDEN,
@@ -84,12 +99,12 @@ def marked_if_rare(label: str, rare: Collection[str]) -> str:
     return f"{label} †" if label in rare else label
 
 
-def in_order(values: np.ndarray, order: HeadOrder | None) -> np.ndarray:
+def in_order(values: np.ndarray, order: HeadOrder | None, layers: Sequence[int]) -> np.ndarray:
     """Turn `[label][layer][head]` into the rows and columns of a `label_grid`."""
     if not order:
         return values.reshape(len(values), -1)
-    layers, heads = np.transpose(order.heads)
-    return np.asarray(values[:, layers, heads])
+    numbers, heads = np.transpose(order.heads)
+    return np.asarray(values[:, np.searchsorted(layers, numbers), heads])
 
 
 def label_grid_height(rows: int) -> int:
@@ -113,22 +128,32 @@ def layer_grid(
     marks: Sequence[Sequence[int]] = (),
     limits: Limits | None = None,
     key: Key | None = None,
+    layers: Sequence[int] | None = None,
+    directions: np.ndarray | None = None,
+    errors: np.ndarray | None = None,
 ) -> Figure:
-    """Draw `[layer][head]`, and dot the `marks`."""
-    cells = _heatmap(values, unit, "head %{y}.%{x}", limits).update(xgap=1, ygap=1)
+    """Draw `[layer][head]`, and dot the `marks`. A click gives the head's name as text. The rest is as above."""
+    layers = layers or range(len(values))
+    heads = range(values.shape[1])
+    names = [[head_name(layer, head) for head in heads] for layer in layers]
+    cells = _heatmap(values, unit, "head %{text}", limits, directions, errors).update(text=names, xgap=1, ygap=1)
+    # Layers rise up the chart, so a mark's height is negative.
+    pointers = _pointers(cells, directions, np.nan_to_num(values).max(), (len(heads) / 100, -0.32))
     return themed(
-        [cells, _dots([(head, layer) for layer, head in marks], 6)],
-        xaxis=named_axis([str(x) for x in range(values.shape[1])], title="Head", tickangle=0),
-        yaxis=named_axis([str(y) for y in range(values.shape[0])], title="Layer"),
+        [cells, _dots([(head, layers.index(layer)) for layer, head in marks], 6)],
+        xaxis=named_axis([str(head) for head in heads], title="Head", tickangle=0),
+        yaxis=named_axis([str(layer) for layer in layers], title="Layer"),
+        shapes=pointers,
         plot_bgcolor=_HIDDEN,
         rows=rows,
-        meta={"key": _shown_key(key, values, dotted=bool(marks))},
+        meta={"key": _shown_key(key, values, dotted=bool(marks), pointed=bool(pointers))},
     )
 
 
-def _shown_key(key: Key | None, values: np.ndarray, *, dotted: bool) -> dict[Symbol, str]:
+def _shown_key(key: Key | None, values: np.ndarray, *, dotted: bool, pointed: bool) -> dict[Symbol, str]:
     """The key has only the symbols that the grid shows."""
-    symbols: dict[Symbol, str] = {"grey": "no value", **(key or {})}
+    arrows: dict[Symbol, str] = {ARROWS[direction]: meaning for direction, meaning in LOOKS.items() if pointed}
+    symbols: dict[Symbol, str] = {**arrows, "grey": "no value", **(key or {})}
     shown = {"dot": dotted, "grey": bool(np.isnan(values).any())}
     return {symbol: meaning for symbol, meaning in symbols.items() if shown.get(symbol, True)}
 
@@ -139,16 +164,61 @@ def symmetric_limits(values: np.ndarray) -> Limits:
     return -reach, reach
 
 
-def _heatmap(values: np.ndarray, unit: str, where: str, limits: Limits | None) -> Heatmap:
+def _heatmap(
+    values: np.ndarray,
+    unit: str,
+    where: str,
+    limits: Limits | None,
+    directions: np.ndarray | None,
+    errors: np.ndarray | None,
+) -> Heatmap:
     low, high = limits or (0, float(np.nan_to_num(values).max()) or 1)
+    lines = []
+    if errors is not None:
+        lines.append(["" if np.isnan(error) else f"<br>standard error {error:.2g}" for error in errors.flat])
+    if directions is not None:
+        lines.append([f"<br>{ARROWS[direction]} {LOOKS[direction]}" for direction in directions.flat])
+    more = np.array(["".join(cell) for cell in zip(*lines, strict=True)], dtype=object)
     return Heatmap(
         z=values,
         zmin=low,
         zmax=high,
         colorscale=_DIVERGING if low == -high else SCALE,
         colorbar=colour_bar(unit[:1].upper() + unit[1:]),
-        hovertemplate=f"{where}<br><b>%{{z:.3~r}}</b> {unit}<extra></extra>",
+        hovertext=more.reshape(values.shape) if lines else None,
+        hovertemplate=f"{where}<br><b>%{{z:.3~r}}</b> {unit}{'%{hovertext}' if lines else ''}<extra></extra>",
     )
+
+
+def _pointers(
+    cells: Heatmap, directions: np.ndarray | None, best: np.ndarray, size: tuple[float, float]
+) -> list[dict[str, Any]]:
+    """A triangle stands at the top of a cell and points up, or at its bottom and points down.
+
+    So its place tells the direction even where a cell is too narrow for its shape. `size` is half its width and its
+    height, in cells. All the triangles of one colour are one path, since thousands of points would be slow to draw.
+    """
+    if directions is None:
+        return []
+    values = np.nan_to_num(np.asarray(cells.z))
+    marked = (values > 0) & (values >= _MARKED_FROM * best)
+    bright = values >= _BRIGHT_FROM * cells.zmax
+    half, height = min(size[0], 0.5), size[1]
+
+    def triangle(y: int, x: int) -> str:
+        step = -height if directions[y, x] == "original" else height
+        tip = y + 0.45 * np.sign(step)
+        return f"M{x:.2f},{tip:.2f}L{x - half:.2f},{tip - step:.2f}L{x + half:.2f},{tip - step:.2f}Z"
+
+    paths = {
+        colour: "".join(triangle(*cell) for cell in np.argwhere(marked & where))
+        for colour, where in ((INK, bright), ("rgba(255,255,255,.75)", ~bright))
+    }
+    return [
+        {"type": "path", "name": "directions", "path": path, "fillcolor": colour, "line": {"width": 0}}
+        for colour, path in paths.items()
+        if path
+    ]
 
 
 def _dots(cells: list[tuple[Any, int]], size: int) -> Scatter:

@@ -1,5 +1,7 @@
 """How the pages write numbers, heads and users' text, and the cautions that several of them share."""
 
+from typing import Literal
+
 import numpy as np
 
 from ipbp_dashboard.api.types import ModelRecord
@@ -10,6 +12,9 @@ CAUTION = (
     "not what the model uses."
 )
 LEFT_OUT = "The other heads are left out of the probe. They are not switched off, so the model stays as it is."
+LOOKS = {"original": "the dependent looks at its governor", "transposed": "the governor looks at its dependent"}
+ARROWS: dict[str, Literal["▲", "▼"]] = {"original": "▲", "transposed": "▼"}
+"""A head looks up the tree or down it."""
 _LONGEST_QUOTED = 40
 _LEAST_WRITTEN_OUT = 1e-6
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -65,7 +65,7 @@ def label_heatmap(
     )
     cells = figure.data[0].update(colorbar=fitted_bar(len(labels)))
     if by_row:
-        cells.customdata = in_order(values, order)
+        cells.customdata = in_order(values, order, range(values.shape[1]))
         cells.hovertemplate = cells.hovertemplate.replace("<br>", f"<br><b>%{{customdata:.3~r}}</b> {mi['unit']}<br>")
     if hidden_shares:
         names = zip(figure.layout.yaxis.ticktext, picked, strict=True)
