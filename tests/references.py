@@ -24,6 +24,12 @@ def save_language_model(folder, family, **changes):
     return save_model(folder, family, builder=builder(family), **changes)
 
 
+def sentences_in(conllu):
+    """The words of each sentence of a CoNLL-U file."""
+    blocks = ([line.split("\t") for line in block.splitlines()] for block in conllu.read_text().strip().split("\n\n"))
+    return [[row[1] for row in rows if row[0].isdigit()] for rows in blocks]
+
+
 class Reference:
     def __init__(self, folder, family):
         self.family = family
@@ -63,12 +69,12 @@ class Reference:
         return self.word_scores(good).sum() - self.word_scores(bad).sum()
 
     def mean_outputs(self, sentences):
-        """`[layer, head, value]`, over every position but the first of each pass that scores these sentences."""
+        """`[layer][head, value]`, over every position but the first of these sentences."""
         seen = [[] for _ in range(LAYERS)]
         with self._hooked(1, lambda layer, args, _: seen[layer].append(args[0][0, 1:])), torch.no_grad():
             for words in sentences:
-                self.predictions(self.encode(words)[0]) if self.causal else self.word_scores(words)
-        return torch.stack([torch.cat(each).mean(0).view(HEADS, -1) for each in seen])
+                self.predictions(self.encode(words)[0])
+        return [torch.cat(each).mean(0).view(HEADS, -1) for each in seen]
 
     def gated(self, gates, means):
         """Within it, each head's output is its mean plus its gate times the rest."""

@@ -4,8 +4,8 @@ The plan is held in a context variable and no weight is ever changed, so passes 
 other.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -24,6 +24,9 @@ Access = Literal["interface", "biased mask", "softmax"]
 """How a network's scores are read: through `AttentionInterface`; through it, with a bias for each key that the network
 hands over inside its mask, as Falcon does with ALiBi; or at the input of its own softmax, where nothing can be changed.
 """
+
+HeadMeans = tuple[Float[Tensor, "head value"], ...]
+"""Each head's mean output, for each layer that attends. The size of a value can differ from layer to layer."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class HeadsOff(Edit):
     """A head that is off gives its mean output at every position but the first."""
 
     heads: Bool[Tensor, "sentence layer head"]
-    means: Float[Tensor, "layer head value"]
+    means: HeadMeans
 
     def after_softmax(self, layer: int, attended: Attended) -> Attended:
         outputs = attended.outputs
@@ -72,7 +75,7 @@ class HeadsOff(Edit):
         after_first = torch.arange(outputs.shape[2], device=outputs.device) > 0
         chosen = self.heads[:, layer, :, None].to(outputs.device) & after_first
         return replace(
-            attended, outputs=torch.where(chosen[..., None], self.means[layer, :, None].to(outputs), outputs)
+            attended, outputs=torch.where(chosen[..., None], self.means[layer][:, None].to(outputs), outputs)
         )
 
 
@@ -144,7 +147,21 @@ class _Pass:
         return attended
 
 
+Listener = Callable[[Recording, Bool[Tensor, "sentence piece"]], None]
+"""It is given what a pass recorded, and which of its positions are not padding."""
+
 _current: ContextVar[_Pass | None] = ContextVar("ipbp_pass", default=None)
+_listener: ContextVar[Listener | None] = ContextVar("ipbp_listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Every pass that this thread finishes within the block is also shown to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def _planned_attention(
@@ -257,4 +274,6 @@ def capture(
             current.recording.result = network(input_ids=ids, attention_mask=mask, **wanted)
     finally:
         _current.reset(token)
+    if listener := _listener.get():
+        listener(current.recording, mask.bool())
     return current.recording

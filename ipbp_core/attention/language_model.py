@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from threading import Lock
+from typing import TYPE_CHECKING, Literal
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.capture import Attended, PassPlan, capture, keep_predicted_positions
+from ipbp_core.attention.capture import Attended, HeadMeans, PassPlan, capture, keep_predicted_positions
 from ipbp_core.attention.model import AttentionModel, load_as
+from ipbp_core.attention.outputs import mean_outputs
 from ipbp_core.compute.devices import Context, block_scale, when_out_of_memory
-from ipbp_core.errors import CannotInterveneError, ModelError
+from ipbp_core.corpus.treebank import sample_treebank
+from ipbp_core.errors import CannotInterveneError, ModelError, ProbeError
 from ipbp_core.models.source import ModelSource
+from ipbp_core.pausing import pausing
 
 if TYPE_CHECKING:
     from ipbp_core.models.loaded import LoadedModel
@@ -25,6 +29,9 @@ _BATCH_LOGITS = 30_000_000
 
 WordPair = tuple[int, int]
 """A dependent and its governor. Words count from 1, and 0 is ROOT."""
+
+MeansOrigin = Literal["treebank", "samples"]
+"""What the heads' mean outputs were taken over: the probe's treebank, or the sample sentences that come with IPBP."""
 
 
 @dataclass(frozen=True)
@@ -123,10 +130,29 @@ class LanguageModel(AttentionModel):
         output_map.register_forward_pre_hook(keep_predicted_positions)
         self._vocabulary: int = output_map.weight.shape[0]
         check = self.predict([Prompt(self.check_ids, (1,), (0,))], PassPlan("attention"))
-        sizes = {layer.outputs.shape[-1] for layer in check.attended if layer.outputs is not None}
-        if len(check.logits) != 1 or len(check.attended) != self.layers or len(sizes) != 1:
+        self._value_sizes = [layer.outputs.shape[-1] for layer in check.attended if layer.outputs is not None]
+        if len(check.logits) != 1 or len(self._value_sizes) != self.layers:
             raise CannotInterveneError(f"IPBP cannot read the predictions of {self.name} ({self.architecture}).")
-        self.value_size: int = sizes.pop()
+        self.means_origin: MeansOrigin = "samples"
+        self._means: HeadMeans = ()
+        self._finding_means = Lock()
+
+    def take_means(self, means: HeadMeans) -> None:
+        """Use those that a fit of this very model kept."""
+        if [layer.shape[-1] for layer in means] != self._value_sizes:
+            raise ProbeError(
+                f"The probe's mean outputs do not have the size of the heads of {self.name}. Fit it again."
+            )
+        self._means, self.means_origin = means, "treebank"
+
+    def means(self) -> HeadMeans:
+        """What each head gives when it is off.
+
+        They never come from the sentence that is scored, or a causal model would learn of its later words.
+        """
+        with self._finding_means, pausing(None):
+            self._means = self._means or mean_outputs(self, [each.words for each in sample_treebank().examples])
+            return self._means
 
     def align_text(self, text: str) -> Alignment:
         return self._aligner.own_words(text)
@@ -172,5 +198,9 @@ class LanguageModel(AttentionModel):
 
 
 @torch.inference_mode(False)  # weights that are made in that mode can pass no gradient
-def load_language_model(source: ModelSource, context: Context) -> LanguageModel:
-    return load_as(LanguageModel, source, context, with_head=True)
+def load_language_model(source: ModelSource, context: Context, means: HeadMeans = ()) -> LanguageModel:
+    """`means` are those of a probe that was fitted on this model, if it has any."""
+    model = load_as(LanguageModel, source, context, with_head=True)
+    if means:
+        model.take_means(means)
+    return model

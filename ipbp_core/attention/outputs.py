@@ -1,86 +1,59 @@
-"""Each head's mean output over some prompts, and how much its departures from that mean add to a figure."""
+"""Each head's mean output over some sentences, which is what the head gives when it is switched off."""
 
 from collections.abc import Sequence
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool
 from torch import Tensor
 
-from ipbp_core.attention.capture import PassPlan
-from ipbp_core.attention.language_model import LanguageModel, Prompt
+from ipbp_core.attention.capture import HeadMeans, PassPlan, Recording, listening
+from ipbp_core.attention.model import AttentionModel
 from ipbp_core.compute.passes import State
 
 
+def after_first(is_piece: Bool[Tensor, "sentence piece"]) -> Bool[Tensor, "sentence 1 piece 1"]:
+    """The positions at which a head that is off gives its mean: all but each sentence's first."""
+    return (is_piece & (torch.arange(is_piece.shape[1], device=is_piece.device) > 0))[:, None, :, None]
+
+
 class OutputSums:
-    """Sums over every position but each prompt's first, which is left alone when a head is off.
+    """The heads' outputs, summed layer by layer. They stay on the CPU, since not every device has float64."""
 
-    With a gate g that takes a head's output o to m + g·(o − m), the derivative of a figure F at g = 1 is
-    Σ ∂F/∂o · (o − m). That is Σ ∂F/∂o · o − (Σ ∂F/∂o) · m, so the pass that finds the mean m gives it too.
-    """
+    def __init__(self) -> None:
+        self._sums: State = {}
+        """The count of positions, and each layer's sums under its index. Their sizes are not known before a pass."""
 
-    @torch.inference_mode(False)
-    def __init__(self, model: LanguageModel) -> None:
-        self._model = model
-        shape = (model.layers, model.heads, model.value_size)
-        self._positions = torch.zeros((), dtype=torch.float64)
-        self._outputs = torch.zeros(shape, dtype=torch.float64)
-        self._slopes = torch.zeros(shape, dtype=torch.float64)
-        self._products = torch.zeros(shape, dtype=torch.float64)
+    def add(self, recording: Recording, is_piece: Bool[Tensor, "sentence piece"]) -> None:
+        counted = after_first(is_piece)
+        sums = {
+            str(index): layer.outputs.where(counted.to(layer.outputs.device), 0).sum((0, 2))
+            for index, layer in enumerate(recording.attended)
+            if layer.outputs is not None
+        }
+        self._add(sums | {"positions": counted.sum()})
 
-    def add(self, prompts: Sequence[Prompt], weights: Sequence[float] | None = None) -> list[Tensor]:
-        """Run the prompts intact, and give each one's log probabilities.
+    def merge(self, other: "OutputSums") -> None:
+        self._add(other.state())
 
-        With `weights`, F is the weighted sum of the prompts' log probabilities, and its slopes are added too.
-        """
-        found: dict[int, Tensor] = {}
-        for batch in self._model.prompt_batches(prompts):
-            own_weights = None if weights is None else [weights[index] for index in batch]
-            found |= zip(batch, self._add_batch([prompts[index] for index in batch], own_weights), strict=True)
-        return [found[index] for index in range(len(prompts))]
-
-    @torch.inference_mode(False)
-    def _add_batch(self, prompts: Sequence[Prompt], weights: Sequence[float] | None) -> list[Tensor]:
-        with torch.set_grad_enabled(weights is not None):
-            prediction = self._model.predict(prompts, PassPlan("attention", gradients=weights is not None))
-            log_probabilities = prediction.log_probabilities()
-            outputs = [layer.outputs for layer in prediction.attended if layer.outputs is not None]
-            slopes = None
-            if weights is not None:
-                figure = torch.stack([w * each.sum() for w, each in zip(weights, log_probabilities, strict=True)])
-                slopes = torch.autograd.grad(figure.sum(), outputs)
-
-        positions = torch.arange(outputs[0].shape[2])
-        counted = (positions > 0) & (positions < torch.tensor([len(prompt.ids) for prompt in prompts])[:, None])
-
-        def at_counted(values: Float[Tensor, "sentence head piece value"]) -> Float[Tensor, "position head value"]:
-            return values.detach().cpu().transpose(1, 2)[counted].double()
-
-        self._positions += counted.sum()
-        for layer, output in enumerate(map(at_counted, outputs)):
-            self._outputs[layer] += output.sum(0)
-            if slopes:
-                slope = at_counted(slopes[layer])
-                self._slopes[layer] += slope.sum(0)
-                self._products[layer] += (slope * output).sum(0)
-        return [each.detach().cpu() for each in log_probabilities]
-
-    @property
-    def means(self) -> Float[Tensor, "layer head value"]:
-        return (self._outputs / self._positions).float()
-
-    @property
-    def attribution(self) -> Float[Tensor, "layer head"]:
-        """The derivative of F with respect to each head's gate."""
-        return (self._products - self._slopes * self._outputs / self._positions).sum(-1)
+    def _add(self, sums: State) -> None:
+        self._sums = self._sums | {name: x.cpu().double() + self._sums.get(name, 0) for name, x in sums.items()}
 
     def state(self) -> State:
-        return {
-            "positions": self._positions,
-            "outputs": self._outputs,
-            "slopes": self._slopes,
-            "products": self._products,
-        }
+        return self._sums
 
     def restore(self, state: State) -> None:
-        for name, tensor in self.state().items():
-            tensor.copy_(state[name])
+        self._sums = dict(state)
+
+    def means(self) -> HeadMeans:
+        """There are none for a model that is read at its softmax, whose heads cannot be switched off either."""
+        return tuple((self._sums[str(x)] / self._sums["positions"]).float() for x in range(len(self._sums) - 1))
+
+
+def mean_outputs(model: AttentionModel, sentences: Sequence[Sequence[str]]) -> HeadMeans:
+    """From a pass of their own. Of a sentence that is too long for the model, the start counts."""
+    ids = [model.align(words).ids[: model.max_pieces] for words in sentences]
+    sums = OutputSums()
+    with listening(sums.add):
+        for batch in model.batches(dict(enumerate(map(len, ids)))):
+            model.run([ids[index] for index in batch], PassPlan("attention", stop_after=model.layers))
+    return sums.means()

@@ -32,17 +32,22 @@ class Scorer:
         scores = captured.by_word(self.pieces, ignoring_mask=self.ignores_mask)
         return centred(scores) if self.kind == "centred" else scores
 
-    def sweep(
-        self, sentences: Sequence[Sequence[str]], what: str, *kept: Resumable
-    ) -> Iterator[tuple[list[int], list[PieceScores]]]:
+    def groups(self, sentences: Sequence[Sequence[str]], what: str, *kept: Resumable) -> Iterator[list[int]]:
         """Groups of sentences of like length, by their indices. `kept` is what the caller accumulates from them."""
         groups = list(self.model.groups(sentences, hidden=self.hidden))
         words = [sum(len(sentences[index]) for index in group) for group in groups]
         for step in steps(
             what, words, kept, (*self.model.identity, self.model.precision == "float32"), show=self.progress
         ):
-            chosen = [sentences[index] for index in groups[step]]
-            yield groups[step], self.model.scores(chosen, self.layers, weights=self.weights, hidden=self.hidden)
+            yield groups[step]
+
+    def sweep(
+        self, sentences: Sequence[Sequence[str]], what: str, *kept: Resumable
+    ) -> Iterator[tuple[list[int], list[PieceScores]]]:
+        """Each of the `groups`, with its scores."""
+        for group in self.groups(sentences, what, *kept):
+            chosen = [sentences[index] for index in group]
+            yield group, self.model.scores(chosen, self.layers, weights=self.weights, hidden=self.hidden)
 
     def __call__(self, sentences: Sequence[Sequence[str]], what: str = "", *kept: Resumable) -> Iterator[Batch]:
         for indices, captured in self.sweep(sentences, what, *kept):

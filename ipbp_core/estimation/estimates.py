@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.corpus.hashes import SentenceHashes
@@ -134,7 +134,9 @@ class ProbeData:
     studies: dict[str, bytes] = field(default_factory=dict)
     """As JSON. Each is decoded when it is asked for, so that a damaged one leaves the rest of the probe usable."""
     targets: Targets | None = None
-    """Where attention goes. Like the next two, it is a part that a stored probe may lack, and that a refit adds."""
+    """Where attention goes. Like the next three, it is a part that a stored probe may lack, and that a refit adds."""
+    head_means: tuple[Float[Tensor, "head value"], ...] = ()
+    """Each head's mean output over the treebank, for each layer that attends."""
     conventions: dict[str, Conventions] = field(default_factory=dict)
     """How the treebanks split words, by language."""
     sentence_hashes: SentenceHashes | None = None

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Cuts, Edit, HeadsOff, PassPlan
-from ipbp_core.attention.language_model import LanguageModel, Prompt, WordPair, pieces_between, word_spans
-from ipbp_core.attention.outputs import OutputSums
+from ipbp_core.attention.language_model import LanguageModel, MeansOrigin, Prompt, WordPair, pieces_between, word_spans
+from ipbp_core.attention.outputs import after_first
 from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.minimal_pairs import tidy_sentence
 from ipbp_core.corpus.sentence import Sentence, refuse_long
@@ -27,6 +27,14 @@ from ipbp_core.tabular import Rows
 
 _DIGITS = 5
 
+MEANS_NOTES: dict[MeansOrigin, str] = {
+    "treebank": "A head that is off gives its mean output over the treebank that the probe was fitted on.",
+    "samples": (
+        "A head that is off gives its mean output over the few sample sentences that come with IPBP, since the probe "
+        "holds no means for this model. A new fit on the model keeps those of its treebank."
+    ),
+}
+
 
 class WordChange(Frozen):
     """A word's log probability in nats: given the words before it in a causal model, and all others in an encoder."""
@@ -38,12 +46,16 @@ class WordChange(Frozen):
 
 class Intervention(FromModel):
     words: tuple[WordChange, ...]
+    means: MeansOrigin | None
+    """A head that is off gives its mean output over the probe's `treebank`, or over IPBP's `samples` if the probe
+    holds no means for this model. Null if no head is off."""
+    notes: tuple[str, ...]
 
     def _rows(self) -> Rows:
         return ({"word": number} | dict(word) for number, word in enumerate(self.words, 1))
 
     def _notes(self) -> list[str]:
-        return ["Each word's log probability in nats, before and after the change."]
+        return ["Each word's log probability in nats, before and after the change.", *self.notes]
 
 
 class Attribution(FromModel):
@@ -55,6 +67,10 @@ class Attribution(FromModel):
     """`[layer][head]`: how much of the margin, to first order, would be lost if that head alone were off."""
     best: tuple[Head, ...]
     """The ten heads with the highest values, highest first."""
+    means: MeansOrigin
+    """A head that is off gives its mean output over the probe's `treebank`, or over IPBP's `samples` if the probe
+    holds no means for this model."""
+    notes: tuple[str, ...]
 
     def _rows(self) -> Rows:
         """The highest value comes first."""
@@ -64,7 +80,8 @@ class Attribution(FromModel):
         return ({"layer": layer, "head": head, "value": value} | margins for layer, head, value in cells)
 
     def _notes(self) -> list[str]:
-        return ["A head's value is how much of the margin, in nats, would be lost if that head alone were off."]
+        value = "A head's value is how much of the margin, in nats, would be lost if that head alone were off."
+        return [value, *self.notes]
 
 
 @dataclass(frozen=True)
@@ -108,18 +125,16 @@ def _word_pair(given: Sequence[int], words: int) -> WordPair:
 
 
 def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Intervention:
-    """A head that is off gives its mean output over this sentence."""
     refuse_long([sentence], model.too_long)
     alignment = model.align(sentence.words)
     prompts = model.scoring_prompts(alignment)
-    sums = OutputSums(model)
-    before = sums.add(prompts)
+    before = changed_log_probabilities(model, prompts)
 
     every_head = range(model.layers * model.heads)
     cut_in = model.head_mask(change.cut_in.places if change.cut_in else every_head)
-    off = model.head_mask(change.off.places if change.off else ())
+    off = [model.head_mask(change.off.places)] * len(prompts) if change.off else []
     cuts = Cuts(cut_in[None], pieces_between(alignment, change.cut)[None])
-    after = changed_log_probabilities(model, prompts, [off] * len(prompts), sums.means, [cuts])
+    after = changed_log_probabilities(model, prompts, off, [cuts])
 
     sizes = list(map(len, word_spans(alignment)))
     by_word = (torch.cat(each).split(sizes) for each in (before, after))
@@ -127,7 +142,9 @@ def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Inter
         words=tuple(
             WordChange(form=form, before=_rounded(one.sum()), after=_rounded(other.sum()))
             for form, one, other in zip(sentence.words, *by_word, strict=True)
-        )
+        ),
+        means=model.means_origin if off else None,
+        notes=(MEANS_NOTES[model.means_origin],) if off else (),
     )
 
 
@@ -142,22 +159,58 @@ def pair_sentence(given: str | Words, side: str, settings: Settings) -> str | Se
 
 
 def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, off: HeadSet | None) -> Attribution:
-    """A head that is off gives its mean output over these two sentences."""
     prompts, signs = margin_prompts(model, _aligned(model, good, "good"), _aligned(model, bad, "bad"))
-    sums = OutputSums(model)
-    intact = margin(sums.add(prompts, signs), signs)
+    intact, slopes = gate_slopes(model, prompts, signs)
     margin_off = None
     if off:
         masks = [model.head_mask(off.places)] * len(prompts)
-        margin_off = _rounded(margin(changed_log_probabilities(model, prompts, masks, sums.means), signs))
+        margin_off = _rounded(margin(changed_log_probabilities(model, prompts, masks), signs))
     return Attribution(
         margin=_rounded(intact),
         margin_off=margin_off,
-        values=sums.attribution.round(decimals=_DIGITS).tolist(),
-        best=tuple(
-            Head.at(place, model) for place in sums.attribution.flatten().argsort(descending=True)[:10].tolist()
-        ),
+        values=slopes.round(decimals=_DIGITS).tolist(),
+        best=tuple(Head.at(place, model) for place in slopes.flatten().argsort(descending=True)[:10].tolist()),
+        means=model.means_origin,
+        notes=(MEANS_NOTES[model.means_origin],),
     )
+
+
+def gate_slopes(
+    model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[float]
+) -> tuple[float, Float[Tensor, "layer head"]]:
+    """The weighted sum F of the prompts' log probabilities, and its derivative with respect to each head's gate.
+
+    A gate g takes a head's output o to m + g·(o − m), where m is its mean. At g = 1 the derivative is
+    Σ ∂F/∂o · (o − m), over every position but each prompt's first, which is left alone when a head is off.
+    """
+    figures, slopes = zip(
+        *(
+            _batch_slopes(model, [prompts[index] for index in batch], [weights[index] for index in batch])
+            for batch in model.prompt_batches(prompts)
+        ),
+        strict=True,
+    )
+    return sum(figures), torch.stack(slopes).sum(0)
+
+
+@torch.inference_mode(False)
+def _batch_slopes(
+    model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[float]
+) -> tuple[float, Float[Tensor, "layer head"]]:
+    means = model.means()
+    with torch.enable_grad():
+        prediction = model.predict(prompts, PassPlan("attention", gradients=True))
+        found = prediction.log_probabilities()
+        outputs = [layer.outputs for layer in prediction.attended if layer.outputs is not None]
+        figure = torch.stack([weight * each.sum() for weight, each in zip(weights, found, strict=True)]).sum()
+        gradients = torch.autograd.grad(figure, outputs)
+    lengths = torch.tensor([len(prompt.ids) for prompt in prompts])
+    counted = after_first(torch.arange(outputs[0].shape[2]) < lengths[:, None])
+    slopes = [
+        (gradient.cpu().double() * (output.detach().cpu() - mean[:, None])).where(counted, 0).sum((0, 2, 3))
+        for gradient, output, mean in zip(gradients, outputs, means, strict=True)
+    ]
+    return margin([each.detach().cpu() for each in found], weights), torch.stack(slopes)
 
 
 def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tuple[list[Prompt], list[float]]:
@@ -174,14 +227,14 @@ def margin(log_probabilities: Sequence[Tensor], signs: Sequence[float]) -> float
 def changed_log_probabilities(
     model: LanguageModel,
     prompts: Sequence[Prompt],
-    off: Sequence[Bool[Tensor, "layer head"]],
-    means: Float[Tensor, "layer head value"],
+    off: Sequence[Bool[Tensor, "layer head"]] = (),
     edits: Sequence[Edit] = (),
 ) -> list[Tensor]:
-    """Each prompt's log probabilities with its own heads off. `edits` hold for every prompt."""
+    """Each prompt's log probabilities with its own heads off, if `off` is given. `edits` hold for every prompt."""
     found: dict[int, Tensor] = {}
     for batch in model.prompt_batches(prompts):
-        plan = PassPlan("nothing", edits=[HeadsOff(torch.stack([off[index] for index in batch]), means), *edits])
+        switched = [HeadsOff(torch.stack([off[index] for index in batch]), model.means())] if off else []
+        plan = PassPlan("nothing", edits=[*switched, *edits])
         prediction = model.predict([prompts[index] for index in batch], plan)
         found |= zip(batch, (each.cpu() for each in prediction.log_probabilities()), strict=True)
     return [found[index] for index in range(len(prompts))]

@@ -49,6 +49,8 @@ class Runtime:
         self._language_model: LanguageModel | str | None = None
         """The model, or the reason why it was refused."""
         self.is_applied = source.other_weights
+        self.head_means = () if self.is_applied else data.head_means
+        """Another checkpoint's heads have other means."""
         self.applied_to: ModelRecord | None = None
         """The other checkpoint that the probe is applied to, once that has been loaded."""
         self._patterns: PatternReader | None = None
@@ -96,7 +98,7 @@ class Runtime:
         with self._loading_language_model:
             if self._language_model is None:
                 try:
-                    self._language_model = load_language_model(self.source, self.context)
+                    self._language_model = load_language_model(self.source, self.context, self.head_means)
                     self._keep_to(self._language_model)
                 except CannotInterveneError as refusal:  # finding that out can take a whole load
                     self._language_model = str(refusal)

@@ -16,11 +16,13 @@ from torch import Tensor
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.languages import LanguageCode
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.record import FORMAT_VERSION
 from ipbp_core.settings import Settings
 from ipbp_core.store.catalog import decode_record, fit_id_of
 from ipbp_core.store.files import (
     CONVENTIONS_FILE,
+    MEANS_FILE,
     RECORD_FILE,
     SENTENCES_FILE,
     damaged,
@@ -50,6 +52,8 @@ def encode(data: ProbeData) -> dict[str, bytes]:
         files[CONVENTIONS_FILE] = _BY_LANGUAGE.dump_json(data.conventions)
     if data.sentence_hashes:
         files[SENTENCES_FILE] = save({name: torch.tensor(x) for name, x in vars(data.sentence_hashes).items()})
+    if data.head_means:
+        files[MEANS_FILE] = save({str(index): layer for index, layer in enumerate(data.head_means)})
     stored = data.record.model_dump(mode="json") | {"format_version": FORMAT_VERSION}
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     stored["fit_id"] = data.fit_id or fit_id_of(stored)
@@ -71,6 +75,7 @@ def decode(files: Mapping[str, bytes], where: object) -> ProbeData:
         assemble(stored.record, tensors, studies_among(files)),
         conventions=checked.conventions(),
         sentence_hashes=checked.sentence_hashes(),
+        head_means=checked.head_means(stored.record.model),
         fit_id=stored.fit_id,
     )
 
@@ -103,6 +108,17 @@ class _CheckedFiles:
             return _BY_LANGUAGE.validate_json(self.content(CONVENTIONS_FILE))
         except ValidationError as error:
             raise damaged(self.where, f"{CONVENTIONS_FILE} cannot be read ({error.errors()[0]['msg']})") from None
+
+    def head_means(self, model: ModelRecord) -> tuple[Tensor, ...]:
+        if MEANS_FILE not in self.checksums:
+            return ()
+        tensors = self.tensors(MEANS_FILE)
+        expected = {str(index): ((model.heads,), torch.float32) for index in range(model.layers)}
+        if {name: (x.shape[:-1], x.dtype) for name, x in tensors.items()} != expected:
+            raise damaged(self.where, f"{MEANS_FILE} does not hold a mean output for each of the model's heads")
+        if not all(x.isfinite().all() for x in tensors.values()):
+            raise damaged(self.where, f"{MEANS_FILE} holds an impossible value")
+        return tuple(tensors[name] for name in expected)
 
     def sentence_hashes(self) -> SentenceHashes | None:
         if SENTENCES_FILE not in self.checksums:

@@ -20,13 +20,12 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.estimation.maps import Layout
 from ipbp_core.estimation.statistics import Observation, Plan, Statistics
-from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.names import RARE_BELOW, PrecisionName
 from ipbp_core.options import TrainingOptions
 from ipbp_core.record import LabelRecord
 from ipbp_core.scores import View, rows_drift
 from ipbp_core.training.cluster import spread
-from ipbp_core.training.watching import watched_sweep
+from ipbp_core.training.watching import Watch, watched_sweep
 
 _Group = list[tuple[PieceScores, Example]]
 
@@ -97,20 +96,20 @@ def accumulate(
     side_statistics: Sequence[SideStatistics] = (),
     cluster: Any = None,
     visible: bool = False,
-    targets: TargetStatistics | None = None,
+    watch: Watch | None = None,
     internals: bool = False,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them fix the plan, and their scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
-    `visible`, a causal model's visible scores get statistics of their own. `targets` get every sentence's weights.
+    `visible`, a causal model's visible scores get statistics of their own. `watch` is shown every sentence.
     With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read. With the
     `layout` of the numbered examples, the maps are gathered too.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     scorer = replace(scorer, weights=internals, hidden=internals)
     first = leading(examples, _PILOT_SENTENCES, model)
-    groups = list(_groups(scorer, first, targets, f"{what} (pilot)"))
+    groups = list(_groups(scorer, first, watch, f"{what} (pilot)"))
     pilot = [(each, example.tree) for group in groups for each, example in group]
     if options.scores == "centred" or (options.scores == "auto" and rows_drift([scorer.read(x) for x, _ in pilot])):
         scorer = replace(scorer, kind="centred")
@@ -127,24 +126,24 @@ def accumulate(
 
     held = [read(groups.pop(0)) for _ in range(len(groups))]
     if second := _summary_sample(examples, model, layout.treebanks if layout else 0)[len(first) :]:
-        held += map(read, _groups(scorer, second, targets, f"{what} (word summaries)"))
+        held += map(read, _groups(scorer, second, watch, f"{what} (word summaries)"))
         plan = plan.refined([each for batch, _ in held for each in batch])
     statistics = Statistics(plan)
     while held:
         statistics.update(*held.pop(0))
     others = examples[len(first) + len(second) :]
     if cluster:
-        spread(cluster, scorer, others, statistics, targets, what)
+        spread(cluster, scorer, others, statistics, watch, what)
         return scorer, statistics
-    for group in _groups(scorer, others, targets, what, statistics, *side_statistics):
+    for group in _groups(scorer, others, watch, what, statistics, *side_statistics):
         statistics.update(*read(group))
         del group  # before the next group's scores are made
     return scorer, statistics
 
 
 def _groups(
-    scorer: Scorer, examples: Sequence[Example], targets: TargetStatistics | None, what: str, *kept: Resumable
+    scorer: Scorer, examples: Sequence[Example], watch: Watch | None, what: str, *kept: Resumable
 ) -> Iterator[_Group]:
-    for indices, captured in watched_sweep(scorer, examples, targets, what, *kept):
+    for indices, captured in watched_sweep(scorer, examples, watch, what, *kept):
         yield [(each, examples[index]) for index, each in zip(indices, captured, strict=True)]
         del captured

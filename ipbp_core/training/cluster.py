@@ -24,11 +24,10 @@ from ipbp_core.compute.passes import Resumable, nest, unnest
 from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.errors import InputError, ModelError
 from ipbp_core.estimation.statistics import Plan, Statistics
-from ipbp_core.estimation.targets import TargetStatistics
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import PiecesName, ScoresName
 from ipbp_core.settings import Settings
-from ipbp_core.training.watching import note_targets
+from ipbp_core.training.watching import Watch
 
 # Each shard sends back a whole set of statistics, hundreds of megabytes, so they are few: enough to even out the load.
 _SHARDS_PER_WORKER = 3
@@ -48,7 +47,7 @@ class _Reading:
     pieces: PiecesName
     kind: ScoresName
     plan: Plan
-    with_targets: bool
+    watched: bool
 
 
 @contextmanager
@@ -78,7 +77,7 @@ def spread(
     scorer: Scorer,
     examples: Sequence[Example],
     statistics: Statistics,
-    targets: TargetStatistics | None,
+    watch: Watch | None,
     what: str,
 ) -> None:
     """Add the examples to `statistics`, in the very groups of a single process."""
@@ -87,7 +86,7 @@ def spread(
     model = scorer.model
     source = replace(model.source, expected=model.record)
     plan = statistics.plan.to(torch.device("cpu"))
-    reading = _Reading(source, model.precision, scorer.pieces, scorer.kind, plan, targets is not None)
+    reading = _Reading(source, model.precision, scorer.pieces, scorer.kind, plan, watch is not None)
     groups = [[examples[index] for index in group] for group in model.groups([each.words for each in examples])]
     words = np.cumsum([0, *map(count_words, groups)])
     shards = max(_SHARDS_PER_WORKER * len(client.nthreads()), -(-words[-1] // _MOST_WORDS))
@@ -101,14 +100,14 @@ def spread(
     with tqdm(desc=what, total=int(words[-1]), unit=" words", smoothing=0, disable=not scorer.progress) as bar:
         for future in waiting:  # Dask repeats a dead worker's shard, and each future ends once
             part = Statistics(statistics.plan)
-            part_targets = _empty_targets(reading, model)
+            part_watch = Watch(model) if watch else None
             try:
-                unnest(_sent(part, part_targets), load(future.result()))
+                unnest(_sent(part, part_watch), load(future.result()))
             except KilledWorker:
                 raise ModelError(f"Workers died again and again on {model.name}. Give each more memory.") from None
             statistics.merge(part)
-            if targets and part_targets:
-                targets.merge(part_targets)
+            if watch and part_watch:
+                watch.merge(part_watch)
             bar.update(sizes[future.key])
             future.release()
 
@@ -124,23 +123,17 @@ def _gather(reading: _Reading, shard: _Shard) -> bytes:
     model = _worker_model(reading)
     scorer = Scorer(model, reading.pieces, reading.kind)
     statistics = Statistics(reading.plan.to(model.device))
-    targets = _empty_targets(reading, model)
+    watch = Watch(model) if reading.watched else None
     for group in shard.groups:
-        captured = model.scores([each.words for each in group], weights=reading.with_targets)
-        if targets:
-            captured = note_targets(targets, captured, group)
+        captured = watch.scores(group) if watch else model.scores([each.words for each in group])
         batch = [(scorer.read(scores), each.tree) for scores, each in zip(captured, group, strict=True)]
         statistics.update(batch, [each.number for each in group])
-    return save({key: value.cpu().contiguous() for key, value in nest(_sent(statistics, targets)).items()})
+    return save({key: value.cpu().contiguous() for key, value in nest(_sent(statistics, watch)).items()})
 
 
-def _empty_targets(reading: _Reading, model: AttentionModel) -> TargetStatistics | None:
-    return TargetStatistics(model.layers * model.heads, causal=model.causal) if reading.with_targets else None
-
-
-def _sent(statistics: Statistics, targets: TargetStatistics | None) -> dict[str, Resumable]:
+def _sent(statistics: Statistics, watch: Watch | None) -> dict[str, Resumable]:
     """What a worker sends back."""
-    return {"statistics": statistics, "targets": targets} if targets else {"statistics": statistics}
+    return {"statistics": statistics, **(watch.parts if watch else {})}
 
 
 def _worker_model(reading: _Reading) -> AttentionModel:

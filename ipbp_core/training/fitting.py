@@ -32,7 +32,7 @@ from ipbp_core.corpus.treebank import (
 )
 from ipbp_core.estimation.estimates import Estimates, ProbeData
 from ipbp_core.estimation.maps import Layout, Maps
-from ipbp_core.estimation.targets import UNTAGGED, Targets, TargetStatistics
+from ipbp_core.estimation.targets import UNTAGGED
 from ipbp_core.evaluation.held_out import predict
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.models.source import ModelSource
@@ -56,7 +56,7 @@ from ipbp_core.training.accumulating import accumulate, label_records, leading, 
 from ipbp_core.training.assessment import Assessment, Calibration, all_parsers
 from ipbp_core.training.control import Control
 from ipbp_core.training.preparing import Prepared, prepare, shuffled, with_labels
-from ipbp_core.training.watching import watched_sweep
+from ipbp_core.training.watching import Watch, watched_sweep
 
 logger = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class _Learned:
     scorer: Scorer
     estimates: Estimates
     maps: Mapping[OrientationName, Maps]
-    targets: Targets
+    watch: Watch
     calibration: Calibration
 
 
@@ -126,7 +126,8 @@ def fit(
         learned.estimates,
         learned.maps,
         count_positions((example.tree for example in sentences.train.examples), sentences.labels),
-        targets=learned.targets,
+        targets=learned.watch.targets.estimate(),
+        head_means=learned.watch.outputs.means(),
         conventions=learn_conventions(prepared.train.examples, sentences.languages),
         sentence_hashes=sentences.hashes,
     )
@@ -159,7 +160,7 @@ def _learn(
     """The one pass over the training sentences."""
     labels = sentences.labels
     held_back = sentences.held_back
-    targets = TargetStatistics(model.layers * model.heads, causal=model.causal)
+    watch = Watch(model)
     scorer, statistics = accumulate(
         sentences.rest,
         labels,
@@ -169,11 +170,11 @@ def _learn(
         layout=sentences.layout,
         cluster=cluster,
         visible=True,
-        targets=targets,
+        watch=watch,
     )
 
     def scores_of(examples: Sequence[Example]) -> Iterator[Batch]:
-        for indices, captured in watched_sweep(scorer, examples, targets, "Calibrating"):
+        for indices, captured in watched_sweep(scorer, examples, watch, "Calibrating"):
             yield indices, list(map(scorer.read, captured))
 
     def join(examples: Sequence[Example], batches: Iterable[Batch]) -> None:
@@ -190,7 +191,7 @@ def _learn(
     announce("Estimating")
     assert statistics.maps
     maps = statistics.maps.estimate(None if options.controls is False else options.seed)
-    return _Learned(scorer, Estimates.of(statistics), maps, targets.estimate(), calibration)
+    return _Learned(scorer, Estimates.of(statistics), maps, watch, calibration)
 
 
 def _assess(

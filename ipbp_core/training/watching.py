@@ -1,4 +1,4 @@
-"""Noting where attention goes during a fit's own forward passes."""
+"""Noting where attention goes, and what each head gives out, during a fit's own forward passes."""
 
 from __future__ import annotations
 
@@ -6,35 +6,53 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ipbp_core.attention.alignment import PieceScores
+from ipbp_core.attention.capture import listening
+from ipbp_core.attention.model import AttentionModel
+from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.targets import UNTAGGED, TargetStatistics, Weighed
 
 
+class Watch:
+    """What a fit gathers from every sentence beside its scores."""
+
+    def __init__(self, model: AttentionModel) -> None:
+        self._model = model
+        self.targets = TargetStatistics(model.layers * model.heads, causal=model.causal)
+        self.outputs = OutputSums()
+
+    @property
+    def parts(self) -> dict[str, Resumable]:
+        return {"targets": self.targets, "outputs": self.outputs}
+
+    def merge(self, other: Watch) -> None:
+        self.targets.merge(other.targets)
+        self.outputs.merge(other.outputs)
+
+    def scores(self, examples: Sequence[Example]) -> list[PieceScores]:
+        """They come back without their weights, so that a caller that keeps them holds half as much."""
+        with listening(self.outputs.add):
+            captured = self._model.scores([example.words for example in examples], weights=True)
+        batch = []
+        for each, example in zip(captured, examples, strict=True):
+            assert each.weights is not None
+            parts_of_speech = [tag.upos for tag in example.tags] or [UNTAGGED] * len(example.words)
+            batch.append(Weighed(each.weights, each.members, parts_of_speech))
+        self.targets.update(batch)
+        return [replace(each, weights=None) for each in captured]
+
+
 def watched_sweep(
-    scorer: Scorer, examples: Sequence[Example], targets: TargetStatistics | None, what: str, *kept: Resumable
+    scorer: Scorer, examples: Sequence[Example], watch: Watch | None, what: str, *kept: Resumable
 ) -> Iterator[tuple[list[int], list[PieceScores]]]:
-    """As `Scorer.sweep`, and each group's weights join `targets`. A pass that has checkpoints saves those too."""
-    if targets and kept:
-        kept = (*kept, targets)
-    if targets:
-        scorer = replace(scorer, weights=True)
-    for indices, captured in scorer.sweep([example.words for example in examples], what, *kept):
-        if targets:
-            captured[:] = note_targets(targets, captured, [examples[index] for index in indices])
-        yield indices, captured
-        del captured  # before the next group's scores are made
-
-
-def note_targets(
-    targets: TargetStatistics, captured: Sequence[PieceScores], examples: Sequence[Example]
-) -> list[PieceScores]:
-    """The scores come back without their weights, so that a caller that keeps them holds half as much."""
-    batch = []
-    for each, example in zip(captured, examples, strict=True):
-        assert each.weights is not None
-        parts_of_speech = [tag.upos for tag in example.tags] or [UNTAGGED] * len(example.words)
-        batch.append(Weighed(each.weights, each.members, parts_of_speech))
-    targets.update(batch)
-    return [replace(each, weights=None) for each in captured]
+    """As `Scorer.sweep`, and each group joins `watch`. A pass that has checkpoints saves that too."""
+    sentences = [example.words for example in examples]
+    if watch is None:
+        yield from scorer.sweep(sentences, what, *kept)
+        return
+    if kept:
+        kept = (*kept, *watch.parts.values())
+    for indices in scorer.groups(sentences, what, *kept):
+        yield indices, watch.scores([examples[index] for index in indices])

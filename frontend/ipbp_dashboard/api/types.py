@@ -527,6 +527,7 @@ class PairsScore(TypedDict):
 
 class PairsSettings(TypedDict):
     orientation: Literal["either", "original", "transposed", "visible"]
+    means: NotRequired[Literal["treebank", "samples", "pairs"]]
     limit: int | None
     seed: int
 
@@ -1254,6 +1255,8 @@ class Attribution(TypedDict):
     margin_off: float | None
     values: list[list[float]]
     best: list[tuple[int, int]]
+    means: Literal["treebank", "samples"]
+    notes: list[str]
 
 
 class BaselineStudy(TypedDict):
@@ -1399,6 +1402,8 @@ class HeldOut(TypedDict):
 class Intervention(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
     words: list[WordChange]
+    means: Literal["treebank", "samples"] | None
+    notes: list[str]
 
 
 class Masking(TypedDict):

@@ -20,11 +20,19 @@ HeadOrder = Literal["attribution", "mi", "use"]
 _DIGITS = {"accuracy": 2, "margin": 4}
 _TOLD_SIZE = 5
 _ORDER_NAMES = {"attribution": "attribution", "mi": "mutual information for {}", "use": "use for {}"}
+_MEANS = {
+    "treebank": "the treebank that the probe was fitted on",
+    "samples": "the few sample sentences that come with IPBP, since the probe holds no means",
+    "pairs": "the pairs that ranked the heads",
+}
 
 
 class PairsSettings(Frozen):
     orientation: MapOrientation
-    """Of the information that `mi` ranks by."""
+    """Of the information that `mi` ranks by. By default it is that of the probe's map: `either` for an encoder."""
+    means: Literal["treebank", "samples", "pairs"] = "pairs"
+    """A head that is off gives its mean output over the probe's `treebank`, or over IPBP's `samples` if the probe
+    holds no means. A study from an earlier release took it over the `pairs` that ranked the heads."""
     limit: int | None
     seed: int
 
@@ -95,18 +103,23 @@ class PairsStudy(StudyResult):
             for row in self.rows
         )
 
-    def findings(self) -> list[str]:
-        basis = (
+    @property
+    def _basis(self) -> str:
+        orientation = self.settings.orientation
+        directions = ", which takes each head in its better direction" if orientation == "either" else ""
+        return (
             "Heads were ranked on one half of each file’s pairs, and switched off on the other. Their information "
-            f"is that of the orientation {self.settings.orientation}."
+            f"is that of the orientation {orientation}{directions}. A head that is off gives its mean output over "
+            f"{_MEANS[self.settings.means]}."
         )
-        return [basis, *(f"{each.name}: {each.summary}" for each in self.paradigms), *self.notes]
+
+    def findings(self) -> list[str]:
+        return [self._basis, *(f"{each.name}: {each.summary}" for each in self.paradigms), *self.notes]
 
     def to_markdown(self) -> str:
         about = (
-            "Heads were ranked on one half of each file's pairs and switched off on the other. Accuracy is in percent "
-            "and margins are in nats. Brackets hold paired 95% bootstrap intervals over pairs. "
-            f"Settings: {settings_text(self.settings)}."
+            f"{self._basis} Accuracy is in percent and margins are in nats. Brackets hold paired 95% bootstrap "
+            f"intervals over pairs. Settings: {settings_text(self.settings)}."
         )
         parts = [f"# Minimal pairs for {markdown_text(self.model.name)}", *map(markdown_text, (about, *self.notes))]
         for paradigm in self.paradigms:

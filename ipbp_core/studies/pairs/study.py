@@ -19,7 +19,6 @@ from torch import Tensor
 from ipbp_core.analysis.maps import head_map
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.attention.language_model import LanguageModel, load_language_model
-from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigms
 from ipbp_core.declaration import Inputs, Text, one_or_more, option
@@ -28,7 +27,7 @@ from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.inference.interventions import changed_log_probabilities, margin
+from ipbp_core.inference.interventions import changed_log_probabilities, gate_slopes, margin
 from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions, PairCount, ProgressOptions, SeedOptions
@@ -53,22 +52,29 @@ Orders = dict[HeadOrder, list[int]]
 """Heads by their places, the first to be switched off first."""
 
 
-def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool) -> OutputSums:
-    """The sums' figure is the pairs' mean margin."""
-    sums = OutputSums(model)
+def _identity(model: LanguageModel) -> tuple[float | str, ...]:
+    """A probe can be fitted again while a job is stopped, and work saved under other means must not be taken up."""
+    return (*model.identity, *(float(layer.norm()) for layer in model.means()))
+
+
+def attribute_heads(
+    model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool
+) -> Float[Tensor, "layer head"]:
+    """The derivative of the pairs' mean margin with respect to each head's gate."""
+    total = Accumulator(torch.zeros(model.layers, model.heads, dtype=torch.float64))
     groups = step_groups([pair.pieces for pair in pairs])
     work = [sum(pairs[index].pieces for index in group) for group in groups]
-    for step in steps("Ranking heads", work, [sums], model.identity, show=progress):
+    for step in steps("Ranking heads", work, [total], _identity(model), show=progress):
         own = [pairs[index] for index in groups[step]]
-        sums.add([x for pair in own for x in pair.prompts], [x / len(pairs) for pair in own for x in pair.signs])
-    return sums
+        prompts = [prompt for pair in own for prompt in pair.prompts]
+        total.tensor += gate_slopes(model, prompts, [sign for pair in own for sign in pair.signs])[1]
+    return total.tensor / len(pairs)
 
 
 def margins_with_heads_off(
     model: LanguageModel,
     pairs: Sequence[PromptedPair],
     conditions: Sequence[Sequence[Places]],
-    means: Float[Tensor, "layer head value"],
     *,
     progress: bool,
 ) -> Float[np.ndarray, "condition pair"]:
@@ -79,14 +85,14 @@ def margins_with_heads_off(
     work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
     # The probe's orders can change while a job is stopped, and margins saved for other heads must not be taken up.
     which_heads = zlib.crc32(repr(conditions).encode())
-    for step in steps("Switching heads off", work, [margins], (*model.identity, which_heads), show=progress):
+    for step in steps("Switching heads off", work, [margins], (*_identity(model), which_heads), show=progress):
         own = [cases[case] for case in groups[step]]
         prompts = []
         off = []
         for condition, index in own:
             prompts += pairs[index].prompts
             off += [model.head_mask(conditions[condition][index])] * len(pairs[index].prompts)
-        found = iter(changed_log_probabilities(model, prompts, off, means))
+        found = iter(changed_log_probabilities(model, prompts, off))
         for condition, index in own:
             signs = pairs[index].signs
             margins.tensor[condition, index] = margin([next(found) for _ in signs], signs)
@@ -161,7 +167,7 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     for note in notes:
         logger.warning(note)
 
-    model = load_language_model(subject.source, context)
+    model = load_language_model(subject.source, context, subject.runtime.head_means)
     split = [_halved(each, label, orders[label], model, options) for each, label in zip(paradigms, labels, strict=True)]
     for halves in split:
         conditions = 1 + 2 * len(sizes) * (1 + len(halves.orders))
@@ -174,7 +180,9 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
             logger.warning(notes[-1])
     return PairsStudy(
         model=model.record,
-        settings=PairsSettings(orientation=orientation, limit=options.limit, seed=options.seed),
+        settings=PairsSettings(
+            orientation=orientation, means=model.means_origin, limit=options.limit, seed=options.seed
+        ),
         accuracy=round(sum(x.accuracy * x.scored_on for x in results) / sum(x.scored_on for x in results), 2),
         paradigms=tuple(results),
         rows=tuple(row for _, rows in found for row in rows),
@@ -206,8 +214,8 @@ def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel
 def _study(
     halves: _Halves, model: LanguageModel, sizes: Sequence[int], seed: int, *, progress: bool
 ) -> tuple[ParadigmResult, list[SwitchedOff]]:
-    sums = attribute_heads(model, halves.ranking, progress=progress)
-    by_attribution = sums.attribution.flatten().argsort(descending=True, stable=True).tolist()
+    attribution = attribute_heads(model, halves.ranking, progress=progress)
+    by_attribution = attribution.flatten().argsort(descending=True, stable=True).tolist()
     orders: Orders = {"attribution": by_attribution, **halves.orders}
     cases = [(order, places[:size]) for order, places in orders.items() for size in sizes]
 
@@ -216,7 +224,7 @@ def _study(
     conditions: list[Sequence[Places]] = [[()] * len(halves.scoring)]
     for _, best in cases:
         conditions += [[best] * len(halves.scoring), [matched_by_layer(best, model, rng) for _ in halves.scoring]]
-    margins = margins_with_heads_off(model, halves.scoring, conditions, sums.means, progress=progress)
+    margins = margins_with_heads_off(model, halves.scoring, conditions, progress=progress)
 
     bootstrap = Bootstrap(len(halves.scoring), seed)
     intact, *figures = (Figures.of(each, bootstrap) for each in margins)
@@ -233,7 +241,7 @@ def _study(
         scored_on=len(halves.scoring),
         skipped=halves.paradigm.skipped,
         **fields(intact),
-        attribution=sums.attribution.round(decimals=5).tolist(),
+        attribution=attribution.round(decimals=5).tolist(),
         summary=summarise(rows, float(intact.accuracy[0]), len(halves.scoring), halves.label),
     )
     return result, rows

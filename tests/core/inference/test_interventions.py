@@ -10,7 +10,7 @@ from ipbp_core import InputError, LimitError, ModelError, Probe
 from ipbp_core.attention import capture
 from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.models.source import ModelSource
-from tests.references import HEADS, LAYERS, Reference, save_language_model
+from tests.references import HEADS, LAYERS, Reference, save_language_model, sentences_in
 from tests.tiny_models import cpu, save_model
 
 WORDS = ["the", "zebra", "saw", "quiet", "unicorns", "."]  # two of them have several pieces
@@ -24,9 +24,9 @@ def assert_changes(found, before, after):
     assert [word.after for word in found.words] == pytest.approx(after.tolist(), abs=1e-4)
 
 
-def test_heads_that_are_off_equal_a_hook_on_the_output_projection(language_model):
+def test_heads_that_are_off_equal_a_hook_on_the_output_projection(language_model, dev_file):
     reference, heads = language_model.reference, [(0, 1), (1, 3)]
-    with reference.switched_off(heads, reference.mean_outputs([WORDS])):
+    with reference.switched_off(heads, reference.mean_outputs(sentences_in(dev_file))):
         after = reference.word_scores(WORDS)
     assert_changes(language_model.probe.intervene(WORDS, off="0.1,1.3"), reference.word_scores(WORDS), after)
 
@@ -45,9 +45,9 @@ def test_a_cut_in_one_head_equals_that_mask_in_one_layer(language_model):
     assert_changes(found, reference.word_scores(WORDS), after)
 
 
-def test_attribution_is_the_margins_derivative_by_each_heads_gate(language_model):
+def test_attribution_is_the_margins_derivative_by_each_heads_gate(language_model, dev_file):
     reference = language_model.reference
-    means = reference.mean_outputs([WORDS, BAD])
+    means = reference.mean_outputs(sentences_in(dev_file))
     with reference.gated(gates := torch.ones(LAYERS, HEADS, requires_grad=True), means):
         margin = reference.margin(WORDS, BAD)
     with reference.switched_off([(1, 0)], means):

@@ -9,16 +9,16 @@ import torch
 from ipbp_core import InputError, Probe, study_use
 from ipbp_core.studies.pairs.study import matched_by_layer
 from tests import grammar
-from tests.references import HEADS, LAYERS, save_language_model
+from tests.references import HEADS, LAYERS, save_language_model, sentences_in
 
 
-def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_model, pairs_file):
+def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_model, pairs_file, dev_file):
     reference = language_model.reference
     study = language_model.probe.study_pairs(pairs_file, limit=6, sizes=[3, 99], seed=5)
     chosen = [(good.split(), bad.split()) for good, bad in random.Random(5).sample(grammar.pairs(16), 6)]
     ranking, scoring = chosen[:3], chosen[3:]
 
-    means = reference.mean_outputs([words for pair in ranking for words in pair])
+    means = reference.mean_outputs(sentences_in(dev_file))
     with reference.gated(gates := torch.ones(LAYERS, HEADS, requires_grad=True), means):
         [attribution] = torch.autograd.grad(sum(reference.margin(*pair) for pair in ranking) / 3, gates)
     [paradigm] = study.paradigms
