@@ -1,7 +1,11 @@
-"""One attention head, and a set of them, as users name them: `7.9` is head 9 of layer 7, and both count from 0."""
+"""One attention head, and a set of them, as users name them: `7.9` is head 9 of layer 7, and both count from 0.
+
+In a hybrid model only some layers attend. A head has its layer's real number, while tensors and tables have a row for
+each attending layer and for no other.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple, Protocol
@@ -19,7 +23,10 @@ class ModelShape(Protocol):
     def name(self) -> str: ...
 
     @property
-    def layers(self) -> int: ...
+    def layer_numbers(self) -> Sequence[int]: ...
+
+    @property
+    def total_layers(self) -> int: ...
 
     @property
     def heads(self) -> int: ...
@@ -48,13 +55,15 @@ class Head(NamedTuple):
     @classmethod
     def at(cls, place: int, model: ModelShape) -> "Head":
         """The head at a place on a tensor's axis of heads, which runs layer by layer."""
-        return cls(*divmod(int(place), model.heads))
+        row, head = divmod(int(place), model.heads)
+        return cls(model.layer_numbers[row], head)
 
     def place(self, model: ModelShape) -> int:
         """The inverse of `at`. A head that the model lacks is refused."""
-        _require_within("layer", self.layer, model.layers, model)
-        _require_within("head", self.head, model.heads, model)
-        return self.layer * model.heads + self.head
+        row = layer_row(self.layer, model)
+        if not 0 <= self.head < model.heads:
+            raise InputError(f"There is no head {self.head}: in {model.name} they run from 0 to {model.heads - 1}.")
+        return row * model.heads + self.head
 
 
 HeadLike = str | Iterable[int]
@@ -74,11 +83,16 @@ class HeadSet:
 
     @classmethod
     def read(cls, model: ModelShape, heads: HeadsLike | None = None, layers: LayersLike | None = None) -> "HeadSet":
-        """The named heads, such as `7.9,8.10`, together with all heads of the named layers, such as `0-5,8`."""
+        """The named heads, such as `7.9,8.10`, together with all heads of the named layers, such as `0-5,8`.
+
+        A range passes over the layers that do not attend, but it must hold one that does.
+        """
         named = [] if heads is None else list(read_heads(heads))
-        for layer in () if layers is None else reversed(read_layers(layers)):
-            _require_within("layer", layer, model.layers, model)
-            named += [Head(layer, head) for head in range(model.heads)]
+        for span in () if layers is None else _spans(read_layers(layers)):
+            attending = [layer for layer in model.layer_numbers if layer in span]
+            if not attending or span[-1] >= model.total_layers:
+                raise _no_attention_in(span if span[-1] < model.total_layers else span[-1:], model)
+            named += [Head(layer, head) for layer in attending for head in range(model.heads)]
         if not named:
             raise InputError("The set of heads is empty. Name at least one head or layer.")
         chosen = sorted(set(named))
@@ -107,10 +121,29 @@ def read_layers(given: LayersLike) -> tuple[int, ...]:
     return tuple(sorted(layers))
 
 
+def layer_row(layer: int, model: ModelShape) -> int:
+    """A layer's index in a table by layer and head. One that the model lacks, or that does not attend, is refused."""
+    if layer not in model.layer_numbers:
+        raise _no_attention_in(range(layer, layer + 1), model)
+    return model.layer_numbers.index(layer)
+
+
+def _spans(layers: Sequence[int]) -> Iterator[range]:
+    """The runs of consecutive numbers among these, which are in rising order."""
+    firsts = (layer for layer in layers if layer - 1 not in layers)
+    lasts = (layer for layer in layers if layer + 1 not in layers)
+    return (range(first, last + 1) for first, last in zip(firsts, lasts, strict=True))
+
+
 def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
-def _require_within(what: str, value: int, count: int, model: ModelShape) -> None:
-    if not 0 <= value < count:
-        raise InputError(f"There is no {what} {value}: in {model.name} they run from 0 to {count - 1}.")
+def _no_attention_in(span: range, model: ModelShape) -> InputError:
+    if len(model.layer_numbers) == model.total_layers:
+        return InputError(f"There is no layer {span[0]}: in {model.name} they run from 0 to {model.total_layers - 1}.")
+    named = f"layer {span[0]}" if len(span) == 1 else f"layers {span[0]} to {span[-1]}"
+    attending = ", ".join(map(str, model.layer_numbers))
+    return InputError(
+        f"There are no attention heads in {named}: in {model.name} only these layers attend: {attending}."
+    )

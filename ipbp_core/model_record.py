@@ -2,14 +2,17 @@
 
 import math
 from html import escape
-from typing import Annotated, Any
+from itertools import pairwise
+from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
+from ipbp_core.errors import quoted
 from ipbp_core.frozen import Frozen
 from ipbp_core.tabular import Tabular
 
 _FINGERPRINT_TOLERANCE = 2e-3  # well above the rounding that differs between devices
+_MOST_LAYERS = 1000
 
 
 class ModelPlace(Frozen):
@@ -38,7 +41,12 @@ class AdapterRecord(Frozen):
 
 class ModelRecord(ModelPlace):
     architecture: str
-    layers: PositiveInt
+    layers: int = Field(ge=1, le=_MOST_LAYERS)
+    """How many layers attend. A table by layer and head has a row for each of them, and for no other."""
+    layer_numbers: tuple[int, ...]
+    """The number of each of those layers in the model, by which its heads are named."""
+    total_layers: int = Field(ge=1, le=_MOST_LAYERS)
+    """In a hybrid model it is more than `layers`, since the others are recurrent or convolutional."""
     heads: PositiveInt
     """In each layer."""
     causal: bool
@@ -51,6 +59,25 @@ class ModelRecord(ModelPlace):
     """Null unless the tokenizer came from elsewhere than `name`."""
     ignores_mask_bias: bool = False
     """Whether a position bias that the model adds to its mask, as Falcon does, is left out of the scores."""
+    root_token: str | None = None
+    """The token that opens every sentence and stands for ROOT. Null if the fit did not record it."""
+    dequantised: str | None = None
+    """The format, such as `FP8`, that the weights were saved in and expanded from. Null if they were not quantised."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _all_layers_attend_unless_numbered(cls, given: Any) -> Any:
+        match given:
+            case {"layers": int(layers)} if layers <= _MOST_LAYERS:
+                return {"layer_numbers": tuple(range(layers)), "total_layers": layers} | dict(given)
+        return given
+
+    @model_validator(mode="after")
+    def _numbers_fit_layers(self) -> Self:
+        rising = all(one < other for one, other in pairwise((-1, *self.layer_numbers, self.total_layers)))
+        if not rising or len(self.layer_numbers) != self.layers:
+            raise ValueError(f"layer_numbers must be {self.layers} rising numbers from 0 to {self.total_layers - 1}")
+        return self
 
     @property
     def parts(self) -> list[str]:
@@ -61,6 +88,35 @@ class ModelRecord(ModelPlace):
         if self.tokenizer:
             said.append(f"Its tokenizer is that of {self.tokenizer}.")
         return said
+
+    def treatment(self, *, centred: bool, precision: str) -> tuple[str, ...]:
+        """What a fit did to the model, in sentences. Every summary of a probe shows these."""
+        said = self.parts
+        if self.dequantised:
+            said.append(
+                f"Its weights were saved as {self.dequantised} and were dequantised, so its scores can differ a little "
+                "from those of the quantised model."
+            )
+        if self.layers < self.total_layers:
+            said.append(
+                f"Attention is in {self.layers} of its {self.total_layers} layers, which keep their own numbers: "
+                f"{', '.join(map(str, self.layer_numbers))}."
+            )
+        else:
+            said.append("Its one layer attends." if self.layers == 1 else f"All its {self.layers} layers attend.")
+        if self.root_token is not None:
+            said.append(f"The token {quoted(self.root_token)} opens each sentence and stands for ROOT.")
+        said.append(
+            "Scores were centred: each word's mean score was taken from all its scores, which changes no attention."
+            if centred
+            else "Scores were read as the model gave them, without centring."
+        )
+        said.append(
+            "The model ran in float32."
+            if precision == "float32"
+            else f"The model's linear maps ran in {precision}, and its attention in float32."
+        )
+        return tuple(said)
 
     @property
     def adapter_checksum(self) -> str | None:

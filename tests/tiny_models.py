@@ -40,7 +40,30 @@ UNUSUAL = {
     "mixtral": _GROUPED | {"num_local_experts": 4},
 }
 """Each breaks an assumption that the other families keep."""
-CAUSAL = {"gpt2", "gpt_neox", "llama", "gemma2", "falcon", "mixtral"}
+_LINEAR = {
+    "num_hidden_layers": 8,
+    "linear_key_head_dim": 8,
+    "linear_value_head_dim": 8,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 2,
+}
+_EXPERTS = {"num_experts": 2, "num_experts_per_tok": 1}
+_VISION = {"depth": 8, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 32}
+_ROTARY = {"rope_type": "default", "rope_theta": 1e4, "partial_rotary_factor": 1.0, "mrope_section": [2, 1, 1]}
+_QWEN3_5 = _GROUPED | _LINEAR | {"rope_parameters": _ROTARY}
+_MAMBA = _GROUPED | {"num_hidden_layers": 5, "mamba_d_state": 4}
+HYBRIDS = {
+    "qwen3_next": _GROUPED | _LINEAR | _EXPERTS | {"moe_intermediate_size": 8, "shared_expert_intermediate_size": 8},
+    "qwen3_5_text": _QWEN3_5,
+    "qwen3_5": _QWEN3_5 | {"vision_config": _VISION | {"patch_size": 2, "num_position_embeddings": 4}},
+    "lfm2": _GROUPED | {"num_hidden_layers": 5, "full_attn_idxs": [2, 3]},
+    "jamba": _MAMBA | _EXPERTS | {"attn_layer_period": 3, "attn_layer_offset": 1, "use_mamba_kernels": False},
+    "granitemoehybrid": _MAMBA
+    | {"layer_types": ["attention", "mamba", "mamba", "attention", "mamba"], "mamba_n_heads": 4, "mamba_chunk_size": 8}
+    | {"num_local_experts": 2, "shared_intermediate_size": 16},
+}
+"""Only some of their layers attend. `qwen3_5` is a multimodal wrapper around `qwen3_5_text`."""
+CAUSAL = {"gpt2", "gpt_neox", "llama", "gemma2", "falcon", "mixtral", "qwen3", "gpt_oss", *HYBRIDS}
 
 
 def word_piece():
@@ -79,10 +102,14 @@ def sentence_piece():
 
 def save_model(folder, family, *, seed=0, builder=AutoModel, tokenizer=None, **changes):
     tokenizer = tokenizer or (byte_level() if family in CAUSAL else word_piece())
-    own = (FAMILIES | UNUSUAL).get(family, {})
+    if family == "qwen3_5":  # its tokenizer's class adds this token as it loads
+        tokenizer.add_tokens(["<|endoftext|>"], special_tokens=True)
+    own = (FAMILIES | UNUSUAL | HYBRIDS).get(family, {})
     settings = _SIZES | own | {"vocab_size": len(tokenizer), "pad_token_id": 1} | changes
     if family == "xlnet":  # it has no limit, and refuses to be given one
         del settings["max_position_embeddings"]
+    if vision := settings.pop("vision_config", None):
+        settings = {"text_config": settings, "vision_config": vision}
     torch.manual_seed(seed)
     builder.from_config(AutoConfig.for_model(family, **settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -159,7 +159,7 @@ class PieceScores:
     embeddings: Float[Tensor, "piece unit"] | None = None
     """Each piece's row of the input embeddings, which holds neither position nor context. It comes with `hidden`."""
     hidden: Float[Tensor, "layer piece unit"] | None = None
-    """What each layer gives out. A pass keeps it only when it is asked to."""
+    """What each layer gives out, whether or not it attends. A pass keeps it only when it is asked to."""
     causal: bool = False
     beyond_window: Bool[Tensor, "layer piece piece"] | None = None
     """The pairs that a layer's sliding window hides, apart from a causal model's later keys. None if it hides none."""

@@ -6,6 +6,7 @@ transformers is imported only once a model is loaded: it takes seconds, and a pr
 from __future__ import annotations
 
 import logging
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +24,7 @@ from ipbp_core.attention.traits import examine
 from ipbp_core.compute.devices import Context, is_out_of_memory, when_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.models.source import ModelSource
+from ipbp_core.models.source import ModelSource, text_config
 from ipbp_core.names import PiecesName
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class AttentionModel:
         self.name = loaded.source.name
         self._adapter = loaded.adapter
         self._tokenizer_place = loaded.tokenizer_place
+        self._dequantised = loaded.dequantised
         self.device = device = context.device
         self._settings = context.settings
         self.placed = loaded.placed
@@ -74,12 +76,17 @@ class AttentionModel:
         except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
             raise ModelError(f"{label} does not run on text alone: {error}") from error
         self.access = traits.access
-        self.layers = traits.layers
+        self.layers = len(traits.layer_numbers)
+        """How many layers attend."""
+        self.layer_numbers, self.total_layers = traits.layer_numbers, traits.total_layers
+        if expected and expected.total_layers == expected.layers == self.layers:
+            # A probe's heads keep their names, even if it counted only the layers of a hybrid model that attend.
+            self.layer_numbers, self.total_layers = expected.layer_numbers, expected.total_layers
+        self._state_size = traits.units * traits.total_layers
         self.heads = traits.heads
         self.causal = traits.causal
         self.ignores_padding = traits.ignores_padding
         self.fingerprint = traits.fingerprint
-        self._units = traits.units
 
     def _no_room(self) -> ModelError:
         remedy = "Set IPBP_DEVICE_MAP=auto" if self.device.type == "cuda" else "Choose a smaller model"
@@ -92,7 +99,7 @@ class AttentionModel:
         if self.source.expected is None:
             loaded.require_embeddings()
         tokenizer, special = loaded.tokenizer, loaded.special_piece
-        root = special("bos", "cls", "eos", "pad")
+        root = loaded.root_piece
         if root is None:
             raise ModelError(f"{self.name}'s tokenizer has no special token that could stand for ROOT.")
         unknown = special("unk")
@@ -103,6 +110,7 @@ class AttentionModel:
             loaded.rows,
             spaces_in_words=self.source.spaces_in_words,
         )
+        self.root_token: str = tokenizer.convert_ids_to_tokens(self.align(_CHECK_WORDS).ids[0])
         self._padding = special("pad") or 0
         self.has_mask_token = special("mask") is not None
         self.mask_id = root if (mask := special("mask", "unk")) is None else mask
@@ -112,7 +120,8 @@ class AttentionModel:
         self.max_pieces: int = min(limit for limit in limits if limit > 0)
 
     def _positions(self) -> int:
-        positions: int = getattr(self.network.config, "max_position_embeddings", None) or self._settings.max_pieces
+        config = text_config(self.network.config)
+        positions: int = getattr(config, "max_position_embeddings", None) or self._settings.max_pieces
         # RoBERTa's family numbers positions from just after the padding index.
         table = getattr(getattr(self.network, "embeddings", None), "position_embeddings", None)
         padding = getattr(table, "padding_idx", None)
@@ -125,12 +134,16 @@ class AttentionModel:
             revision=self.source.revision,
             architecture=self.architecture,
             layers=self.layers,
+            layer_numbers=self.layer_numbers,
+            total_layers=self.total_layers,
             heads=self.heads,
             causal=self.causal,
             fingerprint=self.fingerprint,
             adapter=self._adapter,
             tokenizer=self._tokenizer_place,
             ignores_mask_bias=self._ignores_mask_bias,
+            root_token=self.root_token,
+            dequantised=self._dequantised,
         )
 
     @property
@@ -206,7 +219,7 @@ class AttentionModel:
         for batch in self.batches(pieces):
             group += batch
             scores = sum(pieces[index] ** 2 for index in group) * self.layers * self.heads
-            states = sum(pieces[index] for index in group) * self.layers * self._units if hidden else 0
+            states = sum(pieces[index] for index in group) * self._state_size if hidden else 0
             pairs = sum(len(sentences[index]) ** 2 for index in group)
             if scores >= _GROUP_SCORES or states >= _GROUP_STATES or pairs >= _GROUP_PAIRS:
                 yield group
@@ -222,7 +235,8 @@ class AttentionModel:
         weights: bool = False,
         hidden: bool = False,
     ) -> list[PieceScores]:
-        last = None if hidden else layers or self.layers
+        """With `layers`, the model stops before the layer of that number, whether or not all before it attend."""
+        last = None if hidden else bisect_left(self.layer_numbers, layers or self.total_layers)
         plan = PassPlan("attention" if weights else "scores", stop_after=last, hidden=hidden)
         alignments = list(map(self.align, sentences))
         found: dict[int, PieceScores] = {}

@@ -1,13 +1,17 @@
 """What a few short passes show about a network: how its scores are read, and what may be assumed of them."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
-from ipbp_core.attention.capture import Access, PassPlan, Recording, capture
-from ipbp_core.errors import ModelError
+from ipbp_core.attention.capture import Access, Attended, Edit, PassPlan, Recording, capture
+from ipbp_core.errors import ModelError, counted
+from ipbp_core.models.source import text_config
 
 _WEIGHT_TOLERANCE = 1e-4
 _PADDING_TOLERANCE = 1e-4  # of a table's largest entry; rounding gives about a hundredth of this
@@ -17,7 +21,9 @@ _PLAN = PassPlan("attention")
 @dataclass(frozen=True)
 class Traits:
     access: Access
-    layers: int
+    layer_numbers: tuple[int, ...]
+    """Those of the layers that attend."""
+    total_layers: int
     heads: int
     units: int
     """The size of a hidden state."""
@@ -29,7 +35,7 @@ class Traits:
 
 
 def examine(
-    name: str, network: torch.nn.Module, ids: Int[Tensor, "1 piece"], padding: int, *, with_mask_bias: bool = True
+    name: str, network: Any, ids: Int[Tensor, "1 piece"], padding: int, *, with_mask_bias: bool = True
 ) -> Traits:
     """It names no architecture. Without `with_mask_bias`, a position bias inside the mask stays out of the scores."""
     access: Access = "interface"
@@ -38,13 +44,15 @@ def examine(
         access = "softmax"
         recording = _record(network, ids, access)
     layers = recording.scores
-    expected = getattr(network.config, "num_hidden_layers", len(layers))
-    square = (ids.shape[1],) * 2
-    if not layers or len(layers) != expected or any(x.shape != (*layers[0].shape[:2], *square) for x in layers):
+    if not layers:
+        raise _unsupported(name, "it has no attention whose unmasked scores IPBP can read")
+    if any(x.shape != (*layers[0].shape[:2], ids.shape[1], ids.shape[1]) for x in layers):
+        raise _unsupported(name, "IPBP needs a score for every pair of pieces, from equally many heads in each layer")
+    total = getattr(text_config(network.config), "num_hidden_layers", len(layers))
+    numbers = tuple(range(total)) if len(layers) == total else _attending(network, ids, access, total)
+    if len(numbers) != len(layers):
         raise _unsupported(
-            name,
-            f"IPBP needs unmasked scores from the same number of heads in each of its {expected} layers, and could "
-            f"read {len(layers)} layers",
+            name, f"it attends {counted(len(layers), 'time')} in its {total} layers, and IPBP cannot tell in which"
         )
     # A mask makes weights exactly zero, so this needs no tolerance. Comparing two passes would: a mixture of experts
     # rounds earlier words differently when a later word changes.
@@ -58,7 +66,8 @@ def examine(
             raise _unsupported(name, "its attention mask holds a bias that IPBP cannot tell apart from the mask")
     return Traits(
         access=access,
-        layers=len(layers),
+        layer_numbers=numbers,
+        total_layers=total,
         heads=layers[0].shape[1],
         units=recording.result[0].shape[-1],
         causal=causal,
@@ -69,6 +78,45 @@ def examine(
 
 def _record(network: torch.nn.Module, ids: Int[Tensor, "1 piece"], access: Access) -> Recording:
     return capture(network, ids, torch.ones_like(ids), _PLAN, access=access)
+
+
+class _LayerWatch(Edit):
+    """Changes nothing. It notes which member of a list of modules was entered last whenever the network attends."""
+
+    def __init__(self) -> None:
+        self.entered = -1
+        self.numbers: list[int] = []
+
+    def enter(self, number: int, *_: object) -> None:
+        self.entered = number
+
+    def after_softmax(self, layer: int, attended: Attended) -> Attended:
+        self.numbers.append(self.entered)
+        return attended
+
+
+def _attending(network: torch.nn.Module, ids: Int[Tensor, "1 piece"], access: Access, total: int) -> tuple[int, ...]:
+    """The numbers of the layers that attend in a hybrid model. It is empty if they cannot be told.
+
+    Other lists, such as a vision tower's or one of experts, can be as long as that of the layers. The layers are the
+    list in which each attention falls to a later member than the one before.
+    """
+    lists = [each for each in network.modules() if isinstance(each, torch.nn.ModuleList) and len(each) == total]
+    watches = [_LayerWatch() for _ in lists]
+    hooks = [
+        member.register_forward_pre_hook(partial(watch.enter, number))
+        for members, watch in zip(lists, watches, strict=True)
+        for number, member in enumerate(members)
+    ]
+    try:
+        capture(network, ids, torch.ones_like(ids), PassPlan("nothing", edits=watches), access=access)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    rising = (x.numbers for x in watches if all(one < other for one, other in pairwise([-1, *x.numbers])))
+    numbers = tuple(next(rising, ()))
+    # A layer that attends with a softmax of its own must not pass for one that does not attend.
+    return numbers if len(_record(network, ids, "softmax").scores) <= len(numbers) else ()
 
 
 def _unsupported(name: str, cause: str) -> ModelError:

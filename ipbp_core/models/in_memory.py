@@ -19,7 +19,7 @@ from transformers import (
 
 from ipbp_core.errors import InputError, ModelError
 from ipbp_core.models.network import build_untrained, no_head
-from ipbp_core.models.source import IN_MEMORY, ModelCopy
+from ipbp_core.models.source import IN_MEMORY, ModelCopy, text_config
 from ipbp_core.models.tokenizer import fast_tokenizer
 
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
@@ -63,6 +63,7 @@ def build_from_copy(name: str, builder: Any, whole: Any, random_seed: int | None
     else:
         network = build_untrained(builder, deepcopy(whole.config), random_seed)
     network.config.update(_PLAIN_OUTPUT)
+    text_config(network.config).update(_PLAIN_OUTPUT)
     return network
 
 

@@ -27,7 +27,7 @@ from ipbp_core.models.files import (
 )
 from ipbp_core.models.in_memory import build_from_copy
 from ipbp_core.models.network import build_trained, build_untrained, choose_builder, read_config, refuse_own_code
-from ipbp_core.models.source import IN_MEMORY, ModelCopy, ModelSource
+from ipbp_core.models.source import IN_MEMORY, ModelCopy, ModelSource, text_config
 from ipbp_core.models.tokenizer import find_tokenizer, read_tokenizer
 from ipbp_core.settings import Settings
 
@@ -51,6 +51,8 @@ class LoadedModel:
     adapter: AdapterRecord | None = None
     tokenizer_place: ModelPlace | None = None
     """Where the tokenizer was, if not with the model."""
+    dequantised: str | None = None
+    """The format that its weights were expanded from, if they were quantised."""
 
     @property
     def rows(self) -> int:
@@ -60,6 +62,29 @@ class LoadedModel:
     def special_piece(self, *roles: str) -> int | None:
         """The piece of the first of these roles, such as `pad`, that the tokenizer has and the embeddings have too."""
         pieces = (getattr(self.tokenizer, f"{role}_token_id") for role in roles)
+        return next((piece for piece in pieces if piece is not None and piece < self.rows), None)
+
+    @property
+    def root_piece(self) -> int | None:
+        """The piece that stands for ROOT, which is put before a sentence unless the tokenizer opens it with its own.
+
+        The configuration goes before the tokenizer's EOS, which chat training turns into the end of a turn.
+        A probe keeps its token, and one that recorded none was fitted with the tokenizer's alone.
+        """
+        backend = self.tokenizer.backend_tokenizer
+        tokenizers_own = self.special_piece("bos", "cls", "eos", "pad")
+        if expected := self.source.expected:
+            if expected.root_token is None:
+                return tokenizers_own
+            if (recorded := backend.token_to_id(expected.root_token)) is not None and recorded < self.rows:
+                return int(recorded)
+        framed = self.tokenizer("a", return_special_tokens_mask=True)
+        opening = framed["input_ids"][:1] if framed["special_tokens_mask"][:1] == [1] else []
+        # A configuration can hold its class's default, which in this vocabulary is an ordinary word or none.
+        special = [piece for piece, token in backend.get_added_tokens_decoder().items() if token.special]
+        config = text_config(self.network.config)
+        configured = [getattr(config, role, None) for role in ("bos_token_id", "eos_token_id")]
+        pieces = (*opening, self.special_piece("bos", "cls"), *(x for x in configured if x in special), tokenizers_own)
         return next((piece for piece in pieces if piece is not None and piece < self.rows), None)
 
     def require_embeddings(self) -> None:
@@ -136,7 +161,7 @@ def _from_place(
     adapter = None
     if source.random_seed is not None:
         if adapting:  # it may have brought embeddings for more tokens
-            config.vocab_size = max(config.vocab_size, len(tokenizer))
+            text_config(config).vocab_size = max(text_config(config).vocab_size, len(tokenizer))
         network = build_untrained(builder, config, source.random_seed)
     else:
         with base.explained():

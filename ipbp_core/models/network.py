@@ -24,6 +24,7 @@ from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging as transformers_logging
 
 from ipbp_core.errors import CannotInterveneError, ModelError, counted
+from ipbp_core.models.source import text_config
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def exclusively() -> Iterator[None]:
 def read_config(folder: Path) -> Any:
     with exclusively():
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    config.use_cache = False
+    config.use_cache = text_config(config).use_cache = False
     return config
 
 
@@ -173,7 +174,7 @@ def _require_none_dropped(name: str, network: Any, keys: Collection[str]) -> Non
     parts = tuple(f"{part}." for part, _ in stack.named_children())
     layers = tuple(f"{place}." for place, module in stack.named_modules() if isinstance(module, torch.nn.ModuleList))
     within = (key.removeprefix(f"{network.base_model_prefix}.") for key in keys)
-    ignored = _parts_not_run(stack) + _extra_predictors(network.config, layers)
+    ignored = _parts_not_run(stack) + _extra_predictors(text_config(network.config), layers)
     dropped = sorted(key for key in within if not key.startswith(ignored) and not key.endswith(_COMPUTED))
     architecture = network.config.model_type
     if in_layers := [key for key in dropped if key.startswith(layers)]:

@@ -38,6 +38,11 @@ def read_hub_name(text: str) -> tuple[str, str | None] | None:
     return (found[1], found[2]) if found else None
 
 
+def text_config(config: Any) -> Any:
+    """A multimodal wrapper keeps the layers, the limits and the special tokens of its language model apart."""
+    return config if config.is_encoder_decoder else config.get_text_config()
+
+
 def is_hub_name(text: str) -> bool:
     """What is on disk by that name goes first."""
     return read_hub_name(text) is not None and not os.path.lexists(text)
@@ -212,4 +217,5 @@ def _difference(expected: ModelRecord, found: ModelRecord, *, in_memory: bool) -
 
 def _shape(model: ModelRecord) -> str:
     kind = "a causal" if model.causal else "a bidirectional"
-    return f"{kind} {model.architecture} model of {model.layers} × {model.heads} heads"
+    where = f", in layers {', '.join(map(str, model.layer_numbers))}" if model.layers < model.total_layers else ""
+    return f"{kind} {model.architecture} model of {model.layers} × {model.heads} heads{where}"

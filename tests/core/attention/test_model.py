@@ -24,7 +24,7 @@ def assert_gives_own_attention(model, reference):
             result = reference(input_ids=torch.tensor([ids]), output_attentions=True, output_hidden_states=True)
         expected = torch.cat(result.attentions, 1)[0]
         assert torch.equal(captured.embeddings, reference.get_input_embeddings()(torch.tensor(ids)))
-        assert len(captured.hidden) == model.layers
+        assert len(captured.hidden) == model.total_layers
         torch.testing.assert_close(captured.hidden, torch.cat(result.hidden_states[1:]), atol=2e-3, rtol=1e-3)
         torch.testing.assert_close(captured.weights, expected, atol=5e-5, rtol=1e-3)
         alone = model.scores([words])[0].scores

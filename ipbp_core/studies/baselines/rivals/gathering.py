@@ -75,7 +75,8 @@ class RivalStatistics:
             return [(Inputs(scorer.pieces, layer).hidden(each), tree) for each, tree in searched]
 
         self._device = model.device
-        self._inputs = Inputs(scorer.pieces, best_layer(at_layer, model.layers, self._labels, self._seed, model.device))
+        layer = best_layer(at_layer, model.total_layers, self._labels, self._seed, model.device)
+        self._inputs = Inputs(scorer.pieces, layer)
         self._size = plan.original.features.size
         self._hidden = StateStatistics(self._labels, self._size, model.device)
         self._embeddings = StateStatistics(self._labels, self._size, model.device)
