@@ -1117,12 +1117,16 @@ class ModelRecord(TypedDict):
     revision: str | None
     architecture: str
     layers: int
+    layer_numbers: list[int]
+    total_layers: int
     heads: int
     causal: bool
     fingerprint: list[float]
     adapter: NotRequired[AdapterRecord | None]
     tokenizer: NotRequired[ModelPlace | None]
     ignores_mask_bias: NotRequired[bool]
+    root_token: NotRequired[str | None]
+    dequantised: NotRequired[str | None]
 
 
 class MutualInformation(TypedDict):
