@@ -41,6 +41,7 @@ class Runtime:
         self.sentence_hashes = data.sentence_hashes
         self.context = context
         self.estimates = data.estimates
+        self.maps = data.maps
         self._precision = choose_precision(precision, context.settings)
         source = source or ModelSource.recorded(data.record.model)
         self._given = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
