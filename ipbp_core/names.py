@@ -5,7 +5,7 @@ from typing import Literal, get_args
 PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
 DecoderName = Literal["eisner", "mst"]
 MeasureName = Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
-ComparedMeasure = Literal["binary", "positive"]
+ComparedMeasure = Literal["binary", "matched", "positive"]
 PiecesName = Literal["first", "last", "mean"]
 ScoresName = Literal["raw", "centred"]
 OrientationName = Literal["original", "transposed", "visible"]
@@ -21,6 +21,13 @@ DECODERS: tuple[DecoderName, ...] = get_args(DecoderName)
 MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
 ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
 MAP_ORIENTATIONS: tuple[MapOrientation, ...] = get_args(MapOrientation)
+LOOKING: dict[MapOrientation, str] = {
+    "original": "from the dependent to its governor",
+    "transposed": "from the governor to its dependent",
+    "either": "from the dependent or from the governor, whichever tells more",
+    "visible": "from the later word to the earlier",
+}
+"""Which way a head looks under each orientation, for a sentence."""
 
 DEFAULT_PROBE = "roberta-base"
 DEFAULT_UD_RELEASE = "2.16"

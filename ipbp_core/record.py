@@ -280,6 +280,12 @@ class ProbeRecord(Frozen, Tabular):
         """The default for maps of single heads: `either` for an encoder, whose heads may look either way."""
         return self.orientation if self.model.causal else "either"
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def treatment(self) -> tuple[str, ...]:
+        """What the fit did to the model, in sentences: which layers attend, ROOT's token, centring and precision."""
+        return self.model.treatment(centred=self.settings.scores == "centred", precision=self.settings.precision)
+
     def table_orientation(self, chosen: MapOrientation | None) -> MapOrientation:
         """That of tables of single heads, such as mutual information. `Method.orientation_for` gives a pooling's."""
         if chosen is not None:
@@ -334,7 +340,7 @@ class ProbeRecord(Frozen, Tabular):
             f"A probe of {self.model.name}, fitted on {counted(self.treebank.sentences, 'sentence')} of "
             f"{self.treebank.name}."
             + (f" Its scores on {held_out.kind} sentences are in percent." if held_out else ""),
-            *self.model.parts,
+            *self.treatment,
             *(held_out.notes if held_out else ()),
             *self.notes_on("original"),
         ]

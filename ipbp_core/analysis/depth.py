@@ -12,7 +12,8 @@ from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
-from ipbp_core.names import DEFAULT_DECODER, MapOrientation
+from ipbp_core.head_ids import ModelShape
+from ipbp_core.names import DEFAULT_DECODER, LOOKING, MapOrientation
 from ipbp_core.record import Accuracy, LabelRecord
 from ipbp_core.tabular import Rows, Tabular
 
@@ -92,25 +93,25 @@ class Depth(Frozen, Tabular):
             for each in self.correlations
             if each.pearson_r is not None
         ]
-        return [*correlations, *self.notes]
+        return [*correlations, f"Each head is read as it looks {LOOKING[self.orientation]}.", *self.notes]
 
 
 def depth_of(data: ProbeData, orientation: MapOrientation | None) -> Depth:
-    """The layers and the choice of the best-predicted labels both come from scores of this orientation."""
+    """The layers come from this orientation's map. So do the best-predicted labels, where trees were scored in it."""
     record = data.record
     orientation = record.table_orientation(orientation)
     held_out = record.under("original" if orientation == "either" else orientation).held_out
     accuracy = held_out.find("ipbp", DEFAULT_DECODER) if held_out else None
     positive = head_map(data, "positive", orientation).measure
-    depth = layer_against_depth(record.labels, record.model.layers, positive, accuracy)
+    depth = layer_against_depth(record.labels, record.model, positive, accuracy)
     return depth.model_copy(update={"orientation": orientation, "notes": record.notes_on(orientation)})
 
 
 def layer_against_depth(
-    labels: Sequence[LabelRecord], layers: int, positive: Information, accuracy: Accuracy | None
+    labels: Sequence[LabelRecord], model: ModelShape, positive: Information, accuracy: Accuracy | None
 ) -> Depth:
     """`accuracy` is that of the paper's pooling, and decides which labels are the best predicted."""
-    by_layer = positive.bits.double().view(len(labels), layers, -1).sum(-1).numpy()
+    by_layer = positive.bits.double().view(len(labels), model.layers, -1).sum(-1).numpy()
     best = _best_predicted(labels, accuracy)
     points = tuple(
         DepthPoint(
@@ -118,7 +119,7 @@ def layer_against_depth(
             count=label.count,
             rare=label.rare,
             depth=label.height,
-            layer=float(np.average(np.arange(len(bits)), weights=bits)),
+            layer=float(np.average(model.layer_numbers, weights=bits)),
             best_predicted=label.name in best,
         )
         for label, bits in zip(labels, by_layer, strict=True)

@@ -6,15 +6,15 @@ from typing import Any, Literal, get_args
 import numpy as np
 from torch import Tensor
 
-from ipbp_core.analysis.heads import MutualInformation, mutual_information
-from ipbp_core.analysis.maps import measures_kept
+from ipbp_core.analysis.heads import WITHOUT_ERRORS, WITHOUT_NOISE_FLOOR, hidden_shares, rank_of, rare_labels
+from ipbp_core.analysis.maps import HeadMap, head_map, measures_offered, why_not_kept
 from ipbp_core.analysis.use import COMMON_SHARE, UseMap
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REACH, UNTAGGED, Targets
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.names import NO_ARC, ROOT_LABEL, MapOrientation, MeasureName
+from ipbp_core.names import LOOKING, NO_ARC, ROOT_LABEL, CellDirection, MapOrientation, MeasureName
 from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
@@ -52,6 +52,10 @@ _TAGS = {
     "SYM": "symbols",
     "VERB": "verbs",
 }
+_STRICTLY = {
+    "matched": "against pairs with the same word classes and distance",
+    "beyond-position": "once word order is known",
+}
 _NO_TAGS = "The treebank has no universal parts of speech in its UPOS column."
 _NOTHING_TO_COMPARE = "The probe has too few heads, or too few common labels, to compare heads by."
 
@@ -59,16 +63,24 @@ _NOTHING_TO_COMPARE = "The probe has too few heads, or too few common labels, to
 class HeadLabel(Frozen):
     label: str
     share: float
-    """Of the label's entropy, which the head's score removes."""
+    """Of the label's entropy, which the head's score removes. Under `matched` that entropy is one bit."""
+    interval: tuple[float, float] | None
+    """The share's, at 95%."""
+    direction: CellDirection | None
+    """`original` if the head looks from the dependent, and `transposed` if from the governor; null under `visible`."""
     bits: float
     rank: int
     """Among all heads, from 1."""
+    tied: bool | None
+    """Whether it is the first head, or that one's lead over it is within their paired 95% error."""
     best_share: float
     """That of the head with rank 1."""
     noise_floor: float | None
     """The largest share of any head when the classes are shuffled; null if the probe has no such control."""
     hidden_share: float | None
     """Of the label's arcs, those read from scores that a causal mask hides; null for an encoder."""
+    coverage: float | None
+    """Under `matched`, the share of the label's arcs that have look-alikes to be told from."""
     caveat: Caveat | None
     """Why the label does not lead: it has under 50 arcs or 1% of them (`uncommon`) or under 20 (`rare`), it is not a
     relation between two words (`root`, `no-arc`), or its share is not above the noise floor (`noise`)."""
@@ -123,7 +135,7 @@ class HeadProfile(Frozen, Tabular):
     heads: int
     """How many the model has in all, which is the last rank."""
     orientation: MapOrientation
-    """Of the scores behind `labels`."""
+    """Of the scores behind `labels`. An older probe has some measures in only the direction that their rows name."""
     summary: str
     labels: dict[MeasureName, tuple[HeadLabel, ...]]
     """Under each measure, by falling share. Those with a caveat follow the rest."""
@@ -140,7 +152,7 @@ class HeadProfile(Frozen, Tabular):
     """`attention` is Σ√(pq) over two heads' weights between words, from 0. A probe that lacks it compares `labels`:
     the cosine between two heads' `binary` shares for the common labels, each standardised over the heads."""
     reasons: dict[str, str]
-    """Why each null field is null, and under `noise_floor` why the labels have none."""
+    """Why each null field is null, and why the labels have no `noise_floor`, `interval` or `matched`."""
     notes: tuple[str, ...] = ()
 
     def to_records(self, part: PartName = "labels") -> list[dict[str, Any]]:
@@ -171,12 +183,16 @@ def head_profile(
     """`use` is the probe's use map, or the reason why it has none."""
     record = data.record
     place = head.place(record.model)
-    orientation = record.table_orientation(orientation)
-    measures = measures_kept(data, orientation)
-    tables = {name: mutual_information(probe, data, name, orientation, normalized=True) for name in measures}
+    measures = measures_offered(data, orientation, by_treebank=False)
+    tables = {name: head_map(data, name, orientation) for name in measures}
+    orientation = tables["binary"].orientation
     reasons = {}
-    if tables["binary"].noise_floor is None:
-        reasons["noise_floor"] = tables["binary"].reasons["noise_floor"]
+    if tables["binary"].noise is None:
+        reasons["noise_floor"] = WITHOUT_NOISE_FLOOR
+    if tables["binary"].errors is None:
+        reasons["interval"] = reasons["matched"] = WITHOUT_ERRORS
+    elif "matched" not in tables:
+        reasons["matched"] = why_not_kept(record, "matched", orientation, by_treebank=False)
 
     if isinstance(use, str):
         reasons["use"] = use
@@ -190,7 +206,7 @@ def head_profile(
         if not parts_of_speech:
             reasons["parts_of_speech"] = _NO_TAGS
     else:
-        similar = similar_by_labels(tables["binary"], record, head)
+        similar = similar_by_labels(tables["binary"], record, place)
         reasons |= dict.fromkeys(("offsets", "parts_of_speech", "special"), absent("a record of where attention goes"))
     if not similar:
         reasons["similar"] = _NOTHING_TO_COMPARE
@@ -202,8 +218,8 @@ def head_profile(
         heads=record.model.layers * record.model.heads,
         orientation=orientation,
         summary="",
-        labels={name: head_labels(table, record, head) for name, table in tables.items()},
-        use=None if isinstance(use, str) else head_uses(use, head),
+        labels={name: head_labels(data, name, table, place) for name, table in tables.items()},
+        use=None if isinstance(use, str) else head_uses(use, place),
         offsets=offsets,
         parts_of_speech=parts_of_speech or None,
         special=special,
@@ -215,53 +231,55 @@ def head_profile(
     return profile.model_copy(update={"summary": summarise(profile, record)})
 
 
-def caveats(record: ProbeRecord) -> dict[str, Caveat]:
-    """For each label that has one whatever the head."""
+def caveats(record: ProbeRecord, read: HeadMap | None = None) -> dict[str, Caveat]:
+    """For each label that has one whatever the head. In a map of `matched`, too few look-alikes make a label rare."""
     enough = max(_LEAST_COMMON, COMMON_SHARE * sum(label.count for label in record.labels))
-    found: dict[str, Caveat] = {}
-    for label in record.labels:
-        if label.rare:
-            found[label.name] = "rare"
-        elif label.count < enough:
-            found[label.name] = "uncommon"
+    found: dict[str, Caveat] = {label.name: "uncommon" for label in record.labels if label.count < enough}
+    for name in rare_labels(record, read):
+        found[name] = "rare"
     found[ROOT_LABEL] = "root"
     found[NO_ARC] = "no-arc"
     return found
 
 
-def head_labels(information: MutualInformation, record: ProbeRecord, head: Head) -> tuple[HeadLabel, ...]:
-    """`information` is normalised. A label that has no entropy under its measure is left out."""
-    known = {} if information.measure == "all" else caveats(record)
+def head_labels(data: ProbeData, measure: MeasureName, found: HeadMap, place: int) -> tuple[HeadLabel, ...]:
+    """`found` is normalised. A label that has no entropy under its measure is left out."""
+    record = data.record
+    known = {} if measure == "all" else caveats(record, found)
+    hidden = hidden_shares(data, measure, found)
     labels = []
-    for row, label in enumerate(information.labels):
-        shares = np.array(information.values[row], dtype=float)
-        share = float(shares[head])
-        if np.isnan(share):
+    for row, (label, shares) in enumerate(zip(found.labels, found.shown, strict=True)):
+        if row in found.lacking:
             continue
-        floor = information.noise_floor[row] if information.noise_floor else None
+        share, floor, tied = shares[place], found.floor(row), found.tied(row)
         labels.append(
             HeadLabel(
                 label=label,
                 share=share,
-                bits=round(share * information.entropy[row], 9),
-                rank=rank_of(shares, head),
+                interval=found.interval(row, place),
+                direction=found.direction(row, place),
+                bits=round(share * float(found.measure.entropy[row]), 9),
+                rank=rank_of(shares, place),
+                tied=None if tied is None else bool(tied[place]),
                 best_share=shares.max(),
                 noise_floor=floor,
-                hidden_share=information.hidden_share[row] if information.hidden_share else None,
+                hidden_share=hidden[row] if hidden else None,
+                coverage=found.coverage(row),
                 caveat="noise" if floor is not None and share <= floor else known.get(label),
             )
         )
     return tuple(sorted(labels, key=lambda each: (_ORDER.index(each.caveat), -each.share)))
 
 
-def head_uses(use: UseMap, head: Head) -> tuple[HeadUse, ...]:
+def head_uses(use: UseMap, place: int) -> tuple[HeadUse, ...]:
     common = use.common_labels
+    layer, head = divmod(place, use.model.heads)
     uses = [
         HeadUse(
             label=label,
-            value=values[head.layer][head.head],
-            matched=matched[head.layer][head.head],
-            rank=rank_of(np.array(values), head),
+            value=values[layer][head],
+            matched=matched[layer][head],
+            rank=rank_of(np.array(values), place),
             common=label in common,
         )
         for label, values, matched in zip(use.labels, use.values, use.matched, strict=True)
@@ -269,27 +287,21 @@ def head_uses(use: UseMap, head: Head) -> tuple[HeadUse, ...]:
     return tuple(sorted(uses, key=lambda each: (not each.common, each.rank, -each.value)))
 
 
-def similar_by_labels(binary: MutualInformation, record: ProbeRecord, head: Head) -> tuple[SimilarHead, ...]:
+def similar_by_labels(binary: HeadMap, record: ProbeRecord, own: int) -> tuple[SimilarHead, ...]:
     """The result is empty if fewer than two common labels tell the heads apart."""
     left_out = caveats(record)
-    table = np.array(binary.values, dtype=float).reshape(len(binary.labels), -1)
+    table = binary.shown
     table = table[np.array([label not in left_out for label in binary.labels]) & (table.std(1) > 0)]
     if len(table) < 2:
         return ()
     profiles = (table - table.mean(1, keepdims=True)) / table.std(1, keepdims=True)
     profiles /= np.linalg.norm(profiles, axis=0).clip(min=1e-12)
-    own = head.place(record.model)
     cosines = profiles[:, own] @ profiles
     others = [place for place in np.argsort(-cosines, kind="stable") if place != own]
     return tuple(
         SimilarHead(**Head.at(place, record.model)._asdict(), similarity=round(cosines[place], 4))
         for place in others[:NEAREST]
     )
-
-
-def rank_of(values: np.ndarray, head: Head) -> int:
-    """Heads that tie share the last of their ranks, so that a label that no head tells about has no best head."""
-    return int((values >= values[head]).sum())
 
 
 def offset_shares(targets: Targets, place: int) -> tuple[OffsetShare, ...]:
@@ -333,14 +345,14 @@ def summarise(profile: HeadProfile, record: ProbeRecord) -> str:
     """One sentence of up to three clauses, made by rule from the profile's other fields.
 
     It names up to two targets that get 12 points more attention than an even spread gives. It then names the common
-    label for which the head ranks best, if it is in the best tenth there and removes at least 5% of the entropy. Last
-    comes the head's rank by use for that label.
+    label for which the head ranks best, if it is in the best tenth there and removes at least 5% of the entropy, and
+    says whether that holds under `matched`. Last comes the head's rank by use for that label.
     """
+    strict: MeasureName = "matched" if "matched" in profile.labels else "beyond-position"
     plainly = _leading(profile.labels["binary"], profile)
-    beyond = _leading(profile.labels.get("beyond-position", ()), profile)
-    label = next(iter(plainly + beyond), None)
+    label = next(iter(plainly + _leading(profile.labels.get(strict, ()), profile)), None)
     if label:
-        tells = _informative(label, profile, record, plainly=bool(plainly))
+        tells = _informative(label, strict, profile, record, plainly=bool(plainly))
     elif set(record.label_names) <= set(caveats(record)):
         tells = "has too few examples of any label to be judged by"
     else:
@@ -354,14 +366,22 @@ def leading_ranks(heads: int) -> int:
     return max(1, int(_LEADING_SHARE_OF_HEADS * heads))
 
 
+def stands_out(share: float, floor: float | None, rank: int, heads: int, *, tied: bool | None) -> bool:
+    """The head is in the best tenth or tied with the first, removes 5% of the entropy, and is above the noise."""
+    return (rank <= leading_ranks(heads) or bool(tied)) and share >= LEAST_INFORMATION and share > (floor or 0)
+
+
 def _leads(rank: int, profile: HeadProfile) -> bool:
     return rank <= leading_ranks(profile.heads)
 
 
+def _stands_out(label: HeadLabel, profile: HeadProfile) -> bool:
+    return not label.caveat and stands_out(label.share, label.noise_floor, label.rank, profile.heads, tied=label.tied)
+
+
 def _leading(labels: Sequence[HeadLabel], profile: HeadProfile) -> list[HeadLabel]:
     """The labels for which the head stands out, the best rank first."""
-    told = [each for each in labels if not each.caveat and each.share >= LEAST_INFORMATION]
-    return sorted((each for each in told if _leads(each.rank, profile)), key=lambda each: each.rank)
+    return sorted((each for each in labels if _stands_out(each, profile)), key=lambda each: each.rank)
 
 
 def _attends(profile: HeadProfile) -> str | None:
@@ -392,18 +412,25 @@ def _offset_name(offset: int) -> str:
     return _NEIGHBOURS.get(offset, f"the word {abs(offset)} places {side}")
 
 
-def _informative(label: HeadLabel, profile: HeadProfile, record: ProbeRecord, *, plainly: bool) -> str:
-    """The label leads under `binary` if `plainly`, and otherwise only under `beyond-position`."""
+def _informative(
+    label: HeadLabel, strict: MeasureName, profile: HeadProfile, record: ProbeRecord, *, plainly: bool
+) -> str:
+    """The label leads under `binary` if `plainly`, and otherwise only under the `strict` measure."""
     figures = f"rank {label.rank} of {profile.heads:,}"
+    if label.tied and label.rank > 1:
+        figures += ", and tied with the first"
     arcs = next(each.count for each in record.labels if each.name == label.label)
     if arcs < _FEW_ARCS:
         figures += f", on only {arcs} arcs"
     told = f"is among the most informative heads for {label.label} ({figures})"
-    beyond = next((each for each in profile.labels.get("beyond-position", ()) if each.label == label.label), None)
+    if label.direction:
+        told += f" as it looks {LOOKING[label.direction]}"
+    other = next((each for each in profile.labels.get(strict, ()) if each.label == label.label), None)
     if not plainly:
-        told += " once word order is known"
-    elif beyond and (beyond.caveat == "noise" or not _leads(beyond.rank, profile)):
-        told += ", but not once word order is known"
+        told += f", {_STRICTLY[strict]}"
+    # An older probe has the strict measure in one direction, which says nothing of the other.
+    elif other and other.caveat != "rare" and (other.interval or other.direction == label.direction):
+        told += f", {'even' if _stands_out(other, profile) else 'but not'} {_STRICTLY[strict]}"
     if label.hidden_share and label.hidden_share >= _LEAST_HIDDEN:
         told += f", though {label.hidden_share:.0%} of those arcs are read from scores that the mask hides"
     return told

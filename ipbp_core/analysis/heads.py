@@ -2,11 +2,16 @@
 
 import numpy as np
 import torch
-from jaxtyping import Float
 from pydantic import Field
-from torch import Tensor
 
-from ipbp_core.analysis.maps import HeadMap, head_map, measures_kept
+from ipbp_core.analysis.maps import (
+    LOW_COVERAGE,
+    HeadMap,
+    caution_on_errors,
+    head_map,
+    measures_kept,
+    measures_offered,
+)
 from ipbp_core.errors import require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.charts import draw_curves, draw_heatmap
@@ -16,6 +21,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import (
+    LOOKING,
     NO_ARC,
     RARE_BELOW,
     CellDirection,
@@ -30,9 +36,12 @@ from ipbp_core.pooling.position import share_looking_ahead
 from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
-_ALL_CLASSES = "all"
 _BEST = 10
 _RARE = f"† marks a label with under {RARE_BELOW} examples, whose values are unreliable."
+_UNCOVERED = "‡ marks a label of which under half the arcs have look-alikes. Its values speak only for those arcs."
+
+WITHOUT_ERRORS = absent("standard errors and the measure `matched`")
+WITHOUT_NOISE_FLOOR = "These scores have no shuffled-label control. A refit without --no-controls adds it."
 
 Table = list[list[list[float | None]]]
 
@@ -57,6 +66,8 @@ class MutualInformation(Frozen, Tabular):
     unit: str
     labels: tuple[str, ...]
     """By falling count, then `no-arc`. `positive` and `matched` have no `no-arc`, and `all` has the one row `all`."""
+    layer_numbers: tuple[int, ...]
+    """The model's own number for each layer of the tables."""
     values: Table
     """`[label][layer][head]`. They are corrected for bias wherever they have `errors`."""
     errors: Table | None
@@ -75,8 +86,12 @@ class MutualInformation(Frozen, Tabular):
     orientation: MapOrientation
     best: list[list[RankedHead]]
     """For each label, the ten heads with the most information, the best first."""
+    ties: tuple[int | None, ...] | None
+    """For each label, how many other heads are tied with the first. They may be more than `best` lists."""
     ranked_beside: MeasureName | None
-    """A second measure that those heads are ranked under, which shows how much of their rank is word order."""
+    """A second measure that those heads are ranked under, which shows how much of a rank is word class or order."""
+    measures: tuple[MeasureName, ...]
+    """Those that the probe gives for the orientation and the treebank that were asked for."""
     hidden_share: tuple[float, ...] | None
     """For each label, the share of its arcs read from scores that the causal mask hides; null for an encoder."""
     coverage: tuple[float, ...] | None = None
@@ -85,6 +100,8 @@ class MutualInformation(Frozen, Tabular):
     """Under `matched`, how many different pairs each label's arcs are told from."""
     reasons: dict[str, str] = Field(default_factory=dict)
     """Why `errors`, `noise_floor`, or a label's values, are null."""
+    cautions: dict[str, str] = Field(default_factory=dict)
+    """What to know beside `errors`, or beside one label's values."""
     treebank: str | None = None
     """The one that was measured; null for all sentences together. Under `every`, a value is the lowest in any."""
     treebanks_counted: tuple[int, ...] | None = None
@@ -95,13 +112,19 @@ class MutualInformation(Frozen, Tabular):
     notes: tuple[str, ...] = ()
 
     def to_svg(self) -> str:
-        names = [f"{label} †" if label in self.rare else label for label in self.labels]
-        notes = [_RARE] if self.rare else []
+        marks = dict.fromkeys(self.cautions, " ‡") | dict.fromkeys(self.rare, " †")
+        names = [label + marks.get(label, "") for label in self.labels]
+        notes = [note for note in (_RARE, _UNCOVERED) if any(name.endswith(note[0]) for name in names)]
         if any(label in self.reasons for label in self.labels):
             notes.append("A grey cell has no value.")
+        if self.orientation != "either":
+            notes.append(f"Each head is read as it looks {LOOKING[self.orientation]}.")
         origin = f"IPBP, probe {self.probe}, mutual information, measure {self.measure}, orientation {self.orientation}"
         caption = f"{origin}, treebank {self.treebank}" if self.treebank else origin
-        return to_svg([draw_heatmap(self.values, names, self.unit.capitalize())], caption, [*notes, *self.notes])
+        directions = self.directions if self.orientation == "either" else None
+        unit = self.unit.capitalize()
+        drawing = draw_heatmap(self.values, names, unit, layer_numbers=self.layer_numbers, directions=directions)
+        return to_svg([drawing], caption, [*notes, *self.notes])
 
     def to_csv(self) -> str:
         return csv_table(self._rows())
@@ -112,14 +135,15 @@ class MutualInformation(Frozen, Tabular):
             settings["treebank"] = self.treebank
         for row, layer, head in np.ndindex(np.array(self.values).shape):
             label = self.labels[row]
-            cell = {"label": label, "layer": layer, "head": head, "value": self.values[row][layer][head]}
+            value = self.values[row][layer][head]
+            cell = {"label": label, "layer": self.layer_numbers[layer], "head": head, "value": value}
             floor = self.noise_floor[row] if self.noise_floor else None
-            hidden = {"hidden_share": self.hidden_share[row]} if self.notes and self.hidden_share else {}
+            hidden = {"hidden_share": self.hidden_share[row]} if self.hidden_share and any(self.hidden_share) else {}
             known = {
                 "noise_floor": floor,
                 "rare": label in self.rare,
                 "standard_error": self.errors[row][layer][head] if self.errors else None,
-                "direction": self.directions[row][layer][head] if self.directions else None,
+                "direction": self.directions[row][layer][head] if self.directions and value is not None else None,
             }
             yield cell | settings | known | hidden | ({"coverage": self.coverage[row]} if self.coverage else {})
 
@@ -145,6 +169,7 @@ class Density(Frozen, Tabular):
     head: int
     label: str
     orientation: OrientationName
+    """Which way the head looks here. Under `either` it is the way that has more `binary` information."""
     grid: tuple[float, ...]
     curves: tuple[Curve, ...]
     """The label, the other arcs, and no arc. For the label `no-arc`: no arc, and all arcs."""
@@ -172,7 +197,8 @@ class Density(Frozen, Tabular):
         ]
         rare = [f"The label has under {RARE_BELOW} examples, so its curves are unreliable."] if self.rare else []
         caption = f"IPBP, head {self.layer}.{self.head}, orientation {self.orientation}"
-        return to_svg(drawings, caption, [*rare, *self.notes])
+        looking = f"These are the head’s scores as it looks {LOOKING[self.orientation]}."
+        return to_svg(drawings, caption, [looking, *rare, *self.notes])
 
 
 def mutual_information(
@@ -188,24 +214,23 @@ def mutual_information(
     model = record.model
     found = head_map(data, measure, orientation, treebank, normalized=normalized)
     measured = found.measure
-    labels = (_ALL_CLASSES,) if measure == "all" else (*record.label_names, NO_ARC)[: len(found.values)]
+    labels = found.labels
+    rows = range(len(labels))
     reasons = {labels[row]: reason for row, reason in found.lacking.items()}
 
-    def table(values: Float[Tensor, "row head"]) -> Table:
-        rounded = values.view(-1, model.layers, model.heads).double().round(decimals=9).tolist()
-        empty: list[list[float | None]] = [[None] * model.heads] * model.layers
-        return [empty if row in found.lacking else own for row, own in enumerate(rounded)]
+    def table(cells: np.ndarray) -> Table:
+        listed: Table = np.where(np.isnan(cells), np.array(None), cells).reshape(len(labels), model.layers, -1).tolist()
+        return listed
 
     floor = None
     if found.noise is not None:
-        largest = found.noise.double().round(decimals=9).tolist()
-        floor = tuple(None if label in reasons else value for label, value in zip(labels, largest, strict=True))
+        floor = tuple(map(found.floor, rows))
     elif found.treebank:
         reasons["noise_floor"] = "The shuffled-label control is for all treebanks together, so one has no noise floor."
     else:
-        reasons["noise_floor"] = "These scores have no shuffled-label control. A refit without --no-controls adds it."
+        reasons["noise_floor"] = WITHOUT_NOISE_FLOOR
     if found.errors is None:
-        reasons["errors"] = absent("standard errors")
+        reasons["errors"] = WITHOUT_ERRORS
 
     voting = "original" if found.orientation == "either" else found.orientation
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
@@ -216,10 +241,11 @@ def mutual_information(
         probe=probe,
         measure=measure,
         normalized=normalized,
-        unit="share of entropy" if normalized and measure != "matched" else "bits",
+        unit=unit_of(measure, normalized=normalized),
         labels=labels,
-        values=table(found.values),
-        errors=None if found.errors is None else table(found.errors),
+        layer_numbers=model.layer_numbers,
+        values=table(found.shown),
+        errors=None if found.errors is None else table(found.rounded(found.errors)),
         directions=None
         if found.directions is None
         else found.directions.reshape(-1, model.layers, model.heads).tolist(),
@@ -228,17 +254,38 @@ def mutual_information(
         selected=[[list(Head.at(place, model)) for place in row.nonzero()[:, 0].tolist()] for row in votes],
         selected_by=pooling,
         orientation=found.orientation,
-        best=[_best(found, other, row, model) for row in range(len(labels))],
+        best=[_best(found, other, row, model) for row in rows],
+        ties=None
+        if found.errors is None
+        else tuple(None if x is None else int(x.sum()) - 1 for x in map(found.tied, rows)),
         ranked_beside=beside,
-        hidden_share=_hidden_share(data, measure, voting)[: len(labels)] if model.causal and not treebank else None,
-        coverage=None if measured.coverage is None else tuple(measured.coverage.double().round(decimals=4).tolist()),
+        measures=tuple(measures_offered(data, orientation, by_treebank=bool(found.treebank))),
+        hidden_share=hidden_shares(data, measure, found),
+        coverage=None if measured.coverage is None else tuple(found.coverage(row) or 0 for row in rows),
         contrasts=None if measured.contrasts is None else tuple(measured.contrasts.tolist()),
         reasons=reasons,
+        cautions=_cautions(record, found),
         treebank=found.treebank,
         treebanks_counted=found.counted,
-        rare=() if measure == "all" else _rare_labels(record, None if treebank else measured.contrasts),
+        rare=() if measure == "all" else rare_labels(record, found),
         notes=found.notes,
     )
+
+
+def unit_of(measure: MeasureName, *, normalized: bool = True) -> str:
+    """`matched` asks a question of one bit, so its share is in bits too."""
+    return "share of entropy" if normalized and measure != "matched" else "bits"
+
+
+def _cautions(record: ProbeRecord, found: HeadMap) -> dict[str, str]:
+    cautions = {"errors": caution} if (caution := caution_on_errors(record, found)) else {}
+    for row, label in enumerate(found.labels):
+        if row not in found.lacking and (coverage := found.coverage(row)) is not None and coverage < LOW_COVERAGE:
+            cautions[label] = (
+                f"Only {coverage:.0%} of the `{label}` arcs have look-alikes to be told from, so these values speak "
+                "only for those arcs."
+            )
+    return cautions
 
 
 def _beside(data: ProbeData, measure: MeasureName, found: HeadMap) -> MeasureName | None:
@@ -250,7 +297,9 @@ def _beside(data: ProbeData, measure: MeasureName, found: HeadMap) -> MeasureNam
     return "binary" if measure in offered else next((name for name in offered if name in kept), None)
 
 
-def _rare_labels(record: ProbeRecord, contrasts: Tensor | None = None) -> tuple[str, ...]:
+def rare_labels(record: ProbeRecord, found: HeadMap | None = None) -> tuple[str, ...]:
+    """In a map of one treebank, a label with too few look-alikes has no values at all."""
+    contrasts = found.measure.contrasts if found and not found.treebank else None
     return tuple(
         label.name
         for row, label in enumerate(record.labels)
@@ -258,28 +307,35 @@ def _rare_labels(record: ProbeRecord, contrasts: Tensor | None = None) -> tuple[
     )
 
 
+def rank_of(values: np.ndarray, place: int) -> int:
+    """Heads that are equal share the last of their ranks, so that a label that no head tells about has no best head."""
+    return int((values >= values.flat[place]).sum())
+
+
 def _best(found: HeadMap, other: HeadMap | None, row: int, model: ModelRecord) -> list[RankedHead]:
-    beside = other.ranked(row) if other and row < len(other.values) and row not in other.lacking else None
+    beside = other.shown[row] if other and other.row(found.labels[row]) is not None else None
     known = row not in found.lacking
-    intervals, tied = (found.intervals(row), found.tied(row)) if known else (None, None)
+    tied = found.tied(row)
     return [
         RankedHead(
             **Head.at(place, model)._asdict(),
-            rank_beside=beside.index(place) + 1 if beside else None,
-            value=round(float(found.values[row, place]), 9) if known else None,
-            interval=None if intervals is None else tuple(intervals[place].double().numpy().round(9)),
+            rank_beside=None if beside is None else rank_of(beside, place),
+            value=found.shown[row, place] if known else None,
+            interval=found.interval(row, place),
             tied=None if tied is None else bool(tied[place]),
-            direction=None if found.directions is None else found.directions[row, place],
+            direction=found.direction(row, place) if known else None,
         )
         for place in found.ranked(row)[:_BEST]
     ]
 
 
-def _hidden_share(data: ProbeData, measure: MeasureName, orientation: OrientationName) -> tuple[float, ...]:
+def hidden_shares(data: ProbeData, measure: MeasureName, found: HeadMap) -> tuple[float, ...] | None:
     """A score is hidden when its key follows its query. The measure `all` has one row, for the arcs of every label."""
+    if not data.record.model.causal or found.treebank:
+        return None
     ahead = share_looking_ahead(data.positions[:, :-1].sum(1, keepdim=True) if measure == "all" else data.positions)
-    shares = {"original": ahead, "transposed": 1 - ahead, "visible": torch.zeros_like(ahead)}[orientation]
-    return tuple(shares.round(decimals=4).tolist())
+    shares = {"original": ahead, "transposed": 1 - ahead, "visible": torch.zeros_like(ahead)}[found.orientation]
+    return tuple(shares.round(decimals=4).tolist())[: len(found.labels)]
 
 
 def density(data: ProbeData, layer: int, head: int, label: str, chosen: MapOrientation | None) -> Density:
@@ -318,6 +374,6 @@ def density(data: ProbeData, layer: int, head: int, label: str, chosen: MapOrien
         posterior=tuple(densities.posteriors(index)[own].tolist()),
         prior=float(densities.priors[own]),
         overflows=int(densities.overflows[index]),
-        rare=label in _rare_labels(record),
+        rare=label in rare_labels(record),
         notes=record.notes_on(orientation),
     )

@@ -18,7 +18,9 @@ from ipbp_core.names import (
     DEFAULT_ALPHA,
     EVERY_TREEBANK,
     MEASURES,
+    NO_ARC,
     RARE_BELOW,
+    CellDirection,
     MapOrientation,
     MeasureName,
     OrientationName,
@@ -28,6 +30,9 @@ from ipbp_core.record import ProbeRecord, absent
 _CERTAIN = "Under this measure the label is certain, so there is no entropy to divide by."
 _UNMATCHED = "No pair of words looks like this label's arcs without being an arc."
 _NAMED_TREEBANKS = 3
+_ALL_CLASSES = "all"
+_DIGITS = 9
+LOW_COVERAGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,15 @@ class HeadMap:
     """Its tables are in the unit that was asked for, and its heads run layer by layer."""
 
     orientation: MapOrientation
+    labels: tuple[str, ...]
+    """The rows' names."""
     measure: Measure
     """For chosen treebanks, its `bits` and errors are already in that unit."""
     values: Float[Tensor, "row head"]
     errors: Float[Tensor, "row head"] | None
     noise: Float[Tensor, " row"] | None
+    ceiling: Float[Tensor, " row"]
+    """The most that a head could tell."""
     transposed: Bool[Tensor, "row head"]
     """The cells whose head looks from the governor."""
     lacking: dict[int, str]
@@ -54,6 +63,30 @@ class HeadMap:
         names = np.array(["original", "transposed"], object)
         return None if self.orientation == "visible" else names[self.transposed.long().numpy()]
 
+    @cached_property
+    def shown(self) -> Float[np.ndarray, "row head"]:
+        """The values as results give them: rounded, and NaN in a row that has none."""
+        return self.rounded(self.values)
+
+    def rounded(self, table: Tensor) -> np.ndarray:
+        """Any table of this map's rows, as `shown` has the values."""
+        rounded = table.double().numpy().round(_DIGITS)
+        rounded[list(self.lacking)] = np.nan
+        return rounded
+
+    def row(self, label: str) -> int | None:
+        """The result is None if the map has no values for the label."""
+        return row if label in self.labels and (row := self.labels.index(label)) not in self.lacking else None
+
+    def floor(self, row: int) -> float | None:
+        return None if self.noise is None or row in self.lacking else float(self.rounded(self.noise)[row])
+
+    def coverage(self, row: int) -> float | None:
+        return None if self.measure.coverage is None else round(float(self.measure.coverage[row]), 4)
+
+    def direction(self, row: int, place: int) -> CellDirection | None:
+        return None if (read := self.orientation_at(row, place)) == "visible" else read
+
     def orientation_at(self, row: int, place: int) -> OrientationName:
         if self.orientation != "either":
             return self.orientation
@@ -64,14 +97,25 @@ class HeadMap:
         places: list[int] = self.values[row].argsort(descending=True, stable=True).tolist()
         return places
 
+    @cached_property
+    def _reach(self) -> Float[Tensor, " row"] | None:
+        return self.measure.reach
+
     def intervals(self, row: int) -> Float[Tensor, "head end"] | None:
-        if self.errors is None or (reach := self.measure.reach) is None:
+        if self.errors is None or (reach := self._reach) is None:
             return None
-        return (self.values[row, :, None] + self.errors[row, :, None] * reach[row] * torch.tensor([-1, 1])).clamp(min=0)
+        ends = self.values[row, :, None] + self.errors[row, :, None] * reach[row] * torch.tensor([-1, 1])
+        return ends.clamp(0, float(self.ceiling[row]))
+
+    def interval(self, row: int, place: int) -> tuple[float, float] | None:
+        if row in self.lacking or (intervals := self.intervals(row)) is None:
+            return None
+        low, high = intervals[place].double().numpy().round(_DIGITS).tolist()
+        return low, high
 
     def tied(self, row: int) -> Bool[Tensor, " head"] | None:
         """The heads that the best one does not lead beyond their 95% error. In one treebank that error is unpaired."""
-        if self.errors is None or (reach := self.measure.reach) is None:
+        if row in self.lacking or self.errors is None or (reach := self._reach) is None:
             return None
         best = self.ranked(row)[0]
         if (deviations := self.measure.deviations) is None:
@@ -87,6 +131,14 @@ def measures_kept(data: ProbeData, orientation: MapOrientation, *, by_treebank: 
     maps = [data.maps[each] for each in _directions(orientation)]
     tables = [table for each in maps for table in (each.by_treebank if by_treebank else [each.whole])]
     return [name for name in MEASURES if all({"mixed": "positive"}.get(name, name) in table for table in tables)]
+
+
+def measures_offered(data: ProbeData, orientation: MapOrientation | None, *, by_treebank: bool) -> list[MeasureName]:
+    """Those that `head_map` gives when it is asked for this orientation, or for none."""
+    record = data.record
+    read = (record.table_orientation(orientation), orientation or record.orientation)
+    kept = {name for each in read for name in measures_kept(data, each, by_treebank=by_treebank)}
+    return [name for name in MEASURES if name in kept]
 
 
 def head_map(
@@ -105,7 +157,7 @@ def head_map(
     notes = [*record.notes_on(read)]
     if name not in measures_kept(data, read, by_treebank=bool(chosen)):
         if orientation or name not in measures_kept(data, record.orientation, by_treebank=bool(chosen)):
-            raise InputError(_why_not_kept(record, name, read, by_treebank=bool(chosen)))
+            raise InputError(why_not_kept(record, name, read, by_treebank=bool(chosen)))
         read = record.orientation
         notes.append(
             f"Only the dependent's score for its governor is read here. {absent('this map in both directions')}"
@@ -132,10 +184,12 @@ def head_map(
     undefined = (~measure.defined).nonzero()[:, 0].tolist() if normalized or chosen or name == "matched" else []
     return HeadMap(
         orientation=read,
+        labels=(_ALL_CLASSES,) if name == "all" else (*record.label_names, NO_ARC)[: len(measure.bits)],
         measure=measure,
         values=measure.normalized if divided else measure.bits,
         errors=None if measure.errors is None else measure.errors[int(divided)].float(),
         noise=noise,
+        ceiling=torch.ones_like(measure.entropy) if normalized else measure.entropy,
         transposed=transposed,
         lacking=dict.fromkeys(undefined, _why_lacking(name, treebank)),
         treebank=treebank,
@@ -154,7 +208,7 @@ def _measured(measures: Measures, name: MeasureName) -> Measure:
     return Measure(**vars(mixed(measures["binary"], measures["positive"], DEFAULT_ALPHA)))
 
 
-def _why_not_kept(record: ProbeRecord, name: MeasureName, orientation: MapOrientation, *, by_treebank: bool) -> str:
+def why_not_kept(record: ProbeRecord, name: MeasureName, orientation: MapOrientation, *, by_treebank: bool) -> str:
     if by_treebank and name == "beyond-position":
         return "The measure beyond-position is not kept for each treebank. Choose another, such as matched."
     if name == "matched" and record.visible and orientation != "visible":
@@ -172,11 +226,24 @@ def _why_lacking(name: MeasureName, treebank: str | None) -> str:
 
 
 def _notes_on_treebanks(record: ProbeRecord, name: MeasureName, treebank: str | None) -> list[str]:
-    untagged = [each for each in record.untagged if treebank in (None, EVERY_TREEBANK, each)]
-    if name != "matched" or not untagged:
+    if name != "matched" or not (untagged := _named(record.untagged, treebank)):
         return []
-    named = ", ".join(untagged) if len(untagged) <= _NAMED_TREEBANKS else f"{len(untagged)} treebanks"
-    return [f"There are no UPOS tags in {named}, so pairs are matched there on their offset alone."]
+    return [f"There are no UPOS tags in {untagged}, so pairs are matched there on their offset alone."]
+
+
+def caution_on_errors(record: ProbeRecord, found: HeadMap) -> str | None:
+    if found.errors is None or not (in_runs := _named(record.in_runs, found.treebank)):
+        return None
+    return (
+        f"Too few documents are marked in {in_runs}, so intervals and ties rest on runs of neighbouring sentences. The "
+        "intervals are too narrow if the sentences of one text lie far apart in the file."
+    )
+
+
+def _named(treebanks: tuple[str, ...], chosen: str | None) -> str:
+    """Those of them that a map rests on."""
+    own = [each for each in treebanks if chosen in (None, EVERY_TREEBANK, each)]
+    return ", ".join(own) if len(own) <= _NAMED_TREEBANKS else f"{len(own)} treebanks"
 
 
 def _lowest(

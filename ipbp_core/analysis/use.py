@@ -12,7 +12,7 @@ from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.names import ROOT_LABEL, MapOrientation
+from ipbp_core.names import LOOKING, ROOT_LABEL, CellDirection, MapOrientation
 from ipbp_core.record import ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
@@ -25,7 +25,8 @@ SUBTYPES_DIFFER = (
 )
 
 _BEST = 5
-_STRONG = 0.5
+_STRONG = 0.7
+_FAIR = 0.5
 _WEAK = 0.2
 
 
@@ -71,6 +72,8 @@ class LabelUse(Frozen):
     """Spearman's ρ over heads between information and use; null where either is the same for all heads."""
     most_readable: tuple[Head, ...]
     """The five heads with the most `binary` information."""
+    directions: tuple[CellDirection, ...] | None
+    """Which way each of those looks: `original` is from the dependent. It is null under `visible`."""
     most_used: tuple[Head, ...]
     summary: str
 
@@ -95,7 +98,7 @@ class ReadAgainstUsed(Frozen, Tabular):
 
 def misfit(use: UseMap, record: ProbeRecord) -> str | None:
     """Say why a use map cannot be set beside this probe, if it cannot."""
-    if use.model.layers != record.model.layers or not use.model.same_as(record.model):
+    if use.model.layer_numbers != record.model.layer_numbers or not use.model.same_as(record.model):
         return "The attached use study is of another model. Run `ipbp study use` on this one, with --attach."
     return None if use.has_labels_like(record.label_names) else SUBTYPES_DIFFER
 
@@ -112,8 +115,11 @@ def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgains
     else:
         summary = (
             f"In {use.model.name}, how much can be read from a head {_agreement(median)} how much the model uses it: "
-            f"over {counted(len(rhos), 'common label')}, the median rank correlation is {median:.2f}."
+            f"over {counted(len(rhos), 'common label')}, the median rank correlation is {median:.2f}. Each "
+            f"head is read as it looks {LOOKING[information.orientation]}."
         )
+        if not use.model.causal and information.orientation != "either":
+            summary += " Use counts both directions, so this misses the heads that look the other way."
     return ReadAgainstUsed(
         probe=information.probe,
         orientation=information.orientation,
@@ -128,22 +134,33 @@ def _of_label(label: str, information: MutualInformation, use: UseMap) -> LabelU
     row = information.labels.index(label)
     both = np.array([information.values[row], use.values[use.labels.index(label)]], dtype=float)
     rho = float(spearman(both.reshape(2, -1))[0, 1])
-    readable = [Head(each.layer, each.head) for each in information.best[row][:_BEST]]
+    best = information.best[row][:_BEST]
+    readable = [Head(each.layer, each.head) for each in best]
+    turned = [head for head, each in zip(readable, best, strict=True) if each.direction == "transposed"]
     used = use.most_used(label)[:_BEST]
     shared = len(set(readable) & set(used))
+    summary = (
+        f"For {label}, the most can be read from heads {_listed(readable)}, and the model uses {_listed(used)} most. "
+        f"The two lists share {shared} of their {len(used)} heads."
+    )
+    if information.orientation == "either":
+        which = "all" if turned == readable else _listed(turned) or "none"
+        summary += f" Of the first list, {which} {'looks' if len(turned) < 2 else 'look'} {LOOKING['transposed']}."
     return LabelUse(
         label=label,
         common=label in use.common_labels,
         rho=None if np.isnan(rho) else round(rho, 3),
         most_readable=tuple(readable),
+        directions=tuple(each.direction for each in best if each.direction) or None,
         most_used=tuple(used),
-        summary=f"For {label}, the most can be read from heads {_listed(readable)}, and the model uses "
-        f"{_listed(used)} most. The two lists share {shared} of their {len(used)} heads.",
+        summary=summary,
     )
 
 
 def _agreement(rho: float) -> str:
     if rho >= _STRONG:
+        return "is a good guide to"
+    if rho >= _FAIR:
         return "is a fair guide to"
     if rho >= _WEAK:
         return "is only a weak guide to"

@@ -15,6 +15,10 @@ _WIDTH = 864
 _ROW = 14
 _KEY_STEPS = 60
 _KEY_WIDTH = 180
+_DOT = 1.5
+_DOT_EDGES = (0.15, 0.55)  # as shares of the scale
+_DOT_COLOURS = ("#6f4f8f", "#fff", "#000")
+_DOT_KEY = "The head looks from the governor. With no dot, it looks from the dependent."
 
 _CURVE_COLOURS = ("#d55e00", "#0072b2", "#5d6878")
 _LEFT = 64
@@ -31,20 +35,49 @@ class _Scale(NamedTuple):
 
 
 def draw_heatmap(
-    values: Sequence[Sequence[Sequence[float | None]]], labels: Sequence[str], unit: str, *, difference: bool = False
+    values: Sequence[Sequence[Sequence[float | None]]],
+    labels: Sequence[str],
+    unit: str,
+    *,
+    difference: bool = False,
+    high: float | None = None,
+    layer_numbers: Sequence[int] | None = None,
+    directions: Sequence[Sequence[Sequence[str]]] | None = None,
 ) -> Drawing:
-    """`[label][layer][head]`. A `difference` is drawn on a scale with 0 in the middle."""
+    """`[label][layer][head]`. A `difference` is drawn on a scale with 0 in the middle.
+
+    Maps with the same `high` share a scale. With `directions`, each cell with a value that is `transposed` gets a dot.
+    """
     table = np.array(values, dtype=float)
     layers, heads = table.shape[1:]
-    high = float(np.abs(np.nan_to_num(table)).max()) or 1
+    table = table.reshape(len(table), -1)
+    high = high or float(np.abs(np.nan_to_num(table)).max()) or 1
     scale = _Scale(-high, high, _DIVERGING) if difference else _Scale(0, high, _VIRIDIS)
-    left, floor, parts = _rows(table.reshape(len(table), -1), labels, _WIDTH / (layers * heads), scale)
-    for layer, x in enumerate(left + np.arange(layers) * _WIDTH / layers):
+    cell = _WIDTH / (layers * heads)
+    left, floor, parts = _rows(table, labels, cell, scale)
+    for layer, x in zip(layer_numbers or range(layers), left + np.arange(layers) * _WIDTH / layers, strict=True):
         rule = f'<path d="M{x:.2f} {MARGIN}V{floor}" stroke="{"#c3cad5" if difference else "#fff"}"/>'
         parts += [rule, small_text(x + _WIDTH / layers / 2, floor + 13, str(layer))]
     parts += [small_text(left + _WIDTH / 2, floor + 30, f"Layer ({heads} heads each)")]
     parts += _key(left + _WIDTH - _KEY_WIDTH, floor + 38, unit, scale)
+    if directions is not None:
+        marked = (np.reshape(directions, table.shape) == "transposed") & ~np.isnan(table)
+        parts += _dots(left, cell, marked, table / high)
+        parts.append(f'<circle cx="{left + 3}" cy="{floor + 44}" r="{_DOT}" fill="{INK}"/>')
+        parts.append(small_text(left + 12, floor + 48, _DOT_KEY, "start"))
     return Drawing("".join(parts), left + _WIDTH + MARGIN, floor + 70)
+
+
+def _dots(left: int, cell: float, marked: np.ndarray, shares: np.ndarray) -> list[str]:
+    """A dot contrasts with its cell, but is dim in a cell so faint that its direction says little."""
+    inks = np.digitize(shares, _DOT_EDGES)
+    paths = []
+    for ink, colour in enumerate(_DOT_COLOURS):
+        cells = np.argwhere(marked & (inks == ink))
+        dots = "".join(f"M{left + (x + 0.5) * cell:.1f} {MARGIN + y * _ROW + (_ROW - 1) / 2}h0" for y, x in cells)
+        style = f'stroke="{colour}" stroke-width="{min(2 * _DOT, 0.8 * cell):.2f}" stroke-linecap="round"'
+        paths.append(f'<path class="from-governor" d="{dots}" {style}/>')
+    return paths
 
 
 def draw_matrix(values: Sequence[Sequence[float | None]], words: Sequence[str], unit: str) -> Drawing:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import Literal, get_args
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from ipbp_core.attention.scorer import describe, runnable
 from ipbp_core.corpus.annotation import unspaced_words
@@ -25,7 +25,7 @@ from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.names import ROOT_LABEL, DecoderName, OrientationName
+from ipbp_core.names import LOOKING, MAP_ORIENTATIONS, NO_ARC, ROOT_LABEL, DecoderName, MapOrientation, OrientationName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import (
     NOT_CAUSAL,
@@ -36,11 +36,13 @@ from ipbp_core.record import (
     accuracy_row,
     hidden_scores_notes,
 )
-from ipbp_core.scores import View
+from ipbp_core.scores import TRANSPOSED, View
 from ipbp_core.tabular import Rows, Tabular
 
 ErrorName = Literal["any", "governor", "label", "none"]
-KeptOrientation = Literal["original", "visible"]
+
+_ANY_LABEL = ""
+_ONE_DIRECTION = "This evaluation kept only the pairs in which the dependent looks at its governor."
 
 
 class Evaluation(Accuracy, Origin):
@@ -161,20 +163,20 @@ class StrongPair(Frozen, Tabular):
     """Its `number`."""
     words: tuple[str, ...]
     dependent: int
-    """The query, unless under `visible` it is the earlier word."""
     governor: int
     """0 is ROOT."""
     label: str
     """The pair's gold label, or `no-arc`."""
     score: float
-    orientation: KeptOrientation
+    orientation: OrientationName
+    """Which word is the query: the dependent (`original`), the governor (`transposed`) or the later (`visible`)."""
     notes: tuple[str, ...]
 
     def _rows(self) -> Rows:
         return [{name: value for name, value in self if name != "notes"}]
 
     def _notes(self) -> Sequence[str]:
-        return self.notes
+        return [f"The head looks {LOOKING[self.orientation]}.", *self.notes]
 
 
 class Inspection(Frozen, Tabular):
@@ -186,6 +188,11 @@ class Inspection(Frozen, Tabular):
     """What `pairs` reads."""
     strongest_visible: dict[str, list[list[Entry]]] | None = None
     """The same for a causal model's visible scores."""
+    strongest_transposed: dict[str, list[list[Entry]]] | None = None
+    """The same for an encoder's heads as they look from the governor."""
+    from_governor: dict[str, tuple[int, ...]] = Field(default_factory=dict)
+    """For each of the probe's labels, and under an empty name for all together, the places of the heads that have more
+    `binary` information as they look from the governor."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -245,17 +252,17 @@ class Inspection(Frozen, Tabular):
         return Found(total=len(found), sentences=tuple(page), orientation=scores.orientation, notes=scores.notes)
 
     def pairs(
-        self, layer: int, head: int, label: str | None = None, *, orientation: KeptOrientation | None = None
+        self, layer: int, head: int, label: str | None = None, *, orientation: MapOrientation | None = None
     ) -> tuple[StrongPair, ...]:
-        """The ten pairs with this head's highest scores: of those with one gold label, or of any two words."""
+        """The ten pairs with this head's highest scores: of those with one gold label, or of any two words.
+
+        By default an encoder's head is read in the direction that the probe's `binary` map gives it for the label.
+        """
         index = Head(layer, head).place(self.model)
-        if orientation is None:
-            orientation = "visible" if self.strongest_visible else "original"
-        require_choice("orientation", orientation, get_args(KeptOrientation))
-        strongest = self.strongest_visible if orientation == "visible" else self.strongest
-        if strongest is None:
-            not_kept = "This evaluation kept no pairs for visible scores. Run it again."
-            raise InputError(not_kept if self.model.causal else f"{self.model.name} {NOT_CAUSAL}")
+        read, strongest = self._kept(index, label, orientation)
+        notes = hidden_scores_notes(read, causal=self.model.causal)
+        if orientation != "original" and not self.model.causal and not self.strongest_transposed:
+            notes += (f"{_ONE_DIRECTION} Run it again for both directions.",)
         names = [base_label(label)] if label else [name for name in strongest if name != ROOT_LABEL]
         entries = [(name, entry) for name in names if name in strongest for entry in strongest[name][index]]
         return tuple(
@@ -266,11 +273,30 @@ class Inspection(Frozen, Tabular):
                 governor=governor,
                 label=name,
                 score=score,
-                orientation=orientation,
-                notes=hidden_scores_notes(orientation, causal=self.model.causal),
+                orientation=read,
+                notes=notes,
             )
             for name, (sentence, dependent, governor, score) in sorted(entries, key=lambda each: -each[1][3])[:KEPT]
         )
+
+    def _kept(
+        self, place: int, label: str | None, chosen: MapOrientation | None
+    ) -> tuple[OrientationName, dict[str, list[list[Entry]]]]:
+        model = self.model
+        chosen = chosen or ("visible" if self.strongest_visible else "original" if model.causal else "either")
+        require_choice("orientation", chosen, MAP_ORIENTATIONS)
+        if model.causal and chosen in ("either", "transposed"):
+            raise InputError(f"{model.name} is causal, so its pairs are kept only under `visible` and `original`.")
+        if not model.causal and chosen == "visible":
+            raise InputError(f"{model.name} {NOT_CAUSAL}")
+        if chosen == "either":
+            names = (label, base_label(label), _ANY_LABEL) if label else (_ANY_LABEL,)
+            turned = next((self.from_governor[name] for name in names if name in self.from_governor), ())
+            chosen = "transposed" if place in turned else "original"
+        kept = {"original": self.strongest, "transposed": self.strongest_transposed, "visible": self.strongest_visible}
+        if (strongest := kept[chosen]) is None:
+            raise InputError(f"{_ONE_DIRECTION} Run it again for the orientation {chosen}.")
+        return chosen, strongest
 
     def _rows(self) -> Rows:
         return _word_rows(self.sentences, self.evaluation.orientation)
@@ -304,7 +330,7 @@ class Evaluator:
     def inspect(self, probe: str) -> Inspection:
         examples = self._gold.examples
         model = self._runtime.applied_to or self._runtime.record.model
-        views = [View(), View("visible", self._scorer.kind == "centred")] if model.causal else [View()]
+        views = [View(), View("visible", self._scorer.kind == "centred") if model.causal else TRANSPOSED]
         strongest = [Strongest(examples, model.layers * model.heads, view) for view in views]
         outcomes = self._outcomes(strongest)
         fitted = self._overlap.fitted
@@ -319,7 +345,16 @@ class Evaluator:
             sentences=tuple(sentences),
             strongest=strongest[0].entries(),
             strongest_visible=strongest[1].entries() if model.causal else None,
+            strongest_transposed=None if model.causal else strongest[1].entries(),
+            from_governor={} if model.causal else self._from_governor(),
         )
+
+    def _from_governor(self) -> dict[str, tuple[int, ...]]:
+        maps = self._runtime.maps
+        gains = maps["transposed"].whole["binary"].bits - maps["original"].whole["binary"].bits
+        names = (*self._runtime.record.label_names, NO_ARC, _ANY_LABEL)
+        rows = zip(names, [*gains, gains[:-1].sum(0)], strict=True)
+        return {name: tuple((gain > 0).nonzero()[:, 0].tolist()) for name, gain in rows}
 
     def _outcomes(self, strongest: Sequence[Strongest]) -> list[Outcome]:
         found = predict(self._scorer, self._gold.examples, {0: self._parser}, "Evaluating", strongest=strongest)

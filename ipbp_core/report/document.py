@@ -78,20 +78,22 @@ def _facts(record: ProbeRecord) -> dict[str, str]:
     """What the record does not know is left out."""
     model = record.model
     adapter = model.adapter
+    layer = "attending layer" if model.layers < model.total_layers else "layer"
     facts = {
         "Model": model.name,
         "Revision": model.revision,
         "Architecture": f"{model.architecture}, {'causal' if model.causal else 'bidirectional'}, with "
-        f"{counted(model.layers, 'layer')} of {counted(model.heads, 'head')}",
+        f"{counted(model.layers, layer)} of {counted(model.heads, 'head')}",
         "Adapter": adapter and f"{adapter.method}, merged into {adapter.base.in_full}. SHA-256 {adapter.checksum}",
         "Tokenizer": model.tokenizer and model.tokenizer.in_full,
+        "How the model was read": " ".join(record.treatment),
         "Fitted on": _treebank(record.treebank),
         "Scored on": record.held_out and _treebank(record.held_out.treebank),
         "Language": record.language or ", ".join(record.languages),
         "Credit": record.credit,
         "Licence": record.licence,
         "Settings": settings_text(record.settings),
-        "Default orientation": record.orientation,
+        "Default orientation": f"{record.map_orientation} for maps, and {record.orientation} for trees",
         "Fitted with": f"IPBP {record.package_version}",
     }
     return {name: str(value) for name, value in facts.items() if value}

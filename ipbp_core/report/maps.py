@@ -13,7 +13,7 @@ from ipbp_core.analysis.use import misfit
 from ipbp_core.errors import NotFoundError, ProbeError
 from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import to_svg
-from ipbp_core.names import EVERY_TREEBANK, RARE_BELOW
+from ipbp_core.names import EVERY_TREEBANK, LOOKING, RARE_BELOW
 from ipbp_core.probe import Probe
 from ipbp_core.studies.use.result import UseStudy
 
@@ -31,21 +31,21 @@ def maps_of(probe: Probe, overview: Overview) -> list[Map]:
     """The open maps have the common labels alone, since `root` and rare labels would set the scale."""
     record = probe.record
     binary = probe.mutual_information()
-    beyond = probe.mutual_information("beyond-position")
     common = overview.common_labels or record.label_names
     about = (
         "How much one head’s score tells about whether a pair of words has the label, as a share of the uncertainty "
         "about that."
     )
-    maps = [
-        _information("Information, by label and head", about, binary, common),
-        _information(
-            "Beyond word order",
-            "The same, once the words’ distance and order are known. A head that fades here mostly follows position.",
-            beyond,
-            common,
-        ),
-    ]
+    maps = [_information("Information, by label and head", about, binary, common)]
+    if "matched" in binary.measures:
+        caption = (
+            "How well a head tells the label’s arcs from unrelated pairs with the same two word classes at the same "
+            "distance, from 0 bits to 1. A head that fades here mostly follows word class or position."
+        )
+        maps.append(_information("Against look-alikes", caption, probe.mutual_information("matched"), common))
+    caption = "The first map, once the words’ distance and order are known. A head that fades here follows position."
+    beyond = _information("Beyond word order", caption, probe.mutual_information("beyond-position"), common)
+    maps.append(replace(beyond, folded="matched" in binary.measures))
     if record.treebanks:
         everywhere = probe.mutual_information(treebank=EVERY_TREEBANK)
         caption = "Each head’s lowest information in any treebank that has enough examples of the label."
@@ -55,7 +55,7 @@ def maps_of(probe: Probe, overview: Overview) -> list[Map]:
             maps += _use(use, common)
     if others := [label for label in binary.labels if label not in common]:
         maps.append(replace(_information("Information for the other labels", about, binary, others), folded=True))
-    return maps
+    return sorted(maps, key=lambda each: each.folded)
 
 
 def _information(title: str, caption: str, information: MutualInformation, labels: Sequence[str]) -> Map:
@@ -69,7 +69,13 @@ def _information(title: str, caption: str, information: MutualInformation, label
         caption += " A grey cell tells no more than the best head does when the labels are shuffled."
     elif not information.treebank:
         caption += " This probe has no shuffled-label control, so faint cells may be noise."
-    return _map(title, caption, table, information.unit.capitalize(), labels, set(information.rare))
+    directions = None
+    if information.orientation == "either":
+        directions = np.array(information.directions)[rows].tolist()
+    else:
+        caption += f" Each head is read as it looks {LOOKING[information.orientation]}."
+    unit, rare = information.unit.capitalize(), set(information.rare)
+    return _map(title, caption, table, unit, labels, rare, information.layer_numbers, directions)
 
 
 def _use(study: UseStudy, common: Sequence[str]) -> list[Map]:
@@ -84,11 +90,31 @@ def _use(study: UseStudy, common: Sequence[str]) -> list[Map]:
         "scaled to its most used head."
     )
     rare = {label for label, arcs in zip(study.labels, study.arcs, strict=True) if arcs < RARE_BELOW}
-    return [_map("Use, by label and head", caption, shares, "Share of the row’s largest", labels, rare)]
+    return [
+        _map(
+            "Use, by label and head",
+            caption,
+            shares,
+            "Share of the row’s largest",
+            labels,
+            rare,
+            study.model.layer_numbers,
+        )
+    ]
 
 
-def _map(title: str, caption: str, table: np.ndarray, unit: str, labels: Sequence[str], rare: set[str]) -> Map:
+def _map(
+    title: str,
+    caption: str,
+    table: np.ndarray,
+    unit: str,
+    labels: Sequence[str],
+    rare: set[str],
+    layers: Sequence[int],
+    directions: list[list[list[str]]] | None = None,
+) -> Map:
     if rare.intersection(labels):
         caption += " A label with † has too few examples to rely on."
     names = [f"{label} †" if label in rare else label for label in labels]
-    return Map(title, caption, Markup(to_svg([draw_heatmap(table.tolist(), names, unit)])))  # it escapes the names
+    drawing = draw_heatmap(table.tolist(), names, unit, layer_numbers=layers, directions=directions)
+    return Map(title, caption, Markup(to_svg([drawing])))  # it escapes the names

@@ -93,6 +93,8 @@ def _unlike_the_rest(records: Mapping[str, ProbeRecord]) -> dict[str, str]:
 def _shape(record: ProbeRecord) -> str:
     model = record.model
     kind = "causal" if model.causal else "not causal"
+    if model.layers < model.total_layers:
+        kind += f", attending in layers {', '.join(map(str, model.layer_numbers))}"
     return f"{model.architecture} with {model.layers} layers of {model.heads} heads ({kind})"
 
 
@@ -150,7 +152,10 @@ def _course(peaks: Sequence[Peak], rows: Sequence[SweepRow]) -> LabelCourse:
         measure=last.measure,
         orientation=last.orientation,
         bits=tuple(peak.bits for peak in peaks),
+        errors=tuple(peak.error for peak in peaks if peak.error is not None) or None,
         heads=tuple(peak.head for peak in peaks),
+        directions=tuple(peak.direction for peak in peaks if peak.direction) or None,
+        coverage=last.coverage,
         noise_floor=tuple(peak.noise_floor for peak in peaks),
         half_step=half_step,
     )

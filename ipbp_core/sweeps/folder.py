@@ -89,6 +89,11 @@ class SweepFolder:
             return None
         return stored.measurement if checksum == stored.tables_checksum else None
 
+    def measurements(self) -> dict[str, Measurement]:
+        """Of all the checkpoints in the plan that have one."""
+        listed = begun.checkpoints if (begun := self.begun()) else ()
+        return {each.name: found for each in listed if (found := self.measurement(each.name))}
+
     def keep(self, checkpoint: str, measured: Measured) -> None:
         stored = _Stored(measurement=measured.measurement, tables_checksum=hashlib.sha256(measured.tables).hexdigest())
         files = {_MEASUREMENT_FILE: stored.model_dump_json().encode(), TABLES_FILE: measured.tables}

@@ -11,8 +11,9 @@ from typing import Any, get_args
 
 import numpy as np
 from safetensors.numpy import save
+from torch import Tensor
 
-from ipbp_core.analysis.heads import mutual_information
+from ipbp_core.analysis.maps import head_map, measures_kept
 from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.compute.devices import Context
 from ipbp_core.compute.passes import expect, part_of_job
@@ -25,12 +26,13 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scorable
 from ipbp_core.models.source import ModelSource
+from ipbp_core.names import CellDirection, MapOrientation
 from ipbp_core.options import SweepOptions
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
 from ipbp_core.sweeps.checkpoints import Checkpoint
-from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, SweepOrientation, table_key
+from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, TablePart, table_key
 from ipbp_core.training.fitting import fit
 
 _one_model = Lock()
@@ -51,10 +53,13 @@ class Peak(Frozen):
 
     label: str
     measure: SweepMeasure
-    orientation: SweepOrientation
+    orientation: MapOrientation
     head: Head
     bits: float
     noise_floor: float | None
+    error: float | None = None
+    direction: CellDirection | None = None
+    coverage: float | None = None
 
 
 class Measurement(Frozen):
@@ -65,6 +70,11 @@ class Measurement(Frozen):
     peaks: tuple[Peak, ...]
     pairs: tuple[PairsScore, ...]
     notes: tuple[str, ...]
+
+    @property
+    def is_outdated(self) -> bool:
+        """An earlier release measured in another way, which gave no errors."""
+        return self.peaks[0].error is None
 
 
 @dataclass(frozen=True)
@@ -102,20 +112,37 @@ def _fitted(checkpoint: Checkpoint, material: Material, context: Context) -> Mea
 
 
 def _information(data: ProbeData) -> tuple[tuple[Peak, ...], dict[str, np.ndarray]]:
-    labels = data.record.label_names
-    orientations: list[SweepOrientation] = ["original", "visible"] if data.record.visible else ["original"]
+    model = data.record.model
+    orientations: list[MapOrientation] = ["either", "original", "transposed"]
+    if model.causal:
+        orientations = ["original", "visible"]
     peaks = []
     tables = {}
     for orientation, name in product(orientations, get_args(SweepMeasure)):
-        found = mutual_information("", data, name, orientation, normalized=False)
-        table = np.array(found.values[: len(labels)], np.float32)
-        tables[table_key(name, orientation)] = table
-        for row, label in enumerate(labels):
-            head = Head.at(int(table[row].argmax()), data.record.model)
-            bits = round(float(table[row].max()), DIGITS)
-            floor = found.noise_floor[row] if found.noise_floor else None
+        if name not in measures_kept(data, orientation):
+            continue
+        found = head_map(data, name, orientation, normalized=False)
+        assert found.errors is not None
+        rows = [row for row in range(len(data.record.labels)) if row not in found.lacking]
+        parts: dict[TablePart, Tensor] = {"bits": found.values, "errors": found.errors}
+        if orientation == "either":
+            parts["transposed"] = found.transposed
+        for part, table in parts.items():
+            tables[table_key(name, orientation, part)] = table[rows].unflatten(1, (model.layers, model.heads)).numpy()
+        for row in rows:
+            place = found.ranked(row)[0]
             peaks.append(
-                Peak(label=label, measure=name, orientation=orientation, head=head, bits=bits, noise_floor=floor)
+                Peak(
+                    label=found.labels[row],
+                    measure=name,
+                    orientation=orientation,
+                    head=Head.at(place, model),
+                    bits=round(float(found.values[row, place]), DIGITS),
+                    noise_floor=found.floor(row),
+                    error=round(float(found.errors[row, place]), DIGITS),
+                    direction=found.direction(row, place),
+                    coverage=found.coverage(row),
+                )
             )
     return tuple(peaks), tables
 

@@ -1,5 +1,6 @@
 """What a sweep found. It is stored as `sweep.json`, and served as it is."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 from urllib.parse import quote
@@ -14,15 +15,17 @@ from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
+from ipbp_core.names import MAP_ORIENTATIONS, CellDirection, MapOrientation
 from ipbp_core.record import NOT_CAUSAL, ControlName, FitSettings, LabelRecord, TreebankRecord, hidden_scores_notes
 from ipbp_core.tabular import Rows, Tabular
 
-SweepMeasure = Literal["binary", "beyond-position"]
-SweepOrientation = Literal["original", "visible"]
+SweepMeasure = Literal["binary", "matched", "beyond-position"]
+TablePart = Literal["bits", "errors", "transposed"]
 
 CHECKPOINTS_FOLDER = "checkpoints"
 TABLES_FILE = "information.safetensors"
 DIGITS = 7
+_MEASURE_AGAIN = "A sweep into a new folder adds both directions, standard errors and the measure `matched`."
 
 
 class StepInformation(Frozen, Tabular):
@@ -31,10 +34,17 @@ class StepInformation(Frozen, Tabular):
     sweep: str
     step: int
     measure: SweepMeasure
-    orientation: SweepOrientation
+    orientation: MapOrientation
     labels: tuple[str, ...]
+    """`matched` leaves out a label whose arcs have no look-alikes."""
+    layer_numbers: tuple[int, ...]
+    """The model's own number for each layer of the tables."""
     values: list[list[list[float]]]
     """`[label][layer][head]`."""
+    errors: list[list[list[float]]] | None
+    """The values' standard errors; null for a sweep of an earlier release."""
+    directions: list[list[list[CellDirection]]] | None
+    """`original` where a head looks from the dependent, and `transposed` from the governor; null under `visible`."""
     notes: tuple[str, ...] = ()
 
     def _notes(self) -> tuple[str, ...]:
@@ -42,9 +52,17 @@ class StepInformation(Frozen, Tabular):
 
     def _rows(self) -> Rows:
         origin = {"step": self.step, "sweep": self.sweep, "measure": self.measure, "orientation": self.orientation}
-        for row, layer, head in np.ndindex(np.shape(self.values)):
-            cell = {"label": self.labels[row], "layer": layer, "head": head, "bits": self.values[row][layer][head]}
-            yield cell | origin
+        for row, layer, head in np.ndindex(len(self.labels), *np.shape(self.values)[1:]):
+            cell = {"label": self.labels[row], "layer": self.layer_numbers[layer], "head": head}
+            yield (
+                cell
+                | {"bits": self.values[row][layer][head]}
+                | origin
+                | {
+                    "standard_error": self.errors[row][layer][head] if self.errors else None,
+                    "direction": self.directions[row][layer][head] if self.directions else None,
+                }
+            )
 
 
 class HeadCourse(Frozen, Tabular):
@@ -54,11 +72,14 @@ class HeadCourse(Frozen, Tabular):
     layer: int
     head: int
     measure: SweepMeasure
-    orientation: SweepOrientation
+    orientation: MapOrientation
     labels: tuple[str, ...]
     steps: tuple[int, ...]
     values: list[list[float]]
     """`[label][step]`."""
+    errors: list[list[float]] | None
+    directions: list[list[CellDirection]] | None
+    """These two are as for one step."""
     notes: tuple[str, ...] = ()
 
     def _notes(self) -> tuple[str, ...]:
@@ -66,9 +87,15 @@ class HeadCourse(Frozen, Tabular):
 
     def _rows(self) -> Rows:
         origin = self.model_dump(include={"sweep", "layer", "head", "measure", "orientation"})
-        for label, course in zip(self.labels, self.values, strict=True):
-            for step, bits in zip(self.steps, course, strict=True):
-                yield {"label": label, "step": step, "bits": bits} | origin
+        for row, at in np.ndindex(len(self.labels), len(self.steps)):
+            yield (
+                {"label": self.labels[row], "step": self.steps[at], "bits": self.values[row][at]}
+                | origin
+                | {
+                    "standard_error": self.errors[row][at] if self.errors else None,
+                    "direction": self.directions[row][at] if self.directions else None,
+                }
+            )
 
 
 class StepAccuracy(Frozen):
@@ -121,9 +148,15 @@ class LabelCourse(Frozen):
 
     label: str
     measure: SweepMeasure
-    orientation: SweepOrientation
+    orientation: MapOrientation
     bits: tuple[float, ...]
+    errors: tuple[float, ...] | None = None
+    """Their standard errors; null for a sweep of an earlier release."""
     heads: tuple[Head, ...]
+    directions: tuple[CellDirection, ...] | None = None
+    """Which way each of those heads looks; null under `visible`, and for a sweep of an earlier release."""
+    coverage: float | None = None
+    """Under `matched`, the share of the label's arcs that have look-alikes to be told from."""
     noise_floor: tuple[float | None, ...]
     """The most that any head tells when the labels are shuffled; null without the controls."""
     half_step: int | None
@@ -161,47 +194,44 @@ class Sweep(Frozen, Tabular):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
-    def orientation(self) -> SweepOrientation:
-        """The default of its tables and exports, which is that of its probes."""
+    def orientation(self) -> Literal["original", "visible"]:
+        """That of its accuracy, which is its probes' default for trees."""
         return "visible" if self.rows[0].visible else "original"
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def map_orientation(self) -> MapOrientation:
+        """The default of its tables of heads: `either` for an encoder, unless an earlier release measured it."""
+        return "either" if "either" in self.kept_maps else self.orientation
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def kept_maps(self) -> dict[MapOrientation, list[SweepMeasure]]:
+        """The measures that it has under each orientation."""
+        kept: dict[MapOrientation, list[SweepMeasure]] = {}
+        for orientation, measure in dict.fromkeys((each.orientation, each.measure) for each in self.courses):
+            kept.setdefault(orientation, []).append(measure)
+        return kept
+
     def mutual_information(
-        self, step: int | None = None, measure: SweepMeasure = "binary", *, orientation: SweepOrientation | None = None
+        self, step: int | None = None, measure: SweepMeasure = "binary", *, orientation: MapOrientation | None = None
     ) -> StepInformation:
         """Every head's information at one step, which is the last by default. It is read from the sweep's folder."""
-        orientation = orientation or self.orientation
         rows = {row.step: row for row in self.rows}
         step = max(rows) if step is None else step
         if step not in rows:
             raise NotFoundError(f"The sweep {self.id} has no step {step}. Its steps are {', '.join(map(str, rows))}.")
-        return StepInformation(
-            sweep=self.id,
-            step=step,
-            measure=measure,
-            orientation=orientation,
-            labels=tuple(label.name for label in self.labels),
-            values=self._table(rows[step], measure, orientation).tolist(),
-            notes=self._notes_on(orientation),
-        )
+        found = self._read([rows[step]], measure, orientation, np.s_[..., 0])
+        return StepInformation(step=step, layer_numbers=rows[step].loaded.layer_numbers, **found)
 
     def head(
-        self, layer: int, head: int, measure: SweepMeasure = "binary", *, orientation: SweepOrientation | None = None
+        self, layer: int, head: int, measure: SweepMeasure = "binary", *, orientation: MapOrientation | None = None
     ) -> HeadCourse:
         """One head's information at every step. It is read from the sweep's folder."""
-        Head(layer, head).place(self.rows[0].loaded)  # it refuses a head that the model lacks
-        orientation = orientation or self.orientation
-        columns = [self._table(row, measure, orientation)[:, layer, head] for row in self.rows]
-        return HeadCourse(
-            sweep=self.id,
-            layer=layer,
-            head=head,
-            measure=measure,
-            orientation=orientation,
-            labels=tuple(label.name for label in self.labels),
-            steps=tuple(row.step for row in self.rows),
-            values=np.stack(columns, 1).tolist(),
-            notes=self._notes_on(orientation),
-        )
+        model = self.rows[0].loaded
+        in_table = Head(layer, head).place(model) // model.heads
+        found = self._read(self.rows, measure, orientation, np.s_[:, in_table, head])
+        return HeadCourse(layer=layer, head=head, steps=tuple(row.step for row in self.rows), **found)
 
     def to_csv(self) -> str:
         return csv_table(self._rows())
@@ -221,17 +251,51 @@ class Sweep(Frozen, Tabular):
         after = map(markdown_text, [self.summary, *self._notes_on("original"), *self.notes, *failures])
         return "\n\n".join([f"# Sweep of {markdown_text(self.subject)}", markdown_text(about), table, *after]) + "\n"
 
-    def _table(self, row: SweepRow, measure: SweepMeasure, orientation: SweepOrientation) -> np.ndarray:
+    def _read(
+        self, rows: Sequence[SweepRow], measure: SweepMeasure, chosen: MapOrientation | None, part: tuple[Any, ...]
+    ) -> dict[str, Any]:
+        """The fields that both views have, for a `part` of the tables, whose axes are label, layer, head and row."""
+        orientation = chosen or self.map_orientation
+        self._require_kept(measure, orientation)
+        if (folder := self._folder) is None:
+            raise InputError("This sweep was read from JSON, which lacks the tables. Call `sweep` with its folder.")
+        courses = [each for each in self.courses if (each.measure, each.orientation) == (measure, orientation)]
+        model = self.rows[0].loaded
+        shape = (len(courses), model.layers, model.heads)
+
+        def table(name: TablePart) -> np.ndarray:
+            key = table_key(measure, orientation, name)
+            return np.stack([read_table(folder, row.checkpoint, key, shape) for row in rows], -1)[part]
+
+        bits = table("bits")
+        transposed = table("transposed") if orientation == "either" else np.full(bits.shape, orientation != "original")
+        notes = self._notes_on(orientation)
+        if not model.causal and "either" not in self.kept_maps:
+            notes += (f"An earlier release measured only how heads look from the dependent. {_MEASURE_AGAIN}",)
+        return {
+            "sweep": self.id,
+            "measure": measure,
+            "orientation": orientation,
+            "labels": tuple(each.label for each in courses),
+            "values": bits.tolist(),
+            "errors": table("errors").tolist() if courses[0].errors else None,
+            "directions": None if orientation == "visible" else np.where(transposed, "transposed", "original").tolist(),
+            "notes": notes,
+        }
+
+    def _require_kept(self, measure: SweepMeasure, orientation: MapOrientation) -> None:
         require_choice("measure", measure, get_args(SweepMeasure))
-        require_choice("orientation", orientation, get_args(SweepOrientation))
+        require_choice("orientation", orientation, MAP_ORIENTATIONS)
+        if measure in self.kept_maps.get(orientation, ()):
+            return
+        row = self.rows[0]
         if orientation == "visible" and not row.visible:
             raise InputError(f"{row.model} {NOT_CAUSAL}")
-        if self._folder is None:
-            raise InputError("This sweep was read from JSON, which lacks the tables. Call `sweep` with its folder.")
-        shape = (len(self.labels), row.loaded.layers, row.loaded.heads)
-        return read_table(self._folder, row.checkpoint, table_key(measure, orientation), shape)
+        kept = "; ".join(f"{', '.join(measures)} under {name}" for name, measures in self.kept_maps.items())
+        advice = "" if self.courses[0].errors else f" {_MEASURE_AGAIN}"
+        raise InputError(f"This sweep has no {measure} under the orientation {orientation}. It has {kept}.{advice}")
 
-    def _notes_on(self, orientation: SweepOrientation) -> tuple[str, ...]:
+    def _notes_on(self, orientation: MapOrientation) -> tuple[str, ...]:
         return hidden_scores_notes(orientation, causal=self.rows[0].loaded.causal)
 
     def _paradigms(self) -> list[str]:
@@ -256,8 +320,8 @@ class Sweep(Frozen, Tabular):
         return self.to_markdown()
 
 
-def table_key(measure: SweepMeasure, orientation: SweepOrientation) -> str:
-    return f"{orientation}/{measure}"
+def table_key(measure: SweepMeasure, orientation: MapOrientation, part: TablePart) -> str:
+    return f"{orientation}/{measure}" + ("" if part == "bits" else f"/{part}")
 
 
 def checkpoint_folder(sweep_folder: Path, checkpoint: str) -> Path:

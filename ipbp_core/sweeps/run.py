@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from tqdm.auto import tqdm
 
@@ -26,7 +26,7 @@ from ipbp_core.sweeps.assembling import assemble
 from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints
 from ipbp_core.sweeps.folder import SweepFolder, claimed, user_sweeps
 from ipbp_core.sweeps.measuring import Material, Measured, Measurement, in_turn, on_workers
-from ipbp_core.sweeps.result import Sweep, checkpoint_folder, with_tables
+from ipbp_core.sweeps.result import Sweep, SweepMeasure, checkpoint_folder, with_tables
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.preparing import read_both
 
@@ -102,14 +102,17 @@ class SweepPlan:
     def folder_in(self, home: Path) -> Path:
         """The folder under `IPBP_HOME` that was given to a sweep under these conditions, or else a new one."""
         stem = free_id(PurePath(self.subject.name).name[:_LONGEST_STEM], (), "sweep")
-        digest = hashlib.sha256(json.dumps(self.conditions, sort_keys=True).encode()).hexdigest()
+        digest = hashlib.sha256(
+            json.dumps([self.conditions, get_args(SweepMeasure)], sort_keys=True).encode()
+        ).hexdigest()
         new = user_sweeps(home) / f"{stem}-{digest[:8]}"
-        # The digest tells only new folders apart, since it changes whenever an option is added.
+        # The digest tells only new folders apart, since it changes whenever an option or a measure is added.
         for path in (new, *sorted(user_sweeps(home).glob(f"{stem}-{'[0-9a-f]' * 8}"))):
             with suppress(InputError, StorageError):
                 if (folder := SweepFolder(path)).begun():
                     self.resuming(folder)
-                    return path
+                    if not any(each.is_outdated for each in folder.measurements().values()):
+                        return path
         return new
 
 
@@ -155,9 +158,15 @@ def run_sweep(plan: SweepPlan, out: Path, probe_folder: Callable[[str], Path], c
     with claimed(out) as folder:
         plan = plan.resuming(folder)
         material = plan.material
-        listed = folder.extend_plan(plan.conditions, checkpoints).checkpoints
-        measurements = {each.name: found for each in listed if (found := folder.measurement(each.name))}
+        measurements = folder.measurements()
         waiting = [each for each in checkpoints if not is_finished(each, measurements.get(each.name))]
+        if waiting and any(each.is_outdated for each in measurements.values()):
+            raise InputError(
+                f"{out} holds a sweep that an earlier release measured, in one direction and with no correction for "
+                f"bias, so a new row for {waiting[0].name} could not be compared with its rows. It stays as it is. "
+                "Choose a new folder, where every checkpoint is measured again."
+            )
+        listed = folder.extend_plan(plan.conditions, checkpoints).checkpoints
         finished = len(checkpoints) - len(waiting)
         failures: dict[str, str] = {}
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field
 
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
 from ipbp_core.errors import InputError, IpbpError, StorageError
-from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, KeptOrientation, StrongPair
+from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, StrongPair
+from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions
 from ipbp_core.record import TreebankRecord
 from ipbp_core.store import catalog
@@ -179,7 +180,7 @@ def job_sentences(
 
 @router.get("/{id}/pairs", summary="The held-out pairs of words on which one head scores highest")
 def job_pairs(
-    inspection: Inspected, layer: int, head: int, label: str | None = None, orientation: KeptOrientation | None = None
+    inspection: Inspected, layer: int, head: int, label: str | None = None, orientation: MapOrientation | None = None
 ) -> PairList:
     return PairList(pairs=inspection.pairs(layer, head, label, orientation=orientation))
 

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
+from ipbp_core.names import MapOrientation
 from ipbp_core.sweeps import folder
-from ipbp_core.sweeps.result import HeadCourse, StepInformation, Sweep, SweepMeasure, SweepOrientation
+from ipbp_core.sweeps.result import HeadCourse, StepInformation, Sweep, SweepMeasure
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.routes.dependencies import SettingsDependency
@@ -41,7 +42,7 @@ def sweep_information(
     sweep: NamedSweep,
     step: Annotated[int | None, Query(description="By default the last.")] = None,
     measure: SweepMeasure = "binary",
-    orientation: SweepOrientation | None = None,
+    orientation: MapOrientation | None = None,
 ) -> StepInformation:
     return sweep.mutual_information(step, measure, orientation=orientation)
 
@@ -52,7 +53,7 @@ def sweep_head(
     layer: int,
     head: int,
     measure: SweepMeasure = "binary",
-    orientation: SweepOrientation | None = None,
+    orientation: MapOrientation | None = None,
 ) -> HeadCourse:
     return sweep.head(layer, head, measure, orientation=orientation)
 

@@ -290,11 +290,13 @@ class HeadCourse(TypedDict):
     sweep: str
     layer: int
     head: int
-    measure: Literal["binary", "beyond-position"]
-    orientation: Literal["original", "visible"]
+    measure: Literal["binary", "matched", "beyond-position"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     labels: list[str]
     steps: list[int]
     values: list[list[float]]
+    errors: list[list[float]] | None
+    directions: list[list[Literal["original", "transposed"]]] | None
     notes: NotRequired[list[str]]
 
 
@@ -323,11 +325,15 @@ class HeadImportance(TypedDict):
 class HeadLabel(TypedDict):
     label: str
     share: float
+    interval: tuple[float, float] | None
+    direction: Literal["original", "transposed"] | None
     bits: float
     rank: int
+    tied: bool | None
     best_share: float
     noise_floor: float | None
     hidden_share: float | None
+    coverage: float | None
     caveat: Literal["uncommon", "rare", "root", "no-arc", "noise"] | None
 
 
@@ -372,10 +378,13 @@ class LabelAccuracy(TypedDict):
 
 class LabelCourse(TypedDict):
     label: str
-    measure: Literal["binary", "beyond-position"]
-    orientation: Literal["original", "visible"]
+    measure: Literal["binary", "matched", "beyond-position"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     bits: list[float]
+    errors: NotRequired[list[float] | None]
     heads: list[tuple[int, int]]
+    directions: NotRequired[list[Literal["original", "transposed"]] | None]
+    coverage: NotRequired[float | None]
     noise_floor: list[float | None]
     half_step: int | None
 
@@ -392,6 +401,7 @@ class LabelUse(TypedDict):
     common: bool
     rho: float | None
     most_readable: list[tuple[int, int]]
+    directions: list[Literal["original", "transposed"]] | None
     most_used: list[tuple[int, int]]
     summary: str
 
@@ -742,8 +752,15 @@ class Standout(TypedDict):
     label: str
     layer: int
     head: int
+    direction: Literal["original", "transposed"] | None
     share: float
+    interval: tuple[float, float] | None
+    tied: list[tuple[int, int]] | None
     median_share: float
+    rank_matched: NotRequired[int | None]
+    survives: NotRequired[bool | None]
+    matched_leader: NotRequired[tuple[int, int] | None]
+    coverage: float | None
     rank_beyond_position: int | None
     rank_by_use: int | None
 
@@ -758,10 +775,13 @@ class StepAccuracy(TypedDict):
 class StepInformation(TypedDict):
     sweep: str
     step: int
-    measure: Literal["binary", "beyond-position"]
-    orientation: Literal["original", "visible"]
+    measure: Literal["binary", "matched", "beyond-position"]
+    orientation: Literal["either", "original", "transposed", "visible"]
     labels: list[str]
+    layer_numbers: list[int]
     values: list[list[list[float]]]
+    errors: list[list[list[float]]] | None
+    directions: list[list[list[Literal["original", "transposed"]]]] | None
     notes: NotRequired[list[str]]
 
 
@@ -798,7 +818,7 @@ class StrongPair(TypedDict):
     governor: int
     label: str
     score: float
-    orientation: Literal["original", "visible"]
+    orientation: Literal["original", "transposed", "visible"]
     notes: list[str]
 
 
@@ -1135,6 +1155,7 @@ class MutualInformation(TypedDict):
     normalized: bool
     unit: str
     labels: list[str]
+    layer_numbers: list[int]
     values: list[list[list[float | None]]]
     errors: list[list[list[float | None]]] | None
     directions: list[list[list[Literal["original", "transposed"]]]] | None
@@ -1144,11 +1165,14 @@ class MutualInformation(TypedDict):
     selected_by: Literal["joint", "ipbp", "ipbp-mixed"]
     orientation: Literal["either", "original", "transposed", "visible"]
     best: list[list[RankedHead]]
+    ties: list[int | None] | None
     ranked_beside: Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"] | None
+    measures: list[Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]]
     hidden_share: list[float] | None
     coverage: NotRequired[list[float] | None]
     contrasts: NotRequired[list[int] | None]
     reasons: NotRequired[dict[str, str]]
+    cautions: NotRequired[dict[str, str]]
     treebank: NotRequired[str | None]
     treebanks_counted: NotRequired[list[int] | None]
     rare: list[str]
@@ -1158,6 +1182,7 @@ class MutualInformation(TypedDict):
 class Overview(TypedDict):
     probe: str
     measure: Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
+    unit: str
     orientation: Literal["either", "original", "transposed", "visible"]
     treebank: str | None
     common_labels: list[str]
@@ -1286,7 +1311,7 @@ class BaselineStudy(TypedDict):
 class Comparison(TypedDict):
     first: str
     second: str
-    measure: Literal["binary", "positive"]
+    measure: Literal["binary", "matched", "positive"]
     orientations: tuple[
         Literal["either", "original", "transposed", "visible"], Literal["either", "original", "transposed", "visible"]
     ]
@@ -1458,6 +1483,10 @@ class Sweep(TypedDict):
     summary: str
     notes: list[str]
     orientation: Literal["original", "visible"]
+    map_orientation: Literal["either", "original", "transposed", "visible"]
+    kept_maps: dict[
+        Literal["either", "original", "transposed", "visible"], list[Literal["binary", "matched", "beyond-position"]]
+    ]
 
 
 class Fitted(TypedDict):
@@ -1487,3 +1516,4 @@ class ProbeDetail(TypedDict):
     id: str
     orientation: Literal["original", "transposed", "visible"]
     map_orientation: Literal["either", "original", "transposed", "visible"]
+    treatment: list[str]

@@ -142,7 +142,7 @@ def run_baselines(subject: Subject, options: BaselineOptions) -> BaselineStudy:
     board = Scoreboard(marks, GoldEdges([example.tree for example in tested.examples]), bootstrap)
     rows = tuple(board.row(name, kind, notes.get(name)) for name, kind in _KINDS.items() if name in marks)
     direction = compare_directions(order, marks["ipbp"], marks["transposed"], bootstrap)
-    depth = layer_against_depth(records, network.layers, positive, of_ipbp)
+    depth = layer_against_depth(records, network.record, positive, of_ipbp)
     return BaselineStudy(
         model=network.record,
         train=describe(fitted),
