@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --constraint constraints.txt
+# Whole files go to the workers, in the order that tests/conftest.py gives them.
+IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install run test test-quick check-install lint api-types docs bench probes multilingual sweep
 
@@ -24,11 +26,11 @@ run: install
 	$(BIN)/ipbp serve $(ARGS)
 
 test: .venv/installed-dev node_modules/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest $(IN_PARALLEL) $(ARGS)
 
 # The tests that need no network and no browser, less the slow ones.
 test-quick: .venv/installed-dev
-	HF_HUB_OFFLINE=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (real_model or browser or slow)' $(ARGS)
+	HF_HUB_OFFLINE=1 $(BIN)/pytest $(IN_PARALLEL) -m 'not (real_model or browser or slow)' $(ARGS)
 
 # Installs a wheel, and the last commit by its git address, each in a new environment, and opens them in Chromium.
 check-install: .venv/installed-dev

@@ -4,6 +4,8 @@ import logging
 import os
 import shutil
 import sys
+from collections import Counter
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -11,12 +13,15 @@ from hypothesis import settings
 
 from ipbp_cli.main import main
 from ipbp_core import ModelError, Probe, study_baselines, study_controls, sweep
-from tests import grammar
+from ipbp_server.jobs import runner
+from tests import forking, grammar
 from tests.references import MODULES, Reference, save_language_model
 from tests.tiny_models import save_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+_LONG = ("slow", "browser", "real_model")
 
 
 def pytest_addoption(parser):
@@ -27,6 +32,17 @@ def pytest_configure(config):
     gc.set_threshold(50_000)  # as the command does
     if config.getoption("numprocesses", None):  # the workers, and the servers that they start, share the cores
         os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The files with the most long tests start first, so that no worker is left with one at the end."""
+    long = Counter(item.path for item in items if any(map(item.get_closest_marker, _LONG)))
+    items.sort(key=lambda item: (-long[item.path], item.path))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # a sweep collects garbage at each checkpoint, and would walk all that was imported
 
 
 @pytest.hookimpl(wrapper=True)
@@ -50,6 +66,14 @@ def home(tmp_path_factory):
         patch.setenv("IPBP_WORDNET", str(folder / "no-wordnet"))
         patch.setenv("IPBP_MODEL_FOLDERS", str(tmp_path_factory.getbasetemp()))
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forks(home):
+    """A server in this process forks its workers too."""
+    with forking.forks(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runner, "subprocess", forking.FOR_RUNNER)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -158,11 +182,16 @@ def own_home(probe, home, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session", params=MODULES)
-def language_model(request, tmp_path_factory, dev_file):
+def language_model(request, dev_file):
     """A tiny language model of each family: its folder, its probe, and the model through plain transformers."""
-    folder = save_language_model(tmp_path_factory.mktemp(request.param), request.param)
+    return _language_model(request.param, dev_file)
+
+
+@cache  # pytest keeps one parameter's value at a time, so each file would fit them all again
+def _language_model(family, dev_file):
+    folder = save_language_model(dev_file.parent / f"language-model-{family}", family)
     return SimpleNamespace(
-        folder=folder, probe=Probe.fit(dev_file, folder, controls=False), reference=Reference(folder, request.param)
+        folder=folder, probe=Probe.fit(dev_file, folder, controls=False), reference=Reference(folder, family)
     )
 
 

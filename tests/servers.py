@@ -18,7 +18,9 @@ from ipbp_server.app import create_api
 from ipbp_server.jobs.store import JobStore
 from ipbp_server.jobs.work import perform
 from ipbp_server.settings import ServerSettings
+from tests.forking import Forked
 
+COMMAND = (sys.executable, "-m", "ipbp_cli")
 WORDS = ["the", "fox", "saw", "the", "hen"]
 
 
@@ -40,9 +42,9 @@ class Server:
 
 
 @contextmanager
-def running(command, log, environment, **options):
+def running(command, log, environment, start=subprocess.Popen, **options):
     with log.open("w") as stream:
-        process = subprocess.Popen(command, stderr=stream, env=environment, **options)
+        process = start(command, stderr=stream, env=environment, **options)
     try:
         yield process
     finally:
@@ -51,12 +53,16 @@ def running(command, log, environment, **options):
 
 
 @contextmanager
-def serving(home, *arguments, program=(sys.executable, "-m", "ipbp_cli"), environment=None, **settings):
-    """`ipbp serve` on a free loopback port. It ends by being killed, and must have logged no traceback."""
+def serving(home, *arguments, program=None, environment=None, **settings):
+    """`ipbp serve` on a free loopback port. It ends by being killed, and must have logged no traceback.
+
+    The server and its workers are forks, unless it is given a `program` or a `PYTHONPATH`, which needs a new Python.
+    """
+    start = subprocess.Popen if program or "PYTHONPATH" in (environment or {}) else Forked
     named = {f"IPBP_{name.upper()}": str(value) for name, value in (settings | {"home": home}).items()}
     with tempfile.TemporaryDirectory() as folder:
-        log, command = Path(folder, "server.log"), [*program, "serve", "--port", "0", *arguments]
-        with running(command, log, os.environ | named | (environment or {}), cwd=folder) as process:
+        log, command = Path(folder, "server.log"), [*(program or COMMAND), "serve", "--port", "0", *arguments]
+        with running(command, log, os.environ | named | (environment or {}), start, cwd=folder) as process:
 
             def address():
                 assert process.poll() is None, log.read_text()

@@ -27,7 +27,7 @@ from ipbp_server.jobs.store import JobStore
 from ipbp_server.settings import ServerSettings
 from tests import grammar
 from tests.inputs.cases import CLEAN
-from tests.servers import WORDS, add, client, post, problem, serving, start, until, wait
+from tests.servers import COMMAND, WORDS, add, client, post, problem, serving, start, until, wait
 from tests.stored import files_of, with_file, with_record, with_tensor, write_files, zipped
 
 FORM = "multipart/form-data; boundary=x"
@@ -104,7 +104,7 @@ def test_the_default_limits_hold_with_200_megabytes_to_spare(own_home):
         ("/probes", zipped(dict.fromkeys(map(str, range(60_000)), b"")), "too many entries"),
     ]
     large = grammar.conllu(grammar.sentences(2)).replace("\t_\n", f"\t{'x' * 50_000}\n").encode()
-    with serving(own_home, "--api-only", preload=False) as server:
+    with serving(own_home, "--api-only", program=COMMAND, preload=False) as server:
         api = server.api
         assert post(api, "/parse", words=WORDS).is_success
         with limited(server.pid, psutil.RLIMIT_DATA, psutil.Process(server.pid).memory_info().data + 200_000_000):
@@ -170,7 +170,7 @@ def test_a_body_that_declares_too_much_is_not_read(own_home):
 def test_a_disk_with_no_room_loses_nothing_and_work_goes_on_once_it_has_some(own_home, tiny_bert, train_file):
     """A limit on the size of files stands in for the full disk: a write past it fails in the same way."""
     order = {"kind": "fit", "treebank": "trees", "model": str(tiny_bert)}
-    with serving(own_home, "--api-only", preload=False) as server:
+    with serving(own_home, "--api-only", program=COMMAND, preload=False) as server:
         api = server.api
         add(api, train_file.read_bytes())
         assert post(api, "/parse", words=WORDS).is_success

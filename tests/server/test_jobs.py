@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from ipbp_core import Probe, split_treebank
+from ipbp_server.jobs import runner
 from tests import grammar
 from tests.servers import WORDS, add, as_json, client, problem, serving, start, until, wait
 from tests.stored import zipped
@@ -22,7 +23,9 @@ def api(own_home):
 
 @pytest.fixture
 def workers(monkeypatch):
+    """The real processes that the server starts, in place of forks."""
     started, popen = [], subprocess.Popen
+    monkeypatch.setattr(runner, "subprocess", subprocess)
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1])
     return started
 
@@ -38,7 +41,7 @@ def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_ho
     }
     with serving(own_home, preload=False, checkpoint_seconds=0) as server:
         api = server.api
-        add(api, grammar.conllu(grammar.sentences(4000)))
+        add(api, grammar.conllu(grammar.sentences(2400)))
         assert api.post("/parse", json={"words": WORDS, "probe": "tiny"}).is_success
         job = start(api, name="cut", **order)
         begun = wait(api, job, lambda job: job["stage"] == "Fitting")["progress"]

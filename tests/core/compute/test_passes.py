@@ -7,12 +7,17 @@ from tests.tiny_models import save_model
 
 
 @pytest.mark.parametrize("work", ["inspect", "baselines", "controls"])
-def test_every_kind_of_pass_resumes_from_its_checkpoints_to_the_same_result(work, probe, tiny_bert, tmp_path):
-    (path := tmp_path / "trees.conllu").write_text(grammar.conllu([grammar.DERIVED, *grammar.sentences(800)]))
+def test_every_kind_of_pass_resumes_from_its_checkpoints_to_the_same_result(
+    work, probe, tiny_bert, tmp_path, monkeypatch
+):
+    # Small steps and a small pilot give a few sentences several steps in every pass.
+    monkeypatch.setattr("ipbp_core.attention.model._GROUP_PAIRS", 1500)
+    monkeypatch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 30)
+    (path := tmp_path / "trees.conllu").write_text(grammar.conllu([grammar.DERIVED, *grammar.sentences(100)]))
     run, stages = {
         "inspect": (lambda: probe.inspect(path), ["Evaluating"]),
         "baselines": (lambda: study_baselines(path, path, tiny_bert, random_weights=False), ["Fitting", "Scoring"]),
-        "controls": (lambda: study_controls(path, path, tiny_bert, limit=80), ["Ranking heads", "Scoring heads"]),
+        "controls": (lambda: study_controls(path, path, tiny_bert, limit=30), ["Ranking heads", "Scoring heads"]),
     }[work]
 
     def attempt(crash_in):

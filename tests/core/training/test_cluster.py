@@ -16,13 +16,22 @@ from tests import grammar
 
 pytestmark = pytest.mark.slow
 
-OPTIONS = {"controls": True, "control_limit": 600}
+OPTIONS = {"controls": True, "control_limit": 300}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_steps():
+    """With these, a small treebank gives each worker several shards, of the fit and of its control."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ipbp_core.attention.model._GROUP_PAIRS", 3000)
+        patch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 100)
+        yield
 
 
 @pytest.fixture(scope="module")
 def treebank(tmp_path_factory):
     path = tmp_path_factory.mktemp("cluster") / "trees.conllu"
-    path.write_text(grammar.conllu(grammar.sentences(3000)))
+    path.write_text(grammar.conllu(grammar.sentences(700)))
     return path
 
 
