@@ -23,8 +23,9 @@ class Bootstrap:
         random = np.random.default_rng(seed)
         self.times = np.ones((1 + RESAMPLES * (sentences > 1), sentences), np.uint8)
         """How often each resample holds each sentence."""
-        for row in self.times[1:]:
-            row[:] = np.bincount(random.integers(sentences, size=sentences), minlength=sentences)
+        for at in range(1, len(self.times), _BLOCK):
+            drawn = random.integers(sentences, size=(_BLOCK, sentences)) + sentences * np.arange(_BLOCK)[:, None]
+            self.times[at : at + _BLOCK] = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
 
     def percent(self, values: Float[np.ndarray, " item"], sentences: Int[np.ndarray, " item"]) -> np.ndarray:
         """The mean of `values` in percent, given each one's sentence. NaN in a resample that holds none."""
