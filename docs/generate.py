@@ -119,8 +119,11 @@ def _meaning(option: Any) -> str:
 
 
 def _described(description: str | None, annotation: object) -> str:
-    """The choices are listed, unless the description names them all."""
-    about, choices = first_paragraph(description), [f"`{each}`" for each in _choices(annotation)]
+    """The choices are listed, unless the description names them all.
+
+    They are sorted, since `Literal["a", "b"] | None` takes its order from the first equal type that Python met.
+    """
+    about, choices = first_paragraph(description), sorted(f"`{each}`" for each in _choices(annotation))
     return about if all(each in about for each in choices) else f"{about} Choices: {', '.join(choices)}."
 
 

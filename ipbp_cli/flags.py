@@ -1,15 +1,15 @@
 """A command's flags and arguments, made from the fields of `Options` models."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
 
-from ipbp_core.declaration import Options, hints_of
+from ipbp_core.declaration import Options, hints_of, parts_of
 
 Given = dict[str, Any]
 """The options that the user gave. The others keep the defaults of their declarations."""
@@ -61,18 +61,12 @@ def _command_type(field: FieldInfo) -> Any:
     """Anything but a choice, a number or a truth value is passed on as text, for the model itself to read."""
     if hints_of(field).get("names") in ("treebank", "pairs"):
         return list[Path]
-    for each in _parts(field.annotation):
+    for each in parts_of(field.annotation):
         if get_origin(each) in (tuple, list):
             return list[str]
         if get_origin(each) is Literal or each in (bool, int, float, Path):
             return each
     return str
-
-
-def _parts(annotation: Any) -> Iterator[Any]:
-    yield annotation
-    for each in get_args(annotation):
-        yield from _parts(each)
 
 
 def _shown_default(field: FieldInfo) -> str | bool:

@@ -4,9 +4,9 @@ Python's keywords, the command's flags, REST's bodies and the Workbench's fields
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
-from typing import Annotated, Any, Literal, Self, TypedDict, TypeVar, Unpack, cast
+from typing import Annotated, Any, Literal, Self, TypedDict, TypeVar, Unpack, cast, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, WithJsonSchema
 from pydantic.fields import FieldInfo
@@ -15,6 +15,13 @@ from ipbp_core.errors import InputError
 from ipbp_core.frozen import Frozen
 
 Result = TypeVar("Result")
+
+_BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+_HUGE = 2**32
+_NUMBER_PROBLEMS = {
+    *("greater_than", "greater_than_equal", "less_than", "less_than_equal", "finite_number"),
+    *("int_type", "int_parsing", "int_from_float", "float_type", "float_parsing"),
+}
 
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
 TEXT = TypeAdapter(Text)
@@ -76,7 +83,7 @@ class Options(Frozen):
         try:
             return cls(**given | flags)
         except ValidationError as error:
-            raise _as_input_error(error.errors()[0]) from None
+            raise _as_input_error(error.errors()[0], cls) from None
 
     @classmethod
     def among(cls, given: "Options | Mapping[str, Any]") -> dict[str, Any]:
@@ -86,7 +93,7 @@ class Options(Frozen):
         return {name: value for name, value in given.items() if name in cls.model_fields}
 
 
-def _as_input_error(problem: Mapping[str, Any]) -> InputError:
+def _as_input_error(problem: Mapping[str, Any], model: type[Options]) -> InputError:
     if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
         return cause
     remedy = problem["msg"].removeprefix("Value error, ").rstrip(".")
@@ -94,7 +101,32 @@ def _as_input_error(problem: Mapping[str, Any]) -> InputError:
         return InputError(f"{remedy}.")
     if problem["type"] == "missing":
         return InputError(f"The option {problem['loc'][0]} is needed.")
-    return InputError(f"The option {problem['loc'][0]} is {problem['input']!r}. {remedy}.")
+    name = problem["loc"][0]
+    if problem["type"] in _NUMBER_PROBLEMS and name in model.model_fields:
+        remedy = f"Give {_numbers(model.model_fields[name], problem['input'])}"
+    elif problem["type"] == "literal_error":
+        remedy = f"Choose {problem['ctx']['expected']}"
+    return InputError(f"The option {name} is {problem['input']!r}. {remedy}.")
+
+
+def _numbers(field: FieldInfo, given: object) -> str:
+    """The numbers that an option takes, in words. A bound that only guards against overflow is named only if passed."""
+    parts = list(parts_of(field))
+    ends = {key: getattr(part, key) for part in parts for key in _BOUNDS if hasattr(part, key)}
+    if ends.get("lt", 0) >= _HUGE and not (isinstance(given, int | float) and given >= ends["lt"]):
+        del ends["lt"]
+    kind = "a whole number" if int in parts else "a number"
+    if ends.keys() == {"ge", "le"}:
+        return f"{kind} from {ends['ge']:,} to {ends['le']:,}"
+    limits = " and ".join(f"{_BOUNDS[key]} {ends[key]:,}" for key in _BOUNDS if key in ends)
+    return f"{kind} that is {limits}" if limits else kind
+
+
+def parts_of(declared: Any) -> Iterator[Any]:
+    """A field or a type, and then every type and constraint within it."""
+    yield declared
+    for each in (declared.annotation, *declared.metadata) if isinstance(declared, FieldInfo) else get_args(declared):
+        yield from parts_of(each)
 
 
 def with_keywords(*positional: str) -> Callable[[Callable[..., Result]], Callable[..., Result]]:

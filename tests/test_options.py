@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -125,8 +125,9 @@ def test_gpt2_has_one_default_table_at_every_entrance(ipbp):
         assert default == same != other, route
     report = ipbp("report", "gpt2")[1]
     assert report == api.get("/probes/gpt2/report").text
-    shown, not_shown = (astuple(maps_of(probe, probe.overview(orientation=x))[0])[2] for x in ("visible", "original"))
-    assert (shown in report, not_shown in report) == (True, False)
+    for orientation, shown in (("visible", True), ("original", False)):
+        probe.mutual_information = partial(Probe.mutual_information, probe, orientation=orientation)
+        assert (maps_of(probe, probe.overview(orientation=orientation))[0].svg in report) == shown
 
 
 def test_a_causal_probe_parses_from_visible_scores_at_every_entrance(ipbp, causal_probe, own_home, dev_file):

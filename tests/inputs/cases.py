@@ -186,7 +186,7 @@ def awkward_probes(home, tiny, folder):
         "gated": ({"model": {"name": GATED}}, f"Accept its terms at huggingface.co/{GATED}"),
         "unloaded": ({"model": {"name": str(model)}}, "They would be random"),
         "retrained": ({"model": {"name": str(save_model(folder / "other", "bert", seed=5))}}, "gives other scores"),
-        "later": ({"format_version": 3}, "format version 3, and this IPBP reads version 2"),
+        "later": ({"format_version": 99}, "format version 99, and this IPBP reads version"),
     }
     for name, (changes, _) in cases.items():
         write_files(home / "probes" / name, with_record(files, **changes))

@@ -66,7 +66,7 @@ def test_the_command_and_rest_apply_a_probe_only_on_purpose(ipbp, stored_probe, 
     assert "not both" in ipbp(*evaluate, "--model", other, "--apply-to", other)[0]
     assert f"applied to another checkpoint: {other}" in ipbp(*evaluate, "--apply-to", other)[1]
     ipbp("parse", "a hen", "--probe", "tiny", "--apply-to", other)
-    assert f"applied to another checkpoint: {other}" in ipbp.errors
+    assert f"applied unchanged to another checkpoint, {other}" in ipbp.errors
 
     api = client(max_models=1)
     choice = {"model": str(other)}

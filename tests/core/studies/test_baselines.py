@@ -312,7 +312,9 @@ def test_a_users_text_stays_text_in_tables():
         ({"budget": 5}, "takes no budget"),
         ({"pooling": "ipbp", "alpha": 0.2}, "ipbp-mixed"),
         ({"pooling": "ipbp-mixed", "alpha": float("nan")}, "from 0 to 1"),
-        ({"pooling": "ipbp", "budget": -1}, "whole number"),
+        ({"pooling": "ipbp", "budget": -1}, r"budget is -1\. Give a whole number that is at least 0\.$"),
+        ({"pooling": "ipbp", "budget": 1.5}, "Give a whole number"),
+        ({"pooling": "ipbp", "budget": 2**40}, "at least 0 and below 4,294,967,296"),
         ({"pooling": "ipbp", "orientation": "sideways"}, "transposed"),
     ],
 )

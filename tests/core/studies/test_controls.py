@@ -238,6 +238,8 @@ def test_what_cannot_be_studied_gets_a_message_and_the_rest_runs(tmp_path, dev_f
 
 def test_a_model_with_no_norms_and_a_coreference_file_split_by_document(tmp_path, dev_file, coref_file):
     model = save_model(tmp_path / "model", "mpnet")
+    nouns = ("meadow", "river", "pilot", "owl")  # copies of one document would stay on one side
+    coref_file.write_text("".join(COREF.format(noun).replace("meadow", noun) for noun in nouns))
     study = study_controls(dev_file, dev_file, model, coreference=coref_file, limit=5, treebank_samples=False)
     assert study.probes == ("attention", "leave-one-out", "mi")
     assert [x.instances for x in study.coverage if (x.relation, x.set) == ("coref", "real")] == [6, 6]

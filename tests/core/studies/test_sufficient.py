@@ -49,7 +49,9 @@ def test_visible_scores_and_the_other_decoder(causal_probe, probe, dev_file):
     options = {"orientation": "visible", "decoder": "mst"}
     study = causal_probe.study_sufficient(dev_file, sizes=[3], **options)
     assert_as_evaluated(study, causal_probe, dev_file, **options)
-    assert "hidden by the causal mask" in causal_probe.study_sufficient(dev_file, limit=2).notes[0]
+    default, hidden = (causal_probe.study_sufficient(dev_file, limit=2, orientation=x) for x in (None, "original"))
+    assert (default.settings.orientation, default.notes) == ("visible", ())
+    assert "scores that the causal mask hides" in hidden.notes[0]
     with pytest.raises(InputError, match="is not causal"):
         probe.study_sufficient(dev_file, orientation="visible")
 
@@ -94,13 +96,13 @@ def test_a_model_with_more_heads_than_are_kept(kept, tiny_bert, train_file, dev_
     assert len(study.heads) == sum(point.k for point in study.layers if point.span == "alone") == kept
     assert f"only the {kept} most informative of this model's 8" in study.notes[0]
     assert_as_evaluated(study, probe, dev_file)
-    assert "If train.conllu holds the same" in probe.study_sufficient(train_file, limit=2).notes[0]
+    assert "fitted on 100 of the 300 sentences" in probe.study_sufficient(train_file, limit=2).notes[0]
 
 
 def test_it_warns_of_training_sentences_and_refuses_sizes_that_cannot_be(probe, train_file, tmp_path, caplog):
     (renamed := tmp_path / "other.conllu").write_text(train_file.read_text())
     study = probe.study_sufficient(renamed, limit=1)
-    assert "was fitted on other.conllu" in study.notes[0]
+    assert "fitted on 300 of the 300 sentences" in study.notes[0]
     assert study.notes[0] in caplog.text
     assert (study.treebank.sentences, study.curve[0].uas_interval) == (1, None)
     with pytest.raises(InputError, match="reads 8 heads, so 9 cannot"):
