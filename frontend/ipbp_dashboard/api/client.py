@@ -145,8 +145,9 @@ class Api:
         )
         return density
 
-    def head(self, probe: str, layer: int, head: int, orientation: str | None) -> HeadProfile:
-        profile: HeadProfile = self.get(probe_path(probe, f"heads/{layer:d}/{head:d}"), orientation=orientation)
+    def head(self, probe: str, layer: int, head: int, orientation: str | None, treebank: str | None) -> HeadProfile:
+        path = probe_path(probe, f"heads/{layer:d}/{head:d}")
+        profile: HeadProfile = self.get(path, orientation=orientation, treebank=treebank)
         return profile
 
     def depth(self, probe: str, orientation: str | None) -> Depth:

@@ -35,18 +35,19 @@ window.ipbp = window.ipbp || {};
     ipbp.go(`${location.pathname}?${query}`);
   };
   ipbp.switchProbe = (probe) => {
-    // A probe that has visible scores opens on them anyway.
-    const usual = new URLSearchParams(location.search).get("orientation") === "visible" ? ["orientation"] : [];
-    ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", ...CHANGE, ...usual]);
+    // Each probe opens on its own default, since an encoder's direction would be a causal model's hidden scores.
+    const isPapers = location.pathname === "/parse" && new URLSearchParams(location.search).get("orientation") !== "visible";
+    const usual = isPapers ? [] : ["orientation"];
+    ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", "looks", ...CHANGE, ...usual]);
   };
 
-  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, kind, change, read, layer, head, mask, probe) => {
+  ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, kind, change, read, layer, head, mask, probe, reading) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
     const paper = pooling !== "joint" || compare[0] ? { budget, alpha } : null;
     if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;
     const masked = mask ? { mask, mask_kind: kind } : {};
     const changed = { cut: change.cut?.[0], cut_from: change.cut?.[1], cut_in: change.cut_in, off: change.off.join(",") || null };
-    const values = { probe, pooling, decoder, compare: compare[0], orientation: orientation === "default" ? null : orientation, ...paper, ...chosen, layer, head, ...changed, ...masked, read: read.join(",") || null, language: language === "auto" ? null : language, split, text };
+    const values = { probe, pooling, decoder, compare: compare[0], orientation: orientation === "default" ? null : orientation, ...paper, ...chosen, layer, head, looks: reading?.head === `${layer}.${head}` ? reading.looks : null, ...changed, ...masked, read: read.join(",") || null, language: language === "auto" ? null : language, split, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
     ipbp.setAddress(`/parse?${query}`);
   };

@@ -1,9 +1,13 @@
-// The label and the head that the user chose last follow them through the tabs, as the probe does.
+// The label, the head and the direction that the user chose last follow them through the tabs, as the probe does.
 // A value that a page only opened on by default is no choice, so each page keeps its own default until there is one.
 window.ipbp = window.ipbp || {};
 
 (() => {
-  /** @typedef {{ label?: string, head?: string }} Choice A head is kept with its probe, since it belongs to one model. */
+  /**
+   * A head and a direction are kept with their probe, since they belong to one model.
+   * @typedef {{ label?: string, head?: string, direction?: string }} Choice
+   */
+  const ONE_WAY = ["original", "transposed"];
 
   /** @returns {Choice} */
   const kept = () => JSON.parse(sessionStorage.getItem("followed") ?? "{}");
@@ -12,10 +16,11 @@ window.ipbp = window.ipbp || {};
   /** @param {string} search @returns {Choice} */
   const choiceIn = (search) => {
     const query = new URLSearchParams(search);
-    const [layer, head] = [query.get("layer"), query.get("head")];
+    const [layer, head, orientation] = ["layer", "head", "orientation"].map((name) => query.get(name));
     return {
       label: query.get("relation") || query.get("label") || undefined,
       head: layer && head ? JSON.stringify([probe(), layer, head]) : undefined,
+      direction: ONE_WAY.includes(orientation ?? "") ? JSON.stringify([probe(), orientation]) : undefined,
     };
   };
 
@@ -27,7 +32,8 @@ window.ipbp = window.ipbp || {};
   let followed = [];
 
   const pointLinks = () => {
-    const { label, head } = kept();
+    const { label, head, direction } = kept();
+    const [directed, orientation] = JSON.parse(direction ?? "[]");
     const [whose, layer, place] = JSON.parse(head ?? "[]");
     for (const link of document.querySelectorAll("a[data-follows]")) {
       const url = new URL(link.getAttribute("href") ?? "", location.href);
@@ -35,6 +41,7 @@ window.ipbp = window.ipbp || {};
       const values = {
         ...(follows.includes("label") && { label }),
         ...(follows.includes("head") && whose === probe() && { layer, head: place }),
+        ...(follows.includes("direction") && { orientation: directed === probe() && orientation }),
       };
       for (const [name, value] of Object.entries(values)) {
         if (value) url.searchParams.set(name, value);
@@ -74,6 +81,7 @@ window.ipbp = window.ipbp || {};
       if (shown[name] && (changed || (!hasActed && shown[name] === asked[name]))) choice[name] = shown[name];
     }
     if (changed && before.label && !shown.label) choice.label = undefined; // the user went back to all labels
+    if (changed && followed.includes("direction")) choice.direction = shown.direction;
     previous = location.search;
     sessionStorage.setItem("followed", JSON.stringify(choice));
     pointLinks();

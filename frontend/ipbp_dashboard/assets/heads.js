@@ -10,7 +10,7 @@ ipbp.chooseCell = (heatmap, map, _clicks, overview) => {
   if (source.ranked) return [same, ...ipbp.placeOf(source.ranked)];
   // Dash ignores a click that repeats the last one, though the choice may have moved since.
   dash_clientside.set_props(source, { clickData: null });
-  if (source === "heads-map") return [same, map.points[0].y, map.points[0].x];
+  if (source === "heads-map") return [same, ...ipbp.placeOf(map.points[0].text)];
   const { x, y } = heatmap.points[0];
   return [overview.labels[y] === "all" ? same : overview.labels[y], ...ipbp.placeOf(x)];
 };

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from plotly.graph_objects import Figure, Heatmap, Scatter
 
+from ipbp_dashboard.api.types import MutualInformation, StepInformation
 from ipbp_dashboard.charts.exports import Key, Rows, Symbol
 from ipbp_dashboard.charts.theme import INK, PALE, SCALE, colour_bar, named_axis, themed
 from ipbp_dashboard.ui.wording import ARROWS, LOOKS, head_name
@@ -21,7 +22,7 @@ _USUAL_HEIGHT = 500
 _ROW_HEIGHTS = (16, 28)
 _FEWEST_ROWS_BESIDE_BAR = 5
 _BAR_ABOVE = 60
-_MARKED_FROM = 1 / 3  # of a row's best value. Marks on the weaker cells too would hide the map.
+_MARKED_FROM = 0.7  # of a label's best value. Among thousands of cells, more marks would hide the colours.
 _BRIGHT_FROM = 0.5  # of the colour scale
 
 Limits = tuple[float, float]
@@ -50,7 +51,7 @@ def label_grid(
     """Draw `[label][layer][head]`, and dot each label's `marks`. A click gives the head's name as x, the row as y.
 
     `layers` has the numbers of the table's layers, unless they count from 0. `directions` and `errors` have the shape
-    of `values`, and go into each cell's tooltip. The stronger cells also get a mark for their direction.
+    of `values`, and go into each cell's tooltip. A label's strongest cells also get a mark for their direction.
     """
     shown_labels = [marked_if_rare(label, rare) for label in labels]
     layers = layers or range(values.shape[1])
@@ -62,7 +63,7 @@ def label_grid(
     colours, looks, spreads = (x if x is None else in_order(x, order, layers) for x in (values, directions, errors))
     assert colours is not None
     cells = _heatmap(colours, unit, "%{y} · head %{text}", limits, looks, spreads)
-    pointers = _pointers(cells, looks, np.nan_to_num(colours).max(1, keepdims=True), (0.5, 0.32))
+    pointers = _pointers(cells, looks, _MARKED_FROM * np.nan_to_num(colours).max(1, keepdims=True), (0.5, 0.28))
     cells.update(x=names, text=np.tile(names, (len(values), 1)), ygap=0 if diverging else 1)
     axis = {"type": "category", "range": [-0.5, len(names) - 0.5], "showgrid": False, "showspikes": False}
     if order:
@@ -93,6 +94,22 @@ def label_grid(
         rows=rows,
         meta={"key": symbols},
     )
+
+
+def cell_details(table: MutualInformation | StepInformation, rows: list[int] | int) -> dict[str, Any]:
+    """The `directions` and `errors` of some rows, for a grid. Only under `either` do the cells' directions differ."""
+    columns = cell_columns(table, rows)
+    directions = columns["direction"] if table["orientation"] == "either" else None
+    return {"directions": directions, "errors": columns["standard_error"]}
+
+
+def cell_columns(table: MutualInformation | StepInformation, rows: list[int] | int) -> dict[str, np.ndarray | None]:
+    """The same, for its CSV."""
+    errors, directions = table["errors"], table["directions"]
+    return {
+        "standard_error": np.array(errors, dtype=float)[rows] if errors else None,
+        "direction": np.array(directions)[rows] if directions else None,
+    }
 
 
 def marked_if_rare(label: str, rare: Collection[str]) -> str:
@@ -132,13 +149,13 @@ def layer_grid(
     directions: np.ndarray | None = None,
     errors: np.ndarray | None = None,
 ) -> Figure:
-    """Draw `[layer][head]`, and dot the `marks`. A click gives the head's name as text. The rest is as above."""
+    """Draw `[layer][head]`, and dot the `marks`. A click gives the head's name as text. Every cell has its direction."""
     layers = layers or range(len(values))
     heads = range(values.shape[1])
     names = [[head_name(layer, head) for head in heads] for layer in layers]
     cells = _heatmap(values, unit, "head %{text}", limits, directions, errors).update(text=names, xgap=1, ygap=1)
     # Layers rise up the chart, so a mark's height is negative.
-    pointers = _pointers(cells, directions, np.nan_to_num(values).max(), (len(heads) / 100, -0.32))
+    pointers = _pointers(cells, directions, 0, (len(heads) / 130, -0.26))
     return themed(
         [cells, _dots([(head, layers.index(layer)) for layer, head in marks], 6)],
         xaxis=named_axis([str(head) for head in heads], title="Head", tickangle=0),
@@ -191,17 +208,17 @@ def _heatmap(
 
 
 def _pointers(
-    cells: Heatmap, directions: np.ndarray | None, best: np.ndarray, size: tuple[float, float]
+    cells: Heatmap, directions: np.ndarray | None, least: np.ndarray | float, size: tuple[float, float]
 ) -> list[dict[str, Any]]:
     """A triangle stands at the top of a cell and points up, or at its bottom and points down.
 
-    So its place tells the direction even where a cell is too narrow for its shape. `size` is half its width and its
-    height, in cells. All the triangles of one colour are one path, since thousands of points would be slow to draw.
+    So its place tells the direction even where a cell is too narrow for its shape. A cell under `least` has none.
+    `size` is half its width and its height, in cells. The triangles of one colour are one path, which is quick to draw.
     """
     if directions is None:
         return []
-    values = np.nan_to_num(np.asarray(cells.z))
-    marked = (values > 0) & (values >= _MARKED_FROM * best)
+    values = np.asarray(cells.z)
+    marked = (values > 0) & (values >= least)
     bright = values >= _BRIGHT_FROM * cells.zmax
     half, height = min(size[0], 0.5), size[1]
 
@@ -212,7 +229,7 @@ def _pointers(
 
     paths = {
         colour: "".join(triangle(*cell) for cell in np.argwhere(marked & where))
-        for colour, where in ((INK, bright), ("rgba(255,255,255,.75)", ~bright))
+        for colour, where in ((INK, bright), ("rgba(255,255,255,.65)", ~bright))
     }
     return [
         {"type": "path", "name": "directions", "path": path, "fillcolor": colour, "line": {"width": 0}}

@@ -25,7 +25,7 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.explanations import label_list
 
 _Subject = TypeVar("_Subject", contravariant=True)
-Followed = Literal["label", "head"]
+Followed = Literal["label", "head", "direction"]
 
 
 class PageModule(Protocol[_Subject]):
@@ -72,12 +72,12 @@ def without_probe(module: PageModule[str], *follows: Followed, shows: tuple[str,
 
 QUESTIONS = {
     "What can be read": (
-        about_probe(heads, "label", "head"),
-        about_probe(head, "label", "head", under=heads.PATH),
+        about_probe(heads, "label", "head", "direction"),
+        about_probe(head, "label", "head", "direction", under=heads.PATH),
         about_probe(parse, "head"),
-        about_probe(depth),
+        about_probe(depth, "direction"),
     ),
-    "What is used": (about_probe(use, "label", "head", shows=("use", "pairs")),),
+    "What is used": (about_probe(use, "label", "head", "direction", shows=("use", "pairs")),),
     "How far to trust it": (
         about_probe(accuracy, shows=("sufficient",)),
         about_probe(examples, "label", "head"),

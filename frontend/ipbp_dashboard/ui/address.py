@@ -1,9 +1,10 @@
 """Every view has an address. A value in it that makes no sense gives way to a default, and the page says so."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from ipbp_dashboard.api.types import ModelRecord
 from ipbp_dashboard.ui.wording import quoted
 
 
@@ -51,8 +52,15 @@ class Query:
         return value == "1"
 
     def index(self, name: str, count: int) -> int | None:
+        return self._number(name, range(count))
+
+    def head(self, model: ModelRecord) -> tuple[int | None, int | None]:
+        """The layer and the head. In a hybrid model only some layers have heads."""
+        return self._number("layer", model["layer_numbers"]), self.index("head", model["heads"])
+
+    def _number(self, name: str, allowed: Container[int]) -> int | None:
         value = self._values.get(name, "")
-        if value.isdecimal() and len(value) < 9 and int(value) < count:
+        if value.isdecimal() and len(value) < 9 and int(value) in allowed:
             return int(value)
         if value:
             self.remark(name, f"There is no {_spoken(name)} {quoted(value)} here, so it was not used.")

@@ -8,8 +8,10 @@ Pooling = Literal["joint", "ipbp", "ipbp-mixed"]
 Decoder = Literal["eisner", "mst"]
 Orientation = Literal["original", "transposed", "visible"]
 PaperOrientation = Literal["original", "transposed"]
-ChosenOrientation = Literal["visible", "original"] | None
+ChosenOrientation = Literal["original", "visible"] | None
 """None leaves it to the server, and puts nothing in an address."""
+MapOrientation = Literal["either", "transposed"] | ChosenOrientation
+"""Maps of single heads can also read an encoder's heads in both directions. Trees never do."""
 PoolingOrientation = Literal["default"] | ChosenOrientation
 """A page that offers several poolings offers `default` too, since the default depends on the pooling."""
 WordSplit = Literal["auto", "lines", "spaces"]
@@ -24,6 +26,7 @@ COMMON = sorted((code for code in _NAMES if len(code) == 2), key=_NAMES.__getite
 POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
 DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
 ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
+DIRECTIONS = {"either": "Either way", "original": "▲ To the governor", "transposed": "▼ To the dependent"}
 WORD_SPLITS = {"auto": "Automatic", "lines": "By lines", "spaces": "At spaces"}
 CONTROLS = {"random-weights": "Untrained model", "position": "Position only", "next-word": "Next word"}
 LABEL_SETS = {"common": "Common", "all": "All"}
@@ -58,6 +61,7 @@ RANKINGS = {
 }
 MEASURES = {
     "binary": ("Binary", "whether a pair of words has the label"),
+    "matched": ("Matched", "whether a pair of words is a real arc or a look-alike"),
     "beyond-position": (
         "Beyond position",
         "whether a pair has the label, once the words’ distance and order are known",
@@ -66,6 +70,8 @@ MEASURES = {
     "mixed": ("Mixed", "the label, as the mean of the binary and positive measures"),
     "all": ("All labels", "a pair’s class, over all labels at once"),
 }
+FIRST_MEASURES = {"binary": "Arcs against all pairs (binary)", "matched": "Arcs against look-alikes (matched)"}
+MEASURE_TITLES = {name: FIRST_MEASURES.get(name, title) for name, (title, _) in MEASURES.items()}
 
 
 def language_name(code: str) -> str:
@@ -78,5 +84,5 @@ def method_name(pooling: str, decoder: str) -> str:
 
 def orientation_name(orientation: str) -> str:
     """The name fits into a sentence."""
-    names = {"visible": "visible scores", "transposed": "transposed scores"}
+    names = {"visible": "visible scores", "transposed": "transposed scores", "either": "both directions"}
     return names.get(orientation, "the paper’s orientation")

@@ -8,9 +8,10 @@ from dash import Output, dcc, html
 from plotly.graph_objects import Figure
 
 from ipbp_dashboard.api.client import probe_path
-from ipbp_dashboard.api.types import ProbeDetail
+from ipbp_dashboard.api.types import ModelRecord, ProbeDetail
+from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.explanations import explained, explained_label
-from ipbp_dashboard.ui.wording import format_number
+from ipbp_dashboard.ui.wording import format_number, model_shape
 
 HIDDEN = {"display": "none"}
 _LABEL_COLUMNS = ("Label", "Gold", "Gold label")
@@ -39,6 +40,11 @@ def graph(name: str, height: int, figure: Figure | None = None, *, zoomable: boo
         html.Button(x.upper(), title=f"Save this chart as {x.upper()}", **data_attributes(export=x)) for x in _EXPORTS
     ]
     return html.Div([chart, html.Div(buttons, className="exports")], className="chart")
+
+
+def chart_key(figure: Figure) -> str:
+    """These sentences say what a chart's symbols mean, as its exports do."""
+    return " ".join(f"{symbol.capitalize()}: {meaning}." for symbol, meaning in figure.layout.meta["key"].items())
 
 
 def data_attributes(**values: str) -> dict[str, Any]:
@@ -86,6 +92,13 @@ def dropdown(name: str, title: str, options: Iterable[Any], value: Any, width: i
     return field(title, widget)
 
 
+def head_fields(part: str, model: ModelRecord, layer: int | None, head: int | None, width: int = 76) -> list[html.Div]:
+    return [
+        dropdown(f"{part}-layer", "Layer", model["layer_numbers"], layer, width),
+        dropdown(f"{part}-head", "Head", range(model["heads"]), head, width),
+    ]
+
+
 def text_box(name: str, title: str, value: str, width: int, placeholder: str = "") -> html.Label:
     return labelled(title, dcc.Input(value, id=name, placeholder=placeholder, spellCheck=False, style={"width": width}))
 
@@ -110,6 +123,11 @@ def download(title: str, path: str, filename: str) -> html.A:
 
 def report_link(probe: str, title: str) -> html.A:
     return download(title, probe_path(probe, "report"), f"{probe}.html")
+
+
+def refit_link(record: ProbeDetail) -> html.A:
+    address = link("/workbench", probe=record["id"], kind="fit", model=record["model"]["name"])
+    return html.A("Refit it in the Workbench", href=address)
 
 
 def study_downloads(path: str, study: str) -> list[html.A]:
@@ -178,17 +196,18 @@ def address_output(view: str) -> Output:
     return Output({"address": view}, "data")
 
 
-def provenance(record: ProbeDetail) -> html.P:
+def provenance(record: ProbeDetail) -> html.Div:
     """A chart's exports repeat what has the class `provenance`, so the link stands outside it."""
     report = report_link(record["id"], "Save a report to share")
-    return html.P([html.Span(origin(record), className="provenance"), " · ", report], className="footnote")
+    source = html.P([html.Span(origin(record), className="provenance"), " · ", report], className="footnote")
+    return html.Div([source, html.P(" ".join(record["treatment"]), id="treatment", className="footnote")])
 
 
 def origin(record: ProbeDetail) -> str:
     model = record["model"]
     treebank = record["treebank"]
     parts = [
-        f"{model['name']}, {model['layers']} layers of {model['heads']} heads, counted from 0",
+        f"{model['name']}, {model_shape(model)}",
         f"fitted on {treebank['sentences']:,} sentences of {treebank['name']}",
         record["credit"],
         record["licence"],

@@ -8,7 +8,7 @@ from urllib.parse import quote_plus
 from dash import Dash, Input, Output, State, html
 
 from ipbp_dashboard.ui.address import link
-from ipbp_dashboard.ui.wording import head_name
+from ipbp_dashboard.ui.wording import ARROWS, LOOKS, head_name, head_place
 
 HEAD_PATH = "/head"
 _LONGEST_TEXT = 6000  # a server refuses an address that is much longer
@@ -31,6 +31,19 @@ def onward_to_head(probe: str, layer: int, head: int, **view: Any) -> html.A:
     return html.A(title, href=head_address(probe, layer, head, **view), className="onward")
 
 
+def direction_mark(direction: str | None) -> html.Span | None:
+    """This stands in a table, beside a head or a label."""
+    if not direction:
+        return None
+    named: dict[str, Any] = {"aria-label": LOOKS[direction]}
+    return html.Span(ARROWS[direction], title=LOOKS[direction].capitalize(), role="img", className="looks", **named)
+
+
+def use_address(probe: str, *, measure: str, **view: Any) -> str:
+    """The Use page keeps the map's measure for the way back, under another name than that of its own `measure`."""
+    return link("/use", probe=probe, **view, map_measure=None if measure == "binary" else measure)
+
+
 def on_sentence(words: Sequence[str]) -> dict[str, str]:
     """This view shows the head on the same words, if they fit in an address."""
     text = " ".join(words)
@@ -48,11 +61,7 @@ def follow_clicks(app: Dash, chart: str, whose: State) -> None:
 
     @app.callback(Output(f"{chart}-clicked", "children"), Input(chart, "clickData"), whose, prevent_initial_call=True)
     def show(click: dict[str, Any], probe: str) -> html.A:
-        point = click["points"][0]
-        # A scatter gives the head's name as text, and a grid of labels as x. A grid of layers gives two numbers.
-        name = point.get("text") or point["x"]
-        layer, head = map(int, name.split(".")) if isinstance(name, str) else (point["y"], point["x"])
-        return onward_to_head(probe, layer, head)
+        return onward_to_head(probe, *head_place(click["points"][0]["text"]))
 
 
 def with_head_links(sentence: str, probe: str, heads: Iterable[Sequence[int]], **view: Any) -> list[Any]:

@@ -1,12 +1,26 @@
-"""The pages that read a causal model's scores share this choice between visible scores and the paper's orientation."""
+"""The pages share this choice of the scores to read.
+
+A causal model offers its visible scores or the paper's orientation. An encoder offers a direction, but only in maps of
+single heads.
+"""
+
+from typing import cast
 
 from dash import dcc, html
 
 from ipbp_dashboard.api.types import ProbeDetail
 from ipbp_dashboard.ui import components as ui
-from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import ORIENTATIONS, ChosenOrientation, PoolingOrientation, orientation_name
+from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.choices import (
+    DIRECTIONS,
+    ORIENTATIONS,
+    ChosenOrientation,
+    MapOrientation,
+    PoolingOrientation,
+    orientation_name,
+)
 from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.wording import LOOKS
 
 CAUSAL = "This model is causal: a mask hides each word’s scores for later words, so the model never uses them."
 VISIBLE_OR_HIDDEN = (
@@ -22,9 +36,21 @@ NEEDS_REFIT = (
 _WITH_DEFAULT = {"default": "Default for the pooling", **ORIENTATIONS}
 
 
-def chosen_orientation(record: ProbeDetail, query: Query) -> ChosenOrientation:
+def map_orientation(record: ProbeDetail, query: Query) -> MapOrientation:
     """It is the probe's default unless the address names another, and None if the probe has only one."""
-    return _chosen(record, query, record["orientation"])
+    if record["model"]["causal"]:
+        return _chosen(record, query, record["orientation"])
+    return cast(MapOrientation, query.choice("orientation", DIRECTIONS, record["map_orientation"]))
+
+
+def asked_of_map(chosen: MapOrientation) -> MapOrientation:
+    """`either` is left to the server, which then reads an older probe's table in the one direction that it has."""
+    return None if chosen == "either" else chosen
+
+
+def for_trees(chosen: MapOrientation, *, causal: bool) -> MapOrientation:
+    """The direction of an encoder's map is no choice about its trees."""
+    return chosen if causal else None
 
 
 def pooling_orientation(record: ProbeDetail, query: Query) -> PoolingOrientation:
@@ -37,7 +63,8 @@ def _chosen(record: ProbeDetail, query: Query, default: str | None) -> ChosenOri
     if query.text("orientation", "") == "transposed":
         return "original" if record.get("visible") else None
     if not record.get("visible"):
-        query.choice("orientation", {"original": ORIENTATIONS["original"]})
+        if record["model"]["causal"] or query.text("orientation", "") != "either":
+            query.choice("orientation", {"original": ORIENTATIONS["original"]})
         return None
     return "visible" if query.choice("orientation", ORIENTATIONS, default) == "visible" else "original"
 
@@ -57,6 +84,21 @@ def read_from(orientation: str, *, causal: bool = False) -> str:
     return f" It uses {orientation_name(orientation)}." if causal or orientation == "visible" else ""
 
 
+def map_read_from(orientation: str, *, causal: bool) -> str:
+    """This ends the caption of a map of single heads."""
+    if causal:
+        return read_from(orientation, causal=True)
+    if orientation == "either":
+        return " Each head is read in the direction that tells more."
+    return f" It reads only how {LOOKS[orientation]}."
+
+
+def map_field(name: str, chosen: MapOrientation, *, causal: bool) -> html.Div:
+    if chosen and not causal:
+        return ui.segmented(name, "The head looks", DIRECTIONS, chosen)
+    return orientation_field(name, cast(ChosenOrientation, chosen))
+
+
 def orientation_field(name: str, chosen: PoolingOrientation, *, by_pooling: bool = False) -> html.Div:
     """With nothing to choose, the widget is empty and hidden, since callbacks still read its value."""
     if chosen is None:
@@ -65,10 +107,8 @@ def orientation_field(name: str, chosen: PoolingOrientation, *, by_pooling: bool
 
 
 def causal_note(record: ProbeDetail) -> html.P | None:
-    model = record["model"]
-    if not model["causal"]:
+    if not record["model"]["causal"]:
         return None
     if record.get("visible"):
         return ui.note(explained(f"{CAUSAL} {VISIBLE_OR_HIDDEN}"))
-    refit = link("/workbench", probe=record["id"], kind="fit", model=model["name"])
-    return ui.note([f"{CAUSAL} {NEEDS_REFIT} ", html.A("Fit it again in the Workbench", href=refit), "."], "warning")
+    return ui.note([f"{CAUSAL} {NEEDS_REFIT} ", ui.refit_link(record), "."], "warning")

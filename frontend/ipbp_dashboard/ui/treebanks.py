@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from dash import dcc, html
 
-from ipbp_dashboard.api.types import ScoredTreebank, TrainedTreebank
+from ipbp_dashboard.api.types import ProbeDetail, ScoredTreebank, TrainedTreebank
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.choices import language_name
 
@@ -19,6 +19,12 @@ def treebank_titles(treebanks: Sequence[TrainedTreebank | ScoredTreebank]) -> di
         for each in treebanks
     }
     return dict(sorted(titles.items(), key=lambda item: item[1]))
+
+
+def map_treebanks(record: ProbeDetail) -> dict[str, str]:
+    """What a map of the probe's heads can be measured in."""
+    titles = treebank_titles(record.get("treebanks", []))
+    return {TOGETHER: "All together"} | ({EVERY: "In every one (the lowest)"} if titles else {}) | titles
 
 
 def treebank_field(name: str, options: Mapping[str, str], chosen: str) -> html.Div:

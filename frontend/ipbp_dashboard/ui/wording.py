@@ -1,5 +1,6 @@
 """How the pages write numbers, heads and users' text, and the cautions that several of them share."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -25,7 +26,21 @@ def head_name(layer: int, head: int) -> str:
 
 
 def head_names(model: ModelRecord) -> list[str]:
-    return [head_name(layer, head) for layer in range(model["layers"]) for head in range(model["heads"])]
+    return [head_name(layer, head) for layer in model["layer_numbers"] for head in range(model["heads"])]
+
+
+def head_at(place: int, layers: Sequence[int], heads: int) -> tuple[int, int]:
+    """A list of all heads runs layer by layer, over the `layers` that attend."""
+    return layers[place // heads], place % heads
+
+
+def model_shape(model: ModelRecord) -> str:
+    layers = model["layer_numbers"]
+    if len(layers) == model["total_layers"]:
+        return f"{counted(len(layers), 'layer')} of {counted(model['heads'], 'head')}, counted from 0"
+    return (
+        f"{counted(model['heads'], 'head')} in each layer that attends ({', '.join(map(str, layers))}), counted from 0"
+    )
 
 
 def head_place(name: str) -> tuple[int, int]:

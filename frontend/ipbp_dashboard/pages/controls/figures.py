@@ -1,6 +1,7 @@
 """These are the control-task study's charts. A ranker is one of its ways to rank heads, which the API calls a probe."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 from plotly.graph_objects import Figure, Heatmap, Scatter
@@ -10,17 +11,19 @@ from ipbp_dashboard.charts.exports import grid_rows, head_rows, record_rows
 from ipbp_dashboard.charts.grids import layer_grid
 from ipbp_dashboard.charts.theme import BLUE, GREY, INK, LINES, MUTED, ORANGE, colour_bar, named_axis, themed
 from ipbp_dashboard.ui.choices import RANKINGS
-from ipbp_dashboard.ui.wording import head_name
+from ipbp_dashboard.ui.wording import head_at, head_name
 
 BEST = 5
 
 
-def controlled_map(ranking: ProbeRanking, heads: int) -> Figure:
+def controlled_map(ranking: ProbeRanking, layers: Sequence[int], heads: int) -> Figure:
     """The best five carry their rank."""
     values = np.array(ranking["scores"]).reshape(-1, heads)
     ranks = np.argsort(ranking["order"]) + 1
-    rows = head_rows({"ranking": [RANKINGS[ranking["probe"]]]}, values, "points", rank=ranks)
-    figure = layer_grid(values, "points", rows=rows, limits=(min(0, values.min()), max(values.max(), 1e-9)))
+    rows = head_rows({"ranking": [RANKINGS[ranking["probe"]]]}, values, "points", layers, rank=ranks)
+    figure = layer_grid(
+        values, "points", rows=rows, layers=layers, limits=(min(0, values.min()), max(values.max(), 1e-9))
+    )
     for rank, index in enumerate(ranking["order"][:BEST], 1):
         figure.add_annotation(
             x=index % heads, y=index // heads, text=f"<b>{rank}</b>", showarrow=False, font={"color": INK, "size": 13}
@@ -28,7 +31,7 @@ def controlled_map(ranking: ProbeRanking, heads: int) -> Figure:
     return figure
 
 
-def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure:
+def real_against_control(ranking: ProbeRanking, layers: Sequence[int], heads: int, unit: str) -> Figure:
     """A relation for which no control task could be made has no points."""
     real = ranking["real"]
     control = ranking["control"] or []
@@ -45,7 +48,7 @@ def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure
         Scatter(
             x=[control[index] for index in group],
             y=[real[index] for index in group],
-            text=[head_name(*divmod(index, heads)) for index in group],
+            text=[head_name(*head_at(index, layers, heads)) for index in group],
             name=name,
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": size},
@@ -65,7 +68,7 @@ def real_against_control(ranking: ProbeRanking, heads: int, unit: str) -> Figure
         rows=record_rows(
             {
                 "group": name,
-                "layer": index // heads,
+                "layer": layers[index // heads],
                 "head": index % heads,
                 "unit": unit,
                 "real": real[index],
@@ -136,10 +139,10 @@ def overlap_curves(rankings: Ranking, ranker: str) -> Figure:
     )
 
 
-def slice_layers(ranking: ProbeRanking, layers: int, heads: int) -> Figure:
+def slice_layers(ranking: ProbeRanking, layers: Sequence[int], heads: int) -> Figure:
     slices = {"training sentences": ranking["order"][:BEST]} | ranking["slice_heads"]
-    counts = [Counter(index // heads for index in best) for best in slices.values()]
-    table = [[row[layer] for layer in range(layers)] for row in counts]
+    counts = [Counter(layers[index // heads] for index in best) for best in slices.values()]
+    table = [[row[layer] for layer in layers] for row in counts]
     cells = Heatmap(
         z=table,
         text=[[str(count or "") for count in row] for row in table],
@@ -154,8 +157,8 @@ def slice_layers(ranking: ProbeRanking, layers: int, heads: int) -> Figure:
     )
     return themed(
         [cells],
-        xaxis=named_axis([str(layer) for layer in range(layers)], title="Layer", tickangle=0),
+        xaxis=named_axis([str(layer) for layer in layers], title="Layer", tickangle=0),
         yaxis=named_axis(list(slices), downward=True),
         dragmode=False,
-        rows=grid_rows({"slice": list(slices)}, {"layer": range(layers)}, best_heads=table),
+        rows=grid_rows({"slice": list(slices)}, {"layer": layers}, best_heads=table),
     )

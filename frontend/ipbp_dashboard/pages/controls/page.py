@@ -17,7 +17,7 @@ from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import clicked_head, follow_clicks, head_link
 from ipbp_dashboard.ui.numbers import Number
 from ipbp_dashboard.ui.studies import with_titles
-from ipbp_dashboard.ui.wording import format_number
+from ipbp_dashboard.ui.wording import format_number, head_at
 
 PATH = "/controls"
 TITLE = "Control tasks"
@@ -55,7 +55,7 @@ CONTROL_NAMES = {
 class _Studied(TypedDict):
     """A callback needs this much of the study, which is slow to read whole."""
 
-    layers: int
+    layers: list[int]
     settings: dict[str, object]
 
 
@@ -75,7 +75,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     relation = query.choice("relation" if query.text("relation", "") else "label", study["relations"])
     own_weight = f"{study['settings']['weight']:.12g}"
     studied = _Studied(
-        layers=study["model"]["layers"], settings=studies.settings_of(study, source, "direction", "forms")
+        layers=study["model"]["layer_numbers"], settings=studies.settings_of(study, source, "direction", "forms")
     )
 
     def chart(title: str, caption: Any, name: str, height: int) -> html.Section:
@@ -196,7 +196,7 @@ def register(app: Dash, api: Api) -> None:
         ranking = next(each for each in rankings["probes"] if each["probe"] == ranker)
         if not chosen:  # the API then gives the mean of all the tasks, which did not shape this ranking
             ranking["control"] = None
-        heads = rankings["heads"]
+        layers, heads = studied["layers"], rankings["heads"]
         unit = "% of entropy" if ranker == "mi" else "ACC@3, %"
         measure = "" if ranker == "mi" else ", and ACC@3 is how often the dependent is among the top three"
         less = f", less {weight:.12g} times its mean on the control tasks" if chosen else ""
@@ -211,13 +211,13 @@ def register(app: Dash, api: Api) -> None:
         return (
             address,
             explained(caption),
-            _ranking_table(ranking, heads, source["probe"], relation),
+            _ranking_table(ranking, layers, heads, source["probe"], relation),
             _held_out_table(ranking),
-            made_with(charts.controlled_map(ranking, heads), **of_one),
-            made_with(charts.real_against_control(ranking, heads, unit), **of_one),
+            made_with(charts.controlled_map(ranking, layers, heads), **of_one),
+            made_with(charts.real_against_control(ranking, layers, heads, unit), **of_one),
             made_with(charts.agreement_matrix(rankings), **of_all),
             made_with(charts.overlap_curves(rankings, ranker), **of_one),
-            made_with(charts.slice_layers(ranking, studied["layers"], heads), **of_one),
+            made_with(charts.slice_layers(ranking, layers, heads), **of_one),
             not chosen,
             bool(chosen),
         )
@@ -266,10 +266,10 @@ def _about_samples(study: ControlStudy) -> str:
     return text
 
 
-def _ranking_table(ranking: ProbeRanking, heads: int, probe: str, relation: str) -> html.Table:
+def _ranking_table(ranking: ProbeRanking, layers: list[int], heads: int, probe: str, relation: str) -> html.Table:
     best = ranking["order"][:_RANKED]
     columns: dict[str, list[Any]] = {
-        "Head": [head_link(probe, *divmod(index, heads), label=relation) for index in best],
+        "Head": [head_link(probe, *head_at(index, layers, heads), label=relation) for index in best],
         "Score": [html.B(format_number(ranking["scores"][index])) for index in best],
     }
     if control := ranking["control"]:

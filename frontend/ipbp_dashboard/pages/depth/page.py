@@ -12,9 +12,9 @@ from ipbp_dashboard.pages.few_heads import cards as few_heads
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui import studies
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import METRICS, ChosenOrientation, Metric
+from ipbp_dashboard.ui.choices import METRICS, MapOrientation, Metric
 from ipbp_dashboard.ui.explanations import explained
-from ipbp_dashboard.ui.orientation import chosen_orientation, orientation_field, read_from
+from ipbp_dashboard.ui.orientation import map_field, map_orientation, map_read_from
 from ipbp_dashboard.ui.wording import format_number
 
 PATH = "/depth"
@@ -32,7 +32,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ),
         html.Div(ui.toolbar(metric), id="depth-choice"),
         ui.busy(html.Div(id="depth-layers")),
-        ui.toolbar(orientation_field("depth-orientation", chosen_orientation(record, query))),
+        ui.toolbar(map_field("depth-orientation", map_orientation(record, query), causal=record["model"]["causal"])),
         ui.busy(html.Div(id="depth-labels")),
     ]
 
@@ -49,13 +49,13 @@ def register(app: Dash, api: Api) -> None:
     orientation_choice = Input("depth-orientation", "value")
 
     @app.callback(Output("depth-labels", "children"), orientation_choice, State("probe", "data"))
-    def show_labels(orientation: ChosenOrientation, probe: str) -> list[Any]:
+    def show_labels(orientation: MapOrientation, probe: str) -> list[Any]:
         return _labels(api.depth(probe, orientation), causal=api.probe(probe)["model"]["causal"])
 
     @app.callback(
         ui.address_output("depth"), Input("depth-metric", "value"), orientation_choice, State("depth-source", "data")
     )
-    def keep_address(metric: Metric, orientation: ChosenOrientation, source: studies.Source) -> str:
+    def keep_address(metric: Metric, orientation: MapOrientation, source: studies.Source) -> str:
         return link(PATH, **source, metric=metric, orientation=orientation)
 
 
@@ -64,7 +64,7 @@ def _labels(depth: Depth, *, causal: bool) -> list[Any]:
     plot = ui.card(
         "Do higher labels sit in later layers?",
         "Each point is a label: how high its dependents stand in the tree, and the mean layer of the heads that tell "
-        f"it from other labels.{read_from(depth['orientation'], causal=causal)}",
+        f"it from other labels.{map_read_from(depth['orientation'], causal=causal)}",
         html.P(explained(depth["summary"]), id="depth-verdict", className="verdict"),
         ui.graph("depth-plot", 560, figure),
     )

@@ -12,19 +12,20 @@ from ipbp_dashboard.pages.examples import evaluations, starting
 from ipbp_dashboard.pages.examples.evaluations import Kept
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation
+from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation, MapOrientation
 from ipbp_dashboard.ui.head_links import head_link
 from ipbp_dashboard.ui.numbers import Number
 from ipbp_dashboard.ui.orientation import (
     asked,
+    asked_of_map,
     causal_note,
-    chosen_orientation,
-    orientation_field,
+    map_field,
+    map_orientation,
     pooling_orientation,
     under_pooling,
 )
 from ipbp_dashboard.ui.trees import HeldOutTree, draw
-from ipbp_dashboard.ui.wording import format_number
+from ipbp_dashboard.ui.wording import LOOKS, format_number
 
 PATH = "/examples"
 TITLE = "Examples"
@@ -177,12 +178,12 @@ def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]
 
 def _pairs(query: Query, record: ProbeDetail, gold: list[str]) -> list[Any]:
     model = record["model"]
+    layer, head = query.head(model)
     return [
         ui.toolbar(
-            ui.dropdown("examples-layer", "Layer", range(model["layers"]), query.index("layer", model["layers"]) or 0),
-            ui.dropdown("examples-head", "Head", range(model["heads"]), query.index("head", model["heads"]) or 0),
+            *ui.head_fields("examples", model, model["layer_numbers"][0] if layer is None else layer, head or 0),
             _labels("class", "Gold label", [*gold, "no-arc"], query.text("label", "")),
-            orientation_field("examples-orientation", chosen_orientation(record, query)),
+            map_field("examples-orientation", map_orientation(record, query), causal=model["causal"]),
         ),
         causal_note(record),
         ui.address_store("examples-pairs"),
@@ -257,12 +258,12 @@ def register(app: Dash, api: Api) -> None:
         *(Input(f"examples-{name}", "value") for name in ("layer", "head", "class", "orientation")),
         source,
     )
-    def show_pairs(layer: int, head: int, label: str, orientation: ChosenOrientation, shown: _Shown) -> tuple[Any, ...]:
+    def show_pairs(layer: int, head: int, label: str, orientation: MapOrientation, shown: _Shown) -> tuple[Any, ...]:
         probe, job = shown["probe"], shown["job"]
 
         def card(among: str, only_label: str | None = None) -> html.Section:
-            pairs = api.job_pairs(job, layer, head, only_label, orientation)["pairs"]
-            rows = [(html.B(format_number(x["score"], 2)), x["label"], _marked_pair(x, orientation)) for x in pairs]
+            pairs = api.job_pairs(job, layer, head, only_label, asked_of_map(orientation))["pairs"]
+            rows = [(html.B(format_number(x["score"], 2)), x["label"], _marked_pair(x)) for x in pairs]
             caption = [
                 "Scores before softmax, from the ",
                 html.Mark("query"),
@@ -270,6 +271,9 @@ def register(app: Dash, api: Api) -> None:
                 html.Mark("key", className="governor"),
                 ".",
             ]
+            if pairs and (looks := LOOKS.get(pairs[0]["orientation"])):
+                caption.append(f" A pair’s label is read as if {looks}.")
+            caption += [f" {note}" for pair in pairs[:1] for note in pair["notes"]]
             table = (
                 ui.table(("Score", "Gold", "Sentence"), rows) if rows else ui.note("These sentences have no such pair.")
             )
@@ -286,9 +290,11 @@ def register(app: Dash, api: Api) -> None:
         return address, cards, tabs
 
 
-def _marked_pair(pair: StrongPair, orientation: ChosenOrientation) -> html.Div:
+def _marked_pair(pair: StrongPair) -> html.Div:
     key, query = pair["governor"], pair["dependent"]
-    if orientation == "visible":
+    if pair["orientation"] == "transposed":
+        key, query = query, key
+    elif pair["orientation"] == "visible":
         key, query = sorted((key, query))
     return ui.marked_sentence(pair["words"], key, query)
 

@@ -35,7 +35,7 @@ def by_number_of_heads(study: SufficientStudy, metric: Metric) -> Figure:
 
 def by_layer(study: SufficientStudy, metric: Metric) -> Figure:
     records = [_record(x["span"], x, metric, heads=x["k"], layer=x["layer"]) for x in study["layers"]]
-    axis = {"title": "Layer", "tickvals": list(range(study["model"]["layers"]))}
+    axis = {"title": "Layer", "tickvals": study["model"]["layer_numbers"]}
     return _chart(study, metric, records, "layer", axis)
 
 

@@ -10,9 +10,8 @@ from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.head.figures import offset_bars, part_of_speech_bars
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
-from ipbp_dashboard.ui.choices import ChosenOrientation
 from ipbp_dashboard.ui.explanations import label_attributes
-from ipbp_dashboard.ui.head_links import head_link
+from ipbp_dashboard.ui.head_links import direction_mark, head_link, use_address
 from ipbp_dashboard.ui.wording import format_nats, format_number
 
 _CAVEATS = {
@@ -32,29 +31,56 @@ _USES_SHOWN = 8
 _HEIGHT = 280
 
 
-def labels(profile: HeadProfile, measure: str, chosen: str | None, orientation: ChosenOrientation) -> list[Any]:
-    listed = next(each for name, each in profile["labels"].items() if name == measure)
-    hidden = any(each["hidden_share"] for each in listed)
-    rows = []
-    for each in listed:
+def labels_under(profile: HeadProfile, measure: str) -> list[HeadLabel] | None:
+    return next((each for name, each in profile["labels"].items() if name == measure), None)
+
+
+def labels(profile: HeadProfile, record: ProbeDetail, chosen: str | None, of_map: Mapping[str, Any]) -> Any:
+    """`of_map` has the measure, the orientation and the treebank, which the links keep."""
+    measure, reasons = of_map["measure"], profile["reasons"]
+    refit = [" ", ui.refit_link(record), "."] if "interval" in reasons else []
+    listed = labels_under(profile, measure)
+    if listed is None:
+        reason = reasons.get(measure, "This probe does not have this measure for these settings.")
+        return ui.note([*ui.with_code(reason), *refit])
+
+    def name(each: HeadLabel) -> list[Any]:
         label = None if measure == "all" else each["label"]
-        address = _cell("/", profile, label, orientation=orientation, measure=measure)
-        name = html.A(each["label"], href=address, **(label_attributes(label) if label else {}))
+        address = link("/", probe=profile["probe"], **_cell(profile, label), **of_map)
         caveat = html.Small(f" {_CAVEATS[each['caveat']]}") if each["caveat"] else None
-        row = [[name, caveat], [f"{each['share']:.1%}", _meter(_of_best(each))], each["rank"]]
-        rows.append([*row, f"{each['hidden_share']:.0%}"] if hidden else row)
-    header = ["Label", "Share", "Rank", "Hidden"] if hidden else ["Label", "Share", "Rank"]
+        return [html.A(each["label"], href=address, **(label_attributes(label) if label else {})), caveat]
+
+    written = "{:.3f}" if measure == "matched" else "{:.1%}"
+    columns: dict[str, list[Any]] = {
+        "Label": [name(each) for each in listed],
+        "Bits" if measure == "matched" else "Share": [
+            [written.format(x["share"]), _meter(_of_best(x))] for x in listed
+        ],
+    }
+    if any(each["interval"] for each in listed):
+        columns["95% interval"] = [" to ".join(map(written.format, each["interval"] or ())) for each in listed]
+    if profile["orientation"] == "either":
+        columns["Looks"] = [direction_mark(each["direction"]) for each in listed]
+    tied = html.Small("tied", className="tied")
+    columns["Rank"] = [[each["rank"], tied if each["tied"] and each["rank"] > 1 else None] for each in listed]
+    if measure == "matched":
+        columns["Coverage"] = [f"{each['coverage'] or 0:.0%}" for each in listed]
     remarks = []
     if len(listed) > 1:
         remarks.append(f"Of these {len(listed)} labels the common ones come first, since few arcs inflate a share.")
-    if hidden:
+    if any(each["tied"] and each["rank"] > 1 for each in listed):
+        remarks.append("Tied means tied with the label’s first head.")
+    if any(each["hidden_share"] for each in listed):
+        columns["Hidden"] = [f"{each['hidden_share']:.0%}" for each in listed]
         remarks.append("Hidden is the share of a label’s arcs that are read from scores that the mask hides.")
-    remarks.append(profile["reasons"].get("noise_floor", "Within noise is no more than shuffled labels give."))
-    table = ui.table(header, rows, [each["label"] == chosen for each in listed])
-    return [html.Div(table, className="scrolling", tabIndex=0), ui.footnote(" ".join(remarks))]
+    remarks.append(reasons.get("noise_floor", "Within noise is no more than shuffled labels give."))
+    remarks.append(reasons.get("interval", ""))
+    table = ui.table(list(columns), zip(*columns.values(), strict=True), [x["label"] == chosen for x in listed])
+    footnote = ui.footnote([*ui.with_code(" ".join(remarks)), *refit])
+    return [html.Div(table, className="scrolling", tabIndex=0), footnote]
 
 
-def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrientation) -> html.Section:
+def use_card(profile: HeadProfile, chosen: str | None, of_map: Mapping[str, Any]) -> html.Section:
     title = "What the model uses it for"
     caption = (
         "An estimate of how far the model’s predictions move when a label’s arcs are cut in this head, in nats per "
@@ -69,7 +95,7 @@ def use_card(profile: HeadProfile, chosen: str | None, orientation: ChosenOrient
         (
             html.A(
                 each["label"],
-                href=_cell("/use", profile, each["label"], orientation=orientation),
+                href=use_address(profile["probe"], **_cell(profile, each["label"]), **of_map),
                 **label_attributes(each["label"]),
             ),
             format_nats(each["value"]),
@@ -101,8 +127,8 @@ def similar_card(profile: HeadProfile, view: Mapping[str, Any]) -> html.Section:
     return ui.card(title, _SIMILARITY[profile["similar_by"]], ui.table(("Head", "Similarity"), rows))
 
 
-def _cell(path: str, profile: HeadProfile, label: str | None, **view: Any) -> str:
-    return link(path, probe=profile["probe"], label=label, layer=profile["layer"], head=profile["head"], **view)
+def _cell(profile: HeadProfile, label: str | None) -> dict[str, Any]:
+    return {"label": label, "layer": profile["layer"], "head": profile["head"]}
 
 
 def _of_best(label: HeadLabel) -> float:
@@ -115,11 +141,10 @@ def _meter(fullness: float) -> html.Span:
 
 def targets(profile: HeadProfile, record: ProbeDetail) -> Any:
     if profile["offsets"] is None:
-        refit = link("/workbench", probe=record["id"], kind="fit", model=record["model"]["name"])
         return ui.card(
             "Where its attention goes",
             "Its attention weights by offset, by part of speech and to special tokens.",
-            ui.note([profile["reasons"]["offsets"], " ", html.A("Fit it again in the Workbench", href=refit), "."]),
+            ui.note([*ui.with_code(profile["reasons"]["offsets"]), " ", ui.refit_link(record), "."]),
         )
     head = {"layer": profile["layer"], "head": profile["head"]}
     by_offset = ui.card(

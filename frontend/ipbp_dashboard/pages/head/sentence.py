@@ -45,6 +45,7 @@ def layout(query: Query) -> html.Section:
             ui.segmented("head-kind", "Attention as", _KINDS, view["kind"]),
             ui.segmented("head-split", "Word boundaries", WORD_SPLITS, view["split"]),
         ),
+        html.P(id="head-looks", className="caption"),
         *loading_note("head"),
         html.Div(id="head-message"),
         ui.busy(dcc.Store("head-words"), html.Div(ui.graph("head-matrix", _HEIGHT), id="head-chart", hidden=True)),

@@ -10,6 +10,8 @@ from ipbp_dashboard.charts.exports import Rows, Symbol, grid_rows, head_rows
 from ipbp_dashboard.charts.grids import (
     RARE_MEANING,
     HeadOrder,
+    cell_columns,
+    cell_details,
     fitted_bar,
     in_order,
     label_grid,
@@ -39,6 +41,7 @@ def label_heatmap(
     labels = labels or mi["labels"]
     picked = [mi["labels"].index(label) for label in labels]
     values = np.array(mi["values"], dtype=float)[picked]
+    layers = mi["layer_numbers"]
     drawn = {}
     colours = values
     if by_row:
@@ -46,12 +49,15 @@ def label_heatmap(
         colours = drawn["part_of_best_in_row"] = values / np.where(best > 0, best, 1)
     if order:
         columns = np.empty(values.shape[1:], dtype=int)
-        columns[tuple(np.transpose(order.heads))] = np.arange(columns.size)
+        numbers, heads = np.transpose(order.heads)
+        columns[np.searchsorted(layers, numbers), heads] = np.arange(columns.size)
         drawn["column"] = np.broadcast_to(columns, values.shape)
     key = _key(mi, picked, hide_noise=hide_noise)
     hidden_shares = None if mi["orientation"] == "visible" else mi["hidden_share"]
     if hidden_shares:
         key["%"] = "the share of a label’s arcs that are read from hidden scores"
+    if coverage := mi.get("coverage"):
+        key["%"] = "coverage, the share of a label’s arcs that have look-alikes"
     figure = label_grid(
         np.where(_within_noise(mi, picked), np.nan, colours) if hide_noise else colours,
         labels,
@@ -62,16 +68,25 @@ def label_heatmap(
         limits=(0, 1) if by_row else None,
         order=order,
         key=key,
+        layers=layers,
+        **cell_details(mi, picked),
     )
     cells = figure.data[0].update(colorbar=fitted_bar(len(labels)))
     if by_row:
-        cells.customdata = in_order(values, order, range(values.shape[1]))
-        cells.hovertemplate = cells.hovertemplate.replace("<br>", f"<br><b>%{{customdata:.3~r}}</b> {mi['unit']}<br>")
-    if hidden_shares:
+        cells.customdata = in_order(values, order, layers)
+        where, part = cells.hovertemplate.removesuffix("<extra></extra>").split("<br>")
+        part, details, _ = part.partition("%{hovertext}")
+        cells.hovertemplate = f"{where}<br><b>%{{customdata:.3~r}}</b> {mi['unit']}{details}<br>{part}<extra></extra>"
+    if shares := hidden_shares or coverage:
+        warned = (
+            [x >= _MOSTLY_HIDDEN for x in shares]
+            if hidden_shares
+            else [x in mi.get("cautions", {}) for x in mi["labels"]]
+        )
         names = zip(figure.layout.yaxis.ticktext, picked, strict=True)
-        figure.update_yaxes(ticktext=[f"{name} {_share_tick(hidden_shares[row])}" for name, row in names])
+        figure.update_yaxes(ticktext=[f"{name} {_share_tick(shares[row], warn=warned[row])}" for name, row in names])
         figure.layout.margin.l += _SHARE_WIDTH
-        cells.hovertemplate = cells.hovertemplate.replace("%{y}", "%{y} hidden")
+        cells.hovertemplate = cells.hovertemplate.replace("%{y}", "%{y} hidden" if hidden_shares else "%{y} covered")
     return figure.update_layout(dragmode="zoom")
 
 
@@ -87,8 +102,10 @@ def layer_map(mi: MutualInformation, row: int, layer: int, head: int, *, mark: b
         rows=_rows(mi, [row]),
         marks=mi["selected"][row] if mark else (),
         key=key,
+        layers=mi["layer_numbers"],
+        **cell_details(mi, row),
     )
-    return figure.update_layout(shapes=[outline(head, layer)])
+    return figure.add_shape(outline(head, mi["layer_numbers"].index(layer)))
 
 
 def density_chart(density: Density) -> Figure:
@@ -162,8 +179,8 @@ def density_chart(density: Density) -> Figure:
     )
 
 
-def _share_tick(share: float) -> str:
-    style = f"color:{ORANGE};font-weight:bold" if share >= _MOSTLY_HIDDEN else f"color:{MUTED}"
+def _share_tick(share: float, *, warn: bool) -> str:
+    style = f"color:{ORANGE};font-weight:bold" if warn else f"color:{MUTED}"
     return f'<span style="{style}">{share:{_DIGIT_SPACE}>4.0%}</span>'
 
 
@@ -192,8 +209,11 @@ def _rows(mi: MutualInformation, picked: list[int], **more: np.ndarray) -> Rows:
         by_label["noise_floor"] = [floors[row] for row in picked]
     if shares := mi["hidden_share"]:
         by_label["hidden_share"] = [shares[row] for row in picked]
+    if coverage := mi.get("coverage"):
+        by_label["coverage"] = [coverage[row] for row in picked]
+    layers = mi["layer_numbers"]
     selected = np.zeros(values.shape, dtype=int)
     for at, row in enumerate(picked):
         for layer, head in mi["selected"][row]:
-            selected[at, layer, head] = 1
-    return head_rows(by_label, values, mi["unit"], selected=selected, **more)
+            selected[at, layers.index(layer), head] = 1
+    return head_rows(by_label, values, mi["unit"], layers, **cell_columns(mi, picked), selected=selected, **more)

@@ -3,26 +3,31 @@
 import re
 from typing import Any, TypedDict
 
-from dash import ALL, Dash, Input, Output, State, dcc, html
+from dash import ALL, Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import MutualInformation, Overview, ProbeDetail
-from ipbp_dashboard.charts.exports import Key, made_with
+from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.charts.grids import HeadOrder, label_grid_height
 from ipbp_dashboard.pages.heads.figures import label_heatmap
-from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, settings_of
+from ipbp_dashboard.pages.heads.view import CELL, VIEW, NotKeptError, View, carried, information, settings_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import LABEL_SETS, MEASURES
 from ipbp_dashboard.ui.explanations import explained, explained_label
-from ipbp_dashboard.ui.head_links import with_head_links
-from ipbp_dashboard.ui.orientation import read_from
+from ipbp_dashboard.ui.head_links import use_address, with_head_links
+from ipbp_dashboard.ui.orientation import asked_of_map, map_read_from
 from ipbp_dashboard.ui.treebanks import EVERY, named
 from ipbp_dashboard.ui.wording import quoted
 
 _SCALES = {"shared": "One for all", "rows": "Each row"}
 _ORDERS = {"layers": "By layer", "strength": "Strongest first", "clusters": "Clustered"}
 _ZOOM = re.compile(r"([0-9]{1,6})-([0-9]{1,6})\.([0-9]{1,6})-([0-9]{1,6})")
+_QUESTIONS = {
+    "binary": "Does a head tell a label’s arcs from all other pairs of words?",
+    "matched": "Does a head tell a real arc from a pair with the same two word classes at the same distance?",
+}
+_TEXTS = ("question", "findings", "more-findings", "caption", "legend")
 _HOW_TO_CHOOSE = "Click a cell, or Tab to the map and use the arrow keys. Enter opens the head’s page. Drag to zoom."
 
 
@@ -43,7 +48,7 @@ def layout(record: ProbeDetail, query: Query) -> html.Section:
     keys: dict[str, Any] = {"aria-label": "Map of labels by heads", "aria-describedby": "heads-how"}
     chart = ui.graph("heads-heatmap", 560, zoomable=True)
     return ui.card(
-        "Mutual information by label and head",
+        html.Span(id="heads-question"),
         html.Span(id="heads-caption"),
         dcc.Store("heads-overview"),
         dcc.Store("heads-added-row"),
@@ -53,9 +58,10 @@ def layout(record: ProbeDetail, query: Query) -> html.Section:
             ui.segmented("heads-order", "Order of heads", _ORDERS, query.choice("order", _ORDERS)),
             html.Button("Reset zoom", id="heads-unzoom", className="button", hidden=True),
         ),
+        html.P(id="heads-legend", className="footnote"),
         html.Div(ui.busy(chart), id="heads-keys", role="application", tabIndex=0, **keys),
         html.P(_HOW_TO_CHOOSE, id="heads-how", className="footnote"),
-        html.P(id="heads-legend", className="footnote"),
+        html.Div(id="heads-more-findings"),
     )
 
 
@@ -80,7 +86,8 @@ def register(app: Dash, api: Api) -> None:
             "drawn": Output("heads-overview", "data"),
             "size": Output("heads-heatmap", "style"),
             "one_row": Output("heads-row-choices", "hidden"),
-            "texts": [Output(f"heads-{name}", "children") for name in ("findings", "caption", "legend")],
+            "texts": [Output(f"heads-{name}", "children") for name in _TEXTS],
+            "not_kept": Output("heads-not-kept", "children"),
         },
         inputs={
             "view": VIEW,
@@ -90,8 +97,13 @@ def register(app: Dash, api: Api) -> None:
         },
     )
     def show(view: View, arrangement: Arrangement, _added: str | None, label: str) -> dict[str, Any]:
-        mi = information(api, view)
-        overview = api.overview(view["probe"], mi["measure"], mi["orientation"], named(view["treebank"]))
+        try:
+            mi = information(api, view)
+        except NotKeptError as error:
+            unchanged = dict.fromkeys(("drawn", "size", "one_row"), no_update)
+            return unchanged | {"texts": [None for _ in _TEXTS], "not_kept": _not_kept(api, view, str(error))}
+        orientation = asked_of_map(view["orientation"])
+        overview = api.overview(view["probe"], mi["measure"], orientation, named(view["treebank"]))
         one_row = mi["measure"] == "all"
         only_common = arrangement["labels"] == "common" and bool(overview["common_labels"]) and not one_row
         usual = overview["common_labels"] if only_common else mi["labels"]
@@ -114,16 +126,18 @@ def register(app: Dash, api: Api) -> None:
             scale="rows" if by_row else "shared",
             order=arrangement["order"],
         )
-        caption = _caption(mi, view["measure"], len(labels), by_row=by_row)
+        caption = _caption(mi, view, len(labels), by_row=by_row)
         return {
             "drawn": {"figure": exported, "labels": labels, "added": added},
             "size": {"height": label_grid_height(len(labels))},
             "one_row": one_row,
             "texts": [
-                _findings(overview, view),
+                _QUESTIONS.get(mi["measure"], "Mutual information by label and head"),
+                *_findings(api, overview, mi, view),
                 explained(caption),
-                explained(_legend(mi, labels, figure.layout.meta["key"])),
+                explained(_legend(mi, labels, ui.chart_key(figure))),
             ],
+            "not_kept": None,
         }
 
     # The frame and the zoom change in the browser, so neither sends the whole heatmap again.
@@ -162,6 +176,15 @@ def register(app: Dash, api: Api) -> None:
     )
 
 
+def _not_kept(api: Api, view: View, reason: str) -> html.Section:
+    """heads.css hides the rest of the page under this. Only a probe that has no standard errors gains by a refit."""
+    told = ui.with_code(reason)
+    if not api.mutual_information(view["probe"], "binary", normalized=True, orientation=None)["errors"]:
+        told += [" ", ui.refit_link(api.probe(view["probe"])), ", which also adds standard errors."]
+    title = _QUESTIONS.get(view["measure"], MEASURES[view["measure"]][0])
+    return ui.card(title, "This probe has no such map.", ui.note(told))
+
+
 def _order(overview: Overview, name: str) -> HeadOrder | None:
     if name == "layers":
         return None
@@ -169,32 +192,41 @@ def _order(overview: Overview, name: str) -> HeadOrder | None:
     return HeadOrder(f"Heads, {_ORDERS[name].lower()}", heads)
 
 
-def _findings(overview: Overview, view: View) -> list[Any]:
-    """The API writes labels between backticks."""
+def _findings(api: Api, overview: Overview, mi: MutualInformation, view: View) -> list[Any]:
+    """The first finding stands above the map, with the notes on how it was read, and the others under it."""
     probe = overview["probe"]
-    heads = overview["strongest_first"]
-    paragraphs = []
-    for finding in overview["findings"]:
+
+    def written(finding: str) -> list[Any]:
         parts: list[Any] = []
+        # The API writes labels, measures and commands between backticks.
         for index, text in enumerate(re.split(r"`([^`]+)`", finding)):
-            if index % 2:
+            if not index % 2:
+                parts += with_head_links(text, probe, overview["strongest_first"], **carried(view))
+            elif text in mi["labels"]:
                 parts.append(explained_label(text))
             else:
-                parts += with_head_links(text, probe, heads, orientation=view["orientation"])
-        paragraphs.append(explained(parts))
-    first, *others = paragraphs
-    rest = [part for paragraph in others for part in (*paragraph, " ")]
+                parts.append(explained(text) if text in MEASURES else html.Code(text))
+        if finding == mi["reasons"].get("errors"):
+            parts += [" ", ui.refit_link(api.probe(probe)), "."]
+        return list(explained(parts))
+
+    first, *others = overview["findings"]
+    notes = [each for each in others if each in mi["notes"]]
     if "use" in overview.get("reasons", {}):
         onward = html.A("Run a use study →", href=link("/workbench", probe=probe, kind="use", limit=200))
     else:
-        onward = html.A("Compare reading with use →", href=link("/use", probe=probe, orientation=view["orientation"]))
-    return [html.P(first), html.P([*rest, onward])]
+        onward = html.A("Compare reading with use →", href=use_address(probe, **carried(view)))
+    listed = [html.Li(written(each)) for each in others if each not in notes]
+    below = [html.H3("What else the map shows"), html.Ul(listed)] if listed else []
+    return [[html.P(written(each)) for each in (first, *notes)], [*below, onward]]
 
 
-def _caption(mi: MutualInformation, asked_measure: str, rows: int, *, by_row: bool) -> str:
-    unit = "as a share of the uncertainty about it" if mi["normalized"] else "in bits"
+def _caption(mi: MutualInformation, view: View, rows: int, *, by_row: bool) -> str:
+    unit = "in bits" if mi["unit"] == "bits" else "as a share of the uncertainty about it"
     sentences = [f"How much one head’s score tells about {MEASURES[mi['measure']][1]}, {unit}."]
-    sentences[0] += read_from(mi["orientation"], causal=bool(mi["notes"]))
+    if mi["measure"] == "matched":
+        sentences = ["How well one head’s attention weights tell arcs from such look-alikes, from 0 bits to 1."]
+    sentences[0] += map_read_from(mi["orientation"], causal=view["causal"])
     if left_out := len(mi["labels"]) - rows:
         sentences.append(f"These are the common labels, and “All” adds {left_out} more.")
     if by_row:
@@ -206,7 +238,7 @@ def _caption(mi: MutualInformation, asked_measure: str, rows: int, *, by_row: bo
             )
         else:
             sentences.append(f"It is measured in {treebank} alone.")
-        if asked_measure != mi["measure"]:
+        if view["measure"] != mi["measure"]:
             sentences.append(
                 "“Beyond position” exists only for all treebanks together, so the binary measure is shown."
             )
@@ -216,10 +248,12 @@ def _caption(mi: MutualInformation, asked_measure: str, rows: int, *, by_row: bo
     return " ".join(sentences)
 
 
-def _legend(mi: MutualInformation, labels: list[str], key: Key) -> str:
-    sentences = [f"{symbol.capitalize()}: {meaning}." for symbol, meaning in key.items()]
+def _legend(mi: MutualInformation, labels: list[str], key: str) -> str:
+    sentences = [key]
+    if mi["orientation"] == "either":
+        sentences.append("Point at an unmarked cell for its direction.")
     if not mi["noise_floor"]:
         sentences.append(mi["reasons"]["noise_floor"])
-    if "root" in labels and mi["measure"] != "beyond-position":
+    if "root" in labels and mi["measure"] not in ("beyond-position", "matched"):
         sentences.append("A head can score high for root just by telling ROOT from a word.")
     return " ".join(sentences)

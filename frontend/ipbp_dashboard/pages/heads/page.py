@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from dash import Dash, Input, html
+from dash import Dash, Input, dcc, html
+from dash.exceptions import PreventUpdate
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import Cell, ProbeDetail
 from ipbp_dashboard.pages.heads import cell, heatmap, ranking
-from ipbp_dashboard.pages.heads.view import CELL, VIEW, View, information, row_of
+from ipbp_dashboard.pages.heads.view import CELL, VIEW, NotKeptError, View, carried, information, row_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import MEASURES
-from ipbp_dashboard.ui.orientation import causal_note, chosen_orientation, orientation_field
-from ipbp_dashboard.ui.treebanks import EVERY, TOGETHER, named, treebank_field, treebank_titles
+from ipbp_dashboard.ui.choices import MEASURE_TITLES
+from ipbp_dashboard.ui.orientation import causal_note, map_field, map_orientation
+from ipbp_dashboard.ui.treebanks import map_treebanks, treebank_field
 
 PATH = "/"
 TITLE = "Heads"
@@ -21,30 +22,37 @@ _SHOW = {"selected": "Selected heads", "noise": "Noise floor"}
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
-    treebanks = _treebank_options(record)
+    treebanks = map_treebanks(record)
     view = View(
         probe=record["id"],
-        measure=query.choice("measure", MEASURES),
+        causal=record["model"]["causal"],
+        measure=query.choice("measure", MEASURE_TITLES),
         unit=query.choice("unit", _UNITS),
-        show=query.several("show", _SHOW, tuple(_SHOW)),
-        orientation=chosen_orientation(record, query),
+        show=query.several("show", _SHOW, ["noise"]),
+        orientation=map_orientation(record, query),
         treebank=query.choice("treebank", treebanks),
     )
     labels = [*(label["name"] for label in record["labels"]), "no-arc"]
     chosen = _first_cell(api, record, query, view, query.choice("label", labels, "obj"))
-    measures = {key: name for key, (name, _) in MEASURES.items()}
     cards = [heatmap.layout(record, query), cell.layout(record, labels, chosen), *ranking.layout()]
+    # heads.css shows the paper's measures and these fields only while `heads-more` is open.
+    more = [
+        ui.segmented("heads-unit", "Unit", _UNITS, view["unit"]),
+        ui.checkboxes("heads-show", "Show", _SHOW, view["show"]),
+    ]
     return [
         ui.address_store("heads"),
-        ui.heading("What each head knows", "Bright cells are heads whose attention scores give a label away."),
+        dcc.Store("heads-causal", data=view["causal"]),
+        ui.heading("What each head knows", "Bright cells are attention heads that give a label away."),
         ui.toolbar(
-            ui.segmented("heads-measure", "Measure", measures, view["measure"]),
-            ui.segmented("heads-unit", "Unit", _UNITS, view["unit"]),
-            ui.checkboxes("heads-show", "Show", _SHOW, view["show"]),
-            orientation_field("heads-orientation", view["orientation"]),
+            ui.segmented("heads-measure", "Measure", MEASURE_TITLES, view["measure"]),
+            map_field("heads-orientation", view["orientation"], causal=view["causal"]),
             treebank_field("heads-treebank", treebanks, view["treebank"]),
+            html.Details(html.Summary("More measures and settings"), id="heads-more"),
+            html.Div(more, id="heads-settings"),
         ),
         causal_note(record),
+        html.Div(id="heads-not-kept", role="status"),
         html.Div(id="heads-findings", className="verdict"),
         html.Div(cards, id="heads-cards", className="columns"),
     ]
@@ -52,28 +60,33 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
 
 def _first_cell(api: Api, record: ProbeDetail, query: Query, view: View, label: str) -> Cell:
     """Find the head that the address names, or else the label's best."""
-    layer = query.index("layer", record["model"]["layers"])
-    head = query.index("head", record["model"]["heads"])
+    layer, head = query.head(record["model"])
     if layer is not None and head is not None:
         return Cell(label=label, layer=layer, head=head)
-    mi = information(api, view, label)
+    try:
+        mi = information(api, view, label)
+    except NotKeptError:
+        mi = api.mutual_information(record["id"], "binary", normalized=True, orientation=None)
     best = mi["best"][row_of(mi, label)][0]
     return Cell(label=label, layer=best["layer"], head=best["head"])
 
 
-def _treebank_options(record: ProbeDetail) -> dict[str, str]:
-    titles = treebank_titles(record.get("treebanks", []))
-    return {TOGETHER: "All together"} | ({EVERY: "In every one (the lowest)"} if titles else {}) | titles
-
-
 def register(app: Dash, api: Api) -> None:
-    for part in (heatmap, cell, ranking):
-        part.register(app, api)
+    heatmap.register(app, api)
+    parts = {"cell": cell, "ranking": ranking}
+
+    @app.callback(output={name: part.OUTPUTS for name, part in parts.items()}, inputs={"view": VIEW, "chosen": CELL})
+    def show_cell(view: View, chosen: Cell) -> dict[str, Any]:
+        try:
+            mi = information(api, view, chosen["label"])
+        except NotKeptError:
+            raise PreventUpdate from None
+        return {"cell": cell.show(api, mi, view, chosen), "ranking": ranking.show(mi, view, chosen)}
 
     @app.callback(
         output=ui.address_output("heads"),
         inputs={"view": VIEW, "chosen": CELL, "drawn": heatmap.ARRANGEMENT, "zoom": Input("heads-zoom", "data")},
     )
     def keep_address(view: View, chosen: Cell, drawn: heatmap.Arrangement, zoom: str | None) -> str:
-        settings = {**view, "show": ",".join(view["show"]), "treebank": named(view["treebank"])}
-        return link(PATH, **settings, **drawn, zoom=zoom, **chosen)
+        settings = {**carried(view), "unit": view["unit"], "show": ",".join(view["show"])}
+        return link(PATH, probe=view["probe"], **settings, **drawn, zoom=zoom, **chosen)

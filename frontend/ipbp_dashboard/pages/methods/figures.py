@@ -104,10 +104,12 @@ def importance_heatmap(study: BaselineStudy, importance: HeadImportance, label: 
     classes = study["classes"]
     values = np.array(importance["values"])
     unit = _UNITS.get(importance["method"], "size of weight")
+    layers = study["model"]["layer_numbers"]
     if label in classes:
         of_label = values[classes.index(label)]
-        return layer_grid(of_label, unit, rows=head_rows({"label": [label]}, of_label, unit))
-    return label_grid(values, classes, unit, rows=head_rows({"label": classes}, values, unit), rare=study["rare"])
+        return layer_grid(of_label, unit, rows=head_rows({"label": [label]}, of_label, unit, layers), layers=layers)
+    rows = head_rows({"label": classes}, values, unit, layers)
+    return label_grid(values, classes, unit, rows=rows, rare=study["rare"], layers=layers)
 
 
 def agreement_bars(classes: list[str], importance: HeadImportance, chosen: str) -> Figure:

@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import ProbeDetail, Word
+from ipbp_dashboard.api.types import ModelRecord, ProbeDetail, Word
 from ipbp_dashboard.charts.attention import score_matrix
 from ipbp_dashboard.charts.exports import listed_heads, made_with
 from ipbp_dashboard.pages.parse.figures import effect_bars
@@ -15,6 +15,7 @@ from ipbp_dashboard.ui.choices import POOLINGS, Orientation
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import head_link, on_sentence
 from ipbp_dashboard.ui.trees import ParsedTree
+from ipbp_dashboard.ui.wording import LOOKS, head_name
 
 _ROW_HEIGHT = 15
 
@@ -34,9 +35,19 @@ class ChosenArc(TypedDict):
     """An address names its head, whereas a click takes the arc's strongest."""
 
 
+class Reading(TypedDict):
+    """A link from a cell of an encoder's map says which way its head looks. That holds for no other head."""
+
+    head: str
+    looks: Orientation
+
+
 def layout(record: ProbeDetail, query: Query) -> list[Any]:
     model = record["model"]
-    layer, head = query.index("layer", model["layers"]), query.index("head", model["heads"])
+    layer, head = query.head(model)
+    reading = None
+    if "looks" in query and layer is not None and head is not None and not model["causal"]:
+        reading = {"head": head_name(layer, head), "looks": query.choice("looks", LOOKS)}
     chosen = None
     if word := query.index("word", 10**6):
         chosen = ChosenArc(
@@ -56,13 +67,13 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
         html.Span(id="parse-scores-title"),
         html.Span(id="parse-scores-caption"),
         ui.toolbar(
-            ui.dropdown("parse-layer", "Layer", range(model["layers"]), layer, 96),
-            ui.dropdown("parse-head", "Head", range(model["heads"]), head, 96),
+            *ui.head_fields("parse", model, layer, head, 96),
             html.A("This head in the heatmap →", id="parse-onward", className="onward"),
         ),
         ui.busy(ui.graph("parse-scores", 380)),
     )
     return [
+        dcc.Store("parse-reading", data=reading),
         dcc.Store("parse-arc", data=dict(chosen) if chosen else None),
         html.Div([why, scores], id="parse-detail", className="columns even", style=ui.HIDDEN),
     ]
@@ -149,6 +160,8 @@ def register(app: Dash, api: Api) -> None:
         *state,
         Input("parse-layer", "value"),
         Input("parse-head", "value"),
+        State("parse-reading", "data"),
+        State("parse-model-record", "data"),
         probe_id,
     )
     def show_scores(
@@ -156,6 +169,8 @@ def register(app: Dash, api: Api) -> None:
         chosen: ChosenArc | None,
         layer: int | None,
         head: int | None,
+        reading: Reading | None,
+        model: ModelRecord,
         probe: str,
     ) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
@@ -164,14 +179,18 @@ def register(app: Dash, api: Api) -> None:
             return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
         forms = [each["form"] for each in tree["words"]]
         label = word["deprel"] if word else None
-        orientation = tree["orientation"]
-        named = head_link(probe, layer, head, label=label, orientation=orientation, **on_sentence(forms))
+        looks = reading["looks"] if reading and reading["head"] == head_name(layer, head) else None
+        orientation = looks or tree["orientation"]
+        of_map = orientation if model["causal"] else None  # an encoder's maps open on both directions
+        named = head_link(probe, layer, head, label=label, orientation=of_map, **on_sentence(forms))
         title = ["Head ", named, ", word by word"]
         try:
             scores = api.head_scores({"probe": probe, "words": forms, "layer": layer, "head": head})
         except ApiError as error:
             return title, str(error), *nothing
         caption = "Each row is one word’s attention scores for every word, before softmax."
+        if looks:
+            caption += f" In the cell that you came from, {LOOKS[looks]}."
         if word:
             caption += f" {_about_frames(word['head'], orientation)} A low score can be evidence too."
         if scores["causal"]:
@@ -181,14 +200,7 @@ def register(app: Dash, api: Api) -> None:
             explained(caption),
             score_matrix(scores, (word["id"], word["head"]) if word else None, orientation),
             {"height": max(360, 110 + _ROW_HEIGHT * len(forms))},
-            link(
-                "/",
-                probe=probe,
-                label=label,
-                layer=layer,
-                head=head,
-                orientation=orientation,
-            ),
+            link("/", probe=probe, label=label, layer=layer, head=head, orientation=of_map),
             {},
         )
 

@@ -97,7 +97,7 @@ def change_chart(words: list[WordChange]) -> Figure:
     )
 
 
-def movement_map(moves: np.ndarray, words: list[str]) -> Figure:
+def movement_map(moves: np.ndarray, words: list[str], layers: list[int]) -> Figure:
     """Draw layers by words."""
     cells = Heatmap(
         z=moves,
@@ -113,9 +113,7 @@ def movement_map(moves: np.ndarray, words: list[str]) -> Figure:
     return themed(
         [cells],
         xaxis=named_axis(words, title="Word", tickangle=-45),
-        yaxis=named_axis([str(layer) for layer in range(len(moves))], title="Layer"),
+        yaxis=named_axis([str(layer) for layer in layers], title="Layer"),
         dragmode=False,
-        rows=grid_rows(
-            {"layer": range(len(moves))}, {"word_id": range(1, len(words) + 1), "word": words}, percent_moved=moves
-        ),
+        rows=grid_rows({"layer": layers}, {"word_id": range(1, len(words) + 1), "word": words}, percent_moved=moves),
     )

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import InterveneRequest, ModelRecord, ProbeDetail, WordChange
+from ipbp_dashboard.api.types import InterveneRequest, Intervention, ModelRecord, ProbeDetail, WordChange
 from ipbp_dashboard.pages.parse.arc import ChosenArc, ShownTrees, chosen_tree
 from ipbp_dashboard.pages.parse.figures import change_chart
 from ipbp_dashboard.ui import components as ui
@@ -166,10 +166,10 @@ def register(app: Dash, api: Api) -> None:
         if change["cut_in"]:
             request["heads"] = [head_place(change["cut_in"])]
         try:
-            words = api.intervene(request)["words"]
+            result = api.intervene(request)
         except ApiError as error:
             return ui.note(str(error), "error")
-        return _outcome(change, words, probe, causal=model["causal"])
+        return _outcome(change, result, probe, causal=model["causal"])
 
 
 def _arc_name(forms: list[str], arc: tuple[int, int]) -> list[Any]:
@@ -182,7 +182,8 @@ def _arc_name(forms: list[str], arc: tuple[int, int]) -> list[Any]:
     return ["The arc between ", *named(arc[0]), " and ", *named(arc[1])]
 
 
-def _outcome(change: Change, words: list[WordChange], probe: str, *, causal: bool) -> list[Any]:
+def _outcome(change: Change, result: Intervention, probe: str, *, causal: bool) -> list[Any]:
+    words = result["words"]
     if causal:
         predicted = "The model predicts each word as the next one, from the words before it."
     else:
@@ -195,7 +196,7 @@ def _outcome(change: Change, words: list[WordChange], probe: str, *, causal: boo
         html.H3(_what_changed(change, [word["form"] for word in words], probe)),
         html.P(explained(caption), className="caption"),
         ui.graph("parse-changes", 380, change_chart(words)),
-        ui.footnote(_remarks(change, words, causal=causal)),
+        ui.footnote(ui.with_code(" ".join([_remarks(change, words, causal=causal), *result["notes"]]))),
     ]
 
 
@@ -224,6 +225,4 @@ def _remarks(change: Change, words: list[WordChange], *, causal: bool) -> str:
         remarks.append("A cut shows only in what is predicted once the later of its two words has been read.")
     if change["cut"] and not change["cut"][1]:
         remarks.append("ROOT stands for the special token that comes before the sentence.")
-    if change["off"]:
-        remarks.append("A head that is off gives its mean output over this sentence, whatever the word.")
     return " ".join(remarks)

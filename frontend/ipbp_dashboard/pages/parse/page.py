@@ -148,6 +148,7 @@ def register(app: Dash, api: Api) -> None:
             Input("parse-read", "data"),
             *(awaiting_parse(f"parse-{name}", "value") for name in ("layer", "head", "mask")),
             State("probe", "data"),
+            State("parse-reading", "data"),
         )
 
     @app.callback(

@@ -15,8 +15,8 @@ from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import PoolingOrientation
 from ipbp_dashboard.ui.explanations import explained
-from ipbp_dashboard.ui.orientation import asked, read_from
-from ipbp_dashboard.ui.wording import LEFT_OUT, head_name, head_names
+from ipbp_dashboard.ui.orientation import asked, map_read_from
+from ipbp_dashboard.ui.wording import LEFT_OUT, head_at, head_name, head_names
 
 _SET_SIZES = (2, 4, 8, 16, 32)
 _ROWS = {"pick": "row", "layer": ALL}
@@ -25,11 +25,11 @@ _OWN_ROW = {"pick": "row", "layer": MATCH}
 
 def layout(record: ProbeDetail, query: Query) -> html.Details:
     model = record["model"]
-    layers = range(model["layers"])
+    layers = model["layer_numbers"]
     named = set(query.several("read", [*map(str, layers), *head_names(model)]))
     rows = []
     read = []
-    for layer in range(model["layers"]):
+    for layer in layers:
         names = [head_name(layer, head) for head in range(model["heads"])]
         picked = [name for name in names if name in named or str(layer) in named]
         read += [str(layer)] if picked == names else picked
@@ -107,19 +107,23 @@ def register(app: Dash, api: Api) -> None:
         Output("parse-sets", "children"),
         Input("parse-orientation", "value"),
         State("probe", "data"),
+        State("parse-model-record", "data"),
     )
-    def offer(orientation: PoolingOrientation, probe: str) -> tuple[list[dict[str, str]], list[Any]]:
+    def offer(
+        orientation: PoolingOrientation, probe: str, model: ModelRecord
+    ) -> tuple[list[dict[str, str]], list[Any]]:
         mi = api.mutual_information(probe, "all", normalized=False, orientation=asked(orientation))
         bits = np.nan_to_num(np.array(mi["values"][0], dtype=float))
         shades = [_shading(row) for row in bits / (bits.max() or 1)]
-        by_mi = [divmod(place, bits.shape[1]) for place in np.argsort(-bits, axis=None, kind="stable").tolist()]
+        places = np.argsort(-bits, axis=None, kind="stable").tolist()
+        by_mi = [head_at(place, mi["layer_numbers"], bits.shape[1]) for place in places]
         if study := attached_study(api, probe):
             greedy = _sets("Greedy order", study["heads"])
         else:
             start = html.A("Run the study of few heads", href=link("/workbench", probe=probe, kind="sufficient"))
             greedy = html.Div([start, " to find heads that work well together."], className="footnote")
         scale = f"Picked heads are blue. Darker grey is more mutual information (MI), up to {bits.max():.2g} bits."
-        scale += read_from(mi["orientation"], causal=bool(mi["notes"]))
+        scale += map_read_from(mi["orientation"], causal=model["causal"])
         clear = html.Button("Read the whole probe again", id={"pick-set": "none", "heads": ""}, className="button")
         return shades, [html.P(explained(scale), className="caption"), greedy, _sets("Best by MI", by_mi), clear]
 

@@ -7,8 +7,8 @@ import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api.types import ControlledAccuracy, HeadCourse, LabelCourse, StepAccuracy, StepInformation, Sweep
-from ipbp_dashboard.charts.exports import grid_rows, head_rows, interval_cells, record_rows
-from ipbp_dashboard.charts.grids import fitted_bar, label_grid
+from ipbp_dashboard.charts.exports import Axis, grid_rows, head_rows, interval_cells, record_rows
+from ipbp_dashboard.charts.grids import cell_columns, cell_details, fitted_bar, label_grid
 from ipbp_dashboard.charts.theme import (
     BLUE,
     GREEN,
@@ -86,6 +86,8 @@ def best_by_step(sweep: Sweep, courses: Sequence[LabelCourse], chosen: str, *, l
     steps = _steps(sweep)
     traces = _label_lines(steps, {course["label"]: course["bits"] for course in courses}, chosen, log=log)
     own = next(course for course in courses if course["label"] == chosen)
+    if errors := own.get("errors"):
+        traces[-1].update(error_y={"array": errors, "thickness": 1, "width": 3})
     if (half := own["half_step"]) is not None:
         ring = {"symbol": "circle-open", "size": 15, "color": INK}
         x = _positions([half], log=log)
@@ -98,17 +100,20 @@ def best_by_step(sweep: Sweep, courses: Sequence[LabelCourse], chosen: str, *, l
         layer=[[layer for layer, _ in each["heads"]] for each in courses],
         head=[[head for _, head in each["heads"]] for each in courses],
         noise_floor=np.array([each["noise_floor"] for each in courses], dtype=float),
+        **_known([each.get("errors") for each in courses], [each.get("directions") for each in courses]),
     )
     yaxis = {"title": "Information of the best head, bits", "rangemode": "tozero"}
     return themed(traces, rows=rows, xaxis=_step_axis(sweep, log=log), yaxis=yaxis, showlegend=True)
 
 
 def head_by_step(sweep: Sweep, course: HeadCourse, labels: Sequence[str], chosen: str, *, log: bool) -> Figure:
-    bits = {label: course["values"][course["labels"].index(label)] for label in labels}
+    picked = [course["labels"].index(label) for label in labels]
+    bits = {label: course["values"][row] for label, row in zip(labels, picked, strict=True)}
+    known = _known(*([each and each[row] for row in picked] for each in (course["errors"], course["directions"])))
     place = {"layer": [course["layer"]], "head": [course["head"]]}
     return themed(
         _label_lines(course["steps"], bits, chosen, log=log),
-        rows=grid_rows(place, {"label": labels}, {"step": course["steps"]}, bits=list(bits.values())),
+        rows=grid_rows(place, {"label": labels}, {"step": course["steps"]}, bits=list(bits.values()), **known),
         xaxis=_step_axis(sweep, log=log),
         yaxis={
             "title": f"Information of head {head_name(course['layer'], course['head'])}, bits",
@@ -123,18 +128,28 @@ def heatmap_at_step(
 ) -> Figure:
     """The colours reach the highest value that these labels have at any step, so steps can be compared."""
     labels = [course["label"] for course in courses]
-    values = np.array(table["values"])[[table["labels"].index(label) for label in labels]]
+    picked = [table["labels"].index(label) for label in labels]
+    values = np.array(table["values"])[picked]
+    layers = table["layer_numbers"]
+    by_label: Axis = {"label": labels, "step": [table["step"] for _ in labels]}
     figure = label_grid(
         values,
         labels,
         "bits",
-        rows=head_rows({"label": labels, "step": [table["step"] for _ in labels]}, values, "bits"),
+        rows=head_rows(by_label, values, "bits", layers, **cell_columns(table, picked)),
+        layers=layers,
         rare=[label["name"] for label in sweep["labels"] if label["rare"]],
         limits=(0, max(max(course["bits"]) for course in courses) or 1),
         key={"frame": f"the chosen label and head, {head_name(layer, head)}"},
+        **cell_details(table, picked),
     )
     figure.data[0].update(colorbar=fitted_bar(len(labels)))
-    return figure.add_shape(outline(layer * values.shape[2] + head, labels.index(chosen)))
+    return figure.add_shape(outline(layers.index(layer) * values.shape[2] + head, labels.index(chosen)))
+
+
+def _known(errors: list[Any], directions: list[Any]) -> dict[str, Any]:
+    """Each list has a row for every label. An older sweep has no errors, and visible scores have no direction."""
+    return {name: rows for name, rows in (("standard_error", errors), ("direction", directions)) if all(rows)}
 
 
 def _label_lines(steps: Sequence[int], bits: dict[str, list[float]], chosen: str, *, log: bool) -> list[Scatter]:

@@ -1,6 +1,6 @@
 """This chooses the sweep, says what it is, and puts the page's parts together."""
 
-from typing import Any
+from typing import Any, cast
 
 from dash import Dash, Input, State, dcc, html
 
@@ -10,11 +10,11 @@ from ipbp_dashboard.pages.training import information, scores
 from ipbp_dashboard.pages.training.view import HEAD, SELECTION, VIEW, Selection, View
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import ORIENTATIONS
+from ipbp_dashboard.ui.choices import DIRECTIONS, ORIENTATIONS, MapOrientation
 from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
 from ipbp_dashboard.ui.explanations import explained, label_list
-from ipbp_dashboard.ui.orientation import orientation_field
-from ipbp_dashboard.ui.wording import counted
+from ipbp_dashboard.ui.orientation import map_field
+from ipbp_dashboard.ui.wording import counted, model_shape
 
 PATH = "/training"
 TITLE = "Training"
@@ -38,9 +38,10 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
     sweep = api.sweep(api.sweep_of_job(job) if job else query.choice("sweep", list(bundled)))
     name = sweep["id"]
     view = View(sweep=name, axis=query.choice("axis", _AXES, _usual_axis(sweep)), orientation=None)
-    if sweep["rows"][0]["visible"]:
-        chosen = query.choice("orientation", ORIENTATIONS, sweep["orientation"])
-        view["orientation"] = "visible" if chosen == "visible" else "original"
+    causal = sweep["rows"][0]["loaded"]["causal"]
+    if sweep["map_orientation"] != "original":  # an older sweep has only the paper's
+        chosen = query.choice("orientation", ORIENTATIONS if causal else DIRECTIONS, sweep["map_orientation"])
+        view["orientation"] = cast(MapOrientation, chosen)
     deleting = delete_button(
         "sweeps", name, f"Delete the sweep {name}? Probes that were kept from it stay.", leaves="1"
     )
@@ -52,7 +53,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         ui.toolbar(
             ui.dropdown("training-sweep", "Sweep", bundled.keys(), name, 280),
             ui.segmented("training-axis", "Axis of steps", _AXES, view["axis"]),
-            orientation_field("training-orientation", view["orientation"]),
+            map_field("training-orientation", view["orientation"], causal=causal),
             own_sweep,
         ),
         html.Div(explained(sweep["summary"]), className="verdict"),
@@ -112,7 +113,7 @@ def _provenance(sweep: Sweep) -> html.P:
     parts = [
         f"{counted(len(sweep['rows']), 'checkpoint')} of {sweep['subject']}",
         adapter and f"adapters of {adapter['base']['name']}",
-        f"{model['layers']} layers of {model['heads']} heads, counted from 0",
+        model_shape(model),
         f"fitted on {sweep['train']['sentences']:,} sentences of {sweep['train']['name']}",
         sweep["credit"],
         sweep["licence"],

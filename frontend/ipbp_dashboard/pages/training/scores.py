@@ -7,7 +7,7 @@ from dash import Dash, Input, Output, html
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import Sweep
 from ipbp_dashboard.pages.training.figures import accuracy_by_step, pairs_by_step
-from ipbp_dashboard.pages.training.view import VIEW, View, exported, orientation_of
+from ipbp_dashboard.pages.training.view import VIEW, View, exported, scored_under
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
 from ipbp_dashboard.ui.choices import METRICS, Metric
@@ -54,7 +54,7 @@ def register(app: Dash, api: Api) -> None:
     )
     def show_accuracy(view: View, metric: Metric) -> list[Any]:
         sweep = api.sweep(view["sweep"])
-        orientation = orientation_of(sweep, view)
+        orientation = scored_under(sweep, view)
         figure = accuracy_by_step(sweep, metric, orientation, log=view["axis"] == "log")
         return [
             exported(figure, view, metric=metric, orientation=orientation, pooling="joint", decoder="eisner"),

@@ -7,13 +7,14 @@ from plotly.graph_objects import Figure
 
 from ipbp_dashboard.api.types import LabelCourse, Sweep
 from ipbp_dashboard.charts.exports import made_with
-from ipbp_dashboard.ui.choices import ChosenOrientation
+from ipbp_dashboard.ui.choices import MapOrientation
+from ipbp_dashboard.ui.orientation import for_trees
 
 
 class View(TypedDict):
     sweep: str
     axis: str
-    orientation: ChosenOrientation
+    orientation: MapOrientation
 
 
 class Selection(TypedDict):
@@ -33,7 +34,19 @@ HEAD = {name: Input(f"training-{name}", "value") for name in ("layer", "head")}
 
 
 def orientation_of(sweep: Sweep, view: View) -> str:
-    return view["orientation"] or sweep["orientation"]
+    """That of the maps."""
+    return view["orientation"] or sweep["map_orientation"]
+
+
+def scored_under(sweep: Sweep, view: View) -> str:
+    """That of the trees."""
+    return for_trees(view["orientation"], causal=sweep["rows"][0]["loaded"]["causal"]) or sweep["orientation"]
+
+
+def drawable(sweep: Sweep, view: View, selection: Selection) -> Selection:
+    """The binary measure stands in where the chosen one has nothing for this orientation and label."""
+    has_label = any(course["label"] == selection["label"] for course in courses_of(sweep, view, selection))
+    return selection if has_label else selection | {"measure": "binary"}
 
 
 def courses_of(sweep: Sweep, view: View, selection: Selection) -> list[LabelCourse]:

@@ -1,6 +1,6 @@
 """This gives one cell of the use map as text, and leads on from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
@@ -9,22 +9,23 @@ from ipbp_dashboard.api.types import Cell, CheckedCell, MutualInformation, UseSt
 from ipbp_dashboard.charts.grids import RARE_BELOW
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
-from ipbp_dashboard.ui.choices import ChosenOrientation
 from ipbp_dashboard.ui.head_links import onward_to_head
-from ipbp_dashboard.ui.wording import counted, format_nats
+from ipbp_dashboard.ui.wording import LOOKS, counted, format_nats
 
 Row = tuple[str, html.B, str]
 
 
-def describe(study: UseStudy, mi: MutualInformation, cell: Cell, orientation: ChosenOrientation) -> list[Any]:
+def describe(study: UseStudy, mi: MutualInformation, cell: Cell, view: Mapping[str, Any]) -> list[Any]:
+    """`view` has the settings of the map of heads, which the links keep."""
     label, layer, head = cell["label"], cell["layer"], cell["head"]
     row = study["labels"].index(label)
-    value = study["values"][row][layer][head]
-    control = study["matched"][row][layer][head]
+    at = mi["layer_numbers"].index(layer)
+    value = study["values"][row][at][head]
+    control = study["matched"][row][at][head]
     excess = None if control is None else value - control
-    excess_interval = study["excess_intervals"][row][layer][head]
+    excess_interval = study["excess_intervals"][row][at][head]
     rows = [
-        _row("Estimate", value, study["intervals"][row][layer][head]),
+        _row("Estimate", value, study["intervals"][row][at][head]),
         _row("Matched pairs", control, None),
         _row("Arcs less matched pairs", excess, excess_interval),
     ]
@@ -37,13 +38,17 @@ def describe(study: UseStudy, mi: MutualInformation, cell: Cell, orientation: Ch
         remarks.append(_against_matched(control, excess_interval))
     if not checked:
         remarks.append("The study did not really cut this cell.")
-    share = mi["values"][mi["labels"].index(label)][layer][head]
-    if share is not None:
-        remarks.append(f"The head’s score removes {share:.1%} of the uncertainty about {label}.")
-    heads = link("/", probe=mi["probe"], **cell, orientation=mi["orientation"])
-    parse = link("/parse", probe=mi["probe"], layer=layer, head=head, orientation=orientation)
+    read = mi["labels"].index(label)
+    causal = study["model"]["causal"]
+    direction = mi["directions"][read][at][head] if mi["directions"] and not causal else None
+    if (share := mi["values"][read][at][head]) is not None:
+        way = f", where {LOOKS[direction]}" if direction else ""
+        remarks.append(f"The head’s score removes {share:.1%} of the uncertainty about {label}{way}.")
+    heads = link("/", probe=mi["probe"], **cell, **view)
+    of_tree = view["orientation"] if causal else None
+    parse = link("/parse", probe=mi["probe"], layer=layer, head=head, orientation=of_tree, looks=direction)
     onward = [
-        onward_to_head(mi["probe"], layer, head, label=label, orientation=orientation),
+        onward_to_head(mi["probe"], layer, head, label=label, **view),
         html.A("What this head knows →", href=heads, className="onward"),
         html.A("See it on a sentence →", href=parse, className="onward"),
     ]
@@ -56,7 +61,8 @@ def describe(study: UseStudy, mi: MutualInformation, cell: Cell, orientation: Ch
 
 def describe_cut(study: UseStudy, checked: CheckedCell) -> html.Table:
     """Set a real cut beside the estimate from the same sentences."""
-    interval = study["intervals"][study["labels"].index(checked["label"])][checked["layer"]][checked["head"]]
+    at = study["model"]["layer_numbers"].index(checked["layer"])
+    interval = study["intervals"][study["labels"].index(checked["label"])][at][checked["head"]]
     return _table(
         [_row("Estimate", checked["estimate"], interval), _row("Real cut", checked["exact"], checked["exact_interval"])]
     )

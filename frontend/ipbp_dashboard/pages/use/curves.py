@@ -20,6 +20,11 @@ _PAIRS = (
     "A minimal pair is a good sentence and a bad one that barely differ. Its margin is log p(good) − log p(bad), and "
     "accuracy is the percent of pairs with a margin above 0."
 )
+_MEANS = {
+    "treebank": "the probe’s treebank",
+    "samples": "a few sample sentences",
+    "pairs": "the pairs that ranked the heads",
+}
 _MEASURES = {"accuracy": "Accuracy", "margin": "Margin"}
 
 
@@ -64,9 +69,9 @@ def register(app: Dash, api: Api) -> None:
         figure = switch_off_curves(paradigm, study["rows"], measure)
         about = (
             f"The curves are scored on {counted(paradigm['scored_on'], 'pair')}. Attribution ranks heads by the "
-            f"gradient of the margin on {counted(paradigm['ranked_on'], 'other pair')}, and MI is read from "
-            f"{orientation_name(study['settings']['orientation'])}. A head that is off gives its mean output. "
-            "The dotted line is chance."
+            f"gradient of the margin on {counted(paradigm['ranked_on'], 'other pair')}, and MI is read with "
+            f"{orientation_name(study['settings']['orientation'])}. A head that is off gives its mean output "
+            f"over {_MEANS[study['settings'].get('means', 'pairs')]}. The dotted line is chance."
         )
         exported = made_with(figure, job=source["job"], **settings, **study["settings"])
         return settings, explained(paradigm["summary"]), exported, explained(about)

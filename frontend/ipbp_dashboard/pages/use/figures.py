@@ -1,14 +1,15 @@
 """These draw what a model uses, beside and against what can be read from its heads."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api.types import LabelUse, MutualInformation, UseStudy
-from ipbp_dashboard.charts.exports import grid_rows, head_rows
-from ipbp_dashboard.charts.grids import RARE_BELOW, RARE_MEANING, label_grid
+from ipbp_dashboard.charts.exports import Axis, grid_rows, head_rows
+from ipbp_dashboard.charts.grids import RARE_BELOW, RARE_MEANING, cell_columns, cell_details, label_grid
 from ipbp_dashboard.charts.naming import name_sides
 from ipbp_dashboard.charts.theme import BLUE, GREY, INK, ORANGE, themed
 from ipbp_dashboard.ui.wording import format_nats, format_number, head_name, power_of_ten
@@ -36,11 +37,13 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
         ticks |= {-step: f"−{text}" for step, text in ticks.items()}
     ticks[0] = "≈ 0" if signed else f"≤ {power_of_ten(floor)}"
     by_label = {"label": labels, "arcs": [study["arcs"][row] for row in shown]}
+    layers = study["model"]["layer_numbers"]
     figure = label_grid(
         colours,
         labels,
         f"{UNIT}, log scale",
-        rows=head_rows(by_label, values, UNIT),
+        rows=head_rows(by_label, values, UNIT, layers),
+        layers=layers,
         rare=rare_labels(study),
         limits=(-reach if signed else 0, reach),
     )
@@ -54,10 +57,14 @@ def use_heatmap(study: UseStudy, labels: Sequence[str], table: UseTable) -> Figu
 
 def information_heatmap(mi: MutualInformation, study: UseStudy, labels: Sequence[str]) -> Figure:
     """It has the axes of `use_heatmap`."""
-    values = np.array(mi["values"], dtype=float)[[mi["labels"].index(label) for label in labels]]
+    picked = [mi["labels"].index(label) for label in labels]
+    values = np.array(mi["values"], dtype=float)[picked]
+    layers = mi["layer_numbers"]
     rare = rare_labels(study) | set(mi["rare"])
-    rows = head_rows({"label": labels, "rare": [int(label in rare) for label in labels]}, values, mi["unit"])
-    return _aligned(label_grid(values, labels, mi["unit"], rows=rows, rare=rare))
+    by_label: Axis = {"label": labels, "rare": [int(label in rare) for label in labels]}
+    rows = head_rows(by_label, values, mi["unit"], layers, **cell_columns(mi, picked))
+    details = cell_details(mi, picked)
+    return _aligned(label_grid(values, labels, mi["unit"], rows=rows, rare=rare, layers=layers, **details))
 
 
 def frame_cell(figure: Figure, row: int, column: int) -> Figure:
@@ -71,20 +78,23 @@ def frame_cell(figure: Figure, row: int, column: int) -> Figure:
 
 def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: LabelUse, chosen: Place) -> Figure:
     """Each point carries its head's name. A use of 0 has no place on a log axis, so it is drawn at the bottom."""
-    read = np.array(mi["values"][mi["labels"].index(label["label"])], dtype=float)
-    used = np.array(study["values"][study["labels"].index(label["label"])])
+    row = mi["labels"].index(label["label"])
+    read = np.array(mi["values"][row], dtype=float).ravel()
+    used = np.array(study["values"][study["labels"].index(label["label"])]).ravel()
+    layers, heads = mi["layer_numbers"], range(len(mi["values"][row][0]))
+    at = {place: index for index, place in enumerate(product(layers, heads))}
     drawn = np.maximum(used, min(used[used > 0], default=1e-9))
     readable = [(layer, head) for layer, head in label["most_readable"]]
     most_used = [(layer, head) for layer, head in label["most_used"]]
     named = list(dict.fromkeys([*most_used, *readable]))
-    sides = _name_sides(np.nan_to_num(read), np.log10(drawn), named)
+    sides = _name_sides(np.nan_to_num(read), np.log10(drawn), {place: at[place] for place in named})
 
     def points(name: str, places: list[Place], **marker: Any) -> Scatter:
         return Scatter(
-            x=[float(read[place]) for place in places],
-            y=[float(drawn[place]) for place in places],
+            x=[float(read[at[place]]) for place in places],
+            y=[float(drawn[at[place]]) for place in places],
             customdata=[head_name(*place) for place in places],
-            hovertext=[format_nats(used[place]) for place in places],
+            hovertext=[format_nats(used[at[place]]) for place in places],
             text=[head_name(*place) if place in sides else "" for place in places],
             textposition=[sides.get(place, "top center") for place in places],
             textfont={"size": 11, "color": marker["color"]},
@@ -96,7 +106,7 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
             cliponaxis=False,
         )
 
-    others = [(layer, head) for layer, head in np.ndindex(used.shape) if (layer, head) not in named]
+    others = [place for place in at if place not in named]
     ring = points("Chosen", [chosen], color=_CHOSEN, size=15, symbol="circle-open", line={"width": 2})
     traces = [
         points("Other heads", others, color=GREY, size=6, opacity=0.55).update(showlegend=False),
@@ -106,7 +116,6 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
         ring.update(mode="markers", showlegend=False),
     ]
     rho = {"text": f"<b>ρ = {format_number(label['rho'], 2)}</b>", "font": {"size": 15}, "showarrow": False}
-    layers, heads = used.shape
     tick_step = 1 if np.ptp(np.log10(drawn)) > 2 else None
     return themed(
         traces,
@@ -118,8 +127,8 @@ def read_against_used_scatter(mi: MutualInformation, study: UseStudy, label: Lab
         meta={"key": {"†": RARE_MEANING} if label["label"] in rare_labels(study) else {}},
         rows=grid_rows(
             {"label": [label["label"]]},
-            {"layer": range(layers)},
-            {"head": range(heads)},
+            {"layer": layers},
+            {"head": heads},
             information_share_of_entropy=read,
             use_nats_per_arc=used,
         ),
@@ -145,7 +154,8 @@ def _aligned(figure: Figure) -> Figure:
     return figure.update_layout(margin={"r": 84})
 
 
-def _name_sides(x: np.ndarray, y: np.ndarray, places: list[Place]) -> dict[Place, str]:
+def _name_sides(x: np.ndarray, y: np.ndarray, places: dict[Place, int]) -> dict[Place, str]:
+    """Each head maps to its index in `x` and `y`."""
     names = [head_name(*place) for place in places]
-    sides = name_sides(names, [(x[place], y[place]) for place in places], [np.ptp(x), np.ptp(y)])
+    sides = name_sides(names, [(x[at], y[at]) for at in places.values()], [np.ptp(x), np.ptp(y)])
     return {place: side for place, (side, _) in zip(places, sides, strict=True)}

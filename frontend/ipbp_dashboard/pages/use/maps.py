@@ -1,6 +1,6 @@
 """This part shows the use map beside the map of mutual information, and one against the other."""
 
-from typing import Any, Literal
+from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
@@ -20,10 +20,12 @@ from ipbp_dashboard.pages.use.figures import (
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui import studies
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import LABEL_SETS, ORIENTATIONS
+from ipbp_dashboard.ui.choices import LABEL_SETS, MEASURES, MapOrientation
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import head_link, with_head_links
-from ipbp_dashboard.ui.wording import counted, format_number
+from ipbp_dashboard.ui.orientation import map_field, map_orientation, map_read_from
+from ipbp_dashboard.ui.treebanks import map_treebanks, named
+from ipbp_dashboard.ui.wording import ARROWS, LOOKS, counted, format_number
 
 _TABLES = {"arcs": "Arcs", "control": "Matched pairs", "excess": "Arcs less matched pairs"}
 _CAPTIONS = {
@@ -33,10 +35,6 @@ _CAPTIONS = {
     "same order as the arcs, are cut instead, in nats per pair.",
     "excess": "This estimates how much more predictions move for the arcs than for other pairs at the same distance "
     "and in the same order, in nats per arc. Blue is more, and orange less.",
-}
-_SCORES_READ = {
-    "visible": "It uses visible scores: the later word is the query.",
-    "original": "It uses the paper’s orientation: the dependent is the query.",
 }
 _HIDDEN_SCORES = (
     "This model is causal, and the mutual information (MI) shown comes partly from scores that its mask hides, which "
@@ -57,8 +55,12 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     if not study:
         start = html.A("Make one in the Workbench", href=link("/workbench", probe=record["id"], kind="use", limit=200))
         return [ui.note(["This probe has no use map yet. ", start, ", from a treebank of yours."])]
-    orientations = list(ORIENTATIONS) if record.get("visible") else ["original"]
-    orientation = query.choice("orientation", orientations, record["orientation"])
+    orientation = map_orientation(record, query)
+    measure = query.choice("map_measure", MEASURES)
+    led_here = {
+        "measure": None if measure == "binary" else measure,
+        "treebank": named(query.choice("treebank", map_treebanks(record))),
+    }
     comparison = api.read_against_used(record["id"], source["job"], orientation)
     if not comparison["labels"]:
         return [ui.note(comparison["summary"], "warning"), studies.downloads(source, "use")]
@@ -79,24 +81,23 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         "Click a cell in either map, or choose one here.",
         ui.toolbar(
             ui.dropdown("use-label", "Label", labels, chosen["label"], 130),
-            ui.dropdown("use-layer", "Layer", range(record["model"]["layers"]), chosen["layer"]),
-            ui.dropdown("use-head", "Head", range(record["model"]["heads"]), chosen["head"]),
+            *ui.head_fields("use", record["model"], chosen["layer"], chosen["head"]),
         ),
         html.Div(id="use-cell", role="status"),
         *cutting.layout(api, query),
     )
-    orientation_choice = ui.segmented("use-orientation", "MI reads", ORIENTATIONS, orientation)
     return [
         ui.settings_store("maps"),
         dcc.Store("use-source", data=dict(source)),
         dcc.Store("use-rows"),
+        dcc.Store("use-led-here", data=led_here),
         html.P(explained(comparison["summary"]), id="use-summary", className="verdict"),
         _needs_refit(record),
         html.Div(ui.note(_HIDDEN_SCORES, "warning"), id="use-hidden-scores", hidden=True),
         ui.toolbar(
             ui.segmented("use-table", "Use map", _TABLES, query.choice("table", _TABLES)),
             ui.segmented("use-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
-            html.Div(orientation_choice, hidden=len(orientations) == 1),
+            map_field("use-orientation", orientation, causal=record["model"]["causal"]),
         ),
         html.Div([use_card, mi_card], className="columns even maps"),
         html.Div([_about(study), studies.downloads(source, "use")], className="between-cards"),
@@ -108,8 +109,7 @@ def _first_cell(comparison: ReadAgainstUsed, record: ProbeDetail, query: Query) 
     """Find the cell that the address names or else the most used."""
     by_label = {each["label"]: each for each in comparison["labels"]}
     label = query.choice("label", by_label, "nsubj")
-    layer = query.index("layer", record["model"]["layers"])
-    head = query.index("head", record["model"]["heads"])
+    layer, head = query.head(record["model"])
     if layer is None or head is None:
         layer, head = by_label[label]["most_used"][0]
     return Cell(label=label, layer=layer, head=head)
@@ -118,10 +118,7 @@ def _first_cell(comparison: ReadAgainstUsed, record: ProbeDetail, query: Query) 
 def _needs_refit(record: ProbeDetail) -> html.P | None:
     if not record["model"]["causal"] or record.get("visible"):
         return None
-    refit = html.A(
-        "a refit in the Workbench", href=link("/workbench", probe=record["id"], model=record["model"]["name"])
-    )
-    return ui.note([_HIDDEN_SCORES, " To read only visible scores, this probe needs ", refit, "."], "warning")
+    return ui.note([_HIDDEN_SCORES, " ", ui.refit_link(record), " to read only visible scores."], "warning")
 
 
 def _about(study: UseStudy) -> html.P:
@@ -134,9 +131,9 @@ def _about(study: UseStudy) -> html.P:
         )
     return html.P(
         explained(
-            "To cut an arc is to stop its two words from attending to each other. The use map is estimated from "
-            f"gradients, on {_sentences(study)}. {agreement} A single estimate can be off by several times. "
-            "A common label has at least 1% of the arcs, and † marks one with under "
+            "To cut an arc is to stop its two words from attending to each other, so a cut has no direction. The use "
+            f"map is estimated from gradients, on {_sentences(study)}. {agreement} A single estimate can be off by "
+            "several times. A common label has at least 1% of the arcs, and † marks one with under "
             f"{RARE_BELOW}. A grey cell has no value."
         ),
         id="use-about",
@@ -184,16 +181,17 @@ def register(app: Dash, api: Api) -> None:
             "texts": {name: Output(f"use-{name}", "children") for name in texts},
         },
         inputs=[Input(f"use-{name}", "value") for name in ("table", "labels", "orientation", "label", "layer", "head")],
-        state=[State("use-source", "data")],
+        state=[State("use-source", "data"), State("use-led-here", "data")],
     )
     def show(
         table: UseTable,
         label_set: str,
-        orientation: Literal["visible", "original"],
+        orientation: MapOrientation,
         label: str,
         layer: int,
         head: int,
         source: studies.Source,
+        led_here: dict[str, str | None],
     ) -> dict[str, Any]:
         probe = source["probe"]
         record = api.probe(probe)
@@ -204,9 +202,9 @@ def register(app: Dash, api: Api) -> None:
         of_label = next(each for each in comparison["labels"] if each["label"] == label)
         chosen = Cell(label=label, layer=layer, head=head)
 
-        frame = (labels.index(label), layer * study["model"]["heads"] + head)
+        frame = (labels.index(label), mi["layer_numbers"].index(layer) * study["model"]["heads"] + head)
         use_settings = {"job": source["job"], "use on": _sentences(study)}
-        mi_settings = {"measure": "binary", "orientation": orientation}
+        mi_settings = {"measure": "binary", "orientation": mi["orientation"]}
         figures = [
             made_with(
                 frame_cell(use_heatmap(study, labels, table), *frame), table=table, labels=label_set, **use_settings
@@ -219,14 +217,17 @@ def register(app: Dash, api: Api) -> None:
                 **mi_settings,
             ),
         ]
-        # Where there is no choice, the address names none, so that it does not carry over to the next probe.
-        chosen_orientation = orientation if record.get("visible") else None
+        view = {"orientation": orientation, **led_here}
+        kept = {"orientation": orientation, "map_measure": led_here["measure"], "treebank": led_here["treebank"]}
+        reading = map_read_from(mi["orientation"], causal=record["model"]["causal"])
+        if any(led_here.values()):
+            reading += " Use is always set against the binary measure, over all treebanks together."
         size = {"height": max(220, 70 + _ROW_HEIGHT * len(labels))}
-        onward = {"label": label, "orientation": chosen_orientation}
+        onward = {"label": label, **view}
         subject = explained_label(label, rare=label in rare_labels(study))
-        named = [*of_label["most_readable"], *of_label["most_used"]]
+        best = [*of_label["most_readable"], *of_label["most_used"]]
         return {
-            "settings": {"table": table, "labels": label_set, "orientation": chosen_orientation, **chosen},
+            "settings": {"table": table, "labels": label_set, **kept, **chosen},
             "rows": labels,
             "no_warning": orientation == "visible" or not record.get("visible"),
             "figures": figures,
@@ -236,11 +237,12 @@ def register(app: Dash, api: Api) -> None:
                 "caption": explained(_CAPTIONS[table]),
                 "mi-caption": explained(
                     "This is the mutual information between one head’s score and whether two words have "
-                    f"the label, as a share of the uncertainty about it. {_SCORES_READ[orientation]}"
+                    f"the label, as a share of the uncertainty about it.{reading} "
+                    + " ".join(f"{ARROWS[x]}: {meaning}." for x, meaning in LOOKS.items() if orientation == "either")
                 ),
                 "scatter-title": ["Read against used, for ", subject],
-                "label-summary": with_head_links(of_label["summary"], probe, named, **onward),
+                "label-summary": with_head_links(of_label["summary"], probe, best, **onward),
                 "cell-title": [subject, " in head ", head_link(probe, layer, head, **onward)],
-                "cell": cell.describe(study, mi, chosen, chosen_orientation),
+                "cell": cell.describe(study, mi, chosen, view),
             },
         }

@@ -25,9 +25,9 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.address_store("use"),
         dcc.Store("use-job", data=job if kind else None),
         ui.heading(
-            "Readable, or used?",
-            "That a label can be read from a head does not show that the model relies on it. Here arcs are cut "
-            "and heads are switched off, to see what its predictions lose.",
+            "Does the model use what can be read?",
+            "Here arcs are cut and heads are switched off, to see what the model’s predictions lose, and how well "
+            "the map of heads foretells that.",
         ),
         ui.note(stray, "warning") if job and not kind else None,
         *([*switched_off, *use_map] if kind == "pairs" else [*use_map, *switched_off]),

@@ -43,8 +43,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
             html.P(id="pair-about-best", className="footnote"),
             html.Button("Switch all back on", id="pair-all-on", className="button all-on", disabled=not off),
             html.P(
-                "A head that is off gives its mean output over these two sentences. One pair is an example, and not "
-                "evidence about the model as a whole.",
+                "One pair is an example, and not evidence about the model as a whole.",
                 className="footnote",
             ),
         ]
@@ -136,7 +135,7 @@ def register(app: Dash, api: Api) -> None:
             return [], clicks, None
         flipped = [name for name, count in clicks.items() if max(0, count - before.get(name, 0)) % 2]
         if click:
-            flipped.append(head_name(click["points"][0]["y"], click["points"][0]["x"]))
+            flipped.append(click["points"][0]["text"])
         now_off = [name for name in [*off, *flipped] if (name in off) != (name in flipped)]
         return now_off if flipped else no_update, clicks, None
 
@@ -169,9 +168,11 @@ def register(app: Dash, api: Api) -> None:
         best = [{"pair-head": head_name(*place)} for place in result["best"]]
         # Buttons that stay are not drawn again, so that the keyboard keeps its place.
         chips = no_update if best == ids else [_head_button(each) for each in best]
-        figure = made_with(attribution_map(result["values"], places), **pair, off=listed_heads(places) or None)
+        layers = api.probe(probe)["model"]["layer_numbers"]
+        figure = made_with(attribution_map(result["values"], layers, places), **pair, off=listed_heads(places) or None)
         names = ", ".join(each["pair-head"] for each in best)
         about = with_head_links(f"Read about {names}.", probe, result["best"], text=pair["good"])
+        about += ui.with_code("".join(f" {note}" for note in result["notes"]))
         return None, False, _margins(result, off, probe, places), figure, chips, about
 
     @app.callback(

@@ -61,18 +61,19 @@ def switch_off_curves(paradigm: ParadigmResult, rows: Sequence[SwitchedOff], mea
     )
 
 
-def attribution_map(values: list[list[float]], off: Sequence[tuple[int, int]]) -> Figure:
+def attribution_map(values: list[list[float]], layers: list[int], off: Sequence[tuple[int, int]]) -> Figure:
     """The heads that are off are framed and dotted."""
     table = np.array(values)
     figure = layer_grid(
         table,
         "nats",
-        rows=head_rows({"quantity": ["attribution"]}, table, "nats"),
+        rows=head_rows({"quantity": ["attribution"]}, table, "nats", layers),
+        layers=layers,
         marks=off,
         limits=symmetric_limits(table),
         key={"dot": "a head that is switched off"},
     )
-    frames = [outline(head, layer) | {"line": {"color": INK, "width": 2}} for layer, head in off]
+    frames = [outline(head, layers.index(layer)) | {"line": {"color": INK, "width": 2}} for layer, head in off]
     return figure.update_layout(shapes=frames, plot_bgcolor="#fff")
 
 
