@@ -213,7 +213,7 @@ def _pointers(
     """A triangle stands at the top of a cell and points up, or at its bottom and points down.
 
     So its place tells the direction even where a cell is too narrow for its shape. A cell under `least` has none.
-    `size` is half its width and its height, in cells. The triangles of one colour are one path, which is quick to draw.
+    `size` is half its width and its height, in cells. The triangles of one colour are one path, for speed.
     """
     if directions is None:
         return []
