@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from torch import Tensor
 
-from ipbp_core.analysis.heads import WITHOUT_ERRORS, WITHOUT_NOISE_FLOOR, hidden_shares, rank_of, rare_labels
+from ipbp_core.analysis.heads import WITHOUT_ERRORS, hidden_shares, rank_of, rare_labels, why_no_noise_floor
 from ipbp_core.analysis.maps import HeadMap, head_map, measures_offered, why_not_kept
 from ipbp_core.analysis.use import COMMON_SHARE, UseMap
 from ipbp_core.errors import InputError, require_choice
@@ -14,7 +14,16 @@ from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REACH, UNTAGGED, Targets
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.names import LOOKING, NO_ARC, ROOT_LABEL, CellDirection, MapOrientation, MeasureName
+from ipbp_core.names import (
+    EVERY_TREEBANK,
+    LOOKING,
+    MEASURES,
+    NO_ARC,
+    ROOT_LABEL,
+    CellDirection,
+    MapOrientation,
+    MeasureName,
+)
 from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
@@ -136,6 +145,8 @@ class HeadProfile(Frozen, Tabular):
     """How many the model has in all, which is the last rank."""
     orientation: MapOrientation
     """Of the scores behind `labels`. An older probe has some measures in only the direction that their rows name."""
+    treebank: str | None = None
+    """The one that `labels` were measured on; null for all together. All other parts are of all together."""
     summary: str
     labels: dict[MeasureName, tuple[HeadLabel, ...]]
     """Under each measure, by falling share. Those with a caveat follow the rest."""
@@ -152,7 +163,7 @@ class HeadProfile(Frozen, Tabular):
     """`attention` is Σ√(pq) over two heads' weights between words, from 0. A probe that lacks it compares `labels`:
     the cosine between two heads' `binary` shares for the common labels, each standardised over the heads."""
     reasons: dict[str, str]
-    """Why each null field is null, and why the labels have no `noise_floor`, `interval` or `matched`."""
+    """Why each null field is null, and why the labels have no `noise_floor`, `interval` or some measure."""
     notes: tuple[str, ...] = ()
 
     def to_records(self, part: PartName = "labels") -> list[dict[str, Any]]:
@@ -170,7 +181,9 @@ class HeadProfile(Frozen, Tabular):
         return {"probe": self.probe, "layer": self.layer, "head": self.head}
 
     def _rows(self) -> Rows:
-        origin = self._origin() | {"orientation": self.orientation}
+        origin = (
+            self._origin() | {"orientation": self.orientation} | ({"treebank": self.treebank} if self.treebank else {})
+        )
         return ({"measure": name} | dict(each) | origin for name, labels in self.labels.items() for each in labels)
 
     def _notes(self) -> list[str]:
@@ -178,21 +191,29 @@ class HeadProfile(Frozen, Tabular):
 
 
 def head_profile(
-    probe: str, data: ProbeData, head: Head, orientation: MapOrientation | None, use: UseMap | str
+    probe: str,
+    data: ProbeData,
+    head: Head,
+    orientation: MapOrientation | None,
+    use: UseMap | str,
+    treebank: str | None = None,
 ) -> HeadProfile:
     """`use` is the probe's use map, or the reason why it has none."""
     record = data.record
     place = head.place(record.model)
-    measures = measures_offered(data, orientation, by_treebank=False)
-    tables = {name: head_map(data, name, orientation) for name in measures}
-    orientation = tables["binary"].orientation
-    reasons = {}
-    if tables["binary"].noise is None:
-        reasons["noise_floor"] = WITHOUT_NOISE_FLOOR
-    if tables["binary"].errors is None:
+    binary = head_map(data, "binary", orientation, treebank)
+    measures = measures_offered(data, orientation, by_treebank=bool(treebank))
+    tables = {name: head_map(data, name, orientation, treebank) for name in measures}
+    orientation = binary.orientation
+    reasons: dict[str, str] = {
+        name: why_not_kept(record, name, orientation, by_treebank=bool(treebank))
+        for name in MEASURES
+        if name not in tables
+    }
+    if binary.noise is None:
+        reasons["noise_floor"] = why_no_noise_floor(binary)
+    if binary.errors is None:
         reasons["interval"] = reasons["matched"] = WITHOUT_ERRORS
-    elif "matched" not in tables:
-        reasons["matched"] = why_not_kept(record, "matched", orientation, by_treebank=False)
 
     if isinstance(use, str):
         reasons["use"] = use
@@ -206,7 +227,7 @@ def head_profile(
         if not parts_of_speech:
             reasons["parts_of_speech"] = _NO_TAGS
     else:
-        similar = similar_by_labels(tables["binary"], record, place)
+        similar = similar_by_labels(binary, record, place)
         reasons |= dict.fromkeys(("offsets", "parts_of_speech", "special"), absent("a record of where attention goes"))
     if not similar:
         reasons["similar"] = _NOTHING_TO_COMPARE
@@ -217,6 +238,7 @@ def head_profile(
         head=head.head,
         heads=record.model.layers * record.model.heads,
         orientation=orientation,
+        treebank=binary.treebank,
         summary="",
         labels={name: head_labels(data, name, table, place) for name, table in tables.items()},
         use=None if isinstance(use, str) else head_uses(use, place),
@@ -226,7 +248,7 @@ def head_profile(
         similar=similar or None,
         similar_by="attention" if data.targets else "labels",
         reasons=reasons,
-        notes=record.notes_on(orientation),
+        notes=binary.notes,
     )
     return profile.model_copy(update={"summary": summarise(profile, record)})
 
@@ -417,6 +439,8 @@ def _informative(
 ) -> str:
     """The label leads under `binary` if `plainly`, and otherwise only under the `strict` measure."""
     figures = f"rank {label.rank} of {profile.heads:,}"
+    if profile.treebank:
+        figures += f" in {profile.treebank}{' treebank' if profile.treebank == EVERY_TREEBANK else ''}"
     if label.tied and label.rank > 1:
         figures += ", and tied with the first"
     arcs = next(each.count for each in record.labels if each.name == label.label)

@@ -41,7 +41,6 @@ _RARE = f"† marks a label with under {RARE_BELOW} examples, whose values are u
 _UNCOVERED = "‡ marks a label of which under half the arcs have look-alikes. Its values speak only for those arcs."
 
 WITHOUT_ERRORS = absent("standard errors and the measure `matched`")
-WITHOUT_NOISE_FLOOR = "These scores have no shuffled-label control. A refit without --no-controls adds it."
 
 Table = list[list[list[float | None]]]
 
@@ -225,10 +224,8 @@ def mutual_information(
     floor = None
     if found.noise is not None:
         floor = tuple(map(found.floor, rows))
-    elif found.treebank:
-        reasons["noise_floor"] = "The shuffled-label control is for all treebanks together, so one has no noise floor."
     else:
-        reasons["noise_floor"] = WITHOUT_NOISE_FLOOR
+        reasons["noise_floor"] = why_no_noise_floor(found)
     if found.errors is None:
         reasons["errors"] = WITHOUT_ERRORS
 
@@ -275,6 +272,12 @@ def mutual_information(
 def unit_of(measure: MeasureName, *, normalized: bool = True) -> str:
     """`matched` asks a question of one bit, so its share is in bits too."""
     return "share of entropy" if normalized and measure != "matched" else "bits"
+
+
+def why_no_noise_floor(found: HeadMap) -> str:
+    if found.treebank:
+        return "The shuffled-label control is for all treebanks together, so one has no noise floor."
+    return "These scores have no shuffled-label control. A refit without --no-controls adds it."
 
 
 def _cautions(record: ProbeRecord, found: HeadMap) -> dict[str, str]:

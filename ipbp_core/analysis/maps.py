@@ -17,6 +17,7 @@ from ipbp_core.languages import language_code
 from ipbp_core.names import (
     DEFAULT_ALPHA,
     EVERY_TREEBANK,
+    LOOKING,
     MEASURES,
     NO_ARC,
     RARE_BELOW,
@@ -160,7 +161,7 @@ def head_map(
             raise InputError(why_not_kept(record, name, read, by_treebank=bool(chosen)))
         read = record.orientation
         notes.append(
-            f"Only the dependent's score for its governor is read here. {absent('this map in both directions')}"
+            f"Each head is read here only as it looks {LOOKING[read]}. {absent('the other direction of this map')}"
         )
 
     sides = [data.maps[each] for each in _directions(read)]
@@ -211,7 +212,7 @@ def _measured(measures: Measures, name: MeasureName) -> Measure:
 def why_not_kept(record: ProbeRecord, name: MeasureName, orientation: MapOrientation, *, by_treebank: bool) -> str:
     if by_treebank and name == "beyond-position":
         return "The measure beyond-position is not kept for each treebank. Choose another, such as matched."
-    if name == "matched" and record.visible and orientation != "visible":
+    if name == "matched" and record.model.causal and orientation != "visible":
         return "The measure matched reads attention weights, which hidden scores do not have. Choose `visible`."
     where = " for each treebank" if by_treebank else ""
     return absent(f"the measure {name}{where}" + ("" if name == "matched" else f" in the orientation {orientation}"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import Field
 from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import pdist
 
 from ipbp_core.analysis.head_profile import LEAST_INFORMATION, caveats, leading_ranks, stands_out
 from ipbp_core.analysis.heads import WITHOUT_ERRORS, rank_of, rare_labels, unit_of
@@ -212,7 +213,7 @@ def clustered(table: np.ndarray) -> list[int]:
     if table.shape[1] < 2:
         return [0]
     profiles = (table / table.max(1, keepdims=True).clip(min=1e-12)).T
-    merges = linkage(profiles, "ward")
+    merges = linkage(pdist(profiles), "ward")
     # At each merge the stronger cluster goes first, so that the bright bands are on the left.
     totals = profiles.sum(1).tolist()
     sizes = [1] * len(profiles)
@@ -364,7 +365,8 @@ def _use(standouts: Sequence[Standout], heads: int) -> str:
     sentence += f" Head {_head(brightest)} has rank {ranks[brightest]} by use for `{brightest.label}`"
     most_used = min(ranks, key=ranks.__getitem__)
     if most_used != brightest:
-        sentence += f", and {_head(most_used)} has rank {ranks[most_used]} for `{most_used.label}`"
+        named = "" if _head(most_used) == _head(brightest) else f"{_head(most_used)} has "
+        sentence += f", and {named}rank {ranks[most_used]} for `{most_used.label}`"
     return f"{sentence}."
 
 

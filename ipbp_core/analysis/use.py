@@ -25,6 +25,7 @@ SUBTYPES_DIFFER = (
 )
 
 _BEST = 5
+_COMMONEST = 15
 _STRONG = 0.7
 _FAIR = 0.5
 _WEAK = 0.2
@@ -85,6 +86,8 @@ class ReadAgainstUsed(Frozen, Tabular):
     """Those that both the probe and its use map have."""
     median_rho: float | None
     """Over the common labels; null if none has a ρ."""
+    median_rho_commonest: float | None
+    """Over the 15 commonest of those, without `punct`."""
     summary: str
     notes: tuple[str, ...] = ()
 
@@ -108,16 +111,19 @@ def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgains
     if not use.has_labels_like(information.labels):
         raise InputError(SUBTYPES_DIFFER)
     labels = tuple(_of_label(label, information, use) for label in use.labels if label in information.labels)
-    rhos = [each.rho for each in labels if each.common and each.rho is not None]
-    median = round(float(np.median(rhos)), 3) if rhos else None
+    rhos = {each.label: each.rho for each in labels if each.common and each.rho is not None}
+    commonest = [rho for label, rho in rhos.items() if label != "punct"][:_COMMONEST]
+    median, of_commonest = (round(float(np.median(x)), 3) if x else None for x in (list(rhos.values()), commonest))
     if median is None:
         summary = "The probe and its use map share no common label whose heads differ, so they cannot be compared."
     else:
         summary = (
             f"In {use.model.name}, how much can be read from a head {_agreement(median)} how much the model uses it: "
-            f"over {counted(len(rhos), 'common label')}, the median rank correlation is {median:.2f}. Each "
-            f"head is read as it looks {LOOKING[information.orientation]}."
+            f"over {counted(len(rhos), 'common label')}, the median rank correlation is {median:.2f}."
         )
+        if len(commonest) == _COMMONEST < len(rhos):
+            summary += f" Over the {_COMMONEST} commonest, without punctuation, it is {of_commonest:.2f}."
+        summary += f" Each head is read as it looks {LOOKING[information.orientation]}."
         if not use.model.causal and information.orientation != "either":
             summary += " Use counts both directions, so this misses the heads that look the other way."
     return ReadAgainstUsed(
@@ -125,6 +131,7 @@ def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgains
         orientation=information.orientation,
         labels=labels,
         median_rho=median,
+        median_rho_commonest=of_commonest,
         summary=summary,
         notes=information.notes,
     )

@@ -5,8 +5,9 @@ import io
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
-from ipbp_core import Probe
+from ipbp_core import InputError, Probe
 from ipbp_core.report.document import html_report
 from tests import grammar
 from tests.stored import files_of, with_record, write_files
@@ -59,9 +60,14 @@ def test_a_causal_probe_is_read_from_visible_scores_unless_told_otherwise(causal
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_an_encoder_is_read_in_the_papers_orientation_with_no_note(probe, dev_file, name):
+def test_an_encoders_maps_are_read_either_way_and_its_trees_in_the_papers_orientation(probe, dev_file, name):
     default = RESULTS[name](probe, dev_file)
-    assert default.orientation == "original"
+    assert default == RESULTS[name](probe, dev_file, orientation="original" if name in POOLED else "either")
+    if name not in POOLED:
+        one, other = (RESULTS[name](probe, dev_file, orientation=x) for x in ("original", "transposed"))
+        assert (one.orientation, other.orientation) == ("original", "transposed")
+        assert figures(one) != figures(other)
+        assert default in (one, other) if name == "density" else default.orientation == "either"
     assert HIDDEN not in default.model_dump_json()
 
 
@@ -91,18 +97,46 @@ def test_arc_probabilities_and_strongest_pairs_follow_the_default(causal_probe, 
     assert inspection.pairs(1, 2) == inspection.pairs(1, 2, orientation="visible")
 
 
-def test_depth_weighs_layers_by_the_information_of_its_orientation(causal_probe):
-    information = causal_probe.mutual_information("positive", normalized=False, orientation="visible")
+def test_an_encoders_strongest_pairs_are_in_the_direction_of_their_cell(probe, dev_file):
+    inspection, table = probe.inspect(dev_file), probe.mutual_information()
+    scores = {each.number: probe.attention([x.form for x in each.gold]) for each in inspection.sentences}
+    directions = np.array(table.directions[table.labels.index("nsubj")])
+    assert set(directions.flat) == {"original", "transposed"}
+    for (layer, head), direction in np.ndenumerate(directions):
+        arcs = [
+            scores[each.number][layer, head][(word, arc.head) if direction == "original" else (arc.head, word)]
+            for each in inspection.sentences
+            for word, arc in enumerate(each.gold, 1)
+            if arc.deprel == "nsubj"
+        ]
+        pairs = inspection.pairs(layer, head, "nsubj")
+        assert {each.orientation for each in pairs} == {direction}
+        assert [each.score for each in pairs] == pytest.approx(sorted(arcs, reverse=True)[:10], abs=2e-3)
+
+    older = type(inspection).model_validate(inspection.model_dump(exclude={"strongest_transposed", "from_governor"}))
+    layer, head = np.argwhere(directions == "transposed")[0].tolist()
+    as_before = inspection.pairs(layer, head, "nsubj", orientation="original")
+    assert older.pairs(layer, head, "nsubj", orientation="original") == as_before
+    [first, *_] = older.pairs(layer, head, "nsubj")
+    assert (first.score, first.orientation, "Run it again" in first.notes[0]) == (as_before[0].score, "original", True)
+    with pytest.raises(InputError, match="Run it again"):
+        older.pairs(layer, head, orientation="transposed")
+
+
+@pytest.mark.parametrize("name", ["probe", "causal_probe"])
+def test_depth_weighs_layers_by_the_information_of_the_default_map(request, name):
+    probe = request.getfixturevalue(name)
+    information = probe.mutual_information("positive", normalized=False)
     by_layer = dict(zip(information.labels, np.sum(information.values, 2), strict=True))
-    points = causal_probe.depth().points
+    points = probe.depth().points
     expected = [np.average([0, 1], weights=by_layer[point.label]) for point in points]
     assert [point.layer for point in points] == pytest.approx(expected, abs=1e-5)
 
 
 def test_compare_reads_each_probe_under_its_own_default(probe, causal_probe, without_visible, dev_file):
     found = probe.compare(causal_probe)
-    assert found.orientations == found.accuracy_orientations == ("original", "visible")
-    assert [row["orientation"] for row in found.to_records()[:: len(found.to_records()) - 1]] == ["original", "visible"]
+    assert (found.orientations, found.accuracy_orientations) == (("either", "visible"), ("original", "visible"))
+    assert [row["orientation"] for row in found.to_records()[:: len(found.to_records()) - 1]] == ["either", "visible"]
     assert HIDDEN not in " ".join(found.notes)
 
     for pooling, orientation in (("joint", "visible"), ("ipbp", "original")):
@@ -139,6 +173,27 @@ def test_a_sweep_of_a_causal_model_gives_visible_scores(swept):
         assert (cells["orientation"], cells["las"], cells["original_las"]) == ("visible", row.visible.las, row.las)
         assert cells["random_weights_las"] == row.visible.controls["random-weights"].las
     assert "in the orientation visible" in swept.to_markdown()
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects", "least"), [("roberta-base", (8, 6), 0.62), ("bert-base-uncased", (4, 10), 0.75)]
+)
+def test_an_encoders_default_map_finds_its_subject_head_and_agrees_with_use(name, subjects, least):
+    probe = Probe.load(name)
+    found, one_way = probe.read_against_used(), probe.read_against_used(orientation="original")
+    nsubj = next(each for each in found.labels if each.label == "nsubj")
+    assert (nsubj.most_readable[0], nsubj.directions[0]) == (subjects, "transposed")
+
+    bits, use = probe.mutual_information(normalized=False), probe.use_study()
+    commonest = [label for label in probe.record.label_names if label not in ("punct", "root")][:15]
+    rhos = [
+        spearmanr(*(np.ravel(x.values[x.labels.index(label)]) for x in (bits, use))).statistic for label in commonest
+    ]
+    assert found.median_rho_commonest == pytest.approx(np.median(rhos), abs=1e-3)
+    assert found.median_rho_commonest >= least > one_way.median_rho_commonest
+    assert found.median_rho > one_way.median_rho
+    assert all(f"is {x:.2f}." in found.summary for x in (found.median_rho, found.median_rho_commonest))
+    assert ["look the other way" in each.summary for each in (found, one_way)] == [False, True]
 
 
 def test_gpt2s_leading_head_is_one_that_it_uses():

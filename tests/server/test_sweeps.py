@@ -27,10 +27,17 @@ def test_the_routes_give_what_python_gives(swept):
     assert api.get("/sweeps/run/mi", params=choice).json() == as_json(swept.mutual_information(100, **choice))
     assert api.get("/sweeps/run/heads/1/3", params=choice).json() == as_json(swept.head(1, 3, **choice))
     table = pandas.read_csv(io.StringIO(api.get("/sweeps/run?format=csv").text))
-    assert table[["step", "uas"]].to_numpy().tolist() == [[row.step, row.uas] for row in swept.rows]
+    assert table[["step", "uas"]].to_numpy().tolist() == [[row.step, row.visible.uas] for row in swept.rows]
     assert "no step 3" in problem(api.get("/sweeps/run/mi?step=3"), 404)
     assert "The sweeps are: run" in problem(api.get("/sweeps/none"), 404)
     assert problem(api.get("/sweeps/run/heads/-1/0"), 422)
+    assert "matched, beyond-position under visible" in problem(api.get("/sweeps/run/mi?orientation=either"), 422)
+    bundled = api.get("/sweeps/distilgpt2-shuffled-words/mi").json()
+    assert (bundled["orientation"], bundled["errors"], len(bundled["values"])) == (
+        "visible",
+        None,
+        len(bundled["labels"]),
+    )
 
 
 def test_a_later_job_adds_to_the_same_sweep(own_home, training_run, dev_file, tmp_path):
@@ -38,7 +45,7 @@ def test_a_later_job_adds_to_the_same_sweep(own_home, training_run, dev_file, tm
     api = client(model_folders=[run.parent])
     order = {"kind": "sweep", "treebank": add(api, dev_file.read_bytes())["id"], "split": 0.2, "limit": 12}
     assert "IPBP_MODEL_FOLDERS" in problem(api.post("/jobs", json=order | {"run": str(training_run)}), 403)
-    assert "either `run`" in problem(api.post("/jobs", json=order | {"model": "lab/tiny"}), 422)
+    assert "either a run's folder" in problem(api.post("/jobs", json=order | {"model": "lab/tiny"}), 422)
     (run / "checkpoint-9").symlink_to(training_run / "checkpoint-0")
 
     order |= {"run": str(run), "keep_probes": True}

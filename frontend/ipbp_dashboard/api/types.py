@@ -649,6 +649,7 @@ class ReadAgainstUsed(TypedDict):
     orientation: Literal["either", "original", "transposed", "visible"]
     labels: list[LabelUse]
     median_rho: float | None
+    median_rho_commonest: float | None
     summary: str
     notes: NotRequired[list[str]]
 
@@ -1097,6 +1098,7 @@ class HeadProfile(TypedDict):
     head: int
     heads: int
     orientation: Literal["either", "original", "transposed", "visible"]
+    treebank: NotRequired[str | None]
     summary: str
     labels: dict[Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"], list[HeadLabel]]
     use: list[HeadUse] | None

@@ -11,7 +11,8 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from ipbp_core import InputError, Probe, study_use
-from ipbp_core.analysis.head_profile import HeadUse, summarise
+from ipbp_core.analysis.head_profile import HeadUse, head_profile, summarise
+from ipbp_core.head_ids import Head
 from ipbp_core.names import MEASURES
 from tests import grammar
 from tests.stored import without_targets
@@ -19,6 +20,8 @@ from tests.tiny_models import save_model
 
 TREES = grammar.sentences(100)
 WORDS = sum(map(len, TREES))
+LOOKS = "as it looks from the governor to its dependent"
+STRICTLY = "against pairs with the same word classes and distance"
 # For three heads of layer 0: the offset at which each looks, and how sharply.
 PLANTED = {0: (-1, 40), 1: (-1, 3), 2: (1, 40)}
 
@@ -84,6 +87,9 @@ def test_labels_hold_the_heatmap_s_values_with_their_ranks(probe, measure):
         row = table.labels.index(each.label)
         values = np.ravel(table.values[row])
         assert (each.share, each.best_share, each.rank) == (values[6], values.max(), rankdata(-values, "max")[6])
+        assert each.direction == table.directions[row][1][2]
+        [ranked] = [x for x in table.best[row] if (x.layer, x.head) == (1, 2)]
+        assert (each.interval, each.tied) == (ranked.interval, ranked.tied)
         assert each.bits == pytest.approx(bits.values[row][1][2], abs=1e-6)
         assert (each.caveat == "noise") == (values[6] <= table.noise_floor[row])
     leading = [each.share for each in found if not each.caveat]
@@ -140,24 +146,43 @@ def test_a_tiny_treebank_with_no_tags_gets_no_claims(tiny_bert, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("binary", "beyond", "used", "told"),
+    ("binary", "strict", "used", "told"),
     [
-        ({}, {}, None, "is among the most informative heads for det (rank 3 of 144)"),
-        ({}, {"rank": 90}, None, "(rank 3 of 144), but not once word order is known"),
-        ({"rank": 90}, {"rank": 2}, None, "(rank 2 of 144) once word order is known"),
+        ({}, {}, None, f"is among the most informative heads for det (rank 3 of 144) {LOOKS}, even {STRICTLY}"),
+        ({}, {"rank": 90}, None, f"(rank 3 of 144) {LOOKS}, but not {STRICTLY}"),
+        ({}, {"rank": 90, "tied": True}, None, f", even {STRICTLY}"),
+        ({"rank": 90}, {"rank": 2}, None, f"(rank 2 of 144) {LOOKS}, {STRICTLY}"),
+        ({}, {"rank": 90, "interval": None, "direction": "original"}, None, f"(rank 3 of 144) {LOOKS}"),
         ({"hidden_share": 0.9}, {}, None, ", though 90% of those arcs are read from scores that the mask hides"),
         ({}, {}, 14, "; it is among those that the model is estimated to use most for det (rank 14)"),
         ({}, {}, 15, "; it has rank 15 by the model’s estimated use for det"),
         ({"caveat": "noise"}, {"share": 0.01}, 90, "stands out for no common label"),
     ],
 )
-def test_the_sentence_claims_only_what_the_figures_show(probe, binary, beyond, used, told):
+def test_the_sentence_claims_only_what_the_figures_show(probe, binary, strict, used, told):
     found = without_targets(probe).head(1, 2)
-    det = found.labels["binary"][0].model_copy(update={"label": "det", "share": 0.4, "rank": 3, "caveat": None})
-    labels = {"binary": (det.model_copy(update=binary),), "beyond-position": (det.model_copy(update=beyond),)}
+    known = {"share": 0.4, "rank": 3, "tied": False, "direction": "transposed", "noise_floor": 0, "caveat": None}
+    det = found.labels["binary"][0].model_copy(update={"label": "det", **known})
+    labels = {"binary": (det.model_copy(update=binary),), "matched": (det.model_copy(update=strict),)}
     use = used and (HeadUse(label="det", value=0.1, matched=0.0, rank=used, common=True),)
     changed = found.model_copy(update={"heads": 144, "labels": labels, "use": use})
     assert summarise(changed, probe.record).endswith(f"{told}.")
+
+
+def test_an_older_probe_keeps_its_measures_of_one_direction_and_gives_a_treebanks_labels():
+    probe = Probe.load("xlm-roberta-base")
+    found = probe.head(7, 3)
+    assert {each.direction for each in found.labels["binary"]} == {"original", "transposed"}
+    assert {each.direction for each in found.labels["beyond-position"]} == {"original"}
+    assert "needs a refit" in found.reasons["matched"]
+
+    table = probe.mutual_information(treebank="fr")
+    french = head_profile(probe.id, probe._data, Head(7, 3), None, "There is none.", "fr")
+    expected = {
+        label: row[7][3] for label, row in zip(table.labels, table.values, strict=True) if label not in table.reasons
+    }
+    assert (french.treebank, {x.label: x.share for x in french.labels["binary"]}) == (table.treebank, expected)
+    assert "not kept for each treebank" in french.reasons["beyond-position"]
 
 
 def test_each_part_gives_records(probe):

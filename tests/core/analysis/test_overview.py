@@ -1,5 +1,8 @@
 """The overview of a probe's heads, against its own tables and scipy's ranks."""
 
+from copy import deepcopy
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.stats import rankdata
@@ -26,7 +29,8 @@ def test_the_standouts_and_the_sentences_come_from_the_tables():
     for label in common:
         shares = np.array(mi.values[mi.labels.index(label)])
         head = np.unravel_index(shares.argmax(), shares.shape)
-        by_order = ranks(beyond.values[beyond.labels.index(label)])[head]
+        from_dependent = mi.directions[mi.labels.index(label)][head[0]][head[1]] == "original"
+        by_order = ranks(beyond.values[beyond.labels.index(label)])[head] if from_dependent else None
         expected.append((shares.max(), label, *head, by_order, ranks(use.values[use.labels.index(label)])[head]))
     expected.sort(reverse=True)
     assert [
@@ -34,11 +38,15 @@ def test_the_standouts_and_the_sentences_come_from_the_tables():
     ] == expected
 
     share, label, layer, head, _, by_use = expected[0]
-    leaders, word_order, used = found.findings
+    leaders, directions, word_order, used, refit = found.findings
     median = np.median(mi.values[mi.labels.index(label)])
-    assert f"Head {layer}.{head} stands out most: it removes {share:.0%} of the uncertainty about `{label}`" in leaders
+    assert leaders.startswith(f"Head {layer}.{head} stands out most: as it looks from the governor to its dependent")
+    assert f"removes {share:.0%} of the uncertainty about whether two words are linked by `{label}`" in leaders
     assert f"median head removes {median:.0%}" in leaders
-    assert word_order.startswith(f"For {sum(x[4] <= 14 for x in expected)} of {len(common)} labels")
+    by_order = [x[4] for x in expected if x[4]]
+    assert f"from the governor to its dependent for {len(common) - len(by_order)} of {len(common)} labels" in directions
+    assert word_order.startswith(f"For {sum(rank <= 14 for rank in by_order)} of {len(by_order)} labels whose")
+    assert "`matched`, and needs a refit" in refit
     assert used.startswith(f"For {sum(x[5] <= 14 for x in expected)} of {len(common)} labels")
     assert "top 14 of 144" in word_order
     assert f"rank {by_use} by use for `{label}`" in used
@@ -49,9 +57,54 @@ def test_the_standouts_and_the_sentences_come_from_the_tables():
     assert client().get("/probes/roberta-base/overview").json() == as_json(found)
 
 
+def planted(probe, matched):
+    """Head 0.1 leads `det` from the governor, tied with 1.0, and 1.2 leads `obj`. `matched` is in bits."""
+    rows = {label: row for row, label in enumerate(probe.record.label_names)}
+    data = deepcopy(probe._data)
+    wanted = {"binary": {("det", 1): 0.6, ("det", 4): 0.59, ("obj", 6): 0.4}, "matched": matched}
+    for orientation, name in product(("original", "transposed"), wanted):
+        measure = data.maps[orientation].whole[name]
+        measure.entropy.fill_(1)
+        for part in (measure.bits, measure.noise, measure.deviations):
+            part.zero_()
+        measure.deviations[0, :, 4] = 0.02
+        for (label, place), share in wanted[name].items():
+            measure.bits[rows[label], place] = share * ((label == "det") == (orientation == "transposed"))
+        if name == "matched":
+            measure.contrasts.fill_(100)
+            measure.coverage.fill_(1)[rows["det"]] = 0.3
+    return Probe("planted", data, probe._runtime.context)
+
+
+def test_it_says_who_is_tied_and_who_survives_matched(probe):
+    found = planted(probe, {("det", 1): 0.01, ("det", 7): 0.3, ("obj", 6): 0.2}).overview()
+    assert [(x.label, x.direction, x.tied, x.survives, x.rank_matched, x.matched_leader) for x in found.standouts] == [
+        ("det", "transposed", ((1, 0),), False, 2, (1, 3)),
+        ("obj", "original", (), True, 1, (1, 2)),
+    ]
+    said = " ".join(found.findings)
+    assert "For `det`, head 0.1 is tied with 1.0:" in said
+    assert "survives it for 1 of 2 labels: 1.2 for `obj`." in said
+    assert "for `det`, 0.1 has rank 2 in this test and 1.3 leads" in said
+    assert (said.count("`det` (30%)"), said.count("runs of neighbouring"), "refit" in said) == (1, 1, False)
+    assert "no head stands out" in " ".join(planted(probe, {}).overview().findings)
+
+
+def test_under_matched_it_speaks_in_bits(probe):
+    found = planted(probe, {("det", 7): 0.3}).overview("matched")
+    assert (found.unit, [(x.label, x.layer, x.head, x.survives) for x in found.standouts]) == (
+        "bits",
+        [("det", 1, 3, None)],
+    )
+    assert "it has 0.30 bits for telling `det` arcs from look-alikes" in found.findings[0]
+    assert "%" not in found.findings[0]
+    assert "under 0.05 bits" in planted(probe, {}).overview("matched").findings[0]
+
+
 def test_it_says_what_is_not_known():
     french = Probe.load("xlm-roberta-base").overview(treebank="fr")
-    assert french.findings[-1].startswith("This probe has no use study")
+    assert french.findings[-2].startswith("This probe has no use study")
+    assert (french.orientation, " ".join(french.findings).count("needs a refit")) == ("original", 1)
     assert "ipbp study use" in french.reasons["use"]
     assert {(each.rank_by_use, each.rank_beyond_position) for each in french.standouts} == {(None, None)}
     causal = Probe.load("gpt2")

@@ -29,6 +29,14 @@ def test_a_report_opens_by_saying_that_the_treebank_is_too_small(tiny_bert, tmp_
     assert "too small" not in html_report(Probe.load("roberta-base"))
 
 
+def test_a_report_marks_directions_and_has_matched_or_says_once_that_a_refit_adds_it(probe):
+    new, older = html_report(probe), html_report(Probe.load("roberta-base"))
+    assert [page.count("needs a refit") for page in (new, older)] == [0, 1]
+    assert ["<h3>Against look-alikes" in page for page in (new, older)] == [True, False]
+    assert all('class="from-governor" d="M' in page and "With no dot, it looks" in page for page in (new, older))
+    assert "<code>nsubj</code></th><td>8.6</td><td>governor</td>" in older
+
+
 def test_a_report_has_the_findings_and_claims_of_every_attached_study():
     probe = Probe.load("gpt2")
     page = unescape(re.sub("</?code>", "`", html_report(probe)))

@@ -79,6 +79,63 @@ def test_a_row_equals_a_single_fit_of_its_checkpoint(swept, training_run, derive
     assert (row.pairs[0].pairs, row.pairs[0].accuracy) == (len(right), round(100 * np.mean(right), 2))
 
 
+@pytest.fixture(scope="module")
+def of_encoder(tiny_bert, dev_file, tmp_path_factory):
+    """A run of one checkpoint, its sweep, and that checkpoint's whole probe."""
+    folder = tmp_path_factory.mktemp("encoder")
+    shutil.copytree(tiny_bert, folder / "run" / "checkpoint-1")
+    found = sweep(dev_file, folder / "out", run=folder / "run", keep_probes=True, controls=False)
+    return folder, found, Probe.load(folder / "out" / "probes" / "checkpoint-1")
+
+
+@pytest.mark.parametrize("measure", ["binary", "matched"])
+@pytest.mark.parametrize("orientation", [None, "transposed"])
+def test_an_encoders_sweep_has_its_probes_maps(of_encoder, measure, orientation):
+    _, found, alone = of_encoder
+    table = found.mutual_information(1, measure, orientation=orientation)
+    expected = alone.mutual_information(measure, normalized=False, orientation=orientation)
+    assert (found.orientation, found.map_orientation) == ("original", "either")
+    assert table.orientation == (orientation or "either")
+    assert table.labels == tuple(x.name for x in found.labels if x.name not in expected.reasons)
+    course = found.head(1, 2, measure, orientation=orientation)
+    peaks = [x for x in found.courses if (x.measure, x.orientation) == (measure, table.orientation)]
+    for at, row in enumerate(map(expected.labels.index, table.labels)):
+        np.testing.assert_allclose(table.values[at], expected.values[row], atol=1e-6)
+        np.testing.assert_allclose(table.errors[at], expected.errors[row], atol=1e-6)
+        assert table.directions[at] == expected.directions[row]
+        assert (course.errors[at], course.directions[at]) == ([table.errors[at][1][2]], [table.directions[at][1][2]])
+        best = expected.best[row][0]
+        assert (peaks[at].heads, peaks[at].directions) == (((best.layer, best.head),), (best.direction,))
+    assert table.to_records()[6].items() >= {"direction": table.directions[0][1][2], "layer": 1, "head": 2}.items()
+
+
+def test_an_earlier_releases_sweep_opens_but_takes_no_new_rows(of_encoder, dev_file, tmp_path):
+    folder, new, _ = of_encoder
+    out = shutil.copytree(folder / "out", tmp_path / "sweeps" / "run-0123abcd")
+    path = out / "checkpoints" / "checkpoint-1" / "measurement.json"
+    stored = json.loads(path.read_text())
+    stored["measurement"]["peaks"] = [
+        {name: peak[name] for name in ("label", "measure", "orientation", "head", "bits", "noise_floor")}
+        for peak in stored["measurement"]["peaks"]
+        if peak["orientation"] == "original" and peak["measure"] != "matched"
+    ]
+    path.write_text(json.dumps(stored))
+
+    found = sweep(dev_file, out, run=folder / "run")
+    table = found.mutual_information()
+    assert (table.orientation, table.errors, "earlier release" in table.notes[0]) == ("original", None, True)
+    assert (found.rows, table.values) == (new.rows, new.mutual_information(orientation="original").values)
+    with pytest.raises(InputError, match=r"has no matched .* new folder"):
+        found.head(0, 0, "matched")
+
+    kept = {file: file.read_bytes() for file in out.rglob("*.json")}
+    shutil.copytree(folder / "run" / "checkpoint-1", folder / "run" / "checkpoint-2")
+    with pytest.raises(InputError, match="no correction for bias, so a new row for checkpoint-2"):
+        sweep(dev_file, out, run=folder / "run")
+    assert {file: file.read_bytes() for file in out.rglob("*.json")} == kept
+    assert not SweepPlan.of(SweepOptions(treebank=dev_file, run=folder / "run")).folder_in(tmp_path).exists()
+
+
 def test_the_half_step_is_the_first_with_half_of_the_last_value(swept):
     for course in swept.courses:
         reached = [step for step, bits in zip((0, 20, 100), course.bits, strict=True) if 2 * bits >= course.bits[-1]]
@@ -182,7 +239,7 @@ def test_wrong_requests_say_what_to_give(swept, run, dev_file, tmp_path):
     out = tmp_path / "out"
     for arguments, message in (
         ({}, "either a run's folder"),
-        ({"model": MODEL}, "together with its revisions"),
+        ({"model": MODEL}, "together with its `revisions`"),
         ({"run": run / "checkpoint-0"}, "the folder above it"),
         ({"run": tmp_path / "none"}, "not a folder"),
         ({"model": str(run), "revisions": "a"}, "give it as the run"),
