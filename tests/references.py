@@ -1,11 +1,18 @@
 """Language models run through plain transformers, with hooks and masks of their own. Nothing here uses IPBP."""
 
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 
 import torch
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
 
-from tests.tiny_models import CAUSAL, save_model
+from tests.tiny_models import CAUSAL, byte_level, save_model
 
 # Each layer's attention module, and the output projection that is given its heads' outputs side by side.
 MODULES = {
@@ -15,13 +22,43 @@ MODULES = {
 }
 LAYERS, HEADS = 2, 4
 
+_TEXT = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": HEADS, "num_key_value_heads": 2}
+_TEXT |= {"head_dim": 8, "num_hidden_layers": LAYERS, "initializer_range": 0.2, "vocab_size": 330}
+_VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+# Multimodal wrappers around a causal model. Gemma 4 has larger heads in its global layers than in its local ones, and
+# its last layers take their keys and values from earlier ones.
+WRAPPERS = {
+    "gemma4": {
+        "text_config": _TEXT
+        | {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2, "sliding_window": 4}
+        | {"global_head_dim": 16, "num_kv_shared_layers": 2, "final_logit_softcapping": 5.0}
+        | {"vocab_size_per_layer_input": 330, "hidden_size_per_layer_input": 4}
+    },
+    "mistral3": {
+        "text_config": _TEXT | {"model_type": "mistral"},
+        "vision_config": _VISION | {"model_type": "pixtral", "image_size": 4, "patch_size": 2},
+    },
+}
+_IN_WRAPPER = ("model.language_model.layers.{}.self_attn", "model.language_model.layers.{}.self_attn.o_proj")
+_OTHER_MODULES = dict.fromkeys(WRAPPERS, _IN_WRAPPER) | {
+    "lfm2": ("model.layers.{}.self_attn", "model.layers.{}.self_attn.out_proj")
+}
+_ATTENDING = {"gemma4": (0, 1, 2, 3), "lfm2": (2, 3)}
+
 
 def builder(family):
+    if family in WRAPPERS:
+        return AutoModelForImageTextToText
     return AutoModelForCausalLM if family in CAUSAL else AutoModelForMaskedLM
 
 
 def save_language_model(folder, family, **changes):
-    return save_model(folder, family, builder=builder(family), **changes)
+    if family not in WRAPPERS:
+        return save_model(folder, family, builder=builder(family), **changes)
+    torch.manual_seed(0)
+    builder(family).from_config(AutoConfig.for_model(family, **deepcopy(WRAPPERS[family]))).save_pretrained(folder)
+    byte_level().save_pretrained(folder)
+    return folder
 
 
 def sentences_in(conllu):
@@ -31,9 +68,12 @@ def sentences_in(conllu):
 
 
 class Reference:
+    """Here a `layer` is an index among the layers that attend, whose numbers are in `layer_numbers`."""
+
     def __init__(self, folder, family):
         self.family = family
-        self.causal = family in CAUSAL
+        self.causal = family in CAUSAL or family in WRAPPERS
+        self.layer_numbers = _ATTENDING.get(family, tuple(range(LAYERS)))
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.model = builder(family).from_pretrained(folder, attn_implementation="eager").eval().double()
 
@@ -70,7 +110,7 @@ class Reference:
 
     def mean_outputs(self, sentences):
         """`[layer][head, value]`, over every position but the first of these sentences."""
-        seen = [[] for _ in range(LAYERS)]
+        seen = [[] for _ in self.layer_numbers]
         with self._hooked(1, lambda layer, args, _: seen[layer].append(args[0][0, 1:])), torch.no_grad():
             for words in sentences:
                 self.predictions(self.encode(words)[0])
@@ -98,7 +138,7 @@ class Reference:
         )
 
     def switched_off(self, heads, means):
-        gates = torch.ones(LAYERS, HEADS)
+        gates = torch.ones(len(self.layer_numbers), HEADS)
         for layer, head in heads:
             gates[layer, head] = 0
         return self.gated(gates, means)
@@ -129,8 +169,8 @@ class Reference:
     @contextmanager
     def _hooked(self, kind, hook):
         with ExitStack() as stack:
-            for layer in range(LAYERS):
-                module = self.model.get_submodule(MODULES[self.family][kind].format(layer))
+            for layer, number in enumerate(self.layer_numbers):
+                module = self.model.get_submodule((MODULES | _OTHER_MODULES)[self.family][kind].format(number))
                 stack.enter_context(
                     module.register_forward_pre_hook(
                         lambda _, args, kwargs, layer=layer: hook(layer, args, kwargs), with_kwargs=True

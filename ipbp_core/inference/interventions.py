@@ -65,6 +65,8 @@ class Attribution(FromModel):
     """The same with the heads in `off` switched off; null if none was named."""
     values: list[list[float]]
     """`[layer][head]`: how much of the margin, to first order, would be lost if that head alone were off."""
+    layer_numbers: tuple[int, ...]
+    """The layer of each row of `values`. In a hybrid model only some layers attend, and only they have a row."""
     best: tuple[Head, ...]
     """The ten heads with the highest values, highest first."""
     means: MeansOrigin
@@ -75,7 +77,8 @@ class Attribution(FromModel):
     def _rows(self) -> Rows:
         """The highest value comes first."""
         margins = {"margin": self.margin, "margin_off": self.margin_off}
-        cells = [(layer, head, value) for layer, row in enumerate(self.values) for head, value in enumerate(row)]
+        layers = zip(self.layer_numbers, self.values, strict=True)
+        cells = [(layer, head, value) for layer, row in layers for head, value in enumerate(row)]
         cells.sort(key=lambda cell: -cell[2])
         return ({"layer": layer, "head": head, "value": value} | margins for layer, head, value in cells)
 
@@ -169,6 +172,7 @@ def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, o
         margin=_rounded(intact),
         margin_off=margin_off,
         values=slopes.round(decimals=_DIGITS).tolist(),
+        layer_numbers=model.layer_numbers,
         best=tuple(Head.at(place, model) for place in slopes.flatten().argsort(descending=True)[:10].tolist()),
         means=model.means_origin,
         notes=(MEANS_NOTES[model.means_origin],),

@@ -1285,6 +1285,7 @@ class Attribution(TypedDict):
     margin: float
     margin_off: float | None
     values: list[list[float]]
+    layer_numbers: list[int]
     best: list[tuple[int, int]]
     means: Literal["treebank", "samples"]
     notes: list[str]

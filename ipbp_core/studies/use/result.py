@@ -9,7 +9,7 @@ from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
-from ipbp_core.head_ids import Head
+from ipbp_core.head_ids import Head, layer_row
 from ipbp_core.names import RARE_BELOW
 from ipbp_core.record import TreebankRecord
 from ipbp_core.studies.result import StudyResult, settings_text
@@ -57,18 +57,19 @@ class UseStudy(StudyResult, UseMap):
 
     def _rows(self) -> Rows:
         exact = {(each.label, each.layer, each.head): each.exact for each in self.checked}
+        numbers = self.model.layer_numbers
         origin = {"model": self.model.name, "train": self.train.name} | dict(self.settings)
         return (
             {
                 "label": self.labels[row],
-                "layer": layer,
+                "layer": numbers[layer],
                 "head": head,
                 "arcs": self.arcs[row],
                 "value": self.values[row][layer][head],
                 "interval": self.intervals[row][layer][head],
                 "matched": self.matched[row][layer][head],
                 "excess_interval": self.excess_intervals[row][layer][head],
-                "exact": exact.get((self.labels[row], layer, head)),
+                "exact": exact.get((self.labels[row], numbers[layer], head)),
             }
             | origin
             for row, layer, head in np.ndindex(np.shape(self.values))
@@ -104,7 +105,7 @@ class UseStudy(StudyResult, UseMap):
 
     def _label_row(self, row: int) -> tuple[object, ...]:
         best = self.most_used(self.labels[row])[:_BEST]
-        layer, head = best[0]
+        layer, head = layer_row(best[0].layer, self.model), best[0].head
         return (
             self.labels[row],
             f"{self.arcs[row]:,}" if self.arcs[row] >= RARE_BELOW else f"{self.arcs[row]} (too few to rely on)",

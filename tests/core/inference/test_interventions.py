@@ -1,20 +1,29 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
+from importlib.resources import files
 from threading import Barrier, BrokenBarrierError
 
 import pytest
 import torch
+from safetensors.torch import load, save
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
 
-from ipbp_core import InputError, LimitError, ModelError, Probe
+from ipbp_core import InputError, LimitError, ModelError, Probe, ProbeError
 from ipbp_core.attention import capture
 from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.models.source import ModelSource
 from tests.references import HEADS, LAYERS, Reference, save_language_model, sentences_in
+from tests.stored import files_of, with_file, write_files
 from tests.tiny_models import cpu, save_model
 
 WORDS = ["the", "zebra", "saw", "quiet", "unicorns", "."]  # two of them have several pieces
 BAD = ["zebra", "the", "saw", "unicorns", "."]
+SAMPLES = sentences_in(files("ipbp_core") / "corpus" / "samples.conllu")
+
+
+def without_means(probe):
+    return Probe(probe.id, replace(probe._data, head_means=()), probe._runtime.context)
 
 
 def assert_changes(found, before, after):
@@ -29,6 +38,92 @@ def test_heads_that_are_off_equal_a_hook_on_the_output_projection(language_model
     with reference.switched_off(heads, reference.mean_outputs(sentences_in(dev_file))):
         after = reference.word_scores(WORDS)
     assert_changes(language_model.probe.intervene(WORDS, off="0.1,1.3"), reference.word_scores(WORDS), after)
+
+
+def test_a_fit_stores_each_heads_mean_output_over_its_treebank(language_model, dev_file, tmp_path):
+    language_model.probe.save(tmp_path / "probe.zip")
+    probe = Probe.load(tmp_path / "probe.zip")
+    expected = language_model.reference.mean_outputs(sentences_in(dev_file))
+    torch.testing.assert_close([x.double() for x in probe._data.head_means], expected, atol=1e-5, rtol=0)
+    found = probe.intervene(WORDS, off="0.1")
+    assert found == language_model.probe.intervene(WORDS, off="0.1")
+    assert found.means == probe.attribute(WORDS, BAD).means == "treebank"
+    assert "over the treebank" in found._repr_html_()
+    assert probe.intervene(WORDS, cut=[(1, 2)]).means is None
+
+
+def test_a_probe_with_no_means_takes_them_from_the_sample_sentences(language_model, pairs_file):
+    reference, probe = language_model.reference, without_means(language_model.probe)
+    with reference.switched_off([(0, 1)], reference.mean_outputs(SAMPLES)):
+        after = reference.word_scores(WORDS)
+    assert_changes(found := probe.intervene(WORDS, off="0.1"), reference.word_scores(WORDS), after)
+    study = probe.study_pairs(pairs_file, limit=2, sizes=[1])
+    assert found.means == probe.attribute(WORDS, BAD).means == study.settings.means == "samples"
+    assert all("sample sentences" in text for text in (found.notes[0], study.findings()[0]))
+
+
+def test_an_applied_probe_takes_the_other_checkpoints_means(causal_probe, tmp_path):
+    reference = Reference(save_language_model(tmp_path, "gpt2", seed=1), "gpt2")
+    with reference.switched_off([(1, 2)], reference.mean_outputs(SAMPLES)):
+        after = reference.word_scores(WORDS)
+    found = causal_probe.apply_to(tmp_path).intervene(WORDS, off="1.2")
+    assert_changes(found, reference.word_scores(WORDS), after)
+    assert found.means == "samples"
+
+
+@pytest.mark.parametrize("has_means", [True, False])
+def test_with_heads_off_in_a_causal_model_no_word_depends_on_a_later_one(causal_probe, has_means):
+    def after(words):  # each time from a new probe, which cannot have kept anything from another sentence
+        probe = Probe("new", causal_probe._data, cpu()) if has_means else without_means(causal_probe)
+        return probe.intervene(words, off="0.0,0.3,1.1").words
+
+    whole = after(WORDS)
+    assert min(abs(word.after - word.before) for word in whole[1:]) > 1e-3
+    for kept, ending in ((2, []), (4, ["dog", "dog", "dog"])):
+        found = [word.after for word in after(WORDS[:kept] + ending)[:kept]]
+        assert found == pytest.approx([word.after for word in whole[:kept]], abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda means: {"0": means["0"]}, "a mean output for each"),
+        (lambda means: means | {"1": means["1"][1:]}, "a mean output for each"),
+        (lambda means: means | {"1": means["1"] * torch.nan}, "impossible value"),
+        (lambda means: means | {"1": means["1"][:, :1].contiguous()}, "size of the heads"),
+    ],
+)
+def test_means_that_no_fit_could_have_written_are_refused(causal_probe, tmp_path, change, message):
+    causal_probe.save(tmp_path / "probe")
+    stored = files_of(tmp_path / "probe")
+    changed = with_file(stored, "means.safetensors", save(change(load(stored["means.safetensors"]))))
+    with pytest.raises(ProbeError, match=message):
+        Probe.load(write_files(tmp_path / "odd", changed)).intervene(WORDS, off="0.0")
+
+
+@pytest.mark.parametrize(("family", "sizes"), [("gemma4", [8, 16, 8, 16]), ("lfm2", [8, 8])])
+def test_wrappers_hybrids_and_two_head_sizes_equal_a_hook(tmp_path, dev_file, family, sizes):
+    reference = Reference(save_language_model(tmp_path, family), family)
+    probe = Probe.fit(dev_file, tmp_path, controls=False)
+    means, numbers = reference.mean_outputs(sentences_in(dev_file)), reference.layer_numbers
+    assert [layer.shape[1] for layer in probe._data.head_means] == sizes
+
+    off = [(layer, layer) for layer in range(len(numbers))]
+    with reference.switched_off(off, means):
+        after = reference.word_scores(WORDS)
+    found = probe.intervene(WORDS, off=[(numbers[layer], head) for layer, head in off])
+    assert_changes(found, reference.word_scores(WORDS), after)
+    with reference.cut_in(WORDS, [(2, 5)], 1, 2):
+        after = reference.word_scores(WORDS)
+    assert_changes(probe.intervene(WORDS, cut=[(2, 5)], heads=[(numbers[1], 2)]), reference.word_scores(WORDS), after)
+
+    with reference.gated(gates := torch.ones(len(numbers), HEADS, requires_grad=True), means):
+        [slopes] = torch.autograd.grad(reference.margin(WORDS, BAD), gates)
+    expected = {(numbers[layer], head): x for layer, row in enumerate(slopes.tolist()) for head, x in enumerate(row)}
+    attribution = probe.attribute(WORDS, BAD)
+    rows = {(row["layer"], row["head"]): row["value"] for row in attribution.to_records()}
+    assert rows == pytest.approx(expected, rel=1e-3, abs=1e-3)
+    assert attribution.best[0] == max(expected, key=expected.get)
 
 
 def test_a_cut_in_all_heads_equals_a_custom_attention_mask(language_model):

@@ -63,8 +63,31 @@ def test_information_and_use_rank_each_file_by_its_own_label(causal_probe, pairs
     assert not any(good in study.model_dump_json() for good, _ in grammar.pairs(16))
 
 
+def test_information_ranks_heads_as_the_probes_default_map_does(language_model, pairs_file):
+    probe = language_model.probe
+    default = "visible" if language_model.reference.causal else "either"
+
+    def by_map(*orientations):
+        tables = [probe.mutual_information("binary", orientation=each, normalized=False) for each in orientations]
+        bits = np.max([np.ravel(table.values[table.labels.index("nsubj")]) for table in tables], 0)
+        return [tuple(sorted(np.argsort(-bits)[:size])) for size in range(1, LAYERS * HEADS)]
+
+    def switched_off(study):
+        return [tuple(sorted(x.layer * HEADS + x.head for x in row.heads)) for row in study.rows if row.ranking == "mi"]
+
+    study = probe.study_pairs(pairs_file, limit=2, sizes=range(1, LAYERS * HEADS))
+    expected = by_map("original", "transposed") if default == "either" else by_map(default)
+    assert switched_off(study) == expected != by_map("original")
+    assert (study.settings.orientation, study.settings.means) == (default, "treebank")
+    for text in (study.findings()[0], study.to_markdown()):
+        assert f"orientation {default}" in text
+        assert "over the treebank" in text
+    chosen = probe.study_pairs(pairs_file, limit=2, sizes=range(1, LAYERS * HEADS), orientation="original")
+    assert switched_off(chosen) == by_map("original")
+
+
 def test_random_heads_match_the_layers_and_are_other_heads_while_there_are_any():
-    model, rng = SimpleNamespace(name="model", layers=3, heads=4), random.Random(0)
+    model, rng = SimpleNamespace(name="model", layer_numbers=(0, 1, 2), total_layers=3, heads=4), random.Random(0)
     drawn = [matched_by_layer([0, 8, 9, 10], model, rng) for _ in range(300)]
     assert all(Counter(place // 4 for place in set(each)) == {0: 1, 2: 3} for each in drawn)
     counts = Counter(place for each in drawn for place in each)

@@ -15,7 +15,7 @@ from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
 from ipbp_core.studies.use.passes import CutSentence, matched_pairs
 from tests import grammar
-from tests.references import HEADS, LAYERS
+from tests.references import HEADS, LAYERS, save_language_model
 from tests.tiny_models import cpu
 
 
@@ -169,3 +169,14 @@ def test_a_part_of_a_map_is_not_attached_and_one_with_other_labels_is_not_compar
         probe.read_against_used()
     probe.attach(study_use(dev_file, model, checks=0, subtypes=True))
     assert "nmod:poss" in [each.label for each in probe.read_against_used().labels]
+
+
+def test_a_hybrids_cells_have_their_layers_real_numbers(tmp_path, dev_file):
+    study = study_use(dev_file, save_language_model(tmp_path, "lfm2"), limit=4, draws=1, cells=["det:3.1"])
+    rows = study.to_records()
+    assert {row["layer"] for row in rows} == {2, 3}
+    [cut] = [row for row in rows if row["exact"] is not None]
+    assert (cut["layer"], cut["head"], cut["value"]) == (3, 1, study.checked[0].estimate)
+    best = max(rows, key=lambda row: row["value"])
+    assert f"| {best['layer']}.{best['head']}, " in study.to_markdown()
+    assert f"| {best['value']:.3g}" in study.to_markdown()
