@@ -79,7 +79,7 @@ def main() -> None:
     times: dict[str, list[float]] = {"ours": [], "dense": [], "kdepy": []}
     for repeat in range(given.repeats):
         start = time.perf_counter()
-        histograms = Histograms(grid, count, bands=1)
+        histograms = Histograms(grid, count)
         histograms.update(scores, classes)
         bits = SingleHeads.from_histograms(histograms).information["binary"].bits
         times["ours"].append(time.perf_counter() - start)

@@ -2,7 +2,7 @@
 
     python benchmarks/many_heads.py TREEBANK [--limit N]
 
-The model is narrow, so nearly all of the memory is the probe's. The fit includes the shuffled-label histograms.
+The model is narrow, so nearly all of the memory is the probe's.
 """
 
 import argparse
