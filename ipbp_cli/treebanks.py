@@ -54,7 +54,7 @@ def check(file: File, as_json: Json = False) -> None:
 
 @app.command()
 def add(file: File) -> None:
-    """Keep a copy of a file, as uploading it does. Each file of a folder or an archive is kept apart."""
+    """Keep a copy of a file, as uploading it does. Each split of a folder or an archive is kept apart."""
     from ipbp_cli.reports import print_report
     from ipbp_core.corpus.bundles import open_path
     from ipbp_core.store.shelves import TreebankStore

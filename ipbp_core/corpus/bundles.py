@@ -6,11 +6,12 @@ import os
 import re
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Literal, cast
@@ -31,6 +32,8 @@ Split = Literal["train", "dev", "test"]
 Purpose = Literal["fitting", "scoring"]
 
 _NAMED_FILES = 6
+# UD cuts a large file into parts, such as `de_hdt-ud-train-a-1.conllu`.
+_PART = re.compile(r"(?P<whole>.+-ud-(?:train|dev|test))-[a-z0-9]{1,3}(?:-[0-9]+)?(?P<ending>\.conllu.*)")
 _SPLITS: dict[Split, str] = {
     "train": "train(?:ing)?",
     "dev": "dev(?:el|elopment)?|val(?:id|idation)?",
@@ -73,6 +76,26 @@ class Bundle:
                     )
                 yield file
 
+    def whole_files(self, names: Sequence[str]) -> Iterator[TextFile]:
+        """As `files`, with the parts of each UD file joined into one."""
+        wholes = whole_names(names)
+        groups = {whole: [name for name in names if wholes[name] == whole] for whole in wholes.values()}
+        files = self.files(name for parts in groups.values() for name in parts)
+        for whole, parts in groups.items():
+            if len(parts) == 1:
+                yield next(files)
+                continue
+            texts = (text for part in islice(files, len(parts)) for text in chain(part.chunks(), ["\n\n"]))
+            with _temporary_copy(whole, map(str.encode, texts)) as joined:
+                yield TextFile(joined, whole, None)
+
+
+def whole_names(names: Iterable[str]) -> dict[str, str]:
+    """The name of the UD file that each of these is a part of, or its own if it is not among other parts."""
+    wholes = {name: _PART.sub(r"\g<whole>\g<ending>", name) for name in names}
+    parts = Counter(whole for name, whole in wholes.items() if name != whole)
+    return {name: whole if parts[whole] > 1 and whole not in wholes else name for name, whole in wholes.items()}
+
 
 @contextmanager
 def open_path(path: Path, limit: int) -> Iterator[TextFile | Bundle]:
@@ -100,7 +123,8 @@ def open_stream(stream: IO[bytes], name: str, limit: int) -> Iterator[TextFile |
     if not file.is_zip and not file.is_tar:
         yield file
         return
-    with _unpacked_copy(file) as copy:
+    # Going back within a compressed stream would unpack it from its start each time.
+    with _temporary_copy(name, file.unpacked()) as copy:
         try:
             openers = _zip_entries(copy, name) if file.is_zip else _tar_entries(copy, name)
         except IpbpError:
@@ -112,15 +136,14 @@ def open_stream(stream: IO[bytes], name: str, limit: int) -> Iterator[TextFile |
 
 
 @contextmanager
-def _unpacked_copy(file: TextFile) -> Iterator[IO[bytes]]:
-    """Going back within a compressed stream would unpack it from its start each time."""
+def _temporary_copy(name: str, blocks: Iterable[bytes]) -> Iterator[IO[bytes]]:
     with TemporaryFile() as copy:
         try:
-            copy.writelines(file.unpacked())
+            copy.writelines(blocks)
             copy.seek(0)
         except OSError as error:
             raise StorageError(
-                f"{file.name} cannot be unpacked into the temporary folder: {error.strerror}. Make room there, or set "
+                f"{name} cannot be unpacked into the temporary folder: {error.strerror}. Make room there, or set "
                 "TMPDIR to another folder."
             ) from None
         yield copy

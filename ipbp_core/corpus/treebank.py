@@ -13,7 +13,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from ipbp_core.corpus.annotation import Tag, Token, entities_in, tags_in, tokens_in
-from ipbp_core.corpus.bundles import Bundle, Purpose, files_for, files_of, is_bundle, open_path
+from ipbp_core.corpus.bundles import Bundle, Purpose, files_for, files_of, is_bundle, open_path, whole_names
 from ipbp_core.corpus.conllu import Gold, Reading
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import GivenBlocks, GoldSentence, in_order
@@ -47,7 +47,8 @@ class Example:
     document: str = ""
     """The id after its `# newdoc`, or that comment's place if it has none. It is empty outside any document."""
     treebank: str = ""
-    """The name of the file that it was read from. Of two files with one name, the second has ` (2)` added."""
+    """The name of the file that it was read from. Of two files with one name, the second has ` (2)` added. The parts
+    of a UD file share the whole file's name."""
     tokens: tuple[Token, ...] = ()
     """How the words were written."""
     roots: int = 1
@@ -148,6 +149,8 @@ def _joined(parts: Sequence[Treebank]) -> Treebank:
     for part in parts[1:]:
         names = _free_names(part.examples, examples)
         examples += [replace(x, treebank=names[x.treebank]) for x in part.examples]
+    wholes = whole_names({example.treebank for example in examples})
+    examples = [x if wholes[x.treebank] == x.treebank else replace(x, treebank=wholes[x.treebank]) for x in examples]
     return Treebank(" + ".join(part.name for part in parts), tuple(examples), sum(part.skipped for part in parts))
 
 

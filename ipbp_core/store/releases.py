@@ -6,12 +6,13 @@ import re
 import tarfile
 import zlib
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPException
 from pathlib import PurePosixPath
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from ipbp_core.corpus.files import TextFile
+from ipbp_core.corpus.bundles import Bundle, Opener, in_split_order
 from ipbp_core.errors import InputError, LimitError, quoted
 from ipbp_core.settings import Settings
 from ipbp_core.store.shelves import StoredTreebank, TreebankStore
@@ -23,7 +24,7 @@ _NOTICE_BYTES = 1_000_000
 @dataclass(frozen=True)
 class Release:
     address: str
-    files: tuple[TextFile, ...]
+    trees: Bundle
     licence: str | None
     """Its name, from the README."""
     licence_text: str | None
@@ -31,9 +32,10 @@ class Release:
     language: str
 
     def keep(self, store: TreebankStore) -> list[StoredTreebank]:
-        """Each split is kept as a treebank, with the release's licence and credit."""
+        """Each split is kept as one treebank, even if it came in parts, with the release's licence and credit."""
         origin = {"licence": self.licence, "credit": self.credit, "language": self.language}
-        return [store.add(file, self.licence_text, **origin) for file in self.files]
+        files = self.trees.whole_files(in_split_order(self.trees))
+        return [store.add(file, self.licence_text, **origin) for file in files]
 
 
 def download_release(name: str, release: str, settings: Settings) -> Release:
@@ -57,16 +59,13 @@ def download_release(name: str, release: str, settings: Settings) -> Release:
         found = re.findall(rf"(?m)^{title}:[ \t]*(\S.*)$", readme)
         return found[-1].strip() if found else None
 
-    trees = tuple(
-        TextFile(io.BytesIO(data), file, settings.max_file_bytes)
-        for file, data in files.items()
-        if file.endswith(".conllu")
-    )
+    trees: dict[str, Opener] = {x: partial(io.BytesIO, files[x]) for x in sorted(files) if x.endswith(".conllu")}
     if not trees:
         raise InputError(f"Release {release} of {name} holds no CoNLL-U file. Try a later one.")
     credit = f"{name} {release}" + (f", by {people}" if (people := field("Contributors")) else "")
     notice = files.get("LICENSE.txt", b"").decode(errors="replace") or None
-    return Release(address, trees, field("License"), notice, credit, parts[1].replace("_", " "))
+    bundle = Bundle(name, trees, settings.max_file_bytes * len(trees))  # the limit is on each file
+    return Release(address, bundle, field("License"), notice, credit, parts[1].replace("_", " "))
 
 
 def _top_files(address: str, limit: int) -> dict[str, bytes]:

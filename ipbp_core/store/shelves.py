@@ -267,7 +267,10 @@ class TreebankStore(Shelf[StoredTreebank]):
     _about = StoredTreebank
 
     def add_all(self, given: TextFile | Bundle) -> list[StoredTreebank]:
-        """Each file of a folder or an archive becomes a treebank, train first. If one is unusable, none is kept."""
+        """Each file of a folder or an archive becomes a treebank, train first. If one is unusable, none is kept.
+
+        The parts of a UD file become one treebank.
+        """
         if not isinstance(given, Bundle):
             return [self.add(given)]
         if len(names := in_split_order(given)) > MOST_TREEBANKS:
@@ -275,8 +278,9 @@ class TreebankStore(Shelf[StoredTreebank]):
                 f"{given.name} has {len(names):,} treebank files, and {MOST_TREEBANKS} can be added at once. Join "
                 "them into one file for each split."
             )
-        reports = [report_on(file, self._settings) for file in given.files(names)]
-        return [self._keep(file, report, None, {}) for file, report in zip(given.files(names), reports, strict=True)]
+        reports = [report_on(file, self._settings) for file in given.whole_files(names)]
+        files = given.whole_files(names)
+        return [self._keep(file, report, None, {}) for file, report in zip(files, reports, strict=True)]
 
     def add(self, file: TextFile, licence_text: str | None = None, **provenance: str | None) -> StoredTreebank:
         return self._keep(file, report_on(file, self._settings), licence_text, provenance)
