@@ -1,6 +1,7 @@
 """Finding a model's files in a folder, in Hugging Face's cache or on Hugging Face, or saying why there are none."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -17,10 +18,13 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
     RevisionNotFoundError,
 )
+from huggingface_hub.file_download import repo_folder_name
 
 from ipbp_core.errors import InputError, IpbpError, ModelError, counted, quoted
 from ipbp_core.model_record import ModelPlace
 from ipbp_core.models.source import REVISION, read_hub_name
+
+logger = logging.getLogger(__name__)
 
 CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"
@@ -44,7 +48,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 class UnreachableError(ModelError):
-    """Hugging Face gave no answer."""
+    """Hugging Face gave no answer in time, or said that it is busy or broken."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,9 @@ def locate(text: str, revision: str | None, is_whole: Callable[[Place], bool]) -
     except UnreachableError:
         if cached:
             return cached
+        if revision is None and (pinned := _cached_by_commit(name, is_whole)):
+            logger.warning("Hugging Face cannot say which commit is the newest, so %s is taken.", pinned.record)
+            return pinned
         raise
 
 
@@ -167,9 +174,29 @@ def _from_cache(name: str, revision: str | None) -> Place | None:
         except (OSError, ValueError):  # asking Hugging Face then tells what is wrong with the name
             return None
         if isinstance(found, str):
-            folder = Path(found).parent
-            return replace(in_folder(folder), name=name, commit=folder.name, from_cache=True)
+            return _in_snapshot(name, Path(found).parent)
     return None
+
+
+def _cached_by_commit(name: str, is_whole: Callable[[Place], bool]) -> Place | None:
+    """A probe downloads its model by commit, and the cache then does not know which branch that commit is on.
+
+    A copy that was downloaded as another branch or tag, such as an early checkpoint, is never taken for the model.
+    """
+    repository = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=name, repo_type="model"))
+    named = {ref.read_text().strip() for ref in repository.glob("refs/**/*") if ref.is_file()}
+    folders = (each for each in sorted(repository.glob("snapshots/*")) if _COMMIT.fullmatch(each.name))
+    places = list(filter(is_whole, (_in_snapshot(name, each) for each in folders if each.name not in named)))
+    if len(places) > 1:
+        raise UnreachableError(
+            f"Hugging Face cannot be reached, and the local cache has {len(places)} commits of {name}. Choose one with "
+            f"--revision, or as `revision`: {', '.join(each.folder.name for each in places)}."
+        )
+    return places[0] if places else None
+
+
+def _in_snapshot(name: str, folder: Path) -> Place:
+    return replace(in_folder(folder), name=name, commit=folder.name, from_cache=True)
 
 
 def _from_hub(name: str, revision: str | None) -> Place:
@@ -178,7 +205,8 @@ def _from_hub(name: str, revision: str | None) -> Place:
     They are fetched one by one, since `snapshot_download` needs a listing of the tree, which some mirrors lack.
     """
     with _explained(name, local=False, revision=revision):
-        listed = frozenset(each.rfilename for each in HfApi().model_info(name, revision=revision).siblings or ())
+        about = HfApi().model_info(name, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        listed = frozenset(each.rfilename for each in about.siblings or ())
         small = (file for file in listed if file.endswith(_SMALL_SUFFIXES) and "/" not in file)
         if not (files := sorted(small, key=lambda file: (_LAST.get(file, 0), file))):
             raise _no_config(name)
@@ -291,8 +319,15 @@ def _explain(name: str, error: BaseException, *, local: bool, revision: str | No
     if any(isinstance(cause, RepositoryNotFoundError | HFValidationError) for cause in causes):
         return _no_such_model(name)
     kinds = " ".join(type(cause).__name__ for cause in causes)
+    wanted = f"{name} at revision {revision}" if revision else name
+    failing = [status for status in statuses if isinstance(status, int) and (status == 429 or status >= 500)]
+    if failing or "Timeout" in kinds:
+        trouble = f"is busy or out of order ({failing[0]})" if failing else "does not answer in time"
+        return UnreachableError(
+            f"{wanted} is not in the local cache, and Hugging Face {trouble}. Try again later, or give a folder that "
+            "holds the model."
+        )
     if "connect" in f"{said} {kinds}".lower() or (constants.HF_HUB_OFFLINE and "offline" in f"{said} {kinds}".lower()):
-        wanted = f"{name} at revision {revision}" if revision else name
         return UnreachableError(
             f"{wanted} is not in the local cache, and Hugging Face cannot be reached. "
             "Connect to the network and unset HF_HUB_OFFLINE, or give a folder that holds the model."
