@@ -39,7 +39,7 @@ def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
     print(
         f"Fitted {record.model} on {treebank.sentences:,} sentences of {treebank.name} ({treebank.skipped:,} skipped)."
     )
-    for sentence in record.model.parts:
+    for sentence in record.treatment:
         print(printable(sentence))
     if rare := [label.name for label in record.labels if label.rare]:
         print(f"Rare labels, whose statistics are unreliable: {', '.join(rare)}.")

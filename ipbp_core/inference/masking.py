@@ -33,6 +33,8 @@ class Masking(FromModel):
     masked: int
     """The masked word's id."""
     mask_token: str
+    layer_numbers: tuple[int, ...]
+    """The number of the layer at each index of the tables."""
     attention: list[list[list[float]]]
     """`[layer][head][word]`: the share of the word's attention that moves, as total variation from 0 to 1."""
     norm: list[list[list[float]]] | None
@@ -45,7 +47,7 @@ class Masking(FromModel):
     def _rows(self) -> Rows:
         for layer, head, at in np.ndindex(np.shape(self.attention)):
             yield {
-                "layer": layer,
+                "layer": self.layer_numbers[layer],
                 "head": head,
                 "word": at + 1,
                 "form": self.words[at],
@@ -56,7 +58,7 @@ class Masking(FromModel):
 
     def _picture(self) -> str:
         by_word = np.moveaxis(np.array(self.attention), -1, 0).tolist()
-        drawing = draw_heatmap(by_word, self.words, "Share of attention that moves")
+        drawing = draw_heatmap(by_word, self.words, "Share of attention that moves", layer_numbers=self.layer_numbers)
         return to_svg([drawing], f"IPBP, with word {self.masked} replaced by {self.mask_token}")
 
 
@@ -73,6 +75,7 @@ def mask_word(reader: PatternReader, words: Sequence[str], word: int) -> Masking
         words=tuple(words),
         masked=word,
         mask_token=model.mask_token,
+        layer_numbers=model.layer_numbers,
         attention=kinds[0],
         norm=kinds[1] if len(kinds) > 1 else None,
         attention_movers=_movers(moved[0], word, reader),

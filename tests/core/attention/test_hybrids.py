@@ -47,6 +47,7 @@ def test_a_probe_of_a_hybrid_takes_and_gives_real_numbers(tmp_path, dev_file):
     shown = probe.head_scores(words, 3, 1, weights=True)
     torch.testing.assert_close(torch.tensor(shown.scores), torch.tensor(by_word), atol=2e-4, rtol=0)
     assert probe.parse(SHORT, layers="0-2") == probe.parse(SHORT, heads="2.0,2.1,2.2,2.3")
+    assert {row["layer"] for row in probe.mask(SHORT, 2).to_records()} == {2, 3}
     with pytest.raises(InputError, match="only these layers attend: 2, 3"):
         probe.parse(SHORT, heads="0.1")
 
