@@ -23,6 +23,9 @@ class ModelShape(Protocol):
     def name(self) -> str: ...
 
     @property
+    def layers(self) -> int: ...
+
+    @property
     def layer_numbers(self) -> Sequence[int]: ...
 
     @property

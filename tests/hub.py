@@ -8,7 +8,7 @@ import json
 import re
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from threading import Event, Thread
 from urllib.parse import unquote
 
 from huggingface_hub import constants
@@ -22,6 +22,9 @@ _FILE = re.compile(r"(?P<model>[^/]+/[^/]+)/resolve/(?P<revision>.+)/(?P<file>[^
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if self.server.stalls:
+            self.server.closing.wait()
+            return
         status, headers, content = self._answer(unquote(self.path.split("?")[0]).strip("/"))
         self.send_response(status)
         for name, value in ({"X-Repo-Commit": COMMIT} | headers | {"Content-Length": str(len(content))}).items():
@@ -31,6 +34,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(content)
 
     def _answer(self, address):
+        if self.server.fails_with:
+            return self.server.fails_with, {}, b""
         if GATED in address:
             return 403, {"X-Error-Code": "GatedRepo"}, b""
         asked = _ABOUT.fullmatch(address) or _FILE.fullmatch(address)
@@ -60,6 +65,9 @@ class _Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.refs = {}
         self.commits = {}
+        self.stalls = False
+        self.fails_with = None
+        self.closing = Event()
 
     def publish(self, model, folder, *branches, commit=None):
         """A new commit, to which the branches now point. Older ones stay."""
@@ -101,4 +109,5 @@ def hub(folder, cache, causal=None):
         try:
             yield server
         finally:
+            server.closing.set()
             server.shutdown()

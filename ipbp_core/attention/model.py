@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -21,7 +21,7 @@ from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece
 from ipbp_core.attention.capture import PassPlan, Recording, capture, take_over_attention
 from ipbp_core.attention.precision import pack_weights
 from ipbp_core.attention.traits import examine
-from ipbp_core.compute.devices import Context, is_out_of_memory, when_out_of_memory
+from ipbp_core.compute.devices import Context, is_out_of_memory, own_defaults, when_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource, text_config
@@ -156,6 +156,19 @@ class AttentionModel:
         """In a causal model only a word's last piece has seen the whole word."""
         return "last" if self.causal else "mean"
 
+    @contextmanager
+    def trying_bfloat16(self) -> Iterator[None]:
+        """Within it the model computes as it would in bfloat16, and its weights stay as they are."""
+        from ipbp_core.models.network import round_experts_in_use
+
+        if not self.placed:
+            round_experts_in_use(self.network)
+        self.precision = "bfloat16"
+        try:
+            yield
+        finally:
+            self.precision = "float32"
+
     def fix_precision(self, precision: str) -> None:
         """Round and lay out the linear maps once, and not for every batch. It cannot be undone."""
         from ipbp_core.models.network import settle_maps
@@ -278,7 +291,7 @@ class AttentionModel:
 
     def run(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> Recording:
         """The linear maps run in the model's precision, and norms and sums stay in float32."""
-        with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
+        with own_defaults(), torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             return capture(self.network, *self.padded(batch), plan, access=self.access)
 
     def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[dict[str, Tensor]]:
@@ -325,6 +338,7 @@ def load_as(
     may_spread = context.device.type != "cpu" and source.random_seed is None
     device_map = context.settings.device_map if may_spread else None
 
+    @own_defaults()
     def load(source: ModelSource) -> Model:
         loaded = load_network(source, context.settings, device_map=device_map, with_head=with_head, narrow=narrow)
         return kind(loaded, context)

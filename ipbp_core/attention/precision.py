@@ -63,13 +63,11 @@ def settle_precision(model: AttentionModel, wanted: PrecisionName, pilot: Sequen
 
 def _fault_in_bfloat16(model: AttentionModel, pilot: Sequence[Sequence[str]]) -> str | None:
     exact = [each.by_word(model.usual_pieces) for each in model.scores(pilot)]
-    model.precision = "bfloat16"
     try:
-        error = score_error(exact, [each.by_word(model.usual_pieces) for each in model.scores(pilot)])
+        with model.trying_bfloat16():
+            error = score_error(exact, [each.by_word(model.usual_pieces) for each in model.scores(pilot)])
     except (ModelError, RuntimeError) as failure:
         return f"{model.name} does not run in bfloat16 ({failure})"
-    finally:
-        model.precision = "float32"
     if error <= TOLERANCE:
         return None
     return f"In bfloat16 a head of {model.name} is off by {error:.0%} of its spread, where {TOLERANCE:.0%} is allowed"

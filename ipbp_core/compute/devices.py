@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import get_args
+from inspect import isfunction
+from threading import Lock
+from typing import TypeVar, get_args
 
 import torch
 
@@ -13,6 +15,8 @@ from ipbp_core.names import DeviceName, PrecisionName
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+Class = TypeVar("Class", bound=type)
 
 # Only CUDA's allocator raises an error of its own type. These are from MPS, from CUDA's libraries and from the CPU.
 _NO_MEMORY = ("out of memory", "Invalid buffer size", "_ALLOC_FAILED", "DefaultCPUAllocator")
@@ -79,6 +83,63 @@ def block_scale(device: torch.device) -> int:
 def for_float64(device: torch.device) -> torch.device:
     """MPS has no float64, so sums and factorisations for it are kept on the CPU."""
     return torch.device("cpu") if device.type == "mps" else device
+
+
+class _FullFloat32:
+    """These settings hold for a whole process, so the first call to enter sets them and the last restores them."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._calls = 0
+        self._undo = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._calls:
+                self._set()
+            self._calls += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                self._undo.close()
+
+    def _set(self) -> None:
+        self._undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        # Since torch 2.9 each kind of product has a setting of its own too.
+        backends = (torch.backends.cuda, torch.backends.cudnn, torch.backends.mkldnn)
+        kinds = [getattr(backend, kind, None) for backend in backends for kind in ("matmul", "conv")]
+        settable = [(kind, kind.fp32_precision) for kind in kinds if kind and hasattr(kind, "fp32_precision")]
+        for kind, given in settable:
+            self._undo.callback(setattr, kind, "fp32_precision", given)
+            kind.fp32_precision = "ieee"
+        self._undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("highest")
+
+
+_full_float32 = _FullFloat32()
+
+
+@contextmanager
+def own_defaults() -> Iterator[None]:
+    """Within it, new tensors are float32 on the CPU and products are not rounded to TF32, whatever the caller has set.
+
+    TF32 would blur a model's fingerprint, and would look as if padding changed its scores.
+    """
+    with _full_float32, nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"):
+        yield
+
+
+def methods_with_own_defaults(public: Class) -> Class:
+    """Every public method of the class runs within `own_defaults`."""
+    for name, member in list(vars(public).items()):
+        if isinstance(member, classmethod):
+            setattr(public, name, classmethod(own_defaults()(member.__func__)))
+        elif isfunction(member) and not name.startswith("_"):
+            setattr(public, name, own_defaults()(member))
+    return public
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 _WRAPPER = "base_model.model."
 _OTHER_TASKS = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS")
 _ADD_MODULES = ("ADAPTION_PROMPT", "XLORA", "POLY")
+# These initialisations change the base's weights, at random or by what they saw of the training data.
+_UNREPEATABLE = ("pissa_niter_", "corda", "astra", "lora_ga")
 # These settings say where and by what an adapter was saved, and change nothing that it computes.
 _PROVENANCE = ("base_model_name_or_path", "revision", "peft_version", "inference_mode", "auto_mapping")
 
@@ -73,6 +75,14 @@ class AdapterSettings:
         if not stored:
             raise ModelError(f"{file.name} in {self.name} holds no weights. Save the adapter again.")
         return Adapter(self, {key.removeprefix(_WRAPPER): value for key, value in stored.items()})
+
+    def require_base_known(self) -> None:
+        if str(start := self.written.get("init_lora_weights")).startswith(_UNREPEATABLE):
+            raise ModelError(
+                f"{self.name} was initialised with {quoted(str(start))}, which changed its base in a way that cannot "
+                "be repeated. Where it was trained, convert it to a plain LoRA adapter by giving peft's "
+                "save_pretrained the argument path_initial_model_for_weight_conversion, or save the merged model."
+            )
 
     def require_head_kept(self) -> None:
         if (task := self.written.get("task_type")) in _OTHER_TASKS:

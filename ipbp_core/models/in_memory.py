@@ -10,9 +10,12 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoModel,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForMaskedLM,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
@@ -24,6 +27,11 @@ from ipbp_core.models.tokenizer import fast_tokenizer
 
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 _ACCELERATE = ("_hf_hook", "_old_forward", "hf_device_map")
+_WITH_HEAD = {
+    AutoModelForCausalLM: MODEL_FOR_CAUSAL_LM_MAPPING,
+    AutoModelForImageTextToText: MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoModelForMaskedLM: MODEL_FOR_MASKED_LM_MAPPING,
+}
 _PLAIN_OUTPUT = {"use_cache": False, "output_attentions": False, "output_hidden_states": False, "return_dict": True}
 
 
@@ -54,10 +62,8 @@ def copy_model(model: Any, tokenizer: Any, *, as_built_in: bool) -> ModelCopy:
 def build_from_copy(name: str, builder: Any, whole: Any, random_seed: int | None) -> Any:
     """Each use gets modules of its own to change, around the one copy of the weights."""
     with_head = builder is not AutoModel
-    if with_head:
-        heads = MODEL_FOR_CAUSAL_LM_MAPPING if builder is AutoModelForCausalLM else MODEL_FOR_MASKED_LM_MAPPING
-        if not isinstance(whole, needed := heads[type(whole.config)]):
-            raise no_head(name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
+    if with_head and not isinstance(whole, needed := _WITH_HEAD[builder][type(whole.config)]):
+        raise no_head(name, f"it was given as a {type(whole).__name__}, and not as a {needed.__name__}")
     if random_seed is None:
         network = _copy_network(whole if with_head else whole.base_model, share_weights=True)
     else:

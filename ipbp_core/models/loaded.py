@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any
 
-from transformers import AutoModelForCausalLM, PreTrainedModel
+from transformers import PreTrainedModel
 
 from ipbp_core.errors import ModelError, counted, quoted
 from ipbp_core.model_record import AdapterRecord, ModelPlace
@@ -26,7 +26,15 @@ from ipbp_core.models.files import (
     without_adapter,
 )
 from ipbp_core.models.in_memory import build_from_copy
-from ipbp_core.models.network import build_trained, build_untrained, choose_builder, read_config, refuse_own_code
+from ipbp_core.models.network import (
+    NEXT_WORD_BUILDERS,
+    ask_to_dequantise,
+    build_trained,
+    build_untrained,
+    choose_builder,
+    read_config,
+    refuse_own_code,
+)
 from ipbp_core.models.source import IN_MEMORY, ModelCopy, ModelSource, text_config
 from ipbp_core.models.tokenizer import find_tokenizer, read_tokenizer
 from ipbp_core.settings import Settings
@@ -141,7 +149,7 @@ def _from_copy(source: ModelSource, copy: ModelCopy, *, with_head: bool) -> Load
     builder = choose_builder(name, copy.network.config, with_head=with_head)
     network = build_from_copy(name, builder, copy.network, source.random_seed)
     return LoadedModel(
-        replace(source, name=name), _frozen(network), copy.tokenizer, False, builder is AutoModelForCausalLM
+        replace(source, name=name), _frozen(network), copy.tokenizer, False, builder in NEXT_WORD_BUILDERS
     )
 
 
@@ -158,13 +166,14 @@ def _from_place(
     tokenizer_place = find_tokenizer(source.tokenizer, place, base, settings)
     tokenizer = read_tokenizer(tokenizer_place, config, as_built_in=source.as_built_in)
     builder = choose_builder(place.name, config, with_head=with_head)
-    adapter = None
+    adapter = dequantised = None
     if source.random_seed is not None:
         if adapting:  # it may have brought embeddings for more tokens
             text_config(config).vocab_size = max(text_config(config).vocab_size, len(tokenizer))
         network = build_untrained(builder, config, source.random_seed)
     else:
         with base.explained():
+            dequantised = ask_to_dequantise(base.name, config, refuse_others=not source.is_fingerprinted)
             named = getattr(config, "transformers_weights", None)
             pickled = fetch_weights(base, named, allow_pickle=source.allow_pickle)
         merge = None
@@ -184,9 +193,8 @@ def _from_place(
         tokenizer=borrowed.in_full if borrowed else None,
         base=base.record.in_full if adapting else None,
     )
-    return LoadedModel(
-        found, _frozen(network), tokenizer, bool(device_map), builder is AutoModelForCausalLM, adapter, borrowed
-    )
+    is_causal = builder in NEXT_WORD_BUILDERS
+    return LoadedModel(found, _frozen(network), tokenizer, bool(device_map), is_causal, adapter, borrowed, dequantised)
 
 
 def _frozen(network: Any) -> Any:
@@ -203,6 +211,8 @@ def _adapter_settings(source: ModelSource, place: Place, *, with_head: bool) -> 
     from ipbp_core.models.adapter import AdapterSettings
 
     adapting = AdapterSettings.read(place)
+    if not source.is_fingerprinted:
+        adapting.require_base_known()
     if with_head:
         adapting.require_head_kept()
     return adapting

@@ -14,24 +14,31 @@ from torch import Tensor
 from torch.nn.utils import parametrize
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoConfig,
     AutoModel,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoModelForMaskedLM,
 )
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging as transformers_logging
 
-from ipbp_core.errors import CannotInterveneError, ModelError, counted
+from ipbp_core.errors import CannotInterveneError, ModelError, counted, quoted
 from ipbp_core.models.source import text_config
 
 logger = logging.getLogger(__name__)
+
+NEXT_WORD_BUILDERS = (AutoModelForCausalLM, AutoModelForImageTextToText)
+"""transformers lists some multimodal wrappers around a causal model, such as Mistral 3, only under the second."""
 
 _OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice")
 # The checkpoint's own dtype can be float16, in which some models' scores overflow.
 _BUILDING: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "eager"}
 _LARGE_BYTES = 2_000_000_000
+_DEQUANTISED = {"fp8": "FP8", "mxfp8": "MXFP8", "mxfp4": "MXFP4"}
+_METHOD_NAMES = {"gptq": "GPTQ", "awq": "AWQ"}
 _NARROW = {"BF16": torch.bfloat16, "F16": torch.float16}
 # Older checkpoints hold masks and tables that are now computed. Nothing in them was learnt.
 _COMPUTED = (
@@ -86,6 +93,27 @@ def refuse_own_code(name: str, part: str, auto_map: object) -> None:
         )
 
 
+def ask_to_dequantise(name: str, config: Any, *, refuse_others: bool) -> str | None:
+    """The format that the weights will be expanded from as they load, if they are in one that can be.
+
+    Left to itself, transformers would run such weights through kernels that it downloads.
+    """
+    settings = getattr(config, "quantization_config", None) or getattr(text_config(config), "quantization_config", None)
+    if not settings:
+        return None
+    is_bitsandbytes = settings.get("load_in_4bit") or settings.get("load_in_8bit")
+    method = "bitsandbytes" if is_bitsandbytes else str(settings.get("quant_method") or "")
+    if method in _DEQUANTISED:
+        settings["dequantize"] = True
+    elif refuse_others:
+        named = quoted(_METHOD_NAMES.get(method, method)) if method else "a method that it does not name"
+        raise ModelError(
+            f"{name} is quantised with {named}, and of the quantised formats IPBP reads only "
+            f"{', '.join(_DEQUANTISED.values())}. Give the model that it was made from."
+        )
+    return _DEQUANTISED.get(method)
+
+
 def choose_builder(name: str, config: Any, *, with_head: bool) -> Any:
     """The class that builds the model's encoder or decoder stack or, `with_head`, the whole language model.
 
@@ -101,6 +129,8 @@ def choose_builder(name: str, config: Any, *, with_head: bool) -> Any:
             return AutoModelForMaskedLM
         if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
             return AutoModelForCausalLM
+        if type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            return AutoModelForImageTextToText
     raise no_head(name, f"the stack that is probed in a {config.model_type} model does not predict words")
 
 
@@ -132,6 +162,7 @@ def build_trained(
             weights_only=True,
             output_loading_info=True,
             device_map=device_map,
+            use_kernels=False,  # on a GPU it would download code and run it
             **_BUILDING | {"dtype": saved_dtype or torch.float32},
         )
         if builder is not AutoModel:
@@ -139,6 +170,7 @@ def build_trained(
         _require_none_missing(name, network, report["missing_keys"])
         _require_none_dropped(name, network, report["unexpected_keys"])
         if adapt:
+            _require_none_offloaded(name, network)
             adapt(network)
         if saved_dtype:
             _take_exact_buffers(network, builder)
@@ -147,14 +179,24 @@ def build_trained(
 
 
 def build_untrained(builder: Any, config: Any, seed: int, dtype: torch.dtype = torch.float32) -> Any:
-    with exclusively(), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with exclusively(), torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would also reseed the caller's GPUs
         return builder.from_config(config, **_BUILDING | {"dtype": dtype})
 
 
 def _require_head_loaded(name: str, network: Any, keys: Collection[str]) -> None:
     if missing := sorted(key for key in keys if not key.startswith(f"{network.base_model_prefix}.")):
         raise no_head(name, f"its weights lack {missing[0]}, so its predictions would be random")
+
+
+def _require_none_offloaded(name: str, network: Any) -> None:
+    """An offloaded layer gets its saved weights back for every pass, so whatever is merged into it is lost."""
+    if offloaded := [key for key, weight in network.named_parameters() if weight.is_meta]:
+        raise ModelError(
+            f"The adapter cannot be merged into {name}, because IPBP_DEVICE_MAP found no room on the GPUs for "
+            f"{counted(len(offloaded), 'weight')}, such as {offloaded[0]}. Merge it with peft's merge_and_unload, "
+            "save that model and give its folder, or use the cpu."
+        )
 
 
 def _require_none_missing(name: str, network: Any, keys: Collection[str]) -> None:
@@ -228,26 +270,55 @@ def _take_exact_buffers(network: Any, builder: Any) -> None:
             network.get_buffer(name).data = buffer
 
 
-class _Widened(torch.nn.Module):
+class _InUse(torch.nn.Module):
+    """Gives a weight the precision of the pass that uses it. Autocast alone passes over the products of experts."""
+
     def forward(self, weight: Tensor) -> Tensor:
-        return weight.float()
+        return weight.to(torch.bfloat16 if torch.is_autocast_enabled(weight.device.type) else torch.float32)
+
+
+def _is_converted_in_use(module: Any, name: str) -> bool:
+    return parametrize.is_parametrized(module, name) and isinstance(module.parametrizations[name][0], _InUse)
+
+
+def _expert_weights(module: Any) -> list[str]:
+    """The names of those of its weights that stack one matrix for each expert."""
+    own = dict(module.named_parameters(recurse=False))
+    if parametrize.is_parametrized(module):
+        own |= {name: each.original for name, each in module.parametrizations.items() if isinstance(each[0], _InUse)}
+    return [name for name, x in own.items() if x.ndim == 3 and len(x) == getattr(module, "num_experts", None)]
+
+
+def _map_weights(module: Any) -> list[str]:
+    return ["weight"] if isinstance(module, torch.nn.Linear | Conv1D) else _expert_weights(module)
 
 
 def _widen_in_use(network: Any) -> None:
-    """Everything but the linear maps' weights becomes float32 for good."""
+    """Everything but the weights of linear maps and of experts becomes float32 for good."""
     for module in list(network.modules()):
-        is_map = isinstance(module, torch.nn.Linear | Conv1D)
+        maps = _map_weights(module)
         for name, tensor in (*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)):
-            if tensor.is_floating_point() and not (is_map and name == "weight"):
+            if tensor.is_floating_point() and name not in maps:
                 tensor.data = tensor.data.float()
-        if is_map:
-            parametrize.register_parametrization(module, "weight", _Widened(), unsafe=True)
+        for name in maps:
+            parametrize.register_parametrization(module, name, _InUse(), unsafe=True)
+
+
+def round_experts_in_use(network: Any) -> None:
+    """Until `settle_maps`, experts compute in bfloat16 under autocast, as linear maps do."""
+    for module in list(network.modules()):
+        for name in _expert_weights(module):
+            if not _is_converted_in_use(module, name):
+                parametrize.register_parametrization(module, name, _InUse(), unsafe=True)
 
 
 def settle_maps(network: Any, dtype: torch.dtype) -> None:
-    """Give every linear map its final type, one at a time."""
-    maps: list[Any] = [each for each in network.modules() if isinstance(each, torch.nn.Linear | Conv1D)]
-    for module in maps:
-        if parametrize.is_parametrized(module, "weight") and isinstance(module.parametrizations.weight[0], _Widened):
-            parametrize.remove_parametrizations(module, "weight", leave_parametrized=False)
-        module.to(dtype)
+    """Give every linear map and every stack of experts its final type, one at a time."""
+    for module in list(network.modules()):
+        for name in _map_weights(module):
+            if _is_converted_in_use(module, name):
+                parametrize.remove_parametrizations(module, name, leave_parametrized=False)
+        if isinstance(module, torch.nn.Linear | Conv1D):
+            module.to(dtype)
+        for weight in map(module.get_parameter, _expert_weights(module)):
+            weight.data = weight.data.to(dtype)

@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.devices import Context, own_defaults
 from ipbp_core.corpus.treebank import Files
 from ipbp_core.errors import InputError
 from ipbp_core.models.source import ModelLike
@@ -19,6 +19,7 @@ class _SubjectOptions(DeviceOptions, ModelOptions):
     pass
 
 
+@own_defaults()
 def study_model(name: str, model: ModelLike, **options: Any) -> StudyResult:
     """Run a study on a model. It takes the study's options, and `Probe.fit`'s for naming a model and a device."""
     study = study_named(name)

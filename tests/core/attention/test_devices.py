@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from torch.overrides import TorchFunctionMode
-from transformers import AutoModel
+from transformers import AutoModel, modeling_utils
 
 from ipbp_cli.device_check import comparing
 from ipbp_core import InputError, ModelError, Probe
@@ -17,7 +17,7 @@ from ipbp_core.attention import precision
 from ipbp_core.attention.model import load_model
 from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.precision import score_error, settle_precision
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.devices import Context, own_defaults
 from ipbp_core.models import network
 from ipbp_core.models.files import UnreachableError
 from ipbp_core.models.loaded import load_network
@@ -25,6 +25,7 @@ from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
 from ipbp_core.training.accumulating import leading
 from tests import grammar
+from tests.core.attention.test_families import own_attention, plain
 from tests.core.attention.test_model import CPU, LONG, SHORT
 from tests.tiny_models import FAMILIES, cpu, on_cpu, save_model
 
@@ -46,6 +47,85 @@ def test_every_family_runs_in_bfloat16_close_to_float32(tmp_path, family):
     assert torch.bfloat16 in {parameter.dtype for parameter in model.network.parameters()}
     assert 1e-4 < score_error(exact, scores_of(model)) < 0.2
     assert len(PatternReader(model).run([model.check_ids])[0].rows) == 1 + had_norms
+
+
+@pytest.mark.parametrize("family", ["mixtral", "qwen3_next"])
+def test_experts_are_narrowed_and_the_trial_of_bfloat16_rounds_them_too(tmp_path, family):
+    """Every word goes to every expert, since rounding can tip a near tie between two of them."""
+    sizes = {"num_local_experts" if family == "mixtral" else "num_experts": 2, "num_experts_per_tok": 2}
+    folder = save_model(tmp_path, family, initializer_range=0.05, **sizes)
+    model, refused = on_cpu(folder), on_cpu(folder)
+    with model.trying_bfloat16():
+        tried = scores_of(model)
+    model.fix_precision("bfloat16")
+    experts = [weight for name, weight in model.network.named_parameters() if ".experts." in name]
+    assert {weight.dtype for weight in experts} == {torch.bfloat16}
+    torch.testing.assert_close(scores_of(model), tried, atol=0, rtol=0)
+    expected = own_attention(plain(folder), model.align(LONG).ids)
+    torch.testing.assert_close(model.scores([LONG], weights=True)[0].weights, expected, atol=0.03, rtol=0)
+    with refused.trying_bfloat16():
+        pass
+    refused.fix_precision("float32")
+    torch.testing.assert_close(refused.scores([LONG], weights=True)[0].weights, expected, atol=5e-5, rtol=1e-3)
+
+
+def test_no_kernels_are_fetched_for_a_model_that_a_device_map_places(tiny_bert, monkeypatch):
+    asked = []
+    monkeypatch.setattr(modeling_utils, "_kernels_enabled", lambda: True)
+    monkeypatch.setattr(modeling_utils, "kernelize", lambda model, **_: asked.append(model))
+    load_network(ModelSource(str(tiny_bert)), Settings(), device_map="cpu")
+    assert asked == []
+    AutoModel.from_pretrained(tiny_bert, device_map="cpu")
+    assert len(asked) == 1
+
+
+def test_the_untrained_control_leaves_every_generator_of_the_caller_alone(tiny_bert, monkeypatch):
+    seeded = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeded.append)
+    monkeypatch.setattr(torch.mps, "manual_seed", seeded.append)
+    before = torch.get_rng_state()
+    untrained = load_model(ModelSource(str(tiny_bert), random_seed=5), cpu())
+    assert (seeded, torch.equal(torch.get_rng_state(), before)) == ([], True)
+    torch.manual_seed(5)
+    expected = AutoModel.from_config(untrained.network.config).embeddings.word_embeddings.weight
+    assert torch.equal(untrained.network.embeddings.word_embeddings.weight, expected)
+
+
+def test_products_are_not_rounded_to_tf32_so_batches_stay_padded(tiny_bert):
+    class Rounding(TorchFunctionMode):
+        """As a GPU does under TF32, it gives errors that differ between batches of different shapes."""
+
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **(kwargs or {}))
+            if func is torch.nn.functional.linear and torch.backends.cuda.matmul.allow_tf32:
+                return result * (1 + 1e-3 * torch.randn_like(result))
+            return result
+
+    exact = on_cpu(tiny_bert)
+    torch.set_float32_matmul_precision("high")
+    try:
+        with Rounding():
+            model = on_cpu(tiny_bert)
+            found = scores_of(model)
+        assert torch.get_float32_matmul_precision() == "high"
+        assert torch.backends.cudnn.allow_tf32
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert (model.ignores_padding, model.fingerprint) == (True, exact.fingerprint)
+    torch.testing.assert_close(found, scores_of(exact), atol=0, rtol=0)
+
+
+def test_a_setting_for_one_backend_alone_is_suspended_and_restored():
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "tf32"
+    try:
+        with own_defaults():
+            with own_defaults():
+                pass
+            assert not products.allow_tf32
+        assert products.fp32_precision == "tf32"
+    finally:
+        products.fp32_precision = before
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
@@ -90,10 +170,10 @@ def test_a_model_that_breaks_in_bfloat16_falls_back_under_auto_and_stops_if_forc
     weights = load_file(save_model(tmp_path, "bert") / "model.safetensors")
     weights["encoder.layer.1.attention.self.key.bias"] += 500
     save_file(weights, tmp_path / "model.safetensors", {"format": "pt"})
-    checked, plain = (Probe.fit(dev_file, tmp_path, precision=name) for name in ("auto", "float32"))
+    checked, exact = (Probe.fit(dev_file, tmp_path, precision=name, controls=False) for name in ("auto", "float32"))
     assert "so it runs in float32" in caplog.text
-    assert checked.record == plain.record
-    plain.save(tmp_path / "probe")
+    assert checked.record == exact.record
+    exact.save(tmp_path / "probe")
     forced = Probe.load(tmp_path / "probe", precision="bfloat16")
     for attempt in (lambda: Probe.fit(dev_file, tmp_path, precision="bfloat16"), *[lambda: forced.parse(SHORT)] * 2):
         with pytest.raises(ModelError, match=r"off by \d+% of its spread, where 8% is allowed.*float32 or auto"):
@@ -203,7 +283,8 @@ def test_the_device_check_needs_no_model_or_treebank_and_fails_a_wrong_use_map(i
 
 
 @pytest.mark.parametrize(
-    ("family", "saved"), [("gemma2", torch.bfloat16), ("gpt2", torch.float16), ("t5", torch.bfloat16)]
+    ("family", "saved"),
+    [("gemma2", torch.bfloat16), ("gpt2", torch.float16), ("t5", torch.bfloat16), ("mixtral", torch.bfloat16)],
 )
 def test_a_large_model_stays_in_16_bits_and_gives_what_it_would_from_float32(tmp_path, monkeypatch, family, saved):
     AutoModel.from_pretrained(save_model(tmp_path, family), dtype=torch.float32).to(saved).save_pretrained(tmp_path)
@@ -213,6 +294,7 @@ def test_a_large_model_stays_in_16_bits_and_gives_what_it_would_from_float32(tmp
         wide = on_cpu(tmp_path)
         kept = load_model(wide.source, Context.of(Settings.read(), "cpu"), "auto")
         assert saved in {each.dtype for each in kept.network.parameters()}
+        assert {each.dtype for each in kept.network.parameters() if each.ndim == 3} <= {saved}
         assert kept.fingerprint == pytest.approx(wide.fingerprint, rel=1e-6)
         for model in (wide, kept):
             model.fix_precision(settled)

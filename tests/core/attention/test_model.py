@@ -28,9 +28,10 @@ def assert_gives_own_attention(model, reference):
         torch.testing.assert_close(captured.hidden, torch.cat(result.hidden_states[1:]), atol=2e-3, rtol=1e-3)
         torch.testing.assert_close(captured.weights, expected, atol=5e-5, rtol=1e-3)
         alone = model.scores([words])[0].scores
+        shares = expected / expected.sum(-1, keepdim=True)  # a learnt sink takes a part of each row
         for scores in (alone, in_batch):
             torch.testing.assert_close(
-                scores.masked_fill(expected == 0, -torch.inf).softmax(-1), expected, atol=5e-5, rtol=1e-3
+                scores.masked_fill(expected == 0, -torch.inf).softmax(-1), shares, atol=5e-5, rtol=1e-3
             )
         # The masked half of a causal model is captured too, and does not depend on padding.
         assert alone.abs().max() < 1e4

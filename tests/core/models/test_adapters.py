@@ -19,11 +19,12 @@ from transformers import (
 
 from ipbp_core import InputError, ModelError, Probe, study_use
 from ipbp_core.attention.language_model import load_language_model
-from ipbp_core.attention.model import load_model
+from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.errors import CannotInterveneError
 from ipbp_core.models.loaded import load_network
 from ipbp_core.models.source import ModelSource
 from tests.adapters import lora, save_adapter
+from tests.core.attention.test_model import assert_gives_own_attention
 from tests.tiny_models import cpu, on_cpu, save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:peft")
@@ -103,6 +104,38 @@ def test_a_merged_adapter_computes_what_peft_does_with_it_unmerged(tmp_path, kin
     elif kind == "a classifier":
         with pytest.raises(CannotInterveneError, match="SEQ_CLS"):
             load_language_model(source, cpu())
+
+
+def test_under_a_device_map_an_adapter_is_merged_unless_layers_are_offloaded(gpt2, tmp_path):
+    adapted = save_adapter(tmp_path, gpt2, lora("c_attn"), spread=0.2).get_base_model().base_model
+    adapted.set_attn_implementation("eager")
+
+    def placed(folder, last_layer):
+        places = dict.fromkeys(("wte", "wpe", "drop", "h.0", "ln_f"), "cpu") | {"h.1": last_layer}
+        return AttentionModel(load_network(ModelSource(str(folder)), cpu().settings, device_map=places), cpu())
+
+    assert_gives_own_attention(placed(tmp_path, "cpu"), adapted)
+    assert placed(gpt2, "disk").fingerprint == on_cpu(gpt2).fingerprint
+    with pytest.raises(ModelError, match=r"IPBP_DEVICE_MAP found no room .* such as h\.1\..*merge_and_unload"):
+        placed(tmp_path, "disk")
+
+
+def test_an_adapter_whose_start_changed_its_base_at_random_is_refused_until_it_is_converted(tmp_path):
+    base = save_model(tmp_path / "base", "llama", builder=AutoModelForCausalLM)
+    exact = save_adapter(tmp_path / "exact", base, lora("q_proj", init_lora_weights="pissa")).get_base_model().model
+    exact.set_attn_implementation("eager")
+    assert_gives_own_attention(on_cpu(tmp_path / "exact"), exact)
+
+    start = lora("q_proj", init_lora_weights="pissa_niter_1")
+    adapted = save_adapter(tmp_path / "fast", base, start, spread=0)
+    with pytest.raises(ModelError, match=r"'pissa_niter_1'.*path_initial_model_for_weight_conversion"):
+        on_cpu(tmp_path / "fast")
+    edit(tmp_path / "fast", init_lora_weights=True)
+    trained = adapted.get_base_model().model
+    trained.layers[0].self_attn.q_proj.lora_B["default"].weight += 0.1
+    trained.set_attn_implementation("eager")
+    adapted.save_pretrained(tmp_path / "converted", path_initial_model_for_weight_conversion=str(tmp_path / "fast"))
+    assert_gives_own_attention(on_cpu(tmp_path / "converted"), trained)
 
 
 def test_an_adapter_beside_its_base_is_applied_once(gpt2, adapter, tmp_path):

@@ -13,7 +13,6 @@ import torch
 from distributed import LocalCluster
 from huggingface_hub import HfApi, constants
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
-from ipbp_core.studies.use.order import UseOrder
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
@@ -99,6 +98,53 @@ def test_a_revision_is_a_branch_a_commit_or_a_part_of_a_name_or_address(stand_in
         opened(MODEL, revision="step-3")
 
 
+@pytest.mark.parametrize(
+    ("trouble", "message"),
+    [({"stalls": True}, "does not answer in time"), ({"fails_with": 429}, "busy.*429"), ({"fails_with": 503}, "503")],
+)
+def test_a_hub_that_stalls_or_fails_gives_way_to_the_cached_copy(stand_in, monkeypatch, trouble, message):
+    record = opened(MODEL, revision="main").record
+    vars(stand_in).update(trouble)
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.2)
+    assert opened(MODEL, revision="main").record == record
+    with pytest.raises(ModelError, match=f"not in the local cache, and Hugging Face .*{message}"):
+        opened(MODEL, revision="step-2")
+
+
+def test_offline_a_model_that_a_probe_downloaded_by_commit_is_found_by_name(stand_in, early, late, monkeypatch):
+    def offline():
+        with monkeypatch.context() as network:
+            network.setattr(constants, "HF_HUB_OFFLINE", True)
+            return opened(MODEL).record
+
+    stand_in.publish(MODEL, late, "step-2")
+    opened(MODEL, revision="step-2")
+    with pytest.raises(ModelError, match="not in the local cache"):
+        offline()
+    record = load_model(ModelSource(MODEL, COMMIT), cpu()).record
+    assert offline() == record
+    opened(MODEL, revision=(other := stand_in.publish(MODEL, early)))
+    with pytest.raises(ModelError, match=f"has 2 commits .* --revision.*{other}"):
+        offline()
+    assert opened(MODEL).record == record
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"load_in_4bit": True}, "'bitsandbytes'"),
+        ({"quant_method": "gptq", "bits": 4}, "'GPTQ'"),
+        ({"quant_method": "awq"}, "'AWQ'"),
+        ({"bits": 4}, "a method that it does not name"),
+    ],
+)
+def test_other_quantised_formats_are_refused_before_their_weights_are_downloaded(stand_in, tmp_path, settings, named):
+    stand_in.publish(MODEL, save_model(tmp_path / "model", "llama", quantization_config=settings), "main")
+    with pytest.raises(ModelError, match=f"is quantised with {named}"):
+        opened(MODEL)
+    assert not any(path.endswith(".safetensors") for path in stand_in.requests)
+
+
 @pytest.mark.slow
 def test_the_recorded_revision_is_loaded_everywhere_after_the_model_has_moved_on(
     stand_in, early, late, dev_file, own_home, tmp_path, caplog
@@ -120,8 +166,7 @@ def test_the_recorded_revision_is_loaded_everywhere_after_the_model_has_moved_on
     probe = Probe.load("pinned")
     assert probe.intervene(WORDS, off="0.1") == local.intervene(WORDS, off="0.1")
     assert np.array_equal(probe.attention(WORDS), local.attention(WORDS))
-    order = UseOrder(kind="use", treebank="any", probe="pinned")
-    assert load_model(order.source(cpu().settings), cpu()).record == fitted.record.model
+    assert probe.study("use", treebank=dev_file, limit=3).model == fitted.record.model
 
     shutil.rmtree(tmp_path / "cache")
     del stand_in.refs[MODEL][COMMIT]
