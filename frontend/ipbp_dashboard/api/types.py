@@ -1443,6 +1443,7 @@ class Masking(TypedDict):
     words: list[str]
     masked: int
     mask_token: str
+    layer_numbers: list[int]
     attention: list[list[list[float]]]
     norm: list[list[list[float]]] | None
     attention_movers: list[Mover]
