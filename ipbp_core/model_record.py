@@ -102,7 +102,7 @@ class ModelRecord(ModelPlace):
                 f"Attention is in {self.layers} of its {self.total_layers} layers, which keep their own numbers: "
                 f"{', '.join(map(str, self.layer_numbers))}."
             )
-        else:
+        elif self.root_token is not None:  # an older record does not show whether its model is a hybrid
             said.append("Its one layer attends." if self.layers == 1 else f"All its {self.layers} layers attend.")
         if self.root_token is not None:
             said.append(f"The token {quoted(self.root_token)} opens each sentence and stands for ROOT.")

@@ -15,7 +15,7 @@ from jaxtyping import Float
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed, verdict
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure
-from ipbp_core.head_ids import Head, ModelShape
+from ipbp_core.head_ids import ModelShape
 from ipbp_core.names import ALL_RELATIONS, HELD_OUT_SETS, RANKING_SETS, SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.controls.result import (
     BEST_HEADS,
@@ -208,7 +208,7 @@ class Experiments:
         blank = np.full_like(parts[WHOLE]["real"], np.nan)
         for each in (each for each in scores[:WHOLE] if each is not None):
             for method, heads in enumerate(ranked(each[0])[:, :BEST_HEADS]):
-                np.add.at(self._top_layers[condition][method], [Head.at(x, self._model).layer for x in heads], 1)
+                np.add.at(self._top_layers[condition][method], heads // self._model.heads, 1)
         matrix = spearman(np.stack([blank if each is None else each for each in scores], 2))
         return matrix[(..., *np.triu_indices(len(scores), 1))]
 

@@ -330,7 +330,7 @@ class ControlStudy(ControlFindings):
                 ("Control", *self.probes), [(x, *(by_slices[probe, x] for probe in self.probes)) for x in CONDITIONS]
             ),
             "## Percent of the slices' top five heads in each layer",
-            markdown_table(("Probe", "Control", *range(self.model.layers)), layers),
+            markdown_table(("Probe", "Control", *self.model.layer_numbers), layers),
             "## Coverage",
             markdown_table(("Relation", "Split", "Set", "Instances", "% of real", "ACC@3 by chance"), covered),
         ]

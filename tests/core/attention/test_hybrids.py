@@ -4,10 +4,12 @@ import json
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
 
-from ipbp_core import InputError, ModelError, Probe
+from ipbp_core import InputError, ModelError, Probe, study_controls
 from ipbp_core.attention import traits
+from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.attention.model import load_model
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource, given_source
@@ -34,6 +36,28 @@ def test_a_hybrid_gives_its_own_attention_under_its_layers_real_numbers(tmp_path
         torch.testing.assert_close(weights, expected[:heads], atol=5e-5, rtol=1e-3)
 
 
+@pytest.mark.parametrize("family", HYBRIDS)
+def test_a_hybrid_predicts_as_it_does_alone_and_passes_gradients_to_its_heads(tmp_path, family):
+    builder = AutoModelForImageTextToText if family == "qwen3_5" else AutoModelForCausalLM
+    record = on_cpu(save_model(tmp_path, family, builder=builder)).record
+    model = load_language_model(ModelSource.recorded(record), cpu())
+    reference = builder.from_pretrained(tmp_path, attn_implementation="eager").requires_grad_(False)
+    prompts = [model.scoring_prompts(model.align(words))[0] for words in (SHORT, LONG)]
+    found = model.predict(prompts, PassPlan("attention", gradients=True))
+    expected = torch.cat([reference(torch.tensor([each.ids])).logits[0, :-1] for each in prompts])
+    torch.testing.assert_close(found.logits, expected, atol=2e-3, rtol=1e-3)
+    slopes = torch.autograd.grad(found.log_probabilities()[0].sum(), [layer.outputs for layer in found.attended])
+    assert [bool(each.isfinite().all() and each.any()) for each in slopes] == [True, True]
+
+
+@pytest.mark.slow
+def test_the_control_tasks_count_a_hybrids_heads_by_their_real_layers(tmp_path, dev_file):
+    study = study_controls(dev_file, dev_file, save_model(tmp_path, "lfm2"), limit=20)
+    assert "| Probe | Control | 2 | 3 |" in study.to_markdown()
+    assert sum(study.robustness[0].layer_shares) == pytest.approx(100, abs=0.2)
+
+
+@pytest.mark.slow
 def test_a_probe_of_a_hybrid_takes_and_gives_real_numbers(tmp_path, dev_file):
     folder = save_model(tmp_path / "model", "lfm2", builder=AutoModelForCausalLM)
     Probe.fit(dev_file, folder, limit=30, controls=False).save(tmp_path / "probe")
@@ -57,6 +81,7 @@ def test_a_probe_that_counted_only_the_attending_layers_keeps_its_heads_names(tm
     stored = model.record.model_dump_json(exclude={"layer_numbers", "total_layers", "root_token"})
     record = ModelRecord.model_validate_json(stored)
     assert json.loads(record.model_dump_json())["layer_numbers"] == [0, 1]
+    assert "attend" not in " ".join(record.treatment(centred=False, precision="float32"))
     again = load_model(ModelSource.recorded(record), cpu())
     assert again.layer_numbers == (0, 1)
     assert torch.equal(again.scores([SHORT], 1)[0].scores, model.scores([SHORT], 4)[0].scores)
