@@ -12,7 +12,7 @@ from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.frozen import Frozen
-from ipbp_core.head_ids import ModelShape
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import DEFAULT_DECODER, LOOKING, MapOrientation
 from ipbp_core.record import Accuracy, LabelRecord
 from ipbp_core.tabular import Rows, Tabular
@@ -75,13 +75,18 @@ class Depth(Frozen, Tabular):
     @property
     def summary(self) -> str:
         """This gives the verdict in words, with the figures that decide it."""
-        best = self.correlations[0]
+        best, every = self.correlations
         if best.pearson_r is None:
             return f"There is no verdict, since it rests on the best labels of held-out sentences. {best.reason}"
-        return (
+        summary = (
             f"{_ANSWERS[self.verdict]} Over the {best.labels} labels that are predicted best, "
             f"r = {figure(best.pearson_r, best.pearson_interval, 2)} and {p_value(best.pearson_p)}."
         )
+        if self.verdict != "not shown" and every.pearson_p is not None and every.pearson_p >= _SIGNIFICANT:
+            summary += (
+                f" Over all {every.labels} labels no trend is shown, with r = {figure(every.pearson_r, None, 2)}."
+            )
+        return summary
 
     def _rows(self) -> Rows:
         return (dict(point) | {"orientation": self.orientation} for point in self.points)
@@ -108,7 +113,7 @@ def depth_of(data: ProbeData, orientation: MapOrientation | None) -> Depth:
 
 
 def layer_against_depth(
-    labels: Sequence[LabelRecord], model: ModelShape, positive: Information, accuracy: Accuracy | None
+    labels: Sequence[LabelRecord], model: ModelRecord, positive: Information, accuracy: Accuracy | None
 ) -> Depth:
     """`accuracy` is that of the paper's pooling, and decides which labels are the best predicted."""
     by_layer = positive.bits.double().view(len(labels), model.layers, -1).sum(-1).numpy()

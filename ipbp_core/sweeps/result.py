@@ -265,7 +265,8 @@ class Sweep(Frozen, Tabular):
 
         def table(name: TablePart) -> np.ndarray:
             key = table_key(measure, orientation, name)
-            return np.stack([read_table(folder, row.checkpoint, key, shape) for row in rows], -1)[part]
+            cells: np.ndarray = np.stack([read_table(folder, row.checkpoint, key, shape) for row in rows], -1)[part]
+            return cells
 
         bits = table("bits")
         transposed = table("transposed") if orientation == "either" else np.full(bits.shape, orientation != "original")

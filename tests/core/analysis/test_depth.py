@@ -27,6 +27,12 @@ def test_the_verdict_follows_the_sign_of_a_significant_correlation(layers, verdi
     assert Depth.model_validate_json(depth.model_dump_json()) == depth
 
 
+def test_a_verdict_that_the_other_labels_do_not_bear_out_says_so():
+    ten, others = depth_of(RISING), depth_of(RISING[::-1]).points
+    depth = ten.model_copy(update={"correlations": (ten.correlations[0], correlate("all", ten.points + others))})
+    assert depth.summary.startswith(f"{ten.summary} Over all 20 labels no trend is shown")
+
+
 def test_too_few_labels_give_no_verdict():
     depth = depth_of([1, 2])
     assert (depth.verdict, depth.summary.split(",")[0]) == ("not shown", "There is no verdict")
