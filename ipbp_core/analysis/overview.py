@@ -278,6 +278,10 @@ def _leaders(standouts: Sequence[Standout], measure: MeasureName) -> str:
             f"its score removes {top.share:.0%} of the uncertainty about whether {_ASKED[measure]} `{top.label}`. The "
             f"median head removes {top.median_share:.0%}."
         )
+    if top.survives is False:
+        sentence += " That lead does not survive the stricter test below."
+        if kept := next((each for each in standouts if each.survives), None):
+            sentence += f" The strongest that does is head {_head(kept)}’s for `{kept.label}`, with {kept.share:.0%}."
     if also := labels_of[first][1:]:
         sentence += f" Head {first} is also the best for {_some(also)}."
     if others:

@@ -16,8 +16,8 @@ _ROW = 14
 _KEY_STEPS = 60
 _KEY_WIDTH = 180
 _DOT = 1.5
-_DOT_EDGES = (0.15, 0.55)  # as shares of the scale
-_DOT_COLOURS = ("#6f4f8f", "#fff", "#000")
+_DOT_EDGES = (0.3,)  # as shares of the scale
+_DOT_COLOURS = ("#9187b8", "#000")
 _DOT_KEY = "The head looks from the governor. With no dot, it looks from the dependent."
 
 _CURVE_COLOURS = ("#d55e00", "#0072b2", "#5d6878")
@@ -69,7 +69,7 @@ def draw_heatmap(
 
 
 def _dots(left: int, cell: float, marked: np.ndarray, shares: np.ndarray) -> list[str]:
-    """A dot contrasts with its cell, but is dim in a cell so faint that its direction says little."""
+    """A dot is black, but pale in a cell that is too dark for that."""
     inks = np.digitize(shares, _DOT_EDGES)
     paths = []
     for ink, colour in enumerate(_DOT_COLOURS):

@@ -11,6 +11,7 @@ from ipbp_core.analysis.use import UseMap, misfit
 from ipbp_core.corpus.treebank import too_small
 from ipbp_core.errors import NotFoundError, ProbeError, counted
 from ipbp_core.export.tables import figure
+from ipbp_core.names import MapOrientation
 from ipbp_core.probe import Probe
 from ipbp_core.record import UNCALIBRATED, ProbeRecord, TreebankRecord, package_version
 from ipbp_core.report import accuracy, maps
@@ -29,11 +30,14 @@ class _Section:
     unreadable: str | None = None
 
 
-def html_report(probe: Probe) -> str:
-    """It needs no model, and holds no script and no sentence of a treebank. A probe always gives the same bytes."""
+def html_report(probe: Probe, orientation: MapOrientation | None = None) -> str:
+    """It needs no model, and holds no script and no sentence of a treebank. A probe always gives the same bytes.
+
+    `orientation` is that of the maps of heads.
+    """
     record = probe.record
-    overview = probe.overview()
-    studies = _studies(probe)
+    overview = probe.overview(orientation=orientation)
+    studies = _studies(probe, orientation)
     page = _templates.get_template("report.html").render(
         id=probe.id,
         record=record,
@@ -56,7 +60,7 @@ def _cautions(record: ProbeRecord) -> list[str]:
     return [*filter(None, notes), *(fitted.held_out.notes if fitted.held_out else ())]
 
 
-def _studies(probe: Probe) -> dict[str, _Section]:
+def _studies(probe: Probe, orientation: MapOrientation | None) -> dict[str, _Section]:
     """By title, in the order of the table of studies."""
     sections = {}
     for name, study in STUDIES.items():
@@ -69,7 +73,8 @@ def _studies(probe: Probe) -> dict[str, _Section]:
             continue
         findings = result.findings()
         if isinstance(result, UseMap):  # it is about a model, so it cannot set itself beside a probe
-            findings = [*findings, misfit(result, probe.record) or probe.read_against_used().summary]
+            compared = misfit(result, probe.record) or probe.read_against_used(orientation=orientation).summary
+            findings = [*findings, compared]
         sections[study.title] = _Section(findings, getattr(result, "claims", ()))
     return sections
 

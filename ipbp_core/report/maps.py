@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from markupsafe import Markup
@@ -30,7 +31,10 @@ class Map:
 def maps_of(probe: Probe, overview: Overview) -> list[Map]:
     """The open maps have the common labels alone, since `root` and rare labels would set the scale."""
     record = probe.record
-    binary = probe.mutual_information()
+    # Left to the default, an older probe also gives the maps that it has in only one direction.
+    orientation = None if overview.orientation == record.map_orientation else overview.orientation
+    read = partial(probe.mutual_information, orientation=orientation)
+    binary = read()
     common = overview.common_labels or record.label_names
     about = (
         "How much one head’s score tells about whether a pair of words has the label, as a share of the uncertainty "
@@ -42,12 +46,13 @@ def maps_of(probe: Probe, overview: Overview) -> list[Map]:
             "How well a head tells the label’s arcs from unrelated pairs with the same two word classes at the same "
             "distance, from 0 bits to 1. A head that fades here mostly follows word class or position."
         )
-        maps.append(_information("Against look-alikes", caption, probe.mutual_information("matched"), common))
-    caption = "The first map, once the words’ distance and order are known. A head that fades here follows position."
-    beyond = _information("Beyond word order", caption, probe.mutual_information("beyond-position"), common)
-    maps.append(replace(beyond, folded="matched" in binary.measures))
-    if record.treebanks:
-        everywhere = probe.mutual_information(treebank=EVERY_TREEBANK)
+        maps.append(_information("Against look-alikes", caption, read("matched"), common))
+    if "beyond-position" in binary.measures:
+        caption = "The first map, once the words’ distance and order are known. A head that fades follows position."
+        beyond = _information("Beyond word order", caption, read("beyond-position"), common)
+        maps.append(replace(beyond, folded="matched" in binary.measures))
+    if record.treebanks and (orientation != "transposed" or binary.errors):  # an older probe lacks these transposed
+        everywhere = read(treebank=EVERY_TREEBANK)
         caption = "Each head’s lowest information in any treebank that has enough examples of the label."
         maps.append(_information("In every treebank", caption, everywhere, common))
     with suppress(NotFoundError, ProbeError):  # the section on studies says why there is none

@@ -12,7 +12,7 @@ from typing import Any, Self, get_args
 
 from tqdm.auto import tqdm
 
-from ipbp_core.compute.devices import Context, choose_precision
+from ipbp_core.compute.devices import Context, choose_precision, own_defaults
 from ipbp_core.corpus.minimal_pairs import read_paradigms
 from ipbp_core.corpus.treebank import PathLike, Treebank
 from ipbp_core.declaration import with_keywords
@@ -117,6 +117,7 @@ class SweepPlan:
 
 
 @with_keywords("treebank", "out")
+@own_defaults()
 def sweep(options: SweepIntoOptions) -> Sweep:
     """Fit a probe on every checkpoint of a training run, on the same sentences."""
     plan = SweepPlan.of(options)
@@ -162,7 +163,7 @@ def run_sweep(plan: SweepPlan, out: Path, probe_folder: Callable[[str], Path], c
         waiting = [each for each in checkpoints if not is_finished(each, measurements.get(each.name))]
         if waiting and any(each.is_outdated for each in measurements.values()):
             raise InputError(
-                f"{out} holds a sweep that an earlier release measured, in one direction and with no correction for "
+                f"{out} holds a sweep that an earlier release measured, in another way and with no correction for "
                 f"bias, so a new row for {waiting[0].name} could not be compared with its rows. It stays as it is. "
                 "Choose a new folder, where every checkpoint is measured again."
             )

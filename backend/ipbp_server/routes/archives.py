@@ -14,7 +14,7 @@ from ipbp_server.formats import MEDIA_TYPES, media
 from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.dependencies import SettingsDependency
-from ipbp_server.routes.probes import NamedProbe
+from ipbp_server.routes.probes import NamedProbe, Oriented
 from ipbp_server.schemas import ProbeDetail
 from ipbp_server.uploads import UploadRoute, upload_name
 
@@ -38,8 +38,8 @@ def download_probe(probe: NamedProbe, settings: SettingsDependency) -> Response:
     response_class=Response,
     responses=media("html") | documented(404),
 )
-def download_report(probe: NamedProbe) -> Response:
-    return Response(html_report(probe), media_type=MEDIA_TYPES["html"])
+def download_report(probe: NamedProbe, query: Oriented) -> Response:
+    return Response(html_report(probe, query.orientation), media_type=MEDIA_TYPES["html"])
 
 
 @router.post("", status_code=201, summary="Upload a probe's archive", responses=documented(400, 413, 507))

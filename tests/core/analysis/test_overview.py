@@ -83,6 +83,7 @@ def test_it_says_who_is_tied_and_who_survives_matched(probe):
         ("obj", "original", (), True, 1, (1, 2)),
     ]
     said = " ".join(found.findings)
+    assert "The strongest that does is head 1.2’s for `obj`, with 40%." in found.findings[0]
     assert "For `det`, head 0.1 is tied with 1.0:" in said
     assert "survives it for 1 of 2 labels: 1.2 for `obj`." in said
     assert "for `det`, 0.1 has rank 2 in this test and 1.3 leads" in said

@@ -7,6 +7,7 @@ from ipbp_core import Probe
 from ipbp_core.corpus.treebank import too_small
 from ipbp_core.report.document import html_report
 from tests import grammar
+from tests.servers import client
 
 
 def test_scores_on_training_text_are_called_seen_everywhere(probe, tiny_bert, dev_file, tmp_path):
@@ -35,6 +36,8 @@ def test_a_report_marks_directions_and_has_matched_or_says_once_that_a_refit_add
     assert ["<h3>Against look-alikes" in page for page in (new, older)] == [True, False]
     assert all('class="from-governor" d="M' in page and "With no dot, it looks" in page for page in (new, older))
     assert "<code>nsubj</code></th><td>8.6</td><td>governor</td>" in older
+    one_way = client().get("/probes/xlm-roberta-base/report?orientation=transposed").text
+    assert ("from-governor" in one_way, "<td>dependent" in one_way, "<td>governor" in one_way) == (False, False, True)
 
 
 def test_a_report_has_the_findings_and_claims_of_every_attached_study():
