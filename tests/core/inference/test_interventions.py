@@ -101,7 +101,7 @@ def test_means_that_no_fit_could_have_written_are_refused(causal_probe, tmp_path
         Probe.load(write_files(tmp_path / "odd", changed)).intervene(WORDS, off="0.0")
 
 
-@pytest.mark.parametrize(("family", "sizes"), [("gemma4", [8, 16, 8, 16]), ("lfm2", [8, 8])])
+@pytest.mark.parametrize(("family", "sizes"), [("gemma4", [8, 16, 8, 16]), ("mistral3", [8, 8]), ("lfm2", [8, 8])])
 def test_wrappers_hybrids_and_two_head_sizes_equal_a_hook(tmp_path, dev_file, family, sizes):
     reference = Reference(save_language_model(tmp_path, family), family)
     probe = Probe.fit(dev_file, tmp_path, controls=False)
