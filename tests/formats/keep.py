@@ -13,7 +13,7 @@ from pathlib import Path
 from tests import grammar
 from tests.hub import CAUSAL, MISSPELT, MODEL, hub
 from tests.references import save_language_model
-from tests.servers import add, serving, start, wait
+from tests.servers import COMMAND, add, serving, start, wait
 from tests.tiny_models import save_model
 
 HERE = Path(__file__).parent
@@ -82,7 +82,9 @@ def main(name):
     if not CAUSAL_FOLDER.exists():
         save_language_model(CAUSAL_FOLDER, "gpt2")
     with tempfile.TemporaryDirectory() as folder, hub(MODEL_FOLDER, Path(folder, "cache"), CAUSAL_FOLDER) as stand_in:
-        with serving(home := Path(folder, "home"), environment=stand_in.environment, preload=False) as server:
+        with serving(
+            home := Path(folder, "home"), environment=stand_in.environment, preload=False, program=COMMAND
+        ) as server:
             answers = _fill(server.api)
         shutil.copytree(home, kept / "home", ignore=shutil.ignore_patterns("*.lock"))
     (kept / ANSWERS).write_bytes(gzip.compress(json.dumps(answers).encode(), mtime=0))
