@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from ipbp_core import Probe
@@ -22,6 +23,7 @@ def test_it_stores_no_output_that_could_go_stale():
     assert not any(cell.outputs or cell.execution_count for cell in code_cells(notebook))
 
 
+@pytest.mark.slow
 def test_it_runs_and_every_cell_shows_a_table_or_a_picture(dev_file, tmp_path, monkeypatch):
     model = save_language_model(tmp_path / "model", "bert")
     Probe.fit(dev_file, model).save(tmp_path / "probes" / "tour")

@@ -73,11 +73,13 @@ def test_mistakes_end_in_one_message(ipbp, train_file, tmp_path):
         ("from ipbp_core import Probe; Probe.load().mutual_information()", "transformers"),
     ],
 )
+@pytest.mark.slow
 def test_heavy_libraries_are_not_imported_before_they_are_needed(program, unwanted):
     check = f"{program}; import sys; print({unwanted!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
 
 
+@pytest.mark.slow
 def test_a_study_prints_json_writes_every_format_and_joins_a_probe(ipbp, probe, tiny_bert, dev_file, tmp_path):
     probe_folder, out = tmp_path / "mine", tmp_path / "results"
     Probe.load("tiny").save(probe_folder)

@@ -1,8 +1,11 @@
 import json
 
+import pytest
+
 from ipbp_core import Probe
 
 
+@pytest.mark.slow
 def test_use_and_pairs_print_their_results_and_attach_them(ipbp, causal_probe, dev_file, pairs_file, tmp_path):
     causal_probe.save(folder := tmp_path / "probe")
     use = ("study", "use", "--train", dev_file, "--model", causal_probe.record.model.name, "--limit", 10)

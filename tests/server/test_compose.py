@@ -87,6 +87,7 @@ def page(http, address, path, search, status=200):
     return json.dumps(response.json(), ensure_ascii=False)
 
 
+@pytest.mark.slow
 def test_the_dashboard_reaches_the_api_in_another_process(start_service, own_home, probe):
     service, _ = start_service("api"), start_service("dashboard")
     address = f"http://127.0.0.1:{start_service.ports['8050']}"
@@ -110,6 +111,7 @@ def test_the_dashboard_reaches_the_api_in_another_process(start_service, own_hom
         assert "does not answer" in page(api, address, "/", "?probe=tiny", 503)
 
 
+@pytest.mark.slow
 def test_the_dask_profile_runs_a_fit(start_service, tiny_bert, tmp_path):
     start_service("scheduler")
     start_service("worker")

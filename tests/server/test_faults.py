@@ -48,6 +48,7 @@ def stored(home):
     return {path: path.read_bytes() for kind in ("probes", "treebanks") for path in home.glob(f"{kind}/*/*")}
 
 
+@pytest.mark.slow
 def test_many_clients_get_one_clients_trees_or_are_told_to_wait_and_reads_still_answer(own_home):
     texts = [" ".join(form for form, _, _ in rows) for rows in grammar.sentences(32)]
     with serving(own_home, "--api-only", preload=False, max_waiting=16) as server, ThreadPoolExecutor(32) as pool:
@@ -81,6 +82,7 @@ def test_uploads_in_hand_are_bounded_apart_from_other_requests():
     assert api.post("/probes").is_success
 
 
+@pytest.mark.slow
 @on_linux
 def test_the_default_limits_hold_with_200_megabytes_to_spare(own_home):
     def inflating(unit, megabytes):
@@ -166,6 +168,7 @@ def test_a_body_that_declares_too_much_is_not_read(own_home):
     assert problem(client().post("/treebanks", files=[("file", ("a", CLEAN)), ("file", ("b", CLEAN))]), 400)
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_disk_with_no_room_loses_nothing_and_work_goes_on_once_it_has_some(own_home, tiny_bert, train_file):
     """A limit on the size of files stands in for the full disk: a write past it fails in the same way."""

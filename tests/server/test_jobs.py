@@ -30,6 +30,7 @@ def workers(monkeypatch):
     return started
 
 
+@pytest.mark.slow
 def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_home, tiny_bert):
     order = {
         "kind": "fit",
@@ -60,6 +61,7 @@ def test_a_killed_server_resumes_its_fit_and_gets_the_uninterrupted_probe(own_ho
         assert path.read_bytes() == (own_home / "probes" / "cut" / path.name).read_bytes(), path.name
 
 
+@pytest.mark.slow
 def test_each_kind_of_job_gives_what_python_gives(api, own_home, tiny_bert, derived_file, dev_file):
     add(api, derived_file.read_bytes(), derived_file.name)
     add(api, gzip.compress(dev_file.read_bytes()), "dev.conllu.gz")

@@ -127,6 +127,7 @@ def test_one_requests_failure_spares_those_in_its_batch(api, pool, monkeypatch):
     assert len(watch.batches[1]) == 3
 
 
+@pytest.mark.slow
 def test_short_requests_are_served_before_long_ones_end(api, pool, monkeypatch):
     watch = Watch(monkeypatch)
     longest = [watch.queue(pool, api, sentences=LONG * 3) for _ in range(2)]
@@ -199,6 +200,7 @@ def test_abandoned_work_stops_within_its_batch(probe, monkeypatch, by_proxy):
     assert app.state.library._entries["tiny"].idle
 
 
+@pytest.mark.slow
 def test_one_interrupt_ends_the_process_during_long_work(probe, home, pool):
     with serving(home, "--api-only", program=(sys.executable, "-c", ENDLESS), preload=False) as server:
         answer = pool.submit(post, server.api, "/parse", sentences=LONG)

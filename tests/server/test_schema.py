@@ -15,6 +15,8 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.servers import WORDS, add, client, serving, start, wait
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [status_code_conformance, content_type_conformance, response_schema_conformance]
 OPERATIONS = [(method, path) for path, each in client().get("/openapi.json").json()["paths"].items() for method in each]
 

@@ -11,6 +11,7 @@ from tests import grammar
 from tests.servers import add, problem, serving, start, wait
 
 
+@pytest.mark.slow
 def test_a_study_added_to_the_table_has_a_command_a_job_a_route_and_a_part_of_the_report(own_home, probe, dev_file):
     # Python imports sitecustomize as it starts, so the command, the server and its worker all get the toy's line.
     (site := own_home / "site").mkdir()

@@ -6,6 +6,7 @@ from tests import grammar
 from tests.tiny_models import save_model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["inspect", "baselines", "controls"])
 def test_every_kind_of_pass_resumes_from_its_checkpoints_to_the_same_result(
     work, probe, tiny_bert, tmp_path, monkeypatch

@@ -39,6 +39,7 @@ def estimates_of(observations):
     return Estimates.of(statistics)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orientation", ["original", "visible"])
 def test_a_subset_equals_a_fit_on_only_its_heads_with_no_summaries(
     causal_probe, observations, monkeypatch, orientation

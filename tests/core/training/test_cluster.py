@@ -50,6 +50,7 @@ def workers():
 def assert_same_probe(found, expected):
     assert found.record == expected.record
     torch.testing.assert_close(vars(found._data.targets), vars(expected._data.targets))
+    torch.testing.assert_close(found._data.head_means, expected._data.head_means)
     one, other = (codec.encode(probe._data) for probe in (found, expected))
     for name in ("densities.safetensors", "joint.safetensors"):
         # Sums in another order differ in their last bits, which can tip the rounding of what is stored.
