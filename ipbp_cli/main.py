@@ -20,6 +20,7 @@ from ipbp_core.declaration import option
 from ipbp_core.errors import InputError, IpbpError
 from ipbp_core.names import DEFAULT_PROBE, ShapeName
 from ipbp_core.options import (
+    CompareOptions,
     DeviceOptions,
     EvaluateOptions,
     LoadOptions,
@@ -137,6 +138,33 @@ def evaluate(given: Given, as_json: Json = False) -> None:
         print(result.model_dump_json(indent=2))
     else:
         print_evaluation(result)
+
+
+@app.command()
+@with_flags(CompareOptions)
+def compare(
+    given: Given,
+    probes: Annotated[list[str], typer.Argument(metavar="PROBE PROBE...", help="Probes' ids, folders or .zip files.")],
+    output: Annotated[
+        Literal["text", "markdown", "csv", "svg", "json"] | None,
+        typer.Option("--format", help="What to print.", show_default="text"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Set two or more probes side by side: their maps, best heads and accuracy."""
+    if as_json and output not in (None, "json"):
+        raise InputError(f"Give --json or --format {output}, and not both.")
+    if "table" in given and output != "csv":
+        raise InputError("--table says which table a CSV holds. Add --format csv.")
+    from ipbp_cli.reports import print_comparison
+
+    result = ipbp_core.compare_probes(probes, **given)
+    if as_json or output == "json":
+        print(result.model_dump_json(indent=2))
+    elif output in (None, "text"):
+        print_comparison(result)
+    else:
+        print(getattr(result, f"to_{output}")().rstrip("\n"))
 
 
 @app.command("check-device")

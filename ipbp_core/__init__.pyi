@@ -1,7 +1,7 @@
 from .corpus.held_out import split_treebank
 from .corpus.report import check_treebank
 from .errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
-from .probe import Probe
+from .probe import Probe, compare_probes
 from .store.catalog import delete_probe, list_probes
 from .store.holds import HeldError
 from .store.shelves import delete_treebank, list_treebanks
@@ -19,6 +19,7 @@ __all__ = [
     "ProbeError",
     "StorageError",
     "check_treebank",
+    "compare_probes",
     "delete_probe",
     "delete_treebank",
     "list_probes",

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 Heads = Annotated[tuple[Head, ...], BeforeValidator(read_heads, str | list[Head | str])]
 Layers = Annotated[tuple[int, ...], BeforeValidator(read_layers, str | list[int | str])]
 Revision = Annotated[str, Field(max_length=250, pattern=f"^{REVISION}$")]
+ComparedTable = Literal["summary", "maps", "depth", "differences"]
 PairCount = Annotated[int, Field(ge=2, lt=2**32)]
 
 
@@ -126,7 +127,11 @@ class PoolingChoice(Options):
 
 class CompareOptions(MapOptions, PoolingChoice):
     measure: ComparedMeasure = "binary"
-    """What a label is told from."""
+    """What a label's arcs are told from: all other pairs of words (`binary`), pairs with the same two word classes at
+    the same distance (`matched`), or the arcs of other labels (`positive`)."""
+    table: ComparedTable | None = option(None, blank="summary")
+    """Which table a CSV holds. `summary` has each probe's best heads and accuracy, `maps` every value, `depth` each
+    layer's best head, and `differences` the changes between models that share an origin."""
 
 
 class VotingOptions(Options):

@@ -381,6 +381,17 @@ class Probe(Tabular):
 
     @with_keywords()
     def compare(self, other: "Probe", options: CompareOptions) -> Comparison:
-        """Information by head and by relative depth, and held-out accuracy. Differences are `other` less this one."""
-        both = (self._data, other._data)
-        return compare((self.id, other.id), both, options.measure, options.pooling, options.orientation)
+        """`compare_probes` for two. Its table is `other` less this one by head, or for unrelated models by depth."""
+        found = compare_probes([self, other], **dict(options))
+        return found if options.table else found.as_change()
+
+
+@with_keywords()
+def compare_probes(probes: Iterable[Probe | PathLike], options: CompareOptions) -> Comparison:
+    """Two or more probes of any architectures side by side: their maps, best heads and accuracy.
+
+    Each is a `Probe`, or what `Probe.load` takes. Models that share an origin are also compared head by head.
+    """
+    listed = [probes] if isinstance(probes, str | Path | Probe) else probes
+    opened = (each if isinstance(each, Probe) else Probe.load(each, device="cpu") for each in listed)
+    return compare([(each.id, each._data) for each in opened], options)
