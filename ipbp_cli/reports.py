@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
@@ -16,6 +17,7 @@ from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
+    from ipbp_core.analysis.comparison import Comparison
     from ipbp_core.inference.evaluation import Evaluation
 
 
@@ -32,6 +34,13 @@ def print_evaluation(result: "Evaluation") -> None:
     print(f"Expected calibration error: {result.calibration_error}")
     rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
     _print_table(("Label", "Words", "UAS", "LAS"), rows)
+
+
+def print_comparison(result: "Comparison") -> None:
+    print(*map(printable, result.findings), sep="\n")
+    header, *rows = result.side_by_side()
+    _print_table([escape(printable(name)) for name in header], rows, text_columns=len(header))
+    print(*map(printable, (result.legend(), *result.notes)), sep="\n")
 
 
 def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:

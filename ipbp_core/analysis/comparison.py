@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import computed_field
 
-from ipbp_core.analysis.differences import HeadComparison, Table, compare_heads, kinship
+from ipbp_core.analysis.differences import UNLIKE, HeadComparison, Table, compare_heads, kinship
 from ipbp_core.analysis.head_profile import caveats
 from ipbp_core.analysis.heads import MutualInformation, RankedHead, mutual_information
-from ipbp_core.analysis.maps import head_map
 from ipbp_core.errors import InputError, counted
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.charts import draw_heatmap
@@ -32,7 +31,7 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
-_ARROWS = {"original": "↑", "transposed": "↓", None: ""}
+_ARROWS = {"original": "▲", "transposed": "▼", None: ""}
 _TITLE_HEIGHT = 14
 
 
@@ -55,6 +54,7 @@ class ComparedProbe(Frozen):
     """Its map, as `[label][layer][head]`."""
     errors: Table | None
     directions: list[list[list[CellDirection]]] | None
+    """Which way each cell's head looks. Null unless the map's orientation is `either`."""
     best: list[list[RankedHead]]
     """For each label, the ten heads with the most information, the best first."""
     ties: tuple[int, ...] | None
@@ -142,7 +142,10 @@ class Comparison(Frozen, Tabular):
         drawings = []
         for probe, title, values in zip(self.probes, titles, maps, strict=True):
             scores = f"LAS {_score(probe.accuracy, 'las')}, untrained {_score(probe.control, 'las')}"
-            drawing = draw_heatmap(values, self.common_labels, unit, layers=probe.model.layer_numbers, high=high)
+            ways = [probe.directions[row] for row in rows] if probe.directions else None
+            drawing = draw_heatmap(
+                values, self.common_labels, unit, high=high, layer_numbers=probe.model.layer_numbers, directions=ways
+            )
             drawings.append(_titled(drawing, f"{title}: {scores}"))
         for each in self.differences:
             first, second = each.probes
@@ -150,7 +153,7 @@ class Comparison(Frozen, Tabular):
                 each.difference,
                 self.labels,
                 f"Difference in {self.unit}",
-                layers=self.probes[first].model.layer_numbers,
+                layer_numbers=self.probes[first].model.layer_numbers,
                 difference=True,
             )
             drawings.append(_titled(drawing, f"{titles[second]} less {titles[first]}"))
@@ -184,8 +187,8 @@ class Comparison(Frozen, Tabular):
             f"A label's row has its best head as layer.head, and that head's {self.measure} information ({self.unit}).",
             "Brackets hold 95% intervals.",
         ]
-        if any(x.directions for x in self.probes):
-            said.append("A head with ↑ looks from the dependent to its governor, and one with ↓ the other way.")
+        if any(x.best[0][0].direction for x in self.probes):
+            said.append("A head with ▲ looks from the dependent to its governor, and one with ▼ the other way.")
         if any(any(x.ties or ()) for x in self.probes):
             said.append("Tied heads are within the error of the best one.")
         return " ".join(said)
@@ -284,7 +287,7 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
 
     differences, withheld = _by_head(probes, maps, labels, options.measure)
     if options.table == "differences" and not differences:
-        raise InputError(f"There is no table of differences. {' '.join(withheld.values())} Choose the table summary.")
+        raise InputError(f"There is no table of differences. {' '.join(dict.fromkeys(withheld.values()))} Choose the table summary.")
     scored = {name: _scored_under(record, options) for name, record in records.items()}
     held_out = {name: None if x == "transposed" else records[name].under(x).held_out for name, x in scored.items()}
     compared = [
@@ -311,8 +314,8 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
         accuracy=_by_label([each and each.find(options.pooling, DEFAULT_DECODER) for each in held_out.values()]),
         notes=(
             *_on_fits(probes, maps, held_out, compared),
-            *_on_each(records, maps, scored, held_out, compared),
-            *withheld.values(),
+            *_on_each(records, maps, scored, held_out, compared, common),
+            *dict.fromkeys(withheld.values()),
         ),
         table=options.table or "summary",
     )
@@ -356,10 +359,12 @@ def _by_head(
                 break
             refused.setdefault(reason, []).append(earlier)
         else:
-            withheld[name] = " ".join(
+            said = (
                 f"The heads of {name} are not paired with those of {_listed(others, 'or')}, because {reason}."
                 for reason, others in refused.items()
+                if reason != UNLIKE
             )
+            withheld[name] = " ".join(said) or f"There are no differences by head where {UNLIKE}."
     return differences, withheld
 
 
@@ -380,8 +385,6 @@ def _compared(
     withheld: str | None,
 ) -> ComparedProbe:
     rows = list(map(found.labels.index, labels))
-    read = head_map(data, found.measure, found.orientation)
-    tied = [each for row in rows if (each := read.tied(row)) is not None]
     accuracy = held_out.find(pooling, DEFAULT_DECODER) if held_out else None
     control = held_out.find(pooling, DEFAULT_DECODER, "random-weights") if held_out else None
     reasons = {
@@ -403,9 +406,9 @@ def _compared(
         model=data.record.model,
         values=table(found.values),
         errors=table(found.errors) if found.errors else None,
-        directions=[found.directions[row] for row in rows] if found.directions else None,
+        directions=[found.directions[row] for row in rows] if found.directions and found.orientation == "either" else None,
         best=[found.best[row] for row in rows],
-        ties=tuple(int(each.sum()) - 1 for each in tied) or None,
+        ties=tuple(found.ties[row] or 0 for row in rows) if found.ties else None,
         accuracy=attachment(accuracy),
         control=attachment(control),
         reasons={part: reason for part, reason in reasons.items() if reason},
@@ -520,12 +523,14 @@ def _on_each(
     scored: Mapping[str, OrientationName],
     held_out: Mapping[str, HeldOut | None],
     compared: Sequence[ComparedProbe],
+    common: Sequence[str],
 ) -> list[str]:
     """A note that holds for several probes is given once, after their names."""
     whose: dict[str, list[str]] = {}
     for probe in compared:
         record, found, scores = records[probe.name], maps[probe.name], held_out[probe.name]
         notes = [*found.notes, probe.reasons.get("errors"), probe.reasons.get("accuracy", probe.reasons.get("control"))]
+        notes += [caution for about, caution in found.cautions.items() if about in ("errors", *common)]
         if scored[probe.name] != found.orientation:
             notes += [f"{note} This holds for accuracy." for note in record.notes_on(scored[probe.name])]
         if scores and scores.seen:

@@ -20,6 +20,7 @@ from ipbp_core.model_record import ModelPlace, ModelRecord
 from ipbp_core.names import CellDirection, MapOrientation, MeasureName, OrientationName
 from ipbp_core.record import absent
 
+UNLIKE = "the models differ in architecture or size"
 _MOVED = 20
 _DIRECTIONS: tuple[CellDirection, ...] = ("original", "transposed")
 _LEAST_ERROR = 1e-5  # rounding alone moves a value this far between two fits of one model
@@ -82,7 +83,7 @@ def kinship(one: ProbeData, other: ProbeData, labels: Sequence[str]) -> Kinship:
     """The records decide where they can. A fine-tuned copy's record does not name its base, so then the maps do."""
     first, second = one.record.model, other.record.model
     if len({(x.architecture, x.layer_numbers, x.heads) for x in (first, second)}) > 1:
-        return Kinship(False, "the models differ in architecture or size")
+        return Kinship(False, UNLIKE)
     if reason := _recorded_origin(first, second):
         return Kinship(True, reason)
     if first.heads == 1:
