@@ -107,12 +107,15 @@ class MapOptions(Options):
     the earlier, and is a causal model's default."""
 
 
-class OverviewOptions(MapOptions):
+class HeadOptions(MapOptions):
+    treebank: str | None = None
+    """One of the probe's treebanks, or its language. With `every`, a head gets its lowest value in any of them."""
+
+
+class OverviewOptions(HeadOptions):
     measure: MeasureName = "binary"
     """What a label's arcs are told from. Under `binary` that is all other pairs of words, and under `matched` it is
     pairs with the same two word classes at the same distance."""
-    treebank: str | None = None
-    """One of the probe's treebanks, or its language. With `every`, a head gets its lowest value in any of them."""
 
 
 class InformationOptions(OverviewOptions):

@@ -36,6 +36,7 @@ from ipbp_core.names import DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName
 from ipbp_core.options import (
     CompareOptions,
     EvaluateOptions,
+    HeadOptions,
     InformationOptions,
     LoadOptions,
     MapOptions,
@@ -190,13 +191,14 @@ class Probe(Tabular):
         return heads.density(self._data, layer, head, label, options.orientation)
 
     @with_keywords()
-    def head(self, layer: int | HeadLike, head: int | None = None, *, options: MapOptions) -> HeadProfile:
+    def head(self, layer: int | HeadLike, head: int | None = None, *, options: HeadOptions) -> HeadProfile:
         """One head's labels, its use, where its attention goes, the heads most like it, and a sentence on it.
 
         Name it as `head(7, 9)` or as `head("7.9")`.
         """
         named = Head.read(layer if head is None else (layer, head))
-        return head_profile(self.id, self._data, named, options.orientation, self._use_or_why_not())
+        use = self._use_or_why_not()
+        return head_profile(self.id, self._data, named, options.orientation, use, treebank=options.treebank)
 
     @with_keywords("measure")
     def overview(self, options: OverviewOptions) -> Overview:

@@ -26,7 +26,7 @@ from ipbp_core.names import (
     OrientationName,
     PoolingName,
 )
-from ipbp_core.options import CompareOptions, ComparedTable
+from ipbp_core.options import ComparedTable, CompareOptions
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
@@ -287,7 +287,9 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
 
     differences, withheld = _by_head(probes, maps, labels, options.measure)
     if options.table == "differences" and not differences:
-        raise InputError(f"There is no table of differences. {' '.join(dict.fromkeys(withheld.values()))} Choose the table summary.")
+        raise InputError(
+            f"There is no table of differences. {' '.join(dict.fromkeys(withheld.values()))} Choose the table summary."
+        )
     scored = {name: _scored_under(record, options) for name, record in records.items()}
     held_out = {name: None if x == "transposed" else records[name].under(x).held_out for name, x in scored.items()}
     compared = [
@@ -406,7 +408,9 @@ def _compared(
         model=data.record.model,
         values=table(found.values),
         errors=table(found.errors) if found.errors else None,
-        directions=[found.directions[row] for row in rows] if found.directions and found.orientation == "either" else None,
+        directions=[found.directions[row] for row in rows]
+        if found.directions and found.orientation == "either"
+        else None,
         best=[found.best[row] for row in rows],
         ties=tuple(found.ties[row] or 0 for row in rows) if found.ties else None,
         accuracy=attachment(accuracy),

@@ -196,12 +196,12 @@ def test_two_probes_by_head(own_home, tiny_bert, train_file):
     comparison = client().get("/probes/tiny/compare/other").json()
     labels, compared = comparison["labels"], comparison["heads"]
     assert np.any(compared["difference"])
-    change = compare.difference_heatmap(compared, labels, hide_noise=True)
+    change = compare.difference_heatmap(comparison, compared, labels, hide_noise=True)
     assert table(change, "label", "layer", "head", "value") == cells(labels, compared["difference"])
     assert table(change, "label", "layer", "head", "standard_error") == cells(labels, compared["standard_error"])
     assert [bool(row["beyond_noise"]) for row in rows_of(change)] == np.isfinite(change.data[0].z).ravel().tolist()
-    for figure, side in zip(compare.probe_heatmaps(compared, labels), ("first", "second"), strict=True):
-        assert table(figure, "label", "layer", "head", "value") == cells(labels, compared[side])
+    for figure, probe in zip(compare.probe_heatmaps(comparison, labels), comparison["probes"], strict=True):
+        assert table(figure, "label", "layer", "head", "value") == cells(labels, probe["values"])
 
 
 def test_two_probes_by_depth_and_by_label(comparison):

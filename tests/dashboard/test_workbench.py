@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 from safetensors.torch import load_file, save_file
 
-from ipbp_core import Probe, split_treebank
+from ipbp_core import Probe, compare_probes, split_treebank
 from tests import grammar
 from tests.dashboard.actions import (
     choose,
@@ -53,7 +53,7 @@ def probes(folder, tiny_bert):
         "other": save_model(folder / "gpt2", "gpt2", num_hidden_layers=3),
     }
     for name, model in models.items():
-        Probe.fit(folder / "odd.conllu", model).save(folder / "probes" / name)
+        Probe.fit(folder / "odd.conllu", model, controls=None if name == "base" else False).save(folder / "probes" / name)
     return {name: Probe.load(folder / "probes" / name) for name in models}
 
 
@@ -106,7 +106,7 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
         f"of {inspection.find(label='obj', predicted='obj').total}."
     )
 
-    for pooling, shown in (("joint", "Sentences 1 to"), ("ipbp", "No sentences have been parsed with this pooling")):
+    for pooling, shown in (("joint", "Sentences 1 to"), ("ipbp", "No held-out sentences have been parsed in this")):
         page.goto(f"/accuracy?probe=mine&pooling={pooling}")
         click_point(page, "accuracy-confusion", row, row)
         expect(page.get_by_text(shown)).to_be_visible()
@@ -140,14 +140,14 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
 
 def test_did_fine_tuning_move_the_syntax(page, probes):
     expected = probes["base"].compare(probes["tuned"])
-    page.goto("/compare?probe=base&text=the fox saw a hen")
+    page.goto("/compare?probe=base&labels=all&text=the fox saw a hen")
     expect(page.locator("#compare-other")).to_contain_text("tuned")
-    expect(page.locator("#compare-body td a").first).to_have_text("1.2")
+    expect(page.locator("#compare-answer .verdict p")).to_have_text(list(expected.findings))
+    expect(page.locator(".compare-moved td a").first).to_have_text("1.2")
     expect(page.locator("#compare-second .hm image")).to_be_visible()
     difference = np.array(plotted(page, "compare-difference", "data[0].z.map(row => [...row])"))
     np.testing.assert_allclose(difference.ravel(), np.ravel(expected.heads.difference))
     assert np.flatnonzero(np.abs(difference).max(0) > 1e-4).tolist() == [6]
-    assert len({plotted(page, f"compare-{side}", "data[0].zmax") for side in ("first", "second")}) == 1
     expect(page.locator("#compare-trees h2")).to_have_text(["base", "tuned"])
 
     assert "tuned" not in exported_settings(page, "compare-first")["source"]
@@ -159,16 +159,23 @@ def test_did_fine_tuning_move_the_syntax(page, probes):
         "source",
     }
     expect(page).not_to_have_url(re.compile("label="))  # which would follow the user to other pages
-    choose(page, "compare-other", "base")
-    expect(page.locator("#compare-body .warning")).to_contain_text("with itself")
-    expect(page.locator("#compare-moved")).to_have_count(0)
+
     choose(page, "compare-other", "other")
-    expect(page.get_by_text("compared only by relative depth")).to_be_visible()
-    reload_at(page, "other=other")
-    expect(page.locator("#compare-depth .point")).to_have_count(2 + 3)
-    expect(page.locator("#compare-accuracy .legendtext")).to_have_text(["base", "other"])
-    expect(page.locator("#compare-difference")).to_have_count(0)
-    expect(page.locator("#compare-trees h2")).to_have_text(["base", "other"])
+    page.keyboard.press("Escape")
+    reload_at(page, "other=tuned%2Cother")
+    expect(page.locator("#compare-table th")).to_have_text(list(probes))
+    expect(page.locator("#compare-answer .warning")).to_contain_text("differ in architecture or size")
+    expect(page.locator("#compare-depth .point")).to_have_count(2 + 2 + 3)
+    expect(page.locator("#compare-accuracy .legendtext")).to_have_text(list(probes))
+    expect(page.locator(".compare-moved")).to_have_count(1)
+    click_point(page, "compare-third", 9, 0)
+    expect(page.locator("#compare-third-clicked a")).to_have_attribute("href", "/head?probe=other&layer=2&head=1")
+    expected = compare_probes(probes.values())
+    tops = {plotted(page, f"compare-{side}", "data[0].zmax") for side in ("first", "second", "third")}
+    assert tops == {max(np.max(each.values) for each in expected.probes)}
+    links = page.locator("#compare-body .downloads")
+    assert saved(page, links.get_by_role("link", name="SVG")).decode() == expected.to_svg()
+    assert saved(page, links.get_by_role("link", name="CSV")).decode() == expected.to_csv()
 
 
 def export(page, graph, kind):
@@ -181,7 +188,7 @@ def table(content):
 
 def test_the_figure_for_my_paper(page, probes, folder):
     mi = probes["base"].mutual_information("positive")
-    page.goto("/?probe=base&measure=positive&labels=all")
+    page.goto("/?probe=base&measure=positive&labels=all&show=")
     expect(page.locator("#heads-heatmap .hm image")).to_be_visible()
     expect(page).to_have_url(re.compile("unit=share"))
     svg = ElementTree.fromstring(export(page, "heads-heatmap", "SVG"))

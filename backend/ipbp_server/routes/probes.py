@@ -12,7 +12,7 @@ from ipbp_core.analysis.heads import Density, MutualInformation
 from ipbp_core.analysis.overview import Overview
 from ipbp_core.declaration import Options
 from ipbp_core.names import DEFAULT_PROBE
-from ipbp_core.options import CompareOptions, InformationOptions, MapOptions, OverviewOptions
+from ipbp_core.options import CompareOptions, HeadOptions, InformationOptions, MapOptions, OverviewOptions
 from ipbp_core.probe import Probe, compare_probes
 from ipbp_core.store.catalog import ProbeList, list_probes
 from ipbp_server.errors import documented
@@ -97,7 +97,7 @@ def head_profile(
     probe: NamedProbe,
     layer: Annotated[int, Path(examples=[7])],
     head: Annotated[int, Path(examples=[9])],
-    query: Oriented,
+    query: Annotated[HeadOptions, Query()],
 ) -> HeadProfile:
     return probe.head(layer, head, **dict(query))
 
@@ -108,7 +108,10 @@ def depth(probe: NamedProbe, query: Oriented) -> Depth:
 
 
 @router.get(
-    "/probes/{id}/compare/{other}", summary="Another probe beside this one", response_model=Comparison, responses=_AS_REPORT
+    "/probes/{id}/compare/{other}",
+    summary="Another probe beside this one",
+    response_model=Comparison,
+    responses=_AS_REPORT,
 )
 def compare(
     probe: NamedProbe,

@@ -154,9 +154,10 @@ class Api:
         depth: Depth = self.get(probe_path(probe, "depth"), orientation=orientation)
         return depth
 
-    def compare(self, probe: str, other: str, measure: str, pooling: str, orientation: str | None) -> Comparison:
-        path = probe_path(probe, f"compare/{quote(other, safe='')}")
-        comparison: Comparison = self.get(path, measure=measure, pooling=pooling, orientation=orientation)
+    def compare(self, probes: list[str], measure: str, pooling: str, orientation: str | None) -> Comparison:
+        comparison: Comparison = self.get(
+            "/compare", probe=probes, measure=measure, pooling=pooling, orientation=orientation
+        )
         return comparison
 
     def baseline_study(self, probe: str, job: str | None) -> BaselineStudy:

@@ -37,7 +37,10 @@ def answer(comparison: Comparison) -> list[Any]:
 def side_by_side(comparison: Comparison, labels: Sequence[str], orientation: str | None) -> html.Section:
     probes = comparison["probes"]
     rows: list[list[Any]] = [
-        ["Model", *(html.Small(f"{x['model']['name']}, {x['model']['layers']} × {x['model']['heads']}") for x in probes)]
+        [
+            "Model",
+            *(html.Small(f"{x['model']['name']}, {x['model']['layers']} × {x['model']['heads']}") for x in probes),
+        ]
     ]
     for metric in ("uas", "las"):
         rows.append([explained(metric.upper()), *(_score(x["accuracy"], metric) for x in probes)])
@@ -46,7 +49,9 @@ def side_by_side(comparison: Comparison, labels: Sequence[str], orientation: str
         rows.append([explained_label(label), *(_best(comparison, x, label, orientation) for x in probes)])
     header = html.Thead(html.Tr([html.Td(), *(html.Th(x["name"], scope="col") for x in probes)]))
     table = html.Table([header, html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])])
-    key = [f"{ARROWS[way]} means that {LOOKS[way]}." for way in LOOKS if any(x["best"][0][0]["direction"] for x in probes)]
+    key = [
+        f"{ARROWS[way]} means that {LOOKS[way]}." for way in LOOKS if any(x["best"][0][0]["direction"] for x in probes)
+    ]
     if any(x["ties"] for x in probes):
         key.append("Tied heads are within the error of the best one.")
     return ui.card(
