@@ -53,7 +53,9 @@ def probes(folder, tiny_bert):
         "other": save_model(folder / "gpt2", "gpt2", num_hidden_layers=3),
     }
     for name, model in models.items():
-        Probe.fit(folder / "odd.conllu", model, controls=None if name == "base" else False).save(folder / "probes" / name)
+        Probe.fit(folder / "odd.conllu", model, controls=None if name == "base" else False).save(
+            folder / "probes" / name
+        )
     return {name: Probe.load(folder / "probes" / name) for name in models}
 
 

@@ -36,12 +36,6 @@ class Arc(TypedDict):
     probability: NotRequired[float | None]
 
 
-class Attachment(TypedDict):
-    head: int
-    deprel: str
-    probability: float
-
-
 class BaselineSettings(TypedDict):
     pieces: Literal["first", "last", "mean"]
     scores: Literal["raw", "centred"]
@@ -371,9 +365,9 @@ class JobList(TypedDict):
 
 class LabelAccuracy(TypedDict):
     label: str | None
-    words: tuple[int, int]
-    uas: tuple[float, float]
-    las: tuple[float | None, float | None]
+    words: list[int]
+    uas: list[float]
+    las: list[float | None]
 
 
 class LabelCourse(TypedDict):
@@ -467,11 +461,12 @@ class MovedHead(TypedDict):
     label: str
     layer: int
     head: int
+    direction: Literal["original", "transposed"] | None
     first: float
     second: float
     difference: float
-    standard_error: float
-    beyond_noise: bool
+    standard_error: float | None
+    beyond_noise: bool | None
 
 
 class Mover(TypedDict):
@@ -955,20 +950,24 @@ class UseSettings(TypedDict):
     seed: int
 
 
-class Word(TypedDict):
-    id: int
-    form: str
-    head: int
-    deprel: str
-    probability: float
-    pieces: list[str]
-    runner_up: Attachment | None
-
-
 class WordChange(TypedDict):
     form: str
     before: float
     after: float
+
+
+class IpbpCoreAnalysisComparisonAttachment(TypedDict):
+    uas: float
+    uas_interval: tuple[float, float] | None
+    las: float | None
+    las_interval: tuple[float, float] | None
+    sentences: int
+
+
+class IpbpCoreInferenceParsesAttachment(TypedDict):
+    head: int
+    deprel: str
+    probability: float
 
 
 class Accuracy(TypedDict):
@@ -1083,13 +1082,17 @@ class Found(TypedDict):
 
 
 class HeadComparison(TypedDict):
+    probes: tuple[int, int]
+    origin: str
     first: list[list[list[float]]]
     second: list[list[list[float]]]
+    directions: list[list[list[Literal["original", "transposed"]]]] | None
     difference: list[list[list[float]]]
-    standard_error: list[list[list[float]]]
-    threshold: float
-    beyond_noise: int
+    standard_error: list[list[list[float]]] | None
+    threshold: float | None
+    beyond_noise: int | None
     moved: list[MovedHead]
+    reasons: dict[str, str]
 
 
 class HeadProfile(TypedDict):
@@ -1211,14 +1214,6 @@ class PairsStudy(TypedDict):
     notes: list[str]
 
 
-class ParsedSentence(TypedDict):
-    words: list[Word]
-    right_to_left: bool
-    multiword_tokens: NotRequired[list[MultiwordToken]]
-    no_space_after: NotRequired[list[int]]
-    language: NotRequired[str | None]
-
-
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
@@ -1280,6 +1275,16 @@ class UseStudy(TypedDict):
     agreement: float | None
 
 
+class Word(TypedDict):
+    id: int
+    form: str
+    head: int
+    deprel: str
+    probability: float
+    pieces: list[str]
+    runner_up: IpbpCoreInferenceParsesAttachment | None
+
+
 class Attribution(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
     margin: float
@@ -1311,22 +1316,38 @@ class BaselineStudy(TypedDict):
     notes: NotRequired[list[str]]
 
 
+class ComparedProbe(TypedDict):
+    id: str
+    name: str
+    model: ModelRecord
+    values: list[list[list[float]]]
+    errors: list[list[list[float]]] | None
+    directions: list[list[list[Literal["original", "transposed"]]]] | None
+    best: list[list[RankedHead]]
+    ties: list[int] | None
+    accuracy: IpbpCoreAnalysisComparisonAttachment | None
+    control: IpbpCoreAnalysisComparisonAttachment | None
+    reasons: dict[str, str]
+
+
 class Comparison(TypedDict):
-    first: str
-    second: str
+    findings: list[str]
+    probes: list[ComparedProbe]
     measure: Literal["binary", "matched", "positive"]
-    orientations: tuple[
-        Literal["either", "original", "transposed", "visible"], Literal["either", "original", "transposed", "visible"]
-    ]
+    unit: str
+    orientations: list[Literal["either", "original", "transposed", "visible"]]
     pooling: Literal["joint", "ipbp", "ipbp-mixed"]
-    accuracy_orientations: tuple[
-        Literal["either", "original", "transposed", "visible"], Literal["either", "original", "transposed", "visible"]
-    ]
+    accuracy_orientations: list[Literal["original", "transposed", "visible"]]
     labels: list[str]
-    heads: HeadComparison | None
-    depth: tuple[DepthProfile, DepthProfile]
+    common_labels: list[str]
+    differences: list[HeadComparison]
+    depth: list[DepthProfile]
     accuracy: list[LabelAccuracy]
     notes: list[str]
+    table: Literal["summary", "maps", "depth", "differences"]
+    first: str
+    second: str
+    heads: HeadComparison | None
 
 
 class ControlStudy(TypedDict):
@@ -1451,20 +1472,12 @@ class Masking(TypedDict):
     notes: list[str]
 
 
-class Parse(TypedDict):
-    applied_to: NotRequired[ModelRecord | None]
-    probe: str
-    budget: int | None
-    alpha: float | None
-    orientation: Literal["original", "transposed", "visible"]
-    heads: NotRequired[list[tuple[int, int]] | None]
-    precision: NotRequired[str]
-    sentences: list[ParsedSentence]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
-    decoder: Literal["eisner", "mst"]
-    notes: list[str]
-    suggested_probe: NotRequired[str | None]
-    origin: str
+class ParsedSentence(TypedDict):
+    words: list[Word]
+    right_to_left: bool
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
+    language: NotRequired[str | None]
 
 
 class Sweep(TypedDict):
@@ -1496,6 +1509,22 @@ class Sweep(TypedDict):
 class Fitted(TypedDict):
     temperatures: list[Temperature]
     held_out: HeldOut | None
+
+
+class Parse(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    probe: str
+    budget: int | None
+    alpha: float | None
+    orientation: Literal["original", "transposed", "visible"]
+    heads: NotRequired[list[tuple[int, int]] | None]
+    precision: NotRequired[str]
+    sentences: list[ParsedSentence]
+    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    decoder: Literal["eisner", "mst"]
+    notes: list[str]
+    suggested_probe: NotRequired[str | None]
+    origin: str
 
 
 class ProbeDetail(TypedDict):
