@@ -24,6 +24,7 @@ from ipbp_core.options import (
     DeviceOptions,
     EvaluateOptions,
     LoadOptions,
+    MapOptions,
     ModelFitOptions,
     ModelOptions,
     ParseOptions,
@@ -203,7 +204,9 @@ def probes(as_json: Json = False) -> None:
 
 
 @app.command()
+@with_flags(MapOptions)
 def report(
+    given: Given,
     probe: Annotated[str, typer.Argument(help="A probe's id, folder or .zip file.")],
     out: Annotated[Path | None, typer.Option(help="The .html file to write.", show_default="standard output")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is already at --out.")] = False,
@@ -214,7 +217,7 @@ def report(
         _check_report_file(out, overwrite=overwrite)
     from ipbp_core.report.document import html_report
 
-    page = html_report(ipbp_core.Probe.load(probe, device="cpu"))
+    page = html_report(ipbp_core.Probe.load(probe, device="cpu"), given.get("orientation"))
     if out is None:
         print(page, end="")
         return

@@ -13,7 +13,7 @@ from ipbp_core.analysis.comparison import Comparison, compare
 from ipbp_core.analysis.head_profile import HeadProfile, head_profile
 from ipbp_core.analysis.overview import Overview, survey
 from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.devices import Context, methods_with_own_defaults, own_defaults
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.sentence import Sentence
@@ -69,6 +69,7 @@ from ipbp_core.training.fitting import fit
 from ipbp_core.training.preparing import read_both
 
 
+@methods_with_own_defaults
 class Probe(Tabular):
     """What one model's attention heads tell about one treebank's syntax. Get one from `load` or `fit`.
 
@@ -388,6 +389,7 @@ class Probe(Tabular):
         return found if options.table else found.as_change()
 
 
+@own_defaults()
 @with_keywords()
 def compare_probes(probes: Iterable[Probe | PathLike], options: CompareOptions) -> Comparison:
     """Two or more probes of any architectures side by side: their maps, best heads and accuracy.

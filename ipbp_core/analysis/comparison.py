@@ -35,7 +35,7 @@ _ARROWS = {"original": "▲", "transposed": "▼", None: ""}
 _TITLE_HEIGHT = 14
 
 
-class Attachment(Frozen):
+class ComparedAccuracy(Frozen):
     """Percent of words with the right governor, and with the right label too. The intervals are 95%."""
 
     uas: float
@@ -59,8 +59,8 @@ class ComparedProbe(Frozen):
     """For each label, the ten heads with the most information, the best first."""
     ties: tuple[int, ...] | None
     """For each label, how many other heads the best one does not lead beyond their paired 95% error."""
-    accuracy: Attachment | None
-    control: Attachment | None
+    accuracy: ComparedAccuracy | None
+    control: ComparedAccuracy | None
     """The accuracy of a probe of the same model with random weights."""
     reasons: dict[str, str]
     """Why `errors`, `accuracy` or `control` is null, and why it has no `differences` from any earlier probe."""
@@ -202,7 +202,7 @@ class Comparison(Frozen, Tabular):
             scores = {
                 f"{prefix}{name}": getattr(score, name, None)
                 for prefix, score in (("", probe.accuracy), ("untrained_", probe.control))
-                for name in Attachment.model_fields
+                for name in ComparedAccuracy.model_fields
             }
             for row, label in enumerate(self.labels):
                 best = probe.best[row][0]
@@ -252,7 +252,7 @@ class Comparison(Frozen, Tabular):
         return self.to_svg()
 
 
-def _score(score: Attachment | None, metric: str) -> str:
+def _score(score: ComparedAccuracy | None, metric: str) -> str:
     return figure(getattr(score, metric, None), getattr(score, f"{metric}_interval", None))
 
 
@@ -399,8 +399,8 @@ def _compared(
     def table(values: Sequence[Any]) -> Any:
         return np.round([values[row] for row in rows], 6).tolist()
 
-    def attachment(score: Accuracy | None) -> Attachment | None:
-        return Attachment(**{each: getattr(score, each) for each in Attachment.model_fields}) if score else None
+    def attachment(score: Accuracy | None) -> ComparedAccuracy | None:
+        return ComparedAccuracy(**{each: getattr(score, each) for each in ComparedAccuracy.model_fields}) if score else None
 
     return ComparedProbe(
         id=probe_id,

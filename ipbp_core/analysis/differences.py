@@ -100,8 +100,8 @@ def kinship(one: ProbeData, other: ProbeData, labels: Sequence[str]) -> Kinship:
 
 
 def _recorded_origin(one: ModelRecord, other: ModelRecord) -> str | None:
-    if one.same_as(other):
-        return "they are probes of one model"
+    if one.same_as(other):  # a light fine-tuning can leave the fingerprint as it was
+        return "they are probes of one model" if one.name == other.name else "the models have the same fingerprint"
     runs = [_run_of(one), _run_of(other)]
     bases = [_run_of(x.adapter.base) if x.adapter else None for x in (one, other)]
     if bases[0] == runs[1] or bases[1] == runs[0]:

@@ -181,4 +181,4 @@ def test_probes_of_unlike_models_give_records_by_depth(probe, causal_probe):
     comparison = probe.compare(causal_probe)
     last = comparison.to_records()[-1]
     assert (last["label"], last["layer"], last["best"]) == (comparison.labels[-1], 1, comparison.depth[1].best[-1][1])
-    assert "differ in architecture" in views(comparison)["text/html"]
+    assert "differ in architecture" in views(comparison)["image/svg+xml"]

@@ -29,7 +29,7 @@ def tuned(tmp_path_factory, train_file):
     folder = save_model(tmp_path_factory.mktemp("tuned"), "bert")
     weights = load_file(folder / "model.safetensors")
     attention = "encoder.layer.1.attention.self"
-    weights[f"{attention}.query.weight"][16:24] = weights[f"{attention}.key.weight"][:8]
+    weights[f"{attention}.query.weight"][16:24] = 2 * weights[f"{attention}.key.weight"][:8]
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     return renamed(Probe.fit(train_file, folder, controls=False), "tuned")
 

@@ -8,7 +8,7 @@ import numpy as np
 from dash import dcc, html
 from plotly.graph_objects import Figure
 
-from ipbp_dashboard.api.types import Attachment, ComparedProbe, Comparison, HeadComparison, ProbeDetail
+from ipbp_dashboard.api.types import ComparedAccuracy, ComparedProbe, Comparison, HeadComparison, ProbeDetail
 from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.compare.figures import accuracy_by_label, depth_lines, difference_heatmap, probe_heatmaps
 from ipbp_dashboard.ui import components as ui
@@ -65,7 +65,7 @@ def side_by_side(comparison: Comparison, labels: Sequence[str], orientation: str
     )
 
 
-def _score(score: Attachment | None, metric: Metric) -> Any:
+def _score(score: ComparedAccuracy | None, metric: Metric) -> Any:
     if not score:
         return "–"
     return ui.estimate(score[metric], score["uas_interval"] if metric == "uas" else score["las_interval"])
