@@ -400,7 +400,11 @@ def _compared(
         return np.round([values[row] for row in rows], 6).tolist()
 
     def attachment(score: Accuracy | None) -> ComparedAccuracy | None:
-        return ComparedAccuracy(**{each: getattr(score, each) for each in ComparedAccuracy.model_fields}) if score else None
+        return (
+            ComparedAccuracy(**{each: getattr(score, each) for each in ComparedAccuracy.model_fields})
+            if score
+            else None
+        )
 
     return ComparedProbe(
         id=probe_id,

@@ -36,6 +36,12 @@ class Arc(TypedDict):
     probability: NotRequired[float | None]
 
 
+class Attachment(TypedDict):
+    head: int
+    deprel: str
+    probability: float
+
+
 class BaselineSettings(TypedDict):
     pieces: Literal["first", "last", "mean"]
     scores: Literal["raw", "centred"]
@@ -114,6 +120,14 @@ class Claim(TypedDict):
     claim: str
     verdict: Literal["held", "failed", "not shown"]
     evidence: str
+
+
+class ComparedAccuracy(TypedDict):
+    uas: float
+    uas_interval: tuple[float, float] | None
+    las: float | None
+    las_interval: tuple[float, float] | None
+    sentences: int
 
 
 class ControlSettings(TypedDict):
@@ -950,24 +964,20 @@ class UseSettings(TypedDict):
     seed: int
 
 
+class Word(TypedDict):
+    id: int
+    form: str
+    head: int
+    deprel: str
+    probability: float
+    pieces: list[str]
+    runner_up: Attachment | None
+
+
 class WordChange(TypedDict):
     form: str
     before: float
     after: float
-
-
-class IpbpCoreAnalysisComparisonAttachment(TypedDict):
-    uas: float
-    uas_interval: tuple[float, float] | None
-    las: float | None
-    las_interval: tuple[float, float] | None
-    sentences: int
-
-
-class IpbpCoreInferenceParsesAttachment(TypedDict):
-    head: int
-    deprel: str
-    probability: float
 
 
 class Accuracy(TypedDict):
@@ -1214,6 +1224,14 @@ class PairsStudy(TypedDict):
     notes: list[str]
 
 
+class ParsedSentence(TypedDict):
+    words: list[Word]
+    right_to_left: bool
+    multiword_tokens: NotRequired[list[MultiwordToken]]
+    no_space_after: NotRequired[list[int]]
+    language: NotRequired[str | None]
+
+
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
@@ -1275,16 +1293,6 @@ class UseStudy(TypedDict):
     agreement: float | None
 
 
-class Word(TypedDict):
-    id: int
-    form: str
-    head: int
-    deprel: str
-    probability: float
-    pieces: list[str]
-    runner_up: IpbpCoreInferenceParsesAttachment | None
-
-
 class Attribution(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
     margin: float
@@ -1325,8 +1333,8 @@ class ComparedProbe(TypedDict):
     directions: list[list[list[Literal["original", "transposed"]]]] | None
     best: list[list[RankedHead]]
     ties: list[int] | None
-    accuracy: IpbpCoreAnalysisComparisonAttachment | None
-    control: IpbpCoreAnalysisComparisonAttachment | None
+    accuracy: ComparedAccuracy | None
+    control: ComparedAccuracy | None
     reasons: dict[str, str]
 
 
@@ -1472,12 +1480,20 @@ class Masking(TypedDict):
     notes: list[str]
 
 
-class ParsedSentence(TypedDict):
-    words: list[Word]
-    right_to_left: bool
-    multiword_tokens: NotRequired[list[MultiwordToken]]
-    no_space_after: NotRequired[list[int]]
-    language: NotRequired[str | None]
+class Parse(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    probe: str
+    budget: int | None
+    alpha: float | None
+    orientation: Literal["original", "transposed", "visible"]
+    heads: NotRequired[list[tuple[int, int]] | None]
+    precision: NotRequired[str]
+    sentences: list[ParsedSentence]
+    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    decoder: Literal["eisner", "mst"]
+    notes: list[str]
+    suggested_probe: NotRequired[str | None]
+    origin: str
 
 
 class Sweep(TypedDict):
@@ -1509,22 +1525,6 @@ class Sweep(TypedDict):
 class Fitted(TypedDict):
     temperatures: list[Temperature]
     held_out: HeldOut | None
-
-
-class Parse(TypedDict):
-    applied_to: NotRequired[ModelRecord | None]
-    probe: str
-    budget: int | None
-    alpha: float | None
-    orientation: Literal["original", "transposed", "visible"]
-    heads: NotRequired[list[tuple[int, int]] | None]
-    precision: NotRequired[str]
-    sentences: list[ParsedSentence]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
-    decoder: Literal["eisner", "mst"]
-    notes: list[str]
-    suggested_probe: NotRequired[str | None]
-    origin: str
 
 
 class ProbeDetail(TypedDict):

@@ -53,7 +53,7 @@ def test_the_error_is_the_spread_of_differences_that_are_truly_zero(examples, ba
     ratio = difference.square().mean().sqrt() / found.error.square().mean().sqrt()
     assert 0.75 < ratio < 1.25
     assert 0 < (difference.abs() > stats.t.ppf(0.975, 15) * found.error).float().mean() < 0.1
-    assert not (difference.abs() > found.threshold * found.error).any()
+    assert (difference.abs() > found.threshold * found.error).sum() <= 1  # one table in twenty has one by chance
     assert found.threshold == pytest.approx(stats.t.isf(0.025 / (2 * HEADS), 15))
 
 
