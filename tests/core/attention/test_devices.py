@@ -8,10 +8,10 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from torch.overrides import TorchFunctionMode
-from transformers import AutoModel, modeling_utils
+from transformers import AutoModel, AutoModelForCausalLM, modeling_utils
 
 from ipbp_cli.device_check import comparing
-from ipbp_core import InputError, ModelError, Probe
+from ipbp_core import InputError, ModelError, Probe, study_use
 from ipbp_core.attention import model as model_module
 from ipbp_core.attention import precision
 from ipbp_core.attention.model import load_model
@@ -126,6 +126,34 @@ def test_a_setting_for_one_backend_alone_is_suspended_and_restored():
         assert products.fp32_precision == "tf32"
     finally:
         products.fp32_precision = before
+
+
+@pytest.mark.slow
+def test_the_callers_default_device_and_type_change_no_result(tmp_path, dev_file):
+    """The device `meta` stands in for a GPU: a tensor that is made there holds no values."""
+    folder = save_model(tmp_path, "gpt2", builder=AutoModelForCausalLM)
+
+    def results():
+        probe = Probe.fit(dev_file, folder, limit=10)
+        maps = probe.mutual_information()
+        return (
+            probe.record,
+            maps.to_csv(),
+            probe.parse(SHORT),
+            probe.mask(SHORT, 2),
+            study_use(dev_file, folder, limit=3),
+        )
+
+    expected = results()
+    torch.set_default_device("meta")
+    torch.set_default_dtype(torch.float64)
+    try:
+        found = results()
+        assert (torch.ones(1).device.type, torch.ones(1).dtype) == ("meta", torch.float64)
+    finally:
+        torch.set_default_device(None)
+        torch.set_default_dtype(torch.float32)
+    assert found == expected
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
