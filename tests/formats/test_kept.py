@@ -30,6 +30,8 @@ def differences(then, now, place):
                 yield f"{place}.{name} is gone"
             elif (name, value, now[name]) == ("orientation", None, "original"):
                 continue  # the paper's orientation once went unnamed
+            elif name == "summary" and "/heads/" in place:
+                continue  # a head's sentence now says which way it looks
             elif not place.endswith(".reasons"):  # their wording is free
                 yield from differences(value, now[name], f"{place}.{name}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
