@@ -13,6 +13,7 @@ from ipbp_core import Probe
 from tests import grammar
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooling", ["joint", "ipbp"])
 def test_the_official_scorer_agrees_with_evaluate(ipbp, dev_file, pooling):
     ours = json.loads(ipbp("evaluate", dev_file, "--probe", "tiny", "--pooling", pooling, "--json")[1])

@@ -86,7 +86,8 @@ def test_the_bundled_probes_are_small_and_credit_their_treebanks_but_hold_none_o
 
 
 def test_bert_agrees_with_the_heads_that_clark_et_al_found():
-    mi = Probe.load("bert-base-uncased").mutual_information("binary")
+    """Their heads for these labels look from the dependent to its governor."""
+    mi = Probe.load("bert-base-uncased").mutual_information("binary", orientation="original")
     assert [best_heads(mi, label)[0] for label in ("det", "obj")] == [(7, 10), (7, 9)]
     assert set(best_heads(mi, "nsubj")[:2]) == {(7, 1), (7, 2)}  # they differ by less than their sampling error
 

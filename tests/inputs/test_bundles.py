@@ -45,6 +45,7 @@ def test_each_command_takes_its_own_split_and_says_which(ipbp, own_home, tiny_be
     assert kept == {"en_toy-ud-train": 12, "en_toy-ud-dev": 3, "en_toy-ud-test": 2}
 
 
+@pytest.mark.slow
 def test_a_sweep_fits_on_train_and_scores_on_dev(ipbp, own_home, training_run):
     assert not ipbp("sweep", packed(own_home, "zip", ud_files()), "--run", training_run, "--out", own_home / "out")[0]
     assert "fitting uses en_toy-ud-train.conllu." in ipbp.errors

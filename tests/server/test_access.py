@@ -93,6 +93,7 @@ def test_a_change_that_came_through_a_proxy_needs_the_token_too(front):
     assert api.delete("/probes/tiny").status_code == 204
 
 
+@pytest.mark.slow
 def test_the_dashboard_calls_only_its_own_api_and_refuses_a_malformed_callback(own_home):
     with serving(own_home, preload=False) as server:
         api = Api(f"{server.address}/api/v1")

@@ -36,6 +36,7 @@ def test_a_job_gives_the_file_that_parsing_it_in_python_gives(own_home, stored_p
     assert "/trees" in problem(api.get(f"/jobs/{job}/result"), 422)
 
 
+@pytest.mark.slow
 def test_conllu_keeps_its_rows_and_a_stopped_job_goes_on_where_it_was(own_home, stored_probe, monkeypatch):
     (path := own_home / "words.conllu").write_text(MULTIWORD_AND_EMPTY + grammar.conllu(grammar.sentences(500)))
     api = client()

@@ -50,6 +50,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(home_with_causal):
     assert api.get("/pairs").json() == {"pair_files": [], "unreadable": {}}
 
 
+@pytest.mark.slow
 def test_jobs_give_what_the_direct_calls_give(home_with_causal, dev_file, pairs_file):
     model = Probe.load("causal").record.model.name
     with client() as api:

@@ -143,6 +143,7 @@ def test_short_requests_are_served_before_long_ones_end(api, pool, monkeypatch):
     assert last_of_hens < len(watch.batches) / 2
 
 
+@pytest.mark.slow
 def test_long_work_waits_between_layers_for_a_short_request(api, pool, monkeypatch):
     assert post(api, "/parse", words=WORDS).is_success
     layers = []

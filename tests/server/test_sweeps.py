@@ -5,10 +5,13 @@ import json
 import shutil
 
 import pandas
+import pytest
 
 from ipbp_core.compute.passes import Supervisor, supervised
 from tests.references import save_language_model
 from tests.servers import add, as_json, client, finished, problem
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_command_prints_rows_in_training_order(ipbp, swept, home, training_run, derived_file, dev_file, pairs_file):

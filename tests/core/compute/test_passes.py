@@ -40,6 +40,7 @@ def test_every_kind_of_pass_resumes_from_its_checkpoints_to_the_same_result(
     assert resumed == run()
 
 
+@pytest.mark.slow
 def test_a_checkpoint_of_other_weights_is_not_used_and_seen_sentences_get_a_warning(tmp_path, train_file, caplog):
     restored = []
     for seed in (0, 0, 1):

@@ -157,7 +157,10 @@ def test_a_fit_and_its_scores_are_those_of_the_file(tiny_bert, dev_file, tmp_pat
     trees = grammar.sentences(40, seed=1)
     from_file = Probe.fit(dev_file, tiny_bert)
     from_memory = Probe.fit(trees, tiny_bert)
-    assert from_memory.mutual_information() == from_file.mutual_information()
+    # A caution names the treebank, and the best heads' ranks under `matched` need the word classes that a file has.
+    apart = {"cautions": True, "best": {"__all__": {"__all__": {"rank_beside"}}}}
+    found, expected = (each.mutual_information().model_dump(exclude=apart) for each in (from_memory, from_file))
+    assert found == expected
     assert from_memory.evaluate(trees).uas_interval == from_file.evaluate(dev_file).uas_interval
     assert from_memory.inspect(trees).sentences[2].place == "treebank in memory, sentence 3"
     with pytest.raises(InputError, match=r"held-out treebank in memory, sentence 2: .* cycle"):

@@ -66,6 +66,7 @@ def test_latex_has_every_arc_and_no_users_command():
     assert r"{1}{2}{a\_b}" in to_latex([tree])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "forms"),
     [

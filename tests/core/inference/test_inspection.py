@@ -38,7 +38,7 @@ def test_a_heads_strongest_pairs_are_the_top_of_all_its_scores(probe, train_file
         for word, (_, head, name) in enumerate(rows, 1):
             others = (other for other in range(1, len(rows) + 1) if other != word)
             scores += [matrix[word][x] for x in others if label in (None, name if x == head else "no-arc")]
-    pairs = probe.inspect(train_file).pairs(1, 3, label)
+    pairs = probe.inspect(train_file).pairs(1, 3, label, orientation="original")
     np.testing.assert_allclose([pair.score for pair in pairs], sorted(scores)[::-1][:10], atol=2e-3)
     for pair in pairs:
         own = probe.head_scores(pair.words, 1, 3).scores[pair.dependent][pair.governor]

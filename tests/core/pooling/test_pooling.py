@@ -9,6 +9,7 @@ from scipy.stats import multivariate_t
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.classes import pair_components
 from ipbp_core.estimation.estimates import Estimates, joint_of
+from ipbp_core.estimation.information import mixed
 from ipbp_core.estimation.statistics import Plan, Statistics
 from ipbp_core.pooling.choice import make_pooling, selected_heads
 from ipbp_core.pooling.independent import select_heads
@@ -71,8 +72,9 @@ def test_a_long_sentences_shortlist_keeps_the_near_and_the_best_far_governors_wi
 
 
 def test_each_labels_planted_head_has_the_most_information(estimates):
-    for measure in ("binary", "positive", "mixed", "beyond-position"):
-        assert estimates.information[measure].bits[: len(LABELS)].argmax(1).tolist() == list(range(len(LABELS)))
+    binary, positive = (estimates.information[name] for name in ("binary", "positive"))
+    for information in (binary, positive, mixed(binary, positive, 0.5)):
+        assert information.bits[: len(LABELS)].argmax(1).tolist() == list(range(len(LABELS)))
 
 
 def test_the_papers_pooling_follows_its_equations(estimates):

@@ -11,6 +11,7 @@ from tests.stored import files_of, with_record, write_files
 from tests.tiny_models import save_model, sentence_piece
 
 
+@pytest.mark.slow
 def test_an_archive_opens_as_the_folder_does_and_replaces_only_an_archive_of_a_probe(studied, tmp_path):
     stored, path = Probe.load(studied / "probes" / "studied"), tmp_path / "mine.zip"
     stored.save(path)
@@ -59,7 +60,8 @@ def test_another_model_is_refused_and_a_moved_one_is_not(probe, folder, tiny_ber
             "version 9.*version 3",
         ),
         ("probe.json", lambda data: data[:100], "not JSON"),
-        ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": 3'), "do not match"),
+        ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": 3'), "layer_numbers must be 3"),
+        ("probe.json", lambda data: data.replace(b'"heads": 4', b'"heads": 5'), "do not match"),
         ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": "many"'), "model.layers"),
         ("joint.safetensors", lambda data: data[:-1], "checksum"),
     ],

@@ -255,6 +255,7 @@ def test_every_row_has_uuas_and_the_rivals_are_judged_against(baseline_study, de
     assert "| structural | Layer " in baseline_study.to_markdown()
 
 
+@pytest.mark.slow
 def test_nothing_of_a_rival_is_chosen_on_the_scored_sentences(tmp_path, tiny_bert, dev_file):
     """A sentence gets the same tree whatever else is scored, so the parts' right words add up to the whole's."""
     sentences, right = grammar.sentences(12, seed=3), []
@@ -272,6 +273,7 @@ def test_a_study_that_was_stored_before_the_rivals_opens_and_says_so():
     assert len(study.to_csv().splitlines()) == 1 + len(study.rows) + len(study.variants)
 
 
+@pytest.mark.slow
 def test_the_methods_share_one_pass_and_a_seed_repeats_the_study(tmp_path, derived_file, dev_file):
     model, passes, run = save_model(tmp_path, "gpt2"), Counter(), AttentionModel.piece_tables
 

@@ -113,6 +113,7 @@ def test_an_uncommon_word_shares_under_five_sentences_with_the_governor(derived_
     assert strangers.draw("owl", tag, "saw", random.Random(0)) is None
 
 
+@pytest.mark.slow
 def test_forms_come_from_wordnet_where_it_is_installed_and_else_from_stems(derived_file, monkeypatch):
     examples = read_treebank(derived_file, Settings.read()).examples
     stems = Forms(examples, "auto", Settings.read().wordnet)

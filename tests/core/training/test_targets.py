@@ -69,6 +69,7 @@ def test_a_piece_of_two_words_is_counted_once_and_an_unknown_tag_is_no_part_of_s
     assert (parts["NOUN"], parts["_"]) == pytest.approx((0.4, 0.4))
 
 
+@pytest.mark.slow
 def test_a_resumed_fit_gives_the_same_bytes(tiny_bert, train_file, tmp_path, monkeypatch):
     monkeypatch.setattr(accumulating, "_PILOT_SENTENCES", 20)
     monkeypatch.setattr("ipbp_core.attention.model._GROUP_PAIRS", 1)

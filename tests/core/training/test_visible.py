@@ -29,6 +29,7 @@ def test_densities_are_those_of_the_scores_with_the_later_word_as_the_query(caus
     np.testing.assert_allclose(density.curves[0].likelihood, expected, atol=0.03 * expected.max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scores", "pieces"), [("raw", "last"), ("centred", "last"), ("raw", "mean")])
 def test_no_hidden_score_reaches_anything_visible(causal_probe, train_file, dev_file, monkeypatch, scores, pieces):
     def results():
@@ -91,7 +92,7 @@ def test_the_best_heads_are_the_highest_cells(causal_probe):
     for values, others, best in zip(mi.values[:-1], beside.values, mi.best[:-1], strict=True):
         assert [values[each.layer][each.head] for each in best] == sorted(np.ravel(values), reverse=True)
         if others[0][0] is not None:
-            assert best[0].rank_beside == 1 + (np.array(others) > others[best[0].layer][best[0].head]).sum()
+            assert best[0].rank_beside == (np.array(others) >= others[best[0].layer][best[0].head]).sum()
 
 
 def test_an_encoder_and_an_older_probe_each_say_why_they_have_no_visible_scores(probe, causal_probe, tmp_path):
