@@ -15,6 +15,18 @@ def settle(page):
     page.wait_for_function("ipbp.drawn().then(() => true)")
 
 
+def go(page, address):
+    """Go on to an address as a link does, which saves loading the dashboard's scripts again."""
+    script = """address => {
+        const left = document.querySelector("main");
+        ipbp.go(address);
+        return left.dataset.visit;
+    }"""
+    page.locator("main").wait_for(state="attached")
+    left = page.evaluate(script, address)
+    page.locator(f'main:not([data-visit="{left}"])').wait_for(state="attached")
+
+
 def click_point(page, graph, x, y):
     """One real click of the mouse, at the data point (x, y) of a chart. A category is given by its place."""
     expect(page.locator(f"#{graph} :is(.hm image, .point)").first).to_be_visible()

@@ -8,7 +8,16 @@ from playwright.sync_api import expect
 from scipy import stats
 
 from ipbp_core import Probe
-from tests.dashboard.actions import choose, click_point, exported_settings, plotted, reload_at, set_slider, type_text
+from tests.dashboard.actions import (
+    choose,
+    click_point,
+    exported_settings,
+    go,
+    plotted,
+    reload_at,
+    set_slider,
+    type_text,
+)
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.visits import refused
 
@@ -17,7 +26,8 @@ pytestmark = pytest.mark.real_model
 
 def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     mi = httpx.get(f"{site}/api/v1/probes/roberta-base/mi", trust_env=False, timeout=60).json()
-    best = int(np.argmax(mi["values"][mi["labels"].index("det")]))
+    row = mi["labels"].index("det")
+    best = int(np.argmax(mi["values"][row]))
     name = f"{best // 12}.{best % 12}"
 
     page.goto("/")
@@ -28,13 +38,19 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     )
     expect(page.locator("#heads-title")).to_have_text(f"det in head {name}")
     expect(page.locator("#heads-density .legendtext")).to_have_text(["det", "other arcs", "no arc"])
-    expect(page.locator("#heads-ranking tbody tr").first).to_contain_text(name)
+    expect(page.locator("#heads-ranking tbody tr").first).to_contain_text(f"{name}{np.max(mi['values'][row]):#.3g}▼")
+    expect(page.locator("#heads-looks")).to_have_text("▼ The governor looks at its dependent.")
+    density = Probe.load("roberta-base").density(*divmod(best, 12), "det", orientation="transposed")
+    assert plotted(page, "heads-density", "[...data[0].y]") == list(density.curves[0].likelihood)
 
     page.get_by_text("See this head on a sentence").click()
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {name},")
     words = ["the", "fox", "saw", "the", "hen", "and", "the", "hen", "saw", "the", "fox"]
     type_text(page, " ".join(words), words)
     expect(page.locator("#parse-scores .ytick text")).to_have_text(words)
+    expect(page.locator("#parse-scores .ytitle")).to_have_text("Query (governor)")
+    expect(page.locator(".tree figcaption")).not_to_contain_text("transposed")
+    expect(page).to_have_url(re.compile("looks=transposed"))
 
     page.locator('.tree .arc[data-word="5"]').click()
     expect(page.locator("#parse-arc-title")).to_have_text("obj: hen depends on saw")
@@ -52,6 +68,7 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
     page.get_by_text("This head in the heatmap").click()
     expect(page.locator("#heads-title")).to_have_text(f"obj in head {second}")
+    expect(page.get_by_role("radio", name="Either way")).to_be_checked()
     page.go_back()
     expect(page.locator(".tree .form")).to_have_text(words)
 
@@ -59,7 +76,17 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
 def test_the_heads_page_follows_its_controls_and_its_address(page):
     page.goto("/?probe=bert-base-uncased&label=amod&layer=99&measure=nonsense")
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Binary")
+    expect(page.get_by_text("needs a refit")).to_have_count(1)
+    measures = page.get_by_role("group", name="Measure").get_by_role("radio")
+    expect(measures).to_have_count(2)
+    measures.last.check()
+    expect(page.locator("#heads-not-kept")).to_contain_text("fitted without the measure matched")
+    expect(page.locator("#heads-not-kept a")).to_have_attribute("href", re.compile("^/workbench.*kind=fit"))
+    expect(page.locator("#heads-cards")).to_be_hidden()
+
+    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Beyond position", exact=True).click()
+    expect(page.locator("#heads-findings")).to_contain_text("read here only as it looks from the dependent")
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Beyond position")
     third = page.locator("#heads-ranking button").nth(2)
     third.press("Enter")
@@ -69,14 +96,19 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     expect(page.locator("#heads-title")).to_have_text(title)
     click_point(page, "heads-map", 3, 5)
     expect(page.locator("#heads-title")).to_have_text("amod in head 5.3")
+    expect(measures).to_have_count(3)  # the chosen one stays in sight
+    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="All labels", exact=True).click()
     expect(page.locator("#heads-heatmap .ytick text")).to_have_text(["all"])
+    page.get_by_role("radio", name="To the governor").click()
+    expect(page).to_have_url(re.compile("orientation=original"))
     page.locator("#probe-choice").click()
     page.get_by_role("option", name="gpt2").click()
     expect(page.get_by_text("This model is causal")).to_be_visible()
+    expect(page.get_by_role("radio", name="Visible scores")).to_be_checked()
 
 
-def test_odd_text_stays_text_and_bad_text_gets_a_message(page):
+def test_odd_text_stays_text_bad_text_gets_a_message_and_no_labels_overlap_in_two_long_trees(page):
     page.goto("/parse?text=")
     expect(page.get_by_text("Type a sentence above")).to_be_visible()
     type_text(page, "R&D <b> &lt;", ["R&D", "<", "b", ">", "&", "lt", ";"])
@@ -90,13 +122,11 @@ def test_odd_text_stays_text_and_bad_text_gets_a_message(page):
     page.locator('.tree .arc[data-word="4"]').press("Enter")
     expect(page.locator("#parse-arc-title")).to_have_text("det: the depends on boats")
 
-
-def test_two_trees_of_forty_words_show_their_differences_and_no_label_overlaps(page):
     text = (
         "When I was a boy , my aunt , who kept bees on a hill above the town , told me that a hive will not thrive "
         "if it is not told of a death in the family by name ."
     )
-    page.goto(f"/parse?compare=1&decoder=mst&text={text}")
+    go(page, f"/parse?compare=1&decoder=mst&text={text}")
     expect(page.locator(".tree h2")).to_have_text([re.compile("^Joint.*Spanning"), re.compile("^Paper.*Spanning")])
     expect(page.locator(".tree").first.locator(".form")).to_have_count(41)
     differing = int(page.locator(".tree figcaption > span").first.inner_text().split()[0])
@@ -133,7 +163,7 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
     expect(shown).to_have_text([f"{each.statistic:z.2f}".replace("-", "−") for each in expected])
 
 
-def test_a_probe_without_controls_says_so_on_every_page(page):
+def test_missing_controls_and_an_unknown_probe_or_page_are_explained(page):
     page.goto("/?probe=bare&labels=all")
     expect(page.locator("#heads-legend")).to_contain_text("without --no-controls")
     expect(page.locator("#heads-heatmap .ytick text", has_text=MARKUP)).to_have_count(1)
@@ -142,9 +172,7 @@ def test_a_probe_without_controls_says_so_on_every_page(page):
     page.get_by_role("link", name="Parse").click()
     expect(page.locator("#parse-trees .footnote")).to_contain_text("untrained model not run")
 
-
-def test_an_unknown_probe_or_page_is_explained(page):
-    page.goto("/?probe=nothing")
+    go(page, "/?probe=nothing")
     expect(page.locator(".note.error")).to_contain_text("There is no probe 'nothing'")
     with refused(page, 404, "GET /nowhere"):
         page.goto("/nowhere")
@@ -173,7 +201,7 @@ def test_the_methods_page_shows_the_bundled_study_and_follows_its_controls(page,
     assert of_mi.keys() == {"orientation", "measure", "label", "pieces", "scores", "subtypes", "seed", "source"}
     assert f"{study['train']['sentences']:,}" in of_mi["source"]
     assert not re.search("budget|fitted on", of_mi["source"])  # the study's budget and the probe's fit made no map
-    page.goto("/methods?probe=bare")
+    go(page, "/methods?probe=bare")
     expect(page.get_by_text("Run it in the Workbench")).to_be_visible()
 
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import Probe
-from tests.dashboard.actions import exported_table, saved, settle
+from tests.dashboard.actions import exported_table, go, saved, settle
 from tests.servers import add, post, serving, start, wait
 
 TEXT = "The keys that the old caretaker lost were found."
@@ -29,7 +29,7 @@ def get(server):
 
 def opened(page, address, chart, orientation="visible"):
     """The chart's CSV, once that and its caption are known to name the orientation."""
-    page.goto(address)
+    go(page, address)
     settle(page)
     frame = exported_table(page, chart)
     assert set(frame["setting: orientation"]) == {orientation}
@@ -45,6 +45,7 @@ def assert_cells(frame, table):
 
 
 def test_each_page_that_needs_no_model(page, get):
+    page.goto("/workbench?probe=gpt2")
     mi = get("/probes/gpt2/mi")
     assert mi["values"] != get("/probes/gpt2/mi", orientation="original")["values"]
     assert_cells(opened(page, "/?probe=gpt2", "heads-heatmap"), mi)
@@ -78,7 +79,7 @@ def test_each_page_that_needs_no_model(page, get):
     assert_cells(exported_table(page, "training-heatmap"), last)
 
     head = get("/probes/gpt2/heads/4/11")
-    page.goto("/head?probe=gpt2&layer=4&head=11&text=")
+    go(page, "/head?probe=gpt2&layer=4&head=11&text=")
     expect(page.locator("#head-labels td:nth-child(2)")).to_have_text(
         [f"{each['share']:.1%}" for each in head["labels"]["binary"]]
     )
@@ -99,6 +100,6 @@ def test_each_page_that_runs_the_model(page, server, get, real_probe, dev_file):
 
     order = {"kind": "evaluate", "probe": "gpt2", "treebank": add(server.api, dev_file.read_bytes())["id"]}
     usual, _ = (wait(server.api, start(server.api, **order, **more)) for more in ({}, {"orientation": "original"}))
-    page.goto("/examples?probe=gpt2")
+    go(page, "/examples?probe=gpt2")
     uas = get(f"/jobs/{usual['id']}/result")["uas"]
     expect(page.locator(".provenance.lead")).to_contain_text(f"parsed with visible scores · UAS {uas:.1f}")

@@ -28,6 +28,7 @@ def test_the_labels_are_those_of_the_ud_validator_and_each_example_marks_both_wo
 
 def test_every_choice_that_the_pages_offer_has_a_term_in_it():
     tables = (choices.POOLINGS, choices.DECODERS, choices.ORIENTATIONS, choices.CONTROLS, choices.METRICS)
+    tables += (choices.DIRECTIONS, choices.FIRST_MEASURES)
     options = [*(title for table in tables for title in table.values()), *(x for x, _ in choices.MEASURES.values())]
     assert [x for x in options if x.lower() not in TERMS and f"/ {x.lower()}" not in TERMS] == []
     assert [title for title in choices.METHODS.values() if explained(title) == title] == []

@@ -83,7 +83,9 @@ def test_the_curves_of_heads_that_are_switched_off(get, measure):
 
 def test_the_attribution_of_one_pair(causal_probe):
     values = as_json(causal_probe.attribute("the fox saw a hen", "the fox a saw hen"))["values"]
-    assert table(attribution_map(values, []), "quantity", "layer", "head", "value") == cells(["attribution"], [values])
+    assert table(attribution_map(values, [0, 1], []), "quantity", "layer", "head", "value") == cells(
+        ["attribution"], [values]
+    )
 
 
 def test_where_a_heads_attention_goes(get):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from ipbp_core import Probe
 from ipbp_dashboard.pages.few_heads.figures import by_layer, by_number_of_heads
 from ipbp_dashboard.pages.parse.track_record import track_record
-from tests.dashboard.actions import plotted, reload_at, saved
+from tests.dashboard.actions import go, plotted, reload_at, saved
 from tests.dashboard.exported import table
 from tests.servers import WORDS, as_json, client, post, serving
 
@@ -91,7 +91,7 @@ def test_picking_heads_changes_the_tree_and_leaves_the_model_alone(page, probe, 
     expect(page).not_to_have_url(re.compile("read="))
 
 
-def test_the_curves_lead_to_each_other_and_to_the_tree(page, study):
+def test_the_curves_lead_to_each_other_and_to_the_tree_and_the_pages_do_without_them(page, study):
     page.goto("/accuracy?probe=tiny&pooling=ipbp")
     expect(page.locator("#sufficient-heads .point")).to_have_count(len(study.curve))
     assert plotted(page, "sufficient-heads", "[...data[0].y]") == [x.uas for x in study.curve if x.ranking == "greedy"]
@@ -105,12 +105,10 @@ def test_the_curves_lead_to_each_other_and_to_the_tree(page, study):
     page.get_by_role("link", name="Parse with layer").click()
     expect(page.locator("#parse-trees")).to_contain_text("Just these heads find")
 
-
-def test_the_pages_do_without_the_study(page):
-    page.goto("/depth?probe=damaged")
+    go(page, "/depth?probe=damaged")
     expect(page.locator("#depth-layers .error")).to_be_visible()
     expect(page.locator("#depth-plot .point").first).to_be_visible()
-    page.goto("/parse?probe=bare&read=0.1,9,0.9,x")
+    go(page, "/parse?probe=bare&read=0.1,9,0.9,x")
     expect(page.locator(".tree figcaption")).to_contain_text("Read from 1 head")
     expect(page.get_by_role("link", name="Run the study of few heads")).to_be_visible()
     page.get_by_role("link", name="Accuracy", exact=True).click()

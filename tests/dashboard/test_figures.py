@@ -1,6 +1,7 @@
 """Every chart's rows hold the API's numbers. Reading a figure's rows also checks its CSV."""
 
 import json
+import re
 from itertools import product
 from types import SimpleNamespace
 
@@ -66,7 +67,7 @@ def rankings(get):
 
 
 def test_the_heatmap_keeps_hidden_values_beside_their_noise_floor(get):
-    mi = get("/mi")
+    mi = get("/mi", orientation="original")
     figure = heads.label_heatmap(mi, mark=True, hide_noise=True)
     assert table(figure, "label", "layer", "head", "value") == cells(mi["labels"], mi["values"])
     assert set(table(figure, "label", "noise_floor")) == set(zip(mi["labels"], mi["noise_floor"], strict=True))
@@ -92,7 +93,7 @@ def test_the_heatmap_is_scaled_to_the_rows_that_it_draws_in_the_order_that_it_is
     shared = heads.label_heatmap(mi, **options)
     assert (list(shared.data[0].x), shared.data[0].zmax) == (names, values.max())
     np.testing.assert_array_equal(shared.data[0].z, expected)
-    assert shared.layout.meta["key"] == {}
+    assert list(shared.layout.meta["key"]) == ["▲", "▼"]
 
     figure = heads.label_heatmap(mi, by_row=True, **options)
     np.testing.assert_allclose(figure.data[0].z, expected / expected.max(1, keepdims=True))
@@ -116,9 +117,56 @@ def test_a_large_heatmap_names_each_label_once_as_plain_text_and_keeps_missing_v
     values[0][1][2] = None
     mi = {"labels": labels, "values": values, "unit": "bits", "noise_floor": None, "selected": [[] for _ in labels]}
     mi |= {"hidden_share": None, "orientation": "original", "selected_by": "ipbp", "rare": []}
+    mi |= {"layer_numbers": list(range(16)), "errors": None, "directions": None}
     figure = heads.label_heatmap(mi, mark=True, hide_noise=True)
     assert table(figure, "label", "layer", "head", "value") == cells(labels, values)
     assert len(json.dumps(figure.layout.meta)) < 1.5 * len(json.dumps(values))
+
+
+def triangles(figure):
+    """Each marked cell's row and column, with how far its triangle's tip is from its centre and from its base."""
+    paths = "".join(shape.path for shape in figure.layout.shapes if shape.name == "directions")
+    corners = np.array(re.findall(r"-?[\d.]+", paths), dtype=float).reshape(-1, 3, 2)
+    return {(round(tip[1]), round(tip[0])): (tip[1] - round(tip[1]), tip[1] - base[1]) for tip, base, _ in corners}
+
+
+def test_each_cell_has_its_direction_and_error_under_its_layers_real_number():
+    values = [[[0.1, 0.4], [0.3, None]], [[0.02, 0.0], [0.01, 0.019]]]
+    errors = [[[0.01, 0.04], [0.03, None]], [[0.002, 0.0], [0.001, 0.005]]]
+    up, down = "original", "transposed"
+    directions = [[[up, down], [up, up]], [[down, up], [up, up]]]
+    mi = {"labels": ["det", "aux"], "values": values, "errors": errors, "directions": directions, "unit": "bits"}
+    mi |= {"layer_numbers": [3, 7], "orientation": "either", "coverage": [0.9, 0.18], "selected": [[[7, 0]], []]}
+    mi |= {"noise_floor": None, "hidden_share": None, "selected_by": "ipbp", "rare": []}
+    order = HeadOrder("Sorted", [(7, 0), (3, 1), (3, 0), (7, 1)])
+    figure = heads.label_heatmap(mi, mark=True, hide_noise=False, order=order)
+
+    assert table(figure, "layer", "head", "value", "standard_error", "direction", "coverage", "selected")[:4] == [
+        (3, 0, 0.1, 0.01, up, 0.9, 0),
+        (3, 1, 0.4, 0.04, down, 0.9, 0),
+        (7, 0, 0.3, 0.03, up, 0.9, 1),
+        (7, 1, None, None, up, 0.9, 0),
+    ]
+    assert list(figure.data[0].x) == ["7.0", "3.1", "3.0", "7.1"]
+    assert figure.data[0].hovertext[0][1] == "<br>standard error 0.04<br>▼ the governor looks at its dependent"
+    assert [re.sub("<.*?>", "", tick).split() for tick in figure.layout.yaxis.ticktext] == [
+        ["det", "90%"],
+        ["aux", "18%"],
+    ]
+    # Rows run down this chart, so a triangle that stands at the top and points up has negative offsets.
+    signs = {cell: set(np.sign(offsets)) for cell, offsets in triangles(figure).items()}
+    assert signs == {(0, 0): {-1}, (0, 1): {1}, (1, 2): {1}, (1, 3): {-1}}
+
+    by_layer = heads.layer_map(mi, 0, 7, 0, mark=True, hide_noise=False)
+    signs = {cell: set(np.sign(offsets)) for cell, offsets in triangles(by_layer).items()}
+    assert signs == {(0, 0): {1}, (0, 1): {-1}, (1, 0): {1}}
+    assert (by_layer.layout.yaxis.ticktext, by_layer.data[1].y, by_layer.layout.shapes[-1].y0) == (
+        ("3", "7"),
+        (1,),
+        0.5,
+    )
+    one_way = heads.label_heatmap(mi | {"orientation": "transposed"}, mark=False, hide_noise=False)
+    assert (triangles(one_way), one_way.layout.xaxis.ticktext) == ({}, ("3", "7"))
 
 
 def test_densities(get):
@@ -263,26 +311,27 @@ def test_a_methods_heads_and_their_agreement(baselines):
 
 def test_controlled_scores(rankings):
     ranking = rankings["probes"][0]
-    places = list(enumerate(product(range(LAYERS), range(HEADS))))
-    assert table(controls.controlled_map(ranking, HEADS), "layer", "head", "value", "rank") == [
+    layers = [2 * row + 3 for row in range(LAYERS)]  # as in a hybrid model
+    places = list(enumerate(product(layers, range(HEADS))))
+    assert table(controls.controlled_map(ranking, layers, HEADS), "layer", "head", "value", "rank") == [
         (*place, ranking["scores"][at], ranking["order"].index(at) + 1) for at, place in places
     ]
-    scatter = controls.real_against_control(ranking, HEADS, "ACC@3, %")
+    scatter = controls.real_against_control(ranking, layers, HEADS, "ACC@3, %")
     assert sorted(table(scatter, "layer", "head", "real", "control")) == [
         (*place, ranking["real"][at], ranking["control"][at]) for at, place in places
     ]
-    best = {row["layer"] * HEADS + row["head"] for row in rows_of(scatter) if row["group"] == "Best five"}
+    best = {layers.index(row["layer"]) * HEADS + row["head"] for row in rows_of(scatter) if row["group"] == "Best five"}
     assert best == set(ranking["order"][:5])
     slices = {"training sentences": ranking["order"][:5]} | ranking["slice_heads"]
-    assert table(controls.slice_layers(ranking, LAYERS, HEADS), "slice", "layer", "best_heads") == [
-        (name, layer, sum(at // HEADS == layer for at in top))
+    assert table(controls.slice_layers(ranking, layers, HEADS), "slice", "layer", "best_heads") == [
+        (name, layer, sum(at // HEADS == row for at in top))
         for name, top in slices.items()
-        for layer in range(LAYERS)
+        for row, layer in enumerate(layers)
     ]
 
 
 def test_a_relation_with_no_control_has_nothing_to_set_against_it(rankings):
-    figure = controls.real_against_control(rankings["probes"][0] | {"control": None}, HEADS, "ACC@3, %")
+    figure = controls.real_against_control(rankings["probes"][0] | {"control": None}, range(LAYERS), HEADS, "ACC@3, %")
     assert (figure.data, rows_of(figure)) == ((), [])
 
 
@@ -318,8 +367,8 @@ def test_repeated_words_are_told_apart_by_their_ids(api, probe):
     ]
     moves = np.mean(post(api, "/mask", words=WORDS, word=2).json()["attention"], 1) * 100
     moves[:, 1] = np.nan
-    assert table(sentence.movement_map(moves, WORDS), "layer", "word_id", "word", "percent_moved") == [
-        (layer, at + 1, word, None if at == 1 else moves[layer, at])
-        for layer in range(len(moves))
+    assert table(sentence.movement_map(moves, WORDS, [3, 7]), "layer", "word_id", "word", "percent_moved") == [
+        (layer, at + 1, word, None if at == 1 else moves[row, at])
+        for row, layer in enumerate([3, 7])
         for at, word in enumerate(WORDS)
     ]

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from ipbp_core import Probe
 from ipbp_dashboard.shell.navigation import PAGES, QUESTIONS
-from tests.dashboard.actions import choose, settle
+from tests.dashboard.actions import choose, go, settle
 from tests.dashboard.visits import refused
 
 pytestmark = pytest.mark.real_model
@@ -19,11 +20,24 @@ SERIOUS_FINDINGS = """async () => {
         .filter(({ impact }) => ["serious", "critical"].includes(impact))
         .flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html} ${node.failureSummary}`));
 }"""
+PLACES = """[...document.querySelectorAll("main :is(.card, .chart, .nsewdrag)")]
+    .map(part => part.getBoundingClientRect().toJSON())"""
+NOTE_FIRST_PLACES = f"""new MutationObserver(() => {{
+    const shown = document.querySelector("main:not([aria-busy])");
+    if (shown) shown.firstPlaces ??= {PLACES};
+}}).observe(document, {{ subtree: true, childList: true, attributeFilter: ["aria-busy"] }})"""
 
 
-def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
+def assert_unmoved(page, path):
+    settle(page)
+    page.wait_for_function("!document.querySelector('[data-dash-is-loading]')")
+    assert page.evaluate("document.querySelector('main').firstPlaces") == page.evaluate(PLACES) != [], path
+
+
+def test_every_page_has_a_title_stays_in_place_and_has_no_serious_fault_of_accessibility(page):
     if not AXE.exists():
         pytest.skip("axe-core is not installed. Run `npm ci`.")
+    page.add_init_script(NOTE_FIRST_PLACES)
     with refused(page, 404, "GET /nowhere"):
         page.goto("/nowhere")
     expect(page.locator("nav .question > span")).to_have_text(list(QUESTIONS))
@@ -31,11 +45,13 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
     page.evaluate(AXE.read_text())
     findings = {}
     for path, entry in PAGES.items():
-        page.evaluate("address => ipbp.go(address)", path)
+        go(page, path)
         expect(page).to_have_title(f"{entry.title} · roberta-base · IPBP")
         expect(page.locator("nav [aria-current]")).to_have_text(PAGES[entry.tab].title)
         expect(page.locator(".note.waiting:visible")).to_have_count(0)
         settle(page)
+        if path not in ("/parse", "/head", "/compare"):  # these are shown before the model has answered
+            assert_unmoved(page, path)
         expect(page.locator(".note.error, #address-remarks .note")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
         assert not INTERNAL_NAMES.findall(page.locator("main").inner_text()), path
@@ -48,17 +64,11 @@ def test_every_page_has_a_title_and_no_serious_fault_of_accessibility(page):
     expect(page.locator("#probe-choice")).to_be_focused()
 
 
-@pytest.mark.parametrize("path", [path for path in PAGES if path not in ("/parse", "/head", "/compare")])
-def test_a_page_that_needs_no_model_does_not_move_once_it_is_shown(page, path):
-    parts = "[...document.querySelectorAll('main :is(.card, .chart, .nsewdrag)')]"
-    places = f"{parts}.map(part => part.getBoundingClientRect().toJSON())"
-    page.add_init_script(f"""new MutationObserver(() => {{
-        if (document.querySelector("main:not([aria-busy])")) window.shown ??= {places};
-    }}).observe(document, {{ subtree: true, childList: true, attributeFilter: ["aria-busy"] }})""")
+@pytest.mark.parametrize("path", ["/", "/workbench"])
+def test_a_page_does_not_move_either_while_the_code_of_its_charts_and_menus_is_fetched(page, path):
+    page.add_init_script(NOTE_FIRST_PLACES)
     page.goto(path)
-    settle(page)
-    page.wait_for_function("!document.querySelector('[data-dash-is-loading]')")
-    assert page.evaluate("shown") == page.evaluate(places) != []
+    assert_unmoved(page, path)
 
 
 def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(page):
@@ -76,8 +86,14 @@ def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(pag
     choose(page, "heads-layer", "2")
     choose(page, "heads-head", "3")
     expect(tab("Parse")).to_have_attribute("href", "/parse?probe=bert-base-uncased&layer=2&head=3")
+    page.get_by_role("radio", name="To the dependent").check()
+    expect(tab("Depth")).to_have_attribute("href", "/depth?probe=bert-base-uncased&orientation=transposed")
     tab("Depth").click()  # it has no label and no head, and forgets neither
-    expect(page).to_have_title(re.compile("^Depth"))
+    turned = Probe.load("bert-base-uncased").depth(orientation="transposed")
+    expect(page.locator("#depth-verdict")).to_have_text(turned.summary)
+    expect(tab("Accuracy")).to_have_attribute("href", "/accuracy?probe=bert-base-uncased")
+    page.get_by_role("radio", name="Either way").check()
+    expect(page).to_have_url(re.compile("orientation=either"))
     tab("Control tasks").click()
     expect(page.locator("#controls-relation")).to_have_text("advmod")
     expect(page).to_have_url(re.compile("relation=advmod"))

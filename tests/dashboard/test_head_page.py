@@ -6,11 +6,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from transformers import AutoModelForMaskedLM
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 from ipbp_core import Probe, study_use
+from ipbp_dashboard.ui.wording import format_nats
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, plotted, reload_at, saved, settle
+from tests.dashboard.actions import choose, click_point, exported_table, go, plotted, reload_at, saved, settle
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import read_csv
 from tests.servers import serving
@@ -58,7 +59,7 @@ def assert_matrix(page, expected):
     page.wait_for_function(script, arg=expected.scores[1:])
 
 
-def test_a_heads_name_leads_to_its_page_which_keeps_its_view(page, whole):
+def test_a_heads_name_leads_to_its_page_which_keeps_its_view_and_says_what_is_missing(page, whole):
     page.goto("/?probe=whole&label=det&layer=1&head=2")
     page.get_by_role("link", name="All about head 1.2 →").click()
     found = whole.head(1, 2)
@@ -90,15 +91,13 @@ def test_a_heads_name_leads_to_its_page_which_keeps_its_view(page, whole):
     page.go_back()
     expect(page.locator("h1")).to_have_text("Head 0.0")
 
-    page.goto("/compare?probe=whole&other=old")
+    go(page, "/compare?probe=whole&other=old")
     click_point(page, "compare-second", 6, 0)
     expect(page.locator("#compare-second-clicked a")).to_have_attribute("href", "/head?probe=old&layer=1&head=2")
 
-
-def test_the_page_says_what_is_missing(page):
-    page.goto("/head?probe=old&layer=2&head=<i>")
+    go(page, "/head?probe=old&layer=2&head=<i>")
     expect(page.locator(".note.warning")).to_contain_text(re.compile("no head “2.<i>”.* layers run from 0 to 1 "))
-    expect(page.locator("#head-targets")).to_contain_text("A refit gives it.")
+    expect(page.locator("#head-targets")).to_contain_text("needs a refit")
     expect(page.locator("#head-others code")).to_have_text("ipbp study use")
     expect(page.locator("#head-others a.head")).to_have_count(7)
     page.locator("#head-text").fill("a " * 301)
@@ -106,8 +105,66 @@ def test_the_page_says_what_is_missing(page):
     expect(page.locator("#head-message")).to_contain_text("301 words")
     expect(page.locator("#head-chart")).to_be_hidden()
 
-    page.goto("/use?probe=old")
+    go(page, "/use?probe=old")
     expect(page.locator(".note.warning code")).to_have_text(["use", "ipbp study use"])
+
+
+def test_matched_has_intervals_ties_and_coverage_and_travels_with_its_direction(page, whole):
+    mi = whole.mutual_information("matched", orientation="transposed")
+    label = next(x for x, ties in zip(mi.labels, mi.ties, strict=True) if ties)
+    row = mi.labels.index(label)
+    best = mi.best[row]
+    page.goto(f"/?probe=whole&label={label}&labels=all&layer={best[0].layer}&head={best[0].head}")
+    expect(page.locator("#treatment")).to_contain_text("[CLS]")
+    page.get_by_role("radio", name="look-alikes").check()
+    page.get_by_role("radio", name="To the dependent").check()
+    expect(page.locator("#heads-ranking .ranked small:first-of-type")).to_have_text(
+        ["{:#.3g} to {:#.3g}".format(*each.interval) for each in best]
+    )
+    expect(page.locator("#heads-ranking td:has(.tied) button")).to_have_text(
+        [f"{each.layer}.{each.head}" for each in best if each.tied]
+    )
+    expect(page.locator("#heads-question")).to_contain_text("same two word classes at the same distance")
+    expect(page.locator("#heads-heatmap .ytick text").nth(row)).to_contain_text(f"{mi.coverage[row]:.0%}")
+    settle(page)
+    frame = exported_table(page, "heads-heatmap")
+    np.testing.assert_allclose(frame["standard_error"], np.array(mi.errors, dtype=float).ravel())
+    assert set(frame["direction"]) == set(frame["setting: orientation"]) == {"transposed"}
+
+    page.get_by_role("link", name="All about head").first.click()
+    own = whole.head(best[0].layer, best[0].head, orientation="transposed").labels["matched"]
+    expect(page.locator("#head-labels td:last-child")).to_have_text([f"{each.coverage:.0%}" for each in own])
+    expect(page.locator("#head-looks")).to_contain_text("the governor looks at its dependent")
+    page.get_by_role("link", name="Does the model use it?").click()
+    expect(page.locator("#use-summary")).to_have_text(whole.read_against_used(orientation="transposed").summary)
+    page.get_by_role("link", name="What this head knows").click()
+    expect(page).to_have_url(re.compile("orientation=transposed&measure=matched&unit"))
+
+
+def test_a_hybrid_models_heads_have_their_layers_real_numbers_on_every_page(page, folder, whole):
+    model = save_model(folder / "lfm2", "lfm2", builder=AutoModelForCausalLM)
+    hybrid = Probe.fit(folder / "trees.conllu", model, controls=False)
+    hybrid.attach(study_use(folder / "trees.conllu", model, limit=10, checks=0, draws=1))
+    hybrid.save(folder / "probes" / "hybrid")
+    mi, use = hybrid.mutual_information(), hybrid.use_study()
+
+    page.goto("/?probe=hybrid&label=det&layer=0&head=0&order=strength")
+    expect(page.locator("#address-remarks")).to_contain_text("There is no layer “0”")
+    expect(page.locator("#heads-map .ytick text")).to_have_text(["2", "3"])
+    click_point(page, "heads-map", 3, 1)
+    expect(page.locator("#heads-title")).to_have_text("det in head 3.3")
+    expect(page.locator("#heads-value b")).to_have_text(f"{mi.values[mi.labels.index('det')][1][3]:#.3g}")
+    page.get_by_role("link", name="All about head 3.3 →").click()
+    page.locator("#head-next").click()
+    expect(page.locator("#head-about .verdict")).to_have_text(hybrid.head(2, 0).summary)
+    page.get_by_role("link", name="Does the model use it?").click()
+    expect(page.locator("#use-cell b").first).to_have_text(format_nats(use.values[use.labels.index("det")][0][0]))
+    page.get_by_role("button", name="Score the pair").click()
+    click_point(page, "pair-map", 2, 1)
+    expect(page.locator("#pair-margin")).to_contain_text("With 3.2 off")
+    go(page, "/parse?probe=hybrid&text=the fox saw a hen&read=3&mask=2")
+    expect(page.locator("#parse-flags")).to_contain_text("--layers 3")
+    expect(page.locator("#parse-moves .ytick text")).to_have_text(["2", "3"])
 
 
 def tab_to(page, target):
@@ -163,7 +220,8 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     page.goto("/?probe=roberta-base")
     expect(rows).to_have_text(overview.common_labels)
     assert plotted(page, "heads-heatmap", "data[0].zmax") == overview.standouts[0].share < np.max(mi.values)
-    expect(page.locator("#heads-findings")).to_contain_text(" ".join(overview.findings[1:]).replace("`", ""))
+    findings = page.locator("#heads-findings p, #heads-more-findings li")
+    expect(findings).to_contain_text([each.replace("`", "") for each in overview.findings])
     choose(page, "heads-label", "root")
     expect(rows).to_have_text([*overview.common_labels, "root"])
     choose(page, "heads-label", "det")
@@ -200,11 +258,13 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     expect(rows).to_have_text(overview.common_labels)
     expect(page).not_to_have_url(re.compile("zoom"))
 
+    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="All labels").check()
     expect(rows).to_have_text(["all"])
     expect(area).to_have_attribute("height", re.compile(r"^[1-7]\d(\.|$)"))
 
-    page.goto("/?probe=roberta-base&labels=all&label=dep&layer=0&head=0")
+    go(page, "/?probe=roberta-base&labels=all&label=dep&layer=0&head=0&orientation=original&show=selected,noise")
+    mi = probe.mutual_information(orientation="original")
     expect(rows).to_have_count(len(mi.labels))
     dep = mi.labels.index("dep")
     within = [mi.values[dep][each.layer][each.head] <= mi.noise_floor[dep] for each in mi.best[dep]]
@@ -217,6 +277,7 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     assert re.search("noise floor.*votes for the label.*† under 20 examples.*dep in head 0.0", key)
 
     choose(page, "heads-label", "no-arc")
+    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Positive").check()
     expect(page.locator("#heads-map-caption")).to_contain_text("has no value for no-arc")
     frame = read_csv(saved(page, page.locator("#heads-map + .exports").get_by_text("CSV")))
@@ -230,7 +291,7 @@ def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page)
     for part in ("label", "title", "map-title", "ranking-title", "density .legend", "heatmap .yaxislayer-above"):
         expect(page.locator(f"#heads-{part}")).to_contain_text("clf †")
     expect(page.locator("#heads-value")).to_contain_text("under 20 examples")
-    expect(page.locator("#heads-findings")).to_contain_text("This probe has no use study")
+    expect(page.locator("#heads-more-findings")).to_contain_text("This probe has no use study")
     settle(page)
     for label, told in {
         "nsubj:pass": "Passive subject.*Here “mouse” depends on “caught”",
@@ -243,15 +304,15 @@ def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page)
 
     page.get_by_role("radio", name="Binary").focus()
     page.keyboard.press("ArrowRight")
-    expect(explanation).to_contain_text("distance and order")
-    expect(page.get_by_role("radio", name="Beyond position")).to_have_accessible_description(re.compile("distance"))
+    expect(explanation).to_contain_text("same two word classes")
+    expect(page.get_by_role("radio", name="look-alikes")).to_have_accessible_description(re.compile("distance"))
     page.keyboard.press("Escape")
     expect(explanation).to_have_count(0)
     page.get_by_text("What the labels mean").press("Enter")
     tab_to(page, page.locator("#label-list").get_by_text("det"))
     expect(explanation).to_contain_text("Determiner")
 
-    page.goto("/head?probe=whole&layer=0&head=0&text=case mark")
+    go(page, "/head?probe=whole&layer=0&head=0&text=case mark")
     page.locator("#head-others th").get_by_text("Matched pairs").focus()
     expect(explanation).to_contain_text("as far apart as the arcs")
     page.keyboard.press("Tab")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import grammar
-from tests.dashboard.actions import job_field, type_text, upload
+from tests.dashboard.actions import go, job_field, type_text, upload
 from tests.dashboard.visits import refused, visiting
 from tests.hub import hub
 from tests.inputs import cases
@@ -32,7 +32,7 @@ def site(lab):
     return lab.address
 
 
-def test_typed_text_keeps_its_words_or_is_refused_with_the_cause(page):
+def test_typed_text_keeps_its_words_and_what_cannot_be_used_is_refused_with_the_cause(page, lab):
     page.goto("/parse?probe=tiny&text=&layer=0&head=0")
     for text, sentences in cases.TYPED.values():
         type_text(page, text, " ".join(sentences).split())
@@ -51,10 +51,8 @@ def test_typed_text_keeps_its_words_or_is_refused_with_the_cause(page):
         expect(page.locator("#parse-messages")).to_contain_text(message)
         expect(page.locator(".tree")).to_have_count(0)
 
-
-def test_a_model_or_probe_that_cannot_be_used_is_explained(page, lab):
     for name, message in lab.awkward.items():
-        page.goto(f"/parse?probe={name}")
+        go(page, f"/parse?probe={name}")
         expect(page.locator(".note.error").first).to_contain_text(message)
 
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_dashboard.pages.parse.figures import change_chart
-from tests.dashboard.actions import choose, plotted, reload_at, saved, type_text
+from tests.dashboard.actions import choose, go, plotted, reload_at, saved, type_text
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import table
 from tests.dashboard.visits import unreachable
@@ -94,7 +94,7 @@ def test_it_runs_once_when_asked_and_never_for_another_sentence(page):
     assert sum(map(runs_the_model, requests)) == 1
 
 
-def test_a_change_is_dropped_with_its_sentence_or_its_probe(page):
+def test_a_change_is_dropped_with_its_sentence_or_probe_and_an_encoder_predicts_masked_words_if_it_can(page, server):
     page.goto("/parse?probe=causal&split=spaces&off=0.1,9.9,x&text=the fox saw the hen%0Aa hen saw a fox")
     expect(page.locator("#parse-outcome h3")).to_have_text("Head 0.1 is off.")
     page.locator('.tree[data-sentence="1"] .arc[data-word="1"]').press("Enter")
@@ -108,12 +108,10 @@ def test_a_change_is_dropped_with_its_sentence_or_its_probe(page):
     expect(page).not_to_have_url(re.compile("cut"))
     expect(page.locator("#parse-outcome")).to_be_empty()
 
-
-def test_an_encoder_predicts_masked_words_and_one_without_a_head_says_so(page, server):
-    page.goto(f"/parse?probe=masked&text={TEXT}&off=1.2")
+    go(page, f"/parse?probe=masked&text={TEXT}&off=1.2")
     assert_shown(page, server, "Head 1.2 is off.", "masked", off=[[1, 2]])
     expect(page.locator("#parse-outcome")).to_contain_text("while it is masked")
-    page.goto(f"/parse?probe=headless&text={TEXT}&off=1.2")
+    go(page, f"/parse?probe=headless&text={TEXT}&off=1.2")
     expect(page.locator("#parse-outcome")).to_contain_text("has no language-model head")
     expect(page.locator(".tree")).to_have_count(1)
 

@@ -54,6 +54,13 @@ def test_an_untouched_form_leaves_every_default_to_the_server(kinds):
         assert order.keys() - {"probe", "run", "held_out"} == set(schema["required"]) - {"probe"}, kind
 
 
+def test_a_job_that_learns_from_a_treebank_opens_on_its_train_file(kinds):
+    kept = KEPT | {"treebank": ["xx-ud-dev", "xx-ud-test", "xx-ud-train"]}
+    asked = (("fit", ""), ("evaluate", ""), ("fit", "treebank=xx-ud-test"))
+    opened = [Form.opening(kinds[kind], kept, Query(address)).values["treebank"] for kind, address in asked]
+    assert opened == ["xx-ud-train", "xx-ud-dev", "xx-ud-test"]
+
+
 def test_every_value_of_a_menu_or_a_checkbox_reaches_the_order_and_comes_back_from_the_address(kinds):
     for schema in kinds.values():
         form = filled(schema, "model=m&held_out=second&apply_to.model=m")

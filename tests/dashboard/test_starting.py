@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from ipbp_core import Probe
 from tests import ud
-from tests.dashboard.actions import choose, click_twice, job_field, saved
+from tests.dashboard.actions import choose, click_twice, go, job_field, saved
 from tests.dashboard.visits import refused
 from tests.servers import add, serving, start, wait
 
@@ -77,7 +77,7 @@ def test_one_button_fills_examples_and_an_applied_probe_is_marked(page, server, 
     expect(page.locator("#examples-label")).to_have_text("obj")
 
     assert wait(server.api, applied)["state"] == "done"
-    page.goto("/examples?probe=toy")  # the probe's own evaluation opens, although the other is newer
+    go(page, "/examples?probe=toy")  # the probe's own evaluation opens, although the other is newer
     expect(page.locator("#examples-job")).to_contain_text(re.compile(f"^{DEV}"))
     page.get_by_role("link", name="Workbench").click()
     row = page.locator(f"[data-job='{applied}']")
@@ -102,13 +102,13 @@ def test_examples_opens_neither_on_seen_sentences_nor_on_those_of_an_earlier_fit
 
     held_out = wait(server.api, start(server.api, kind="evaluate", probe="refitted", treebank=dev))["id"]
     wait(server.api, start(server.api, kind="evaluate", probe="refitted", treebank=train))
-    page.goto("/examples?probe=refitted")
+    go(page, "/examples?probe=refitted")
     expect(page).to_have_url(re.compile(f"job={held_out}"))
 
     Probe.fit(folder / f"{TRAIN}.conllu", tiny_bert, controls=False, pieces="last").save(place, overwrite=True)
-    page.goto("/examples?probe=refitted")
+    go(page, "/examples?probe=refitted")
     expect(page.get_by_text("No sentences yet")).to_be_visible()
-    page.goto(f"/examples?probe=refitted&job={held_out}")
+    go(page, f"/examples?probe=refitted&job={held_out}")
     expect(page.locator("#examples-orphan")).to_contain_text("since replaced or deleted")
 
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import Probe
-from tests.dashboard.actions import choose, reload_at
+from tests.dashboard.actions import choose, go, reload_at
 
 PROBE = "xlm-roberta-base"
 
@@ -14,7 +14,7 @@ def multilingual():
     return Probe.load(PROBE)
 
 
-def test_the_heatmap_shows_one_language_and_what_holds_in_every_one(page, multilingual):
+def test_the_heatmap_a_heads_page_and_accuracy_show_the_chosen_language(page, multilingual):
     page.goto(f"/?probe={PROBE}&label=obj")
     ranked = page.locator("#heads-ranking button")
     for title, treebank in (("Japanese (ja_gsd)", "ja_gsd"), ("In every one (the lowest)", "every")):
@@ -25,12 +25,17 @@ def test_the_heatmap_shows_one_language_and_what_holds_in_every_one(page, multil
     reload_at(page, "treebank=every")
     expect(ranked).to_have_text(best)
     expect(page.locator("#heads-map-caption")).to_contain_text("in the 13 treebanks")
+    about = page.locator("#heads-ranking").get_by_role("link", name="About").first
+    go(page, f"{about.get_attribute('href')}&text=")  # with no sentence, the model is not needed
+    own = multilingual.head(*map(int, best[0].split(".")), treebank="every").labels["binary"]
+    expect(page.locator("#head-labels td:nth-child(2)")).to_have_text([f"{each.share:.1%}" for each in own])
+    page.get_by_role("link", name="In the heatmap").click()
+    expect(ranked).to_have_text(best)
+    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Beyond position").click()
     expect(page.locator("#heads-caption")).to_contain_text("the binary measure is shown")
 
-
-def test_accuracy_has_a_row_for_each_language_and_shows_the_chosen_one(page, multilingual):
-    page.goto(f"/accuracy?probe={PROBE}")
+    go(page, f"/accuracy?probe={PROBE}")
     body = page.locator("#accuracy-body")
     expect(body).to_contain_text("The mean UAS of the 13 treebanks")
     choose(page, "accuracy-treebank", "Korean (ko_gsd)")

@@ -11,6 +11,7 @@ from ipbp_dashboard.pages.use.pair_figures import attribution_map, switch_off_cu
 from ipbp_dashboard.ui.wording import format_nats
 
 STUDY = {
+    "model": {"layer_numbers": [3, 7]},
     "labels": ["det", "<b>", "root"],
     "arcs": [100, 5, 50],
     "values": [[[1.0, 0.1], [0.01, 0.0]], [[0.001, 0.01], [0.1, 1e-9]], [[0.0, 0.0], [0.0, 0.0]]],
@@ -19,6 +20,10 @@ STUDY = {
 MI = {
     "labels": ["<b>", "root", "det"],
     "rare": [],
+    "layer_numbers": [3, 7],
+    "orientation": "visible",
+    "errors": None,
+    "directions": None,
     "unit": "share of entropy",
     "values": [[[0.5, 0.5], [0.5, 0.5]], [[None, None], [None, None]], [[0.1, 0.4], [0.3, 0.2]]],
 }
@@ -43,7 +48,7 @@ def test_colour_is_logarithmic_and_the_rows_keep_the_values():
 
 def test_one_huge_cell_does_not_leave_the_rest_dark():
     values = [[[1.0, 2e-5], [3e-5, 4e-5]]]
-    figure = use_heatmap({"labels": ["det"], "arcs": [100], "values": values, "matched": values}, ["det"], "arcs")
+    figure = use_heatmap(STUDY | {"values": values, "matched": values}, ["det"], "arcs")
     assert figure.data[0].z.min() > 0
 
 
@@ -71,13 +76,13 @@ def test_both_maps_have_the_same_axes_whatever_order_the_probe_has():
 
 
 def test_the_scatter_has_every_head_and_names_the_best():
-    label = {"label": "det", "rho": -0.2, "most_readable": [[0, 1], [1, 0]], "most_used": [[0, 0], [0, 1]]}
-    figure = read_against_used_scatter(MI, STUDY, label, (1, 1))
+    label = {"label": "det", "rho": -0.2, "most_readable": [[3, 1], [7, 0]], "most_used": [[3, 0], [3, 1]]}
+    figure = read_against_used_scatter(MI, STUDY, label, (7, 1))
     assert {trace.name: list(zip(trace.text, trace.x, trace.y, strict=True)) for trace in figure.data} == {
         "Other heads": [("", 0.2, 0.01)],
-        "Most used": [("0.0", 0.1, 1.0)],
-        "Most readable": [("1.0", 0.3, 0.01)],
-        "Both": [("0.1", 0.4, 0.1)],
+        "Most used": [("3.0", 0.1, 1.0)],
+        "Most readable": [("7.0", 0.3, 0.01)],
+        "Both": [("3.1", 0.4, 0.1)],
         "Chosen": [("", 0.2, 0.01)],
     }
     assert "ρ = −0.20" in figure.layout.annotations[0].text
@@ -111,7 +116,7 @@ def test_each_order_starts_from_none_off_beside_its_own_random_heads():
 
 
 def test_attribution_diverges_from_zero_and_frames_the_heads_that_are_off():
-    figure = attribution_map([[0.5, -0.1], [0.0, 0.2]], [(1, 0)])
+    figure = attribution_map([[0.5, -0.1], [0.0, 0.2]], [3, 7], [(7, 0)])
     assert (figure.data[0].zmin, figure.data[0].zmax) == (-0.5, 0.5)
     assert [(shape.x0, shape.y0) for shape in figure.layout.shapes] == [(-0.5, 0.5)]
 

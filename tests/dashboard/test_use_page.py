@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 from ipbp_core import Probe, study_use
 from ipbp_dashboard.ui.wording import format_nats, format_number
 from tests import grammar
-from tests.dashboard.actions import choose, click_point, click_twice, job_field, plotted, reload_at, saved, upload
+from tests.dashboard.actions import choose, click_point, click_twice, go, job_field, plotted, reload_at, saved, upload
 from tests.dashboard.conftest import MARKUP
 from tests.dashboard.exported import read_csv
 from tests.dashboard.visits import refused, visiting
@@ -106,14 +106,25 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     assert server.api.get("/health").json()["models"] == {}
 
 
-def test_an_address_names_a_checked_cell_or_is_told_what_is_missing(page, causal):
+def test_the_curves_follow_their_choices_and_an_address_names_a_checked_cell_or_is_told_what_is_missing(page, causal):
+    study = causal.pairs_study()
+    page.goto("/use?probe=causal")
+    expect(page.locator("#curves-summary")).to_have_text(study.paradigms[0].summary)
+    other = study.paradigms[1]
+    choose(page, "curves-file", other.name)
+    page.get_by_label("Margin", exact=True).check()
+    reload_at(page, f"file={other.name}", "measure=margin")
+    expect(page.locator("#curves-chart .annotation")).to_have_count(3)
+    margins = [row.margin for row in study.rows if (row.paradigm, row.ranking) == (other.name, "use")]
+    assert plotted(page, "curves-chart", "[...data.find(x => x.name === 'use').y]") == [other.margin, *margins]
+
     checked = causal.use_study().checked[0]
-    page.goto(f"/use?probe=causal&label={checked.label}&layer={checked.layer}&head={checked.head}")
+    go(page, f"/use?probe=causal&label={checked.label}&layer={checked.layer}&head={checked.head}")
     expect(page.locator("#use-cell")).to_contain_text(f"Real cut{format_nats(checked.exact)}")
-    page.goto("/use?probe=causal&label=coref&job=gone&layer=9&off=9.9,x")
+    go(page, "/use?probe=causal&label=coref&job=gone&layer=9&off=9.9,x")
     expect(page.get_by_text("no label “coref”")).to_be_visible()
     expect(page.get_by_text("The job gone is not")).to_be_visible()
-    page.goto("/use?probe=plain")
+    go(page, "/use?probe=plain")
     expect(page.get_by_text("no study of minimal pairs yet")).to_be_visible()
     page.get_by_role("link", name="Make one in the Workbench").click()
     expect(page.get_by_role("radio", name=USE_JOB)).to_be_checked()
@@ -144,20 +155,7 @@ def test_a_cell_is_really_cut_once_and_survives_a_reload(page, server):
     expect(page.locator("#use-about")).to_contain_text("61 sentences")
 
 
-def test_the_curves_follow_the_file_and_the_measure(page, causal):
-    study = causal.pairs_study()
-    page.goto("/use?probe=causal")
-    expect(page.locator("#curves-summary")).to_have_text(study.paradigms[0].summary)
-    other = study.paradigms[1]
-    choose(page, "curves-file", other.name)
-    page.get_by_label("Margin", exact=True).check()
-    reload_at(page, f"file={other.name}", "measure=margin")
-    expect(page.locator("#curves-chart .annotation")).to_have_count(3)
-    margins = [row.margin for row in study.rows if (row.paradigm, row.ranking) == (other.name, "use")]
-    assert plotted(page, "curves-chart", "[...data.find(x => x.name === 'use').y]") == [other.margin, *margins]
-
-
-def test_heads_are_switched_off_on_a_typed_pair(page, causal):
+def test_heads_are_switched_off_on_a_typed_pair_unless_the_model_cannot_predict(page, server, causal):
     def margins(*off):
         result = causal.attribute(GOOD, BAD, off=list(off))
         return [format_number(x, 2, signed=True) for x in (result.margin, result.margin_off) if x is not None]
@@ -194,10 +192,8 @@ def test_heads_are_switched_off_on_a_typed_pair(page, causal):
         expect(page.locator("#pair-message")).to_contain_text(message)
         expect(page.locator("#pair-result")).to_be_hidden()
 
-
-def test_a_model_that_cannot_predict_is_refused_beside_its_trees(page, server):
     answer = server.api.post("/attribute", json={"probe": "headless", "good": GOOD, "bad": BAD})
-    page.goto(f"/use?probe=headless&good={GOOD}&bad={BAD}")
+    go(page, f"/use?probe=headless&good={GOOD}&bad={BAD}")
     expect(page.locator("#pair-message")).to_have_text(answer.json()["error"]["message"])
     expect(page.locator("#pair-trees .tree")).to_have_count(2)
 

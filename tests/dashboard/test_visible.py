@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from ipbp_dashboard.charts.attention import score_matrix
 from ipbp_dashboard.pages.heads import figures as heads
-from tests.dashboard.actions import choose, plotted, reload_at
+from tests.dashboard.actions import choose, go, plotted, reload_at
 from tests.dashboard.exported import table
 from tests.servers import WORDS, add, post, serving, start, wait
 from tests.stored import files_of, with_record, write_files
@@ -97,6 +97,9 @@ def test_heads_opens_on_visible_scores_and_the_choice_travels_to_parse_and_back(
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {layer}.{head}")
     page.get_by_text("This head in the heatmap").click()
     expect(page.locator("#heads-hidden")).to_contain_text("hidden scores")
+    page.get_by_role("radio", name="look-alikes").check()
+    expect(page.locator("#heads-not-kept")).to_contain_text("hidden scores do not have")
+    expect(page.locator("#heads-not-kept a")).to_have_count(0)  # no refit would add it
 
 
 def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_asks_for_a_refit(page, causal_home):
@@ -108,13 +111,13 @@ def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_ask
     expect(page.locator("#heads-hidden")).to_contain_text("hidden scores")
     expect(page.get_by_role("radio", name="Visible scores")).to_have_count(0)
     expect(page).not_to_have_url(re.compile("orientation"))
-    page.goto("/parse?probe=masked&pooling=ipbp&orientation=visible")
+    go(page, "/parse?probe=masked&pooling=ipbp&orientation=visible")
     expect(page.locator(".tree figcaption")).to_contain_text("orientation original")
     expect(page.get_by_role("radio", name="Visible scores")).to_have_count(0)
     expect(page.get_by_text("This model is causal")).to_have_count(0)
 
 
-def test_parse_explains_and_quotes_the_orientation_that_it_used(page, server, get):
+def test_parse_and_accuracy_quote_the_orientation_that_they_used_and_joint_is_never_transposed(page, server, get):
     record = get("/probes/causal")
     page.goto(f"/parse?probe=causal&text={TEXT}")
     footnote = page.locator("#parse-trees .footnote")
@@ -129,9 +132,7 @@ def test_parse_explains_and_quotes_the_orientation_that_it_used(page, server, ge
     page.get_by_role("radio", name="As in the paper").click()
     expect(footnote).to_contain_text(f"using the paper’s orientation, finds {held_out_uas(record)}%")
 
-
-def test_a_transposed_address_opens_and_joint_is_never_transposed(page):
-    page.goto(f"/parse?probe=causal&pooling=ipbp&orientation=transposed&text={TEXT}")
+    go(page, f"/parse?probe=causal&pooling=ipbp&orientation=transposed&text={TEXT}")
     expect(page.locator(".tree figcaption")).to_contain_text("orientation transposed")
     expect(page.locator("#parse-trees .footnote")).to_contain_text("no held-out scores with the governor as the query")
     page.get_by_role("checkbox", name="Joint and paper’s").click()
@@ -141,10 +142,7 @@ def test_a_transposed_address_opens_and_joint_is_never_transposed(page):
     expect(page.locator(".tree figcaption > span")).to_have_text([re.compile("orientation visible$")] * 2)
     expect(page.get_by_role("radio", name="Governor is the query")).to_have_count(0)
 
-
-def test_accuracy_shows_either_orientation(page, get):
-    record = get("/probes/causal")
-    page.goto("/accuracy?probe=causal")
+    go(page, "/accuracy?probe=causal")
     uas = page.locator("#accuracy-body .estimate b").first
     expect(page.locator("#accuracy-body h2").first).to_contain_text("visible scores")
     expect(uas).to_have_text(held_out_uas(record["visible"]))
@@ -154,7 +152,9 @@ def test_accuracy_shows_either_orientation(page, get):
     expect(uas).to_have_text(held_out_uas(record))
 
 
-def test_examples_marks_the_later_word_as_the_query_and_says_how_its_trees_were_parsed(page, server, get, dev_file):
+def test_examples_marks_the_word_that_looks_as_the_query_and_says_how_its_trees_were_parsed(
+    page, server, get, dev_file
+):
     order = {"kind": "evaluate", "probe": "causal", "treebank": add(server.api, dev_file.read_bytes())["id"]}
     job = wait(server.api, start(server.api, **order, orientation="original"))["id"]
     page.goto("/examples?probe=causal&view=pairs&layer=1&head=2&label=det")
@@ -170,9 +170,20 @@ def test_examples_marks_the_later_word_as_the_query_and_says_how_its_trees_were_
     expect(page.locator(".tree").first).to_be_visible()
     expect(page.locator(".note.warning")).to_have_count(0)
 
-    page.goto("/examples?probe=causal")
+    go(page, "/examples?probe=causal")
     expect(page.locator(".note.warning")).to_contain_text("parsed with the paper’s orientation")
     wait(server.api, start(server.api, **order))
-    page.goto("/examples?probe=causal")
+    go(page, "/examples?probe=causal")
     expect(page.locator(".provenance.lead")).to_contain_text("parsed with visible scores")
+    expect(page.locator(".note.warning")).to_have_count(0)
+
+    job = wait(server.api, start(server.api, **order | {"probe": "masked"}))["id"]
+    go(page, "/?probe=masked&label=det&layer=1&head=2&orientation=transposed")
+    page.get_by_role("link", name="Its strongest pairs").click()
+    pairs = get(f"/jobs/{job}/pairs", layer=1, head=2, label="det", orientation="transposed")["pairs"]
+    expect(card.locator("td mark:not(.governor)")).to_have_text([x["words"][x["governor"] - 1] for x in pairs])
+    page.get_by_role("radio", name="Either way").check()
+    expect(page).to_have_url(re.compile("orientation=either"))
+    page.get_by_role("link", name="Sentences").click()
+    expect(page.locator(".tree").first).to_be_visible()
     expect(page.locator(".note.warning")).to_have_count(0)

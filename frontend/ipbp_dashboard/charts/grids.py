@@ -149,7 +149,7 @@ def layer_grid(
     directions: np.ndarray | None = None,
     errors: np.ndarray | None = None,
 ) -> Figure:
-    """Draw `[layer][head]`, and dot the `marks`. A click gives the head's name as text. Every cell has its direction."""
+    """Draw `[layer][head]`, and dot the `marks`. A click gives the head's name as text. Each cell has its triangle."""
     layers = layers or range(len(values))
     heads = range(values.shape[1])
     names = [[head_name(layer, head) for head in heads] for layer in layers]

@@ -6,7 +6,7 @@ import numpy as np
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import ModelRecord, Mover
+from ipbp_dashboard.api.types import Mover
 from ipbp_dashboard.pages.parse.arc import ChosenArc, ShownTrees, chosen_tree
 from ipbp_dashboard.pages.parse.figures import movement_map
 from ipbp_dashboard.ui import components as ui
@@ -54,7 +54,6 @@ def register(app: Dash, api: Api) -> None:
         Input("parse-mask", "value"),
         Input("parse-mask-kind", "value"),
         State("probe", "data"),
-        State("parse-model-record", "data"),
     )
     def show(
         result: ShownTrees | None,
@@ -62,7 +61,6 @@ def register(app: Dash, api: Api) -> None:
         word: int | None,
         kind: AttentionKind,
         probe: str,
-        model: ModelRecord,
     ) -> tuple[Any, ...]:
         nothing = (ui.HIDDEN, no_update, None)
         if not (tree := chosen_tree(result, arc)[0]):
@@ -90,7 +88,7 @@ def register(app: Dash, api: Api) -> None:
             options,
             explained(caption),
             {},
-            movement_map(moves.mean(1), forms, model["layer_numbers"]),
+            movement_map(moves.mean(1), forms, masking["layer_numbers"]),
             _movers_table(movers, forms, probe),
         )
 

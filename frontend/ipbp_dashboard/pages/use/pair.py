@@ -168,7 +168,7 @@ def register(app: Dash, api: Api) -> None:
         best = [{"pair-head": head_name(*place)} for place in result["best"]]
         # Buttons that stay are not drawn again, so that the keyboard keeps its place.
         chips = no_update if best == ids else [_head_button(each) for each in best]
-        layers = api.probe(probe)["model"]["layer_numbers"]
+        layers = result["layer_numbers"]
         figure = made_with(attribution_map(result["values"], layers, places), **pair, off=listed_heads(places) or None)
         names = ", ".join(each["pair-head"] for each in best)
         about = with_head_links(f"Read about {names}.", probe, result["best"], text=pair["good"])

@@ -27,7 +27,10 @@ class Form:
 
     @classmethod
     def opening(cls, schema: Schema, kept: Kept, query: Query) -> "Form":
-        return cls(schema, kept, {field.name: field.opening(query, kept) for field in fields_of(schema)})
+        values = {field.name: field.opening(query, kept) for field in fields_of(schema)}
+        if "held_out" in values and "treebank" not in query:  # the job learns from it, and dev is listed before train
+            values["treebank"] = next((each for each in kept["treebank"] if "train" in each), values["treebank"])
+        return cls(schema, kept, values)
 
     @property
     def kind(self) -> str:
