@@ -29,12 +29,14 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:
+    from ipbp_core.corpus.pair_layouts import Sides
     from ipbp_core.corpus.treebank import Files
 
 Heads = Annotated[tuple[Head, ...], BeforeValidator(read_heads, str | list[Head | str])]
 Layers = Annotated[tuple[int, ...], BeforeValidator(read_layers, str | list[int | str])]
 Revision = Annotated[str, Field(max_length=250, pattern=f"^{REVISION}$")]
 ComparedTable = Literal["summary", "maps", "depth", "differences"]
+_Side = Annotated[Text, BeforeValidator(str)]
 PairCount = Annotated[int, Field(ge=2, lt=2**32)]
 
 
@@ -292,9 +294,32 @@ class ModelFitOptions(FitOptions, ModelOptions):
     pass
 
 
-class SweepOptions(FitOptions, PartsOptions):
+class PairSideOptions(Options):
+    """For files of minimal pairs. A server takes these with the upload, and so its jobs do not."""
+
+    good: SkipJsonSchema[_Side | None] = option(None, only="local", blank="as the file says")
+    """Where the good sentences of minimal pairs are: a column's name, or its number from 1. With one sentence on each
+    line, it is the judgement that stands beside them, or else `odd` or `even`."""
+    bad: SkipJsonSchema[_Side | None] = option(None, only="local", blank="as the file says")
+    """Where the bad sentences are, in the same way as `good`."""
+
+    @model_validator(mode="after")
+    def _names_both_sides(self) -> Self:
+        if (self.good is None) != (self.bad is None):
+            raise InputError("Give both `good` and `bad`, or neither.")
+        if self.good is not None and str(self.good).strip().lower() == str(self.bad).strip().lower():
+            raise InputError(f"`good` and `bad` are both {self.good}. Name two different columns.")
+        return self
+
+    def sides(self) -> "Sides | None":
+        from ipbp_core.corpus.pair_layouts import Sides
+
+        return None if self.good is None else Sides(str(self.good).strip(), str(self.bad).strip())
+
+
+class SweepOptions(PairSideOptions, FitOptions, PartsOptions):
     run: Place | None = option(None, "Run's folder", "/data/my-run", main=True, blank="none")
-    """A folder that holds folders with names like `checkpoint-500`."""
+    """A folder that holds folders with a step in their names, such as `checkpoint-500`."""
     model: Text | None = option(None, "Or a model", "EleutherAI/pythia-160m", names="model", main=True, blank="none")
     """Or a Hugging Face model's name, with `revisions`."""
     revisions: Annotated[tuple[Text, ...], one_or_more, Field(min_length=1, max_length=500)] | None = option(
@@ -303,7 +328,9 @@ class SweepOptions(FitOptions, PartsOptions):
     """Commits, branches or tags, as in `step0,step1000`. One with no step in its name is given one, as in
     `main=143000`."""
     pairs: Inputs | None = option(None, "Minimal pairs", names="pairs", main=True, blank="none")
-    """Files of minimal pairs, on which each checkpoint's own predictions are scored."""
+    """Files of minimal pairs, on which each checkpoint's own predictions are scored.
+
+    A folder or an archive stands for the files in it."""
     pairs_limit: PairCount | None = option(None, "Pairs from each file", blank="all")
     """Score a random sample of this many minimal pairs from each file."""
     keep_probes: bool = False
@@ -316,6 +343,8 @@ class SweepOptions(FitOptions, PartsOptions):
             raise InputError("Give either a run's folder (`run`), or a `model` together with its `revisions`.")
         if self.pairs_limit and not self.pairs:
             raise InputError("A limit on minimal pairs was given without a file of them. Give `pairs` too.")
+        if self.good is not None and not self.pairs:
+            raise InputError("`good` and `bad` were given without a file of minimal pairs. Give `pairs` too.")
         return self
 
 

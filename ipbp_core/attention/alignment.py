@@ -59,14 +59,20 @@ class Aligner:
 
         return [tuple(map(text, positions)) for positions in alignment.positions[1:]]
 
-    def own_words(self, text: str) -> Alignment:
-        """A text exactly as it is written, in the words that the tokenizer itself finds."""
+    def own_words(self, text: str, starts: Sequence[int] | None = None) -> Alignment:
+        """A text exactly as it is written, in the words that the tokenizer itself finds, or those that `starts` gives.
+
+        A piece that runs across such a start belongs to the word in which it begins.
+        """
         encoding = self._encode(text)
         opening = [] if encoding.special_tokens_mask[:1] == [1] else [self._root_id]
         words: dict[int, list[int]] = {}
-        for position, word in enumerate(encoding.word_ids, len(opening)):
+        for position, (word, (start, end)) in enumerate(
+            zip(encoding.word_ids, encoding.offsets, strict=True), len(opening)
+        ):
             if word is not None:
-                words.setdefault(word, []).append(position)
+                letter = start + (end > start and text[start] == " ")
+                words.setdefault(bisect_right(starts, letter) if starts else word, []).append(position)
         return Alignment((*opening, *encoding.ids), ((0,), *map(tuple, words.values())))
 
     def align(self, words: Sequence[str]) -> Alignment:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from threading import Lock
 from typing import TYPE_CHECKING, Literal
 
+import regex
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
@@ -21,6 +22,7 @@ from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.errors import CannotInterveneError, ModelError, ProbeError
 from ipbp_core.models.source import ModelSource
 from ipbp_core.pausing import pausing
+from ipbp_core.text.words import UNSPACED, tokens_of
 
 if TYPE_CHECKING:
     from ipbp_core.models.loaded import LoadedModel
@@ -46,6 +48,15 @@ class Prompt:
 def word_spans(alignment: Alignment) -> list[range]:
     """Each word's positions. A piece that is only a space counts with the word after it, so no piece is left out."""
     return [range(before[-1] + 1, own[-1] + 1) for before, own in pairwise(alignment.positions)]
+
+
+def _word_starts(text: str) -> list[int]:
+    starts = []
+    end = 0
+    for token in tokens_of(text, "und"):
+        starts.append(text.index(token.form, end))
+        end = starts[-1] + len(token.form)
+    return starts
 
 
 def next_piece_prompt(alignment: Alignment) -> Prompt:
@@ -155,7 +166,8 @@ class LanguageModel(AttentionModel):
             return self._means
 
     def align_text(self, text: str) -> Alignment:
-        return self._aligner.own_words(text)
+        """A tokenizer finds no words where there are no spaces, so there they are those of IPBP's own splitter."""
+        return self._aligner.own_words(text, _word_starts(text) if regex.search(UNSPACED, text) else None)
 
     def cannot_score(self, text: str) -> str | None:
         """Why a text as it is written has no log probability, if it has none."""

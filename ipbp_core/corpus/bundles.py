@@ -123,6 +123,14 @@ def open_stream(stream: IO[bytes], name: str, limit: int) -> Iterator[TextFile |
     if not file.is_zip and not file.is_tar:
         yield file
         return
+    with archive_entries(file) as entries:
+        yield _bundle(name, entries, limit)
+
+
+@contextmanager
+def archive_entries(file: TextFile) -> Iterator[dict[PurePosixPath, Opener]]:
+    """Every file in a zip or a tar archive."""
+    name = file.name
     # Going back within a compressed stream would unpack it from its start each time.
     with _temporary_copy(name, file.unpacked()) as copy:
         try:
@@ -132,7 +140,7 @@ def open_stream(stream: IO[bytes], name: str, limit: int) -> Iterator[TextFile |
         except _DAMAGE as error:
             kind = "zip" if file.is_zip else "tar"
             raise InputError(f"{name} is a damaged {kind} archive ({error}). Fetch or pack it again.") from None
-        yield _bundle(name, openers, limit)
+        yield openers
 
 
 @contextmanager
@@ -164,7 +172,7 @@ def _tar_entries(stream: IO[bytes], name: str) -> dict[PurePosixPath, Opener]:
     archive = tarfile.TarFile(fileobj=stream)
     entries = list(islice(archive, _MOST_ENTRIES + 1))
     if len(entries) > _MOST_ENTRIES:
-        raise LimitError(f"{name} has over {_MOST_ENTRIES:,} entries. Pack only the treebank's files.")
+        raise LimitError(f"{name} has over {_MOST_ENTRIES:,} entries. Pack only the files that you need.")
     return {PurePosixPath(x.name): cast(Opener, partial(archive.extractfile, x)) for x in entries if x.isfile()}
 
 

@@ -65,7 +65,7 @@ class TextFile:
         if self.is_zip:
             raise InputError(f"{self.name} is a zip archive or an office document. Unpack it, or save it as text.")
         if self.is_tar:
-            raise InputError(f"{self.name} is a tar archive. Unpack it, and give the CoNLL-U file in it.")
+            raise InputError(f"{self.name} is a tar archive. Unpack it, and give the file in it that you mean.")
         line = 1
         rest = ""
         try:

@@ -1,32 +1,37 @@
-"""Minimal pairs: a good sentence and a bad one. They are read from BLiMP's JSON Lines, or from two columns."""
+"""Minimal pairs: a good sentence and a bad one that differ a little. Each file of them is a paradigm."""
 
-import csv
 import hashlib
-import json
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import partial
+from itertools import islice, pairwise, takewhile
+from pathlib import Path, PurePosixPath
+from typing import cast
 from unicodedata import normalize
 
+from ipbp_core.corpus.bundles import Bundle, Opener, archive_entries
 from ipbp_core.corpus.files import TextFile, open_text
+from ipbp_core.corpus.pair_layouts import ALIKE, STARS, Found, Sides, find_pairs, likeness
 from ipbp_core.corpus.sentence import require_unicode
+from ipbp_core.corpus.sheets import TOP_ROWS, most
 from ipbp_core.corpus.treebank import PathLike
-from ipbp_core.errors import InputError, counted, quoted
+from ipbp_core.errors import InputError, LimitError, counted, quoted
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-BLIMP_FIELDS = ("sentence_good", "sentence_bad")
-_GOOD = re.compile(r"(sentence[ _-])?(good|grammatical|acceptable|correct)([ _-]sentence)?", re.IGNORECASE)
-_BAD = re.compile(r"(sentence[ _-])?(bad|ungrammatical|unacceptable|incorrect)([ _-]sentence)?", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.?!…。？！؟]\W*$")
+_MOST_FILES = 200
+_MOST_ENTRIES = 50_000
 _LAYOUT = "Give JSON Lines with sentence_good and sentence_bad, or a CSV or TSV file with the columns good and bad"
-
-Row = tuple[int, Sequence[object]]
-"""A line's number, and what it holds."""
+_OF_PAIRS = re.compile(r".*\.(jsonl?|ndjson|csv|tsv|tab|txt)(\.(gz|bz2|xz))?", re.IGNORECASE)
+_ABOUT_THE_FILES = re.compile(r"(readme|licen[cs]e|copying|citation|thumbs|desktop)(\..*)?|.*\.md", re.IGNORECASE)
+# An example's number and its judgement, as in `(3) b. ?*Who left?`.
+_OPENING = re.compile(rf"(\(\d{{1,3}}[a-z]?\) ?)?(\(?\d{{0,3}}[a-h][.)] )?(\([{STARS}?#%]+\) ?|[{STARS}?#%✓✔✗✘ ]*)")
+_STAR = re.compile(rf"\([{STARS}]\)|[{STARS}]")
+_OPTIONAL_WORDS = re.compile(rf"\([{STARS}]\w|[{STARS}]\(\w|[/{{] ?[{STARS}]")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Paradigm:
     name: str
     pairs: tuple[MinimalPair, ...] = field(repr=False)
     skipped: int = 0
+    notes: tuple[str, ...] = ()
+    """They tell of pairs that are in doubt, and of files beside it that were not read."""
 
     @property
     def checksum(self) -> str:
@@ -55,123 +62,135 @@ def tidy_sentence(text: str) -> str:
     return " ".join(normalize("NFC", text).split())
 
 
-def read_paradigm(source: PathLike | Paradigm, settings: Settings) -> Paradigm:
-    if isinstance(source, Paradigm):
-        return source
-    with open_text(Path(source), settings.max_file_bytes) as file:
-        return parse_paradigm(file)
-
-
-def read_paradigms(given: PathLike | Paradigm | Iterable[PathLike | Paradigm], settings: Settings) -> list[Paradigm]:
-    """Results refer to a file by its name, so files of one name are numbered."""
-    sources = [given] if isinstance(given, str | os.PathLike | Paradigm) else given
-    paradigms = [read_paradigm(source, settings) for source in sources]
+def read_paradigms(
+    given: PathLike | Paradigm | Iterable[PathLike | Paradigm], settings: Settings, sides: Sides | None = None
+) -> list[Paradigm]:
+    """From files, folders and archives. Results refer to a file by its name, so files of one name are numbered."""
+    paradigms: list[Paradigm] = []
+    for source in [given] if isinstance(given, str | os.PathLike | Paradigm) else given:
+        if isinstance(source, Paradigm):
+            paradigms.append(source)
+        elif os.path.isdir(source):
+            folder = Path(source).resolve()
+            paradigms += _in_bundle(folder.name, dict(_folder_entries(folder)), settings.max_file_bytes, sides)
+        else:
+            with open_text(Path(source), settings.max_file_bytes) as file:
+                paradigms += parse_paradigms(file, settings, sides)
     names = [each.name for each in paradigms]
     return [x if names.count(x.name) == 1 else replace(x, name=f"{x.name} ({n})") for n, x in enumerate(paradigms, 1)]
 
 
-def parse_paradigm(file: TextFile) -> Paradigm:
-    """A faulty line stops the reading. A pair that repeats, or whose sentences are the same, is left out."""
-    first = next(filter(None, map(str.strip, file.lines())), "")
-    rows = _json_rows(file) if first.startswith(("{", "[{")) or first == "[" else _table_rows(file, first)
-    read = [_pair(f"{file.name}, line {number}", *cells) for number, cells in rows]
-    pairs = tuple(dict.fromkeys(pair for pair in read if pair.good != pair.bad))
+def parse_paradigms(file: TextFile, settings: Settings, sides: Sides | None) -> list[Paradigm]:
+    """There is one for a plain file, and one for each file in an archive."""
+    if not file.is_zip and not file.is_tar:
+        return [paradigm_of(file.name, find_pairs(file, sides), vouched=bool(sides))]
+    with archive_entries(file) as entries:
+        return _in_bundle(file.name, entries, settings.max_file_bytes, sides)
+
+
+def _folder_entries(folder: Path) -> Iterator[tuple[PurePosixPath, Opener]]:
+    if len(paths := list(islice(folder.rglob("*"), _MOST_ENTRIES + 1))) > _MOST_ENTRIES:
+        raise LimitError(f"{folder} has over {_MOST_ENTRIES:,} entries. Give the folder that has the files of pairs.")
+    for path in paths:
+        if path.is_file():
+            yield PurePosixPath(*path.relative_to(folder).parts), cast(Opener, partial(path.open, "rb"))
+
+
+def _in_bundle(name: str, entries: Mapping[PurePosixPath, Opener], limit: int, sides: Sides | None) -> list[Paradigm]:
+    """A file is named by its path from the folder that holds them all, as `nld/data.tsv` is beside `eng/data.tsv`."""
+    shown = (path for path in entries if not any(part.startswith(".") and part != ".." for part in path.parts))
+    paths = sorted(path for path in shown if not _ABOUT_THE_FILES.fullmatch(path.name))
+    if not (chosen := [path for path in paths if _OF_PAIRS.fullmatch(path.name)]):
+        raise InputError(f"{name} holds no file whose name ends in .jsonl, .json, .csv, .tsv or .txt. {_LAYOUT}.")
+    if len(chosen) > _MOST_FILES:
+        raise LimitError(f"{name} has {len(chosen):,} files of pairs, and {_MOST_FILES} can be read. Give fewer.")
+    levels = zip(*(path.parent.parts for path in chosen), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    members = {"".join(filter(str.isprintable, "/".join(x.parts[shared:])))[-200:]: entries[x] for x in chosen}
+    files = Bundle(name, members, limit).files(members)
+    first, *rest = (paradigm_of(file.name, find_pairs(file, sides), vouched=bool(sides)) for file in files)
+    if others := [path for path in paths if not _OF_PAIRS.fullmatch(path.name)]:
+        note = (
+            f"{name}: left out {counted(len(others), 'file')} whose name does not end as that of a file of pairs does, "
+            f"such as {quoted(others[0].name)}."
+        )
+        logger.warning(note)
+        first = replace(first, notes=(*first.notes, note))
+    return [first, *rest]
+
+
+def paradigm_of(name: str, found: Sequence[Found], *, vouched: bool) -> Paradigm:
+    """A faulty line stops the reading. A pair that repeats, or whose sentences are the same, is left out.
+
+    So is a doubtful pair, unless the user has `vouched` for the file by saying which sentence is which.
+    """
+    written = [_tidied(each) for each in found]
+    doubts = {pair: f"{pair.place}: {doubt}" for pair in written if (doubt := _doubt(pair))}
+    notes = []
+    if sign := _sign_of_misreading(written, doubts):
+        notes.append(f"Most of {name} does not look like minimal pairs. {sign}.")
+        if not vouched:
+            raise InputError(
+                f"{notes[0]} Mend the file, or name the columns that you mean with the options good and bad (--good, "
+                f"--bad). For lines that are good and bad by turns, give {Sides('odd', 'even').as_options}."
+            )
+    elif doubts:
+        fate = "kept" if vouched else "left out"
+        notes.append(f"{name}: {fate} {counted(len(doubts), 'doubtful pair')}. {next(iter(doubts.values()))}.")
+    for note in notes:
+        logger.warning(note)
+    taken = [_unmarked(pair) for pair in written if vouched or pair not in doubts]
+    pairs = tuple(dict.fromkeys(pair for pair in taken if pair.good != pair.bad))
     if len(pairs) < 2:
         raise InputError(
-            f"{file.name} has fewer than two different pairs, and heads are ranked on some pairs and scored on others. "
+            f"{name} has fewer than two different pairs, and heads are ranked on some pairs and scored on others. "
             f"{_LAYOUT}."
         )
-    if skipped := len(read) - len(pairs):
-        logger.warning("%s: left out %d pairs that repeat or whose two sentences are the same.", file.name, skipped)
-    return Paradigm(file.name, pairs, skipped)
+    if repeated := len(taken) - len(pairs):
+        logger.warning("%s: left out %d pairs that repeat or whose two sentences are the same.", name, repeated)
+    return Paradigm(name, pairs, len(written) - len(pairs), tuple(notes))
 
 
-def _pair(place: str, good: object, bad: object) -> MinimalPair:
-    sentences = []
-    for side, text in (("good", good), ("bad", bad)):
-        if not isinstance(text, str) or not any(map(str.isalpha, text)):
-            raise InputError(f"{place}: the {side} sentence is missing, or has no letters. {_LAYOUT}.")
-        try:
-            sentences.append(tidy_sentence(text))
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-    return MinimalPair(sentences[0], sentences[1], place)
-
-
-def _json_rows(file: TextFile) -> Iterator[Row]:
-    for number, line in enumerate(file.lines(), 1):
-        if line.strip():
-            try:
-                fields = json.loads(line)
-            except (ValueError, RecursionError):
-                fields = None
-            if not isinstance(fields, dict):
-                raise InputError(f"{file.name}, line {number}: it is not one whole JSON object. {_LAYOUT}.")
-            yield number, [fields.get(name) for name in BLIMP_FIELDS]
-
-
-def _table_rows(file: TextFile, first_line: str) -> Iterator[Row]:
-    if not first_line:
-        return
-    rows = list(_cells(file, _delimiter(file.name, first_line)))
-    columns = _named_columns(rows[0][1]) if rows else None
-    if rows and not columns and _looks_like_header(rows):
-        raise InputError(
-            f"{file.name}, line {rows[0][0]}: {quoted(first_line)} may be a header, and does not say which column is "
-            "which. Start the file with a row that names the columns good and bad."
-        )
-    width = len(rows[0][1]) if columns else 2
-    for number, cells in rows[1:] if columns else rows:
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(
-                f"{file.name}, line {number}: it has {counted(len(cells), 'column')} where {width} were expected. "
-                f"Put a sentence that holds the separator in double quotes. {_LAYOUT}."
-            )
-        yield number, [cells[column] for column in columns or (0, 1)]
-
-
-def _delimiter(name: str, first_line: str) -> str:
-    """Sentences hold commas and semicolons too, so the separator is the one that makes a header or two cells."""
-    if "\t" in first_line:
-        return "\t"
-    start = first_line[: csv.field_size_limit()]
-    splits = {each: next(csv.reader([start], delimiter=each, skipinitialspace=True)) for each in ";,"}
-    fitting = [each for each, cells in splits.items() if _named_columns(cells) or sum(map(bool, cells)) == 2]
-    if len(fitting) != 1:
-        raise InputError(f"{name}: its first line, {quoted(first_line)}, is not clearly two columns. {_LAYOUT}.")
-    return fitting[0]
-
-
-def _cells(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader((f"{line}\n" for line in file.lines()), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _tidied(found: Found) -> MinimalPair:
+    for side, text in (("good", found.good), ("bad", found.bad)):
+        if not any(map(str.isalpha, text)):
+            raise InputError(f"{found.place}: the {side} sentence is missing, or has no letters. {_LAYOUT}.")
     try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield reader.line_num, [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise InputError(
-            f"{file.name}, line {reader.line_num}: it cannot be read ({error}). Put a sentence that holds a quotation "
-            "mark in double quotes, and double the marks within it."
-        ) from None
+        return MinimalPair(tidy_sentence(found.good), tidy_sentence(found.bad), found.place)
+    except InputError as error:
+        raise InputError(f"{found.place}: {error}") from None
 
 
-def _named_columns(header: Sequence[str]) -> tuple[int, int] | None:
-    good, bad = ([at for at, cell in enumerate(header) if name.fullmatch(cell.strip())] for name in (_GOOD, _BAD))
-    return (good[0], bad[0]) if len(good) == len(bad) == 1 else None
+def _doubt(pair: MinimalPair) -> str | None:
+    if not likeness(pair.good, pair.bad):
+        return f"{quoted(pair.good)} and {quoted(pair.bad)} have nothing in common"
+    if _STAR.search(pair.good) and not _STAR.search(pair.bad):
+        return "the good sentence has a star, and the bad one has none"
+    if _OPTIONAL_WORDS.search(pair.bad):
+        return f"{quoted(pair.bad)} is shorthand for two sentences"
+    return None
 
 
-def _looks_like_header(rows: Sequence[tuple[int, list[str]]]) -> bool:
-    """Taking a header for a pair could swap good and bad in the whole file, so any sign of one counts."""
+def _sign_of_misreading(pairs: Sequence[MinimalPair], doubts: Mapping[MinimalPair, str]) -> str | None:
+    """A doubt that holds for most of a file, with the line that shows it best."""
+    own = {pair: likeness(pair.good, pair.bad) for pair in pairs}
+    if most(own[pair] < ALIKE or pair in doubts for pair in pairs):
+        worst = min(own, key=own.__getitem__)
+        unlike = f"{worst.place}: {quoted(worst.good)} and {quoted(worst.bad)} have little in common"
+        return next(iter(doubts.values()), unlike)
+    for ordered in (pairs[:TOP_ROWS], pairs[:TOP_ROWS][::-1]):
+        slipped = {one: likeness(one.bad, other.good) > own[one] + ALIKE for one, other in pairwise(ordered)}
+        if most(slipped.values()):
+            return f"{next(filter(slipped.get, slipped)).place}: the bad sentence fits a neighbour's good one better"
+    return None
 
-    def unpunctuated(cells: Sequence[str]) -> bool:
-        return not any(map(_SENTENCE_END.search, cells))
 
-    def single_words(cells: Sequence[str]) -> bool:
-        return all(" " not in cell for cell in cells)
-
-    first = rows[0][1]
-    second = rows[min(1, len(rows) - 1)][1]
-    words = re.findall(r"[^\W_]+", " ".join(first))
-    names_both = any(map(_GOOD.fullmatch, words)) and any(map(_BAD.fullmatch, words))
-    unlike_second = not unpunctuated(second) or (single_words(first) and not single_words(second))
-    return unpunctuated(first) and (names_both or unlike_second)
+def _unmarked(pair: MinimalPair) -> MinimalPair:
+    """Any model finds a linguist's mark unlikely. What both sentences have, as in `#MeToo`, is their own text."""
+    texts = [pair.good, pair.bad]
+    if bool(_STAR.search(pair.good)) != bool(_STAR.search(pair.bad)):
+        texts = [" ".join(_STAR.sub("", text).split()) for text in texts]
+    rests = [_OPENING.sub("", text, count=1) for text in texts]
+    if texts[0].removesuffix(rests[0]) != texts[1].removesuffix(rests[1]):
+        texts = rests
+    return MinimalPair(texts[0], texts[1], pair.place)

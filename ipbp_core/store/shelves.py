@@ -14,8 +14,10 @@ from typing import ClassVar, Generic, Literal, TypeVar
 
 from ipbp_core.corpus.bundles import Bundle, in_split_order
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.corpus.minimal_pairs import BLIMP_FIELDS, Paradigm, parse_paradigm
+from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm, paradigm_of, parse_paradigms
+from ipbp_core.corpus.pair_layouts import BLIMP_FIELDS, Found, Sides, judged_pairs
 from ipbp_core.corpus.report import TreebankReport, report_on
+from ipbp_core.corpus.sheets import Row, json_rows
 from ipbp_core.corpus.treebank import MOST_TREEBANKS, Treebank, parse_treebank
 from ipbp_core.errors import InputError, LimitError, NotFoundError, StorageError, quoted
 from ipbp_core.frozen import Frozen
@@ -190,8 +192,10 @@ class PairFile(Frozen):
     name: str
     pairs: int
     skipped: int
-    """Pairs left out because they repeat, or because their two sentences are the same."""
+    """Pairs left out because they repeat, because their two sentences are the same, or as the notes say."""
     checksum: str
+    notes: tuple[str, ...] = ()
+    """They tell of pairs that are in doubt, and of the other files of an archive."""
 
 
 class PairFileList(Frozen):
@@ -208,30 +212,47 @@ class PairFileStore(Shelf[PairFile]):
     _text_file = "pairs.jsonl"
     _about = PairFile
 
-    def add(self, file: TextFile) -> PairFile:
+    def add_all(self, file: TextFile, sides: Sides | None) -> list[PairFile]:
+        """Each file of an archive is kept by itself. If one is unusable, none is kept."""
+        return [self._keep(paradigm) for paradigm in parse_paradigms(file, self._settings, sides)]
+
+    def _keep(self, paradigm: Paradigm) -> PairFile:
         """The same pairs under the same name are written over themselves, and so are not kept twice."""
-        paradigm = parse_paradigm(file)
-        checksum = paradigm.checksum
+        name, checksum = paradigm.name, paradigm.checksum
         lines = (json.dumps(dict(zip(BLIMP_FIELDS, (x.good, x.bad), strict=True))) + "\n" for x in paradigm.pairs)
-        with self._adding(file.name):
-            same = self._find(lambda kept: (kept.checksum, kept.name) == (checksum, file.name))
-            chosen = same.id if same else self._free_id(PurePath(file.name).stem, "pairs")
+        with self._adding(name):
+            same = self._find(lambda kept: (kept.checksum, kept.name) == (checksum, name))
             about = PairFile(
-                id=chosen, name=file.name, pairs=len(paradigm.pairs), skipped=paradigm.skipped, checksum=checksum
+                id=same.id if same else self._free_id(PurePath(name.replace("/", "-")).stem, "pairs"),
+                name=name,
+                pairs=len(paradigm.pairs),
+                skipped=paradigm.skipped,
+                checksum=checksum,
+                notes=paradigm.notes,
             )
-            return self._place(chosen, about, lines)
+            return self._place(about.id, about, lines)
 
     def listing(self) -> PairFileList:
         found, unreadable = self._all()
         return PairFileList(pair_files=found, unreadable=unreadable)
 
     def read(self, file_id: str) -> Paradigm:
+        """An earlier release kept a linguist's stars, and took judgements for sentences. Both are mended here."""
         about = self.get(file_id)
-        with self._open(file_id) as stream, suppress(InputError):
-            paradigm = parse_paradigm(TextFile(stream, about.name, None))
-            if paradigm.checksum == about.checksum:
-                return replace(paradigm, skipped=about.skipped)
-        raise self._damaged(file_id, self._text_file)
+        rows = self._stored_rows(about)
+        found = judged_pairs(rows) or [Found(row.place, *row.cells) for row in rows]
+        paradigm = paradigm_of(about.name, found, vouched=True)
+        notes = paradigm.notes or about.notes
+        return replace(paradigm, skipped=about.skipped + paradigm.skipped, notes=notes)
+
+    def _stored_rows(self, about: PairFile) -> list[Row]:
+        with self._open(about.id) as stream, suppress(InputError, UnicodeError):
+            header, *rows = json_rows(TextFile(stream, about.name, None))
+            if tuple(header.cells) == BLIMP_FIELDS:
+                stored = Paradigm(about.name, tuple(MinimalPair(*row.cells) for row in rows))
+                if stored.checksum == about.checksum:
+                    return rows
+        raise self._damaged(about.id, self._text_file)
 
 
 class StoredTreebank(TreebankReport):

@@ -79,6 +79,8 @@ class BaselinesOrder(TypedDict):
 
 class BodyAddPairFile(TypedDict):
     file: bytes
+    good: NotRequired[str | None]
+    bad: NotRequired[str | None]
 
 
 class BodyAddText(TypedDict):
@@ -517,6 +519,7 @@ class PairFile(TypedDict):
     pairs: int
     skipped: int
     checksum: str
+    notes: NotRequired[list[str]]
 
 
 class PairFileList(TypedDict):

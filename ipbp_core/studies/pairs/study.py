@@ -30,7 +30,7 @@ from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, gate_slopes, margin
 from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
 from ipbp_core.names import MapOrientation
-from ipbp_core.options import MapOptions, PairCount, ProgressOptions, SeedOptions
+from ipbp_core.options import MapOptions, PairCount, PairSideOptions, ProgressOptions, SeedOptions
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -133,9 +133,11 @@ class _Halves:
     scoring: list[PromptedPair]
 
 
-class PairsOptions(MapOptions, SeedOptions, ProgressOptions):
+class PairsOptions(PairSideOptions, MapOptions, SeedOptions, ProgressOptions):
     pairs: Inputs = option(title="Minimal pairs", names="pairs", flag="FILE", main=True)
-    """BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each file is studied by itself."""
+    """BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each file is studied by itself.
+
+    A folder or an archive stands for the files in it, in the order of their names."""
     label: Annotated[tuple[Text, ...], BeforeValidator(one_or_more.func, str | list[str])] = option(
         ("nsubj",), main=True
     )
@@ -152,7 +154,7 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use."""
     data = subject.probe
     context = subject.context
-    if not (paradigms := read_paradigms(options.pairs, context.settings)):
+    if not (paradigms := read_paradigms(options.pairs, context.settings, options.sides())):
         raise InputError("No file of pairs was given. Name at least one.")
     labels = _label_of_each(options.label, len(paradigms))
     orientation = data.record.table_orientation(options.orientation)
@@ -166,6 +168,7 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     notes += data.record.notes_on(orientation)
     for note in notes:
         logger.warning(note)
+    notes += [note for paradigm in paradigms for note in paradigm.notes]
 
     model = load_language_model(subject.source, context, subject.runtime.head_means)
     split = [_halved(each, label, orders[label], model, options) for each, label in zip(paradigms, labels, strict=True)]

@@ -7,9 +7,14 @@ import pytest
 import torch
 
 from ipbp_core import InputError, Probe, study_use
+from ipbp_core.attention.language_model import load_language_model
+from ipbp_core.corpus.minimal_pairs import MinimalPair
+from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins
+from ipbp_core.models.source import ModelSource
 from ipbp_core.studies.pairs.study import matched_by_layer
 from tests import grammar
-from tests.references import HEADS, LAYERS, save_language_model, sentences_in
+from tests.references import HEADS, LAYERS, Reference, save_language_model, sentences_in
+from tests.tiny_models import byte_level, cpu
 
 
 def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_model, pairs_file, dev_file):
@@ -132,3 +137,30 @@ def test_a_pair_that_the_tokenizer_cannot_tell_apart_is_not_counted_against_the_
     (path := tmp_path / "pairs.tsv").write_text("".join(f"{good}\t{bad}\n" for good, bad in rows))
     assert probe.study_pairs(path, sizes=[1]).paradigms[0].skipped == 1
     assert "line 5: the model's tokenizer makes its two sentences the same" in caplog.text
+
+
+def test_the_study_is_told_which_sentence_is_which(causal_probe, pairs_file, tmp_path):
+    (lines := tmp_path / "lines.txt").write_text("".join(f"{bad}\n{good}\n" for good, bad in grammar.pairs(16)))
+    told = causal_probe.study_pairs(lines, good="even", bad="odd", limit=4, sizes=[1])
+    plain = causal_probe.study_pairs(pairs_file, limit=4, sizes=[1])
+    assert told.paradigms[0].model_dump(exclude={"name"}) == plain.paradigms[0].model_dump(exclude={"name"})
+
+
+def test_an_encoder_masks_only_the_rest_of_a_word_where_there_are_no_spaces(tmp_path):
+    tokenizer = byte_level()
+    tokenizer.add_special_tokens({"mask_token": "<mask>"})
+    folder = save_language_model(tmp_path, "bert", tokenizer=tokenizer)
+    reference = Reference(folder, "bert")
+
+    def score(words):
+        pieces = [tokenizer.encode(word) for word in words]
+        ids = [tokenizer.bos_token_id, *(piece for own in pieces for piece in own)]
+        ends = [1 + end for own, end in zip(pieces, np.cumsum(list(map(len, pieces))), strict=True) for _ in own]
+        shown = ([*ids[:at], *[tokenizer.mask_token_id] * (end - at), *ids[end:]] for at, end in enumerate(ends, 1))
+        return sum(reference.predictions(each)[at, ids[at]].item() for at, each in enumerate(shown, 1))
+
+    good, bad = ["学生", "が", "東京", "の", " owl", "。"], ["学生", "を", "東京", "の", " owl", "。"]
+    model = load_language_model(ModelSource(str(folder)), cpu())
+    pair = PromptedPair.of(MinimalPair("".join(good), "".join(bad)), model)
+    assert [prompt.ids.count(tokenizer.mask_token_id) for prompt in pair.prompts[:9]] == [6, 5, 4, 3, 2, 1, 3, 2, 1]
+    assert intact_margins(model, [pair], progress=False)[0] == pytest.approx(score(good) - score(bad), abs=1e-4)
