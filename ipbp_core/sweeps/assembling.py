@@ -12,8 +12,8 @@ from ipbp_core.sweeps.measuring import Measurement, Peak
 from ipbp_core.sweeps.result import ControlledAccuracy, LabelCourse, StepAccuracy, Sweep, SweepRow
 
 _UNNUMBERED = (
-    "Not every revision has a step of its own in one series, so they are numbered from 1 in the order that was given. "
-    "To name a step, write it as in main=143000."
+    "Not every checkpoint has a step of its own in one series, so they are numbered from 1: revisions in the order "
+    "that was given, and folders in that of their names. To name a revision's step, write it as in main=143000."
 )
 _CHOSEN_BY_EACH_FIT = ("pieces", "scores", "precision")
 
@@ -24,6 +24,7 @@ def assemble(
     listed: Sequence[Listed],
     measurements: Mapping[str, Measurement],
     failures: Mapping[str, str],
+    input_notes: Sequence[str],
 ) -> Sweep:
     """There must be at least one measurement."""
     own_steps = _own_steps(listed)
@@ -34,6 +35,7 @@ def assemble(
     found = [measurements[each.name] for each in kept]
     rows = [_row(each, steps[each.name], measurements[each.name]) for each in kept]
     notes = [] if own_steps else [_UNNUMBERED]
+    notes += [*input_notes, *_repeated({each.name: measurements[each.name] for each in kept})]
     notes += [*_mixed_settings(rows), *(note for each in found for note in each.notes)]
     notes += [
         f"The row of {each.name} is an earlier one, because it could not be measured again: {failures[each.name]}"
@@ -140,6 +142,19 @@ def _mixed_settings(rows: Sequence[SweepRow]) -> list[str]:
                 f"{', '.join(others)}. Name one value for all, in a new sweep, before you compare them."
             )
     return notes
+
+
+def _repeated(measurements: Mapping[str, Measurement]) -> list[str]:
+    """Only equal figures count, since neighbouring steps late in a run can be very close."""
+    alike: dict[object, list[str]] = {}
+    for name, each in measurements.items():
+        alike.setdefault((each.record.model.fingerprint, each.peaks), []).append(name)
+    return [
+        f"{', '.join(names[:-1])} and {names[-1]} give exactly the same attention scores, so they seem to have the "
+        "same weights. Check whether one was saved or published in place of another."
+        for names in alike.values()
+        if len(names) > 1
+    ]
 
 
 def _course(peaks: Sequence[Peak], rows: Sequence[SweepRow]) -> LabelCourse:

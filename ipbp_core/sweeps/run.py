@@ -23,7 +23,7 @@ from ipbp_core.settings import Settings
 from ipbp_core.store.files import RECORD_FILE, write_files
 from ipbp_core.store.shelves import free_id
 from ipbp_core.sweeps.assembling import assemble
-from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints
+from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints, has_moved
 from ipbp_core.sweeps.folder import SweepFolder, claimed, user_sweeps
 from ipbp_core.sweeps.measuring import Material, Measured, Measurement, in_turn, on_workers
 from ipbp_core.sweeps.result import Sweep, SweepMeasure, checkpoint_folder, with_tables
@@ -47,6 +47,8 @@ class SweepPlan:
     checkpoints: Sequence[Checkpoint]
     material: Material
     context: Context
+    notes: Sequence[str]
+    """They name the models and the pairs that are left out."""
 
     @classmethod
     def of(cls, options: SweepOptions) -> Self:
@@ -54,11 +56,12 @@ class SweepPlan:
         parts = PartsOptions.among(options)
         parts |= {"tokenizer": _place(options.tokenizer), "base": _place(options.base)}
         subject = ModelSource(name, **parts)
-        checkpoints = find_checkpoints(subject, options.revisions)
+        checkpoints, notes = find_checkpoints(subject, options.revisions)
         context = Context.of(options.settings or Settings.read(), options.device, progress=options.progress)
-        paradigms = read_paradigms(options.pairs or (), context.settings)
+        paradigms = read_paradigms(options.pairs or (), context.settings, options.sides())
+        notes += [note for paradigm in paradigms for note in paradigm.notes]
         train, held_out = read_both(*options.parts(context.settings), options, context)
-        return cls(subject, checkpoints, Material(train, held_out, paradigms, options.without_inputs()), context)
+        return cls(subject, checkpoints, Material(train, held_out, paradigms, options.without_inputs()), context, notes)
 
     @property
     def conditions(self) -> dict[str, Any]:
@@ -152,7 +155,7 @@ def run_sweep(plan: SweepPlan, out: Path, probe_folder: Callable[[str], Path], c
     context = plan.context
 
     def is_finished(checkpoint: Checkpoint, earlier: Measurement | None) -> bool:
-        if earlier is None or earlier.files != checkpoint.files:
+        if earlier is None or earlier.files != checkpoint.files or has_moved(checkpoint, earlier.record.model.revision):
             return False
         return not plan.material.options.keep_probes or (probe_folder(checkpoint.name) / RECORD_FILE).exists()
 
@@ -168,11 +171,15 @@ def run_sweep(plan: SweepPlan, out: Path, probe_folder: Callable[[str], Path], c
                 "Choose a new folder, where every checkpoint is measured again."
             )
         listed = folder.extend_plan(plan.conditions, checkpoints).checkpoints
+        # A folder that never gave a row yields its step to the one that is taken now.
+        taken = {(each.stage, each.step) for each in checkpoints if each.step is not None}
+        names = {*measurements, *(each.name for each in checkpoints)}
+        listed = tuple(each for each in listed if each.name in names or (each.stage, each.step) not in taken)
         finished = len(checkpoints) - len(waiting)
         failures: dict[str, str] = {}
 
         def publish() -> Sweep:
-            result = assemble(out.name, plan.subject.name, listed, measurements, failures)
+            result = assemble(out.name, plan.subject.name, listed, measurements, failures, plan.notes)
             folder.publish(result)
             return result
 

@@ -21,6 +21,8 @@ from tests.references import save_language_model
 from tests.servers import running, until
 from tests.tiny_models import save_model
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"limit": 12, "pieces": "last", "scores": "raw"}
 
 
@@ -233,6 +235,31 @@ def test_revisions_come_in_training_order_each_with_its_commit(tiny_bert, dev_fi
         numbered = sweep(dev_file, tmp_path / "out", model=MODEL, revisions=[*given, "main=3000"], **QUICK)
         assert (numbered.steps, [row.step for row in numbered.rows]) == ("training steps", [512, 2000, 3000])
         assert names(fitted) == ["step9", "main", "step9"]
+        [note] = [each for each in numbered.notes if "same weights" in each]
+        assert note.startswith("step2k and main give")
+
+        moved = stand_in.publish(MODEL, save_model(tmp_path / "later", "bert", seed=3), "main")
+        del stand_in.refs[MODEL]["step512"]
+        again = sweep(dev_file, tmp_path / "out", model=MODEL, revisions="step512,step2k,main=3000", **QUICK)
+        assert (names(fitted), [row.loaded.revision for row in again.rows]) == (["main"], [early, late, moved])
+        assert not any("same weights" in note for note in again.notes)
+
+
+def test_a_sweep_names_what_it_leaves_out_and_takes_the_sides_of_its_pairs(run, dev_file, pairs_file, tmp_path):
+    (run / "checkpoint-0").rename(run / "final")
+    later = (run / "checkpoint-20").rename(tmp_path / "later")
+    (run / "step20").mkdir()
+    pairs = [json.loads(line) for line in pairs_file.read_text().splitlines()][:5]
+    (folder := tmp_path / "pairs").mkdir()
+    for name, line in (("a", "x\t{sentence_good}\t{sentence_bad}\n"), ("b", "x\t{sentence_bad}\t{sentence_good}\n")):
+        (folder / f"{name}.tsv").write_text("".join(line.format(**each) for each in pairs))
+    options = QUICK | {"run": run, "pairs": folder, "good": 2, "bad": 3, "controls": False}
+    assert list(sweep(dev_file, tmp_path / "out", **options).failures) == ["step20"]
+    later.rename(run / "step20-unsharded")
+    found = sweep(dev_file, tmp_path / "out", **options)
+    assert [(row.checkpoint, row.step) for row in found.rows] == [("step20-unsharded", 20), ("checkpoint-100", 100)]
+    assert "no step in its name: final" in found.to_markdown()
+    assert [sum(each.accuracy for each in row.pairs) for row in found.rows] == [100, 100]
 
 
 def test_wrong_requests_say_what_to_give(swept, run, dev_file, tmp_path):
