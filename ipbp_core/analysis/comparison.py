@@ -19,6 +19,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import (
     DEFAULT_DECODER,
+    LOOKING,
     RARE_BELOW,
     CellDirection,
     ComparedMeasure,
@@ -28,7 +29,7 @@ from ipbp_core.names import (
 )
 from ipbp_core.options import ComparedTable, CompareOptions
 from ipbp_core.pooling.method import Method
-from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
+from ipbp_core.record import Accuracy, HeldOut, ProbeRecord, Slice
 from ipbp_core.tabular import Rows, Tabular
 
 _ARROWS = {"original": "▲", "transposed": "▼", None: ""}
@@ -141,7 +142,8 @@ class Comparison(Frozen, Tabular):
         titles = [f"{x.name} (orientation {read})" for x, read in zip(self.probes, self.orientations, strict=True)]
         drawings = []
         for probe, title, values in zip(self.probes, titles, maps, strict=True):
-            scores = f"LAS {_score(probe.accuracy, 'las')}, untrained {_score(probe.control, 'las')}"
+            control = f"untrained {_score(probe.control, 'las')}" if probe.control else "no untrained control"
+            scores = f"LAS {_score(probe.accuracy, 'las')}, {control}"
             ways = [probe.directions[row] for row in rows] if probe.directions else None
             drawing = draw_heatmap(
                 values, self.common_labels, unit, high=high, layer_numbers=probe.model.layer_numbers, directions=ways
@@ -313,7 +315,7 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
         common_labels=tuple(common),
         differences=tuple(differences),
         depth=tuple(map(_profile, compared)),
-        accuracy=_by_label([each and each.find(options.pooling, DEFAULT_DECODER) for each in held_out.values()]),
+        accuracy=_by_label([x.find(options.pooling, DEFAULT_DECODER) if x else None for x in held_out.values()]),
         notes=(
             *_on_fits(probes, maps, held_out, compared),
             *_on_each(records, maps, scored, held_out, compared, common),
@@ -433,10 +435,11 @@ def _by_label(found: Sequence[Accuracy | None]) -> tuple[LabelAccuracy, ...]:
     if len(scores) < len(found):
         return ()
     slices = [{row.name: row for row in each.by_label} for each in scores]
-    shared = {label: [own[label] for own in slices] for label in slices[0] if all(label in own for own in slices)}
+    shared: dict[str | None, Sequence[Accuracy | Slice]] = {None: scores}
+    shared |= {label: [own[label] for own in slices] for label in slices[0] if all(label in own for own in slices)}
     return tuple(
         LabelAccuracy(label=label, **{name: tuple(getattr(x, name) for x in rows) for name in ("words", "uas", "las")})
-        for label, rows in ((None, scores), *shared.items())
+        for label, rows in shared.items()
     )
 
 
@@ -446,25 +449,31 @@ def _listed(names: Iterable[str], word: str = "and") -> str:
 
 
 def _on_accuracy(probes: Sequence[ComparedProbe], held_out: Sequence[HeldOut | None]) -> list[str]:
-    """Probes are ranked only if all were scored on the same unseen sentences."""
-    ranked = sorted(((x, x.accuracy) for x in probes if x.accuracy), key=lambda each: -(each[1].las or 0))
-    if not ranked:
+    """Only the largest set of probes that were scored on the same unseen sentences is ranked."""
+    scores = {x.name: x.accuracy for x in probes if x.accuracy}
+    if not scores:
         return []
+    by_sentences: dict[str, list[str]] = {}
+    for probe, scored in zip(probes, held_out, strict=True):
+        if probe.accuracy and scored and not scored.seen:
+            by_sentences.setdefault(scored.treebank.checksum, []).append(probe.name)
+    largest: list[str] = max(by_sentences.values(), key=len, default=[])
+    ranked = sorted(largest, key=lambda name: -(scores[name].las or 0))
     shares = _listed(
-        f"{figure(score.las)}% for {x.name}" + (f" ({figure(x.control.las)}% untrained)" if x.control else "")
-        for x, score in ranked
+        f"{figure(x.accuracy.las)}% for {x.name}" + (f" ({figure(x.control.las)}% untrained)" if x.control else "")
+        for x in probes
+        if x.accuracy
     )
     said = f"The share of words that get the right governor and label is {shares}."
-    sentences = {each.treebank.checksum if each and not each.seen else None for each in held_out}
-    if len(ranked) < len(probes) or len(sentences) > 1 or None in sentences:
+    if len(ranked) < 2:
         return [f"These probes cannot be ranked, since they were not scored on the same unseen sentences. {said}"]
-    (leader, best), *rest = ranked
-    low = best.las_interval[0] if best.las_interval else 0
-    close = [x.name for x, score in rest if not score.las_interval or score.las_interval[1] >= low]
-    if close:
-        best_of = " best, and" if len(close) < len(rest) else ""
-        return [f"Trees are read{best_of} about equally well from {_listed([leader.name, *close])}. {said}"]
-    return [f"Trees are read best from {leader.name}. {said}"]
+    intervals = [scores[name].las_interval or (0, 100) for name in ranked]
+    leaders = [name for name, (_, high) in zip(ranked, intervals, strict=True) if high >= intervals[0][0]]
+    how = "best" if len(leaders) == 1 else "best, and about equally well,"
+    verdict = f"Trees are read {'about equally well' if leaders == ranked else how} from {_listed(leaders)}."
+    if apart := [x.name for x in probes if x.name not in ranked]:
+        verdict += f" This leaves out {_listed(apart)}, with no scores on the same unseen sentences."
+    return [verdict, said]
 
 
 def _on_best_heads(probes: Sequence[ComparedProbe], rows: Sequence[int]) -> str:
@@ -502,12 +511,17 @@ def _on_fits(
     """What differs between the probes, apart from their models."""
     records = [data.record for data in probes.values()]
     fits = {(data.record.model, data.checksum, maps[name].orientation) for name, data in probes.items()}
-    settings = {"pieces": "pieces", "scores": "centring", "subtypes": "subtypes", "precision": "precision"}
+    settings = {
+        "pieces": "how they pool pieces",
+        "scores": "centring",
+        "subtypes": "subtypes",
+        "precision": "precision",
+    }
     differing = [said for name, said in settings.items() if len({getattr(x.settings, name) for x in records}) > 1]
-    read: dict[str, list[str]] = {}
+    read: dict[MapOrientation, list[str]] = {}
     for name, found in maps.items():
         read.setdefault(found.orientation, []).append(name)
-    orientations = _listed(f"{orientation} for {_listed(names)}" for orientation, names in read.items())
+    orientations = "; ".join(f"in {_listed(names)}, {LOOKING[orientation]}" for orientation, names in read.items())
     notes = {
         "This compares a probe with itself, or with a copy of itself, so every difference between the two is zero.": (
             len(fits) < len(probes)
@@ -517,7 +531,7 @@ def _on_fits(
         ),
         "Accuracy was scored on different sentences.": len({x.treebank.checksum for x in held_out.values() if x}) > 1,
         f"The fits differ in {_listed(differing or [''])}.": differing,
-        f"The maps' orientation is {orientations}.": len(read) > 1,
+        f"The maps read heads in different ways: {orientations}.": len(read) > 1,
         "Only the maps that have errors are corrected for bias, so the others run a little higher.": (
             len({x.errors is None for x in compared}) > 1
         ),

@@ -86,12 +86,12 @@ def kinship(one: ProbeData, other: ProbeData, labels: Sequence[str]) -> Kinship:
         return Kinship(False, UNLIKE)
     if reason := _recorded_origin(first, second):
         return Kinship(True, reason)
-    if first.heads == 1:
-        return Kinship(False, "nothing in their records shows that one model was trained from the other")
     correlation, chance = likeness(_profiles(one, labels), _profiles(other, labels))
     # With very few heads, no pairing can stand out from the others, however alike the heads are.
     if correlation >= _PLAIN_LIKENESS or (correlation >= _LEAST_LIKENESS and chance <= _CHANCE):
         return Kinship(True, f"their maps agree head by head (correlation {correlation:.2f})")
+    if first.same_as(second):  # a model that has moved, and was probed on very different sentences
+        return Kinship(True, "the models have the same fingerprint")
     return Kinship(
         False,
         "the models have the same architecture and size, but neither their records nor their maps show that one was "
@@ -100,8 +100,8 @@ def kinship(one: ProbeData, other: ProbeData, labels: Sequence[str]) -> Kinship:
 
 
 def _recorded_origin(one: ModelRecord, other: ModelRecord) -> str | None:
-    if one.same_as(other):  # a light fine-tuning can leave the fingerprint as it was
-        return "they are probes of one model" if one.name == other.name else "the models have the same fingerprint"
+    if one.name == other.name and one.same_as(other):
+        return "they are probes of one model"
     runs = [_run_of(one), _run_of(other)]
     bases = [_run_of(x.adapter.base) if x.adapter else None for x in (one, other)]
     if bases[0] == runs[1] or bases[1] == runs[0]:

@@ -62,7 +62,7 @@ def test_each_probe_is_paired_with_the_earliest_of_its_origin_and_the_rest_say_w
     probe, tuned, causal_probe, tmp_path, train_file
 ):
     stranger = Probe.fit(train_file, save_model(tmp_path, "bert", seed=5), limit=200, controls=False)
-    probes = [causal_probe, stranger, probe, tuned]
+    probes = [renamed(causal_probe, "unsaved"), stranger, renamed(probe, "tiny"), tuned]
     found = compare_probes(probes)
     assert ([each.probes for each in found.differences], found.heads) == ([(2, 3)], None)
     assert [each.name for each in found.probes] == ["unsaved", "unsaved (2)", "tiny", "tuned"]
@@ -71,7 +71,8 @@ def test_each_probe_is_paired_with_the_earliest_of_its_origin_and_the_rest_say_w
     assert found.probes[2].reasons["differences"] in found.notes
     assert found.orientations == ("visible", "either", "either", "either")
     assert "fitted on different sentences" in " ".join(found.notes)
-    assert "cannot be ranked" in found.findings[0]
+    assert "leaves out unsaved (2) and tuned" in found.findings[0]
+    assert "cannot be ranked" in probe.compare(stranger).findings[0]
     assert (found.probes[1].control, "control" in found.probes[1].reasons) == (None, True)
     for own, shown, depth in zip(probes, found.probes, found.depth, strict=True):
         mi = own.mutual_information()
@@ -105,6 +106,7 @@ def test_a_probe_does_not_differ_from_itself_and_an_older_one_flags_nothing(prob
 def test_the_bundled_probes_give_one_table_and_one_figure_on_one_scale(bundled):
     found = compare_probes(bundled)
     assert found.differences == ()
+    assert "equally well, from roberta-base and bert-base-uncased. This leaves out xlm" in found.findings[0]
     assert " ".join(found.notes).count("needs a refit") == 1
     table = {row[0]: row[1:] for row in found.side_by_side()}
     assert [cell.split()[0] for cell in table["nsubj"][:2]] == ["8.6▼", "4.10▼"]

@@ -129,7 +129,7 @@ def changes(comparison: Comparison, heads: HeadComparison, labels: Sequence[str]
     first, second = (comparison["probes"][place]["id"] for place in heads["probes"])
     name = DIFFERENCES[heads["probes"][1] - 1]
     # A large change is shown even if its label is not a common one.
-    moved = heads["moved"][:_MOVED]
+    moved = [each for each in heads["moved"][:_MOVED] if each["difference"]]
     shown = [x for x in comparison["labels"] if x in labels or any(each["label"] == x for each in moved)]
     read = [comparison["orientations"][place] for place in heads["probes"]]
     figure = made_with(

@@ -49,7 +49,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.toolbar(_others_field(api, record, query)),
         ui.busy(html.Div(id="compare-answer")),
         ui.toolbar(
-            ui.dropdown("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES), 270),
+            ui.dropdown("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES), 300),
             ui.segmented("compare-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
             ui.dropdown("compare-orientation", "Orientation", orientations, orientation, 180),
             ui.dropdown("compare-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS), 140),
@@ -136,11 +136,10 @@ def register(app: Dash, api: Api) -> None:
         except ApiError as error:
             return ui.note(ui.with_code(str(error)), "error"), None, None
         labels = comparison["labels"] if label_set == "all" else comparison["common_labels"]
-        body = [
-            *(cards.changes(comparison, each, labels, hide_noise=bool(noise)) for each in comparison["differences"]),
-            cards.side_by_side(comparison, labels, asked),
-            cards.maps(comparison, labels, records, asked),
-        ]
+        changes = [cards.changes(comparison, x, labels, hide_noise=bool(noise)) for x in comparison["differences"]]
+        all_of_them = [cards.side_by_side(comparison, labels, asked), cards.maps(comparison, labels, records, asked)]
+        # Of two related models, the question is what changed.
+        body = [*changes, *all_of_them] if len(others) == 1 else [*all_of_them, *changes]
         detail = [
             cards.depth(comparison, label, records),
             cards.accuracy(comparison, metric, records) if comparison["accuracy"] else None,
