@@ -1,6 +1,7 @@
 """Words and gold sentences that are already in memory."""
 
 import io
+import re
 
 import conllu
 import numpy as np
@@ -155,12 +156,12 @@ def test_multiword_tokens_and_features_of_the_conllu_package_are_read():
 
 def test_a_fit_and_its_scores_are_those_of_the_file(tiny_bert, dev_file, tmp_path):
     trees = grammar.sentences(40, seed=1)
-    from_file = Probe.fit(dev_file, tiny_bert)
+    untagged = tmp_path / "untagged.conllu"  # as the trees in memory are
+    untagged.write_text(re.sub(r"\t[A-Z]+\t", "\t_\t", dev_file.read_text()))
+    from_file = Probe.fit(untagged, tiny_bert)
     from_memory = Probe.fit(trees, tiny_bert)
-    # A caution names the treebank, and the best heads' ranks under `matched` need the word classes that a file has.
-    apart = {"cautions": True, "best": {"__all__": {"__all__": {"rank_beside"}}}}
-    found, expected = (each.mutual_information().model_dump(exclude=apart) for each in (from_memory, from_file))
-    assert found == expected
+    found, expected = (x.mutual_information().model_dump(exclude={"cautions"}) for x in (from_memory, from_file))
+    assert found == expected  # but for the cautions, which name the treebank
     assert from_memory.evaluate(trees).uas_interval == from_file.evaluate(dev_file).uas_interval
     assert from_memory.inspect(trees).sentences[2].place == "treebank in memory, sentence 3"
     with pytest.raises(InputError, match=r"held-out treebank in memory, sentence 2: .* cycle"):

@@ -86,7 +86,7 @@ def test_so_do_they_when_one_is_killed_midway(workers, treebank, tiny_bert, alon
                 if not killed and state and state.processing:
                     os.kill(nanny.pid, signal.SIGKILL)
                     killed.append(nanny.pid)
-            time.sleep(0.002)
+            time.sleep(0.01)
 
     Thread(target=kill_a_busy_worker, daemon=True).start()
     found = Probe.fit(treebank, tiny_bert, scheduler=workers.scheduler_address, **OPTIONS)
