@@ -51,10 +51,11 @@ def word_spans(alignment: Alignment) -> list[range]:
 
 
 def _word_starts(text: str) -> list[int]:
+    """A word is found by its first character, since the splitter can drop an invisible one from within it."""
     starts = []
     end = 0
     for token in tokens_of(text, "und"):
-        starts.append(text.index(token.form, end))
+        starts.append(text.index(token.form[0], end))
         end = starts[-1] + len(token.form)
     return starts
 

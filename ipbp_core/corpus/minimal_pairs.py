@@ -50,6 +50,8 @@ class Paradigm:
     skipped: int = 0
     notes: tuple[str, ...] = ()
     """They tell of pairs that are in doubt, and of files beside it that were not read."""
+    doubted: tuple[str, ...] = field(default=(), repr=False)
+    """The place of each pair that was left out as doubtful, with the doubt."""
 
     @property
     def checksum(self) -> str:
@@ -144,11 +146,11 @@ def paradigm_of(name: str, found: Sequence[Found], *, vouched: bool) -> Paradigm
     if len(pairs) < 2:
         raise InputError(
             f"{name} has fewer than two different pairs, and heads are ranked on some pairs and scored on others. "
-            f"{_LAYOUT}."
+            + (notes[0] if notes else f"{_LAYOUT}.")
         )
     if repeated := len(taken) - len(pairs):
         logger.warning("%s: left out %d pairs that repeat or whose two sentences are the same.", name, repeated)
-    return Paradigm(name, pairs, len(written) - len(pairs), tuple(notes))
+    return Paradigm(name, pairs, len(written) - len(pairs), tuple(notes), () if vouched else tuple(doubts.values()))
 
 
 def _tidied(found: Found) -> MinimalPair:

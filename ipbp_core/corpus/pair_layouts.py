@@ -212,7 +212,8 @@ def judged_pairs(rows: Sequence[Row], sides: Sides | None = None) -> list[Found]
 def _by_judgements(rows: Sequence[Row], sentences: int, column: int, judgements: tuple[str, str]) -> list[Found]:
     either = "|".join(judgements)
     start = next(at for at, row in enumerate(rows) if _is(either, row.cell(column)))
-    if start and judgements == _TRUTHS and not _is(_ASKS_IF_GOOD, title := rows[start - 1].cell(column)):
+    has_header = start and rows[start - 1].cell(sentences)
+    if has_header and judgements == _TRUTHS and not _is(_ASKS_IF_GOOD, title := rows[start - 1].cell(column)):
         raise InputError(
             f"{rows[start - 1].place}: {quoted(title)} does not say which judgement is that of a good sentence. Call "
             f"the column grammatical, or give {_values(rows[start:], column).as_options}, or the reverse."

@@ -14,7 +14,8 @@ TOP_ROWS = 50
 """A header stands among the first so many rows, and they show how the file is laid out."""
 SENTENCE_END = re.compile(r"[.?!…。？！؟।]\W{0,9}$")
 
-_JSON_START = re.compile(r"(\[\s*)?\{|\[$")
+_MOST_KEYS = 200
+_JSON_START = re.compile(r"""(\[\s*)?\{\s*(["']|$)|\[$""")
 _NOT_SPACE = re.compile(r"\S")
 _NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
@@ -35,13 +36,14 @@ def most(truths: Iterable[object]) -> bool:
 
 
 def is_json(file: TextFile) -> bool:
-    return any(map(_JSON_START.match, _top_lines(file)[:1]))
+    """JSON under a comment or a code fence counts too, so that the message is about that line."""
+    return any(map(_JSON_START.match, _top_lines(file)[:2]))
 
 
 def json_rows(file: TextFile) -> list[Row]:
-    """The first object's keys as a header, and then every object. A value that is no text or truth value is blank."""
+    """The first objects' keys as a header, and then every object. A list or a null is a blank cell."""
     objects = list(_objects(file))
-    keys = list(objects[0][1]) if objects else []
+    keys = list(islice(dict.fromkeys(key for _, fields in objects[:TOP_ROWS] for key in fields), _MOST_KEYS))
     rows = (Row(place, [_as_cell(fields.get(key)) for key in keys]) for place, fields in objects)
     return [Row(file.name, keys), *rows]
 

@@ -41,7 +41,7 @@ class PromptedPair:
 def scorable(paradigm: Paradigm, model: LanguageModel, *, strict: bool) -> Paradigm:
     """The file's pairs less those that the model cannot score or tell apart, which are named and counted."""
     pairs = []
-    faults = []
+    faults = list(paradigm.doubted) if strict else []  # otherwise the reader has told of these
     for pair in paradigm.pairs:
         if reason := model.cannot_score(pair.good) or model.cannot_score(pair.bad):
             faults.append(f"{pair.place}: {reason}")

@@ -100,8 +100,9 @@ def test_random_heads_match_the_layers_and_are_other_heads_while_there_are_any()
     assert min(counts[1], counts[2], counts[3]) > 70
 
 
-def test_a_pair_that_is_too_long_is_named_and_skipped(causal_probe, tmp_path, caplog):
-    rows = [*grammar.pairs(4), ("zqxj " * 100 + ".", "a hen .")]
+@pytest.mark.parametrize("good", ["a hen " * 100 + ".", "the fox ."], ids=["too long", "doubtful"])
+def test_a_pair_that_is_too_long_or_doubtful_is_named_and_skipped(causal_probe, tmp_path, caplog, good):
+    rows = [*grammar.pairs(4), (good, "a hen .")]
     (path := tmp_path / "pairs.tsv").write_text("".join(f"{good}\t{bad}\n" for good, bad in rows))
     [paradigm] = causal_probe.study_pairs(path, sizes=[1]).paradigms
     assert (paradigm.ranked_on, paradigm.scored_on, paradigm.skipped) == (2, 2, 1)
