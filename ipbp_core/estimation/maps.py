@@ -192,15 +192,15 @@ class MapStatistics:
 
     def estimate(self, noise_seed: int | None) -> dict[OrientationName, Maps]:
         """Every sentence must have been added. With no seed, there is no noise floor."""
-        random = None if noise_seed is None else np.random.default_rng(noise_seed)
         owners = range(self._layout.treebanks)
         return {
-            name: Maps(self._measures(name, None, random), tuple(self._measures(name, x, None) for x in owners))
+            name: Maps(self._measures(name, None, noise_seed), tuple(self._measures(name, x, None) for x in owners))
             for name in self._plan.grids
         }
 
-    def _measures(self, name: OrientationName, owner: int | None, random: np.random.Generator | None) -> Measures:
+    def _measures(self, name: OrientationName, owner: int | None, noise_seed: int | None) -> Measures:
         """Of one treebank, or with no `owner` of all."""
+        random = None if noise_seed is None else np.random.default_rng(noise_seed)
         layout = self._layout
         own = np.ones(len(layout.owners), bool) if owner is None else layout.owners == owner
         filled = torch.from_numpy(np.isin(np.arange(GROUPS), layout.grouping.groups[own]))

@@ -72,7 +72,7 @@ class SufficientStudy(OneProbeResult):
     heads: tuple[Head, ...]
     """Every head that joint pooling keeps, in the greedy order."""
     heads_by_mi: tuple[Head, ...]
-    """The same heads, by their `all` mutual information."""
+    """The same heads, by their `all` mutual information in the probe's default map, unless an orientation was named."""
     curve: tuple[CurvePoint, ...]
     layers: tuple[LayerPoint, ...]
     references: tuple[ReferencePoint, ...]
@@ -110,7 +110,7 @@ class SufficientStudy(OneProbeResult):
             (x.k, x.ranking, *x._cells(), figure(x.uas_against_mi, x.uas_against_mi_interval, signed=True))
             for x in self.curve
         ]
-        by_layer = [(x.layer if x.span == "alone" else f"0 to {x.layer}", x.k, *x._cells()) for x in self.layers]
+        by_layer = [(x.layer if x.span == "alone" else f"up to {x.layer}", x.k, *x._cells()) for x in self.layers]
         parts = [
             f"# Sufficient heads of {markdown_text(self.model.name)}",
             *map(markdown_text, (self.summary, about, *self.notes)),

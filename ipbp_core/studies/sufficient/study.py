@@ -11,6 +11,7 @@ import torch
 from jaxtyping import Float, Int
 from pydantic import Field
 
+from ipbp_core.analysis.maps import head_map
 from ipbp_core.attention.scorer import Scorer, describe, runnable
 from ipbp_core.compute.passes import Accumulator, announce, expect
 from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
@@ -21,7 +22,6 @@ from ipbp_core.decoding.parser import Parser
 from ipbp_core.decoding.trees import Candidates, best_governors
 from ipbp_core.errors import InputError, counted
 from ipbp_core.estimation.estimates import ProbeData, ViewEstimates
-from ipbp_core.estimation.maps import Maps
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdict
 from ipbp_core.evaluation.held_out import position_only
 from ipbp_core.evaluation.seen import Overlap
@@ -147,6 +147,7 @@ def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> Suffici
     runtime = subject.runtime
     record = data.record
     method = Method("joint", orientation=options.orientation).for_probe(record)
+    by_information = head_map(data, "all", options.orientation).ranked(0)
     options = options.model_copy(update={"orientation": method.orientation})
     labels = record.label_names
     estimates = data.estimates.under(method.orientation_for(record))
@@ -164,9 +165,7 @@ def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> Suffici
     gold = sampled(whole, options)
 
     announce("Ordering the heads")
-    greedy, by_mi, *draws = (
-        Chain(tuple(order), sizes) for order in _orders(cells, data.maps[method.orientation_for(record)], options.seed)
-    )
+    greedy, by_mi, *draws = (Chain(tuple(order), sizes) for order in _orders(cells, by_information, options.seed))
     up_to, *alone = _by_layer(cells.places, record.model)
     chains = [greedy, by_mi, *draws, up_to, *alone]
     nested = NestedPooling(chains, cells, labels, estimates.view, runtime.context.device)
@@ -219,13 +218,12 @@ def _notes(treebank: Treebank, data: ProbeData, kept: int, options: SufficientOp
     return [*notes, *record.notes_on(options.orientation or record.orientation)]
 
 
-def _orders(cells: HeadCells, maps: Maps, seed: int) -> list[list[int]]:
+def _orders(cells: HeadCells, by_information: Sequence[int], seed: int) -> list[list[int]]:
     """The greedy order, the order by information, and then the random ones."""
-    information = maps.whole["all"].bits[0].tolist()
     rng = random.Random(seed)
     return [
         greedy_order(cells),
-        sorted(cells.places, key=lambda place: -information[place]),
+        sorted(cells.places, key=by_information.index),
         *(rng.sample(cells.places, len(cells.places)) for _ in range(_RANDOM_ORDERS)),
     ]
 

@@ -38,7 +38,7 @@ def test_every_point_is_what_an_evaluation_of_those_heads_gives(study, probe, de
     assert len({point.uas for point in study.curve}) > 4
     assert study.notes == ()
     assert_as_evaluated(study, probe, dev_file)
-    information = np.array(probe.mutual_information("all", orientation="original").values[0])
+    information = np.array(probe.mutual_information("all").values[0])
     assert [information[head] for head in study.heads_by_mi] == sorted(information.flat, reverse=True)
     greedy, by_mi, random = study.curve[:3]
     assert greedy.uas_against_mi == pytest.approx(greedy.uas - by_mi.uas, abs=0.011)
