@@ -155,7 +155,7 @@ def test_it_is_a_job_and_a_route_with_exports(study, own_home, dev_file):
         ("up-to", "1", "8"),
         ("all-heads", "", ""),
     ]
-    assert f"| 0 to 1 | 8 | {study.layers[-1].uas:.1f} " in markdown
+    assert f"| up to 1 | 8 | {study.layers[-1].uas:.1f} " in markdown
 
 
 def test_a_probe_with_too_few_arcs_has_no_order(tiny_bert, train_file, dev_file):
