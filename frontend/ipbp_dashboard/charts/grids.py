@@ -23,6 +23,7 @@ _ROW_HEIGHTS = (16, 28)
 _FEWEST_ROWS_BESIDE_BAR = 5
 _BAR_ABOVE = 60
 _MARKED_FROM = 0.7  # of a label's best value. Among thousands of cells, more marks would hide the colours.
+_POINTER_WIDTH = 0.015  # of the chart's, unless a cell is narrower
 _BRIGHT_FROM = 0.5  # of the colour scale
 
 Limits = tuple[float, float]
@@ -63,7 +64,7 @@ def label_grid(
     colours, looks, spreads = (x if x is None else in_order(x, order, layers) for x in (values, directions, errors))
     assert colours is not None
     cells = _heatmap(colours, unit, "%{y} · head %{text}", limits, looks, spreads)
-    pointers = _pointers(cells, looks, _MARKED_FROM * np.nan_to_num(colours).max(1, keepdims=True), (0.5, 0.28))
+    pointers = _pointers(cells, looks, _MARKED_FROM * np.nan_to_num(colours).max(1, keepdims=True), 0.28)
     cells.update(x=names, text=np.tile(names, (len(values), 1)), ygap=0 if diverging else 1)
     axis = {"type": "category", "range": [-0.5, len(names) - 0.5], "showgrid": False, "showspikes": False}
     if order:
@@ -155,7 +156,7 @@ def layer_grid(
     names = [[head_name(layer, head) for head in heads] for layer in layers]
     cells = _heatmap(values, unit, "head %{text}", limits, directions, errors).update(text=names, xgap=1, ygap=1)
     # Layers rise up the chart, so a mark's height is negative.
-    pointers = _pointers(cells, directions, 0, (len(heads) / 130, -0.26))
+    pointers = _pointers(cells, directions, 0, -0.26)
     return themed(
         [cells, _dots([(head, layers.index(layer)) for layer, head in marks], 6)],
         xaxis=named_axis([str(head) for head in heads], title="Head", tickangle=0),
@@ -208,19 +209,19 @@ def _heatmap(
 
 
 def _pointers(
-    cells: Heatmap, directions: np.ndarray | None, least: np.ndarray | float, size: tuple[float, float]
+    cells: Heatmap, directions: np.ndarray | None, least: np.ndarray | float, height: float
 ) -> list[dict[str, Any]]:
     """A triangle stands at the top of a cell and points up, or at its bottom and points down.
 
     So its place tells the direction even where a cell is too narrow for its shape. A cell under `least` has none.
-    `size` is half its width and its height, in cells. The triangles of one colour are one path, for speed.
+    `height` is in cells. The triangles of one colour are one path, for speed.
     """
     if directions is None:
         return []
     values = np.asarray(cells.z)
     marked = (values > 0) & (values >= least)
     bright = values >= _BRIGHT_FROM * cells.zmax
-    half, height = min(size[0], 0.5), size[1]
+    half = min(0.5, _POINTER_WIDTH * values.shape[1] / 2)
 
     def triangle(y: int, x: int) -> str:
         step = -height if directions[y, x] == "original" else height
