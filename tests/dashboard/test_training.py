@@ -84,12 +84,14 @@ def test_the_page_draws_and_exports_what_the_sweep_holds(browser, swept, home, t
         click_point(page, "training-heatmap", 6, 1)
         label = swept.common_labels[1]
         drawn_with(page, "training-course", layer=1, head=2, label=label)
-        matched = next(x for x in swept.courses if x.measure == "matched" and x.label == label)
         page.get_by_role("radio", name="look-alikes").click()
+        expect(page.locator("#training-hidden")).to_contain_text(f"no value for {label}")  # it has no look-alikes
+        matched = next(each for each in swept.courses if each.measure == "matched")
+        choose(page, "training-label", matched.label)
         drawn_with(page, "training-best", measure="matched")
-        assert plotted(page, "training-best", "[...data.find(x => x.error_y?.visible).error_y.array]") == [
-            *matched.errors
-        ]
+        bars = plotted(page, "training-best", "[...data.find(x => x.error_y?.visible).error_y.array]")
+        assert bars == list(matched.errors)
+        choose(page, "training-label", label)
         page.get_by_role("radio", name="Beyond position").click()
         page.get_by_role("radio", name="All", exact=True).click()
         reload_at(page, "step=20", "layer=1", "head=2", "measure=beyond-position", "labels=all")
