@@ -76,8 +76,11 @@ def _treebank(file: StoredTreebank) -> html.Div:
 
 def _pair_file(file: PairFile) -> html.Div:
     question = f"Delete the file of pairs {file['id']}? Its studies stay."
-    skipped = f"It is kept without {counted(file['skipped'], 'pair')} that repeated or had the same sentence twice."
-    return _item("pairs", file["id"], question, counted(file["pairs"], "pair"), [skipped] if file["skipped"] else [])
+    skipped = (
+        f"It is kept without {counted(file['skipped'], 'pair')} that repeated, had one sentence twice or were in doubt."
+    )
+    notes = [*([skipped] if file["skipped"] else []), *file.get("notes", [])]
+    return _item("pairs", file["id"], question, counted(file["pairs"], "pair"), notes)
 
 
 def _text(text: StoredText) -> html.Div:

@@ -35,7 +35,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
     pair_card = ui.card(
         "Minimal pairs",
         "Each pair is a good sentence and a bad one. Give CSV or TSV with the columns good and bad, or BLiMP’s JSON "
-        "Lines.",
+        "Lines, or a zip of such files.",
         html.Button("Upload a file of pairs", className="button writing", **ui.data_attributes(upload="pairs")),
         *listing("pairs"),
     )
