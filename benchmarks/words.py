@@ -11,7 +11,7 @@ from pathlib import Path
 
 from alignment import Tokens, boundary_f1, word_f1
 
-from ipbp_core.corpus.annotation import read_tokens, text_of
+from ipbp_core.corpus.annotation import Token, read_tokens, text_of
 from ipbp_core.corpus.conllu import Reading
 from ipbp_core.corpus.files import open_text
 from ipbp_core.corpus.sentence import Sentence
@@ -55,6 +55,11 @@ def tokens_in(sentence: Sentence) -> Tokens:
     return read_tokens(sentence.conllu, sentence.words)
 
 
+def typed_tokens(sentence: Sentence) -> Tokens:
+    """A handout's number that was set aside counts as one token, so that the two texts are the same."""
+    return [*map(Token, filter(None, [sentence.set_aside])), *tokens_in(sentence)]
+
+
 def running_text(sentences: Sequence[Sentence]) -> str:
     """With a blank line only where the treebank marks a new paragraph or document."""
     parts = []
@@ -72,7 +77,7 @@ def row(split: Split, every_language: Sequence[str]) -> list[str]:
     text = running_text(split.held_out)
     settings = Settings.read().model_copy(update={"max_words": len(text)})
     plain, taught = (
-        list(map(tokens_in, sentences_of(text, settings, languages=Languages(conventions=known, stated=language))))
+        list(map(typed_tokens, sentences_of(text, settings, languages=Languages(conventions=known, stated=language))))
         for known in ({}, {language: conventions})
     )
     texts = [text_of(tokens_in(each)) for each in split.held_out if len(each.words) >= _LEAST_WORDS]

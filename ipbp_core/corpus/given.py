@@ -174,11 +174,12 @@ def _refuse_whole_sentences(forms: Sequence[str]) -> None:
         logger.warning("Each of these strings holds a space, and each was read as one word of a single sentence.")
 
 
-def from_tokens(tokens: Sequence[Token], number: int, settings: Settings) -> Sentence:
+def from_tokens(tokens: Sequence[Token], number: int, settings: Settings, set_aside: str = "") -> Sentence:
     bare = Sentence(tuple(word for token in tokens for word in token.words), place=f"Sentence {number}")
     refuse_long([bare], settings.too_many_words)  # before its rows take a hundred times the text's memory
-    conllu = written([f"# sent_id = {number}", f"# text = {text_of(tokens)}"], token_rows(tokens))
-    return replace(bare, conllu=conllu)
+    comments = {"sent_id": number, "text": text_of(tokens), "set_aside": set_aside}
+    conllu = written([f"# {name} = {value}" for name, value in comments.items() if value != ""], token_rows(tokens))
+    return replace(bare, conllu=conllu, set_aside=set_aside)
 
 
 class GivenBlocks:

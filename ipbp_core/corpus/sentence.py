@@ -43,6 +43,10 @@ class Sentence:
     """Its code, if it was stated or could be told."""
     joins_lines: bool = False
     """Its paragraph ran on over a line break that may have been meant to end a sentence."""
+    rival_language: str | None = None
+    """Another language that it may well be in."""
+    set_aside: str = ""
+    """The number and the mark that stood before it on a handout, as `(3) a. *`."""
 
 
 def base_label(label: str) -> str:

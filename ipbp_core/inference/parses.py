@@ -79,6 +79,8 @@ class ParsedSentence(Frozen):
     """The ids of the words that no space follows. A multiword token is named by its last word."""
     language: str | None = None
     """The ISO 639 code of the language that it was read as; null if that could not be told."""
+    set_aside: str = ""
+    """The number and the mark that stood before it on a handout, as `(3) a. *`. They are not among its words."""
     source: str = Field(default="", exclude=True, repr=False)
 
 

@@ -18,7 +18,7 @@ from ipbp_core.decoding.parser import Decoded
 from ipbp_core.export.comments import commented_conllu
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
-from ipbp_core.languages import language_names, own_name
+from ipbp_core.languages import language_name, language_names, own_name
 from ipbp_core.model_record import applied_note
 from ipbp_core.names import DecoderName
 from ipbp_core.pooling.method import Method
@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 _WELL_CALIBRATED = 0.05
 _NAMED_LANGUAGES = 4
+_NAMED_LABELS = 20
 _ONE_WRITING_SYSTEM = {"Han", "Hiragana", "Katakana"}
 
 
@@ -124,6 +125,7 @@ def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Deco
         multiword_tokens=MultiwordToken.among(tokens),
         no_space_after=unspaced_words(tokens),
         language=sentence.language,
+        set_aside=sentence.set_aside,
         source=sentence.conllu,
     )
 
@@ -200,7 +202,25 @@ def text_notes(sentences: Sequence[Sentence], record: ProbeRecord, suggested: st
         )
     if any(each.joins_lines for each in sentences):
         notes.append(f"A line with no final punctuation was joined to the next. {LINES_HINT}")
-    return notes
+    return [*notes, *_unsure_notes(sentences), *_set_aside_notes(sentences)]
+
+
+def _unsure_notes(sentences: Sequence[Sentence]) -> list[str]:
+    """A single word is often a name, and says nothing of its language."""
+    doubts = [
+        f"Sentence {number} is read as {language_name(each.language)}, but it may be in {language_name(rival)}."
+        for number, each in enumerate(sentences, 1)
+        if each.language and (rival := each.rival_language) and sum(word[0].isalpha() for word in each.words) > 1
+    ]
+    more = f" The language of {len(doubts) - 1:,} more is unsure too." if len(doubts) > 1 else ""
+    return [f"{doubts[0]}{more} If you know the language, state it."] if doubts else []
+
+
+def _set_aside_notes(sentences: Sequence[Sentence]) -> list[str]:
+    labels = [f"“{x.set_aside}” before sentence {number}" for number, x in enumerate(sentences, 1) if x.set_aside]
+    more = f", and {len(labels) - _NAMED_LABELS:,} more" if len(labels) > _NAMED_LABELS else ""
+    listed = ", ".join(labels[:_NAMED_LABELS])
+    return [f"The numbers and marks of examples were set aside, and are not parsed: {listed}{more}."] if labels else []
 
 
 def _listed(codes: Sequence[str]) -> str:

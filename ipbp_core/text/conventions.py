@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import Annotated, Literal, NamedTuple
 
+import regex
 from pydantic import Field
 
 from ipbp_core.corpus.annotation import Token
@@ -12,8 +13,16 @@ from ipbp_core.frozen import Count, Frozen
 
 MOST_EDITS = 1500
 MOST_FORMS = 2500
+MOST_PLAIN = 4000
 LONGEST_FORM = 40
 MOST_PARTS = 8
+
+VOWEL_POINTS = regex.compile(r"[\u05b0-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0670]")
+"""Those of Hebrew and Arabic, which most text leaves out."""
+
+CHINESE_PRONOUNS = "我你妳您他她它"
+HONORIFIC = "(?:くださ|下さ|なさ|ござ|おっしゃ|いらっしゃ)[いっ]"
+"""The five Japanese verbs of respect that inflect irregularly, in the forms that ICU's dictionary lacks."""
 
 Outcome = Literal["join", "tokens", "words"]
 """What two neighbouring characters belong to: one word, two tokens, or two words of one multiword token."""
@@ -22,6 +31,8 @@ Form = Annotated[str, Field(pattern=r"^[^\s\x00-\x1f\x7f-\x9f]+$", max_length=LO
 
 _LONGEST_AFFIX = 7
 _LONG = 5
+_NEVER_CUT = regex.compile(rf"@|://|^www\.|^{HONORIFIC}$")
+_DASHES = frozenset("-‐–")
 
 _MOST_PIECES = 32  # in one token, or else edits could join an endless text into one word
 
@@ -53,6 +64,8 @@ class Conventions(Frozen):
     """By their form in lower case."""
     forms: tuple[Form, ...] = Field((), max_length=MOST_FORMS)
     """The commonest words, in lower case, for edits that ask whether a part of a token is a word by itself."""
+    plain: tuple[Form, ...] = Field((), max_length=MOST_PLAIN)
+    """Common words that are neither names nor abbreviations, in lower case. With a capital, one starts a sentence."""
 
     @cached_property
     def ranked_edits(self) -> dict[str, tuple[int, Outcome]]:
@@ -61,6 +74,19 @@ class Conventions(Frozen):
     @cached_property
     def known(self) -> frozenset[str]:
         return frozenset(self.forms)
+
+    @cached_property
+    def plain_words(self) -> frozenset[str]:
+        return frozenset(self.plain)
+
+    @cached_property
+    def is_pointed(self) -> bool:
+        """Whether the treebank writes vowel points as a rule."""
+        return 10 * sum(bool(VOWEL_POINTS.search(edit.context)) for edit in self.edits) > len(self.edits)
+
+    def spelt(self, form: str) -> str:
+        """Without vowel points, unless the treebank has them."""
+        return form if self.is_pointed else VOWEL_POINTS.sub("", form) or form
 
 
 class Inside(NamedTuple):
@@ -74,9 +100,13 @@ class Inside(NamedTuple):
     rest_known: bool
     """Of the tail less its first letter, which may be a second prefix."""
 
+    @property
+    def sides(self) -> tuple[str, str]:
+        return folded(self.head), folded(self.tail)
+
     def contexts(self) -> list[str]:
-        head = folded(self.head)
-        tail = folded(self.tail)
+        """The first names the very word, and the others are ever looser."""
+        head, tail = self.sides
         head_size = min(len(head), _LONG)
         tail_size = min(len(tail), _LONG)
         seam = f"{_kind(self.head[-1])} {_kind(self.tail[0])}"
@@ -107,22 +137,25 @@ class Between(NamedTuple):
     right_known: bool
     joined_known: bool
 
+    @property
+    def sides(self) -> tuple[str, str]:
+        return folded(self.left), folded(self.right)
+
     def contexts(self) -> list[str]:
-        left = folded(self.left)
-        right = folded(self.right)
+        """The first names the very tokens."""
+        left, right = self.sides
         shapes = f"{_shape(self.left)} {_shape(self.right)}"
         if self.spaced:
             return [f"_ {left} {right}", f"# {shapes} {min(len(left), _LONG)} {min(len(right), _LONG)}"]
         sizes = f"{min(len(left), _LONG)} {min(len(right), _LONG)}"
         specific = [f"b {left} {right}", f"d {self.before} {left} {right}", f"e {left} {right} {self.after}"]
-        sized = [
-            f"j {shapes} {sizes} {self.left_known:d}{self.right_known:d}{self.joined_known:d}",
-            f"z {shapes} {sizes} {self.after}",
-        ]
+        known = f"{self.left_known:d}{self.right_known:d}{self.joined_known:d}"
+        sized = [f"j {shapes} {sizes} {known}", f"z {shapes} {sizes} {self.after}"]
         if right == ".":  # a word that takes its full stop cannot end a sentence, so no loose context may join it
             return [*specific, *sized]
         half = [f"l {left} {_shape(self.right)}", f"r {_shape(self.left)} {right}", f"m {left[-1]} {right}"]
-        return [*specific, *half, *sized, f"x {self.before} {shapes}", f"y {shapes} {self.after}", f"h {shapes}"]
+        loose = [f"i {shapes} {known}", f"h {shapes}", f"x {self.before} {shapes}", f"y {shapes} {self.after}"]
+        return [*specific, *half, *sized, *loose, *(["clitic"] if "'" in right[:-1] else [])]
 
 
 def folded(form: str) -> str:
@@ -136,7 +169,7 @@ def as_previous(form: str) -> str:
 
 def places_inside(form: str, known: Container[str]) -> Iterator[tuple[int, Inside]]:
     """Each with its offset. An address, or a letter and its accent, is never cut."""
-    if len(form) > LONGEST_FORM or "@" in form or "://" in form:
+    if len(form) > LONGEST_FORM or _NEVER_CUT.search(form):
         return
     whole_known = folded(form) in known
     for offset in range(1, len(form)):
@@ -175,6 +208,8 @@ def _kind(character: str) -> str:
     """`A`, `a` and `9` for cased letters and digits, the script for other letters, and any other sign as itself."""
     if character.isdecimal():
         return "9"
+    if character in CHINESE_PRONOUNS:  # or else an edit that joins a name's rare characters would join these too
+        return character
     if character.isupper() or character.islower():
         return "A" if character.isupper() else "a"
     if unicodedata.category(character)[0] in "LM":
@@ -202,21 +237,31 @@ def edited(tokens: Sequence[Token], conventions: Conventions) -> list[Token]:
 
 
 def _pieces(tokens: Sequence[Token], conventions: Conventions) -> Iterator[_Piece]:
-    cuts: dict[str, list[tuple[int, Outcome]]] = {}
-    between = cache(partial(_outcome, conventions=conventions, unedited="tokens"))
-    for index, (form, spaced, _) in enumerate(tokens):
-        if form not in cuts:
-            places = places_inside(form, conventions.known)
-            cuts[form] = [(offset, _outcome(place, conventions, "join")) for offset, place in places]
+    cuts = cache(partial(_cuts, conventions=conventions))
+    for (form, spaced, _), last in zip(tokens, _outcomes_after(tokens, conventions), strict=False):
         start = 0
-        for offset, outcome in cuts[form]:
-            if outcome != "join":
-                yield form[start:offset], outcome, False
-                start = offset
-        if index + 1 < len(tokens):
-            yield form[start:], between(place_after(tokens, index, conventions.known)), spaced
-        else:
-            yield form[start:], "tokens", spaced
+        for offset, outcome in cuts(form):
+            yield form[start:offset], outcome, False
+            start = offset
+        yield form[start:], last, spaced
+
+
+def _cuts(form: str, conventions: Conventions) -> list[tuple[int, Outcome]]:
+    spelt = conventions.spelt(form)
+    offsets = [at for at, character in enumerate(form) if spelt == form or not VOWEL_POINTS.match(character)]
+    found = ((at, _outcome(place, conventions, "join")) for at, place in places_inside(spelt, conventions.known))
+    return [(offsets[at], outcome) for at, outcome in found if outcome != "join"]
+
+
+def _outcomes_after(tokens: Sequence[Token], conventions: Conventions) -> list[Outcome]:
+    spelt = [Token(conventions.spelt(token.form), token.spaced) for token in tokens]
+    between = cache(partial(_outcome, conventions=conventions, unedited="tokens"))
+    outcomes = [between(place_after(spelt, index, conventions.known)) for index in range(len(tokens) - 1)]
+    for index, (before, dash, after) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
+        is_range = dash.form in _DASHES and (before.form[-1] + after.form[0]).isdecimal()
+        if is_range and outcomes[index] != outcomes[index + 1]:  # its dash joins both numbers or neither
+            outcomes[index] = outcomes[index + 1] = "tokens"
+    return [*outcomes, "tokens"]
 
 
 def _outcome(place: Inside | Between, conventions: Conventions, unedited: Outcome) -> Outcome:
@@ -225,7 +270,7 @@ def _outcome(place: Inside | Between, conventions: Conventions, unedited: Outcom
 
 
 def _expanded(token: Token, previous: str, conventions: Conventions) -> Token:
-    contraction = conventions.contractions.get(folded(token.form))
+    contraction = conventions.contractions.get(folded(conventions.spelt(token.form)))
     if not contraction:
         return token
     if as_previous(previous) in contraction.whole_after:

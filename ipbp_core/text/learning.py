@@ -11,6 +11,8 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
+import regex
+
 from ipbp_core.corpus.annotation import Token, text_of
 from ipbp_core.corpus.given import CONTROL
 from ipbp_core.corpus.treebank import Example
@@ -20,6 +22,7 @@ from ipbp_core.text.conventions import (
     MOST_EDITS,
     MOST_FORMS,
     MOST_PARTS,
+    MOST_PLAIN,
     Between,
     Contraction,
     Conventions,
@@ -31,17 +34,20 @@ from ipbp_core.text.conventions import (
     place_after,
     places_inside,
 )
-from ipbp_core.text.words import tokens_of
+from ipbp_core.text.words import UNSPACED, tokens_of
 
 Seen = Mapping[tuple[Inside | Between, Outcome], int]
 """How often each place had each outcome in the treebank."""
 
-_LEAST_GAIN = 2
-"""For an edit that generalises. One that names the very word may mend a single place."""
+_SEVERAL = 3
+_OFTEN = 4
+_RARELY = 0.2
+_SHORT_WORD = regex.compile(rf"[\p{{L}}--{UNSPACED}]{{2,3}}", regex.V1)
+_LETTERS = regex.compile(r"[\p{L}\p{M}\u200c]+")
 
 _MOST_TOKENS = 50_000
-_FORMS_NEEDED_ABOVE = 0.04
-"""The list of forms is most of the stored size, so it is kept only if the breaker misses this share of tokens."""
+_FORMS_NEEDED_ABOVE = 0.01
+"""The list of forms is much of the stored size, so it is kept only if the breaker misses this share of tokens."""
 
 Tokens = Sequence[Token]
 
@@ -60,6 +66,7 @@ class _Table:
     """For each context, how many of its places should have each outcome, and how many are right so far."""
 
     def __init__(self, seen: Seen) -> None:
+        self._words = ["".join(place.sides) for place, _ in seen]
         self._wanted = [outcome for _, outcome in seen]
         self._counts = list(seen.values())
         self._current: list[Outcome] = ["join" if isinstance(place, Inside) else "tokens" for place, _ in seen]
@@ -76,10 +83,25 @@ class _Table:
 
     def best(self) -> Edit | None:
         while self._queue:
-            loss, _, context, outcome = heapq.heappop(self._queue)
-            if -loss == self._totals[context][outcome] - self._right[context]:  # or else it is out of date
-                return Edit(context, outcome, -loss)
+            loss, rank, context, outcome = heapq.heappop(self._queue)
+            is_current = -loss == self._totals[context][outcome] - self._right[context]
+            if is_current and self._has_evidence(edit := Edit(context, outcome, -loss), names_word=not rank):
+                return edit
         return None
+
+    def _has_evidence(self, edit: Edit, *, names_word: bool) -> bool:
+        """An edit that generalises must mend several different words, and one that names its word must do so often."""
+        places = self._places[edit.context]
+        mended = {self._words[at] for at in places if self._current[at] != self._wanted[at] == edit.outcome}
+        if names_word:
+            # Once is enough to keep a word whole, or in a script with no capitals, where a cut is seldom a misprint.
+            is_safe = all(
+                _LETTERS.fullmatch(word) and (edit.outcome == "join" or not word.islower()) for word in mended
+            )
+            return is_safe or edit.gain >= _OFTEN
+        # A short word often looks like two by chance, so it counts only for its own prefix and size.
+        counted = [word for word in mended if edit.context.startswith("T ") or not _SHORT_WORD.fullmatch(word)]
+        return len(counted) >= _SEVERAL and edit.gain > 1
 
     def apply(self, edit: Edit) -> None:
         changed = [index for index in self._places[edit.context] if self._current[index] != edit.outcome]
@@ -99,7 +121,7 @@ class _Table:
                 self._count(context)
             outcome, total = self._totals[context].most_common(1)[0]
             gain = total - self._right[context]
-            if gain >= (_LEAST_GAIN if rank else 1):
+            if gain > 0:
                 heapq.heappush(self._queue, (-gain, rank, context, outcome))
 
     def _count(self, context: str) -> None:
@@ -129,8 +151,25 @@ def learn(sentences: Sequence[Tokens], language: str) -> Conventions:
         running = [*found[:-1], found[-1]._replace(spaced=gold[-1].spaced), compared[index - 1][1][0]]
         seen.update(_places(gold, running, _KnownElsewhere(common, Counter(_forms(gold)))))
     return Conventions(
-        edits=tuple(_choose_edits(seen)), contractions=_contractions(sentences), forms=tuple(sorted(common))
+        edits=tuple(_choose_edits(seen)),
+        contractions=_contractions(sentences),
+        forms=tuple(sorted(common)),
+        plain=_plain_words(sentences),
     )
+
+
+def _plain_words(sentences: Sequence[Tokens]) -> tuple[str, ...]:
+    """The commonest words that seldom have a capital, or a full stop after them, inside a sentence."""
+    plain: Counter[str] = Counter()
+    other: Counter[str] = Counter()
+    for tokens in sentences:
+        for index, (form, _, _) in enumerate(tokens):
+            stopped = form.endswith(".") or (index + 3 < len(tokens) and tokens[index + 1].form == ".")
+            is_name = index and not form.islower() and tokens[index - 1].form[0].isalnum()
+            (other if stopped or is_name else plain)[folded(form.removesuffix("."))] += 1
+    in_lower_case = {form for tokens in sentences for form, _, _ in tokens if form.islower() and form.isalpha()}
+    found = [form for form, count in plain.most_common() if count > 1 and other[form] <= _RARELY * count]
+    return tuple(sorted([form for form in found if form in in_lower_case and _is_plain(form)][:MOST_PLAIN]))
 
 
 @dataclass(frozen=True)
@@ -201,7 +240,9 @@ def _places(gold: Tokens, found: Tokens, known: Container[str]) -> Iterator[tupl
     start = 0
     for index, token in enumerate(found[:-1]):
         for offset, place in places_inside(token.form, known):
-            yield place, boundaries.get(start + offset, "join")
+            # An abbreviation gives up its full stop at a sentence's end, which says nothing of other places.
+            if place.tail != "." or index + 2 < len(found):
+                yield place, boundaries.get(start + offset, "join")
         start += len(token.form)
         if has_spacing and index + 2 < len(found):
             yield place_after(found, index, known), boundaries.get(start, "join")

@@ -1,25 +1,31 @@
 """A text's tokens: by ICU's word breaker and a treebank's conventions, or by the rules of English treebanks."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import regex
 from icu4py.breakers import SentenceBreaker, WordBreaker
 
 from ipbp_core.corpus.annotation import Token
 from ipbp_core.languages import ENGLISH
-from ipbp_core.text.conventions import Conventions, edited
+from ipbp_core.text.conventions import CHINESE_PRONOUNS, HONORIFIC, Conventions, edited, folded
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 """A character of a script that puts no spaces between words."""
 
-WEB_ADDRESS = r"""(?:https?://|www\.)[^\s<>"。、，]*[^\s<>"。、，.,;:!?)\]'’”»]"""
+# An address ends where a script starts that would not be set off from it. It holds brackets only in pairs.
+_IN_ADDRESS = rf"""[^\s<>"()\[\]\u3000-\u303f\uff00-\uffef\p{{Hangul}}{UNSPACED[1:-1]}]"""
+WEB_ADDRESS = rf"(?:https?://|www\.)(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\)|\[{_IN_ADDRESS}*+\])+(?<![.,;:!?'’”»])"
 MAIL_ADDRESS = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}@[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)+"
 INITIALS = r"(?:[\p{Lu}\p{Ll}]\.){2,12}(?![\p{Lu}\p{Ll}])"
 LIST_NUMBER = r"[0-9]{1,2}[.)]"
 EMOTICON = r"(?<!\S)[:;]-?[()DP](?!\w)"
-
+FINAL = regex.compile(r"[\p{Sentence_Terminal}…]+")
+PAUSES = {",", ";", ":", "،", "、", "､", "，"}
+OPENERS = {"The", "A", "An", "It", "I", "He", "She", "We", "They", "You", "This", "That", "There", "But", "Then"}
+"""English words that start a sentence if they have a capital. A treebank teaches many more."""
 
 _SHORT_WORD = regex.compile(r"[\p{Lu}\p{Ll}]{1,5}")
+_CUT_SHORT = regex.compile(r"\p{L}{1,2}(?i:[b-df-hj-np-tv-xzбвгджзк-нп-тф-щ])")
 _INITIAL = regex.compile(r"\p{Lu}")
 _UNSPEAKABLE = regex.compile(r"Prof|(?i:[b-df-hj-np-tv-xz])[b-df-hj-np-tv-xz]*")
 
@@ -27,7 +33,13 @@ _ANYWHERE = rf"{WEB_ADDRESS}|{MAIL_ADDRESS}|(?<![\p{{L}}.]){INITIALS}|[.!?]{{2,}
 _WHOLE = regex.compile(f"({_ANYWHERE})")
 # A French pronoun after its verb keeps the hyphen, as in `a -t-il`.
 _INVERTED = r"(?<=\p{L})(?<![Rr]endez)(?:-t)?-(?:je|tu|ils?|elles?|on|nous|vous|ce|moi|toi)\b"
-_WHOLE_IN = {"fr": regex.compile(f"({_ANYWHERE}|{_INVERTED})")}
+# ICU's dictionary has whole Chinese phrases that hold a pronoun. A few true words, as 其他 and 他人, hold one too.
+_PRONOUN = f"(?<![其吉自迷])[{CHINESE_PRONOUNS}][们們]?+(?![人国國])"
+_WHOLE_IN = {
+    language: regex.compile(f"({_ANYWHERE}|{own})")
+    for language, own in {"fr": _INVERTED, "zh": _PRONOUN, "ja": HONORIFIC}.items()
+}
+_SCRIPT_CHANGE = regex.compile(rf"(?<={UNSPACED})(?=[\p{{LC}}0-9])|(?<=[\p{{LC}}0-9])(?={UNSPACED})")
 _BLANK = regex.compile(r"[\s\p{Cf}]*")
 _INSIDE_WORD = regex.compile(rf"[[\p{{L}}\p{{Nd}}\p{{M}}]--{UNSPACED}]{{2}}", regex.V1)
 # These languages write an elided word as a word of its own, with its apostrophe.
@@ -37,7 +49,7 @@ _ELIDED = {
     "ca": regex.compile(r"(?i)[dlmnst]['’](?=\p{L})"),
 }
 
-_TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
+TITLES = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|vs|cf|approx"
 _MONTHS = "Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec"
 TRAILING = r"Jr|Sr|Inc|Ltd|Co|Corp|Dept|Ave|Ph\.D|etc"
 """Abbreviations that end a name or a list, and so can end a sentence."""
@@ -50,11 +62,13 @@ _TOKEN = regex.compile(
     rf"""
       {WEB_ADDRESS} | {MAIL_ADDRESS}
     | ^{LIST_NUMBER}(?=\ )
-    | (?:{_TITLES}|{_MONTHS}|{TRAILING}|al)\.(?!\.)
+    | (?:{TITLES}|{_MONTHS}|{TRAILING}|al)\.(?!\.)
     | {INITIALS}
-    | (?!I\.)\p{{Lu}}\.(?=\ \p{{Lu}})                               # an initial
     | (?:\p{{Lu}}\p{{Ll}}{{1,3}} | (?<={_CITING})\p{{Ll}}{{1,4}} | [a-z--[aeiouy]]{{1,3}})
-      \.(?=\ ?[0-9])(?!\ {LIST_NUMBER}\ \p{{Lu}}\p{{Ll}}{{1,20}}\ the\ ) # a short word that a number completes: No. 3
+      \.(?=(?:\ [(\[]?)?[0-9])                                      # a short word that a number completes: No. 3
+      (?!\ {LIST_NUMBER}\ \p{{Lu}}\p{{Ll}}{{1,20}}\ the\ )
+    | (?:[0-9]{{1,4}}-){{2,4}}[0-9]{{1,4}}\b                        # a date or a telephone number, and so no range
+    | [0-9]{{3}}-[02-9][0-9]{{3}}(?<!00)\b
     | (?<![\w.)\]!?])\.[0-9]+                                       # .05
     | \p{{N}}{{1,40}}(?:[.,:/]\p{{N}}+)+
     | (?i:(?:{_PREFIXES})-)?{_RUN}                                  # a word, also notes.pdf and v2.0
@@ -81,37 +95,60 @@ _LONGEST_WITH_CLITIC = 50
 _SPACE = regex.compile(r"\p{Cf}*+ ")
 
 
-def _with_abbreviations(tokens: Sequence[Token], language: str) -> list[Token]:
+def _with_abbreviations(tokens: Sequence[Token], language: str, plain: Container[str]) -> list[Token]:
     """Each abbreviation takes its full stop."""
     joined: list[Token] = []
+    start = 0
     for index, token in enumerate(tokens):
-        if token.form == "." and closes_abbreviation(tokens, index, language):
+        if token.form == "." and closes_abbreviation(tokens, start, index, language, plain):
             token = token._replace(form=f"{joined.pop().form}.")
+        elif FINAL.fullmatch(token.form):
+            start = index + 1
         joined.append(token)
     return joined
 
 
-def closes_abbreviation(tokens: Sequence[Token], stop: int, language: str) -> bool:
-    """That is an initial, a word with no vowel, or a short word that ICU's sentence breaker reads on after."""
+def closes_abbreviation(tokens: Sequence[Token], start: int, stop: int, language: str, plain: Container[str]) -> bool:
+    """Whether the sentence from `start` goes on after the full stop at `stop`, because of the short word before it.
+
+    `plain` are the words that a treebank showed to be neither names nor abbreviations.
+    """
     if not 0 < stop < len(tokens) - 1 or tokens[stop - 1].spaced or not _SHORT_WORD.fullmatch(tokens[stop - 1].form):
         return False
     word = tokens[stop - 1].form
     following = tokens[stop + 1].form
-    if not following[0].isalnum():
-        return False
-    if following[0].islower():
-        return _reads_on(word, following, language)
-    if stop > 1 and (tokens[stop - 2].form[-1].isdigit() or tokens[stop - 2].form in ("°", "/", "-")):
+    before = tokens[stop - 2].form if stop > 1 else " "
+    is_unit = before[-1].isdigit() or before in ("°", "/", "-")
+    if following[0].islower() or following in PAUSES:
+        # Someone who starts this sentence with a capital would start the next with one.
+        has_capital = any(token.form[0].isupper() for token in tokens[start : min(start + 2, stop)])
+        return bool(_UNSPEAKABLE.fullmatch(word) or (is_unit and len(word) < 4) or (has_capital and word not in plain))
+    if is_unit or not following[0].isalnum():
         return False  # a unit, as in `5 km`, can end a sentence
-    if _INITIAL.fullmatch(word) or _UNSPEAKABLE.fullmatch(word):
+    if _INITIAL.fullmatch(word):
+        return not starts_sentence(tokens, stop + 1, language, plain) and (word, language) != ("I", ENGLISH)
+    if language == ENGLISH:
+        return False  # its own rules have found the others
+    if _UNSPEAKABLE.fullmatch(word) or (following[0].isdigit() and _CUT_SHORT.fullmatch(word) and word not in plain):
         return True
     # ICU's lists also match a word's last letters. They hold plain words too, but those are in lower case.
-    is_listed = _reads_on(word, "A", language) and not _reads_on(word[1:], "A", language)
+    is_listed = _reads_on(word, language) and not _reads_on(word[1:], language)
     return is_listed and (word.istitle() or following[0].isdigit())
 
 
-def _reads_on(word: str, following: str, language: str) -> bool:
-    return len(list(SentenceBreaker(f"{word}. {following}", f"{language}@ss=standard"))) == 1
+def starts_sentence(tokens: Sequence[Token], index: int, language: str, plain: Container[str]) -> bool:
+    """A plain word with a capital does, unless it is an initial or starts a name, as `Le` does in `M. Le Pen`."""
+    word = tokens[index].form
+    after = tokens[index + 1].form if index + 1 < len(tokens) else " "
+    if len(word) == 1 and after == ".":
+        return False
+    if language == ENGLISH and word in OPENERS:
+        return True
+    return word.istitle() and folded(word) in plain and (language == "de" or not after.istitle())
+
+
+def _reads_on(word: str, language: str) -> bool:
+    return len(list(SentenceBreaker(f"{word}. A", f"{language}@ss=standard"))) == 1
 
 
 def _broken_tokens(text: str, language: str) -> list[Token]:
@@ -126,17 +163,18 @@ def _broken_tokens(text: str, language: str) -> list[Token]:
             tokens.append(Token(elided[0], spaced=False))
             form = form[elided.end() :]
         tokens.append(Token(form, spaced=False))
-    return _with_abbreviations(tokens, language)
+    return tokens
 
 
 def _pieces(text: str, language: str) -> list[str]:
-    """ICU would cut an address at every slash, and a Korean word wherever it has a digit."""
+    """ICU would cut an address at every slash, and a Korean word at a digit. It would join Thai to a Latin word."""
     pieces: list[list[str]] = []
     for index, part in enumerate(_WHOLE_IN.get(language, _WHOLE).split(text)):
         if index % 2:
             pieces.append([part])
         elif part:
-            for position, piece in enumerate(WordBreaker(part, language)):
+            broken = (piece for run in _SCRIPT_CHANGE.split(part) for piece in WordBreaker(run, language))
+            for position, piece in enumerate(broken):
                 if position and _INSIDE_WORD.match(pieces[-1][-1][-1] + piece[0]):
                     pieces[-1].append(piece)
                 else:
@@ -164,4 +202,5 @@ def _clitics_off(word: str) -> list[str]:
 def tokens_of(text: str, language: str, conventions: Conventions | None = None) -> list[Token]:
     """The text is one line with single spaces. The conventions are what a treebank of that language taught."""
     tokens = _english_tokens(text) if language == ENGLISH else _broken_tokens(text, language)
+    tokens = _with_abbreviations(tokens, language, conventions.plain_words if conventions else ())
     return edited(tokens, conventions) if conventions else tokens

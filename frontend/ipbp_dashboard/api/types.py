@@ -1233,6 +1233,7 @@ class ParsedSentence(TypedDict):
     multiword_tokens: NotRequired[list[MultiwordToken]]
     no_space_after: NotRequired[list[int]]
     language: NotRequired[str | None]
+    set_aside: NotRequired[str]
 
 
 class ProbeList(TypedDict):

@@ -11,8 +11,10 @@ from ipbp_core import InputError, Probe, ProbeError
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.inference.parses import Arc, GivenTree, MultiwordToken
 from ipbp_core.settings import Settings
+from ipbp_core.text.conventions import Conventions
 from ipbp_core.text.learning import learn, learn_conventions
 from ipbp_core.text.sentences import Languages, sentences_of
+from ipbp_core.text.words import tokens_of
 from tests.french import FRENCH, TEXT, tokens, treebank
 from tests.stored import files_of, with_file, write_files
 from tests.validator import complaints
@@ -41,6 +43,37 @@ def test_contractions_keep_their_case_and_stay_whole_where_the_treebank_has_them
 def test_hyphens_and_prefixes_carry_over_to_unseen_words():
     assert words("Le grand-père dort.", "fr", FRENCH) == "Le grand-père dort ."
     assert words("הסוס שותה בכפר.", "he", HEBREW) == "ה סוס שותה ב כפר ."
+
+
+def test_an_edit_generalises_only_from_several_different_words():
+    def taught(verbs, times=1):
+        return [f"Quiere {verb}lo={verb}+lo hoy~ ." for verb in verbs] * times
+
+    assert words("Quiere beberlo.", "es", taught(["comer", "tener"], 20)) == "Quiere beberlo ."
+    assert words("Quiere comerlo.", "es", taught(["comer", "tener"], 20)) == "Quiere comer lo ."
+    assert words("Quiere beberlo.", "es", taught(["comer", "tener", "poner"])) == "Quiere beber lo ."
+
+
+def test_one_misprint_or_one_abbreviation_teaches_nothing():
+    assert words("La dune dort.", "fr", [*FRENCH, "Il parle d~ une chose~ ."]) == "La dune dort ."
+    assert words("The cat sat. We left.", "en", ["Come on sat. , please~ ."]) == "The cat sat . ¦ We left ."
+
+
+def test_a_word_starts_a_sentence_after_a_letter_only_if_the_treebank_does_not_have_it_as_a_name():
+    taught = ["Brown owls saw Mr. Brown and brown mice~ .", "Owls like owls~ ."]
+    assert words("Try plan B. Owls did.", "en", taught) == "Try plan B . ¦ Owls did ."
+    assert words("Try asking B. Brown today.", "en", taught) == "Try asking B. Brown today ."
+
+
+def test_a_treebank_with_vowel_points_is_followed_with_them():
+    pointed = [f"הַ{noun}=הַ+{noun} טוֹב~ ." for noun in ("סֵפֶר", "כֶּלֶב", "יֶלֶד")] + ["הֵבִין הֵמָּה הֵנָּה~ ."] * 2
+    assert words("הַמֶּלֶךְ הֵקִים.", "he", pointed) == "הַ מֶּלֶךְ הֵקִים ."
+
+
+def test_stored_edits_that_join_half_of_a_range_join_none_of_it():
+    older = Conventions.model_validate({"edits": [["x 9 - 9", "join", 49], ["y a a _a", "words", 183]]})
+    found = tokens_of("It won't last 1990-1995", "en", older)
+    assert [token.words for token in found] == [("It",), ("wo", "n't"), ("last",), ("1990",), ("-",), ("1995",)]
 
 
 def test_a_treebank_that_spaces_every_word_does_not_teach_that_punctuation_is_part_of_one():

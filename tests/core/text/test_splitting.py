@@ -167,7 +167,7 @@ def test_it_makes_no_difference_where_a_long_passage_is_cut_into_windows(monkeyp
 
 def test_an_endless_sentence_is_refused_before_its_end():
     with pytest.raises(LimitError, match="Sentence 2 is too long: it has over 300 words"):
-        split("Go. " + "a " * 400_000)
+        split("Go! " + "a " * 400_000)
 
 
 @pytest.mark.parametrize(
@@ -199,10 +199,10 @@ def test_blank_or_broken_text_is_refused(text, reason):
         sentences_of(text, Settings.read())
 
 
-@given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnt"))))
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from(list(" .'\"#\nnta(3)*"))))
 def test_splitting_loses_no_letter_and_its_conllu_reads_back(text):
     sentences = sentences_of(f"a {text}", Settings.read())
-    kept = "".join(word for sentence in sentences for word in sentence.words)
+    kept = "".join(word for sentence in sentences for word in (sentence.set_aside, *sentence.words))
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, unicodedata.normalize("NFC", f"a {text}")))
     written = "\n\n".join(sentence.conllu for sentence in sentences)
     assert [each.words for each in every_sentence(written)] == [each.words for each in sentences]
