@@ -73,7 +73,7 @@ def test_the_command_and_rest_take_a_language_and_lines(ipbp, folder):
     with client(home=folder) as api:
         by_rest = post(api, "/parse", probe="romance", text=text, split="lines", language="fr").json()
         assert "no language" in problem(post(api, "/parse", text=text, language="?"), 422)
-        assert "`lines`" in post(api, "/parse", probe="romance", text=text).json()["notes"][0]
+        assert "`lines`" in post(api, "/parse", probe="romance", text=text, language="fr").json()["notes"][0]
     for parse in (by_rest, json.loads(ipbp("parse", text, *options)[1])):
         forms = [[word["form"] for word in each["words"]] for each in parse["sentences"]]
         assert forms == [["de", "le", "pain"], ["del", "pane"]]
