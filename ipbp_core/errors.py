@@ -1,6 +1,6 @@
 """The errors that a user can cause and mend. Each message gives the value, the limit and the remedy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral
 
 
@@ -43,6 +43,23 @@ def quoted(text: str, width: int = 60) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def listed(names: Iterable[str], word: str = "and") -> str:
+    """As in `a, b and c`. There must be at least one."""
+    *rest, last = names
+    return f"{', '.join(rest)} {word} {last}" if rest else last
+
+
+def first_few(names: Iterable[str], most: int) -> str:
+    """As in `a, b and 7 more`, or `a, b` if those are all."""
+    given = list(names)
+    return ", ".join(given[:most]) + (f" and {len(given) - most:,} more" if len(given) > most else "")
+
+
+def shown_name(name: str) -> str:
+    """A file's name as messages and records hold it: printable, and with only its end if it is very long."""
+    return "".join(filter(str.isprintable, name))[-200:]
 
 
 def require_choice(what: str, value: str, choices: Collection[str]) -> None:

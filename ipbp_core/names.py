@@ -20,6 +20,7 @@ POOLINGS: tuple[PoolingName, ...] = get_args(PoolingName)
 DECODERS: tuple[DecoderName, ...] = get_args(DecoderName)
 MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
 ORIENTATIONS: tuple[OrientationName, ...] = get_args(OrientationName)
+CELL_DIRECTIONS: tuple[CellDirection, ...] = get_args(CellDirection)
 MAP_ORIENTATIONS: tuple[MapOrientation, ...] = get_args(MapOrientation)
 LOOKING: dict[MapOrientation, str] = {
     "original": "from the dependent to its governor",

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import HTTPException, Request, Response, UploadFile
 from fastapi.routing import APIRoute
 
-from ipbp_core.errors import StorageError
+from ipbp_core.errors import StorageError, shown_name
 
 
 class UploadRoute(APIRoute):
@@ -34,4 +34,4 @@ class UploadRoute(APIRoute):
 def upload_name(file: UploadFile, fallback: str) -> str:
     """For messages and ids only: it is never used as a path."""
     name = PureWindowsPath(file.filename or "").name  # this flavour splits at both kinds of slash
-    return "".join(filter(str.isprintable, name))[-200:].strip() or fallback
+    return shown_name(name).strip() or fallback

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from pydantic import computed_field
 
-from ipbp_core.analysis.differences import UNLIKE, HeadComparison, Table, compare_heads, kinship
+from ipbp_core.analysis.differences import UNLIKE, HeadComparison, compare_heads, kinship
 from ipbp_core.analysis.head_profile import caveats
 from ipbp_core.analysis.heads import MutualInformation, RankedHead, mutual_information
-from ipbp_core.errors import InputError, counted
+from ipbp_core.analysis.use import Table
+from ipbp_core.errors import InputError, counted, listed
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.charts import draw_heatmap
 from ipbp_core.export.svg import INK, MARGIN, Drawing, small_text, small_width, to_svg
@@ -340,7 +341,7 @@ def _shared_labels(records: Mapping[str, ProbeRecord], maps: Iterable[MutualInfo
     labels = [label for label in next(iter(records.values())).label_names if all(label in own for own in usable)]
     if not labels:
         raise InputError(
-            f"{_listed(records)} share no label that has {RARE_BELOW} examples in each, so nothing compares. "
+            f"{listed(records)} share no label that has {RARE_BELOW} examples in each, so nothing compares. "
             "Fit them on the same treebank, or on more sentences."
         )
     return labels
@@ -364,7 +365,7 @@ def _by_head(
             refused.setdefault(reason, []).append(earlier)
         else:
             said = (
-                f"The heads of {name} are not paired with those of {_listed(others, 'or')}, because {reason}."
+                f"The heads of {name} are not paired with those of {listed(others, 'or')}, because {reason}."
                 for reason, others in refused.items()
                 if reason != UNLIKE
             )
@@ -443,11 +444,6 @@ def _by_label(found: Sequence[Accuracy | None]) -> tuple[LabelAccuracy, ...]:
     )
 
 
-def _listed(names: Iterable[str], word: str = "and") -> str:
-    *rest, last = names
-    return f"{', '.join(rest)} {word} {last}" if rest else last
-
-
 def _on_accuracy(probes: Sequence[ComparedProbe], held_out: Sequence[HeldOut | None]) -> list[str]:
     """Only the largest set of probes that were scored on the same unseen sentences is ranked."""
     scores = {x.name: x.accuracy for x in probes if x.accuracy}
@@ -459,7 +455,7 @@ def _on_accuracy(probes: Sequence[ComparedProbe], held_out: Sequence[HeldOut | N
             by_sentences.setdefault(scored.treebank.checksum, []).append(probe.name)
     largest: list[str] = max(by_sentences.values(), key=len, default=[])
     ranked = sorted(largest, key=lambda name: -(scores[name].las or 0))
-    shares = _listed(
+    shares = listed(
         f"{figure(x.accuracy.las)}% for {x.name}" + (f" ({figure(x.control.las)}% untrained)" if x.control else "")
         for x in probes
         if x.accuracy
@@ -470,16 +466,16 @@ def _on_accuracy(probes: Sequence[ComparedProbe], held_out: Sequence[HeldOut | N
     intervals = [scores[name].las_interval or (0, 100) for name in ranked]
     leaders = [name for name, (_, high) in zip(ranked, intervals, strict=True) if high >= intervals[0][0]]
     how = "best" if len(leaders) == 1 else "best, and about equally well,"
-    verdict = f"Trees are read {'about equally well' if leaders == ranked else how} from {_listed(leaders)}."
+    verdict = f"Trees are read {'about equally well' if leaders == ranked else how} from {listed(leaders)}."
     if apart := [x.name for x in probes if x.name not in ranked]:
-        verdict += f" This leaves out {_listed(apart)}, with no scores on the same unseen sentences."
+        verdict += f" This leaves out {listed(apart)}, with no scores on the same unseen sentences."
     return [verdict, said]
 
 
 def _on_best_heads(probes: Sequence[ComparedProbe], rows: Sequence[int]) -> str:
     means = [float(np.mean([np.max(probe.values[row]) for row in rows])) for probe in probes]
     ranked = sorted(zip(means, probes, strict=True), key=lambda each: -each[0])
-    shares = _listed(f"{mean:.0%} in {probe.name}" for mean, probe in ranked)
+    shares = listed(f"{mean:.0%} in {probe.name}" for mean, probe in ranked)
     return (
         "A label's best single head removes this much of the uncertainty about it, as the mean over "
         f"{counted(len(rows), 'label')}: {shares}."
@@ -521,7 +517,7 @@ def _on_fits(
     read: dict[MapOrientation, list[str]] = {}
     for name, found in maps.items():
         read.setdefault(found.orientation, []).append(name)
-    orientations = "; ".join(f"in {_listed(names)}, {LOOKING[orientation]}" for orientation, names in read.items())
+    orientations = "; ".join(f"in {listed(names)}, {LOOKING[orientation]}" for orientation, names in read.items())
     notes = {
         "This compares a probe with itself, or with a copy of itself, so every difference between the two is zero.": (
             len(fits) < len(probes)
@@ -530,7 +526,7 @@ def _on_fits(
             len({x.treebank.checksum for x in records}) > 1
         ),
         "Accuracy was scored on different sentences.": len({x.treebank.checksum for x in held_out.values() if x}) > 1,
-        f"The fits differ in {_listed(differing or [''])}.": differing,
+        f"The fits differ in {listed(differing or [''])}.": differing,
         f"The maps read heads in different ways: {orientations}.": len(read) > 1,
         "Only the maps that have errors are corrected for bias, so the others run a little higher.": (
             len({x.errors is None for x in compared}) > 1
@@ -562,4 +558,4 @@ def _on_each(
             notes.append(f"The untrained control was fitted on only {sentences}, so it errs low.")
         for note in filter(None, notes):
             whose.setdefault(note, []).append(probe.name)
-    return [f"{_listed(names)}: {note}" for note, names in whose.items()]
+    return [f"{listed(names)}: {note}" for note, names in whose.items()]

@@ -1,6 +1,5 @@
 """Two probes head by head: whether their models' heads correspond, and how far each one's information moved."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,26 +10,24 @@ from jaxtyping import Float
 from scipy.special import stdtrit
 from torch import Tensor
 
-from ipbp_core.analysis.maps import head_map
+from ipbp_core.analysis.maps import directions_read, head_map
+from ipbp_core.analysis.use import Table
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.measures import Measure
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelPlace, ModelRecord
-from ipbp_core.names import CellDirection, MapOrientation, MeasureName, OrientationName
+from ipbp_core.models.source import TRAINERS_FOLDER
+from ipbp_core.names import CELL_DIRECTIONS, CellDirection, MapOrientation, MeasureName
 from ipbp_core.record import absent
 
 UNLIKE = "the models differ in architecture or size"
 _MOVED = 20
-_DIRECTIONS: tuple[CellDirection, ...] = ("original", "transposed")
 _LEAST_ERROR = 1e-5  # rounding alone moves a value this far between two fits of one model
-_CHECKPOINT = re.compile(r"(?:checkpoint|step|global_step)[-_]?\d+", re.ASCII)
 _PAIRINGS = 999
 _CHANCE = 0.01
 _LEAST_LIKENESS = 0.25
 _PLAIN_LIKENESS = 0.9
-
-Table = list[list[list[float]]]
 
 
 class Kinship(NamedTuple):
@@ -117,13 +114,13 @@ def _recorded_origin(one: ModelRecord, other: ModelRecord) -> str | None:
 def _run_of(place: ModelPlace) -> str:
     """A repository stands for all its revisions, and a run's folder for the checkpoints in it."""
     path = PurePath(place.name)
-    return str(path.parent if not place.revision and _CHECKPOINT.fullmatch(path.name) else path)
+    return str(path.parent if not place.revision and TRAINERS_FOLDER.fullmatch(path.name) else path)
 
 
 def _profiles(data: ProbeData, labels: Sequence[str]) -> Float[np.ndarray, "layer head feature"]:
     """From what every probe has, so that the verdict is the same under any measure and orientation."""
     rows = list(map(data.record.label_names.index, labels))
-    shares = torch.cat([data.maps[each].whole["binary"].normalized[rows] for each in _DIRECTIONS])
+    shares = torch.cat([data.maps[each].whole["binary"].normalized[rows] for each in CELL_DIRECTIONS])
     return shares.T.sqrt().double().numpy().reshape(data.record.model.layers, data.record.model.heads, -1)
 
 
@@ -194,7 +191,7 @@ def compare_heads(
     """`probes` are the two by their names, and `orientations` those of their maps."""
     one, other = probes.values()
     model = one.record.model
-    ways: list[tuple[OrientationName, ...]] = [_DIRECTIONS if x == "either" else (x,) for x in orientations]
+    ways = list(map(directions_read, orientations))
     if len(ways[0]) != len(ways[1]):  # an older probe has the map in only one direction
         ways = [min(ways, key=len)] * 2
     measures = [
@@ -207,7 +204,7 @@ def compare_heads(
     error = None if found.error is None else found.error.round(decimals=6)
     threshold = None if found.threshold is None else round(found.threshold, 2)
     beyond = None if error is None or threshold is None else difference.abs() > threshold * error
-    directions = np.array(_DIRECTIONS, object)[found.direction.numpy()] if len(ways[0]) > 1 else None
+    directions = np.array(CELL_DIRECTIONS, object)[found.direction.numpy()] if len(ways[0]) > 1 else None
     shape = (len(labels), model.layers, model.heads)
 
     def table(values: Tensor) -> Table:

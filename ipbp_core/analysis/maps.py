@@ -15,6 +15,7 @@ from ipbp_core.estimation.maps import Measures
 from ipbp_core.estimation.measures import Measure, larger
 from ipbp_core.languages import language_code
 from ipbp_core.names import (
+    CELL_DIRECTIONS,
     DEFAULT_ALPHA,
     EVERY_TREEBANK,
     LOOKING,
@@ -61,7 +62,7 @@ class HeadMap:
 
     @cached_property
     def directions(self) -> np.ndarray | None:
-        names = np.array(["original", "transposed"], object)
+        names = np.array(CELL_DIRECTIONS, object)
         return None if self.orientation == "visible" else names[self.transposed.long().numpy()]
 
     @cached_property
@@ -129,7 +130,7 @@ class HeadMap:
 
 def measures_kept(data: ProbeData, orientation: MapOrientation, *, by_treebank: bool = False) -> list[MeasureName]:
     """Those that the probe has under this orientation, for all sentences together or for each treebank."""
-    maps = [data.maps[each] for each in _directions(orientation)]
+    maps = [data.maps[each] for each in directions_read(orientation)]
     tables = [table for each in maps for table in (each.by_treebank if by_treebank else [each.whole])]
     return [name for name in MEASURES if all({"mixed": "positive"}.get(name, name) in table for table in tables)]
 
@@ -164,7 +165,7 @@ def head_map(
             f"Each head is read here only as it looks {LOOKING[read]}. {absent('the other direction of this map')}"
         )
 
-    sides = [data.maps[each] for each in _directions(read)]
+    sides = [data.maps[each] for each in directions_read(read)]
     counted = None
     if chosen:
         lowest = [
@@ -199,8 +200,8 @@ def head_map(
     )
 
 
-def _directions(orientation: MapOrientation) -> tuple[OrientationName, ...]:
-    return ("original", "transposed") if orientation == "either" else (orientation,)
+def directions_read(orientation: MapOrientation) -> tuple[OrientationName, ...]:
+    return CELL_DIRECTIONS if orientation == "either" else (orientation,)
 
 
 def _measured(measures: Measures, name: MeasureName) -> Measure:

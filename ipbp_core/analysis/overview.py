@@ -11,7 +11,7 @@ from ipbp_core.analysis.head_profile import LEAST_INFORMATION, caveats, leading_
 from ipbp_core.analysis.heads import WITHOUT_ERRORS, rank_of, rare_labels, unit_of
 from ipbp_core.analysis.maps import LOW_COVERAGE, HeadMap, caution_on_errors, head_map, measures_offered
 from ipbp_core.analysis.use import UseMap
-from ipbp_core.errors import counted
+from ipbp_core.errors import counted, first_few, listed
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
@@ -236,7 +236,7 @@ def over_all_labels(found: HeadMap, model: ModelRecord) -> list[str]:
     if floor is not None and share <= floor:
         return ["Over all labels at once, no head tells more than shuffled labels give."]
     sentence = (
-        f"Over all labels at once, the most can be read from {_listed([str(Head.at(x, model)) for x in best])}. The "
+        f"Over all labels at once, the most can be read from {listed([str(Head.at(x, model)) for x in best])}. The "
         f"first looks {LOOKING[found.orientation_at(0, best[0])]}, and removes {share:.0%} of the uncertainty about "
         "which label a pair of words has, if any."
     )
@@ -390,10 +390,4 @@ def _head(standout: Standout) -> Head:
 
 
 def _some(labels: list[str]) -> str:
-    if len(labels) <= _LABELS_NAMED + 1:
-        return _listed(labels)
-    return _listed([*labels[:_LABELS_NAMED], f"{len(labels) - _LABELS_NAMED} more"])
-
-
-def _listed(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    return listed(labels) if len(labels) <= _LABELS_NAMED + 1 else first_few(labels, _LABELS_NAMED)

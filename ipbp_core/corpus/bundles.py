@@ -17,7 +17,7 @@ from tempfile import TemporaryFile
 from typing import IO, Literal, cast
 
 from ipbp_core.corpus.files import DAMAGE, TextFile, open_bytes
-from ipbp_core.errors import InputError, IpbpError, LimitError, StorageError, quoted
+from ipbp_core.errors import InputError, IpbpError, LimitError, StorageError, first_few, quoted, shown_name
 
 logger = logging.getLogger(__name__)
 
@@ -188,7 +188,7 @@ def _bundle(name: str, entries: Mapping[PurePosixPath, Opener], limit: int) -> B
             f"{name} has treebank files in {len(folders):,} folders, such as {quoted(folders[0].name)} and "
             f"{quoted(folders[1].name)}. Give the folders that you want, each by itself."
         )
-    members = {"".join(filter(str.isprintable, path.name))[-200:]: entries[path] for path in top}
+    members = {shown_name(path.name): entries[path] for path in top}
     return Bundle(name, members, limit)
 
 
@@ -221,9 +221,9 @@ def files_for(bundle: Bundle, purpose: Purpose) -> list[str]:
     if not chosen:
         raise InputError(
             f"{bundle.name} has no {' or '.join(_SPLITS_FOR[purpose])} split for {purpose}, only "
-            f"{_listed(bundle.members)}. To use such a file anyway, give that file itself."
+            f"{first_few(bundle.members, _NAMED_FILES)}. To use such a file anyway, give that file itself."
         )
-    logger.warning("%s: %s uses %s.", bundle.name, purpose, _listed(chosen))
+    logger.warning("%s: %s uses %s.", bundle.name, purpose, first_few(chosen, _NAMED_FILES))
     return chosen
 
 
@@ -232,10 +232,6 @@ def warn_of_mixed_splits(files: Iterable[str]) -> None:
     splits = {name: split_of(name) for name in files}
     others = [name for name, split in splits.items() if split in _SPLITS_FOR["scoring"]]
     if others and "train" in splits.values():
-        logger.warning("The fit also uses %s, so later scores there are not those of unseen text.", _listed(others))
-
-
-def _listed(files: Iterable[str]) -> str:
-    names = list(files)
-    more = f" and {len(names) - _NAMED_FILES:,} more" if len(names) > _NAMED_FILES else ""
-    return ", ".join(names[:_NAMED_FILES]) + more
+        logger.warning(
+            "The fit also uses %s, so later scores there are not those of unseen text.", first_few(others, _NAMED_FILES)
+        )

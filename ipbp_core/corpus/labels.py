@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ipbp_core.corpus.sentence import Tree, base_label
 from ipbp_core.corpus.treebank import Treebank
-from ipbp_core.errors import quoted
+from ipbp_core.errors import first_few, quoted
 from ipbp_core.names import NO_ARC, ROOT_LABEL
 
 logger = logging.getLogger(__name__)
@@ -65,12 +65,11 @@ def warn_of_unknown_labels(gold: Treebank, known: Iterable[str]) -> None:
             unknown[base_label(label)] += count
     if not unknown:
         return
-    named = [f"{quoted(label)} ({count:,})" for label, count in unknown.most_common(_NAMED_LABELS)]
-    more = f" and {len(unknown) - _NAMED_LABELS:,} more" if len(unknown) > _NAMED_LABELS else ""
+    named = [f"{quoted(label)} ({count:,})" for label, count in unknown.most_common()]
     logger.warning(
         "%s has labels that the probe was not fitted on, so LAS counts %s of its %s words as wrong: %s.",
         gold.name,
         f"{unknown.total():,}",
         f"{counts.total():,}",
-        ", ".join(named) + more,
+        first_few(named, _NAMED_LABELS),
     )

@@ -18,7 +18,7 @@ from ipbp_core.corpus.pair_layouts import ALIKE, STARS, Found, Sides, find_pairs
 from ipbp_core.corpus.sentence import require_unicode
 from ipbp_core.corpus.sheets import TOP_ROWS, most
 from ipbp_core.corpus.treebank import PathLike
-from ipbp_core.errors import InputError, LimitError, counted, quoted
+from ipbp_core.errors import InputError, LimitError, counted, quoted, shown_name
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def _in_bundle(name: str, entries: Mapping[PurePosixPath, Opener], limit: int, s
         raise LimitError(f"{name} has {len(chosen):,} files of pairs, and {_MOST_FILES} can be read. Give fewer.")
     levels = zip(*(path.parent.parts for path in chosen), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    members = {"".join(filter(str.isprintable, "/".join(x.parts[shared:])))[-200:]: entries[x] for x in chosen}
+    members = {shown_name("/".join(x.parts[shared:])): entries[x] for x in chosen}
     files = Bundle(name, members, limit).files(members)
     first, *rest = (paradigm_of(file.name, find_pairs(file, sides), vouched=bool(sides)) for file in files)
     if others := [path for path in paths if not _OF_PAIRS.fullmatch(path.name)]:

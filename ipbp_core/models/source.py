@@ -13,6 +13,8 @@ IN_MEMORY = " in memory"
 REVISION = r"\w[\w+-]*(?:[./][\w+-]+)*"
 """A commit, branch or tag. It becomes a part of a path in the cache, so it has no `..`."""
 
+TRAINERS_FOLDER = re.compile(r"(?:checkpoint|step|global_step)[-_]?\d{1,15}", re.ASCII)
+"""The name that a trainer gives a checkpoint's folder within its run."""
 _REPOSITORY = r"\w[\w.-]*(?:/\w[\w.-]*)?"
 _HUB_NAMES = (
     re.compile(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ipbp_core.analysis.head_profile import caveats
+from ipbp_core.errors import listed
 from ipbp_core.export.tables import figure
 from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
 from ipbp_core.record import Accuracy, Fitted, ProbeRecord, package_version
@@ -21,15 +22,15 @@ _CHOSEN_BY_EACH_FIT = ("pieces", "scores", "precision")
 def assemble(
     sweep_id: str,
     subject: str,
-    listed: Sequence[Listed],
+    planned: Sequence[Listed],
     measurements: Mapping[str, Measurement],
     failures: Mapping[str, str],
     input_notes: Sequence[str],
 ) -> Sweep:
     """There must be at least one measurement."""
-    own_steps = _own_steps(listed)
-    steps = own_steps or {each.name: place for place, each in enumerate(listed, 1)}
-    ordered = [each for each in sorted(listed, key=lambda each: steps[each.name]) if each.name in measurements]
+    own_steps = _own_steps(planned)
+    steps = own_steps or {each.name: place for place, each in enumerate(planned, 1)}
+    ordered = [each for each in sorted(planned, key=lambda each: steps[each.name]) if each.name in measurements]
     unlike = _unlike_the_rest({each.name: measurements[each.name].record for each in ordered})
     kept = [each for each in ordered if each.name not in unlike]
     found = [measurements[each.name] for each in kept]
@@ -62,16 +63,16 @@ def assemble(
         common_labels=tuple(label for label in record.label_names if label not in uncommon),
         rows=tuple(rows),
         courses=tuple(_course(peaks, rows) for peaks in zip(*(each.peaks for each in found), strict=True)),
-        failures={each.name: causes[each.name] for each in listed if each.name in causes},
+        failures={each.name: causes[each.name] for each in planned if each.name in causes},
         summary=_summary(rows),
         notes=tuple(notes),
     )
 
 
-def _own_steps(listed: Sequence[Listed]) -> dict[str, int] | None:
-    steps = {each.name: each.step for each in listed if each.step is not None}
-    stages = {each.stage for each in listed if each.stage}
-    return steps if len(set(steps.values())) == len(listed) and len(stages) <= 1 else None
+def _own_steps(planned: Sequence[Listed]) -> dict[str, int] | None:
+    steps = {each.name: each.step for each in planned if each.step is not None}
+    stages = {each.stage for each in planned if each.stage}
+    return steps if len(set(steps.values())) == len(planned) and len(stages) <= 1 else None
 
 
 def _unlike_the_rest(records: Mapping[str, ProbeRecord]) -> dict[str, str]:
@@ -105,12 +106,12 @@ def _sentences(record: ProbeRecord) -> tuple[str, str]:
     return record.treebank.checksum, record.held_out.treebank.checksum
 
 
-def _row(listed: Listed, step: int, measurement: Measurement) -> SweepRow:
+def _row(planned: Listed, step: int, measurement: Measurement) -> SweepRow:
     record = measurement.record
     return SweepRow(
         **dict(_scores(record.under("original"))),
-        model=listed.model,
-        checkpoint=listed.name,
+        model=planned.model,
+        checkpoint=planned.name,
         step=step,
         loaded=record.model,
         settings=record.settings,
@@ -150,7 +151,7 @@ def _repeated(measurements: Mapping[str, Measurement]) -> list[str]:
     for name, each in measurements.items():
         alike.setdefault((each.record.model.fingerprint, each.peaks), []).append(name)
     return [
-        f"{', '.join(names[:-1])} and {names[-1]} give exactly the same attention scores, so they seem to have the "
+        f"{listed(names)} give exactly the same attention scores, so they seem to have the "
         "same weights. Check whether one was saved or published in place of another."
         for names in alike.values()
         if len(names) > 1

@@ -11,9 +11,9 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ipbp_core.errors import InputError, ModelError, quoted
+from ipbp_core.errors import InputError, ModelError, first_few, quoted
 from ipbp_core.models.files import ADAPTER_CONFIG, CONFIG, locate
-from ipbp_core.models.source import REVISION, ModelSource, is_hub_name, read_hub_name
+from ipbp_core.models.source import REVISION, TRAINERS_FOLDER, ModelSource, is_hub_name, read_hub_name
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,6 @@ _STEP = re.compile(
 )
 _EPOCH = re.compile(rf"epoch{_NUMBER}", _FLAGS)
 _FACTORS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
-_TRAINERS_FOLDER = re.compile(r"(?:checkpoint|step|global_step)[-_]?\d{1,15}", re.ASCII)
 _WEIGHTS = re.compile(r"(?!optimizer|scheduler|scaler|rng_state).*\.(ckpt|pth?|gguf|h5)|.*model.*\.(safetensors|bin)")
 _EXPORT = "Load each in the code that trained it, and export it with save_pretrained to a folder such as checkpoint-500"
 _BY_EPOCHS = "The folders are named by epochs, so each step here is the number of an epoch."
@@ -106,13 +105,13 @@ def _folders(run: Path, notes: list[str]) -> Iterator[_Folder]:
         inner[:] = sorted(name for name in inner if not name.startswith(".") and len(path.parts) < _DEEPEST)
         has_config = CONFIG in files or ADAPTER_CONFIG in files
         weights = sorted(name for name in files if _WEIGHTS.fullmatch(name) and not name.startswith("."))
-        if has_config or weights or _TRAINERS_FOLDER.fullmatch(str(path)):
+        if has_config or weights or TRAINERS_FOLDER.fullmatch(str(path)):
             yield _Folder(path, has_config, weights)
 
 
 def _series(run: Path, folders: Sequence[_Folder], pattern: re.Pattern[str]) -> list[_Numbered]:
     """One folder for each step, in training order. One that a trainer has begun counts, so that its fault is told."""
-    loadable = (each for each in folders if each.has_config or _TRAINERS_FOLDER.fullmatch(str(each.path)))
+    loadable = (each for each in folders if each.has_config or TRAINERS_FOLDER.fullmatch(str(each.path)))
     found = [numbered for each in loadable if (numbered := _numbered(each, pattern))]
     depth = min((len(each.top.parts) for each in found), default=0)
     found = [each for each in found if len(each.top.parts) == depth]
@@ -185,7 +184,7 @@ def _is_within(folder: str, tops: set[Path]) -> bool:
 
 def _remedy(run: Path, folders: Sequence[_Folder]) -> str:
     models = [str(each.path) for each in folders if each.is_model]
-    if "." in models or (not models and _TRAINERS_FOLDER.fullmatch(run.name)):
+    if "." in models or (not models and TRAINERS_FOLDER.fullmatch(run.name)):
         return "It is one checkpoint, so give the folder above it, or fit a probe on this one"
     if models:
         return f"Its models have no step in their names: {_listed(models)}. Link or rename them"
@@ -195,8 +194,7 @@ def _remedy(run: Path, folders: Sequence[_Folder]) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(sorted(names, key=_naturally)[:_MOST_NAMED]) + more
+    return first_few(sorted(names, key=_naturally), _MOST_NAMED)
 
 
 def _files_in(folder: Path) -> tuple[str, ...]:
