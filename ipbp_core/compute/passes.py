@@ -4,6 +4,7 @@ import hashlib
 import logging
 import shutil
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -34,17 +35,39 @@ class Resumable(Protocol):
     def restore(self, state: State) -> None: ...
 
 
+class InPlace(ABC):
+    """It accumulates into a fixed set of tensors, so it is restored by writing into those."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """The tensors themselves, and not copies."""
+
+    def restore(self, state: State) -> None:
+        for name, tensor in self.state().items():
+            tensor.copy_(state[name])
+
+
+class Composite(ABC):
+    """It accumulates only into its parts."""
+
+    @abstractmethod
+    def _parts(self) -> Mapping[str, Resumable]: ...
+
+    def state(self) -> State:
+        return nest(self._parts())
+
+    def restore(self, state: State) -> None:
+        unnest(self._parts(), state)
+
+
 @dataclass
-class Accumulator:
+class Accumulator(InPlace):
     """One tensor that a pass fills or adds to."""
 
     tensor: Tensor
 
     def state(self) -> State:
         return {"tensor": self.tensor}
-
-    def restore(self, state: State) -> None:
-        self.tensor.copy_(state["tensor"])
 
 
 def nest(parts: Mapping[str, Resumable]) -> State:

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale, for_float64
-from ipbp_core.compute.passes import State
+from ipbp_core.compute.passes import InPlace, State
 
 BINS = 256
 _MARGIN = 0.1
@@ -56,7 +56,7 @@ def split_position(positions: Tensor) -> tuple[Tensor, Tensor]:
     return below.long(), positions.sub_(below)
 
 
-class Histograms:
+class Histograms(InPlace):
     """Counts by linear binning: a score is shared between the two grid points beside it."""
 
     def __init__(self, grid: Grid, classes: int, bands: int = 1) -> None:
@@ -94,10 +94,6 @@ class Histograms:
 
     def state(self) -> State:
         return {"table": self._table, "overflows": self.overflows}
-
-    def restore(self, state: State) -> None:
-        self._table.copy_(state["table"])
-        self.overflows.copy_(state["overflows"])
 
 
 def smooth(counts: Float[Tensor, "*cell bin"]) -> tuple[Float[Tensor, "*cell bin"], Float[Tensor, "*cell"]]:

@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.compute.passes import State, nest, unnest
+from ipbp_core.compute.passes import Composite, Resumable
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import pair_classes, pair_components, roles
 from ipbp_core.estimation.densities import Grid, Histograms, smooth
@@ -99,7 +99,7 @@ class Plan:
         return Plan(self.labels, self.original.to(device), self.transposed_grid.to(device), visible, maps)
 
 
-class ViewStatistics:
+class ViewStatistics(Composite):
     """All that one view needs for every pooling."""
 
     def __init__(self, plan: ViewPlan, classes: int) -> None:
@@ -122,14 +122,11 @@ class ViewStatistics:
         self.histograms.merge(other.histograms)
         self.moments.merge(other.moments)
 
-    def state(self) -> State:
-        return nest(_parts(self))
-
-    def restore(self, state: State) -> None:
-        unnest(_parts(self), state)
+    def _parts(self) -> dict[str, Resumable]:
+        return {"histograms": self.histograms, "moments": self.moments}
 
 
-class Statistics:
+class Statistics(Composite):
     def __init__(self, plan: Plan) -> None:
         classes = len(plan.labels) + 1
         self.plan = plan
@@ -165,25 +162,18 @@ class Statistics:
             self.maps.update(numbers, scores, viewed, bands, is_arc=components < len(labels))
 
     def merge(self, other: "Statistics") -> None:
-        mine, theirs = ((each.plan.labels, _parts(each).keys()) for each in (self, other))
+        mine, theirs = ((each.plan.labels, each._parts().keys()) for each in (self, other))
         if mine != theirs:
             raise ValueError("Statistics merge only when they have the same labels, views and maps.")
-        for name, part in _parts(self).items():
+        for name, part in self._parts().items():
             part.merge(getattr(other, name))
 
-    def state(self) -> State:
-        return nest(_parts(self))
-
-    def restore(self, state: State) -> None:
-        unnest(_parts(self), state)
+    def _parts(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if part is not None and name != "plan"}
 
 
 def _lessons(view: View, sample: Sequence[Observation], labels: Sequence[str]) -> Iterator[Lesson]:
     return ((view(scores), roles(tree, labels)) for scores, tree in sample)
-
-
-def _parts(statistics: Statistics | ViewStatistics) -> dict[str, Any]:
-    return {name: part for name, part in vars(statistics).items() if part is not None and name != "plan"}
 
 
 def _joined(parts: list[Tensor]) -> Tensor:

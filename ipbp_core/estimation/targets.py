@@ -8,7 +8,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.compute.passes import State
+from ipbp_core.compute.passes import InPlace, State
 
 # The order of these columns is part of the stored format.
 REACH = 6
@@ -50,7 +50,7 @@ class Weighed:
     parts_of_speech: Sequence[str]
 
 
-class TargetStatistics:
+class TargetStatistics(InPlace):
     """Sums over the words that attend. They stay on the CPU, since not every device has float64."""
 
     def __init__(self, heads: int, *, causal: bool) -> None:
@@ -88,10 +88,6 @@ class TargetStatistics:
 
     def state(self) -> State:
         return {"words": self._words, "totals": self._totals, "products": self._products}
-
-    def restore(self, state: State) -> None:
-        for name, tensor in self.state().items():
-            tensor.copy_(state[name])
 
     def estimate(self) -> Targets:
         shares = (self._totals / self._words).clamp(max=1).float()

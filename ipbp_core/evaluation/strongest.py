@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from ipbp_core.compute.passes import State
+from ipbp_core.compute.passes import InPlace, State
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.names import NO_ARC
@@ -15,7 +15,7 @@ Entry = tuple[int, int, int, float]
 """A sentence's index, a dependent, a governor and their score."""
 
 
-class Strongest:
+class Strongest(InPlace):
     """Classes are the examples' own labels without subtypes. A word's score for ROOT counts only if it is the root."""
 
     def __init__(self, examples: Sequence[Example], heads: int, view: View) -> None:
@@ -58,7 +58,3 @@ class Strongest:
 
     def state(self) -> State:
         return {"scores": self._scores, "places": self._places}
-
-    def restore(self, state: State) -> None:
-        self._scores = state["scores"].clone()
-        self._places = state["places"].clone()

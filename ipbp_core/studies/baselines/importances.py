@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.passes import Resumable, State, nest, unnest
+from ipbp_core.compute.passes import Composite, InPlace, Resumable, State
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import pair_classes
 from ipbp_core.estimation.densities import BINS, Densities, Grid, Histograms
@@ -49,7 +49,7 @@ _BLOCK_LOGITS = 1 << 18
 _RAW_HEADS = 8
 
 
-class Reservoir:
+class Reservoir(InPlace):
     """Half the room is for no-arc, and the labels share the rest equally, so that a rare label loses no example.
 
     Every pair draws a random key, and each class keeps its pairs with the lowest keys: a uniform sample.
@@ -87,12 +87,8 @@ class Reservoir:
     def state(self) -> State:
         return {"scores": self._scores, "keys": self._keys, "seen": self.seen}
 
-    def restore(self, state: State) -> None:
-        for name, tensor in self.state().items():
-            tensor.copy_(state[name])
 
-
-class BaselineStatistics:
+class BaselineStatistics(Composite):
     """A reservoir for the trained baselines, and histograms of each other way of reading the same pieces."""
 
     def __init__(self, labels: Sequence[str], heads: int, seed: int) -> None:
@@ -118,12 +114,6 @@ class BaselineStatistics:
         self.reservoir.update(scores(self._scorer), classes)
         for name, reader in self.readers.items():
             self.histograms[name].update(scores(reader), classes)
-
-    def state(self) -> State:
-        return nest(self._parts())
-
-    def restore(self, state: State) -> None:
-        unnest(self._parts(), state)
 
     def _parts(self) -> dict[str, Resumable]:
         return {"reservoir": self.reservoir, **self.histograms}

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.passes import Resumable, State, announce, nest, unnest
+from ipbp_core.compute.passes import Composite, Resumable, announce
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.decoding.parser import Parser
@@ -58,7 +58,7 @@ class Rival:
     """What it was fitted on, and what was chosen for it."""
 
 
-class RivalStatistics:
+class RivalStatistics(Composite):
     """Its scorer must keep the weights and the hidden states. The pilot fixes the layer that is read."""
 
     def __init__(self, train: Sequence[Example], labels: Sequence[str], seed: int) -> None:
@@ -130,12 +130,6 @@ class RivalStatistics:
 
     def _vector(self, statistics: StateStatistics) -> str:
         return f"{statistics.features().size} numbers a pair, where joint has {self._size}; all training sentences"
-
-    def state(self) -> State:
-        return nest(self._parts())
-
-    def restore(self, state: State) -> None:
-        unnest(self._parts(), state)
 
     def _parts(self) -> dict[str, Resumable]:
         return {
