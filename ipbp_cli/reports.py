@@ -17,7 +17,7 @@ from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
-    from ipbp_core.analysis.comparison import Comparison
+    from ipbp_core.analysis.comparison.result import Comparison
     from ipbp_core.inference.evaluation import Evaluation
 
 

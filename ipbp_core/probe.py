@@ -9,7 +9,8 @@ from typing import Any, cast
 import numpy as np
 
 from ipbp_core.analysis import depth, heads
-from ipbp_core.analysis.comparison import Comparison, compare
+from ipbp_core.analysis.comparison.assembling import compare
+from ipbp_core.analysis.comparison.result import Comparison
 from ipbp_core.analysis.head_profile import HeadProfile, head_profile
 from ipbp_core.analysis.overview import Overview, survey
 from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used

@@ -6,9 +6,17 @@ from typing import Any, Literal, get_args
 import numpy as np
 from torch import Tensor
 
-from ipbp_core.analysis.heads import WITHOUT_ERRORS, hidden_shares, rank_of, rare_labels, why_no_noise_floor
+from ipbp_core.analysis.criteria import (
+    Caveat,
+    caveats,
+    common_labels,
+    leading_ranks,
+    rank_of,
+    stands_out,
+)
+from ipbp_core.analysis.heads import WITHOUT_ERRORS, hidden_shares, why_no_noise_floor
 from ipbp_core.analysis.maps import HeadMap, head_map, measures_offered, why_not_kept
-from ipbp_core.analysis.use import COMMON_SHARE, UseMap
+from ipbp_core.analysis.use import UseMap
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REACH, UNTAGGED, Targets
@@ -18,8 +26,6 @@ from ipbp_core.names import (
     EVERY_TREEBANK,
     LOOKING,
     MEASURES,
-    NO_ARC,
-    ROOT_LABEL,
     CellDirection,
     MapOrientation,
     MeasureName,
@@ -27,17 +33,13 @@ from ipbp_core.names import (
 from ipbp_core.record import ProbeRecord, absent
 from ipbp_core.tabular import Rows, Tabular
 
-Caveat = Literal["uncommon", "rare", "root", "no-arc", "noise"]
 PartName = Literal["labels", "use", "offsets", "parts_of_speech", "special", "similar"]
 SpecialName = Literal["first", "closing", "other"]
 
-LEAST_INFORMATION = 0.05
 
 _LEAST_EXCESS = 0.12
-_LEADING_SHARE_OF_HEADS = 0.1
 _FEW_ARCS = 100
 _LEAST_HIDDEN = 0.1
-_LEAST_COMMON = 50  # in a small treebank, 1% of the arcs is few enough to inflate a label's information
 _ORDER = (None, *get_args(Caveat))
 _ROUNDING = 1e-4
 
@@ -253,17 +255,6 @@ def head_profile(
     return profile.model_copy(update={"summary": summarise(profile, record)})
 
 
-def caveats(record: ProbeRecord, read: HeadMap | None = None) -> dict[str, Caveat]:
-    """For each label that has one whatever the head. In a map of `matched`, too few look-alikes make a label rare."""
-    enough = max(_LEAST_COMMON, COMMON_SHARE * sum(label.count for label in record.labels))
-    found: dict[str, Caveat] = {label.name: "uncommon" for label in record.labels if label.count < enough}
-    for name in rare_labels(record, read):
-        found[name] = "rare"
-    found[ROOT_LABEL] = "root"
-    found[NO_ARC] = "no-arc"
-    return found
-
-
 def head_labels(data: ProbeData, measure: MeasureName, found: HeadMap, place: int) -> tuple[HeadLabel, ...]:
     """`found` is normalised. A label that has no entropy under its measure is left out."""
     record = data.record
@@ -311,9 +302,9 @@ def head_uses(use: UseMap, place: int) -> tuple[HeadUse, ...]:
 
 def similar_by_labels(binary: HeadMap, record: ProbeRecord, own: int) -> tuple[SimilarHead, ...]:
     """The result is empty if fewer than two common labels tell the heads apart."""
-    left_out = caveats(record)
+    common = common_labels(record)
     table = binary.shown
-    table = table[np.array([label not in left_out for label in binary.labels]) & (table.std(1) > 0)]
+    table = table[np.array([label in common for label in binary.labels]) & (table.std(1) > 0)]
     if len(table) < 2:
         return ()
     profiles = (table - table.mean(1, keepdims=True)) / table.std(1, keepdims=True)
@@ -375,22 +366,12 @@ def summarise(profile: HeadProfile, record: ProbeRecord) -> str:
     label = next(iter(plainly + _leading(profile.labels.get(strict, ()), profile)), None)
     if label:
         tells = _informative(label, strict, profile, record, plainly=bool(plainly))
-    elif set(record.label_names) <= set(caveats(record)):
+    elif not common_labels(record):
         tells = "has too few examples of any label to be judged by"
     else:
         tells = "stands out for no common label"
     clauses = filter(None, [_attends(profile), tells, _used(label, profile)])
     return f"Head {profile.layer}.{profile.head} {'; it '.join(clauses)}."
-
-
-def leading_ranks(heads: int) -> int:
-    """A head stands out among this many if its rank is no higher than the result."""
-    return max(1, int(_LEADING_SHARE_OF_HEADS * heads))
-
-
-def stands_out(share: float, floor: float | None, rank: int, heads: int, *, tied: bool | None) -> bool:
-    """The head is in the best tenth or tied with the first, removes 5% of the entropy, and is above the noise."""
-    return (rank <= leading_ranks(heads) or bool(tied)) and share >= LEAST_INFORMATION and share > (floor or 0)
 
 
 def _leads(rank: int, profile: HeadProfile) -> bool:

@@ -4,6 +4,10 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from ipbp_core.analysis.criteria import (
+    rank_of,
+    rare_labels,
+)
 from ipbp_core.analysis.maps import (
     LOW_COVERAGE,
     HeadMap,
@@ -298,21 +302,6 @@ def _beside(data: ProbeData, measure: MeasureName, found: HeadMap) -> MeasureNam
     offered: tuple[MeasureName, ...] = ("matched", "beyond-position")
     kept = measures_kept(data, found.orientation)
     return "binary" if measure in offered else next((name for name in offered if name in kept), None)
-
-
-def rare_labels(record: ProbeRecord, found: HeadMap | None = None) -> tuple[str, ...]:
-    """In a map of one treebank, a label with too few look-alikes has no values at all."""
-    contrasts = found.measure.contrasts if found and not found.treebank else None
-    return tuple(
-        label.name
-        for row, label in enumerate(record.labels)
-        if label.rare or (contrasts is not None and contrasts[row] < RARE_BELOW)
-    )
-
-
-def rank_of(values: np.ndarray, place: int) -> int:
-    """Heads that are equal share the last of their ranks, so that a label that no head tells about has no best head."""
-    return int((values >= values.flat[place]).sum())
 
 
 def _best(found: HeadMap, other: HeadMap | None, row: int, model: ModelRecord) -> list[RankedHead]:

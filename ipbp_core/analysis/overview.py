@@ -7,8 +7,15 @@ from pydantic import Field
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import pdist
 
-from ipbp_core.analysis.head_profile import LEAST_INFORMATION, caveats, leading_ranks, stands_out
-from ipbp_core.analysis.heads import WITHOUT_ERRORS, rank_of, rare_labels, unit_of
+from ipbp_core.analysis.criteria import (
+    LEAST_INFORMATION,
+    common_labels,
+    leading_ranks,
+    rank_of,
+    rare_labels,
+    stands_out,
+)
+from ipbp_core.analysis.heads import WITHOUT_ERRORS, unit_of
 from ipbp_core.analysis.maps import LOW_COVERAGE, HeadMap, caution_on_errors, head_map, measures_offered
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.errors import counted, first_few, listed
@@ -107,8 +114,7 @@ def survey(
     record = data.record
     model = record.model
     found = head_map(data, measure, orientation, treebank)
-    left_out = caveats(record)
-    common = tuple(label for label in record.label_names if label not in left_out)
+    common = common_labels(record)
     rare = rare_labels(record, found)
     rows = [row for label in common if label not in rare and (row := found.row(label)) is not None]
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from ipbp_core.analysis.criteria import COMMON_SHARE
 from ipbp_core.analysis.heads import MutualInformation
 from ipbp_core.errors import InputError, counted
 from ipbp_core.evaluation.correlation import spearman
@@ -18,7 +19,6 @@ from ipbp_core.tabular import Rows, Tabular
 
 Table = list[list[list[float]]]
 
-COMMON_SHARE = 0.01
 SUBTYPES_DIFFER = (
     "Of this probe and its use map, one keeps subtypes apart and the other does not. Run `ipbp study use` again, with "
     "--subtypes only if the probe was fitted with it."

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ipbp_core.analysis.head_profile import caveats
+from ipbp_core.analysis.criteria import (
+    common_labels,
+)
 from ipbp_core.errors import listed
 from ipbp_core.export.tables import figure
 from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
@@ -46,7 +48,6 @@ def assemble(
     record = found[0].record
     assert record.held_out
     notes += record.held_out.notes
-    uncommon = caveats(record)
     causes = {name: cause for name, cause in failures.items() if name not in measurements} | unlike
     return Sweep(
         package_version=package_version(),
@@ -60,7 +61,7 @@ def assemble(
         licence=record.licence,
         credit=record.credit,
         labels=record.labels,
-        common_labels=tuple(label for label in record.label_names if label not in uncommon),
+        common_labels=common_labels(record),
         rows=tuple(rows),
         courses=tuple(_course(peaks, rows) for peaks in zip(*(each.peaks for each in found), strict=True)),
         failures={each.name: causes[each.name] for each in planned if each.name in causes},

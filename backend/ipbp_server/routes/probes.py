@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import Field
 
-from ipbp_core.analysis.comparison import Comparison
+from ipbp_core.analysis.comparison.result import Comparison
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.analysis.head_profile import HeadProfile
 from ipbp_core.analysis.heads import Density, MutualInformation

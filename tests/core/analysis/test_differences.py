@@ -9,8 +9,8 @@ import torch
 from scipy import stats
 
 from ipbp_core import Probe
-from ipbp_core.analysis.differences import kinship, paired
-from ipbp_core.analysis.head_profile import caveats
+from ipbp_core.analysis.comparison.differences import kinship, paired
+from ipbp_core.analysis.criteria import caveats
 from ipbp_core.estimation.measures import Measure
 from ipbp_core.model_record import AdapterRecord, ModelPlace
 from tests.core.estimation.test_maps import mapped, on_arcs, treebank

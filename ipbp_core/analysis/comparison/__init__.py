@@ -1,0 +1,1 @@
+"""Two or more probes side by side, of any architectures."""
