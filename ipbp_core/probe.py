@@ -24,9 +24,10 @@ from ipbp_core.errors import InputError, NotFoundError, ProbeError, require_rang
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.head_ids import Head, HeadLike, HeadsLike
 from ipbp_core.inference import interventions
-from ipbp_core.inference.evaluation import Evaluation, Evaluator, Inspection
+from ipbp_core.inference.evaluation import Evaluation, Evaluator
 from ipbp_core.inference.explanation import Explanation, explain
 from ipbp_core.inference.head_scores import HeadScores, read_head
+from ipbp_core.inference.inspection import Inspection, Inspector
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, unfitted_languages
@@ -370,18 +371,12 @@ class Probe(Tabular):
     @with_keywords("treebank")
     def evaluate(self, options: EvaluateOptions) -> Evaluation:
         """Attachment scores on gold trees, beside the controls on the same sentences."""
-        return self._evaluator(options).evaluate(self.id)
+        return Evaluator(self._runtime, options).evaluate(self.id)
 
     @with_keywords("treebank")
     def inspect(self, options: EvaluateOptions) -> Inspection:
         """As `evaluate`, and keep every sentence's two trees and each head's strongest pairs, to search them."""
-        return self._evaluator(options).inspect(self.id)
-
-    def _evaluator(self, options: EvaluateOptions) -> Evaluator:
-        method = options.method(self.record.model)
-        return Evaluator(
-            self._runtime, options.treebank, method, options.decoder, strict=options.strict, progress=options.progress
-        )
+        return Inspector(self._runtime, options).inspect(self.id)
 
     @with_keywords()
     def compare(self, other: "Probe", options: CompareOptions) -> Comparison:

@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field
 
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
 from ipbp_core.errors import InputError, IpbpError, StorageError
-from ipbp_core.inference.evaluation import ErrorName, Evaluation, Found, Inspection, StrongPair
+from ipbp_core.inference.evaluation import Evaluation
+from ipbp_core.inference.inspection import ErrorName, Found, Inspection, StrongPair
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions
 from ipbp_core.record import TreebankRecord
