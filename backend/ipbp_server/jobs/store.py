@@ -17,7 +17,7 @@ from ipbp_core.errors import NotFoundError, StorageError, quoted, require_choice
 from ipbp_core.staging import clear_leftovers
 from ipbp_core.store.holds import Holds
 from ipbp_server.jobs.orders import ORDERS, Order
-from ipbp_server.jobs.table_format import FORMAT_VERSION, RESULT_FILE, bring_up_to_date, current_fit, version_of
+from ipbp_server.jobs.table_format import RESULT_FILE, bring_up_to_date, current_fit, is_up_to_date
 
 _TREES_FILE = "result.conllu"
 
@@ -179,7 +179,7 @@ class JobStore:
             self.root.mkdir(parents=True, exist_ok=True)
             with ExitStack() as stack:
                 database = stack.enter_context(_connected(self._path))
-                if not write and version_of(database) != FORMAT_VERSION:  # reading changes nothing on disk
+                if not write and not is_up_to_date(database):  # reading changes nothing on disk
                     stored, database = database, stack.enter_context(_connected(":memory:"))
                     stored.backup(database)
                 if write:  # a journal that stays keeps its room, so that a job can be deleted on a full disk

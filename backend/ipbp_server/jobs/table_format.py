@@ -37,7 +37,7 @@ CREATE TABLE IF NOT EXISTS jobs (
 )"""
 
 
-def version_of(database: sqlite3.Connection) -> int:
+def _version_of(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
@@ -49,9 +49,13 @@ def current_fit(probe: str, home: Path) -> str | None:
         return None
 
 
+def is_up_to_date(database: sqlite3.Connection) -> bool:
+    return _version_of(database) == FORMAT_VERSION
+
+
 def bring_up_to_date(database: sqlite3.Connection, home: Path) -> None:
     """Within a transaction, so that the table is migrated whole or not at all."""
-    version = version_of(database)
+    version = _version_of(database)
     if version == FORMAT_VERSION:
         return
     if version == 0:
