@@ -651,6 +651,7 @@ class Ranking(TypedDict):
     controls: list[Literal["rws", "rlm", "rand"]]
     weight: float
     heads: int
+    layer_numbers: list[int]
     probes: list[ProbeRanking]
     agreement: list[list[float | None]]
     overlaps: list[Overlap]

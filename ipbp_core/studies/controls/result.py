@@ -234,6 +234,8 @@ class Ranking(Frozen, Tabular):
     weight: float
     heads: int
     """In each layer of the model."""
+    layer_numbers: tuple[int, ...]
+    """The model's own number for each layer that attends."""
     probes: tuple[ProbeRanking, ...]
     agreement: list[list[float | None]]
     """Spearman's ρ between the probes' scores; null for a probe that scores every head alike."""
@@ -242,11 +244,11 @@ class Ranking(Frozen, Tabular):
     def _rows(self) -> Rows:
         for each in self.probes:
             for rank, place in enumerate(each.order, 1):
-                layer, head = divmod(place, self.heads)
+                row, head = divmod(place, self.heads)
                 yield {
                     "probe": each.probe,
                     "rank": rank,
-                    "layer": layer,
+                    "layer": self.layer_numbers[row],
                     "head": head,
                     "score": each.scores[place],
                     "real": each.real[place],
@@ -274,6 +276,7 @@ class ControlStudy(ControlFindings):
             controls=tuple(controls),
             weight=weight,
             heads=self.model.heads,
+            layer_numbers=self.model.layer_numbers,
             probes=tuple(probes),
             agreement=nulled(spearman(scores)),
             overlaps=tuple(

@@ -54,6 +54,7 @@ def test_a_hybrid_predicts_as_it_does_alone_and_passes_gradients_to_its_heads(tm
 def test_the_control_tasks_count_a_hybrids_heads_by_their_real_layers(tmp_path, dev_file):
     study = study_controls(dev_file, dev_file, save_model(tmp_path, "lfm2"), limit=20)
     assert "| Probe | Control | 2 | 3 |" in study.to_markdown()
+    assert {row["layer"] for row in study.ranking(study.relations[0], []).to_records()} == {2, 3}
     assert sum(study.robustness[0].layer_shares) == pytest.approx(100, abs=0.2)
 
 
