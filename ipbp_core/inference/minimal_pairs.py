@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -10,13 +11,12 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
-from ipbp_core.attention.capture import PassPlan
 from ipbp_core.attention.language_model import Prompt
 from ipbp_core.compute.passes import Accumulator, steps
 from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
 from ipbp_core.corpus.treebank import report_skipped
 from ipbp_core.errors import InputError
-from ipbp_core.inference.interventions import margin_prompts
+from ipbp_core.inference.interventions import changed_log_probabilities, margin, margin_prompts
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
@@ -55,6 +55,13 @@ def scorable(paradigm: Paradigm, model: LanguageModel, *, strict: bool) -> Parad
     return replace(paradigm, pairs=tuple(pairs), skipped=paradigm.skipped + len(faults))
 
 
+def prompted_sample(paradigm: Paradigm, model: LanguageModel, limit: int | None, seed: int) -> list[PromptedPair]:
+    """Up to `limit` of its pairs, in random order."""
+    pairs = paradigm.pairs
+    chosen = random.Random(seed).sample(pairs, min(limit or len(pairs), len(pairs)))
+    return [PromptedPair.of(pair, model) for pair in chosen]
+
+
 def intact_margins(
     model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool
 ) -> Float[np.ndarray, " pair"]:
@@ -64,12 +71,10 @@ def intact_margins(
     work = [sum(pairs[index].pieces for index in group) for group in groups]
     for step in steps("Scoring minimal pairs", work, [margins], model.identity, show=progress):
         prompts = [prompt for index in groups[step] for prompt in pairs[index].prompts]
-        owners = [(index, sign) for index in groups[step] for sign in pairs[index].signs]
-        for batch in model.prompt_batches(prompts):
-            prediction = model.predict([prompts[at] for at in batch], PassPlan("nothing"))
-            for at, found in zip(batch, prediction.log_probabilities(), strict=True):
-                index, sign = owners[at]
-                margins.tensor[index] += sign * float(found.cpu().double().sum())
+        found = iter(changed_log_probabilities(model, prompts))
+        for index in groups[step]:
+            signs = pairs[index].signs
+            margins.tensor[index] = margin([next(found) for _ in signs], signs)
     return margins.tensor.numpy()
 
 

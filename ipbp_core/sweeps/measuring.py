@@ -1,7 +1,6 @@
 """Measuring a sweep's checkpoints, one after another or on the workers of a Dask cluster."""
 
 import gc
-import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,7 +23,7 @@ from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scorable
+from ipbp_core.inference.minimal_pairs import intact_margins, prompted_sample, scorable
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import CellDirection, MapOrientation
 from ipbp_core.options import SweepOptions
@@ -152,9 +151,8 @@ def _on_pairs(source: ModelSource, material: Material, context: Context) -> tupl
     model = load_language_model(source, context)
     scores = []
     for paradigm in material.paradigms:
-        pairs = scorable(paradigm, model, strict=options.strict).pairs
-        chosen = random.Random(options.seed).sample(pairs, min(options.pairs_limit or len(pairs), len(pairs)))
-        prompted = [PromptedPair.of(pair, model) for pair in chosen]
+        usable = scorable(paradigm, model, strict=options.strict)
+        prompted = prompted_sample(usable, model, options.pairs_limit, options.seed)
         expect(sum(pair.pieces for pair in prompted))
         right = intact_margins(model, prompted, progress=context.progress) > 0
         accuracy = Bootstrap(len(right), options.seed).percent(right, np.arange(len(right)))

@@ -28,7 +28,7 @@ from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, gate_slopes, margin
-from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
+from ipbp_core.inference.minimal_pairs import PromptedPair, prompted_sample, scorable, step_groups
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions, PairCount, PairSideOptions, ProgressOptions, SeedOptions
 from ipbp_core.studies.pairs.result import (
@@ -207,9 +207,7 @@ def _sizes(wanted: Sequence[int], heads: int) -> list[int]:
 
 def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel, options: PairsOptions) -> _Halves:
     usable = scorable(paradigm, model, strict=options.strict)
-    pairs = usable.pairs
-    chosen = random.Random(options.seed).sample(pairs, min(options.limit or len(pairs), len(pairs)))
-    prompted = [PromptedPair.of(pair, model) for pair in chosen]
+    prompted = prompted_sample(usable, model, options.limit, options.seed)
     half = len(prompted) // 2
     return _Halves(usable, label, orders, prompted[:half], prompted[half:])
 
