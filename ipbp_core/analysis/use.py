@@ -55,6 +55,10 @@ class UseMap(Frozen):
         enough = COMMON_SHARE * sum(self.arcs)
         return [x for x, arcs in zip(self.labels, self.arcs, strict=True) if arcs >= enough and x != ROOT_LABEL]
 
+    def is_of(self, model: ModelRecord) -> bool:
+        """An earlier release numbered a hybrid model's layers in another way, so the heads' names must agree too."""
+        return self.model.same_as(model) and self.model.layer_numbers == model.layer_numbers
+
     def has_labels_like(self, labels: Sequence[str]) -> bool:
         """Whether both keep subtypes apart, or both merge them. Otherwise one name would stand for different arcs."""
         return any(":" in label for label in labels) == any(":" in label for label in self.labels)
@@ -101,7 +105,7 @@ class ReadAgainstUsed(Frozen, Tabular):
 
 def misfit(use: UseMap, record: ProbeRecord) -> str | None:
     """Say why a use map cannot be set beside this probe, if it cannot."""
-    if use.model.layer_numbers != record.model.layer_numbers or not use.model.same_as(record.model):
+    if not use.is_of(record.model):
         return "The attached use study is of another model. Run `ipbp study use` on this one, with --attach."
     return None if use.has_labels_like(record.label_names) else SUBTYPES_DIFFER
 

@@ -200,7 +200,7 @@ def job_read_against_used(
     if not isinstance(result, UseMap):
         raise InputError("Only a study of use can be compared with a probe.")
     reader = library.probe(query.probe)
-    if not result.model.same_as(reader.record.model):
+    if not result.is_of(reader.record.model):
         raise InputError(f"This job studied another model than that of {reader.id}. Choose a probe of the same model.")
     information = reader.mutual_information("binary", normalized=False, orientation=query.orientation)
     return read_against_used(information, result)

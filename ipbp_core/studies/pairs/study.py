@@ -17,7 +17,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 from torch import Tensor
 
 from ipbp_core.analysis.maps import head_map
-from ipbp_core.analysis.use import UseMap
+from ipbp_core.analysis.use import UseMap, misfit
 from ipbp_core.attention.language_model import LanguageModel, load_language_model
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigms
@@ -108,7 +108,7 @@ def stored_orders(data: ProbeData, label: str, orientation: MapOrientation) -> O
         use = UseMap.model_validate_json(data.studies["use"])
     except (KeyError, ValidationError):
         return orders
-    if label in use.labels and use.has_labels_like(record.label_names) and use.model.same_as(record.model):
+    if label in use.labels and not misfit(use, record):
         orders["use"] = [head.place(record.model) for head in use.most_used(label)]
     return orders
 

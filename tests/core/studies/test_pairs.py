@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,11 +8,12 @@ import pytest
 import torch
 
 from ipbp_core import InputError, Probe, study_use
+from ipbp_core.analysis.use import UseMap
 from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.corpus.minimal_pairs import MinimalPair
 from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins
 from ipbp_core.models.source import ModelSource
-from ipbp_core.studies.pairs.study import matched_by_layer
+from ipbp_core.studies.pairs.study import matched_by_layer, stored_orders
 from tests import grammar
 from tests.references import HEADS, LAYERS, Reference, save_language_model, sentences_in
 from tests.tiny_models import byte_level, cpu
@@ -66,6 +68,20 @@ def test_information_and_use_rank_each_file_by_its_own_label(causal_probe, pairs
         assert rows["mi", 8, None].margin_against_random_interval == pytest.approx((0, 0), abs=1e-4)
         assert np.ptp(rows["mi", 8, None].margin_interval) > 0.1
     assert not any(good in study.model_dump_json() for good, _ in grammar.pairs(16))
+
+
+def test_a_use_map_that_numbers_the_layers_in_another_way_gives_no_order(language_model):
+    data = language_model.probe._data
+    table = np.ones((1, LAYERS, HEADS)).tolist()
+
+    def orders(**numbering):
+        model = data.record.model.model_copy(update=numbering)
+        use = UseMap(model=model, labels=("nsubj",), arcs=(30,), values=table, matched=table)
+        attached = replace(data, studies={"use": use.model_dump_json().encode()})
+        return list(stored_orders(attached, "nsubj", data.record.map_orientation))
+
+    assert orders() == ["mi", "use"]
+    assert orders(layer_numbers=tuple(range(1, LAYERS + 1)), total_layers=LAYERS + 1) == ["mi"]
 
 
 def test_information_ranks_heads_as_the_probes_default_map_does(language_model, pairs_file):
