@@ -198,7 +198,7 @@ def too_small(sentences: int) -> str | None:
         return None
     return (
         f"With {counted(sentences, 'sentence')}, the treebank is too small for a good probe. Accuracy "
-        f"climbs steeply up to about {_ENOUGH_SENTENCES}, and mutual information from few examples comes out too high."
+        f"climbs steeply up to about {_ENOUGH_SENTENCES}, and mutual information from few examples is uncertain."
     )
 
 
