@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ipbp_core.names import MEASURES
 from tests import grammar
 from tests.hub import CAUSAL, MISSPELT, MODEL, hub
 from tests.references import save_language_model
@@ -59,7 +60,7 @@ def _questions(jobs):
     paths += [f"/probes/kept/{part}" for part in ("depth", "baselines", "controls", "sufficient", "heads/1/2")]
     paths += [f"/probes/causal/{part}" for part in ("use", "pairs", "mi?orientation=visible", "mi?treebank=tr_toy")]
     paths += ["/probes/causal", "/pairs"]
-    paths += [f"/probes/kept/mi?measure={name}" for name in ("binary", "positive", "mixed", "beyond-position", "all")]
+    paths += [f"/probes/kept/mi?measure={name}" for name in MEASURES]
     for job in jobs.json()["jobs"]:
         parts = ["", "/result"] if job["has_result"] else [""]
         parts += ["/sentences", "/pairs?layer=1&head=2"] * (job["has_result"] and job["kind"] in ("fit", "evaluate"))

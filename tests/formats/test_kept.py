@@ -41,8 +41,10 @@ def differences(then, now, place):
         yield f"{place} was {then!r:.200}, and is {now!r:.200}"
 
 
-def as_it_was_meant(path):
+def as_it_was_meant(path, home):
     """Maps were in the paper's orientation by default, and now that must be asked for."""
+    if home not in ("version-1", "version-2"):
+        return path
     of_heads = any(part in path for part in ("/mi?", "/pairs?", "/density?", "/depth", "/heads/"))
     return f"{path}{'&' if '?' in path else '?'}orientation=original" if of_heads and "orient" not in path else path
 
@@ -60,7 +62,7 @@ def test_a_kept_home_gives_the_same_answers_and_its_waiting_jobs_run(name, tmp_p
         stand_in.take_requests_of_this_process(monkeypatch)
         changed = []
         for each in json.loads(gzip.decompress((HERE / name / ANSWERS).read_bytes())):
-            changed += differences(each["answer"], ask(api, as_it_was_meant(each["path"]), each["body"]), each["path"])
+            changed += differences(each["answer"], ask(api, as_it_was_meant(each["path"], name), each["body"]), each["path"])
         assert changed == []
         jobs = JobStore(home)
         for job in jobs.active():
