@@ -9,7 +9,7 @@ from babel import Locale, localedata
 from babel.core import get_global
 from pydantic import Field
 
-from ipbp_core.errors import InputError, quoted
+from ipbp_core.errors import InputError, listed, quoted
 
 ENGLISH = "en"
 UNDETERMINED = "und"
@@ -41,8 +41,7 @@ def own_name(code: str) -> str:
 
 
 def language_names(codes: Sequence[str], conjunction: str = "and") -> str:
-    *others, last = map(language_name, codes)
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
+    return listed(map(language_name, codes), conjunction)
 
 
 def language_code(text: str) -> str | None:

@@ -14,7 +14,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.compute.passes import State
+from ipbp_core.compute.passes import InPlace, State
 from ipbp_core.corpus.groups import GROUPS, Grouping, deal
 from ipbp_core.corpus.treebank import Example, kept_apart
 from ipbp_core.estimation.contrast import Contrast, LookAlikes, PairIndex, PairSet, Side, divergence
@@ -123,7 +123,7 @@ class MapPlan:
         return MapPlan(self.layout, *moved)
 
 
-class MapStatistics:
+class MapStatistics(InPlace):
     """Each sentence fills its own rows of the kept pairs, so the statistics of shards add up."""
 
     def __init__(self, plan: MapPlan) -> None:
@@ -185,10 +185,6 @@ class MapStatistics:
     def state(self) -> State:
         parts = {"no-arcs": self._no_arcs, "arcs": self._arcs, "contrasted": self._contrasted}
         return {f"{part}.{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()}
-
-    def restore(self, state: State) -> None:
-        for name, tensor in self.state().items():
-            tensor.copy_(state[name])
 
     def estimate(self, noise_seed: int | None) -> dict[OrientationName, Maps]:
         """Every sentence must have been added. With no seed, there is no noise floor."""
