@@ -67,7 +67,7 @@ def test_python_the_command_and_a_job_have_the_same_options_and_defaults(name, f
     fields = client().get("/openapi.json").json()["components"]["schemas"][f"{name.title()}Order"]["properties"]
     keywords = inspect.signature(function).parameters
     flags = {each.name: each for each in typer.main.get_command(app).commands[name].params}
-    local = {"self", "path", "out", "progress", "settings", "device", "scheduler", "allow_pickle"}
+    local = {"self", "path", "out", "progress", "settings", "device", "scheduler", "allow_pickle", "good", "bad"}
     assert keywords.keys() - local == fields.keys() - {"kind", "name", "probe", "apply_to", "text"}
     for key in keywords.keys() - local:
         default = keywords[key].default

@@ -167,14 +167,16 @@ class MapStatistics(InPlace):
     def _update_contrasted(self, numbers: Sequence[int], scores: Sequence[AttentionScores]) -> None:
         layout = self._layout
         grids = self._plan.weight_grids
+        rows = _rows(layout.first_contrasted, numbers)
+        sizes = np.diff(layout.first_contrasted)[list(numbers)]
+        pairs = layout.contrasted[rows] - layout.index.starts[list(numbers)].repeat(sizes)
+        places = np.array(np.divmod(pairs, np.repeat([len(own) for own in scores], sizes)))
+        by_sentence = torch.from_numpy(places).to(scores[0].device).split(sizes.tolist(), 1)
         found: dict[OrientationName, list[Tensor]] = {name: [] for name in grids}
-        for number, own in zip(numbers, scores, strict=True):
-            pairs = layout.contrasted[_rows(layout.first_contrasted, [number])] - layout.index.starts[number]
-            words, others = torch.from_numpy(np.array(np.divmod(pairs, len(own)))).to(own.device)
+        for own, (words, others) in zip(scores, by_sentence, strict=True):
             weights = log_weights(own, visible="visible" in grids)
             for name, parts in found.items():
                 parts.append(View(name)(weights)[words + 1, others])
-        rows = _rows(layout.first_contrasted, numbers)
         for name, parts in found.items():
             self._contrasted[name][rows] = coarse_bins(grids[name], torch.cat(parts)).cpu()
 

@@ -59,7 +59,7 @@ def test_text_stays_text_in_svg_and_another_script_gets_a_note(probe):
 
 def test_too_long_a_sentence_is_refused_with_count_and_limit(probe):
     with pytest.raises(LimitError, match=r"Sentence 2 is too long: it has 1,202 subword pieces.* allows 128"):
-        probe.parse("Fine. " + "zqxjvkwpfh " * 120)
+        probe.parse("Fine! " + "zqxjvkwpfh " * 120)
     with pytest.raises(LimitError, match=r"301 words.* allows 300"):
         probe.parse(["a"] * 301)
 

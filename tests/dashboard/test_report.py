@@ -48,8 +48,8 @@ def test_a_bundled_probes_report_has_its_maps_scores_verdicts_and_provenance(ipb
     orientation = "visible" if name == "gpt2" else "original"
 
     # The one cell in the scale's last colour is the largest value among the rows that are drawn.
-    mi = probe.mutual_information(orientation=orientation)
-    labels = probe.overview(orientation=orientation).common_labels
+    mi = probe.mutual_information()
+    labels = probe.overview().common_labels
     first = page.locator(".map svg").first
     assert tuple(first.locator("text").all_text_contents()[: len(labels)]) == labels
     fills = first.evaluate("svg => [...svg.querySelectorAll('g g rect')].map(x => x.getAttribute('fill'))")

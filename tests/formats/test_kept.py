@@ -62,7 +62,9 @@ def test_a_kept_home_gives_the_same_answers_and_its_waiting_jobs_run(name, tmp_p
         stand_in.take_requests_of_this_process(monkeypatch)
         changed = []
         for each in json.loads(gzip.decompress((HERE / name / ANSWERS).read_bytes())):
-            changed += differences(each["answer"], ask(api, as_it_was_meant(each["path"], name), each["body"]), each["path"])
+            changed += differences(
+                each["answer"], ask(api, as_it_was_meant(each["path"], name), each["body"]), each["path"]
+            )
         assert changed == []
         jobs = JobStore(home)
         for job in jobs.active():

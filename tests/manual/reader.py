@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stdout
 
 import pytest
 import typer
@@ -77,6 +78,10 @@ class Reader:
                 case ["ipbp", "serve", *arguments]:
                     typer.main.get_command(app).commands["serve"].make_context("serve", arguments)
                     ServerSettings()
+                case ["ipbp", *arguments, ">", target]:
+                    with open(target, "w", encoding="utf-8") as file, redirect_stdout(file):
+                        self._line(shlex.join(["ipbp", *arguments]))
+                    assert os.path.getsize(target)
                 case ["ipbp" | ".venv/bin/ipbp", *arguments]:
                     patch.setattr(sys, "argv", ["ipbp", *arguments])
                     with pytest.raises(SystemExit) as stopped:
