@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
 from safetensors import SafetensorError
@@ -45,6 +45,15 @@ class InPlace(ABC):
     def restore(self, state: State) -> None:
         for name, tensor in self.state().items():
             tensor.copy_(state[name])
+
+
+class Additive(InPlace):
+    """Its tensors are sums, so shards merge by adding them."""
+
+    def merge(self, other: Self) -> None:
+        theirs = other.state()
+        for name, tensor in self.state().items():
+            tensor += theirs[name]
 
 
 class Composite(ABC):

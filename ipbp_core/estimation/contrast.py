@@ -14,7 +14,7 @@ from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.densities import convolved
 from ipbp_core.estimation.information import Information, one_against_rest
 from ipbp_core.estimation.measures import Measure, bandwidth_of, counted, jackknife, left_out, noise_of, shuffled
-from ipbp_core.estimation.targets import UNTAGGED
+from ipbp_core.estimation.targets import upos_of
 
 _DRAWN_FOR_EACH = 2
 _STANDS_FOR = 2
@@ -58,7 +58,7 @@ class LookAlikes:
     """The pairs that are no arc in either direction, by their kind: their treebank, two UPOS tags and signed offset."""
 
     def __init__(self, examples: Sequence[Example], treebanks: Int[np.ndarray, " sentence"]) -> None:
-        tags = [[_ROOT_TAG, *([x.upos for x in each.tags] or [UNTAGGED] * len(each.words))] for each in examples]
+        tags = [[_ROOT_TAG, *upos_of(each)] for each in examples]
         codes = {tag: code for code, tag in enumerate(sorted(set().union(*tags)))}
         kinds, unrelated = [], []
         for example, own, treebank in zip(examples, tags, treebanks, strict=True):

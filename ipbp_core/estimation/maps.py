@@ -14,7 +14,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.compute.passes import InPlace, State
+from ipbp_core.compute.passes import Additive, State
 from ipbp_core.corpus.groups import GROUPS, Grouping, deal
 from ipbp_core.corpus.treebank import Example, kept_apart
 from ipbp_core.estimation.contrast import Contrast, LookAlikes, PairIndex, PairSet, Side, divergence
@@ -123,7 +123,7 @@ class MapPlan:
         return MapPlan(self.layout, *moved)
 
 
-class MapStatistics(InPlace):
+class MapStatistics(Additive):
     """Each sentence fills its own rows of the kept pairs, so the statistics of shards add up."""
 
     def __init__(self, plan: MapPlan) -> None:
@@ -151,17 +151,18 @@ class MapStatistics(InPlace):
         """The pairs of these sentences lie end to end in `viewed`, `bands` and `is_arc`."""
         layout = self._layout
         device = scores[0].device
-        homes = (layout.owners * GROUPS + layout.grouping.groups)[list(numbers)]
+        homes = layout.owners[list(numbers)] * GROUPS + layout.grouping.groups[list(numbers)]
         cells = torch.from_numpy(homes.repeat([(len(each) - 1) ** 2 for each in scores])) * BANDS + bands
         offsets = cells.masked_fill_(is_arc, self._cells).mul_(COARSE_BINS).to(device)
         arcs = is_arc.nonzero()[:, 0].to(device)
+        arc_rows = _rows(layout.first_arcs, numbers)
         rows = max(1, _BLOCK_SCORES * block_scale(device) // scores[0].shape[-1])
         for name, grid in self._plan.grids.items():
             table = self._no_arcs[name]
             for block, own in zip(viewed[name].split(rows), offsets.split(rows), strict=True):
                 places = coarse_bins(grid, block).T.contiguous() + own
                 table.scatter_add_(1, places, table.new_ones(()).expand(places.shape))
-            self._arcs[name][_rows(layout.first_arcs, numbers)] = coarse_bins(grid, viewed[name][arcs]).cpu()
+            self._arcs[name][arc_rows] = coarse_bins(grid, viewed[name][arcs]).cpu()
         self._update_contrasted(numbers, scores)
 
     def _update_contrasted(self, numbers: Sequence[int], scores: Sequence[AttentionScores]) -> None:
@@ -179,10 +180,6 @@ class MapStatistics(InPlace):
                 parts.append(View(name)(weights)[words + 1, others])
         for name, parts in found.items():
             self._contrasted[name][rows] = coarse_bins(grids[name], torch.cat(parts)).cpu()
-
-    def merge(self, other: "MapStatistics") -> None:
-        for name, tensor in self.state().items():
-            tensor += other.state()[name]
 
     def state(self) -> State:
         parts = {"no-arcs": self._no_arcs, "arcs": self._arcs, "contrasted": self._contrasted}

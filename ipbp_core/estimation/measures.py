@@ -49,7 +49,9 @@ class Measure(Information):
     @property
     def reach(self) -> Float[Tensor, " row"] | None:
         """The standard errors on each side of a 95% interval, by Student's t."""
-        return None if self.groups is None else torch.from_numpy(reach_of(self.groups.numpy()))
+        if self.groups is None:
+            return None
+        return torch.from_numpy(stdtrit(np.maximum(self.groups.numpy() - 1, 1), 0.975))
 
     @classmethod
     def by_rows(cls, rows: Sequence[Self]) -> Self:
@@ -64,11 +66,6 @@ class Measure(Information):
         if "noise" in parts:
             parts["noise"] = torch.stack([x.parts["noise"] for x in blocks]).amax(0)
         return cls(**parts)
-
-
-def reach_of(groups: np.ndarray) -> np.ndarray:
-    reach: np.ndarray = stdtrit(np.maximum(groups - 1, 1), 0.975)
-    return reach
 
 
 def coarse_bins(grid: Grid, scores: Float[Tensor, "pair head"]) -> UInt8[Tensor, "pair head"]:

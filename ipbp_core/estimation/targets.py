@@ -8,7 +8,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ipbp_core.compute.passes import InPlace, State
+from ipbp_core.compute.passes import Additive, State
+from ipbp_core.corpus.treebank import Example
 
 # The order of these columns is part of the stored format.
 REACH = 6
@@ -25,6 +26,10 @@ NEAREST = 8
 _WIDTHS = (len(OFFSETS), len(PARTS_OF_SPEECH), len(SPECIAL))
 _PART_COLUMNS = {name: len(OFFSETS) + index for index, name in enumerate(PARTS_OF_SPEECH)}
 _FIRST_COLUMN = len(OFFSETS) + len(PARTS_OF_SPEECH)
+
+
+def upos_of(example: Example) -> list[str]:
+    return [tag.upos for tag in example.tags] or [UNTAGGED] * len(example.words)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Weighed:
     parts_of_speech: Sequence[str]
 
 
-class TargetStatistics(InPlace):
+class TargetStatistics(Additive):
     """Sums over the words that attend. They stay on the CPU, since not every device has float64."""
 
     def __init__(self, heads: int, *, causal: bool) -> None:
@@ -81,10 +86,6 @@ class TargetStatistics(InPlace):
             seen = seen.tril()
         even = queries @ (seen / seen.sum(1, keepdim=True))
         return (torch.cat([queries @ sentence.weights, even[None]]) @ keys.T).flatten(1)
-
-    def merge(self, other: "TargetStatistics") -> None:
-        for name, tensor in self.state().items():
-            tensor += other.state()[name]
 
     def state(self) -> State:
         return {"words": self._words, "totals": self._totals, "products": self._products}

@@ -12,7 +12,7 @@ from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.estimation.targets import UNTAGGED, TargetStatistics, Weighed
+from ipbp_core.estimation.targets import TargetStatistics, Weighed, upos_of
 
 
 class Watch:
@@ -38,8 +38,7 @@ class Watch:
         batch = []
         for each, example in zip(captured, examples, strict=True):
             assert each.weights is not None
-            parts_of_speech = [tag.upos for tag in example.tags] or [UNTAGGED] * len(example.words)
-            batch.append(Weighed(each.weights, each.members, parts_of_speech))
+            batch.append(Weighed(each.weights, each.members, upos_of(example)))
         self.targets.update(batch)
         return [replace(each, weights=None) for each in captured]
 

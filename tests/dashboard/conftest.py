@@ -59,6 +59,12 @@ def causal_home(tmp_path_factory, tiny_bert, train_file, dev_file):
     return folder
 
 
+@pytest.fixture(scope="module")
+def get(server):
+    """Asks the API of the `server` that a test's module defines."""
+    return lambda path, **query: server.api.get(path, params=query).raise_for_status().json()
+
+
 @pytest.fixture
 def page(browser, site):
     with visiting(browser, site) as opened:

@@ -22,11 +22,6 @@ def site(server):
     return server.address
 
 
-@pytest.fixture(scope="module")
-def get(server):
-    return lambda path, **query: server.api.get(path, params=query).raise_for_status().json()
-
-
 def opened(page, address, chart, orientation="visible"):
     """The chart's CSV, once that and its caption are known to name the orientation."""
     go(page, address)

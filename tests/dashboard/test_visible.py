@@ -26,11 +26,6 @@ def site(server):
     return server.address
 
 
-@pytest.fixture(scope="module")
-def get(server):
-    return lambda path, **query: server.api.get(path, params=query).raise_for_status().json()
-
-
 def best_heads(get, orientation):
     mi = get("/probes/causal/mi", orientation=orientation)
     return [f"{each['layer']}.{each['head']}" for each in mi["best"][mi["labels"].index("det")]]
