@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import ipbp_core
-from ipbp_cli import studies, treebanks
+from ipbp_cli import pairs, studies, treebanks
 from ipbp_cli.flags import Given, Json, with_flags
 from ipbp_core.declaration import option
 from ipbp_core.errors import InputError, IpbpError
@@ -44,6 +44,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(studies.app, name="study")
+app.add_typer(pairs.app, name="pairs")
 app.add_typer(treebanks.app, name="treebank")
 logger = logging.getLogger(__name__)
 

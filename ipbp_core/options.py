@@ -29,6 +29,7 @@ from ipbp_core.pooling.method import Method
 from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:
+    from ipbp_core.corpus.minimal_pairs import Paradigm
     from ipbp_core.corpus.pair_layouts import Sides
     from ipbp_core.corpus.treebank import Files
 
@@ -315,6 +316,22 @@ class PairSideOptions(Options):
         from ipbp_core.corpus.pair_layouts import Sides
 
         return None if self.good is None else Sides(str(self.good).strip(), str(self.bad).strip())
+
+
+class PairFileOptions(PairSideOptions, SeedOptions, ProgressOptions):
+    pairs: Inputs = option(title="Minimal pairs", names="pairs", flag="FILE", main=True)
+    """BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each file is scored by itself.
+
+    A folder or an archive stands for the files in it, in the order of their names."""
+    strict: bool = False
+    """Stop at a pair that cannot be scored, which is otherwise skipped with a warning."""
+
+    def paradigms(self, settings: Settings) -> list["Paradigm"]:
+        from ipbp_core.corpus.minimal_pairs import read_paradigms
+
+        if not (paradigms := read_paradigms(self.pairs, settings, self.sides())):
+            raise InputError("No file of pairs was given. Name at least one.")
+        return paradigms
 
 
 class SweepOptions(PairSideOptions, FitOptions, PartsOptions):

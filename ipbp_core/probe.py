@@ -17,6 +17,7 @@ from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used
 from ipbp_core.compute.devices import Context, methods_with_own_defaults, own_defaults
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import Words, from_words
+from ipbp_core.corpus.minimal_pairs import Pairs
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.declaration import with_keywords
@@ -59,6 +60,7 @@ from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.result import ControlStudy
 from ipbp_core.studies.pairs.result import PairsStudy
 from ipbp_core.studies.result import StudyResult
+from ipbp_core.studies.score import ScoreStudy
 from ipbp_core.studies.stored import read_study, save_probe, with_study
 from ipbp_core.studies.sufficient.result import SufficientStudy
 from ipbp_core.studies.table import STUDIES, ProbeSubject, study_named
@@ -236,7 +238,11 @@ class Probe(Tabular):
         context = replace(self._runtime.context, progress=bool(options.get("progress")))
         return study.run(ProbeSubject(self._runtime.source, context, self._data, self._runtime), chosen)
 
-    def study_pairs(self, files: PathLike | Sequence[PathLike], **options: Any) -> PairsStudy:
+    def score_pairs(self, files: Pairs, **options: Any) -> ScoreStudy:
+        """Run the study `score`, which gives the model's report card on files of minimal pairs."""
+        return cast(ScoreStudy, self.study("score", pairs=files, **options))
+
+    def study_pairs(self, files: Pairs, **options: Any) -> PairsStudy:
         """Run the study `pairs` on files of minimal pairs."""
         return cast(PairsStudy, self.study("pairs", pairs=files, **options))
 

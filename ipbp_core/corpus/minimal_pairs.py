@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import random
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -58,15 +59,21 @@ class Paradigm:
         """SHA-256 of the sentences, so that the file's format does not change it."""
         return hashlib.sha256("".join(f"{pair.good}\t{pair.bad}\n" for pair in self.pairs).encode()).hexdigest()
 
+    def sample(self, limit: int | None, seed: int) -> list[MinimalPair]:
+        """Up to `limit` of its pairs, in random order."""
+        return random.Random(seed).sample(self.pairs, min(limit or len(self.pairs), len(self.pairs)))
+
+
+Pairs = PathLike | Paradigm | Iterable[PathLike | Paradigm]
+"""Minimal pairs in any form: files, folders and archives, or pairs that have been read or made."""
+
 
 def tidy_sentence(text: str) -> str:
     require_unicode(text)
     return " ".join(normalize("NFC", text).split())
 
 
-def read_paradigms(
-    given: PathLike | Paradigm | Iterable[PathLike | Paradigm], settings: Settings, sides: Sides | None = None
-) -> list[Paradigm]:
+def read_paradigms(given: Pairs, settings: Settings, sides: Sides | None = None) -> list[Paradigm]:
     """From files, folders and archives. Results refer to a file by its name, so files of one name are numbered."""
     paradigms: list[Paradigm] = []
     for source in [given] if isinstance(given, str | os.PathLike | Paradigm) else given:
@@ -143,11 +150,8 @@ def paradigm_of(name: str, found: Sequence[Found], *, vouched: bool) -> Paradigm
         logger.warning(note)
     taken = [_unmarked(pair) for pair in written if vouched or pair not in doubts]
     pairs = tuple(dict.fromkeys(pair for pair in taken if pair.good != pair.bad))
-    if len(pairs) < 2:
-        raise InputError(
-            f"{name} has fewer than two different pairs, and heads are ranked on some pairs and scored on others. "
-            + (notes[0] if notes else f"{_LAYOUT}.")
-        )
+    if not pairs:
+        raise InputError(f"{name} has no pair of two different sentences. " + (notes[0] if notes else f"{_LAYOUT}."))
     if repeated := len(taken) - len(pairs):
         logger.warning("%s: left out %d pairs that repeat or whose two sentences are the same.", name, repeated)
     return Paradigm(name, pairs, len(written) - len(pairs), tuple(notes), () if vouched else tuple(doubts.values()))

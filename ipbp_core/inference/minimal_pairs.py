@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -50,16 +49,9 @@ def scorable(paradigm: Paradigm, model: LanguageModel, *, strict: bool) -> Parad
         else:
             pairs.append(pair)
     report_skipped(faults, len(faults), strict=strict)
-    if len(pairs) < 2:
-        raise InputError(f"{model.name} can score fewer than two pairs of {paradigm.name}. The first: {faults[0]}.")
+    if not pairs:
+        raise InputError(f"{model.name} can score no pair of {paradigm.name}. The first: {faults[0]}.")
     return replace(paradigm, pairs=tuple(pairs), skipped=paradigm.skipped + len(faults))
-
-
-def prompted_sample(paradigm: Paradigm, model: LanguageModel, limit: int | None, seed: int) -> list[PromptedPair]:
-    """Up to `limit` of its pairs, in random order."""
-    pairs = paradigm.pairs
-    chosen = random.Random(seed).sample(pairs, min(limit or len(pairs), len(pairs)))
-    return [PromptedPair.of(pair, model) for pair in chosen]
 
 
 def intact_margins(

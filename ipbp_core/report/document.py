@@ -38,6 +38,7 @@ def html_report(probe: Probe, orientation: MapOrientation | None = None) -> str:
     record = probe.record
     overview = probe.overview(orientation=orientation)
     studies = _studies(probe, orientation)
+    covered = {*studies, STUDIES["score"].title} if STUDIES["pairs"].title in studies else studies  # it has a card too
     page = _templates.get_template("report.html").render(
         id=probe.id,
         record=record,
@@ -46,7 +47,7 @@ def html_report(probe: Probe, orientation: MapOrientation | None = None) -> str:
         maps=maps.maps_of(probe, overview),
         scores=accuracy.tables_of(record),
         studies=studies,
-        not_run=[study.title for study in STUDIES.values() if study.title not in studies],
+        not_run=[study.title for study in STUDIES.values() if study.title not in covered],
         provenance=_facts(record),
         version=package_version(),
     )

@@ -251,7 +251,7 @@ class PairFileStore(Shelf[PairFile]):
             if tuple(header.cells) == BLIMP_FIELDS:
                 stored = Paradigm(about.name, tuple(MinimalPair(*row.cells) for row in rows))
                 if stored.checksum == about.checksum:
-                    return rows
+                    return [Row(f"{about.name}, pair {number}", row.cells) for number, row in enumerate(rows, 1)]
         raise self._damaged(about.id, self._text_file)
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -41,6 +41,10 @@ class StudyResult(Frozen, Tabular):
     def extent(self) -> int:
         """How many sentences or pairs it rests on. A smaller study does not displace a larger one unasked."""
         return sum(value.sentences for _, value in self if isinstance(value, TreebankRecord))
+
+    def as_attached(self) -> Self:
+        """What a probe keeps of it. A probe is shared, so a study may hold back the user's sentences."""
+        return self
 
     @abstractmethod
     def findings(self) -> list[str]:

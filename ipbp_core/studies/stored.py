@@ -58,7 +58,7 @@ def with_study(data: ProbeData, study: StudyResult, *, replace: bool = False) ->
         )
     return dataclasses.replace(
         data,
-        studies=data.studies | {name: study.model_dump_json().encode()},
+        studies=data.studies | {name: study.as_attached().model_dump_json().encode()},
         replacing=data.replacing | {name} if replace else data.replacing - {name},
     )
 

@@ -75,6 +75,7 @@ STUDIES = {
     study.name: study
     for study in (
         Study("use", "What the model uses", "ipbp_core.studies.use.study:run_use"),
+        Study("score", "Report card", "ipbp_core.studies.score:run_score"),
         Study("pairs", "Minimal pairs", "ipbp_core.studies.pairs.study:run_pairs"),
         Study("sufficient", "Few heads", "ipbp_core.studies.sufficient.study:run_sufficient"),
         Study("baselines", "Baselines and rivals", "ipbp_core.studies.baselines.study:run_baselines"),

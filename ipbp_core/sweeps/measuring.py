@@ -15,15 +15,15 @@ from torch import Tensor
 from ipbp_core.analysis.maps import head_map, measures_kept
 from ipbp_core.attention.language_model import load_language_model
 from ipbp_core.compute.devices import Context
-from ipbp_core.compute.passes import expect, part_of_job
+from ipbp_core.compute.passes import part_of_job
 from ipbp_core.corpus.minimal_pairs import Paradigm
 from ipbp_core.corpus.treebank import Treebank
 from ipbp_core.errors import CannotInterveneError, InputError, IpbpError
 from ipbp_core.estimation.estimates import ProbeData
-from ipbp_core.evaluation.bootstrap import Bootstrap, interval
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.minimal_pairs import intact_margins, prompted_sample, scorable
+from ipbp_core.inference.minimal_pairs import scorable
+from ipbp_core.inference.report_card import score_files
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import CellDirection, MapOrientation
 from ipbp_core.options import SweepOptions
@@ -149,22 +149,11 @@ def _information(data: ProbeData) -> tuple[tuple[Peak, ...], dict[str, np.ndarra
 def _on_pairs(source: ModelSource, material: Material, context: Context) -> tuple[PairsScore, ...]:
     options = material.options
     model = load_language_model(source, context)
-    scores = []
-    for paradigm in material.paradigms:
-        usable = scorable(paradigm, model, strict=options.strict)
-        prompted = prompted_sample(usable, model, options.pairs_limit, options.seed)
-        expect(sum(pair.pieces for pair in prompted))
-        right = intact_margins(model, prompted, progress=context.progress) > 0
-        accuracy = Bootstrap(len(right), options.seed).percent(right, np.arange(len(right)))
-        scores.append(
-            PairsScore(
-                name=paradigm.name,
-                pairs=len(right),
-                accuracy=round(float(accuracy[0]), 2),
-                accuracy_interval=interval(accuracy),
-            )
-        )
-    return tuple(scores)
+    usable = [scorable(paradigm, model, strict=options.strict) for paradigm in material.paradigms]
+    files = score_files(model, usable, options.pairs_limit, options.seed, progress=context.progress)
+    return tuple(
+        PairsScore(name=x.name, pairs=x.scored, accuracy=x.accuracy, accuracy_interval=x.interval) for x in files
+    )
 
 
 Outcome = Measured | str

@@ -82,6 +82,7 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe.attribute("the fox saw", "fox the saw"),
         probe.use_study(),
         probe.read_against_used(),
+        probe.score_pairs(pairs_file),
         probe.study_pairs(pairs_file, limit=4, sizes=[2]),
         probe.study_sufficient(gold, limit=2, sizes=[2]),
         baseline_study,

@@ -110,6 +110,7 @@ def test_the_curves_follow_their_choices_and_an_address_names_a_checked_cell_or_
     study = causal.pairs_study()
     page.goto("/use?probe=causal")
     expect(page.locator("#curves-summary")).to_have_text(study.paradigms[0].summary)
+    expect(page.locator("#curves-verdict")).to_have_text(study.report_card.files[0].summary)
     other = study.paradigms[1]
     choose(page, "curves-file", other.name)
     page.get_by_label("Margin", exact=True).check()

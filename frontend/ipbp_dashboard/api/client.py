@@ -43,6 +43,7 @@ from ipbp_dashboard.api.types import (
     Ranking,
     ReadAgainstUsed,
     ScoresRequest,
+    ScoreStudy,
     StepInformation,
     SufficientStudy,
     Sweep,
@@ -183,6 +184,10 @@ class Api:
         path = f"{study_path('use', probe, job)}/comparison"
         comparison: ReadAgainstUsed = self.get(path, probe=probe if job else None, orientation=orientation)
         return comparison
+
+    def score_study(self, probe: str, job: str | None) -> ScoreStudy:
+        study: ScoreStudy = self._study("score", probe, job)
+        return study
 
     def pairs_study(self, probe: str, job: str | None) -> PairsStudy:
         study: PairsStudy = self._study("pairs", probe, job)

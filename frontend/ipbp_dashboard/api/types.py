@@ -455,6 +455,12 @@ class MethodRow(TypedDict):
     note: NotRequired[str | None]
 
 
+class MinimalPair(TypedDict):
+    good: str
+    bad: str
+    place: NotRequired[str]
+
+
 class ModelChoice(TypedDict):
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
@@ -529,12 +535,12 @@ class PairFileList(TypedDict):
 
 class PairsOrder(TypedDict):
     seed: NotRequired[int]
-    orientation: NotRequired[Literal["either", "original", "transposed", "visible"] | None]
     pairs: str | list[str]
+    strict: NotRequired[bool]
+    orientation: NotRequired[Literal["either", "original", "transposed", "visible"] | None]
     label: NotRequired[str | list[str]]
     limit: NotRequired[int | None]
     sizes: NotRequired[list[int]]
-    strict: NotRequired[bool]
     kind: Literal["pairs"]
     probe: str
     replace: NotRequired[bool]
@@ -704,6 +710,26 @@ class Sample(TypedDict):
     words: list[str]
     governor: int
     dependent: int
+
+
+class ScoreOrder(TypedDict):
+    seed: NotRequired[int]
+    pairs: str | list[str]
+    strict: NotRequired[bool]
+    limit: NotRequired[int | None]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
+    model: NotRequired[str | None]
+    revision: NotRequired[str | None]
+    kind: Literal["score"]
+    probe: NotRequired[str | None]
+    replace: NotRequired[bool]
+
+
+class ScoreSettings(TypedDict):
+    limit: int | None
+    seed: int
 
 
 class ScoredSentence(TypedDict):
@@ -1088,6 +1114,20 @@ class Fetched(TypedDict):
     treebanks: list[StoredTreebank]
 
 
+class FileScore(TypedDict):
+    scored: int
+    accuracy: float
+    interval: tuple[float, float]
+    p_value: float
+    chance: Literal["above", "below", "not shown"]
+    margin: float
+    summary: str
+    name: str
+    skipped: int
+    margins: list[float]
+    pairs: list[MinimalPair]
+
+
 class Found(TypedDict):
     total: int
     sentences: list[ScoredSentence]
@@ -1216,18 +1256,6 @@ class PairList(TypedDict):
     pairs: list[StrongPair]
 
 
-class PairsStudy(TypedDict):
-    format_version: NotRequired[Literal[1]]
-    study: NotRequired[Literal["pairs"]]
-    package_version: NotRequired[str]
-    model: ModelRecord
-    settings: PairsSettings
-    accuracy: float
-    paradigms: list[ParadigmResult]
-    rows: list[SwitchedOff]
-    notes: list[str]
-
-
 class ParsedSentence(TypedDict):
     words: list[Word]
     right_to_left: bool
@@ -1240,6 +1268,34 @@ class ParsedSentence(TypedDict):
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
+
+
+class ReportCard(TypedDict):
+    scored: int
+    accuracy: float
+    interval: tuple[float, float]
+    p_value: float
+    chance: Literal["above", "below", "not shown"]
+    margin: float
+    summary: str
+    files: list[FileScore]
+
+
+class ScoreStudy(TypedDict):
+    scored: int
+    accuracy: float
+    interval: tuple[float, float]
+    p_value: float
+    chance: Literal["above", "below", "not shown"]
+    margin: float
+    summary: str
+    files: list[FileScore]
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["score"]]
+    package_version: NotRequired[str]
+    model: ModelRecord
+    settings: ScoreSettings
+    notes: list[str]
 
 
 class ScoredTreebank(TypedDict):
@@ -1482,6 +1538,19 @@ class Masking(TypedDict):
     norm: list[list[list[float]]] | None
     attention_movers: list[Mover]
     norm_movers: list[Mover] | None
+    notes: list[str]
+
+
+class PairsStudy(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["pairs"]]
+    package_version: NotRequired[str]
+    model: ModelRecord
+    settings: PairsSettings
+    accuracy: float
+    report_card: NotRequired[ReportCard | None]
+    paradigms: list[ParadigmResult]
+    rows: list[SwitchedOff]
     notes: list[str]
 
 

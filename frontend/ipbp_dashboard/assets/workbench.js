@@ -9,12 +9,15 @@ window.ipbp = window.ipbp || {};
     const holder = `work-${resource}-message`;
     const body = new FormData();
     body.append("file", file);
-    const name = document.getElementById(`work-${resource}-name`)?.value.trim();
-    if (name) body.append("name", name);
+    for (const field of ["name", "good", "bad"]) {
+      const typed = document.getElementById(`work-${resource}-${field}`)?.value.trim();
+      if (typed) body.append(field, typed);
+    }
     tell(holder, `Uploading and checking ${file.name}…`, "waiting");
     try {
       const { id } = await (await ipbp.request(`/${resource}`, { method: "POST", body })).json();
       tell(holder, `Added ${id}.`, "info");
+      for (const side of ["good", "bad"]) ipbp.set(`work-${resource}-${side}`, { value: "" }); // they could misread the next file
       dash_clientside.set_props("work-added", { data: { resource, id, at: Date.now() } });
       refresh();
     } catch (error) {

@@ -16,6 +16,7 @@ from ipbp_dashboard.pages.examples import page as examples
 from ipbp_dashboard.pages.head import page as head
 from ipbp_dashboard.pages.heads import page as heads
 from ipbp_dashboard.pages.methods import page as methods
+from ipbp_dashboard.pages.pairs import page as pairs
 from ipbp_dashboard.pages.parse import page as parse
 from ipbp_dashboard.pages.training import page as training
 from ipbp_dashboard.pages.use import page as use
@@ -77,7 +78,10 @@ QUESTIONS = {
         about_probe(parse, "head"),
         about_probe(depth, "direction"),
     ),
-    "What is used": (about_probe(use, "label", "head", "direction", shows=("use", "pairs")),),
+    "What is used": (
+        about_probe(use, "label", "head", "direction", shows=("use", "pairs")),
+        about_probe(pairs, under=use.PATH, shows=("score",)),
+    ),
     "How far to trust it": (
         about_probe(accuracy, shows=("sufficient",)),
         about_probe(examples, "label", "head"),

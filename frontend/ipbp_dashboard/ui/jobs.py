@@ -5,6 +5,8 @@ from typing import Any
 from dash import html
 
 from ipbp_dashboard.api.types import Job
+from ipbp_dashboard.ui import components as ui
+from ipbp_dashboard.ui.address import link
 
 
 def inputs_of(job: Job) -> str:
@@ -33,6 +35,17 @@ def progress(job: Job) -> list[Any]:
     if job["resumed_from"]:
         status.append(f"resumed at {job['resumed_from']:.0%}")
     return [html.Progress(value=str(job["progress"]), max="1"), html.Small(" · ".join(filter(None, status)))]
+
+
+def waiting(job: Job, stalled: str | None, called: str) -> list[Any]:
+    """A page shows this in place of an active job's result. `called` starts the sentence, as in `The cut`."""
+    state = f"{called} is running." if job["state"] == "running" else f"{called} is waiting for its turn."
+    workbench = html.A("Workbench", href=link("/workbench", probe=job["probe"]))
+    return [
+        ui.note([state, " You can leave this page, or cancel it in the ", workbench, "."], "waiting"),
+        stalled and ui.note(stalled, "error"),
+        *progress(job),
+    ]
 
 
 def _time_left(seconds: float | None) -> str | None:

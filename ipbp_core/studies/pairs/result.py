@@ -1,16 +1,18 @@
-"""What the study of minimal pairs found. It holds no sentence."""
+"""What the study of minimal pairs found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from jaxtyping import Float
 
+from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed, verdict
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
+from ipbp_core.inference.report_card import ReportCard
 from ipbp_core.names import MapOrientation
 from ipbp_core.studies.result import StudyResult, settings_text
 from ipbp_core.tabular import Rows
@@ -66,7 +68,7 @@ class SwitchedOff(Frozen):
 
 
 class ParadigmResult(Frozen):
-    """One file of pairs, with every head on."""
+    """One file of pairs. Its accuracy and margin are those of the scored half, with every head on."""
 
     name: str
     checksum: str
@@ -87,7 +89,9 @@ class PairsStudy(StudyResult):
     study: Literal["pairs"] = "pairs"
     settings: PairsSettings
     accuracy: float
-    """Percent of all scored pairs with a margin above 0, with every head on."""
+    """Percent of the scored halves' pairs with a margin above 0, with every head on."""
+    report_card: ReportCard | None = None
+    """Of both halves, as the study `score` gives it. A study from an earlier release has none."""
     paradigms: tuple[ParadigmResult, ...]
     rows: tuple[SwitchedOff, ...]
     notes: tuple[str, ...]
@@ -95,6 +99,9 @@ class PairsStudy(StudyResult):
     @property
     def extent(self) -> int:
         return sum(each.ranked_on + each.scored_on for each in self.paradigms)
+
+    def as_attached(self) -> Self:
+        return self.model_copy(update={"report_card": self.report_card and self.report_card._without_sentences()})
 
     def _rows(self) -> Rows:
         labels = {each.name: each.label for each in self.paradigms}
@@ -114,14 +121,19 @@ class PairsStudy(StudyResult):
         )
 
     def findings(self) -> list[str]:
-        return [self._basis, *(f"{each.name}: {each.summary}" for each in self.paradigms), *self.notes]
+        card = [self.report_card.summary] if self.report_card else []
+        return [self._basis, *card, *(f"{each.name}: {each.summary}" for each in self.paradigms), *self.notes]
 
     def to_markdown(self) -> str:
         about = (
             f"{self._basis} Accuracy is in percent and margins are in nats. Brackets hold paired 95% bootstrap "
             f"intervals over pairs. Settings: {settings_text(self.settings)}."
         )
-        parts = [f"# Minimal pairs for {markdown_text(self.model.name)}", *map(markdown_text, (about, *self.notes))]
+        parts = [
+            f"# Minimal pairs for {markdown_text(self.model.name)}",
+            *(self.report_card._paragraphs() if self.report_card else ()),
+            *map(markdown_text, (about, *self.notes)),
+        ]
         for paradigm in self.paradigms:
             parts += [f"## {markdown_text(paradigm.name)}", markdown_text(paradigm.summary), self._table(paradigm)]
         return "\n\n".join(parts) + "\n"
@@ -199,7 +211,7 @@ def rows_of(
 
 def summarise(rows: Sequence[SwitchedOff], accuracy: float, pairs: int, label: str) -> str:
     size = min((row.k for row in rows), key=lambda k: abs(k - _TOLD_SIZE))
-    told = [f"The model prefers the good sentence in {accuracy:.0f}% of {pairs:,} pairs."]
+    told = [f"Heads are switched off on {counted(pairs, 'pair')}, of which the model gets {accuracy:.0f}% right."]
     for row in rows:
         if row.k == size and row.ranking != "random":
             beside_random = {

@@ -20,17 +20,18 @@ from ipbp_core.analysis.maps import head_map
 from ipbp_core.analysis.use import UseMap, misfit
 from ipbp_core.attention.language_model import LanguageModel, load_language_model
 from ipbp_core.compute.passes import Accumulator, expect, steps
-from ipbp_core.corpus.minimal_pairs import Paradigm, read_paradigms
-from ipbp_core.declaration import Inputs, Text, one_or_more, option
+from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
+from ipbp_core.declaration import Text, one_or_more, option
 from ipbp_core.errors import InputError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, gate_slopes, margin
-from ipbp_core.inference.minimal_pairs import PromptedPair, prompted_sample, scorable, step_groups
+from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scorable, step_groups
+from ipbp_core.inference.report_card import FileScore, ReportCard, swapped_notes
 from ipbp_core.names import MapOrientation
-from ipbp_core.options import MapOptions, PairCount, PairSideOptions, ProgressOptions, SeedOptions
+from ipbp_core.options import MapOptions, PairCount, PairFileOptions
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -129,15 +130,13 @@ class _Halves:
     paradigm: Paradigm
     label: str
     orders: Orders
+    sample: list[MinimalPair]
+    """The pairs that rank, and then those that are scored."""
     ranking: list[PromptedPair]
     scoring: list[PromptedPair]
 
 
-class PairsOptions(PairSideOptions, MapOptions, SeedOptions, ProgressOptions):
-    pairs: Inputs = option(title="Minimal pairs", names="pairs", flag="FILE", main=True)
-    """BLiMP's JSON Lines, or CSV or TSV with the columns good and bad. Each file is studied by itself.
-
-    A folder or an archive stands for the files in it, in the order of their names."""
+class PairsOptions(MapOptions, PairFileOptions):
     label: Annotated[tuple[Text, ...], BeforeValidator(one_or_more.func, str | list[str])] = option(
         ("nsubj",), main=True
     )
@@ -146,16 +145,13 @@ class PairsOptions(PairSideOptions, MapOptions, SeedOptions, ProgressOptions):
     """Use a random sample of this many pairs from each file. Half rank the heads, and half are scored."""
     sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = option((2, 5, 10, 20), flag="--size")
     """How many heads are switched off. A size beyond the model's heads is left out."""
-    strict: bool = False
-    """Stop at a pair that cannot be scored, which is otherwise skipped with a warning."""
 
 
 def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use."""
     data = subject.probe
     context = subject.context
-    if not (paradigms := read_paradigms(options.pairs, context.settings, options.sides())):
-        raise InputError("No file of pairs was given. Name at least one.")
+    paradigms = [_with_two_halves(each) for each in options.paradigms(context.settings)]
     labels = _label_of_each(options.label, len(paradigms))
     orientation = data.record.table_orientation(options.orientation)
     orders = {label: stored_orders(data, label, orientation) for label in labels}
@@ -168,29 +164,39 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     notes += data.record.notes_on(orientation)
     for note in notes:
         logger.warning(note)
-    notes += [note for paradigm in paradigms for note in paradigm.notes]
+    notes += dict.fromkeys(note for paradigm in paradigms for note in paradigm.notes)
 
     model = load_language_model(subject.source, context, subject.runtime.head_means)
     split = [_halved(each, label, orders[label], model, options) for each, label in zip(paradigms, labels, strict=True)]
     for halves in split:
         conditions = 1 + 2 * len(sizes) * (1 + len(halves.orders))
-        expect(sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
+        expect(2 * sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
     found = [_study(halves, model, sizes, options.seed, progress=context.progress) for halves in split]
-    results = [result for result, _ in found]
-    for result in results:
-        if result.margin_interval and result.margin_interval[1] < 0:
-            notes.append(f"The model prefers the bad sentences of {result.name}. Check which column is which.")
-            logger.warning(notes[-1])
+    results = [result for _, result, _ in found]
+    card = ReportCard.of([score for score, _, _ in found])
+    for note in swapped_notes(card.files):
+        notes.append(note)
+        logger.warning(note)
     return PairsStudy(
         model=model.record,
         settings=PairsSettings(
             orientation=orientation, means=model.means_origin, limit=options.limit, seed=options.seed
         ),
         accuracy=round(sum(x.accuracy * x.scored_on for x in results) / sum(x.scored_on for x in results), 2),
+        report_card=card,
         paradigms=tuple(results),
-        rows=tuple(row for _, rows in found for row in rows),
+        rows=tuple(row for _, _, rows in found for row in rows),
         notes=tuple(notes),
     )
+
+
+def _with_two_halves(paradigm: Paradigm) -> Paradigm:
+    if len(paradigm.pairs) < 2:
+        raise InputError(
+            f"{paradigm.name} has only one pair that can be used, and heads are ranked on some pairs and scored on "
+            "others. Add pairs, or give it to `ipbp pairs score`."
+        )
+    return paradigm
 
 
 def _label_of_each(labels: Sequence[str], files: int) -> list[str]:
@@ -206,15 +212,16 @@ def _sizes(wanted: Sequence[int], heads: int) -> list[int]:
 
 
 def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel, options: PairsOptions) -> _Halves:
-    usable = scorable(paradigm, model, strict=options.strict)
-    prompted = prompted_sample(usable, model, options.limit, options.seed)
+    usable = _with_two_halves(scorable(paradigm, model, strict=options.strict))
+    sample = usable.sample(options.limit, options.seed)
+    prompted = [PromptedPair.of(pair, model) for pair in sample]
     half = len(prompted) // 2
-    return _Halves(usable, label, orders, prompted[:half], prompted[half:])
+    return _Halves(usable, label, orders, sample, prompted[:half], prompted[half:])
 
 
 def _study(
     halves: _Halves, model: LanguageModel, sizes: Sequence[int], seed: int, *, progress: bool
-) -> tuple[ParadigmResult, list[SwitchedOff]]:
+) -> tuple[FileScore, ParadigmResult, list[SwitchedOff]]:
     attribution = attribute_heads(model, halves.ranking, progress=progress)
     by_attribution = attribution.flatten().argsort(descending=True, stable=True).tolist()
     orders: Orders = {"attribution": by_attribution, **halves.orders}
@@ -226,6 +233,9 @@ def _study(
     for _, best in cases:
         conditions += [[best] * len(halves.scoring), [matched_by_layer(best, model, rng) for _ in halves.scoring]]
     margins = margins_with_heads_off(model, halves.scoring, conditions, progress=progress)
+
+    all_on = [*intact_margins(model, halves.ranking, progress=progress), *margins[0]]
+    score = FileScore.of(halves.paradigm, dict(zip(halves.sample, all_on, strict=True)))
 
     bootstrap = Bootstrap(len(halves.scoring), seed)
     intact, *figures = (Figures.of(each, bootstrap) for each in margins)
@@ -245,4 +255,4 @@ def _study(
         attribution=attribution.round(decimals=5).tolist(),
         summary=summarise(rows, float(intact.accuracy[0]), len(halves.scoring), halves.label),
     )
-    return result, rows
+    return score, result, rows

@@ -162,15 +162,14 @@ def test_repeated_pairs_are_kept_once_so_that_none_is_in_both_halves(read, caplo
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "fewer than two different pairs"),
-        ("good,bad\nA cat naps.,A cat nap.\n", "fewer than two different pairs"),
+        ("", "has no pair"),
+        ("good,bad\nA cat naps.,A cat naps.\n", "has no pair"),
         (LINES + '{"sentence_good": "Cats nap."}', "line 3: the bad sentence is missing"),
         (LINES + '{"sentence_good": 1, "sentence_bad": "x"}', "line 3: the good sentence is missing"),
         (LINES + '{"sentence_good": true, "sentence_bad": [1]}', "line 3: the bad sentence is missing"),
         (LINES + '{"sentence_good": "\\ud83d cats", "sentence_bad": "x"}', "line 3: Character 1"),
         ('{"sentence_bad": "Cats naps."}\n' + LINES, "line 1: the good sentence is missing"),
         (f"// My items\n{LINES}", "line 1: it is not one whole JSON object"),
-        ("Owls hunt.\tOwls hunts.\nIn all:\tone\n", "fewer than two .* line 2: .* nothing in common"),
         (LINES[:-9], "line 2: it is not one whole JSON object"),
         ('[{"good": "a", "bad": "b"}, 3]', "item 2: it is not one whole JSON object"),
         (f"{CSV}Yes, it is.,Yes, it are.\n", "line 3: it has 4 columns where 2 were expected"),

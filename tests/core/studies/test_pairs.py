@@ -51,6 +51,12 @@ def test_heads_are_ranked_on_one_half_and_switched_off_on_the_other(language_mod
         assert sorted(head.layer for head in matched.heads) == sorted(head.layer for head in row.heads)
     assert "no usable use map for nsubj" in study.notes[0]
 
+    [whole] = language_model.probe.score_pairs(pairs_file, limit=6, seed=5).files
+    assert study.report_card.files[0].pairs == whole.pairs
+    assert study.report_card.files[0].margins == pytest.approx(whole.margins, abs=1e-3)
+    assert study.findings()[1] == whole.summary
+    assert study.to_markdown().split("\n\n")[1] == whole.summary
+
 
 def test_information_and_use_rank_each_file_by_its_own_label(causal_probe, pairs_file, dev_file, tmp_path):
     causal_probe.save(tmp_path / "copy")
@@ -67,7 +73,11 @@ def test_information_and_use_rank_each_file_by_its_own_label(causal_probe, pairs
         # With every head off, random heads are the same heads, and a paired interval has no width.
         assert rows["mi", 8, None].margin_against_random_interval == pytest.approx((0, 0), abs=1e-4)
         assert np.ptp(rows["mi", 8, None].margin_interval) > 0.1
-    assert not any(good in study.model_dump_json() for good, _ in grammar.pairs(16))
+    probe.attach(study)
+    probe.save(tmp_path / "copy", overwrite=True)
+    stored = (tmp_path / "copy" / "pairs.study.json").read_text()
+    assert not any(good in stored for good, _ in grammar.pairs(16))
+    assert probe.pairs_study().report_card.files[0].margins == study.report_card.files[0].margins
 
 
 def test_a_use_map_that_numbers_the_layers_in_another_way_gives_no_order(language_model):
@@ -144,7 +154,7 @@ def test_wrong_options_are_refused(causal_probe, pairs_file, options, message):
 def test_a_file_whose_columns_seem_swapped_gets_a_note(causal_probe, tmp_path):
     """Whatever a model's weights, it finds a sentence likelier than that sentence with more words after it."""
     for order, noted in (("{0}\t{0} and then some more .\n", False), ("{0} and then some more .\t{0}\n", True)):
-        (path := tmp_path / "pairs.tsv").write_text("".join(order.format(good) for good, _ in grammar.pairs(6)))
+        (path := tmp_path / "pairs.tsv").write_text("".join(order.format(good) for good, _ in grammar.pairs(8)))
         assert ("which column is which" in causal_probe.study_pairs(path, sizes=[1]).notes[-1]) == noted
 
 

@@ -13,13 +13,10 @@ from ipbp_dashboard.ui import studies
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import orientation_name
 from ipbp_dashboard.ui.explanations import explained
+from ipbp_dashboard.ui.report_card import ABOUT_PAIRS, failures
 from ipbp_dashboard.ui.wording import counted
 
 _TITLE = "Switching heads off on minimal pairs"
-_PAIRS = (
-    "A minimal pair is a good sentence and a bad one that barely differ. Its margin is log p(good) − log p(bad), and "
-    "accuracy is the percent of pairs with a margin above 0."
-)
 _MEANS = {
     "treebank": "the probe’s treebank",
     "samples": "a few sample sentences",
@@ -33,16 +30,21 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
     study = studies.find(api.pairs_study, source)
     if not study:
         start = html.A("Run one in the Workbench", href=link("/workbench", probe=record["id"], kind="pairs"))
-        missing = ui.note(["This probe has no study of minimal pairs yet. ", start, ", on a file of pairs."])
-        return [ui.card(_TITLE, _PAIRS, missing)]
+        make = html.A("make pairs from a treebank", href=link("/pairs", probe=record["id"]))
+        missing = ui.note(["This probe has no study of minimal pairs yet. ", start, ", or first ", make, "."])
+        return [ui.card(_TITLE, ABOUT_PAIRS, missing)]
     files = [each["name"] for each in study["paradigms"]]
     card = ui.card(
         _TITLE,
-        f"{_PAIRS} Each panel shows what is left as heads are switched off in one order, with 95% intervals.",
+        ABOUT_PAIRS,
         ui.toolbar(
             ui.dropdown("curves-file", "File of pairs", files, query.choice("file", files), 400),
             ui.segmented("curves-measure", "Chart shows", _MEASURES, query.choice("measure", _MEASURES)),
         ),
+        html.P(id="curves-verdict", className="verdict", hidden=not study.get("report_card")),
+        html.Div(id="curves-failures"),
+        html.H3("What is left as heads are switched off"),
+        html.P("Each panel switches them off in one order. The bands are 95% intervals.", className="caption"),
         html.P(id="curves-summary", className="finding"),
         ui.busy(ui.graph("curves-chart", 360)),
         html.P(id="curves-about", className="footnote"),
@@ -55,6 +57,8 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
 def register(app: Dash, api: Api) -> None:
     @app.callback(
         ui.settings_output("curves"),
+        Output("curves-verdict", "children"),
+        Output("curves-failures", "children"),
         Output("curves-summary", "children"),
         Output("curves-chart", "figure"),
         Output("curves-about", "children"),
@@ -74,4 +78,7 @@ def register(app: Dash, api: Api) -> None:
             f"over {_MEANS[study['settings'].get('means', 'pairs')]}. The dotted line is chance."
         )
         exported = made_with(figure, job=source["job"], **settings, **study["settings"])
-        return settings, explained(paradigm["summary"]), exported, explained(about)
+        card = study.get("report_card")
+        score = next((each for each in card["files"] if each["name"] == file), None) if card else None
+        first = (explained(score["summary"]), failures(score, source["probe"])) if score else (None, None)
+        return settings, *first, explained(paradigm["summary"]), exported, explained(about)

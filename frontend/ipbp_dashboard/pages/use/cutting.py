@@ -9,7 +9,7 @@ from ipbp_dashboard.api.types import Cell, Job, UseOrder
 from ipbp_dashboard.pages.use.cell import describe_cut, find_checked
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.jobs import is_active, progress
+from ipbp_dashboard.ui.jobs import is_active, waiting
 from ipbp_dashboard.ui.wording import counted
 
 _LIMITS = {"50": "Up to 50", "100": "Up to 100", "200": "Up to 200", "500": "Up to 500", "1000": "Up to 1,000"}
@@ -82,7 +82,7 @@ def register(app: Dash, api: Api) -> None:
         if not job:
             return None, True
         if is_active(job):
-            return _waiting(job, listing["stalled"]), False
+            return waiting(job, listing["stalled"], "The cut"), False
         return _outcome(api, job, probe, cell), True
 
 
@@ -92,16 +92,6 @@ def _latest_job(jobs: list[Job], probe: str, cell: Cell) -> Job | None:
         if order["kind"] == "use" and job["probe"] == probe and cell in order.get("cells", []):
             return job
     return None
-
-
-def _waiting(job: Job, stalled: str | None) -> list[Any]:
-    state = "The cut is running." if job["state"] == "running" else "The cut is waiting for its turn."
-    workbench = html.A("Workbench", href=link("/workbench", probe=job["probe"]))
-    return [
-        ui.note([state, " You can leave this page, or cancel it in the ", workbench, "."], "waiting"),
-        stalled and ui.note(stalled, "error"),
-        *progress(job),
-    ]
 
 
 def _outcome(api: Api, job: Job, probe: str, cell: Cell) -> Any:

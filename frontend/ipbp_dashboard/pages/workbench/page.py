@@ -11,7 +11,7 @@ from ipbp_dashboard.pages.workbench import files, jobs, probes
 from ipbp_dashboard.pages.workbench.form import card as form
 from ipbp_dashboard.pages.workbench.form.schema import title_of
 from ipbp_dashboard.ui import components as ui
-from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.jobs import is_active
 
 PATH = "/workbench"
@@ -35,9 +35,17 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
     pair_card = ui.card(
         "Minimal pairs",
         "Each pair is a good sentence and a bad one. Give CSV or TSV with the columns good and bad, or BLiMP’s JSON "
-        "Lines, or a zip of such files.",
-        html.Button("Upload a file of pairs", className="button writing", **ui.data_attributes(upload="pairs")),
+        "Lines, or a zip of such files. For another layout, give each column’s name or number, or odd and even for "
+        "lines that take turns.",
+        html.Div(
+            ui.toolbar(
+                *(ui.text_box(f"work-pairs-{x}", x.title(), "", 100, "automatic") for x in ("good", "bad")),
+                html.Button("Upload a file of pairs", className="button", **ui.data_attributes(upload="pairs")),
+            ),
+            className="uploading writing",
+        ),
         *listing("pairs"),
+        html.A("Make pairs from a treebank →", href=link("/pairs", probe=probe), className="onward"),
     )
     text_card = ui.card(
         "Texts",
