@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
@@ -20,6 +20,7 @@ from ipbp_core.declaration import option
 from ipbp_core.errors import InputError, IpbpError
 from ipbp_core.names import DEFAULT_PROBE, ShapeName
 from ipbp_core.options import (
+    AskOptions,
     CompareOptions,
     DeviceOptions,
     EvaluateOptions,
@@ -47,6 +48,8 @@ app.add_typer(studies.app, name="study")
 app.add_typer(pairs.app, name="pairs")
 app.add_typer(treebanks.app, name="treebank")
 logger = logging.getLogger(__name__)
+
+Format = TypeVar("Format", bound=str)
 
 
 class _WhichProbe(LoadOptions):
@@ -154,19 +157,42 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Set two or more probes side by side: their maps, best heads and accuracy."""
-    if as_json and output not in (None, "json"):
-        raise InputError(f"Give --json or --format {output}, and not both.")
+    output = _one_format(output, as_json)
     if "table" in given and output != "csv":
         raise InputError("--table says which table a CSV holds. Add --format csv.")
     from ipbp_cli.reports import print_comparison
 
     result = ipbp_core.compare_probes(probes, **given)
-    if as_json or output == "json":
+    if output == "json":
         print(result.model_dump_json(indent=2))
     elif output in (None, "text"):
         print_comparison(result)
     else:
         print(getattr(result, f"to_{output}")().rstrip("\n"))
+
+
+@app.command()
+@with_flags(AskOptions, _WhichProbe)
+def ask(
+    given: Given,
+    output: Annotated[
+        Literal["markdown", "csv", "svg", "json"] | None,
+        typer.Option("--format", help="What to print.", show_default="markdown"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the heads that link the pairs of words that a pattern names."""
+    output = _one_format(output, as_json) or "markdown"
+    options = AskOptions.among(AskOptions.checked(**AskOptions.among(given)))
+    from ipbp_cli.reports import pointed_to, printable
+    from ipbp_core.corpus.pattern import PatternError
+
+    try:
+        answer = _open_probe(given).ask(progress=True, **options)
+    except PatternError as error:
+        raise InputError(pointed_to(error, given["pattern" if error.spot.called == "pattern" else "against"])) from None
+    text = answer.model_dump_json(indent=2) if output == "json" else getattr(answer, f"to_{output}")()
+    print(*map(printable if output == "markdown" else str, text.rstrip("\n").split("\n")), sep="\n")
 
 
 @app.command("check-device")
@@ -228,6 +254,12 @@ def report(
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another file for --out.") from None
     print(f"Wrote {out}. It opens in any browser, with no server.", file=sys.stderr)
+
+
+def _one_format(output: Format | None, as_json: bool) -> Format | Literal["json"] | None:
+    if as_json and output not in (None, "json"):
+        raise InputError(f"Give --json or --format {output}, and not both.")
+    return "json" if as_json else output
 
 
 def _check_report_file(out: Path, *, overwrite: bool) -> None:

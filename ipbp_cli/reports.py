@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
+from ipbp_core.corpus.pattern import PatternError
 from ipbp_core.corpus.report import TreebankReport
 from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
@@ -110,6 +112,13 @@ def print_report(report: TreebankReport) -> None:
         for each in remarks:
             place = f"{kind}, line {each.line}" if each.line else kind
             print(f"{place}: {printable(each.message)}")
+
+
+def pointed_to(error: PatternError, pattern: str) -> str:
+    """The message, with the pattern's line and a pointer under the mistake."""
+    _, line, column, text = error.spot
+    shown = printable(pattern.split("\n")[line - 1])
+    return f"{error}\n    {shown}\n    {' ' * cell_len(shown[: column - 1])}{'^' * max(1, cell_len(text))}"
 
 
 def printable(text: str) -> str:

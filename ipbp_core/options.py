@@ -38,6 +38,11 @@ Layers = Annotated[tuple[int, ...], BeforeValidator(read_layers, str | list[int 
 Revision = Annotated[str, Field(max_length=250, pattern=f"^{REVISION}$")]
 ComparedTable = Literal["summary", "maps", "depth", "differences"]
 _Side = Annotated[Text, BeforeValidator(str)]
+PatternText = Annotated[str, Field(max_length=10_000)]
+PatternNames = Annotated[
+    Text, BeforeValidator(lambda x: ",".join(map(str, x)) if isinstance(x, list | tuple) else x, str | list[str])
+]
+_HeadName = Annotated[str, BeforeValidator(lambda given: str(Head.read(given)), str | Head)]
 PairCount = Annotated[int, Field(ge=2, lt=2**32)]
 
 
@@ -205,6 +210,40 @@ class SeedOptions(Options):
 class SampleOptions(SeedOptions, TreebankOptions):
     limit: Count | None = option(None, "Sentences", main=True, blank="all")
     """Use a random sample of this many sentences."""
+
+
+class AskOptions(SampleOptions):
+    treebank: Inputs | None = option(None, names="treebank", flag="TREEBANK", main=True)
+    """The gold trees to search.
+
+    Give CoNLL-U files, or treebanks' folders or archives. Python also takes sentences in memory."""
+    pattern: PatternText | None = option(None, example="pattern { V -[obj]-> O }", main=True, blank="none")
+    """What to look for in the trees, in the syntax of Grew-match."""
+    pair: PatternNames | None = option(None, example="O,V", main=True, blank="its first two")
+    """The two words of the pattern that are asked about."""
+    against: PatternText | None = option(None, blank="look-alikes")
+    """A second pattern with the same two names, whose pairs the first one's are told from."""
+    marked: Place | None = option(None, "Or marked sentences", names="text", blank="none")
+    """In place of a treebank and a pattern, a file of sentences that each have two words in square brackets.
+
+    Python also takes a list of such sentences."""
+    orientation: MapOrientation | None = option(None, blank="either, or visible if causal")
+    """Which way a head looks. `original` is from the pair's first word to its second, `transposed` is the other way,
+    and `either` takes whichever tells more. A causal model has only `visible`, from the later word to the earlier."""
+    head: _HeadName | None = option(None, example="7.9", blank="the best")
+    """The head whose densities and highest and lowest pairs are given."""
+
+    @model_validator(mode="after")
+    def _one_way_to_ask(self) -> Self:
+        if self.marked is None and (self.treebank is None or self.pattern is None):
+            raise InputError("Give a treebank and a `pattern`, or else a file of `marked` sentences.")
+        others = (self.treebank, self.pattern, self.pair, self.against, self.limit)
+        if self.marked is not None and any(each is not None for each in others):
+            raise InputError(
+                "`marked` sentences take no treebank, `pattern`, `pair`, `against` or `limit`. To compare two sets of "
+                "them, give the file a second column."
+            )
+        return self
 
 
 class HeldOutOptions(SampleOptions):

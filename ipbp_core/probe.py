@@ -14,7 +14,7 @@ from ipbp_core.analysis.comparison.result import Comparison
 from ipbp_core.analysis.head_profile import HeadProfile, head_profile
 from ipbp_core.analysis.overview import Overview, survey
 from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used
-from ipbp_core.compute.devices import Context, methods_with_own_defaults, own_defaults
+from ipbp_core.compute.devices import Context, choose_precision, methods_with_own_defaults, own_defaults
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.minimal_pairs import Pairs
@@ -37,6 +37,7 @@ from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
 from ipbp_core.names import DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName
 from ipbp_core.options import (
+    AskOptions,
     CompareOptions,
     EvaluateOptions,
     HeadOptions,
@@ -53,6 +54,8 @@ from ipbp_core.options import (
     TreeOptions,
 )
 from ipbp_core.pooling.method import Method
+from ipbp_core.questions.question import Question
+from ipbp_core.questions.results import Answer
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import catalog, codec
@@ -228,6 +231,21 @@ class Probe(Tabular):
         """How far each label's `binary` information agrees, over the heads, with the attached use map."""
         information = self.mutual_information("binary", normalized=False, orientation=options.orientation)
         return read_against_used(information, self.use_study())
+
+    @with_keywords("treebank", "pattern", "pair")
+    def ask(self, options: AskOptions) -> Answer:
+        """How well each head tells the pairs of words that a pattern finds from their look-alikes, or from others.
+
+        The model reads a treebank once. Its scores are kept in `IPBP_HOME/cache`, so further questions are quick.
+        """
+        question: Question = self.question(**dict(options))
+        return question.answer()
+
+    @with_keywords("treebank", "pattern", "pair")
+    def question(self, options: AskOptions) -> Question:
+        """The first half of `ask`, which needs no model. Its `preview()` counts and shows the pairs."""
+        precision = choose_precision(self._precision, self._settings)
+        return Question(self.id, self._runtime, precision, self._languages(None), options)
 
     def study(self, name: str, **options: Any) -> StudyResult:
         """Run a study on this probe, with that study's options. `attach` keeps the result with the probe."""

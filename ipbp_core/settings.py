@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     """The most pieces in a sentence. The model's own limit applies too."""
     max_file_bytes: PositiveInt = 500_000_000
     """The largest file or upload, once unpacked. A JSON file in a probe's archive may take a twentieth of this."""
+    max_cache_bytes: PositiveInt = 4_000_000_000
+    """The most that `IPBP_HOME/cache` holds of the scores that questions are answered from. You may delete it."""
     ud_address: str = "https://github.com/UniversalDependencies"
     """Where treebanks of Universal Dependencies are fetched from."""
     wordnet: Path = Path("/usr/share/wordnet")

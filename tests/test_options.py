@@ -61,7 +61,13 @@ def test_a_toy_fit_option_needs_only_its_declaration_and_its_logic(own_home, tin
 
 @pytest.mark.parametrize(
     ("name", "function"),
-    [("fit", Probe.fit), ("evaluate", Probe.inspect), ("parse", Probe.parse_file), ("sweep", ipbp_core.sweep)],
+    [
+        ("fit", Probe.fit),
+        ("ask", Probe.ask),
+        ("evaluate", Probe.inspect),
+        ("parse", Probe.parse_file),
+        ("sweep", ipbp_core.sweep),
+    ],
 )
 def test_python_the_command_and_a_job_have_the_same_options_and_defaults(name, function):
     fields = client().get("/openapi.json").json()["components"]["schemas"][f"{name.title()}Order"]["properties"]

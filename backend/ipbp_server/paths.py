@@ -5,7 +5,8 @@ API_ROOT = "/api/v1"
 _UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes", "pairs", "texts")}
 _DOWNLOADS = ("/archive", "/report", "/trees")
 _ONLY_ANSWERING = {
-    f"{API_ROOT}/{name}" for name in ("parse", "scores", "explain", "mask", "draw", "intervene", "attribute")
+    f"{API_ROOT}/{name}"
+    for name in ("ask", "matches", "parse", "scores", "explain", "mask", "draw", "intervene", "attribute")
 }
 
 

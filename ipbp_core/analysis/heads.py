@@ -255,7 +255,7 @@ def mutual_information(
         selected=[[list(Head.at(place, model)) for place in row.nonzero()[:, 0].tolist()] for row in votes],
         selected_by=pooling,
         orientation=found.orientation,
-        best=[_best(found, other, row, model) for row in rows],
+        best=[best_heads(found, other, row, model) for row in rows],
         ties=None
         if found.errors is None
         else tuple(None if x is None else int(x.sum()) - 1 for x in map(found.tied, rows)),
@@ -304,7 +304,9 @@ def _beside(data: ProbeData, measure: MeasureName, found: HeadMap) -> MeasureNam
     return "binary" if measure in offered else next((name for name in offered if name in kept), None)
 
 
-def _best(found: HeadMap, other: HeadMap | None, row: int, model: ModelRecord) -> list[RankedHead]:
+def best_heads(
+    found: HeadMap, other: HeadMap | None, row: int, model: ModelRecord, most: int | None = _BEST
+) -> list[RankedHead]:
     beside = other.shown[row] if other and other.row(found.labels[row]) is not None else None
     known = row not in found.lacking
     tied = found.tied(row)
@@ -317,7 +319,7 @@ def _best(found: HeadMap, other: HeadMap | None, row: int, model: ModelRecord) -
             tied=None if tied is None else bool(tied[place]),
             direction=found.direction(row, place) if known else None,
         )
-        for place in found.ranked(row)[:_BEST]
+        for place in found.ranked(row)[:most]
     ]
 
 

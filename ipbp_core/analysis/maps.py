@@ -236,6 +236,10 @@ def _notes_on_treebanks(record: ProbeRecord, name: MeasureName, treebank: str | 
 def caution_on_errors(record: ProbeRecord, found: HeadMap) -> str | None:
     if found.errors is None or not (in_runs := _named(record.in_runs, found.treebank)):
         return None
+    return in_runs_caution(in_runs)
+
+
+def in_runs_caution(in_runs: str) -> str:
     return (
         f"Too few documents are marked in {in_runs}, so intervals and ties rest on runs of neighbouring sentences. The "
         "intervals are too narrow if the sentences of one text lie far apart in the file."

@@ -292,7 +292,6 @@ class _Search:
 
     def _holds(self, relation: Relation, first: Places, second: Places) -> Bool[np.ndarray, " row"]:
         trees = self._trees
-        holds: np.ndarray
         if isinstance(relation, Distance):
             distance = second - first if relation.signed else abs(second - first)
             holds = (relation.least <= distance) & (distance <= relation.most)
@@ -312,7 +311,7 @@ class _Search:
                 codes = {value: code for code, value in enumerate(one.values)}
                 equal = one.codes[first] == np.array([codes.get(x, -1) for x in other.values])[other.codes[second]]
             holds = (one.codes[first] > 0) & (other.codes[second] > 0) & (equal != relation.negated)
-        return holds
+        return np.asarray(holds)
 
     def _fitting(self, node: Node, *, needed: bool) -> Bool[np.ndarray, " place"]:
         trees = self._trees
@@ -329,14 +328,13 @@ class _Search:
             lack = PatternError(condition.spot, self._no_feature(condition.feature))
             self._lacks(lack, needed=needed and bool(condition.values or not condition.negated))
         if not condition.values:
-            return (present != condition.negated)[column.codes]
+            return np.take(present != condition.negated, column.codes)
         named = [self._named(value, column.values) & present for value in condition.values]
         for value, found in zip(condition.values, named, strict=True):
             if present.any() and not found.any():
                 lack = PatternError(value.spot, self._no_value(condition.feature, value, column))
                 self._lacks(lack, needed=needed and not condition.negated and not np.any(named))
-        meeting: np.ndarray = present & (np.any(named, axis=0) != condition.negated)
-        return meeting[column.codes]
+        return np.take(present & (np.any(named, axis=0) != condition.negated), column.codes)
 
     def _named(self, value: Value, values: Sequence[str]) -> Bool[np.ndarray, " value"]:
         if value.expression is None:

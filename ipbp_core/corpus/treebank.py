@@ -185,11 +185,14 @@ def sample_treebank() -> Treebank:
         return parse_treebank(TextFile(stream, path.name, None))
 
 
-def parse_treebank(file: TextFile | GivenBlocks, *, strict: bool = False) -> Treebank:
+def parse_treebank(file: TextFile | GivenBlocks, *, strict: bool = False, quiet: bool = False) -> Treebank:
+    """Its warnings can quote the file. With `quiet` there are none."""
     reading = Reading(file, strict=strict)
     usable = tuple(_example(gold, file.name) for gold in reading.annotated())
-    reading.warn_of_repairs()
-    report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)
+    if not quiet:
+        reading.warn_of_repairs()
+    if strict or not quiet:
+        report_skipped(list(map(reading.named, reading.faults)), reading.skipped, strict=strict)
     return Treebank(file.name, usable, reading.skipped)
 
 

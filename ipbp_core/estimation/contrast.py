@@ -1,6 +1,7 @@
 """Two sets of word pairs, and how well each head tells them apart. The second set may be matched to the first."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from jaxtyping import Bool, Float, Int, UInt8
 from torch import Tensor
 
 from ipbp_core.corpus.groups import GROUPS
-from ipbp_core.corpus.treebank import Example
+from ipbp_core.corpus.treebank import Example, kept_apart
 from ipbp_core.estimation.densities import convolved
 from ipbp_core.estimation.information import Information, one_against_rest
 from ipbp_core.estimation.measures import Measure, bandwidth_of, counted, jackknife, left_out, noise_of, shuffled
-from ipbp_core.estimation.targets import upos_of
+from ipbp_core.estimation.targets import UNTAGGED, upos_of
 
 _DRAWN_FOR_EACH = 2
 _STANDS_FOR = 2
@@ -40,6 +41,12 @@ class PairIndex:
     def sentences(self, numbers: Int[np.ndarray, " pair"]) -> Int[np.ndarray, " pair"]:
         return np.searchsorted(self.starts, numbers, side="right") - 1
 
+    def places(self, numbers: Int[np.ndarray, " pair"]) -> Int[np.ndarray, "pair 3"]:
+        """The inverse of `numbers`."""
+        sentences = self.sentences(numbers)
+        words, others = np.divmod(numbers - self.starts[sentences], self._places[sentences])
+        return np.stack([sentences, words + 1, others], 1)
+
 
 class PairSet(NamedTuple):
     numbers: Int[np.ndarray, " pair"]
@@ -54,12 +61,22 @@ class Contrast(NamedTuple):
     second: PairSet
 
 
+def owners_of(examples: Sequence[Example]) -> Int[np.ndarray, " sentence"]:
+    """Each sentence's treebank, numbered in the order of their names."""
+    apart = kept_apart(examples)
+    owners = np.zeros(len(examples), np.int64)
+    for owner, name in enumerate(sorted(apart)):
+        owners[apart[name]] = owner
+    return owners
+
+
 class LookAlikes:
     """The pairs that are no arc in either direction, by their kind: their treebank, two UPOS tags and signed offset."""
 
     def __init__(self, examples: Sequence[Example], treebanks: Int[np.ndarray, " sentence"]) -> None:
         tags = [[_ROOT_TAG, *upos_of(each)] for each in examples]
         codes = {tag: code for code, tag in enumerate(sorted(set().union(*tags)))}
+        self.untagged = codes.keys() == {_ROOT_TAG, UNTAGGED}
         kinds, unrelated = [], []
         for example, own, treebank in zip(examples, tags, treebanks, strict=True):
             coded = np.array([codes[tag] for tag in own])
@@ -73,6 +90,12 @@ class LookAlikes:
         offered = np.concatenate(unrelated).nonzero()[0]
         self._offered = offered[np.argsort(self._kinds[offered], kind="stable")]
         self._offered_kinds = self._kinds[self._offered]
+
+    def apart_from(self, pairs: Int[np.ndarray, " pair"]) -> "LookAlikes":
+        """These, less some pairs. A pair that is asked about may be no arc, and must not stand for its own kind."""
+        rest, kept = copy(self), ~np.isin(self._offered, pairs, kind="table")
+        rest._offered, rest._offered_kinds = self._offered[kept], self._offered_kinds[kept]
+        return rest
 
     def matched(self, pairs: Int[np.ndarray, " pair"], random: np.random.Generator) -> Contrast:
         """Up to two look-alikes for each pair, weighted so that both sets have the same mix of kinds.
@@ -119,8 +142,7 @@ def divergence(
         counts = torch.stack([side.counts(slice(start, start + _BLOCK_HEADS)) for side in (first, second)], 1)
         whole = counts.sum(0)
         sizes = whole[:, 0].sum(-1)
-        # With one kernel for both, sets that score alike have densities that are alike.
-        bandwidth = bandwidth_of(whole).square().mean(0, keepdim=True).sqrt()
+        bandwidth = _shared_bandwidth(whole)
         measure = jackknife(_evenly(left_out(counts, bandwidth)), filled)
         if random:
             noise = torch.zeros(1)
@@ -129,6 +151,18 @@ def divergence(
             measure = replace(measure, noise=noise)
         blocks.append(measure)
     return Measure.by_heads(blocks)
+
+
+def densities(first: Side, second: Side, head: int) -> Float[Tensor, "side bin"]:
+    """The share of each set in each bin, as `divergence` smooths them for one head."""
+    counts = torch.stack([side.counts(slice(head, head + 1)).sum(0) for side in (first, second)])
+    smoothed = convolved(counts, _shared_bandwidth(counts))[:, 0]
+    return smoothed / smoothed.sum(1, keepdim=True)
+
+
+def _shared_bandwidth(counts: Float[Tensor, "side head bin"]) -> Float[Tensor, "1 head"]:
+    """With one kernel for both, sets that score alike have densities that are alike."""
+    return bandwidth_of(counts).square().mean(0, keepdim=True).sqrt()
 
 
 def _evenly(counts: Float[Tensor, "copy side head bin"]) -> Information:

@@ -17,7 +17,7 @@ from ipbp_core.compute.devices import block_scale
 from ipbp_core.compute.passes import Additive, State
 from ipbp_core.corpus.groups import GROUPS, Grouping, deal
 from ipbp_core.corpus.treebank import Example, kept_apart
-from ipbp_core.estimation.contrast import Contrast, LookAlikes, PairIndex, PairSet, Side, divergence
+from ipbp_core.estimation.contrast import Contrast, LookAlikes, PairIndex, PairSet, Side, divergence, owners_of
 from ipbp_core.estimation.densities import Grid, convolved
 from ipbp_core.estimation.information import Information, mixed, one_against_rest, overall_information
 from ipbp_core.estimation.measures import (
@@ -70,10 +70,7 @@ class Layout:
 
     @classmethod
     def of(cls, examples: Sequence[Example], labels: Sequence[str], seed: int) -> "Layout":
-        apart = kept_apart(examples)
-        owners = np.zeros(len(examples), np.int64)
-        for owner, name in enumerate(sorted(apart)):
-            owners[apart[name]] = owner
+        apart, owners = kept_apart(examples), owners_of(examples)
         sizes = [len(example.words) for example in examples]
         first_arcs = np.cumsum([0, *sizes])
         sentences = np.repeat(np.arange(len(examples)), sizes)

@@ -73,6 +73,11 @@ def coarse_bins(grid: Grid, scores: Float[Tensor, "pair head"]) -> UInt8[Tensor,
     return grid.positions(scores).mul_(COARSE_BINS / BINS).clamp_(0, COARSE_BINS - 1).to(torch.uint8)
 
 
+def coarse_points(grid: Grid, head: int) -> Float[Tensor, " bin"]:
+    """The score in the middle of each of those bins."""
+    return grid.low[head].double() + grid.step[head].double() * (torch.arange(COARSE_BINS) + 0.5) * BINS / COARSE_BINS
+
+
 def counted(
     bins: UInt8[Tensor, "pair head"], cells: Int[Tensor, " pair"], size: int, weights: Tensor | None = None
 ) -> Float[Tensor, "cell head bin"]:

@@ -43,6 +43,7 @@ def draw_heatmap(
     high: float | None = None,
     layer_numbers: Sequence[int] | None = None,
     directions: Sequence[Sequence[Sequence[str]]] | None = None,
+    dotted: str = _DOT_KEY,
 ) -> Drawing:
     """`[label][layer][head]`. A `difference` is drawn on a scale with 0 in the middle.
 
@@ -64,7 +65,7 @@ def draw_heatmap(
         marked = (np.reshape(directions, table.shape) == "transposed") & ~np.isnan(table)
         parts += _dots(left, cell, marked, table / high)
         parts.append(f'<circle cx="{left + 3}" cy="{floor + 44}" r="{_DOT}" fill="{INK}"/>')
-        parts.append(small_text(left + 12, floor + 48, _DOT_KEY, "start"))
+        parts.append(small_text(left + 12, floor + 48, dotted, "start"))
     return Drawing("".join(parts), left + _WIDTH + MARGIN, floor + 70)
 
 

@@ -327,12 +327,12 @@ class TreebankStore(Shelf[StoredTreebank]):
         found, unreadable = self._all()
         return TreebankList(treebanks=found, unreadable=unreadable)
 
-    def read(self, treebank_id: str, *, strict: bool = False) -> Treebank:
+    def read(self, treebank_id: str, *, strict: bool = False, quiet: bool = False) -> Treebank:
         """The treebank under the name that it was uploaded with, which messages then use."""
         if not self._is_whole(about := self.get(treebank_id)):
             raise self._damaged(treebank_id, self._text_file)
         with self._open(treebank_id) as stream:
-            return parse_treebank(TextFile(stream, about.name, None), strict=strict)
+            return parse_treebank(TextFile(stream, about.name, None), strict=strict, quiet=quiet)
 
     def _is_whole(self, about: StoredTreebank) -> bool:
         with suppress(OSError, StorageError), self._open(about.id) as stream:

@@ -49,9 +49,9 @@ def test_every_option_has_a_field_with_its_help_and_its_own_title(kinds):
 def test_an_untouched_form_leaves_every_default_to_the_server(kinds):
     for kind, schema in kinds.items():
         needed = {"fit": "model=m", "sweep": "run=/r", "baselines": "held_out=second", "controls": "held_out=second"}
-        order = filled(schema, needed.get(kind, "")).order("p")
+        order = filled(schema, (needed | {"ask": "marked=first"}).get(kind, "")).order("p")
         read_order(order)
-        assert order.keys() - {"probe", "run", "held_out"} == set(schema["required"]) - {"probe"}, kind
+        assert order.keys() - {"probe", "run", "held_out", "marked"} == set(schema["required"]) - {"probe"}, kind
 
 
 def test_a_job_that_learns_from_a_treebank_opens_on_its_train_file(kinds):

@@ -46,6 +46,9 @@ def with_real_names(case, server):
             case.body = {name: value for name, value in case.body.items() if name != "text"} | {"words": WORDS}
     if isinstance(case.body, dict) and case.path.split("/")[3] in ("intervene", "attribute"):
         case.body["probe"] = "causal"
+    if isinstance(case.body, dict) and case.path.split("/")[3] in ("ask", "matches"):
+        case.body |= {"probe": "studied", "treebank": "trees", "marked": None}
+        case.body["pattern"] = case.body.get("pattern") or "pattern { A -> B }"
     for name, real in (("label", "obj"), ("relation", "obj")):
         if name in (case.query or ()):
             case.query[name] = real

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, create_model, model_validator
 
 from ipbp_core.declaration import Text, hints_of, option
 from ipbp_core.options import (
+    AskOptions,
     EvaluateOptions,
     ModelFitOptions,
     MovedModelOptions,
@@ -90,6 +91,14 @@ class ParseOrder(_OnProbe, TreeOptions, TextOptions):
     """An uploaded text's id."""
 
 
+class AskOrder(_OnProbe, AskOptions):
+    """Let the model read a treebank, and answer a question about it. Further questions then need no job."""
+
+    model_config = _titled("Ask a question")
+
+    kind: Literal["ask"]
+
+
 class SweepOrder(Order, SweepOptions):
     """Fit a probe on every checkpoint of a run. An order that differs only in its checkpoints adds to that sweep."""
 
@@ -141,6 +150,7 @@ ORDERS: dict[str, type[Order]] = {
     "fit": FitOrder,
     "evaluate": EvaluateOrder,
     "parse": ParseOrder,
+    "ask": AskOrder,
     "sweep": SweepOrder,
     **{name: _order_of(study) for name, study in STUDIES.items()},
 }

@@ -49,6 +49,12 @@ class JobQueue:
         self.runner.wake()
         return job
 
+    def submit_once(self, order: Order) -> Job:
+        """The same order is not taken again while its job is waiting or running."""
+        with self._lock:
+            same = (job for job in self.store.active() if job.request == order.model_dump(mode="json"))
+            return next(same, None) or self.submit(order)
+
     def _needed(self, order: Order) -> list[Path]:
         """The folders of what the order names. Each must be there, and be readable."""
         settings = self._settings

@@ -25,6 +25,7 @@ from ipbp_core.studies.stored import attach_in_place
 from ipbp_core.studies.table import STUDIES
 from ipbp_core.sweeps.run import SweepPlan, run_sweep
 from ipbp_server.jobs.orders import (
+    AskOrder,
     EvaluateOrder,
     FitOrder,
     Order,
@@ -36,6 +37,7 @@ from ipbp_server.jobs.orders import (
 )
 from ipbp_server.jobs.store import Job, JobStore
 from ipbp_server.library import open_probe
+from ipbp_server.questions import question_of
 from ipbp_server.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
@@ -59,6 +61,8 @@ def perform(store: JobStore, job: Job, settings: ServerSettings) -> None:
         _evaluate(order, probe, result, settings)
     elif isinstance(order, ParseOrder) and probe:
         _parse(order, probe, result, settings)
+    elif isinstance(order, AskOrder) and probe:
+        _keep(question_of(order, probe, settings).answer(), result)
     with store.finishing(job.id, job.probe, probe.fit_id if probe else None):
         pass
 

@@ -17,6 +17,7 @@ from ipbp_core.inference.evaluation import Evaluation
 from ipbp_core.inference.inspection import ErrorName, Found, Inspection, StrongPair
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions
+from ipbp_core.questions.results import Answer
 from ipbp_core.record import TreebankRecord
 from ipbp_core.store import catalog
 from ipbp_core.store.migrations import migrate_inspection, migrate_sweep
@@ -33,10 +34,11 @@ from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.studies import Format, Rank
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404, 409, 422, 507))
-Kept = Inspection | Sweep | StudyResult
+Kept = Inspection | Answer | Sweep | StudyResult
 _RESULTS: dict[str, type[Kept]] = {
     "fit": Inspection,
     "evaluate": Inspection,
+    "ask": Answer,
     "sweep": Sweep,
     **{name: kind.result for name, kind in STUDIES.items()},
 }
@@ -94,7 +96,7 @@ Result = Annotated[Kept, Depends(_result)]
 
 def _inspection(result: Result) -> Inspection:
     if not isinstance(result, Inspection):
-        raise InputError("A study or a sweep keeps no sentences. Name a fit or an evaluation.")
+        raise InputError("A study or a sweep keeps no sentences to search. Name a fit or an evaluation.")
     return result
 
 
@@ -102,7 +104,10 @@ Inspected = Annotated[Inspection, Depends(_inspection)]
 
 
 @router.post(
-    "", status_code=202, summary="Start a fit, evaluation, parse, study or sweep", responses=documented(400, 413, 503)
+    "",
+    status_code=202,
+    summary="Start a fit, evaluation, parse, question, study or sweep",
+    responses=documented(400, 413, 503),
 )
 def start_job(order: Annotated[AnyOrder, Body(examples=[_EXAMPLE])], queue: QueueDependency) -> Job:
     return queue.submit(order)
@@ -132,8 +137,8 @@ def delete_job(id: str, queue: QueueDependency) -> None:
 
 @router.get(
     "/{id}/result",
-    summary="The scores of a fit or an evaluation, or a whole study or sweep",
-    response_model=reduce(or_, [Evaluation, Sweep, *(kind.result for kind in STUDIES.values())]),
+    summary="The scores of a fit or an evaluation, an answer, or a whole study or sweep",
+    response_model=reduce(or_, [Evaluation, Answer, Sweep, *(kind.result for kind in STUDIES.values())]),
     responses=media("markdown", "csv"),
 )
 def job_result(result: Result, format: Format = "json") -> Response:

@@ -9,7 +9,9 @@ from urllib.parse import quote
 import httpx
 
 from ipbp_dashboard.api.types import (
+    Answer,
     Arc,
+    AskRequest,
     AttributeRequest,
     Attribution,
     BaselineStudy,
@@ -38,6 +40,7 @@ from ipbp_dashboard.api.types import (
     PairsStudy,
     Parse,
     ParseRequest,
+    Preview,
     ProbeDetail,
     ProbeList,
     Ranking,
@@ -247,6 +250,15 @@ class Api:
 
     def draw(self, words: list[Arc] | list[Word], marked: list[int], tokens: list[MultiwordToken]) -> str:
         return self._post("/draw", {"words": words, "marked": marked, "multiword_tokens": tokens}).text
+
+    def matches(self, request: AskRequest, page: int) -> Preview:
+        preview: Preview = self._post(f"/matches?page={page:d}", request).json()
+        return preview
+
+    def ask(self, request: AskRequest) -> Answer:
+        """It starts no job, since only the browser has the user's token."""
+        answer: Answer = self._post("/ask?start=false", request).json()
+        return answer
 
     def treebanks(self) -> TreebankList:
         listing: TreebankList = self.get("/treebanks")

@@ -732,6 +732,13 @@ class ScoreSettings(TypedDict):
     seed: int
 
 
+class ScoredPair(TypedDict):
+    place: str
+    words: list[str]
+    pair: tuple[int, int]
+    weight: float
+
+
 class ScoredSentence(TypedDict):
     number: int
     place: str
@@ -762,6 +769,7 @@ class Settings(TypedDict):
     max_words: NotRequired[int]
     max_pieces: NotRequired[int]
     max_file_bytes: NotRequired[int]
+    max_cache_bytes: NotRequired[int]
     ud_address: NotRequired[str]
     wordnet: NotRequired[str]
     languagetool: NotRequired[str | None]
@@ -1036,6 +1044,35 @@ class AdapterRecord(TypedDict):
     checksum: str
 
 
+class AskOrder(TypedDict):
+    treebank: NotRequired[str | list[str] | None]
+    strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    pattern: NotRequired[str | None]
+    pair: NotRequired[str | list[str] | None]
+    against: NotRequired[str | None]
+    marked: NotRequired[str | None]
+    orientation: NotRequired[Literal["either", "original", "transposed", "visible"] | None]
+    head: NotRequired[str | tuple[int, int] | None]
+    kind: Literal["ask"]
+    probe: str
+
+
+class AskRequest(TypedDict):
+    treebank: NotRequired[str | list[str] | None]
+    strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    pattern: NotRequired[str | None]
+    pair: NotRequired[str | list[str] | None]
+    against: NotRequired[str | None]
+    marked: NotRequired[str | None]
+    orientation: NotRequired[Literal["either", "original", "transposed", "visible"] | None]
+    head: NotRequired[str | tuple[int, int] | None]
+    probe: NotRequired[str]
+
+
 class AttributeRequest(TypedDict):
     probe: NotRequired[str]
     apply_to: NotRequired[ModelChoice | None]
@@ -1068,6 +1105,17 @@ class Direction(TypedDict):
     advantage: float | None
     advantage_interval: tuple[float, float] | None
     reason: str | None
+
+
+class DrawnPair(TypedDict):
+    place: str
+    words: list[str]
+    pair: tuple[int, int]
+    named: dict[str, int]
+    tree: list[Arc] | None
+    upos: list[str]
+    multiword_tokens: list[MultiwordToken]
+    no_space_after: list[int]
 
 
 class DrawnSentence(TypedDict):
@@ -1133,6 +1181,21 @@ class Found(TypedDict):
     sentences: list[ScoredSentence]
     orientation: Literal["original", "transposed", "visible"] | None
     notes: list[str]
+
+
+class HeadAnswer(TypedDict):
+    layer: int
+    head: int
+    rank_beside: int | None
+    value: NotRequired[float | None]
+    interval: NotRequired[tuple[float, float] | None]
+    tied: NotRequired[bool | None]
+    direction: NotRequired[Literal["original", "transposed"] | None]
+    grid: list[float]
+    densities: tuple[list[float], list[float]]
+    medians: tuple[float, float]
+    highest: list[ScoredPair]
+    lowest: list[ScoredPair]
 
 
 class HeadComparison(TypedDict):
@@ -1265,6 +1328,23 @@ class ParsedSentence(TypedDict):
     set_aside: NotRequired[str]
 
 
+class Preview(TypedDict):
+    treebank: str
+    sentences: int
+    pattern: str | None
+    against: str | None
+    pair: tuple[str, str]
+    matches: int
+    contrasts: int
+    coverage: float | None
+    notes: list[str]
+    names: list[str]
+    shown: list[DrawnPair]
+    shown_contrasts: list[DrawnPair]
+    refusal: str | None
+    is_read: bool
+
+
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
@@ -1352,6 +1432,30 @@ class UseStudy(TypedDict):
     excess_intervals: list[list[list[tuple[float, float] | None]]]
     checked: list[CheckedCell]
     agreement: float | None
+
+
+class Answer(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    treebank: str
+    sentences: int
+    pattern: str | None
+    against: str | None
+    pair: tuple[str, str]
+    matches: int
+    contrasts: int
+    coverage: float | None
+    notes: list[str]
+    probe: str
+    orientation: Literal["either", "original", "transposed", "visible"]
+    layer_numbers: list[int]
+    values: list[list[float]]
+    errors: list[list[float]]
+    directions: list[list[Literal["original", "transposed"]]] | None
+    noise_floor: float
+    best: list[RankedHead]
+    ties: int
+    chosen: HeadAnswer
+    summary: str
 
 
 class Attribution(TypedDict):

@@ -1,4 +1,4 @@
-// Fetching a treebank of Universal Dependencies, on the Workbench and Examples pages.
+// Fetching a treebank of Universal Dependencies, on the Workbench, Ask and Examples pages.
 window.ipbp = window.ipbp || {};
 
 (() => {
@@ -48,6 +48,14 @@ window.ipbp = window.ipbp || {};
       const id = ids.find((each) => each.includes("-train")) ?? ids[0];
       dash_clientside.set_props("work-added", { data: { resource: "treebanks", id } });
       dash_clientside.set_props("work-changed", { data: Date.now() });
+    });
+
+  /** @param {{ file: string, fetch: Wanted }} offer */
+  ipbp.fetchToAsk = ({ file, fetch: wanted }) =>
+    once("ask-fetch", "ask-fetch-feedback", async () => {
+      const kept = await download(wanted, "ask-fetch-feedback");
+      const { id } = kept.find(({ name }) => name === file) ?? kept[0];
+      if (document.getElementById("ask-fetch")) ipbp.askAgain({ treebank: id });
     });
 
   /** @param {{ file: string, fetch: Wanted | null, order: { treebank?: string } }} offer */

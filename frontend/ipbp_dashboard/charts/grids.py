@@ -1,6 +1,6 @@
 """These heatmaps have a cell for every head."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -81,7 +81,7 @@ def label_grid(
     rules = [
         {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": rule} for x in between_layers
     ]
-    symbols = _shown_key(key, values, dotted=bool(dots), pointed=bool(pointers))
+    symbols = _shown_key(key, values, dotted=bool(dots), looks=LOOKS if pointers else {})
     if set(rare) & set(labels):
         symbols["†"] = RARE_MEANING
     return themed(
@@ -149,12 +149,13 @@ def layer_grid(
     layers: Sequence[int] | None = None,
     directions: np.ndarray | None = None,
     errors: np.ndarray | None = None,
+    looks: Mapping[str, str] = LOOKS,
 ) -> Figure:
     """Draw `[layer][head]`, and dot the `marks`. A click gives the head's name as text. Each cell has its triangle."""
     layers = layers or range(len(values))
     heads = range(values.shape[1])
     names = [[head_name(layer, head) for head in heads] for layer in layers]
-    cells = _heatmap(values, unit, "head %{text}", limits, directions, errors).update(text=names, xgap=1, ygap=1)
+    cells = _heatmap(values, unit, "head %{text}", limits, directions, errors, looks).update(text=names, xgap=1, ygap=1)
     # Layers rise up the chart, so a mark's height is negative.
     pointers = _pointers(cells, directions, 0, -0.26)
     return themed(
@@ -164,13 +165,13 @@ def layer_grid(
         shapes=pointers,
         plot_bgcolor=_HIDDEN,
         rows=rows,
-        meta={"key": _shown_key(key, values, dotted=bool(marks), pointed=bool(pointers))},
+        meta={"key": _shown_key(key, values, dotted=bool(marks), looks=looks if pointers else {})},
     )
 
 
-def _shown_key(key: Key | None, values: np.ndarray, *, dotted: bool, pointed: bool) -> dict[Symbol, str]:
+def _shown_key(key: Key | None, values: np.ndarray, *, dotted: bool, looks: Mapping[str, str]) -> dict[Symbol, str]:
     """The key has only the symbols that the grid shows."""
-    arrows: dict[Symbol, str] = {ARROWS[direction]: meaning for direction, meaning in LOOKS.items() if pointed}
+    arrows: dict[Symbol, str] = {ARROWS[direction]: meaning for direction, meaning in looks.items()}
     symbols: dict[Symbol, str] = {**arrows, "grey": "no value", **(key or {})}
     shown = {"dot": dotted, "grey": bool(np.isnan(values).any())}
     return {symbol: meaning for symbol, meaning in symbols.items() if shown.get(symbol, True)}
@@ -189,13 +190,14 @@ def _heatmap(
     limits: Limits | None,
     directions: np.ndarray | None,
     errors: np.ndarray | None,
+    looks: Mapping[str, str] = LOOKS,
 ) -> Heatmap:
     low, high = limits or (0, float(np.nan_to_num(values).max()) or 1)
     lines = []
     if errors is not None:
         lines.append(["" if np.isnan(error) else f"<br>standard error {error:.2g}" for error in errors.flat])
     if directions is not None:
-        lines.append([f"<br>{ARROWS[direction]} {LOOKS[direction]}" for direction in directions.flat])
+        lines.append([f"<br>{ARROWS[direction]} {looks[direction]}" for direction in directions.flat])
     more = np.array(["".join(cell) for cell in zip(*lines, strict=True)], dtype=object)
     return Heatmap(
         z=values,

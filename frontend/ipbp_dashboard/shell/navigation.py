@@ -9,6 +9,7 @@ from dash import Dash, html
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import ProbeDetail
 from ipbp_dashboard.pages.accuracy import page as accuracy
+from ipbp_dashboard.pages.ask import page as ask
 from ipbp_dashboard.pages.compare import page as compare
 from ipbp_dashboard.pages.controls import page as controls
 from ipbp_dashboard.pages.depth import page as depth
@@ -75,6 +76,7 @@ QUESTIONS = {
     "What can be read": (
         about_probe(heads, "label", "head", "direction"),
         about_probe(head, "label", "head", "direction", under=heads.PATH),
+        about_probe(ask, shows=("ask",)),
         about_probe(parse, "head"),
         about_probe(depth, "direction"),
     ),

@@ -21,6 +21,13 @@ class Query:
     def __contains__(self, name: str) -> bool:
         return name in self._values
 
+    def with_values(self, values: Mapping[str, object]) -> "Query":
+        """The same address with further values. What is said of them is shown with the rest."""
+        extended = Query("")
+        extended._values = self._values | {name: str(value) for name, value in values.items()}
+        extended._remarks = self._remarks
+        return extended
+
     def text(self, name: str, default: str) -> str:
         return self._values.get(name, default)
 

@@ -12,7 +12,7 @@ from ipbp_dashboard.ui.address import link
 def inputs_of(job: Job) -> str:
     """A job names one text, or one or several treebanks or files of pairs."""
     order = job["request"]
-    named = next((order[name] for name in ("text", "treebank", "pairs") if order.get(name)), "")
+    named = next((order[name] for name in ("text", "marked", "treebank", "pairs") if order.get(name)), "")
     return named if isinstance(named, str) else " + ".join(named)
 
 

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from ipbp_dashboard.api.client import Api
-from ipbp_dashboard.api.types import Arc, MultiwordToken, Parse, ParsedSentence, ParseRequest, ScoredSentence, Word
+from ipbp_dashboard.api.types import (
+    Arc,
+    DrawnPair,
+    MultiwordToken,
+    Parse,
+    ParsedSentence,
+    ParseRequest,
+    ScoredSentence,
+    Word,
+)
 from ipbp_dashboard.ui.choices import Orientation, language_name
 from ipbp_dashboard.ui.wording import counted
 
@@ -48,7 +57,7 @@ def draw(
     remark: str,
     origin: str,
     notes: list[str],
-    sentence: ParsedSentence | ScoredSentence,
+    sentence: ParsedSentence | ScoredSentence | DrawnPair,
     number: int,
 ) -> Drawing:
     tokens = sentence.get("multiword_tokens", [])

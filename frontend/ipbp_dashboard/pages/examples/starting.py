@@ -14,8 +14,8 @@ from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.jobs import is_active, progress
 
 _READ_ONLY = "This server is read-only, so it evaluates nothing. To see sentences here, run your own."
-_EWT_FILE = "en_ewt-ud-dev.conllu"
-_EWT = FetchRequest(name="UD_English-EWT", release="2.16", licence="CC BY-SA 4.0")
+EWT_FILE = "en_ewt-ud-dev.conllu"
+EWT = FetchRequest(name="UD_English-EWT", release="2.16", licence="CC BY-SA 4.0")
 
 
 class Offer(TypedDict):
@@ -33,8 +33,8 @@ def held_out_source(record: ProbeDetail) -> tuple[str, FetchRequest | None] | No
     if not held_out or held_out["from_training"] or held_out["seen"]:
         return None
     files = held_out["treebank"]["name"].split(" + ")
-    if _EWT_FILE in files:
-        return _EWT_FILE, _EWT
+    if EWT_FILE in files:
+        return EWT_FILE, EWT
     # The credit and the licence are those of the training file, so they hold only for another file of its treebank.
     credited = re.match(r"(UD_\w+-\w+) (\d+\.\d+)\b", record["credit"] or "")
     is_split = files[0].partition("-ud-")[0] == record["treebank"]["name"].partition("-ud-")[0]

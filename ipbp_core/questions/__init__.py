@@ -1,0 +1,1 @@
+"""A question of one's own: which heads tell one set of word pairs from another."""
