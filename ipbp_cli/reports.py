@@ -33,6 +33,8 @@ def print_evaluation(result: "Evaluation") -> None:
         print(f"Untrained model: {reason}")
     for note in result.notes:
         print(printable(note))
+    if construction := result.construction:
+        print(*map(printable, (construction.summary, *construction.notes)), sep="\n")
     print(f"Expected calibration error: {result.calibration_error}")
     rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
     _print_table(("Label", "Words", "UAS", "LAS"), rows)

@@ -1,3 +1,4 @@
+from .analysis.made_pairs import make_pairs
 from .corpus.held_out import split_treebank
 from .corpus.report import check_treebank
 from .errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
@@ -24,6 +25,7 @@ __all__ = [
     "delete_treebank",
     "list_probes",
     "list_treebanks",
+    "make_pairs",
     "split_treebank",
     "study_baselines",
     "study_controls",

@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
+AgreementName = Literal["subject-verb", "determiner-noun", "adjective-noun"]
 DecoderName = Literal["eisner", "mst"]
 MeasureName = Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
 ComparedMeasure = Literal["binary", "matched", "positive"]

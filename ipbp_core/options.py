@@ -14,6 +14,7 @@ from ipbp_core.models.source import REVISION, ModelSource, given_source
 from ipbp_core.names import (
     DEFAULT_DECODER,
     DEFAULT_POOLING,
+    AgreementName,
     ComparedMeasure,
     DecoderName,
     MapOrientation,
@@ -198,7 +199,20 @@ class TreebankOptions(ProgressOptions):
     """Stop at a faulty sentence, which is otherwise skipped with a warning."""
 
 
-class EvaluateOptions(TreeOptions, TreebankOptions):
+class ConstructionOptions(Options):
+    pattern: PatternText | None = option(None, example="pattern { V -[obj]-> O; O << V }", blank="none")
+    """Also give the accuracy of the construction that this pattern finds in the gold trees."""
+    scored: PatternNames | None = option(None, example="O", blank="its arcs' dependents")
+    """The pattern's names for the words whose arcs are scored."""
+
+    @model_validator(mode="after")
+    def _names_need_pattern(self) -> Self:
+        if self.scored and not self.pattern:
+            raise InputError("`scored` names words of a pattern, and none was given. Give `pattern` too.")
+        return self
+
+
+class EvaluateOptions(ConstructionOptions, TreeOptions, TreebankOptions):
     pass
 
 
@@ -371,6 +385,34 @@ class PairFileOptions(PairSideOptions, SeedOptions, ProgressOptions):
         if not (paradigms := read_paradigms(self.pairs, settings, self.sides())):
             raise InputError("No file of pairs was given. Name at least one.")
         return paradigms
+
+
+class MakePairsOptions(SeedOptions, TreebankOptions):
+    agreement: AgreementName | None = option(None, main=True, blank="none")
+    """A ready kind of agreement, in place of `pattern` and `change`."""
+    pattern: PatternText | None = option(None, main=True, blank="none")
+    """A pattern whose matches are changed."""
+    change: Text | None = option(None, main=True, blank="none")
+    """The pattern's name for the word to change. For a subject's predicate, the clause's finite verb is changed."""
+    agrees_with: Text | None = option(None, blank="told from the matches")
+    """The pattern's name for the word that it agrees with."""
+    feature: Text = option("Number", main=True)
+    """The feature that gets another value, such as `Gender` or `Person`."""
+    max_words: Count | None = option(None, blank="any")
+    """Take only sentences of up to this many words. An encoder's time for a pair grows with the square of that."""
+    limit: Count | None = option(None, blank="all")
+    """Keep a random sample of this many pairs."""
+    settings: SkipJsonSchema[Settings | None] = option(None, only="python")
+    """In place of the `IPBP_*` variables of the environment."""
+
+    @model_validator(mode="after")
+    def _names_one_word(self) -> Self:
+        own = self.pattern and self.change
+        if (self.pattern or self.change or self.agrees_with) if self.agreement else not own:
+            raise InputError(
+                "Give either a ready `agreement`, such as subject-verb, or a `pattern` and the word of it to `change`."
+            )
+        return self
 
 
 class SweepOptions(PairSideOptions, FitOptions, PartsOptions):

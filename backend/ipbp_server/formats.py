@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 MEDIA_TYPES = {
     "json": "application/json",
+    "jsonl": "application/jsonl",
     "csv": "text/csv",
     "markdown": "text/markdown",
     "html": "text/html",

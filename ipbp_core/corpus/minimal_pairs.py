@@ -5,6 +5,7 @@ import logging
 import os
 import random
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -23,6 +24,8 @@ from ipbp_core.errors import InputError, LimitError, counted, quoted, shown_name
 from ipbp_core.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+BY_RULE = "These pairs were made by rule from a treebank, and no person has checked them."
 
 _MOST_FILES = 200
 _MOST_ENTRIES = 50_000
@@ -64,7 +67,14 @@ class Paradigm:
         return random.Random(seed).sample(self.pairs, min(limit or len(self.pairs), len(self.pairs)))
 
 
-Pairs = PathLike | Paradigm | Iterable[PathLike | Paradigm]
+class PairSource(ABC):
+    """Pairs that are in no file."""
+
+    @abstractmethod
+    def _paradigm(self) -> Paradigm: ...
+
+
+Pairs = PathLike | Paradigm | PairSource | Iterable[PathLike | Paradigm | PairSource]
 """Minimal pairs in any form: files, folders and archives, or pairs that have been read or made."""
 
 
@@ -76,9 +86,9 @@ def tidy_sentence(text: str) -> str:
 def read_paradigms(given: Pairs, settings: Settings, sides: Sides | None = None) -> list[Paradigm]:
     """From files, folders and archives. Results refer to a file by its name, so files of one name are numbered."""
     paradigms: list[Paradigm] = []
-    for source in [given] if isinstance(given, str | os.PathLike | Paradigm) else given:
-        if isinstance(source, Paradigm):
-            paradigms.append(source)
+    for source in [given] if isinstance(given, str | os.PathLike | Paradigm | PairSource) else given:
+        if isinstance(source, Paradigm | PairSource):
+            paradigms.append(source if isinstance(source, Paradigm) else source._paradigm())
         elif os.path.isdir(source):
             folder = Path(source).resolve()
             paradigms += _in_bundle(folder.name, dict(_folder_entries(folder)), settings.max_file_bytes, sides)
@@ -92,9 +102,15 @@ def read_paradigms(given: Pairs, settings: Settings, sides: Sides | None = None)
 def parse_paradigms(file: TextFile, settings: Settings, sides: Sides | None) -> list[Paradigm]:
     """There is one for a plain file, and one for each file in an archive."""
     if not file.is_zip and not file.is_tar:
-        return [paradigm_of(file.name, find_pairs(file, sides), vouched=bool(sides))]
+        return [_paradigm_in(file, sides)]
     with archive_entries(file) as entries:
         return _in_bundle(file.name, entries, settings.max_file_bytes, sides)
+
+
+def _paradigm_in(file: TextFile, sides: Sides | None) -> Paradigm:
+    paradigm = paradigm_of(file.name, find_pairs(file, sides), vouched=bool(sides))
+    is_made = any(BY_RULE in line for line in islice(file.lines(), 2))
+    return replace(paradigm, notes=(*paradigm.notes, BY_RULE)) if is_made else paradigm
 
 
 def _folder_entries(folder: Path) -> Iterator[tuple[PurePosixPath, Opener]]:
@@ -117,7 +133,7 @@ def _in_bundle(name: str, entries: Mapping[PurePosixPath, Opener], limit: int, s
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     members = {shown_name("/".join(x.parts[shared:])): entries[x] for x in chosen}
     files = Bundle(name, members, limit).files(members)
-    first, *rest = (paradigm_of(file.name, find_pairs(file, sides), vouched=bool(sides)) for file in files)
+    first, *rest = (_paradigm_in(file, sides) for file in files)
     if others := [path for path in paths if not _OF_PAIRS.fullmatch(path.name)]:
         note = (
             f"{name}: left out {counted(len(others), 'file')} whose name does not end as that of a file of pairs does, "

@@ -5,9 +5,11 @@ from itertools import compress
 
 from ipbp_core.attention.scorer import describe, runnable
 from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
-from ipbp_core.corpus.treebank import read_treebank
+from ipbp_core.corpus.matching import Matcher
+from ipbp_core.corpus.treebank import Treebank, read_treebank
 from ipbp_core.errors import counted
-from ipbp_core.evaluation.accuracy import Outcome, score
+from ipbp_core.evaluation.accuracy import Marks, Outcome, score
+from ipbp_core.evaluation.construction import Construction, ConstructionWords
 from ipbp_core.evaluation.held_out import predict, score_model_free_controls
 from ipbp_core.evaluation.seen import Overlap
 from ipbp_core.evaluation.strongest import Strongest
@@ -38,6 +40,8 @@ class Evaluation(Accuracy, Origin):
     """Scored on the same sentences, or random weights on a sample of them. If those are missing, `reasons` says why."""
     random_weights_sentences: int | None
     """How many training sentences the random-weights control had; null if the probe has none."""
+    construction: Construction | None = None
+    """The scores on the words that a `pattern` finds; null if none was given."""
     notes: tuple[str, ...] = ()
     """What a reader must know beside the scores."""
 
@@ -51,7 +55,8 @@ class Evaluation(Accuracy, Origin):
 
     def _notes(self) -> list[str]:
         reasons = (f"{name}: {reason}" for name, reason in self.reasons.items())
-        return ["Attachment scores, in percent.", *self.notes, *reasons]
+        construction = [self.construction.summary, *self.construction.notes] if self.construction else []
+        return ["Attachment scores, in percent.", *construction, *self.notes, *reasons]
 
 
 class Evaluator:
@@ -64,9 +69,11 @@ class Evaluator:
         gold = read_treebank(options.treebank, runtime.context.settings, strict=options.strict, purpose="scoring")
         gold = spelled_as(gold, record.label_names)
         warn_of_unknown_labels(gold, record.label_names)
+        _words_of(gold, options)  # a wrong pattern must not wait for the model
         self._parser = runtime.parser(method, options.decoder)
         self._scorer = runtime.scorer(layers=method.layers_needed, progress=options.progress)
         self._gold = runnable(gold, self._scorer.model, strict=options.strict)
+        self._construction = _words_of(self._gold, options)
         self._overlap = Overlap.with_probe(self._gold, record, runtime.sentence_hashes)
 
     def evaluate(self, probe: str) -> Evaluation:
@@ -107,6 +114,7 @@ class Evaluator:
             "seen_sentences": self._overlap.seen_sentences,
             "unseen": unseen,
             "controls": controls,
+            "construction": self._construction and self._construction.score(Marks.of(outcomes)),
             "random_weights_sentences": record.controls and record.controls.random_weights_sentences,
             "reasons": reasons,
             "notes": (*notes, *record.notes_on(method.orientation_for(record))),
@@ -118,6 +126,12 @@ class Evaluator:
         if fitted is None or fitted.all() or not fitted.any():
             return None
         return score(list(compress(outcomes, ~fitted)), self._method.pooling, self._parser.decoder)
+
+
+def _words_of(gold: Treebank, options: EvaluateOptions) -> ConstructionWords | None:
+    if not options.pattern:
+        return None
+    return ConstructionWords.find(Matcher(gold.examples, gold.name), options.pattern, options.scored)
 
 
 def _recorded_random_weights(

@@ -2,15 +2,20 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice, repeat
 from typing import Literal, get_args
 
 from pydantic import Field, computed_field
 
-from ipbp_core.corpus.annotation import unspaced_words
-from ipbp_core.corpus.sentence import base_label, is_right_to_left
+from ipbp_core.corpus.annotation import Tag, unspaced_words
+from ipbp_core.corpus.matching import Matcher
+from ipbp_core.corpus.pattern import PatternError
+from ipbp_core.corpus.sentence import Tree, base_label, is_right_to_left
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, counted, require_choice, require_range
-from ipbp_core.evaluation.accuracy import Outcome
+from ipbp_core.evaluation.accuracy import Marks, Outcome
+from ipbp_core.evaluation.construction import Construction, ConstructionWords
 from ipbp_core.evaluation.strongest import KEPT, Entry, Strongest
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import figure
@@ -21,6 +26,7 @@ from ipbp_core.inference.evaluation import Evaluation, Evaluator
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import LOOKING, MAP_ORIENTATIONS, NO_ARC, ROOT_LABEL, MapOrientation, OrientationName
+from ipbp_core.options import ConstructionOptions
 from ipbp_core.record import (
     NOT_CAUSAL,
     hidden_scores_notes,
@@ -31,6 +37,7 @@ from ipbp_core.tabular import Rows, Tabular
 ErrorName = Literal["any", "governor", "label", "none"]
 
 _ANY_LABEL = ""
+_NO_TAGS = "This evaluation is from an earlier release, which kept no lemmas, tags or features. Run it again for those."
 _ONE_DIRECTION = "This evaluation kept only the pairs in which the dependent looks at its governor."
 
 
@@ -110,13 +117,15 @@ class Found(Frozen, Tabular):
     orientation: OrientationName | None
     notes: tuple[str, ...]
     """These two are the evaluation's."""
+    construction: Construction | None = None
+    """The scores on all the words that the search's pattern finds, whatever its other conditions are."""
 
     def _rows(self) -> Rows:
         return _word_rows(self.sentences, self.orientation)
 
     def _notes(self) -> list[str]:
         found = f"The search found {counted(self.total, 'sentence')}, and this page has {len(self.sentences):,}."
-        return [found, *self.notes]
+        return [found, *([self.construction.summary] if self.construction else []), *self.notes]
 
 
 class StrongPair(Frozen, Tabular):
@@ -154,6 +163,9 @@ class Inspection(Frozen, Tabular):
     from_governor: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """For each of the probe's labels, and under an empty name for all together, the places of the heads that have more
     `binary` information as they look from the governor."""
+    tags: tuple[tuple[Tag, ...], ...] | None = None
+    entities: tuple[tuple[tuple[int, ...], ...], ...] | None = None
+    """What a pattern reads of each sentence besides its gold tree."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -174,6 +186,8 @@ class Inspection(Frozen, Tabular):
         label: str | None = None,
         predicted: str | None = None,
         error: ErrorName | None = None,
+        pattern: str | None = None,
+        scored: str | Sequence[str] | None = None,
         min_words: int = 1,
         max_words: int | None = None,
         offset: int = 0,
@@ -186,12 +200,16 @@ class Inspection(Frozen, Tabular):
             label, predicted: Its gold label and its predicted one. One with no subtype takes in all its subtypes.
             error: A wrong `governor`; a wrong `label` under the right governor; `any` of the two; or `none` in the
                 whole sentence.
+            pattern: It is a word that this pattern finds in the gold trees. The result then has their accuracy.
+            scored: The pattern's names for those words; by default the dependents of its arcs.
         """
         if error is not None:
             require_choice("kind of error", error, get_args(ErrorName))
         require_range("offset", offset, 0)
         require_range("limit", limit, 0)
         form = _folded(word.strip()) if word else None
+        words, construction = self._construction(ConstructionOptions.checked(pattern=pattern, scored=scored or None))
+        in_pattern = iter(words.chosen.tolist()) if words else repeat(True)
 
         def fits(gold: Arc, guess: Arc) -> bool:
             return (
@@ -201,16 +219,48 @@ class Inspection(Frozen, Tabular):
                 and (not form or form == _folded(gold.form))
             )
 
+        is_of_words = form or label or predicted or words or error not in (None, "none")
         found = []
         for each in self.sentences:
+            offered = list(islice(in_pattern, len(each.gold)))
             sized = min_words <= len(each.gold) and (max_words is None or len(each.gold) <= max_words)
             if sized and not (error == "none" and each.wrong):
                 pairs = enumerate(zip(each.gold, each.predicted, strict=True), 1)
-                if matched := tuple(at for at, pair in pairs if fits(*pair)):
-                    found.append((each, matched if form or label or predicted or error not in (None, "none") else ()))
+                if matched := tuple(at for at, pair in pairs if offered[at - 1] and fits(*pair)):
+                    found.append((each, matched if is_of_words else ()))
         page = (each.model_copy(update={"matched": matched}) for each, matched in found[offset : offset + limit])
         scores = self.evaluation
-        return Found(total=len(found), sentences=tuple(page), orientation=scores.orientation, notes=scores.notes)
+        return Found(
+            total=len(found),
+            sentences=tuple(page),
+            orientation=scores.orientation,
+            notes=scores.notes,
+            construction=construction,
+        )
+
+    def _construction(self, options: ConstructionOptions) -> tuple[ConstructionWords, Construction] | tuple[None, None]:
+        if not options.pattern:
+            return None, None
+        matcher, marks = self._searchable
+        try:
+            words = ConstructionWords.find(matcher, options.pattern, options.scored)
+        except PatternError as error:
+            raise error if self.tags else InputError(f"{error} {_NO_TAGS}") from None
+        scores = words.score(marks)
+        return words, scores.model_copy(
+            update={"notes": (*scores.notes, _NO_TAGS)}
+        ) if scores.notes and not self.tags else scores
+
+    @cached_property
+    def _searchable(self) -> tuple[Matcher, Marks]:
+        outcomes = [Outcome(_tree_of(each.gold), _tree_of(each.predicted)) for each in self.sentences]
+        examples = [
+            Example(tuple(word.form for word in each.gold), outcome.gold, tags=tags, entities=entities)
+            for each, outcome, tags, entities in zip(
+                self.sentences, outcomes, self.tags or repeat(()), self.entities or repeat(()), strict=False
+            )
+        ]
+        return Matcher(examples, self.evaluation.treebank.name), Marks.of(outcomes)
 
     def pairs(
         self, layer: int, head: int, label: str | None = None, *, orientation: MapOrientation | None = None
@@ -290,6 +340,8 @@ class Inspector(Evaluator):
             strongest=strongest[0].entries(),
             strongest_visible=strongest[1].entries() if model.causal else None,
             strongest_transposed=None if model.causal else strongest[1].entries(),
+            tags=tuple(example.tags for example in examples),
+            entities=tuple(example.entities for example in examples),
             from_governor={} if model.causal else self._from_governor(),
         )
 
@@ -303,6 +355,10 @@ class Inspector(Evaluator):
 
 def _word_rows(sentences: Sequence[ScoredSentence], orientation: OrientationName | None) -> Rows:
     return (dict(row, orientation=orientation) for sentence in sentences for row in sentence._rows())
+
+
+def _tree_of(words: Sequence[Arc]) -> Tree:
+    return Tree(tuple(word.head for word in words), tuple(word.deprel for word in words))
 
 
 def _plain(arc: Arc) -> str:

@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 import ipbp_core
 from ipbp_core import Probe, check_treebank, list_probes, list_treebanks, split_treebank, study_use
 from ipbp_core.tabular import Tabular
-from tests import grammar
+from tests import agreement, grammar
 from tests.servers import add, client
 
 MARKUP = "<b>&amp;"
@@ -83,6 +83,7 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe.use_study(),
         probe.read_against_used(),
         probe.score_pairs(pairs_file),
+        ipbp_core.make_pairs(io.StringIO(agreement.PLAIN.replace("owl", MARKUP)), agreement="subject-verb"),
         probe.study_pairs(pairs_file, limit=4, sizes=[2]),
         probe.study_sufficient(gold, limit=2, sizes=[2]),
         baseline_study,

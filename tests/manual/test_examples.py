@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests import grammar, ud
+from tests import agreement, grammar, ud
 from tests.adapters import lora, save_adapter
 from tests.hub import hub
 from tests.manual.pages import PAGES, ROOT, blocks
@@ -22,6 +22,7 @@ def folder(tmp_path, monkeypatch, pairs_file):
     files = {
         "train.conllu": grammar.conllu([grammar.DERIVED, *grammar.sentences(40)]),
         "dev.conllu": grammar.conllu(grammar.sentences(10, seed=1)),
+        "features.conllu": agreement.PLAIN,
         "titles.txt": "The old fox\nA hen near the river\n",
         "novel.txt": "The old fox saw a hen. The owl chased the pilot.\n",
     }

@@ -10,7 +10,8 @@ import pytest
 from ipbp_core import StorageError
 from ipbp_core.settings import Settings
 from ipbp_core.store.shelves import PairFileStore
-from tests.servers import client, problem
+from tests.agreement import PLAIN
+from tests.servers import add, client, problem
 
 PAIRS = [("the owl naps", "the owl nap"), ("the owls nap", "the owls naps")]
 
@@ -48,6 +49,18 @@ def test_an_archives_files_are_all_kept_or_none_is(api):
     answer = upload("".join(f"{good}\t*{bad}\n" for good, bad in PAIRS)).json()
     assert (answer["id"], answer["notes"]) == ("de-a", ["en/a.txt was kept too, as en-a."])
     assert stored("de-a") == stored("en-a") == PAIRS
+
+
+def test_pairs_that_are_made_can_be_kept_and_still_say_how_they_were_made(api):
+    add(api, PLAIN)
+    order = {"treebank": "trees", "agreement": "subject-verb"}
+    made = api.post("/pairs/make", json=order).json()
+    assert api.get("/pairs").json()["pair_files"] == []
+    kept = api.post("/pairs", files={"file": (made["name"], api.post("/pairs/make?format=jsonl", json=order).content)})
+    assert (kept.json()["id"], kept.json()["notes"]) == ("trees-subject-verb-Number", made["notes"])
+    assert stored(kept.json()["id"]) == [(each["good"], each["bad"]) for each in made["pairs"]]
+    assert "no feature 'Case'" in problem(api.post("/pairs/make", json=order | {"feature": "Case"}), 422)
+    assert "no treebank" in problem(api.post("/pairs/make", json=order | {"treebank": "gone"}), 404)
 
 
 UNRELATED = [("owls hunt", "mice dig"), ("cats nap", "we run")]

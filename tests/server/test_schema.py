@@ -49,6 +49,8 @@ def with_real_names(case, server):
     if isinstance(case.body, dict) and case.path.split("/")[3] in ("ask", "matches"):
         case.body |= {"probe": "studied", "treebank": "trees", "marked": None}
         case.body["pattern"] = case.body.get("pattern") or "pattern { A -> B }"
+    if isinstance(case.body, dict) and case.path.endswith("/pairs/make"):
+        case.body["treebank"] = "trees"
     for name, real in (("label", "obj"), ("relation", "obj")):
         if name in (case.query or ()):
             case.query[name] = real

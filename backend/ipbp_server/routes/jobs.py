@@ -2,12 +2,12 @@
 
 import json
 from contextlib import suppress
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from operator import or_
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Query, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
@@ -161,27 +161,38 @@ def job_trees(id: str, queue: QueueDependency) -> FileResponse:
 @router.get(
     "/{id}/sentences", summary="Held-out sentences with gold and predicted trees, where one word meets every filter"
 )
-def job_sentences(
+async def job_sentences(
     inspection: Inspected,
+    request: Request,
+    library: LibraryDependency,
     word: str | None = None,
     label: Annotated[str | None, Query(description="The gold label.")] = None,
     predicted: Annotated[str | None, Query(description="The predicted label.")] = None,
     error: ErrorName | None = None,
+    pattern: Annotated[str | None, Query(description="The word is one that it finds in the gold trees.")] = None,
+    scored: Annotated[str | None, Query(description="The pattern's names for that word.")] = None,
     min_words: int = 1,
     max_words: int | None = None,
     offset: int = 0,
     limit: Annotated[int, Query(le=500)] = 20,
 ) -> Found:
-    return inspection.find(
+    find = partial(
+        inspection.find,
         word=word,
         label=label,
         predicted=predicted,
         error=error,
+        pattern=pattern,
+        scored=scored,
         min_words=min_words,
         max_words=max_words,
         offset=offset,
         limit=limit,
     )
+    if not pattern:
+        return await library.admission.in_thread(find)
+    await request.body()  # admission then hears only of the client's leaving
+    return await library.admission.run(lambda: library.admission.in_slow_thread(find), request.receive)
 
 
 @router.get("/{id}/pairs", summary="The held-out pairs of words on which one head scores highest")

@@ -1,19 +1,31 @@
-"""Users' files of minimal pairs."""
+"""Users' files of minimal pairs, and making such pairs from a treebank."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from pydantic import ConfigDict
 
+from ipbp_core.analysis.made_pairs import MadePairs, make_pairs
 from ipbp_core.corpus.files import TextFile
-from ipbp_core.options import PairSideOptions
+from ipbp_core.options import MakePairsOptions, PairSideOptions
 from ipbp_core.store.shelves import PairFile, PairFileList, PairFileStore
 from ipbp_server.errors import documented
+from ipbp_server.formats import exported, media
+from ipbp_server.library import LibraryDependency
+from ipbp_server.questions import kept_treebank
 from ipbp_server.routes.dependencies import SettingsDependency
+from ipbp_server.schemas import Body
 from ipbp_server.uploads import UploadRoute, upload_name
 
 router = APIRouter(prefix="/pairs", tags=["minimal pairs"], responses=documented(422, 507), route_class=UploadRoute)
 
 _SIDES = PairSideOptions.model_fields
+
+
+class MakePairsRequest(Body, MakePairsOptions):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"treebank": "my-treebank", "agreement": "subject-verb"}]}
+    )
 
 
 @router.post("", status_code=201, summary="Upload BLiMP's JSON Lines, or CSV or TSV", responses=documented(400, 413))
@@ -29,6 +41,23 @@ def add_pair_file(
     first, *others = PairFileStore(settings).add_all(given, sides)
     also = (f"{each.name} was kept too, as {each.id}." for each in others)
     return first.model_copy(update={"notes": (*also, *first.notes)})
+
+
+@router.post(
+    "/make",
+    summary="Make minimal pairs from a treebank; to keep them, upload their JSON Lines",
+    response_model=MadePairs,
+    responses=media("jsonl") | documented(400, 404, 413, 503),
+)
+async def make(
+    body: MakePairsRequest, request: Request, library: LibraryDependency, format: Literal["json", "jsonl"] = "json"
+) -> Response:
+    def steps() -> Response:
+        treebank = kept_treebank(body.treebank, library.settings, strict=body.strict)
+        options = MakePairsOptions.among(body) | {"treebank": treebank, "settings": library.settings}
+        return exported(make_pairs(**options), format)
+
+    return await library.admission.run(lambda: library.admission.in_slow_thread(steps), request.receive)
 
 
 @router.get("", summary="List the files of minimal pairs")

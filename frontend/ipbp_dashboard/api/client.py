@@ -30,6 +30,8 @@ from ipbp_dashboard.api.types import (
     InterveneRequest,
     Intervention,
     JobList,
+    MadePairs,
+    MakePairsRequest,
     Masking,
     MaskRequest,
     MultiwordToken,
@@ -271,6 +273,10 @@ class Api:
     def pair_files(self) -> PairFileList:
         listing: PairFileList = self.get("/pairs")
         return listing
+
+    def make_pairs(self, request: MakePairsRequest) -> MadePairs:
+        made: MadePairs = self._post("/pairs/make", request).json()
+        return made
 
     def jobs(self) -> JobList:
         listing: JobList = self.get("/jobs")

@@ -132,6 +132,21 @@ class ComparedAccuracy(TypedDict):
     sentences: int
 
 
+class Construction(TypedDict):
+    pattern: str
+    scored: list[str]
+    words: int
+    sentences: int
+    uas: float
+    las: float
+    uas_interval: tuple[float, float] | None
+    las_interval: tuple[float, float] | None
+    elsewhere_uas: float | None
+    elsewhere_las: float | None
+    summary: str
+    notes: list[str]
+
+
 class ControlSettings(TypedDict):
     weight: float
     direction: Literal["to-governor", "from-governor"]
@@ -432,6 +447,46 @@ class ListedSweep(TypedDict):
     treebank: str
     checkpoints: int
     bundled: bool
+
+
+class MadePair(TypedDict):
+    good: str
+    bad: str
+    form: str
+    new_form: str
+    value: str
+    new_value: str
+    agrees_with: str | None
+    place: str
+
+
+class MadePairs(TypedDict):
+    name: str
+    treebank: str
+    pattern: str
+    change: str
+    agrees_with: str | None
+    feature: str
+    label: str | None
+    matches: int
+    made: int
+    dropped: dict[str, int]
+    pairs: list[MadePair]
+    summary: str
+    notes: list[str]
+
+
+class MakePairsRequest(TypedDict):
+    treebank: str | list[str]
+    strict: NotRequired[bool]
+    seed: NotRequired[int]
+    agreement: NotRequired[Literal["subject-verb", "determiner-noun", "adjective-noun"] | None]
+    pattern: NotRequired[str | None]
+    change: NotRequired[str | None]
+    agrees_with: NotRequired[str | None]
+    feature: NotRequired[str]
+    max_words: NotRequired[int | None]
+    limit: NotRequired[int | None]
 
 
 class MethodRow(TypedDict):
@@ -985,6 +1040,9 @@ class UseOrder(TypedDict):
     draws: NotRequired[int]
     checks: NotRequired[int]
     cells: NotRequired[list[Cell]]
+    pattern: NotRequired[str | None]
+    pair: NotRequired[str | list[str] | None]
+    heads: NotRequired[str | list[str | tuple[int, int]] | None]
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
     as_built_in: NotRequired[bool]
@@ -1000,6 +1058,7 @@ class UseSettings(TypedDict):
     draws: int
     limit: int | None
     seed: int
+    pattern: NotRequired[str | None]
 
 
 class Word(TypedDict):
@@ -1139,6 +1198,8 @@ class EvaluateOrder(TypedDict):
     heads: NotRequired[str | list[str | tuple[int, int]] | None]
     layers: NotRequired[str | list[int | str] | None]
     decoder: NotRequired[Literal["eisner", "mst"]]
+    pattern: NotRequired[str | None]
+    scored: NotRequired[str | list[str] | None]
     kind: Literal["evaluate"]
     probe: str
     apply_to: NotRequired[ModelChoice | None]
@@ -1181,6 +1242,7 @@ class Found(TypedDict):
     sentences: list[ScoredSentence]
     orientation: Literal["original", "transposed", "visible"] | None
     notes: list[str]
+    construction: NotRequired[Construction | None]
 
 
 class HeadAnswer(TypedDict):
@@ -1589,6 +1651,7 @@ class Evaluation(TypedDict):
     unseen: NotRequired[Accuracy | None]
     controls: list[Accuracy]
     random_weights_sentences: int | None
+    construction: NotRequired[Construction | None]
     notes: NotRequired[list[str]]
 
 

@@ -1,19 +1,48 @@
-// The changes that the page of minimal pairs makes. They go straight to the API, with the user's token.
+// Jobs whose result is shown where they were started, and sending on the minimal pairs that a page has made.
 window.ipbp = window.ipbp || {};
 
 (() => {
-  /** @param {object} body @param {string} form */
-  const score = async (body, form) => {
+  /** @param {string} form @param {string | null} message @param {string} kind */
+  const tell = (form, message, kind) => ipbp.set(`${form}-order-message`, { children: message && ipbp.note(message, kind) });
+
+  /**
+   * `shown` starts the ids of the store that takes the job's id, and of the place where its result appears.
+   * @param {{ body: object, form: string, shown?: string, problem?: string }} order
+   */
+  ipbp.startShown = async ({ body, form, shown = form, problem }) => {
+    if (problem) return tell(form, problem, "error");
     const job = await ipbp.startJob({ body, form });
-    if (!job || !document.getElementById("score-result")) return;
-    dash_clientside.set_props("score-job", { data: job.id });
-    scrollTo(0, 0);
+    const result = document.getElementById(`${shown}-result`);
+    if (!job || !result) return;
+    dash_clientside.set_props(`${shown}-job`, { data: job.id });
+    if (shown !== form) scrollTo(0, 0);
   };
 
-  /** @param {{ body: { pairs: string[] } }} order */
-  ipbp.scorePairs = ({ body }) => {
-    if (body.pairs.length) return score(body, "score");
-    const message = "No file is chosen. Choose one, upload one in the Workbench, or make one below.";
-    ipbp.set("score-order-message", { children: ipbp.note(message, "error") });
+  let isSending = false;
+
+  /**
+   * With an `order` the pairs are kept on the server for it, and with none they are saved as a file.
+   * @param {{ request: object, name: string, order: object | null }} made
+   */
+  ipbp.sendPairs = async ({ request, name, order }) => {
+    if (isSending) return;
+    isSending = true;
+    tell("make", "Making all the pairs…", "waiting");
+    try {
+      const options = { method: "POST", body: JSON.stringify(request), headers: { "Content-Type": "application/json" } };
+      const file = await (await ipbp.request("/pairs/make?format=jsonl", options)).blob();
+      if (order) {
+        const body = new FormData();
+        body.append("file", file, name);
+        const { id } = await (await ipbp.request("/pairs", { method: "POST", body })).json();
+        await ipbp.startShown({ body: { ...order, pairs: id }, form: "make", shown: "score" });
+      } else {
+        ipbp.save(file, name);
+        tell("make", null, "info");
+      }
+    } catch (error) {
+      tell("make", /** @type {Error} */ (error).message, "error");
+    }
+    isSending = false;
   };
 })();

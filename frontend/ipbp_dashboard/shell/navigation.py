@@ -12,6 +12,7 @@ from ipbp_dashboard.pages.accuracy import page as accuracy
 from ipbp_dashboard.pages.ask import page as ask
 from ipbp_dashboard.pages.compare import page as compare
 from ipbp_dashboard.pages.controls import page as controls
+from ipbp_dashboard.pages.cut import page as cut
 from ipbp_dashboard.pages.depth import page as depth
 from ipbp_dashboard.pages.examples import page as examples
 from ipbp_dashboard.pages.head import page as head
@@ -83,6 +84,7 @@ QUESTIONS = {
     "What is used": (
         about_probe(use, "label", "head", "direction", shows=("use", "pairs")),
         about_probe(pairs, under=use.PATH, shows=("score",)),
+        about_probe(cut, under=use.PATH),
     ),
     "How far to trust it": (
         about_probe(accuracy, shows=("sufficient",)),

@@ -8,6 +8,8 @@ from ipbp_dashboard.api.types import Job
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
 
+CUT_LIMITS = {"50": "Up to 50", "100": "Up to 100", "200": "Up to 200", "500": "Up to 500", "1000": "Up to 1,000"}
+
 
 def inputs_of(job: Job) -> str:
     """A job names one text, or one or several treebanks or files of pairs."""

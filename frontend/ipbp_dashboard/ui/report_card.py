@@ -25,7 +25,7 @@ def failures(file: FileScore, probe: str) -> list[Any]:
     title = html.H3(f"The model fails {counted(len(failed), 'pair')} of {file['name']}")
     if not file["pairs"]:
         job = html.A("the job that ran it", href=link("/pairs", probe=probe))
-        why = ["A probe keeps no sentences. They are in ", job, ", or in what the command printed."]
+        why: list[Any] = ["A probe keeps no sentences. They are in ", job, ", or in what the command printed."]
         return [title, html.P(why, className="caption")]
     rows = []
     for margin, at in failed[:_SHOWN_FAILURES]:
@@ -45,7 +45,7 @@ def marked_pair(pair: MinimalPair) -> html.Div:
     good, bad = (text.split(" ") if space else list(text) for text in (pair["good"], pair["bad"]))
     start = min(_alike(good, bad), len(good) - 1, len(bad) - 1)
     end = min(_alike(good[::-1], bad[::-1]), len(good) - start - 1, len(bad) - start - 1)
-    parts = [
+    parts: list[Any] = [
         space.join([*good[:start], ""]),
         html.Mark(space.join(good[start : len(good) - end]), className="governor"),
         " / ",

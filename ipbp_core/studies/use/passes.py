@@ -53,7 +53,15 @@ class CutSentence:
     matched: dict[int, list[WordPair]]
 
     @classmethod
-    def of(cls, example: Example, labels: Sequence[str], model: LanguageModel, seed: int) -> CutSentence:
+    def of(
+        cls,
+        example: Example,
+        labels: Sequence[str],
+        model: LanguageModel,
+        seed: int,
+        pairs: list[WordPair] | None = None,
+    ) -> CutSentence:
+        """`pairs` are cut in place of the tree's arcs, under the only label."""
         rng = random.Random(repr((seed, example.words)))
         own_seed = rng.getrandbits(62)
         alignment = model.align(example.words)
@@ -61,6 +69,7 @@ class CutSentence:
         by_label: dict[str, list[WordPair]] = {}
         for word, (governor, label) in enumerate(zip(example.tree.governors, example.tree.labels, strict=True), 1):
             by_label.setdefault(label, []).append((word, governor))
+        by_label = {labels[0]: pairs} if pairs else by_label
         matched = {label: matched_pairs(arcs, example.tree, rng) for label, arcs in by_label.items()}
         return cls(
             own_seed,
@@ -85,7 +94,7 @@ def matched_pairs(arcs: Sequence[WordPair], tree: Tree, rng: random.Random) -> l
     The arc to ROOT has no offset, so it is matched by another word with ROOT.
     """
     words = range(1, len(tree.governors) + 1)
-    taken = {frozenset(pair) for pair in enumerate(tree.governors, 1)}
+    taken = {frozenset(pair) for pair in (*enumerate(tree.governors, 1), *arcs)}
     found = []
     for dependent, governor in arcs:
         offset = governor - dependent

@@ -24,6 +24,8 @@ class UseSettings(Frozen):
     draws: int
     limit: int | None
     seed: int
+    pattern: str | None = None
+    """The pattern whose pairs were cut, in place of each label's arcs. Their only label is its two names, as `S,V`."""
 
 
 class CheckedCell(Frozen):
@@ -42,7 +44,7 @@ class UseStudy(StudyResult, UseMap):
     train: TreebankRecord
     settings: UseSettings
     all_labels: bool
-    """False if only the labels of some named cells were studied."""
+    """False if only the labels of some named cells were studied, or the pairs of a pattern."""
     intervals: Intervals
     """Of `values`: 95%, by bootstrap over sentences; null with one sentence."""
     excess_intervals: Intervals
@@ -86,8 +88,9 @@ class UseStudy(StudyResult, UseMap):
         return [basis, checked]
 
     def to_markdown(self) -> str:
+        cut = "The pattern's pairs" if self.settings.pattern else "Each label's arcs"
         about = (
-            f"Each label's arcs were cut in each head, on {self.train.sentences:,} sentences of {self.train.name}. "
+            f"{cut} were cut in each head, on {self.train.sentences:,} sentences of {self.train.name}. "
             "Figures are the KL divergence of the model's predictions, in nats for each arc cut. Brackets hold 95% "
             f"bootstrap intervals over sentences. Settings: {settings_text(self.settings)}."
         )

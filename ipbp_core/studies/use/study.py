@@ -1,16 +1,20 @@
 """The use study: estimate every cell, then really cut a sample of them."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float
 from pydantic import Field, model_validator
 
-from ipbp_core.attention.language_model import load_language_model
+from ipbp_core.attention.language_model import WordPair, load_language_model
 from ipbp_core.attention.scorer import describe
-from ipbp_core.corpus.treebank import Treebank
+from ipbp_core.corpus.matching import Matcher
+from ipbp_core.corpus.pattern import Pattern
+from ipbp_core.corpus.treebank import Treebank, read_treebank
 from ipbp_core.declaration import Inputs, Options, option
 from ipbp_core.errors import InputError, quoted, require_choice
 from ipbp_core.evaluation.bootstrap import central
@@ -18,12 +22,17 @@ from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Natural
 from ipbp_core.head_ids import Head
 from ipbp_core.names import RARE_BELOW
-from ipbp_core.options import SampleOptions
+from ipbp_core.options import Heads, PatternNames, PatternText, SampleOptions
+from ipbp_core.settings import Settings
 from ipbp_core.studies.table import Subject
 from ipbp_core.studies.use.passes import CutSentence, UsePasses
 from ipbp_core.studies.use.result import CheckedCell, UseSettings, UseStudy
 from ipbp_core.training.accumulating import label_records
 from ipbp_core.training.preparing import prepare, with_labels
+
+logger = logging.getLogger(__name__)
+
+_BEST_CUT = 5
 
 
 class Cell(Options):
@@ -57,10 +66,53 @@ class UseOptions(SampleOptions):
     cells: Annotated[tuple[Cell, ...], Field(max_length=1000)] = option((), flag="--cell")
     """Really cut these cells, such as `nsubj:4.3`, in place of that sample. Only their labels are studied, so the
     result cannot be attached to a probe."""
+    pattern: PatternText | None = option(None, example="pattern { V -[obj]-> O; O << V }", blank="none")
+    """Cut the pairs of words that this pattern finds, in place of each label's arcs. Only sentences with a match are
+    sampled, and the result cannot be attached to a probe."""
+    pair: PatternNames | None = option(None, example="O,V", blank="its first two")
+    """The two words of the pattern that are cut apart."""
+    heads: Heads | None = option(None, example="7.9,8.10", blank="the five most used")
+    """Really cut the pattern's pairs in each of these heads, one at a time."""
+
+    @model_validator(mode="after")
+    def _one_way_to_choose(self) -> Self:
+        if self.pattern and self.cells:
+            raise InputError("A `pattern` chooses the pairs to cut, so give `heads` in place of `cells`.")
+        if not self.pattern and (self.pair or self.heads):
+            raise InputError("`pair` and `heads` go with a `pattern`. To cut a label's arcs in a head, give `cells`.")
+        if self.pattern:
+            self.read_pattern()  # a job must not wait its turn only to find a slip in it
+        return self
+
+    def read_pattern(self) -> tuple[Pattern, tuple[str, str]]:
+        pattern = Pattern.read(str(self.pattern))
+        return pattern, pattern.pair(self.pair or pattern.names[:2])
 
     @property
     def is_whole(self) -> bool:
-        return not self.cells
+        return not self.cells and not self.pattern
+
+
+class _PatternPairs(NamedTuple):
+    label: str
+    treebank: Treebank
+    """The sentences that have a match, each with its `number`."""
+    by_number: dict[int, list[WordPair]]
+
+    @classmethod
+    def find(cls, options: UseOptions, settings: Settings) -> "_PatternPairs":
+        pattern, names = options.read_pattern()
+        whole = read_treebank(options.treebank, settings, strict=options.strict)
+        matches = Matcher(whole.examples, whole.name).find(pattern).required().distinct(*names)
+        for note in matches.notes:
+            logger.warning(note)
+        pairs: dict[int, dict[frozenset[int], WordPair]] = {}
+        for sentence, words in matches:
+            one, other = (words[name] for name in names)
+            # A cut has no direction, and ROOT stands second in a pair.
+            pairs.setdefault(sentence, {}).setdefault(frozenset((one, other)), (one, other) if one else (other, 0))
+        examples = tuple(replace(whole.examples[at], number=at) for at in pairs)
+        return cls(",".join(names), replace(whole, examples=examples), {at: [*x.values()] for at, x in pairs.items()})
 
 
 def run_use(subject: Subject, options: UseOptions) -> UseStudy:
@@ -69,15 +121,23 @@ def run_use(subject: Subject, options: UseOptions) -> UseStudy:
     subtypes = options.subtypes
     if subtypes is None:
         subtypes = subject.probe is not None and subject.probe.record.settings.subtypes
-    prepared = prepare(options.treebank, None, partial(load_language_model, subject.source, context), options, context)
+    found = _PatternPairs.find(options, context.settings) if options.pattern else None
+    given = found.treebank if found else options.treebank
+    prepared = prepare(given, None, partial(load_language_model, subject.source, context), options, context)
     model = prepared.model
     treebank = with_labels(prepared.train, subtypes=subtypes)
-    labels = _studied_labels(treebank, options)
+    labels = [found.label] if found else _studied_labels(treebank, options)
     named = [(labels.index(cell.label), Head(cell.layer, cell.head).place(model)) for cell in options.cells]
-    sentences = [CutSentence.of(example, labels, model, options.seed) for example in treebank.examples]
+    named += [(0, head.place(model)) for head in dict.fromkeys(options.heads or ())]
+    pairs = found.by_number if found else {}
+    sentences = [CutSentence.of(x, labels, model, options.seed, pairs.get(x.number)) for x in treebank.examples]
     passes = UsePasses(model, sentences, len(labels), options.seed, progress=context.progress)
 
-    values, matched = passes.estimate(options.draws, cells_to_come=len(named) or options.checks)
+    values, matched = passes.estimate(
+        options.draws, cells_to_come=len(named) or (_BEST_CUT if found else options.checks)
+    )
+    if found and not named:
+        named = [(0, int(place)) for place in np.argsort(-values[0, 0], kind="stable")[:_BEST_CUT]]
     cells = named or _spread_over_ranks(values[0], passes.arcs, options.checks)
     exact = passes.cut(cells)
     checked = [
@@ -94,8 +154,10 @@ def run_use(subject: Subject, options: UseOptions) -> UseStudy:
     return UseStudy(
         model=model.record,
         train=describe(treebank),
-        settings=UseSettings(subtypes=subtypes, draws=options.draws, limit=options.limit, seed=options.seed),
-        all_labels=not options.cells,
+        settings=UseSettings(
+            subtypes=subtypes, draws=options.draws, limit=options.limit, seed=options.seed, pattern=options.pattern
+        ),
+        all_labels=options.is_whole,
         labels=tuple(labels),
         arcs=tuple(passes.arcs.tolist()),
         values=_significant(values[0]),

@@ -5,14 +5,16 @@ from typing import Any, TypedDict
 from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import Arc, ProbeDetail, ScoredSentence, StrongPair
+from ipbp_dashboard.api.types import Arc, Construction, ProbeDetail, ScoredSentence, StrongPair
 from ipbp_dashboard.charts.confusion import confusion_labels, confusion_matrix
 from ipbp_dashboard.charts.exports import made_with
+from ipbp_dashboard.pages.ask.ready import guide
 from ipbp_dashboard.pages.examples import evaluations, starting
 from ipbp_dashboard.pages.examples.evaluations import Kept
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation, MapOrientation
+from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import head_link
 from ipbp_dashboard.ui.numbers import Number
 from ipbp_dashboard.ui.orientation import (
@@ -24,6 +26,7 @@ from ipbp_dashboard.ui.orientation import (
     pooling_orientation,
     under_pooling,
 )
+from ipbp_dashboard.ui.patterns import mistake, pattern_box
 from ipbp_dashboard.ui.trees import HeldOutTree, draw
 from ipbp_dashboard.ui.wording import LOOKS, format_number
 
@@ -38,6 +41,8 @@ _ERRORS = {
     "none": "No error",
 }
 _FILTERS = ("word", "label", "predicted", "error", "min_words", "max_words")
+_CONSTRUCTION = ("pattern", "scored")
+_EXAMPLE = "pattern { V -[1=nsubj]-> S; V << S }   % a subject after its verb"
 _LENGTHS = {
     "min_words": Number("examples-min_words", "Words, from", blank="any"),
     "max_words": Number("examples-max_words", "To", least=1, blank="any"),
@@ -108,7 +113,7 @@ def _evaluation(
         probe=record["id"], job=job["id"], views=views, carried=carried, origin=kept.origin, notes=result["notes"]
     )
     if view == "sentences":
-        body = _sentences(query, gold, predicted)
+        body = _sentences(query, gold, predicted, result.get("construction"))
     elif view == "pairs":
         body = _pairs(query, record, gold)
     else:
@@ -153,8 +158,21 @@ def _labels(name: str, title: str, labels: list[str], chosen: str) -> html.Div:
     return ui.dropdown(f"examples-{name}", title, {"": "Any"} | {x: x for x in (*labels, chosen) if x}, chosen, 120)
 
 
-def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]:
+def _sentences(query: Query, gold: list[str], predicted: list[str], ordered: Construction | None) -> list[Any]:
+    """An evaluation that was `ordered` with a pattern opens on that."""
+    usual = {"pattern": ordered["pattern"], "scored": ",".join(ordered["scored"])} if ordered else {}
+    asked = {name: query.text(name, "" if "pattern" in query else usual.get(name, "")) for name in _CONSTRUCTION}
+    construction = [
+        html.Summary("Find any construction, and see how well it is parsed"),
+        pattern_box("examples-pattern", "Pattern, over the gold trees", asked["pattern"], _EXAMPLE),
+        guide(),
+        ui.toolbar(
+            ui.text_box("examples-scored", "Words to score", asked["scored"], 190, "its arcs’ dependents"),
+            html.Button("Find", id="examples-find", className="button primary"),
+        ),
+    ]
     return [
+        dcc.Store("examples-asked", data=asked),
         ui.address_store("examples"),
         dcc.Store("examples-page", data=query.index("page", 10**6) or 0),
         dcc.Store("examples-drawn"),
@@ -165,6 +183,8 @@ def _sentences(query: Query, gold: list[str], predicted: list[str]) -> list[Any]
             ui.dropdown("examples-error", "Right or wrong", _ERRORS, query.choice("error", _ERRORS), 160),
             *(number.box(query.text(name, "")) for name, number in _LENGTHS.items()),
         ),
+        html.Details(construction, id="examples-construction", open=bool(asked["pattern"])),
+        html.Div(id="examples-accuracy", role="status"),
         html.P(id="examples-count", className="caption", role="status"),
         ui.busy(html.Div(id="examples-trees")),
         ui.toolbar(
@@ -194,6 +214,15 @@ def _pairs(query: Query, record: ProbeDetail, gold: list[str]) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     starting.register(app, api)
     filters = [Input(f"examples-{name}", "value") for name in _FILTERS]
+    filters.append(Input("examples-asked", "data"))
+    app.clientside_callback(
+        "(_, __, pattern, scored) => ({ pattern, scored })",
+        Output("examples-asked", "data"),
+        Input("examples-find", "n_clicks"),
+        Input("examples-scored", "n_submit"),
+        *(State(f"examples-{name}", "value") for name in _CONSTRUCTION),
+        prevent_initial_call=True,
+    )
     for number in _LENGTHS.values():
         number.register(app)
     source = State("examples-shown", "data")
@@ -222,6 +251,7 @@ def register(app: Dash, api: Api) -> None:
         ui.address_output("examples"),
         Output("examples-views-sentences", "children"),
         Output("examples-drawn", "data"),
+        Output("examples-accuracy", "children"),
         Output("examples-count", "children"),
         Output("examples-previous", "disabled"),
         Output("examples-next", "disabled"),
@@ -230,10 +260,12 @@ def register(app: Dash, api: Api) -> None:
         source,
     )
     def show_sentences(page: int, *values: Any) -> tuple[Any, ...]:
-        *chosen, shown = values
+        *chosen, asked, shown = values
         probe, job = shown["probe"], shown["job"]
         typed = dict(zip(_FILTERS, chosen, strict=True))
         typed |= {name: number.read(typed[name]) for name, number in _LENGTHS.items()}
+        if (asked["pattern"] or "").strip():
+            typed |= {name: (text or "").strip() for name, text in asked.items()}
         given = {name: value for name, value in typed.items() if value}
         carried = shown["carried"] | {"label": given.get("label")}
         address = link(PATH, probe=probe, job=job, **(carried | given), page=page or None)
@@ -243,13 +275,18 @@ def register(app: Dash, api: Api) -> None:
             found = api.job_sentences(job, given, offset, _SENTENCES_PER_PAGE)
             groups = [_trees(api, sentence, shown) for sentence in found["sentences"]]
         except ApiError as error:
-            return address, tabs, [], str(error), not page, False
+            return address, tabs, [], mistake(str(error), given.get("pattern", "")), None, not page, True
+        accuracy = []
+        if scores := found.get("construction"):
+            notes = (ui.note(note, "warning") for note in scores["notes"])
+            accuracy = [html.P(explained(scores["summary"]), className="verdict"), *notes]
         last = offset + len(groups)
         count = (
             f"Sentences {offset + 1} to {last} of {found['total']:,}. Wrong arcs are orange, and words that "
             "match are underlined."
         )
-        return address, tabs, groups, count if groups else "No sentence matches.", not page, last >= found["total"]
+        count = count if groups else "No sentence matches."
+        return address, tabs, groups, accuracy, count, not page, last >= found["total"]
 
     @app.callback(
         ui.address_output("examples-pairs"),

@@ -6,7 +6,7 @@ from dash import ALL, Dash, Input, State
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import ProbeDetail
-from ipbp_dashboard.pages.pairs import scoring
+from ipbp_dashboard.pages.pairs import making, scoring
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 
@@ -26,11 +26,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.note(_READ_ONLY) if writes == "off" else None,
         ui.token_field(writes),
         scoring.layout(api, record["id"], query, writes),
+        making.layout(api, record["id"], query, writes),
     ]
 
 
 def register(app: Dash, api: Api) -> None:
     scoring.register(app, api)
+    making.register(app, api)
 
     @app.callback(ui.address_output("pairs"), Input({"address-part": ALL}, "data"), State("probe", "data"))
     def keep_address(parts: list[dict[str, Any]], probe: str) -> str:

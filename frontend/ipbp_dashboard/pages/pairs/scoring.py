@@ -76,10 +76,11 @@ def register(app: Dash, api: Api) -> None:
     )
     def start(clicks: int, files: list[str], sample: str, probe: str) -> dict[str, Any]:
         order = {"kind": "score", "probe": probe, "pairs": files or [], "limit": limit_of(sample)}
-        return {"body": order, "click": clicks}
+        problem = None if files else "No file is chosen. Choose one, upload one in the Workbench, or make one below."
+        return {"body": order, "form": "score", "problem": problem, "click": clicks}
 
     app.clientside_callback(
-        "order => { ipbp.scorePairs(order); }", Input("score-order", "data"), prevent_initial_call=True
+        "order => { ipbp.startShown(order); }", Input("score-order", "data"), prevent_initial_call=True
     )
 
     @app.callback(Output("score-files", "options"), Input("score-job", "data"), prevent_initial_call=True)
@@ -131,8 +132,10 @@ def _reader(api: Api, kind: str) -> Any:
     return api.score_study if kind == "score" else api.pairs_study
 
 
-def _card_in(study: ScoreStudy | PairsStudy) -> ScoreStudy | ReportCard | None:
-    return study if "files" in study else study.get("report_card")
+def _card_in(study: Any) -> ReportCard | None:
+    """The result of `score` is a report card, and that of `pairs` holds one."""
+    card: ReportCard | None = study.get("report_card") if study.get("study") == "pairs" else study
+    return card
 
 
 def _outcome(api: Api, probe: str, job: Job | None, file: str) -> list[Any]:
@@ -148,7 +151,7 @@ def _outcome(api: Api, probe: str, job: Job | None, file: str) -> list[Any]:
 
 
 def _report_card(
-    card: ScoreStudy | ReportCard, study: ScoreStudy | PairsStudy, source: studies.Source, kind: str, file: str
+    card: ReportCard, study: ScoreStudy | PairsStudy, source: studies.Source, kind: str, file: str
 ) -> list[Any]:
     rows = [
         (

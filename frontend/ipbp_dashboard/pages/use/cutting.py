@@ -9,10 +9,9 @@ from ipbp_dashboard.api.types import Cell, Job, UseOrder
 from ipbp_dashboard.pages.use.cell import describe_cut, find_checked
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.jobs import is_active, waiting
+from ipbp_dashboard.ui.jobs import CUT_LIMITS, is_active, waiting
 from ipbp_dashboard.ui.wording import counted
 
-_LIMITS = {"50": "Up to 50", "100": "Up to 100", "200": "Up to 200", "500": "Up to 500", "1000": "Up to 1,000"}
 _READ_ONLY = "A real cut is a job, and this server is read-only, so it starts none. To cut a cell, run your own server."
 
 
@@ -25,7 +24,7 @@ def layout(api: Api, query: Query) -> list[Any]:
     if treebanks:
         form = ui.toolbar(
             ui.dropdown("cut-treebank", "Treebank", treebanks, query.choice("treebank", treebanks), 170),
-            ui.dropdown("cut-limit", "Sentences", _LIMITS, query.choice("limit", _LIMITS, "100"), 120),
+            ui.dropdown("cut-limit", "Sentences", CUT_LIMITS, query.choice("limit", CUT_LIMITS, "100"), 120),
             html.Button("Cut", id="cut-start", className="button primary"),
         )
         controls = [ui.settings_store("cut"), dcc.Store("cut-order"), ui.token_field(writes), form]

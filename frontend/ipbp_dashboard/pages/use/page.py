@@ -13,13 +13,13 @@ from ipbp_dashboard.ui.address import Query, link
 
 PATH = "/use"
 TITLE = "Use"
+_ONWARD = (("/pairs", "Score the model on minimal pairs, or make some →"), ("/cut", "Cut any construction →"))
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     job = query.text("job", "") or None
     kind = _kind_of_study(api, job, record["id"]) if job else None
     stray = f"The job {job} is not a finished study of use or of pairs for this probe, so it is not shown."
-    pairs = link("/pairs", probe=record["id"])
     use_map = _or_why_not(lambda: maps.layout(api, record, query, job if kind == "use" else None))
     switched_off = _or_why_not(lambda: curves.layout(api, record, query, job if kind == "pairs" else None))
     return [
@@ -30,7 +30,9 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             "Here arcs are cut and heads are switched off, to see what the model’s predictions lose, and how well "
             "the map of heads foretells that.",
         ),
-        html.A("Score the model on minimal pairs, or make some →", href=pairs, id="use-to-pairs", className="onward"),
+        html.Div(
+            [html.A(x, href=link(to, probe=record["id"]), className="onward") for to, x in _ONWARD], id="use-onward"
+        ),
         ui.note(stray, "warning") if job and not kind else None,
         *([*switched_off, *use_map] if kind == "pairs" else [*use_map, *switched_off]),
         *pair.layout(record, query),

@@ -94,7 +94,11 @@ def _results(job: Job, page: str | None) -> list[html.A]:
         return links
     if kind == "parse":
         return [ui.download("CoNLL-U", job_path(job["id"], "trees"), f"{inputs_of(job)}.conllu")]
-    if page and (probe or kind == "sweep"):  # a study of a model with no probe is on no page
+    order = job["request"]
+    if probe and kind == "use" and order.get("pattern"):
+        asked = {name: order[name] for name in ("pattern", "pair")}
+        links.append(html.A("Open", href=link("/cut", probe=probe, job=job["id"], treebank=inputs_of(job), **asked)))
+    elif page and (probe or kind == "sweep"):  # a study of a model with no probe is on no page
         first = dict(next(iter(_cells(job)), {}))
         links.append(html.A("Open", href=link(page, probe=probe, job=job["id"], **first)))
     return [*links, *ui.study_downloads(job_path(job["id"], "result"), kind)]
@@ -105,6 +109,8 @@ def _cells(job: Job) -> list[Cell]:
 
 
 def _cut_cells(job: Job) -> str | None:
+    if job["kind"] == "use" and job["request"].get("pattern"):
+        return "real cuts of a pattern’s pairs"
     cells = _cells(job)
     if len(cells) == 1:
         return f"a real cut of {cells[0]['label']} in head {head_name(cells[0]['layer'], cells[0]['head'])}"
