@@ -3,7 +3,8 @@ window.ipbp = window.ipbp || {};
 
 (() => {
   /** @param {string} form @param {string | null} message @param {string} kind */
-  const tell = (form, message, kind) => ipbp.set(`${form}-order-message`, { children: message && ipbp.note(message, kind) });
+  const tell = (form, message, kind) =>
+    ipbp.set(`${form}-order-message`, { children: message && ipbp.note(message, kind) });
 
   /**
    * `shown` starts the ids of the store that takes the job's id, and of the place where its result appears.
@@ -29,7 +30,11 @@ window.ipbp = window.ipbp || {};
     isSending = true;
     tell("make", "Making all the pairs…", "waiting");
     try {
-      const options = { method: "POST", body: JSON.stringify(request), headers: { "Content-Type": "application/json" } };
+      const options = {
+        method: "POST",
+        body: JSON.stringify(request),
+        headers: { "Content-Type": "application/json" },
+      };
       const file = await (await ipbp.request("/pairs/make?format=jsonl", options)).blob();
       if (order) {
         const body = new FormData();
