@@ -31,6 +31,7 @@ from ipbp_core.options import (
     ParseOptions,
     PrecisionOptions,
     SweepIntoOptions,
+    TraceOptions,
 )
 from ipbp_core.settings import Settings
 from ipbp_core.staging import staged
@@ -95,6 +96,26 @@ def parse(
     print(result.model_dump_json(indent=2) if output == "json" else getattr(result, f"to_{output}")(), end="")
     if output in ("json", "svg"):
         print()
+
+
+@app.command()
+@with_flags(TraceOptions, _WhichProbe)
+def trace(
+    given: Given,
+    good: Annotated[str, typer.Argument(help="The good sentence.")],
+    bad: Annotated[str, typer.Argument(help="The bad sentence.")],
+    as_json: Json = False,
+) -> None:
+    """See which heads, reading which words, make the model prefer a good word to a bad one."""
+    from ipbp_cli.reports import print_trace
+
+    result = _open_probe(given).trace(good, bad, **TraceOptions.among(given))
+    for note in result.notes:
+        logger.warning(note)
+    if as_json:
+        print(result.model_dump_json(indent=2))
+    else:
+        print_trace(result, given.get("limit"))
 
 
 @app.command()

@@ -14,6 +14,7 @@ from rich.text import Text
 from ipbp_core.corpus.pattern import PatternError
 from ipbp_core.corpus.report import TreebankReport
 from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.options import FlowId
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.store.catalog import ProbeSummary, user_probes
 from ipbp_core.store.shelves import StoredTreebank, TreebankStore
@@ -21,6 +22,9 @@ from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
     from ipbp_core.analysis.comparison.result import Comparison
     from ipbp_core.inference.evaluation import Evaluation
+    from ipbp_core.inference.flows import Trace
+
+_FLOWS_PRINTED = 15
 
 
 def print_evaluation(result: "Evaluation") -> None:
@@ -38,6 +42,23 @@ def print_evaluation(result: "Evaluation") -> None:
     print(f"Expected calibration error: {result.calibration_error}")
     rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
     _print_table(("Label", "Words", "UAS", "LAS"), rows)
+
+
+def print_trace(result: "Trace", most: int | None) -> None:
+    good, bad = map(printable, result.compared)
+    print(f"The margin of “{good}” over “{bad}” is {result.margin:+.2f} nats.")
+    if result.margin_off is not None:
+        print(f"With the chosen flows off, it is {result.margin_off:+.2f}.")
+    between_words = [flow for flow in result.flows if flow.query and flow.key]
+    if not (largest := sorted(between_words, key=lambda flow: -abs(flow.value))[: most or _FLOWS_PRINTED]):
+        return
+    forms = ("ROOT", *result.words)
+    rows = [
+        (f"{x.layer}.{x.head}", forms[x.query], forms[x.key], str(FlowId.model_validate(x)), f"{x.value:+.3f}")
+        for x in largest
+    ]
+    _print_table(("Head", "At", "Reads", "For --off", "Nats"), rows, text_columns=4)
+    print("These are the largest flows between words. --json also gives the smaller ones, and those of ROOT.")
 
 
 def print_comparison(result: "Comparison") -> None:

@@ -1,13 +1,14 @@
 """The options of every operation but the studies, which add their own to these. It is free of torch."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from ipbp_core.declaration import Inputs, Options, Place, Text, one_or_more, option
-from ipbp_core.errors import InputError
+from ipbp_core.errors import InputError, quoted
 from ipbp_core.frozen import Count, Natural
 from ipbp_core.head_ids import Head, HeadSet, ModelShape, read_heads, read_layers
 from ipbp_core.models.source import REVISION, ModelSource, given_source
@@ -188,6 +189,45 @@ class TextOptions(Options):
 
 class ParseOptions(ProgressOptions, TreeOptions, TextOptions):
     pass
+
+
+class FlowId(Options):
+    """One head, at the word `query`, reads the word `key`. Words count from 1, and 0 is ROOT."""
+
+    layer: Natural
+    head: Natural
+    query: Natural
+    key: Natural
+
+    def __str__(self) -> str:
+        return f"{self.layer}.{self.head}:{self.query}:{self.key}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_written(cls, given: Any) -> Any:
+        """It is also written `8.5:5:2` or `(8, 5, 5, 2)`, and a trace's own flow stands for it."""
+        if isinstance(given, dict | BaseModel):
+            return {name: value for name, value in dict(given).items() if name != "value"}
+        written = re.fullmatch(r"(\d{1,9})\.(\d{1,9}):(\d{1,9}):(\d{1,9})", str(given).strip())
+        numbers = written.groups() if written else given
+        if not isinstance(numbers, list | tuple) or len(numbers) != len(cls.model_fields):
+            raise InputError(f"{quoted(str(given))} is not a flow. If head 8.5 at word 5 reads word 2, write 8.5:5:2.")
+        return dict(zip(cls.model_fields, numbers, strict=True))
+
+
+def _listed_flows(given: Any) -> Any:
+    if isinstance(given, str | BaseModel):
+        given = [given]
+    if not isinstance(given, list | tuple):
+        return given or ()
+    return [part for each in given for part in (each.replace(",", " ").split() if isinstance(each, str) else [each])]
+
+
+class TraceOptions(Options):
+    off: Annotated[tuple[FlowId, ...], BeforeValidator(_listed_flows), Field(max_length=20_000)] = option((), main=True)
+    """Flows to switch off for real, which gives `margin_off`. `8.5:5:2` is head 8.5 at word 5, reading word 2."""
+    limit: Annotated[int, Field(ge=1, le=200_000)] = 20_000
+    """The most flows to give. Those closest to 0 are left out first."""
 
 
 class TreebankOptions(ProgressOptions):

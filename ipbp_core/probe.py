@@ -24,7 +24,7 @@ from ipbp_core.declaration import with_keywords
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, require_range
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.head_ids import Head, HeadLike, HeadsLike
-from ipbp_core.inference import interventions
+from ipbp_core.inference import flows, interventions
 from ipbp_core.inference.evaluation import Evaluation, Evaluator
 from ipbp_core.inference.explanation import Explanation, explain
 from ipbp_core.inference.head_scores import HeadScores, read_head
@@ -51,6 +51,7 @@ from ipbp_core.options import (
     ParseOptions,
     PoolingOptions,
     TextOptions,
+    TraceOptions,
     TreeOptions,
 )
 from ipbp_core.pooling.method import Method
@@ -331,6 +332,16 @@ class Probe(Tabular):
         other = interventions.pair_sentence(bad, "bad", self._settings)
         switched_off = interventions.heads_off(self.record.model, off)
         return self._runtime.marked(interventions.attribute(self._runtime.language_model(), one, other, switched_off))
+
+    @with_keywords()
+    def trace(self, good: str | Words, bad: str | Words, options: TraceOptions) -> flows.Trace:
+        """Which head, at which word, reads which word, and how much that adds to a good word's margin over a bad one.
+
+        The margin is taken at the first word where the two sentences differ. A text is scored as it is written, and
+        has the words that `parse` finds in it.
+        """
+        one, other = flows.traced_sentences(good, bad, self._settings, self._languages(None))
+        return self._runtime.marked(flows.trace(self._runtime.language_model(), one, other, options))
 
     @with_keywords()
     def parse(self, text: str | Words | Iterable[Words], options: ParseOptions) -> Parse:

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
+from functools import partial
 
 import torch
 from transformers import (
@@ -142,6 +143,36 @@ class Reference:
         for layer, head in heads:
             gates[layer, head] = 0
         return self.gated(gates, means)
+
+    @contextmanager
+    def flows_gated(self, gates, means):
+        """Within it, what each query takes from each key is the mean plus `gates[layer][head, query, key]` × the rest.
+
+        The weights are those that the model's own attention returns, and the values come from its own projection.
+        """
+        seen = {}
+
+        def keep_values(layer, _, __, projected):
+            own = projected.chunk(3, -1)[2] if self.family == "gpt2" else projected
+            values = own[0].unflatten(-1, (-1, means[layer].shape[1])).transpose(0, 1)
+            seen["values"] = values.repeat_interleave(HEADS // len(values), 0)
+
+        def mix(layer, module, _, result):
+            outputs, weights = result[:2]
+            lost = weights[0] * (1 - gates[layer][:, : weights.shape[2], : weights.shape[2]])
+            change = (lost @ (seen["values"] - means[layer][:, None])).transpose(0, 1).flatten(1)
+            if self.family != "bert":  # their modules end in the output projection
+                projection = module.c_proj if self.family == "gpt2" else module.o_proj
+                change = projection(change) - projection(torch.zeros_like(change))
+            return (outputs - change, *result[1:])
+
+        with ExitStack() as stack:
+            for layer in range(LAYERS):
+                attention = self.model.get_submodule(MODULES[self.family][0].format(layer))
+                values = attention.get_submodule({"bert": "value", "gpt2": "c_attn", "llama": "v_proj"}[self.family])
+                stack.enter_context(values.register_forward_hook(partial(keep_values, layer)))
+                stack.enter_context(attention.register_forward_hook(partial(mix, layer)))
+            yield
 
     def mask(self, words, pairs, heads=range(HEADS)):
         """An additive attention mask that hides each pair of words from each other in these heads of a layer."""

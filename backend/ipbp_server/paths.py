@@ -6,7 +6,19 @@ _UPLOADS = {f"{API_ROOT}/{name}" for name in ("treebanks", "probes", "pairs", "t
 _DOWNLOADS = ("/archive", "/report", "/trees")
 _ONLY_ANSWERING = {
     f"{API_ROOT}/{name}"
-    for name in ("ask", "matches", "parse", "scores", "explain", "mask", "draw", "intervene", "attribute", "pairs/make")
+    for name in (
+        "ask",
+        "matches",
+        "parse",
+        "scores",
+        "explain",
+        "mask",
+        "draw",
+        "intervene",
+        "attribute",
+        "pairs/make",
+        "trace",
+    )
 }
 
 

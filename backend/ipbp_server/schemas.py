@@ -19,7 +19,7 @@ from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.names import (
     DEFAULT_PROBE,
 )
-from ipbp_core.options import ModelOptions, PoolingOptions, TextOptions, TreeOptions
+from ipbp_core.options import ModelOptions, PoolingOptions, TextOptions, TraceOptions, TreeOptions
 from ipbp_core.record import ProbeRecord
 from ipbp_server.guards.access import Writes
 
@@ -140,9 +140,17 @@ class InterveneRequest(_SwitchingRequest):
     heads: list[Head] | None = Field(None, description="The heads in which the pairs are cut; by default all.")
 
 
-class AttributeRequest(_SwitchingRequest):
+class _PairRequest(ProbeRequest):
     good: str | list[str] = Field(description="A text, scored as written, or its words.", examples=["Owls hunt mice."])
     bad: str | list[str] = Field(examples=["Owls hunts mice."])
+
+
+class AttributeRequest(_PairRequest, _SwitchingRequest):
+    pass
+
+
+class TraceRequest(TraceOptions, _PairRequest):
+    pass
 
 
 class DrawnSentence(Body):

@@ -64,16 +64,26 @@ class Aligner:
 
         A piece that runs across such a start belongs to the word in which it begins.
         """
+        ids, letters, own = self.as_written(text)
+        words: dict[int, list[int]] = {}
+        for position, (letter, word) in enumerate(zip(letters, own, strict=True)):
+            if letter is not None and word is not None:
+                words.setdefault(bisect_right(starts, letter) if starts else word, []).append(position)
+        return Alignment(ids, ((0,), *map(tuple, words.values())))
+
+    def as_written(self, text: str) -> tuple[tuple[int, ...], list[int | None], list[int | None]]:
+        """A text's pieces, the index of each one's first letter, and the word that the tokenizer puts it in.
+
+        A special token has neither. A piece that is only a space has the letter after it.
+        """
         encoding = self._encode(text)
         opening = [] if encoding.special_tokens_mask[:1] == [1] else [self._root_id]
-        words: dict[int, list[int]] = {}
-        for position, (word, (start, end)) in enumerate(
-            zip(encoding.word_ids, encoding.offsets, strict=True), len(opening)
-        ):
-            if word is not None:
-                letter = start + (end > start and text[start] == " ")
-                words.setdefault(bisect_right(starts, letter) if starts else word, []).append(position)
-        return Alignment((*opening, *encoding.ids), ((0,), *map(tuple, words.values())))
+        words: list[int | None] = [*(None for _ in opening), *encoding.word_ids]
+        letters = [
+            None if word is None else start + (end > start and text[start] == " ")
+            for word, (start, end) in zip(words, [*((0, 0) for _ in opening), *encoding.offsets], strict=True)
+        ]
+        return (*opening, *encoding.ids), letters, words
 
     def align(self, words: Sequence[str]) -> Alignment:
         encoding = self._encode(" ".join(words))

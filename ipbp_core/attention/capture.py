@@ -38,6 +38,11 @@ class Attended:
     outputs: Float[Tensor, "sentence head piece value"] | None = None
 
 
+def shares_of(weights: Float[Tensor, "... query key"]) -> Float[Tensor, "... query key"]:
+    """The weights, with each row summing to 1: what a learnt attention sink took counts with the first position."""
+    return torch.cat([1 - weights[..., 1:].sum(-1, keepdim=True), weights[..., 1:]], -1)
+
+
 class Edit:
     """What a pass does to each layer's tensors. A subclass overrides the step that it changes or watches."""
 
@@ -77,6 +82,22 @@ class HeadsOff(Edit):
         return replace(
             attended, outputs=torch.where(chosen[..., None], self.means[layer][:, None].to(outputs), outputs)
         )
+
+
+@dataclass(frozen=True)
+class FlowsOff(Edit):
+    """Where a chosen query reads a chosen key, it gets the head's mean output in place of that key's value."""
+
+    flows: Bool[Tensor, "sentence layer head piece piece"]
+    means: HeadMeans
+
+    def after_softmax(self, layer: int, attended: Attended) -> Attended:
+        weights, values, outputs = attended.weights, attended.values, attended.outputs
+        assert values is not None
+        assert outputs is not None
+        chosen = self.flows[:, layer].to(outputs.device)
+        filled = (shares_of(weights) * chosen).sum(-1, keepdim=True) * self.means[layer][:, None].to(outputs)
+        return replace(attended, outputs=outputs - (weights * chosen) @ values + filled)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Attended, HeadMeans, PassPlan, capture, keep_predicted_positions
 from ipbp_core.attention.model import AttentionModel, load_as
 from ipbp_core.attention.outputs import mean_outputs
+from ipbp_core.attention.precision import pack_weights
 from ipbp_core.compute.devices import Context, block_scale, when_out_of_memory
 from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.errors import CannotInterveneError, ModelError, ProbeError
@@ -40,9 +41,18 @@ MeansOrigin = Literal["treebank", "samples"]
 class Prompt:
     ids: tuple[int, ...]
     positions: tuple[int, ...]
-    """Where predictions are read, in rising order."""
+    """Where predictions are read. They rise, unless one is read twice."""
     targets: tuple[int, ...]
     """The true piece for each of those positions."""
+
+    def with_targets_of(self, other: Prompt) -> Prompt:
+        return Prompt(self.ids, self.positions + other.positions, self.targets + other.targets)
+
+
+def shared_start(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many pieces the two start with alike."""
+    differing = (at for at, (own, theirs) in enumerate(zip(one, other, strict=False)) if own != theirs)
+    return next(differing, min(len(one), len(other)))
 
 
 def word_spans(alignment: Alignment) -> list[range]:
@@ -66,19 +76,10 @@ def next_piece_prompt(alignment: Alignment) -> Prompt:
     return Prompt(alignment.ids, tuple(range(last)), alignment.ids[1 : last + 1])
 
 
-def masked_prompt(alignment: Alignment, hidden: Collection[int], predicted: Iterable[int], mask_id: int) -> Prompt:
-    ids = tuple(mask_id if position in hidden else piece for position, piece in enumerate(alignment.ids))
+def masked_prompt(ids: Sequence[int], hidden: Collection[int], predicted: Iterable[int], mask_id: int) -> Prompt:
+    shown = tuple(mask_id if position in hidden else piece for position, piece in enumerate(ids))
     positions = tuple(sorted(predicted))
-    return Prompt(ids, positions, tuple(alignment.ids[position] for position in positions))
-
-
-def pseudo_likelihood_prompts(alignment: Alignment, mask_id: int) -> list[Prompt]:
-    """An encoder predicts each piece in turn, with that piece and the later pieces of its word masked."""
-    return [
-        masked_prompt(alignment, range(position, span.stop), [position], mask_id)
-        for span in word_spans(alignment)
-        for position in span
-    ]
+    return Prompt(shown, positions, tuple(ids[position] for position in positions))
 
 
 def pieces_between(alignment: Alignment, pairs: Iterable[WordPair]) -> Bool[Tensor, "piece piece"]:
@@ -170,6 +171,10 @@ class LanguageModel(AttentionModel):
         """A tokenizer finds no words where there are no spaces, so there they are those of IPBP's own splitter."""
         return self._aligner.own_words(text, _word_starts(text) if regex.search(UNSPACED, text) else None)
 
+    def letters(self, text: str) -> tuple[tuple[int, ...], list[int | None]]:
+        """A text's pieces, and the index of each one's first letter. A special token has none."""
+        return self._aligner.as_written(text)[:2]
+
     def cannot_score(self, text: str) -> str | None:
         """Why a text as it is written has no log probability, if it has none."""
         if reason := self.too_long(text.split()):
@@ -178,7 +183,24 @@ class LanguageModel(AttentionModel):
 
     def scoring_prompts(self, alignment: Alignment) -> list[Prompt]:
         """Between them, they predict each of the sentence's pieces once, in order."""
-        return [next_piece_prompt(alignment)] if self.causal else pseudo_likelihood_prompts(alignment, self.mask_id)
+        if self.causal:
+            return [next_piece_prompt(alignment)]
+        return [prompt for span in word_spans(alignment) for prompt in self.span_prompts(alignment.ids, span)]
+
+    def span_prompts(self, ids: tuple[int, ...], span: range) -> list[Prompt]:
+        """Between them, they predict each piece of the span once, in order.
+
+        A causal model is shown no more than it needs. An encoder predicts each piece in turn, with that piece and the
+        later ones of the span masked.
+        """
+        if self.causal:
+            return [Prompt(ids[: span[-1]], tuple(at - 1 for at in span), ids[span.start : span.stop])]
+        return [masked_prompt(ids, range(at, span.stop), [at], self.mask_id) for at in span]
+
+    def give_up_gradients(self) -> None:
+        """Pack its weights, which can halve the time of a pass. Only a copy that no other work shares may do so."""
+        if not self.placed:
+            pack_weights(self._whole)
 
     def batch_size(self, pieces: int) -> int:
         """A backward pass keeps every layer's activations, so batches are half as large as for reading scores."""
@@ -205,6 +227,9 @@ class LanguageModel(AttentionModel):
             recording = capture(self._whole, ids, mask, replace(plan, predict_at=wanted), access=self.access)
         with torch.set_grad_enabled(plan.gradients):
             logits = recording.result.logits.flatten(0, 1).to(self.device)
+            if any(len(set(prompt.positions)) < len(prompt.positions) for prompt in prompts):
+                rows = wanted.flatten().cumsum(0).view(wanted.shape) - 1
+                logits = logits[[int(row[at]) for row, x in zip(rows, prompts, strict=True) for at in x.positions]]
         if not logits.detach().sum().isfinite():
             raise ModelError(f"{self.name} gave predictions that are not finite. Its weights may be damaged.")
         return Prediction(prompts, logits, recording.attended)

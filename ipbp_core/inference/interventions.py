@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import NamedTuple
 
 import torch
 from jaxtyping import Bool, Float
@@ -12,7 +13,15 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Cuts, Edit, HeadsOff, PassPlan
-from ipbp_core.attention.language_model import LanguageModel, MeansOrigin, Prompt, WordPair, pieces_between, word_spans
+from ipbp_core.attention.language_model import (
+    LanguageModel,
+    MeansOrigin,
+    Prompt,
+    WordPair,
+    pieces_between,
+    shared_start,
+    word_spans,
+)
 from ipbp_core.attention.outputs import after_first
 from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.minimal_pairs import tidy_sentence
@@ -26,6 +35,10 @@ from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows
 
 _DIGITS = 5
+_MOST_NOTED = 3
+
+Signs = float | tuple[float, ...]
+"""With which weight a prompt's log probabilities enter a margin: one for all of them, or one for each."""
 
 MEANS_NOTES: dict[MeansOrigin, str] = {
     "treebank": "A head that is off gives its mean output over the treebank that the probe was fitted on.",
@@ -49,6 +62,9 @@ class Intervention(FromModel):
     means: MeansOrigin | None
     """A head that is off gives its mean output over the probe's `treebank`, or over IPBP's `samples` if the probe
     holds no means for this model. Null if no head is off."""
+    instead: tuple[WordPair, ...] = ()
+    """A causal model predicts a word at the word before it, so a cut cannot affect the later of its own two words.
+    These cuts can, and `notes` explains them."""
     notes: tuple[str, ...]
 
     def _rows(self) -> Rows:
@@ -137,18 +153,59 @@ def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Inter
     cut_in = model.head_mask(change.cut_in.places if change.cut_in else every_head)
     off = [model.head_mask(change.off.places)] * len(prompts) if change.off else []
     cuts = Cuts(cut_in[None], pieces_between(alignment, change.cut)[None])
-    after = changed_log_probabilities(model, prompts, off, [cuts])
+    after = changed_log_probabilities(model, prompts, off, lambda _: [cuts])
 
     sizes = list(map(len, word_spans(alignment)))
     by_word = (torch.cat(each).split(sizes) for each in (before, after))
+    late = [_too_late(pair, sentence.words, sizes) for pair in dict.fromkeys(change.cut)] if model.causal else []
+    notes = [each.note for each in late[:_MOST_NOTED]]
+    if change.cut and not (late and all(each.is_idle for each in late)):
+        notes += _idle_cut(change, is_unchanged=all(map(torch.equal, before, after)))
     return Intervention(
         words=tuple(
             WordChange(form=form, before=_rounded(one.sum()), after=_rounded(other.sum()))
             for form, one, other in zip(sentence.words, *by_word, strict=True)
         ),
         means=model.means_origin if off else None,
-        notes=(MEANS_NOTES[model.means_origin],) if off else (),
+        instead=tuple(each.instead for each in late if each.instead),
+        notes=(*notes, *([MEANS_NOTES[model.means_origin]] if off else [])),
     )
+
+
+class _LateCut(NamedTuple):
+    note: str
+    instead: WordPair | None
+    is_idle: bool
+    """Whether it can change no prediction at all."""
+
+
+def _too_late(pair: WordPair, words: Sequence[str], sizes: Sequence[int]) -> _LateCut:
+    """Why a cut in a causal model misses the later of its two words. `sizes` are the words' numbers of pieces."""
+    earlier, later = sorted(pair)
+    names = ["ROOT", *(f"“{word}”" for word in words)]
+    is_whole = sizes[later - 1] == 1
+    is_idle = is_whole and later == len(words)
+    missed = names[later] if is_whole else f"the first piece of {names[later]}"
+    cut = f"Cutting {names[later]} from {names[earlier]} cannot change"
+    when = f"at {names[later - 1]}, before it reads it"
+    if is_idle:
+        note = f"{cut} any prediction: no word follows, and the model predicts {missed} {when}."
+    else:
+        note = f"{cut} how likely {missed} is, but only what follows: the model predicts it {when}."
+    if earlier == later - 1:
+        return _LateCut(f"{note} No cut can keep {names[earlier]} from that prediction.", None, is_idle)
+    remedy = f"To keep {names[earlier]} from that prediction, cut it from {names[later - 1]}"
+    return _LateCut(f"{note} {remedy}: words {later - 1} and {earlier}.", (later - 1, earlier), is_idle)
+
+
+def _idle_cut(change: Change, *, is_unchanged: bool) -> Iterator[str]:
+    if change.off and change.cut_in and set(change.cut_in) <= set(change.off):
+        yield "The cut adds nothing, since the heads that it is made in are off. Switch them on, or cut in others."
+    elif is_unchanged:
+        yield (
+            "The cut changed no prediction. The two words do not attend to each other there in the first place, as "
+            "happens beyond a sliding window. Cut in other heads, or between words that are closer."
+        )
 
 
 def pair_sentence(given: str | Words, side: str, settings: Settings) -> str | Sentence:
@@ -197,48 +254,78 @@ def gate_slopes(
     return sum(figures), torch.stack(slopes).sum(0)
 
 
-@torch.inference_mode(False)
 def _batch_slopes(
     model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[float]
 ) -> tuple[float, Float[Tensor, "layer head"]]:
-    means = model.means()
+    figures, layers = output_gradients(model, prompts, weights)
+    lengths = torch.tensor([len(prompt.ids) for prompt in prompts])
+    counted = after_first(torch.arange(int(lengths.max())) < lengths[:, None])
+    slopes = [
+        (each.gradient.cpu().double() * (each.outputs.cpu() - mean[:, None])).where(counted, 0).sum((0, 2, 3))
+        for each, mean in zip(layers, model.means(), strict=True)
+    ]
+    return sum(figures), torch.stack(slopes)
+
+
+class LayerGradient(NamedTuple):
+    """One layer's tensors, and the gradient of a margin with respect to its heads' outputs."""
+
+    weights: Float[Tensor, "sentence head piece piece"]
+    values: Float[Tensor, "sentence head piece value"]
+    outputs: Float[Tensor, "sentence head piece value"]
+    gradient: Float[Tensor, "sentence head piece value"]
+
+
+@torch.inference_mode(False)
+def output_gradients(
+    model: LanguageModel, prompts: Sequence[Prompt], signs: Sequence[Signs]
+) -> tuple[list[float], list[LayerGradient]]:
+    """One pass forward and one backward. It gives what each prompt adds to the margin, and each layer's gradient."""
     with torch.enable_grad():
         prediction = model.predict(prompts, PassPlan("attention", gradients=True))
         found = prediction.log_probabilities()
-        outputs = [layer.outputs for layer in prediction.attended if layer.outputs is not None]
-        figure = torch.stack([weight * each.sum() for weight, each in zip(weights, found, strict=True)]).sum()
-        gradients = torch.autograd.grad(figure, outputs)
-    lengths = torch.tensor([len(prompt.ids) for prompt in prompts])
-    counted = after_first(torch.arange(outputs[0].shape[2]) < lengths[:, None])
-    slopes = [
-        (gradient.cpu().double() * (output.detach().cpu() - mean[:, None])).where(counted, 0).sum((0, 2, 3))
-        for gradient, output, mean in zip(gradients, outputs, means, strict=True)
+        figure = torch.stack([(each * each.new_tensor(sign)).sum() for sign, each in zip(signs, found, strict=True)])
+        gradients = torch.autograd.grad(figure.sum(), [x.outputs for x in prediction.attended if x.outputs is not None])
+    layers = [
+        LayerGradient(each.weights.detach(), each.values.detach(), each.outputs.detach(), gradient)
+        for each, gradient in zip(prediction.attended, gradients, strict=True)
+        if each.values is not None and each.outputs is not None
     ]
-    return margin([each.detach().cpu() for each in found], weights), torch.stack(slopes)
+    return [margin([each.detach().cpu()], [sign]) for each, sign in zip(found, signs, strict=True)], layers
 
 
 def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tuple[list[Prompt], list[float]]:
     """The prompts that score a pair, and the sign with which each enters its margin."""
-    of_good = model.scoring_prompts(good)
-    of_bad = model.scoring_prompts(bad)
+    if model.causal:  # what the two start with is as likely in one as in the other
+        ends = [each.positions[-1][-1] for each in (good, bad)]
+        start = min(shared_start(good.ids, bad.ids), *ends)
+        of_good, of_bad = (
+            model.span_prompts(x.ids, range(start, end + 1)) for x, end in zip((good, bad), ends, strict=True)
+        )
+    else:
+        of_good, of_bad = map(model.scoring_prompts, (good, bad))
     return [*of_good, *of_bad], [1.0] * len(of_good) + [-1.0] * len(of_bad)
 
 
-def margin(log_probabilities: Sequence[Tensor], signs: Sequence[float]) -> float:
-    return sum(sign * float(each.double().sum()) for sign, each in zip(signs, log_probabilities, strict=True))
+def margin(log_probabilities: Sequence[Tensor], signs: Sequence[Signs]) -> float:
+    pairs = zip(signs, log_probabilities, strict=True)
+    return sum(float((each.double() * each.new_tensor(sign)).sum()) for sign, each in pairs)
 
 
 def changed_log_probabilities(
     model: LanguageModel,
     prompts: Sequence[Prompt],
     off: Sequence[Bool[Tensor, "layer head"]] = (),
-    edits: Sequence[Edit] = (),
+    edits: Callable[[Sequence[int]], Sequence[Edit]] = lambda _: (),
 ) -> list[Tensor]:
-    """Each prompt's log probabilities with its own heads off, if `off` is given. `edits` hold for every prompt."""
+    """Each prompt's log probabilities with its own heads off, if `off` is given.
+
+    `edits` gives any further ones for a batch, from its prompts' indices.
+    """
     found: dict[int, Tensor] = {}
     for batch in model.prompt_batches(prompts):
         switched = [HeadsOff(torch.stack([off[index] for index in batch]), model.means())] if off else []
-        plan = PassPlan("nothing", edits=[*switched, *edits])
+        plan = PassPlan("nothing", edits=[*switched, *edits(batch)])
         prediction = model.predict([prompts[index] for index in batch], plan)
         found |= zip(batch, (each.cpu() for each in prediction.log_probabilities()), strict=True)
     return [found[index] for index in range(len(prompts))]

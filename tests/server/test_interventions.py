@@ -29,6 +29,14 @@ def test_the_routes_give_what_python_gives(home_with_causal):
     assert found == as_json(probe.intervene(WORDS, **change))
     found = post(api, "/attribute", probe="causal", good="the fox saw", bad=["fox", "the"], off=[[1, 1]]).json()
     assert found == as_json(probe.attribute("the fox saw", ["fox", "the"], off="1.1"))
+    pair = {"good": "the fox saw a hen", "bad": ["the", "fox", "found"]}
+    found = post(api, "/trace", probe="causal", **pair).json()
+    assert found == as_json(probe.trace(**pair))
+    first = found["flows"][0]
+    for off in (first, "{layer}.{head}:{query}:{key}".format(**first), list(first.values())[:4]):
+        changed = post(api, "/trace", probe="causal", **pair, off=[off], limit=3).json()
+        assert changed == as_json(probe.trace(**pair, off=[first], limit=3))
+        assert changed["margin_off"] != found["margin"]
     visible = {"orientation": "visible"}
     assert api.get("/probes/causal/mi", params=visible).json() == as_json(probe.mutual_information(**visible))
     density = api.get("/probes/causal/density?layer=0&head=1&label=det&orientation=visible").json()
@@ -41,6 +49,8 @@ def test_what_cannot_be_done_is_refused_with_its_cause(home_with_causal):
     assert "no language-model head" in problem(post(api, "/intervene", words=WORDS, off=[[0, 0]]), 422)
     assert "no language-model head" in problem(post(api, "/attribute", good="a hen", bad="hen a"), 422)
     assert "no head 4" in problem(post(api, "/intervene", probe="causal", words=WORDS, off=[[0, 4]]), 422)
+    assert "are the same" in problem(post(api, "/trace", probe="causal", good="a hen", bad="a  hen"), 422)
+    assert "not a flow" in problem(post(api, "/trace", probe="causal", good="a hen", bad="a fox", off=["x"]), 422)
     probes = home_with_causal / "probes"
     write_files(probes / "older", with_record(files_of(probes / "causal"), visible=None))
     assert "needs a refit" in problem(api.get("/probes/older/mi?orientation=visible"), 422)

@@ -3,12 +3,15 @@
 from fastapi import APIRouter
 
 from ipbp_core.corpus.given import from_words
+from ipbp_core.inference.flows import Trace, traced_sentences
 from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
 from ipbp_core.model_record import ModelRecord
+from ipbp_core.options import TraceOptions
+from ipbp_core.text.sentences import Languages
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.model_work import ModelWorkDependency
-from ipbp_server.schemas import AttributeRequest, InterveneRequest
+from ipbp_server.schemas import AttributeRequest, InterveneRequest, TraceRequest
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 404, 409, 413, 422, 503))
 
@@ -39,6 +42,19 @@ async def attribute(body: AttributeRequest, library: LibraryDependency, models: 
 
     return await models.call(
         body, check, lambda probe: probe.attribute(body.good, body.bad, off=body.off), intervenes=True
+    )
+
+
+@router.post("/trace", summary="Which head, at which word, reads which word, and how much of a margin that carries")
+async def trace(body: TraceRequest, library: LibraryDependency, models: ModelWorkDependency) -> Trace:
+    def check() -> int:
+        probe = library.probe(body.probe)
+        heads_off(probe.record.model, [(each.layer, each.head) for each in body.off])
+        pair = traced_sentences(body.good, body.bad, library.settings, Languages(probe.record.languages))
+        return (2 if body.off else 1) * sum(len(each.words) for each in pair)
+
+    return await models.call(
+        body, check, lambda probe: probe.trace(body.good, body.bad, **TraceOptions.among(body)), intervenes=True
     )
 
 

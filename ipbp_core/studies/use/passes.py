@@ -85,7 +85,7 @@ def _with_words_masked(alignment: Alignment, mask_id: int, rng: random.Random) -
     words = alignment.positions[1:]
     chosen = rng.sample(words, max(1, round(_MASKED_SHARE * len(words))))
     hidden = {position for word in chosen for position in word}
-    return masked_prompt(alignment, hidden, hidden, mask_id)
+    return masked_prompt(alignment.ids, hidden, hidden, mask_id)
 
 
 def matched_pairs(arcs: Sequence[WordPair], tree: Tree, rng: random.Random) -> list[WordPair]:

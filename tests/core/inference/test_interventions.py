@@ -140,6 +140,29 @@ def test_a_cut_in_one_head_equals_that_mask_in_one_layer(language_model):
     assert_changes(found, reference.word_scores(WORDS), after)
 
 
+def test_a_cut_that_comes_too_late_says_why_and_offers_the_one_that_does_not(causal_probe):
+    words = ["the", "fox", "saw", "the", "hen"]
+    idle = causal_probe.intervene(words, cut=[(2, 5)])
+    assert all(word.after == word.before for word in idle.words)
+    [note] = idle.notes
+    assert "cannot change any prediction" in note
+    assert "predicts “hen” at “the”" in note
+    assert idle.instead == ((4, 2),)
+    offered = causal_probe.intervene(words, cut=idle.instead)
+    assert abs(offered.words[4].after - offered.words[4].before) > 1e-3
+    assert offered.words[3].after == offered.words[3].before
+    assert "cannot change how likely “the” is, but only what follows" in offered.notes[0]
+    beside = causal_probe.intervene(words, cut=[(4, 5)])
+    assert (beside.instead, "No cut can" in beside.notes[0]) == ((), True)
+    assert "are off" in causal_probe.intervene(words, cut=[(1, 3)], heads="0.1", off="0.1").notes[1]
+
+
+def test_a_cut_beyond_a_sliding_window_says_that_it_changed_nothing(tmp_path, dev_file):
+    probe = Probe.fit(dev_file, save_language_model(tmp_path, "modernbert"), limit=5, controls=False)
+    local, whole = (probe.intervene(WORDS, cut=[(1, 6)], heads=head) for head in ("1.0", "0.0"))
+    assert ("sliding window" in local.notes[0], whole.notes, whole.instead) == (True, (), ())
+
+
 def test_attribution_is_the_margins_derivative_by_each_heads_gate(language_model, dev_file):
     reference = language_model.reference
     means = reference.mean_outputs(sentences_in(dev_file))
