@@ -96,6 +96,7 @@ def main() -> None:
             row(f"The estimated use map of {probe}", [found["map_ratio"]], "× plain")
             row("Its peak memory", [found["peak_gb"]], "GB")
             row(f"`POST /attribute` on {probe}", found["attribute_ratios"], "× plain")
+            row(f"`POST /trace` on {probe}", found["trace_ratios"], "× plain")
     if "sweep" in given.only:
         found = run("sweep", given.train)
         row("A sweep of five checkpoints, time", [found["time_ratio"]], "× one fit")

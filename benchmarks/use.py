@@ -1,4 +1,4 @@
-"""Time the estimated use map and `POST /attribute` against one plain pass with the language-model head.
+"""Time the estimated use map, `POST /attribute` and `POST /trace` against one plain pass with the language-model head.
 
 The plain model is transformers' own, in float32, on the same inputs. It predicts at every position.
 """
@@ -17,7 +17,7 @@ import psutil
 import torch
 from bare import peak_gb
 from servers import server
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from ipbp_core import Probe, study_use
 from ipbp_core.attention.capture import PassPlan
@@ -77,28 +77,34 @@ def whole_map(plain: PlainModel, model: str, treebank: str, limit: int) -> dict[
     }
 
 
-def attribute(plain: PlainModel, probe: Probe) -> dict[str, Any]:
-    """Requests and plain passes take turns, with a pause in which the other process's threads go to sleep."""
-    batches: list[list[Sequence[int]]] = []
-    watching(lambda: probe.attribute(**PAIR), batches.append)
-    served = []
-    ratios = []
+def requests(plain: PlainModel, probe: Probe) -> dict[str, Any]:
+    """Requests and plain passes take turns, with a pause in which the other process's threads go to sleep.
+
+    `/attribute` is set against a pass over its own prompts, and `/trace` against one over the two sentences.
+    """
+    prompts: list[list[Sequence[int]]] = []
+    watching(lambda: probe.attribute(**PAIR), prompts.append)
+    tokenizer = AutoTokenizer.from_pretrained(probe.record.model.name)
+    found: dict[str, Any] = {}
     with (
         tempfile.TemporaryDirectory() as home,
         patch.dict("os.environ", IPBP_PRELOAD="false"),
         server(home) as (address, _),
         httpx.Client(base_url=address, trust_env=False, timeout=None) as client,
     ):
-        for _ in range(1 + REQUESTS):
-            time.sleep(0.1)
-            start = time.perf_counter()
-            body = PAIR | {"probe": probe.id}
-            client.post("/api/v1/attribute", json=body).raise_for_status()
-            served.append(time.perf_counter() - start)
-            time.sleep(0.1)
-            ratios.append(served[-1] / sum(map(plain.seconds, batches)))
-    # The first request loads the model.
-    return {"attribute_seconds": round(median(served[1:]), 2), "attribute_ratios": [round(x, 2) for x in ratios[1:]]}
+        for route, batches in {"attribute": prompts, "trace": [tokenizer([*PAIR.values()])["input_ids"]]}.items():
+            served = []
+            ratios = []
+            for _ in range(1 + REQUESTS):
+                time.sleep(0.1)
+                start = time.perf_counter()
+                client.post(f"/api/v1/{route}", json=PAIR | {"probe": probe.id}).raise_for_status()
+                served.append(time.perf_counter() - start)
+                time.sleep(0.1)
+                ratios.append(round(served[-1] / sum(map(plain.seconds, batches)), 2))
+            # The first request loads the model.
+            found |= {f"{route}_seconds": round(median(served[1:]), 2), f"{route}_ratios": ratios[1:]}
+    return found
 
 
 def main() -> None:
@@ -110,7 +116,7 @@ def main() -> None:
     probe = Probe.load(given.probe, device="cpu")
     model = probe.record.model
     plain = PlainModel(model.name, causal=model.causal)
-    print(json.dumps(whole_map(plain, model.name, given.treebank, given.limit) | attribute(plain, probe), indent=2))
+    print(json.dumps(whole_map(plain, model.name, given.treebank, given.limit) | requests(plain, probe), indent=2))
 
 
 if __name__ == "__main__":

@@ -224,7 +224,9 @@ def _listed_flows(given: Any) -> Any:
 
 
 class TraceOptions(Options):
-    off: Annotated[tuple[FlowId, ...], BeforeValidator(_listed_flows), Field(max_length=20_000)] = option((), main=True)
+    off: Annotated[tuple[FlowId, ...], BeforeValidator(_listed_flows, list[FlowId | str]), Field(max_length=20_000)] = (
+        option((), main=True)
+    )
     """Flows to switch off for real, which gives `margin_off`. `8.5:5:2` is head 8.5 at word 5, reading word 2."""
     limit: Annotated[int, Field(ge=1, le=200_000)] = 20_000
     """The most flows to give. Those closest to 0 are left out first."""

@@ -167,6 +167,11 @@ class LanguageModel(AttentionModel):
             self._means = self._means or mean_outputs(self, [each.words for each in sample_treebank().examples])
             return self._means
 
+    @property
+    def identity_with_means(self) -> tuple[float | str, ...]:
+        """A probe can be fitted again while a job is stopped, and work saved under other means must not be taken up."""
+        return (*self.identity, *(float(layer.norm()) for layer in self.means()))
+
     def align_text(self, text: str) -> Alignment:
         """A tokenizer finds no words where there are no spaces, so there they are those of IPBP's own splitter."""
         return self._aligner.own_words(text, _word_starts(text) if regex.search(UNSPACED, text) else None)

@@ -64,7 +64,7 @@ def run_score(subject: Subject, options: ScoreOptions) -> ScoreStudy:
     """How often a language model prefers the good sentence of a minimal pair, and whether that beats chance."""
     paradigms = options.paradigms(subject.context.settings)
     model = load_language_model(subject.source, subject.context)
-    model.fix_precision("float32")  # it packs the weights, which is quicker where no gradient is needed
+    model.give_up_gradients()
     usable = [scorable(each, model, strict=options.strict) for each in paradigms]
     files = score_files(model, usable, options.limit, options.seed, progress=subject.context.progress)
     for note in (swapped := swapped_notes(files)):

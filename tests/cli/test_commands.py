@@ -35,6 +35,17 @@ def test_parse_prints_each_format(ipbp, tmp_path):
     assert sorted(word["head"] > 0 for word in parsed) == [False, True]
 
 
+def test_trace_prints_the_largest_flows_with_the_names_that_switch_them_off(ipbp, causal_probe, tmp_path):
+    causal_probe.save(tmp_path / "causal")
+    pair = ("the fox saw a hen", "the fox saw a fox")
+    arguments = ("trace", *pair, "--probe", tmp_path / "causal")
+    name, figure = next(line for line in ipbp(*arguments)[1].splitlines() if line.count(":") == 2).split()[-2:]
+    expected = Probe.load(tmp_path / "causal").trace(*pair, off=name)
+    assert float(figure) == pytest.approx(max((x.value for x in expected.flows if x.key), key=abs), abs=1e-3)
+    assert json.loads(ipbp(*arguments, "--off", name, "--json")[1]) == expected.model_dump(mode="json")
+    assert "are the same" in ipbp("trace", pair[0], pair[0], *arguments[3:])[0]
+
+
 def test_fit_saves_a_probe_that_is_listed_and_scored(ipbp, tiny_bert, train_file, dev_file, tmp_path, monkeypatch):
     monkeypatch.setenv("IPBP_HOME", str(tmp_path))
     code, report = ipbp(

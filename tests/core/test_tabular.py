@@ -80,6 +80,7 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe.mask(WORDS, 2),
         probe.intervene(WORDS, off="1.2"),
         probe.attribute("the fox saw", "fox the saw"),
+        probe.trace("the fox saw", "the fox found"),
         probe.use_study(),
         probe.read_against_used(),
         probe.score_pairs(pairs_file),

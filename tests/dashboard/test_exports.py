@@ -11,9 +11,9 @@ from ipbp_dashboard.charts.exports import record_rows
 from ipbp_dashboard.charts.theme import themed
 from ipbp_dashboard.pages.head.figures import offset_bars, part_of_speech_bars
 from ipbp_dashboard.pages.use.figures import information_heatmap, read_against_used_scatter, use_heatmap
-from ipbp_dashboard.pages.use.pair_figures import attribution_map, switch_off_curves
+from ipbp_dashboard.pages.use.pair_figures import switch_off_curves
 from tests.dashboard.exported import cells, rows_of, table
-from tests.servers import as_json, client
+from tests.servers import client
 
 BUILDING_BLOCKS = {"themed", "label_grid", "layer_grid", "made_with", "frame_cell", "exported"}
 
@@ -79,13 +79,6 @@ def test_the_curves_of_heads_that_are_switched_off(get, measure):
             expected.add((*curve, row["k"], row[measure], *row[f"{measure}_interval"]))
             expected.add((*curve, 0, paradigm[measure], *paradigm[f"{measure}_interval"]))
     assert sorted(table(figure, "order", "chosen", "heads_off", "value", "low", "high")) == sorted(expected)
-
-
-def test_the_attribution_of_one_pair(causal_probe):
-    values = as_json(causal_probe.attribute("the fox saw a hen", "the fox a saw hen"))["values"]
-    assert table(attribution_map(values, [0, 1], []), "quantity", "layer", "head", "value") == cells(
-        ["attribution"], [values]
-    )
 
 
 def test_where_a_heads_attention_goes(get):

@@ -79,6 +79,16 @@ def test_an_arc_is_cut_and_heads_are_switched_off_and_both_are_undone(page, serv
     expect(page).not_to_have_url(re.compile("cut|off"))
 
 
+def test_a_cut_that_can_change_nothing_says_why_and_a_click_makes_the_one_that_can(page, server):
+    last = len(WORDS)
+    page.goto(f"/parse?probe=causal&text={TEXT}&cut=2&cut_from={last}")
+    expect(page.locator("#parse-outcome .note").first).to_contain_text("cannot change any prediction")
+    page.get_by_role("button", name="instead").click()
+    expect(page).to_have_url(re.compile(f"cut={last - 1}&cut_from=2"))
+    expect(page.locator("#parse-outcome .note").first).to_contain_text("only what follows")
+    assert_shown(page, server, "is cut in all heads.", cut=[[last - 1, 2]])
+
+
 def test_it_runs_once_when_asked_and_never_for_another_sentence(page):
     requests = []
     page.on("request", lambda request: requests.append(request))

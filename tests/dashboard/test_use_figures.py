@@ -5,9 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from ipbp_dashboard.pages.use.differences import Difference, differences
 from ipbp_dashboard.pages.use.figures import information_heatmap, read_against_used_scatter, use_heatmap
-from ipbp_dashboard.pages.use.pair_figures import attribution_map, switch_off_curves
+from ipbp_dashboard.pages.use.pair_figures import switch_off_curves
 from ipbp_dashboard.ui.wording import format_nats
 
 STUDY = {
@@ -115,32 +114,8 @@ def test_each_order_starts_from_none_off_beside_its_own_random_heads():
     assert column(figure, "heads")[:4] == ["", "[0.10]", "", ""]
 
 
-def test_attribution_diverges_from_zero_and_frames_the_heads_that_are_off():
-    figure = attribution_map([[0.5, -0.1], [0.0, 0.2]], [3, 7], [(7, 0)])
-    assert (figure.data[0].zmin, figure.data[0].zmax) == (-0.5, 0.5)
-    assert [(shape.x0, shape.y0) for shape in figure.layout.shapes] == [(-0.5, 0.5)]
-
-
 @pytest.mark.parametrize(
     ("value", "text"), [(0.01234, "0.0123"), (-1.234e-7, "−1.23×10⁻⁷"), (-0.0, "0"), (None, "–"), (np.nan, "–")]
 )
 def test_nats_have_three_digits(value, text):
     assert format_nats(value) == text
-
-
-def parsed(*words):
-    rows = [{"id": at, "form": form, "head": head, "deprel": label} for at, (form, head, label) in enumerate(words, 1)]
-    return {"sentences": [{"words": rows}]}
-
-
-def test_an_added_word_does_not_make_later_arcs_differ():
-    good = parsed(("foxes", 2, "nsubj"), ("see", 0, "root"), ("hens", 2, "obj"))
-    bad = parsed(("a", 2, "det"), ("foxes", 3, "nsubj"), ("see", 0, "root"), ("hens", 3, "obj"))
-    assert differences(good, bad) == [Difference(words=[], arcs=[])]
-    assert differences(bad, good) == [Difference(words=[1], arcs=[1])]
-
-
-def test_a_changed_word_keeps_its_arcs_unless_they_change():
-    good = parsed(("foxes", 2, "nsubj"), ("see", 0, "root"), ("hens", 2, "obj"))
-    bad = parsed(("foxes", 2, "nsubj"), ("sees", 0, "root"), ("hens", 1, "obj"))
-    assert differences(good, bad) == [Difference(words=[2], arcs=[3])]

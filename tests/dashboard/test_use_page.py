@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -116,6 +117,8 @@ def test_the_curves_follow_their_choices_and_an_address_names_a_checked_cell_or_
     page.get_by_label("Margin", exact=True).check()
     reload_at(page, f"file={other.name}", "measure=margin")
     expect(page.locator("#curves-chart .annotation")).to_have_count(3)
+    expect(page.locator("#paths-summary")).to_have_text(other.flows.summary)
+    expect(page.locator("#paths-tables .scrolling td:first-child")).to_have_text([x.sentence for x in other.flows.best])
     margins = [row.margin for row in study.rows if (row.paradigm, row.ranking) == (other.name, "use")]
     assert plotted(page, "curves-chart", "[...data.find(x => x.name === 'use').y]") == [other.margin, *margins]
 
@@ -156,47 +159,60 @@ def test_a_cell_is_really_cut_once_and_survives_a_reload(page, server):
     expect(page.locator("#use-about")).to_contain_text("61 sentences")
 
 
-def test_heads_are_switched_off_on_a_typed_pair_unless_the_model_cannot_predict(page, server, causal):
+def test_a_typed_pairs_flows_lie_under_their_words_and_are_switched_off(page, server, causal):
     def margins(*off):
-        result = causal.attribute(GOOD, BAD, off=list(off))
+        result = causal.trace(GOOD, BAD, off=off)
         return [format_number(x, 2, signed=True) for x in (result.margin, result.margin_off) if x is not None]
 
-    shown = page.locator("#pair-margin b")
+    shown, arrows = page.locator("#pair-margin b"), page.locator(".flow")
     page.goto("/use?probe=causal")
-    page.get_by_role("button", name="Score the pair").click()
-    expect(shown).to_have_count(1)
+    page.get_by_role("button", name="Trace", exact=True).click()
+    expect(page.get_by_label("Good sentence")).to_have_value(re.compile("keys"))
+    arrows.first.click()
+    expect(shown).to_have_count(2)
     page.get_by_label("Good sentence").fill(GOOD)
     page.get_by_label("Bad sentence").fill(BAD)
     page.keyboard.press("Enter")
     expect(shown).to_have_text(margins())
-    expect(page.locator("#pair-trees .found .form")).to_have_text(["saw"])
+    expect(page.locator("#pair-flows .found .form")).to_have_text(["a"])
 
-    first, second, third = causal.attribute(GOOD, BAD).best[:3]
-    buttons = page.locator("#pair-best button")
-    expect(buttons.first).to_have_text(str(first))
-    buttons.first.press("Enter")
-    buttons.nth(1).press("Enter")
-    expect(shown).to_have_text(margins(first, second))
-    expect(buttons.nth(1)).to_be_focused()
-    click_point(page, "pair-map", third.head, third.layer)
-    reload_at(page, f"off={first}%2C{second}%2C{third}")
-    expect(shown).to_have_text(margins(first, second, third))
-    expect(page.locator("#pair-best [aria-pressed=true]")).to_have_count(3)
-    buttons.first.click()
-    expect(shown).to_have_text(margins(second, third))
+    trace = causal.trace(GOOD, BAD)
+    largest = sorted((x for x in trace.flows if x.key), key=lambda x: -abs(x.value))[:10]
+    flows = [x for x in trace.flows if x in largest]
+    expect(arrows.locator("text")).to_have_text(
+        [text for x in flows for text in (f"{x.layer}.{x.head}", format_number(x.value, 2, signed=True))]
+    )
+    centres = "all => all.map(x => x.getBoundingClientRect()).map(box => box.x + box.width / 2)"
+    words, dots = (page.locator(f"#pair-flows {x}").evaluate_all(centres) for x in (".form", ".flow circle"))
+    assert dots == pytest.approx([words[x.key - 1] for x in flows], abs=1.5)
+
+    arrows.first.press("Enter")
+    arrows.nth(1).press("Enter")
+    expect(shown).to_have_text(margins(*flows[:2]))
+    expect(arrows.nth(1)).to_be_focused()
+    arrows.nth(2).click()
+    reload_at(page, "off=" + "%2C".join(f"{x.layer}.{x.head}%3A{x.query}%3A{x.key}" for x in flows[:3]))
+    expect(shown).to_have_text(margins(*flows[:3]))
+    expect(page.locator(".flow[aria-pressed=true]")).to_have_count(3)
+    arrows.first.click()
+    expect(shown).to_have_text(margins(*flows[1:3]))
+    export = page.locator("#pair-flows .exports")
+    assert "margin" in "".join(ElementTree.fromstring(saved(page, export.get_by_text("SVG"))).itertext())
+    assert sorted(read_csv(saved(page, export.get_by_text("CSV")))["value"]) == [x.value for x in trace.flows[::-1]]
     page.get_by_role("button", name="Switch all back on").click()
     expect(shown).to_have_text(margins())
 
-    for text, message in ((GOOD, "are the same"), ("", "The bad sentence is blank")):
+    for text, message in ((GOOD, "are the same"), ("", "The bad sentence is blank"), ("hen " * 99, "300 characters")):
         page.get_by_label("Bad sentence").fill(text)
         page.keyboard.press("Enter")
         expect(page.locator("#pair-message")).to_contain_text(message)
         expect(page.locator("#pair-result")).to_be_hidden()
 
-    answer = server.api.post("/attribute", json={"probe": "headless", "good": GOOD, "bad": BAD})
+    go(page, f"/use?probe=causal&good={MARKUP} saw a hen&bad={MARKUP} saw a fox&off=0.1:1:2")
+    expect(page.locator("#pair-margin")).to_contain_text("reads no later word")
+    expect(page.locator("#pair-flows b")).to_have_count(0)
     go(page, f"/use?probe=headless&good={GOOD}&bad={BAD}")
-    expect(page.locator("#pair-message")).to_have_text(answer.json()["error"]["message"])
-    expect(page.locator("#pair-trees .tree")).to_have_count(2)
+    expect(page.locator("#pair-message")).to_contain_text("has no language-model head")
 
 
 def test_the_workbench_runs_both_studies(page, server, folder):

@@ -79,6 +79,7 @@ def test_the_command_and_rest_apply_a_probe_only_on_purpose(ipbp, stored_probe, 
         "/mask": {"words": WORDS, "word": 1},
         "/intervene": {"words": WORDS, "off": [[0, 1]]},
         "/attribute": {"good": "a hen", "bad": "hen a"},
+        "/trace": {"good": "a hen", "bad": "a fox"},
     }.items():
         assert post(api, path, apply_to=choice, **body).json()["applied_to"]["name"] == str(other)
     treebank = add(api, dev_file.read_bytes())["id"]

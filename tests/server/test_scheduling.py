@@ -233,6 +233,7 @@ def test_a_server_can_bound_the_work_of_one_request(probe):
         ("/mask", {"words": WORDS * 3, "word": 1}, 30),
         ("/intervene", {"words": WORDS, "off": [[0, 1]]}, 50),
         ("/attribute", {"good": "the fox saw hens", "bad": "fox the saw"}, 25),
+        ("/trace", {"good": "the fox saw a hen.", "bad": "the fox saw a fox.", "off": ["0.1:2:1"]}, 24),
     ):
         assert f"send {words} words through the model, and IPBP_MAX_REQUEST_WORDS" in problem(
             post(api, path, **body), 422

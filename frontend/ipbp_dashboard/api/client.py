@@ -12,8 +12,6 @@ from ipbp_dashboard.api.types import (
     Answer,
     Arc,
     AskRequest,
-    AttributeRequest,
-    Attribution,
     BaselineStudy,
     Comparison,
     ControlStudy,
@@ -54,6 +52,8 @@ from ipbp_dashboard.api.types import (
     Sweep,
     SweepList,
     TextList,
+    Trace,
+    TraceRequest,
     TreebankList,
     UseStudy,
     Word,
@@ -230,9 +230,9 @@ class Api:
         intervention: Intervention = self._post("/intervene", request).json()
         return intervention
 
-    def attribute(self, request: AttributeRequest) -> Attribution:
-        attribution: Attribution = self._post("/attribute", request).json()
-        return attribution
+    def trace(self, request: TraceRequest) -> Trace:
+        trace: Trace = self._post("/trace", request).json()
+        return trace
 
     def parse(self, request: ParseRequest) -> Parse:
         parse: Parse = self._post("/parse", request).json()

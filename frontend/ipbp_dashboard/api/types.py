@@ -311,6 +311,31 @@ class FitSettings(TypedDict):
     ignores_mask: NotRequired[bool]
 
 
+class Flow(TypedDict):
+    layer: int
+    head: int
+    query: int
+    key: int
+    value: float
+
+
+class FlowCheck(TypedDict):
+    k: int
+    accuracy: float
+    accuracy_change_interval: tuple[float, float] | None
+    margin: float
+    random_accuracy: float
+    random_accuracy_change_interval: tuple[float, float] | None
+    random_margin: float
+
+
+class FlowId(TypedDict):
+    layer: int
+    head: int
+    query: int
+    key: int
+
+
 class HeadCourse(TypedDict):
     sweep: str
     layer: int
@@ -615,21 +640,6 @@ class PairsSettings(TypedDict):
     seed: int
 
 
-class ParadigmResult(TypedDict):
-    name: str
-    checksum: str
-    label: str
-    ranked_on: int
-    scored_on: int
-    skipped: int
-    accuracy: float
-    accuracy_interval: tuple[float, float] | None
-    margin: float
-    margin_interval: tuple[float, float] | None
-    attribution: list[list[float]]
-    summary: str
-
-
 class ParseOrder(TypedDict):
     split: NotRequired[Literal["auto", "lines", "spaces"]]
     language: NotRequired[str | None]
@@ -666,6 +676,26 @@ class PartOfSpeechShare(TypedDict):
     share: float
     even: float
     tag: str
+
+
+class PathFlow(TypedDict):
+    layer: int
+    head: int
+    query: list[str]
+    key: list[str]
+    value: float
+    share: float
+    sentence: str
+
+
+class PathFlows(TypedDict):
+    ranked_on: int
+    scored_on: int
+    accuracy: float
+    margin: float
+    best: list[PathFlow]
+    checks: list[FlowCheck]
+    summary: str
 
 
 class ProbeRanking(TypedDict):
@@ -1008,6 +1038,15 @@ class Temperature(TypedDict):
 class TextList(TypedDict):
     texts: list[StoredText]
     unreadable: dict[str, str]
+
+
+class TraceRequest(TypedDict):
+    probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
+    good: str | list[str]
+    bad: str | list[str]
+    off: NotRequired[list[FlowId | str]]
+    limit: NotRequired[int]
 
 
 class TrainedTreebank(TypedDict):
@@ -1381,6 +1420,22 @@ class PairList(TypedDict):
     pairs: list[StrongPair]
 
 
+class ParadigmResult(TypedDict):
+    name: str
+    checksum: str
+    label: str
+    ranked_on: int
+    scored_on: int
+    skipped: int
+    accuracy: float
+    accuracy_interval: tuple[float, float] | None
+    margin: float
+    margin_interval: tuple[float, float] | None
+    attribution: list[list[float]]
+    summary: str
+    flows: NotRequired[PathFlows | None]
+
+
 class ParsedSentence(TypedDict):
     words: list[Word]
     right_to_left: bool
@@ -1476,6 +1531,21 @@ class SweepRow(TypedDict):
     settings: FitSettings
     visible: ControlledAccuracy | None
     pairs: list[PairsScore]
+
+
+class Trace(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    margin: float
+    margin_off: float | None
+    words: list[str]
+    word: int
+    compared: tuple[str, str]
+    flows: list[Flow]
+    omitted: int
+    attribution: list[list[float]]
+    layer_numbers: list[int]
+    means: Literal["treebank", "samples"]
+    notes: list[str]
 
 
 class UseStudy(TypedDict):
@@ -1692,6 +1762,7 @@ class Intervention(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
     words: list[WordChange]
     means: Literal["treebank", "samples"] | None
+    instead: NotRequired[list[tuple[int, int]]]
     notes: list[str]
 
 

@@ -88,17 +88,21 @@ window.ipbp = window.ipbp || {};
     const heatmaps = plot._fullData.filter((trace) => trace.type === "heatmap");
     svg.querySelectorAll(".hm image").forEach((image, at) => image.replaceWith(cells(heatmaps[at], plot._fullLayout)));
 
+    const key = keyOf(plot, height);
+    svg.append(key);
+    return captionedImage(svg, width, height + KEY_LINE * key.children.length, settings);
+  };
+
+  const captionedImage = (svg, width, foot, settings) => {
     const { chart, source, ...chosen } = settings;
     const caption = `IPBP · ${chart} · ${Object.entries(chosen).map((pair) => pair.join(" ")).join(", ")} · ${source}`;
     const lines = caption.match(new RegExp(`\\S.{0,${Math.floor(width / 5.6)}}(?=\\s|$)|\\S+`, "gu"));
-    const key = keyOf(plot, height);
-    const foot = height + KEY_LINE * key.children.length;
     const total = foot + CAPTION_LINE * lines.length + 10;
     const style = { class: "settings", "font-family": "Helvetica, Arial, sans-serif", "font-size": 9, fill: "#5d6878" };
     const footer = node("g", style);
     lines.forEach((line, at) => footer.append(node("text", { x: 8, y: foot + CAPTION_LINE * (at + 1) }, line)));
     svg.prepend(node("desc", {}, JSON.stringify(settings)), node("rect", { width, height: total, fill: "#fff" }));
-    svg.append(key, footer);
+    svg.append(footer);
     svg.setAttribute("height", total);
     svg.setAttribute("viewBox", `0 0 ${width} ${total}`);
     return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
@@ -120,10 +124,11 @@ window.ipbp = window.ipbp || {};
     return `"${text.replaceAll('"', '""')}"`;
   };
 
-  const table = async (plot, { zoom, ...settings }) => {
-    // A zoom shapes only the picture, and the table has every cell.
-    // charts/exports.py describes the columns.
-    const columns = JSON.parse(plot.layout.meta.columns);
+  // A zoom shapes only the picture, and the table has every cell.
+  const table = async (plot, { zoom, ...settings }) => csvFile(JSON.parse(plot.layout.meta.columns), settings);
+
+  // charts/exports.py describes the columns.
+  const csvFile = (columns, settings) => {
     const length = Math.max(0, ...columns.map(({ values, repeat }) => values.length * repeat));
     const cellsAt = (row) => columns.map(({ values, repeat }) => values[Math.floor(row / repeat) % values.length]);
     const header = [...columns.map(({ name }) => name), ...Object.keys(settings).map((name) => `setting: ${name}`)];
@@ -131,6 +136,8 @@ window.ipbp = window.ipbp || {};
     // The byte-order mark makes Excel read UTF-8.
     return new Blob(["\ufeff", ...lines.map((line) => `${line.map(csvCell).join(",")}\r\n`)], { type: "text/csv" });
   };
+
+  Object.assign(ipbp, { svgNode: node, captionedImage, csvFile });
 
   addEventListener("click", async (event) => {
     const format = event.target.dataset?.export;

@@ -14,6 +14,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.report_card import ReportCard
 from ipbp_core.names import MapOrientation
+from ipbp_core.studies.pairs.flows import PathFlows
 from ipbp_core.studies.result import StudyResult, settings_text
 from ipbp_core.tabular import Rows
 
@@ -83,6 +84,8 @@ class ParadigmResult(Frozen):
     attribution: list[list[float]]
     """`[layer][head]`: the derivative of the ranking half's mean margin with respect to the head's gate, in nats."""
     summary: str
+    flows: PathFlows | None = None
+    """Null in a study from an earlier release, and if no pair has a flow between two words."""
 
 
 class PairsStudy(StudyResult):
@@ -122,7 +125,8 @@ class PairsStudy(StudyResult):
 
     def findings(self) -> list[str]:
         card = [self.report_card.summary] if self.report_card else []
-        return [self._basis, *card, *(f"{each.name}: {each.summary}" for each in self.paradigms), *self.notes]
+        files = (f"{x.name}: {x.summary} {x.flows.summary if x.flows else ''}".rstrip() for x in self.paradigms)
+        return [self._basis, *card, *files, *self.notes]
 
     def to_markdown(self) -> str:
         about = (
@@ -136,6 +140,7 @@ class PairsStudy(StudyResult):
         ]
         for paradigm in self.paradigms:
             parts += [f"## {markdown_text(paradigm.name)}", markdown_text(paradigm.summary), self._table(paradigm)]
+            parts += [paradigm.flows.to_markdown()] if paradigm.flows else []
         return "\n\n".join(parts) + "\n"
 
     def _table(self, paradigm: ParadigmResult) -> str:

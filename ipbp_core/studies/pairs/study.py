@@ -32,6 +32,7 @@ from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scor
 from ipbp_core.inference.report_card import FileScore, ReportCard, swapped_notes
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions, PairCount, PairFileOptions
+from ipbp_core.studies.pairs.flows import FlowStudy
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -53,11 +54,6 @@ Orders = dict[HeadOrder, list[int]]
 """Heads by their places, the first to be switched off first."""
 
 
-def _identity(model: LanguageModel) -> tuple[float | str, ...]:
-    """A probe can be fitted again while a job is stopped, and work saved under other means must not be taken up."""
-    return (*model.identity, *(float(layer.norm()) for layer in model.means()))
-
-
 def attribute_heads(
     model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool
 ) -> Float[Tensor, "layer head"]:
@@ -65,7 +61,7 @@ def attribute_heads(
     total = Accumulator(torch.zeros(model.layers, model.heads, dtype=torch.float64))
     groups = step_groups([pair.pieces for pair in pairs])
     work = [sum(pairs[index].pieces for index in group) for group in groups]
-    for step in steps("Ranking heads", work, [total], _identity(model), show=progress):
+    for step in steps("Ranking heads", work, [total], model.identity_with_means, show=progress):
         own = [pairs[index] for index in groups[step]]
         prompts = [prompt for pair in own for prompt in pair.prompts]
         total.tensor += gate_slopes(model, prompts, [sign for pair in own for sign in pair.signs])[1]
@@ -86,7 +82,7 @@ def margins_with_heads_off(
     work = [sum(pairs[cases[case][1]].pieces for case in group) for group in groups]
     # The probe's orders can change while a job is stopped, and margins saved for other heads must not be taken up.
     which_heads = zlib.crc32(repr(conditions).encode())
-    for step in steps("Switching heads off", work, [margins], (*_identity(model), which_heads), show=progress):
+    for step in steps("Switching heads off", work, [margins], (*model.identity_with_means, which_heads), show=progress):
         own = [cases[case] for case in groups[step]]
         prompts = []
         off = []
@@ -134,6 +130,7 @@ class _Halves:
     """The pairs that rank, and then those that are scored."""
     ranking: list[PromptedPair]
     scoring: list[PromptedPair]
+    flows: FlowStudy
 
 
 class PairsOptions(MapOptions, PairFileOptions):
@@ -144,11 +141,14 @@ class PairsOptions(MapOptions, PairFileOptions):
     limit: PairCount | None = option(None, "Pairs from each file", main=True, blank="all")
     """Use a random sample of this many pairs from each file. Half rank the heads, and half are scored."""
     sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = option((2, 5, 10, 20), flag="--size")
-    """How many heads are switched off. A size beyond the model's heads is left out."""
+    """How many heads, and how many flows, are switched off. A size beyond the model's heads is left out."""
 
 
 def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
-    """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use."""
+    """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use.
+
+    It also finds which heads read which words, by those words' places in the tree.
+    """
     data = subject.probe
     context = subject.context
     paradigms = [_with_two_halves(each) for each in options.paradigms(context.settings)]
@@ -167,11 +167,21 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     notes += dict.fromkeys(note for paradigm in paradigms for note in paradigm.notes)
 
     model = load_language_model(subject.source, context, subject.runtime.head_means)
-    split = [_halved(each, label, orders[label], model, options) for each, label in zip(paradigms, labels, strict=True)]
+    split = [
+        _halved(each, label, orders[label], subject, model, options, sizes)
+        for each, label in zip(paradigms, labels, strict=True)
+    ]
     for halves in split:
         conditions = 1 + 2 * len(sizes) * (1 + len(halves.orders))
         expect(2 * sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
-    found = [_study(halves, model, sizes, options.seed, progress=context.progress) for halves in split]
+    attributions = [attribute_heads(model, halves.ranking, progress=context.progress) for halves in split]
+    for halves in split:
+        halves.flows.rank()
+    model.give_up_gradients()
+    found = [
+        _study(halves, attribution, model, sizes, options.seed, progress=context.progress)
+        for halves, attribution in zip(split, attributions, strict=True)
+    ]
     results = [result for _, result, _ in found]
     card = ReportCard.of([score for score, _, _ in found])
     for note in swapped_notes(card.files):
@@ -211,18 +221,32 @@ def _sizes(wanted: Sequence[int], heads: int) -> list[int]:
     return sorted({size for size in wanted if size <= heads})
 
 
-def _halved(paradigm: Paradigm, label: str, orders: Orders, model: LanguageModel, options: PairsOptions) -> _Halves:
+def _halved(
+    paradigm: Paradigm,
+    label: str,
+    orders: Orders,
+    subject: ProbeSubject,
+    model: LanguageModel,
+    options: PairsOptions,
+    sizes: Sequence[int],
+) -> _Halves:
     usable = _with_two_halves(scorable(paradigm, model, strict=options.strict))
     sample = usable.sample(options.limit, options.seed)
     prompted = [PromptedPair.of(pair, model) for pair in sample]
     half = len(prompted) // 2
-    return _Halves(usable, label, orders, sample, prompted[:half], prompted[half:])
+    flows = FlowStudy(subject, model, (sample[:half], sample[half:]), sizes)
+    return _Halves(usable, label, orders, sample, prompted[:half], prompted[half:], flows)
 
 
 def _study(
-    halves: _Halves, model: LanguageModel, sizes: Sequence[int], seed: int, *, progress: bool
+    halves: _Halves,
+    attribution: Float[Tensor, "layer head"],
+    model: LanguageModel,
+    sizes: Sequence[int],
+    seed: int,
+    *,
+    progress: bool,
 ) -> tuple[FileScore, ParadigmResult, list[SwitchedOff]]:
-    attribution = attribute_heads(model, halves.ranking, progress=progress)
     by_attribution = attribution.flatten().argsort(descending=True, stable=True).tolist()
     orders: Orders = {"attribution": by_attribution, **halves.orders}
     cases = [(order, places[:size]) for order, places in orders.items() for size in sizes]
@@ -254,5 +278,6 @@ def _study(
         **fields(intact),
         attribution=attribution.round(decimals=5).tolist(),
         summary=summarise(rows, float(intact.accuracy[0]), len(halves.scoring), halves.label),
+        flows=halves.flows.check(seed),
     )
     return score, result, rows

@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict
 
-from dash import Dash, Input, Output, State, dcc, html
+from dash import ALL, Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import InterveneRequest, Intervention, ModelRecord, ProbeDetail, WordChange
@@ -17,6 +17,7 @@ from ipbp_dashboard.ui.wording import format_number, head_name, head_names, head
 _MOST_NAMED = 12
 _CUT_SHOWN = "Cut it in the shown head"
 _OFF_SHOWN = "Switch the shown head off"
+_OFFERED = {"parse-offered": "cut", "dependent": ALL, "governor": ALL}
 
 
 class Target(TypedDict):
@@ -113,6 +114,14 @@ def register(app: Dash, api: Api) -> None:
         "(_, change) => ipbp.forgetChange(change)", Input("parse-text", "value"), change, prevent_initial_call=True
     )
     app.clientside_callback(
+        "(clicks, [id], change) => { if (clicks[0]) dash_clientside.set_props('parse-change', "
+        "{ data: { ...change, cut: [id.dependent, id.governor] } }); }",
+        Input(_OFFERED, "n_clicks"),
+        State(_OFFERED, "id"),
+        change,
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
         "change => [!change.cut, !change.off.length]",
         Output("parse-uncut", "hidden"),
         Output("parse-all-on", "hidden"),
@@ -131,7 +140,7 @@ def register(app: Dash, api: Api) -> None:
         tree, word = chosen_tree(result, chosen)
         forms = [each["form"] for each in tree["words"]] if tree else []
         arc = (word["id"], word["head"]) if word else None
-        title = _arc_name(forms, arc) if arc else "Click an arc above to cut it"
+        title = ["The arc ", *_between(forms, arc)] if arc else "Click an arc above to cut it"
         return Target(words=forms, arc=arc), {} if tree else ui.HIDDEN, title, not arc
 
     @app.callback(
@@ -172,14 +181,14 @@ def register(app: Dash, api: Api) -> None:
         return _outcome(change, result, probe, causal=model["causal"])
 
 
-def _arc_name(forms: list[str], arc: tuple[int, int]) -> list[Any]:
+def _between(forms: list[str], arc: tuple[int, int]) -> list[Any]:
     words = ["ROOT", *forms]
 
     def named(at: int) -> list[Any]:
         form = html.Bdi(html.I(words[at]))
         return [form, f" (word {at})"] if words.count(words[at]) > 1 else [form]
 
-    return ["The arc between ", *named(arc[0]), " and ", *named(arc[1])]
+    return ["between ", *named(arc[0]), " and ", *named(arc[1])]
 
 
 def _outcome(change: Change, result: Intervention, probe: str, *, causal: bool) -> list[Any]:
@@ -192,11 +201,23 @@ def _outcome(change: Change, result: Intervention, probe: str, *, causal: bool) 
         f"{predicted} The top shows the word’s probability before and after the change, and the bottom shows the "
         "difference in nats (natural logarithms): −0.69 halves a probability, and +0.69 doubles it."
     )
+    forms = [word["form"] for word in words]
+    # The note on the heads' means comes last, and the others are about the cut.
+    about_cut = result["notes"][: -1 if result["means"] else None]
+    offers = [
+        html.Button(
+            ["Cut ", *_between(forms, cut), " instead"],
+            id=_OFFERED | {"dependent": cut[0], "governor": cut[1]},
+            className="button offered",
+        )
+        for cut in result.get("instead", [])
+    ]
     return [
-        html.H3(_what_changed(change, [word["form"] for word in words], probe)),
+        html.H3(_what_changed(change, forms, probe)),
+        ui.note([" ".join(about_cut), *offers]) if about_cut else None,
         html.P(explained(caption), className="caption"),
         ui.graph("parse-changes", 380, change_chart(words)),
-        ui.footnote(ui.with_code(" ".join([_remarks(change, words, causal=causal), *result["notes"]]))),
+        ui.footnote(ui.with_code(" ".join([_remarks(change, words), *result["notes"][len(about_cut) :]]))),
     ]
 
 
@@ -207,7 +228,7 @@ def _what_changed(change: Change, forms: list[str], probe: str) -> list[Any]:
     parts: list[Any] = []
     if change["cut"]:
         where = linked(f"head {change['cut_in']}", [change["cut_in"]]) if change["cut_in"] else ["all heads"]
-        parts += [*_arc_name(forms, change["cut"]), " is cut in ", *where, ". "]
+        parts += ["Attention ", *_between(forms, change["cut"]), " is cut in ", *where, ". "]
     off = change["off"]
     if len(off) == 1:
         parts += linked(f"Head {off[0]} is off.", off)
@@ -218,11 +239,9 @@ def _what_changed(change: Change, forms: list[str], probe: str) -> list[Any]:
     return parts
 
 
-def _remarks(change: Change, words: list[WordChange], *, causal: bool) -> str:
+def _remarks(change: Change, words: list[WordChange]) -> str:
     total = sum(word["after"] - word["before"] for word in words)
     remarks = [f"The changes add up to {format_number(total, 2, signed=True)} nats."]
-    if change["cut"] and causal:
-        remarks.append("A cut shows only in what is predicted once the later of its two words has been read.")
     if change["cut"] and not change["cut"][1]:
         remarks.append("ROOT stands for the special token that comes before the sentence.")
     return " ".join(remarks)

@@ -8,6 +8,7 @@ from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import ProbeDetail
 from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.use.pair_figures import PairMeasure, switch_off_curves
+from ipbp_dashboard.pages.use.paths import flows_by_path
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui import studies
 from ipbp_dashboard.ui.address import Query, link
@@ -48,6 +49,7 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         html.P(id="curves-summary", className="finding"),
         ui.busy(ui.graph("curves-chart", 360)),
         html.P(id="curves-about", className="footnote"),
+        html.Div(id="curves-flows"),
         *(ui.note(ui.with_code(note), "warning") for note in study["notes"]),
         studies.downloads(source, "pairs"),
     )
@@ -62,6 +64,7 @@ def register(app: Dash, api: Api) -> None:
         Output("curves-summary", "children"),
         Output("curves-chart", "figure"),
         Output("curves-about", "children"),
+        Output("curves-flows", "children"),
         Input("curves-file", "value"),
         Input("curves-measure", "value"),
         State("curves-source", "data"),
@@ -81,4 +84,5 @@ def register(app: Dash, api: Api) -> None:
         card = study.get("report_card")
         score = next((each for each in card["files"] if each["name"] == file), None) if card else None
         first = (explained(score["summary"]), failures(score, source["probe"])) if score else (None, None)
-        return settings, *first, explained(paradigm["summary"]), exported, explained(about)
+        flows = flows_by_path(paradigm.get("flows"), source["probe"])
+        return settings, *first, explained(paradigm["summary"]), exported, explained(about), flows

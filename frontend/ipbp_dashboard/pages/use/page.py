@@ -7,7 +7,7 @@ from dash import ALL, Dash, Input, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import ProbeDetail
-from ipbp_dashboard.pages.use import curves, cutting, maps, pair
+from ipbp_dashboard.pages.use import curves, cutting, maps, tracing
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 
@@ -22,6 +22,10 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     stray = f"The job {job} is not a finished study of use or of pairs for this probe, so it is not shown."
     use_map = _or_why_not(lambda: maps.layout(api, record, query, job if kind == "use" else None))
     switched_off = _or_why_not(lambda: curves.layout(api, record, query, job if kind == "pairs" else None))
+    traced = tracing.layout(query)
+    # The result of a job comes first, unless the address also names a pair.
+    studies = [switched_off, use_map] if kind == "pairs" else [use_map, switched_off]
+    order = [*studies, traced] if kind and "good" not in query else [traced, *studies]
     return [
         ui.address_store("use"),
         dcc.Store("use-job", data=job if kind else None),
@@ -34,8 +38,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             [html.A(x, href=link(to, probe=record["id"]), className="onward") for to, x in _ONWARD], id="use-onward"
         ),
         ui.note(stray, "warning") if job and not kind else None,
-        *([*switched_off, *use_map] if kind == "pairs" else [*use_map, *switched_off]),
-        *pair.layout(record, query),
+        *(part for parts in order for part in parts),
     ]
 
 
@@ -55,7 +58,7 @@ def _kind_of_study(api: Api, name: str, probe: str) -> str | None:
 
 
 def register(app: Dash, api: Api) -> None:
-    for part in (maps, cutting, curves, pair):
+    for part in (maps, cutting, curves, tracing):
         part.register(app, api)
 
     @app.callback(

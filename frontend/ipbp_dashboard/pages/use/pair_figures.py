@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
 from plotly.graph_objects import Figure, Scatter
 
 from ipbp_dashboard.api.types import ParadigmResult, SwitchedOff
-from ipbp_dashboard.charts.exports import head_rows, interval_cells, listed_heads, record_rows
-from ipbp_dashboard.charts.grids import layer_grid, symmetric_limits
-from ipbp_dashboard.charts.theme import BLUE, GREY, INK, MUTED, ORANGE, literal, outline, themed
+from ipbp_dashboard.charts.exports import interval_cells, listed_heads, record_rows
+from ipbp_dashboard.charts.theme import BLUE, GREY, MUTED, ORANGE, literal, themed
 
 PairMeasure = Literal["accuracy", "margin"]
 
@@ -59,22 +57,6 @@ def switch_off_curves(paradigm: ParadigmResult, rows: Sequence[SwitchedOff], mea
         rows=record_rows(records),
         **axes,
     )
-
-
-def attribution_map(values: list[list[float]], layers: list[int], off: Sequence[tuple[int, int]]) -> Figure:
-    """The heads that are off are framed and dotted."""
-    table = np.array(values)
-    figure = layer_grid(
-        table,
-        "nats",
-        rows=head_rows({"quantity": ["attribution"]}, table, "nats", layers),
-        layers=layers,
-        marks=off,
-        limits=symmetric_limits(table),
-        key={"dot": "a head that is switched off"},
-    )
-    frames = [outline(head, layers.index(layer)) | {"line": {"color": INK, "width": 2}} for layer, head in off]
-    return figure.update_layout(shapes=frames, plot_bgcolor="#fff")
 
 
 def _points(paradigm: ParadigmResult, rows: list[SwitchedOff], measure: PairMeasure) -> list[dict[str, Any]]:
