@@ -187,15 +187,15 @@ def _too_late(pair: WordPair, words: Sequence[str], sizes: Sequence[int]) -> _La
     is_idle = is_whole and later == len(words)
     missed = names[later] if is_whole else f"the first piece of {names[later]}"
     cut = f"Cutting {names[later]} from {names[earlier]} cannot change"
-    when = f"at {names[later - 1]}, before it reads it"
+    cause = f"the model predicts {missed} at {names[later - 1]}, before it reads it"
     if is_idle:
-        note = f"{cut} any prediction: no word follows, and the model predicts {missed} {when}."
+        note = f"{cut} any prediction: no word follows, and {cause}."
     else:
-        note = f"{cut} how likely {missed} is, but only what follows: the model predicts it {when}."
+        note = f"{cut} how likely {missed} is, since {cause}."
     if earlier == later - 1:
-        return _LateCut(f"{note} No cut can keep {names[earlier]} from that prediction.", None, is_idle)
-    remedy = f"To keep {names[earlier]} from that prediction, cut it from {names[later - 1]}"
-    return _LateCut(f"{note} {remedy}: words {later - 1} and {earlier}.", (later - 1, earlier), is_idle)
+        return _LateCut(f"{note} No cut can, since the two are neighbours.", None, is_idle)
+    remedy = f"The cut that can is between {names[later - 1]} and {names[earlier]}, words {later - 1} and {earlier}."
+    return _LateCut(f"{note} {remedy}", (later - 1, earlier), is_idle)
 
 
 def _idle_cut(change: Change, *, is_unchanged: bool) -> Iterator[str]:

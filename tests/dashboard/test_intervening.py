@@ -85,7 +85,7 @@ def test_a_cut_that_can_change_nothing_says_why_and_a_click_makes_the_one_that_c
     expect(page.locator("#parse-outcome .note").first).to_contain_text("cannot change any prediction")
     page.get_by_role("button", name="instead").click()
     expect(page).to_have_url(re.compile(f"cut={last - 1}&cut_from=2"))
-    expect(page.locator("#parse-outcome .note").first).to_contain_text("only what follows")
+    expect(page.get_by_role("button", name="instead")).to_have_count(0)
     assert_shown(page, server, "is cut in all heads.", cut=[[last - 1, 2]])
 
 

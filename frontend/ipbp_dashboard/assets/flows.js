@@ -122,7 +122,11 @@ window.ipbp = window.ipbp || {};
   /** @param {Drawn | null} drawn @param {string[]} names */
   ipbp.showFlows = (drawn, names) => {
     // A picture that stays is not drawn again, so that the keyboard keeps its place.
-    if (drawn !== shown) document.getElementById("pair-flows")?.replaceChildren(...(drawn ? [figureOf(drawn)] : []));
+    const holder = document.getElementById("pair-flows");
+    if (holder && drawn !== shown) {
+      holder.replaceChildren(...(drawn ? [figureOf(drawn)] : []));
+      if (drawn) requestAnimationFrame(() => holder.querySelector(".scroll")?.scrollIntoView({ block: "nearest" }));
+    }
     shown = drawn;
     mark(names);
   };

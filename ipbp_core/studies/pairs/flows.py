@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from jaxtyping import Float
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import MinimalPair
 from ipbp_core.corpus.sentence import Tree, base_label
-from ipbp_core.errors import InputError, counted
+from ipbp_core.errors import InputError, counted, listed
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
@@ -167,6 +167,13 @@ def in_words(head: Head, query: Path, key: Path) -> str:
     return f"{head} reads {_named(key)}, at {_named(query)}"
 
 
+def _leading(flows: Sequence[PathFlow]) -> str:
+    return " ".join(
+        f"At {_named(query)}, {listed(f'{Head(x.layer, x.head)} reads {_named(x.key)}' for x in own)}."
+        for query, own in groupby(flows, lambda each: each.query)
+    )
+
+
 class _Route(NamedTuple):
     query: Path
     key: Path
@@ -305,7 +312,7 @@ class FlowStudy:
         ]
         told = min(checks, key=lambda each: abs(each.k - _LISTED))
         summary = (
-            f"The leading flows: {'; '.join(each.sentence for each in self._listed[:_TOLD])}. On "
+            f"{_leading(self._listed[:_TOLD])} On "
             f"{counted(scored, 'other pair')}, the model picks the good word in {accuracies[0][0]:.0f}%. With the best "
             f"{counted(told.k, 'flow')} off it does in {told.accuracy:.0f}%, and with as many random ones off in "
             f"{told.random_accuracy:.0f}%."

@@ -151,7 +151,7 @@ def test_a_cut_that_comes_too_late_says_why_and_offers_the_one_that_does_not(cau
     offered = causal_probe.intervene(words, cut=idle.instead)
     assert abs(offered.words[4].after - offered.words[4].before) > 1e-3
     assert offered.words[3].after == offered.words[3].before
-    assert "cannot change how likely “the” is, but only what follows" in offered.notes[0]
+    assert "cannot change how likely “the” is, since" in offered.notes[0]
     beside = causal_probe.intervene(words, cut=[(4, 5)])
     assert (beside.instead, "No cut can" in beside.notes[0]) == ((), True)
     assert "are off" in causal_probe.intervene(words, cut=[(1, 3)], heads="0.1", off="0.1").notes[1]

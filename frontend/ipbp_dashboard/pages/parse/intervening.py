@@ -1,6 +1,6 @@
 """This panel cuts an arc or switches heads off, and shows what that does to the model's predictions."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from dash import ALL, Dash, Input, Output, State, dcc, html
 
@@ -36,6 +36,8 @@ class Change(TypedDict):
     cut_in: str | None
     """None stands for every head."""
     off: list[str]
+    offered: NotRequired[tuple[int, int]]
+    """The user took this cut in place of one that came too late, and so is not offered a still earlier one."""
 
 
 def layout(record: ProbeDetail, query: Query) -> html.Div:
@@ -114,8 +116,8 @@ def register(app: Dash, api: Api) -> None:
         "(_, change) => ipbp.forgetChange(change)", Input("parse-text", "value"), change, prevent_initial_call=True
     )
     app.clientside_callback(
-        "(clicks, [id], change) => { if (clicks[0]) dash_clientside.set_props('parse-change', "
-        "{ data: { ...change, cut: [id.dependent, id.governor] } }); }",
+        "([clicks], [id], change) => { if (!clicks) return; const cut = [id.dependent, id.governor]; "
+        "dash_clientside.set_props('parse-change', { data: { ...change, cut, offered: cut } }); }",
         Input(_OFFERED, "n_clicks"),
         State(_OFFERED, "id"),
         change,
@@ -214,7 +216,7 @@ def _outcome(change: Change, result: Intervention, probe: str, *, causal: bool) 
     ]
     return [
         html.H3(_what_changed(change, forms, probe)),
-        ui.note([" ".join(about_cut), *offers]) if about_cut else None,
+        ui.note([" ".join(about_cut), *offers]) if about_cut and change["cut"] != change.get("offered") else None,
         html.P(explained(caption), className="caption"),
         ui.graph("parse-changes", 380, change_chart(words)),
         ui.footnote(ui.with_code(" ".join([_remarks(change, words), *result["notes"][len(about_cut) :]]))),

@@ -38,10 +38,12 @@ def flows_by_path(flows: PathFlows | None, probe: str) -> list[Any]:
 
     best = [
         html.P(
-            explained(f"Each flow’s mean share in the margin, over {counted(flows['ranked_on'], 'pair')}."),
+            explained(
+                f"Each flow’s mean over {counted(flows['ranked_on'], 'pair')}, and how many of them have its words."
+            ),
             className="caption",
         ),
-        html.Div(ui.table(("Flow", "Nats", "Pairs with it"), map(leading, flows["best"])), className="scrolling"),
+        html.Div(ui.table(("Flow", "Nats", "Pairs"), map(leading, flows["best"])), className="scrolling"),
     ]
     checks = [
         html.P(

@@ -15,7 +15,7 @@ from ipbp_dashboard.ui.trees import draw
 from ipbp_dashboard.ui.wording import counted, format_number, head_name, quoted
 
 _EXAMPLES = {
-    "Subject and verb": ("The keys to the cabinet are on the table.", "The keys to the cabinet is on the table."),
+    "Subject and verb": ("The keys to the cabinet are rusty.", "The keys to the cabinet is rusty."),
     "Reflexive": ("The girl near the boys hurt herself.", "The girl near the boys hurt themselves."),
     "Determiner and noun": ("She bought these old books.", "She bought these old book."),
 }
