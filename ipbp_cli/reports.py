@@ -13,7 +13,7 @@ from rich.text import Text
 
 from ipbp_core.corpus.pattern import PatternError
 from ipbp_core.corpus.report import TreebankReport
-from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.names import DEFAULT_DECODER
 from ipbp_core.options import FlowId
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
 from ipbp_core.store.catalog import ProbeSummary, user_probes
@@ -86,7 +86,7 @@ def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
         )
         _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
         if held_out.treebanks:
-            print(f"By treebank, pooling {DEFAULT_POOLING}:")
+            print(f"By treebank, pooling {record.pooling}:")
             _print_treebank_scores(held_out)
         if record.visible and (papers := record.under("original").held_out):
             print("In the paper's orientation, original.", *record.notes_on("original"))
@@ -106,7 +106,7 @@ def _print_treebank_scores(held_out: HeldOut) -> None:
     rows = []
     for each in held_out.treebanks:
         own = held_out.model_copy(update={"scores": each.scores})
-        score, untrained = (own.find(DEFAULT_POOLING, DEFAULT_DECODER, control) for control in (None, "random-weights"))
+        score, untrained = own.default(), own.default("random-weights")
         assert score
         figures = (score.uas, score.las, untrained.uas if untrained else None)
         rows.append((printable(each.name), f"{score.words:,}", *map(_figure, figures)))

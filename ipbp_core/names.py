@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-PoolingName = Literal["joint", "ipbp", "ipbp-mixed"]
+PoolingName = Literal["refined", "joint", "ipbp", "ipbp-mixed"]
 AgreementName = Literal["subject-verb", "determiner-noun", "adjective-noun"]
 DecoderName = Literal["eisner", "mst"]
 MeasureName = Literal["binary", "matched", "positive", "mixed", "beyond-position", "all"]
@@ -33,10 +33,14 @@ LOOKING: dict[MapOrientation, str] = {
 
 DEFAULT_PROBE = "roberta-base"
 DEFAULT_UD_RELEASE = "2.16"
-DEFAULT_POOLING: PoolingName = "joint"
 DEFAULT_DECODER: DecoderName = "eisner"
 DEFAULT_ALPHA = 0.5
 """The weight of `binary` in `mixed`; `positive` has the rest."""
+
+MOST_REFINED_LABELS = 100
+"""The grammar grows with the cube of their number, and the correction with the square."""
+DOUBTFUL_BELOW = 0.9
+"""An arc is marked as doubtful if the probability that its governor and label are both right is lower."""
 
 EVERY_TREEBANK = "every"
 RARE_BELOW = 20

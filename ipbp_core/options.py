@@ -10,11 +10,10 @@ from pydantic.json_schema import SkipJsonSchema
 from ipbp_core.declaration import Inputs, Options, Place, Text, one_or_more, option
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.frozen import Count, Natural
-from ipbp_core.head_ids import Head, HeadSet, ModelShape, read_heads, read_layers
+from ipbp_core.head_ids import Head, HeadSet, read_heads, read_layers
 from ipbp_core.models.source import REVISION, ModelSource, given_source
 from ipbp_core.names import (
     DEFAULT_DECODER,
-    DEFAULT_POOLING,
     AgreementName,
     ComparedMeasure,
     DecoderName,
@@ -28,6 +27,7 @@ from ipbp_core.names import (
     SplitName,
 )
 from ipbp_core.pooling.method import Method
+from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -134,8 +134,9 @@ class InformationOptions(OverviewOptions):
 
 
 class PoolingChoice(Options):
-    pooling: PoolingName = option(DEFAULT_POOLING, main=True)
-    """How heads are combined. `ipbp` and `ipbp-mixed` are the paper's ways."""
+    pooling: PoolingName | None = option(None, main=True, blank="refined")
+    """How heads are combined. `ipbp` and `ipbp-mixed` are the paper's ways. The default is `refined`, or `joint` for a
+    probe without it and where only some heads are read."""
 
 
 class CompareOptions(MapOptions, PoolingChoice):
@@ -162,12 +163,14 @@ class PoolingOptions(OrientationOptions, VotingOptions, PoolingChoice):
 
     @model_validator(mode="after")
     def _fits_pooling(self) -> Self:
-        Method(self.pooling, self.budget, self.alpha, self.orientation)
+        Method(self.pooling or "refined", self.budget, self.alpha, self.orientation)
         return self
 
-    def method(self, model: ModelShape) -> Method:
+    def method(self, record: ProbeRecord) -> Method:
+        model = record.model
         subset = None if self.heads is None and self.layers is None else HeadSet.read(model, self.heads, self.layers)
-        return Method(self.pooling, self.budget, self.alpha, self.orientation, subset)
+        pooling = self.pooling or ("joint" if subset else record.pooling)
+        return Method(pooling, self.budget, self.alpha, self.orientation, subset).for_probe(record)
 
 
 class DecoderOptions(Options):

@@ -35,7 +35,7 @@ from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, u
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
-from ipbp_core.names import DEFAULT_POOLING, DEFAULT_PROBE, PrecisionName
+from ipbp_core.names import DEFAULT_PROBE, PrecisionName
 from ipbp_core.options import (
     AskOptions,
     CompareOptions,
@@ -175,7 +175,7 @@ class Probe(Tabular):
         if for_interventions:
             self._runtime.language_model()
         else:
-            self._runtime.pooling(Method(DEFAULT_POOLING))
+            self._runtime.pooling(Method(self.record.pooling))
             load_identifier()
 
     def unload_model(self) -> None:
@@ -370,7 +370,7 @@ class Probe(Tabular):
         """The second half of `parse`, up to where the model would run, for a caller that makes its own batches."""
         unfitted = unfitted_languages(sentences, self.record)
         other = catalog.probe_fitted_on(unfitted, self._settings.home) if unfitted else None
-        return Parsing(self.id, self._runtime, sentences, options.method(self.record.model), options.decoder, other)
+        return Parsing(self.id, self._runtime, sentences, options.method(self.record), options.decoder, other)
 
     def _languages(self, stated: str | None) -> Languages:
         own = self.record.languages
@@ -386,9 +386,9 @@ class Probe(Tabular):
         return all_heads(self._runtime, from_words(words, self._settings), weights=weights)
 
     @with_keywords()
-    def arc_probabilities(self, words: Words, options: TreeOptions) -> np.ndarray:
-        """Every arc's probability as in `parse`, at `[dependent - 1, governor]`. Governor 0 is ROOT."""
-        method = options.method(self.record.model)
+    def arc_probabilities(self, words: Words, options: TreeOptions) -> np.ndarray | None:
+        """Every arc's probability as in `parse`, at `[dependent - 1, governor]`, or None. Governor 0 is ROOT."""
+        method = options.method(self.record)
         return arc_probabilities(self._runtime, from_words(words, self._settings), method, options.decoder)
 
     def mask(self, words: Words, word: int) -> Masking:
@@ -401,7 +401,7 @@ class Probe(Tabular):
     def explain(self, words: Words, dependent: int, governor: int, options: PoolingOptions) -> Explanation:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
         sentence = from_words(words, self._settings)
-        return explain(self._runtime, sentence, dependent, governor, options.method(self.record.model))
+        return explain(self._runtime, sentence, dependent, governor, options.method(self.record))
 
     @with_keywords("treebank")
     def evaluate(self, options: EvaluateOptions) -> Evaluation:

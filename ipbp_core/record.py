@@ -1,7 +1,7 @@
 """A probe's record: where it came from and how well it does. It is stored as `probe.json` and served as it is."""
 
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, computed_field
 
@@ -11,7 +11,9 @@ from ipbp_core.head_ids import Head
 from ipbp_core.languages import LanguageCode
 from ipbp_core.model_record import FromModel, ModelRecord
 from ipbp_core.names import (
+    DEFAULT_DECODER,
     MAP_ORIENTATIONS,
+    MOST_REFINED_LABELS,
     ORIENTATIONS,
     DecoderName,
     MapOrientation,
@@ -22,12 +24,13 @@ from ipbp_core.names import (
 )
 from ipbp_core.tabular import Rows, Tabular
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 NOT_CAUSAL = "is not causal: no mask hides any of its scores, so there is no orientation `visible`. Choose `original`."
-UNCALIBRATED = "This probe's treebank was too small to set a temperature, so probabilities are not calibrated."
+UNCALIBRATED = "This probe's treebank was too small to set a temperature, so there are no probabilities."
 
 ControlName = Literal["next-word", "position", "random-weights"]
+_Cell = Annotated[str, Field(pattern=r"^[^\t\r\n]+$")]
 
 
 def package_version() -> str:
@@ -51,7 +54,7 @@ class Origin(FromModel):
 
     probe: str
     budget: int | None
-    """Null under `joint`."""
+    """Null under `refined` and `joint`."""
     alpha: float | None
     """Null except under `ipbp-mixed`."""
     orientation: OrientationName
@@ -112,7 +115,7 @@ class FitSettings(Frozen):
 
 
 class LabelRecord(Frozen):
-    name: str = Field(pattern=r"^[^\t\r\n]+$")
+    name: _Cell
     count: PositiveInt
     rare: bool
     """Under 20 examples: its densities and mutual information are unreliable."""
@@ -124,6 +127,25 @@ class Temperature(Frozen):
     pooling: PoolingName
     decoder: DecoderName
     value: float = Field(ge=1e-3)
+    label: float | None = Field(default=None, ge=1e-3)
+    """That of the choice between an arc's two best labels. A probe without it gives labels no probability."""
+
+
+class Tagset(Frozen):
+    """What a probe can tell of a word beside its arc."""
+
+    upos: tuple[_Cell, ...]
+    subtyped: tuple[_Cell, ...]
+    """Labels with their subtypes, and the plain forms of those."""
+
+    @property
+    def size(self) -> int:
+        return len(self.upos) + len(self.subtyped)
+
+    def names(self, upos: int, subtyped: int) -> tuple[str | None, str | None]:
+        """A word's tag and its subtype, from their places. A place of −1 stands for none."""
+        subtype = self.subtyped[subtyped].partition(":")[2] if subtyped >= 0 else None
+        return self.upos[upos] if upos >= 0 else None, subtype or None
 
 
 class Slice(Frozen):
@@ -163,6 +185,16 @@ class Accuracy(Frozen):
     sentences: int
     calibration_error: float | None = None
     """Expected calibration error of `probability` against correct attachment, over 10 equal bins."""
+    labelled_calibration_error: float | None = None
+    """The same for `label_probability`, against a right governor with the right label."""
+    doubtful: float | None = None
+    """The share of words whose arc is marked as doubtful."""
+    errors_doubted: float | None = None
+    """The share of wrong governors and labels that are so marked."""
+    upos: float | None = None
+    """The share of right UPOS tags."""
+    subtypes: float | None = None
+    """Of the words with the right label, the share that have the right subtype or rightly have none."""
     reliability: tuple[ReliabilityBin, ...] = ()
     by_label: tuple[Slice, ...]
     by_length: tuple[Slice, ...]
@@ -218,6 +250,10 @@ class HeldOut(Frozen):
         )
         return next(fitting, None)
 
+    def default(self, control: ControlName | None = None) -> Accuracy | None:
+        """The score under the probe's default pooling and decoder."""
+        return self.find("refined" if self.find("refined", DEFAULT_DECODER) else "joint", DEFAULT_DECODER, control)
+
 
 class ControlsRecord(Frozen):
     """The two costly controls, random weights and shuffled labels."""
@@ -232,8 +268,8 @@ class Fitted(Frozen):
     temperatures: tuple[Temperature, ...]
     held_out: HeldOut | None
 
-    def temperature(self, pooling: PoolingName, decoder: DecoderName) -> float:
-        return next((t.value for t in self.temperatures if (t.pooling, t.decoder) == (pooling, decoder)), 1.0)
+    def temperature(self, pooling: PoolingName, decoder: DecoderName) -> Temperature | None:
+        return next((t for t in self.temperatures if (t.pooling, t.decoder) == (pooling, decoder)), None)
 
 
 class ProbeRecord(Frozen, Tabular):
@@ -267,6 +303,10 @@ class ProbeRecord(Frozen, Tabular):
     """The treebanks that mark too few documents, so that the maps' errors rest on runs of neighbouring sentences."""
     untagged: tuple[str, ...] = ()
     """The treebanks with no UPOS tags, whose pairs `matched` matches on their offset alone."""
+    pooling: Literal["refined", "joint"] = "joint"
+    """The default, which is `refined` if the probe has it."""
+    tagset: Tagset | None = None
+    """Null if the probe gives no UPOS tags and no subtypes."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -315,6 +355,15 @@ class ProbeRecord(Frozen, Tabular):
         """What a result that was read under this orientation must say of it."""
         notes = hidden_scores_notes(orientation, causal=self.model.causal)
         return notes if self.visible else tuple(f"{note} {absent('visible scores')}" for note in notes)
+
+    def require_pooling(self, pooling: PoolingName) -> None:
+        if pooling == "refined" and self.pooling != "refined":
+            if len(self.labels) > MOST_REFINED_LABELS:
+                raise InputError(
+                    f"The pooling refined takes at most {MOST_REFINED_LABELS} labels, and this probe has "
+                    f"{len(self.labels)}. Choose joint, or fit it again without --subtypes."
+                )
+            raise InputError(f"{absent('the pooling refined')} Or choose the pooling joint.")
 
     def require_orientation(self, orientation: OrientationName | None) -> None:
         if orientation is not None:

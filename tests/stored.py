@@ -6,9 +6,8 @@ import json
 import zipfile
 from dataclasses import replace
 
-from safetensors.torch import load, save
-
 from ipbp_core import Probe
+from ipbp_core.store.packing import packed, unpacked
 
 
 def files_of(folder):
@@ -42,9 +41,9 @@ def with_file(files, name, content):
 
 
 def with_tensor(files, tensor, change):
-    name = next(name for name in files if name.endswith(".safetensors") and tensor in load(files[name]))
-    tensors = load(files[name])
-    return with_file(files, name, save(tensors | {tensor: change(tensors[tensor]).contiguous()}))
+    name = next(name for name in files if name.endswith(".safetensors") and tensor in unpacked(files[name]))
+    tensors = unpacked(files[name])
+    return with_file(files, name, packed(tensors | {tensor: change(tensors[tensor]).contiguous()}))
 
 
 def without_targets(probe):

@@ -167,14 +167,20 @@ class Reading:
         return Tree(tree.governors, tuple(labels)), rooted.governors.count(0)
 
 
-def write_conllu(sentences: Sequence[tuple[str, Tree]]) -> str:
-    """Each block with HEAD and DEPREL from its tree, and DEPS cleared. Everything else is untouched.
+class Annotated(NamedTuple):
+    conllu: str
+    tree: Tree
+    upos: Sequence[str | None] = ()
+
+
+def write_conllu(sentences: Sequence[Annotated | tuple[str, Tree]]) -> str:
+    """Each block with HEAD and DEPREL from its tree, DEPS cleared, and UPOS where it had none. The rest is untouched.
 
     A file with empty nodes is valid only if all its sentences have an enhanced graph. DEPS then repeats the tree, and
     an empty node, which is not predicted, hangs from the root word as `dep`.
     """
-    enhanced = any(_EMPTY_NODE.search(conllu) for conllu, _ in sentences)
-    return "".join(f"{_with_tree(conllu, tree, enhanced=enhanced)}\n\n" for conllu, tree in sentences)
+    enhanced = any(_EMPTY_NODE.search(each[0]) for each in sentences)
+    return "".join(f"{_with_tree(*each, enhanced=enhanced)}\n\n" for each in sentences)
 
 
 def is_wordless(forms: Sequence[str]) -> bool:
@@ -191,13 +197,15 @@ def without_words(name: str) -> InputError:
     )
 
 
-def _with_tree(conllu: str, tree: Tree, *, enhanced: bool) -> str:
+def _with_tree(conllu: str, tree: Tree, upos: Sequence[str | None] = (), *, enhanced: bool) -> str:
     rows = rows_of(conllu)
     for row in rows:
         match row["id"]:
             case int(word):
                 head, label = tree.governors[word - 1], tree.labels[word - 1]
                 row.update(head=head, deprel=label, deps=[(label, head)] if enhanced else None)
+                if upos and row["upos"] == "_":
+                    row["upos"] = upos[word - 1]
             case (_, ".", _):
                 row["deps"] = [("dep", tree.governors.index(0) + 1)]
             case _:

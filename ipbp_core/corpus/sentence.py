@@ -54,6 +54,10 @@ def base_label(label: str) -> str:
     return label.split(":")[0] or label
 
 
+def with_subtype(label: str, subtype: str | None) -> str:
+    return f"{base_label(label)}:{subtype}" if subtype else label
+
+
 def find_cycle(governors: Sequence[int]) -> list[int]:
     """The words of one cycle, or an empty list."""
     visited_from = [0] * (len(governors) + 1)

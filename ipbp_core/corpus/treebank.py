@@ -53,6 +53,8 @@ class Example:
     """How the words were written."""
     roots: int = 1
     """How many its treebank gave it. The tree has one, so with more it has arcs that nobody annotated."""
+    subtyped: tuple[str, ...] = ()
+    """The labels as the treebank has them, if a fit has dropped the tree's subtypes."""
     number: int = field(default=0, compare=False)
     """Its index among the sentences of a fit, which takes them in another order."""
 

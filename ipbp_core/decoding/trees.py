@@ -15,7 +15,7 @@ from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.errors import ProbeError
 from ipbp_core.names import ROOT_LABEL, DecoderName
 from ipbp_core.pooling.protocol import IMPOSSIBLE, Pooling
-from ipbp_core.scores import AttentionScores
+from ipbp_core.scores import ArcScores, AttentionScores
 
 Result = TypeVar("Result")
 
@@ -43,12 +43,18 @@ class Candidates:
     scores: Float[np.ndarray, "dependent governor"]
     best_labels: Int[np.ndarray, "dependent governor"]
     labels: Sequence[str]
+    leads: Float[np.ndarray, "dependent governor"] | None = None
+    """How far the best label's score lies above the next one's."""
+    tag_evidence: Float[np.ndarray, "word tag"] | None = None
 
     @classmethod
     def read(cls, batch: Sequence[AttentionScores], pooling: Pooling, labels: Sequence[str]) -> list["Candidates"]:
+        return cls.of(pooling.arc_scores(batch), pooling, labels)
+
+    @classmethod
+    def of(cls, tables: Sequence[ArcScores], pooling: Pooling, labels: Sequence[str]) -> list["Candidates"]:
         """An arc to ROOT has the label `root`, and no other arc has. The whole batch leaves the device at once."""
         root = labels.index(ROOT_LABEL)
-        tables = pooling.arc_scores(batch)
         allowed = torch.cat([arcs.flatten(0, 1) for arcs in tables])
         sizes = [arcs.shape[0] * arcs.shape[1] for arcs in tables]
         starts = np.cumsum([0, *sizes])
@@ -60,13 +66,13 @@ class Candidates:
         allowed[rows] = allowed[:, root] = 2 * IMPOSSIBLE
         allowed[rows, root] = as_root
         scores = pooling.over_labels(allowed).cpu().double()
-        best = allowed.max(-1).indices.cpu()
+        top, best = allowed.max(-1)
+        leads = top - allowed.scatter_(1, best[:, None], 2 * IMPOSSIBLE).amax(-1)
         if not scores.isfinite().all():
             raise ProbeError("The probe gives these words scores that are not finite. Restore it, or fit it again.")
-        return [
-            cls(one.view(arcs.shape[:2]).numpy(), other.view(arcs.shape[:2]).numpy(), labels)
-            for arcs, one, other in zip(tables, scores.split(sizes), best.split(sizes), strict=True)
-        ]
+        parts = (each.cpu().split(sizes) for each in (scores, best, leads))
+        found = ([x.view(arcs.shape[:2]).numpy() for x in own] for arcs, *own in zip(tables, *parts, strict=True))
+        return [cls(one, other, labels, third) for one, other, third in found]
 
     def label(self, dependent: int, governor: int) -> str:
         return self.labels[int(self.best_labels[dependent - 1, governor])]

@@ -1,4 +1,8 @@
-"""The directions of words' profiles that tell most about their roles, by canonical correlation with ridges."""
+"""What words' profiles tell of their roles, by canonical correlation and by linear discriminants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from jaxtyping import Float
@@ -13,6 +17,20 @@ _LEAST_VARIANCE = 1e-4
 _NO_CORRELATION = 1e-3
 _CONSTANT = 1e-9
 BLOCK_WORDS = 4096
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """Each class's log likelihood, up to a constant, if all are Gaussians with one covariance."""
+
+    weights: Float[Tensor, "profile cls"]
+    biases: Float[Tensor, " cls"]
+
+    def __call__(self, profiles: Float[Tensor, "word profile"]) -> Float[Tensor, "word cls"]:
+        return torch.addmm(self.biases, profiles, self.weights)
+
+    def to(self, device: torch.device) -> "Discriminant":
+        return Discriminant(self.weights.to(device), self.biases.to(device))
 
 
 class Correlations:
@@ -41,26 +59,48 @@ class Correlations:
     def mean(self) -> Float[Tensor, " profile"]:
         return self._near_mean + (self._sums[: len(self._profiles)] / self._words).float().to(self._device)
 
-    def directions(self, most: int) -> Float[Tensor, "profile direction"]:
-        """The directions of the profile that follow the role most closely, best first.
-
-        Centred profiles have unit variance along each. They are at most as many as the role's independent parts.
-        """
+    @cached_property
+    def _whitened(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The covariance's factor and ridge, and the whitened profiles' covariance with the roles."""
         size = len(self._profiles)
         means = self._sums / self._words
         covariance = (self._profiles / self._words).addr_(means[:size], means[:size], alpha=-1)
-        with_roles = (self._roles / self._words).addr_(means, means[size:], alpha=-1)
-        varying = with_roles[size:].diagonal() > _CONSTANT
-        role_covariance = with_roles[size:][varying][:, varying]
-
+        with_roles = (self._roles[:size] / self._words).addr_(means[:size], means[size:], alpha=-1)
         # With few words, only strong ridges keep the directions from fitting noise, and rare roles from counting fully.
         crowding = size / self._words
         ridge = max(_RIDGE, min(crowding, crowding**2) / 2) * (covariance.diagonal() + 1e-6)
         covariance.diagonal().add_(ridge)
-        role_covariance.diagonal().add_(max(_RIDGE, _RARE_ROLE / self._words))
         root = torch.linalg.cholesky(covariance)
+        return root, ridge, torch.linalg.solve_triangular(root, with_roles, upper=False)
+
+    def discriminant(self, groups: Sequence[slice], mean: Float[Tensor, " profile"]) -> Discriminant:
+        """For profiles with this `mean`. Within each group, the roles are classes that exclude each other."""
+        root, _, with_roles = self._whitened
+        weights, biases = [], []
+        for group in groups:
+            shares = (self._sums[len(root) :][group] / self._words).clamp(min=_CONSTANT)
+            means = with_roles[:, group] / shares
+            # The covariance within classes is the identity less that of these means, and is inverted by Woodbury.
+            products = means.T @ means
+            own = means + means @ torch.linalg.solve((1 / shares).diag() - products, products)
+            weights.append(torch.linalg.solve_triangular(root.T, own, upper=True))
+            biases.append(-(means * own).sum(0) / 2)
+        stored = torch.cat(weights, 1).bfloat16().float().to(self._device)
+        return Discriminant(stored, torch.cat(biases).float().to(self._device) - mean @ stored)
+
+    def directions(self, most: int, roles: int | None = None) -> Float[Tensor, "profile direction"]:
+        """The directions of the profile that follow the role, or its first `roles` parts, most closely, best first.
+
+        Centred profiles have unit variance along each. They are at most as many as the role's independent parts.
+        """
+        root, ridge, with_roles = self._whitened
+        means = self._sums[len(root) :][:roles] / self._words
+        role_covariance = (self._roles[len(root) :][:roles, :roles] / self._words).addr_(means, means, alpha=-1)
+        varying = role_covariance.diagonal() > _CONSTANT
+        role_covariance = role_covariance[varying][:, varying]
+        role_covariance.diagonal().add_(max(_RIDGE, _RARE_ROLE / self._words))
         role_root = torch.linalg.cholesky(role_covariance)
-        correlations = torch.linalg.solve_triangular(root, with_roles[:size, varying], upper=False)
+        correlations = with_roles[:, :roles][:, varying]
         correlations = torch.linalg.solve_triangular(role_root.T, correlations, upper=True, left=False)
         axes, strengths, _ = torch.linalg.svd(correlations, full_matrices=False)
         best = axes[:, strengths > _NO_CORRELATION][:, :most]  # only rounding would choose the others

@@ -11,12 +11,15 @@ from torch import Tensor
 
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.errors import InputError
+from ipbp_core.estimation.correction import Correction
 from ipbp_core.estimation.densities import Densities, Grid, Histograms, smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features
+from ipbp_core.estimation.grammar import Transitions
 from ipbp_core.estimation.information import Information, one_against_rest
 from ipbp_core.estimation.joint import JointDensities, TriangularShapes, whitening_of
 from ipbp_core.estimation.maps import Maps
 from ipbp_core.estimation.statistics import Statistics, ViewStatistics
+from ipbp_core.estimation.tagger import Tagger
 from ipbp_core.estimation.targets import Targets
 from ipbp_core.names import MeasureName, OrientationName
 from ipbp_core.record import ProbeRecord
@@ -45,10 +48,23 @@ class SingleHeads:
 
 
 @dataclass(frozen=True)
+class Refinement:
+    """What refined pooling adds to the joint densities."""
+
+    root: int
+    """The index of that label."""
+    transitions: Transitions
+    correction: Correction | None = None
+    """None if the summaries needed all the sentences."""
+
+
+@dataclass(frozen=True)
 class ViewEstimates(SingleHeads):
     """Every pooling, under one view."""
 
     joint: JointDensities
+    refinement: Refinement | None = field(default=None, kw_only=True)
+    tagger: Tagger | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -59,13 +75,19 @@ class Estimates(ViewEstimates):
     visible: ViewEstimates | None
 
     @classmethod
-    def of(cls, statistics: Statistics) -> "Estimates":
+    def of(
+        cls,
+        statistics: Statistics,
+        refinements: Mapping[OrientationName, Refinement] = {},
+        taggers: Mapping[OrientationName, Tagger] = {},
+    ) -> "Estimates":
         labels = len(statistics.plan.labels)
-        return cls(
-            **vars(_of_view(statistics.original, labels)),
-            transposed=SingleHeads.from_histograms(statistics.transposed, TRANSPOSED),
-            visible=_of_view(statistics.visible, labels) if statistics.visible else None,
-        )
+        views = {
+            name: replace(_of_view(own, labels), refinement=refinements.get(name), tagger=taggers.get(name))
+            for name, own in statistics.views.items()
+        }
+        transposed = SingleHeads.from_histograms(statistics.transposed, TRANSPOSED)
+        return cls(**vars(views["original"]), transposed=transposed, visible=views.get("visible"))
 
     def under(self, orientation: OrientationName) -> SingleHeads:
         """Check a user's choice with `ProbeRecord.require_orientation` first, which gives the reason for a refusal."""

@@ -183,13 +183,19 @@ class Features:
         def profile(scores: AttentionScores) -> Tensor:
             return profiles(Rows(bare._kept(scores), visible=visible).sums(), PARTS[visible], visible=visible)
 
-        middle, cues = _summarise(pilot, profile, _CUES)
-        context = middle.new_zeros(len(heads) * cues.shape[1])
-        return replace(bare, cues=cues, profile_centre=torch.cat([middle, context])).with_summaries(pilot, size)
+        of_profiles = _correlations(pilot, profile)
+        cues = _stored(of_profiles.directions(_CUES))
+        context = cues.new_zeros(len(heads) * cues.shape[1])
+        cued = replace(bare, cues=cues, profile_centre=torch.cat([of_profiles.mean, context]))
+        return cued.with_summaries(cued.correlations(pilot), size)
 
-    def with_summaries(self, sample: Iterable[Lesson], size: int) -> "Features":
-        """The same scores and cues, with summaries of at most `size` numbers that are learned from this sample."""
-        middle, summary = _summarise(sample, lambda scores: self._descriptions(self._kept(scores)), size)
+    def correlations(self, sample: Iterable[Lesson]) -> Correlations:
+        """Between the words' descriptions and their roles."""
+        return _correlations(sample, lambda scores: self._descriptions(self._kept(scores)))
+
+    def with_summaries(self, correlations: Correlations, size: int, roles: int | None = None) -> "Features":
+        """The same scores and cues, with summaries of at most `size` numbers that follow the first `roles`."""
+        middle, summary = correlations.mean, _stored(correlations.directions(size, roles))
         profile = len(self.cues)  # its centre stays, since the cues rest on it
         centre = torch.cat([self.profile_centre[:profile], self.profile_centre[profile:] + middle[profile:]])
         return replace(self, profile_centre=centre, summary=_SUMMARY_SPREAD * summary)
@@ -217,7 +223,8 @@ class Features:
 
     def read(self, scores: AttentionScores) -> "ReadSentence":
         scores = self._kept(scores)
-        return ReadSentence(self, scores, self._summaries(self._descriptions(scores)))
+        descriptions = self._descriptions(scores)
+        return ReadSentence(self, scores, self._summaries(descriptions), descriptions)
 
     def of_moving_pair(
         self, scores: AttentionScores, ends: Int[Tensor, "2"]
@@ -267,6 +274,7 @@ class ReadSentence:
     features: Features
     scores: Float[Tensor, "query key kept"]
     words: Float[Tensor, "word summary"]
+    descriptions: Float[Tensor, "word description"]
 
     def vectors(self, pairs: Pairs) -> Float[Tensor, "pair feature"]:
         features = self.features
@@ -291,13 +299,7 @@ class ReadSentence:
         return table
 
 
-def _summarise(
-    sample: Iterable[Lesson], describe: Callable[[AttentionScores], Tensor], most: int
-) -> tuple[Float[Tensor, " description"], Float[Tensor, "description direction"]]:
-    """The mean description of a word, and the directions that follow its role.
-
-    They are rounded to bfloat16 before anything is estimated with them, so that storing them in it loses nothing.
-    """
+def _correlations(sample: Iterable[Lesson], describe: Callable[[AttentionScores], Tensor]) -> Correlations:
     correlations = None
     for block in _blocks(sample):
         described = torch.cat([describe(scores)[1:] for scores, _ in block])
@@ -305,7 +307,12 @@ def _summarise(
         correlations = correlations or Correlations(described.mean(0), roles.shape[1])
         correlations.update(described, roles)
     assert correlations
-    return correlations.mean, correlations.directions(most).bfloat16().float()
+    return correlations
+
+
+def _stored(directions: Tensor) -> Tensor:
+    """They are rounded to bfloat16 before anything is estimated with them, so that storing them in it loses nothing."""
+    return directions.bfloat16().float()
 
 
 def _blocks(sample: Iterable[Lesson]) -> Iterator[list[Lesson]]:

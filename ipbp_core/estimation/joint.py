@@ -18,6 +18,7 @@ from ipbp_core.estimation.moments import Moments
 from ipbp_core.scores import BANDS
 
 _STORED_ENTRIES = 3_600_000
+_DIRECTION_LEVELS = 31  # on each side of 0. Finer ones give the same trees, and a larger file
 _COUNT_POWER = 0.25
 _LEAST_WORTH = 1e-6
 _LEAST_VARIANCE = 1e-6
@@ -56,9 +57,9 @@ class LowRankShapes:
         variances = torch.ones(len(counts), size, dtype=torch.float64)
         directions = torch.zeros(len(counts), size, size, dtype=torch.int8)
         for cell, matrix in enumerate(matrices):
-            own, columns = torch.linalg.eigh(matrix.float())  # far finer than the 8 bits that are kept
+            own, columns = torch.linalg.eigh(matrix.float())  # far finer than the levels that are kept
             variances[cell] = own.cpu().clamp(min=_LEAST_VARIANCE)
-            directions[cell] = (127 * columns / columns.abs().amax(0)).round().T.cpu()
+            directions[cell] = (_DIRECTION_LEVELS * columns / columns.abs().amax(0)).round().T.cpu()
         ratios = variances / variances.median(1, keepdim=True).values
         worth = (ratios - 1 - ratios.log()) * counts[:, None] ** _COUNT_POWER
         worth.scatter_(1, worth.argmin(1, keepdim=True), -1)  # the scale stands for one direction at least

@@ -14,6 +14,7 @@ from ipbp_core.compute.devices import block_scale
 from ipbp_core.compute.passes import Composite, Resumable
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import pair_classes, pair_components, roles
+from ipbp_core.estimation.correlations import Discriminant
 from ipbp_core.estimation.densities import Grid, Histograms, smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features, Lesson
 from ipbp_core.estimation.information import overall_information
@@ -21,9 +22,13 @@ from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.maps import Layout, MapPlan, MapStatistics
 from ipbp_core.estimation.moments import Moments
 from ipbp_core.names import OrientationName
+from ipbp_core.record import Tagset
 from ipbp_core.scores import TRANSPOSED, AttentionScores, Pairs, View, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
+Tags = tuple[Tagset, Sequence[Float[Tensor, "word tag"]]]
+"""The classes, and each sentence's indicators of them."""
+
 _SLICE_PAIRS = 16_000
 
 
@@ -32,6 +37,8 @@ class ViewPlan:
     view: View
     grid: Grid
     features: Features
+    discriminant: Discriminant | None = None
+    """Of the words' tags, from their descriptions."""
 
     @classmethod
     def from_pilot(cls, view: View, pilot: Sequence[Observation], labels: Sequence[str]) -> "ViewPlan":
@@ -46,12 +53,23 @@ class ViewPlan:
         lessons = list(_lessons(view, pilot, labels))
         return cls(view, grid, Features.choose(lessons, information, visible=view.orientation == "visible"))
 
-    def refined(self, sample: Sequence[Observation], labels: Sequence[str]) -> "ViewPlan":
-        size = self.features.summary.shape[1]
-        return replace(self, features=self.features.with_summaries(_lessons(self.view, sample, labels), size))
+    def with_summaries(self, sample: Sequence[Observation], labels: Sequence[str], tags: Tags | None) -> "ViewPlan":
+        """The tags' discriminant comes from the same covariance, which is nearly all of the work."""
+        before, size = self.features, self.features.summary.shape[1]
+        lessons = _lessons(self.view, sample, labels)
+        if not tags:
+            return replace(self, features=before.with_summaries(before.correlations(lessons), size))
+        tagset, classes = tags
+        lessons = ((scores, torch.cat([own, more], 1)) for (scores, own), more in zip(lessons, classes, strict=True))
+        correlations = before.correlations(lessons)
+        features = before.with_summaries(correlations, size, first := roles(sample[0][1], labels).shape[1])
+        groups = (slice(first, first + len(tagset.upos)), slice(first + len(tagset.upos), None))
+        mean = correlations.mean + before.profile_centre - features.profile_centre
+        return replace(self, features=features, discriminant=correlations.discriminant(groups, mean))
 
     def to(self, device: torch.device) -> "ViewPlan":
-        return ViewPlan(self.view, self.grid.to(device), self.features.to(device))
+        discriminant = self.discriminant and self.discriminant.to(device)
+        return ViewPlan(self.view, self.grid.to(device), self.features.to(device), discriminant)
 
 
 @dataclass(frozen=True)
@@ -84,10 +102,10 @@ class Plan:
             grids["visible"] = plan.visible.grid
         return replace(plan, maps=MapPlan.from_pilot(layout, grids, [x for x, _ in pilot]) if layout else None)
 
-    def refined(self, sample: Sequence[Observation]) -> "Plan":
+    def with_summaries(self, sample: Sequence[Observation], tags: Tags | None = None) -> "Plan":
         """The same plan, with its word summaries learned again from a larger sample."""
-        visible = self.visible and self.visible.refined(sample, self.labels)
-        return replace(self, original=self.original.refined(sample, self.labels), visible=visible)
+        visible = self.visible and self.visible.with_summaries(sample, self.labels, tags)
+        return replace(self, original=self.original.with_summaries(sample, self.labels, tags), visible=visible)
 
     @property
     def device(self) -> torch.device:
@@ -134,6 +152,11 @@ class Statistics(Composite):
         self.transposed = Histograms(plan.transposed_grid, classes)
         self.visible = ViewStatistics(plan.visible, classes) if plan.visible else None
         self.maps = MapStatistics(plan.maps) if plan.maps else None
+
+    @property
+    def views(self) -> dict[OrientationName, ViewStatistics]:
+        """Those that have joint densities."""
+        return {"original": self.original, "visible": self.visible} if self.visible else {"original": self.original}
 
     def update(self, batch: Sequence[Observation], numbers: Sequence[int] = ()) -> None:
         """The maps need each sentence's number. A batch goes in slices, so that long sentences take no more memory."""

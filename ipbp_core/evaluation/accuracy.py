@@ -8,13 +8,24 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from ipbp_core.corpus.sentence import Tree, base_label
+from ipbp_core.estimation.targets import UNTAGGED
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval
-from ipbp_core.names import DecoderName, PoolingName
+from ipbp_core.names import DOUBTFUL_BELOW, DecoderName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, ReliabilityBin, Slice
 
 _RELIABILITY_BINS = 10
+_TAG_FIGURES = ("upos", "subtypes")
 _LENGTHS = ("ROOT", "1", "2", "3", "4-5", "6-9", "10+")
 _LENGTH_STARTS = (1, 2, 3, 4, 6, 10)
+
+
+@dataclass(frozen=True)
+class Tags:
+    predicted: Sequence[tuple[str | None, str | None]]
+    """Each word's UPOS tag and subtype."""
+    gold_upos: Sequence[str]
+    gold_labels: Sequence[str]
+    """With their subtypes."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,8 @@ class Outcome:
     labels_given_governor: tuple[str, ...] | None = None
     """Null for a predictor with no labels."""
     probabilities: tuple[float, ...] | None = None
+    label_probabilities: tuple[float, ...] | None = None
+    tags: Tags | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +136,7 @@ def score(
         for word, governor in enumerate(outcome.gold.governors, 1)
     ]
     lengths = np.array(_LENGTHS)[np.digitize(distances, _LENGTH_STARTS)]
-    reliability = _reliability(outcomes, attached)
+    reliability = _reliability([outcome.probabilities for outcome in outcomes], attached)
     figures = {
         "las": _percent(labelled, np.ones_like(attached)),
         "uas_interval": interval(bootstrap.percent(attached, marks.sentences)),
@@ -132,6 +145,8 @@ def score(
         "las_no_punct": _percent(labelled, ~marks.punctuation),
         "calibration_error": _calibration_error(reliability),
     }
+    if not control:
+        figures |= _of_labels(outcomes, marks) | _of_tags(outcomes, marks)
     return Accuracy(
         pooling=pooling,
         decoder=decoder,
@@ -143,7 +158,11 @@ def score(
         by_label=slices(gold, [label for label, _ in Counter(gold.tolist()).most_common()]),
         by_length=slices(lengths, _LENGTHS),
         confusion={} if control else _confusion(gold, marks.predicted),
-        reasons={name: _why_null(name, has_labels=has_labels) for name, value in figures.items() if value is None},
+        reasons={
+            name: _why_null(name, has_labels=has_labels, is_control=bool(control))
+            for name, value in figures.items()
+            if value is None
+        },
         **figures,  # type: ignore[arg-type]
     )
 
@@ -156,24 +175,53 @@ def _percent(right: np.ndarray | None, chosen: np.ndarray) -> float | None:
     return None if right is None or not chosen.any() else round(100 * float(right[chosen].mean()), 2)
 
 
-def _why_null(figure: str, *, has_labels: bool) -> str:
-    if figure == "calibration_error":
-        return "No probabilities are computed for a control."
+def _of_labels(outcomes: Sequence[Outcome], marks: Marks) -> dict[str, float | None]:
+    stated = [outcome.label_probabilities for outcome in outcomes]
+    doubtful = None if stated[0] is None else np.concatenate([each or () for each in stated]) < DOUBTFUL_BELOW
+    return {
+        "labelled_calibration_error": _calibration_error(_reliability(stated, marks.labelled)),
+        "doubtful": _percent(doubtful, np.ones_like(marks.labelled)),
+        "errors_doubted": _percent(doubtful, ~marks.labelled),
+    }
+
+
+def _of_tags(outcomes: Sequence[Outcome], marks: Marks) -> dict[str, float | None]:
+    """Each figure needs a treebank and a probe that both have such tags."""
+    if not (tags := [outcome.tags for outcome in outcomes if outcome.tags]):
+        return dict.fromkeys(_TAG_FIGURES)
+    upos, subtypes = np.array([own for each in tags for own in each.predicted], object).T
+    gold_upos = np.array([tag for each in tags for tag in each.gold_upos], object)
+    gold_subtypes = np.array([label.partition(":")[2] or None for each in tags for label in each.gold_labels], object)
+    named = (marks.gold == marks.predicted) & (any(subtypes) and any(gold_subtypes))
+    return {
+        "upos": _percent(upos == gold_upos, (gold_upos != UNTAGGED) & any(upos)),
+        "subtypes": _percent(subtypes == gold_subtypes, named),
+    }
+
+
+def _why_null(figure: str, *, has_labels: bool, is_control: bool) -> str:
+    if figure in _TAG_FIGURES:
+        return "The probe gives no such tags under these settings, or these sentences have none."
+    if "calibration" in figure or "doubt" in figure:
+        if is_control:
+            return "No probabilities are computed for a control."
+        unless = ", or no word is wrong" if figure == "errors_doubted" else ""
+        return f"The probe has no calibrated probabilities of this kind under these settings{unless}."
     if figure.startswith("las") and not has_labels:
         return "This control predicts no labels."
     return "An interval needs at least two sentences." if "interval" in figure else "Every word is punctuation."
 
 
-def _reliability(outcomes: Sequence[Outcome], attached: np.ndarray) -> tuple[ReliabilityBin, ...]:
-    if outcomes[0].probabilities is None:
+def _reliability(by_sentence: Sequence[Sequence[float] | None], right: np.ndarray) -> tuple[ReliabilityBin, ...]:
+    if by_sentence[0] is None:
         return ()
-    stated = np.concatenate([outcome.probabilities or () for outcome in outcomes])
+    stated = np.concatenate([each or () for each in by_sentence])
     bins = np.minimum((stated * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
     return tuple(
         ReliabilityBin(
             words=int(chosen.sum()),
             probability=round(stated[chosen].mean(), 4),
-            accuracy=round(attached[chosen].mean(), 4),
+            accuracy=round(right[chosen].mean(), 4),
         )
         for chosen in (bins == index for index in np.unique(bins))
     )

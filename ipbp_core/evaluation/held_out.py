@@ -16,7 +16,8 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.decoding.parser import Key, Parser, decode_all, read_all
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.evaluation.accuracy import Outcome, next_word, score
+from ipbp_core.estimation.targets import upos_of
+from ipbp_core.evaluation.accuracy import Outcome, Tags, next_word, score
 from ipbp_core.evaluation.strongest import Strongest
 from ipbp_core.names import DecoderName
 from ipbp_core.pooling.position import PositionPooling
@@ -24,6 +25,8 @@ from ipbp_core.record import Accuracy
 
 Reader = Callable[[PieceScores], Tensor]
 """What a pooling is to be given for one sentence."""
+
+_PROBABILITIES = ("probabilities", "label_probabilities")
 
 
 class Predictions(Generic[Key]):
@@ -38,7 +41,8 @@ class Predictions(Generic[Key]):
         self._arrays: dict[str, np.ndarray] = {
             name: np.zeros(shape, np.int32) for name in ("governors", "labels", "labels_given_governor")
         }
-        self._arrays["probabilities"] = np.full(shape, np.nan, np.float32)
+        self._arrays |= {name: np.full(shape, -1, np.int8) for name in ("upos", "subtyped")}
+        self._arrays |= {name: np.full(shape, np.nan, np.float32) for name in _PROBABILITIES}
 
     def add(self, indices: Sequence[int], read: Mapping[Key, Sequence[Candidates]]) -> None:
         """Decode some sentences with every parser."""
@@ -48,25 +52,27 @@ class Predictions(Generic[Key]):
                 words = np.arange(len(gold))
                 place = (self._rows[key], slice(*self._starts[index : index + 2]))
                 self._arrays["governors"][place] = decoded.governors
-                self._arrays["labels"][place] = decoded.candidates.best_labels[words, decoded.governors]
+                self._arrays["labels"][place] = decoded.labels
                 self._arrays["labels_given_governor"][place] = decoded.candidates.best_labels[words, gold]
-                if decoded.marginals is not None:
-                    self._arrays["probabilities"][place] = decoded.marginals[words, decoded.governors]
+                self._arrays["upos"][place], self._arrays["subtyped"][place] = decoded.tags
+                for name in _PROBABILITIES:
+                    if (stated := getattr(decoded, name)) is not None:
+                        self._arrays[name][place] = stated
 
     def outcomes(self, key: Key) -> list[Outcome]:
-        row = self._rows[key]
-        names = np.array(self._parsers[key].labels, dtype=object)
-        governors, probabilities = (self._arrays[name][row].tolist() for name in ("governors", "probabilities"))
-        labels, given = (names[self._arrays[name][row]].tolist() for name in ("labels", "labels_given_governor"))
-        return [
-            Outcome(
-                example.tree,
-                Tree(tuple(governors[start:end]), tuple(labels[start:end])),
-                tuple(given[start:end]),
-                None if np.isnan(probabilities[start]) else tuple(probabilities[start:end]),
-            )
-            for example, start, end in zip(self._examples, self._starts, self._starts[1:], strict=False)
-        ]
+        parser = self._parsers[key]
+        own = {name: array[self._rows[key]] for name, array in self._arrays.items()}
+        names = np.array(parser.labels, dtype=object)
+        labels, given = (names[own[name]].tolist() for name in ("labels", "labels_given_governor"))
+        governors, *stated = (own[name].tolist() for name in ("governors", *_PROBABILITIES))
+        tags = parser.named([own["upos"].tolist(), own["subtyped"].tolist()]) if parser.tagging else []
+        outcomes = []
+        for example, start, end in zip(self._examples, self._starts, self._starts[1:], strict=False):
+            of_governors, of_labels = (None if np.isnan(x[start]) else tuple(x[start:end]) for x in stated)
+            tree = Tree(tuple(governors[start:end]), tuple(labels[start:end]))
+            tagged = Tags(tags[start:end], upos_of(example), example.subtyped or example.tree.labels) if tags else None
+            outcomes.append(Outcome(example.tree, tree, tuple(given[start:end]), of_governors, of_labels, tagged))
+        return outcomes
 
     def all_outcomes(self) -> dict[Key, list[Outcome]]:
         return {key: self.outcomes(key) for key in self._parsers}
@@ -75,7 +81,7 @@ class Predictions(Generic[Key]):
         return {name: torch.from_numpy(array) for name, array in self._arrays.items()}
 
     def restore(self, state: State) -> None:
-        self._arrays = {name: tensor.numpy().copy() for name, tensor in state.items()}
+        self._arrays |= {name: tensor.numpy().copy() for name, tensor in state.items()}
 
 
 def predict(

@@ -65,7 +65,7 @@ class Evaluator:
     def __init__(self, runtime: Runtime, options: EvaluateOptions) -> None:
         record = runtime.record
         self._runtime = runtime
-        self._method = method = options.method(record.model).for_probe(record)
+        self._method = method = options.method(record)
         gold = read_treebank(options.treebank, runtime.context.settings, strict=options.strict, purpose="scoring")
         gold = spelled_as(gold, record.label_names)
         warn_of_unknown_labels(gold, record.label_names)

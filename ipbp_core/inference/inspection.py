@@ -72,14 +72,17 @@ class ScoredSentence(Frozen, Tabular):
 
     @classmethod
     def of(cls, number: int, example: Example, outcome: Outcome, *, seen: bool | None) -> "ScoredSentence":
-        chances = [round(each, 4) for each in outcome.probabilities or ()]
-        gold, predicted = (
-            tuple(
-                Arc(form=form, head=head, deprel=label, probability=None if tree is outcome.gold else chance)
-                for form, head, label, chance in zip(example.words, tree.governors, tree.labels, chances, strict=True)
+        def arcs(tree: Tree, *more: Sequence[float] | None) -> tuple[Arc, ...]:
+            stated = ([round(each, 4) for each in own] if own else repeat(None) for own in more)
+            return tuple(
+                Arc(form=form, head=head, deprel=label, probability=chance, label_probability=both)
+                for form, head, label, chance, both in zip(
+                    example.words, tree.governors, tree.labels, *stated, strict=False
+                )
             )
-            for tree in (outcome.gold, outcome.predicted)
-        )
+
+        gold = arcs(outcome.gold, None, None)
+        predicted = arcs(outcome.predicted, outcome.probabilities, outcome.label_probabilities)
         wrong = (word for word, pair in enumerate(zip(gold, predicted, strict=True), 1) if _error(*pair) != "none")
         return cls(
             number=number,

@@ -7,9 +7,9 @@ from typing import Protocol, Self
 from pydantic import Field, computed_field
 
 from ipbp_core.corpus.annotation import Token
-from ipbp_core.corpus.conllu import write_conllu
+from ipbp_core.corpus.conllu import Annotated, write_conllu
 from ipbp_core.corpus.given import checked_forms, from_tokens
-from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
+from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect, with_subtype
 from ipbp_core.errors import InputError, LimitError
 from ipbp_core.export.comments import commented_conllu, one_line
 from ipbp_core.export.latex import to_latex
@@ -28,8 +28,8 @@ class Attachment(Frozen):
     head: int
     """The governor's id, as in CoNLL-U; 0 is ROOT."""
     deprel: str
-    probability: float
-    """Of this governor, summed over all of the decoder's trees. It says nothing about the label."""
+    probability: float | None
+    """Of this governor, summed over all of the decoder's trees. It is null under settings that were not calibrated."""
 
 
 class Form(Frozen):
@@ -38,6 +38,12 @@ class Form(Frozen):
 
 
 class Word(Attachment, Form):
+    label_probability: float | None = None
+    """That the governor and the label are both right. It is null if that was not calibrated."""
+    upos: str | None = None
+    """The tag that came with the input, or else the probe's. It is null if there is neither."""
+    subtype: str | None = None
+    """The label's, such as `pass` for `nsubj:pass`. CoNLL-U writes the two together."""
     pieces: tuple[str, ...]
     """As the model's tokenizer cut it. U+FFFD stands for a piece that is only part of a character."""
     runner_up: Attachment | None
@@ -51,6 +57,9 @@ class Arc(Frozen):
     head: int = Field(ge=0)
     deprel: str
     probability: float | None = Field(default=None, ge=0, le=1)
+    label_probability: float | None = Field(default=None, ge=0, le=1)
+    upos: str | None = None
+    subtype: str | None = None
 
 
 class MultiwordToken(Frozen):
@@ -102,7 +111,7 @@ class Parse(Origin):
         return super().origin
 
     def to_conllu(self) -> str:
-        conllu = write_conllu([(each.source, _tree(each.words)) for each in self.sentences])
+        conllu = write_conllu([_annotated(each.source, each.words) for each in self.sentences])
         return commented_conllu(conllu, self.origin, self.notes)
 
     def to_svg(self) -> str:
@@ -122,6 +131,7 @@ class Parse(Origin):
                     | {name: getattr(word, name) for name in ("id", "form", "head", "deprel", "probability", "pieces")}
                     | {f"runner_up_{name}": value for name, value in other.items()}
                     | origin
+                    | {name: getattr(word, name) for name in ("label_probability", "upos", "subtype")}
                 )
 
     def _notes(self) -> tuple[str, ...]:
@@ -161,8 +171,9 @@ class GivenTree(Frozen):
         sentence = from_tokens(tokens, number, settings)
         if defect := tree_defect([word.head for word in words]):
             raise InputError(f"These words are not a tree: {defect}.")
-        if not all(word.deprel.strip() and word.deprel.isprintable() for word in words):
-            raise InputError("A label is blank, or holds a tab, a line break or a control character. Mend it.")
+        cells = [cell for word in words for cell in (word.deprel, word.subtype, word.upos) if cell is not None]
+        if not all(cell.strip() and cell.isprintable() for cell in cells):
+            raise InputError("A label or a tag is blank, or holds a tab, a line break or a control character. Mend it.")
         return cls(
             words=tuple(words),
             multiword_tokens=tuple(given.multiword_tokens),
@@ -218,12 +229,13 @@ class GivenTrees(Frozen):
 
     def to_conllu(self) -> str:
         comment = f"# origin = {caption}\n" if (caption := one_line(self.caption)) else ""
-        conllu = write_conllu([(comment + each.conllu, _tree(each.words)) for each in self.trees])
+        conllu = write_conllu([_annotated(comment + each.conllu, each.words) for each in self.trees])
         return commented_conllu(conllu, self.origin, self.notes)
 
 
-def _tree(words: Sequence[Word] | Sequence[Arc]) -> Tree:
-    return Tree(tuple(word.head for word in words), tuple(word.deprel for word in words))
+def _annotated(conllu: str, words: Sequence[Word] | Sequence[Arc]) -> Annotated:
+    labels = tuple(with_subtype(word.deprel, word.subtype) for word in words)
+    return Annotated(conllu, Tree(tuple(word.head for word in words), labels), [word.upos for word in words])
 
 
 def _drawing(sentence: ParsedSentence) -> Drawing:

@@ -11,10 +11,12 @@ import torch
 from jaxtyping import Float
 
 from ipbp_core.compute.passes import Accumulator
-from ipbp_core.corpus.annotation import read_tokens, unspaced_words
-from ipbp_core.corpus.conllu import write_conllu
-from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, main_script
+from ipbp_core.corpus.annotation import tags_in, tokens_in, unspaced_words
+from ipbp_core.corpus.conllu import Annotated, write_conllu
+from ipbp_core.corpus.rows import rows_of
+from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, main_script, with_subtype
 from ipbp_core.decoding.parser import Decoded
+from ipbp_core.estimation.targets import UNTAGGED
 from ipbp_core.export.comments import commented_conllu
 from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
 from ipbp_core.inference.runtime import Runtime
@@ -75,15 +77,21 @@ class Parsing:
         labels = self._parser.labels
         parser = replace(self._parser, temperature=None)
         sizes = [len(sentence.words) for sentence in self.sentences]
-        arcs = Accumulator(torch.zeros(sum(sizes), 2, dtype=torch.int32))
+        arcs = Accumulator(torch.zeros(sum(sizes), 4, dtype=torch.int32))
         by_sentence = arcs.tensor.split(sizes)
         for indices, batch in self._scorer([sentence.words for sentence in self.sentences], "Parsing", arcs):
             for index, decoded in zip(indices, parser.parse(batch), strict=True):
-                tree = decoded.candidates.tree(decoded.governors)
-                by_sentence[index].copy_(torch.tensor([tree.governors, list(map(labels.index, tree.labels))]).T)
-        found = (own.T.tolist() for own in by_sentence)
-        trees = (Tree(tuple(governors), tuple(labels[at] for at in chosen)) for governors, chosen in found)
-        conllu = write_conllu([(each.conllu, tree) for each, tree in zip(self.sentences, trees, strict=True)])
+                by_sentence[index].copy_(
+                    torch.from_numpy(np.vstack([decoded.governors, decoded.labels, decoded.tags]).T)
+                )
+
+        def annotated(sentence: Sentence, own: torch.Tensor) -> Annotated:
+            governors, chosen, *places = own.T.tolist()
+            upos, subtypes = zip(*parser.named(places), strict=True)
+            whole = tuple(with_subtype(labels[at], subtype) for at, subtype in zip(chosen, subtypes, strict=True))
+            return Annotated(sentence.conllu, Tree(tuple(governors), whole), upos)
+
+        conllu = write_conllu(list(map(annotated, self.sentences, by_sentence)))
         return commented_conllu(conllu, self.result(()).origin, self.notes)
 
     @cached_property
@@ -106,19 +114,35 @@ class Parsing:
 def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Decoded) -> ParsedSentence:
     candidates = decoded.candidates
     marginals = decoded.marginals
-    assert marginals is not None  # a probe's parser always has a temperature
 
     def arc(word: int, governor: int) -> dict[str, Any]:
-        probability = round(marginals.item(word - 1, governor), 4)
+        probability = None if marginals is None else round(marginals.item(word - 1, governor), 4)
         return {"head": governor, "deprel": candidates.label(word, governor), "probability": probability}
 
-    likeliest = (-marginals).argsort()[:, :3].tolist()  # the word itself and its governor may be among them
+    ranked = candidates.scores if marginals is None else marginals
+    likeliest = (-ranked).argsort()[:, :3].tolist()  # the word itself and its governor may be among them
+    labelled = decoded.label_probabilities
+    tags = decoded.parser.named(decoded.tags.tolist())
+    rows = rows_of(sentence.conllu)
+    given = [tag.upos for tag in tags_in(rows)]
     words = []
     for word, (form, governor) in enumerate(zip(sentence.words, decoded.governors, strict=True), 1):
         others = (other for other in likeliest[word - 1] if other not in (word, governor))
-        runner_up = next((Attachment(**arc(word, other)) for other in others), None)
-        words.append(Word(id=word, form=form, pieces=pieces[word - 1], runner_up=runner_up, **arc(word, governor)))
-    tokens = read_tokens(sentence.conllu, sentence.words)
+        own = arc(word, governor)
+        upos, subtype = tags[word - 1]
+        words.append(
+            Word(
+                id=word,
+                form=form,
+                pieces=pieces[word - 1],
+                runner_up=next((Attachment(**arc(word, other)) for other in others), None),
+                label_probability=None if labelled is None else round(labelled.item(word - 1), 4),
+                upos=given[word - 1] if given and given[word - 1] != UNTAGGED else upos,
+                subtype=own["deprel"].partition(":")[2] or subtype,
+                **own,
+            )
+        )
+    tokens = tokens_in(rows, sentence.words)
     return ParsedSentence(
         words=tuple(words),
         right_to_left=is_right_to_left(sentence.words),
@@ -138,11 +162,10 @@ def all_heads(runtime: Runtime, sentence: Sentence, *, weights: bool) -> Float[n
 
 def arc_probabilities(
     runtime: Runtime, sentence: Sentence, method: Method, decoder: DecoderName
-) -> Float[np.ndarray, "dependent governor"]:
+) -> Float[np.ndarray, "dependent governor"] | None:
     """An array has no place for a parse's notes, so they are logged."""
     parser = runtime.parser(method, decoder)
     [decoded] = parser.parse([runtime.scores_of(sentence, method.layers_needed)])
-    assert decoded.marginals is not None  # a probe's parser always has a temperature
     for note in _cautions(runtime, [sentence], method, decoder):
         logger.warning("%s", note)
     return decoded.marginals
@@ -165,12 +188,13 @@ def _calibration_notes(record: ProbeRecord, method: Method, decoder: DecoderName
     if not fitted.temperatures:
         return [UNCALIBRATED]
     if method.heads:
-        return ["The temperature was set for all heads, so with only some these probabilities are not calibrated."]
+        return ["The temperature was set for all heads, so with only some there are no probabilities."]
     if not method.is_as_fitted(record.settings.budget):
-        return ["The temperature was set for the default settings, so these probabilities are not calibrated."]
+        return ["The temperature was set for the default settings, so under these there are no probabilities."]
     held_out = fitted.held_out
     accuracy = held_out.find(method.pooling, decoder) if held_out else None
-    if held_out and accuracy and (error := accuracy.calibration_error) and error > _WELL_CALIBRATED:
+    error = max(accuracy.calibration_error or 0, accuracy.labelled_calibration_error or 0) if accuracy else 0
+    if held_out and error > _WELL_CALIBRATED:
         return [
             f"Probabilities under this pooling and decoder are rough: on {held_out.kind} sentences they were off by "
             f"{error:.2f} on average."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from threading import Lock, RLock
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context, choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.corpus.treebank import sample_treebank
-from ipbp_core.decoding.parser import Parser
+from ipbp_core.decoding.parser import Parser, Tagging
 from ipbp_core.errors import CannotInterveneError, require_choice
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.model_record import FromModel, ModelRecord
@@ -122,9 +123,20 @@ class Runtime:
         return reader
 
     def parser(self, method: Method, decoder: DecoderName) -> Parser:
+        """It gives probabilities only under settings that the fit calibrated, and tags only if it reads all heads."""
         require_choice("decoder", decoder, DECODERS)
-        temperature = self.record.under(method.orientation_for(self.record)).temperature(method.pooling, decoder)
-        return Parser(self.pooling(method), self.record.label_names, decoder, temperature)
+        record = self.record
+        orientation = method.orientation_for(record)
+        tagging = None if method.heads else self._taggings["visible" if orientation == "visible" else "original"]
+        parser = Parser(self.pooling(method), record.label_names, decoder, tagging=tagging)
+        if not method.is_as_fitted(record.settings.budget):
+            return parser
+        return parser.heated(record.under(orientation).temperature(method.pooling, decoder))
+
+    @cached_property
+    def _taggings(self) -> dict[str, Tagging | None]:
+        views = {"original": self.estimates, "visible": self.estimates.visible}
+        return {name: Tagging.of(own, self.context.device) for name, own in views.items() if own}
 
     def pooling(self, method: Method) -> ExplainedPooling:
         method = method.for_probe(self.record)
@@ -134,6 +146,6 @@ class Runtime:
                 self.estimates, method, self.context.device, precision
             )
             self._poolings[method] = pooling
-            if len(self._poolings) > _KEPT_POOLINGS:  # joint pooling of all heads stays, since it is the usual one
-                del self._poolings[next(each for each in self._poolings if each.pooling != "joint" or each.heads)]
+            if len(self._poolings) > _KEPT_POOLINGS:  # the default pooling of all heads stays
+                del self._poolings[next(x for x in self._poolings if x.pooling != self.record.pooling or x.heads)]
             return pooling

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
+from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.joint import (
     DEGREES_OF_FREEDOM,
     Described,
@@ -119,12 +120,18 @@ class Band:
     def label_odds(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair label"]:
         """log P(l, x) − log P(no-arc, x)."""
         odds = whitened.new_full((len(whitened), self._labels), IMPOSSIBLE)
-        odds[:, self._components[self._arcs]] = self._cell_odds(whitened)
+        odds[:, self._components[self._arcs]] = self._cell_odds(whitened)[:, self._arcs]
+        return odds
+
+    def component_odds(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair component"]:
+        """The same, followed by that of each kind of no-arc."""
+        odds = whitened.new_full((len(whitened), self._labels + len(NO_ARC_KINDS)), IMPOSSIBLE)
+        odds[:, self._components] = self._cell_odds(whitened)
         return odds
 
     def arc_odds(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, " pair"]:
         """The log of all labels' summed odds."""
-        return log_sum(self._cell_odds(whitened))
+        return log_sum(self._cell_odds(whitened)[:, self._arcs])
 
     def _cell_odds(self, whitened: Float[Tensor, "pair feature"]) -> Float[Tensor, "pair cell"]:
         distances = self._distances(whitened - self.no_arc_mean)  # near 0, where bfloat16 rounds least
@@ -132,4 +139,4 @@ class Band:
         log_joint = self._log_weights - power * torch.log1p(distances / DEGREES_OF_FREEDOM)
         # A tiny treebank can leave a band with no example of no-arc. The odds then give way to the posterior.
         against = log_joint[:, self._no_arcs] if len(self._no_arcs) else log_joint
-        return log_joint[:, self._arcs] - log_sum(against)[:, None]
+        return log_joint - log_sum(against)[:, None]

@@ -13,6 +13,7 @@ from ipbp_core.pooling.independent import IndependentPooling, select_heads
 from ipbp_core.pooling.joint import JointPooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.protocol import ExplainedPooling
+from ipbp_core.pooling.refined import RefinedPooling
 from ipbp_core.scores import ArcScores, AttentionScores
 
 
@@ -40,6 +41,12 @@ class SubsetPooling:
         return scores.new_zeros(scores.shape[-1]).index_copy_(0, self._places, effects)
 
 
+def _refined(heads: SingleHeads, method: Method, device: torch.device, precision: str) -> RefinedPooling:
+    assert isinstance(heads, ViewEstimates)
+    assert heads.refinement  # `Method.for_probe` refuses a probe without it
+    return RefinedPooling(heads.joint, heads.refinement, device, getattr(torch, precision), heads.view)
+
+
 def _joint(heads: SingleHeads, method: Method, device: torch.device, precision: str) -> JointPooling:
     assert isinstance(heads, ViewEstimates)  # a `Method` allows it no other view
     joint = joint_of(heads.joint, method.heads.places) if method.heads else heads.joint
@@ -57,6 +64,7 @@ def papers_pooling(
 
 
 _BUILDERS: dict[PoolingName, Callable[[SingleHeads, Method, torch.device, str], ExplainedPooling]] = {
+    "refined": _refined,
     "joint": _joint,
     "ipbp": papers_pooling,
     "ipbp-mixed": papers_pooling,

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
@@ -23,8 +23,8 @@ from ipbp_core.scores import BANDS, FAR_BANDS, ArcScores, AttentionScores, Pairs
 
 _DIRECTIONS = 16
 _SHORTLIST_BLOCK_PAIRS = 1024
-_NEAR_GOVERNORS = 7  # ROOT, and three words on each side
-_FAR_GOVERNORS = 16
+NEAR_GOVERNORS = 7  # ROOT, and three words on each side
+FAR_GOVERNORS = 16
 _DISTANCE_POWER = 2  # arcs grow rarer with their length, which one band for all far pairs cannot say
 
 _BLOCK_PAIRS = 256
@@ -54,7 +54,7 @@ class Shortlist:
         self._maps = {band: each.whitening.T.to(device) for band, each in few.items()}
         self._bands = {band: Band(each, band, labels, device, torch.float32) for band, each in few.items()}
 
-    def __call__(self, sentence: ReadSentence) -> Pairs:
+    def __call__(self, sentence: ReadSentence, far: int = FAR_GOVERNORS) -> Pairs:
         """Each word keeps ROOT, its near neighbours, and the far governors whose rough odds are best."""
         words, device = len(sentence.words) - 1, sentence.words.device
         pairs = Pairs.of(words, device)
@@ -65,7 +65,7 @@ class Shortlist:
             for rows in (pairs.bands == index).nonzero()[:, 0].split(_SHORTLIST_BLOCK_PAIRS * block_scale(device)):
                 pause()
                 rough[rows] += band.arc_odds(mapped[pairs.dependents[rows], pairs.governors[rows]])
-        best = rough.view(words, words).topk(_NEAR_GOVERNORS + _FAR_GOVERNORS).indices
+        best = rough.view(words, words).topk(NEAR_GOVERNORS + far).indices
         return pairs[(best + words * torch.arange(words, device=device)[:, None]).flatten()]
 
 
@@ -107,13 +107,13 @@ class JointPooling:
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
         pairs, vectors = zip(*map(self._candidates, map(self._view, batch)), strict=True)
-        odds = self._log_odds(torch.cat(vectors), torch.cat([each.bands for each in pairs]))
+        odds = self._by_band(Band.label_odds, self._labels, torch.cat(vectors), torch.cat([x.bands for x in pairs]))
         words = [len(scores) - 1 for scores in batch]
         return list(map(as_table, odds.split([len(each.governors) for each in pairs]), pairs, words))
 
     def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
         pair = Pairs(*torch.tensor([[dependent], [governor]], device=scores.device))
-        return self._log_odds(self._features.vectors(self._view(scores), pair), pair.bands)[0]
+        return self._scorer_of(scores, pair)(self._features.vectors(self._view(scores), pair))[0]
 
     def _candidates(self, scores: AttentionScores) -> tuple[Pairs, Float[Tensor, "pair feature"]]:
         if len(scores) - 1 > _LONG_SENTENCE and isinstance(self._features, Features):
@@ -127,14 +127,21 @@ class JointPooling:
     def _shortlist(self) -> Shortlist:
         return Shortlist(self._densities, self._labels, self._whitening.device)
 
-    def _log_odds(self, vectors: Float[Tensor, "pair feature"], bands: Tensor) -> Float[Tensor, "pair label"]:
-        odds = vectors.new_empty(len(vectors), self._labels)
+    def _by_band(
+        self, odds_in: Callable[[Band, Tensor], Tensor], columns: int, vectors: Tensor, bands: Int[Tensor, " pair"]
+    ) -> Float[Tensor, "pair column"]:
+        odds = vectors.new_empty(len(vectors), columns)
         for index, band in enumerate(self._bands):
             for rows in (bands == index).nonzero()[:, 0].split(_BLOCK_PAIRS * block_scale(vectors.device)):
                 if len(rows):
                     pause()
-                    odds[rows] = band.label_odds(vectors[rows] @ self._whitening.T)
+                    odds[rows] = odds_in(band, vectors[rows] @ self._whitening.T)
         return odds
+
+    def _scorer_of(self, scores: AttentionScores, pair: Pairs) -> Callable[[Tensor], Tensor]:
+        """One pair's scores for the labels, as a function of its vector."""
+        band = self._bands[int(pair.bands)]
+        return lambda vectors: band.label_odds(vectors @ self._whitening.T)
 
     def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
         return log_sum(arcs)
@@ -148,8 +155,10 @@ class JointPooling:
         band = self._bands[int(pair.bands)]
         start = torch.linalg.solve_triangular(self._whitening, band.no_arc_mean[:, None], upper=False).T
 
+        scorer = self._scorer_of(scores, pair)
+
         def slopes(vectors: Tensor, source: Tensor) -> Tensor:
-            odds = self.over_labels(band.label_odds(vectors @ self._whitening.T))
+            odds = self.over_labels(scorer(vectors))
             return torch.autograd.grad(odds.sum(), source)[0] if odds.requires_grad else torch.zeros_like(source)
 
         integrate = _through_summaries if self._has_cues else _along_vector

@@ -21,11 +21,13 @@ class Takes:
     budget: bool = False
     alpha: bool = False
     transposed: bool = False
+    heads: bool = True
     orientation: OrientationName | None = None
     """Its own default, if it does not follow the probe's."""
 
 
 _TAKES: dict[PoolingName, Takes] = {
+    "refined": Takes(heads=False),
     "joint": Takes(),
     "ipbp": Takes(budget=True, transposed=True, orientation="original"),
     "ipbp-mixed": Takes(budget=True, alpha=True, transposed=True, orientation="original"),
@@ -59,6 +61,11 @@ class Method:
                 f"The pooling {self.pooling} reads each pair both ways, so it cannot be transposed. Choose ipbp or "
                 "ipbp-mixed."
             )
+        if self.heads and not self.takes.heads:
+            raise InputError(
+                f"The pooling {self.pooling} mixes all heads, so it cannot read only some. Choose joint, ipbp or "
+                "ipbp-mixed, or name no pooling."
+            )
         if self.alpha is not None and not self.takes.alpha:
             raise InputError(f"Alpha mixes two measures, and {self.pooling} mixes none. Choose the pooling ipbp-mixed.")
 
@@ -87,6 +94,7 @@ class Method:
 
     def for_probe(self, record: ProbeRecord) -> "Method":
         """The same method, with a value for every setting that its pooling has and with None for the rest."""
+        record.require_pooling(self.pooling)
         usual_budget = default_budget(len(self.heads.places)) if self.heads else record.settings.budget
         return replace(
             self,

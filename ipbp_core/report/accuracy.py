@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from ipbp_core.errors import counted
-from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING, OrientationName, PoolingName
+from ipbp_core.names import DEFAULT_DECODER, OrientationName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord, hidden_scores_notes
 
 _ROWS: dict[tuple[PoolingName | None, ControlName | None], str] = {
+    ("refined", None): "Refined pooling",
+    ("refined", "random-weights"): "Refined pooling, on random weights",
     ("joint", None): "Joint pooling",
     ("joint", "random-weights"): "Joint pooling, on random weights",
     ("ipbp", None): "The paper’s pooling",
@@ -45,12 +47,8 @@ def tables_of(record: ProbeRecord) -> list[Scores]:
     return [
         _scores(orientation, held_out, own, record)
         for orientation, held_out in record.scored().items()
-        if (own := _find(held_out))
+        if (own := held_out.default())
     ]
-
-
-def _find(held_out: HeldOut, control: ControlName | None = None) -> Accuracy | None:
-    return held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, control)
 
 
 def _scores(orientation: OrientationName, held_out: HeldOut, own: Accuracy, record: ProbeRecord) -> Scores:
@@ -63,17 +61,17 @@ def _scores(orientation: OrientationName, held_out: HeldOut, own: Accuracy, reco
         orientation=orientation,
         source=f"{sentences} {'held back from' if held_out.from_training else 'of'} {name}",
         own=own,
-        untrained=_find(held_out, "random-weights"),
-        position=_find(held_out, "position"),
+        untrained=held_out.default("random-weights"),
+        position=held_out.default("position"),
         rows={
             row: score
             for (pooling, control), row in _ROWS.items()
             if (score := held_out.find(pooling, DEFAULT_DECODER, control))
         },
         treebanks=[
-            OneTreebank(treebank, score, _find(part, "random-weights"), _find(part, "position"))
+            OneTreebank(treebank, score, part.default("random-weights"), part.default("position"))
             for treebank, part in parts
-            if (score := _find(part))
+            if (score := part.default())
         ],
         cautions=_cautions(orientation, held_out, record),
     )
@@ -84,7 +82,7 @@ def _cautions(orientation: OrientationName, held_out: HeldOut, record: ProbeReco
     if held_out.from_training:
         said.append("These sentences were scored before they joined the probe, and come from its own treebank.")
     total = record.treebank.sentences
-    if not record.controls or not _find(held_out, "random-weights"):
+    if not record.controls or not held_out.default("random-weights"):
         said.append("The random-weights control was not run, so what an untrained model gives is not known.")
     elif (fitted := record.controls.random_weights_sentences) < _ENOUGH_FOR_CONTROL * total:
         said.append(f"Random weights were fitted on {fitted:,} of the probe’s {total:,} sentences, so they may be low.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -10,10 +11,11 @@ from typing import Annotated
 import torch
 from pydantic import Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors.torch import save
 from torch import Tensor
 
 from ipbp_core.corpus.hashes import SentenceHashes
+from ipbp_core.errors import LimitError
 from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.languages import LanguageCode
 from ipbp_core.model_record import ModelRecord
@@ -31,6 +33,7 @@ from ipbp_core.store.files import (
     study_file,
 )
 from ipbp_core.store.migrations import migrate_tensors
+from ipbp_core.store.packing import packed, unpacked
 from ipbp_core.store.tensors import assemble, defect, parts_by_file
 from ipbp_core.text.conventions import Conventions
 
@@ -39,13 +42,13 @@ _BY_LANGUAGE = TypeAdapter(Annotated[dict[LanguageCode, Conventions], Field(fail
 
 def read(path: Path, settings: Settings) -> ProbeData:
     """The probe in a folder or an archive."""
-    data = decode(read_files(path, settings), path)
+    data = decode(read_files(path, settings), path, None if path.is_dir() else settings.max_file_bytes)
     return replace(data, seen_at={path.resolve(): data.studies})
 
 
 def encode(data: ProbeData) -> dict[str, bytes]:
     files = {
-        name: save({key: tensor for part in parts for key, tensor in part.tensors(data).items()})
+        name: packed({key: tensor for part in parts for key, tensor in part.tensors(data).items()})
         for name, parts in parts_by_file(data.record).items()
     }
     if data.conventions:
@@ -63,10 +66,10 @@ def encode(data: ProbeData) -> dict[str, bytes]:
     return files | {study_file(name): content for name, content in data.studies.items()}
 
 
-def decode(files: Mapping[str, bytes], where: object) -> ProbeData:
-    """`where` names the files' folder or archive in messages."""
+def decode(files: Mapping[str, bytes], where: object, limit: int | None = None) -> ProbeData:
+    """`where` names the files' folder or archive in messages. `limit` is the most bytes that a file may unpack to."""
     stored = decode_record(files, where)
-    checked = _CheckedFiles(files, stored.checksums, where)
+    checked = _CheckedFiles(files, stored.checksums, where, limit)
     tensors = {key: x for name in parts_by_file(stored.record) for key, x in checked.tensors(name).items()}
     tensors = migrate_tensors(tensors)
     if cause := defect(stored.record, tensors):
@@ -87,6 +90,7 @@ class _CheckedFiles:
     files: Mapping[str, bytes]
     checksums: Mapping[str, object]
     where: object
+    limit: int | None
 
     def content(self, name: str) -> bytes:
         if name not in self.files:
@@ -97,8 +101,10 @@ class _CheckedFiles:
 
     def tensors(self, name: str) -> dict[str, Tensor]:
         try:
-            return load(self.content(name))
-        except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            return unpacked(self.content(name), self.limit)
+        except LimitError:
+            raise
+        except (SafetensorError, KeyError, ValueError, TypeError, IndexError, RuntimeError, zlib.error) as error:
             raise damaged(self.where, f"{name} cannot be read ({error})") from None
 
     def conventions(self) -> dict[str, Conventions]:

@@ -29,10 +29,11 @@ RECORD_FILE = "probe.json"
 DENSITIES_FILE = "densities.safetensors"
 JOINT_FILE = "joint.safetensors"
 VISIBLE_FILE = "visible.safetensors"
+REFINED_FILE = "refined.safetensors"
 SENTENCES_FILE = "sentences.safetensors"
 MEANS_FILE = "means.safetensors"
 CONVENTIONS_FILE = "conventions.json"
-_TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE, SENTENCES_FILE, MEANS_FILE)
+_TENSOR_FILES = (DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE, REFINED_FILE, SENTENCES_FILE, MEANS_FILE)
 FIT_FILES = (RECORD_FILE, CONVENTIONS_FILE, *_TENSOR_FILES)
 
 # The ending tells a study from a user's own JSON file with no list of studies. Two studies are stored without it.

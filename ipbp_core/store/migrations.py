@@ -5,7 +5,8 @@ itself, since a release that saved a probe of version 1 again stamped it 2 and c
 what has the wrong type, because validation then names the damage.
 
 What only the model could give stays absent until a refit: visible scores, where attention goes, the conventions for
-splitting words, the training sentences' hashes, the maps' errors, `matched`, and most measures of transposed scores.
+splitting words, the training sentences' hashes, the maps' errors, `matched`, most measures of transposed scores,
+refined pooling, the tagger and the labels' probabilities.
 A probe of version 1 also keeps the estimator that it was fitted with, which today's types can hold: summaries with
 no cues, and a whole triangular factor for each cell.
 """

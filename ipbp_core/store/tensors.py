@@ -11,11 +11,14 @@ from torch import Tensor
 
 from ipbp_core.corpus.groups import GROUPS
 from ipbp_core.estimation.classes import NO_ARC_KINDS
+from ipbp_core.estimation.correction import Correction, input_size
+from ipbp_core.estimation.correlations import Discriminant
 from ipbp_core.estimation.densities import BINS, Densities, Grid
 from ipbp_core.estimation.estimates import (
     SELECTING_MEASURES,
     Estimates,
     ProbeData,
+    Refinement,
     SingleHeads,
     ViewEstimates,
 )
@@ -24,12 +27,13 @@ from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities, LowRankShapes, TriangularShapes
 from ipbp_core.estimation.maps import Maps, Measures
 from ipbp_core.estimation.measures import Measure
+from ipbp_core.estimation.tagger import Tagger
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, SPECIAL, Targets
 from ipbp_core.names import MEASURES, NO_ARC, ORIENTATIONS, ROOT_LABEL, MeasureName, OrientationName
 from ipbp_core.pooling.position import PLACES
 from ipbp_core.record import ProbeRecord
 from ipbp_core.scores import BANDS, View
-from ipbp_core.store.files import DENSITIES_FILE, JOINT_FILE, VISIBLE_FILE
+from ipbp_core.store.files import DENSITIES_FILE, JOINT_FILE, REFINED_FILE, VISIBLE_FILE
 
 Tensors = Mapping[str, Tensor]
 Shapes = Iterator[tuple[str, tuple[int, ...]]]
@@ -41,7 +45,8 @@ _TYPES = {
     **{name: [torch.bfloat16, torch.float32] for name in ("cues", "summary")},
     **{name: [torch.int64] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
     **{name: [torch.bfloat16] for name in ("errors", "deviations")},
-    **{name: [torch.int64] for name in ("groups", "contrasts")},
+    **{name: [torch.int64] for name in ("groups", "contrasts", "transitions")},
+    "weights": [torch.float16, torch.bfloat16],
 }
 _OF_EVERY_MEASURE = (".bits", ".entropy")
 _POSITIVE = ("step", "spread", "diagonals", "scales", "variances", "joint.counts")
@@ -212,6 +217,46 @@ class _Joint(_OfOrientation):
         return JointDensities(Features(**described, visible=self.orientation == "visible"), **own, shapes=shapes)
 
 
+class _Refined(_OfOrientation):
+    """The grammar, the correction and the tagger. The record says which it has, but a small fit has no correction."""
+
+    def tensors(self, data: ProbeData) -> Tensors:
+        whole = self._whole(data)
+        tensors: dict[str, Tensor] = {}
+        if refinement := whole.refinement:
+            tensors |= self._named("grammar", refinement)
+            tensors |= self._named("correction", refinement.correction) if refinement.correction else {}
+        if tagger := whole.tagger:
+            tensors |= self._named("tagger", tagger) | self._named("tagger", tagger.discriminant)
+            tensors[f"{self.prefix}tagger.weights"] = tagger.discriminant.weights.bfloat16().contiguous()
+        return tensors
+
+    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+        joint = dict(_Joint(self.orientation).shapes(record, tensors))
+        labels = len(record.labels)
+        if record.pooling == "refined":
+            yield f"{self.prefix}grammar.transitions", (2, labels, labels + 1, labels + 1)
+            if f"{self.prefix}correction.scale" in tensors:
+                inputs = input_size(joint[f"{self.prefix}joint.whitening"][0], labels)
+                yield f"{self.prefix}correction.scale", ()
+                yield f"{self.prefix}correction.weights", (BANDS, inputs, labels)
+        if tagset := record.tagset:
+            yield f"{self.prefix}tagger.weights", (*joint[f"{self.prefix}features.profile_centre"], tagset.size)
+            yield f"{self.prefix}tagger.biases", (tagset.size,)
+            yield f"{self.prefix}tagger.counts", (labels, tagset.size)
+
+    def build(self, record: ProbeRecord, tensors: Tensors) -> dict[str, Any]:
+        """The fields of `ViewEstimates`."""
+        parts: dict[str, Any] = {}
+        if grammar := self._fields("grammar", tensors):
+            correction = Correction(**own) if (own := self._fields("correction", tensors)) else None
+            parts["refinement"] = Refinement(record.label_names.index(ROOT_LABEL), grammar["transitions"], correction)
+        if record.tagset:
+            own = self._fields("tagger", tensors)
+            parts["tagger"] = Tagger(record.tagset, Discriminant(own["weights"].float(), own["biases"]), own["counts"])
+        return parts
+
+
 def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:
     """The tensor files that a probe with this record has, and what is in each."""
     files: dict[str, list[Part]] = {
@@ -221,6 +266,8 @@ def parts_by_file(record: ProbeRecord) -> dict[str, list[Part]]:
     files[DENSITIES_FILE] += [_Maps("original"), _Maps("transposed")]
     if record.visible:
         files[VISIBLE_FILE] = [_SingleHeads("visible"), _Maps("visible"), _Joint("visible")]
+    if record.pooling == "refined" or record.tagset:
+        files[REFINED_FILE] = [_Refined("original"), *([_Refined("visible")] if record.visible else [])]
     return files
 
 
@@ -229,7 +276,8 @@ def assemble(record: ProbeRecord, tensors: Tensors, studies: dict[str, bytes]) -
 
     def whole(orientation: OrientationName) -> ViewEstimates:
         heads = _SingleHeads(orientation).build(record, tensors)
-        return ViewEstimates(**vars(heads), joint=_Joint(orientation).build(tensors))
+        refined = _Refined(orientation).build(record, tensors)
+        return ViewEstimates(**vars(heads), joint=_Joint(orientation).build(tensors), **refined)
 
     estimates = Estimates(
         **vars(whole("original")),

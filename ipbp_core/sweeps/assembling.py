@@ -8,7 +8,7 @@ from ipbp_core.analysis.criteria import (
 )
 from ipbp_core.errors import listed
 from ipbp_core.export.tables import figure
-from ipbp_core.names import DEFAULT_DECODER, DEFAULT_POOLING
+from ipbp_core.names import DEFAULT_DECODER
 from ipbp_core.record import Accuracy, Fitted, ProbeRecord, package_version
 from ipbp_core.sweeps.folder import Listed
 from ipbp_core.sweeps.measuring import Measurement, Peak
@@ -125,7 +125,7 @@ def _scores(fitted: Fitted) -> ControlledAccuracy:
     held_out = fitted.held_out
     assert held_out
     names = dict.fromkeys(score.control for score in held_out.scores)
-    found = {name: _accuracy(held_out.find(DEFAULT_POOLING, DEFAULT_DECODER, name)) for name in names}
+    found = {name: _accuracy(held_out.find("joint", DEFAULT_DECODER, name)) for name in names}
     return ControlledAccuracy(**dict(found[None]), controls={name: found[name] for name in names if name})
 
 

@@ -20,9 +20,10 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank
 from ipbp_core.estimation.maps import Layout
 from ipbp_core.estimation.statistics import Observation, Plan, Statistics
+from ipbp_core.estimation.tagger import tag_classes
 from ipbp_core.names import RARE_BELOW, PrecisionName
 from ipbp_core.options import TrainingOptions
-from ipbp_core.record import LabelRecord
+from ipbp_core.record import LabelRecord, Tagset
 from ipbp_core.scores import View, rows_drift
 from ipbp_core.training.cluster import spread
 from ipbp_core.training.watching import Watch, watched_sweep
@@ -33,7 +34,7 @@ _CHECKED_SENTENCES = 32
 _PILOT_SENTENCES = 400
 _SUMMARY_SENTENCES = 3000
 _SUMMARY_SCORES = 200_000_000
-_SUMMARY_SCORES_OF_SEVERAL = 500_000_000
+_SUMMARY_SCORES_OF_SEVERAL = 350_000_000
 _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
 
 
@@ -60,16 +61,17 @@ def settle(model: AttentionModel, precision: PrecisionName, examples: Sequence[E
     settle_precision(model, precision, [each.words for each in leading(examples, _CHECKED_SENTENCES, model)])
 
 
-def _summary_sample(examples: Sequence[Example], model: AttentionModel, treebanks: int) -> Sequence[Example]:
-    """The first examples, which the word summaries are learned from. Their word-level scores are held together.
+def summary_sentences(examples: Sequence[Example], model: AttentionModel, layout: Layout | None) -> int:
+    """How many of the first examples the word summaries are learned from. Their word-level scores are held together.
 
-    They are half of the sentences, but at most 3,000 and 800 MB. Several treebanks get 3,000 each, and 2 GB in all.
+    They are half of the sentences, but at most 3,000 and 800 MB, and at least the pilot. Several treebanks get two
+    thirds, but at most 3,000 each and 1.4 GB in all.
     """
     most, room = min(_SUMMARY_SENTENCES, len(examples) // 2), _SUMMARY_SCORES
-    if treebanks > 1:  # each of them needs examples of its own
-        most, room = _SUMMARY_SENTENCES * treebanks, _SUMMARY_SCORES_OF_SEVERAL
+    if layout and layout.treebanks > 1:  # each of them needs examples of its own
+        most, room = min(_SUMMARY_SENTENCES * layout.treebanks, 2 * len(examples) // 3), _SUMMARY_SCORES_OF_SEVERAL
     held = np.cumsum([(len(example.words) + 1) ** 2 for example in examples[:most]]) * model.layers * model.heads
-    return examples[: int((held <= room).sum())]
+    return max(int((held <= room).sum()), len(leading(examples, _PILOT_SENTENCES, model)))
 
 
 def label_records(train: Treebank) -> tuple[LabelRecord, ...]:
@@ -98,13 +100,16 @@ def accumulate(
     visible: bool = False,
     watch: Watch | None = None,
     internals: bool = False,
+    tagset: Tagset | None = None,
+    left_over: int = 0,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them fix the plan, and their scores are used twice.
 
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
     `visible`, a causal model's visible scores get statistics of their own. `watch` is shown every sentence.
     With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read. With the
-    `layout` of the numbered examples, the maps are gathered too.
+    `layout` of the numbered examples, the maps are gathered too, and with a `tagset` its discriminant. The last
+    `left_over` examples are for the caller to add.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     scorer = replace(scorer, weights=internals, hidden=internals)
@@ -119,24 +124,30 @@ def accumulate(
         side.start(scorer, pilot, plan)
     del pilot
 
-    def read(group: _Group) -> tuple[list[Observation], list[int]]:
+    def read(group: _Group) -> tuple[list[Observation], list[Example]]:
         for side in side_statistics:
             side.update([(each, example.tree) for each, example in group])
-        return [(scorer.read(each), x.tree) for each, x in group], [example.number for _, example in group]
+        return [(scorer.read(each), x.tree) for each, x in group], [example for _, example in group]
 
     held = [read(groups.pop(0)) for _ in range(len(groups))]
-    if second := _summary_sample(examples, model, layout.treebanks if layout else 0)[len(first) :]:
+    if second := examples[len(first) : summary_sentences(examples, model, layout)]:
         held += map(read, _groups(scorer, second, watch, f"{what} (word summaries)"))
-        plan = plan.refined([each for batch, _ in held for each in batch])
+    if second or tagset:
+        tags = (tagset, [tag_classes(each, tagset) for _, own in held for each in own]) if tagset else None
+        plan = plan.with_summaries([each for batch, _ in held for each in batch], tags)
     statistics = Statistics(plan)
+
+    def add(batch: Sequence[Observation], own: Sequence[Example]) -> None:
+        statistics.update(batch, [example.number for example in own])
+
     while held:
-        statistics.update(*held.pop(0))
-    others = examples[len(first) + len(second) :]
+        add(*held.pop(0))
+    others = examples[len(first) + len(second) : len(examples) - left_over]
     if cluster:
         spread(cluster, scorer, others, statistics, watch, what)
         return scorer, statistics
     for group in _groups(scorer, others, watch, what, statistics, *side_statistics):
-        statistics.update(*read(group))
+        add(*read(group))
         del group  # before the next group's scores are made
     return scorer, statistics
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 from jaxtyping import Int
 from torch import Tensor
@@ -13,12 +12,12 @@ from torch import Tensor
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import describe
 from ipbp_core.corpus.treebank import Example, Treebank, count_words, kept_apart, language_of
-from ipbp_core.decoding.parser import Parser, fit_temperature, read_all
+from ipbp_core.decoding.parser import Parser, Tagging, fit_temperatures, read_all
 from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.evaluation.accuracy import Outcome, score
 from ipbp_core.evaluation.held_out import Predictions, score_model_free_controls
 from ipbp_core.evaluation.seen import Overlap
-from ipbp_core.names import DECODERS, DEFAULT_DECODER, DEFAULT_POOLING, POOLINGS, DecoderName, OrientationName
+from ipbp_core.names import DECODERS, DEFAULT_DECODER, POOLINGS, DecoderName, OrientationName, PoolingName
 from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, ControlName, HeldOut, ScoredTreebank, Temperature
@@ -37,17 +36,19 @@ def all_parsers(estimates: Estimates, model: AttentionModel, labels: Sequence[st
     """Every pooling under every decoder, and the same again for visible scores if there are any."""
     orientations: list[OrientationName] = ["original", "visible"] if estimates.visible else ["original"]
     parsers: dict[Choice, Parser] = {}
-    for orientation, name in product(orientations, POOLINGS):
-        method = Method(name, orientation=orientation)
-        pooling = make_pooling(estimates, method, model.device, model.precision)
-        parsers |= {(method, decoder): Parser(pooling, labels, decoder) for decoder in DECODERS}
+    for orientation in orientations:
+        tagging = Tagging.of(estimates.under(orientation), model.device)
+        for name in (name for name in POOLINGS if name != "refined" or estimates.refinement):
+            method = Method(name, orientation=orientation)
+            pooling = make_pooling(estimates, method, model.device, model.precision)
+            parsers |= {(method, each): Parser(pooling, labels, each, tagging=tagging) for each in DECODERS}
     return parsers
 
 
 @dataclass(frozen=True)
 class Calibration:
-    temperatures: Mapping[Choice, float]
-    """Empty if there were under 50 words to set them, and every parser's is then 1."""
+    temperatures: Mapping[Choice, Temperature]
+    """Empty if there were under 50 words to set them."""
     outcomes: Outcomes = field(default_factory=dict)
     """On the sentences that set the temperatures, if those were scored."""
 
@@ -59,12 +60,15 @@ class Calibration:
         read = [(indices, read_all(parsers, batch)) for indices, batch in batches]
         temperatures = {}
         if count_words(examples) < _MIN_CALIBRATION_WORDS:
-            logger.warning("The treebank is too small to set a temperature, so arc probabilities are not calibrated.")
+            logger.warning("The treebank is too small to set a temperature, so arcs get no probabilities.")
         else:
             trees = [examples[index].tree for indices, _ in read for index in indices]
-            for choice, parser in parsers.items():
-                candidates = [each for _, found in read for each in found[choice]]
-                temperatures[choice] = fit_temperature(list(zip(candidates, trees, strict=True)), parser.decoder)
+            for (method, decoder), parser in parsers.items():
+                candidates = [each for _, found in read for each in found[method, decoder]]
+                value, label = fit_temperatures(list(zip(candidates, trees, strict=True)), parser)
+                temperatures[method, decoder] = Temperature(
+                    pooling=method.pooling, decoder=decoder, value=value, label=label
+                )
         calibration = cls(temperatures)
         if not (scored and examples):
             return calibration
@@ -74,14 +78,10 @@ class Calibration:
         return replace(calibration, outcomes=predictions.all_outcomes())
 
     def applied_to(self, parsers: Mapping[Choice, Parser]) -> dict[Choice, Parser]:
-        return {key: replace(parser, temperature=self.temperatures.get(key, 1.0)) for key, parser in parsers.items()}
+        return {key: parser.heated(self.temperatures.get(key)) for key, parser in parsers.items()}
 
     def under(self, orientation: OrientationName) -> tuple[Temperature, ...]:
-        return tuple(
-            Temperature(pooling=method.pooling, decoder=decoder, value=value)
-            for (method, decoder), value in self.temperatures.items()
-            if method.orientation == orientation
-        )
+        return tuple(own for (method, _), own in self.temperatures.items() if method.orientation == orientation)
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Assessment:
             for found in (self.outcomes, self.random_weights)
         )
         scores = self._scores([examples[index] for index in indices], own, untrained, orientation)
-        return tuple(map(_with_tables_if_default, scores))
+        return tuple(_with_tables_if_default(each, scores[0].pooling) for each in scores)
 
     def _scores(
         self, examples: Sequence[Example], own: Outcomes, untrained: Outcomes, orientation: OrientationName
@@ -143,8 +143,8 @@ class Assessment:
         return (*scored(own, None), *model_free, *scored(untrained, "random-weights"))
 
 
-def _with_tables_if_default(accuracy: Accuracy) -> Accuracy:
+def _with_tables_if_default(accuracy: Accuracy, default: PoolingName | None) -> Accuracy:
     """The tables of every method on every treebank would make the record megabytes long."""
-    if accuracy.pooling in (DEFAULT_POOLING, None) and accuracy.decoder in (DEFAULT_DECODER, None):
+    if accuracy.pooling in (default, None) and accuracy.decoder in (DEFAULT_DECODER, None):
         return accuracy
     return accuracy.model_copy(update={"reliability": (), "by_label": (), "by_length": (), "confusion": {}})

@@ -17,12 +17,12 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context, choose_precision, is_out_of_memory
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, ModelError, counted
-from ipbp_core.estimation.estimates import Estimates
 from ipbp_core.evaluation.held_out import predict
 from ipbp_core.options import FitOptions, TrainingOptions
-from ipbp_core.training.accumulating import accumulate, settle
+from ipbp_core.training.accumulating import settle
 from ipbp_core.training.assessment import Outcomes, all_parsers
 from ipbp_core.training.preparing import sample, shuffled
+from ipbp_core.training.refining import gather
 
 logger = logging.getLogger(__name__)
 
@@ -85,11 +85,9 @@ class Control:
         model, training = untrained(real, options, context)
         settle(model, choose_precision(options.precision, context.settings), self.train)
         order = shuffled(self.train, options.seed)
-        scorer, statistics = accumulate(
-            order, labels, model, training, context, what="Random weights", cluster=cluster, visible=True
-        )
-        parsers = all_parsers(Estimates.of(statistics), model, labels)
-        del statistics
+        gathered = gather(order, labels, model, training, context, what="Random weights", cluster=cluster)
+        scorer, parsers = gathered.scorer, all_parsers(gathered.estimates(), model, labels)
+        del gathered
         return predict(scorer, self.tested, parsers, "Scoring random weights").all_outcomes()
 
 

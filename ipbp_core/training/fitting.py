@@ -32,6 +32,7 @@ from ipbp_core.corpus.treebank import (
 )
 from ipbp_core.estimation.estimates import Estimates, ProbeData
 from ipbp_core.estimation.maps import Layout, Maps
+from ipbp_core.estimation.tagger import tagset_of
 from ipbp_core.estimation.targets import UNTAGGED
 from ipbp_core.evaluation.held_out import predict
 from ipbp_core.evaluation.seen import Overlap
@@ -52,10 +53,11 @@ from ipbp_core.record import (
 from ipbp_core.scores import Batch
 from ipbp_core.text.language import treebank_languages
 from ipbp_core.text.learning import learn_conventions
-from ipbp_core.training.accumulating import accumulate, label_records, leading, settle
+from ipbp_core.training.accumulating import label_records, leading, settle
 from ipbp_core.training.assessment import Assessment, Calibration, all_parsers
 from ipbp_core.training.control import Control
 from ipbp_core.training.preparing import Prepared, prepare, shuffled, with_labels
+from ipbp_core.training.refining import gather
 from ipbp_core.training.watching import Watch, watched_sweep
 
 logger = logging.getLogger(__name__)
@@ -161,17 +163,18 @@ def _learn(
     labels = sentences.labels
     held_back = sentences.held_back
     watch = Watch(model)
-    scorer, statistics = accumulate(
+    gathered = gather(
         sentences.rest,
         labels,
         model,
         options,
         context,
-        layout=sentences.layout,
         cluster=cluster,
-        visible=True,
+        layout=sentences.layout,
         watch=watch,
+        tagset=tagset_of(sentences.rest),
     )
+    scorer, statistics = gathered.scorer, gathered.statistics
 
     def scores_of(examples: Sequence[Example]) -> Iterator[Batch]:
         for indices, captured in watched_sweep(scorer, examples, watch, "Calibrating"):
@@ -184,14 +187,14 @@ def _learn(
             statistics.update(observations, [x.number for x in own])
 
     batches = list(scores_of(held_back))
-    parsers = all_parsers(Estimates.of(statistics), model, labels)
+    parsers = all_parsers(gathered.estimates(), model, labels)
     calibration = Calibration.of(parsers, batches, held_back, scored=not sentences.held_out)
     join(held_back, batches)
     join(sentences.unscored, scores_of(sentences.unscored))
     announce("Estimating")
     assert statistics.maps
     maps = statistics.maps.estimate(None if options.controls is False else options.seed)
-    return _Learned(scorer, Estimates.of(statistics), maps, watch, calibration)
+    return _Learned(scorer, gathered.estimates(), maps, watch, calibration)
 
 
 def _assess(
@@ -262,6 +265,8 @@ def _record(
         visible=visible,
         in_runs=sentences.layout.grouping.in_runs,
         untagged=_untagged(train.examples),
+        pooling="refined" if learned.estimates.refinement else "joint",
+        tagset=learned.estimates.tagger.tagset if learned.estimates.tagger else None,
     )
 
 

@@ -98,4 +98,5 @@ def shuffled(examples: Sequence[Example], seed: int) -> list[Example]:
 def with_labels(treebank: Treebank, *, subtypes: bool) -> Treebank:
     if subtypes:
         return treebank
-    return replace(treebank, examples=tuple(replace(x, tree=x.tree.without_subtypes()) for x in treebank.examples))
+    examples = (replace(x, tree=x.tree.without_subtypes(), subtyped=x.tree.labels) for x in treebank.examples)
+    return replace(treebank, examples=tuple(examples))

@@ -52,7 +52,7 @@ def upload_probe(
     source = upload_name(file, "probe.zip")
     try:
         stored = files.unpack(file.file, source, settings.max_file_bytes)
-        record = codec.decode(stored, source).record
+        record = codec.decode(stored, source, settings.max_file_bytes).record
     except ProbeError as error:
         raise InputError(str(error)) from None
     with queue.naming_probe(name, PurePath(source).stem) as probe_id:

@@ -42,6 +42,7 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
         names = (f"{probe_id} ({number})" if number > 1 else probe_id for number in count(1))
         probes[next(name for name in names if name not in probes)] = data
     records = {name: data.record for name, data in probes.items()}
+    pooling = options.pooling or ("refined" if all(x.pooling == "refined" for x in records.values()) else "joint")
     maps = {name: _map_of(name, data, options) for name, data in probes.items()}
     labels = _shared_labels(records, maps.values())
     uncommon = {label for record in records.values() for label in caveats(record)}
@@ -52,10 +53,10 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
         raise InputError(
             f"There is no table of differences. {' '.join(dict.fromkeys(withheld.values()))} Choose the table summary."
         )
-    scored = {name: _scored_under(record, options) for name, record in records.items()}
+    scored = {name: _scored_under(record, pooling, options.orientation) for name, record in records.items()}
     held_out = {name: None if x == "transposed" else records[name].under(x).held_out for name, x in scored.items()}
     compared = [
-        _compared(probe_id, name, data, maps[name], labels, held_out[name], options.pooling, withheld.get(name))
+        _compared(probe_id, name, data, maps[name], labels, held_out[name], pooling, withheld.get(name))
         for (probe_id, data), name in zip(given, probes, strict=True)
     ]
     first = next(iter(maps.values()))
@@ -69,13 +70,13 @@ def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> 
         measure=options.measure,
         unit=first.unit,
         orientations=tuple(each.orientation for each in maps.values()),
-        pooling=options.pooling,
+        pooling=pooling,
         accuracy_orientations=tuple(scored.values()),
         labels=tuple(labels),
         common_labels=tuple(common),
         differences=tuple(differences),
         depth=tuple(map(_profile, compared)),
-        accuracy=_by_label([x.find(options.pooling, DEFAULT_DECODER) if x else None for x in held_out.values()]),
+        accuracy=_by_label([x.find(pooling, DEFAULT_DECODER) if x else None for x in held_out.values()]),
         notes=(
             *_on_fits(probes, maps, held_out, compared),
             *_on_each(records, maps, scored, held_out, compared, common),
@@ -132,10 +133,9 @@ def _by_head(
     return differences, withheld
 
 
-def _scored_under(record: ProbeRecord, options: CompareOptions) -> OrientationName:
+def _scored_under(record: ProbeRecord, pooling: PoolingName, chosen: MapOrientation | None) -> OrientationName:
     """A fit scores nothing under `transposed`, and `either` is no way to read a tree."""
-    chosen = options.orientation
-    return chosen if chosen and chosen != "either" else Method(options.pooling).orientation_for(record)
+    return chosen if chosen and chosen != "either" else Method(pooling).orientation_for(record)
 
 
 def _compared(

@@ -235,7 +235,8 @@ class FlowStudy:
         if not all(self._pairs):
             return
         model, usual = self._model, TreeOptions()
-        parsing = Parsing("", self._subject.runtime, self._sentences, usual.method(model), usual.decoder, None)
+        runtime = self._subject.runtime
+        parsing = Parsing("", runtime, self._sentences, usual.method(runtime.record), usual.decoder, None)
         parsed = parsing.parse(self._sentences, progress=self._subject.context.progress)
         trees = (Tree(tuple(x.head for x in each.words), tuple(x.deprel for x in each.words)) for each in parsed)
         ranking, self._scoring = ([_Routed.of(x, next(trees), causal=model.causal) for x in own] for own in self._pairs)

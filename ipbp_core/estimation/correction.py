@@ -1,0 +1,129 @@
+"""The linear correction of refined pooling: a logistic regression over each word's governors and labels.
+
+A label's score is a multiple of the joint densities' own, plus a linear map of the arc's inputs. The map is one matrix
+that all offset bands share, plus one for each band. The loss is convex, so there is one best fit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from ipbp_core.compute.passes import State
+from ipbp_core.estimation.classes import NO_ARC_KINDS
+from ipbp_core.estimation.joint import whitening_of
+from ipbp_core.pausing import pause
+from ipbp_core.scores import BANDS
+
+# The penalty is on the summed loss, and so acts as a prior: few sentences leave the densities' scores as they are.
+_PENALTY = 300
+_BAND_FREEDOM = 0.45  # a band's own weights are this much smaller than shared ones, for the same penalty
+_CONSTANT_FREEDOM = 3
+_SCALE_FREEDOM = 0.5
+_RIDGE = 0.1
+_LEAST_VARIANCE = 1e-3
+_STEPS = 20
+_NEGLIGIBLE = -40
+
+
+def input_size(vector: int, labels: int) -> int:
+    """The order of the inputs, which `pooling/refined.py` gives, is part of the stored format."""
+    return vector + 9 * labels + len(NO_ARC_KINDS) + 4
+
+
+@dataclass(frozen=True)
+class Correction:
+    scale: Float[Tensor, ""]
+    weights: Float[Tensor, "band input label"]
+    """In float16, as they are stored."""
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Some words' likeliest arcs, sorted by band. Each word's gold arc is among them."""
+
+    inputs: Float[Tensor, "arc input"]
+    """The last is always 1."""
+    evidence: Float[Tensor, "arc label"]
+    allowed: Bool[Tensor, "band label"]
+    band_sizes: Int[Tensor, " band"]
+    words: Int[Tensor, " arc"]
+    gold: Int[Tensor, "2 word"]
+    """The arc and the label."""
+
+    def slopes(self, scale: float, weights: Float[Tensor, "band input label"], into: Tensor) -> tuple[float, float]:
+        """The loss and its slope along the scale. The slopes along the weights are added `into` a tensor like them."""
+        sizes = self.band_sizes.tolist()
+        inputs, evidence = self.inputs.float().split(sizes), self.evidence.float()
+        scores = scale * evidence
+        for own, rows, matrix, allowed in zip(scores.split(sizes), inputs, weights, self.allowed, strict=True):
+            own.addmm_(rows, matrix).masked_fill_(~allowed, -torch.inf)
+        tops = scores.new_full(self.gold.shape[1:], -torch.inf).scatter_reduce_(0, self.words, scores.amax(1), "amax")
+        scores -= tops[self.words, None]
+        gold = tuple(self.gold)
+        reached = scores[gold].sum()
+        shares = scores.clamp_(min=_NEGLIGIBLE).exp_()
+        totals = torch.zeros_like(tops).index_add_(0, self.words, shares.sum(1))
+        shares /= totals[self.words, None]
+        shares[gold] -= 1
+        for slope, rows, own in zip(into, inputs, shares.split(sizes), strict=True):
+            slope += (own.T @ rows).T
+        return float(totals.log().sum() - reached), float(shares.flatten() @ evidence.flatten())
+
+
+class Contests(list[Contest]):
+    """They can be saved with a job's checkpoint."""
+
+    def state(self) -> State:
+        return {f"{index}.{name}": part for index, each in enumerate(self) for name, part in vars(each).items()}
+
+    def restore(self, state: State) -> None:
+        names = [each.name for each in fields(Contest)]
+        self[:] = [Contest(*(state[f"{at}.{name}"] for name in names)) for at in range(len(state) // len(names))]
+
+
+def fit_correction(contests: Sequence[Contest]) -> Correction:
+    """By L-BFGS on whitened inputs, without which it would need many times the steps."""
+    from scipy.optimize import minimize  # slow to import, and parsing does not need it
+
+    whitening = _whitening(contests)
+    words = sum(each.gold.shape[1] for each in contests)
+    shape = (1 + BANDS, len(whitening), contests[0].evidence.shape[1])
+
+    def unpacked(point: np.ndarray) -> tuple[float, Tensor]:
+        matrices = torch.from_numpy(point[1:]).float().view(shape)
+        return 1 + _SCALE_FREEDOM * float(point[0]), whitening @ (matrices[0] + _BAND_FREEDOM * matrices[1:])
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        pause()
+        scale, weights = unpacked(point)
+        slopes = torch.zeros_like(weights)
+        loss, along_scale = np.sum([each.slopes(scale, weights, slopes) for each in contests], 0)
+        by_band = whitening.T @ slopes
+        along_matrices = torch.cat([by_band.sum(0, keepdim=True), _BAND_FREEDOM * by_band]).flatten().numpy()
+        pull = np.append(point[0], _PENALTY * point[1:])
+        return (loss + (pull * point).sum() / 2) / words, (
+            np.append(_SCALE_FREEDOM * along_scale, along_matrices) + pull
+        ) / words
+
+    start = np.zeros(1 + np.prod(shape))
+    scale, weights = unpacked(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x)
+    return Correction(torch.tensor(scale), weights.half())
+
+
+def _whitening(contests: Sequence[Contest]) -> Float[Tensor, "input input"]:
+    """It centres the inputs too, by way of the last, which is constant."""
+    size = contests[0].inputs.shape[1]
+    products = torch.zeros(size, size, dtype=torch.float64)
+    for each in contests:
+        rows = each.inputs[::3].float()
+        products += rows.T @ rows
+    mean = products[-1, :-1] / products[-1, -1]
+    covariance = products[:-1, :-1] / products[-1, -1] - mean.outer(mean)
+    matrix = whitening_of(covariance + (_RIDGE * covariance.diagonal() + _LEAST_VARIANCE).diag()).T
+    whole = torch.block_diag(matrix, matrix.new_tensor(_CONSTANT_FREEDOM))
+    whole[-1, :-1] = -mean @ matrix
+    return whole.float()
