@@ -34,12 +34,15 @@ class Arc(TypedDict):
     head: int
     deprel: str
     probability: NotRequired[float | None]
+    label_probability: NotRequired[float | None]
+    upos: NotRequired[str | None]
+    subtype: NotRequired[str | None]
 
 
 class Attachment(TypedDict):
     head: int
     deprel: str
-    probability: float
+    probability: float | None
 
 
 class BaselineSettings(TypedDict):
@@ -643,7 +646,7 @@ class PairsSettings(TypedDict):
 class ParseOrder(TypedDict):
     split: NotRequired[Literal["auto", "lines", "spaces"]]
     language: NotRequired[str | None]
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    pooling: NotRequired[Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
@@ -658,7 +661,7 @@ class ParseOrder(TypedDict):
 class ParseRequest(TypedDict):
     split: NotRequired[Literal["auto", "lines", "spaces"]]
     language: NotRequired[str | None]
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    pooling: NotRequired[Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
@@ -1029,10 +1032,16 @@ class SwitchedOff(TypedDict):
     margin_against_random_interval: tuple[float, float] | None
 
 
+class Tagset(TypedDict):
+    upos: list[str]
+    subtyped: list[str]
+
+
 class Temperature(TypedDict):
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    pooling: Literal["refined", "joint", "ipbp", "ipbp-mixed"]
     decoder: Literal["eisner", "mst"]
     value: float
+    label: NotRequired[float | None]
 
 
 class TextList(TypedDict):
@@ -1105,7 +1114,10 @@ class Word(TypedDict):
     form: str
     head: int
     deprel: str
-    probability: float
+    probability: float | None
+    label_probability: NotRequired[float | None]
+    upos: NotRequired[str | None]
+    subtype: NotRequired[str | None]
     pieces: list[str]
     runner_up: Attachment | None
 
@@ -1117,7 +1129,7 @@ class WordChange(TypedDict):
 
 
 class Accuracy(TypedDict):
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
+    pooling: Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None
     decoder: Literal["eisner", "mst"] | None
     control: NotRequired[Literal["next-word", "position", "random-weights"] | None]
     uas: float
@@ -1129,6 +1141,11 @@ class Accuracy(TypedDict):
     words: int
     sentences: int
     calibration_error: NotRequired[float | None]
+    labelled_calibration_error: NotRequired[float | None]
+    doubtful: NotRequired[float | None]
+    errors_doubted: NotRequired[float | None]
+    upos: NotRequired[float | None]
+    subtypes: NotRequired[float | None]
     reliability: NotRequired[list[ReliabilityBin]]
     by_label: list[Slice]
     by_length: list[Slice]
@@ -1230,7 +1247,7 @@ class ErrorBody(TypedDict):
 class EvaluateOrder(TypedDict):
     treebank: str | list[str]
     strict: NotRequired[bool]
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    pooling: NotRequired[Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
@@ -1245,7 +1262,7 @@ class EvaluateOrder(TypedDict):
 
 
 class ExplainRequest(TypedDict):
-    pooling: NotRequired[Literal["joint", "ipbp", "ipbp-mixed"]]
+    pooling: NotRequired[Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
     orientation: NotRequired[Literal["original", "transposed", "visible"] | None]
@@ -1385,7 +1402,7 @@ class MutualInformation(TypedDict):
     entropy: list[float]
     noise_floor: list[float | None] | None
     selected: list[list[list[int]]]
-    selected_by: Literal["joint", "ipbp", "ipbp-mixed"]
+    selected_by: Literal["refined", "joint", "ipbp", "ipbp-mixed"]
     orientation: Literal["either", "original", "transposed", "visible"]
     best: list[list[RankedHead]]
     ties: list[int | None] | None
@@ -1641,7 +1658,7 @@ class Comparison(TypedDict):
     measure: Literal["binary", "matched", "positive"]
     unit: str
     orientations: list[Literal["either", "original", "transposed", "visible"]]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    pooling: Literal["refined", "joint", "ipbp", "ipbp-mixed"]
     accuracy_orientations: list[Literal["original", "transposed", "visible"]]
     labels: list[str]
     common_labels: list[str]
@@ -1698,7 +1715,7 @@ class Evaluation(TypedDict):
     orientation: Literal["original", "transposed", "visible"]
     heads: NotRequired[list[tuple[int, int]] | None]
     precision: NotRequired[str]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"] | None
+    pooling: Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None
     decoder: Literal["eisner", "mst"] | None
     control: NotRequired[Literal["next-word", "position", "random-weights"] | None]
     uas: float
@@ -1710,6 +1727,11 @@ class Evaluation(TypedDict):
     words: int
     sentences: int
     calibration_error: NotRequired[float | None]
+    labelled_calibration_error: NotRequired[float | None]
+    doubtful: NotRequired[float | None]
+    errors_doubted: NotRequired[float | None]
+    upos: NotRequired[float | None]
+    subtypes: NotRequired[float | None]
     reliability: NotRequired[list[ReliabilityBin]]
     by_label: list[Slice]
     by_length: list[Slice]
@@ -1730,7 +1752,7 @@ class Explanation(TypedDict):
     dependent: int
     governor: int
     label: str
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    pooling: Literal["refined", "joint", "ipbp", "ipbp-mixed"]
     orientation: Literal["original", "transposed", "visible"]
     score: float
     method: str
@@ -1801,7 +1823,7 @@ class Parse(TypedDict):
     heads: NotRequired[list[tuple[int, int]] | None]
     precision: NotRequired[str]
     sentences: list[ParsedSentence]
-    pooling: Literal["joint", "ipbp", "ipbp-mixed"]
+    pooling: Literal["refined", "joint", "ipbp", "ipbp-mixed"]
     decoder: Literal["eisner", "mst"]
     notes: list[str]
     suggested_probe: NotRequired[str | None]
@@ -1858,6 +1880,8 @@ class ProbeDetail(TypedDict):
     visible: NotRequired[Fitted | None]
     in_runs: NotRequired[list[str]]
     untagged: NotRequired[list[str]]
+    pooling: NotRequired[Literal["refined", "joint"]]
+    tagset: NotRequired[Tagset | None]
     id: str
     orientation: Literal["original", "transposed", "visible"]
     map_orientation: Literal["either", "original", "transposed", "visible"]
