@@ -39,7 +39,7 @@ DEFAULT_ALPHA = 0.5
 
 MOST_REFINED_LABELS = 100
 """The grammar grows with the cube of their number, and the correction with the square."""
-DOUBTFUL_BELOW = 0.9
+DOUBTFUL_BELOW = 0.8
 """An arc is marked as doubtful if the probability that its governor and label are both right is lower."""
 
 EVERY_TREEBANK = "every"
