@@ -74,10 +74,8 @@ def main() -> None:
             result["rho"] = agreement(probe, treebank, settings)
         copies = (replace(x, document=f"{x.document} {copy}") for copy in range(given.times) for x in treebank.examples)
         larger = replace(treebank, examples=tuple(copies))
-        result |= {
-            "larger_reading": seconds(probe, larger, QUESTIONS[0]),
-            "larger_further": further(probe, larger, given.repeats),
-        }
+        seconds(probe, larger, QUESTIONS[0])
+        result["further_in_larger"] = further(probe, larger, given.repeats)
     print(json.dumps(result))
 
 
