@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-PARTS = ("fit", "densities", "parsing", "serving", "load", "use", "sweep")
+PARTS = ("fit", "densities", "parsing", "ask", "serving", "load", "use", "sweep")
 
 
 def run(script: str, *arguments: object) -> dict[str, Any]:
@@ -52,6 +52,12 @@ def parsing(dev: str, repeats: int) -> None:
     row("Explaining one of its arcs", found["explain_ratios"], "× bare")
 
 
+def questions(dev: str, repeats: int) -> None:
+    found = run("ask", dev, "--repeats", repeats)
+    row("A further question about dev", [found["further"] / found["reading"]], "× reading it")
+    row("The same in ten times the sentences", [found["further_in_larger"] / found["further"]], "×")
+
+
 def serving(train: str, repeats: int) -> None:
     found = run("serving", train, "--repeats", repeats)
     row("`POST /parse`, 25 words, warm", found["parse_ratios"], "× bare")
@@ -86,6 +92,8 @@ def main() -> None:
         row("Densities and MI, against KDEpy's FFTKDE", found["kdepy_ratios"], "× faster")
     if "parsing" in given.only:
         parsing(given.dev, given.repeats)
+    if "ask" in given.only:
+        questions(given.dev, given.repeats)
     if "serving" in given.only:
         serving(given.train, given.repeats)
     if "load" in given.only:

@@ -92,18 +92,16 @@ def _marked_rows(file: TextFile) -> tuple[list[Row], list[int], list[str]]:
     first = next((at for at, row in enumerate(rows) if any("[" in cell for cell in row.cells)), None)
     if first is None:
         raise InputError(f"{file.name} has no marked word. {_REMEDY}")
-    heading, rows = rows[:first], rows[first:]
+    rows = rows[first:]
     columns = sorted({at for row in rows for at, cell in enumerate(row.cells) if "[" in cell})
     if len(columns) > 2:
         raise InputError(
             f"{file.name} has marked sentences in {len(columns)} columns. Keep one, and at most one more to compare "
             "it with."
         )
-    notes = (
-        [f"{heading[0].place} marks no word, so all above {rows[0].place} was taken for a heading."] if first else []
-    )
+    notes = [f"What stands above {rows[0].place} marks no word, and was taken for a heading."] if first else []
     if other := next((x for row in rows for at, x in enumerate(row.cells) if x and at not in columns), None):
-        notes.append(f"The columns with no marked word were not read, such as that of {quoted(other)}.")
+        notes.append(f"The columns with no marked word were not read, such as the one that holds {quoted(other)}.")
     return rows, columns, notes
 
 

@@ -90,7 +90,7 @@ class PairSets:
         found = _by_marks(options, settings, languages) if options.pattern is None else _by_patterns(options, settings)
         if found.others is None or not (shared := np.isin(found.others.keys(), found.asked.keys())).any():
             return found
-        note = f"Both sets have {counted(int(shared.sum()), 'pair')} in common, which count only in the first."
+        note = f"The second set leaves out {counted(int(shared.sum()), 'pair')} that the first has too."
         return replace(found, others=found.others.among(~shared), notes=(*found.notes, note))
 
     @cached_property

@@ -139,8 +139,9 @@ class Answer(_Asked, FromModel):
         return f"IPBP, probe {self.probe}{applied}, {counted(self.sentences, 'sentence')} of {self.treebank}"
 
     def _question(self) -> list[str]:
-        asked = {"Pattern": self.pattern, "Against": self.against, "Pair": ", ".join(self.pair)}
-        return [f"{name}: {' '.join(text.split())}" for name, text in asked.items() if text]
+        """A pattern keeps its lines, since a comment runs to the end of one."""
+        against = self.against and f"against\n{self.against}"
+        return "\n".join(filter(None, [self.pattern, against, f"pair {','.join(self.pair)}"])).splitlines()
 
     def to_markdown(self) -> str:
         chosen = self.chosen
@@ -150,7 +151,7 @@ class Answer(_Asked, FromModel):
         ]
         parts = [
             markdown_text(self.summary),
-            "\n".join(f"    {line}" for line in (*self._question(), self._origin)),
+            "\n".join(f"    {line}" for line in (self._origin, *self._question())),
             markdown_table(("Head", "Bits (95% interval)", "Direction", "Tied with the first"), heads),
             f"In head {chosen.layer}.{chosen.head}, the median attention weight is {chosen.medians[0]:.2%} for these "
             f"pairs and {chosen.medians[1]:.2%} for the {self._others}.",

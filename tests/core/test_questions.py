@@ -131,7 +131,7 @@ def test_root_can_be_either_word_of_the_pair(probe, dev_file):
 def test_pairs_that_both_patterns_find_count_only_in_the_first(probe, train_file):
     wider = probe.ask(train_file, SUBJECTS, against="pattern { V -[nsubj|obj]-> N }")
     assert wider.values == probe.ask(train_file, SUBJECTS, against=OBJECTS).values
-    assert "300 pairs in common" in wider.notes[0]
+    assert "leaves out 300 pairs" in wider.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,16 @@ from ipbp_dashboard.api.types import Answer, AskRequest, ProbeDetail, ScoredPair
 from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.ask.figures import answer_map, looking, set_names, two_densities
 from ipbp_dashboard.ui import components as ui
-from ipbp_dashboard.ui.address import Query
+from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import MapOrientation
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import head_link, with_head_links
-from ipbp_dashboard.ui.wording import ARROWS, head_name, head_names
+from ipbp_dashboard.ui.wording import ARROWS, format_number, head_name, head_names
 
 BEST = "best"
 _DIRECTIONS = {"either": "Either way", "original": "▲ From the first", "transposed": "▼ From the second"}
 _FORMATS = {"markdown": "Markdown", "csv": "CSV", "json": "JSON"}
-_TEXTS = ("verdict", "key", "best", "title", "value", "pairs", "saving")
+_TEXTS = ("verdict", "key", "best", "title", "value", "onward", "pairs", "saving")
 
 
 class Asked(TypedDict):
@@ -51,6 +51,7 @@ def layout(record: ProbeDetail, query: Query) -> html.Div:
     the_head = ui.card(
         html.Span(id="ask-title"),
         html.Span(id="ask-value", role="status"),
+        html.Div(id="ask-onward", className="onward-links"),
         ui.graph("ask-densities", 240),
         html.Div(id="ask-pairs", className="prose"),
     )
@@ -113,24 +114,46 @@ def _texts(answer: Answer, request: AskRequest) -> dict[str, Any]:
         "title": ["Head ", head_link(probe, chosen["layer"], chosen["head"]), f", as {looks[chosen.get('direction')]}"],
         "value": [
             "It gives ",
-            ui.estimate(chosen.get("value"), chosen.get("interval"), 2),
-            " bits. The curves show what share of the word’s attention goes to the other word. The median is "
-            f"{medians[0]}, and {medians[1]}.",
+            html.B(f"{format_number(chosen.get('value'), 2)} bits"),
+            f" ({' to '.join(format_number(end, 2) for end in chosen.get('interval') or ())}). The curves show what "
+            "share of the attention of ",
+            html.Mark("the word that looks"),
+            " goes to ",
+            html.Mark("the other", className="governor"),
+            f". The median is {medians[0]}, and {medians[1]}.",
         ],
+        "onward": _onward(answer, request),
         "pairs": [
-            *_pairs("The pairs that it scores highest", chosen["highest"]),
-            *_pairs("The pairs that it scores lowest", chosen["lowest"]),
+            *_pairs("The pairs that it scores highest", chosen["highest"], chosen.get("direction")),
+            *_pairs("The pairs that it scores lowest", chosen["lowest"], chosen.get("direction")),
             *map(ui.footnote, answer["notes"]),
         ],
         "saving": [html.Span("Save the answer as"), *saving],
     }
 
 
-def _pairs(title: str, pairs: list[ScoredPair]) -> list[Any]:
-    rows = [
-        (html.B(_percent(each["weight"])), ui.marked_sentence(each["words"], each["pair"][1], each["pair"][0]))
-        for each in pairs
-    ]
+def _onward(answer: Answer, request: AskRequest) -> list[html.A]:
+    """Other pages take the same pattern, if it is about one treebank."""
+    if len(treebanks := request.get("treebank") or ()) != 1:
+        return []
+    asked = {"probe": answer["probe"], "pattern": answer["pattern"]}
+    where = {**asked, "treebank": treebanks[0]}
+    head = head_name(answer["chosen"]["layer"], answer["chosen"]["head"])
+    links = {
+        "Does the model use it?": link("/cut", **where, pair=",".join(answer["pair"]), heads=head),
+        "How well are these parsed?": link("/examples", **asked),
+        "Make minimal pairs": link("/pairs", **where, agreement="own", change=answer["pair"][1]),
+    }
+    return [html.A(f"{title} →", href=address, className="onward") for title, address in links.items()]
+
+
+def _pairs(title: str, pairs: list[ScoredPair], direction: str | None) -> list[Any]:
+    def sentence(each: ScoredPair) -> html.Div:
+        first, second = each["pair"]
+        looks_first = direction == "original" if direction else first > second
+        return ui.marked_sentence(each["words"], *((second, first) if looks_first else (first, second)))
+
+    rows = [(html.B(_percent(each["weight"])), sentence(each)) for each in pairs]
     return [html.H3(title), ui.table(("Weight", "Sentence"), rows)]
 
 

@@ -36,7 +36,7 @@ def answer_map(answer: Answer) -> Figure:
         errors=errors,
         looks=looking(answer),
     )
-    return figure.add_shape(outline(head, layers.index(layer)))
+    return figure.add_shape(outline(head, layers.index(layer))).update_layout(margin_r=80)
 
 
 def two_densities(answer: Answer) -> Figure:

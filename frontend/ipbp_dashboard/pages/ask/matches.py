@@ -24,7 +24,8 @@ def count(preview: Preview) -> list[Any]:
         " of the second set." if preview["coverage"] is None else ".",
     ]
     refusal = preview["refusal"] and ui.note(preview["refusal"], "warning")
-    return [html.P(explained(told), className="finding"), refusal, *map(ui.footnote, preview["notes"])]
+    notes = ui.footnote(" ".join(preview["notes"])) if preview["notes"] else None
+    return [html.P(explained(told), className="finding"), refusal, notes]
 
 
 def trees(api: Api, preview: Preview, *, plain: bool) -> list[list[TaggedTree]]:

@@ -128,7 +128,7 @@ def _editor(
         html.Div(id="ask-problem", className="feedback", role="status"),
         ui.toolbar(
             html.Div(pair, className="toolbar", hidden=is_marked),
-            html.Div(ui.dropdown("ask-in", "Sentences of", sources, chosen or None, 270), hidden=not sources),
+            html.Div(ui.dropdown("ask-in", "Sentences of", sources, chosen or None, 330), hidden=not sources),
         ),
         html.Div(id="ask-count", role="status"),
         html.Div(
@@ -137,7 +137,9 @@ def _editor(
                 html.Details(
                     [html.Summary("Use fewer sentences"), _LIMIT.box(limit)], open=bool(limit), hidden=is_marked
                 ),
-                html.Details([html.Summary("Use sentences of your own"), *upload], open=is_marked),
+                html.Details(
+                    [html.Summary("Use sentences of your own"), *upload],
+                ),
             ],
             id="ask-further",
         ),
