@@ -17,7 +17,6 @@ from ipbp_core.estimation.targets import UNTAGGED, upos_of
 from ipbp_core.record import Tagset
 
 _MOST_CLASSES = 64
-_TEMPERATURE = 4  # a description's parts are far from Gaussian, which makes a discriminant too sure of itself
 _UNSEEN = 0.01
 
 
@@ -61,6 +60,6 @@ class Tagger:
 
     def choose(self, evidence: Float[np.ndarray, "word tag"], labels: Int[np.ndarray, " word"]) -> np.ndarray:
         """Given their labels, the words' places in the tagset's `upos`, and in its `subtyped`. None is −1."""
-        scores = evidence / _TEMPERATURE + self._log_priors[labels]
+        scores = evidence + self._log_priors[labels]
         none = np.full((len(labels), 1), -np.inf)
         return np.array([np.hstack([none, own]).argmax(1) - 1 for own in np.hsplit(scores, [len(self.tagset.upos)])])
