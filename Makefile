@@ -58,7 +58,8 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(EWT)/en_ewt-ud-train.conllu $(EWT)/en_ewt-ud-dev.conllu $(ARGS)
 
 # Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
-# one with UD_English-GUM's, BLIMP one with BLiMP's JSON Lines, and UD one with the dev files of TREEBANKS.
+# one with UD_English-GUM's, BLIMP one with BLiMP's JSON Lines, and UD one with a file of each of TREEBANKS: the one
+# that ipbp_core/bundled/LICENSE.md names.
 MODELS ?= roberta-base bert-base-uncased gpt2
 SPLITS = $(EWT)/en_ewt-ud-train.conllu --eval $(EWT)/en_ewt-ud-dev.conllu
 CONTROLS = $(BIN)/ipbp study controls --train $(SPLITS) --coref $(GUM)/en_gum-ud-dev.conllu --no-treebank-samples
@@ -88,26 +89,29 @@ probes: install multilingual
 	$(FEW) --probe bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
 	$(FEW) --probe gpt2 --attach ipbp_core/bundled/gpt2
 
-# Fits the multilingual probe on EWT's train file and on the first four fifths of each other treebank's dev file, and
+# Fits the multilingual probe on EWT's train file and on the first four fifths of each other treebank's one file, and
 # scores it on EWT's dev file and the last fifths. With LEAVE_OUT=fi_tdt it is fitted without that one, into build/.
-TREEBANKS = de_gsd es_gsd fa_perdt fi_tdt fr_gsd he_iahltwiki id_gsd ja_gsd ko_gsd ru_gsd tr_boun zh_gsd
+TREEBANKS = am_att ar_pud cs_cac cy_ccg da_ddt de_gsd el_gud es_gsd fa_perdt fi_tdt fr_gsd ga_idt he_iahltwiki \
+	hi_pud hr_set hy_armtdp id_gsd is_modern it_markit ja_gsd jv_csui ka_glc kk_ktb ko_gsd lt_alksnis nl_alpino \
+	pl_pud pt_porttinari ro_rrt ru_gsd sk_snk sv_talbanken te_mtg th_tud tr_boun ug_udt uk_parlamint vi_vtb zh_gsd \
+	zh_gsdsimp
 MULTILINGUAL = $(BIN)/ipbp fit $(EWT)/en_ewt-ud-train.conllu \
 	$(patsubst %,build/%-ud-first.conllu,$(filter-out $(LEAVE_OUT),$(TREEBANKS))) \
-	--model xlm-roberta-base --words-each 10000 --overwrite
+	--model xlm-roberta-base --words-each 10000 --precision auto --overwrite
 multilingual: install
 	$(if $(and $(EWT),$(UD)),,$(error Name the folders: make multilingual EWT=... UD=...))
 	mkdir -p build
 	for name in $(TREEBANKS); do \
 		awk -v RS= -v ORS='\n\n' -v to=build/$$name-ud- \
 			'NR == FNR { n++; next } { print > (to (FNR <= int(n * 4 / 5) ? "first" : "last") ".conllu") }' \
-			$(UD)/$$name-ud-dev.conllu $(UD)/$$name-ud-dev.conllu || exit 1; \
+			$(UD)/$$name-ud-*.conllu $(UD)/$$name-ud-*.conllu || exit 1; \
 	done
 ifdef LEAVE_OUT
 	$(MULTILINGUAL) --eval build/$(LEAVE_OUT)-ud-last.conllu --out build/without-$(LEAVE_OUT)
 else
 	$(MULTILINGUAL) --eval $(EWT)/en_ewt-ud-dev.conllu $(patsubst %,--eval build/%-ud-last.conllu,$(TREEBANKS)) \
 		--controls --control-limit 2000 --licence 'CC BY-SA 4.0' --out ipbp_core/bundled/xlm-roberta-base \
-		--credit 'Thirteen Universal Dependencies treebanks, whose annotators are named in the LICENSE.md of the bundled probes'
+		--credit 'Forty-one Universal Dependencies treebanks, whose annotators are named in the LICENSE.md of the bundled probes'
 endif
 
 # Tunes distilgpt2 on shuffled words, sweeps that run, and bundles what the Training page needs of it.
