@@ -45,8 +45,14 @@ def language_names(codes: Sequence[str], conjunction: str = "and") -> str:
 
 
 def language_code(text: str) -> str | None:
-    """`French`, `fr`, `fra` and `fr-CA` all give `fr`. Text that names no known language gives None."""
-    text = text.strip().casefold()
+    """`French`, `fr`, `fra` and `fr-CA` all give `fr`. Text that names no known language gives None.
+
+    Where one language's code is another's name, the capital decides: `ga` is Irish, and `Ga` is spoken in Ghana.
+    """
+    text = text.strip()
+    if text in _names():
+        return text
+    text = text.casefold()
     if text in _codes_by_name():
         return _codes_by_name()[text]
     if not (tag := _TAG.fullmatch(text)):

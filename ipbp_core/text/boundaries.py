@@ -56,7 +56,8 @@ _CLOSING = regex.compile(r"[\p{Pe}\p{Quotation_Mark}--\p{Ps}]|''", regex.V1)
 _FOOTNOTE = regex.compile(r"\[[0-9]{1,3}\]|[⁰¹²³⁴-⁹]+")
 _EMOTICON = regex.compile(EMOTICON)
 _SPACED_QUOTES = {"fr"}
-_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|sk|sl|sr|tr")
+_OWN_STOPS = {"el": ";", "hy": ":"}  # the Greek question mark and the Armenian full stop, as they are typed
+_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|pl|sk|sl|sr|tr")
 _ORDINAL = regex.compile(r"[0-9]{1,3}|[IVX]{1,5}")
 
 _ABBREVIATION = regex.compile(r"\p{L}{1,5}\.|" + INITIALS)
@@ -151,7 +152,7 @@ def sentences_among(tokens: Sequence[Token], language: str, plain: Container[str
     index = 0
     while index < len(tokens):
         end = index + 1
-        if FINAL.fullmatch(tokens[index].form):
+        if FINAL.fullmatch(tokens[index].form) or tokens[index].form == _OWN_STOPS.get(language):
             end = _past_closers(tokens, index, language)
             ends = end == len(tokens) or _stop_ends(tokens, start, index, end, language, plain)
         else:

@@ -1,7 +1,7 @@
 """Learning a language's conventions: its sentences are written out, split again, and compared with the treebank.
 
-Edits are chosen greedily from a sample of the sentences. A treebank without `SpaceAfter=No` teaches cuts and
-contractions, but no joins.
+Edits are chosen greedily from a sample of the sentences. A treebank without `SpaceAfter=No` teaches cuts,
+contractions and the words that hold a space, but no other joins.
 """
 
 import heapq
@@ -244,7 +244,7 @@ def _places(gold: Tokens, found: Tokens, known: Container[str]) -> Iterator[tupl
             if place.tail != "." or index + 2 < len(found):
                 yield place, boundaries.get(start + offset, "join")
         start += len(token.form)
-        if has_spacing and index + 2 < len(found):
+        if (has_spacing or token.spaced) and index + 2 < len(found):
             yield place_after(found, index, known), boundaries.get(start, "join")
 
 

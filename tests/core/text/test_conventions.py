@@ -8,6 +8,7 @@ import conllu
 import pytest
 
 from ipbp_core import InputError, Probe, ProbeError
+from ipbp_core.corpus.annotation import Token
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.inference.parses import Arc, GivenTree, MultiwordToken
 from ipbp_core.settings import Settings
@@ -79,6 +80,20 @@ def test_stored_edits_that_join_half_of_a_range_join_none_of_it():
 def test_a_treebank_that_spaces_every_word_does_not_teach_that_punctuation_is_part_of_one():
     spaced = [f"{word}. et le chat , {word}-là ." for word in ("etc", "env", "hab", "chap")]
     assert words("Le chat dort. Il rêve, je crois.", "fr", spaced) == "Le chat dort . ¦ Il rêve , je crois ."
+
+
+def test_a_treebank_that_spaces_every_word_still_teaches_the_words_that_hold_a_space():
+    gold = [[Token(word) for word in ("sinh viên", verb, "sách", ".")] for verb in ("đọc", "mua", "viết")]
+    found = tokens_of("sinh viên bán sách.", "vi", learn(gold, "vi"))
+    assert [token.form for token in found] == ["sinh viên", "bán", "sách", "."]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "count"),
+    [("el", "Πού είσαι; Είμαι εδώ.", 2), ("hy", "Կատուն քնած է: Շունը վազում է:", 2), ("fr", "Il dort; Léa lit.", 1)],
+)
+def test_a_semicolon_or_a_colon_ends_a_sentence_only_where_it_is_a_stop(language, text, count):
+    assert len(sentences_of(text, Settings.read(), languages=Languages(stated=language))) == count
 
 
 def test_each_language_learns_from_its_own_files_and_an_unnamed_one_is_used_for_any_text(tmp_path):

@@ -1,9 +1,10 @@
 import pytest
+from babel import Locale
 
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.inference.parsing import text_notes
-from ipbp_core.languages import codes_in, language_code, language_name
+from ipbp_core.languages import code_in_file_name, codes_in, language_code, language_name
 from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store.migrations import migrate_record
@@ -30,6 +31,12 @@ def languages(paths, stated=None):
 @pytest.mark.parametrize("text", ["fr", "FR", " French", "fra", "fr-CA", "fr_FR"])
 def test_a_language_is_known_by_its_name_or_any_code(text):
     assert language_name(language_code(text)) == "French"
+
+
+def test_a_code_is_never_read_as_another_languages_name():
+    codes = [code for code in Locale("en").languages if code.isalpha() and len(code) <= 3]
+    assert [code_in_file_name(f"{code}_toy-ud-train.conllu") for code in codes] == codes
+    assert (language_name(language_code("ga")), language_code("Ga")) == ("Irish", "gaa")
 
 
 def test_free_text_gives_the_languages_that_it_lists():
