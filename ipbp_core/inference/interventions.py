@@ -226,7 +226,7 @@ def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, o
         masks = [model.head_mask(off.places)] * len(prompts)
         margin_off = _rounded(margin(changed_log_probabilities(model, prompts, masks), signs))
     return Attribution(
-        margin=_rounded(intact),
+        margin=_rounded(sum(intact)),
         margin_off=margin_off,
         values=slopes.round(decimals=_DIGITS).tolist(),
         layer_numbers=model.layer_numbers,
@@ -238,33 +238,22 @@ def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, o
 
 def gate_slopes(
     model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[float]
-) -> tuple[float, Float[Tensor, "layer head"]]:
-    """The weighted sum F of the prompts' log probabilities, and its derivative with respect to each head's gate.
+) -> tuple[list[float], Float[Tensor, "layer head"]]:
+    """Each prompt's weighted log probability, and the derivative of their sum F with respect to each head's gate.
 
     A gate g takes a head's output o to m + g·(o − m), where m is its mean. At g = 1 the derivative is
     Σ ∂F/∂o · (o − m), over every position but each prompt's first, which is left alone when a head is off.
     """
-    figures, slopes = zip(
-        *(
-            _batch_slopes(model, [prompts[index] for index in batch], [weights[index] for index in batch])
-            for batch in model.prompt_batches(prompts)
-        ),
-        strict=True,
-    )
-    return sum(figures), torch.stack(slopes).sum(0)
-
-
-def _batch_slopes(
-    model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[float]
-) -> tuple[float, Float[Tensor, "layer head"]]:
-    figures, layers = output_gradients(model, prompts, weights)
-    lengths = torch.tensor([len(prompt.ids) for prompt in prompts])
-    counted = after_first(torch.arange(int(lengths.max())) < lengths[:, None])
-    slopes = [
-        (each.gradient.cpu().double() * (each.outputs.cpu() - mean[:, None])).where(counted, 0).sum((0, 2, 3))
-        for each, mean in zip(layers, model.means(), strict=True)
-    ]
-    return sum(figures), torch.stack(slopes)
+    found: dict[int, float] = {}
+    slopes = torch.zeros(model.layers, model.heads, dtype=torch.float64)
+    for batch in model.prompt_batches(prompts):
+        figures, layers = output_gradients(model, [prompts[at] for at in batch], [weights[at] for at in batch])
+        found |= zip(batch, figures, strict=True)
+        lengths = torch.tensor([len(prompts[at].ids) for at in batch])
+        counted = after_first(torch.arange(int(lengths.max())) < lengths[:, None])
+        for row, (_, _, outputs, gradient), mean in zip(slopes, layers, model.means(), strict=True):
+            row.add_((gradient.cpu().double() * (outputs.cpu() - mean[:, None])).where(counted, 0).sum((0, 2, 3)))
+    return [found[index] for index in range(len(prompts))], slopes
 
 
 class LayerGradient(NamedTuple):

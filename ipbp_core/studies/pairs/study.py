@@ -8,7 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -28,7 +28,7 @@ from ipbp_core.evaluation.bootstrap import Bootstrap
 from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, gate_slopes, margin
-from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins, scorable, step_groups
+from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
 from ipbp_core.inference.report_card import FileScore, ReportCard, swapped_notes
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions, PairCount, PairFileOptions
@@ -54,18 +54,26 @@ Orders = dict[HeadOrder, list[int]]
 """Heads by their places, the first to be switched off first."""
 
 
-def attribute_heads(
-    model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool
-) -> Float[Tensor, "layer head"]:
+class Attributed(NamedTuple):
+    attribution: Float[Tensor, "layer head"]
     """The derivative of the pairs' mean margin with respect to each head's gate."""
+    margins: Float[np.ndarray, " pair"]
+
+
+def attribute_heads(model: LanguageModel, pairs: Sequence[PromptedPair], *, progress: bool) -> Attributed:
     total = Accumulator(torch.zeros(model.layers, model.heads, dtype=torch.float64))
+    margins = Accumulator(torch.zeros(len(pairs), dtype=torch.float64))
     groups = step_groups([pair.pieces for pair in pairs])
     work = [sum(pairs[index].pieces for index in group) for group in groups]
-    for step in steps("Ranking heads", work, [total], model.identity_with_means, show=progress):
+    for step in steps("Ranking heads", work, [total, margins], model.identity_with_means, show=progress):
         own = [pairs[index] for index in groups[step]]
         prompts = [prompt for pair in own for prompt in pair.prompts]
-        total.tensor += gate_slopes(model, prompts, [sign for pair in own for sign in pair.signs])[1]
-    return total.tensor / len(pairs)
+        figures, slopes = gate_slopes(model, prompts, [sign for pair in own for sign in pair.signs])
+        total.tensor += slopes
+        found = iter(figures)
+        for index in groups[step]:
+            margins.tensor[index] = sum(next(found) for _ in pairs[index].prompts)
+    return Attributed(total.tensor / len(pairs), margins.tensor.numpy())
 
 
 def margins_with_heads_off(
@@ -173,14 +181,14 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     ]
     for halves in split:
         conditions = 1 + 2 * len(sizes) * (1 + len(halves.orders))
-        expect(2 * sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
-    attributions = [attribute_heads(model, halves.ranking, progress=context.progress) for halves in split]
+        expect(sum(x.pieces for x in halves.ranking) + conditions * sum(x.pieces for x in halves.scoring))
+    attributed = [attribute_heads(model, halves.ranking, progress=context.progress) for halves in split]
     for halves in split:
         halves.flows.rank()
     model.give_up_gradients()
     found = [
-        _study(halves, attribution, model, sizes, options.seed, progress=context.progress)
-        for halves, attribution in zip(split, attributions, strict=True)
+        _study(halves, own, model, sizes, options.seed, progress=context.progress)
+        for halves, own in zip(split, attributed, strict=True)
     ]
     results = [result for _, result, _ in found]
     card = ReportCard.of([score for score, _, _ in found])
@@ -240,13 +248,14 @@ def _halved(
 
 def _study(
     halves: _Halves,
-    attribution: Float[Tensor, "layer head"],
+    attributed: Attributed,
     model: LanguageModel,
     sizes: Sequence[int],
     seed: int,
     *,
     progress: bool,
 ) -> tuple[FileScore, ParadigmResult, list[SwitchedOff]]:
+    attribution = attributed.attribution
     by_attribution = attribution.flatten().argsort(descending=True, stable=True).tolist()
     orders: Orders = {"attribution": by_attribution, **halves.orders}
     cases = [(order, places[:size]) for order, places in orders.items() for size in sizes]
@@ -258,7 +267,7 @@ def _study(
         conditions += [[best] * len(halves.scoring), [matched_by_layer(best, model, rng) for _ in halves.scoring]]
     margins = margins_with_heads_off(model, halves.scoring, conditions, progress=progress)
 
-    all_on = [*intact_margins(model, halves.ranking, progress=progress), *margins[0]]
+    all_on = [*attributed.margins, *margins[0]]
     score = FileScore.of(halves.paradigm, dict(zip(halves.sample, all_on, strict=True)))
 
     bootstrap = Bootstrap(len(halves.scoring), seed)
