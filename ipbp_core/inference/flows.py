@@ -293,10 +293,14 @@ def _switched_off(
     model: LanguageModel, asked: Sequence[tuple[Question, Sequence[PlacedFlow]]], batch: Sequence[int]
 ) -> list[Edit]:
     owners = _owners([asked[at][0] for at in batch])
-    chosen = torch.zeros(len(batch), model.layers * model.heads, owners.shape[1], owners.shape[1], dtype=torch.bool)
-    for table, own, at in zip(chosen, owners, batch, strict=True):
-        for place, query, key in asked[at][1]:
-            table[place] |= (own == query)[:, None] & (own == key)
+    tables = []
+    for own, at in zip(owners, batch, strict=True):
+        places, queries, keys = torch.tensor(asked[at][1], dtype=torch.long).view(-1, 3).T
+        words = 1 + int(torch.cat([own, queries, keys]).max())
+        by_word = torch.zeros(model.layers * model.heads, words, words, dtype=torch.bool)
+        by_word[places, queries, keys] = True
+        tables.append(by_word[:, own[:, None], own])
+    chosen = torch.stack(tables)
     chosen[:, :, 0] = False
     return [FlowsOff(chosen.unflatten(1, (model.layers, model.heads)), model.means())]
 
