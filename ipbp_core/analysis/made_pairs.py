@@ -26,12 +26,22 @@ from ipbp_core.settings import Settings
 from ipbp_core.staging import staged
 from ipbp_core.tabular import Rows, Tabular
 
-READY: dict[AgreementName, tuple[str, str, str]] = {
-    "subject-verb": ("pattern { V -[1=nsubj]-> S }", "V", "S"),
-    "determiner-noun": ("pattern { N -[1=det]-> D; N [upos=NOUN] }\nwithout { N -[1=conj|nummod]-> * }", "D", "N"),
-    "adjective-noun": ("pattern { N -[1=amod]-> A; N [upos=NOUN] }\nwithout { N -[1=conj|nummod]-> * }", "A", "N"),
+READY: dict[AgreementName, tuple[str, str, str, str]] = {
+    "subject-verb": ("pattern { V -[1=nsubj]-> S }", "V", "S", "the verb"),
+    "determiner-noun": (
+        "pattern { N -[1=det]-> D; N [upos=NOUN] }\nwithout { N -[1=conj|nummod]-> * }",
+        "D",
+        "N",
+        "the determiner",
+    ),
+    "adjective-noun": (
+        "pattern { N -[1=amod]-> A; N [upos=NOUN] }\nwithout { N -[1=conj|nummod]-> * }",
+        "A",
+        "N",
+        "the adjective",
+    ),
 }
-"""Each has its pattern, the word to change, and the word that it agrees with."""
+"""Each has its pattern, the word to change, the word that it agrees with, and what to call the first."""
 
 _MOST_MATCHES = 200_000
 _TRIED_MATCHES = 5_000
@@ -109,10 +119,10 @@ class MadePairs(Frozen, Tabular, PairSource):
 @with_keywords("treebank")
 def make_pairs(options: MakePairsOptions) -> MadePairs:
     """Minimal pairs from a treebank, for a ready kind of agreement or for a pattern. It needs no model."""
-    text, change, agrees_with = (
+    text, change, agrees_with, called = (
         READY[options.agreement]
         if options.agreement
-        else (str(options.pattern), str(options.change), options.agrees_with)
+        else (str(options.pattern), str(options.change), options.agrees_with, None)
     )
     pattern = Pattern.read(text)
     if agrees_with:
@@ -139,7 +149,7 @@ def make_pairs(options: MakePairsOptions) -> MadePairs:
         raise InputError(f"{gave}, and none gives a pair: {reasons}. Choose another feature, or a larger treebank.")
     kept = sorted(random.Random(options.seed).sample(range(len(made)), min(options.limit or len(made), len(made))))
     sample = f" These are a random {len(kept):,} of them." if len(kept) < len(made) else ""
-    changed = f"{change}, which agrees with {agrees_with}," if agrees_with else change
+    changed = called or (f"{change}, which agrees with {agrees_with}," if agrees_with else change)
     notes = [BY_RULE, *matches.notes]
     if not agrees_with:
         notes.append(f"No other word of the pattern has {feature}, so the changed sentences may well be good ones.")

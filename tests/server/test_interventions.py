@@ -76,11 +76,18 @@ def test_jobs_give_what_the_direct_calls_give(home_with_causal, dev_file, pairs_
         assert wait(api, pairs)["state"] == "done"
         results = {job: api.get(f"/jobs/{job}/result").json() for job in (whole, cut, pairs)}
         assert api.get("/probes/causal/use").json() == results[whole]  # the single cell did not take its place
-        assert api.get("/probes/causal/pairs").json() == results[pairs]
+        attached = api.get("/probes/causal/pairs").json()
         assert api.get("/probes/causal/use/comparison").json() == as_json(Probe.load("causal").read_against_used())
         assert api.delete("/pairs/swapped").status_code == 204
 
     assert_close(results[whole], as_json(study_use(dev_file, model, checks=4)))
     assert_close(results[cut], as_json(study_use(dev_file, model, cells=[("det", "1.0")])))
-    assert_close(results[pairs], as_json(Probe.load("causal").study_pairs(pairs_file, sizes=[1, 2])))
+    direct = Probe.load("causal").study_pairs(pairs_file, sizes=[1, 2])
+    assert_close(attached, as_json(direct.as_attached()))
+    [file] = results[pairs]["report_card"]["files"]
+    assert [(x["good"], x["bad"]) for x in file["pairs"]] == [
+        (x.good, x.bad) for x in direct.report_card.files[0].pairs
+    ]
+    file["pairs"] = []  # a probe keeps all but these
+    assert attached == results[pairs]
     assert len({row["margin"] for row in results[pairs]["rows"]}) > 4

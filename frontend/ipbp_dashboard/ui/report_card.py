@@ -15,28 +15,31 @@ ABOUT_PAIRS = (
     "accuracy is the percent of pairs with a margin above 0."
 )
 _SHOWN_FAILURES = 100
+_SHOWN_CLOSEST = 5
 
 
 def failures(file: FileScore, probe: str) -> list[Any]:
-    """The worst come first, and each leads to the heads behind its margin."""
-    failed = sorted((margin, at) for at, margin in enumerate(file["margins"]) if margin <= 0)
-    if not failed:
-        return [html.P("No pair of this file fails.", className="finding")]
-    title = html.H3(f"The model fails {counted(len(failed), 'pair')} of {file['name']}")
+    """The worst come first, and each leads to the heads behind its margin. If none fails, the closest are shown."""
+    ranked = sorted((margin, at) for at, margin in enumerate(file["margins"]))
+    failed = sum(margin <= 0 for margin, _ in ranked)
+    title = html.H3(f"The model fails {counted(failed, 'pair') if failed else 'no pair'} of {file['name']}")
     if not file["pairs"]:
-        job = html.A("the job that ran it", href=link("/pairs", probe=probe))
-        why: list[Any] = ["A probe keeps no sentences. They are in ", job, ", or in what the command printed."]
+        jobs = html.A("its job", href=link("/workbench", probe=probe))
+        why: list[Any] = [
+            "A probe keeps no sentences. To see this study’s, open ",
+            jobs,
+            " or read its command’s output.",
+        ]
         return [title, html.P(why, className="caption")]
     rows = []
-    for margin, at in failed[:_SHOWN_FAILURES]:
+    for margin, at in ranked[: min(failed, _SHOWN_FAILURES) or _SHOWN_CLOSEST]:
         pair = file["pairs"][at]
         onward = html.A("Why?", href=link("/use", probe=probe, good=pair["good"], bad=pair["bad"]))
         rows.append((format_number(margin, 2), marked_pair(pair), onward))
-    cut = f" These are the {_SHOWN_FAILURES} worst." if len(failed) > len(rows) else ""
-    about = html.P(
-        f"The good words are blue, and the bad ones have a star. Margins are in nats.{cut}", className="caption"
-    )
-    return [title, about, html.Div(ui.table(("Margin", "Pair", ""), rows), className="scrolling prose", tabIndex=0)]
+    which = f"These {len(rows)} have the lowest margins. " if len(rows) != failed else ""
+    about = html.P(f"{which}The good words are blue, and the bad ones have a star.", className="caption")
+    table = ui.table(("Margin, nats", "Pair", "Heads"), rows)
+    return [title, about, html.Div(table, className="scrolling prose", tabIndex=0)]
 
 
 def marked_pair(pair: MinimalPair) -> html.Div:

@@ -146,7 +146,11 @@ def _outcome(api: Api, probe: str, job: Job | None, file: str) -> list[Any]:
     source = studies.Source(probe=probe, job=job["id"] if job else None)
     for kind in [job["kind"]] if job else ("score", "pairs"):
         if (study := studies.find(_reader(api, kind), source)) and (card := _card_in(study)):
-            return _report_card(card, study, source, kind, file)
+            return [
+                *_report_card(card, study, source, kind, file),
+                _onward(source, kind, job),
+                studies.downloads(source, kind),
+            ]
     return [ui.note("This probe has no report card yet. Score a file of pairs, or make one below.")]
 
 
@@ -166,11 +170,6 @@ def _report_card(
     header = ("File", "Pairs", "Accuracy in %, with its 95% interval", "Against chance", "Mean margin")
     names = [each["name"] for each in card["files"]]
     worst = min(card["files"], key=lambda each: each["accuracy"])["name"]
-    if kind == "pairs":
-        onward = html.A("See the heads that it rests on →", href=link("/use", **source), className="onward")
-    else:
-        address = link("/workbench", probe=source["probe"], kind="pairs")
-        onward = html.A("Find the heads that it rests on, in the Workbench →", href=address, className="onward")
     margins = [
         html.H3("The pairs’ margins"),
         html.P("The bars count pairs by their margin, in nats. The orange ones fail.", className="caption"),
@@ -188,9 +187,16 @@ def _report_card(
             hidden=len(names) < 2,
         ),
         html.Div([html.Div(id="score-failures"), html.Div(margins)], className="columns top"),
-        onward,
-        studies.downloads(source, kind),
     ]
+
+
+def _onward(source: studies.Source, kind: str, job: Job | None) -> html.A:
+    if kind == "pairs":
+        return html.A("See the heads that it rests on →", href=link("/use", **source), className="onward")
+    first, *more = inputs_of(job).split(" + ") if job else [None]
+    order = {"pairs": first, "more_pairs": ",".join(map(str, more)) or None, "limit": job and job["request"]["limit"]}
+    address = link("/workbench", probe=source["probe"], kind="pairs", **order)
+    return html.A("Find the heads that it rests on, in the Workbench →", href=address, className="onward")
 
 
 def _others(jobs: list[Job]) -> html.Details | None:
