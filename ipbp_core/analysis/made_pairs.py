@@ -269,6 +269,9 @@ class _Maker:
             raise _NoPairError("the subject is conjoined")
         if _dependents(example, predicate, "expl"):
             raise _NoPairError("the clause has an expletive")
+        own, theirs = (_values(example, word, self._feature) for word in (subject, predicate))
+        if example.tags[predicate - 1].upos in ("NOUN", "PROPN", "PRON") and own and theirs and own != theirs:
+            raise _NoPairError(f"a copula could agree with the predicate, which has another {self._feature}")
         verbs = [predicate, *_dependents(example, predicate, "aux", "cop")]
         finite = [x for x in verbs if "Fin" in _values(example, x, "VerbForm") or _values(example, x, "Mood")]
         if self._feature not in ("Number", "Person") or {*finite} & {*named.values()} - {predicate}:

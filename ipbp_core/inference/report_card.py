@@ -45,6 +45,7 @@ class Tally(Frozen):
 class FileScore(Tally):
     name: str
     skipped: int
+    """Pairs that repeat, are in doubt or cannot be scored. Warnings name them."""
     margins: tuple[float, ...]
     """Each pair's log p(good) − log p(bad) in nats, in the file's order. An encoder gives pseudo-log-likelihoods."""
     pairs: tuple[MinimalPair, ...]
@@ -82,10 +83,17 @@ class ReportCard(Tally):
         """As Markdown."""
         yield markdown_text(self.summary)
         rows = [
-            (x.name, f"{x.scored:,}", figure(x.accuracy, x.interval), _VERDICTS[x.chance], figure(x.margin, digits=2))
+            (
+                x.name,
+                x.scored,
+                x.skipped,
+                figure(x.accuracy, x.interval),
+                _VERDICTS[x.chance],
+                figure(x.margin, digits=2),
+            )
             for x in self.files
         ]
-        yield markdown_table(("File", "Pairs", "Accuracy, %", "Verdict", "Mean margin, nats"), rows)
+        yield markdown_table(("File", "Pairs", "Left out", "Accuracy, %", "Verdict", "Mean margin, nats"), rows)
         for file in self.files:
             yield from file._failures()
 

@@ -10,6 +10,7 @@ import pytest
 from ipbp_dashboard.charts.exports import record_rows
 from ipbp_dashboard.charts.theme import themed
 from ipbp_dashboard.pages.head.figures import offset_bars, part_of_speech_bars
+from ipbp_dashboard.pages.pairs.scoring import margin_histogram
 from ipbp_dashboard.pages.use.figures import information_heatmap, read_against_used_scatter, use_heatmap
 from ipbp_dashboard.pages.use.pair_figures import switch_off_curves
 from tests.dashboard.exported import cells, rows_of, table
@@ -79,6 +80,15 @@ def test_the_curves_of_heads_that_are_switched_off(get, measure):
             expected.add((*curve, row["k"], row[measure], *row[f"{measure}_interval"]))
             expected.add((*curve, 0, paradigm[measure], *paradigm[f"{measure}_interval"]))
     assert sorted(table(figure, "order", "chosen", "heads_off", "value", "low", "high")) == sorted(expected)
+
+
+def test_the_margins_of_minimal_pairs_and_no_bar_mixes_those_that_fail_with_the_rest():
+    margins = [-3.0, 0.0, 0.001, 0.2, 9.0]
+    pairs = [{"good": f"good {at}", "bad": f"bad {at}"} for at in range(5)]
+    figure = margin_histogram({"margins": margins, "pairs": pairs})
+    assert table(figure, "good", "margin") == [(f"good {at}", margin) for at, margin in enumerate(margins)]
+    [bars] = figure.data
+    assert (bars.y[bars.x < 0].sum(), bars.y[bars.x > 0].sum()) == (2, 3)
 
 
 def test_where_a_heads_attention_goes(get):

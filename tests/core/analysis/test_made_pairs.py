@@ -71,6 +71,7 @@ def test_the_finite_word_is_changed_and_the_text_stays_as_it_was_written():
             "conjoined",
         ),
         (["There/there/PRON//2/expl is/be/AUX/sg.fin/0/root tea/tea/NOUN/sg/2/nsubj"], "expletive"),
+        (["Lunch/lunch/NOUN/sg/3/nsubj is/be/AUX/sg.fin/3/cop beans/bean/NOUN/pl/0/root"], "agree with the predicate"),
         (["Lee/Lee/PROPN/sg/2/nsubj napping/nap/VERB/part/0/root"], "no finite verb"),
         (["Who/who/PRON//2/nsubj naps/nap/VERB/sg.fin/0/root"], "another Number, or none"),
         (["Teh/the/DET/typo/2/det owl/owl/NOUN/sg/3/nsubj naps/nap/VERB/sg.fin/0/root"], "typo"),

@@ -162,8 +162,8 @@ def _outcome(study: UseStudy, job: Job, probe: str) -> list[Any]:
     )
     real = ui.card(
         "Real cuts",
-        "Each head was cut by itself, and figures are in nats per pair. Matched pairs are other words at the same "
-        "offsets, so a head that only follows word order scores as high on those.",
+        "Each head was cut by itself, and figures are in nats per pair. The last column is the estimate for "
+        "other words at the same offsets. A head that only follows word order scores as high there.",
         ui.table(("Head", "Real cut", "95% interval", "Estimate", "Matched pairs"), rows),
         html.Pre(study["settings"].get("pattern")),
         studies.downloads(studies.Source(probe=probe, job=job["id"]), "use"),

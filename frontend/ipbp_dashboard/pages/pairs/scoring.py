@@ -160,7 +160,7 @@ def _report_card(
     rows = [
         (
             each["name"],
-            f"{each['scored']:,}",
+            [f"{each['scored']:,}", html.Small(f" and {each['skipped']:,} left out") if each["skipped"] else None],
             ui.estimate(each["accuracy"], each["interval"]),
             html.Span(_VERDICTS[each["chance"]][0], className=f"badge {_VERDICTS[each['chance']][1]}"),
             format_number(each["margin"], 2),
@@ -210,7 +210,7 @@ def _others(jobs: list[Job]) -> html.Details | None:
 def margin_histogram(file: FileScore) -> Figure:
     """A bar holds the margins above its left edge, so that none mixes pairs that fail with pairs that do not."""
     margins = np.array(file["margins"])
-    width = (max(margins.max(), 0) - min(margins.min(), 0)) / _BARS or 1
+    width = (max(margins.max(), 0) - min(margins.min(), 0)) / min(_BARS, 4 + len(margins) // 3) or 1
     bars, counts = np.unique(np.ceil(margins / width), return_counts=True)
     trace = Bar(
         x=(bars - 0.5) * width,
@@ -221,4 +221,9 @@ def margin_histogram(file: FileScore) -> Figure:
     )
     pairs: list[Any] = file["pairs"] or [{}] * len(margins)
     rows = record_rows({**pair, "margin": x, "unit": "nats"} for pair, x in zip(pairs, file["margins"], strict=True))
-    return themed([trace], xaxis={"title": "Margin, nats", "rangemode": "tozero"}, yaxis={"title": "Pairs"}, rows=rows)
+    return themed(
+        [trace],
+        xaxis={"title": "Margin, nats", "rangemode": "tozero"},
+        yaxis={"title": "Pairs", "dtick": 1 if counts.max() < 8 else None},
+        rows=rows,
+    )
