@@ -34,7 +34,7 @@ _CHECKED_SENTENCES = 32
 _PILOT_SENTENCES = 400
 _SUMMARY_SENTENCES = 3000
 _SUMMARY_SCORES = 200_000_000
-_SUMMARY_SCORES_OF_SEVERAL = 350_000_000
+_SUMMARY_SCORES_OF_SEVERAL = 300_000_000
 _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
 
 
@@ -65,7 +65,7 @@ def summary_sentences(examples: Sequence[Example], model: AttentionModel, layout
     """How many of the first examples the word summaries are learned from. Their word-level scores are held together.
 
     They are half of the sentences, but at most 3,000 and 800 MB, and at least the pilot. Several treebanks get two
-    thirds, but at most 3,000 each and 1.4 GB in all.
+    thirds, but at most 3,000 each and 1.2 GB in all.
     """
     most, room = min(_SUMMARY_SENTENCES, len(examples) // 2), _SUMMARY_SCORES
     if layout and layout.treebanks > 1:  # each of them needs examples of its own

@@ -29,8 +29,8 @@ from ipbp_core.record import Tagset
 from ipbp_core.training.accumulating import accumulate, summary_sentences
 from ipbp_core.training.watching import Watch, watched_sweep
 
-_CORRECTION_ENTRIES = 5_500_000
-"""Words times labels, which their memory follows: 150,000 words take about 1 GB under UD's 37 labels."""
+_CORRECTION_ENTRIES = 4_500_000
+"""Words times labels, which their memory follows: 120,000 words take about 1 GB under UD's 37 labels."""
 
 
 @dataclass(frozen=True)
