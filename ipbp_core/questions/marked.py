@@ -26,7 +26,7 @@ from ipbp_core.text.words import tokens_of
 
 _MOST_CHARACTERS = 2_000_000
 _MARK = re.compile(r"\[ ?([^\[\] ](?:[^\[\]]{0,200}[^\[\] ])?) ?\]")
-_TABLE_SIGN = re.compile(r"\t|[,;](?![ ”’]|\"(?: |$))")
+_TABLE_SIGN = re.compile(r"\t|^[0-9]+[,;]|[,;](?![ ”’]|\"(?: |$))")
 _HEADING = re.compile(r"[\w .-]+")
 _REMEDY = "Put two words of each sentence in square brackets, as in: The [keys] to the door [are] here."
 
