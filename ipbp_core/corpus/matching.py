@@ -360,6 +360,8 @@ class _Search:
         name = self._trees.name
         if feature == ENTITY:
             return f"{name} marks no coreference. That needs Entity= in its last column, as GUM and CorefUD have."
+        if feature.lower() == "xpos":
+            return "a pattern cannot read xpos. Use upos and the features instead."
         if feature in (LABEL, *LABEL_PARTS):
             return f"no label in {name} has that part."
         known = self._trees.feature_names()

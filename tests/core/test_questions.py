@@ -149,6 +149,7 @@ def test_pairs_that_both_patterns_find_count_only_in_the_first(probe, train_file
         ({"pattern": "pattern { V [] }"}, "names one word"),
         ({"pattern": SUBJECTS, "head": "9.9"}, "no layer 9"),
         ({"pattern": SUBJECTS, "orientation": "visible"}, "not causal"),
+        ({"pattern": "pattern { V -> N; N [xpos=NN] }"}, "cannot read xpos"),
         ({}, "a treebank and a `pattern`"),
     ],
 )

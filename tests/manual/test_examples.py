@@ -23,6 +23,8 @@ def folder(tmp_path, monkeypatch, pairs_file):
         "train.conllu": grammar.conllu([grammar.DERIVED, *grammar.sentences(40)]),
         "dev.conllu": grammar.conllu(grammar.sentences(10, seed=1)),
         "features.conllu": agreement.PLAIN,
+        "treebank.conllu": grammar.conllu(grammar.sentences(120)),
+        "stimuli.txt": "".join(f"The [{x}] {y} the [hen].\n" for x in grammar.NOUNS for y in grammar.VERBS),
         "titles.txt": "The old fox\nA hen near the river\n",
         "novel.txt": "The old fox saw a hen. The owl chased the pilot.\n",
     }

@@ -126,7 +126,7 @@ def _texts(answer: Answer, request: AskRequest) -> dict[str, Any]:
         "pairs": [
             *_pairs("The pairs that it scores highest", chosen["highest"], chosen.get("direction")),
             *_pairs("The pairs that it scores lowest", chosen["lowest"], chosen.get("direction")),
-            *map(ui.footnote, answer["notes"]),
+            ui.footnote(" ".join(answer["notes"])),
         ],
         "saving": [html.Span("Save the answer as"), *saving],
     }

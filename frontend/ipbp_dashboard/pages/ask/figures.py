@@ -50,7 +50,7 @@ def two_densities(answer: Answer) -> Figure:
         for name, density, colour, dash in zip(names, densities, (BLUE, ORANGE), ("solid", "dash"), strict=True)
     ]
     curves[0].update(fill="tozeroy", fillcolor="rgba(36,86,166,.12)")
-    axis = {"type": "log", "range": np.minimum(seen[[0, -1]], 0) / np.log(10), "exponentformat": "power"}
+    axis = {"type": "log", "range": np.minimum(seen[[0, -1]], 0) / np.log(10), "tickformat": ".1~g"}
     return themed(
         curves,
         rows=grid_rows(

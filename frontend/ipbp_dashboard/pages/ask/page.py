@@ -11,7 +11,7 @@ from ipbp_dashboard.pages.ask import answer, matches, reading, ready
 from ipbp_dashboard.pages.ask.answer import BEST, Asked
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.numbers import Number
+from ipbp_dashboard.ui.numbers import Number, NumberError
 from ipbp_dashboard.ui.patterns import mistake, pattern_box
 from ipbp_dashboard.ui.wording import counted, head_place
 
@@ -191,6 +191,8 @@ def register(app: Dash, api: Api) -> None:
             if "treebank" in source and (sentences := _LIMIT.read(limit)):
                 request["limit"] = int(sentences)
             preview = _preview(api, request, page or 0)
+        except NumberError:  # its box says why
+            return shown
         except ApiError as error:
             texts["problem"] = [*mistake(str(error), **typed), *reading.elsewhere(api, request, str(error))]
             return shown
