@@ -13,6 +13,7 @@ from ipbp_server.settings import ServerSettings
 from tests.servers import add, as_json, client, post, problem
 
 ASKED = {"treebank": "train", "pattern": "pattern { V -[nsubj]-> S; V -[obj]-> N }", "pair": "N,S"}
+FOXES = "pattern { S -> N; N [form=fox] }"
 
 
 def work_on(api, job):
@@ -44,17 +45,21 @@ def test_a_job_reads_the_treebank_once_and_its_scores_survive_a_restart(own_home
     assert again.get("/health").json()["models"] == {}
 
 
-def test_anyone_may_ask_but_only_the_token_has_a_treebank_read(own_home, train_file):
+def test_only_the_token_has_an_upload_read_and_so_shown_to_others(own_home, train_file):
     settings = ServerSettings(preload=False, token="secret")
     app = create_api(settings)
     visitor = TestClient(guarded(app, Access(settings)), "http://localhost/api/v1")
     owner = TestClient(app, "http://localhost/api/v1")
     add(owner, train_file.read_bytes(), train_file.name)
-    assert post(visitor, "/matches", **ASKED).json()["matches"] > 20
+    unread = post(visitor, "/matches", **ASKED)
+    assert unread.json()["matches"] > 20
+    assert "fox" in post(owner, "/matches", **ASKED | {"pattern": FOXES}).text.replace(FOXES, "")
+    assert "fox" not in post(visitor, "/matches", **ASKED | {"pattern": FOXES}).text.replace(FOXES, "")
     assert "token" in problem(post(visitor, "/ask", **ASKED), 403)
     started = visitor.post("/ask", json=ASKED | {"probe": "tiny"}, headers={"Authorization": "Bearer secret"})
     work_on(owner, started.json())
     assert post(visitor, "/ask", **ASKED).status_code == 200
+    assert len(post(visitor, "/matches", **ASKED).json()["shown"]) == 2
 
 
 def test_a_request_names_only_stored_things_and_the_log_quotes_none(own_home, train_file, caplog):

@@ -11,10 +11,11 @@ from ipbp_core.names import DEFAULT_PROBE
 from ipbp_core.options import AskOptions
 from ipbp_core.questions.question import Question
 from ipbp_core.questions.results import Answer, Preview
+from ipbp_core.store.shelves import TreebankStore
 from ipbp_server.errors import ConflictError, ForbiddenError, documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.guards.access import READS_ONLY
-from ipbp_server.jobs.orders import AskOrder
+from ipbp_server.jobs.orders import AskOrder, listed
 from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.jobs.store import Job
 from ipbp_server.library import Library, LibraryDependency
@@ -27,6 +28,7 @@ router = APIRouter(tags=["questions"], responses=documented(400, 404, 409, 413, 
 
 _EXAMPLE = {"treebank": "my-treebank", "pattern": "pattern { V -[obj]-> O }", "pair": "O,V"}
 _UNREAD = "The model has yet to read these sentences, which takes a job."
+_PRIVATE = "Others can reach this server, so it shows an upload's sentences only once the model has read them."
 
 
 class AskRequest(Body, AskOptions):
@@ -52,7 +54,17 @@ async def matches(
     library: LibraryDependency,
     page: Annotated[int, Query(ge=0, lt=2**32, description="Each page shows other pairs.")] = 0,
 ) -> Preview:
-    return await _in_turn(body, request, library, lambda question: question.preview(page))
+    """Without the access that a job needs, an upload's sentences are shown only once a job has read them."""
+
+    def previewed(question: Question) -> Preview:
+        preview = question.preview(page)
+        kept = map(TreebankStore(library.settings).get, listed(body.treebank))
+        is_published = body.marked is None and all(each.credit for each in kept)
+        if preview.is_read or is_published or not request.scope.get(READS_ONLY):
+            return preview
+        return preview.model_copy(update={"shown": (), "shown_contrasts": (), "notes": (*preview.notes, _PRIVATE)})
+
+    return await _in_turn(body, request, library, previewed)
 
 
 @router.post(

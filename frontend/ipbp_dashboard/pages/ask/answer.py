@@ -134,7 +134,7 @@ def _texts(answer: Answer, request: AskRequest) -> dict[str, Any]:
 
 def _onward(answer: Answer, request: AskRequest) -> list[html.A]:
     """Other pages take the same pattern, if it is about one treebank."""
-    if len(treebanks := request.get("treebank") or ()) != 1:
+    if len(treebanks := request.get("treebank") or []) != 1:
         return []
     asked = {"probe": answer["probe"], "pattern": answer["pattern"]}
     where = {**asked, "treebank": treebanks[0]}

@@ -196,9 +196,9 @@ def register(app: Dash, api: Api) -> None:
         except ApiError as error:
             texts["problem"] = [*mistake(str(error), **typed), *reading.elsewhere(api, request, str(error))]
             return shown
-        shown |= {"trees": matches.trees(api, preview, plain=plain), "no_more": False}
+        shown |= {"trees": matches.trees(api, preview, plain=plain), "no_more": not preview["shown"]}
         if plain:
-            texts["count"] = ui.note(_CLICK)
+            texts["count"] = ui.note(_CLICK if preview["shown"] else preview["notes"][-1])
             return shown
         texts["sentences"] = matches.sentences(preview)
         texts["count"] = matches.count(preview)
@@ -206,7 +206,7 @@ def register(app: Dash, api: Api) -> None:
             texts["count"] += reading.elsewhere(api, request, preview["refusal"])
         if "treebank" in source:
             request["pair"] = ",".join(preview["pair"])
-            texts["sentences"] = html.P(_CLICK, className="footnote between-cards")
+            texts["sentences"] = html.P(_CLICK, className="footnote between-cards") if preview["shown"] else None
             shown |= {"names": [sorted(preview["names"])] * 2, "pair": preview["pair"]}
         return shown | {"asked": None if preview["refusal"] else Asked(request=request, is_read=preview["is_read"])}
 
