@@ -26,7 +26,8 @@ _LOADING = "The model is reading the sentences. The first time, it is loaded or 
 _ARROWS = (
     "Each arrow is a flow: the head that is named beside it takes something from the word at the dot to the word at "
     "the tip. A ring is a head that reads the word it stands at. Blue flows speak for the good word and orange ones "
-    "for the bad, by about this many nats."
+    "for the bad, by about this many nats. A causal model predicts the underlined word at the word before it, and an "
+    "encoder sees it masked."
 )
 
 
