@@ -13,6 +13,7 @@ from rich.text import Text
 
 from ipbp_core.corpus.pattern import PatternError
 from ipbp_core.corpus.report import TreebankReport
+from ipbp_core.export.scores import tags_and_doubts
 from ipbp_core.names import DEFAULT_DECODER
 from ipbp_core.options import FlowId
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord
@@ -25,13 +26,14 @@ if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
     from ipbp_core.inference.flows import Trace
 
 _FLOWS_PRINTED = 15
+_FILES_NAMED = 3
 
 
 def print_evaluation(result: "Evaluation") -> None:
     treebank = result.treebank
     print(f"Scored with {result.origin}.")
     sentences = f"{treebank.sentences:,} {'seen ' if result.seen else ''}sentences"
-    print(f"{printable(treebank.name)}: {sentences}, {treebank.words:,} words, {treebank.skipped:,} skipped")
+    print(f"{_briefly(treebank.name)}: {sentences}, {treebank.words:,} words, {treebank.skipped:,} skipped")
     _print_scores([result, *result.controls])
     if reason := result.reasons.get("random-weights"):
         print(f"Untrained model: {reason}")
@@ -39,7 +41,10 @@ def print_evaluation(result: "Evaluation") -> None:
         print(printable(note))
     if construction := result.construction:
         print(*map(printable, (construction.summary, *construction.notes)), sep="\n")
-    print(f"Expected calibration error: {result.calibration_error}")
+    for sentence in tags_and_doubts(result):
+        print(sentence)
+    if result.calibration_error is None:
+        print(result.reasons["calibration_error"])
     rows = [(row.name, f"{row.words:,}", _figure(row.uas), _figure(row.las)) for row in result.by_label]
     _print_table(("Label", "Words", "UAS", "LAS"), rows)
 
@@ -70,21 +75,22 @@ def print_comparison(result: "Comparison") -> None:
 
 def print_fit(record: ProbeRecord, out: Path, home: Path) -> None:
     treebank = record.treebank
-    print(
-        f"Fitted {record.model} on {treebank.sentences:,} sentences of {treebank.name} ({treebank.skipped:,} skipped)."
-    )
+    sentences = f"{treebank.sentences:,} sentences of {_briefly(treebank.name)}"
+    print(f"Fitted {record.model} on {sentences} ({treebank.skipped:,} skipped).")
     for sentence in record.treatment:
         print(printable(sentence))
     if rare := [label.name for label in record.labels if label.rare]:
         print(f"Rare labels, whose statistics are unreliable: {', '.join(rare)}.")
     if held_out := record.under().held_out:
-        source = f"{held_out.kind} sentences of {printable(held_out.treebank.name)}"
+        source = f"{held_out.kind} sentences of {_briefly(held_out.treebank.name)}"
         print(
             f"Scores on {held_out.treebank.sentences:,} "
             f"{'held-back training sentences' if held_out.from_training else source}, decoder {DEFAULT_DECODER}, "
             f"orientation {record.orientation}:"
         )
         _print_scores(score for score in held_out.scores if score.decoder in (None, DEFAULT_DECODER))
+        if (default := held_out.default()) and (said := tags_and_doubts(default)):
+            print(f"Under the default pooling, {record.pooling}:", *said, sep="\n")
         if held_out.treebanks:
             print(f"By treebank, pooling {record.pooling}:")
             _print_treebank_scores(held_out)
@@ -108,15 +114,13 @@ def _print_treebank_scores(held_out: HeldOut) -> None:
         own = held_out.model_copy(update={"scores": each.scores})
         score, untrained = own.default(), own.default("random-weights")
         assert score
-        figures = (score.uas, score.las, untrained.uas if untrained else None)
+        figures = (score.uas, score.las, score.upos, untrained.uas if untrained else None)
         rows.append((printable(each.name), f"{score.words:,}", *map(_figure, figures)))
-    _print_table(("Treebank", "Words", "UAS", "LAS", "Untrained model, UAS"), rows)
+    _print_table(("Treebank", "Words", "UAS", "LAS", "UPOS", "Untrained model, UAS"), rows)
 
 
 def print_probes(probes: Sequence[ProbeSummary]) -> None:
-    rows = [
-        (each.id, each.model, each.treebank, f"{each.layers} × {each.heads}", f"{each.sentences:,}") for each in probes
-    ]
+    rows = [(x.id, x.model, _briefly(x.treebank), f"{x.layers} × {x.heads}", f"{x.sentences:,}") for x in probes]
     _print_table(("Id", "Model", "Treebank", "Layers × heads", "Sentences"), rows, text_columns=3)
 
 
@@ -147,6 +151,12 @@ def pointed_to(error: PatternError, pattern: str) -> str:
 def printable(text: str) -> str:
     """A file's text cannot move the cursor or recolour the terminal."""
     return "".join(each if each.isprintable() else " " for each in text)
+
+
+def _briefly(treebank: str) -> str:
+    """A treebank that was read from several files is named after them all."""
+    files = treebank.split(" + ")
+    return printable(treebank) if len(files) <= _FILES_NAMED else f"{len(files)} files"
 
 
 def _print_scores(scores: Iterable[Accuracy]) -> None:

@@ -134,7 +134,7 @@ class InformationOptions(OverviewOptions):
 
 
 class PoolingChoice(Options):
-    pooling: PoolingName | None = option(None, main=True, blank="refined")
+    pooling: PoolingName | None = option(None, main=True, blank="the probe's")
     """How heads are combined. `ipbp` and `ipbp-mixed` are the paper's ways. The default is `refined`, or `joint` for a
     probe without it and where only some heads are read."""
 

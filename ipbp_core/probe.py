@@ -31,7 +31,7 @@ from ipbp_core.inference.head_scores import HeadScores, read_head
 from ipbp_core.inference.inspection import Inspection, Inspector
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
-from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, unfitted_languages
+from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, languages_of, unfitted_languages
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
@@ -369,7 +369,7 @@ class Probe(Tabular):
     def parsing(self, sentences: Sequence[Sentence], options: TreeOptions) -> Parsing:
         """The second half of `parse`, up to where the model would run, for a caller that makes its own batches."""
         unfitted = unfitted_languages(sentences, self.record)
-        other = catalog.probe_fitted_on(unfitted, self._settings.home) if unfitted else None
+        other = catalog.probe_fitted_on(unfitted, languages_of(sentences), self._settings.home) if unfitted else None
         return Parsing(self.id, self._runtime, sentences, options.method(self.record), options.decoder, other)
 
     def _languages(self, stated: str | None) -> Languages:

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 from ipbp_core import Probe
 from ipbp_core.store.packing import packed, unpacked
@@ -44,6 +45,13 @@ def with_tensor(files, tensor, change):
     name = next(name for name in files if name.endswith(".safetensors") and tensor in unpacked(files[name]))
     tensors = unpacked(files[name])
     return with_file(files, name, packed(tensors | {tensor: change(tensors[tensor]).contiguous()}))
+
+
+def write_older_probe(folder):
+    """A probe from before refined pooling, tags and `matched`. It finds its model with no stand-in for the Hub."""
+    formats = Path(__file__).parent / "formats"
+    files = files_of(formats / "version-2" / "home" / "probes" / "kept")
+    return write_files(folder, with_record(files, model={"name": str(formats / "model"), "revision": None}))
 
 
 def without_targets(probe):

@@ -4,12 +4,14 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 from unicodedata import normalize
 
 from conllu.exceptions import ParseException
 from conllu.parser import parse_pair_value
 
+from ipbp_core.corpus.annotation import read_tokens, text_of
 from ipbp_core.corpus.blocks import Block, Blocks, way_out
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.corpus.given import GivenBlocks
@@ -26,6 +28,8 @@ _LONGEST_LABEL = 100
 _OF_A_ROOT = (ROOT_LABEL, "_", "-", "--")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _EMPTY_NODE = re.compile(r"(?m)^[0-9]+\.[0-9]+\t")
+_SENT_ID = re.compile(r"(?m)^#\s*sent_id\s*=[ \t]*(.*)")
+_TEXT = re.compile(r"(?m)^#\s*text\s*=")
 _NO_HEADS = "it has no HEADs"
 _NO_WORDS = "its words are left out, with _ in their place"
 
@@ -181,6 +185,23 @@ def write_conllu(sentences: Sequence[Annotated | tuple[str, Tree]]) -> str:
     """
     enhanced = any(_EMPTY_NODE.search(each[0]) for each in sentences)
     return "".join(f"{_with_tree(*each, enhanced=enhanced)}\n\n" for each in sentences)
+
+
+def with_metadata(sentences: Sequence[Annotated]) -> list[Annotated]:
+    """UD asks each sentence for a `sent_id` and a `text`. A missing id is the lowest number that is free."""
+    taken = {found[1].strip() for each in sentences if (found := _SENT_ID.search(each.conllu))}
+    free = (number for number in count(1) if str(number) not in taken)
+
+    def completed(conllu: str) -> str:
+        missing = [] if _SENT_ID.search(conllu) else [f"# sent_id = {next(free)}"]
+        if not _TEXT.search(conllu):
+            forms = [row["form"] for row in rows_of(conllu) if is_word(row)]
+            missing.append(f"# text = {text_of(read_tokens(conllu, forms))}")
+        lines = conllu.split("\n")
+        comments = sum(line.startswith("#") for line in lines)
+        return "\n".join([*lines[:comments], *missing, *lines[comments:]])
+
+    return [each._replace(conllu=completed(each.conllu)) for each in sentences]
 
 
 def is_wordless(forms: Sequence[str]) -> bool:

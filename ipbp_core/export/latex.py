@@ -8,7 +8,8 @@ from typing import Protocol
 
 from ipbp_core.export.comments import one_line
 from ipbp_core.export.svg import text_width
-from ipbp_core.export.trees import UNSURE_BELOW, DrawnToken, DrawnWord, arc_levels
+from ipbp_core.export.trees import DrawnToken, DrawnWord, about_chances, arc_levels, is_doubtful, label_of
+from ipbp_core.names import DOUBTFUL_BELOW
 
 # tikz-dependency makes \& the column separator, and some languages' babel makes punctuation active.
 _ESCAPES = {character: f"\\{character}" for character in "#$%_{}"} | {
@@ -80,16 +81,18 @@ def to_latex(sentences: Sequence[DrawnSentence], caption: str = "", notes: Seque
 
     A tree is never broken over lines. TeX sets nothing wider than 5.7 m, which 300 long words exceed.
     """
-    texts = (text for sentence in sentences for word in sentence.words for text in (word.form, word.deprel))
+    texts = (text for each in sentences for word in each.words for text in (word.form, label_of(word), word.upos or ""))
     for_pdflatex = all(PDFLATEX_CHARACTERS.issuperset(one_line(text)) for text in texts)
     preamble = (*(_FOR_PDFLATEX if for_pdflatex else _FOR_XELATEX), r"\usepackage{tikz-dependency}")
-    comments = map(one_line, [caption, *(f"Note: {note}" for note in notes), *preamble])
+    chances = dict.fromkeys(filter(None, (about_chances(sentence.words) for sentence in sentences)))
+    legend = (f"A word's arc is doubtful, and is dashed, if {each} is below {DOUBTFUL_BELOW}." for each in chances)
+    comments = map(one_line, [caption, *legend, *(f"Note: {note}" for note in notes), *preamble])
     trees = (_tree(sentence, for_pdflatex=for_pdflatex) for sentence in sentences)
     return "".join(f"% {line}\n" for line in comments if line) + "\n\n".join(trees) + "\n"
 
 
 def _tree(sentence: DrawnSentence, *, for_pdflatex: bool) -> str:
-    """Arcs are stacked and dashed as in the SVG. A multiword token's words share a box."""
+    """Arcs are stacked and dashed as in the SVG. Tags have a second row, and a multiword token's words share a box."""
     words = sentence.words
     text = partial(latex_text, for_pdflatex=for_pdflatex)
 
@@ -101,13 +104,15 @@ def _tree(sentence: DrawnSentence, *, for_pdflatex: bool) -> str:
     first, *others = [f"{{{text(each.form)}}}" for each in words][::step]
     separators = [f"\\&[{extra:.1f}em]" if extra else r"\&" for extra in _extra_gaps(words)][::step]
     row = "".join([first, *(f" {separator} {form}" for separator, form in zip(separators, others, strict=True))])
-    lines = [f"\\begin{{deptext}}[column sep={_COLUMN_GAP}em]", f"  {row} \\\\", r"\end{deptext}"]
+    tags = r" \& ".join([f"{{\\scriptsize {text(each.upos or '')}}}" for each in words][::step])
+    rows = [row, tags] if any(each.upos for each in words) else [row]
+    lines = [f"\\begin{{deptext}}[column sep={_COLUMN_GAP}em]", *(f"  {each} \\\\" for each in rows), r"\end{deptext}"]
     for word, each in enumerate(words, 1):
         style = f"edge height={3 * levels.get(word, max(levels.values(), default=0) + 1.5):g}ex"
-        if each.probability is not None and each.probability < UNSURE_BELOW:
+        if is_doubtful(each):
             style += ", edge style={dashed}"
         ends = f"{{{column(each.head)}}}{{{column(word)}}}" if each.head else f"{{{column(word)}}}"
-        lines.append(f"\\{'depedge' if each.head else 'deproot'}[{style}]{ends}{{{text(each.deprel)}}}")
+        lines.append(f"\\{'depedge' if each.head else 'deproot'}[{style}]{ends}{{{text(label_of(each))}}}")
     for token in sentence.multiword_tokens:
         left, right = sorted(map(column, (token.first, token.last)))
         lines.append(f"\\wordgroup{{1}}{{{left}}}{{{right}}}{{token{token.first}}}")
@@ -116,7 +121,7 @@ def _tree(sentence: DrawnSentence, *, for_pdflatex: bool) -> str:
 
 def _extra_gaps(words: Sequence[DrawnWord]) -> list[float]:
     """What each gap between two words needs beyond the usual, so that every label fits between its arc's ends."""
-    arcs = [(min(at, x.head), max(at, x.head), x.deprel) for at, x in enumerate(words, 1) if x.head]
+    arcs = [(min(at, x.head), max(at, x.head), label_of(x)) for at, x in enumerate(words, 1) if x.head]
     halves = [(_NARROWEST * text_width(each.form, 1) + _WORD_PADDING) / 2 for each in words]
     centres = [0.0]
     extras = []

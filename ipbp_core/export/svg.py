@@ -23,10 +23,18 @@ class Drawing:
     body: str
     width: float
     height: float
+    legend: str = ""
+    """What its marks mean."""
 
 
 def to_svg(drawings: Sequence[Drawing], caption: str = "", notes: Sequence[str] = ()) -> str:
-    """One document with the drawings one under another, then the notes, and then the caption."""
+    """One document with the drawings one under another, then the notes, and then the caption.
+
+    The drawings' legend is the document's description. With no caption it is not drawn, since a page shows it.
+    """
+    legend = " ".join(dict.fromkeys(drawing.legend for drawing in drawings if drawing.legend))
+    notes = [legend, *notes] if caption else notes
+    description = f"<desc>{svg_text(legend)}</desc>" if legend else ""
     columns = max(_NARROWEST_NOTE, *(int(drawing.width / text_width("n", _SMALL)) for drawing in drawings))
     drawings = [*drawings, *(_note(note, columns) for note in notes if note.strip())]
     if caption:
@@ -40,7 +48,7 @@ def to_svg(drawings: Sequence[Drawing], caption: str = "", notes: Sequence[str] 
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="Helvetica, Arial, sans-serif" text-anchor="middle">'
-        f'<rect width="100%" height="100%" fill="#fff"/>{"".join(parts)}</svg>'
+        f'{description}<rect width="100%" height="100%" fill="#fff"/>{"".join(parts)}</svg>'
     )
 
 

@@ -14,12 +14,13 @@ from ipbp_core.corpus.pattern import PatternError
 from ipbp_core.corpus.sentence import Tree, base_label, is_right_to_left
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, counted, require_choice, require_range
+from ipbp_core.estimation.targets import UNTAGGED, upos_of
 from ipbp_core.evaluation.accuracy import Marks, Outcome
 from ipbp_core.evaluation.construction import Construction, ConstructionWords
 from ipbp_core.evaluation.strongest import KEPT, Entry, Strongest
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import figure
-from ipbp_core.export.trees import draw_tree
+from ipbp_core.export.trees import draw_tree, label_of
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.evaluation import Evaluation, Evaluator
@@ -72,17 +73,24 @@ class ScoredSentence(Frozen, Tabular):
 
     @classmethod
     def of(cls, number: int, example: Example, outcome: Outcome, *, seen: bool | None) -> "ScoredSentence":
-        def arcs(tree: Tree, *more: Sequence[float] | None) -> tuple[Arc, ...]:
-            stated = ([round(each, 4) for each in own] if own else repeat(None) for own in more)
-            return tuple(
-                Arc(form=form, head=head, deprel=label, probability=chance, label_probability=both)
-                for form, head, label, chance, both in zip(
-                    example.words, tree.governors, tree.labels, *stated, strict=False
-                )
-            )
+        def arcs(tree: Tree, **more: Sequence[object] | None) -> tuple[Arc, ...]:
+            columns = {"form": example.words, "head": tree.governors, "deprel": tree.labels} | more
+            given = {name: own for name, own in columns.items() if own}
+            return tuple(Arc(**dict(zip(given, row, strict=True))) for row in zip(*given.values(), strict=True))
 
-        gold = arcs(outcome.gold, None, None)
-        predicted = arcs(outcome.predicted, outcome.probabilities, outcome.label_probabilities)
+        gold = arcs(
+            outcome.gold,
+            upos=[None if tag == UNTAGGED else tag for tag in upos_of(example)],
+            subtype=[label.partition(":")[2] or None for label in example.subtyped],
+        )
+        tags = outcome.tags.predicted if outcome.tags else ()
+        predicted = arcs(
+            outcome.predicted,
+            probability=[round(each, 4) for each in outcome.probabilities or ()],
+            label_probability=[round(each, 4) for each in outcome.label_probabilities or ()],
+            upos=[upos for upos, _ in tags],
+            subtype=[subtype for _, subtype in tags],
+        )
         wrong = (word for word, pair in enumerate(zip(gold, predicted, strict=True), 1) if _error(*pair) != "none")
         return cls(
             number=number,
@@ -216,8 +224,8 @@ class Inspection(Frozen, Tabular):
 
         def fits(gold: Arc, guess: Arc) -> bool:
             return (
-                (not label or label in (gold.deprel, _plain(gold)))
-                and (not predicted or predicted in (guess.deprel, _plain(guess)))
+                (not label or label in (label_of(gold), _plain(gold)))
+                and (not predicted or predicted in (label_of(guess), _plain(guess)))
                 and (not error or _error(gold, guess) in (("governor", "label") if error == "any" else (error,)))
                 and (not form or form == _folded(gold.form))
             )

@@ -7,14 +7,14 @@ from typing import Protocol, Self
 from pydantic import Field, computed_field
 
 from ipbp_core.corpus.annotation import Token
-from ipbp_core.corpus.conllu import Annotated, write_conllu
+from ipbp_core.corpus.conllu import Annotated, with_metadata, write_conllu
 from ipbp_core.corpus.given import checked_forms, from_tokens
-from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect, with_subtype
+from ipbp_core.corpus.sentence import Tree, is_right_to_left, tree_defect
 from ipbp_core.errors import InputError, LimitError
 from ipbp_core.export.comments import commented_conllu, one_line
 from ipbp_core.export.latex import to_latex
 from ipbp_core.export.svg import Drawing, to_svg
-from ipbp_core.export.trees import draw_tree
+from ipbp_core.export.trees import draw_tree, label_of
 from ipbp_core.frozen import Frozen
 from ipbp_core.names import DecoderName, PoolingName
 from ipbp_core.record import Origin
@@ -111,8 +111,7 @@ class Parse(Origin):
         return super().origin
 
     def to_conllu(self) -> str:
-        conllu = write_conllu([_annotated(each.source, each.words) for each in self.sentences])
-        return commented_conllu(conllu, self.origin, self.notes)
+        return whole_conllu([_annotated(each.source, each.words) for each in self.sentences], self.origin, self.notes)
 
     def to_svg(self) -> str:
         return to_svg(list(map(_drawing, self.sentences)), f"IPBP, {self.origin}", self.notes)
@@ -229,13 +228,17 @@ class GivenTrees(Frozen):
 
     def to_conllu(self) -> str:
         comment = f"# origin = {caption}\n" if (caption := one_line(self.caption)) else ""
-        conllu = write_conllu([_annotated(comment + each.conllu, each.words) for each in self.trees])
-        return commented_conllu(conllu, self.origin, self.notes)
+        sentences = [_annotated(comment + each.conllu, each.words) for each in self.trees]
+        return whole_conllu(sentences, self.origin, self.notes)
+
+
+def whole_conllu(sentences: Sequence[Annotated], origin: str, notes: Sequence[str]) -> str:
+    return commented_conllu(write_conllu(with_metadata(sentences)), origin, notes)
 
 
 def _annotated(conllu: str, words: Sequence[Word] | Sequence[Arc]) -> Annotated:
-    labels = tuple(with_subtype(word.deprel, word.subtype) for word in words)
-    return Annotated(conllu, Tree(tuple(word.head for word in words), labels), [word.upos for word in words])
+    tree = Tree(tuple(word.head for word in words), tuple(map(label_of, words)))
+    return Annotated(conllu, tree, [word.upos for word in words])
 
 
 def _drawing(sentence: ParsedSentence) -> Drawing:

@@ -12,13 +12,12 @@ from jaxtyping import Float
 
 from ipbp_core.compute.passes import Accumulator
 from ipbp_core.corpus.annotation import tags_in, tokens_in, unspaced_words
-from ipbp_core.corpus.conllu import Annotated, write_conllu
+from ipbp_core.corpus.conllu import Annotated
 from ipbp_core.corpus.rows import rows_of
 from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, main_script, with_subtype
 from ipbp_core.decoding.parser import Decoded
 from ipbp_core.estimation.targets import UNTAGGED
-from ipbp_core.export.comments import commented_conllu
-from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word
+from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word, whole_conllu
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import language_name, language_names, own_name
 from ipbp_core.model_record import applied_note
@@ -91,8 +90,7 @@ class Parsing:
             whole = tuple(with_subtype(labels[at], subtype) for at, subtype in zip(chosen, subtypes, strict=True))
             return Annotated(sentence.conllu, Tree(tuple(governors), whole), upos)
 
-        conllu = write_conllu(list(map(annotated, self.sentences, by_sentence)))
-        return commented_conllu(conllu, self.result(()).origin, self.notes)
+        return whole_conllu(list(map(annotated, self.sentences, by_sentence)), self.result(()).origin, self.notes)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -188,7 +186,8 @@ def _calibration_notes(record: ProbeRecord, method: Method, decoder: DecoderName
     if not fitted.temperatures:
         return [UNCALIBRATED]
     if method.heads:
-        return ["The temperature was set for all heads, so with only some there are no probabilities."]
+        untagged = " Tags and subtypes need all heads too." if record.tagset else ""
+        return [f"The temperature was set for all heads, so with only some there are no probabilities.{untagged}"]
     if not method.is_as_fitted(record.settings.budget):
         return ["The temperature was set for the default settings, so under these there are no probabilities."]
     held_out = fitted.held_out
@@ -202,10 +201,13 @@ def _calibration_notes(record: ProbeRecord, method: Method, decoder: DecoderName
     return []
 
 
+def languages_of(sentences: Sequence[Sentence]) -> list[str]:
+    return list(dict.fromkeys(each.language for each in sentences if each.language))
+
+
 def unfitted_languages(sentences: Sequence[Sentence], record: ProbeRecord) -> list[str]:
     """Those of the sentences that the probe was not fitted on. There are none if its own are not known."""
-    found = dict.fromkeys(each.language for each in sentences if record.languages)
-    return [code for code in found if code and code not in record.languages]
+    return [code for code in languages_of(sentences) if record.languages and code not in record.languages]
 
 
 def text_notes(sentences: Sequence[Sentence], record: ProbeRecord, suggested: str | None) -> list[str]:

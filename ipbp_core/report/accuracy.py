@@ -1,10 +1,13 @@
 """A probe's scores beside their controls, as the report shows them."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 from ipbp_core.errors import counted
+from ipbp_core.export.scores import tags_and_doubts
+from ipbp_core.languages import language_name
 from ipbp_core.names import DEFAULT_DECODER, OrientationName, PoolingName
-from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord, hidden_scores_notes
+from ipbp_core.record import Accuracy, ControlName, HeldOut, ProbeRecord, ScoredTreebank, hidden_scores_notes
 
 _ROWS: dict[tuple[PoolingName | None, ControlName | None], str] = {
     ("refined", None): "Refined pooling",
@@ -40,6 +43,11 @@ class Scores:
     rows: dict[str, Accuracy]
     treebanks: list[OneTreebank]
     cautions: list[str]
+    findings: list[str]
+
+    @property
+    def mean_uas(self) -> float:
+        return fmean(each.own.uas for each in self.treebanks)
 
 
 def tables_of(record: ProbeRecord) -> list[Scores]:
@@ -54,7 +62,7 @@ def tables_of(record: ProbeRecord) -> list[Scores]:
 def _scores(orientation: OrientationName, held_out: HeldOut, own: Accuracy, record: ProbeRecord) -> Scores:
     name = counted(len(held_out.treebanks), "treebank") if held_out.treebanks else held_out.treebank.name
     sentences = counted(held_out.treebank.sentences, "sentence")
-    parts = ((each.name, held_out.model_copy(update={"scores": each.scores})) for each in held_out.treebanks)
+    parts = {_title(each): held_out.model_copy(update={"scores": each.scores}) for each in held_out.treebanks}
     read = ", from visible scores" if orientation == "visible" else ", with hidden scores too"
     return Scores(
         title=f"On {held_out.kind} sentences{read if record.model.causal else ''}",
@@ -70,11 +78,29 @@ def _scores(orientation: OrientationName, held_out: HeldOut, own: Accuracy, reco
         },
         treebanks=[
             OneTreebank(treebank, score, part.default("random-weights"), part.default("position"))
-            for treebank, part in parts
+            for treebank, part in sorted(parts.items())
             if (score := part.default())
         ],
         cautions=_cautions(orientation, held_out, record),
+        findings=[*_gains(held_out), *tags_and_doubts(own)],
     )
+
+
+def _title(treebank: ScoredTreebank) -> str:
+    return f"{language_name(treebank.language)} ({treebank.name})" if treebank.language else treebank.name
+
+
+def _gains(held_out: HeldOut) -> list[str]:
+    """What refining adds says something of the model only as far as random weights do not get it too."""
+
+    def gain(control: ControlName | None) -> str | None:
+        refined, joint = (held_out.find(pooling, DEFAULT_DECODER, control) for pooling in ("refined", "joint"))
+        return f"{refined.uas - joint.uas:+z.1f}".replace("-", "−") if refined and joint else None
+
+    if not (own := gain(None)):
+        return []
+    untrained = f", and by {control} on random weights" if (control := gain("random-weights")) else ""
+    return [f"From joint to refined pooling, UAS changes by {own} points{untrained}."]
 
 
 def _cautions(orientation: OrientationName, held_out: HeldOut, record: ProbeRecord) -> list[str]:

@@ -11,6 +11,7 @@ from ipbp_core.analysis.use import UseMap, misfit
 from ipbp_core.corpus.treebank import too_small
 from ipbp_core.errors import NotFoundError, ProbeError, counted
 from ipbp_core.export.tables import figure
+from ipbp_core.languages import language_name
 from ipbp_core.names import MapOrientation
 from ipbp_core.probe import Probe
 from ipbp_core.record import UNCALIBRATED, ProbeRecord, TreebankRecord, package_version
@@ -95,7 +96,7 @@ def _facts(record: ProbeRecord) -> dict[str, str]:
         "How the model was read": " ".join(record.treatment),
         "Fitted on": _treebank(record.treebank),
         "Scored on": record.held_out and _treebank(record.held_out.treebank),
-        "Language": record.language or ", ".join(record.languages),
+        "Language": record.language or ", ".join(sorted(map(language_name, record.languages))),
         "Credit": record.credit,
         "Licence": record.licence,
         "Settings": settings_text(record.settings),

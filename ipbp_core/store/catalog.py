@@ -189,9 +189,10 @@ def list_probes(home: Path | None = None) -> ProbeList:
     return ProbeList(probes=tuple(probes), unreadable=unreadable)
 
 
-def probe_fitted_on(languages: Collection[str], home: Path) -> str | None:
-    """The id of the first probe that was fitted on all of these."""
-    return next((each.id for each in list_probes(home).probes if set(languages) <= set(each.languages)), None)
+def probe_fitted_on(needed: Collection[str], wanted: Collection[str], home: Path) -> str | None:
+    """Of the probes that were fitted on all the `needed` languages, the first that has most of the `wanted` ones."""
+    fitting = {each.id: set(each.languages) for each in list_probes(home).probes if set(needed) <= set(each.languages)}
+    return max(fitting, key=lambda probe: len(fitting[probe].intersection(wanted)), default=None)
 
 
 def add_probe(probe_id: str, files: Mapping[str, bytes], home: Path, *, foreign: bool) -> None:

@@ -24,8 +24,8 @@ _EXPECTED = 20
 _AMONG_SEVERAL = 3  # times as much for English and the language around, since a name or a single word says little
 _WIDELY = 3
 _WIDELY_WRITTEN = {
-    *("ar", "bg", "bn", "cs", "da", "de", "el", "en", "es", "fa", "fi", "fr", "he", "hi", "hu", "id"),
-    *("it", "ja", "ko", "nl", "no", "pl", "pt", "ro", "ru", "sv", "th", "tr", "uk", "vi", "zh"),
+    *("ar", "bg", "bn", "cs", "da", "de", "el", "en", "es", "fa", "fi", "fr", "he", "hi", "hr", "hu"),
+    *("id", "it", "ja", "ko", "nl", "no", "pl", "pt", "ro", "ru", "sv", "th", "tr", "uk", "vi", "zh"),
 }
 _REGIONAL = 0.1  # those with no two-letter code are mostly close kin of a far commoner language
 _loading = Lock()

@@ -9,6 +9,7 @@ from ipbp_core import Probe
 from tests import grammar
 from tests.dashboard.visits import visiting
 from tests.servers import serving
+from tests.stored import write_older_probe
 from tests.tiny_models import save_model
 
 expect.set_options(timeout=45_000)
@@ -36,11 +37,12 @@ def browser():
 
 @pytest.fixture(scope="module")
 def site(browser, real_probe, tiny_bert, tmp_path_factory):
-    """A real server with the bundled probes, and `bare`, which has no controls and a label that looks like HTML."""
+    """A real server with the bundled probes, `older`, and `bare`, with no controls and a label that looks like HTML."""
     real_probe()
     home = tmp_path_factory.mktemp("site")
     (home / "odd.conllu").write_text(grammar.conllu(grammar.sentences(60)).replace("amod", MARKUP))
     Probe.fit(home / "odd.conllu", tiny_bert, controls=False).save(home / "probes" / "bare")
+    write_older_probe(home / "probes" / "older")
     with serving(home) as server:
         yield server.address
 

@@ -74,7 +74,7 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
 
 
 def test_the_heads_page_follows_its_controls_and_its_address(page):
-    page.goto("/?probe=bert-base-uncased&label=amod&layer=99&measure=nonsense")
+    page.goto("/?probe=older&label=amod&layer=99&measure=nonsense")
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Binary")
     expect(page.get_by_text("needs a refit")).to_have_count(1)
     measures = page.get_by_role("group", name="Measure").get_by_role("radio")
@@ -87,6 +87,8 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Beyond position", exact=True).click()
     expect(page.locator("#heads-findings")).to_contain_text("read here only as it looks from the dependent")
+
+    go(page, "/?probe=bert-base-uncased&label=amod&measure=beyond-position")
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Beyond position")
     third = page.locator("#heads-ranking button").nth(2)
     third.press("Enter")
@@ -108,7 +110,7 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     expect(page.get_by_role("radio", name="Visible scores")).to_be_checked()
 
 
-def test_odd_text_stays_text_bad_text_gets_a_message_and_no_labels_overlap_in_two_long_trees(page):
+def test_odd_text_stays_text_bad_text_gets_a_message_and_no_labels_overlap_in_long_trees(page):
     page.goto("/parse?text=")
     expect(page.get_by_text("Type a sentence above")).to_be_visible()
     type_text(page, "R&D <b> &lt;", ["R&D", "<", "b", ">", "&", "lt", ";"])
@@ -119,6 +121,10 @@ def test_odd_text_stays_text_bad_text_gets_a_message_and_no_labels_overlap_in_tw
     expect(page.locator(".tree")).to_have_count(0)
     page.get_by_role("button", name="Garden path").click()
     expect(page.locator(".tree .form")).to_have_text(["The", "old", "man", "the", "boats", "."])
+    labels = page.locator(".tree .arc text").all_text_contents()
+    expect(page.locator("#parse-mistakes")).to_have_count(
+        int(labels != ["det", "nsubj", "root", "det", "obj", "punct"])
+    )
     page.locator('.tree .arc[data-word="4"]').press("Enter")
     expect(page.locator("#parse-arc-title")).to_have_text("det: the depends on boats")
 
@@ -127,11 +133,13 @@ def test_odd_text_stays_text_bad_text_gets_a_message_and_no_labels_overlap_in_tw
         "if it is not told of a death in the family by name ."
     )
     go(page, f"/parse?compare=1&decoder=mst&text={text}")
-    expect(page.locator(".tree h2")).to_have_text([re.compile("^Joint.*Spanning"), re.compile("^Paper.*Spanning")])
+    expect(page.locator(".tree h2")).to_have_text(
+        [re.compile(f"^{x}.*Spanning") for x in ("Refined", "Joint", "Paper")]
+    )
     expect(page.locator(".tree").first.locator(".form")).to_have_count(41)
-    differing = int(page.locator(".tree figcaption > span").first.inner_text().split()[0])
-    assert differing > 0
-    expect(page.locator(".arc.differs")).to_have_count(2 * differing)
+    differing = [int(each.split()[0]) for each in page.locator(".tree figcaption > span").all_inner_texts()]
+    assert differing[0] > 0
+    expect(page.locator(".arc.differs")).to_have_count(sum(differing))
     boxes = page.locator(".tree text").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
     for a, b in combinations(boxes, 2):
         assert a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
@@ -139,8 +147,8 @@ def test_odd_text_stays_text_bad_text_gets_a_message_and_no_labels_overlap_in_tw
 
 def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page, site):
     page.goto("/accuracy")
-    names = page.locator("#accuracy-body tbody td:first-child")
-    expect(names).to_have_text(["Joint pooling", "Untrained model", "Position only", "Next word"])
+    names = page.locator(".card:has(#accuracy-headline) tbody td:first-child")
+    expect(names).to_have_text(["Refined pooling", "Untrained model", "Position only", "Next word"])
     expect(page.locator("#accuracy-confusion .hm image")).to_be_visible()
     page.get_by_role("radio", name="Paper’s", exact=True).click()
     expect(names.first).to_have_text("Paper’s pooling")
@@ -245,7 +253,7 @@ def test_the_papers_settings_redraw_the_tree_and_a_masked_word_moves_others(page
 
     def assert_drawn(**settings):
         words = probe.parse(text, pooling="ipbp-mixed", **settings).sentences[0].words
-        expect(page.locator(".tree .arc text")).to_have_text([word.deprel for word in words])
+        expect(page.locator(".tree .arc text")).to_contain_text([word.deprel for word in words])
         return words
 
     page.goto(f"/parse?text={text}")

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import Probe
+from ipbp_dashboard.ui.address import link
 from tests.dashboard.actions import exported_table, go, saved, settle
 from tests.servers import add, post, serving, start, wait
 
@@ -59,9 +60,9 @@ def test_each_page_that_needs_no_model(page, get):
     assert exported_table(page, "compare-accuracy")["uas"][0] == comparison["accuracy"][0]["uas"][0]
 
     # Compare's scores are the API's own choice among those that a record holds.
-    for pooling, orientation in (("joint", "visible"), ("ipbp", "original")):
-        expected = get("/probes/gpt2/compare/roberta-base", pooling=pooling)["accuracy"][0]["uas"][0]
-        frame = opened(page, f"/accuracy?probe=gpt2&pooling={pooling}", "accuracy-headline", orientation)
+    for named, orientation in (({}, "visible"), ({"pooling": "joint"}, "visible"), ({"pooling": "ipbp"}, "original")):
+        expected = get("/probes/gpt2/compare/roberta-base", **named)["accuracy"][0]["uas"][0]
+        frame = opened(page, link("/accuracy", probe="gpt2", **named), "accuracy-headline", orientation)
         assert frame["uas"][0] == expected
     few = exported_table(page, "sufficient-heads")
     curve = Probe.load("gpt2").sufficient_study().curve
@@ -85,7 +86,7 @@ def test_each_page_that_needs_no_model(page, get):
 def test_each_page_that_runs_the_model(page, server, get, real_probe, dev_file):
     real_probe("gpt2")
     page.goto(f"/parse?probe=gpt2&text={TEXT}")
-    for title, pooling, orientation in (("Joint", "joint", "visible"), ("Paper’s", "ipbp", "original")):
+    for title, pooling, orientation in (("Refined", "refined", "visible"), ("Paper’s", "ipbp", "original")):
         page.get_by_role("radio", name=title, exact=True).check()
         expect(page.locator(".tree figcaption")).to_contain_text(f"orientation {orientation}")
         expected = post(server.api, "/parse?format=conllu", probe="gpt2", text=TEXT, pooling=pooling).text

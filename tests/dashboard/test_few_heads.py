@@ -58,12 +58,12 @@ def test_a_tree_is_given_the_accuracy_of_its_own_heads_or_none(study, probe, dev
         assert told(**chosen).startswith(f"Just these heads find {probe.evaluate(dev_file, **chosen).uas:.1f}%")
     for other in ({"heads": study.heads[:3]}, {"layers": [1], "decoder": "mst"}, {"layers": [1], "pooling": "ipbp"}):
         assert "has not been measured" in told(**other)
-    assert told().startswith("Joint pooling finds")
+    assert told().startswith("Refined pooling finds")
 
 
 def assert_tree(page, probe, count, **chosen):
     expect(page.locator(".tree figcaption")).to_contain_text(f"Read from {count} head")
-    own, whole = (probe.parse(TEXT, **each).sentences[0].words for each in (chosen, {}))
+    own, whole = (probe.parse(TEXT, **each).sentences[0].words for each in (chosen, {"pooling": "joint"}))
     differing = sum((x.head, x.deprel) != (y.head, y.deprel) for x, y in zip(own, whole, strict=True))
     expect(page.locator(".tree figcaption")).to_contain_text(f"{differing} of 5 arcs differ from the whole")
     text = saved(page, page.get_by_role("button", name="Save this tree as CoNLL-U")).decode()

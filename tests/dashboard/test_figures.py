@@ -43,10 +43,10 @@ def get(api):
 
 @pytest.fixture(scope="module")
 def scores(get):
-    """The joint pooling's score comes first, and then its controls'."""
-    held_out = get("")["held_out"]["scores"]
-    joint = [each for each in held_out if each["pooling"] in ("joint", None) and each["decoder"] in ("eisner", None)]
-    by_control = {each["control"]: each for each in joint}
+    """The default pooling's score comes first, and then its controls'."""
+    record = get("")
+    usual = [x for x in record["held_out"]["scores"] if x["pooling"] in (record["pooling"], None)]
+    by_control = {each["control"]: each for each in usual if each["decoder"] in ("eisner", None)}
     names = {None: "Probe", "random-weights": "Untrained model", "position": "Position only", "next-word": "Next word"}
     return {name: by_control[control] for control, name in names.items()}
 

@@ -1,30 +1,30 @@
 """Text in other languages, through Python, the command, REST and the Parse page."""
 
 import json
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import InputError, Probe
-from ipbp_core.text.language import identify
-from ipbp_dashboard.pages.parse.language import EXAMPLES
+from ipbp_core.store.catalog import probe_fitted_on
 from tests.dashboard.actions import choose, reload_at, saved, type_text
 from tests.french import FRENCH, treebank
 from tests.servers import client, post, problem, serving
 
-# No bundled probe was fitted on Italian, so the one that is suggested for it is always this test's.
-ITALIAN = ["Il gatto del=di+il vicino dorme~ .", "La porta del=di+il giardino è aperta~ ."]
-TEXT = "Il cane del vicino non mangia mai la carne."
-WORDS = ["Il", "cane", "di", "il", "vicino", "non", "mangia", "mai", "la", "carne", "."]
+# No bundled probe was fitted on Catalan, so the one that is suggested for it is always this test's.
+CATALAN = ["El gat del=de+el veí dorm~ .", "La porta del=de+el jardí és oberta~ ."]
+TEXT = "El gos del veí no menja mai amb nosaltres."
+WORDS = ["El", "gos", "de", "el", "veí", "no", "menja", "mai", "amb", "nosaltres", "."]
 
 
 @pytest.fixture(scope="module")
 def folder(probe, home, tiny_bert, tmp_path_factory):
-    """A home with the English probe `tiny`, and `romance`, which was fitted on French and Italian."""
+    """A home with the English probe `tiny`, and `romance`, which was fitted on French and Catalan."""
     folder = tmp_path_factory.mktemp("languages")
     shutil.copytree(home / "probes" / "tiny", folder / "probes" / "tiny")
-    files = [treebank(folder / f"{code}_toy-ud-train.conllu", own) for code, own in (("fr", FRENCH), ("it", ITALIAN))]
+    files = [treebank(folder / f"{code}_toy-ud-train.conllu", own) for code, own in (("fr", FRENCH), ("ca", CATALAN))]
     Probe.fit(files, tiny_bert).save(folder / "probes" / "romance")
     return folder
 
@@ -40,30 +40,31 @@ def at_home(folder, monkeypatch):
     monkeypatch.setenv("IPBP_HOME", str(folder))
 
 
-@pytest.mark.parametrize("expected", [["en"], ["en", *EXAMPLES]])
-def test_each_example_is_identified(expected):
-    assert [identify(text, expected) for text in EXAMPLES.values()] == list(EXAMPLES)
-
-
 @pytest.mark.usefixtures("at_home")
 def test_a_language_that_the_probe_lacks_is_parsed_with_a_note_and_the_probe_that_has_it():
     parse = Probe.load("tiny").parse(TEXT)
-    assert (parse.sentences[0].language, parse.suggested_probe) == ("it", "romance")
-    assert "read as Italian, and this probe was fitted on English" in parse.notes[0]
-    assert "The probe romance was fitted on Italian" in parse.notes[0]
+    assert (parse.sentences[0].language, parse.suggested_probe) == ("ca", "romance")
+    assert "read as Catalan, and this probe was fitted on English" in parse.notes[0]
+    assert "The probe romance was fitted on Catalan" in parse.notes[0]
     assert Probe.load("tiny").parse(WORDS).suggested_probe == "romance"
 
     romance = Probe.load("romance")
     assert "fitted on" not in " ".join(romance.parse(TEXT).notes)
-    mixed = romance.parse(f"{TEXT}\n\nDe hond van de buurman eet nooit vlees uit de winkel.")
+    mixed = romance.parse(f"{TEXT}\n\nA szomszéd kutyája soha nem eszik húst a boltból.")
     assert mixed.suggested_probe is None
-    assert "Part of this text is read as Dutch, and this probe was fitted on French and Italian" in mixed.notes[0]
+    assert "Part of this text is read as Hungarian, and this probe was fitted on French and Catalan" in mixed.notes[0]
     with pytest.raises(InputError, match="no language 'Elvish'"):
         romance.parse(TEXT, language="Elvish")
 
 
+def test_a_mixed_text_is_sent_to_the_probe_that_has_most_of_its_languages(folder):
+    assert probe_fitted_on(["en"], ["en"], folder) == "roberta-base"
+    assert probe_fitted_on(["en"], ["en", "fr"], folder) == "xlm-roberta-base"
+    assert probe_fitted_on(["fr"], ["ca", "fr"], folder) == "romance"
+
+
 def test_a_stated_language_does_not_hide_another_script(probe):
-    assert "Hebrew script" in probe.parse(EXAMPLES["he"], language="English").notes[0]
+    assert "Hebrew script" in probe.parse("הילדים אכלו ארוחת ערב.", language="English").notes[0]
 
 
 @pytest.mark.usefixtures("at_home")
@@ -85,7 +86,7 @@ def test_one_click_moves_a_text_to_the_probe_that_knows_its_language(page):
     page.get_by_role("link", name="Parse it with romance").click()
     expect(page.locator(".tree .form")).to_have_text(WORDS)
     expect(page.locator(".tree .token")).to_have_text(["del"])
-    expect(page.locator(".tree figcaption")).to_contain_text("As Italian")
+    expect(page.locator(".tree figcaption")).to_contain_text("As Catalan")
     expect(page.get_by_text("this probe was fitted on")).to_have_count(0)
     assert b"\n3-4\tdel\t" in saved(page, page.get_by_role("button", name="Save this tree as CoNLL-U"))
 
@@ -94,8 +95,10 @@ def test_one_click_moves_a_text_to_the_probe_that_knows_its_language(page):
     type_text(page, "du pain\ndel pane", ["de", "le", "pain", "del", "pane"])
     reload_at(page, "decoder=mst", "language=fr", "split=lines", "text=du.*")
     expect(page.locator(".tree")).to_have_count(2)
-    page.get_by_role("button", name="German").click()
-    expect(page.get_by_text("read as German, and this probe was fitted on French and Italian")).to_be_visible()
+    page.get_by_role("button", name="French", exact=True).click()
+    expect(page.locator("#parse-mistakes")).to_contain_text("gets this example wrong")  # its trees are all flat
+    for name, other in (("German", "xlm-roberta-base"), ("Garden path", "roberta-base")):
+        expect(page.get_by_role("link", name=name)).to_have_attribute("href", re.compile(f"probe={other}&text=."))
 
     page.goto(f"/compare?probe=romance&other=tiny&text={TEXT}")
     expect(page.locator(".tree .form")).to_have_text(WORDS * 2)

@@ -62,6 +62,8 @@ def test_a_bundled_probes_report_has_its_maps_scores_verdicts_and_provenance(ipb
     held_out = record.under(orientation).held_out
     shown = {row[0]: float(row[1].split()[0]) for row in rows_of(page.locator("table.scores").first)}
     for row, pooling, control in [
+        ("Refined pooling", "refined", None),
+        ("Refined pooling, on random weights", "refined", "random-weights"),
         ("Joint pooling", "joint", None),
         ("Joint pooling, on random weights", "joint", "random-weights"),
         ("The paper’s pooling", "ipbp", None),

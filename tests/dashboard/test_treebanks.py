@@ -1,5 +1,7 @@
 """A probe of several treebanks on the Heads and Accuracy pages."""
 
+from statistics import fmean
+
 import pytest
 from playwright.sync_api import expect
 
@@ -24,7 +26,7 @@ def test_the_heatmap_a_heads_page_and_accuracy_show_the_chosen_language(page, mu
         expect(ranked).to_have_text(best)
     reload_at(page, "treebank=every")
     expect(ranked).to_have_text(best)
-    expect(page.locator("#heads-map-caption")).to_contain_text("in the 13 treebanks")
+    expect(page.locator("#heads-map-caption")).to_contain_text(f"in the {len(multilingual.record.treebanks)} treebanks")
     about = page.locator("#heads-ranking").get_by_role("link", name="About").first
     go(page, f"{about.get_attribute('href')}&text=")  # with no sentence, the model is not needed
     own = multilingual.head(*map(int, best[0].split(".")), treebank="every").labels["binary"]
@@ -37,9 +39,13 @@ def test_the_heatmap_a_heads_page_and_accuracy_show_the_chosen_language(page, mu
 
     go(page, f"/accuracy?probe={PROBE}")
     body = page.locator("#accuracy-body")
-    expect(body).to_contain_text("The mean UAS of the 13 treebanks")
+    parts = multilingual.record.held_out.treebanks
+    mean = fmean(each.scores[0].uas for each in parts)
+    expect(body).to_contain_text(f"The mean UAS of the {len(parts)} treebanks is {mean:.1f}")
+    assert page.locator("#accuracy-treebanks").bounding_box()["height"] < 500
+    assert page.locator(".provenance").bounding_box()["height"] < 60
     choose(page, "accuracy-treebank", "Korean (ko_gsd)")
-    [korean] = [each.scores[0] for each in multilingual.record.held_out.treebanks if each.name == "ko_gsd"]
+    [korean] = [each.scores[0] for each in parts if each.name == "ko_gsd"]
     expect(body).to_contain_text(f"{korean.sentences} sentences of ko_gsd")
     expect(body.locator("tr.chosen")).to_contain_text([f"{korean.uas:.1f}", "Korean"])
     expect(page.locator("#accuracy-confusion")).to_be_visible()

@@ -33,7 +33,7 @@ def best_heads(get, orientation):
 
 def held_out_uas(fitted):
     scores = fitted["held_out"]["scores"]
-    [uas] = [x["uas"] for x in scores if (x["pooling"], x["decoder"], x["control"]) == ("joint", "eisner", None)]
+    [uas] = [x["uas"] for x in scores if (x["pooling"], x["decoder"], x["control"]) == ("refined", "eisner", None)]
     return f"{uas:.1f}"
 
 
@@ -130,11 +130,13 @@ def test_parse_and_accuracy_quote_the_orientation_that_they_used_and_joint_is_ne
     go(page, f"/parse?probe=causal&pooling=ipbp&orientation=transposed&text={TEXT}")
     expect(page.locator(".tree figcaption")).to_contain_text("orientation transposed")
     expect(page.locator("#parse-trees .footnote")).to_contain_text("no held-out scores with the governor as the query")
-    page.get_by_role("checkbox", name="Joint and paper’s").click()
+    page.get_by_role("checkbox", name="All poolings").click()
     reload_at(page, "compare=1", "orientation=transposed")
-    expect(page.locator(".tree figcaption > span")).to_have_text([re.compile("orange$"), re.compile("transposed$")])
+    expect(page.locator(".tree figcaption > span")).to_have_text(
+        [re.compile(f"{x}$") for x in ("orange", "orange", "transposed")]
+    )
     page.get_by_role("radio", name="Visible scores").click()
-    expect(page.locator(".tree figcaption > span")).to_have_text([re.compile("orientation visible$")] * 2)
+    expect(page.locator(".tree figcaption > span")).to_have_text([re.compile("orientation visible$")] * 3)
     expect(page.get_by_role("radio", name="Governor is the query")).to_have_count(0)
 
     go(page, "/accuracy?probe=causal")

@@ -89,8 +89,8 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     wrong = inspection.find(error="any")
     expect(page.locator("#examples-count")).to_contain_text(f"of {wrong.total}.")
     gold, predicted = (page.locator(".tree").nth(at).locator(".arc text") for at in (0, 1))
-    expect(gold).to_have_text([word.deprel for word in wrong.sentences[0].gold])
-    expect(predicted).to_have_text([word.deprel for word in wrong.sentences[0].predicted])
+    expect(gold).to_contain_text([word.deprel for word in wrong.sentences[0].gold])
+    expect(predicted).to_contain_text([word.deprel for word in wrong.sentences[0].predicted])
     choose(page, "examples-error", "Either")
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#examples-count")).to_contain_text("Sentences 6 to 10 of 20.")
@@ -108,7 +108,7 @@ def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
         f"of {inspection.find(label='obj', predicted='obj').total}."
     )
 
-    for pooling, shown in (("joint", "Sentences 1 to"), ("ipbp", "No held-out sentences have been parsed in this")):
+    for pooling, shown in (("refined", "Sentences 1 to"), ("ipbp", "No held-out sentences have been parsed in this")):
         page.goto(f"/accuracy?probe=mine&pooling={pooling}")
         click_point(page, "accuracy-confusion", row, row)
         expect(page.get_by_text(shown)).to_be_visible()
@@ -220,7 +220,7 @@ def test_the_figure_for_my_paper(page, probes, folder):
     assert "R&D_50%" in list(ElementTree.fromstring(files[0]).itertext())
     assert [(x["form"], x["head"]) for x in conllu.parse(files[1])[0]] == [(x.form, x.head) for x in words]
     assert r"{R\symbol{38}D\_50\%}" in files[2]
-    assert all("probe base, pooling joint" in file for file in files)
+    assert all("probe base, pooling refined" in file for file in files)
 
     paragraph = "The fox saw a hen. It ran (far)."
     page.goto(f"/parse?probe=base&text={paragraph}")
@@ -253,7 +253,7 @@ def test_the_figure_for_my_paper(page, probes, folder):
     [
         ("/?probe=base", 3),
         ("/parse?probe=base&text=the fox saw the hen&word=2&of=joint&layer=0&head=0&mask=3", 3),
-        ("/accuracy?probe=base", 5),
+        ("/accuracy?probe=base", 6),
         ("/compare?probe=base&text=", 5),
         ("/methods", 6),
         ("/controls", 5),

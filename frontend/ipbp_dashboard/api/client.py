@@ -160,7 +160,7 @@ class Api:
         depth: Depth = self.get(probe_path(probe, "depth"), orientation=orientation)
         return depth
 
-    def compare(self, probes: list[str], measure: str, pooling: str, orientation: str | None) -> Comparison:
+    def compare(self, probes: list[str], measure: str, pooling: str | None, orientation: str | None) -> Comparison:
         comparison: Comparison = self.get(
             "/compare", probe=probes, measure=measure, pooling=pooling, orientation=orientation
         )

@@ -38,12 +38,14 @@ window.ipbp = window.ipbp || {};
     // Each probe opens on its own default, since an encoder's direction would be a causal model's hidden scores.
     const isPapers = location.pathname === "/parse" && new URLSearchParams(location.search).get("orientation") !== "visible";
     const usual = isPapers ? [] : ["orientation"];
+    const pooling = new URLSearchParams(location.search).get("pooling");
+    if (pooling === document.querySelector("main > [data-usual]")?.dataset.usual) usual.push("pooling");
     ipbp.switchTo("probe", probe, ["layer", "head", "zoom", "budget", "job", "page", "read", "looks", ...CHANGE, ...usual]);
   };
 
   ipbp.parseAddress = (text, pooling, decoder, compare, orientation, budget, alpha, paperOrientation, split, language, arc, kind, change, read, layer, head, mask, probe, reading) => {
     const chosen = arc ? { sentence: arc.sentence, word: arc.word, of: arc.pooling } : {};
-    const paper = pooling !== "joint" || compare[0] ? { budget, alpha } : null;
+    const paper = pooling.startsWith("ipbp") || compare[0] ? { budget, alpha } : null;
     if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;
     const masked = mask ? { mask, mask_kind: kind } : {};
     const changed = { cut: change.cut?.[0], cut_from: change.cut?.[1], cut_in: change.cut_in, off: change.off.join(",") || null };

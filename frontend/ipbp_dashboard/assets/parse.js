@@ -19,7 +19,7 @@ window.ipbp = window.ipbp || {};
   };
 
   ipbp.showSettings = (pooling, compare, orientation) =>
-    [pooling !== "joint" || compare.length, pooling === "ipbp-mixed", orientation !== "visible"].map((shown) => (shown ? {} : { display: "none" }));
+    [pooling.startsWith("ipbp") || compare.length, pooling === "ipbp-mixed", orientation !== "visible"].map((shown) => (shown ? {} : { display: "none" }));
 
   ipbp.chooseHead = (click) => {
     if (!click) return;
@@ -126,15 +126,19 @@ window.ipbp = window.ipbp || {};
       const { element } = ipbp;
       const card = element("section", "card", ...result.trees.map(treeFigure), element("p", "footnote", result.footnote));
       card.prepend(...ipbp.wholeTextExports(result.trees));
+      ipbp.dropRepeatedLegends(card);
       holder.replaceChildren(...(result.trees.length ? [card] : []));
       document.getElementById("parse-later-trees").replaceChildren();
       if (splitAwaited && same(JSON.parse(result.asked), splitAwaited)) ipbp.editSplit(result, ...splitAwaited.slice(1));
       else if (splitAwaited && splitAwaited[0] === JSON.parse(result.asked)[0]) awaitSplit(null); // a setting changed
     }
     partTrees(holder, arc);
+    // As `chosen_tree` in pages/parse/arc.py.
+    const own = result.trees.filter((tree) => tree.sentence === arc?.sentence).map((tree) => tree.pooling);
+    const shown = own.includes(arc?.pooling) ? arc.pooling : own[0];
     for (const part of document.querySelectorAll(".parsed [data-word]")) {
       const { sentence, pooling } = part.closest(".tree").dataset;
-      const chosen = arc && arc.sentence === +sentence && arc.pooling === pooling && arc.word === +part.dataset.word;
+      const chosen = arc && arc.sentence === +sentence && shown === pooling && arc.word === +part.dataset.word;
       part.classList.toggle("chosen", Boolean(chosen));
     }
   };

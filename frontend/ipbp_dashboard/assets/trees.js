@@ -5,7 +5,7 @@ window.ipbp = window.ipbp || {};
   const FORMATS = { svg: ["SVG", "svg"], conllu: ["CoNLL-U", "conllu"], latex: ["LaTeX", "tex"] };
 
   const given = (tree) => ({
-    words: tree.words.map(({ form, head, deprel, probability }) => ({ form, head, deprel, probability })),
+    words: tree.words.map(({ id, pieces, runner_up, ...arc }) => arc),
     multiword_tokens: tree.tokens,
     no_space_after: tree.no_space_after,
     marked: tree.marked,
@@ -49,8 +49,18 @@ window.ipbp = window.ipbp || {};
     const exports = element("div", "exports", ...Object.keys(FORMATS).map((format) => exportButton(tree, format)));
     const caption = element("figcaption", "", element("h2", "", tree.title), element("span", "", tree.remark), exports);
     const figure = element("figure", "tree", caption, Object.assign(element("div", "scroll", svg), { tabIndex: 0 }));
+    const legend = svg.querySelector("desc");
+    if (legend) figure.append(element("p", "legend", legend.textContent));
     if (tree.words[0].pieces) figure.append(pieces(tree.words, svg.querySelector(".form").getAttribute("direction")));
     return figure;
+  };
+
+  ipbp.dropRepeatedLegends = (holder) => {
+    const said = new Set();
+    for (const legend of holder.querySelectorAll(".tree .legend")) {
+      if (said.has(legend.textContent)) legend.remove();
+      said.add(legend.textContent);
+    }
   };
 
   // A row of exports for the whole of a text that has several sentences, under each method that parsed it.
@@ -65,7 +75,9 @@ window.ipbp = window.ipbp || {};
   // Each group of trees gets a card.
   ipbp.fillTrees = (holder, groups) => {
     const cards = (groups || []).map((trees) => ipbp.element("section", "card", ...trees.map(ipbp.treeFigure)));
-    document.getElementById(holder)?.replaceChildren(...cards);
+    const shown = document.getElementById(holder);
+    shown?.replaceChildren(...cards);
+    if (shown) ipbp.dropRepeatedLegends(shown);
     for (const scroll of document.querySelectorAll(`#${holder} .scroll`)) {
       const found = scroll.querySelector(".found")?.getBoundingClientRect();
       if (found) scroll.scrollLeft = found.x - scroll.getBoundingClientRect().x - scroll.clientWidth / 2;

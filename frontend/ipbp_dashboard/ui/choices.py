@@ -4,7 +4,9 @@ from typing import Literal
 
 from babel import Locale
 
-Pooling = Literal["joint", "ipbp", "ipbp-mixed"]
+from ipbp_dashboard.api.types import ProbeDetail
+
+Pooling = Literal["refined", "joint", "ipbp", "ipbp-mixed"]
 Decoder = Literal["eisner", "mst"]
 Orientation = Literal["original", "transposed", "visible"]
 PaperOrientation = Literal["original", "transposed"]
@@ -23,7 +25,9 @@ _NAMES: dict[str, str] = dict(Locale("en").languages)
 COMMON = sorted((code for code in _NAMES if len(code) == 2), key=_NAMES.__getitem__)
 """Those with a code of two letters, in the order of their names."""
 
-POOLINGS = {"joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
+POOLINGS = {"refined": "Refined", "joint": "Joint", "ipbp": "Paper’s", "ipbp-mixed": "Paper’s, mixed"}
+PAPERS = ("ipbp", "ipbp-mixed")
+"""These poolings choose heads within a budget, and keep the paper's orientation by default."""
 DECODERS = {"eisner": "Eisner", "mst": "Spanning tree"}
 ORIENTATIONS = {"visible": "Visible scores", "original": "As in the paper"}
 DIRECTIONS = {"either": "Either way", "original": "▲ To the governor", "transposed": "▼ To the dependent"}
@@ -76,6 +80,11 @@ MEASURE_TITLES = {name: FIRST_MEASURES.get(name, title) for name, (title, _) in 
 
 def language_name(code: str) -> str:
     return _NAMES.get(code, code)
+
+
+def poolings_of(record: ProbeDetail) -> dict[str, str]:
+    """Those that this probe has. Its default comes first."""
+    return {name: title for name, title in POOLINGS.items() if name != "refined" or record["pooling"] == name}
 
 
 def method_name(pooling: str, decoder: str) -> str:

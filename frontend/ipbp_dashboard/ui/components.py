@@ -11,7 +11,7 @@ from ipbp_dashboard.api.client import probe_path
 from ipbp_dashboard.api.types import ModelRecord, ProbeDetail
 from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.explanations import explained, explained_label
-from ipbp_dashboard.ui.wording import format_number, model_shape
+from ipbp_dashboard.ui.wording import format_number, model_shape, treebank_name
 
 HIDDEN = {"display": "none"}
 _LABEL_COLUMNS = ("Label", "Gold", "Gold label")
@@ -130,6 +130,16 @@ def refit_link(record: ProbeDetail) -> html.A:
     return html.A("Refit it in the Workbench", href=address)
 
 
+def unrefined_note(record: ProbeDetail) -> html.P | None:
+    """A probe from before refined pooling lacks the tags too. A new one lacks it only if it has very many labels."""
+    if record["pooling"] == "refined":
+        return None
+    if record.get("tagset") or any(each.get("label") for each in record["temperatures"]):
+        return footnote("This probe has too many labels for refined pooling, so its default is joint pooling.")
+    lacks = "This probe was fitted without refined pooling, UPOS tags and subtypes, so its default is joint pooling. "
+    return footnote([lacks, refit_link(record), "."])
+
+
 def study_downloads(path: str, study: str) -> list[html.A]:
     return [download(name, f"{path}?format={kind}", f"{study}.{end}") for kind, (name, end) in _STUDY_FORMATS.items()]
 
@@ -197,10 +207,14 @@ def address_output(view: str) -> Output:
 
 
 def provenance(record: ProbeDetail) -> html.Div:
-    """A chart's exports repeat what has the class `provenance`, so the link stands outside it."""
+    """A chart's exports repeat what has the class `provenance`, so the link stands outside it.
+
+    The default pooling is there for `assets/address.js`, which does not carry it on to another probe.
+    """
     report = report_link(record["id"], "Save a report to share")
     source = html.P([html.Span(origin(record), className="provenance"), " · ", report], className="footnote")
-    return html.Div([source, html.P(" ".join(record["treatment"]), id="treatment", className="footnote")])
+    treatment = html.P(" ".join(record["treatment"]), id="treatment", className="footnote")
+    return html.Div([source, treatment], **data_attributes(usual=record["pooling"]))
 
 
 def origin(record: ProbeDetail) -> str:
@@ -208,7 +222,7 @@ def origin(record: ProbeDetail) -> str:
     treebank = record["treebank"]
     parts = [
         f"{model['name']}, {model_shape(model)}",
-        f"fitted on {treebank['sentences']:,} sentences of {treebank['name']}",
+        f"fitted on {treebank['sentences']:,} sentences of {treebank_name(treebank['name'])}",
         record["credit"],
         record["licence"],
     ]

@@ -14,6 +14,7 @@ from ipbp_dashboard.ui.address import Query
 from ipbp_dashboard.ui.choices import (
     DIRECTIONS,
     ORIENTATIONS,
+    PAPERS,
     ChosenOrientation,
     MapOrientation,
     PoolingOrientation,
@@ -76,7 +77,7 @@ def asked(chosen: PoolingOrientation) -> ChosenOrientation:
 
 def under_pooling(record: ProbeDetail, pooling: str, chosen: PoolingOrientation) -> str:
     """A record holds scores for every orientation, and these are the ones that the API would compute."""
-    return asked(chosen) or (record["orientation"] if pooling == "joint" else "original")
+    return asked(chosen) or ("original" if pooling in PAPERS else record["orientation"])
 
 
 def read_from(orientation: str, *, causal: bool = False) -> str:

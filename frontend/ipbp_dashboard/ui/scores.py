@@ -16,7 +16,7 @@ from ipbp_dashboard.ui.choices import (
     CONTROLS,
     Metric,
 )
-from ipbp_dashboard.ui.wording import counted
+from ipbp_dashboard.ui.wording import counted, treebank_name
 
 
 def held_out_under(record: ProbeDetail, orientation: str) -> HeldOut | None:
@@ -25,6 +25,17 @@ def held_out_under(record: ProbeDetail, orientation: str) -> HeldOut | None:
         visible = record.get("visible")
         return visible["held_out"] if visible else None
     return None if orientation == "transposed" else record["held_out"]
+
+
+def part_of(whole: HeldOut, treebank: str) -> HeldOut:
+    """The scores on one of several treebanks, or the whole if it has none of that name."""
+    for each in whole.get("treebanks", []):
+        if each["name"] == treebank:
+            [first, *_] = each["scores"]
+            own = whole["treebank"].copy()
+            own.update({"name": treebank, "sentences": first["sentences"], "words": first["words"]})
+            return {**whole, "treebank": own, "treebanks": [], "scores": each["scores"]}
+    return whole
 
 
 def find_score(held_out: HeldOut, pooling: str | None, decoder: str, control: str | None = None) -> Accuracy | None:
@@ -47,6 +58,7 @@ def interval_of(
 
 def scored_sentences(count: int, treebank: str, scores: Mapping[str, object]) -> str:
     """`scores` is any result that may say whether its sentences were seen in the fit, or held back from it."""
+    treebank = treebank_name(treebank)
     if scores.get("seen"):
         return f"{counted(count, 'seen sentence')} of {treebank}"
     return f"{counted(count, 'sentence')} {'held back from' if scores.get('from_training') else 'of'} {treebank}"

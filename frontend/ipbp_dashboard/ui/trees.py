@@ -1,7 +1,7 @@
 """These prepare trees for `assets/trees.js` to show."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import (
@@ -14,8 +14,18 @@ from ipbp_dashboard.api.types import (
     ScoredSentence,
     Word,
 )
-from ipbp_dashboard.ui.choices import Orientation, language_name
+from ipbp_dashboard.ui.choices import PAPERS, Orientation, language_name
 from ipbp_dashboard.ui.wording import counted
+
+Arcs = list[list[tuple[int, str]]]
+"""For each sentence, each word's governor and label."""
+
+
+class Reference(NamedTuple):
+    """Trees that are not drawn, and that the drawn ones are set against."""
+
+    whose: str
+    arcs: Arcs
 
 
 class Drawing(TypedDict):
@@ -74,35 +84,41 @@ def draw(
     )
 
 
-def side_by_side(
-    api: Api, parses: Sequence[Parse], titles: Sequence[str], whole: Parse | None = None
-) -> list[ParsedTree]:
-    """Draw each sentence's tree in each of one or two parses. With two, the arcs on which they differ are marked.
+def label_of(word: Word) -> str:
+    """With its subtype, as the tree shows it."""
+    return f"{word['deprel'].partition(':')[0]}:{subtype}" if (subtype := word.get("subtype")) else word["deprel"]
 
-    One parse from only some heads is marked where it differs from `whole`, which is not drawn.
+
+def arcs_of(parse: Parse) -> Arcs:
+    return [[(word["head"], word["deprel"]) for word in sentence["words"]] for sentence in parse["sentences"]]
+
+
+def side_by_side(
+    api: Api, parses: Sequence[Parse], titles: Sequence[str], reference: Reference | None = None
+) -> list[ParsedTree]:
+    """Draw each sentence's tree in each parse, and mark the arcs that differ from the `reference`.
+
+    With none, the later parses are set against the first, and the first against them all.
     """
     trees: list[ParsedTree] = []
-    for index, versions in enumerate(zip(*(parse["sentences"] for parse in parses), strict=True)):
-        against = whole["sentences"][index] if whole else versions[-1]
-        differing = [
-            one["id"]
-            for one, other in zip(versions[0]["words"], against["words"], strict=True)
-            if (one["head"], one["deprel"]) != (other["head"], other["deprel"])
-        ]
-        for parse, sentence, title in zip(parses, versions, titles, strict=True):
+    first, *later = all_arcs = list(map(arcs_of, parses))
+    for index in range(len(first)):
+        for parse, title, own in zip(parses, titles, all_arcs, strict=True):
+            sentence = parse["sentences"][index]
             words = sentence["words"]
+            others = [reference.arcs] if reference else later if own is first else [first]
+            differing = [at + 1 for at, arc in enumerate(own[index]) if any(x[index][at] != arc for x in others)]
             settings = ParseRequest(budget=parse["budget"], alpha=parse["alpha"], orientation=parse["orientation"])
             heads = parse.get("heads")
             remarks = [f"Read from {counted(len(heads), 'head')}"] if heads else []
-            if whole:
-                remarks.append(f"{len(differing)} of {len(words)} arcs differ from the whole probe’s, in orange")
-            if len(parses) > 1:
-                remarks.append(f"{len(differing)} of {len(words)} arcs differ, in orange")
+            if others:
+                whose = reference.whose if reference else "another tree’s" if own is first else "the first tree’s"
+                remarks.append(f"{len(differing)} of {len(words)} arcs differ from {whose}, in orange")
             if len(parse["sentences"]) > 1:
                 remarks.append(f"Sentence {index + 1}")
             if (code := sentence.get("language")) and code != "en":
                 remarks.append(f"As {language_name(code)}")
-            if parse["pooling"] != "joint" or parse["orientation"] != "original":
+            if parse["pooling"] in PAPERS or parse["orientation"] != "original":
                 remarks += [f"{name} {value}" for name, value in settings.items() if value is not None]
             remark = " · ".join(remarks)
             trees.append(

@@ -64,6 +64,12 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def treebank_name(name: str) -> str:
+    """A treebank that was read from several files is named after them all, which can take many lines."""
+    files = name.split(" + ")
+    return name if len(files) == 1 else f"{len(files)} treebanks"
+
+
 def format_nats(value: float | None) -> str:
     """Use spans many powers of ten, so it is written to three significant digits."""
     if value is None or np.isnan(value):

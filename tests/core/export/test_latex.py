@@ -19,8 +19,8 @@ MEASURE = r"""
 """
 
 
-def sentence(*words, tokens=(), right_to_left=False):
-    arcs = [Arc(form=form, head=head, deprel=label) for form, head, label in words]
+def sentence(*words, tokens=(), right_to_left=False, **more):
+    arcs = [Arc(form=form, head=head, deprel=label, **more) for form, head, label in words]
     return SimpleNamespace(words=arcs, multiword_tokens=tokens, right_to_left=right_to_left)
 
 
@@ -53,12 +53,13 @@ def compiled(latex, folder):
 
 
 def test_latex_has_every_arc_and_no_users_command():
-    words = [Arc(form=r"\input{x}&%", head=2, deprel="a_b", probability=0.2), Arc(form="~$#^", head=0, deprel="root")]
+    words = [Arc(form=r"\input{x}&%", head=2, deprel="a_b", probability=0.2)]
+    words.append(Arc(form="~$#^", head=0, deprel="root", probability=1))
     tree = SimpleNamespace(words=words, multiword_tokens=(), right_to_left=False)
     lines = [line.strip() for line in to_latex([tree], "a\n\\input{x}").split("\n")]
     assert lines[0] == r"% a \input{x}"
-    assert lines[6] == r"{\textbackslash{}input\{x\}\symbol{38}\%} \& {\textasciitilde{}\$\#\textasciicircum{}} \\"
-    assert lines[8:10] == [
+    assert lines[7] == r"{\textbackslash{}input\{x\}\symbol{38}\%} \& {\textasciitilde{}\$\#\textasciicircum{}} \\"
+    assert lines[9:11] == [
         r"\depedge[edge height=3ex, edge style={dashed}]{2}{1}{a\_b}",
         r"\deproot[edge height=7.5ex]{2}{root}",
     ]
@@ -78,6 +79,7 @@ def test_trees_compile_as_their_comment_says_and_no_label_covers_its_arcs_ends(t
     everything = "".join(sorted(PDFLATEX_CHARACTERS))
     trees = [
         *SHORT_ARCS,
+        chain(["I", "a", "."], label="nsubj", subtype="pass", upos="S&C_%", probability=0.1),
         chain(forms, label='"β"_≤', tokens=[MultiwordToken(first=1, last=2, form="x")]),
         chain(re.findall(r".{1,30}", everything)),
     ]

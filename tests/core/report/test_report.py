@@ -3,11 +3,14 @@
 import re
 from html import escape, unescape
 
+import pytest
+
 from ipbp_core import Probe
 from ipbp_core.corpus.treebank import too_small
 from ipbp_core.report.document import html_report
 from tests import grammar
 from tests.servers import client
+from tests.stored import write_older_probe
 
 
 def test_scores_on_training_text_are_called_seen_everywhere(probe, tiny_bert, dev_file, tmp_path):
@@ -26,18 +29,29 @@ def test_a_report_opens_by_saying_that_the_treebank_is_too_small(tiny_bert, tmp_
     (treebank := tmp_path / "small.conllu").write_text(grammar.conllu(grammar.sentences(12)))
     above_the_figures = html_report(Probe.fit(treebank, tiny_bert)).split('<div class="tiles">')[0]
     assert escape(too_small(12)) in above_the_figures
-    assert "not calibrated" in above_the_figures
+    assert "no probabilities" in above_the_figures
     assert "too small" not in html_report(Probe.load("roberta-base"))
 
 
-def test_a_report_marks_directions_and_has_matched_or_says_once_that_a_refit_adds_it(probe):
-    new, older = html_report(probe), html_report(Probe.load("roberta-base"))
+def test_a_report_marks_directions_and_has_matched_or_says_once_that_a_refit_adds_it(probe, tmp_path):
+    new, older = html_report(probe), html_report(Probe.load(write_older_probe(tmp_path / "older")))
     assert [page.count("needs a refit") for page in (new, older)] == [0, 1]
     assert ["<h3>Against look-alikes" in page for page in (new, older)] == [True, False]
     assert all('class="from-governor" d="M' in page and "With no dot, it looks" in page for page in (new, older))
-    assert "<code>nsubj</code></th><td>8.6</td><td>governor</td>" in older
+    assert "<code>nsubj</code></th><td>8.6</td><td>governor</td>" in html_report(Probe.load("roberta-base"))
     one_way = client().get("/probes/xlm-roberta-base/report?orientation=transposed").text
     assert ("from-governor" in one_way, "<td>dependent" in one_way, "<td>governor" in one_way) == (False, False, True)
+
+
+def test_a_report_names_the_probes_own_pooling_and_what_refining_adds_for_it_and_its_control(probe, tmp_path):
+    new, older = html_report(probe), html_report(Probe.load(write_older_probe(tmp_path / "older")))
+    assert set(re.findall(r"(?:are of|under) (\w+) pooling", new)) == {"refined"}
+    assert set(re.findall(r"(?:are of|under) (\w+) pooling", older)) == {"joint"}
+    assert ["logistic regression" in page and "of UPOS tags" in page for page in (new, older)] == [True, False]
+    find = probe.record.held_out.find
+    gains = [find("refined", "eisner", x).uas - find("joint", "eisner", x).uas for x in (None, "random-weights")]
+    said = re.search(r"changes by (\S+) points, and by (\S+) on random weights", new.replace("−", "-")).groups()
+    assert list(map(float, said)) == pytest.approx(gains, abs=0.051)
 
 
 def test_a_report_has_the_findings_and_claims_of_every_attached_study():

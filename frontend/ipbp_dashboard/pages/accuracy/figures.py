@@ -53,6 +53,39 @@ def headline_bars(scores: Mapping[str, Accuracy], metric: Metric) -> Figure:
     )
 
 
+def step_bars(steps: Mapping[str, tuple[Accuracy, Accuracy | None]], metric: Metric) -> Figure:
+    """Each pooling's score stands above its untrained control's."""
+    traces = []
+    records = []
+    for side, (name, colour) in enumerate((("Probe", BLUE), (CONTROLS["random-weights"], ORANGE))):
+        shown = {pooling: score for pooling, pair in steps.items() if (score := pair[side])}
+        values = [score[metric] for score in shown.values()]
+        intervals = [interval_of(score, metric) for score in shown.values()]
+        records += [
+            {"pooling": pooling, "method": name, metric: value, **interval_cells(interval)}
+            for pooling, value, interval in zip(shown, values, intervals, strict=True)
+        ]
+        traces.append(
+            Bar(
+                x=values,
+                y=list(map(list(steps).index, shown)),
+                name=name,
+                orientation="h",
+                marker_color=colour,
+                error_x=error_bars(values, intervals, color=INK, thickness=1.2),
+                hovertemplate="%{y}: %{x:.1f}",
+            )
+        )
+    return themed(
+        traces,
+        xaxis={"range": [0, 100], "title": f"{metric.upper()}, %"},
+        yaxis=named_axis(list(steps), downward=True, ticklabelstandoff=6),
+        bargap=0.25,
+        dragmode=False,
+        rows=record_rows(records),
+    )
+
+
 def by_label(scores: Sequence[Accuracy], metric: Metric, order: LabelOrder) -> Figure:
     """The probe's score comes first, and then its controls'. Each label has its number of words above it."""
     labels = _ordered_labels(scores, metric, order)

@@ -11,6 +11,7 @@ from ipbp_dashboard.api.types import Accuracy, HeldOut, ProbeDetail
 from ipbp_dashboard.charts.confusion import confusion_matrix
 from ipbp_dashboard.charts.exports import made_with
 from ipbp_dashboard.pages.accuracy import figures as charts
+from ipbp_dashboard.pages.accuracy.steps import doubts_card, steps_card
 from ipbp_dashboard.pages.few_heads import cards as few_heads
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui import studies
@@ -24,6 +25,7 @@ from ipbp_dashboard.ui.choices import (
     PoolingOrientation,
     method_name,
     orientation_name,
+    poolings_of,
 )
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.orientation import (
@@ -39,6 +41,7 @@ from ipbp_dashboard.ui.scores import (
     held_out_name,
     held_out_under,
     interval_of,
+    part_of,
     weaker_control,
 )
 from ipbp_dashboard.ui.treebanks import TOGETHER, named, treebank_field, treebank_titles
@@ -76,7 +79,7 @@ class _View:
 
     def held_out(self, record: ProbeDetail) -> HeldOut | None:
         whole = held_out_under(record, self.used_orientation(record))
-        return whole and _part(whole, self.treebank)
+        return whole and part_of(whole, self.treebank)
 
     def scores(self, held_out: HeldOut) -> dict[str, Accuracy]:
         """The probe's score comes first, and then its controls', each under its title. There may be none."""
@@ -95,6 +98,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         unscored = ui.note("This probe has no held-out scores. Fit it on more sentences, or with --eval.")
         return [heading, unscored, few_heads.heads_card(api, source, "uas")]
     treebanks = {TOGETHER: "All together"} | treebank_titles(record["held_out"].get("treebanks", []))
+    poolings = poolings_of(record)
     order = ui.segmented("accuracy-order", "Order", charts.LABEL_ORDERS, query.choice("order", charts.LABEL_ORDERS))
     by_label = ui.card(
         "By label", html.Span(id="accuracy-labels-caption"), ui.toolbar(order), ui.graph("accuracy-labels", 400)
@@ -110,13 +114,14 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         heading,
         ui.toolbar(
             treebank_field("accuracy-treebank", treebanks, query.choice("treebank", treebanks)),
-            ui.segmented("accuracy-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
+            ui.segmented("accuracy-pooling", "Pooling", poolings, query.choice("pooling", poolings)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
             orientation_field("accuracy-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
         causal_note(record),
         ui.busy(html.Div(body, id="accuracy-body")),
+        ui.unrefined_note(record),
     ]
 
 
@@ -179,24 +184,20 @@ def _cards(record: ProbeDetail, view: _View) -> tuple[list[Any], list[Any]]:
         _about_controls(record),
         *(ui.footnote(note) for note in whole["notes"] if not whole["seen"]),
     )
-    overview = [summary, _by_treebank(record, whole, view.pooling, view.decoder, view.treebank)]
+    overview = [
+        summary,
+        steps_card(held_out, view.decoder, view.metric, view.method(record) | {"pooling": None}),
+        _by_treebank(record, whole, view.pooling, view.decoder, view.treebank),
+        doubts_card(score),
+    ]
     if not score["by_label"]:
-        return overview, [ui.note("For one treebank, the charts by label are kept only for Joint with Eisner.")]
+        usual = POOLINGS[record["pooling"]]
+        return overview, [ui.note(f"For one treebank, the charts by label are kept only for {usual} with Eisner.")]
     lengths = made_with(charts.by_length(scores, view.metric), **view.method(record), metric=view.metric)
     by_length = ui.card(
         "By arc length",
         f"Percent of words with the right {view.right}, by how far away the governor is. Symbols as above.",
         ui.graph("accuracy-lengths", 270, lengths),
-    )
-    calibration = f"Expected calibration error: {score['calibration_error']:.3f}."
-    if not record["temperatures"]:
-        calibration += " The treebank was too small to set a temperature."
-    elif held_out["from_training"]:
-        calibration += " These sentences also set the temperature, so it is optimistic."
-    reliability = ui.card(
-        "Do the probabilities hold?",
-        f"How often an arc is right, against its stated probability; larger points hold more arcs. {calibration}",
-        ui.graph("accuracy-reliability", 250, made_with(charts.reliability_chart(score), **view.method(record))),
     )
     confusion = ui.card(
         "Label confusion",
@@ -204,17 +205,23 @@ def _cards(record: ProbeDetail, view: _View) -> tuple[list[Any], list[Any]]:
         "cell for such sentences.",
         ui.graph("accuracy-confusion", 650, made_with(confusion_matrix(score), **view.method(record))),
     )
+    reliability = _reliability(score, held_out, view.method(record))
     return overview, [html.Div([confusion, html.Div([by_length, reliability])], className="columns")]
 
 
-def _part(whole: HeldOut, treebank: str) -> HeldOut:
-    for each in whole.get("treebanks", []):
-        if each["name"] == treebank:
-            [first, *_] = each["scores"]
-            own = whole["treebank"].copy()
-            own.update({"name": treebank, "sentences": first["sentences"], "words": first["words"]})
-            return {**whole, "treebank": own, "treebanks": [], "scores": each["scores"]}
-    return whole
+def _reliability(score: Accuracy, held_out: HeldOut, settings: dict[str, str | None]) -> html.Section:
+    title = "Do the probabilities hold?"
+    if (error := score.get("calibration_error")) is None:
+        return ui.card(title, "The treebank was too small to set a temperature, so there are no probabilities.")
+    labelled = score.get("labelled_calibration_error")
+    caption = (
+        "How often a governor is right, against its stated probability; larger points hold more arcs. The calibration "
+        f"error is {error:.3f}{'' if labelled is None else f', and {labelled:.3f} for governor and label together'}."
+    )
+    if held_out["from_training"]:
+        caption += " These sentences also set the temperature, so it is optimistic."
+    figure = made_with(charts.reliability_chart(score), **settings)
+    return ui.card(title, caption, ui.graph("accuracy-reliability", 250, figure))
 
 
 def _by_treebank(record: ProbeDetail, whole: HeldOut, pooling: str, decoder: str, chosen: str) -> Any:
@@ -225,21 +232,22 @@ def _by_treebank(record: ProbeDetail, whole: HeldOut, pooling: str, decoder: str
     rows = []
     scores = []
     for name, title in titles.items():
-        part = _part(whole, name)
+        part = part_of(whole, name)
         score = find_score(part, pooling, decoder)
         assert score
-        scores.append(score["uas"])
+        scores.append(score)
         controls = [format_number(x["uas"] if x else None) for x in control_scores(part, pooling, decoder).values()]
         estimates = [ui.estimate(score[metric], interval_of(score, metric)) for metric in ("uas", "las")]
-        rows.append(
-            [title, *([fitted.get(name, "none")] if fitted else []), f"{score['words']:,}", *estimates, *controls]
-        )
-    header = ["Treebank", *(["Words fitted"] if fitted else []), "Words scored", "UAS", "LAS"]
+        words = [*([fitted.get(name, "none")] if fitted else []), f"{score['words']:,}"]
+        rows.append([title, *words, *estimates, format_number(score.get("upos")), *controls])
+    header = ["Treebank", *(["Words fitted"] if fitted else []), "Words scored", "UAS", "LAS", "UPOS"]
+    table = ui.table([*header, *(f"{name}, UAS" for name in CONTROLS.values())], rows, [x == chosen for x in titles])
+    uas, las = fmean(x["uas"] for x in scores), fmean(x["las"] or 0 for x in scores)
     return ui.card(
         "By treebank",
-        f"The mean UAS of the {len(titles)} treebanks is {fmean(scores):.1f}. Their texts and conventions differ, so "
-        "the rows do not rank the languages.",
-        ui.table([*header, *(f"{name}, UAS" for name in CONTROLS.values())], rows, [x == chosen for x in titles]),
+        f"The mean UAS of the {len(titles)} treebanks is {uas:.1f}, and the mean LAS is {las:.1f}. Their texts and "
+        "conventions differ, so the rows do not rank the languages.",
+        html.Div(table, id="accuracy-treebanks", className="scrolling", tabIndex=0),
     )
 
 

@@ -26,8 +26,11 @@ EVERY_LABEL = "Mean of all"
 _MOVED = 12
 
 
-def answer(comparison: Comparison) -> list[Any]:
+def answer(comparison: Comparison, records: Sequence[ProbeDetail]) -> list[Any]:
     notes = [html.P(ui.with_code(note)) for note in comparison["notes"]]
+    lacking = [each["id"] for each in records if each["pooling"] != "refined"]
+    if comparison["pooling"] == "joint" and 0 < len(lacking) < len(records):
+        notes.append(html.P(f"Accuracy is under joint pooling, since there is no refined one in {', '.join(lacking)}."))
     return [
         html.Div([html.P(explained(each)) for each in comparison["findings"]], className="verdict"),
         html.Div(notes, className="note warning", role="note") if notes else None,
@@ -57,7 +60,8 @@ def side_by_side(comparison: Comparison, labels: Sequence[str], orientation: str
     return ui.card(
         "Accuracy and best heads",
         "The percent of words with the right governor (UAS), and the right label too (LAS), beside what the same model "
-        f"gives untrained. Then each label’s best head, as layer.head, and how much it tells ({comparison['unit']}). "
+        f"gives untrained, under {POOLINGS[comparison['pooling']].lower()} pooling. "
+        f"Then each label’s best head, as layer.head, and how much it tells ({comparison['unit']}). "
         "Small figures are 95% intervals.",
         html.Div(table, id="compare-table"),
         ui.footnote(" ".join(key)),

@@ -1,5 +1,6 @@
 """The Compare page sets two or more probes side by side: their accuracy, their heads and their trees."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 from dash import Dash, Input, Output, State, dcc, html
@@ -27,6 +28,7 @@ PATH = "/compare"
 TITLE = "Compare"
 _MEASURES = {name: MEASURE_TITLES[name] for name in ("binary", "matched", "positive")}
 _ORIENTATIONS = {"default": "Each probe’s own", **{name: DIRECTIONS[name] for name in ("original", "transposed")}}
+_POOLINGS = {"default": "Best that all have", **POOLINGS}
 _SENTENCE = "The film that we saw last night was surprisingly good."
 _MOST_OTHERS = len(cards.MAPS) - 1
 
@@ -52,7 +54,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.dropdown("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES), 300),
             ui.segmented("compare-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
             ui.dropdown("compare-orientation", "Orientation", orientations, orientation, 180),
-            ui.dropdown("compare-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS), 140),
+            ui.dropdown("compare-pooling", "Pooling", _POOLINGS, query.choice("pooling", _POOLINGS), 170),
             ui.switch("compare-noise", "In differences", "Noise as grey", on=query.flag("noise")),
         ),
         ui.busy(html.Div(id="compare-body")),
@@ -91,6 +93,13 @@ def _asked(orientation: str) -> Orientation | None:
     return None if orientation == "default" else cast(Orientation, orientation)
 
 
+def _pooling(chosen: str, records: Sequence[ProbeDetail]) -> Pooling:
+    """The default is that of the API's comparison, since only scores under one pooling compare."""
+    if chosen != "default":
+        return cast(Pooling, chosen)
+    return "refined" if all(each["pooling"] == "refined" for each in records) else "joint"
+
+
 def register(app: Dash, api: Api) -> None:
     names = ("other", "measure", "labels", "orientation", "pooling", "noise", "label", "metric", "text")
     choice = {name: Input(f"compare-{name}", "value") for name in names}
@@ -105,6 +114,7 @@ def register(app: Dash, api: Api) -> None:
         chosen["other"] = ",".join(map(_in_address, chosen["other"] or ()))
         chosen["noise"] = "".join(chosen["noise"]) or None
         chosen["orientation"] = _asked(chosen["orientation"])
+        chosen["pooling"] = None if chosen["pooling"] == "default" else chosen["pooling"]
         chosen["label"] = None if chosen["label"] == cards.EVERY_LABEL else chosen["label"]
         return link(PATH, probe=values[-1], **chosen)
 
@@ -131,7 +141,7 @@ def register(app: Dash, api: Api) -> None:
             return ui.note(ui.with_code(f"{problem} Remove some, or use `ipbp compare`."), "error"), None, None
         asked = _asked(orientation)
         try:
-            comparison = api.compare([probe, *others], measure, pooling, asked)
+            comparison = api.compare([probe, *others], measure, None if pooling == "default" else pooling, asked)
             records = [api.probe(each) for each in (probe, *others)]
         except ApiError as error:
             return ui.note(ui.with_code(str(error)), "error"), None, None
@@ -145,7 +155,7 @@ def register(app: Dash, api: Api) -> None:
             cards.accuracy(comparison, metric, records) if comparison["accuracy"] else None,
             *map(ui.provenance, records[1:]),
         ]
-        return cards.answer(comparison), body, detail
+        return cards.answer(comparison, records), body, detail
 
     @app.callback(
         Output("compare-drawn", "data"),
@@ -154,17 +164,18 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def show_trees(
-        others: list[str] | None, pooling: Pooling, orientation: str, text: str | None, probe: str
+        others: list[str] | None, pooling: str, orientation: str, text: str | None, probe: str
     ) -> tuple[Any, Any]:
         if not others or not (text or "").strip():
             return [], None
         try:
-            method = ParseRequest(pooling=pooling, orientation=_asked(orientation))
+            used = _pooling(pooling, [api.probe(each) for each in (probe, *others)])
+            method = ParseRequest(pooling=used, orientation=_asked(orientation))
             first = api.parse({"text": text, "probe": probe, **method})
             # Two probes can divide a text differently, and only trees of the same words can be compared.
             words = [[word["form"] for word in sentence["words"]] for sentence in first["sentences"]]
             parses = [first, api.parse({"sentences": words, "probe": others[0], **method})]
-            trees = side_by_side(api, parses, (probe, others[0]))
+            trees = side_by_side(api, parses, [f"{each['probe']} · {used} pooling" for each in parses])
         except ApiError as error:
             return [], ui.note(str(error), "error")
         notes = [ui.note(f"{parse['probe']}: {note}", "warning") for parse in parses for note in parse["notes"]]

@@ -13,7 +13,7 @@ from ipbp_dashboard.pages.examples import evaluations, starting
 from ipbp_dashboard.pages.examples.evaluations import Kept
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
-from ipbp_dashboard.ui.choices import DECODERS, POOLINGS, ChosenOrientation, MapOrientation
+from ipbp_dashboard.ui.choices import DECODERS, ChosenOrientation, MapOrientation, poolings_of
 from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.head_links import head_link
 from ipbp_dashboard.ui.numbers import Number
@@ -47,7 +47,6 @@ _LENGTHS = {
     "min_words": Number("examples-min_words", "Words, from", blank="any"),
     "max_words": Number("examples-max_words", "To", least=1, blank="any"),
 }
-_METHOD = {"pooling": POOLINGS, "decoder": DECODERS}
 _SENTENCES_PER_PAGE = 5
 
 
@@ -75,13 +74,14 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     kept = {job["id"]: Kept.of(api, job) for job in done if job["probe"] == record["id"]}
     orientation = asked(pooling_orientation(record, query))
     # The Accuracy page asks for the errors of one pooling and decoder.
-    method = {name: query.choice(name, options) for name, options in _METHOD.items() if query.text(name, "")}
+    choices = {"pooling": poolings_of(record), "decoder": DECODERS}
+    method = {name: query.choice(name, options) for name, options in choices.items() if query.text(name, "")}
 
     def distance(each: Kept) -> tuple[bool, ...]:
         """The probe's usual method comes first and then, for the Accuracy page, the fit's own sentences."""
         result = each.result
         is_other = result["orientation"] != under_pooling(record, str(result["pooling"]), orientation)
-        return result["pooling"] != "joint", is_other, bool(method) and each.job["kind"] != "fit"
+        return result["pooling"] != record["pooling"], is_other, bool(method) and each.job["kind"] != "fit"
 
     usual = min((each for each in kept.values() if each.answers(method)), key=distance, default=None)
     if not (shown := kept.get(named, usual)):

@@ -14,7 +14,7 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import POOLINGS, Orientation
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.head_links import head_link, on_sentence
-from ipbp_dashboard.ui.trees import ParsedTree
+from ipbp_dashboard.ui.trees import ParsedTree, label_of
 from ipbp_dashboard.ui.wording import LOOKS, head_name
 
 _ROW_HEIGHT = 15
@@ -103,7 +103,7 @@ def register(app: Dash, api: Api) -> None:
             return {} if tree else ui.HIDDEN, "The heads behind an arc", hint, ui.HIDDEN, *unchanged
         forms = ["ROOT", *(each["form"] for each in tree["words"])]
         title = [
-            explained_label(word["deprel"]),
+            explained_label(label_of(word)),
             ": ",
             html.Bdi(word["form"]),
             " depends on ",
@@ -126,12 +126,7 @@ def register(app: Dash, api: Api) -> None:
             )
         except ApiError as error:
             return {}, title, str(error), ui.HIDDEN, *unchanged
-        caption: list[Any] = ["Probability ", html.B(f"{word['probability']:.2f}"), ". "]
-        if other := word["runner_up"]:
-            caption += ["Runner-up: ", explained_label(other["deprel"]), " of ", html.Bdi(html.B(forms[other["head"]]))]
-            if other["head"]:
-                caption.append(f" (word {other['head']})")
-            caption.append(f", {other['probability']:.2f}. ")
+        caption = _chances(word, forms)
         caption.append(
             f"The bars are the heads that moved it most under {POOLINGS[tree['pooling']].lower()} pooling. Click one."
         )
@@ -205,6 +200,20 @@ def register(app: Dash, api: Api) -> None:
         )
 
 
+def _chances(word: Word, forms: list[str]) -> list[Any]:
+    parts: list[Any] = ["These settings were not calibrated, so the arc has no probability. "]
+    if word["probability"] is not None:
+        both = word.get("label_probability")
+        labelled = [] if both is None else [", and ", html.B(f"{both:.2f}"), " with this label"]
+        parts = ["Probability ", html.B(f"{word['probability']:.2f}"), " for this governor", *labelled, ". "]
+    if other := word["runner_up"]:
+        parts += ["Runner-up: ", explained_label(other["deprel"]), " of ", html.Bdi(html.B(forms[other["head"]]))]
+        if other["head"]:
+            parts.append(f" (word {other['head']})")
+        parts.append(". " if other["probability"] is None else f", {other['probability']:.2f}. ")
+    return parts
+
+
 def _about_frames(governor: int, orientation: Orientation) -> str:
     if orientation == "visible":
         return "The arc is framed in its later word’s row."
@@ -216,9 +225,12 @@ def _about_frames(governor: int, orientation: Orientation) -> str:
 
 
 def chosen_tree(result: ShownTrees | None, chosen: ChosenArc | None) -> tuple[ParsedTree | None, Word | None]:
-    """Find the chosen tree and word. With no such arc on the page, give the first tree and no word."""
+    """Find the chosen tree and word. With no such arc on the page, give the first tree and no word.
+
+    The pooling only chooses among a sentence's trees, so the choice outlasts a change of pooling.
+    """
     trees = result["trees"] if result else []
-    for tree in trees:
-        if chosen and (tree["sentence"], tree["pooling"]) == (chosen["sentence"], chosen["pooling"]):
-            return tree, next((word for word in tree["words"] if word["id"] == chosen["word"]), None)
-    return next(iter(trees), None), None
+    if not chosen or not (own := [tree for tree in trees if tree["sentence"] == chosen["sentence"]]):
+        return next(iter(trees), None), None
+    tree = next((tree for tree in own if tree["pooling"] == chosen["pooling"]), own[0])
+    return tree, next((word for word in tree["words"] if word["id"] == chosen["word"]), None)

@@ -1,4 +1,4 @@
-"""The Parse page's choice of language, its examples in other languages, and the way to a probe that knows one."""
+"""The Parse page's choice of language, and the way to a probe that knows one."""
 
 from collections.abc import Sequence
 
@@ -10,26 +10,6 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import COMMON, language_name
 
 AUTOMATIC = "auto"
-EXAMPLES = {
-    "zh": "她昨天在市場買了很多水果。",
-    "fi": "Naapurin vanha koira nukkui koko päivän puutarhassa.",
-    "fr": "L'enfant du voisin n'aime pas l'eau froide.",
-    "de": "Gestern hat die Lehrerin im Garten ein Buch gelesen.",
-    "he": "הילדים אכלו ארוחת ערב בבית.",
-    "ja": "昨日、友達が図書館で本を借りた。",
-    "ko": "내 친구는 어제 도서관에서 책을 빌렸다.",
-    "ru": "Старый сторож потерял ключи в саду.",
-    "es": "La hija del panadero llegó tarde al mercado.",
-    "tr": "Komşunun kedisi bütün gün bahçede uyudu.",
-}
-
-
-def examples() -> html.Div:
-    chips = [
-        html.Button(language_name(code), className="chip", **ui.data_attributes(example=text))
-        for code, text in EXAMPLES.items()
-    ]
-    return html.Div([html.Span("Or in:"), *chips], className="chips")
 
 
 def field(record: ProbeDetail, query: Query) -> html.Div:
@@ -40,10 +20,12 @@ def field(record: ProbeDetail, query: Query) -> html.Div:
     return ui.dropdown("parse-language", "Language", options, query.choice("language", options), 190)
 
 
-def notes(parses: Sequence[Parse], asked: ParseRequest) -> list[html.P]:
+def notes(parses: Sequence[Parse], asked: ParseRequest, record: ProbeDetail) -> list[html.P]:
     """If another probe is suggested, the first note says why. It gets a link that opens the same text there."""
     other = parses[0].get("suggested_probe")
     kept = {name: asked.get(name) for name in ("pooling", "decoder", "language", "split", "text")}
+    if kept["pooling"] == record["pooling"]:  # the other probe has a default of its own
+        del kept["pooling"]
     move = html.A(f"Parse it with {other}", href=link("/parse", probe=other, **kept), id="parse-move")
     texts = dict.fromkeys(note for each in parses for note in each["notes"])
     first, *others = texts or [""]

@@ -7,14 +7,14 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import ParseRequest, ProbeDetail
-from ipbp_dashboard.pages.parse import arc, intervening, language, masking, picking
+from ipbp_dashboard.pages.parse import arc, examples, intervening, language, masking, picking
 from ipbp_dashboard.pages.parse.arc import ShownTrees
 from ipbp_dashboard.pages.parse.track_record import track_record
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query
 from ipbp_dashboard.ui.choices import (
     DECODERS,
-    POOLINGS,
+    PAPERS,
     WORD_SPLITS,
     Decoder,
     PaperOrientation,
@@ -22,11 +22,13 @@ from ipbp_dashboard.ui.choices import (
     PoolingOrientation,
     WordSplit,
     method_name,
+    poolings_of,
 )
+from ipbp_dashboard.ui.explanations import explained
 from ipbp_dashboard.ui.model_loading import loading_note, report_loading
 from ipbp_dashboard.ui.numbers import Number
 from ipbp_dashboard.ui.orientation import asked, causal_note, orientation_field, pooling_orientation
-from ipbp_dashboard.ui.trees import side_by_side
+from ipbp_dashboard.ui.trees import Reference, arcs_of, side_by_side
 from ipbp_dashboard.ui.wording import CAUTION
 
 PATH = "/parse"
@@ -34,21 +36,13 @@ TITLE = "Parse"
 _QUERIES = {"original": "Dependent is the query", "transposed": "Governor is the query"}
 _BUDGET = Number("parse-budget", "Head budget")
 _ALPHA = Number("parse-alpha", "Alpha, the weight of binary MI", most=1, whole=False)
-_EXAMPLES = {
-    "Relative clause": "The keys that the old caretaker lost were found in the garden.",
-    "Ambiguous attachment": "She watched the heron with a telescope.",
-    "Question": "Which book did you say Maria wanted to borrow?",
-    "Crossing arc": "A storm arrived yesterday that flooded the valley.",
-    "Garden path": "The old man the boats.",
-    "Nonsense words": "The glorpy wugs have fendled a smib near the dax.",
-}
+_NOT_REFINED = "Refined pooling mixes all heads, so the heads that you picked are read with joint pooling."
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
-    text = query.text("text", next(iter(_EXAMPLES.values())))
-    examples = [
-        html.Button(name, className="chip", **ui.data_attributes(example=text)) for name, text in _EXAMPLES.items()
-    ]
+    text = query.text("text", examples.EXAMPLES[0].text)
+    probes = api.probes()["probes"]
+    poolings = poolings_of(record)
     edit = html.Button(
         "Edit the word boundaries",
         id="parse-edit",
@@ -63,17 +57,17 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             [
                 html.Label("Text", htmlFor="parse-text", className="field-title"),
                 dcc.Textarea(id="parse-text", value=text, rows=2, dir="auto", placeholder="Type a sentence…"),
-                html.Div([html.Span("Try:"), *examples, edit], className="chips"),
-                language.examples(),
+                html.Div([html.Span("Try:"), *examples.chips(record, probes, english=True), edit], className="chips"),
+                html.Div([html.Span("Or in:"), *examples.chips(record, probes, english=False)], className="chips"),
             ],
             className="card",
         ),
         ui.toolbar(
-            ui.segmented("parse-pooling", "Pooling", POOLINGS, query.choice("pooling", POOLINGS)),
+            ui.segmented("parse-pooling", "Pooling", poolings, query.choice("pooling", poolings)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("parse-split", "Word boundaries", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
             language.field(record, query),
-            ui.switch("parse-compare", "Compare", "Joint and paper’s", on=query.flag("compare")),
+            ui.switch("parse-compare", "Compare", "All poolings", on=query.flag("compare")),
             orientation_field("parse-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
         _paper_settings(record, query),
@@ -85,6 +79,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         intervening.layout(record, query),
         masking.layout(query),
         html.Section(id="parse-later-trees", className="card parsed"),
+        ui.unrefined_note(record),
     ]
 
 
@@ -176,35 +171,40 @@ def register(app: Dash, api: Api) -> None:
         given = json.dumps([text, split, code])
         if not text.strip():
             return {"trees": [], "asked": given}, ui.note("Type a sentence above, or pick an example.")
-        poolings = [pooling]
-        if compare:
-            poolings = ["joint", "ipbp" if pooling == "joint" else pooling]
 
         def request(pooling: Pooling) -> ParseRequest:
             body = ParseRequest(probe=probe, text=text, split=split, pooling=pooling, decoder=decoder)
             if code != language.AUTOMATIC:
                 body["language"] = code
-            if pooling != "joint":
+            if pooling in PAPERS:
                 body["budget"] = int(_BUDGET.required(budget))
-            is_transposed = pooling != "joint" and paper_orientation == "transposed" and orientation != "visible"
+            is_transposed = pooling in PAPERS and paper_orientation == "transposed" and orientation != "visible"
             body["orientation"] = "transposed" if is_transposed else asked(orientation)
             if pooling == "ipbp-mixed":
                 body["alpha"] = _ALPHA.required(alpha)
             return body
 
         try:
-            parses = [api.parse(request(each) | picking.as_request(read)) for each in poolings]
-            whole = api.parse(request(pooling)) if read and not compare else None
-            trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings], whole)
             record = api.probe(probe)
+            poolings = _poolings(record, pooling, compare=bool(compare), subset=bool(read))
+            parses = [api.parse(request(each) | picking.as_request(read)) for each in poolings]
+            # A few heads are not expected to get an example right, and are set against all of them instead.
+            reference, mistakes = (None, None) if read else examples.mistakes(text, parses[0])
+            if read and not compare:
+                reference = Reference("the whole probe’s", arcs_of(api.parse(request(poolings[0]))))
+            trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings], reference)
         except ApiError as error:
             return {"trees": [], "asked": given}, ui.note(str(error), "error")
         study = picking.attached_study(api, probe) if read else None
-        footnote = "\n".join(
-            [
-                "The number under a word is the probability of its governor; arcs under 0.5 are dashed.",
-                *(track_record(record, each, study) for each in parses),
-                CAUTION,
-            ]
-        )
-        return {"trees": trees, "asked": given, "footnote": footnote}, language.notes(parses, request(pooling))
+        footnote = "\n".join([*(track_record(record, each, study) for each in parses), CAUTION])
+        instead = ui.note(explained(_NOT_REFINED)) if read and pooling == "refined" else None
+        notes = [*language.notes(parses, request(pooling), record), instead, mistakes]
+        return {"trees": trees, "asked": given, "footnote": footnote}, notes
+
+
+def _poolings(record: ProbeDetail, chosen: Pooling, *, compare: bool, subset: bool) -> list[Pooling]:
+    """Those to draw. As in the API, only the whole probe can be refined."""
+    ours: list[Pooling] = ["refined", "joint"] if record["pooling"] == "refined" and not subset else ["joint"]
+    if compare:
+        return [*ours, chosen if chosen in PAPERS else "ipbp"]
+    return [ours[0] if chosen == "refined" else chosen]

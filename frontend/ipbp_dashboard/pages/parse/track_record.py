@@ -1,12 +1,13 @@
 """This says how well the method behind a tree did on held-out sentences."""
 
-from ipbp_dashboard.api.types import Parse, ProbeDetail, SufficientStudy
-from ipbp_dashboard.ui.choices import CONTROLS, POOLINGS, orientation_name
+from ipbp_dashboard.api.types import HeldOut, Parse, ProbeDetail, SufficientStudy
+from ipbp_dashboard.ui.choices import CONTROLS, PAPERS, POOLINGS, orientation_name
 from ipbp_dashboard.ui.scores import (
     control_scores,
     find_score,
     held_out_name,
     held_out_under,
+    part_of,
     scored_sentences,
     weaker_control,
 )
@@ -46,11 +47,18 @@ def _studied_uas(study: SufficientStudy, parse: Parse) -> float | None:
     return next((uas for heads, uas in scored if sorted(heads) == read), None)
 
 
+def _in_language_of(parse: Parse, whole: HeldOut) -> HeldOut:
+    """Languages differ widely, so a text in one of them is given the scores of that one's first treebank."""
+    languages = {sentence.get("language") for sentence in parse["sentences"]} - {None}
+    return part_of(whole, next((x["name"] for x in whole.get("treebanks", []) if {x["language"]} == languages), ""))
+
+
 def _of_whole_probe(record: ProbeDetail, parse: Parse) -> str:
     pooling, decoder = parse["pooling"], parse["decoder"]
     if parse["orientation"] == "transposed":
         return "This probe has no held-out scores with the governor as the query."
-    held_out = held_out_under(record, parse["orientation"])
+    whole = held_out_under(record, parse["orientation"])
+    held_out = whole and _in_language_of(parse, whole)
     if not held_out or not (score := find_score(held_out, pooling, decoder)):
         return "This probe has no held-out scores."
     controls = []
@@ -58,7 +66,7 @@ def _of_whole_probe(record: ProbeDetail, parse: Parse) -> str:
         result = f"{format_number(control['uas'])}%" if control else "not run"
         controls.append(f"{CONTROLS[name].lower()} {result}")
     method = f"{POOLINGS[pooling]} pooling"
-    if pooling != "joint":
+    if pooling in PAPERS:
         method += " with its default settings"
     if record["model"]["causal"]:
         method += f", using {orientation_name(parse['orientation'])},"

@@ -11,6 +11,7 @@ from ipbp_dashboard.api.types import ProbeList, ProbeSummary
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
+from ipbp_dashboard.ui.wording import treebank_name
 
 
 def show(listing: ProbeList, current: str, titles: Mapping[str, str]) -> list[Any]:
@@ -33,8 +34,7 @@ def show(listing: ProbeList, current: str, titles: Mapping[str, str]) -> list[An
 
 
 def _fitted(probe: ProbeSummary) -> html.Span:
-    files = probe["treebank"].split(" + ")
-    source = files[0] if len(files) == 1 else f"{len(files)} treebanks"
+    source = treebank_name(probe["treebank"])
     return html.Span(_unbroken(f"{probe['sentences']:,} of {source}"), title=probe["treebank"])
 
 
