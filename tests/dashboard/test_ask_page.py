@@ -64,6 +64,7 @@ def test_the_charts_export_the_answers_numbers(probe, train_file):
 def test_from_no_treebank_to_an_answer(page, server, folder):
     problem, count, verdict = (page.locator(f"#ask-{name}") for name in ("problem", "count", "verdict"))
     page.goto("/ask?probe=toy")
+    settle(page)
     click_twice(page, page.get_by_role("button", name="Fetch a treebank"))
     expect(problem).to_contain_text("has no feature Number")
     expect(problem.locator("mark")).to_have_text("Number")
@@ -78,8 +79,10 @@ def test_from_no_treebank_to_an_answer(page, server, folder):
     expect(page.locator("#ask-trees .tree")).to_have_count(3)
     assert server.api.get("/jobs").json()["jobs"] == []
 
+    expect(page.locator("#ask-start")).to_be_visible()
+    settle(page)
     click_twice(page, page.locator("#ask-start"))
-    expect(verdict).to_have_text(expected.summary)
+    expect(verdict).to_have_text(expected.summary, timeout=240_000)  # the worker yields to all other work
     click_point(page, "ask-map", 2, 1)
     reload_at(page, "layer=1", "head=2")
     expect(page.locator("#ask-title")).to_contain_text("Head 1.2")
