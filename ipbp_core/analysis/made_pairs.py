@@ -181,14 +181,15 @@ def _require_annotation(treebank: Treebank, feature: str) -> None:
 
 
 def _likeliest_partner(matches: Matches, examples: Sequence[Example], change: str, feature: str) -> str | None:
-    """Of the pattern's other words that have the feature, the one that most often shares its value or an arc."""
+    """Of the other words with the feature, the one that is most often its subject, joined to it, or of its value."""
     signs: Counter[str] = Counter()
     for sentence, words in islice(matches, _TRIED_MATCHES):
         example = examples[sentence]
         own = _values(example, words[change], feature)
         for name, word in words.items():
             if name != change and (values := _values(example, word, feature)):
-                signs[name] += (values == own) + bool(_label_between(example, word, words[change]))
+                is_joined = bool(_label_between(example, word, words[change]))
+                signs[name] += (values == own) + is_joined + _is_subject(example, word, words[change])
     return max(signs, key=signs.__getitem__, default=None)
 
 
@@ -196,11 +197,19 @@ def _values(example: Example, word: int, feature: str) -> frozenset[str]:
     return features_of(example.tags[word - 1]).get(feature, frozenset()) if word else frozenset()
 
 
+def _is_subject(example: Example, word: int, verb: int) -> bool:
+    """The verb may be its clause's predicate, or that one's auxiliary or copula."""
+    if not word or base_label(example.tree.labels[word - 1]) != "nsubj":
+        return False
+    predicate = example.tree.governors[word - 1]
+    return verb == predicate or verb in _dependents(example, predicate, "aux", "cop")
+
+
 def _label_between(example: Example, one: int, other: int) -> str | None:
-    arcs = ((one, other), (other, one))
-    return next(
-        (base_label(example.tree.labels[x - 1]) for x, y in arcs if x and example.tree.governors[x - 1] == y), None
-    )
+    for word, governor in ((one, other), (other, one)):
+        if word and (example.tree.governors[word - 1] == governor or _is_subject(example, word, governor)):
+            return base_label(example.tree.labels[word - 1])
+    return None
 
 
 def _dependents(example: Example, word: int, *labels: str) -> list[int]:
@@ -263,8 +272,9 @@ class _Maker:
             yield _Site(example, word, partner, label)
 
     def _with_finite_verb(self, example: Example, one: int, other: int, named: Mapping[str, int]) -> tuple[int, int]:
-        """A subject and its predicate, with the word that agrees in the predicate's place."""
-        subject, predicate = (one, other) if example.tree.governors[one - 1] == other else (other, one)
+        """A subject and its verb, with the word that agrees in the verb's place."""
+        subject, verb = (one, other) if _is_subject(example, one, other) else (other, one)
+        predicate = example.tree.governors[subject - 1]
         if _dependents(example, subject, "conj"):
             raise _NoPairError("the subject is conjoined")
         if _dependents(example, predicate, "expl"):
@@ -275,8 +285,8 @@ class _Maker:
         verbs = [predicate, *_dependents(example, predicate, "aux", "cop")]
         finite = [x for x in verbs if "Fin" in _values(example, x, "VerbForm") or _values(example, x, "Mood")]
         if self._feature not in ("Number", "Person") or {*finite} & {*named.values()} - {predicate}:
-            # A participle or an adjective agrees in gender, and a pattern that names the auxiliary means the other.
-            finite = [predicate]
+            # A participle or an adjective agrees in gender, and a pattern that names the auxiliary means what it says.
+            finite = [verb]
         if len(finite) != 1:
             raise _NoPairError("the clause has no finite verb, or has several")
         return (subject, finite[0]) if subject == one else (finite[0], subject)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, repeat
 from typing import Literal, get_args
@@ -257,10 +258,9 @@ class Inspection(Frozen, Tabular):
             words = ConstructionWords.find(matcher, options.pattern, options.scored)
         except PatternError as error:
             raise error if self.tags else InputError(f"{error} {_NO_TAGS}") from None
-        scores = words.score(marks)
-        return words, scores.model_copy(
-            update={"notes": (*scores.notes, _NO_TAGS)}
-        ) if scores.notes and not self.tags else scores
+        if words.notes and not self.tags:
+            words = replace(words, notes=(*words.notes, _NO_TAGS))
+        return words, words.score(marks)
 
     @cached_property
     def _searchable(self) -> tuple[Matcher, Marks]:

@@ -6,10 +6,14 @@ import json
 import zipfile
 
 import pytest
+from fastapi.testclient import TestClient
 
 from ipbp_core import StorageError
 from ipbp_core.settings import Settings
 from ipbp_core.store.shelves import PairFileStore
+from ipbp_server.app import create_api
+from ipbp_server.guards.access import Access, guarded
+from ipbp_server.settings import ServerSettings
 from tests.agreement import PLAIN
 from tests.servers import add, client, problem
 
@@ -61,6 +65,17 @@ def test_pairs_that_are_made_can_be_kept_and_still_say_how_they_were_made(api):
     assert stored(kept.json()["id"]) == [(each["good"], each["bad"]) for each in made["pairs"]]
     assert "no feature 'Case'" in problem(api.post("/pairs/make", json=order | {"feature": "Case"}), 422)
     assert "no treebank" in problem(api.post("/pairs/make", json=order | {"treebank": "gone"}), 404)
+
+
+def test_a_visitor_with_no_token_gets_an_uploads_counts_and_none_of_its_sentences(api):
+    add(api, PLAIN)
+    settings = ServerSettings(preload=False, token="secret")
+    visitor = TestClient(guarded(create_api(settings), Access(settings)), "http://localhost/api/v1")
+    order = {"treebank": "trees", "agreement": "subject-verb"}
+    counts = visitor.post("/pairs/make", json=order)
+    assert (counts.json()["made"], "owl" in counts.text) == (12, False)
+    assert "token" in problem(visitor.post("/pairs/make?format=jsonl", json=order), 403)
+    assert "owl" in visitor.post("/pairs/make", json=order, headers={"Authorization": "Bearer secret"}).text
 
 
 UNRELATED = [("owls hunt", "mice dig"), ("cats nap", "we run")]

@@ -8,9 +8,11 @@ from pydantic import ConfigDict
 from ipbp_core.analysis.made_pairs import MadePairs, make_pairs
 from ipbp_core.corpus.files import TextFile
 from ipbp_core.options import MakePairsOptions, PairSideOptions
-from ipbp_core.store.shelves import PairFile, PairFileList, PairFileStore
-from ipbp_server.errors import documented
+from ipbp_core.store.shelves import PairFile, PairFileList, PairFileStore, TreebankStore
+from ipbp_server.errors import ForbiddenError, documented
 from ipbp_server.formats import exported, media
+from ipbp_server.guards.access import READS_ONLY
+from ipbp_server.jobs.orders import listed
 from ipbp_server.library import LibraryDependency
 from ipbp_server.questions import kept_treebank
 from ipbp_server.routes.dependencies import SettingsDependency
@@ -20,6 +22,7 @@ from ipbp_server.uploads import UploadRoute, upload_name
 router = APIRouter(prefix="/pairs", tags=["minimal pairs"], responses=documented(422, 507), route_class=UploadRoute)
 
 _SIDES = PairSideOptions.model_fields
+_PRIVATE = "Others can reach this server, so only its token can save or score the pairs of an uploaded treebank."
 
 
 class MakePairsRequest(Body, MakePairsOptions):
@@ -52,10 +55,19 @@ def add_pair_file(
 async def make(
     body: MakePairsRequest, request: Request, library: LibraryDependency, format: Literal["json", "jsonl"] = "json"
 ) -> Response:
+    """Without the access that a job needs, an uploaded treebank gives only the counts, and none of its sentences."""
+
     def steps() -> Response:
+        kept = map(TreebankStore(library.settings).get, listed(body.treebank))
+        is_private = request.scope.get(READS_ONLY) and not all(each.credit for each in kept)
+        if is_private and format == "jsonl":
+            raise ForbiddenError(_PRIVATE)
         treebank = kept_treebank(body.treebank, library.settings, strict=body.strict)
         options = MakePairsOptions.among(body) | {"treebank": treebank, "settings": library.settings}
-        return exported(make_pairs(**options), format)
+        if not is_private:
+            return exported(make_pairs(**options), format)
+        made = make_pairs(**options | {"limit": None})
+        return exported(made.model_copy(update={"pairs": (), "notes": (*made.notes, _PRIVATE)}), format)
 
     return await library.admission.run(lambda: library.admission.in_slow_thread(steps), request.receive)
 

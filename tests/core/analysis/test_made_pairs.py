@@ -63,6 +63,16 @@ def test_the_finite_word_is_changed_and_the_text_stays_as_it_was_written():
     assert (result.agrees_with, result.dropped) == ("S", {})
 
 
+def test_a_pattern_that_names_the_copula_has_it_agree_with_the_subject():
+    plain = "Lee/Lee/PROPN/sg/3/nsubj is/be/AUX/sg.fin/3/cop king/king/NOUN/sg/0/root"
+    conjoined = "Lee/Lee/PROPN/sg/5/nsubj or/or/CCONJ//3/cc Kim/Kim/PROPN/sg/1/conj is/be/AUX/sg.fin/5/cop "
+    conjoined += "king/king/NOUN/sg/0/root"
+    result = made(
+        *VERBS, plain, conjoined, pattern="pattern { P [upos=NOUN]; P -[cop]-> C; P -[nsubj]-> S }", change="C"
+    )
+    assert (result.agrees_with, result.label, bad_of(result)) == ("S", "nsubj", {"Lee is king": "Lee are king"})
+
+
 @pytest.mark.parametrize(
     ("sentences", "reason"),
     [

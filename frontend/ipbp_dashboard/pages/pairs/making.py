@@ -152,7 +152,9 @@ def _preview(made: MadePairs, editing: str | None) -> list[Any]:
     ]
     return [
         html.P(made["summary"], className="verdict"),
-        html.Div(ui.table(("Agrees with", "Pair, with the bad word starred"), rows), className="prose"),
+        html.Div(
+            ui.table(("Agrees with", "Pair, with the bad word starred"), rows), className="prose", hidden=not rows
+        ),
         *(ui.note(note, "warning") for note in made["notes"]),
         html.Details(how),
     ]
