@@ -1,6 +1,8 @@
 """Where an operation runs: its device, its precision and its limits."""
 
+import ctypes
 import logging
+import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -73,6 +75,12 @@ def choose_precision(name: PrecisionName | None, settings: Settings) -> Precisio
     name = name or settings.precision
     require_choice("precision", name, get_args(PrecisionName))
     return name
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the memory of many small tensors after they are freed, and gives a large one new memory."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def block_scale(device: torch.device) -> int:

@@ -6,6 +6,7 @@ that all offset bands share, plus one for each band. The loss is convex, so ther
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from math import prod
 
 import numpy as np
 import torch
@@ -105,11 +106,10 @@ def fit_correction(contests: Sequence[Contest]) -> Correction:
         by_band = whitening.T @ slopes
         along_matrices = torch.cat([by_band.sum(0, keepdim=True), _BAND_FREEDOM * by_band]).flatten().numpy()
         pull = np.append(point[0], _PENALTY * point[1:])
-        return (loss + (pull * point).sum() / 2) / words, (
-            np.append(_SCALE_FREEDOM * along_scale, along_matrices) + pull
-        ) / words
+        slope = np.append(_SCALE_FREEDOM * along_scale, along_matrices) + pull
+        return (loss + (pull * point).sum() / 2) / words, slope / words
 
-    start = np.zeros(1 + np.prod(shape))
+    start = np.zeros(1 + prod(shape))
     scale, weights = unpacked(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x)
     return Correction(torch.tensor(scale), weights.half())
 

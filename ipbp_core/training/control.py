@@ -14,7 +14,7 @@ import torch
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context, choose_precision, is_out_of_memory
+from ipbp_core.compute.devices import Context, choose_precision, is_out_of_memory, return_freed_memory
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, ModelError, counted
 from ipbp_core.evaluation.held_out import predict
@@ -82,6 +82,7 @@ class Control:
     def _outcomes(
         self, real: Scorer, labels: Sequence[str], options: FitOptions, context: Context, cluster: Any
     ) -> Outcomes:
+        return_freed_memory()
         model, training = untrained(real, options, context)
         settle(model, choose_precision(options.precision, context.settings), self.train)
         order = shuffled(self.train, options.seed)

@@ -11,7 +11,7 @@ import torch
 
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.devices import Context, return_freed_memory
 from ipbp_core.compute.passes import announce
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import word_classes
@@ -75,10 +75,12 @@ def gather(
         tagset=tagset,
         left_over=len(later),
     )
+    return_freed_memory()
     refinements = {}
     if is_refined:
         plain = Refinement(labels.index(ROOT_LABEL), count_transitions((x.tree for x in examples), labels))
         corrections = _corrections(later, scorer, statistics, plain, watch, what) if later else {}
+        return_freed_memory()
         refinements = {name: replace(plain, correction=corrections.get(name)) for name in statistics.views}
     taggers = {}
     if tagset:

@@ -3,11 +3,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.decoding.eisner import best_projective_trees, projective_marginals
-from ipbp_core.decoding.parser import fit_temperature
+from ipbp_core.decoding.parser import Parser, fit_temperatures
 from ipbp_core.decoding.spanning import best_spanning_tree, spanning_marginals
 from ipbp_core.decoding.trees import Candidates
 
@@ -94,13 +94,15 @@ def test_the_temperature_that_made_the_trees_is_found(decoder):
     rng, trees, sentences = np.random.default_rng(0), every_tree(5, decoder == "eisner"), []
     for scores in rng.normal(0, 12, (500, 5, 6)):
         gold = rng.choice(trees, p=softmax(scores[np.arange(5), trees].sum(1) / 6))
-        sentences.append((Candidates(scores, np.zeros((5, 6), int), ["dep"]), Tree(tuple(gold), ("dep",) * 5)))
-    assert fit_temperature(sentences, decoder) == pytest.approx(6, rel=0.15)
+        leads = rng.uniform(0, 10, (5, 6))
+        labels = np.where(rng.random(5) < expit(leads[np.arange(5), gold] / 3), "dep", "other")
+        sentences.append((Candidates(scores, np.zeros((5, 6), int), ["dep"], leads), Tree(tuple(gold), tuple(labels))))
+    assert fit_temperatures(sentences, Parser(None, ["dep"], decoder)) == pytest.approx((6, 3), rel=0.15)
 
 
 @pytest.mark.parametrize("decoder", ["eisner", "mst"])
 @pytest.mark.parametrize("margin", [5, 20, 500])
 def test_a_probe_with_no_errors_gets_the_lowest_temperature(decoder, margin):
     gold = Tree((2, 0, 2), ("dep",) * 3)
-    candidates = Candidates(margin * np.eye(4)[list(gold.governors)], np.zeros((3, 4), int), ["dep"])
-    assert fit_temperature([(candidates, gold)], decoder) == 0.25
+    candidates = Candidates(margin * np.eye(4)[list(gold.governors)], np.zeros((3, 4), int), ["dep"], np.ones((3, 4)))
+    assert fit_temperatures([(candidates, gold)], Parser(None, ["dep"], decoder)) == (0.25, 0.25)
