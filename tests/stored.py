@@ -54,6 +54,11 @@ def write_older_probe(folder):
     return write_files(folder, with_record(files, model={"name": str(formats / "model"), "revision": None}))
 
 
+def without_visible_scores(files):
+    """As a release before them wrote a causal model's probe."""
+    return with_record(files, visible=None, pooling="joint", tagset=None)
+
+
 def without_targets(probe):
     """As from a fit that did not gather where attention goes."""
     return Probe(probe.id, replace(probe._data, targets=None), probe._runtime.context)

@@ -18,7 +18,7 @@ from ipbp_core.estimation.moments import Moments
 from ipbp_core.scores import BANDS
 
 _STORED_ENTRIES = 3_600_000
-_DIRECTION_LEVELS = 31  # on each side of 0. Finer ones give the same trees, and a larger file
+_DIRECTION_LEVELS = 31  # on each side of 0. All 127 would make the deflated directions a third larger
 _COUNT_POWER = 0.25
 _LEAST_WORTH = 1e-6
 _LEAST_VARIANCE = 1e-6

@@ -14,7 +14,7 @@ from tests import grammar
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pooling", ["joint", "ipbp"])
+@pytest.mark.parametrize("pooling", ["refined", "ipbp"])
 def test_the_official_scorer_agrees_with_evaluate(ipbp, dev_file, pooling):
     ours = json.loads(ipbp("evaluate", dev_file, "--probe", "tiny", "--pooling", pooling, "--json")[1])
     _, parsed = ipbp("parse", "--input", dev_file, "--probe", "tiny", "--pooling", pooling)
@@ -27,7 +27,7 @@ def test_parse_prints_each_format(ipbp, tmp_path):
     arguments = ("parse", "The fox\tsaw  a hen. It ran.", "--probe", "tiny")
     assert [each.metadata["text"] for each in conllu.parse(ipbp(*arguments)[1])] == ["The fox saw a hen.", "It ran."]
     assert json.loads(ipbp(*arguments, "--format", "json", "--decoder", "mst")[1])["decoder"] == "mst"
-    assert "pooling joint, decoder eisner" in "".join(
+    assert "pooling refined, decoder eisner" in "".join(
         ElementTree.fromstring(ipbp(*arguments, "--format", "svg")[1]).itertext()
     )
     (tmp_path / "bare.conllu").write_text(grammar.conllu([[("Frogs", "_", "_"), ("leap", "_", "_")]]))

@@ -23,7 +23,7 @@ from ipbp_core.languages import language_name
 from ipbp_core.store.catalog import BUNDLED
 from tests import grammar
 
-ENGLISH = ["roberta-base", "bert-base-uncased", "gpt2"]
+ENGLISH = ["roberta-base", "bert-base-uncased", "gpt2", "smollm2-135m"]
 MULTILINGUAL = "xlm-roberta-base"
 UD = Path(__file__).parents[3] / "shared" / "treebanks"
 # A few hundred words give a score to within about 4 points, so a floor lies three times that below the recorded one.
@@ -50,7 +50,7 @@ def from_ud(file, words, start=0.0, end=1.0):
     """Random sentences with about this many words, from between two shares of a file. None if the files are absent."""
     if not UD.is_dir():
         return None
-    blocks = (UD / f"{file}.conllu").read_text(encoding="utf-8").strip().split("\n\n")
+    blocks = next(UD.glob(f"{file}.conllu")).read_text(encoding="utf-8").strip().split("\n\n")
     blocks = blocks[int(start * len(blocks)) : int(end * len(blocks))]
     random.Random(0).shuffle(blocks)
     lengths = np.cumsum([len(re.findall(r"^\d+\t", block, re.MULTILINE)) for block in blocks])
@@ -75,7 +75,7 @@ def best_heads(mi, label):
 
 
 def test_the_bundled_probes_are_small_and_credit_their_treebanks_but_hold_none_of_their_sentences():
-    assert sum(path.stat().st_size for path in BUNDLED.glob("*/*")) <= 60_000_000
+    assert sum(path.stat().st_size for path in BUNDLED.glob("*/*")) <= 80_000_000
     credits = (BUNDLED / "LICENSE.md").read_text().lower()
     for each in Probe.load(MULTILINGUAL).record.treebanks:
         assert f"ud_{language_name(each.language).lower()}-{each.name.partition('_')[2]}" in credits
@@ -103,7 +103,7 @@ def test_berts_next_word_heads_leave_amods_top_five_beyond_position():
 @pytest.mark.parametrize("name", ENGLISH)
 def test_an_english_probe_comes_near_its_recorded_scores_and_knows_its_training_text(real_probe, name):
     probe = real_probe(name)
-    recorded = probe.record.under().held_out.find("joint", "eisner")
+    recorded = probe.record.under().held_out.default()
     assert_floors(probe, recorded, own("en"), from_ud("en_ewt-ud-dev", 600))
     assert probe.evaluate(io.StringIO(grammar.conllu([[("Thanks", 0, "root"), (".", 1, "punct")]]))).seen_sentences == 1
     if trained_on := from_ud("en_ewt-ud-train", 30, end=0.01):
@@ -117,9 +117,10 @@ def test_the_multilingual_probe_comes_near_its_recorded_scores_in_every_language
     treebanks = probe.record.held_out.treebanks
     assert set(OWN) < {each.language for each in treebanks}
     for each in treebanks:
-        recorded = next(x for x in each.scores if (x.pooling, x.decoder, x.control) == ("joint", "eisner", None))
-        # It was fitted on EWT's train file, and on the first four fifths of every other treebank's dev file.
-        held_out = from_ud(f"{each.name}-ud-dev", 300, start=0 if each.language == "en" else 0.8)
+        recorded = next(x for x in each.scores if (x.pooling, x.decoder, x.control) == ("refined", "eisner", None))
+        # It was fitted on EWT's train file, and on the first four fifths of every other treebank's one file.
+        is_english = each.language == "en"
+        held_out = from_ud(f"{each.name}-ud-{'dev' if is_english else '*'}", 300, start=0 if is_english else 0.8)
         assert_floors(probe, recorded, own(each.language) if each.language in OWN else None, held_out)
     for language, trees in OWN.items():
         text = "\n".join(("" if language == "ja" else " ").join(row[0] for row in tree) for tree in trees[:8])

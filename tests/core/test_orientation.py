@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from ipbp_core import InputError, Probe
 from ipbp_core.report.document import html_report
 from tests import grammar
-from tests.stored import files_of, with_record, write_files
+from tests.stored import files_of, without_visible_scores, write_files
 
 WORDS = grammar.TEXT.split()
 HIDDEN = "scores that the causal mask hides"
@@ -32,7 +32,7 @@ POOLED = ("parse", "explanation", "evaluation")
 def without_visible(causal_probe, tmp_path_factory):
     folder = tmp_path_factory.mktemp("older")
     causal_probe.save(folder / "new")
-    return Probe.load(write_files(folder / "older", with_record(files_of(folder / "new"), visible=None)))
+    return Probe.load(write_files(folder / "older", without_visible_scores(files_of(folder / "new"))))
 
 
 def view_of(result):
@@ -139,7 +139,7 @@ def test_compare_reads_each_probe_under_its_own_default(probe, causal_probe, wit
     assert [row["orientation"] for row in found.to_records()[:: len(found.to_records()) - 1]] == ["either", "visible"]
     assert HIDDEN not in " ".join(found.notes)
 
-    for pooling, orientation in (("joint", "visible"), ("ipbp", "original")):
+    for pooling, orientation in (("refined", "visible"), ("joint", "visible"), ("ipbp", "original")):
         found = probe.compare(causal_probe, pooling=pooling)
         assert found.accuracy_orientations[1] == orientation
         assert found.accuracy[0].las[1] == causal_probe.evaluate(dev_file, pooling=pooling).las

@@ -66,7 +66,7 @@ def test_too_long_a_sentence_is_refused_with_count_and_limit(probe):
 
 def test_wrong_choices_list_the_right_ones(probe):
     for call, remedy in [
-        (lambda: probe.parse(TEXT, pooling="best"), "Choose 'joint', 'ipbp' or 'ipbp-mixed'"),
+        (lambda: probe.parse(TEXT, pooling="best"), "Choose 'refined', 'joint', 'ipbp' or 'ipbp-mixed'"),
         (lambda: probe.parse(TEXT, decoder="best"), "Choose 'eisner' or 'mst'"),
         (lambda: probe.mutual_information("best"), "binary"),
         (lambda: probe.density(0, 0, "best"), "nsubj"),

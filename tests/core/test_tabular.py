@@ -20,8 +20,8 @@ from tests.servers import add, client
 
 MARKUP = "<b>&amp;"
 WORDS = ["the", MARKUP, "saw", "a", "hen"]
-PARTS = ("Fitted", "HeldOut", "Accuracy", "Head")  # of a record or a result, which a method picks out of it
-STEPS_OF_A_PARSE = ("Sentence", "Parsing", "ParsedSentence")  # for a server, which parses in its own batches
+PARTS = ("Fitted", "HeldOut", "Accuracy", "Temperature", "Head")  # which a method picks out of a record or a result
+STEPS = ("Sentence", "Parsing", "ParsedSentence", "Question")  # for a server, which runs the model in its own time
 
 
 def our_classes(hint):
@@ -47,7 +47,7 @@ def public_results():
                     member = getattr(member, "fget", None) or getattr(member, "__func__", member)
                 if inspect.isfunction(member) and member.__module__.startswith("ipbp_core"):
                     waiting.append(member)
-    return {each for each in found if each.__name__ not in (*PARTS, *STEPS_OF_A_PARSE, "StudyResult")}
+    return {each for each in found if each.__name__ not in (*PARTS, *STEPS, "StudyResult")}
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,8 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe.intervene(WORDS, off="1.2"),
         probe.attribute("the fox saw", "fox the saw"),
         probe.trace("the fox saw", "the fox found"),
+        probe.ask(gold, "pattern { G -> D }"),
+        probe.question(gold, "pattern { G -> D }").preview(),
         probe.use_study(),
         probe.read_against_used(),
         probe.score_pairs(pairs_file),

@@ -10,7 +10,7 @@ from ipbp_dashboard.pages.heads import figures as heads
 from tests.dashboard.actions import choose, go, plotted, reload_at
 from tests.dashboard.exported import table
 from tests.servers import WORDS, add, post, serving, start, wait
-from tests.stored import files_of, with_record, write_files
+from tests.stored import files_of, without_visible_scores, write_files
 
 TEXT = " ".join(WORDS)
 
@@ -99,7 +99,7 @@ def test_heads_opens_on_visible_scores_and_the_choice_travels_to_parse_and_back(
 
 def test_a_probe_without_visible_scores_has_no_control_and_an_old_causal_one_asks_for_a_refit(page, causal_home):
     probes = causal_home / "probes"
-    write_files(probes / "older", with_record(files_of(probes / "causal"), visible=None))
+    write_files(probes / "older", without_visible_scores(files_of(probes / "causal")))
     page.goto("/?probe=causal&orientation=visible")
     choose(page, "probe-choice", "older")
     expect(page.locator(".note.warning")).to_contain_text("needs a refit")

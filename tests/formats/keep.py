@@ -21,13 +21,13 @@ HERE = Path(__file__).parent
 MODEL_FOLDER = HERE / "model"
 CAUSAL_FOLDER = HERE / "causal"
 ANSWERS = "answers.json.gz"
-_POOLINGS = ("joint", "ipbp", "ipbp-mixed")
+_POOLINGS = ("refined", "joint", "ipbp", "ipbp-mixed")
 _TEXT = "the old fox saw her hen near a river ."
 
 
 def _fill(api):
     """A job of every kind and in every state. The last two are still to be done."""
-    add(api, grammar.conllu([grammar.DERIVED, *grammar.sentences(120)]), "train.conllu")
+    add(api, grammar.conllu([grammar.DERIVED, *grammar.sentences(500)]), "train.conllu")
     add(api, grammar.conllu(grammar.sentences(12, seed=1)), "dev.conllu")
     add(api, grammar.conllu(map(grammar.mirrored, grammar.sentences(60, seed=2))), "tr_toy-ud-train.conllu")
     pairs = "".join(f"{good},{bad}\n" for good, bad in [("good", "bad"), *grammar.pairs(8)])

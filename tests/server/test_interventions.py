@@ -2,7 +2,7 @@ import pytest
 
 from ipbp_core import Probe, study_use
 from tests.servers import WORDS, add, as_json, client, post, problem, start, wait
-from tests.stored import files_of, with_record, write_files
+from tests.stored import files_of, without_visible_scores, write_files
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(home_with_causal):
     assert "are the same" in problem(post(api, "/trace", probe="causal", good="a hen", bad="a  hen"), 422)
     assert "not a flow" in problem(post(api, "/trace", probe="causal", good="a hen", bad="a fox", off=["x"]), 422)
     probes = home_with_causal / "probes"
-    write_files(probes / "older", with_record(files_of(probes / "causal"), visible=None))
+    write_files(probes / "older", without_visible_scores(files_of(probes / "causal")))
     assert "needs a refit" in problem(api.get("/probes/older/mi?orientation=visible"), 422)
     assert "not causal" in problem(api.get("/probes/tiny/mi?orientation=visible"), 422)
     assert "ipbp study use" in problem(api.get("/probes/causal/use"), 404)

@@ -87,7 +87,7 @@ def test_each_kind_of_job_gives_what_python_gives(api, own_home, tiny_bert, deri
         expected.labels,
         expected.held_out.treebank,
     )
-    assert api.get(f"/jobs/{fit}/result").json()["uas"] == record.held_out.find("joint", "eisner").uas
+    assert api.get(f"/jobs/{fit}/result").json()["uas"] == record.held_out.find("refined", "eisner").uas
 
     inspection = Probe.load("tiny").inspect(dev_file, pooling="ipbp")
     found = api.get(f"/jobs/{evaluation}/sentences", params={"label": "obj", "error": "governor"}).json()

@@ -113,8 +113,8 @@ def test_the_bundled_probes_give_one_table_and_one_figure_on_one_scale(bundled):
     summary = {row["probe"]: row for row in rows_of(found.to_csv())}
     for own in bundled:
         scores = own.record.under().held_out
-        assert float(summary[own.id]["las"]) == scores.find("joint", "eisner").las
-        assert float(summary[own.id]["untrained_las"]) == scores.find("joint", "eisner", "random-weights").las
+        assert float(summary[own.id]["las"]) == scores.find("refined", "eisner").las
+        assert float(summary[own.id]["untrained_las"]) == scores.find("refined", "eisner", "random-weights").las
 
     maps = [np.array(x.values)[list(map(found.labels.index, found.common_labels))] for x in found.probes]
     svg = ElementTree.fromstring(found.to_svg())

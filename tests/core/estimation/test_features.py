@@ -92,7 +92,8 @@ def test_a_pairs_vector_holds_its_scores_both_ways_and_the_summaries_of_its_word
     for scores, own in zip(sample, roles, strict=True):
         scores[1:, 0, 1:] += own * [9, 4, 3]  # so that the directions stand well apart
     lessons = [(torch.tensor(x).float(), torch.tensor(own).float()) for x, own in zip(sample, roles, strict=True)]
-    chosen = Features.choose(lessons[:60], torch.tensor([0.1, 0.3, 0.2, 0.4])).with_summaries(lessons, 2)
+    chosen = Features.choose(lessons[:60], torch.tensor([0.1, 0.3, 0.2, 0.4]))
+    chosen = chosen.with_summaries(chosen.correlations(lessons), 2)
 
     def profiles_of(scores):
         return np.array([profile_of(scores[..., heads], word) for word in range(len(scores))])

@@ -130,14 +130,18 @@ def reference(data, features, band):
 
 
 @pytest.mark.parametrize(("dependent", "governor"), [(1, 2), (4, 1), (3, 0)])
-def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, governor):
+def test_joint_odds_and_head_effects_match_scipy(data, estimates, dependent, governor, monkeypatch):
+    """The formulas are checked with finer directions than a fit stores, and that rounding is checked apart."""
     [(scores, _)] = observations(1, seed=3)
-    pooling, features = pooling_of(estimates, "joint"), estimates.joint.features
+    monkeypatch.setattr("ipbp_core.estimation.joint._DIRECTION_LEVELS", 127)
+    pooling, features = pooling_of(estimate(data), "joint"), estimates.joint.features
     pair = Pairs(torch.tensor([dependent]), torch.tensor([governor]))
     vector = features.vectors(scores, pair)[0].numpy()
     log_odds, start = reference(data, features, int(pair.bands))
     found = pooling.over_labels(pooling.arc_scores([scores])[0])[dependent - 1, governor]
     assert found == pytest.approx(log_odds(vector), abs=0.1, rel=0.005)
+    rounded = pooling_of(estimates, "joint").arc(scores, dependent, governor)
+    assert pooling.over_labels(rounded) == pytest.approx(log_odds(vector), abs=0.4, rel=0.02)
 
     cells = ([dependent, governor], [governor, dependent])
     first = torch.tensor(start[:24]).view(2, 12) * features.spread + features.centre

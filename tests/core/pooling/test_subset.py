@@ -64,11 +64,11 @@ def test_the_model_stops_after_the_last_layer_that_is_read(probe, monkeypatch):
     parse = probe.parse(TEXT, layers="0")
     assert len(calls) == 1
     assert parse == probe.parse(TEXT, heads=[(0, head) for head in range(4)])
-    assert "not calibrated" in parse.notes[0]
+    assert "no probabilities" in parse.notes[0]
     assert parse.origin.endswith("heads 0.0 0.1 0.2 0.3")
 
 
-@pytest.mark.parametrize("pooling", POOLINGS)
+@pytest.mark.parametrize("pooling", [name for name in POOLINGS if name != "refined"])
 def test_only_the_chosen_heads_explain_an_arc(probe, pooling):
     explanation = probe.explain(TEXT.split(), 3, 4, pooling=pooling, heads="0.2,1.1")
     assert {(each.layer, each.head) for each in explanation.heads} == {(0, 2), (1, 1)}

@@ -56,8 +56,8 @@ def test_another_model_is_refused_and_a_moved_one_is_not(probe, folder, tiny_ber
     [
         (
             "probe.json",
-            lambda data: data.replace(b'"format_version": 3', b'"format_version": 9'),
-            "version 9.*version 3",
+            lambda data: data.replace(b'"format_version": 4', b'"format_version": 9'),
+            "version 9.*version 4",
         ),
         ("probe.json", lambda data: data[:100], "not JSON"),
         ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": 3'), "layer_numbers must be 3"),

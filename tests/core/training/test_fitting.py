@@ -34,13 +34,13 @@ def test_whole_documents_are_held_back_and_trees_with_several_roots_are_fitted_b
     documents = [[*trees[at : at + 6], [("owl", 0, "root"), (str(at), 0, "root")]] for at in range(0, 120, 6)]
     text = "".join(f"# newdoc id = {at}\n{grammar.conllu(each)}" for at, each in enumerate(documents))
     (tmp_path / "documents.conllu").write_text(text)
-    calibrated, fit_temperature = set(), assessment.fit_temperature
+    calibrated, fit_temperatures = set(), assessment.fit_temperatures
 
-    def noting(sentences, decoder):
+    def noting(sentences, parser):
         calibrated.add(tuple(sorted(tree.governors for _, tree in sentences)))
-        return fit_temperature(sentences, decoder)
+        return fit_temperatures(sentences, parser)
 
-    monkeypatch.setattr(assessment, "fit_temperature", noting)
+    monkeypatch.setattr(assessment, "fit_temperatures", noting)
     probe = Probe.fit(tmp_path / "documents.conllu", tiny_bert, controls=False)
     shapes = [[tuple(row[1] for row in tree) for tree in each[:6]] for each in documents]
     assert calibrated
@@ -80,7 +80,7 @@ def test_a_tiny_treebank_still_gives_a_whole_probe(tmp_path, tiny_bert, trees):
     for pooling in POOLINGS:
         parse = few.parse(TEXT, pooling=pooling)
         assert tree_defect([word.head for word in parse.sentences[0].words]) is None
-        assert "not calibrated" in parse.notes[0]
+        assert "no probabilities" in parse.notes[0]
         for governor in (0, 2, 9):
             assert few.explain(TEXT.split(), 1, governor, pooling=pooling).label
 

@@ -75,9 +75,9 @@ def test_a_treebanks_scores_are_those_of_an_evaluation_on_it(fitted, files):
     for part, file in zip(held_out.treebanks, files["dev"], strict=True):
         expected = fitted.evaluate(file)
         found = held_out.model_copy(update={"scores": part.scores})
-        own = found.find("joint", "eisner")
+        own = found.find("refined", "eisner")
         assert (own.uas, own.las, own.by_label) == (expected.uas, expected.las, expected.by_label)
-        assert found.find("joint", "eisner", "random-weights").words == expected.words
+        assert found.find("refined", "eisner", "random-weights").words == expected.words
         assert found.find(None, "eisner", "position").uas == next(
             each.uas for each in expected.controls if each.control == "position"
         )

@@ -7,7 +7,7 @@ from ipbp_core import InputError, Probe, ProbeError
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.names import MEASURES, POOLINGS
 from tests import grammar
-from tests.stored import files_of, with_record, with_tensor, write_files
+from tests.stored import files_of, with_tensor, without_visible_scores, write_files
 
 WORDS = grammar.TEXT.split()
 
@@ -98,7 +98,7 @@ def test_the_best_heads_are_the_highest_cells(causal_probe):
 def test_an_encoder_and_an_older_probe_each_say_why_they_have_no_visible_scores(probe, causal_probe, tmp_path):
     causal_probe.save(tmp_path / "new")
     files = files_of(tmp_path / "new")
-    older = Probe.load(write_files(tmp_path / "older", with_record(files, visible=None)))
+    older = Probe.load(write_files(tmp_path / "older", without_visible_scores(files)))
     for refusing, cause in ((probe, "is not causal"), (older, "needs a refit")):
         with pytest.raises(InputError, match=cause):
             refusing.mutual_information(orientation="visible")
