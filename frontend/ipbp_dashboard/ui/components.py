@@ -135,9 +135,9 @@ def unrefined_note(record: ProbeDetail) -> html.P | None:
     if record["pooling"] == "refined":
         return None
     if record.get("tagset") or any(each.get("label") for each in record["temperatures"]):
-        return footnote("This probe has too many labels for refined pooling, so its default is joint pooling.")
+        return note(explained("This probe has too many labels for refined pooling, so its default is joint pooling."))
     lacks = "This probe was fitted without refined pooling, UPOS tags and subtypes, so its default is joint pooling. "
-    return footnote([lacks, refit_link(record), "."])
+    return note(explained([lacks, refit_link(record), "."]))
 
 
 def study_downloads(path: str, study: str) -> list[html.A]:

@@ -119,9 +119,9 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
             orientation_field("accuracy-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
+        ui.unrefined_note(record),
         causal_note(record),
         ui.busy(html.Div(body, id="accuracy-body")),
-        ui.unrefined_note(record),
     ]
 
 

@@ -72,7 +72,7 @@ def doubts_card(score: Accuracy) -> html.Section | None:
     """A figure that the probe lacks has no row."""
     figures: list[tuple[str, float | None, str]] = [
         ("Doubtful arcs", score.get("doubtful"), "of all arcs are doubtful, and are dashed in a tree."),
-        ("Errors among them", score.get("errors_doubted"), "of the arcs with a wrong governor or label are doubtful."),
+        ("Errors caught", score.get("errors_doubted"), "of the arcs with a wrong governor or label are doubtful."),
         ("UPOS", score.get("upos"), "of words get the right part of speech."),
         ("Subtypes", score.get("subtypes"), "of rightly labelled words get the right subtype, or rightly get none."),
     ]

@@ -65,7 +65,7 @@ def _card(
     body: Callable[[SufficientStudy], list[Any]],
 ) -> html.Section:
     right = "governor" if metric == "uas" else "governor and label"
-    caption = f"Percent of words with the right {right} when the probe reads {read}. {LEFT_OUT}"
+    caption = f"Percent of words with the right {right} when joint pooling reads {read}. {LEFT_OUT}"
     try:
         study = studies.find(api.sufficient_study, source)
     except ApiError as error:  # a damaged study must not take the rest of the page with it

@@ -71,6 +71,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             orientation_field("parse-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
         _paper_settings(record, query),
+        ui.unrefined_note(record),
         causal_note(record),
         picking.layout(record, query),
         *loading_note("parse"),
@@ -79,7 +80,6 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         intervening.layout(record, query),
         masking.layout(query),
         html.Section(id="parse-later-trees", className="card parsed"),
-        ui.unrefined_note(record),
     ]
 
 
