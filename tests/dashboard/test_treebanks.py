@@ -24,9 +24,10 @@ def test_the_heatmap_a_heads_page_and_accuracy_show_the_chosen_language(page, mu
         mi = multilingual.mutual_information(treebank=treebank)
         best = [f"{each.layer}.{each.head}" for each in mi.best[mi.labels.index("obj")]]
         expect(ranked).to_have_text(best)
+    counted = mi.treebanks_counted[mi.labels.index("obj")]
     reload_at(page, "treebank=every")
     expect(ranked).to_have_text(best)
-    expect(page.locator("#heads-map-caption")).to_contain_text(f"in the {len(multilingual.record.treebanks)} treebanks")
+    expect(page.locator("#heads-map-caption")).to_contain_text(f"in the {counted} treebanks")
     about = page.locator("#heads-ranking").get_by_role("link", name="About").first
     go(page, f"{about.get_attribute('href')}&text=")  # with no sentence, the model is not needed
     own = multilingual.head(*map(int, best[0].split(".")), treebank="every").labels["binary"]
