@@ -283,7 +283,7 @@ def register(app: Dash, api: Api) -> None:
         last = offset + len(groups)
         count = (
             f"Sentences {offset + 1} to {last} of {found['total']:,}. Wrong arcs are orange, and words that "
-            "match are underlined."
+            "match are underlined. A wrong subtype or tag is not marked."
         )
         count = count if groups else "No sentence matches."
         return address, tabs, groups, accuracy, count, not page, last >= found["total"]

@@ -63,8 +63,8 @@ def mistakes(text: str, parse: Parse) -> tuple[Reference | None, html.P | None]:
     if not example:
         return None, None
     if [[word["form"] for word in each["words"]] for each in parse["sentences"]] != [example.forms]:
-        expected = ["This example is divided wrongly. Its words should be: ", html.Bdi(" · ".join(example.forms))]
-        return None, html.P(expected, id="parse-mistakes", className="note", role="note")
+        forms = html.Bdi(" · ".join(example.forms))
+        return None, _note(["This example is divided wrongly. Its words should be: ", forms])
     [arcs] = arcs_of(parse)
     right = example.nearest(arcs)
     if not (wrong := [at for at, arc in enumerate(arcs) if arc != right[at]]):
@@ -79,8 +79,11 @@ def mistakes(text: str, parse: Parse) -> tuple[Reference | None, html.P | None]:
     if parse["decoder"] == "eisner" and _has_crossing(right):
         parts.append("The right tree has crossing arcs, which only the spanning tree decoder can give. ")
     parts.append("The expected tree is model-labelled.")
-    note = html.P(explained(parts), id="parse-mistakes", className="note", role="note")
-    return Reference("the expected tree’s", [right]), note
+    return Reference("the expected tree’s", [right]), _note(parts)
+
+
+def _note(parts: list[Any]) -> html.P:
+    return html.P(explained(parts), id="parse-mistakes", className="note", role="note")
 
 
 def _has_crossing(arcs: Sequence[tuple[int, str]]) -> bool:
