@@ -193,8 +193,8 @@ def _report_card(
 def _onward(source: studies.Source, kind: str, job: Job | None) -> html.A:
     if kind == "pairs":
         return html.A("See the heads that it rests on →", href=link("/use", **source), className="onward")
-    first, *more = inputs_of(job).split(" + ") if job else [None]
-    order = {"pairs": first, "more_pairs": ",".join(map(str, more)) or None, "limit": job and job["request"]["limit"]}
+    first, *more = (inputs_of(job) if job else "").split(" + ")
+    order = {"pairs": first or None, "more_pairs": ",".join(more) or None, "limit": job and job["request"]["limit"]}
     address = link("/workbench", probe=source["probe"], kind="pairs", **order)
     return html.A("Find the heads that it rests on, in the Workbench →", href=address, className="onward")
 
