@@ -4,13 +4,16 @@ A label's score is a multiple of the joint densities' own, plus a linear map of 
 that all offset bands share, plus one for each band. The loss is convex, so there is one best fit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import accumulate
 from math import prod
+from typing import IO
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
+from safetensors.torch import load, save
 from torch import Tensor
 
 from ipbp_core.compute.passes import State
@@ -75,24 +78,42 @@ class Contest:
         return float(totals.log().sum() - reached), float(shares.flatten() @ evidence.flatten())
 
 
-class Contests(list[Contest]):
-    """They can be saved with a job's checkpoint."""
+class Contests:
+    """They are kept in a file, since they would be a fit's largest need of memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def __iter__(self) -> Iterator[Contest]:
+        for start, size in zip(accumulate(self._sizes, initial=0), self._sizes, strict=False):
+            self._file.seek(start)
+            yield Contest(**load(self._file.read(size)))
+
+    def append(self, contest: Contest) -> None:
+        self._file.seek(sum(self._sizes))
+        self._sizes.append(self._file.write(save(vars(contest))))
 
     def state(self) -> State:
         return {f"{index}.{name}": part for index, each in enumerate(self) for name, part in vars(each).items()}
 
     def restore(self, state: State) -> None:
         names = [each.name for each in fields(Contest)]
-        self[:] = [Contest(*(state[f"{at}.{name}"] for name in names)) for at in range(len(state) // len(names))]
+        self._sizes = []
+        for index in range(len(state) // len(names)):
+            self.append(Contest(*(state[f"{index}.{name}"] for name in names)))
 
 
-def fit_correction(contests: Sequence[Contest]) -> Correction:
+def fit_correction(contests: Contests) -> Correction:
     """By L-BFGS on whitened inputs, without which it would need many times the steps."""
     from scipy.optimize import minimize  # slow to import, and parsing does not need it
 
     whitening = _whitening(contests)
     words = sum(each.gold.shape[1] for each in contests)
-    shape = (1 + BANDS, len(whitening), contests[0].evidence.shape[1])
+    shape = (1 + BANDS, len(whitening), next(iter(contests)).evidence.shape[1])
 
     def unpacked(point: np.ndarray) -> tuple[float, Tensor]:
         matrices = torch.from_numpy(point[1:]).float().view(shape)
@@ -114,9 +135,9 @@ def fit_correction(contests: Sequence[Contest]) -> Correction:
     return Correction(torch.tensor(scale), weights.half())
 
 
-def _whitening(contests: Sequence[Contest]) -> Float[Tensor, "input input"]:
+def _whitening(contests: Contests) -> Float[Tensor, "input input"]:
     """It centres the inputs too, by way of the last, which is constant."""
-    size = contests[0].inputs.shape[1]
+    size = next(iter(contests)).inputs.shape[1]
     products = torch.zeros(size, size, dtype=torch.float64)
     for each in contests:
         rows = each.inputs[::3].float()

@@ -127,7 +127,8 @@ class MapStatistics(Additive):
         self._plan = plan
         self._layout = layout = plan.layout
         low = plan.grids["original"].low
-        self._cells = max(layout.treebanks, 1) * GROUPS * BANDS
+        # The whole is counted by group and band, and after it each treebank by group alone.
+        self._cells = GROUPS * (BANDS + layout.treebanks)
         # One cell more takes the arcs, which is quicker than leaving them out.
         shape = (len(low), (self._cells + 1) * COARSE_BINS)
         self._no_arcs = {name: low.new_zeros(shape, dtype=torch.int32) for name in plan.grids}
@@ -148,16 +149,19 @@ class MapStatistics(Additive):
         """The pairs of these sentences lie end to end in `viewed`, `bands` and `is_arc`."""
         layout = self._layout
         device = scores[0].device
-        homes = layout.owners[list(numbers)] * GROUPS + layout.grouping.groups[list(numbers)]
-        cells = torch.from_numpy(homes.repeat([(len(each) - 1) ** 2 for each in scores])) * BANDS + bands
+        sizes = [(len(each) - 1) ** 2 for each in scores]
+        groups, owners = (
+            torch.from_numpy(x[list(numbers)].repeat(sizes)) for x in (layout.grouping.groups, layout.owners)
+        )
+        cells = torch.stack([groups * BANDS + bands, (BANDS + owners) * GROUPS + groups][: 1 + bool(layout.treebanks)])
         offsets = cells.masked_fill_(is_arc, self._cells).mul_(COARSE_BINS).to(device)
         arcs = is_arc.nonzero()[:, 0].to(device)
         arc_rows = _rows(layout.first_arcs, numbers)
         rows = max(1, _BLOCK_SCORES * block_scale(device) // scores[0].shape[-1])
         for name, grid in self._plan.grids.items():
             table = self._no_arcs[name]
-            for block, own in zip(viewed[name].split(rows), offsets.split(rows), strict=True):
-                places = coarse_bins(grid, block).T.contiguous() + own
+            for block, own in zip(viewed[name].split(rows), offsets.split(rows, 1), strict=True):
+                places = (coarse_bins(grid, block).T.contiguous()[:, None] + own).flatten(1)
                 table.scatter_add_(1, places, table.new_ones(()).expand(places.shape))
             self._arcs[name][arc_rows] = coarse_bins(grid, viewed[name][arcs]).cpu()
         self._update_contrasted(numbers, scores)
@@ -201,8 +205,9 @@ class MapStatistics(Additive):
         bands, classes = BANDS if owner is None else 1, layout.labels + 1
         homes = layout.arc_bands % bands * GROUPS + layout.grouping.groups.repeat(sizes)
         cells = torch.from_numpy((homes * classes + layout.arc_labels)[arcs])
-        table = self._no_arcs[name].cpu()[:, :-COARSE_BINS].unflatten(1, (-1, GROUPS, BANDS, COARSE_BINS))
-        no_arcs = table.sum(1) if owner is None else table[:, owner].sum(2, keepdim=True)
+        table = self._no_arcs[name].cpu().unflatten(1, (-1, COARSE_BINS))
+        first = 0 if owner is None else (BANDS + owner) * GROUPS
+        no_arcs = table[:, first : first + GROUPS * bands].unflatten(1, (GROUPS, bands))
 
         blocks = []
         for bins, others in zip(

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from ipbp_core.compute.devices import Context, return_freed_memory
 from ipbp_core.compute.passes import announce
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import word_classes
-from ipbp_core.estimation.correction import Contests, Correction, fit_correction
+from ipbp_core.estimation.correction import Contests, fit_correction
 from ipbp_core.estimation.estimates import Estimates, Refinement
 from ipbp_core.estimation.grammar import count_transitions
 from ipbp_core.estimation.joint import JointDensities
@@ -30,7 +32,7 @@ from ipbp_core.training.accumulating import accumulate, summary_sentences
 from ipbp_core.training.watching import Watch, watched_sweep
 
 _CORRECTION_ENTRIES = 4_500_000
-"""Words times labels, which their memory follows: 120,000 words take about 1 GB under UD's 37 labels."""
+"""Words times labels, which their temporary file follows: 120,000 words take about 1 GB under UD's 37 labels."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,12 @@ def gather(
     refinements = {}
     if is_refined:
         plain = Refinement(labels.index(ROOT_LABEL), count_transitions((x.tree for x in examples), labels))
-        corrections = _corrections(later, scorer, statistics, plain, watch, what) if later else {}
+        with ExitStack() as files:
+            contests = {name: Contests(files.enter_context(TemporaryFile())) for name in statistics.views}
+            if later:
+                _add_contests(contests, later, scorer, statistics, plain, watch, f"{what} (correction)")
+                announce("Estimating")
+            corrections = {name: fit_correction(own) for name, own in contests.items() if own}
         return_freed_memory()
         refinements = {name: replace(plain, correction=corrections.get(name)) for name in statistics.views}
     taggers = {}
@@ -99,14 +106,15 @@ def _correction_sample(
     return free[int((entries > _CORRECTION_ENTRIES).sum()) :]
 
 
-def _corrections(
+def _add_contests(
+    contests: Mapping[OrientationName, Contests],
     examples: Sequence[Example],
     scorer: Scorer,
     statistics: Statistics,
     plain: Refinement,
     watch: Watch | None,
-    what: str,
-) -> dict[OrientationName, Correction]:
+    stage: str,
+) -> None:
     """The examples join the statistics too."""
     labels, model = statistics.plan.labels, scorer.model
     poolings = {
@@ -119,8 +127,6 @@ def _corrections(
         )
         for name, view in statistics.views.items()
     }
-    contests = {name: Contests() for name in poolings}
-    stage = f"{what} (correction)"
     for indices, captured in watched_sweep(scorer, examples, watch, stage, statistics, *contests.values()):
         batch, own = list(map(scorer.read, captured)), [examples[index] for index in indices]
         del captured
@@ -130,5 +136,3 @@ def _corrections(
             if len((contest := pooling.contest(batch, gold)).words):
                 contests[name].append(contest)
         statistics.update([(x, each.tree) for x, each in zip(batch, own, strict=True)], [x.number for x in own])
-    announce("Estimating")
-    return {name: fit_correction(own) for name, own in contests.items() if own}

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 import torch
@@ -52,8 +54,10 @@ def test_many_words_come_near_the_truth_and_few_do_no_harm():
         loss_of(unseen, 2, truth.expand(BANDS, -1, -1)),
         loss_of(unseen, 1, 0 * truth.expand(BANDS, -1, -1)),
     )
-    restored = Contests()
-    restored.restore(Contests([drawn(10_000, 2), drawn(10_000, 3)]).state())
+    kept, restored = Contests(io.BytesIO()), Contests(io.BytesIO())
+    for seed in (2, 3):
+        kept.append(drawn(10_000, seed))
+    restored.restore(kept.state())
     many, few = (loss_of(unseen, x.scale, x.weights.float()) for x in map(fit_correction, (restored, [drawn(20, 4)])))
     assert best < many < best + 0.1 * (untouched - best)
     assert few < untouched
