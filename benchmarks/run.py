@@ -61,6 +61,7 @@ def questions(dev: str, repeats: int) -> None:
 def serving(train: str, repeats: int) -> None:
     found = run("serving", train, "--repeats", repeats)
     row("`POST /parse`, 25 words, warm", found["parse_ratios"], "× bare")
+    row("`POST /read`, 25 words, on gpt2", found["read_ratios"], "× its parse")
     row("`ipbp --help`", found["help"], "s")
     row("From `ipbp serve` to the drawn heatmap", found["first_heatmap"], "s")
     row("Opening a 1,024-head heatmap", found["large_heatmap"], "s")

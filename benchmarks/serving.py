@@ -1,4 +1,4 @@
-"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, and one parse."""
+"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, one parse and one reading."""
 
 import argparse
 import json
@@ -74,6 +74,22 @@ def parse_ratios(address: str, repeats: int) -> dict[str, list[float]]:
     return found
 
 
+def read_ratios(address: str, repeats: int) -> list[float]:
+    """`/read` against `/parse`, both with gpt2."""
+    client = httpx.Client(base_url=f"{address}/api/v1", trust_env=False, timeout=None)
+
+    def request(path: str) -> httpx.Response:
+        return client.post(path, json={"probe": "gpt2", "text": WORDS}).raise_for_status()
+
+    def ratio() -> float:
+        turns = [(seconds(lambda: request("/read")), seconds(lambda: request("/parse"))) for _ in range(REQUESTS)]
+        read, parse = map(median, zip(*turns, strict=True))
+        return read / parse
+
+    assert len(request("/read").json()["sentences"][0]["prefixes"]) == 25
+    return [ratio() for _ in range(repeats)]
+
+
 def heatmap_seconds(browser: Browser, home: str) -> dict[str, float]:
     """Each page is a new one, with nothing in the browser's cache."""
     with browser.new_page() as page:
@@ -106,6 +122,7 @@ def main() -> None:
                 found[name].append(value)
         with server(folder) as (address, _):
             found |= parse_ratios(address, given.repeats)
+            found["read_ratios"] = read_ratios(address, given.repeats)
     print(json.dumps(found, indent=2))
 
 

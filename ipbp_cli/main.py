@@ -18,7 +18,7 @@ from ipbp_cli import pairs, studies, treebanks
 from ipbp_cli.flags import Given, Json, with_flags
 from ipbp_core.declaration import option
 from ipbp_core.errors import InputError, IpbpError
-from ipbp_core.names import DEFAULT_PROBE, ShapeName
+from ipbp_core.names import DEFAULT_CAUSAL_PROBE, DEFAULT_PROBE, ShapeName
 from ipbp_core.options import (
     AskOptions,
     CompareOptions,
@@ -30,7 +30,9 @@ from ipbp_core.options import (
     ModelOptions,
     ParseOptions,
     PrecisionOptions,
+    ReadFileOptions,
     SweepIntoOptions,
+    TextOptions,
     TraceOptions,
 )
 from ipbp_core.settings import Settings
@@ -58,6 +60,11 @@ class _WhichProbe(LoadOptions):
     """A probe's id, folder or .zip file."""
     apply_to: str | None = None
     """Apply the probe, unchanged, to this other checkpoint of its architecture."""
+
+
+class _WhichCausalProbe(_WhichProbe):
+    probe: str = option(DEFAULT_CAUSAL_PROBE, main=True)
+    """A probe's id, folder or .zip file. Its model must be causal."""
 
 
 @app.command()
@@ -96,6 +103,46 @@ def parse(
     print(result.model_dump_json(indent=2) if output == "json" else getattr(result, f"to_{output}")(), end="")
     if output in ("json", "svg"):
         print()
+
+
+@app.command()
+@with_flags(ReadFileOptions, _WhichCausalProbe)
+def read(
+    given: Given,
+    text: Annotated[str | None, typer.Argument(help="The text to read.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--input", help="A table of stimuli, plain text or CoNLL-U; - is standard input.")
+    ] = None,
+    output: Annotated[
+        Literal["text", "csv", "json", "svg"] | None,
+        typer.Option("--format", help="What to print.", show_default="text, or csv for a file"),
+    ] = None,
+    step: Annotated[int | None, typer.Option(min=1, help="Draw only the step after this many words.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give each word's surprisal in a causal model, and the tree after each word."""
+    output = _one_format(output, as_json) or ("text" if file is None else "csv")
+    if (text is None) == (file is None):
+        raise InputError('Give either a text, as in `ipbp read "Owls hunt mice."`, or --input FILE.')
+    if "column" in given and file is None:
+        raise InputError("--column names a column of a table of stimuli. Give that with --input.")
+    if step and output != "svg":
+        raise InputError("--step says which step a picture shows. Add --format svg.")
+    from ipbp_cli.reports import print_reading
+
+    probe = _open_probe({"probe": DEFAULT_CAUSAL_PROBE} | given)
+    if file is None:
+        result = probe.read(text, **TextOptions.among(given))
+    else:
+        result = probe.read_file(file, progress=True, **ReadFileOptions.among(given))
+    for note in result.notes:
+        logger.warning(note)
+    if output == "text":
+        print_reading(result)
+    elif output == "csv":
+        print(result.to_csv(), end="")
+    else:
+        print(result.to_svg(step) if output == "svg" else result.model_dump_json(indent=2))
 
 
 @app.command()

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
     from ipbp_core.analysis.comparison.result import Comparison
     from ipbp_core.inference.evaluation import Evaluation
     from ipbp_core.inference.flows import Trace
+    from ipbp_core.inference.reading import Reading
 
 _FLOWS_PRINTED = 15
 _FILES_NAMED = 3
@@ -64,6 +65,19 @@ def print_trace(result: "Trace", most: int | None) -> None:
     ]
     _print_table(("Head", "At", "Reads", "For --off", "Nats"), rows, text_columns=4)
     print("These are the largest flows between words. --json also gives the smaller ones, and those of ROOT.")
+
+
+def print_reading(result: "Reading") -> None:
+    for sentence in result.sentences:
+        forms = ("ROOT", *(word.form for word in sentence.words))
+        rows = [[word.form, "", "", f"{word.surprisal:.2f}"] for word in sentence.words]
+        for row, prefix in zip(rows, sentence.prefixes, strict=False):
+            arcs = [f"{x.deprel}, waits" if x.head is None else f"{x.deprel} of {forms[x.head]}" for x in prefix]
+            row[1] = arcs[-1]
+            row[2] = "; ".join(f"{forms[at + 1]}: {arcs[at]}" for at, each in enumerate(prefix) if each.revised)
+        _print_table(("Word", "As it arrives", "It overturns, to", "Bits"), rows, text_columns=3)
+    if result.accuracy:
+        print(printable(result.accuracy))
 
 
 def print_comparison(result: "Comparison") -> None:

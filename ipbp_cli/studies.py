@@ -89,7 +89,7 @@ def _run(study: Study, given: Given, probe: str | None, target: Path | None, set
     if not study.options.checked(**options).is_whole and target:
         raise InputError("These options ask for only a part of the study, so the result cannot be attached. Use --out.")
     if "model" in given and not (probe or target or study.needs_probe):
-        return study_model(study.name, **LoadOptions.among(given), **options)
+        return study_model(study.name, **LoadOptions.among(given) | options)
     studied = Probe.load(probe or target or DEFAULT_PROBE, **LoadOptions.among(given))
     if target:
         require_attachable(target, settings, model=studied.record.model)

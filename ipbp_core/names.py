@@ -32,6 +32,7 @@ LOOKING: dict[MapOrientation, str] = {
 """Which way a head looks under each orientation, for a sentence."""
 
 DEFAULT_PROBE = "roberta-base"
+DEFAULT_CAUSAL_PROBE = "gpt2"
 DEFAULT_UD_RELEASE = "2.16"
 DEFAULT_DECODER: DecoderName = "eisner"
 DEFAULT_ALPHA = 0.5

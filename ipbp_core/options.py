@@ -194,6 +194,15 @@ class ParseOptions(ProgressOptions, TreeOptions, TextOptions):
     pass
 
 
+class ReadOptions(ProgressOptions, TextOptions):
+    pass
+
+
+class ReadFileOptions(ReadOptions):
+    column: Text | None = option(None, main=True, blank="sentence, text or stimulus")
+    """In a table of stimuli, the name of the column that holds the texts."""
+
+
 class FlowId(Options):
     """One head, at the word `query`, reads the word `key`. Words count from 1, and 0 is ROOT."""
 

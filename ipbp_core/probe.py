@@ -15,10 +15,11 @@ from ipbp_core.analysis.head_profile import HeadProfile, head_profile
 from ipbp_core.analysis.overview import Overview, survey
 from ipbp_core.analysis.use import ReadAgainstUsed, misfit, read_against_used
 from ipbp_core.compute.devices import Context, choose_precision, methods_with_own_defaults, own_defaults
-from ipbp_core.corpus.files import TextFile
+from ipbp_core.corpus.files import TextFile, open_text
 from ipbp_core.corpus.given import Words, from_words
 from ipbp_core.corpus.minimal_pairs import Pairs
 from ipbp_core.corpus.sentence import Sentence
+from ipbp_core.corpus.stimuli import stimuli_in
 from ipbp_core.corpus.treebank import Files, PathLike
 from ipbp_core.declaration import with_keywords
 from ipbp_core.errors import InputError, NotFoundError, ProbeError, require_range
@@ -32,6 +33,7 @@ from ipbp_core.inference.inspection import Inspection, Inspector
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, languages_of, unfitted_languages
+from ipbp_core.inference.reading import Passage, Reading, Trees, read, require_causal
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
@@ -50,6 +52,8 @@ from ipbp_core.options import (
     OverviewOptions,
     ParseOptions,
     PoolingOptions,
+    ReadFileOptions,
+    ReadOptions,
     TextOptions,
     TraceOptions,
     TreeOptions,
@@ -63,6 +67,7 @@ from ipbp_core.store import catalog, codec
 from ipbp_core.studies.baselines.result import BaselineStudy
 from ipbp_core.studies.controls.result import ControlStudy
 from ipbp_core.studies.pairs.result import PairsStudy
+from ipbp_core.studies.prefixes import PrefixStudy
 from ipbp_core.studies.result import StudyResult
 from ipbp_core.studies.score import ScoreStudy
 from ipbp_core.studies.stored import read_study, save_probe, with_study
@@ -99,6 +104,7 @@ class Probe(Tabular):
         self._precision = precision
         self._settings = context.settings
         self._lock = Lock()
+        self._prefixes: Trees | None = None
 
     def __repr__(self) -> str:
         applied = f", applied to {self._runtime.source.name}" if self._runtime.is_applied else ""
@@ -276,6 +282,7 @@ class Probe(Tabular):
         """
         with self._lock:
             self._data = with_study(self._data, study, replace=replace)
+            self._prefixes = None
 
     def attached(self, name: str) -> StudyResult:
         """The attached result of a study."""
@@ -371,6 +378,39 @@ class Probe(Tabular):
         unfitted = unfitted_languages(sentences, self.record)
         other = catalog.probe_fitted_on(unfitted, languages_of(sentences), self._settings.home) if unfitted else None
         return Parsing(self.id, self._runtime, sentences, options.method(self.record), options.decoder, other)
+
+    @with_keywords()
+    def read(self, text: str | Words | Iterable[Words], options: ReadOptions) -> Reading:
+        """Each word's surprisal in a causal model, and the tree of each prefix. Each sentence is read by itself.
+
+        It takes what `parse` takes. The trees need the study `prefixes`.
+        """
+        require_causal(self.record.model)
+        sentences = self.sentences(text, **TextOptions.among(options))
+        return self.reading([Passage([each]) for each in sentences], progress=options.progress)
+
+    @with_keywords()
+    def read_file(self, path: PathLike, options: ReadFileOptions) -> Reading:
+        """As `read`, for plain text, CoNLL-U or a table of stimuli, whose columns are kept.
+
+        The sentences of one row are predicted as one text, so the first can be the context of the second.
+        """
+        require_causal(self.record.model)
+        with open_text(Path(path), self._settings.max_file_bytes) as file:
+            if stimuli := stimuli_in(file, options.column):
+                languages = self._languages(options.language)
+                passages = [Passage.of(each, self._settings, options.split, languages) for each in stimuli]
+            else:
+                passages = [Passage([each]) for each in self.sentences(file, **TextOptions.among(options))]
+        return self.reading(passages, progress=options.progress)
+
+    def reading(self, passages: Sequence[Passage], *, progress: bool = False) -> Reading:
+        """The second half of `read`, for a caller that has checked the sentences."""
+        with self._lock:
+            if self._prefixes is None and "prefixes" in self._data.studies:
+                study = read_study(PrefixStudy, self._data, self.id)
+                self._prefixes = study.for_reading(self.record.model, self._runtime.context)
+        return read(self.id, self._runtime, passages, self._prefixes, progress=progress)
 
     def _languages(self, stated: str | None) -> Languages:
         own = self.record.languages

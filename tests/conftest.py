@@ -203,6 +203,20 @@ def causal_probe(tmp_path_factory, train_file, dev_file):
 
 
 @pytest.fixture(scope="session")
+def reading_home(tmp_path_factory, train_file, dev_file):
+    """It has two probes of a tiny GPT-2: `reader` with the study of prefixes, and `plain` without."""
+    folder, probe = tmp_path_factory.mktemp("reading"), _language_model("gpt2", dev_file).probe
+    for name in ("plain", "reader"):
+        copy = Probe(name, probe._data, probe._runtime.context)
+        if name == "reader":
+            with pytest.MonkeyPatch.context() as patch:  # so that sentences are left for the correction
+                patch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 100)
+                copy.attach(probe.study("prefixes", treebank=train_file, held_out=dev_file, control_limit=20))
+        copy.save(folder / "probes" / name)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def pairs_file(train_file):
     path = train_file.with_name("swapped.jsonl")
     path.write_text("".join(json.dumps({"sentence_good": x, "sentence_bad": y}) + "\n" for x, y in grammar.pairs(16)))

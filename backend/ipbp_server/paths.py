@@ -10,6 +10,7 @@ _ONLY_ANSWERING = {
         "ask",
         "matches",
         "parse",
+        "read",
         "scores",
         "explain",
         "mask",

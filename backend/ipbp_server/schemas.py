@@ -17,6 +17,7 @@ from ipbp_core.declaration import IDS, TEXT, Options, Text, hints_of, option
 from ipbp_core.head_ids import Head
 from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.names import (
+    DEFAULT_CAUSAL_PROBE,
     DEFAULT_PROBE,
 )
 from ipbp_core.options import ModelOptions, PoolingOptions, TextOptions, TraceOptions, TreeOptions
@@ -86,11 +87,7 @@ class ProbeRequest(Body):
     the server load a model, so it needs the same access as a job."""
 
 
-class ParseRequest(ProbeRequest, TreeOptions, TextOptions):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"text": "Owls hunt mice."}, {"words": [*_WORDS], "pooling": "ipbp"}]}
-    )
-
+class _TextRequest(ProbeRequest, TextOptions):
     text: str | None = Field(None, description="Any number of sentences, which the server splits into words.")
     words: list[str] | None = Field(None, description="One sentence, already split.")
     sentences: list[list[str]] | None = Field(None, description="Many sentences, each already split.")
@@ -106,6 +103,19 @@ class ParseRequest(ProbeRequest, TreeOptions, TextOptions):
     @property
     def given(self) -> str | list[str] | list[list[str]]:
         return next(each for each in (self.text, self.words, self.sentences) if each is not None)
+
+
+class ParseRequest(_TextRequest, TreeOptions):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "Owls hunt mice."}, {"words": [*_WORDS], "pooling": "ipbp"}]}
+    )
+
+
+class ReadRequest(_TextRequest):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "The old man the boats."}]})
+
+    probe: Text = option(DEFAULT_CAUSAL_PROBE, names="probe")
+    """The id of a probe of a causal model."""
 
 
 class ScoresRequest(ProbeRequest):

@@ -49,7 +49,7 @@ def json_rows(file: TextFile) -> list[Row]:
 
 
 def _as_cell(value: object) -> str:
-    return str(value).strip() if isinstance(value, str | int) else ""
+    return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
 def _objects(file: TextFile) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -149,13 +149,13 @@ def fit_temperatures(sentences: Sequence[tuple[Candidates, Tree]], parser: Parse
         marginals = arc_marginals(readings, parser.decoder, [temperature] * len(readings))
         return np.concatenate([each._chosen(own) for each, own in zip(decoded, marginals, strict=True)])
 
-    temperature = _best_temperature(stated, attached)
+    temperature = best_temperature(stated, attached)
     of_governors = stated(temperature)
     leads = np.concatenate([x._chosen(x.candidates.leads) for x in decoded if x.candidates.leads is not None])
-    return temperature, _best_temperature(lambda own: of_governors * expit(leads / own), labelled)
+    return temperature, best_temperature(lambda own: of_governors * expit(leads / own), labelled)
 
 
-def _best_temperature(stated: Callable[[float], np.ndarray], right: np.ndarray) -> float:
+def best_temperature(stated: Callable[[float], np.ndarray], right: np.ndarray) -> float:
     """From 0.25 to 100, by Brent's method."""
     from scipy.optimize import minimize_scalar  # slow to import, and parsing does not need it
 

@@ -20,7 +20,6 @@ from ipbp_core.compute.passes import State
 from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.joint import whitening_of
 from ipbp_core.pausing import pause
-from ipbp_core.scores import BANDS
 
 # The penalty is on the summed loss, and so acts as a prior: few sentences leave the densities' scores as they are.
 _PENALTY = 300
@@ -113,7 +112,8 @@ def fit_correction(contests: Contests) -> Correction:
 
     whitening = _whitening(contests)
     words = sum(each.gold.shape[1] for each in contests)
-    shape = (1 + BANDS, len(whitening), next(iter(contests)).evidence.shape[1])
+    bands, labels = next(iter(contests)).allowed.shape
+    shape = (1 + bands, len(whitening), labels)
 
     def unpacked(point: np.ndarray) -> tuple[float, Tensor]:
         matrices = torch.from_numpy(point[1:]).float().view(shape)

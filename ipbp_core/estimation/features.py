@@ -172,10 +172,16 @@ class Features:
 
     @classmethod
     def choose(
-        cls, pilot: Sequence[Lesson], information: Float[Tensor, " head"], *, visible: bool = False
+        cls,
+        pilot: Sequence[Lesson],
+        information: Float[Tensor, " head"],
+        *,
+        visible: bool = False,
+        most: int | None = None,
     ) -> "Features":
         """From a pilot sample, and each head's mutual information with the class."""
-        heads = information.argsort(descending=True, stable=True)[:MAX_HEADS].sort().values.to(pilot[0][0].device)
+        best = information.argsort(descending=True, stable=True)[: most or MAX_HEADS]
+        heads = best.sort().values.to(pilot[0][0].device)
         spread, centre = torch.std_mean(torch.cat([scores[..., heads].flatten(0, 1) for scores, _ in pilot]), 0)
         bare = cls.of_scores(heads, centre, spread.clamp(min=1e-6), visible=visible)
         size = min(_SUMMARY_SIZE, max(_LEAST_SUMMARY_SIZE, sum(len(own) for _, own in pilot) // _WORDS_PER_DIRECTION))

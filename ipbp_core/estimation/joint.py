@@ -48,7 +48,9 @@ class LowRankShapes:
     """In 8 bits, at any length. They are made orthonormal again for use, so any rounding gives a valid density."""
 
     @classmethod
-    def nearest(cls, matrices: Iterable[Tensor], counts: Int[Tensor, " cell"], size: int) -> "LowRankShapes":
+    def nearest(
+        cls, matrices: Iterable[Tensor], counts: Int[Tensor, " cell"], size: int, entries: int | None = None
+    ) -> "LowRankShapes":
         """All cells share one budget of bytes, and the eigenvectors that are worth most get it.
 
         One whose variance is r times its cell's median is worth (r − 1 − log r)·count^¼. The rest of a cell's
@@ -64,7 +66,7 @@ class LowRankShapes:
         worth = (ratios - 1 - ratios.log()) * counts[:, None] ** _COUNT_POWER
         worth.scatter_(1, worth.argmin(1, keepdim=True), -1)  # the scale stands for one direction at least
         kept = torch.zeros(worth.numel(), dtype=torch.bool)
-        kept[worth.flatten().argsort(descending=True, stable=True)[: _STORED_ENTRIES // size]] = True
+        kept[worth.flatten().argsort(descending=True, stable=True)[: (entries or _STORED_ENTRIES) // size]] = True
         kept = kept.view_as(worth) & (worth > _LEAST_WORTH)
         scales = (variances * ~kept).sum(1) / (~kept).sum(1)
         return cls(scales.float(), kept.sum(1), variances[kept].float(), directions[kept])
@@ -153,10 +155,15 @@ class JointDensities(Generic[Described]):
     counts: Int[Tensor, " cell"]
     means: Float[Tensor, "cell feature"]
     shapes: Shapes
+    bands: int = BANDS
+    """A cell's number is its component times this, plus its band."""
 
     @classmethod
-    def estimate(cls, features: Described, moments: Moments, labels: int) -> "JointDensities[Described]":
-        whitening = whitening_of(_shared_covariance(moments, labels, features.size))
+    def estimate(
+        cls, features: Described, moments: Moments, labels: int, bands: int = BANDS, entries: int | None = None
+    ) -> "JointDensities[Described]":
+        """`entries` is how many numbers the cells' own directions may take between them."""
+        whitening = whitening_of(_shared_covariance(moments, labels * bands, features.size))
         shared = _SHARED_WEIGHT * torch.eye(features.size, dtype=torch.float64, device=whitening.device)
         cells = sorted(cell for cell, count in moments.counts.items() if count >= _MIN_EXAMPLES)
         counts = torch.tensor([moments.counts[cell] for cell in cells], dtype=torch.int64)
@@ -173,13 +180,14 @@ class JointDensities(Generic[Described]):
             torch.tensor(cells, dtype=torch.int64),
             counts,
             means,
-            LowRankShapes.nearest(matrices, counts, features.size),
+            LowRankShapes.nearest(matrices, counts, features.size, entries),
+            bands,
         )
 
 
-def _shared_covariance(moments: Moments, labels: int, size: int) -> Float[Tensor, "feature feature"]:
+def _shared_covariance(moments: Moments, arc_cells: int, size: int) -> Float[Tensor, "feature feature"]:
     """The covariance within cells, pooled over the real labels, with a ridge."""
-    arcs = [cell for cell in moments.counts if cell // BANDS < labels]
+    arcs = [cell for cell in moments.counts if cell < arc_cells]
     count = sum(moments.counts[cell] for cell in arcs)
     pooled = sum((moments.scatter(cell) for cell in arcs[1:]), moments.scatter(arcs[0])) / count
     # Features have about unit variance. The ridge fades as arcs come to outnumber them.

@@ -41,17 +41,20 @@ class ViewPlan:
     """Of the words' tags, from their descriptions."""
 
     @classmethod
-    def from_pilot(cls, view: View, pilot: Sequence[Observation], labels: Sequence[str]) -> "ViewPlan":
+    def from_pilot(
+        cls, view: View, pilot: Sequence[Observation], labels: Sequence[str], most_heads: int | None = None
+    ) -> "ViewPlan":
         viewed = [view(scores) for scores, _ in pilot]
         grid = Grid.covering_all(map(pair_scores, viewed))
         information = torch.zeros(len(grid.low))
-        if len(information) > MAX_HEADS:
+        if len(information) > (most_heads or MAX_HEADS):
             histograms = Histograms(grid, len(labels) + 1)
             for scores, (_, tree) in zip(viewed, pilot, strict=True):
                 histograms.update(pair_scores(scores), pair_classes(tree, Pairs.of(len(tree.governors)), labels))
             information = overall_information(torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])).bits[0]
         lessons = list(_lessons(view, pilot, labels))
-        return cls(view, grid, Features.choose(lessons, information, visible=view.orientation == "visible"))
+        features = Features.choose(lessons, information, visible=view.orientation == "visible", most=most_heads)
+        return cls(view, grid, features)
 
     def with_summaries(self, sample: Sequence[Observation], labels: Sequence[str], tags: Tags | None) -> "ViewPlan":
         """The tags' discriminant comes from the same covariance, which is nearly all of the work."""

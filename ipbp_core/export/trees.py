@@ -20,11 +20,14 @@ _ARC, _DIFFERS = "#2456a6", "#b8480a"
 _LONGEST_NAMED = 100  # every dependent's tooltip repeats its governor
 
 
-class DrawnWord(Protocol):
-    @property
-    def form(self) -> str: ...
+class Governed(Protocol):
     @property
     def head(self) -> int: ...
+
+
+class DrawnWord(Governed, Protocol):
+    @property
+    def form(self) -> str: ...
     @property
     def deprel(self) -> str: ...
     @property
@@ -170,11 +173,11 @@ def _label_width(label: str) -> float:
     return text_width(label, _LABEL_SIZE) + 8
 
 
-def _spans(words: Sequence[DrawnWord]) -> dict[int, tuple[int, int]]:
+def _spans(words: Sequence[Governed]) -> dict[int, tuple[int, int]]:
     return {word: (min(word, each.head), max(word, each.head)) for word, each in enumerate(words, 1) if each.head != 0}
 
 
-def arc_levels(words: Sequence[DrawnWord]) -> dict[int, int]:
+def arc_levels(words: Sequence[Governed]) -> dict[int, int]:
     """Each arc lies just above the shorter arcs that it overlaps."""
     spans = _spans(words)
     levels: dict[int, int] = {}

@@ -18,7 +18,6 @@ from ipbp_core.estimation.joint import (
     TriangularShapes,
 )
 from ipbp_core.pooling.protocol import IMPOSSIBLE
-from ipbp_core.scores import BANDS
 
 _NEGLIGIBLE = -60
 
@@ -106,10 +105,10 @@ class Band:
     def __init__(
         self, densities: JointDensities[Described], band: int, labels: int, device: torch.device, dtype: torch.dtype
     ) -> None:
-        chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
+        chosen = (densities.cells % densities.bands == band).nonzero()[:, 0]
         self._labels = labels
-        self._components = (densities.cells[chosen] // BANDS).to(device)
-        is_arc = densities.cells[chosen] // BANDS < labels
+        self._components = (densities.cells[chosen] // densities.bands).to(device)
+        is_arc = densities.cells[chosen] // densities.bands < labels
         self._arcs, self._no_arcs = (side.nonzero()[:, 0].to(device) for side in (is_arc, ~is_arc))
         self._log_weights = (densities.counts.log() - densities.shapes.log_determinants() / 2)[chosen].to(device)
         no_arcs = densities.counts[chosen] * ~is_arc

@@ -19,7 +19,7 @@ from ipbp_core.estimation.joint import Described, JointDensities, TriangularShap
 from ipbp_core.pausing import pause
 from ipbp_core.pooling.bands import Band, log_sum
 from ipbp_core.pooling.protocol import as_table
-from ipbp_core.scores import BANDS, FAR_BANDS, ArcScores, AttentionScores, Pairs, View
+from ipbp_core.scores import FAR_BANDS, ArcScores, AttentionScores, Pairs, View
 
 _DIRECTIONS = 16
 _SHORTLIST_BLOCK_PAIRS = 1024
@@ -49,7 +49,7 @@ class Shortlist:
     """
 
     def __init__(self, densities: JointDensities[Described], labels: int, device: torch.device) -> None:
-        present = [band for band in FAR_BANDS if (densities.cells % BANDS == band).any()]
+        present = [band for band in FAR_BANDS if (densities.cells % densities.bands == band).any()]
         few = {band: _along_means(densities, band, labels) for band in present}
         self._maps = {band: each.whitening.T.to(device) for band, each in few.items()}
         self._bands = {band: Band(each, band, labels, device, torch.float32) for band, each in few.items()}
@@ -71,9 +71,9 @@ class Shortlist:
 
 def _along_means(densities: JointDensities[Described], band: int, labels: int) -> JointDensities[Described]:
     """The marginals of a band's cells, in the few directions in which their means differ most."""
-    chosen = (densities.cells % BANDS == band).nonzero()[:, 0]
+    chosen = (densities.cells % densities.bands == band).nonzero()[:, 0]
     cells, counts, means = densities.cells[chosen], densities.counts[chosen], densities.means[chosen]
-    is_arc = cells // BANDS < labels
+    is_arc = cells // densities.bands < labels
     # Arcs weigh as much as the rest.
     weights = counts / torch.where(is_arc, counts[is_arc].sum(), counts[~is_arc].sum())
     spread = (means - weights @ means / weights.sum()) * weights.sqrt()[:, None]
@@ -103,7 +103,7 @@ class JointPooling:
         rest = "the sentence's other scores." if self._has_cues else "the two words' own summaries."
         self.explanation = _EXPLANATION + rest
         self._whitening = densities.whitening.to(device)
-        self._bands = [Band(densities, band, labels, device, dtype) for band in range(BANDS)]
+        self._bands = [Band(densities, band, labels, device, dtype) for band in range(densities.bands)]
 
     def arc_scores(self, batch: Sequence[AttentionScores]) -> list[ArcScores]:
         pairs, vectors = zip(*map(self._candidates, map(self._view, batch)), strict=True)

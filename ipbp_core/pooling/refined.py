@@ -33,7 +33,7 @@ _LARGEST = 1e4  # float16 can hold it
 
 
 @dataclass(frozen=True)
-class _Scored:
+class Scored:
     """What the densities make of a batch's arcs."""
 
     arcs: Arcs
@@ -84,7 +84,7 @@ class RefinedPooling(JointPooling):
             self._shortlist(sentence, far) if words > NEAR_GOVERNORS + far else Pairs.of(words, sentence.words.device)
         )
 
-    def _with_arc(self, scores: AttentionScores, dependent: int, governor: int) -> _Scored:
+    def _with_arc(self, scores: AttentionScores, dependent: int, governor: int) -> Scored:
         """This arc, and then the rest of the sentence's shortlist."""
         sentence = self._read(scores)
         pairs = self._likeliest(sentence)
@@ -93,17 +93,17 @@ class RefinedPooling(JointPooling):
         ends = torch.cat([wanted, ends[(ends != wanted).any(1)]])
         return self._scored([sentence], [Pairs(*ends.T)])
 
-    def _scored(self, sentences: Sequence[ReadSentence], pairs: Sequence[Pairs]) -> _Scored:
+    def _scored(self, sentences: Sequence[ReadSentence], pairs: Sequence[Pairs]) -> Scored:
         arcs = Arcs.of(pairs, [len(each.words) - 1 for each in sentences], self._device)
         vectors = torch.cat(list(map(ReadSentence.vectors, sentences, pairs)))
         odds = self._by_band(Band.component_odds, self._labels + len(NO_ARC_KINDS), vectors, arcs.bands)
-        return _Scored(arcs, vectors.to(self._device), odds.to(self._device) / self._temperature)
+        return Scored(arcs, vectors.to(self._device), odds.to(self._device) / self._temperature)
 
-    def _refined(self, scored: _Scored) -> Float[Tensor, "arc label"]:
+    def _refined(self, scored: Scored) -> Float[Tensor, "arc label"]:
         scores = self._corrected(scored)
         return scored.arcs.log_shares(scores + grammar_messages(scored.arcs, scored.arcs.shares(scores), self._grammar))
 
-    def _corrected(self, scored: _Scored) -> Float[Tensor, "arc label"]:
+    def _corrected(self, scored: Scored) -> Float[Tensor, "arc label"]:
         bands = scored.arcs.bands
         scores = self._evidence(scored.odds)
         if self._correction:
@@ -124,13 +124,13 @@ class RefinedPooling(JointPooling):
         evidence = self._evidence(odds)
         return [vectors, odds.clamp(min=_INPUT_FLOOR), evidence.softmax(1), log_sum(evidence)[:, None]]
 
-    def _other_inputs(self, scored: _Scored) -> list[Tensor]:
+    def _other_inputs(self, scored: Scored) -> list[Tensor]:
         """Those that depend on the sentence's other arcs, and the constant."""
         shares = self._shares(scored)
         share = shares.sum(1, keepdim=True)
         return [share, (share + _LEAST_SHARE).log(), *scored.arcs.surroundings(shares), torch.ones_like(share)]
 
-    def _shares(self, scored: _Scored) -> Float[Tensor, "arc label"]:
+    def _shares(self, scored: Scored) -> Float[Tensor, "arc label"]:
         arcs = scored.arcs
         return arcs.shares(self._evidence(scored.odds).masked_fill(~self._allowed[arcs.bands], IMPOSSIBLE))
 
@@ -178,7 +178,7 @@ class RefinedPooling(JointPooling):
             torch.cat([each[rows] for each in inputs], 1).clamp(-_LARGEST, _LARGEST).half(),
             self._evidence(scored.odds[rows]).half(),
             self._allowed.clone(),
-            arcs.bands[rows].bincount(minlength=BANDS),
+            arcs.bands[rows].bincount(minlength=len(self._allowed)),
             words[rows].unique(return_inverse=True)[1],
             torch.stack([right, labels[rows][right]]),
         )

@@ -1,7 +1,7 @@
 """A probe's tensors, part by part. Their names, shapes and types are the stored format."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from math import comb
 from typing import Any, Protocol
@@ -27,8 +27,10 @@ from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.joint import JointDensities, LowRankShapes, TriangularShapes
 from ipbp_core.estimation.maps import Maps, Measures
 from ipbp_core.estimation.measures import Measure
+from ipbp_core.estimation.prefixes import PREFIX_BANDS, PrefixEstimates
 from ipbp_core.estimation.tagger import Tagger
 from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, SPECIAL, Targets
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import MEASURES, NO_ARC, ORIENTATIONS, ROOT_LABEL, MeasureName, OrientationName
 from ipbp_core.pooling.position import PLACES
 from ipbp_core.record import ProbeRecord
@@ -174,7 +176,9 @@ class _Maps(_OfOrientation):
 
 class _Joint(_OfOrientation):
     def tensors(self, data: ProbeData) -> Tensors:
-        joint = self._whole(data).joint
+        return self.of(self._whole(data).joint)
+
+    def of(self, joint: JointDensities) -> dict[str, Tensor]:
         tensors = self._named("joint", joint) | self._named("joint", joint.shapes)
         tensors |= self._named("features", joint.features)
         for name in (f"{self.prefix}features.cues", f"{self.prefix}features.summary"):
@@ -182,7 +186,7 @@ class _Joint(_OfOrientation):
                 tensors[name] = narrow
         return tensors
 
-    def shapes(self, record: ProbeRecord, tensors: Tensors) -> Shapes:
+    def shapes(self, record: ProbeRecord | None, tensors: Tensors) -> Shapes:
         def axis(name: str, which: int = -1) -> int:
             tensor = tensors.get(self.prefix + name)
             return tensor.shape[which] if tensor is not None and tensor.ndim else 0
@@ -295,9 +299,36 @@ def defect(record: ProbeRecord, tensors: Mapping[str, Tensor]) -> str | None:
         return "its labels repeat, or lack `root`"
     parts = [part for own in parts_by_file(record).values() for part in own]
     expected = {name: shape for part in parts for name, shape in part.shapes(record, tensors)}
+    return _defect_among(tensors, expected, record.model, len(names), BANDS)
+
+
+def prefix_tensors(estimates: PrefixEstimates) -> Tensors:
+    """What the study of prefixes keeps. Its names are those of a probe's visible view."""
+    part, refinement = _Joint("visible"), estimates.refinement
+    correction = part._named("correction", refinement.correction) if refinement.correction else {}
+    return part.of(estimates.joint) | part._named("grammar", refinement) | correction
+
+
+def prefix_parts(tensors: Tensors, model: ModelRecord, labels: Sequence[str]) -> tuple[JointDensities, Refinement]:
+    """It raises a `ValueError` for what no study could have written."""
+    part, count = _Joint("visible"), len(labels)
+    expected = dict(part.shapes(None, tensors)) | {"visible.grammar.transitions": (2, count, count + 1, count + 1)}
+    if correction := part._fields("correction", tensors):
+        inputs = input_size(expected["visible.joint.whitening"][0], count)
+        expected |= {"visible.correction.scale": (), "visible.correction.weights": (PREFIX_BANDS, inputs, count)}
+    if cause := _defect_among(tensors, expected, model, count, PREFIX_BANDS):
+        raise ValueError(cause)
+    transitions = tensors["visible.grammar.transitions"]
+    refinement = Refinement(labels.index(ROOT_LABEL), transitions, Correction(**correction) if correction else None)
+    return replace(part.build(tensors), bands=PREFIX_BANDS), refinement
+
+
+def _defect_among(
+    tensors: Tensors, expected: Mapping[str, tuple[int, ...]], model: ModelRecord, labels: int, bands: int
+) -> str | None:
     if odd := sorted(set(expected) ^ set(tensors)):
         return f"its files do not hold the expected tensors ({odd[0][:60]!r})"
-    bounds = {"heads": record.model.layers * record.model.heads, "cells": (len(names) + len(NO_ARC_KINDS)) * BANDS}
+    bounds = {"heads": model.layers * model.heads, "cells": (labels + len(NO_ARC_KINDS)) * bands}
     for name, shape in expected.items():
         tensor = tensors[name]
         field = name.rpartition(".")[2]

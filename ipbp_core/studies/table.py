@@ -78,6 +78,7 @@ STUDIES = {
         Study("score", "Report card", "ipbp_core.studies.score:run_score"),
         Study("pairs", "Minimal pairs", "ipbp_core.studies.pairs.study:run_pairs"),
         Study("sufficient", "Few heads", "ipbp_core.studies.sufficient.study:run_sufficient"),
+        Study("prefixes", "Word by word", "ipbp_core.studies.prefixes:run_prefixes"),
         Study("baselines", "Baselines and rivals", "ipbp_core.studies.baselines.study:run_baselines"),
         Study("controls", "Control tasks", "ipbp_core.studies.controls.study:run_controls"),
     )

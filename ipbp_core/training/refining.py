@@ -31,7 +31,7 @@ from ipbp_core.record import Tagset
 from ipbp_core.training.accumulating import accumulate, summary_sentences
 from ipbp_core.training.watching import Watch, watched_sweep
 
-_CORRECTION_ENTRIES = 4_500_000
+CORRECTION_ENTRIES = 4_500_000
 """Words times labels, which their temporary file follows: 120,000 words take about 1 GB under UD's 37 labels."""
 
 
@@ -103,7 +103,7 @@ def _correction_sample(
     """At most the last half. The summaries fit their own sentences too well, so it has none of those."""
     free = examples[max(summary_sentences(examples, model, layout), len(examples) // 2) :]
     entries = np.cumsum([len(example.words) * labels for example in reversed(free)])
-    return free[int((entries > _CORRECTION_ENTRIES).sum()) :]
+    return free[int((entries > CORRECTION_ENTRIES).sum()) :]
 
 
 def _add_contests(

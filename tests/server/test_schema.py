@@ -44,7 +44,7 @@ def with_real_names(case, server):
         case.body["probe"] = "studied"
         if not any(case.body.get(name) for name in ("text", "words")):
             case.body = {name: value for name, value in case.body.items() if name != "text"} | {"words": WORDS}
-    if isinstance(case.body, dict) and case.path.split("/")[3] in ("intervene", "attribute", "trace"):
+    if isinstance(case.body, dict) and case.path.split("/")[3] in ("intervene", "attribute", "trace", "read"):
         case.body["probe"] = "causal"
     if isinstance(case.body, dict) and case.path.split("/")[3] in ("ask", "matches"):
         case.body |= {"probe": "studied", "treebank": "trees", "marked": None}

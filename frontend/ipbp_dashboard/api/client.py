@@ -45,6 +45,7 @@ from ipbp_dashboard.api.types import (
     ProbeList,
     Ranking,
     ReadAgainstUsed,
+    ReadRequest,
     ScoresRequest,
     ScoreStudy,
     StepInformation,
@@ -252,6 +253,15 @@ class Api:
 
     def draw(self, words: list[Arc] | list[Word], marked: list[int], tokens: list[MultiwordToken]) -> str:
         return self._post("/draw", {"words": words, "marked": marked, "multiword_tokens": tokens}).text
+
+    def as_written(self, words: list[Word], tokens: list[MultiwordToken], no_space_after: list[int]) -> str:
+        """This is a parsed sentence as CoNLL-U, which keeps both its words and its spacing."""
+        arcs = [{name: word.get(name) for name in ("form", "head", "deprel")} for word in words]
+        body = {"words": arcs, "multiword_tokens": tokens, "no_space_after": no_space_after}
+        return self._post("/draw?format=conllu", body).text
+
+    def draw_steps(self, request: ReadRequest) -> str:
+        return self._post("/read?format=svg", request).text
 
     def matches(self, request: AskRequest, page: int) -> Preview:
         preview: Preview = self._post(f"/matches?page={page:d}", request).json()

@@ -659,8 +659,6 @@ class ParseOrder(TypedDict):
 
 
 class ParseRequest(TypedDict):
-    split: NotRequired[Literal["auto", "lines", "spaces"]]
-    language: NotRequired[str | None]
     pooling: NotRequired[Literal["refined", "joint", "ipbp", "ipbp-mixed"] | None]
     budget: NotRequired[int | None]
     alpha: NotRequired[float | None]
@@ -668,6 +666,8 @@ class ParseRequest(TypedDict):
     heads: NotRequired[str | list[str | tuple[int, int]] | None]
     layers: NotRequired[str | list[int | str] | None]
     decoder: NotRequired[Literal["eisner", "mst"]]
+    split: NotRequired[Literal["auto", "lines", "spaces"]]
+    language: NotRequired[str | None]
     probe: NotRequired[str]
     apply_to: NotRequired[ModelChoice | None]
     text: NotRequired[str | None]
@@ -699,6 +699,43 @@ class PathFlows(TypedDict):
     best: list[PathFlow]
     checks: list[FlowCheck]
     summary: str
+
+
+class PrefixArc(TypedDict):
+    head: int | None
+    deprel: str
+    probability: float
+    revised: bool
+
+
+class PrefixSettings(TypedDict):
+    pieces: Literal["first", "last", "mean"]
+    centred: bool
+    precision: str
+    temperature: float
+    control_sentences: int | None
+    limit: int | None
+    seed: int
+
+
+class PrefixesOrder(TypedDict):
+    treebank: str | list[str]
+    strict: NotRequired[bool]
+    seed: NotRequired[int]
+    limit: NotRequired[int | None]
+    held_out: NotRequired[str | list[str] | None]
+    split: NotRequired[float | None]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
+    controls: NotRequired[bool]
+    control_limit: NotRequired[int]
+    tokenizer: NotRequired[str | None]
+    base: NotRequired[str | None]
+    as_built_in: NotRequired[bool]
+    model: NotRequired[str | None]
+    revision: NotRequired[str | None]
+    kind: Literal["prefixes"]
+    probe: NotRequired[str | None]
+    replace: NotRequired[bool]
 
 
 class ProbeRanking(TypedDict):
@@ -759,6 +796,24 @@ class ReadAgainstUsed(TypedDict):
     median_rho_commonest: float | None
     summary: str
     notes: NotRequired[list[str]]
+
+
+class ReadRequest(TypedDict):
+    split: NotRequired[Literal["auto", "lines", "spaces"]]
+    language: NotRequired[str | None]
+    probe: NotRequired[str]
+    apply_to: NotRequired[ModelChoice | None]
+    text: NotRequired[str | None]
+    words: NotRequired[list[str] | None]
+    sentences: NotRequired[list[list[str]] | None]
+
+
+class ReadWord(TypedDict):
+    id: int
+    form: str
+    surprisal: float
+    pieces: int
+    moved: float | None
 
 
 class ReferencePoint(TypedDict):
@@ -1462,6 +1517,31 @@ class ParsedSentence(TypedDict):
     set_aside: NotRequired[str]
 
 
+class PrefixScore(TypedDict):
+    weights: Literal["trained", "untrained"]
+    scored: Literal["all", "newest", "waiting"]
+    words: int
+    uas: float
+    uas_interval: tuple[float, float] | None
+    las: float | None
+    calibration_error: float | None
+    reliability: list[ReliabilityBin]
+
+
+class PrefixStudy(TypedDict):
+    format_version: NotRequired[Literal[1]]
+    study: NotRequired[Literal["prefixes"]]
+    package_version: NotRequired[str]
+    model: ModelRecord
+    train: TreebankRecord
+    held_out: TreebankRecord
+    settings: PrefixSettings
+    scores: list[PrefixScore]
+    notes: list[str]
+    labels: list[str]
+    tensors: str
+
+
 class Preview(TypedDict):
     treebank: str
     sentences: int
@@ -1482,6 +1562,21 @@ class Preview(TypedDict):
 class ProbeList(TypedDict):
     probes: list[ProbeSummary]
     unreadable: dict[str, str]
+
+
+class ReadText(TypedDict):
+    words: list[ReadWord]
+    prefixes: list[list[PrefixArc]]
+    right_to_left: bool
+    columns: dict[str, str]
+
+
+class Reading(TypedDict):
+    applied_to: NotRequired[ModelRecord | None]
+    sentences: list[ReadText]
+    probe: str
+    accuracy: str | None
+    notes: list[str]
 
 
 class ReportCard(TypedDict):

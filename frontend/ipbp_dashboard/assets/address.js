@@ -49,7 +49,7 @@ window.ipbp = window.ipbp || {};
     if (paper && orientation !== "visible" && paperOrientation === "transposed") paper.orientation = paperOrientation;
     const masked = mask ? { mask, mask_kind: kind } : {};
     const changed = { cut: change.cut?.[0], cut_from: change.cut?.[1], cut_in: change.cut_in, off: change.off.join(",") || null };
-    const values = { probe, pooling, decoder, compare: compare[0], orientation: orientation === "default" ? null : orientation, ...paper, ...chosen, layer, head, looks: reading?.head === `${layer}.${head}` ? reading.looks : null, ...changed, ...masked, read: read.join(",") || null, language: language === "auto" ? null : language, split, text };
+    const values = { probe, pooling, decoder, compare: compare[0], orientation: orientation === "default" ? null : orientation, ...paper, ...chosen, layer, head, looks: reading?.head === `${layer}.${head}` ? reading.looks : null, ...changed, ...masked, ...ipbp.stepAddress(), read: read.join(",") || null, language: language === "auto" ? null : language, split, text };
     const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
     ipbp.setAddress(`/parse?${query}`);
   };

@@ -108,8 +108,8 @@ window.ipbp = window.ipbp || {};
     return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
   };
 
-  const bitmap = async (plot, settings) => {
-    const image = Object.assign(new Image(), { src: URL.createObjectURL(await vectorImage(plot, settings)) });
+  const bitmap = async (svg) => {
+    const image = Object.assign(new Image(), { src: URL.createObjectURL(svg) });
     await image.decode();
     const canvas = new OffscreenCanvas(image.width * PNG_SCALE, image.height * PNG_SCALE);
     canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
@@ -137,7 +137,7 @@ window.ipbp = window.ipbp || {};
     return new Blob(["\ufeff", ...lines.map((line) => `${line.map(csvCell).join(",")}\r\n`)], { type: "text/csv" });
   };
 
-  Object.assign(ipbp, { svgNode: node, captionedImage, csvFile });
+  Object.assign(ipbp, { svgNode: node, captionedImage, csvFile, bitmap });
 
   addEventListener("click", async (event) => {
     const format = event.target.dataset?.export;
@@ -146,8 +146,8 @@ window.ipbp = window.ipbp || {};
     const plot = chart.querySelector(".js-plotly-plot");
     try {
       if (!plot?._fullData?.length) throw new Error("This chart has nothing to export yet.");
-      const blob = await { svg: vectorImage, png: bitmap, csv: table }[format](plot, settingsOf(chart));
-      ipbp.save(blob, `${chart.querySelector(".dash-graph").id}.${format}`);
+      const blob = await (format === "csv" ? table : vectorImage)(plot, settingsOf(chart));
+      ipbp.save(format === "png" ? await bitmap(blob) : blob, `${chart.querySelector(".dash-graph").id}.${format}`);
     } catch (error) {
       ipbp.fail(error);
     }

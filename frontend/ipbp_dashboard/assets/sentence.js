@@ -6,7 +6,7 @@ window.ipbp = window.ipbp || {};
   const LONGEST_ADDRESS = 8000; // servers refuse much longer ones, which would break reloading
   const LONGEST_KEPT = 500_000; // once encoded; a page that was asked for with much more would be refused
   // These point into one text, and mean nothing in another.
-  const PLACES = ["sentence", "word", "of", "mask", "cut", "cut_from", "cut_in", "off"];
+  const PLACES = ["sentence", "word", "of", "step", "mask", "cut", "cut_from", "cut_in", "off"];
   /** @type {Record<string, { box: string, settings: string[], oneLine: boolean } | undefined>} */
   const PAGES = {
     "/parse": { box: "parse-text", settings: ["split", "language"], oneLine: false },

@@ -7,7 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html
 
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import ParseRequest, ProbeDetail
-from ipbp_dashboard.pages.parse import arc, examples, intervening, language, masking, picking
+from ipbp_dashboard.pages.parse import arc, examples, intervening, language, masking, picking, stepping
 from ipbp_dashboard.pages.parse.arc import ShownTrees
 from ipbp_dashboard.pages.parse.track_record import track_record
 from ipbp_dashboard.ui import components as ui
@@ -77,6 +77,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         *loading_note("parse"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees", className="parsed")),
         *arc.layout(record, query),
+        stepping.layout(record, probes, query),
         intervening.layout(record, query),
         masking.layout(query),
         html.Section(id="parse-later-trees", className="card parsed"),
@@ -104,6 +105,7 @@ def register(app: Dash, api: Api) -> None:
     intervening.register(app, api)
     masking.register(app, api)
     picking.register(app, api)
+    stepping.register(app, api)
     report_loading(app, api, "parse")
     _BUDGET.register(app, slider=True)
     _ALPHA.register(app, slider=True)

@@ -1,0 +1,290 @@
+"""Reading word by word: each word's surprisal, and the tree of each prefix.
+
+Surprisal is that of the text as it is written. The trees come from the words with spaces between them, as in a parse,
+so that no piece holds a part of a later word.
+"""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.language_model import LanguageModel, Prompt
+from ipbp_core.attention.scorer import Scorer
+from ipbp_core.compute.passes import steps
+from ipbp_core.corpus.annotation import Token, read_tokens, text_of
+from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, refuse_long
+from ipbp_core.corpus.stimuli import Stimulus
+from ipbp_core.decoding.prefixes import PrefixParser, probabilities_of, stated
+from ipbp_core.errors import InputError, LimitError, require_range
+from ipbp_core.estimation.prefixes import LONGEST_PREFIX, waits
+from ipbp_core.export.prefixes import draw_steps
+from ipbp_core.export.svg import to_svg
+from ipbp_core.export.tables import csv_table
+from ipbp_core.frozen import Frozen
+from ipbp_core.inference.parsing import text_notes
+from ipbp_core.inference.runtime import Runtime
+from ipbp_core.model_record import FromModel, ModelRecord, applied_note
+from ipbp_core.names import DEFAULT_CAUSAL_PROBE, SplitName
+from ipbp_core.scores import AttentionScores
+from ipbp_core.settings import Settings
+from ipbp_core.tabular import Rows
+from ipbp_core.text.sentences import Languages, sentences_of
+
+_DIGITS = 4
+_MOST_DRAWN_WORDS = 20_000
+_NEGATIVE_NUMBER = re.compile(r"-\d{1,15}(\.\d{1,15})?", re.ASCII)
+
+
+class ReadWord(Frozen):
+    id: int
+    form: str
+    surprisal: float
+    """−log₂ p(word | the text before it), in bits. It is the sum over the word's pieces, with the space before it."""
+    pieces: int
+    """How many pieces begin in this word. With none, its surprisal is 0, and has been counted with the word before."""
+    moved: float | None
+    """How far it moved the earlier words' probabilities, in arcs: the sum of their total variation distances. To
+    govern a word that waited moves nothing. It is null if there is no tree for this word."""
+
+
+class PrefixArc(Frozen):
+    """One word in the tree of one prefix."""
+
+    head: int | None
+    """The governor's id, 0 for ROOT, or null if the word waits for a governor that has not come."""
+    deprel: str
+    probability: float
+    """That this is the governor, or that the word rightly waits."""
+    revised: bool
+    """Whether the prefix's last word overturned this word's governor, or the label of an arc that it already had."""
+
+
+Prefixes = tuple[tuple[PrefixArc, ...], ...]
+
+
+class ReadText(Frozen):
+    """One sentence."""
+
+    words: tuple[ReadWord, ...]
+    prefixes: Prefixes
+    """The tree of the first word, of the first two, and so on, up to 100. It is empty without the study `prefixes`."""
+    right_to_left: bool
+    columns: dict[str, str]
+    """Its row in a table of stimuli."""
+
+    def _word_rows(self) -> Iterator[dict[str, Any]]:
+        whole = self.prefixes[-1] if len(self.prefixes) == len(self.words) else None
+        for at, word in enumerate(self.words):
+            prefix = self.prefixes[at] if at < len(self.prefixes) else None
+            yield {
+                "word_id": word.id,
+                **{name: getattr(word, name) for name in ("form", "surprisal", "pieces")},
+                **{name: prefix and getattr(prefix[-1], name) for name in ("head", "deprel", "probability")},
+                "waiting": prefix and sum(each.head is None for each in prefix),
+                "revised": prefix and sum(each.revised for each in prefix),
+                "moved": word.moved,
+                **{f"final_{name}": whole and getattr(whole[at], name) for name in ("head", "deprel")},
+            }
+
+
+class Reading(FromModel):
+    sentences: tuple[ReadText, ...]
+    probe: str
+    accuracy: str | None
+    """How often such trees are right, in words. It is null if there are no trees."""
+    notes: tuple[str, ...]
+
+    def _rows(self) -> Rows:
+        """The user's columns keep their names, and one of ours gives way."""
+        for number, sentence in enumerate(self.sentences, 1):
+            for own in sentence._word_rows():
+                row: dict[str, Any] = dict(sentence.columns)
+                for name, value in {"sentence_id": number, **own, "probe": self.probe}.items():
+                    while name in row:
+                        name = f"ipbp_{name}"
+                    row[name] = value
+                yield row
+
+    def _notes(self) -> tuple[str, ...]:
+        return self.notes
+
+    def to_csv(self) -> str:
+        """One row for each word. A negative number in the user's columns stays a number."""
+
+        def cell(value: Any) -> Any:
+            return Decimal(value) if isinstance(value, str) and _NEGATIVE_NUMBER.fullmatch(value) else value
+
+        return csv_table({name: cell(value) for name, value in row.items()} for row in self.to_records())
+
+    def to_svg(self, step: int | None = None) -> str:
+        """Each sentence after each of its words, one under another. With `step`, only after that many words."""
+        require_range("step", step, 1, max(len(each.words) for each in self.sentences))
+        sizes = [len(each.words) for each in self.sentences]
+        return self._svg([[min(step, size)] if step else range(1, size + 1) for size in sizes])
+
+    def _svg(self, steps: Sequence[Sequence[int]]) -> str:
+        if (drawn := sum(map(sum, steps))) > _MOST_DRAWN_WORDS:
+            raise LimitError(
+                f"This picture would have {drawn:,} words, and {_MOST_DRAWN_WORDS:,} are allowed. Draw fewer "
+                "sentences, or only one `step`."
+            )
+        drawings = [
+            drawing
+            for each, own in zip(self.sentences, steps, strict=False)
+            for drawing in draw_steps(each.words, each.prefixes, own, right_to_left=each.right_to_left)
+        ]
+        return to_svg(drawings, f"IPBP, probe {self.probe}, word by word", [self.accuracy or "", *self.notes])
+
+    def _picture(self) -> str | None:
+        """A notebook shows one sentence as a picture, and more as a table."""
+        return None if self.sentences[1:] else self._svg([[len(self.sentences[0].words)]])
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Sentences that the model predicts as one text."""
+
+    sentences: Sequence[Sentence]
+    columns: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, stimulus: Stimulus, settings: Settings, split: SplitName, languages: Languages) -> "Passage":
+        try:
+            sentences = sentences_of(stimulus.text, settings, split, languages=languages)
+        except InputError as error:
+            raise type(error)(f"{stimulus.place}: {error}") from None
+        return cls([replace(each, place=stimulus.place) for each in sentences], stimulus.cells)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """What the study of prefixes gives to a reading."""
+
+    parser: PrefixParser
+    accuracy: str
+
+
+def require_causal(model: ModelRecord) -> None:
+    if not model.causal:
+        raise InputError(
+            f"{model.name} is an encoder: each word sees the whole sentence, so it does not read word by word. Choose "
+            f"a causal model, such as that of the probe {DEFAULT_CAUSAL_PROBE}."
+        )
+
+
+def tree_words(sentences: Sequence[Sentence]) -> int:
+    """How many words the trees of all their prefixes have."""
+    return sum(math.comb(min(len(each.words), LONGEST_PREFIX) + 1, 2) for each in sentences)
+
+
+def read(probe: str, runtime: Runtime, passages: Sequence[Passage], trees: Trees | None, *, progress: bool) -> Reading:
+    sentences = [sentence for passage in passages for sentence in passage.sentences]
+    surprisals = _surprisals(runtime.language_model(), passages, progress=progress)
+    found: dict[int, tuple[Prefixes, list[float]]] = {}
+    notes = text_notes(sentences, runtime.record, None)
+    if trees:
+        parser = trees.parser
+        scorer = Scorer(runtime.scorer(sentences).model, parser.estimates.pieces, "raw", progress)
+        for indices, batch in scorer([each.words[:LONGEST_PREFIX] for each in sentences], "Reading"):
+            found |= zip(indices, (_prefixes(parser, scores) for scores in batch), strict=True)
+        if any(len(each.words) > LONGEST_PREFIX for each in sentences):
+            notes.append(f"A sentence has trees only for its first {LONGEST_PREFIX} words, and surprisal for all.")
+    else:
+        notes.append(
+            f"The probe {probe} has no study of prefixes, so there is surprisal but no tree. To add it, run "
+            "`ipbp study prefixes TREEBANK --attach PROBE`."
+        )
+    columns = [passage.columns for passage in passages for _ in passage.sentences]
+    texts = []
+    for index, (sentence, own) in enumerate(zip(sentences, surprisals, strict=True)):
+        prefixes, moved = found.get(index, ((), []))
+        words = [
+            ReadWord(id=at + 1, form=form, surprisal=bits, pieces=pieces, moved=moved[at] if at < len(moved) else None)
+            for at, (form, (bits, pieces)) in enumerate(zip(sentence.words, own, strict=True))
+        ]
+        backward = is_right_to_left(sentence.words)
+        texts.append(ReadText(words=tuple(words), prefixes=prefixes, right_to_left=backward, columns=columns[index]))
+    applied = [applied_note(runtime.record.model, runtime.applied_to)] if runtime.applied_to else []
+    accuracy = trees.accuracy if trees else None
+    return runtime.marked(Reading(sentences=tuple(texts), probe=probe, accuracy=accuracy, notes=(*applied, *notes)))
+
+
+def _surprisals(model: LanguageModel, passages: Sequence[Passage], *, progress: bool) -> list[list[tuple[float, int]]]:
+    """For each sentence, each word's bits and number of pieces."""
+    prompts, owners = zip(*(_as_written(model, each) for each in passages), strict=True)
+    batches = list(model.prompt_batches(prompts))
+    sizes = [sum(len(sentence.words) for sentence in each.sentences) for each in passages]
+    nats: dict[int, list[float]] = {}
+    for step in steps("Predicting", [sum(sizes[at] for at in each) for each in batches], (), (), show=progress):
+        prediction = model.predict([prompts[at] for at in batches[step]], PassPlan("nothing"))
+        nats |= zip(batches[step], (each.tolist() for each in prediction.log_probabilities()), strict=True)
+    found = []
+    for at, passage in enumerate(passages):
+        bits = np.bincount(owners[at], nats[at], sizes[at]) / -math.log(2) + 0.0
+        words = zip(bits.round(_DIGITS + 2).tolist(), np.bincount(owners[at], None, sizes[at]).tolist(), strict=True)
+        found += [[next(words) for _ in sentence.words] for sentence in passage.sentences]
+    return found
+
+
+def _as_written(model: LanguageModel, passage: Passage) -> tuple[Prompt, list[int]]:
+    """The prompt that predicts each piece, and the index of the word in which each begins.
+
+    Of a multiword token that is its first word. The token that stands for ROOT comes before the first piece.
+    """
+    refuse_long(passage.sentences, model.too_long)
+    tokens: list[Token] = [x for each in passage.sentences for x in read_tokens(each.conllu, each.words)]
+    starts = list(accumulate((len(token.form) + token.spaced for token in tokens), initial=0))[:-1]
+    first_words = list(accumulate((len(token.words) for token in tokens), initial=0))
+    ids, letters = model.letters(text_of(tokens))
+    own = {position: letter for position, letter in enumerate(letters) if letter is not None}
+    place = passage.sentences[0].place
+    if not own:
+        raise InputError(f"{place} cannot be read: the model's tokenizer keeps nothing of it.")
+    if len(ids) > model.max_pieces:
+        raise LimitError(
+            f"{place} is too long: it has {len(ids):,} subword pieces, and {model.max_pieces:,} are allowed. "
+            "Shorten it."
+        )
+    prompt = Prompt(ids[: max(own)], tuple(at - 1 for at in own), tuple(ids[at] for at in own))
+    return prompt, [first_words[bisect_right(starts, letter) - 1] for letter in own.values()]
+
+
+def _prefixes(parser: PrefixParser, scores: AttentionScores) -> tuple[Prefixes, list[float]]:
+    """Each prefix's tree, and how far its last word moved the probabilities."""
+    viewed = parser.estimates.view(scores)
+    found = parser.parse([viewed[:size, :size] for size in range(2, len(viewed) + 1)])
+    tables = probabilities_of(found, parser.estimates.temperature)
+    prefixes: list[tuple[PrefixArc, ...]] = [()]
+    for prefix, table in zip(found, tables, strict=True):
+        prefixes.append(_arcs(prefix.tree, stated(prefix.tree, table), prefixes[-1]))
+    return tuple(prefixes[1:]), [0.0, *map(_moved, tables, tables[1:])]
+
+
+def _arcs(tree: Tree, probabilities: Float[np.ndarray, " word"], before: Sequence[PrefixArc]) -> tuple[PrefixArc, ...]:
+    def is_revised(at: int, head: int | None, label: str) -> bool:
+        if at == len(before):
+            return False
+        was = before[at]
+        return head not in (None, len(tree.labels)) if was.head is None else (head, label) != (was.head, was.deprel)
+
+    heads = [None if waiting else governor for governor, waiting in zip(tree.governors, waits(tree), strict=True)]
+    arcs = zip(heads, tree.labels, probabilities.round(_DIGITS).tolist(), strict=True)
+    return tuple(
+        PrefixArc(head=head, deprel=label, probability=probability, revised=is_revised(at, head, label))
+        for at, (head, label, probability) in enumerate(arcs)
+    )
+
+
+def _moved(before: Float[np.ndarray, "word choice"], after: Float[np.ndarray, "word choice"]) -> float:
+    """To wait was to choose the new word or a later one."""
+    same_choices = np.hstack([after[:-1, :-2], after[:-1, -2:].sum(1, keepdims=True)])
+    return round(float(np.abs(same_choices - before).sum() / 2), _DIGITS)
