@@ -67,7 +67,10 @@ def site(browser, folder, probes):
 
 def test_what_does_a_model_get_wrong_in_my_treebank(page, folder, tiny_bert):
     path = folder / "my trees.conllu"
-    path.write_text(grammar.conllu([[("fox", 2, "nsubj"), ("saw", 1, "obj")], *grammar.sentences(100, seed=3)]))
+    trees = grammar.sentences(100, seed=3)
+    for tree in trees[::7]:  # the grammar alone is learned with no error to show
+        tree[0] = (*tree[0][:2], "dep")
+    path.write_text(grammar.conllu([[("fox", 2, "nsubj"), ("saw", 1, "obj")], *trees]))
     (folder / "notes.txt").write_text("Dear diary")
     page.goto("/workbench")
     with refused(page, 422, "POST /api/v1/treebanks"):
@@ -150,7 +153,7 @@ def test_did_fine_tuning_move_the_syntax(page, probes):
     difference = np.array(plotted(page, "compare-difference", "data[0].z.map(row => [...row])"))
     np.testing.assert_allclose(difference.ravel(), np.ravel(expected.heads.difference))
     assert np.flatnonzero(np.abs(difference).max(0) > 1e-4).tolist() == [6]
-    expect(page.locator("#compare-trees h2")).to_have_text(["base", "tuned"])
+    expect(page.locator("#compare-trees h2")).to_have_text(["base · refined pooling", "tuned · refined pooling"])
 
     assert "tuned" not in exported_settings(page, "compare-first")["source"]
     assert exported_settings(page, "compare-difference").keys() == {
