@@ -59,7 +59,7 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     expect(page.locator("#parse-effects .bars .point")).to_have_count(12)
     first, second = page.locator("#parse-effects .js-plotly-plot").evaluate("plot => plot.data[0].y.slice(0, 2)")
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {first},")
-    click_point(page, "parse-effects", 1, 1)
+    click_point(page, "parse-effects", plotted(page, "parse-effects", "data[0].x[1]") / 2, 1)
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
 
     reload_at(

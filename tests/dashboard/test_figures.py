@@ -228,6 +228,16 @@ def test_confusions(scores):
     assert [percent for *_, percent in rows] == pytest.approx(expected)
 
 
+def test_the_steps_of_pooling_with_and_without_a_control(scores):
+    own, untrained, other = (scores[name] for name in ("Probe", "Untrained model", "Position only"))
+    figure = accuracy.step_bars({"First": (other, None), "Second": (own, untrained)}, "las")
+    expected = [("First", "Probe", other), ("Second", "Probe", own), ("Second", "Untrained model", untrained)]
+    assert table(figure, "pooling", "method", "las", "low", "high") == [
+        (step, method, score["las"], *score["las_interval"]) for step, method, score in expected
+    ]
+    assert [list(trace.y) for trace in figure.data] == [[0, 1], [1]]
+
+
 def test_reliability(scores):
     assert table(accuracy.reliability_chart(scores["Probe"]), "probability", "accuracy", "arcs") == [
         (each["probability"], each["accuracy"], each["words"]) for each in scores["Probe"]["reliability"]
