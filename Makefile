@@ -60,34 +60,40 @@ bench: .venv/installed-dev
 # Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
 # one with UD_English-GUM's, BLIMP one with BLiMP's JSON Lines, and UD one with a file of each of TREEBANKS: the one
 # that ipbp_core/bundled/LICENSE.md names.
-MODELS ?= roberta-base bert-base-uncased gpt2
 SPLITS = $(EWT)/en_ewt-ud-train.conllu --eval $(EWT)/en_ewt-ud-dev.conllu
 CONTROLS = $(BIN)/ipbp study controls --train $(SPLITS) --coref $(GUM)/en_gum-ud-dev.conllu --no-treebank-samples
-USE = $(BIN)/ipbp study use --train $(EWT)/en_ewt-ud-train.conllu --limit 1000
-PAIRS = $(BIN)/ipbp study pairs \
-	$(BLIMP)/distractor_agreement_relational_noun.jsonl --label nsubj \
-	$(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label det \
+USE = $(BIN)/ipbp study use --train $(EWT)/en_ewt-ud-train.conllu
+PAIRS = $(BIN)/ipbp study pairs --size 5 --size 10 --size 20 --replace \
+	$(BLIMP)/distractor_agreement_relational_noun.jsonl --label nsubj
+MORE_PAIRS = $(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label det \
 	$(BLIMP)/anaphor_number_agreement.jsonl --label nsubj
 FEW = $(BIN)/ipbp study sufficient $(EWT)/en_ewt-ud-dev.conllu
+FIT = $(BIN)/ipbp fit $(SPLITS) --precision auto --overwrite --controls --language English --licence 'CC BY-SA 4.0' \
+	--credit 'UD_English-EWT 2.16, by Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and others'
+BASELINES = $(BIN)/ipbp study baselines --train $(SPLITS)
+PREFIXES = $(BIN)/ipbp study prefixes $(SPLITS) --control-limit 600 --precision auto --replace
+SMOL = HuggingFaceTB/SmolLM2-135M-Instruct
 probes: install multilingual
 	$(if $(and $(EWT),$(GUM),$(BLIMP),$(UD)),,$(error Name the folders: make probes EWT=... GUM=... BLIMP=... UD=...))
-	for model in $(MODELS); do \
-		$(BIN)/ipbp fit $(SPLITS) --model $$model --out ipbp_core/bundled/$$model --overwrite \
-			--controls --control-limit 3000 --language English --licence 'CC BY-SA 4.0' \
-			--credit 'UD_English-EWT 2.16, by Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and others' \
-		&& $(BIN)/ipbp study baselines --train $(SPLITS) --model $$model --limit 3000 --attach ipbp_core/bundled/$$model \
+	for model in roberta-base bert-base-uncased gpt2; do \
+		$(FIT) --model $$model --control-limit 3000 --out ipbp_core/bundled/$$model \
+		&& $(BASELINES) --model $$model --limit 3000 --attach ipbp_core/bundled/$$model \
+		&& $(FEW) --probe $$model --attach ipbp_core/bundled/$$model \
 		|| exit 1; \
 	done
+	$(FIT) --model $(SMOL) --limit 6000 --control-limit 1500 --out ipbp_core/bundled/smollm2-135m
+	$(BASELINES) --model $(SMOL) --limit 3000 --attach ipbp_core/bundled/smollm2-135m
 	$(CONTROLS) --model roberta-base --limit 1000 --attach ipbp_core/bundled/roberta-base
 	$(CONTROLS) --model bert-base-uncased --limit 500 --attach ipbp_core/bundled/bert-base-uncased
-	$(USE) --model gpt2 --attach ipbp_core/bundled/gpt2
-	$(USE) --model bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
-	$(USE) --model roberta-base --checks 8 --attach ipbp_core/bundled/roberta-base
-	$(PAIRS) --probe gpt2 --limit 300 --attach ipbp_core/bundled/gpt2
-	$(PAIRS) --probe bert-base-uncased --limit 80 --size 5 --size 10 --size 20 --attach ipbp_core/bundled/bert-base-uncased
-	$(FEW) --probe roberta-base --attach ipbp_core/bundled/roberta-base
-	$(FEW) --probe bert-base-uncased --attach ipbp_core/bundled/bert-base-uncased
-	$(FEW) --probe gpt2 --attach ipbp_core/bundled/gpt2
+	$(USE) --model gpt2 --limit 1000 --attach ipbp_core/bundled/gpt2
+	$(USE) --model bert-base-uncased --limit 1000 --attach ipbp_core/bundled/bert-base-uncased
+	$(USE) --model roberta-base --limit 1000 --checks 8 --attach ipbp_core/bundled/roberta-base
+	$(USE) --model $(SMOL) --limit 300 --checks 6 --attach ipbp_core/bundled/smollm2-135m
+	$(PAIRS) $(MORE_PAIRS) --probe gpt2 --limit 200 --attach ipbp_core/bundled/gpt2
+	$(PAIRS) $(MORE_PAIRS) --probe bert-base-uncased --limit 80 --attach ipbp_core/bundled/bert-base-uncased
+	$(PAIRS) --probe smollm2-135m --limit 200 --attach ipbp_core/bundled/smollm2-135m
+	$(PREFIXES) --limit 4000 --attach ipbp_core/bundled/gpt2
+	$(PREFIXES) --limit 3000 --attach ipbp_core/bundled/smollm2-135m
 
 # Fits the multilingual probe on EWT's train file and on the first four fifths of each other treebank's one file, and
 # scores it on EWT's dev file and the last fifths. With LEAVE_OUT=fi_tdt it is fitted without that one, into build/.

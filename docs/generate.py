@@ -27,7 +27,7 @@ DOCS = Path(__file__).parent
 README = DOCS.parent / "README.md"
 API = "/api/v1"
 
-_BUNDLED = ("roberta-base", "bert-base-uncased", "gpt2", "xlm-roberta-base")
+_BUNDLED = ("roberta-base", "bert-base-uncased", "gpt2", "smollm2-135m", "xlm-roberta-base")
 _SWEEP = "distilgpt2-shuffled-words"
 _HEADLINES = re.compile(r"(?<=<!-- Written by `make docs`. -->\n).*(?=<!-- End of `make docs`. -->)", re.DOTALL)
 
