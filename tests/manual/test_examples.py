@@ -25,6 +25,7 @@ def folder(tmp_path, monkeypatch, pairs_file):
         "features.conllu": agreement.PLAIN,
         "treebank.conllu": grammar.conllu(grammar.sentences(120)),
         "stimuli.txt": "".join(f"The [{x}] {y} the [hen].\n" for x in grammar.NOUNS for y in grammar.VERBS),
+        "stimuli.csv": "item,condition,sentence\n1,short,The fox saw a hen.\n1,long,The old fox saw a hen.\n",
         "titles.txt": "The old fox\nA hen near the river\n",
         "novel.txt": "The old fox saw a hen. The owl chased the pilot.\n",
     }
