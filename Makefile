@@ -70,19 +70,20 @@ MORE_PAIRS = $(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label d
 FEW = $(BIN)/ipbp study sufficient $(EWT)/en_ewt-ud-dev.conllu
 FIT = $(BIN)/ipbp fit $(SPLITS) --precision auto --overwrite --controls --language English --licence 'CC BY-SA 4.0' \
 	--credit 'UD_English-EWT 2.16, by Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and others'
-BASELINES = $(BIN)/ipbp study baselines --train $(SPLITS)
+BASELINES = $(BIN)/ipbp study baselines --train $(EWT)/en_ewt-ud-train.conllu
 PREFIXES = $(BIN)/ipbp study prefixes $(SPLITS) --control-limit 600 --precision auto --replace
 SMOL = HuggingFaceTB/SmolLM2-135M-Instruct
 probes: install multilingual
 	$(if $(and $(EWT),$(GUM),$(BLIMP),$(UD)),,$(error Name the folders: make probes EWT=... GUM=... BLIMP=... UD=...))
 	for model in roberta-base bert-base-uncased gpt2; do \
 		$(FIT) --model $$model --control-limit 3000 --out ipbp_core/bundled/$$model \
-		&& $(BASELINES) --model $$model --limit 3000 --attach ipbp_core/bundled/$$model \
+		&& $(BASELINES) --eval $(EWT)/en_ewt-ud-dev.conllu --model $$model --limit 3000 --attach ipbp_core/bundled/$$model \
 		&& $(FEW) --probe $$model --attach ipbp_core/bundled/$$model \
 		|| exit 1; \
 	done
 	$(FIT) --model $(SMOL) --limit 6000 --control-limit 1500 --out ipbp_core/bundled/smollm2-135m
-	$(BASELINES) --model $(SMOL) --limit 3000 --attach ipbp_core/bundled/smollm2-135m
+	awk -v RS= -v ORS='\n\n' 'NR % 4 == 0' $(EWT)/en_ewt-ud-dev.conllu > build/en_ewt-ud-dev4.conllu
+	$(BASELINES) --eval build/en_ewt-ud-dev4.conllu --model $(SMOL) --limit 1000 --attach ipbp_core/bundled/smollm2-135m
 	$(CONTROLS) --model roberta-base --limit 1000 --attach ipbp_core/bundled/roberta-base
 	$(CONTROLS) --model bert-base-uncased --limit 500 --attach ipbp_core/bundled/bert-base-uncased
 	$(USE) --model gpt2 --limit 1000 --attach ipbp_core/bundled/gpt2
