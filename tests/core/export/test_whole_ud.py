@@ -30,6 +30,7 @@ def valid(tmp_path):
     return sentences
 
 
+@pytest.mark.slow
 def test_typed_text_in_any_language_from_the_command_rest_a_page_and_a_job(ipbp, own_home, valid):
     by_command = ipbp("parse", TYPED, "--probe", "tiny")[1]
     assert len(valid(by_command)) == TYPED.count("\n\n") + 1
@@ -51,6 +52,7 @@ def test_lists_of_words(probe, valid):
     assert (first.metadata["text"], second.metadata["sent_id"]) == ("her fox saw 10 000 #", "2")
 
 
+@pytest.mark.slow
 def test_multiword_tokens_that_a_fit_learned(tiny_bert, train_file, tmp_path, valid):
     french = treebank(tmp_path / "fr_toy-ud-train.conllu", FRENCH)
     [sentence] = valid(Probe.fit([train_file, french], tiny_bert, limit=306, controls=False).parse(TEXT).to_conllu())
@@ -72,6 +74,7 @@ def test_conllu_keeps_its_own_tags_and_ids_and_gets_those_that_it_lacks(probe, t
     assert "INTJ" not in probe.record.tagset.upos
 
 
+@pytest.mark.slow
 def test_the_command_prints_how_many_tags_are_right(ipbp, probe, tiny_bert, dev_file, tmp_path):
     gold = [grammar.TAGS.get(form, "X") for tree in grammar.sentences(40, seed=1) for form, _, _ in tree]
     parse = probe.parse([[form for form, _, _ in tree] for tree in grammar.sentences(40, seed=1)])
