@@ -33,7 +33,7 @@ from ipbp_core.inference.inspection import Inspection, Inspector
 from ipbp_core.inference.masking import Masking, mask_word
 from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, languages_of, unfitted_languages
-from ipbp_core.inference.reading import Passage, Reading, Trees, read, require_causal
+from ipbp_core.inference.reading import Passage, Reading, Trees, read
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
@@ -385,7 +385,6 @@ class Probe(Tabular):
 
         It takes what `parse` takes. The trees need the study `prefixes`.
         """
-        require_causal(self.record.model)
         sentences = self.sentences(text, **TextOptions.among(options))
         return self.reading([Passage([each]) for each in sentences], progress=options.progress)
 
@@ -395,7 +394,6 @@ class Probe(Tabular):
 
         The sentences of one row are predicted as one text, so the first can be the context of the second.
         """
-        require_causal(self.record.model)
         with open_text(Path(path), self._settings.max_file_bytes) as file:
             if stimuli := stimuli_in(file, options.column):
                 languages = self._languages(options.language)

@@ -44,8 +44,10 @@ def stimuli_in(file: TextFile, column: str | None) -> list[Stimulus] | None:
     if not (column or has_suffix or has_cells or is_json(file)):
         return None
     rows = json_rows(file) if is_json(file) else table_rows(file, is_header)
-    start = next((at for at, row in enumerate(rows[:TOP_ROWS]) if is_header(row.cells)), None)
-    if start is None:
+    widths = [sum(map(bool, row.cells)) for row in rows[:TOP_ROWS]]
+    # Only a title may stand above the header. Otherwise a cell of the data could be taken for a column's name.
+    heading = (at for at, width in enumerate(widths) if width > max(widths[:at], default=0))
+    if (start := next((at for at in heading if is_header(rows[at].cells)), None)) is None:
         if not column and not any(any(row.cells[1:]) for row in rows) and not is_json(file):
             return [Stimulus(row.cells[0], row.place, {}) for row in rows] or None
         raise InputError(

@@ -187,6 +187,7 @@ def tree_words(sentences: Sequence[Sentence]) -> int:
 
 
 def read(probe: str, runtime: Runtime, passages: Sequence[Passage], trees: Trees | None, *, progress: bool) -> Reading:
+    require_causal(runtime.record.model)
     sentences = [sentence for passage in passages for sentence in passage.sentences]
     surprisals = _surprisals(runtime.language_model(), passages, progress=progress)
     found: dict[int, tuple[Prefixes, list[float]]] = {}

@@ -49,6 +49,7 @@ def test_prose_and_conllu_are_no_tables(content):
     ("content", "message"),
     [
         ("1,a,Owls hunt.\n2,b,Mice hide.\n", "no column called 'sentence'"),
+        ("Nr,Art,Satz\n1,text,Eulen jagen.\n2,audio,Mäuse fliehen.\n", "no column called"),
         ("item,sentence\n", "no rows"),
         ("item,sentence\n1,\n", "line 2: its 'sentence' is blank"),
         ("item,sentence\n1,Owls, we hear, hunt.\n", "line 2: it has 4 cells"),
