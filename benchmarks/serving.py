@@ -75,11 +75,12 @@ def parse_ratios(address: str, repeats: int) -> dict[str, list[float]]:
 
 
 def read_ratios(address: str, repeats: int) -> list[float]:
-    """`/read` against `/parse`, both with gpt2."""
+    """`/read` against `/parse`, both with gpt2. With no space before punctuation, a reading runs two texts."""
+    text = WORDS.replace(" ,", ",").replace(" .", ".")
     client = httpx.Client(base_url=f"{address}/api/v1", trust_env=False, timeout=None)
 
     def request(path: str) -> httpx.Response:
-        return client.post(path, json={"probe": "gpt2", "text": WORDS}).raise_for_status()
+        return client.post(path, json={"probe": "gpt2", "text": text}).raise_for_status()
 
     def ratio() -> float:
         turns = [(seconds(lambda: request("/read")), seconds(lambda: request("/parse"))) for _ in range(REQUESTS)]

@@ -69,13 +69,14 @@ def print_trace(result: "Trace", most: int | None) -> None:
 
 def print_reading(result: "Reading") -> None:
     for sentence in result.sentences:
-        forms = ("ROOT", *(word.form for word in sentence.words))
+        forms = [word.form for word in sentence.words]
+        endings = {None: ", waits", 0: ""} | {at: f" of {form}" for at, form in enumerate(forms, 1)}
         rows = [[word.form, "", "", f"{word.surprisal:.2f}"] for word in sentence.words]
         for row, prefix in zip(rows, sentence.prefixes, strict=False):
-            arcs = [f"{x.deprel}, waits" if x.head is None else f"{x.deprel} of {forms[x.head]}" for x in prefix]
+            arcs = [each.deprel + endings[each.head] for each in prefix]
             row[1] = arcs[-1]
-            row[2] = "; ".join(f"{forms[at + 1]}: {arcs[at]}" for at, each in enumerate(prefix) if each.revised)
-        _print_table(("Word", "As it arrives", "It overturns, to", "Bits"), rows, text_columns=3)
+            row[2] = "; ".join(f"{forms[at]}: {arcs[at]}" for at, each in enumerate(prefix) if each.revised)
+        _print_table(("Word", "As it arrives", "Earlier words become", "Bits"), rows, text_columns=3)
     if result.accuracy:
         print(printable(result.accuracy))
 

@@ -14,7 +14,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.capture import Attended, HeadMeans, PassPlan, capture, keep_predicted_positions
+from ipbp_core.attention.capture import Attended, HeadMeans, PassPlan, capture, keep_predicted_positions, listening
 from ipbp_core.attention.model import AttentionModel, load_as
 from ipbp_core.attention.outputs import mean_outputs
 from ipbp_core.attention.precision import pack_weights
@@ -112,7 +112,7 @@ class Prediction:
     def log_probabilities(self) -> tuple[Float[Tensor, " predicted"], ...]:
         """For each prompt, the log probability of each true piece, in nats."""
         targets = torch.tensor(
-            [piece for prompt in self.prompts for piece in prompt.targets], device=self.logits.device
+            [piece for prompt in self.prompts for piece in prompt.targets], dtype=torch.long, device=self.logits.device
         )
         return torch.split(-torch.nn.functional.cross_entropy(self.logits, targets, reduction="none"), self.sizes)
 
@@ -149,6 +149,8 @@ class LanguageModel(AttentionModel):
         self.means_origin: MeansOrigin = "samples"
         self._means: HeadMeans = ()
         self._finding_means = Lock()
+        self._packing = Lock()
+        self._is_packed = False
 
     def take_means(self, means: HeadMeans) -> None:
         """Use those that a fit of this very model kept."""
@@ -207,6 +209,13 @@ class LanguageModel(AttentionModel):
         if not self.placed:
             pack_weights(self._whole)
 
+    def speed_up_predictions(self) -> None:
+        """Pack its weights for the passes that need no gradients. It takes as much memory again, and is done once."""
+        with self._packing:
+            if not (self.placed or self._is_packed):
+                pack_weights(self._whole, keep_gradients=True)
+                self._is_packed = True
+
     def batch_size(self, pieces: int) -> int:
         """A backward pass keeps every layer's activations, so batches are half as large as for reading scores."""
         size = super().batch_size(pieces) // 2
@@ -221,6 +230,13 @@ class LanguageModel(AttentionModel):
         chosen = torch.zeros(self.layers * self.heads, dtype=torch.bool)
         chosen[list(places)] = True
         return chosen.view(self.layers, self.heads)
+
+    def predict_with_scores(self, prompts: Sequence[Prompt]) -> tuple[Prediction, list[dict[str, Tensor]]]:
+        """The same pass also gives each prompt's `piece_tables`."""
+        plan, recordings = PassPlan("scores"), []
+        with listening(lambda recording, _: recordings.append(recording)):
+            prediction = self.predict(prompts, plan)
+        return prediction, self.tables_of([prompt.ids for prompt in prompts], plan, recordings[0])
 
     def predict(self, prompts: Sequence[Prompt], plan: PassPlan) -> Prediction:
         ids, mask = self.padded([prompt.ids for prompt in prompts])

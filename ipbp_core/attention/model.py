@@ -296,7 +296,11 @@ class AttentionModel:
 
     def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[dict[str, Tensor]]:
         """For each sentence, the tensors of its `PieceScores` that the plan gives, by their names."""
-        recording = self.run(batch, plan)
+        return self.tables_of(batch, plan, self.run(batch, plan))
+
+    def tables_of(
+        self, batch: Sequence[Sequence[int]], plan: PassPlan, recording: Recording
+    ) -> list[dict[str, Tensor]]:
         squares = {"scores": torch.cat(recording.scores, 1)}
         if recording.attended:
             squares["weights"] = torch.cat([x.weights.to(self.device, torch.float32) for x in recording.attended], 1)

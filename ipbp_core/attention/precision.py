@@ -80,12 +80,12 @@ def score_error(exact: Sequence[AttentionScores], rounded: Sequence[AttentionSco
     return float((errors.square().mean(0).sqrt() / spread.clamp(min=1e-6)).max())
 
 
-def pack_weights(network: torch.nn.Module) -> None:
+def pack_weights(network: torch.nn.Module, *, keep_gradients: bool = False) -> None:
     """Give the linear maps a second copy of their weights, laid out for the CPU's kernels.
 
     A matrix product first rearranges its weights. On some processors that is a third of the model's time for one
     sentence. Nothing is done unless the network is on the CPU, has at most 1.5 GB of such weights, and gains 5% in a
-    trial.
+    trial. No gradient passes the second copy, so with `keep_gradients` only passes that need none use it.
     """
     from transformers.pytorch_utils import Conv1D
 
@@ -95,7 +95,12 @@ def pack_weights(network: torch.nn.Module) -> None:
         return
     for each in maps:
         if packing_gains(each.weight.dtype):
-            each.forward = _packed(each.weight.T if isinstance(each, Conv1D) else each.weight, each.bias)
+            packed = _packed(each.weight.T if isinstance(each, Conv1D) else each.weight, each.bias)
+            each.forward = partial(_unless_gradients, packed, each.forward) if keep_gradients else packed
+
+
+def _unless_gradients(packed: Product, plain: Product, given: Tensor) -> Tensor:
+    return plain(given) if torch.is_grad_enabled() else packed(given)
 
 
 @cache

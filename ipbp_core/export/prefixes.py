@@ -3,6 +3,7 @@
 Every step has the same size, and a word keeps its place, so that steps can be shown one after another.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
@@ -74,7 +75,7 @@ class _Steps:
             for word, (governor, arc) in enumerate(zip(_governors(prefix), prefix, strict=True), 1):
                 if governor and abs(governor - word) == 1:
                     gap = min(governor, word)
-                    gaps[gap] = max(gaps[gap], text_width(arc.deprel, _LABEL_SIZE) + 38)
+                    gaps[gap] = max(gaps[gap], text_width(arc.deprel, _LABEL_SIZE) + 42)
         self._centres = list(accumulate(gaps))
         self._width = max(self._centres[-1] + 2 * MARGIN, _NARROWEST)
 
@@ -117,6 +118,7 @@ class _Steps:
         """The highest come first, so that no line runs over a label."""
         newest, floor = len(prefix), self._floor
         levels = self._levels[newest - 1] if prefix else {}
+        left: Counter[tuple[int, int]] = Counter()  # how many higher arcs have left each side of each governor
         arcs = enumerate(zip(_governors(prefix), prefix, strict=True), 1)
         for word, (governor, arc) in sorted(arcs, key=lambda each: -levels.get(each[0], self._top)):
             level = levels.get(word, 1 + max(levels.values(), default=0))
@@ -125,7 +127,8 @@ class _Steps:
             path = f"M{end} {y}"
             if governor:
                 side = 1 if end > self._x(governor) else -1
-                start = round(self._x(governor) + side * (4 + 9 / level), 1)  # higher arcs leave nearer the middle
+                start = round(self._x(governor) + side * min(7 + 4.5 * left[governor, side], 22), 1)
+                left[governor, side] += 1
                 path = f"M{start} {floor}V{y + 8}q0 -8 {8 * side} -8H{end - 8 * side:.1f}q{8 * side} 0 {8 * side} 8"
             kind = "revised" if arc.revised else "new" if newest in (word, governor) else "kept"
             colour = _REVISED if arc.revised else MUTED if arc.head is None else _KEPT

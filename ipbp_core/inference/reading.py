@@ -7,6 +7,7 @@ so that no piece holds a part of a later word.
 import math
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -16,9 +17,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from ipbp_core.attention.capture import PassPlan
+from ipbp_core.attention.alignment import PieceScores, piece_memberships
 from ipbp_core.attention.language_model import LanguageModel, Prompt
-from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import steps
 from ipbp_core.corpus.annotation import Token, read_tokens, text_of
 from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, refuse_long
@@ -189,21 +189,15 @@ def tree_words(sentences: Sequence[Sentence]) -> int:
 def read(probe: str, runtime: Runtime, passages: Sequence[Passage], trees: Trees | None, *, progress: bool) -> Reading:
     require_causal(runtime.record.model)
     sentences = [sentence for passage in passages for sentence in passage.sentences]
-    surprisals = _surprisals(runtime.language_model(), passages, progress=progress)
-    found: dict[int, tuple[Prefixes, list[float]]] = {}
+    surprisals, found = _read(runtime.language_model(), passages, trees.parser if trees else None, progress=progress)
     notes = text_notes(sentences, runtime.record, None)
-    if trees:
-        parser = trees.parser
-        scorer = Scorer(runtime.scorer(sentences).model, parser.estimates.pieces, "raw", progress)
-        for indices, batch in scorer([each.words[:LONGEST_PREFIX] for each in sentences], "Reading"):
-            found |= zip(indices, (_prefixes(parser, scores) for scores in batch), strict=True)
-        if any(len(each.words) > LONGEST_PREFIX for each in sentences):
-            notes.append(f"A sentence has trees only for its first {LONGEST_PREFIX} words, and surprisal for all.")
-    else:
+    if not trees:
         notes.append(
             f"The probe {probe} has no study of prefixes, so there is surprisal but no tree. To add it, run "
             "`ipbp study prefixes TREEBANK --attach PROBE`."
         )
+    elif any(len(each.words) > LONGEST_PREFIX for each in sentences):
+        notes.append(f"A sentence has trees only for its first {LONGEST_PREFIX} words, and surprisal for all.")
     columns = [passage.columns for passage in passages for _ in passage.sentences]
     texts = []
     for index, (sentence, own) in enumerate(zip(sentences, surprisals, strict=True)):
@@ -219,21 +213,39 @@ def read(probe: str, runtime: Runtime, passages: Sequence[Passage], trees: Trees
     return runtime.marked(Reading(sentences=tuple(texts), probe=probe, accuracy=accuracy, notes=(*applied, *notes)))
 
 
-def _surprisals(model: LanguageModel, passages: Sequence[Passage], *, progress: bool) -> list[list[tuple[float, int]]]:
-    """For each sentence, each word's bits and number of pieces."""
-    prompts, owners = zip(*(_as_written(model, each) for each in passages), strict=True)
-    batches = list(model.prompt_batches(prompts))
-    sizes = [sum(len(sentence.words) for sentence in each.sentences) for each in passages]
-    nats: dict[int, list[float]] = {}
-    for step in steps("Predicting", [sum(sizes[at] for at in each) for each in batches], (), (), show=progress):
-        prediction = model.predict([prompts[at] for at in batches[step]], PassPlan("nothing"))
-        nats |= zip(batches[step], (each.tolist() for each in prediction.log_probabilities()), strict=True)
-    found = []
-    for at, passage in enumerate(passages):
-        bits = np.bincount(owners[at], nats[at], sizes[at]) / -math.log(2) + 0.0
-        words = zip(bits.round(_DIGITS + 2).tolist(), np.bincount(owners[at], None, sizes[at]).tolist(), strict=True)
-        found += [[next(words) for _ in sentence.words] for sentence in passage.sentences]
-    return found
+def _read(
+    model: LanguageModel, passages: Sequence[Passage], parser: PrefixParser | None, *, progress: bool
+) -> tuple[list[list[tuple[float, int]]], dict[int, tuple[Prefixes, list[float]]]]:
+    """For each sentence, its words' bits and numbers of pieces, and what `_prefixes` gives.
+
+    The written texts and the spaced words share their batches, and the same pieces are run only once.
+    """
+    written = [_as_written(model, each) for each in passages]
+    sentences = [sentence for passage in passages for sentence in passage.sentences]
+    spaced = [model.align(each.words[:LONGEST_PREFIX]) for each in sentences if parser]
+    with_ids: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
+    for index, alignment in enumerate(spaced):
+        with_ids[alignment.ids].append(index)
+    prompts = list(({ids: Prompt(ids, (), ()) for ids in with_ids} | {x.ids: x for x, _ in written}).values())
+    model.speed_up_predictions()
+    batches = [[prompts[at] for at in batch] for batch in model.prompt_batches(prompts)]
+    nats, found = {}, {}
+    for step in steps("Reading", [sum(len(x.ids) for x in each) for each in batches], (), (), show=progress):
+        prediction, tables = model.predict_with_scores(batches[step])
+        for prompt, own, table in zip(batches[step], prediction.log_probabilities(), tables, strict=True):
+            nats[prompt.ids] = own.tolist()
+            for index in with_ids[prompt.ids]:
+                assert parser
+                [members] = piece_memberships([spaced[index]], model.device)
+                scores = PieceScores(members=members, causal=True, **table).by_word(parser.estimates.pieces)
+                found[index] = _prefixes(parser, scores)
+    surprisals = []
+    for passage, (prompt, owners) in zip(passages, written, strict=True):
+        size = sum(len(each.words) for each in passage.sentences)
+        bits = np.bincount(owners, nats[prompt.ids], size) / -math.log(2) + 0.0
+        words = zip(bits.round(_DIGITS + 2).tolist(), np.bincount(owners, None, size).tolist(), strict=True)
+        surprisals += [[next(words) for _ in sentence.words] for sentence in passage.sentences]
+    return surprisals, found
 
 
 def _as_written(model: LanguageModel, passage: Passage) -> tuple[Prompt, list[int]]:
@@ -255,7 +267,7 @@ def _as_written(model: LanguageModel, passage: Passage) -> tuple[Prompt, list[in
             f"{place} is too long: it has {len(ids):,} subword pieces, and {model.max_pieces:,} are allowed. "
             "Shorten it."
         )
-    prompt = Prompt(ids[: max(own)], tuple(at - 1 for at in own), tuple(ids[at] for at in own))
+    prompt = Prompt(ids, tuple(at - 1 for at in own), tuple(ids[at] for at in own))
     return prompt, [first_words[bisect_right(starts, letter) - 1] for letter in own.values()]
 
 

@@ -236,3 +236,12 @@ def test_a_request_is_refused_before_its_model_is_loaded(reading_home):
     assert "20 words" in problem(post(api, "/read", probe="reader", text=grammar.TEXT), 422)
     assert "202,000 words" in problem(post(api, "/read", probe="reader", sentences=[["a"] * 100] * 40), 422)
     assert api.get("/health").json()["models"] == {}
+
+
+@pytest.mark.real_model
+def test_a_reading_packs_the_model_and_leaves_its_gradients(real_probe):
+    probe, text = real_probe("gpt2"), "The keys to the cabinet are here."
+    pair = (text, text.replace("are", "is"))
+    before = probe.trace(*pair, limit=3)
+    assert_plain(probe.read(text).sentences[0].words, probe.record.model.name, text)
+    assert probe.trace(*pair, limit=3) == before
