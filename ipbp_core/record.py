@@ -387,7 +387,7 @@ class ProbeRecord(Frozen, Tabular):
         held_out = self.under().held_out
         return [
             f"A probe of {self.model.name}, fitted on {counted(self.treebank.sentences, 'sentence')} of "
-            f"{self.treebank.name}."
+            f"{counted(len(self.treebanks), 'treebank') if self.treebanks else self.treebank.name}."
             + (f" Its scores on {held_out.kind} sentences are in percent." if held_out else ""),
             *self.treatment,
             *(held_out.notes if held_out else ()),

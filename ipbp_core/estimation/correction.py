@@ -145,6 +145,6 @@ def _whitening(contests: Contests) -> Float[Tensor, "input input"]:
     mean = products[-1, :-1] / products[-1, -1]
     covariance = products[:-1, :-1] / products[-1, -1] - mean.outer(mean)
     matrix = whitening_of(covariance + (_RIDGE * covariance.diagonal() + _LEAST_VARIANCE).diag()).T
-    whole = torch.block_diag(matrix, matrix.new_tensor(_CONSTANT_FREEDOM))
+    whole: Tensor = torch.block_diag(matrix, matrix.new_tensor(_CONSTANT_FREEDOM))
     whole[-1, :-1] = -mean @ matrix
     return whole.float()

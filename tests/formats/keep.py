@@ -27,7 +27,8 @@ _TEXT = "the old fox saw her hen near a river ."
 
 def _fill(api):
     """A job of every kind and in every state. The last two are still to be done."""
-    add(api, grammar.conllu([grammar.DERIVED, *grammar.sentences(500)]), "train.conllu")
+    add(api, grammar.conllu([grammar.DERIVED, *grammar.sentences(120)]), "train.conllu")
+    add(api, grammar.conllu(grammar.sentences(500, seed=3)), "larger.conllu")  # enough for a correction
     add(api, grammar.conllu(grammar.sentences(12, seed=1)), "dev.conllu")
     add(api, grammar.conllu(map(grammar.mirrored, grammar.sentences(60, seed=2))), "tr_toy-ud-train.conllu")
     pairs = "".join(f"{good},{bad}\n" for good, bad in [("good", "bad"), *grammar.pairs(8)])
@@ -40,6 +41,7 @@ def _fill(api):
         {"kind": "controls", "probe": "kept", "relations": ["nsubj", "obj"], **splits},
         {"kind": "sufficient", "probe": "kept", "treebank": "dev"},
         {"kind": "fit", "model": CAUSAL, "name": "causal", "treebank": ["train", "tr_toy-ud-train"], "held_out": "dev"},
+        {"kind": "fit", "model": MODEL, "name": "larger", "treebank": "larger", "held_out": "dev", "controls": False},
         {"kind": "use", "probe": "causal", "treebank": "dev", "checks": 2},
         {"kind": "pairs", "probe": "causal", "pairs": "swapped", "sizes": [1, 2]},
     ):
@@ -67,6 +69,7 @@ def _questions(jobs):
         paths += [f"/jobs/{job['id']}{part}" for part in parts]
     parses = [("/parse", {"probe": "kept", "text": _TEXT, "pooling": pooling}) for pooling in _POOLINGS]
     parses += [("/parse", {"probe": "causal", "text": _TEXT, "orientation": "visible"})]
+    parses += [("/parse", {"probe": "larger", "text": _TEXT})]
     return [*((path, None) for path in paths), *parses]
 
 
