@@ -23,7 +23,9 @@ def packed(tensors: Mapping[str, Tensor]) -> bytes:
         return bits.diff(2, prepend=bits.new_zeros(*bits.shape[:-1], 2))
 
     inner = save({name: bends(x) if name.endswith(_SMOOTH) else x for name, x in tensors.items()})
-    return save({_DEFLATED: torch.frombuffer(bytearray(zlib.compress(inner)), dtype=torch.uint8)})
+    deflater = zlib.compressobj(strategy=zlib.Z_FILTERED)  # it suits numbers, which seldom repeat
+    deflated = bytearray(deflater.compress(inner) + deflater.flush())
+    return save({_DEFLATED: torch.frombuffer(deflated, dtype=torch.uint8)})
 
 
 def unpacked(content: bytes, limit: int | None = None) -> dict[str, Tensor]:
