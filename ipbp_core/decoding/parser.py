@@ -44,7 +44,8 @@ class Tagging:
 
     def read(self, batch: Sequence[AttentionScores]) -> tuple[list[ReadSentence], list[Float[np.ndarray, "word tag"]]]:
         sentences = [self._features.read(self._view(scores)) for scores in batch]
-        return sentences, [self._discriminant(each.descriptions[1:]).cpu().numpy() for each in sentences]
+        evidence = [self._discriminant(each.descriptions[1:]) for each in sentences]
+        return sentences, [own.numpy() for own in torch.cat(evidence).cpu().split(list(map(len, evidence)))]
 
 
 @dataclass(frozen=True)

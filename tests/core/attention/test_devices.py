@@ -282,7 +282,8 @@ def test_transfers_between_devices_do_not_grow_with_each_sentence(tiny_bert, tmp
             Probe.fit(path, tiny_bert, held_out=path)
         return seen.counts.total()
 
-    assert transfers(900) - transfers(400) < 500  # for 1,000 more sentences, half fitted and half scored
+    # Both are large enough for a correction. The larger has 1,000 more sentences, half fitted and half scored.
+    assert transfers(1000) - transfers(500) < 500
 
 
 @pytest.mark.slow

@@ -7,11 +7,11 @@ from threading import Thread
 import pytest
 import torch
 from distributed import LocalCluster
-from safetensors.torch import load
 
 from ipbp_core import InputError, Probe, sweep
 from ipbp_core.store import codec
 from ipbp_core.training import cluster
+from ipbp_core.store.packing import unpacked
 from tests import grammar
 
 pytestmark = pytest.mark.slow
@@ -25,6 +25,7 @@ def small_steps():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ipbp_core.attention.model._GROUP_PAIRS", 3000)
         patch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 100)
+        patch.setattr("ipbp_core.training.refining.CORRECTION_ENTRIES", 2000)
         yield
 
 
@@ -55,7 +56,7 @@ def assert_same_probe(found, expected):
     for name in ("densities.safetensors", "joint.safetensors"):
         # Sums in another order differ in their last bits, which can tip the rounding of what is stored.
         for (key, tensor), wanted in zip(
-            sorted(load(one[name]).items()), dict(sorted(load(other[name]).items())).values(), strict=True
+            sorted(unpacked(one[name]).items()), dict(sorted(unpacked(other[name]).items())).values(), strict=True
         ):
             if key.endswith("log_mass"):
                 tensor, wanted = tensor.float().exp(), wanted.float().exp()
@@ -65,8 +66,8 @@ def assert_same_probe(found, expected):
     # Directions with equal variances can turn into each other, so they are compared as whole matrices.
     joints = [probe._data.estimates.joint for probe in (found, expected)]
     whole = (list(x.shapes.mapped(torch.eye(x.features.size), torch.arange(len(x.cells)))) for x in joints)
-    for matrix, wanted in zip(*whole, strict=True):  # one step of a direction's 8 bits is 1/127 of its length
-        torch.testing.assert_close(matrix, wanted, rtol=0, atol=float(torch.linalg.matrix_norm(wanted, 2)) / 127)
+    for matrix, wanted in zip(*whole, strict=True):  # one step of a stored direction is 1/31 of its length
+        torch.testing.assert_close(matrix, wanted, rtol=0, atol=float(torch.linalg.matrix_norm(wanted, 2)) / 31)
 
 
 def test_two_workers_give_the_single_process_probe(workers, treebank, tiny_bert, alone):

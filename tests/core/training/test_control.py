@@ -12,7 +12,7 @@ from tests.tiny_models import save_model
 
 
 def untrained(probe):
-    return probe.record.held_out.find("joint", "eisner", "random-weights")
+    return probe.record.held_out.default("random-weights")
 
 
 @pytest.fixture(scope="module")
