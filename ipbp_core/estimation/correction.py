@@ -1,22 +1,22 @@
 """The linear correction of refined pooling: a logistic regression over each word's governors and labels.
 
 A label's score is a multiple of the joint densities' own, plus a linear map of the arc's inputs. The map is one matrix
-that all offset bands share, plus one for each band. The loss is convex, so there is one best fit.
+that all offset bands share, plus one for each band. With several treebanks, each has one more.
+The loss is convex, so there is one best fit.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from itertools import accumulate
 from math import prod
 from typing import IO
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
-from safetensors.torch import load, save
 from torch import Tensor
 
 from ipbp_core.compute.passes import State
+from ipbp_core.compute.spool import Spool
 from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.joint import whitening_of
 from ipbp_core.pausing import pause
@@ -24,11 +24,14 @@ from ipbp_core.pausing import pause
 # The penalty is on the summed loss, and so acts as a prior: few sentences leave the densities' scores as they are.
 _PENALTY = 300
 _BAND_FREEDOM = 0.45  # a band's own weights are this much smaller than shared ones, for the same penalty
+_TREEBANK_FREEDOM = 0.6
+_TREEBANK_BAND_FREEDOM = 8
 _CONSTANT_FREEDOM = 3
 _SCALE_FREEDOM = 0.5
 _RIDGE = 0.1
 _LEAST_VARIANCE = 1e-3
 _STEPS = 20
+_LEVELS = 31  # on each side of 0
 _NEGLIGIBLE = -40
 
 
@@ -42,24 +45,43 @@ class Correction:
     scale: Float[Tensor, ""]
     weights: Float[Tensor, "band input label"]
     """In float16, as they are stored."""
+    own_steps: Float[Tensor, " own"] | None = None
+    own: Int[Tensor, "treebank own label"] | None = None
+    """Each treebank's weights, in 8 bits: for each input, and then for each band's constant."""
+
+    def by_cell(self) -> Float[Tensor, "cell input label"]:
+        """A cell is a band of one treebank. Its number is the treebank's times the bands, plus the band's."""
+        weights = self.weights.float()
+        return (
+            weights
+            if self.own is None or self.own_steps is None
+            else _by_cell(weights, self.own * self.own_steps[:, None])
+        )
+
+
+def _by_cell(weights: Float[Tensor, "band input label"], own: Float[Tensor, "treebank own label"]) -> Tensor:
+    of_inputs, of_bands = own.tensor_split([-len(weights)], 1)
+    cells = weights + of_inputs[:, None]
+    cells[:, :, -1] += of_bands
+    return cells.flatten(0, 1)
 
 
 @dataclass(frozen=True)
 class Contest:
-    """Some words' likeliest arcs, sorted by band. Each word's gold arc is among them."""
+    """Some words' likeliest arcs, sorted by the cells of `Correction.by_cell`. Each word's gold arc is among them."""
 
     inputs: Float[Tensor, "arc input"]
     """The last is always 1."""
     evidence: Float[Tensor, "arc label"]
-    allowed: Bool[Tensor, "band label"]
-    band_sizes: Int[Tensor, " band"]
+    allowed: Bool[Tensor, "cell label"]
+    cell_sizes: Int[Tensor, " cell"]
     words: Int[Tensor, " arc"]
     gold: Int[Tensor, "2 word"]
     """The arc and the label."""
 
-    def slopes(self, scale: float, weights: Float[Tensor, "band input label"], into: Tensor) -> tuple[float, float]:
+    def slopes(self, scale: float, weights: Float[Tensor, "cell input label"], into: Tensor) -> tuple[float, float]:
         """The loss and its slope along the scale. The slopes along the weights are added `into` a tensor like them."""
-        sizes = self.band_sizes.tolist()
+        sizes = self.cell_sizes.tolist()
         inputs, evidence = self.inputs.float().split(sizes), self.evidence.float()
         scores = scale * evidence
         for own, rows, matrix, allowed in zip(scores.split(sizes), inputs, weights, self.allowed, strict=True):
@@ -78,61 +100,65 @@ class Contest:
 
 
 class Contests:
-    """They are kept in a file, since they would be a fit's largest need of memory."""
-
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._sizes: list[int] = []
+        self._spool = Spool(file)
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return len(self._spool)
 
     def __iter__(self) -> Iterator[Contest]:
-        for start, size in zip(accumulate(self._sizes, initial=0), self._sizes, strict=False):
-            self._file.seek(start)
-            yield Contest(**load(self._file.read(size)))
+        return (Contest(**each) for each in self._spool)
 
     def append(self, contest: Contest) -> None:
-        self._file.seek(sum(self._sizes))
-        self._sizes.append(self._file.write(save(vars(contest))))
+        self._spool.append(vars(contest))
 
     def state(self) -> State:
         return {f"{index}.{name}": part for index, each in enumerate(self) for name, part in vars(each).items()}
 
     def restore(self, state: State) -> None:
         names = [each.name for each in fields(Contest)]
-        self._sizes = []
+        self._spool.clear()
         for index in range(len(state) // len(names)):
             self.append(Contest(*(state[f"{index}.{name}"] for name in names)))
 
 
-def fit_correction(contests: Contests) -> Correction:
+def fit_correction(contests: Contests, treebanks: int = 1) -> Correction:
     """By L-BFGS on whitened inputs, without which it would need many times the steps."""
     from scipy.optimize import minimize  # slow to import, and parsing does not need it
 
     whitening = _whitening(contests)
     words = sum(each.gold.shape[1] for each in contests)
-    bands, labels = next(iter(contests)).allowed.shape
-    shape = (1 + bands, len(whitening), labels)
+    cells, labels = next(iter(contests)).allowed.shape
+    bands = cells // treebanks
+    shapes = [(1 + bands, len(whitening), labels), (treebanks * (treebanks > 1), len(whitening) + bands, labels)]
+    own_whitening = torch.block_diag(_TREEBANK_FREEDOM * whitening, _TREEBANK_BAND_FREEDOM * torch.eye(bands))
 
-    def unpacked(point: np.ndarray) -> tuple[float, Tensor]:
-        matrices = torch.from_numpy(point[1:]).float().view(shape)
-        return 1 + _SCALE_FREEDOM * float(point[0]), whitening @ (matrices[0] + _BAND_FREEDOM * matrices[1:])
+    def unpacked(point: Tensor) -> tuple[Tensor, Tensor | None]:
+        shared, own = map(Tensor.view, point.split(list(map(prod, shapes))), shapes)
+        return whitening @ (shared[0] + _BAND_FREEDOM * shared[1:]), own_whitening @ own if len(own) else None
+
+    def by_cell(point: Tensor) -> Tensor:
+        weights, own = unpacked(point)
+        return weights if own is None else _by_cell(weights, own)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         pause()
-        scale, weights = unpacked(point)
+        scale = 1 + _SCALE_FREEDOM * float(point[0])
+        weights, pull_back = torch.func.vjp(by_cell, torch.from_numpy(point[1:]).float())[:2]
         slopes = torch.zeros_like(weights)
         loss, along_scale = np.sum([each.slopes(scale, weights, slopes) for each in contests], 0)
-        by_band = whitening.T @ slopes
-        along_matrices = torch.cat([by_band.sum(0, keepdim=True), _BAND_FREEDOM * by_band]).flatten().numpy()
         pull = np.append(point[0], _PENALTY * point[1:])
-        slope = np.append(_SCALE_FREEDOM * along_scale, along_matrices) + pull
+        slope = np.append(_SCALE_FREEDOM * along_scale, pull_back(slopes)[0].numpy()) + pull
         return (loss + (pull * point).sum() / 2) / words, slope / words
 
-    start = np.zeros(1 + prod(shape))
-    scale, weights = unpacked(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x)
-    return Correction(torch.tensor(scale), weights.half())
+    start = np.zeros(1 + sum(map(prod, shapes)))
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x
+    scale = torch.tensor(1 + _SCALE_FREEDOM * float(best[0]))
+    weights, own = unpacked(torch.from_numpy(best[1:]).float())
+    if own is None:
+        return Correction(scale, weights.half())
+    steps = (own.abs().amax((0, 2)) / _LEVELS).clamp(min=torch.finfo(torch.float32).tiny)
+    return Correction(scale, weights.half(), steps, (own / steps[:, None]).round().to(torch.int8))
 
 
 def _whitening(contests: Contests) -> Float[Tensor, "input input"]:

@@ -29,6 +29,9 @@ class Discriminant:
     def __call__(self, profiles: Float[Tensor, "word profile"]) -> Float[Tensor, "word cls"]:
         return torch.addmm(self.biases, profiles, self.weights)
 
+    def __getitem__(self, classes: slice) -> "Discriminant":
+        return Discriminant(self.weights[:, classes].contiguous(), self.biases[classes].clone())
+
     def to(self, device: torch.device) -> "Discriminant":
         return Discriminant(self.weights.to(device), self.biases.to(device))
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.correction import Correction
+from ipbp_core.estimation.correlations import Discriminant
 from ipbp_core.estimation.densities import Densities, Grid, Histograms, smooth
 from ipbp_core.estimation.features import MAX_HEADS, Features
 from ipbp_core.estimation.grammar import Transitions
@@ -48,6 +49,15 @@ class SingleHeads:
 
 
 @dataclass(frozen=True)
+class Dialects:
+    """Several treebanks differ in word order and in their conventions, so a sentence is read as one of theirs."""
+
+    discriminant: Discriminant
+    """Of a word's treebank, from its description."""
+    transitions: Int[Tensor, "treebank side governor previous next"]
+
+
+@dataclass(frozen=True)
 class Refinement:
     """What refined pooling adds to the joint densities."""
 
@@ -56,6 +66,7 @@ class Refinement:
     transitions: Transitions
     correction: Correction | None = None
     """None if the summaries needed all the sentences."""
+    dialects: Dialects | None = None
 
 
 @dataclass(frozen=True)

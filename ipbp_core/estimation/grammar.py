@@ -11,6 +11,7 @@ from ipbp_core.corpus.sentence import Tree
 Transitions = Int[Tensor, "side governor previous next"]
 """The left side comes first. The last `previous` is the start of a side, and the last `next` its end."""
 
+_SHARED_STEPS = 10_000  # what all treebanks together count for in the grammar of one, which is some 3,000 words
 _BACKOFF = 5  # how many examples a shorter context counts for
 
 
@@ -40,3 +41,10 @@ def lifts(transitions: Transitions) -> Float[Tensor, "side governor previous nex
     alone = smoothed(counts.sum((1, 2), keepdim=True), 1 / counts.shape[-1])
     apart = smoothed(counts.sum(1, keepdim=True), alone) * smoothed(counts.sum(2, keepdim=True), alone) / alone
     return smoothed(counts, apart / apart.sum(-1, keepdim=True)) / alone
+
+
+def lifts_of_each(transitions: Int[Tensor, "treebank side governor previous next"]) -> Tensor:
+    """The treebanks' sides stand end to end."""
+    whole = transitions.sum(0)
+    shared = whole * min(1, _SHARED_STEPS / max(1, int(whole.sum())))
+    return torch.cat([lifts(own + shared) for own in transitions])

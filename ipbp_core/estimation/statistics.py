@@ -1,8 +1,8 @@
 """Everything that one pass over a treebank accumulates. Only the maps' part grows with the treebank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,11 @@ from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.maps import Layout, MapPlan, MapStatistics
 from ipbp_core.estimation.moments import Moments
 from ipbp_core.names import OrientationName
-from ipbp_core.record import Tagset
 from ipbp_core.scores import TRANSPOSED, AttentionScores, Pairs, View, pair_scores
 
 Observation = tuple[AttentionScores, Tree]
-Tags = tuple[Tagset, Sequence[Float[Tensor, "word tag"]]]
-"""The classes, and each sentence's indicators of them."""
+Tags = tuple[Sequence[int], Sequence[Float[Tensor, "word tag"]]]
+"""The sizes of some groups of classes, and each sentence's indicators of them. A word has at most one of a group."""
 
 _SLICE_PAIRS = 16_000
 
@@ -38,7 +37,7 @@ class ViewPlan:
     grid: Grid
     features: Features
     discriminant: Discriminant | None = None
-    """Of the words' tags, from their descriptions."""
+    """Of the words' tags and then of their treebanks, from their descriptions."""
 
     @classmethod
     def from_pilot(
@@ -56,17 +55,17 @@ class ViewPlan:
         features = Features.choose(lessons, information, visible=view.orientation == "visible", most=most_heads)
         return cls(view, grid, features)
 
-    def with_summaries(self, sample: Sequence[Observation], labels: Sequence[str], tags: Tags | None) -> "ViewPlan":
+    def with_summaries(self, sample: Iterable[Observation], labels: Sequence[str], tags: Tags | None) -> "ViewPlan":
         """The tags' discriminant comes from the same covariance, which is nearly all of the work."""
         before, size = self.features, self.features.summary.shape[1]
         lessons = _lessons(self.view, sample, labels)
         if not tags:
             return replace(self, features=before.with_summaries(before.correlations(lessons), size))
-        tagset, classes = tags
+        sizes, classes = tags
         lessons = ((scores, torch.cat([own, more], 1)) for (scores, own), more in zip(lessons, classes, strict=True))
         correlations = before.correlations(lessons)
-        features = before.with_summaries(correlations, size, first := roles(sample[0][1], labels).shape[1])
-        groups = (slice(first, first + len(tagset.upos)), slice(first + len(tagset.upos), None))
+        features = before.with_summaries(correlations, size, first := roles(next(iter(sample))[1], labels).shape[1])
+        groups = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=first))]
         mean = correlations.mean + before.profile_centre - features.profile_centre
         return replace(self, features=features, discriminant=correlations.discriminant(groups, mean))
 
@@ -105,8 +104,8 @@ class Plan:
             grids["visible"] = plan.visible.grid
         return replace(plan, maps=MapPlan.from_pilot(layout, grids, [x for x, _ in pilot]) if layout else None)
 
-    def with_summaries(self, sample: Sequence[Observation], tags: Tags | None = None) -> "Plan":
-        """The same plan, with its word summaries learned again from a larger sample."""
+    def with_summaries(self, sample: Iterable[Observation], tags: Tags | None = None) -> "Plan":
+        """The same plan, with its word summaries learned again from a larger sample, which is read repeatedly."""
         visible = self.visible and self.visible.with_summaries(sample, self.labels, tags)
         return replace(self, original=self.original.with_summaries(sample, self.labels, tags), visible=visible)
 
@@ -198,7 +197,7 @@ class Statistics(Composite):
         return {name: part for name, part in vars(self).items() if part is not None and name != "plan"}
 
 
-def _lessons(view: View, sample: Sequence[Observation], labels: Sequence[str]) -> Iterator[Lesson]:
+def _lessons(view: View, sample: Iterable[Observation], labels: Sequence[str]) -> Iterator[Lesson]:
     return ((view(scores), roles(tree, labels)) for scores, tree in sample)
 
 

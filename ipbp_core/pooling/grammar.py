@@ -18,9 +18,16 @@ _LEAST_DOUBT = 1e-5
 
 
 def grammar_messages(
-    arcs: Arcs, shares: Float[Tensor, "arc label"], weights: Float[Tensor, "side governor previous next"]
+    arcs: Arcs,
+    shares: Float[Tensor, "arc label"],
+    weights: Float[Tensor, "side governor previous next"],
+    grammars: Int[Tensor, " node"] | None = None,
 ) -> Float[Tensor, "arc label"]:
-    """In nats: what an arc's governor says of it as a dependent, and what the word's dependents say of its label."""
+    """In nats: what an arc's governor says of it as a dependent, and what the word's dependents say of its label.
+
+    `weights` may hold the two sides of several grammars, of which each node then has one.
+    """
+    left = 2 * grammars[:, None] if grammars is not None else arcs.sides.new_zeros(arcs.nodes, 1)
     labels = shares.shape[1]
     beliefs = shares.new_zeros(arcs.nodes, labels).index_add_(0, arcs.dependents, shares)
     beliefs, likeliest = beliefs.topk(min(_GOVERNOR_LABELS, labels))
@@ -28,10 +35,10 @@ def grammar_messages(
     steps = _steps(arcs, shares)
 
     def transitions(rows: Tensor) -> Float[Tensor, "row governor previous next"]:
-        return weights[arcs.sides[rows, None], likeliest[arcs.governors[rows]], :, :labels]
+        return weights[left[arcs.governors[rows]] + arcs.sides[rows, None], likeliest[arcs.governors[rows]], :, :labels]
 
     # For each chain, label of its governor and last label so far, the weight of all that may still come.
-    ahead = weights[..., labels][:, likeliest].transpose(0, 1).flatten(0, 1)
+    ahead = weights[..., labels][torch.stack([left, left + 1], 1), likeliest[:, None]].flatten(0, 1)
     beyond = []
     for rows in reversed(steps):
         beyond.append(after := ahead[arcs.chains[rows]])

@@ -1,7 +1,7 @@
 """Refined pooling: the joint densities' odds, then a linear correction, then the counted grammar of labels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from jaxtyping import Float, Int
@@ -12,7 +12,7 @@ from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.correction import Contest
 from ipbp_core.estimation.estimates import Refinement
 from ipbp_core.estimation.features import ReadSentence
-from ipbp_core.estimation.grammar import lifts
+from ipbp_core.estimation.grammar import lifts, lifts_of_each
 from ipbp_core.estimation.joint import JointDensities
 from ipbp_core.pooling.arcs import Arcs
 from ipbp_core.pooling.bands import Band, log_sum
@@ -40,6 +40,14 @@ class Scored:
     vectors: Float[Tensor, "arc feature"]
     odds: Float[Tensor, "arc component"]
     """Of each label and each kind of no-arc against all no-arcs, as tempered logs."""
+    dialects: Int[Tensor, " node"] | None = None
+
+    @property
+    def cells(self) -> Int[Tensor, " arc"]:
+        """As `Correction.by_cell` numbers them."""
+        return (
+            self.arcs.bands if self.dialects is None else BANDS * self.dialects[self.arcs.dependents] + self.arcs.bands
+        )
 
 
 class RefinedPooling(JointPooling):
@@ -56,8 +64,12 @@ class RefinedPooling(JointPooling):
         # Joint pooling's own temperature is within 10% of this for every bundled model, and the correction rescales it.
         self._temperature = densities.features.size**0.5
         correction = refinement.correction
-        self._correction = correction and (float(correction.scale), correction.weights.float().to(device))
-        self._grammar = (lifts(refinement.transitions) ** _GRAMMAR_POWER[bool(correction)]).to(device)
+        self._correction = correction and (float(correction.scale), correction.by_cell().to(device))
+        dialects = refinement.dialects
+        self._dialect_of = dialects and dialects.discriminant.to(self._whitening.device)
+        self._dialects = len(dialects.transitions) if dialects else 1
+        grammar = lifts_of_each(dialects.transitions) if dialects else lifts(refinement.transitions)
+        self._grammar = (grammar ** _GRAMMAR_POWER[bool(correction)]).to(device)
         is_root = torch.arange(labels) == refinement.root
         self._allowed = ((torch.arange(BANDS) == ROOT_BAND)[:, None] == is_root).to(device)
 
@@ -97,11 +109,20 @@ class RefinedPooling(JointPooling):
         arcs = Arcs.of(pairs, [len(each.words) - 1 for each in sentences], self._device)
         vectors = torch.cat(list(map(ReadSentence.vectors, sentences, pairs)))
         odds = self._by_band(Band.component_odds, self._labels + len(NO_ARC_KINDS), vectors, arcs.bands)
-        return Scored(arcs, vectors.to(self._device), odds.to(self._device) / self._temperature)
+        dialects = None
+        if self._dialect_of:
+            evidence = self._dialect_of(torch.stack([each.descriptions[1:].mean(0) for each in sentences]))
+            dialects = self._by_node(evidence.argmax(1), sentences)
+        return Scored(arcs, vectors.to(self._device), odds.to(self._device) / self._temperature, dialects)
+
+    def _by_node(self, values: Int[Tensor, " sentence"], sentences: Sequence[ReadSentence]) -> Int[Tensor, " node"]:
+        sizes = torch.tensor([len(each.words) for each in sentences], device=self._device)
+        return values.to(self._device).repeat_interleave(sizes)
 
     def _refined(self, scored: Scored) -> Float[Tensor, "arc label"]:
         scores = self._corrected(scored)
-        return scored.arcs.log_shares(scores + grammar_messages(scored.arcs, scored.arcs.shares(scores), self._grammar))
+        arcs = scored.arcs
+        return arcs.log_shares(scores + grammar_messages(arcs, arcs.shares(scores), self._grammar, scored.dialects))
 
     def _corrected(self, scored: Scored) -> Float[Tensor, "arc label"]:
         bands = scored.arcs.bands
@@ -110,9 +131,11 @@ class RefinedPooling(JointPooling):
             scale, weights = self._correction
             inputs = torch.cat([*self._own_inputs(scored.vectors, scored.odds), *self._other_inputs(scored)], 1)
             scores = scale * scores
-            for band, matrix in enumerate(weights):
-                rows = (bands == band).nonzero()[:, 0]
-                scores.index_add_(0, rows, inputs.index_select(0, rows) @ matrix)
+            cells = scored.cells
+            by_cell = cells.argsort(stable=True).split(cells.bincount().tolist())
+            for rows, matrix in zip(by_cell, weights, strict=False):
+                if len(rows):
+                    scores.index_add_(0, rows, inputs.index_select(0, rows) @ matrix)
         return scores.masked_fill(~self._allowed[bands], IMPOSSIBLE)
 
     def _evidence(self, odds: Float[Tensor, "arc component"]) -> Float[Tensor, "arc label"]:
@@ -136,7 +159,7 @@ class RefinedPooling(JointPooling):
 
     def _scorer_of(self, scores: AttentionScores, pair: Pairs) -> Callable[[Tensor], Tensor]:
         scored = self._with_arc(scores, int(pair.dependents), int(pair.governors))
-        band = int(pair.bands)
+        band, cell = int(pair.bands), int(scored.cells[0])
 
         def moving(vectors: Tensor) -> Tensor:
             odds = self._bands[band].component_odds(vectors @ self._whitening.T).to(self._device) / self._temperature
@@ -144,21 +167,25 @@ class RefinedPooling(JointPooling):
                 return self._evidence(odds)
             scale, weights = self._correction
             inputs = torch.cat(self._own_inputs(vectors.to(self._device), odds), 1)
-            return scale * self._evidence(odds) + inputs @ weights[band, : inputs.shape[1]]
+            return scale * self._evidence(odds) + inputs @ weights[cell, : inputs.shape[1]]
 
         held = self._refined(scored)[0] - moving(scored.vectors[:1].to(scores.device))
         return lambda vectors: moving(vectors) + held
 
-    def contest(self, batch: Sequence[AttentionScores], gold: Int[Tensor, "2 word"]) -> Contest:
+    def contest(
+        self, batch: Sequence[AttentionScores], gold: Int[Tensor, "2 word"], dialects: Sequence[int] = ()
+    ) -> Contest:
         """What a correction is fitted on, given the governors and labels of words that the densities have not seen.
 
         A word whose gold arc is not among its likeliest is left out. To add that arc would teach that unlikely arcs
-        are right.
+        are right. `dialects` has each sentence's treebank.
         """
         sentences = list(map(self._read, batch))
         pairs = list(map(self._likeliest, sentences))
         scored = self._scored(sentences, pairs)
-        arcs = scored.arcs
+        if dialects:
+            scored = replace(scored, dialects=self._by_node(torch.tensor(dialects), sentences))
+        arcs, cells = scored.arcs, scored.cells
         words = arcs.dependents.unique(return_inverse=True)[1]
         governors, labels = gold.to(self._device)[:, words]
         is_gold = torch.cat([each.governors for each in pairs]).to(self._device) == governors
@@ -170,15 +197,15 @@ class RefinedPooling(JointPooling):
         is_near = odds[order] > odds[order[firsts]] - _RIVAL_MARGIN
         rows = order[is_near & (torch.arange(len(order), device=self._device) - firsts < _RIVALS)]
         rows = rows[torch.isin(words[rows], words[rows[is_gold[rows]]])]
-        rows = rows[arcs.bands[rows].argsort(stable=True)]
+        rows = rows[cells[rows].argsort(stable=True)]
 
         inputs = [*self._own_inputs(scored.vectors, scored.odds), *self._other_inputs(scored)]
         right = is_gold[rows].nonzero()[:, 0]
         parts = (
             torch.cat([each[rows] for each in inputs], 1).clamp(-_LARGEST, _LARGEST).half(),
             self._evidence(scored.odds[rows]).half(),
-            self._allowed.clone(),
-            arcs.bands[rows].bincount(minlength=len(self._allowed)),
+            self._allowed.repeat(self._dialects, 1),
+            cells[rows].bincount(minlength=self._dialects * len(self._allowed)),
             words[rows].unique(return_inverse=True)[1],
             torch.stack([right, labels[rows][right]]),
         )

@@ -16,6 +16,7 @@ from ipbp_core.estimation.correlations import Discriminant
 from ipbp_core.estimation.densities import BINS, Densities, Grid
 from ipbp_core.estimation.estimates import (
     SELECTING_MEASURES,
+    Dialects,
     Estimates,
     ProbeData,
     Refinement,
@@ -43,11 +44,12 @@ Shapes = Iterator[tuple[str, tuple[int, ...]]]
 _LARGEST = 1e15
 _TYPES = {
     "log_mass": [torch.float16],
-    **{name: [torch.int8] for name in ("triangles", "directions")},
+    **{name: [torch.int8] for name in ("triangles", "directions", "own")},
     **{name: [torch.bfloat16, torch.float32] for name in ("cues", "summary")},
     **{name: [torch.int64] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
     **{name: [torch.bfloat16] for name in ("errors", "deviations")},
-    **{name: [torch.int64] for name in ("groups", "contrasts", "transitions")},
+    **{name: [torch.int64] for name in ("groups", "contrasts")},
+    "transitions": [torch.int64, torch.int32],
     "weights": [torch.float16, torch.bfloat16],
 }
 _OF_EVERY_MEASURE = (".bits", ".entropy")
@@ -230,6 +232,9 @@ class _Refined(_OfOrientation):
         if refinement := whole.refinement:
             tensors |= self._named("grammar", refinement)
             tensors |= self._named("correction", refinement.correction) if refinement.correction else {}
+            if dialects := refinement.dialects:
+                tensors |= self._named("dialects", dialects) | self._named("dialects", dialects.discriminant)
+                tensors[f"{self.prefix}dialects.weights"] = dialects.discriminant.weights.bfloat16().contiguous()
         if tagger := whole.tagger:
             tensors |= self._named("tagger", tagger) | self._named("tagger", tagger.discriminant)
             tensors[f"{self.prefix}tagger.weights"] = tagger.discriminant.weights.bfloat16().contiguous()
@@ -240,10 +245,19 @@ class _Refined(_OfOrientation):
         labels = len(record.labels)
         if record.pooling == "refined":
             yield f"{self.prefix}grammar.transitions", (2, labels, labels + 1, labels + 1)
+            described = joint[f"{self.prefix}features.profile_centre"]
+            several = tensors[key].numel() if (key := f"{self.prefix}dialects.biases") in tensors else 0
+            if several:
+                yield key, (several,)
+                yield f"{self.prefix}dialects.weights", (*described, several)
+                yield f"{self.prefix}dialects.transitions", (several, 2, labels, labels + 1, labels + 1)
             if f"{self.prefix}correction.scale" in tensors:
                 inputs = input_size(joint[f"{self.prefix}joint.whitening"][0], labels)
                 yield f"{self.prefix}correction.scale", ()
                 yield f"{self.prefix}correction.weights", (BANDS, inputs, labels)
+                if several:
+                    yield f"{self.prefix}correction.own_steps", (inputs + BANDS,)
+                    yield f"{self.prefix}correction.own", (several, inputs + BANDS, labels)
         if tagset := record.tagset:
             yield f"{self.prefix}tagger.weights", (*joint[f"{self.prefix}features.profile_centre"], tagset.size)
             yield f"{self.prefix}tagger.biases", (tagset.size,)
@@ -254,7 +268,11 @@ class _Refined(_OfOrientation):
         parts: dict[str, Any] = {}
         if grammar := self._fields("grammar", tensors):
             correction = Correction(**own) if (own := self._fields("correction", tensors)) else None
-            parts["refinement"] = Refinement(record.label_names.index(ROOT_LABEL), grammar["transitions"], correction)
+            dialects = None
+            if own := self._fields("dialects", tensors):
+                dialects = Dialects(Discriminant(own["weights"].float(), own["biases"]), own["transitions"])
+            root = record.label_names.index(ROOT_LABEL)
+            parts["refinement"] = Refinement(root, grammar["transitions"], correction, dialects)
         if record.tagset:
             own = self._fields("tagger", tensors)
             parts["tagger"] = Tagger(record.tagset, Discriminant(own["weights"].float(), own["biases"]), own["counts"])
@@ -349,7 +367,7 @@ def _defect_among(
 
 def _in_range(name: str, tensor: Tensor, index_below: int | None) -> bool:
     least, most = map(float, tensor.aminmax())
-    if not -_LARGEST < least <= most < _LARGEST or (tensor.dtype == torch.int64 and least < 0):
+    if not -_LARGEST < least <= most < _LARGEST or (tensor.dtype in (torch.int32, torch.int64) and least < 0):
         return False
     if index_below is not None:
         return most < index_below and len(tensor.unique()) == len(tensor)

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
+from tempfile import TemporaryFile
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 
 from ipbp_core.attention.alignment import PieceScores
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.devices import Context, return_freed_memory
 from ipbp_core.compute.passes import Resumable
+from ipbp_core.compute.spool import Spool
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.treebank import Example, Treebank
+from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
 from ipbp_core.estimation.maps import Layout
-from ipbp_core.estimation.statistics import Observation, Plan, Statistics
+from ipbp_core.estimation.statistics import Observation, Plan, Statistics, Tags
 from ipbp_core.estimation.tagger import tag_classes
 from ipbp_core.names import RARE_BELOW, PrecisionName
 from ipbp_core.options import TrainingOptions
@@ -34,7 +37,7 @@ _CHECKED_SENTENCES = 32
 _PILOT_SENTENCES = 400
 _SUMMARY_SENTENCES = 3000
 _SUMMARY_SCORES = 200_000_000
-_SUMMARY_SCORES_OF_SEVERAL = 300_000_000
+_SUMMARY_SCORES_OF_SEVERAL = 450_000_000
 _SAMPLE_SCORES = 100_000_000  # a sample is held in memory, so a model with many heads gets a smaller one
 
 
@@ -44,6 +47,26 @@ class SideStatistics(Resumable, Protocol):
     def start(self, scorer: Scorer, pilot: Sequence[tuple[PieceScores, Tree]], plan: Plan) -> None: ...
 
     def update(self, batch: Sequence[tuple[PieceScores, Tree]]) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Held:
+    """Sentences whose scores are needed again once the word summaries have been learned from them."""
+
+    spool: Spool
+    device: torch.device
+    examples: list[Sequence[Example]] = field(default_factory=list)
+
+    def append(self, batch: Sequence[Observation], own: Sequence[Example]) -> None:
+        self.spool.append({str(index): scores.contiguous() for index, (scores, _) in enumerate(batch)})
+        self.examples.append(own)
+
+    def batches(self) -> Iterator[tuple[list[Observation], Sequence[Example]]]:
+        for scores, own in zip(self.spool, self.examples, strict=True):
+            yield [(scores[str(index)].to(self.device), each.tree) for index, each in enumerate(own)], own
+
+    def __iter__(self) -> Iterator[Observation]:
+        return (each for batch, _ in self.batches() for each in batch)
 
 
 def leading(examples: Sequence[Example], most: int, model: AttentionModel) -> Sequence[Example]:
@@ -62,10 +85,10 @@ def settle(model: AttentionModel, precision: PrecisionName, examples: Sequence[E
 
 
 def summary_sentences(examples: Sequence[Example], model: AttentionModel, layout: Layout | None) -> int:
-    """How many of the first examples the word summaries are learned from. Their word-level scores are held together.
+    """How many of the first examples the word summaries are learned from. Their scores wait in a temporary file.
 
     They are half of the sentences, but at most 3,000 and 800 MB, and at least the pilot. Several treebanks get two
-    thirds, but at most 3,000 each and 1.2 GB in all.
+    thirds, but at most 3,000 each and 1.8 GB in all.
     """
     most, room = min(_SUMMARY_SENTENCES, len(examples) // 2), _SUMMARY_SCORES
     if layout and layout.treebanks > 1:  # each of them needs examples of its own
@@ -101,6 +124,7 @@ def accumulate(
     watch: Watch | None = None,
     internals: bool = False,
     tagset: Tagset | None = None,
+    dialects: Sequence[str] = (),
     left_over: int = 0,
 ) -> tuple[Scorer, Statistics]:
     """One pass over examples in random order. The first of them fix the plan, and their scores are used twice.
@@ -108,8 +132,8 @@ def accumulate(
     With a Dask client as `cluster`, its workers take the rest, and `side_statistics` get nothing. With
     `visible`, a causal model's visible scores get statistics of their own. `watch` is shown every sentence.
     With `internals`, the scorer keeps the weights and the hidden states, for `side_statistics` to read. With the
-    `layout` of the numbered examples, the maps are gathered too, and with a `tagset` its discriminant. The last
-    `left_over` examples are for the caller to add.
+    `layout` of the numbered examples, the maps are gathered too, and with a `tagset` or the names of several treebanks
+    as `dialects`, their discriminant. The last `left_over` examples are for the caller to add.
     """
     scorer = Scorer(model, model.usual_pieces if options.pieces == "auto" else options.pieces, "raw", context.progress)
     scorer = replace(scorer, weights=internals, hidden=internals)
@@ -129,19 +153,25 @@ def accumulate(
             side.update([(each, example.tree) for each, example in group])
         return [(scorer.read(each), x.tree) for each, x in group], [example for _, example in group]
 
-    held = [read(groups.pop(0)) for _ in range(len(groups))]
-    if second := examples[len(first) : summary_sentences(examples, model, layout)]:
-        held += map(read, _groups(scorer, second, watch, f"{what} (word summaries)"))
-    if second or tagset:
-        tags = (tagset, [tag_classes(each, tagset) for _, own in held for each in own]) if tagset else None
-        plan = plan.with_summaries([each for batch, _ in held for each in batch], tags)
-    statistics = Statistics(plan)
+    second = examples[len(first) : summary_sentences(examples, model, layout)]
+    with TemporaryFile() as file:
+        held = _Held(Spool(file), model.device)
+        while groups:
+            held.append(*read(groups.pop(0)))
+        for group in _groups(scorer, second, watch, f"{what} (word summaries)") if second else ():
+            held.append(*read(group))
+            del group
+        return_freed_memory()
+        tags = _tags([each for own in held.examples for each in own], tagset or Tagset(upos=(), subtyped=()), dialects)
+        if second or tags:
+            plan = plan.with_summaries(held, tags)
+        statistics = Statistics(plan)
 
-    def add(batch: Sequence[Observation], own: Sequence[Example]) -> None:
-        statistics.update(batch, [example.number for example in own])
+        def add(batch: Sequence[Observation], own: Sequence[Example]) -> None:
+            statistics.update(batch, [example.number for example in own])
 
-    while held:
-        add(*held.pop(0))
+        for batch, own in held.batches():
+            add(batch, own)
     others = examples[len(first) + len(second) : len(examples) - left_over]
     if cluster:
         spread(cluster, scorer, others, statistics, watch, what)
@@ -150,6 +180,15 @@ def accumulate(
         add(*read(group))
         del group  # before the next group's scores are made
     return scorer, statistics
+
+
+def _tags(examples: Sequence[Example], tagset: Tagset, dialects: Sequence[str]) -> Tags | None:
+    def classes(example: Example) -> torch.Tensor:
+        own = torch.tensor([name == treebank_of(example) for name in dialects]).expand(len(example.words), -1)
+        return torch.cat([tag_classes(example, tagset), own], 1)
+
+    sizes = [size for size in map(len, (tagset.upos, tagset.subtyped, dialects)) if size]
+    return (sizes, list(map(classes, examples))) if sizes else None
 
 
 def _groups(

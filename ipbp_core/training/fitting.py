@@ -12,7 +12,7 @@ from typing import Any
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer, describe
-from ipbp_core.compute.devices import Context, choose_precision
+from ipbp_core.compute.devices import Context, choose_precision, return_freed_memory
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.corpus.held_out import hold_out
@@ -116,6 +116,8 @@ def fit(
     prepared = prepare(treebank, tested_on, partial(load_model, source, context, precision), options, context)
     model = prepared.model
     sentences = _divide(prepared, options)
+    conventions = learn_conventions(prepared.train.examples, sentences.languages)
+    del prepared  # with all the sentences that were not drawn
     control = Control.plan(sentences.known, sentences.tested.examples, model, options)
     expect(count_words(sentences.train.examples, sentences.held_out.examples if sentences.held_out else ()))
     expect(count_words(control.train, control.tested) if control else 0)
@@ -130,7 +132,7 @@ def fit(
         count_positions((example.tree for example in sentences.train.examples), sentences.labels),
         targets=learned.watch.targets.estimate(),
         head_means=learned.watch.outputs.means(),
-        conventions=learn_conventions(prepared.train.examples, sentences.languages),
+        conventions=conventions,
         sentence_hashes=sentences.hashes,
     )
     return data, model
@@ -191,6 +193,8 @@ def _learn(
     calibration = Calibration.of(parsers, batches, held_back, scored=not sentences.held_out)
     join(held_back, batches)
     join(sentences.unscored, scores_of(sentences.unscored))
+    del batches, parsers
+    return_freed_memory()
     announce("Estimating")
     assert statistics.maps
     maps = statistics.maps.estimate(None if options.controls is False else options.seed)

@@ -29,7 +29,7 @@ def drawn(words, seed):
 
 
 def loss_of(contest, scale, weights):
-    by_arc = weights[torch.arange(BANDS).repeat_interleave(contest.band_sizes)]
+    by_arc = weights[torch.arange(BANDS).repeat_interleave(contest.cell_sizes)]
     scores = scale * contest.evidence + torch.einsum("ai,ail->al", contest.inputs, by_arc)
     by_word = scores[contest.words.argsort()].view(contest.gold.shape[1], -1)
     return by_word.logsumexp(1).sum() - scores[tuple(contest.gold)].sum()

@@ -130,3 +130,28 @@ def test_packing_loses_no_bit_and_is_bounded():
     assert torch.equal(unpacked(content)["a.log_mass"].view(torch.int16), bits)
     with pytest.raises(LimitError, match="more than 100,000 bytes"):
         unpacked(content, 100_000)
+
+
+@pytest.mark.slow
+def test_each_of_several_treebanks_keeps_its_own_conventions(tiny_bert, tmp_path, monkeypatch):
+    """Only its last word tells which treebank a sentence is from, and the two name the determiner differently."""
+
+    def written(name, count, seed):
+        trees = [tree for tree in grammar.sentences(count, seed=seed) if tree[-1][0] == "."]
+        if name == "other":
+            trees = [[(word, at, label.replace("det", "clf")) for word, at, label in tree[:-1]] for tree in trees]
+        (path := tmp_path / f"{name}-{seed}.conllu").write_text(grammar.conllu(trees))
+        return path
+
+    train, dev = ([written(name, count, seed) for name in ("usual", "other")] for count, seed in ((500, 0), (60, 1)))
+    monkeypatch.setattr(refining, "CORRECTION_ENTRIES", 20_000)  # so that there are two rounds
+    probe = Probe.fit(train, tiny_bert, controls=False)
+    probe.save(tmp_path / "probe")
+    stored = Probe.load(tmp_path / "probe")
+    assert stored.parse(WORDS).sentences == probe.parse(WORDS).sentences
+    assert [stored.parse(words).sentences[0].words[4].deprel for words in (WORDS, WORDS[:-1])] == ["det", "clf"]
+    word = stored.parse(WORDS[:-1]).sentences[0].words[4]
+    assert stored.explain(WORDS[:-1], word.id, word.head).label == "clf"
+
+    monkeypatch.setattr(refining, "_DIALECT_ENTRIES", 0)
+    assert stored.evaluate(dev).las > Probe.fit(train, tiny_bert, controls=False).evaluate(dev).las
