@@ -10,9 +10,9 @@ from ipbp_core.record import ProbeRecord
 
 Caveat = Literal["uncommon", "rare", "root", "no-arc", "noise"]
 
-COMMON_SHARE = 0.01
 LEAST_INFORMATION = 0.05
 
+_COMMON_SHARE = 0.01
 _LEAST_COMMON = 50  # in a small treebank, 1% of the arcs is few enough to inflate a label's information
 _LEADING_SHARE_OF_HEADS = 0.1
 
@@ -29,7 +29,7 @@ def rare_labels(record: ProbeRecord, found: HeadMap | None = None) -> tuple[str,
 
 def caveats(record: ProbeRecord, read: HeadMap | None = None) -> dict[str, Caveat]:
     """For each label that has one whatever the head. In a map of `matched`, too few look-alikes make a label rare."""
-    enough = max(_LEAST_COMMON, COMMON_SHARE * sum(label.count for label in record.labels))
+    enough = max(_LEAST_COMMON, _COMMON_SHARE * sum(label.count for label in record.labels))
     found: dict[str, Caveat] = {label.name: "uncommon" for label in record.labels if label.count < enough}
     for name in rare_labels(record, read):
         found[name] = "rare"

@@ -78,15 +78,16 @@ class Depth(Frozen, Tabular):
         best, every = self.correlations
         if best.pearson_r is None:
             return f"There is no verdict, since it rests on the best labels of held-out sentences. {best.reason}"
-        summary = (
-            f"{_ANSWERS[self.verdict]} Over the {best.labels} labels that are predicted best, "
+        figures = (
+            f"Over the {best.labels} labels that are predicted best, "
             f"r = {figure(best.pearson_r, best.pearson_interval, 2)} and {p_value(best.pearson_p)}."
         )
         if self.verdict != "not shown" and every.pearson_p is not None and every.pearson_p >= _SIGNIFICANT:
-            summary += (
-                f" Over all {every.labels} labels no trend is shown, with r = {figure(every.pearson_r, None, 2)}."
+            return (
+                f"Over all {every.labels} labels no trend is shown, with r = {figure(every.pearson_r, None, 2)}. The "
+                f"paper’s test takes only a few labels, and by that test its claim {self.verdict}. {figures}"
             )
-        return summary
+        return f"{_ANSWERS[self.verdict]} {figures}"
 
     def _rows(self) -> Rows:
         return (dict(point) | {"orientation": self.orientation} for point in self.points)

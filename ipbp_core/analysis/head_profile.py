@@ -1,5 +1,6 @@
 """One head's profile: what it tells, what it is used for, where it attends, and which heads are like it."""
 
+from collections.abc import Collection
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -212,7 +213,7 @@ def head_profile(
         treebank=binary.treebank,
         summary="",
         labels={name: head_labels(data, name, table, place) for name, table in tables.items()},
-        use=None if isinstance(use, str) else head_uses(use, place),
+        use=None if isinstance(use, str) else head_uses(use, place, common_labels(record)),
         offsets=offsets,
         parts_of_speech=parts_of_speech or None,
         special=special,
@@ -253,8 +254,7 @@ def head_labels(data: ProbeData, measure: MeasureName, found: HeadMap, place: in
     return tuple(sorted(labels, key=lambda each: (_ORDER.index(each.caveat), -each.share)))
 
 
-def head_uses(use: UseMap, place: int) -> tuple[HeadUse, ...]:
-    common = use.common_labels
+def head_uses(use: UseMap, place: int, common: Collection[str]) -> tuple[HeadUse, ...]:
     layer, head = divmod(place, use.model.heads)
     uses = [
         HeadUse(

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from ipbp_core.analysis.criteria import COMMON_SHARE
+from ipbp_core.analysis.criteria import common_labels
 from ipbp_core.analysis.heads import MutualInformation
 from ipbp_core.errors import InputError, counted
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.names import LOOKING, ROOT_LABEL, CellDirection, MapOrientation
+from ipbp_core.names import LOOKING, CellDirection, MapOrientation
 from ipbp_core.record import ProbeRecord
 from ipbp_core.tabular import Rows, Tabular
 
@@ -48,12 +48,6 @@ class UseMap(Frozen):
         if not np.shape(self.values) == np.array(self.matched).shape == shape or len(self.arcs) != shape[0]:
             raise ValueError("a label or a head has no figure")
         return self
-
-    @property
-    def common_labels(self) -> list[str]:
-        """Those with at least 1% of the arcs. `root` is left out, since its governor is not a word."""
-        enough = COMMON_SHARE * sum(self.arcs)
-        return [x for x, arcs in zip(self.labels, self.arcs, strict=True) if arcs >= enough and x != ROOT_LABEL]
 
     def is_of(self, model: ModelRecord) -> bool:
         """An earlier release numbered a hybrid model's layers in another way, so the heads' names must agree too."""
@@ -110,11 +104,12 @@ def misfit(use: UseMap, record: ProbeRecord) -> str | None:
     return None if use.has_labels_like(record.label_names) else SUBTYPES_DIFFER
 
 
-def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgainstUsed:
-    """`information` is the `binary` measure, in bits."""
+def read_against_used(record: ProbeRecord, information: MutualInformation, use: UseMap) -> ReadAgainstUsed:
+    """`information` is that probe's `binary` measure, in bits."""
     if not use.has_labels_like(information.labels):
         raise InputError(SUBTYPES_DIFFER)
-    labels = tuple(_of_label(label, information, use) for label in use.labels if label in information.labels)
+    common = common_labels(record)
+    labels = tuple(_of_label(x, information, use, common=x in common) for x in use.labels if x in information.labels)
     rhos = {each.label: each.rho for each in labels if each.common and each.rho is not None}
     commonest = [rho for label, rho in rhos.items() if label != "punct"][:_COMMONEST]
     median, of_commonest = (round(float(np.median(x)), 3) if x else None for x in (list(rhos.values()), commonest))
@@ -141,7 +136,7 @@ def read_against_used(information: MutualInformation, use: UseMap) -> ReadAgains
     )
 
 
-def _of_label(label: str, information: MutualInformation, use: UseMap) -> LabelUse:
+def _of_label(label: str, information: MutualInformation, use: UseMap, *, common: bool) -> LabelUse:
     row = information.labels.index(label)
     both = np.array([information.values[row], use.values[use.labels.index(label)]], dtype=float)
     rho = float(spearman(both.reshape(2, -1))[0, 1])
@@ -159,7 +154,7 @@ def _of_label(label: str, information: MutualInformation, use: UseMap) -> LabelU
         summary += f" Of the first list, {which} {'looks' if len(turned) < 2 else 'look'} {LOOKING['transposed']}."
     return LabelUse(
         label=label,
-        common=label in use.common_labels,
+        common=common,
         rho=None if np.isnan(rho) else round(rho, 3),
         most_readable=tuple(readable),
         directions=tuple(each.direction for each in best if each.direction) or None,

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,6 +10,8 @@ from io import BufferedReader
 from itertools import count
 from pathlib import Path, PurePath
 from typing import ClassVar, Generic, Literal, TypeVar
+
+from anyascii import anyascii
 
 from ipbp_core.corpus.bundles import Bundle, in_split_order
 from ipbp_core.corpus.files import TextFile
@@ -44,7 +45,7 @@ def require_id(name: str) -> None:
 
 def free_id(wish: str, taken: Collection[str], fallback: str) -> str:
     """An id like `wish` that is safe as a folder's name, and differs from all `taken` even where case is ignored."""
-    plain = unicodedata.normalize("NFKD", wish).encode("ascii", "ignore").decode()
+    plain = anyascii(wish)
     stem = re.sub(r"[^\w.]+", "-", plain)[:_LONGEST].strip("-._").replace(".zip", "-zip") or fallback
     lowered = {each.lower() for each in taken}
     return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}").lower() not in lowered)

@@ -101,8 +101,8 @@ def gather(
             _add_contests(contests, later, scorer, statistics, refinements, names, watch, f"{what} (correction)")
             return_freed_memory()
             announce("Estimating")
-        for name, own in contests.items():
-            correction = fit_correction(own, len(names) or 1) if own else None
+        for name, held in contests.items():
+            correction = fit_correction(held, len(names) or 1) if held else None
             refinements[name] = replace(refinements[name], correction=correction)
     return_freed_memory()
     taggers = {}

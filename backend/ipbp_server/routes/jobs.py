@@ -219,4 +219,4 @@ def job_read_against_used(
     if not result.is_of(reader.record.model):
         raise InputError(f"This job studied another model than that of {reader.id}. Choose a probe of the same model.")
     information = reader.mutual_information("binary", normalized=False, orientation=query.orientation)
-    return read_against_used(information, result)
+    return read_against_used(reader.record, information, result)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from pydantic import ValidationInfo, field_validator
 
 from ipbp_core.analysis.depth import Depth
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.evaluation.accuracy import Marks
-from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed
+from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observed, verdict
 from ipbp_core.export.tables import figure, markdown_table, markdown_text, p_value
 from ipbp_core.frozen import Frozen
 from ipbp_core.names import RARE_BELOW, DecoderName, PiecesName, ScoresName
@@ -132,6 +133,25 @@ class MethodRow(Frozen):
     """What a rival was fitted on, and what was chosen for it. Layers count from 0."""
 
 
+AGAINST_POSTERIORS = {
+    "raw": "Posteriors beat raw scores.",
+    "head-ensemble": "Posteriors beat a few heads' averaged attention.",
+}
+
+
+def uas_evidence(row: MethodRow) -> str:
+    return f"{row.method} {figure(row.uas_difference, row.uas_difference_interval, signed=True)}"
+
+
+def claim_below_ipbp(rows: Sequence[MethodRow], claim: str, *methods: str) -> Claim:
+    own = sorted((row for row in rows if row.method in methods), key=lambda row: -row.uas)
+    return Claim(
+        claim=claim,
+        verdict=verdict([row.uas_difference_interval for row in own], -1),
+        evidence=f"UAS difference from ipbp: {', '.join(map(uas_evidence, own))}.",
+    )
+
+
 class BudgetPoint(Frozen):
     method: str
     budget: int
@@ -166,6 +186,19 @@ class BaselineStudy(HeldOutStudyResult):
     depth: Depth
     claims: tuple[Claim, ...]
     notes: tuple[str, ...] = ()
+
+    @field_validator("claims")
+    @classmethod
+    def _one_rival_each(cls, claims: tuple[Claim, ...], info: ValidationInfo) -> tuple[Claim, ...]:
+        """A stored study may judge both rivals of the posteriors in one claim, which fails if either of them wins."""
+        rows = info.data.get("rows", ())
+
+        def parted(claim: Claim) -> list[Claim]:
+            if claim.claim != AGAINST_POSTERIORS["raw"] or "head-ensemble" not in claim.evidence:
+                return [claim]
+            return [claim_below_ipbp(rows, own, method) for method, own in AGAINST_POSTERIORS.items()]
+
+        return tuple(each for claim in claims for each in parted(claim))
 
     def _rows(self) -> Rows:
         """The main table and the variants."""

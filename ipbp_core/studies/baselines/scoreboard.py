@@ -1,6 +1,7 @@
 """Every method's figures on the same resamples of the held-out sentences, and the verdicts that follow."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,14 @@ from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdic
 from ipbp_core.evaluation.correlation import spearman
 from ipbp_core.export.tables import figure, p_value
 from ipbp_core.studies.baselines.importances import Importance
-from ipbp_core.studies.baselines.result import Direction, HeadImportance, MethodRow
+from ipbp_core.studies.baselines.result import (
+    AGAINST_POSTERIORS,
+    Direction,
+    HeadImportance,
+    MethodRow,
+    claim_below_ipbp,
+    uas_evidence,
+)
 from ipbp_core.studies.result import Claim
 
 SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
@@ -79,30 +87,20 @@ def head_importances(
 def judge_claims(rows: Sequence[MethodRow], direction: Direction, depth: Depth) -> tuple[Claim, ...]:
     row = {each.method: each for each in rows}
 
-    def uas(method: str) -> str:
-        return f"{method} {figure(row[method].uas_difference, row[method].uas_difference_interval, signed=True)}"
-
-    def below_ipbp(claim: str, *methods: str) -> Claim:
-        ordered = sorted(methods, key=lambda method: -row[method].uas)
-        return Claim(
-            claim=claim,
-            verdict=verdict([row[method].uas_difference_interval for method in methods], -1),
-            evidence=f"UAS difference from ipbp: {', '.join(map(uas, ordered))}.",
-        )
-
+    below_ipbp = partial(claim_below_ipbp, rows)
     mixed = row["ipbp-mixed"]
     best = depth.correlations[0]
     by_words = verdict([direction.advantage_interval])
     by_count = "held" if direction.look_ahead_transposed > direction.look_ahead_original else "failed"
     return (
         below_ipbp("Mutual information beats the other ways of selecting heads.", *SELECTIONS),
-        below_ipbp("Posteriors beat raw scores.", "raw", "head-ensemble"),
+        *(below_ipbp(claim, method) for method, claim in AGAINST_POSTERIORS.items()),
         below_ipbp("Reading labels finds arcs better than reading arcs alone.", "arc-only"),
         below_ipbp("The dependent as the query beats the transposed reading.", "transposed"),
         Claim(
             claim="Adding positive information helps.",
             verdict=verdict([mixed.uas_difference_interval, mixed.las_difference_interval]),
-            evidence=f"UAS difference from ipbp: {uas('ipbp-mixed')}; LAS "
+            evidence=f"UAS difference from ipbp: {uas_evidence(mixed)}; LAS "
             f"{figure(mixed.las_difference, mixed.las_difference_interval, signed=True)}.",
         ),
         Claim(

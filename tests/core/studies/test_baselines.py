@@ -247,11 +247,10 @@ def test_every_row_has_uuas_and_the_rivals_are_judged_against(baseline_study, de
     assert rows["structural"].las is None
     assert min(rows[name].uas for name in ("hidden-joint", "word-identity")) > rows["position"].uas + 10
     claims = {claim.claim: claim for claim in baseline_study.claims}
-    against = [rows[name].uas_difference_interval for name in ("raw", "head-ensemble")]
-    assert claims["Posteriors beat raw scores."].verdict == verdict(against, -1)
-    assert f"head-ensemble {rows['head-ensemble'].uas_difference:+.1f}" in claims[
-        "Posteriors beat raw scores."
-    ].evidence.replace("−", "-")
+    for name, rival in {"raw": "raw scores", "head-ensemble": "a few heads' averaged attention"}.items():
+        claim = claims[f"Posteriors beat {rival}."]
+        assert claim.verdict == verdict([rows[name].uas_difference_interval], -1)
+        assert f"{name} {rows[name].uas_difference:+.1f}" in claim.evidence.replace("−", "-")
     assert "| structural | Layer " in baseline_study.to_markdown()
 
 
