@@ -73,13 +73,14 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
     api_only: Annotated[bool, typer.Option("--api-only", help="Leave the dashboard out.")] = False,
     api: Annotated[str | None, typer.Option(help="Serve only the dashboard, for the API at this address.")] = None,
+    root_path: Annotated[str, typer.Option(help="The path under which a proxy shows the server, such as /ipbp.")] = "",
 ) -> None:
     """Serve the dashboard at / and the REST API at /api/v1."""
     if api_only and api:
         raise InputError("Give --api-only or --api, and not both.")
     from ipbp_cli.serving import serve as run
 
-    run(host, port, with_dashboard=not api_only, api_url=api)
+    run(host, port, with_dashboard=not api_only, api_url=api, root_path=root_path)
 
 
 @app.command()
@@ -305,14 +306,20 @@ def report(
     probe: Annotated[str, typer.Argument(help="A probe's id, folder or .zip file.")],
     out: Annotated[Path | None, typer.Option(help="The .html file to write.", show_default="standard output")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is already at --out.")] = False,
+    add: Annotated[
+        list[Path] | None,
+        typer.Option(help="A file with the JSON of this probe's ask, trace or parse. Repeat it for more."),
+    ] = None,
 ) -> None:
     """Write a probe's maps, accuracy, verdicts and provenance as one HTML file that needs no server."""
     if out is not None:
         out = out.expanduser()
         _check_report_file(out, overwrite=overwrite)
     from ipbp_core.report.document import html_report
+    from ipbp_core.report.own import read_result
 
-    page = html_report(ipbp_core.Probe.load(probe, device="cpu"), given.get("orientation"))
+    results = list(map(read_result, add or ()))
+    page = html_report(ipbp_core.Probe.load(probe, device="cpu"), *results, orientation=given.get("orientation"))
     if out is None:
         print(page, end="")
         return

@@ -3,6 +3,7 @@ from .corpus.held_out import split_treebank
 from .corpus.report import check_treebank
 from .errors import InputError, IpbpError, LimitError, ModelError, NotFoundError, ProbeError, StorageError
 from .probe import Probe, compare_probes
+from .report.document import html_report
 from .store.catalog import delete_probe, list_probes
 from .store.holds import HeldError
 from .store.shelves import delete_treebank, list_treebanks
@@ -23,6 +24,7 @@ __all__ = [
     "compare_probes",
     "delete_probe",
     "delete_treebank",
+    "html_report",
     "list_probes",
     "list_treebanks",
     "make_pairs",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, cast
@@ -122,6 +123,11 @@ class Probe(Tabular):
         return self._data.record
 
     @property
+    def is_applied(self) -> bool:
+        """Whether it reads another checkpoint than the one that it was fitted on."""
+        return self._runtime.is_applied
+
+    @property
     def fit_id(self) -> str | None:
         """What tells this fit from any other, whatever its name and its studies. It is None until it is saved."""
         return self._data.fit_id
@@ -237,7 +243,7 @@ class Probe(Tabular):
     def read_against_used(self, options: MapOptions) -> ReadAgainstUsed:
         """How far each label's `binary` information agrees, over the heads, with the attached use map."""
         information = self.mutual_information("binary", normalized=False, orientation=options.orientation)
-        return read_against_used(information, self.use_study())
+        return read_against_used(self.record, information, self.use_study())
 
     @with_keywords("treebank", "pattern", "pair")
     def ask(self, options: AskOptions) -> Answer:
@@ -348,7 +354,7 @@ class Probe(Tabular):
         has the words that `parse` finds in it.
         """
         one, other = flows.traced_sentences(good, bad, self._settings, self._languages(None))
-        return self._runtime.marked(flows.trace(self._runtime.language_model(), one, other, options))
+        return self._runtime.marked(flows.trace(self.id, self._runtime.language_model(), one, other, options))
 
     @with_keywords()
     def parse(self, text: str | Words | Iterable[Words], options: ParseOptions) -> Parse:
@@ -439,7 +445,10 @@ class Probe(Tabular):
     def explain(self, words: Words, dependent: int, governor: int, options: PoolingOptions) -> Explanation:
         """The heads that speak for and against one arc. Words count from 1, and governor 0 is ROOT."""
         sentence = from_words(words, self._settings)
-        return explain(self._runtime, sentence, dependent, governor, options.method(self.record))
+        method = options.method(self.record)
+        orientation = method.orientation_for(self.record) if self.record.model.causal else None
+        mapped = partial(heads.best_for_label, self._data, orientation)
+        return explain(self._runtime, sentence, dependent, governor, method, mapped)
 
     @with_keywords("treebank")
     def evaluate(self, options: EvaluateOptions) -> Evaluation:

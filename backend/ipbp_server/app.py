@@ -28,6 +28,7 @@ from ipbp_server.routes import (
     questions,
     reading,
     releases,
+    reports,
     sentences,
     studies,
     sweeps,
@@ -41,6 +42,7 @@ _ROUTES = (
     health,
     probes,
     archives,
+    reports,
     studies,
     sweeps,
     sentences,
@@ -59,7 +61,7 @@ def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
     """It checks no access: `writes` only tells clients what `access.guarded`, in front of it, allows."""
     choose_device(settings.device)  # a wrong setting stops the start, and not every later request
     library = Library(settings)
-    queue = JobQueue(settings)
+    queue = JobQueue(settings, library.require_stored)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, nullcontext
+from copy import copy
 from dataclasses import dataclass, field
 from threading import Lock, Thread
 from typing import Annotated
@@ -17,7 +18,7 @@ from ipbp_core.errors import IpbpError, ModelError, NotFoundError
 from ipbp_core.options import ModelOptions
 from ipbp_core.probe import Probe
 from ipbp_core.store import catalog
-from ipbp_server.errors import BusyError
+from ipbp_server.errors import BusyError, ConflictError
 from ipbp_server.scheduling.admission import Admission
 from ipbp_server.scheduling.scheduler import Scheduler
 from ipbp_server.schemas import ModelChoice, ModelState
@@ -44,6 +45,8 @@ class _Entry:
     """When the probe's folder was written, so that a refitted probe is opened again."""
     loading: Future[None] | None = None
     scheduler: Scheduler = field(default_factory=Scheduler)
+    hosted: Probe | None = None
+    """The caller's own object, if the probe is served from memory."""
     users: int = 0
     used: float = field(default_factory=time.monotonic)
 
@@ -68,6 +71,7 @@ class Library:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self._entries: dict[str, _Entry] = {}
+        self._guests: dict[str, _Entry] = {}
         self._lock = Lock()
         self._opening = Lock()
         self.admission = Admission(settings.max_waiting)
@@ -75,12 +79,46 @@ class Library:
     def probe(self, probe_id: str) -> Probe:
         return self._entry(probe_id).probe
 
+    def host(self, probe: Probe) -> str:
+        """Serve a probe of this process as it is now, with its model and its unsaved studies. The result is its id.
+
+        It stands in for a stored probe only if it is that fit, on that model.
+        """
+        home = self.settings.home
+        stored = catalog.probe_folders(home).get(probe.id)
+        guest = copy(probe)
+        if not stored or probe.is_applied or catalog.read_fit_id(stored) != probe.fit_id:
+            others = [name for name, each in self._guests.items() if each.hosted is not probe]
+            guest.id = catalog.free_probe_id(probe.id, home, others)
+        self.forget(guest.id)
+        self._guests[guest.id] = _Entry(guest, time.time_ns(), hosted=probe)
+        return guest.id
+
+    def listing(self) -> catalog.ProbeList:
+        stored = catalog.list_probes(self.settings.home)
+        known = {each.id for each in stored.probes}
+        guests = [
+            catalog.summary_of(x, entry.probe.record) for x, entry in list(self._guests.items()) if x not in known
+        ]
+        return stored.model_copy(update={"probes": (*stored.probes, *guests)})
+
+    def require_stored(self, probe_id: str) -> None:
+        if probe_id in self._guests and probe_id not in catalog.probe_folders(self.settings.home):
+            raise ConflictError(
+                f"The probe {probe_id} is only in the notebook's memory, and this needs it on disk. Save it there with "
+                f"probe.save() to a folder in {catalog.user_probes(self.settings.home)}."
+            )
+
     def forget(self, probe_id: str) -> None:
         with self._lock:
+            self._guests.pop(probe_id, None)
             for name in [name for name, entry in self._entries.items() if entry.probe.id == probe_id]:
                 del self._entries[name]
 
     def _entry(self, probe_id: str) -> _Entry:
+        if guest := self._guests.get(probe_id):
+            self._keep(probe_id, guest)
+            return guest
         try:
             stamp = catalog.folder_of(probe_id, self.settings.home).stat().st_mtime_ns
         except OSError:
@@ -130,7 +168,7 @@ class Library:
         entry = self._applied_entry(probe_id, apply_to) if apply_to else self._entry(probe_id)
         with self._lock:
             if not entry.has_model:  # a failure is tried again
-                if not apply_to:
+                if not apply_to and not entry.hosted:
                     self.settings.require_allowed_for(probe_id, entry.probe.record.model)
                 loaded = [each for each in self._entries.values() if each.has_model]
                 if len(loaded) >= self.settings.max_models:

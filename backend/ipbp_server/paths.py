@@ -19,6 +19,7 @@ _ONLY_ANSWERING = {
         "attribute",
         "pairs/make",
         "trace",
+        "report",
     )
 }
 

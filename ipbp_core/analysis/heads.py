@@ -332,6 +332,12 @@ def hidden_shares(data: ProbeData, measure: MeasureName, found: HeadMap) -> tupl
     return tuple(shares.round(decimals=4).tolist())[: len(found.labels)]
 
 
+def best_for_label(data: ProbeData, chosen: MapOrientation | None, label: str) -> list[tuple[Head, OrientationName]]:
+    """The first three in the `binary` map, each with the direction in which it is read."""
+    found, row = head_map(data, "binary", chosen), data.record.label_names.index(label)
+    return [(Head.at(place, data.record.model), found.orientation_at(row, place)) for place in found.ranked(row)[:3]]
+
+
 def density(data: ProbeData, layer: int, head: int, label: str, chosen: MapOrientation | None) -> Density:
     """Under `either`, it is of the direction in which the head has more `binary` information about the label."""
     record = data.record

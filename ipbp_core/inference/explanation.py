@@ -1,5 +1,8 @@
 """The heads that speak for and against one arc."""
 
+from collections.abc import Callable, Sequence
+
+import numpy as np
 import torch
 
 from ipbp_core.corpus.sentence import Sentence
@@ -21,6 +24,22 @@ class HeadEffect(Frozen):
     """In nats of the pooling's own score, before the temperature. Above 0 speaks for the arc."""
 
 
+class LoneHead(Frozen):
+    """What one head's score for the pair says of the label, with no help from the others."""
+
+    layer: int
+    head: int
+    orientation: OrientationName
+    probability: float
+    """That a pair with this score has the label."""
+    prior: float
+    """That any pair has it."""
+
+
+MappedHeads = Callable[[str], Sequence[tuple[Head, OrientationName]]]
+"""For a label, the heads that tell most about it, each with the way in which it is read."""
+
+
 class Explanation(FromModel):
     dependent: int
     governor: int
@@ -32,6 +51,9 @@ class Explanation(FromModel):
     method: str
     heads: tuple[HeadEffect, ...]
     """Every head with an effect, the largest in size first."""
+    best_heads: tuple[LoneHead, ...] = ()
+    """The three best heads for the label in the `binary` map. An effect is what a head adds to all the others, so a
+    head that speaks for the label alone can have one below 0."""
     notes: tuple[str, ...] = ()
 
     def _rows(self) -> Rows:
@@ -43,12 +65,14 @@ class Explanation(FromModel):
         return [scored, self.method, *self.notes]
 
 
-def explain(runtime: Runtime, sentence: Sentence, dependent: int, governor: int, method: Method) -> Explanation:
+def explain(
+    runtime: Runtime, sentence: Sentence, dependent: int, governor: int, method: Method, mapped: MappedHeads
+) -> Explanation:
     require_arc(len(sentence.words), dependent, governor)
     record = runtime.record
     orientation = method.orientation_for(record)
     pooling = runtime.pooling(method)
-    scores = runtime.scores_of(sentence, method.layers_needed)
+    scores = runtime.scores_of(sentence)
     labels = record.label_names
     arc = pooling.arc(scores, dependent, governor).clamp(min=IMPOSSIBLE)
     is_root = torch.tensor([label == ROOT_LABEL for label in labels], device=arc.device)
@@ -60,6 +84,14 @@ def explain(runtime: Runtime, sentence: Sentence, dependent: int, governor: int,
         for index, effect in sorted(enumerate(effects), key=lambda pair: -abs(pair[1]))
         if effect
     ]
+
+    def alone(head: Head, way: OrientationName) -> LoneHead:
+        heads, place, row = runtime.estimates.under(way), head.place(record.model), labels.index(label)
+        score = float(heads.view(scores[..., place, None])[dependent, governor])
+        densities = heads.densities
+        probability = float(np.interp(score, densities.grid.points(place), densities.posteriors(place)[row]))
+        return LoneHead(**head._asdict(), orientation=way, probability=probability, prior=float(densities.priors[row]))
+
     return Explanation(
         applied_to=runtime.applied_to,
         dependent=dependent,
@@ -70,6 +102,7 @@ def explain(runtime: Runtime, sentence: Sentence, dependent: int, governor: int,
         score=round(float(pooling.over_labels(arc)), 4),
         method=pooling.explanation,
         heads=tuple(found),
+        best_heads=tuple(alone(*each) for each in mapped(label)),
         notes=record.notes_on(orientation),
     )
 

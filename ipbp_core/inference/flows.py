@@ -63,6 +63,7 @@ _FLOWS = TypeAdapter(tuple[Flow, ...])
 
 
 class Trace(FromModel):
+    probe: str
     margin: float
     """log p(good word) − log p(bad word) in nats, at the first word where the two sentences differ."""
     margin_off: float | None
@@ -305,7 +306,7 @@ def _switched_off(
     return [FlowsOff(chosen.unflatten(1, (model.layers, model.heads)), model.means())]
 
 
-def trace(model: LanguageModel, good: Sentence, bad: Sentence, options: TraceOptions) -> Trace:
+def trace(probe: str, model: LanguageModel, good: Sentence, bad: Sentence, options: TraceOptions) -> Trace:
     pair = TracedPair.of(good, bad, model)
     readings = pair.readings(causal=model.causal) if options.off else set()
     off = [_placed(each, pair, readings, model) for each in dict.fromkeys(options.off)]
@@ -313,6 +314,7 @@ def trace(model: LanguageModel, good: Sentence, bad: Sentence, options: TraceOpt
     table = torch.stack(tables).sum(0)
     flows, omitted = _largest(table, options.limit, model)
     return Trace(
+        probe=probe,
         margin=round(sum(margins), _DIGITS),
         margin_off=round(margins_without(model, [(pair, off)])[0], _DIGITS) if off else None,
         words=pair.words,

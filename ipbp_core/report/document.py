@@ -16,6 +16,7 @@ from ipbp_core.names import MapOrientation
 from ipbp_core.probe import Probe
 from ipbp_core.record import UNCALIBRATED, ProbeRecord, TreebankRecord, package_version
 from ipbp_core.report import accuracy, maps
+from ipbp_core.report.own import OwnResult, entry_of
 from ipbp_core.studies.result import Claim, settings_text
 from ipbp_core.studies.table import STUDIES
 
@@ -31,11 +32,12 @@ class _Section:
     unreadable: str | None = None
 
 
-def html_report(probe: Probe, orientation: MapOrientation | None = None) -> str:
-    """It needs no model, and holds no script and no sentence of a treebank. A probe always gives the same bytes.
+def html_report(probe: Probe, *results: OwnResult, orientation: MapOrientation | None = None) -> str:
+    """A probe's maps, accuracy and studies as one HTML page, with any results of its `ask`, `trace` and `parse`.
 
-    `orientation` is that of the maps of heads.
+    It needs no model, and holds no script and no sentence of a treebank. `orientation` is that of the maps of heads.
     """
+    own = [entry_of(each, probe) for each in results]
     record = probe.record
     overview = probe.overview(orientation=orientation)
     studies = _studies(probe, orientation)
@@ -48,6 +50,7 @@ def html_report(probe: Probe, orientation: MapOrientation | None = None) -> str:
         maps=maps.maps_of(probe, overview),
         scores=accuracy.tables_of(record),
         studies=studies,
+        own=own,
         not_run=[study.title for study in STUDIES.values() if study.title not in covered],
         provenance=_facts(record),
         version=package_version(),

@@ -163,6 +163,22 @@ class ProbeList(Frozen, Tabular):
         return list(self.unreadable.values())
 
 
+def summary_of(
+    probe_id: str, record: ProbeRecord, studies: Sequence[str] = (), *, bundled: bool = False
+) -> ProbeSummary:
+    return ProbeSummary(
+        id=probe_id,
+        model=record.model.name,
+        layers=record.model.layers,
+        heads=record.model.heads,
+        treebank=record.treebank.name,
+        sentences=record.treebank.sentences,
+        bundled=bundled,
+        studies=tuple(studies),
+        languages=record.languages,
+    )
+
+
 def list_probes(home: Path | None = None) -> ProbeList:
     """The bundled probes and those in `IPBP_HOME/probes`. `Probe.load` takes their ids."""
     probes = []
@@ -173,19 +189,8 @@ def list_probes(home: Path | None = None) -> ProbeList:
         except ProbeError as error:
             unreadable[probe_id] = str(error)
             continue
-        probes.append(
-            ProbeSummary(
-                id=probe_id,
-                model=record.model.name,
-                layers=record.model.layers,
-                heads=record.model.heads,
-                treebank=record.treebank.name,
-                sentences=record.treebank.sentences,
-                bundled=folder.parent == BUNDLED,
-                studies=tuple(study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))),
-                languages=record.languages,
-            )
-        )
+        studies = [study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))]
+        probes.append(summary_of(probe_id, record, studies, bundled=folder.parent == BUNDLED))
     return ProbeList(probes=tuple(probes), unreadable=unreadable)
 
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 import socket
+from collections.abc import Sequence
 from ipaddress import ip_address
 from typing import Literal
 
@@ -80,9 +81,10 @@ class Access:
             return name in self._names or "*" in self._names
 
 
-def guarded(app: ASGIApp, access: Access) -> ASGIApp:
+def guarded(app: ASGIApp, access: Access, framers: Sequence[str] = ()) -> ASGIApp:
+    """The pages of `framers` may show the dashboard in a frame, but cannot call the server."""
     safety = {
-        "Content-Security-Policy": " ".join(["frame-ancestors 'self'", *access.origins]),
+        "Content-Security-Policy": " ".join(["frame-ancestors 'self'", *access.origins, *framers]),
         "Referrer-Policy": "same-origin",  # a page's address can hold a user's sentence
         "X-Content-Type-Options": "nosniff",
     }

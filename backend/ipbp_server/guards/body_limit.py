@@ -29,7 +29,7 @@ class _BodyLimit:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         limit = self._settings.max_request_bytes
-        if is_upload(scope["method"], scope["path"]):
+        if _is_upload(scope):
             limit = self._settings.max_file_bytes + _FORM_BYTES
         # Left to Starlette, a declared length is refused in plain text, and only after a DELETE has been carried out.
         declared = Headers(scope=scope).get("content-length", "")
@@ -38,8 +38,12 @@ class _BodyLimit:
         return await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, send)
 
 
+def _is_upload(scope: Scope) -> bool:
+    return is_upload(scope["method"], scope["path"].removeprefix(scope.get("root_path", "")))
+
+
 def _refusal(scope: Scope, settings: ServerSettings) -> Response:
     limit = f"{settings.max_request_bytes:,} bytes (IPBP_MAX_REQUEST_BYTES)"
-    if is_upload(scope["method"], scope["path"]):
+    if _is_upload(scope):
         limit = f"{settings.max_file_bytes:,} bytes (IPBP_MAX_FILE_BYTES)"
     return error_response(413, "over_limit", f"The request is over {limit}. Send it in parts.")

@@ -1,6 +1,6 @@
 """Taking orders, and keeping what waiting jobs need from being deleted or taken."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from threading import RLock
@@ -19,7 +19,9 @@ from ipbp_server.settings import ServerSettings
 
 
 class JobQueue:
-    def __init__(self, settings: ServerSettings) -> None:
+    def __init__(self, settings: ServerSettings, require_stored: Callable[[str], None] = lambda _: None) -> None:
+        """`require_stored` refuses a probe that is served from memory, which a job's process cannot read."""
+        self._require_stored = require_stored
         self.store = JobStore(settings.home)
         self.runner = Runner(self.store)
         self._lock = RLock()
@@ -69,6 +71,7 @@ class JobQueue:
                 shelf.get(each)
                 folders.append(shelf.folder(each))
         for each in order.ids("probe"):
+            self._require_stored(each)
             folders.append(catalog.folder_of(each, settings.home))
             settings.require_allowed_for(each, catalog.read_record(folders[-1]).model)
         return folders

@@ -1,4 +1,4 @@
-"""A whole probe: out as an archive or a report, in as an archive, or deleted."""
+"""A whole probe: out as an archive, in as an archive, or deleted."""
 
 from pathlib import PurePath
 from typing import Annotated
@@ -7,14 +7,13 @@ from fastapi import APIRouter, Form, Response, UploadFile
 
 from ipbp_core.errors import InputError, ProbeError
 from ipbp_core.models.source import ModelSource
-from ipbp_core.report.document import html_report
 from ipbp_core.store import catalog, codec, files
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
 from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.dependencies import SettingsDependency
-from ipbp_server.routes.probes import NamedProbe, Oriented
+from ipbp_server.routes.probes import NamedProbe
 from ipbp_server.schemas import ProbeDetail
 from ipbp_server.uploads import UploadRoute, upload_name
 
@@ -27,19 +26,10 @@ router = APIRouter(prefix="/probes", tags=["probes"], responses=documented(409, 
     response_class=Response,
     responses=media("zip") | documented(404),
 )
-def download_probe(probe: NamedProbe, settings: SettingsDependency) -> Response:
+def download_probe(probe: NamedProbe, library: LibraryDependency, settings: SettingsDependency) -> Response:
+    library.require_stored(probe.id)
     stored = files.read_folder(catalog.folder_of(probe.id, settings.home))
     return Response(files.pack(stored), media_type=MEDIA_TYPES["zip"])
-
-
-@router.get(
-    "/{id}/report",
-    summary="The probe's maps, accuracy, verdicts and provenance as one HTML file that needs no server",
-    response_class=Response,
-    responses=media("html") | documented(404),
-)
-def download_report(probe: NamedProbe, query: Oriented) -> Response:
-    return Response(html_report(probe, query.orientation), media_type=MEDIA_TYPES["html"])
 
 
 @router.post("", status_code=201, summary="Upload a probe's archive", responses=documented(400, 413, 507))
@@ -63,5 +53,6 @@ def upload_probe(
 
 @router.delete("/{id}", status_code=204, summary="Delete a probe of your own", responses=documented(404, 507))
 def delete_probe(id: str, library: LibraryDependency, settings: SettingsDependency) -> None:
+    library.require_stored(id)
     catalog.delete_probe(id, settings.home)
     library.forget(id)

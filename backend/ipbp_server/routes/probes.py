@@ -14,11 +14,10 @@ from ipbp_core.declaration import Options
 from ipbp_core.names import DEFAULT_PROBE
 from ipbp_core.options import CompareOptions, HeadOptions, InformationOptions, MapOptions, OverviewOptions
 from ipbp_core.probe import Probe, compare_probes
-from ipbp_core.store.catalog import ProbeList, list_probes
+from ipbp_core.store.catalog import ProbeList
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency
-from ipbp_server.routes.dependencies import SettingsDependency
 from ipbp_server.schemas import ProbeDetail
 
 router = APIRouter(tags=["probes"])
@@ -61,8 +60,8 @@ NamedProbe = Annotated[Probe, Depends(_probe)]
 
 
 @router.get("/probes", summary="List the probes")
-def probes(settings: SettingsDependency) -> ProbeList:
-    return list_probes(settings.home)
+def probes(library: LibraryDependency) -> ProbeList:
+    return library.listing()
 
 
 @router.get("/probes/{id}", summary="A probe's provenance, labels, held-out scores and controls", responses=_ERRORS)

@@ -71,3 +71,16 @@ def test_arc_probabilities_are_sums_over_every_tree(causal_probe, decoder, metho
     for word in parse.sentences[0].words:
         assert table[word.id - 1, word.head] == pytest.approx(word.probability, abs=1e-4)
     assert tuple(caplog.messages) == parse.notes
+
+
+def test_an_explanation_has_the_maps_best_heads_with_the_posteriors_of_their_own_scores(probe):
+    words = ["the", "old", "fox", "saw", "the", "hen"]
+    why, mi = probe.explain(words, 6, 4), probe.mutual_information()
+    best = mi.best[mi.labels.index(why.label)][:3]
+    assert [(x.layer, x.head, x.orientation) for x in why.best_heads] == [(x.layer, x.head, x.direction) for x in best]
+    for each in why.best_heads:
+        scores = probe.head_scores(words, each.layer, each.head).scores
+        score = scores[6][4] if each.orientation == "original" else scores[4][6]
+        density = probe.density(each.layer, each.head, why.label, orientation=each.orientation)
+        assert each.probability == pytest.approx(np.interp(score, density.grid, density.posterior), rel=0.02)
+        assert each.prior == density.prior

@@ -62,3 +62,13 @@ def test_a_report_has_the_findings_and_claims_of_every_attached_study():
     said += [probe.read_against_used(orientation="visible").summary, *(each.claim for each in results[-1].claims)]
     assert [sentence for sentence in said if sentence not in page] == []
     assert "Not run for this probe: control tasks." in page
+
+
+def test_the_command_adds_results_of_the_same_probe_and_refuses_others(ipbp, probe, tmp_path):
+    (tmp_path / "tree.json").write_text(ipbp("parse", "the <fox> ran", "--probe", "tiny", "--format", "json")[1])
+    (tmp_path / "other.json").write_text("{}")
+    status, page = ipbp("report", "tiny", "--add", tmp_path / "tree.json")
+    assert (status, page) == (0, html_report(probe, probe.parse("the <fox> ran")))
+    assert probe.parse("the <fox> ran").to_svg() in page
+    for name, file in (("gpt2", "tree.json"), ("tiny", "other.json"), ("tiny", "missing.json")):
+        assert ipbp("report", name, "--add", tmp_path / file)[0] != 0

@@ -10,8 +10,8 @@ from distributed import LocalCluster
 
 from ipbp_core import InputError, Probe, sweep
 from ipbp_core.store import codec
-from ipbp_core.training import cluster
 from ipbp_core.store.packing import unpacked
+from ipbp_core.training import cluster
 from tests import grammar
 
 pytestmark = pytest.mark.slow
