@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --constraint constraints.txt
 # Whole files go to the workers, in the order that tests/conftest.py gives them.
 IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install run test test-quick check-install lint api-types docs bench probes multilingual sweep
+.PHONY: install run test test-quick check-install lint api-types examples docs bench probes multilingual sweep
 
 install: .venv/installed
 
@@ -47,6 +47,10 @@ lint: .venv/installed-dev node_modules/installed
 # Regenerates the dashboard's types from the server's OpenAPI document. Run it after any change to a schema.
 api-types: .venv/installed-dev
 	$(BIN)/python frontend/generate_api_types.py
+
+# Stores what each bundled probe makes of the first screen's sentence. Run it after a refit.
+examples: install
+	$(BIN)/python frontend/generate_examples.py
 
 # Writes the manual's results and reference again. Run it after any change to an option, a route or a bundled probe.
 docs: .venv/installed-dev
@@ -95,6 +99,7 @@ probes: install multilingual
 	$(PAIRS) --probe smollm2-135m --limit 200 --attach ipbp_core/bundled/smollm2-135m
 	$(PREFIXES) --limit 4000 --attach ipbp_core/bundled/gpt2
 	$(PREFIXES) --limit 3000 --attach ipbp_core/bundled/smollm2-135m
+	$(MAKE) examples
 
 # Fits the multilingual probe on EWT's train file and on the first four fifths of each other treebank's one file, and
 # scores it on EWT's dev file and the last fifths. With LEAVE_OUT=fi_tdt it is fitted without that one, into build/.

@@ -9,6 +9,8 @@ declare var ipbp: {
   tell(control: string, message: string | null, kind?: string): void;
   fail(error: Error): void;
   go(address: string): void;
+  root: string;
+  path(url?: URL): string;
   // biome-ignore lint/suspicious/noExplicitAny: the others are called by Dash, or only by their own script
   [name: string]: any;
 };

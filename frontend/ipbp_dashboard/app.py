@@ -12,21 +12,24 @@ from ipbp_dashboard.ui.explanations import vocabulary
 
 # Dash would load plotly only on meeting a chart. Here that is done while the page waits for its first answers.
 _INDEX = """<!DOCTYPE html>
-<html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}
-<script defer src="/_dash-component-suites/plotly/package_data/plotly.min.js"></script></head>
+<html lang="en" data-root="PREFIX">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="PREFIX/assets/logo.svg">{%css%}
+<script defer src="PREFIX/_dash-component-suites/plotly/package_data/plotly.min.js"></script></head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
 
 
-def create_dashboard(api_root: str) -> Dash:
+def create_dashboard(api_root: str, prefix: str = "") -> Dash:
+    """`prefix` is the path under which the browser finds the dashboard."""
     api = Api(api_root)
     app = Dash(
         __name__,
         title="IPBP",
         update_title="",
         assets_folder=str(Path(__file__).parent / "assets"),
-        index_string=_INDEX,
+        index_string=_INDEX.replace("PREFIX", prefix),
+        requests_pathname_prefix=f"{prefix}/",
+        routes_pathname_prefix="/",
         suppress_callback_exceptions=True,  # each page's components exist only while it is shown
         on_error=failures.report,
     )

@@ -12,7 +12,7 @@ from tests.servers import serving
 from tests.stored import write_older_probe
 from tests.tiny_models import save_model
 
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=20_000)
 MARKUP = "<b>x</b>"
 
 
@@ -65,6 +65,14 @@ def causal_home(tmp_path_factory, tiny_bert, train_file, dev_file):
 def get(server):
     """Asks the API of the `server` that a test's module defines."""
     return lambda path, **query: server.api.get(path, params=query).raise_for_status().json()
+
+
+@pytest.fixture
+def newcomer(browser, site):
+    """A page on a laptop's screen, with no settings opened."""
+    with visiting(browser, site, newcomer=True) as opened:
+        opened.set_viewport_size({"width": 1366, "height": 768})
+        yield opened
 
 
 @pytest.fixture

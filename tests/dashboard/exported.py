@@ -22,6 +22,7 @@ Object.assign(globalThis, {
     location: {},
     document: { getElementById: () => element, querySelector: () => element, querySelectorAll: () => [] },
     ipbp: {
+        path: () => "/",
         save: async (blob) => process.stdout.write(Buffer.from(await blob.arrayBuffer())),
         fail: (error) => { throw error; },
     },

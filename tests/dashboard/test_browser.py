@@ -48,6 +48,8 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {name},")
     words = ["the", "fox", "saw", "the", "hen", "and", "the", "hen", "saw", "the", "fox"]
     type_text(page, " ".join(words), words)
+    expect(page.locator("#parse-arrows-drawn .form")).to_have_text(words)
+    page.get_by_text("Show its scores as a matrix").click()
     expect(page.locator("#parse-scores .ytick text")).to_have_text(words)
     expect(page.locator("#parse-scores .ytitle")).to_have_text("Query (governor)")
     expect(page.locator(".tree figcaption")).not_to_contain_text("transposed")
@@ -57,7 +59,10 @@ def test_from_heatmap_to_density_to_sentence_to_arc_and_back(page, site):
     expect(page.locator("#parse-arc-title")).to_have_text("obj: hen depends on saw")
     expect(page.locator("#parse-arc-caption")).to_contain_text("Runner-up")
     expect(page.locator("#parse-effects .bars .point")).to_have_count(12)
-    first, second = page.locator("#parse-effects .js-plotly-plot").evaluate("plot => plot.data[0].y.slice(0, 2)")
+    second = plotted(page, "parse-effects", "data[0].y[1]")
+    mapped = ["{layer}.{head}".format(**each) for each in mi["best"][mi["labels"].index("obj")][:3]]
+    expect(page.locator("#parse-alone a.head")).to_have_text(mapped)
+    first = mapped[0]
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {first},")
     click_point(page, "parse-effects", plotted(page, "parse-effects", "data[0].x[1]") / 2, 1)
     expect(page.locator("#parse-scores-title")).to_contain_text(f"Head {second},")
@@ -78,14 +83,11 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     page.goto("/?probe=older&label=amod&layer=99&measure=nonsense")
     expect(page.locator("#heads-ranking th").nth(1)).to_have_text("Binary")
     expect(page.get_by_text("needs a refit")).to_have_count(1)
-    measures = page.get_by_role("group", name="Measure").get_by_role("radio")
-    expect(measures).to_have_count(2)
-    measures.last.check()
+    page.get_by_role("radio", name="look-alikes").check()
     expect(page.locator("#heads-not-kept")).to_contain_text("fitted without the measure matched")
     expect(page.locator("#heads-not-kept a")).to_have_attribute("href", re.compile("^/workbench.*kind=fit"))
     expect(page.locator("#heads-cards")).to_be_hidden()
 
-    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Beyond position", exact=True).click()
     expect(page.locator("#heads-findings")).to_contain_text("read here only as it looks from the dependent")
 
@@ -99,8 +101,6 @@ def test_the_heads_page_follows_its_controls_and_its_address(page):
     expect(page.locator("#heads-title")).to_have_text(title)
     click_point(page, "heads-map", 3, 5)
     expect(page.locator("#heads-title")).to_have_text("amod in head 5.3")
-    expect(measures).to_have_count(3)  # the chosen one stays in sight
-    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="All labels", exact=True).click()
     expect(page.locator("#heads-heatmap .ytick text")).to_have_text(["all"])
     page.get_by_role("radio", name="To the governor").click()
@@ -160,6 +160,7 @@ def test_accuracy_stands_beside_its_controls_and_depth_has_its_correlation(page,
     expect(page.locator("#accuracy-labels .xtick")).to_have_text([part.name for part in by_name])
     expect(page.locator("#accuracy-labels .x2tick")).to_have_text([f"{part.words:,}" for part in by_name])
     assert exported_settings(page, "accuracy-confusion").keys() == {"pooling", "decoder", "orientation", "source"}
+    page.get_by_role("link", name="Papers").click()
     page.get_by_role("link", name="Depth").click()
     expect(page.locator("#depth-verdict")).to_have_text(Probe.load("roberta-base").depth().summary)
     expect(page.locator("#depth-plot .point")).to_have_count(

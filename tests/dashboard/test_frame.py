@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipbp_core import Probe
-from ipbp_dashboard.shell.navigation import PAGES, QUESTIONS
+from ipbp_dashboard.shell.navigation import PAGES, TABS
 from tests.dashboard.actions import choose, go, settle
 from tests.dashboard.visits import refused
 
@@ -40,14 +40,14 @@ def test_every_page_has_a_title_stays_in_place_and_has_no_serious_fault_of_acces
     page.add_init_script(NOTE_FIRST_PLACES)
     with refused(page, 404, "GET /nowhere"):
         page.goto("/nowhere")
-    expect(page.locator("nav .question > span")).to_have_text(list(QUESTIONS))
+    expect(page.locator("nav a")).to_have_text(list(TABS))
     assert len({each.bounding_box()["y"] for each in page.locator("nav a").all()}) == 1  # the tabs fit in one row
     page.evaluate(AXE.read_text())
     findings = {}
     for path, entry in PAGES.items():
         go(page, path)
         expect(page).to_have_title(f"{entry.title} · roberta-base · IPBP")
-        expect(page.locator("nav [aria-current]")).to_have_text(PAGES[entry.tab].title)
+        expect(page.locator(".tabs [aria-current]")).to_have_text([x for x, own in TABS.items() if entry in own])
         expect(page.locator(".note.waiting:visible")).to_have_count(0)
         settle(page)
         if path not in ("/parse", "/head", "/compare"):  # these are shown before the model has answered
@@ -73,7 +73,7 @@ def test_a_page_does_not_move_either_while_the_code_of_its_charts_and_menus_is_f
 
 def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(page):
     def tab(title):
-        return page.locator("nav").get_by_role("link", name=title, exact=True)
+        return page.locator("nav").get_by_role("link", name=title, exact=True).first
 
     page.goto("/controls?probe=bert-base-uncased")
     expect(page).to_have_url(re.compile("relation=nsubj"))
@@ -81,12 +81,17 @@ def test_the_probe_label_and_head_follow_the_user_and_an_unknown_one_is_said(pag
     choose(page, "controls-relation", "coref")
     expect(tab("Heads")).to_have_attribute("href", "/?probe=bert-base-uncased&label=coref")
     tab("Heads").click()
+    expect(page.locator("#heads-label")).to_have_text("obj")
+    expect(page.locator("#address-remarks")).to_be_empty()
+    go(page, "/?probe=bert-base-uncased&label=coref")
     expect(page.locator("#address-remarks")).to_contain_text("no label “coref”, so it opened on “obj”")
     choose(page, "heads-label", "advmod")
     choose(page, "heads-layer", "2")
     choose(page, "heads-head", "3")
     expect(tab("Parse")).to_have_attribute("href", "/parse?probe=bert-base-uncased&layer=2&head=3")
     page.get_by_role("radio", name="To the dependent").check()
+    expect(page).to_have_url(re.compile("orientation=transposed"))
+    tab("Papers").click()
     expect(tab("Depth")).to_have_attribute("href", "/depth?probe=bert-base-uncased&orientation=transposed")
     tab("Depth").click()  # it has no label and no head, and forgets neither
     turned = Probe.load("bert-base-uncased").depth(orientation="transposed")

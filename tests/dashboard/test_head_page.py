@@ -317,6 +317,7 @@ def test_labels_and_terms_are_explained_to_the_pointer_and_to_the_keyboard(page)
     page.locator("#head-others th").get_by_text("Matched pairs").focus()
     expect(explanation).to_contain_text("as far apart as the arcs")
     page.keyboard.press("Tab")
+    page.get_by_text("Show it as a matrix").click()
     page.locator("#head-matrix .ytick text", has_text="case").hover()
     page.wait_for_timeout(500)
     expect(explanation.filter(has_text="Case marker")).to_have_count(0)  # there it is the user's word

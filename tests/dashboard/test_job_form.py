@@ -128,7 +128,8 @@ def test_a_wrong_value_is_refused_in_the_words_of_the_page(kinds, kind, address,
 def test_a_sweep_is_listed_under_its_model_and_opens_on_the_training_page(kinds):
     order = filled(kinds["sweep"], "model=m&revisions=step1").order("p")
     job = {"id": "ab", "kind": "sweep", "state": "done", "request": order, "probe": None, "error": None, "warnings": []}
-    row = str(jobs.show({"jobs": [job], "stalled": None, "unreadable": {}}, {"sweep": "Sweep"}, RESULT_PAGES))
+    listing = {"jobs": [job | {"created": "2026-01-01T10:00:00Z"}], "stalled": None, "unreadable": {}}
+    row = str(jobs.show(listing, 1, {"sweep": "Sweep"}, RESULT_PAGES, []))
     for text in ("Sweep: m", "1 revision of m on first", "href='/training?job=ab'"):
         assert text in row
 

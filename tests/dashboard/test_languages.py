@@ -95,7 +95,7 @@ def test_one_click_moves_a_text_to_the_probe_that_knows_its_language(page):
     type_text(page, "du pain\ndel pane", ["de", "le", "pain", "del", "pane"])
     reload_at(page, "decoder=mst", "language=fr", "split=lines", "text=du.*")
     expect(page.locator(".tree")).to_have_count(2)
-    page.get_by_role("button", name="French", exact=True).click()
+    page.locator(".chips").get_by_role("button", name="French", exact=True).click()
     expect(page.locator("#parse-mistakes")).to_contain_text("gets this example wrong")  # its trees are all flat
     for name, other in (("German", "xlm-roberta-base"), ("Garden path", "roberta-base")):
         expect(page.get_by_role("link", name=name)).to_have_attribute("href", re.compile(f"probe={other}&text=."))

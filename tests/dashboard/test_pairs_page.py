@@ -63,7 +63,7 @@ def test_pairs_are_made_scored_and_studied(page, server, folder, causal):
     made = make_pairs(folder / "toy.conllu", agreement="determiner-noun")
     card = causal.score_pairs(made)
     page.goto("/use?probe=causal")
-    page.get_by_role("link", name="Score the model on minimal pairs").click()
+    page.get_by_role("link", name="Pairs", exact=True).click()
     page.get_by_role("button", name="Score", exact=True).click()
     expect(page.locator("#score-order-message")).to_contain_text("No file is chosen")
     page.get_by_label("Adjective and noun").check()

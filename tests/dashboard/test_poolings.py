@@ -64,9 +64,9 @@ def test_parse_opens_on_what_python_gives_and_a_default_is_not_carried_to_anothe
     word = parse.sentences[0].words[1]
     caption = page.locator("#parse-arc-caption")
     expect(caption).to_contain_text(f"{word.probability:.2f} for this governor, and {word.label_probability:.2f} with")
-    expect(caption).to_contain_text("under refined pooling")
+    expect(page.locator("#parse-alone")).to_contain_text("Under refined pooling")
     page.get_by_role("radio", name="Joint").check()
-    expect(caption).to_contain_text("under joint pooling")
+    expect(page.locator("#parse-alone")).to_contain_text("Under joint pooling")
     expect(page.locator(".tree .arc.chosen")).to_have_attribute("data-word", "2")
 
     page.get_by_role("checkbox", name="All poolings").check()

@@ -34,7 +34,6 @@ def test_the_heatmap_a_heads_page_and_accuracy_show_the_chosen_language(page, mu
     expect(page.locator("#head-labels td:nth-child(2)")).to_have_text([f"{each.share:.1%}" for each in own])
     page.get_by_role("link", name="In the heatmap").click()
     expect(ranked).to_have_text(best)
-    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Beyond position").click()
     expect(page.locator("#heads-caption")).to_contain_text("the binary measure is shown")
 

@@ -70,7 +70,7 @@ def test_the_maps_share_their_axes_and_their_chosen_cell(page, server, causal):
     page.goto("/use?probe=causal")
     expect(page.locator("#use-summary")).to_have_text(comparison.summary)
     expect(page.locator("#use-about")).to_contain_text(f"rank correlation of {format_number(study.agreement, 3)}")
-    common = study.common_labels
+    common = [label for label in study.labels if label in causal.overview().common_labels]
     for chart in ("use-map", "use-mi"):
         expect(page.locator(f"#{chart} .ytick text")).to_have_text(common)
 

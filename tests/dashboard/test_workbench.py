@@ -204,7 +204,7 @@ def test_the_figure_for_my_paper(page, probes, folder):
     assert FORMULA in list(svg.itertext())
     assert "measure positive" in " ".join(svg.find(f"{SVG}g[@class='settings']").itertext())
     png = export(page, "heads-heatmap", "PNG")
-    assert (png[1:4], struct.unpack(">I", png[16:20])[0]) == (b"PNG", 3 * int(svg.get("width")))
+    assert (png[1:4], struct.unpack(">I", png[16:20])[0]) == (b"PNG", 3 * round(float(svg.get("width"))))
     rows = table(export(page, "heads-heatmap", "CSV"))
     np.testing.assert_allclose([float(row["value"]) for row in rows], np.ravel(mi.values), atol=1e-8)
     assert [(row["label"], int(row["layer"]), int(row["head"])) for row in rows] == [
@@ -268,6 +268,8 @@ def test_every_chart_exports_as_vectors_and_as_named_numbers(page, address, char
     drawn = page.locator(".dash-graph:has(.hm image, .point)")
     expect(drawn).to_have_count(charts - (address == "/?probe=base") - (address == "/controls"))  # one has only lines
     expect(page.locator(".dash-graph")).to_have_count(charts)
+    for matrix in page.locator(".matrix > summary").all():
+        matrix.click()
     for graph in page.locator(".dash-graph").evaluate_all("all => all.map(each => each.id)"):
         assert not ElementTree.fromstring(export(page, graph, "SVG")).findall(f".//{SVG}image")
         rows = table(export(page, graph, "CSV"))

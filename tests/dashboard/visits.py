@@ -7,11 +7,16 @@ _FAULTS = {}
 
 
 @contextmanager
-def visiting(browser, site):
-    """The faults are a script's error, a request that fails or is refused, and a request to another address."""
+def visiting(browser, site, *, newcomer=False):
+    """The faults are a script's error, a request that fails or is refused, and a request to another address.
+
+    All but a `newcomer` have opened the further settings before, and so find them open.
+    """
     context = browser.new_context(base_url=site, viewport={"width": 1024, "height": 900})
+    if not newcomer:
+        context.add_init_script("if (origin !== 'null') sessionStorage.setItem('more settings', 'open')")
     page = context.new_page()
-    page.set_default_timeout(45_000)
+    page.set_default_timeout(20_000)
     faults = _FAULTS[page] = []
 
     def logged(message):

@@ -119,6 +119,7 @@ class Api:
 
     def __init__(self, root: str) -> None:
         self._http = httpx.Client(base_url=root, **connection_options())
+        self._sweeps_of_jobs: dict[str, str] = {}
 
     def health(self) -> Health:
         health: Health = self.get("/health")
@@ -213,10 +214,12 @@ class Api:
 
     def sweep_of_job(self, job: str) -> str:
         """This is the sweep's id. A later job may have added to that sweep."""
-        result = self.get(job_path(job, "result"))
-        if "courses" not in result:
-            raise ApiError(f"The job {job} is not a sweep.", 404)
-        return str(result["id"])
+        if job not in self._sweeps_of_jobs:
+            result = self.get(job_path(job, "result"))
+            if "courses" not in result:
+                raise ApiError(f"The job {job} is not a sweep.", 404)
+            self._sweeps_of_jobs[job] = str(result["id"])
+        return self._sweeps_of_jobs[job]
 
     def sweep_information(self, sweep: str, step: int, measure: str, orientation: str | None) -> StepInformation:
         table: StepInformation = self.get(sweep_path(sweep, "mi"), step=step, measure=measure, orientation=orientation)

@@ -477,6 +477,14 @@ class ListedSweep(TypedDict):
     bundled: bool
 
 
+class LoneHead(TypedDict):
+    layer: int
+    head: int
+    orientation: Literal["original", "transposed", "visible"]
+    probability: float
+    prior: float
+
+
 class MadePair(TypedDict):
     good: str
     bad: str
@@ -1590,6 +1598,14 @@ class ReportCard(TypedDict):
     files: list[FileScore]
 
 
+class ReportRequest(TypedDict):
+    orientation: NotRequired[Literal["either", "original", "transposed", "visible"] | None]
+    probe: NotRequired[str]
+    questions: NotRequired[list[AskRequest]]
+    traces: NotRequired[list[TraceRequest]]
+    sentences: NotRequired[list[ParseRequest]]
+
+
 class ScoreStudy(TypedDict):
     scored: int
     accuracy: float
@@ -1647,6 +1663,7 @@ class SweepRow(TypedDict):
 
 class Trace(TypedDict):
     applied_to: NotRequired[ModelRecord | None]
+    probe: str
     margin: float
     margin_off: float | None
     words: list[str]
@@ -1852,6 +1869,7 @@ class Explanation(TypedDict):
     score: float
     method: str
     heads: list[HeadEffect]
+    best_heads: NotRequired[list[LoneHead]]
     notes: NotRequired[list[str]]
 
 

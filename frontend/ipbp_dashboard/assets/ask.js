@@ -34,7 +34,7 @@ window.ipbp = window.ipbp || {};
       if (value) query.set(name, value);
       else query.delete(name);
     }
-    if (!document.querySelector("main[inert]")) ipbp.go(`/ask?${query}`);
+    if (!document.querySelector("main[inert]")) ipbp.go(`${ipbp.root}/ask?${query}`);
   };
 
   /** @param {string} chosen */

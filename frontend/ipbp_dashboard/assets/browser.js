@@ -1,6 +1,10 @@
 // What the other scripts share: making elements, calling the API and saving a file.
 window.ipbp = window.ipbp || {};
 
+// A proxy may show the dashboard under a prefix. `path` gives the page's own path, without that.
+ipbp.root = document.documentElement.dataset.root;
+ipbp.path = (url = location) => url.pathname.slice(ipbp.root.length).replace(/\/$/, "") || "/";
+
 ipbp.set = (id, props) => document.getElementById(id) && dash_clientside.set_props(id, props);
 
 ipbp.element = (tag, className, ...children) => {
@@ -12,7 +16,7 @@ ipbp.element = (tag, className, ...children) => {
 ipbp.request = async (path, options) => {
   const token = sessionStorage.getItem("token");
   const headers = { ...options?.headers, ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`/api/v1${path}`, { ...options, headers }).catch(() => {
+  const response = await fetch(`${ipbp.root}/api/v1${path}`, { ...options, headers }).catch(() => {
     throw ipbp.noAnswer();
   });
   if (response.ok) return response;

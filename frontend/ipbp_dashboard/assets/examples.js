@@ -7,7 +7,7 @@ ipbp.showConfusion = (click, figure) => {
   const { gold, predicted } = figure.layout.meta;
   const query = new URLSearchParams(location.search);
   const kept = ["probe", "job", "pooling", "decoder", "orientation"].filter((name) => query.has(name)).map((name) => [name, query.get(name)]);
-  ipbp.go(`/examples?${new URLSearchParams([...kept, ["label", gold[y]], ["predicted", predicted[x]]])}`);
+  ipbp.go(`${ipbp.root}/examples?${new URLSearchParams([...kept, ["label", gold[y]], ["predicted", predicted[x]]])}`);
 };
 
 ipbp.turnPage = (page) => {

@@ -27,7 +27,7 @@
   /** @param {string} name */
   const termEntry = (name) => {
     const { terms } = vocabulary();
-    return terms.get(`${location.pathname} ${name.toLowerCase()}`) ?? terms.get(name.toLowerCase());
+    return terms.get(`${ipbp.path()} ${name.toLowerCase()}`) ?? terms.get(name.toLowerCase());
   };
 
   /**
@@ -105,7 +105,7 @@
 
   /** @param {Element} target */
   const show = (target) => {
-    const anchor = target.closest(`.term, [data-label], .tree .arc, ${OPTIONS}, ${CHART_TEXT}`);
+    const anchor = target.closest(`.term, [data-label], figure .arc, ${OPTIONS}, ${CHART_TEXT}`);
     const entry = anchor?.isConnected && entryOf(anchor);
     if (!anchor || !entry) return;
     hide();

@@ -21,7 +21,7 @@ window.ipbp = window.ipbp || {};
     const chosen = [...new URLSearchParams(own ?? location.search)].map(([name, value]) => [name, value.slice(0, LONGEST_SETTING)]);
     return {
       chart: chart.closest(".card").querySelector("h2").textContent,
-      page: location.pathname,
+      page: ipbp.path(),
       ...(!own?.sweep && { probe: document.getElementById("probe-name").textContent }),
       ...Object.fromEntries(chosen),
       source: own?.source ?? [...document.querySelectorAll(".provenance")].filter((each) => each.checkVisibility()).map((each) => each.textContent).join(" · "),
@@ -108,6 +108,15 @@ window.ipbp = window.ipbp || {};
     return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
   };
 
+  const captionedCopy = (svg, settings) => {
+    const copy = svg.cloneNode(true);
+    const { width, height } = svg.viewBox.baseVal;
+    const page = node("svg", { width });
+    copy.removeAttribute("style");
+    page.append(copy);
+    return captionedImage(page, width, height, settings);
+  };
+
   const bitmap = async (svg) => {
     const image = Object.assign(new Image(), { src: URL.createObjectURL(svg) });
     await image.decode();
@@ -137,7 +146,7 @@ window.ipbp = window.ipbp || {};
     return new Blob(["\ufeff", ...lines.map((line) => `${line.map(csvCell).join(",")}\r\n`)], { type: "text/csv" });
   };
 
-  Object.assign(ipbp, { svgNode: node, captionedImage, csvFile, bitmap });
+  Object.assign(ipbp, { svgNode: node, captionedCopy, csvFile, bitmap });
 
   addEventListener("click", async (event) => {
     const format = event.target.dataset?.export;

@@ -120,7 +120,7 @@ window.ipbp = window.ipbp || {};
   const awaitService = async (message) => {
     fail("service", NO_ANSWER, []);
     do await pause();
-    while (!(await send("/api/v1/health").catch(() => null))?.ok);
+    while (!(await send(`${ipbp.root}/api/v1/health`).catch(() => null))?.ok);
     forget("service");
     if (failures.get("action")?.message === message) forget("action");
     for (const note of document.querySelectorAll("main .note.error")) {

@@ -82,14 +82,7 @@ window.ipbp = window.ipbp || {};
       ...(off.length > 0 && { off: off.join(" ") }),
       source: [document.querySelector(".provenance")?.textContent, ...drawn.notes].join(" · "),
     });
-    const image = () => {
-      const copy = /** @type {SVGSVGElement} */ (svg.cloneNode(true));
-      const { width, height } = svg.viewBox.baseVal;
-      const page = ipbp.svgNode("svg", { width });
-      copy.removeAttribute("style");
-      page.append(copy);
-      return ipbp.captionedImage(page, width, height, settings());
-    };
+    const image = () => ipbp.captionedCopy(svg, settings());
     return Object.entries({ svg: image, csv: () => ipbp.csvFile(drawn.columns, settings()) }).map(([format, file]) =>
       Object.assign(ipbp.element("button", "", format.toUpperCase()), {
         title: `Save these flows as ${format.toUpperCase()}`,

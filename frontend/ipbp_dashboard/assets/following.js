@@ -1,5 +1,6 @@
 // The label, the head and the direction that the user chose last follow them through the tabs, as the probe does.
 // A value that a page only opened on by default is no choice, so each page keeps its own default until there is one.
+// Any other link keeps the probe, and a way back to the map keeps its measure and treebank, unless it names its own.
 window.ipbp = window.ipbp || {};
 
 (() => {
@@ -7,6 +8,8 @@ window.ipbp = window.ipbp || {};
    * A head and a direction are kept with their probe, since they belong to one model.
    * @typedef {{ label?: string, head?: string, direction?: string }} Choice
    */
+  const MAP_PAGES = ["/", "/head"];
+  const OF_MAP = ["measure", "treebank"];
   const ONE_WAY = ["original", "transposed"];
 
   /** @returns {Choice} */
@@ -53,7 +56,7 @@ window.ipbp = window.ipbp || {};
 
   /**
    * The frame calls this once a page is drawn.
-   * @param {{ title: string, search: string, follows: (keyof Choice)[], visit: number }} page
+   * @param {{ title: string, search: string, follows: (keyof Choice)[], visit: number, panel: string }} page
    */
   ipbp.arrive = (page) => {
     document.title = page.title;
@@ -63,7 +66,7 @@ window.ipbp = window.ipbp || {};
     hasActed = false;
     followed = page.follows;
     ipbp.follow();
-    ipbp.open(page.visit);
+    ipbp.open(page.visit, page.panel);
   };
 
   ipbp.leave = () => {
@@ -84,8 +87,27 @@ window.ipbp = window.ipbp || {};
     if (changed && followed.includes("direction")) choice.direction = shown.direction;
     previous = location.search;
     sessionStorage.setItem("followed", JSON.stringify(choice));
+    if (MAP_PAGES.includes(ipbp.path())) sessionStorage.setItem(`map of ${probe()}`, location.search);
     pointLinks();
   };
+
+  /** @param {Event} event */
+  const complete = ({ target }) => {
+    const link = target instanceof Element && target.closest("a[href^='/']:not([target])");
+    if (!(link instanceof HTMLAnchorElement)) return;
+    const url = new URL(link.href);
+    const query = url.searchParams;
+    if (!query.has("probe") && probe()) query.set("probe", probe() ?? "");
+    if (MAP_PAGES.includes(ipbp.path(url)) && !OF_MAP.some((name) => query.has(name))) {
+      const shown = new URLSearchParams(sessionStorage.getItem(`map of ${query.get("probe")}`) ?? "");
+      for (const [name, value] of shown) if (OF_MAP.includes(name) && value !== "binary") query.set(name, value);
+    }
+    // A tab outlasts a change of the map, so only the visit gets these values, and the link has its own again.
+    const own = link.getAttribute("href") ?? "";
+    link.setAttribute("href", url.pathname + url.search + url.hash);
+    setTimeout(() => link.setAttribute("href", own));
+  };
+  for (const action of ["click", "auxclick"]) addEventListener(action, complete, { capture: true });
 
   for (const action of ["pointerdown", "keydown"]) {
     addEventListener(action, () => {

@@ -1,10 +1,11 @@
-// The Heads page's heatmap: its frame around the chosen cell, its zoom, and its keys.
+// The Heads page's heatmap: its frame around the chosen cell, its zoom, its keys, and the arcs that choose its rows.
 (() => {
   const MOST_NAMED_COLUMNS = 40;
   /** @type {Record<string, [number, number] | undefined>} */
   const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-  /** @typedef {{ figure: { data: any[], layout: any }, labels: string[], added: string | null }} Overview */
+  /** @typedef {{ figure: { data: any[], layout: any }, labels: string[], added: string | null, best: Best }} Overview */
+  /** @typedef {Record<string, [number, number] | undefined>} Best Each label's best layer and head. */
   /** @typedef {[number, number]} Span The first and the last of some columns or rows. */
   /** @typedef {{ heads: string[], labels: string[], columns: Span, rows: Span, x: number, y: number }} Drawn */
 
@@ -28,6 +29,32 @@
   const writeZoom = ({ heads, labels, columns, rows }) => {
     const isWhole = columns[1] - columns[0] === heads.length - 1 && rows[1] - rows[0] === labels.length - 1;
     return isWhole ? null : `${columns.join("-")}.${rows.join("-")}`;
+  };
+
+  /** @type {(figure: Overview["figure"], key: Record<string, string>, view: Drawn) => Record<string, string>} */
+  const keyInView = ({ data: [, dots], layout }, key, view) => {
+    const { heads, columns, rows } = view;
+    /** @type {(x: number, y: number) => boolean} */
+    const holds = (x, y) => x === clamp(x, columns) && y === clamp(y, rows);
+    /** @type {string} Each triangle is one move and two lines, from its tip. */
+    const paths = layout.shapes.map((/** @type {{ path?: string }} */ shape) => shape.path).join("");
+    const tips = [...paths.matchAll(/M([\d.-]+),([\d.-]+)L[\d.-]+,([\d.-]+)/g)].map((tip) => tip.slice(1).map(Number));
+    const seen = tips.filter(([x, y]) => holds(Math.round(x), Math.round(y)));
+    /** @type {string[][]} */
+    const [dotted, greys] = [dots.x ?? [], layout.meta.grey];
+    /** @type {Record<string, boolean>} */
+    const shown = {
+      frame: holds(view.x, view.y),
+      dot: dotted.some((name, at) => holds(heads.indexOf(name), dots.y[at])),
+      grey: greys.some((row, y) => [...row].some((mark, x) => mark === "1" && holds(x, y))),
+      "†": layout.yaxis.ticktext
+        .slice(rows[0], rows[1] + 1)
+        .join("")
+        .includes("†"),
+      "▲": seen.some(([, tip, base]) => tip < base),
+      "▼": seen.some(([, tip, base]) => tip > base),
+    };
+    return Object.fromEntries(Object.entries(key).filter(([symbol]) => shown[symbol] ?? true));
   };
 
   /** @type {(overview: Overview | null, zoom: string | null, label: string, layer: number, head: number) => unknown} */
@@ -56,9 +83,11 @@
       const half = 0.5 + width / 480; // a narrow cell's frame stands a little outside it
       const line = { color: "#ff5c39", width: 2 };
       const frame = { type: "rect", x0: x - half, x1: x + half, y0: y - 0.5, y1: y + 0.5, line };
-      layout.shapes = [...(layout.shapes ?? []), frame];
+      const row = { ...frame, name: "row", xref: "paper", x0: 0, x1: 1, line: { ...line, width: 1.5 } };
+      layout.shapes = [...(layout.shapes ?? []), row, frame];
       layout.meta.key.frame = `the chosen cell, ${labels[y]} in head ${heads[x]}`;
     }
+    if (shownZoom) layout.meta.key = keyInView(figure, layout.meta.key, drawn);
     return [{ data: figure.data, layout }, !shownZoom];
   };
 
@@ -104,6 +133,34 @@
     if (y >= 0 && labels[y] !== "all") address.searchParams.set("label", labels[y]);
     ipbp.go(address.href);
   };
+
+  /** @type {{ labels: string[], best: Best }} The label of each word in the tree beside the map. */
+  let arcs = { labels: [], best: {} };
+
+  /** @type {(arrows: { labels: string[], label: string } | null, overview: Overview | null) => void} */
+  ipbp.followArcs = (arrows, overview) => {
+    arcs = { labels: arrows?.labels ?? [], best: overview?.best ?? {} };
+    requestAnimationFrame(() => {
+      for (const part of document.querySelectorAll("#heads-arrows-drawn [data-word]")) {
+        part.classList.toggle("chosen", arcs.labels[Number(part.getAttribute("data-word")) - 1] === arrows?.label);
+      }
+    });
+  };
+
+  /** @param {Event} event An arc chooses its label's row, and the best head in it. */
+  const chooseArc = (event) => {
+    const part = event.target instanceof Element && event.target.closest("#heads-arrows-drawn [data-word]");
+    if (!part) return;
+    event.preventDefault();
+    const label = arcs.labels[Number(part.getAttribute("data-word")) - 1];
+    ipbp.set("heads-label", { value: label });
+    const best = arcs.best[label];
+    if (!best) return;
+    ipbp.set("heads-layer", { value: best[0] });
+    ipbp.set("heads-head", { value: best[1] });
+  };
+  addEventListener("click", chooseArc);
+  addEventListener("keydown", (event) => ["Enter", " "].includes(event.key) && chooseArc(event));
 
   addEventListener("keydown", (event) => {
     const { target, key } = event;

@@ -29,9 +29,40 @@ window.ipbp = window.ipbp || {};
     }
   };
 
-  /** @param {number} visit */
-  ipbp.open = async (visit) => {
+  // Whoever opens the settings of one page finds them open on the next.
+  addEventListener("click", ({ target }) => {
+    const details = target instanceof Element && target.closest("details.more > summary")?.parentElement;
+    if (details instanceof HTMLDetailsElement) sessionStorage.setItem("more settings", details.open ? "" : "open");
+  });
+
+  const PANEL_MS = 200;
+
+  /**
+   * A panel may have to wait for the model. The page stays where it is once the user has done anything.
+   * @param {Element} main @param {string} id
+   */
+  const showPanel = async (main, id) => {
+    const acted = new AbortController();
+    for (const action of ["pointerdown", "keydown", "wheel"]) addEventListener(action, () => acted.abort(), acted);
+    while (main.isConnected && !acted.signal.aborted && !document.getElementById(id)?.checkVisibility()) {
+      await new Promise((resume) => setTimeout(resume, PANEL_MS));
+    }
     await ipbp.drawn();
-    document.querySelector(`main[data-visit="${visit}"]`)?.removeAttribute("aria-busy");
+    if (main.isConnected && !acted.signal.aborted) document.getElementById(id)?.scrollIntoView();
+    acted.abort();
+  };
+
+  /** @param {number} visit @param {string} panel */
+  ipbp.open = async (visit, panel) => {
+    const find = () => document.querySelector(`main[data-visit="${visit}"]`);
+    await new Promise(requestAnimationFrame);
+    ipbp.showOwnReport();
+    if (sessionStorage.getItem("more settings")) {
+      for (const details of find()?.querySelectorAll("details.more") ?? []) details.setAttribute("open", "");
+    }
+    await ipbp.drawn();
+    const main = find();
+    main?.removeAttribute("aria-busy");
+    if (main && panel) showPanel(main, panel);
   };
 })();

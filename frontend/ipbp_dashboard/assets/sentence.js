@@ -9,11 +9,12 @@ window.ipbp = window.ipbp || {};
   const PLACES = ["sentence", "word", "of", "step", "mask", "cut", "cut_from", "cut_in", "off"];
   /** @type {Record<string, { box: string, settings: string[], oneLine: boolean } | undefined>} */
   const PAGES = {
+    "/": { box: "heads-text", settings: [], oneLine: true },
     "/parse": { box: "parse-text", settings: ["split", "language"], oneLine: false },
     "/head": { box: "head-text", settings: ["split"], oneLine: true },
     "/compare": { box: "compare-text", settings: [], oneLine: true },
   };
-  const page = () => PAGES[location.pathname.replace(/\/$/, "")];
+  const page = () => PAGES[ipbp.path()];
   const kept = () => new URLSearchParams(sessionStorage.getItem("sentence") ?? "");
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   let fromOutside = arrival.type === "navigate";

@@ -125,10 +125,10 @@ def in_order(values: np.ndarray, order: HeadOrder | None, layers: Sequence[int])
     return np.asarray(values[:, np.searchsorted(layers, numbers), heads])
 
 
-def label_grid_height(rows: int) -> int:
+def label_grid_height(rows: int, usual: int = _USUAL_HEIGHT) -> int:
     """At this height a row is neither cramped nor stretched. With few rows, it needs `fitted_bar`."""
     bar = _BAR_ABOVE if rows < _FEWEST_ROWS_BESIDE_BAR else 0
-    return _MARGINS + bar + rows * int(np.clip(_USUAL_HEIGHT // rows, *_ROW_HEIGHTS))
+    return _MARGINS + bar + rows * int(np.clip(usual // rows, *_ROW_HEIGHTS))
 
 
 def fitted_bar(rows: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""This is the table of pages, grouped by the user's question, and the header that lists them."""
+"""This is the table of pages, grouped into tabs, and the header that lists them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,11 +24,12 @@ from ipbp_dashboard.pages.training import page as training
 from ipbp_dashboard.pages.use import page as use
 from ipbp_dashboard.pages.workbench import page as workbench
 from ipbp_dashboard.ui import components as ui
-from ipbp_dashboard.ui.address import Query, link
+from ipbp_dashboard.ui.address import Query, link, rooted
 from ipbp_dashboard.ui.explanations import label_list
 
 _Subject = TypeVar("_Subject", contravariant=True)
 Followed = Literal["label", "head", "direction"]
+_NOTATION = "A head is named by its layer and its number, both from 0. So 0.6 is no decimal, but head 6 of layer 0."
 
 
 class PageModule(Protocol[_Subject]):
@@ -50,55 +51,40 @@ class Page:
     register: Callable[[Dash, Api], None]
     follows: tuple[Followed, ...]
     """Its tab opens on the user's latest choice of these, which `assets/following.js` keeps."""
-    tab: str
-    """This is the path of the tab under which it is shown."""
     shows: tuple[str, ...]
     """It shows the result of a job of these kinds, which its address names as `job`."""
 
 
-def about_probe(
-    module: PageModule[ProbeDetail], *follows: Followed, under: str | None = None, shows: tuple[str, ...] = ()
-) -> Page:
-    """A page that is `under` another's path has no tab of its own."""
-
+def about_probe(module: PageModule[ProbeDetail], *follows: Followed, shows: tuple[str, ...] = ()) -> Page:
     def layout(api: Api, probe: str, query: Query) -> list[Any]:
         record = api.probe(probe)
         return [*module.layout(api, record, query), label_list(record["labels"]), ui.provenance(record)]
 
-    return Page(module.PATH, module.TITLE, layout, module.register, follows, under or module.PATH, shows)
+    return Page(module.PATH, module.TITLE, layout, module.register, follows, shows)
 
 
 def without_probe(module: PageModule[str], *follows: Followed, shows: tuple[str, ...] = ()) -> Page:
     """Such a page opens even if the chosen probe does not."""
-    return Page(module.PATH, module.TITLE, module.layout, module.register, follows, module.PATH, shows)
+    return Page(module.PATH, module.TITLE, module.layout, module.register, follows, shows)
 
 
-QUESTIONS = {
-    "What can be read": (
-        about_probe(heads, "label", "head", "direction"),
-        about_probe(head, "label", "head", "direction", under=heads.PATH),
-        about_probe(ask, shows=("ask",)),
-        about_probe(parse, "head"),
-        about_probe(depth, "direction"),
-    ),
-    "What is used": (
-        about_probe(use, "label", "head", "direction", shows=("use", "pairs")),
-        about_probe(pairs, under=use.PATH, shows=("score",)),
-        about_probe(cut, under=use.PATH),
-    ),
-    "How far to trust it": (
-        about_probe(accuracy, shows=("sufficient",)),
-        about_probe(examples, "label", "head"),
-        about_probe(controls, "label", shows=("controls",)),
+TABS = {
+    "Heads": (about_probe(heads, "label", "head", "direction"), about_probe(head, "label", "head", "direction")),
+    "Parse": (about_probe(parse, "head"),),
+    "Ask": (about_probe(ask, shows=("ask",)),),
+    "Use": (about_probe(use, "label", "head", "direction", shows=("use", "pairs")), about_probe(cut)),
+    "Pairs": (about_probe(pairs, shows=("score",)),),
+    "Accuracy": (about_probe(accuracy, shows=("sufficient",)), about_probe(examples, "label", "head")),
+    "Compare": (about_probe(compare, "label"), without_probe(training, "label", shows=("sweep",))),
+    "Papers": (
         about_probe(methods, "label", shows=("baselines",)),
+        about_probe(depth, "direction"),
+        about_probe(controls, "label", shows=("controls",)),
     ),
-    "My own models": (
-        without_probe(workbench),
-        about_probe(compare, "label"),
-        without_probe(training, "label", shows=("sweep",)),
-    ),
+    "Workbench": (without_probe(workbench),),
 }
-PAGES = {page.path: page for pages in QUESTIONS.values() for page in pages}
+"""A tab opens its first page, and lists the others under it."""
+PAGES = {page.path: page for pages in TABS.values() for page in pages}
 RESULT_PAGES = {kind: page.path for page in PAGES.values() for kind in page.shows}
 
 
@@ -107,21 +93,25 @@ def page_at(path: str) -> Page | None:
 
 
 def header(shown: Page | None, probes: list[str], probe: str | None) -> html.Header:
-    def tab(page: Page) -> html.A:
+    def to(page: Page, title: str, current: str | None) -> html.A:
         attributes = ui.data_attributes(follows=" ".join(page.follows))
-        if shown and shown.tab == page.path:
-            attributes["aria-current"] = "page"
-        return html.A(page.title, href=link(page.path, probe=probe), **attributes)
+        if current:
+            attributes["aria-current"] = current
+        return html.A(title, href=link(page.path, probe=probe), **attributes)
 
-    def group(question: str, pages: tuple[Page, ...]) -> html.Div:
-        named: dict[str, Any] = {"aria-label": question}
-        tabs = html.Div([tab(page) for page in pages if page.tab == page.path])
-        return html.Div([html.Span(question), tabs], className="question", role="group", **named)
+    def listed(name: str, links: list[html.A]) -> html.Nav:
+        named: dict[str, Any] = {"aria-label": name.capitalize()}
+        return html.Nav(links, className=name, **named)
 
+    tabs = [to(pages[0], title, "true" if shown in pages else None) for title, pages in TABS.items()]
+    beside = next((pages for pages in TABS.values() if shown in pages and len(pages) > 1), ())
+    pages = [to(page, page.title, "page" if page is shown else None) for page in beside]
+    logo = html.Img(src=rooted("/assets/logo.svg"), alt="")
     return html.Header(
         [
-            html.A([html.Img(src="/assets/logo.svg", alt=""), "IPBP"], href=link("/", probe=probe), className="brand"),
-            html.Nav([group(question, pages) for question, pages in QUESTIONS.items()]),
-            ui.dropdown("probe-choice", "Probe", probes, probe, 190),
+            html.A([logo, "IPBP"], href=link("/", probe=probe), className="brand"),
+            listed("tabs", tabs),
+            ui.dropdown("probe-choice", "Probe", probes, probe, 180),
+            html.Div([listed("pages", pages) if pages else None, html.P(_NOTATION)], className="under-tabs"),
         ]
     )

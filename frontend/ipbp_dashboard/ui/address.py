@@ -2,7 +2,9 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
+
+from flask import has_request_context, request
 
 from ipbp_dashboard.api.types import ModelRecord
 from ipbp_dashboard.ui.wording import quoted
@@ -12,11 +14,16 @@ class Query:
     def __init__(self, search: str) -> None:
         self._values = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
         self._remarks: dict[str, str] = {}
+        self._unusual: set[str] = set()
 
     @property
     def remarks(self) -> list[str]:
         """These say which values were set aside while the page was built. The frame shows them."""
         return list(self._remarks.values())
+
+    def is_unusual(self, *names: str) -> bool:
+        """Whether the address gave one of these choices another value than its default."""
+        return not self._unusual.isdisjoint(names)
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -25,7 +32,7 @@ class Query:
         """The same address with further values. What is said of them is shown with the rest."""
         extended = Query("")
         extended._values = self._values | {name: str(value) for name, value in values.items()}
-        extended._remarks = self._remarks
+        extended._remarks, extended._unusual = self._remarks, self._unusual
         return extended
 
     def text(self, name: str, default: str) -> str:
@@ -36,6 +43,8 @@ class Query:
         options = list(choices)
         asked = self._values.get(name)
         chosen = next(value for value in (asked, default, options[0]) if value in options)
+        if chosen != (default if default in options else options[0]):
+            self._unusual.add(name)
         if asked and asked != chosen:
             title = choices[chosen] if isinstance(choices, Mapping) else chosen
             instead = title if isinstance(title, str) else chosen
@@ -50,12 +59,16 @@ class Query:
         asked = [value for value in dict.fromkeys(self._values[name].split(",")) if value]
         if unknown := ",".join(value for value in asked if value not in options):
             self.remark(name, f"This page has no {quoted(unknown)} for {_spoken(name)}, so that is left out.")
+        if set(asked) != options.intersection(default):
+            self._unusual.add(name)
         return [value for value in asked if value in options]
 
     def flag(self, name: str) -> bool:
         value = self._values.get(name, "")
         if value not in ("", "0", "1"):
             self.remark(name, f"The address gives {_spoken(name)} as {quoted(value)}, not as 1 or 0, so it is off.")
+        if value == "1":
+            self._unusual.add(name)
         return value == "1"
 
     def index(self, name: str, count: int) -> int | None:
@@ -84,5 +97,12 @@ def _spoken(name: str) -> str:
     return name.replace("_", " ")
 
 
-def link(path: str, **values: Any) -> str:
-    return f"{path}?{urlencode({name: value for name, value in values.items() if value is not None}, errors='replace')}"
+def rooted(path: str) -> str:
+    """The path as the browser knows it, which a proxy may show under a prefix."""
+    return quote(request.script_root, safe="/%~@+") + path if has_request_context() else path
+
+
+def link(path: str, panel: str | None = None, /, **values: Any) -> str:
+    """The page opens at the element whose id is `panel`."""
+    query = urlencode({name: value for name, value in values.items() if value is not None}, errors="replace")
+    return f"{rooted(path)}?{query}{f'#{panel}' if panel else ''}"

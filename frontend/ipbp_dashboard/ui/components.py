@@ -1,5 +1,6 @@
 """Every page is built from these blocks."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from plotly.graph_objects import Figure
 
 from ipbp_dashboard.api.client import probe_path
 from ipbp_dashboard.api.types import ModelRecord, ProbeDetail
-from ipbp_dashboard.ui.address import link
+from ipbp_dashboard.ui.address import Query, link, rooted
 from ipbp_dashboard.ui.explanations import explained, explained_label
 from ipbp_dashboard.ui.wording import format_number, model_shape, treebank_name
 
@@ -18,6 +19,17 @@ _LABEL_COLUMNS = ("Label", "Gold", "Gold label")
 _TERM_COLUMNS = ("", "Set", "Rival", "Claim")
 _EXPORTS = ("svg", "png", "csv")
 _STUDY_FORMATS = {"markdown": ("Markdown", "md"), "csv": ("CSV", "csv"), "json": ("JSON", "json")}
+_PAPERS = {
+    "the IPBP paper": (
+        "an anonymous ACL submission",
+        "An Information-Theoretic Parameter-Free Bayesian Framework for Probing Labeled Dependency Trees from "
+        "Attention Scores",
+    ),
+    "the control-task paper": (
+        "by Ma and others, ACL 2023",
+        "Improving Syntactic Probing Correctness and Robustness with Control Tasks",
+    ),
+}
 _GRAPH_CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "responsive": True, "showTips": False}
 
 
@@ -118,7 +130,7 @@ def labelled(title: str, widget: dcc.Input) -> html.Label:
 
 
 def download(title: str, path: str, filename: str) -> html.A:
-    return html.A(title, href=f"/api/v1{path}", download=filename, target="_blank")
+    return html.A(title, href=rooted(f"/api/v1{path}"), download=filename, target="_blank")
 
 
 def report_link(probe: str, title: str) -> html.A:
@@ -161,6 +173,23 @@ def marked_sentence(words: Sequence[str], governor: int, dependent: int) -> html
 
 def toolbar(*fields: Any) -> html.Div:
     return html.Div(list(fields), className="toolbar")
+
+
+def more_settings(query: Query, names: str, *fields: Any) -> html.Details:
+    """What most users never touch. It opens by itself if the address changes one of `names`, which spaces part."""
+    summary = html.Summary("More settings")
+    return html.Details([summary, toolbar(*fields)], className="more", open=query.is_unusual(*names.split()))
+
+
+def paper_note(paper: str) -> html.P:
+    authors, title = _PAPERS[paper]
+    return html.P([f"This page repeats experiments of {paper}: ", html.Cite(title), f", {authors}."], className="paper")
+
+
+def report_button(kind: str, request: Mapping[str, Any]) -> html.Button:
+    """`assets/report.js` keeps the request in the list `kind` of the probe's report."""
+    entry = data_attributes(report=kind, entry=json.dumps(request))
+    return html.Button("Add to the report", className="link reporting", **entry)
 
 
 def footnote(text: Any) -> html.P:
@@ -212,7 +241,8 @@ def provenance(record: ProbeDetail) -> html.Div:
     The default pooling is there for `assets/address.js`, which does not carry it on to another probe.
     """
     report = report_link(record["id"], "Save a report to share")
-    source = html.P([html.Span(origin(record), className="provenance"), " · ", report], className="footnote")
+    own = html.Span(className="own-report", **data_attributes(probe=record["id"]))
+    source = html.P([html.Span(origin(record), className="provenance"), " · ", report, own], className="footnote")
     treatment = html.P(" ".join(record["treatment"]), id="treatment", className="footnote")
     return html.Div([source, treatment], **data_attributes(usual=record["pooling"]))
 

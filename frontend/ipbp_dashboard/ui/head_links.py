@@ -21,8 +21,8 @@ def head_address(probe: str, layer: int, head: int, **view: Any) -> str:
 
 
 def head_link(probe: str, layer: int, head: int, **view: Any) -> html.A:
-    name = head_name(layer, head)
-    return html.A(name, href=head_address(probe, layer, head, **view), title=f"All about head {name}", className="head")
+    name, title = head_name(layer, head), f"All about head {head} of layer {layer}"
+    return html.A(name, href=head_address(probe, layer, head, **view), title=title, className="head")
 
 
 def onward_to_head(probe: str, layer: int, head: int, **view: Any) -> html.A:

@@ -7,12 +7,14 @@ from dash import Dash, Input, Output, State, dcc, html
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.ui import components as ui
 
+NEVER = 10**9
 
-def loading_note(page: str) -> list[Any]:
-    """It needs `report_loading`."""
+
+def loading_note(page: str, *, at_once: bool = True) -> list[Any]:
+    """It needs `report_loading`. A page that does not run the model `at_once` shortens the interval while it does."""
     return [
-        dcc.Interval(f"{page}-poll", interval=1000),
-        html.Div(id=f"{page}-model", className="runs-model", role="status"),
+        dcc.Interval(f"{page}-poll", interval=1000 if at_once else NEVER),
+        html.Div(id=f"{page}-model", className="runs-model" if at_once else None, role="status"),
     ]
 
 

@@ -114,9 +114,13 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         heading,
         ui.toolbar(
             treebank_field("accuracy-treebank", treebanks, query.choice("treebank", treebanks)),
+            ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
+        ),
+        ui.more_settings(
+            query,
+            "pooling decoder orientation",
             ui.segmented("accuracy-pooling", "Pooling", poolings, query.choice("pooling", poolings)),
             ui.segmented("accuracy-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
-            ui.segmented("accuracy-metric", "Charts show", METRICS, query.choice("metric", METRICS)),
             orientation_field("accuracy-orientation", pooling_orientation(record, query), by_pooling=True),
         ),
         ui.unrefined_note(record),

@@ -128,7 +128,7 @@ def _texts(answer: Answer, request: AskRequest) -> dict[str, Any]:
             *_pairs("The pairs that it scores lowest", chosen["lowest"], chosen.get("direction")),
             ui.footnote(" ".join(answer["notes"])),
         ],
-        "saving": [html.Span("Save the answer as"), *saving],
+        "saving": [html.Span("Save the answer as"), *saving, ui.report_button("questions", request)],
     }
 
 

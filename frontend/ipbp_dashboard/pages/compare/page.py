@@ -50,7 +50,9 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.heading("How do these models compare?", f"Set {record['id']} beside other models, or a fine-tuned copy."),
         ui.toolbar(_others_field(api, record, query)),
         ui.busy(html.Div(id="compare-answer")),
-        ui.toolbar(
+        ui.more_settings(
+            query,
+            "measure labels orientation pooling noise",
             ui.dropdown("compare-measure", "Measure", _MEASURES, query.choice("measure", _MEASURES), 300),
             ui.segmented("compare-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
             ui.dropdown("compare-orientation", "Orientation", orientations, orientation, 180),

@@ -68,7 +68,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     source = studies.source_of(record["id"], query)
     study = studies.find(api.control_study, source)
     if not study:
-        return [heading, studies.missing(record["id"], "controls")]
+        return [heading, ui.paper_note("the control-task paper"), studies.missing(record["id"], "controls")]
     rankers: dict[str, str] = {name: RANKINGS[name] for name in study["probes"]}
     made = {each["set"] for each in study["coverage"] if each["instances"]}
     chosen = query.several("controls", made & set(_TASKS), ("rws", "rlm"))
@@ -103,8 +103,11 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         ui.address_store("controls"),
         dcc.Store("controls-studied", data=dict(studied)),
         heading,
-        ui.toolbar(
-            ui.dropdown("controls-relation", "Relation", study["relations"], relation, 120),
+        ui.paper_note("the control-task paper"),
+        ui.toolbar(ui.dropdown("controls-relation", "Relation", study["relations"], relation, 120)),
+        ui.more_settings(
+            query,
+            "ranking controls",
             ui.segmented("controls-ranker", "Ranking method", rankers, query.choice("ranking", rankers)),
             ui.checkboxes("controls-chosen", "Control tasks", _TASKS, chosen),
             _WEIGHT.slider(query.text("weight", own_weight), end=3, step=0.1),

@@ -16,9 +16,10 @@ from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.head_links import head_link
 from ipbp_dashboard.ui.jobs import CUT_LIMITS, is_active, waiting
 from ipbp_dashboard.ui.patterns import pattern_box
+from ipbp_dashboard.ui.results import CUT_PATH
 from ipbp_dashboard.ui.wording import counted, format_nats, head_name
 
-PATH = "/cut"
+PATH = CUT_PATH
 TITLE = "Cut a construction"
 _PATTERN = "pattern { V -[1=nsubj]-> S; N [upos=NOUN]; S << N; N << V; S.Number <> N.Number }"
 _FIELDS = ("treebank", "limit", "pattern", "pair", "heads")

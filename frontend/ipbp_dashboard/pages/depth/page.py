@@ -30,9 +30,14 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             "Which layers hold the syntax?",
             "See how well each layer parses, and test the paper’s claim that higher labels sit in later layers.",
         ),
+        ui.paper_note("the IPBP paper"),
         html.Div(ui.toolbar(metric), id="depth-choice"),
         ui.busy(html.Div(id="depth-layers")),
-        ui.toolbar(map_field("depth-orientation", map_orientation(record, query), causal=record["model"]["causal"])),
+        ui.more_settings(
+            query,
+            "orientation",
+            map_field("depth-orientation", map_orientation(record, query), causal=record["model"]["causal"]),
+        ),
         ui.busy(html.Div(id="depth-labels")),
     ]
 

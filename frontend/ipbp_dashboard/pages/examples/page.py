@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict
 
-from dash import Dash, Input, Output, State, dcc, html
+from dash import Dash, Input, Output, State, dcc, html, set_props
 
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import Arc, Construction, ProbeDetail, ScoredSentence, StrongPair
@@ -108,7 +108,8 @@ def _evaluation(
     views = {name: title for name, title in _VIEWS.items() if job["probe"] or name != "pairs"}
     view = query.choice("view", views)
     gold, predicted = confusion_labels(result)
-    carried = {name: query.text(name, "") or None for name in ("label", "layer", "head")} | {"orientation": orientation}
+    carried = {name: query.text(name, "") or None for name in (*_FILTERS, *_CONSTRUCTION, "layer", "head")}
+    carried["orientation"] = orientation
     shown = _Shown(
         probe=record["id"], job=job["id"], views=views, carried=carried, origin=kept.origin, notes=result["notes"]
     )
@@ -143,7 +144,7 @@ def _evaluation(
 
 
 def _tabs(shown: _Shown, view: str, **changed: Any) -> list[html.A]:
-    """The label and the head go along to the other views. No word has the label `no-arc`, so Sentences drops that."""
+    """The filters and the head go along to the other views. No word has the label `no-arc`, so Sentences drops that."""
     carried = shown["carried"] | changed
     tabs = []
     for name, title in shown["views"].items():
@@ -267,8 +268,8 @@ def register(app: Dash, api: Api) -> None:
         if (asked["pattern"] or "").strip():
             typed |= {name: (text or "").strip() for name, text in asked.items()}
         given = {name: value for name, value in typed.items() if value}
-        carried = shown["carried"] | {"label": given.get("label")}
-        address = link(PATH, probe=probe, job=job, **(carried | given), page=page or None)
+        carried = shown["carried"] | {name: given.get(name) for name in (*_FILTERS, *_CONSTRUCTION)}
+        address = link(PATH, probe=probe, job=job, **carried, page=page or None)
         tabs = _tabs(shown, "sentences", **carried)
         offset = page * _SENTENCES_PER_PAGE
         try:
@@ -276,6 +277,9 @@ def register(app: Dash, api: Api) -> None:
             groups = [_trees(api, sentence, shown) for sentence in found["sentences"]]
         except ApiError as error:
             return address, tabs, [], mistake(str(error), given.get("pattern", "")), None, not page, True
+        if page and not groups:
+            set_props("examples-page", {"data": max(0, found["total"] - 1) // _SENTENCES_PER_PAGE})
+            return address, tabs, [], None, None, True, True
         accuracy = []
         if scores := found.get("construction"):
             notes = (ui.note(note, "warning") for note in scores["notes"])
@@ -318,7 +322,7 @@ def register(app: Dash, api: Api) -> None:
             return ui.card(["Head ", named, f"’s highest scores {among}"], caption, table, kind="prose")
 
         settings = {"layer": layer, "head": head, "label": label, "orientation": orientation}
-        address = link(PATH, probe=probe, job=job, view="pairs", **settings)
+        address = link(PATH, probe=probe, job=job, view="pairs", **(shown["carried"] | settings))
         tabs = _tabs(shown, "pairs", **settings)
         try:
             cards = [card(f"on {label} pairs", label) if label else None, card("on any two words")]

@@ -32,7 +32,7 @@ def heads_card(api: Api, source: studies.Source, metric: Metric) -> html.Section
             ". Best by MI ranks each head on its own, and Random is the mean of several orders.",
         ]
         return [
-            html.P(explained(study["summary"]), className="finding"),
+            html.P(explained(study["summary"] if metric == "uas" else _labelled_summary(study)), className="finding"),
             ui.graph("sufficient-heads", 360, by_number_of_heads(study, metric)),
             html.P(explained(orders), className="finding"),
             _try_link(f"Parse with the first {counted(len(tried), 'head')} →", study, probe, tried),
@@ -40,6 +40,18 @@ def heads_card(api: Api, source: studies.Source, metric: Metric) -> html.Section
         ]
 
     return _card(api, source, "How few heads are enough?", "only some heads", metric, body)
+
+
+def _labelled_summary(study: SufficientStudy) -> str:
+    """The study's own summary is of UAS."""
+    told = min((x for x in study["curve"] if x["ranking"] == "greedy"), key=lambda x: abs(x["k"] - _TRIED_HEADS))
+    whole = next(x["las"] for x in study["references"] if x["name"] == "all-heads")
+    best = max((x for x in study["layers"] if x["span"] == "alone"), key=lambda x: x["las"])
+    return (
+        f"With {counted(told['k'], 'head')} in the greedy order, the probe gets {told['las']:.1f} LAS, against "
+        f"{whole:.1f} with all heads (and no summaries). "
+        f"The best single layer is {best['layer']}, with {best['las']:.1f}."
+    )
 
 
 def layers_card(api: Api, source: studies.Source, metric: Metric) -> html.Section:

@@ -24,7 +24,7 @@ from ipbp_dashboard.ui.treebanks import EVERY, map_treebanks, named, treebank_fi
 from ipbp_dashboard.ui.wording import ARROWS, LOOKS, head_name, quoted
 
 PATH = HEAD_PATH
-TITLE = "Head"
+TITLE = "One head"
 _LONGEST_QUOTED = 20
 # Dash may report two quick clicks in one call, so the steps are counted against those already taken.
 _STEP = """(previous, next, taken, layer, head, { layer_numbers: layers, heads }) => {
@@ -54,9 +54,6 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     labels = ui.card(
         "What its scores tell",
         html.Span(id="head-labels-caption"),
-        ui.toolbar(
-            ui.dropdown("head-measure", "Measure", MEASURE_TITLES, query.choice("measure", MEASURE_TITLES), 300)
-        ),
         html.Div(id="head-labels"),
     )
     return [
@@ -69,8 +66,14 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             *ui.head_fields("head", model, layer, head),
             html.Button("Previous head", id="head-previous", className="button"),
             html.Button("Next head", id="head-next", className="button"),
-            map_field("head-orientation", orientation, causal=model["causal"]),
             treebank_field("head-treebank", treebanks, query.choice("treebank", treebanks)),
+        ),
+        ui.more_settings(
+            query,
+            "measure orientation split",
+            ui.dropdown("head-measure", "Measure", MEASURE_TITLES, query.choice("measure", MEASURE_TITLES), 300),
+            map_field("head-orientation", orientation, causal=model["causal"]),
+            sentence.split_field(query),
         ),
         html.Div(id="head-about", role="status"),
         causal_note(record),
@@ -201,7 +204,12 @@ def _onward(
             "/examples", probe=probe, **head, view="pairs", label=label, orientation=looks or orientation
         ),
         "Beside your sentence’s tree": link(
-            "/parse", probe=probe, **head, orientation=for_trees(orientation, causal=causal), **on_sentence
+            "/parse",
+            "parse-detail",
+            probe=probe,
+            **head,
+            orientation=for_trees(orientation, causal=causal),
+            **on_sentence,
         ),
     }
     return html.Div(

@@ -113,7 +113,7 @@ def _onward(view: View, cell: Cell, direction: str | None) -> list[html.A]:
     probe, layer, head = view["probe"], cell["layer"], cell["head"]
     reading = {"orientation": view["orientation"]} if view["causal"] else {"looks": direction}
     links = {
-        "See this head on a sentence": link("/parse", probe=probe, layer=layer, head=head, **reading),
+        "See this head on a sentence": link("/parse", "parse-detail", probe=probe, layer=layer, head=head, **reading),
         "Its strongest pairs": link(
             "/examples", probe=probe, view="pairs", **cell, orientation=direction or view["orientation"]
         ),

@@ -87,7 +87,9 @@ def label_heatmap(
         figure.update_yaxes(ticktext=[f"{name} {_share_tick(shares[row], warn=warned[row])}" for name, row in names])
         figure.layout.margin.l += _SHARE_WIDTH
         cells.hovertemplate = cells.hovertemplate.replace("%{y}", "%{y} hidden" if hidden_shares else "%{y} covered")
-    return figure.update_layout(dragmode="zoom")
+    # A zoomed export's key names grey only if a grey cell is in the picture.
+    grey = ["".join(map(str, row)) for row in np.isnan(np.array(cells.z, dtype=float)).astype(int)]
+    return figure.update_layout(dragmode="zoom", meta={**figure.layout.meta, "grey": grey})
 
 
 def layer_map(mi: MutualInformation, row: int, layer: int, head: int, *, mark: bool, hide_noise: bool) -> Figure:

@@ -1,4 +1,4 @@
-"""This part draws every label against every head, and says above it what stands out."""
+"""This part draws every label against every head, and says what stands out."""
 
 import re
 from typing import Any, TypedDict
@@ -27,8 +27,9 @@ _QUESTIONS = {
     "binary": "Does a head tell a label’s arcs from all other pairs of words?",
     "matched": "Does a head tell a real arc from a pair with the same two word classes at the same distance?",
 }
+_ROWS_HEIGHT = 420  # so that a laptop's first screen has the whole map
 _TEXTS = ("question", "findings", "more-findings", "caption", "legend")
-_HOW_TO_CHOOSE = "Click a cell, or Tab to the map and use the arrow keys. Enter opens the head’s page. Drag to zoom."
+_HOW_TO_CHOOSE = "You can also Tab to the map and use the arrow keys. Enter opens the head’s page. Drag to zoom."
 
 
 class Arrangement(TypedDict):
@@ -40,29 +41,39 @@ class Arrangement(TypedDict):
 ARRANGEMENT = {name: Input(f"heads-{name}", "value") for name in ("labels", "scale", "order")}
 
 
-def layout(record: ProbeDetail, query: Query) -> html.Section:
-    arrangement = [
+def arrangement_fields(query: Query) -> list[html.Div]:
+    of_rows = [
         ui.segmented("heads-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
         ui.segmented("heads-scale", "Colour scale", _SCALES, query.choice("scale", _SCALES)),
     ]
+    order = ui.segmented("heads-order", "Order of heads", _ORDERS, query.choice("order", _ORDERS))
+    return [html.Div(of_rows, id="heads-row-choices"), order]
+
+
+def layout(record: ProbeDetail, query: Query, choices: html.Div) -> html.Section:
     keys: dict[str, Any] = {"aria-label": "Map of labels by heads", "aria-describedby": "heads-how"}
     chart = ui.graph("heads-heatmap", 560, zoomable=True)
+    drawn = [
+        html.Div(ui.busy(chart), id="heads-keys", role="application", tabIndex=0, **keys),
+        html.Button("Reset zoom", id="heads-unzoom", className="button", hidden=True),
+        html.P([html.Span(id="heads-caption"), " ", html.Span(id="heads-legend")], className="footnote"),
+        html.P(_HOW_TO_CHOOSE, id="heads-how", className="footnote"),
+    ]
     return ui.card(
         html.Span(id="heads-question"),
-        html.Span(id="heads-caption"),
+        "Each row is a label, and each column a head. A bright cell is a head that gives the label away. Click one to "
+        "see where that head looks.",
         dcc.Store("heads-overview"),
         dcc.Store("heads-added-row"),
         dcc.Store("heads-zoom", data=_zoom(record, query)),
-        ui.toolbar(
-            html.Div(arrangement, id="heads-row-choices"),
-            ui.segmented("heads-order", "Order of heads", _ORDERS, query.choice("order", _ORDERS)),
-            html.Button("Reset zoom", id="heads-unzoom", className="button", hidden=True),
-        ),
-        html.P(id="heads-legend", className="footnote"),
-        html.Div(ui.busy(chart), id="heads-keys", role="application", tabIndex=0, **keys),
-        html.P(_HOW_TO_CHOOSE, id="heads-how", className="footnote"),
-        html.Div(id="heads-more-findings"),
+        choices,
+        html.Div(id="heads-not-kept", role="status"),
+        html.Div(drawn),
     )
+
+
+def findings() -> html.Section:
+    return html.Section([html.H2("What else the map shows"), html.Div(id="heads-more-findings")], className="card")
 
 
 def _zoom(record: ProbeDetail, query: Query) -> str | None:
@@ -101,7 +112,10 @@ def register(app: Dash, api: Api) -> None:
             mi = information(api, view)
         except NotKeptError as error:
             unchanged = dict.fromkeys(("drawn", "size", "one_row"), no_update)
-            return unchanged | {"texts": [None for _ in _TEXTS], "not_kept": _not_kept(api, view, str(error))}
+            return unchanged | {
+                "texts": ["This probe has no such map", *(None for _ in _TEXTS[1:])],
+                "not_kept": _not_kept(api, view, str(error)),
+            }
         orientation = asked_of_map(view["orientation"])
         overview = api.overview(view["probe"], mi["measure"], orientation, named(view["treebank"]))
         one_row = mi["measure"] == "all"
@@ -128,8 +142,8 @@ def register(app: Dash, api: Api) -> None:
         )
         caption = _caption(mi, view, len(labels), by_row=by_row)
         return {
-            "drawn": {"figure": exported, "labels": labels, "added": added},
-            "size": {"height": label_grid_height(len(labels))},
+            "drawn": {"figure": exported, "labels": labels, "added": added, "best": _best_heads(mi)},
+            "size": {"height": label_grid_height(len(labels), _ROWS_HEIGHT)},
             "one_row": one_row,
             "texts": [
                 _QUESTIONS.get(mi["measure"], "Mutual information by label and head"),
@@ -176,13 +190,16 @@ def register(app: Dash, api: Api) -> None:
     )
 
 
-def _not_kept(api: Api, view: View, reason: str) -> html.Section:
+def _not_kept(api: Api, view: View, reason: str) -> html.P:
     """heads.css hides the rest of the page under this. Only a probe that has no standard errors gains by a refit."""
     told = ui.with_code(reason)
     if not api.mutual_information(view["probe"], "binary", normalized=True, orientation=None)["errors"]:
         told += [" ", ui.refit_link(api.probe(view["probe"])), ", which also adds standard errors."]
-    title = _QUESTIONS.get(view["measure"], MEASURES[view["measure"]][0])
-    return ui.card(title, "This probe has no such map.", ui.note(told))
+    return ui.note(told)
+
+
+def _best_heads(mi: MutualInformation) -> dict[str, tuple[int, int]]:
+    return {x: (best[0]["layer"], best[0]["head"]) for x, best in zip(mi["labels"], mi["best"], strict=True) if best}
 
 
 def _order(overview: Overview, name: str) -> HeadOrder | None:
@@ -193,7 +210,7 @@ def _order(overview: Overview, name: str) -> HeadOrder | None:
 
 
 def _findings(api: Api, overview: Overview, mi: MutualInformation, view: View) -> list[Any]:
-    """The first finding stands above the map, with the notes on how it was read, and the others under it."""
+    """The first finding stands under the map, with the notes on how it was read, and the others further down."""
     probe = overview["probe"]
 
     def written(finding: str) -> list[Any]:
@@ -217,7 +234,7 @@ def _findings(api: Api, overview: Overview, mi: MutualInformation, view: View) -
     else:
         onward = html.A("Compare reading with use →", href=use_address(probe, **carried(view)))
     listed = [html.Li(written(each)) for each in others if each not in notes]
-    below = [html.H3("What else the map shows"), html.Ul(listed)] if listed else []
+    below = [html.Ul(listed)] if listed else []
     return [[html.P(written(each)) for each in (first, *notes)], [*below, onward]]
 
 

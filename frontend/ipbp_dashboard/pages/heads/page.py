@@ -7,7 +7,7 @@ from dash.exceptions import PreventUpdate
 
 from ipbp_dashboard.api.client import Api
 from ipbp_dashboard.api.types import Cell, ProbeDetail
-from ipbp_dashboard.pages.heads import cell, heatmap, ranking
+from ipbp_dashboard.pages.heads import cell, heatmap, ranking, sentence
 from ipbp_dashboard.pages.heads.view import CELL, VIEW, NotKeptError, View, carried, information, row_of
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
@@ -17,6 +17,7 @@ from ipbp_dashboard.ui.treebanks import map_treebanks, treebank_field
 
 PATH = "/"
 TITLE = "Heads"
+_LEAD = "An attention head is one small part of a language model, which lets each word look at some of the others."
 _UNITS = {"share": "Share of entropy", "bits": "Bits"}
 _SHOW = {"selected": "Selected heads", "noise": "Noise floor"}
 
@@ -34,27 +35,33 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     )
     labels = [*(label["name"] for label in record["labels"]), "no-arc"]
     chosen = _first_cell(api, record, query, view, query.choice("label", labels, "obj"))
-    cards = [heatmap.layout(record, query), cell.layout(record, labels, chosen), *ranking.layout()]
-    # heads.css shows the paper's measures and these fields only while `heads-more` is open.
-    more = [
+    settings = ui.more_settings(
+        query,
+        "measure orientation unit show labels scale order",
+        ui.segmented("heads-measure", "Measure", MEASURE_TITLES, view["measure"]),
+        map_field("heads-orientation", view["orientation"], causal=view["causal"]),
         ui.segmented("heads-unit", "Unit", _UNITS, view["unit"]),
         ui.checkboxes("heads-show", "Show", _SHOW, view["show"]),
-    ]
+        *heatmap.arrangement_fields(query),
+    )
+    choices = html.Div([treebank_field("heads-treebank", treebanks, view["treebank"]), settings], id="heads-choices")
     return [
         ui.address_store("heads"),
         dcc.Store("heads-causal", data=view["causal"]),
-        ui.heading("What each head knows", "Bright cells are attention heads that give a label away."),
-        ui.toolbar(
-            ui.segmented("heads-measure", "Measure", MEASURE_TITLES, view["measure"]),
-            map_field("heads-orientation", view["orientation"], causal=view["causal"]),
-            treebank_field("heads-treebank", treebanks, view["treebank"]),
-            html.Details(html.Summary("More measures and settings"), id="heads-more"),
-            html.Div(more, id="heads-settings"),
+        ui.heading("What each head knows", _LEAD),
+        html.Div(
+            [sentence.layout(query), heatmap.layout(record, query, choices)], id="heads-first", className="columns"
         ),
         causal_note(record),
-        html.Div(id="heads-not-kept", role="status"),
-        html.Div(id="heads-findings", className="verdict"),
-        html.Div(cards, id="heads-cards", className="columns"),
+        html.Div(
+            [
+                html.Div(id="heads-findings", className="verdict"),
+                html.Div(
+                    [cell.layout(record, labels, chosen), *ranking.layout(), heatmap.findings()], id="heads-cards"
+                ),
+            ],
+            id="heads-details",
+        ),
     ]
 
 
@@ -73,6 +80,7 @@ def _first_cell(api: Api, record: ProbeDetail, query: Query, view: View, label: 
 
 def register(app: Dash, api: Api) -> None:
     heatmap.register(app, api)
+    sentence.register(app, api)
     parts = {"cell": cell, "ranking": ranking}
 
     @app.callback(output={name: part.OUTPUTS for name, part in parts.items()}, inputs={"view": VIEW, "chosen": CELL})
@@ -85,8 +93,22 @@ def register(app: Dash, api: Api) -> None:
 
     @app.callback(
         output=ui.address_output("heads"),
-        inputs={"view": VIEW, "chosen": CELL, "drawn": heatmap.ARRANGEMENT, "zoom": Input("heads-zoom", "data")},
+        inputs={
+            "view": VIEW,
+            "chosen": CELL,
+            "drawn": heatmap.ARRANGEMENT,
+            "zoom": Input("heads-zoom", "data"),
+            "text": sentence.TEXT,
+        },
     )
-    def keep_address(view: View, chosen: Cell, drawn: heatmap.Arrangement, zoom: str | None) -> str:
+    def keep_address(view: View, chosen: Cell, drawn: heatmap.Arrangement, zoom: str | None, text: str | None) -> str:
         settings = {**carried(view), "unit": view["unit"], "show": ",".join(view["show"])}
-        return link(PATH, probe=view["probe"], **settings, **drawn, zoom=zoom, **chosen)
+        return link(
+            PATH,
+            probe=view["probe"],
+            **settings,
+            **drawn,
+            zoom=zoom,
+            **chosen,
+            text=None if text == sentence.EXAMPLE else text,
+        )

@@ -33,7 +33,7 @@ def layout() -> list[html.Section]:
     ranked = ui.card(
         html.Span(id="heads-ranking-title"), html.Span(id="heads-ranking-caption"), html.Div(id="heads-ranking")
     )
-    return [by_layer, ranked]
+    return [ranked, by_layer]
 
 
 def show(mi: MutualInformation, view: View, cell: Cell) -> dict[str, Any]:

@@ -58,6 +58,18 @@ def method_bars(scores: list[MethodRow], metric: Metric) -> Figure:
         traces,
         xaxis={"range": [0, 100], "title": f"{metric.upper()}, %"},
         yaxis=named_axis([METHODS[score["method"]] for score in scores], downward=True, ticklabelstandoff=6),
+        annotations=[
+            {
+                "x": 0,
+                "y": at,
+                "text": "gives no labels",
+                "xanchor": "left",
+                "showarrow": False,
+                "font": {"color": MUTED},
+            }
+            for at, score in enumerate(scores)
+            if score[metric] is None
+        ],
         barmode="overlay",
         bargap=0.35,
         dragmode=False,

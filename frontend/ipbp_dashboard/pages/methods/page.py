@@ -64,7 +64,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     source = studies.source_of(record["id"], query)
     study = studies.find(api.baseline_study, source)
     if not study:
-        return [heading, studies.missing(record["id"], "baselines")]
+        return [heading, ui.paper_note("the IPBP paper"), studies.missing(record["id"], "baselines")]
     baselines = {each["method"]: METHODS[each["method"]] for each in study["importances"][1:]}
     labels = [_EVERY_LABEL, *study["classes"]]
     settings = study["settings"]
@@ -132,6 +132,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
     return [
         ui.address_store("methods"),
         heading,
+        ui.paper_note("the IPBP paper"),
         ui.toolbar(ui.segmented("methods-metric", "Charts show", METRICS, query.choice("metric", METRICS))),
         ui.note(explained(_PAPERS_ORIENTATION), "warning") if study["model"]["causal"] else None,
         scores,

@@ -5,17 +5,18 @@ from typing import Any, NotRequired, TypedDict
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from ipbp_dashboard.api.client import Api, ApiError
-from ipbp_dashboard.api.types import ModelRecord, ProbeDetail, Word
+from ipbp_dashboard.api.types import Explanation, ModelRecord, ProbeDetail, ScoresRequest, Word
 from ipbp_dashboard.charts.attention import score_matrix
 from ipbp_dashboard.charts.exports import listed_heads, made_with
 from ipbp_dashboard.pages.parse.figures import effect_bars
+from ipbp_dashboard.ui import arrows
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.choices import POOLINGS, Orientation
 from ipbp_dashboard.ui.explanations import explained, explained_label
-from ipbp_dashboard.ui.head_links import head_link, on_sentence
+from ipbp_dashboard.ui.head_links import direction_mark, head_link, on_sentence
 from ipbp_dashboard.ui.trees import ParsedTree, label_of
-from ipbp_dashboard.ui.wording import LOOKS, head_name
+from ipbp_dashboard.ui.wording import LOOKS, format_number, head_name
 
 _ROW_HEIGHT = 15
 
@@ -32,7 +33,7 @@ class ChosenArc(TypedDict):
     word: int
     pooling: str
     keep_head: NotRequired[bool]
-    """An address names its head, whereas a click takes the arc's strongest."""
+    """An address names its head, whereas a click takes the map's best for the arc's label."""
 
 
 class Reading(TypedDict):
@@ -60,9 +61,21 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
         html.Span(id="parse-arc-title"),
         html.Span(id="parse-arc-caption"),
         ui.busy(
-            html.Div([ui.graph("parse-effects", 340), html.P(id="parse-method", className="footnote")], id="parse-why")
+            html.Div(
+                [
+                    html.Div(id="parse-alone"),
+                    ui.graph("parse-effects", 340),
+                    html.P(id="parse-method", className="footnote"),
+                ],
+                id="parse-why",
+            )
         ),
     )
+    matrix = [
+        html.Summary("Show its scores as a matrix"),
+        html.P(id="parse-matrix-caption", className="caption"),
+        ui.graph("parse-scores", 380),
+    ]
     scores = ui.card(
         html.Span(id="parse-scores-title"),
         html.Span(id="parse-scores-caption"),
@@ -70,7 +83,7 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
             *ui.head_fields("parse", model, layer, head, 96),
             html.A("This head in the heatmap →", id="parse-onward", className="onward"),
         ),
-        ui.busy(ui.graph("parse-scores", 380)),
+        ui.busy(*arrows.holder("parse-arrows"), html.Details(matrix, id="parse-matrix", className="matrix")),
     )
     return [
         dcc.Store("parse-reading", data=reading),
@@ -82,12 +95,14 @@ def layout(record: ProbeDetail, query: Query) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     state = [Input("parse-result", "data"), Input("parse-arc", "data")]
     probe_id = State("probe", "data")
+    arrows.register(app, "parse-arrows")
 
     @app.callback(
         Output("parse-detail", "style"),
         Output("parse-arc-title", "children"),
         Output("parse-arc-caption", "children"),
         Output("parse-why", "style"),
+        Output("parse-alone", "children"),
         Output("parse-effects", "figure"),
         Output("parse-method", "children"),
         Output("parse-layer", "value"),
@@ -97,7 +112,7 @@ def register(app: Dash, api: Api) -> None:
     )
     def explain(result: ShownTrees | None, chosen: ChosenArc | None, probe: str) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
-        unchanged = (no_update,) * 4
+        unchanged = (no_update,) * 5
         if not tree or not word or not chosen:
             hint = "Click an arc or its label, or reach it with Tab and press Enter."
             return {} if tree else ui.HIDDEN, "The heads behind an arc", hint, ui.HIDDEN, *unchanged
@@ -126,12 +141,9 @@ def register(app: Dash, api: Api) -> None:
             )
         except ApiError as error:
             return {}, title, str(error), ui.HIDDEN, *unchanged
-        caption = _chances(word, forms)
-        caption.append(
-            f"The bars are the heads that moved it most under {POOLINGS[tree['pooling']].lower()} pooling. Click one."
-        )
-        best = max(why["heads"], key=lambda head: head["effect"], default=None)
+        best = next(iter(why.get("best_heads", [])), None)
         place = (best["layer"], best["head"]) if best and not chosen.get("keep_head") else (no_update, no_update)
+        alone = _alone(why, probe, forms[1:], POOLINGS[tree["pooling"]].lower())
         figure = made_with(
             effect_bars(why["heads"]),
             **(method | {"heads": listed_heads(tree["heads"]) or None}),
@@ -139,7 +151,7 @@ def register(app: Dash, api: Api) -> None:
             governor=word["head"],
             text=" ".join(forms[1:]),
         )
-        return {}, title, explained(caption), {}, figure, why["method"], *place
+        return {}, title, explained(_chances(word, forms)), {}, alone, figure, why["method"], *place
 
     app.clientside_callback(
         "click => ipbp.chooseHead(click)", Input("parse-effects", "clickData"), prevent_initial_call=True
@@ -148,6 +160,9 @@ def register(app: Dash, api: Api) -> None:
     @app.callback(
         Output("parse-scores-title", "children"),
         Output("parse-scores-caption", "children"),
+        Output("parse-arrows", "data"),
+        Output("parse-matrix", "hidden"),
+        Output("parse-matrix-caption", "children"),
         Output("parse-scores", "figure"),
         Output("parse-scores", "style"),
         Output("parse-onward", "href"),
@@ -169,7 +184,7 @@ def register(app: Dash, api: Api) -> None:
         probe: str,
     ) -> tuple[Any, ...]:
         tree, word = chosen_tree(result, chosen)
-        nothing = (no_update, ui.HIDDEN, no_update, ui.HIDDEN)
+        nothing = (None, True, None, no_update, ui.HIDDEN, no_update, ui.HIDDEN)
         if not tree or layer is None or head is None:
             return "One head, word by word", "Click an arc, or choose a layer and a head.", *nothing
         forms = [each["form"] for each in tree["words"]]
@@ -180,24 +195,59 @@ def register(app: Dash, api: Api) -> None:
         named = head_link(probe, layer, head, label=label, orientation=of_map, **on_sentence(forms))
         title = ["Head ", named, ", word by word"]
         try:
-            scores = api.head_scores({"probe": probe, "words": forms, "layer": layer, "head": head})
+            asked = ScoresRequest(probe=probe, words=forms, layer=layer, head=head)
+            scores, weights = api.head_scores(asked), api.head_scores(asked | {"weights": True})["scores"]
         except ApiError as error:
             return title, str(error), *nothing
         caption = "Each row is one word’s attention scores for every word, before softmax."
+        about = ["An arrow between the arc’s two words is orange." if word else "This is where each word attends."]
         if looks:
-            caption += f" In the cell that you came from, {LOOKS[looks]}."
+            about.append(f"In the cell that you came from, {LOOKS[looks]}.")
         if word:
             caption += f" {_about_frames(word['head'], orientation)} A low score can be evidence too."
         if scores["causal"]:
             caption += " Pale cells are hidden by the causal mask, so the model never uses them."
         return (
             title,
+            explained(" ".join(about)),
+            arrows.head_arrows(tree["svg"], forms, weights, layer, head, [(word["id"], word["head"])] if word else ()),
+            False,
             explained(caption),
             score_matrix(scores, (word["id"], word["head"]) if word else None, orientation),
             {"height": max(360, 110 + _ROW_HEIGHT * len(forms))},
             link("/", probe=probe, label=label, layer=layer, head=head, orientation=of_map),
             {},
         )
+
+
+def _alone(why: Explanation, probe: str, forms: list[str], pooling: str) -> list[Any]:
+    """The map's best heads come first, and then the heading of the pooled explanation."""
+    effects = {(each["layer"], each["head"]): each["effect"] for each in why["heads"]}
+    rows = [
+        (
+            [
+                head_link(probe, each["layer"], each["head"], label=why["label"], **on_sentence(forms)),
+                " ",
+                direction_mark(each["orientation"]) if each["orientation"] in LOOKS else None,
+            ],
+            f"{each['probability']:.2%}",
+            html.B(f"× {each['probability'] / each['prior']:.1f}"),
+            format_number(effects.get((each["layer"], each["head"]), 0), 2, signed=True),
+        )
+        for each in why.get("best_heads", [])
+    ]
+    alone = "This is the chance of the label, given only that head’s score. Above 1, the head speaks for it."
+    together = (
+        f"Under {pooling} pooling, a head is credited only with what it adds to all the others. So a head that speaks "
+        "for the label alone can count against it here. These moved the arc most. Click one."
+    )
+    return [
+        html.H3(["What the map’s best heads for ", explained_label(why["label"]), " say, each alone"]),
+        html.P(alone, className="caption"),
+        ui.table(("Head", "Chance", "Against any pair’s", "Adds to the others, nats"), rows),
+        html.H3("What all heads say together", className="parted"),
+        html.P(explained(together), className="caption"),
+    ]
 
 
 def _chances(word: Word, forms: list[str]) -> list[Any]:

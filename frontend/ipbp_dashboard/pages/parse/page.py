@@ -62,20 +62,23 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             ],
             className="card",
         ),
-        ui.toolbar(
+        ui.more_settings(
+            query,
+            "pooling decoder split language compare orientation",
             ui.segmented("parse-pooling", "Pooling", poolings, query.choice("pooling", poolings)),
             ui.segmented("parse-decoder", "Decoder", DECODERS, query.choice("decoder", DECODERS)),
             ui.segmented("parse-split", "Word boundaries", WORD_SPLITS, query.choice("split", WORD_SPLITS)),
             language.field(record, query),
             ui.switch("parse-compare", "Compare", "All poolings", on=query.flag("compare")),
             orientation_field("parse-orientation", pooling_orientation(record, query), by_pooling=True),
+            _paper_settings(record, query),
         ),
-        _paper_settings(record, query),
         ui.unrefined_note(record),
         causal_note(record),
         picking.layout(record, query),
         *loading_note("parse"),
         ui.busy(html.Div(id="parse-messages"), html.Div(id="parse-trees", className="parsed")),
+        html.Div(id="parse-reporting"),
         *arc.layout(record, query),
         stepping.layout(record, probes, query),
         intervening.layout(record, query),
@@ -97,7 +100,7 @@ def _paper_settings(record: ProbeDetail, query: Query) -> html.Div:
         html.Div(alpha, id="parse-alpha-field"),
     )
     hint = html.P("Choose a pooling of the paper’s to set its head budget and its other settings.", className="hint")
-    return html.Div([html.Div(settings, id="parse-paper", style=ui.HIDDEN), hint])
+    return html.Div([html.Div(settings, id="parse-paper", style=ui.HIDDEN), hint], className="wide")
 
 
 def register(app: Dash, api: Api) -> None:
@@ -128,6 +131,12 @@ def register(app: Dash, api: Api) -> None:
         State("parse-language", "value"),
         prevent_initial_call=True,
     )
+    app.clientside_callback(  # an arc is a word's number, which would name another word
+        "() => { dash_clientside.set_props('parse-arc', { data: null }); }",
+        Input("parse-split", "value"),
+        Input("parse-language", "value"),
+        prevent_initial_call=True,
+    )
     app.clientside_callback("text => ipbp.settle(text)", Input("parse-text", "value"), prevent_initial_call=True)
     app.clientside_callback(
         "(...values) => ipbp.showTrees(...values)", Input("parse-result", "data"), Input("parse-arc", "data")
@@ -151,6 +160,7 @@ def register(app: Dash, api: Api) -> None:
     @app.callback(
         Output("parse-result", "data"),
         Output("parse-messages", "children"),
+        Output("parse-reporting", "children"),
         Input("parse-settled", "data"),
         *choices,
         Input("parse-read", "data"),
@@ -169,10 +179,10 @@ def register(app: Dash, api: Api) -> None:
         code: str,
         read: list[str],
         probe: str,
-    ) -> tuple[ShownTrees, Any]:
+    ) -> tuple[ShownTrees, Any, Any]:
         given = json.dumps([text, split, code])
         if not text.strip():
-            return {"trees": [], "asked": given}, ui.note("Type a sentence above, or pick an example.")
+            return {"trees": [], "asked": given}, ui.note("Type a sentence above, or pick an example."), None
 
         def request(pooling: Pooling) -> ParseRequest:
             body = ParseRequest(probe=probe, text=text, split=split, pooling=pooling, decoder=decoder)
@@ -196,12 +206,16 @@ def register(app: Dash, api: Api) -> None:
                 reference = Reference("the whole probe’s", arcs_of(api.parse(request(poolings[0]))))
             trees = side_by_side(api, parses, [method_name(each, decoder) for each in poolings], reference)
         except ApiError as error:
-            return {"trees": [], "asked": given}, ui.note(str(error), "error")
+            return {"trees": [], "asked": given}, ui.note(str(error), "error"), None
         study = picking.attached_study(api, probe) if read else None
         footnote = "\n".join([*(track_record(record, each, study) for each in parses), CAUTION])
         instead = ui.note(explained(_NOT_REFINED)) if read and pooling == "refined" else None
         notes = [*language.notes(parses, request(pooling), record), instead, mistakes]
-        return {"trees": trees, "asked": given, "footnote": footnote}, notes
+        return (
+            {"trees": trees, "asked": given, "footnote": footnote},
+            notes,
+            ui.report_button("sentences", request(poolings[0]) | picking.as_request(read)),
+        )
 
 
 def _poolings(record: ProbeDetail, chosen: Pooling, *, compare: bool, subset: bool) -> list[Pooling]:

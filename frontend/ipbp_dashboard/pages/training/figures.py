@@ -84,7 +84,7 @@ def pairs_by_step(sweep: Sweep, *, log: bool) -> Figure:
 def best_by_step(sweep: Sweep, courses: Sequence[LabelCourse], chosen: str, *, log: bool) -> Figure:
     """A ring on the chosen label's line marks the step at which it has half of its last value."""
     steps = _steps(sweep)
-    traces = _label_lines(steps, {course["label"]: course["bits"] for course in courses}, chosen, log=log)
+    traces = _label_lines(steps, {course["label"]: course["bits"] for course in courses}, courses, chosen, log=log)
     own = next(course for course in courses if course["label"] == chosen)
     if errors := own.get("errors"):
         traces[-1].update(error_y={"array": errors, "thickness": 1, "width": 3})
@@ -106,13 +106,14 @@ def best_by_step(sweep: Sweep, courses: Sequence[LabelCourse], chosen: str, *, l
     return themed(traces, rows=rows, xaxis=_step_axis(sweep, log=log), yaxis=yaxis, showlegend=True)
 
 
-def head_by_step(sweep: Sweep, course: HeadCourse, labels: Sequence[str], chosen: str, *, log: bool) -> Figure:
+def head_by_step(sweep: Sweep, course: HeadCourse, courses: Sequence[LabelCourse], chosen: str, *, log: bool) -> Figure:
+    labels = [each["label"] for each in courses]
     picked = [course["labels"].index(label) for label in labels]
     bits = {label: course["values"][row] for label, row in zip(labels, picked, strict=True)}
     known = _known(*([each and each[row] for row in picked] for each in (course["errors"], course["directions"])))
     place = {"layer": [course["layer"]], "head": [course["head"]]}
     return themed(
-        _label_lines(course["steps"], bits, chosen, log=log),
+        _label_lines(course["steps"], bits, courses, chosen, log=log),
         rows=grid_rows(place, {"label": labels}, {"step": course["steps"]}, bits=list(bits.values()), **known),
         xaxis=_step_axis(sweep, log=log),
         yaxis={
@@ -152,9 +153,11 @@ def _known(errors: list[Any], directions: list[Any]) -> dict[str, Any]:
     return {name: rows for name, rows in (("standard_error", errors), ("direction", directions)) if all(rows)}
 
 
-def _label_lines(steps: Sequence[int], bits: dict[str, list[float]], chosen: str, *, log: bool) -> list[Scatter]:
-    """The chosen label and the strongest others have colours and names. The rest are pale, and behind them."""
-    others = sorted((label for label in bits if label != chosen), key=lambda label: -max(bits[label]))
+def _label_lines(
+    steps: Sequence[int], bits: dict[str, list[float]], courses: Sequence[LabelCourse], chosen: str, *, log: bool
+) -> list[Scatter]:
+    """The chosen label and the strongest other `courses` have colours and names, the same in every chart."""
+    others = [each["label"] for each in sorted(courses, key=lambda each: -max(each["bits"])) if each["label"] != chosen]
     styles = dict(zip([chosen, *others], LINES, strict=False))
     traces = []
     for rank, label in reversed(list(enumerate([chosen, *others]))):

@@ -33,7 +33,8 @@ _OLDER = "This sweep was made without standard errors and the matched measure. S
 _DIGITS = 4
 
 
-def layout(sweep: Sweep, view: View, query: Query) -> list[Any]:
+def layout(sweep: Sweep, view: View, query: Query) -> tuple[list[html.Div], list[Any]]:
+    """Its fields for the page's further settings, and its own part of the page."""
     labels = [label["name"] for label in sweep["labels"]]
     kept = {name for names in sweep["kept_maps"].values() for name in names}
     measures: dict[str, str] = {name: title for name, title in MEASURE_TITLES.items() if name in kept}
@@ -82,13 +83,13 @@ def layout(sweep: Sweep, view: View, query: Query) -> list[Any]:
         ui.toolbar(*ui.head_fields("training", model, layer, head)),
         ui.graph("training-course", 420),
     )
-    return [
+    settings = [
+        ui.segmented("training-measure", "Measure", measures, selection["measure"]),
+        ui.segmented("training-labels", "Labels", LABEL_SETS, selection["labels"]),
+    ]
+    return settings, [
         dcc.Store("training-rows"),
-        ui.toolbar(
-            ui.segmented("training-measure", "Measure", measures, selection["measure"]),
-            ui.segmented("training-labels", "Labels", LABEL_SETS, selection["labels"]),
-            ui.dropdown("training-label", "Label", labels, selection["label"], 150),
-        ),
+        ui.toolbar(ui.dropdown("training-label", "Label", labels, selection["label"], 150)),
         html.Div(id="training-hidden"),
         html.Div([best, halves], className="columns"),
         html.Div([heatmap, course], className="columns top"),
@@ -144,9 +145,10 @@ def register(app: Dash, api: Api) -> None:
     def show_course(view: View, selection: Selection, layer: int, head: int) -> Figure:
         sweep = api.sweep(view["sweep"])
         selection = drawable(sweep, view, selection)
-        labels = [course["label"] for course in courses_of(sweep, view, selection)]
         course = api.sweep_head(view["sweep"], layer, head, selection["measure"], orientation_of(sweep, view))
-        figure = head_by_step(sweep, course, labels, selection["label"], log=view["axis"] == "log")
+        figure = head_by_step(
+            sweep, course, courses_of(sweep, view, selection), selection["label"], log=view["axis"] == "log"
+        )
         return _exported(figure, sweep, view, selection, layer=layer, head=head)
 
     @app.callback(

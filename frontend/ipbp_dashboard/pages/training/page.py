@@ -42,6 +42,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
     if sweep["map_orientation"] != "original":  # an older sweep has only the paper's
         chosen = query.choice("orientation", ORIENTATIONS if causal else DIRECTIONS, sweep["map_orientation"])
         view["orientation"] = cast(MapOrientation, chosen)
+    settings, by_label = information.layout(sweep, view, query)
     deleting = delete_button(
         "sweeps", name, f"Delete the sweep {name}? Probes that were kept from it stay.", leaves="1"
     )
@@ -52,15 +53,20 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         *opening,
         ui.toolbar(
             ui.dropdown("training-sweep", "Sweep", bundled.keys(), name, 280),
+            own_sweep,
+        ),
+        ui.more_settings(
+            query,
+            "axis orientation measure labels",
             ui.segmented("training-axis", "Axis of steps", _AXES, view["axis"]),
             map_field("training-orientation", view["orientation"], causal=causal),
-            own_sweep,
+            *settings,
         ),
         html.Div(explained(sweep["summary"]), className="verdict"),
         *(ui.note(ui.with_code(note), "warning") for note in sweep["notes"]),
         *(ui.note(f"{checkpoint} is left out. {cause}", "warning") for checkpoint, cause in sweep["failures"].items()),
         scores.layout(sweep, query),
-        *information.layout(sweep, view, query),
+        *by_label,
         html.P(
             [
                 "Save the whole sweep as",

@@ -46,7 +46,9 @@ def describe(study: UseStudy, mi: MutualInformation, cell: Cell, view: Mapping[s
         remarks.append(f"The head’s score removes {share:.1%} of the uncertainty about {label}{way}.")
     heads = link("/", probe=mi["probe"], **cell, **view)
     of_tree = view["orientation"] if causal else None
-    parse = link("/parse", probe=mi["probe"], layer=layer, head=head, orientation=of_tree, looks=direction)
+    parse = link(
+        "/parse", "parse-detail", probe=mi["probe"], layer=layer, head=head, orientation=of_tree, looks=direction
+    )
     onward = [
         onward_to_head(mi["probe"], layer, head, label=label, **view),
         html.A("What this head knows →", href=heads, className="onward"),

@@ -10,6 +10,7 @@ from ipbp_dashboard.pages.use.cell import describe_cut, find_checked
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import Query, link
 from ipbp_dashboard.ui.jobs import CUT_LIMITS, is_active, waiting
+from ipbp_dashboard.ui.results import cells_of
 from ipbp_dashboard.ui.wording import counted
 
 _READ_ONLY = "A real cut is a job, and this server is read-only, so it starts none. To cut a cell, run your own server."
@@ -58,8 +59,7 @@ def register(app: Dash, api: Api) -> None:
     )
     def start(clicks: int, label: str, layer: int, head: int, treebank: str, limit: str, probe: str) -> Any:
         cell = Cell(label=label, layer=layer, head=head)
-        job = _latest_job(api.jobs()["jobs"], probe, cell)
-        if job and is_active(job):
+        if any(map(is_active, _jobs_of(api.jobs()["jobs"], probe, cell))):
             return no_update
         order = UseOrder(kind="use", probe=probe, treebank=treebank, limit=int(limit), cells=[cell])
         return {"body": order, "form": "cut", "click": clicks}
@@ -72,25 +72,29 @@ def register(app: Dash, api: Api) -> None:
         *(Input(name, "value") for name in cell_names),
         Input("cut-poll", "n_intervals"),
         Input("cut-changed", "data"),
+        State("use-job", "data"),
         State("probe", "data"),
     )
-    def show_job(label: str, layer: int, head: int, _ticks: int, _changed: int, probe: str) -> tuple[Any, bool]:
+    def show_job(
+        label: str, layer: int, head: int, _ticks: int, changed: int | None, named: str | None, probe: str
+    ) -> tuple[Any, bool]:
         cell = Cell(label=label, layer=layer, head=head)
         listing = api.jobs()
-        job = _latest_job(listing["jobs"], probe, cell)
-        if not job:
+        if not (jobs := _jobs_of(listing["jobs"], probe, cell)):
             return None, True
-        if is_active(job):
-            return waiting(job, listing["stalled"], "The cut"), False
-        return _outcome(api, job, probe, cell), True
+        if active := next(filter(is_active, jobs), None):
+            return waiting(active, listing["stalled"], "The cut"), False
+        done = [job for job in jobs if job["state"] == "done"]
+        # A job's own link shows that job, until another is started here.
+        if linked := next((job for job in done if job["id"] == named and not changed), None):
+            return _outcome(api, linked, probe, cell), True
+        shown = [jobs[0]] if jobs[0] in done else [jobs[0], *done[:1]]
+        return [html.Div(_outcome(api, job, probe, cell)) for job in shown], True
 
 
-def _latest_job(jobs: list[Job], probe: str, cell: Cell) -> Job | None:
-    for job in jobs:
-        order = job["request"]
-        if order["kind"] == "use" and job["probe"] == probe and cell in order.get("cells", []):
-            return job
-    return None
+def _jobs_of(jobs: list[Job], probe: str, cell: Cell) -> list[Job]:
+    """The newest comes first."""
+    return [job for job in jobs if job["probe"] == probe and cell in cells_of(job)]
 
 
 def _outcome(api: Api, job: Job, probe: str, cell: Cell) -> Any:

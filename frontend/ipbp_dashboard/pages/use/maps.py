@@ -94,7 +94,9 @@ def layout(api: Api, record: ProbeDetail, query: Query, job: str | None) -> list
         html.P(explained(comparison["summary"]), id="use-summary", className="verdict"),
         _needs_refit(record),
         html.Div(ui.note(_HIDDEN_SCORES, "warning"), id="use-hidden-scores", hidden=True),
-        ui.toolbar(
+        ui.more_settings(
+            query,
+            "table labels orientation",
             ui.segmented("use-table", "Use map", _TABLES, query.choice("table", _TABLES)),
             ui.segmented("use-labels", "Labels", LABEL_SETS, query.choice("labels", LABEL_SETS)),
             map_field("use-orientation", orientation, causal=record["model"]["causal"]),
@@ -133,8 +135,7 @@ def _about(study: UseStudy) -> html.P:
         explained(
             "To cut an arc is to stop its two words from attending to each other, so a cut has no direction. The use "
             f"map is estimated from gradients, on {_sentences(study)}. {agreement} A single estimate can be off by "
-            "several times. A common label has at least 1% of the arcs, and † marks one with under "
-            f"{RARE_BELOW}. A grey cell has no value."
+            f"several times. † marks a label with under {RARE_BELOW} arcs. A grey cell has no value."
         ),
         id="use-about",
         className="footnote",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from dash import ALL, Dash, Input, State, dcc, html
+from dash import ALL, Dash, Input, State, dcc
 
 from ipbp_dashboard.api.client import Api, ApiError
 from ipbp_dashboard.api.types import ProbeDetail
@@ -13,7 +13,6 @@ from ipbp_dashboard.ui.address import Query, link
 
 PATH = "/use"
 TITLE = "Use"
-_ONWARD = (("/pairs", "Score the model on minimal pairs, or make some →"), ("/cut", "Cut any construction →"))
 
 
 def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
@@ -33,9 +32,6 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
             "Does the model use what can be read?",
             "Here arcs are cut and heads are switched off, to see what the model’s predictions lose, and how well "
             "the map of heads foretells that.",
-        ),
-        html.Div(
-            [html.A(x, href=link(to, probe=record["id"]), className="onward") for to, x in _ONWARD], id="use-onward"
         ),
         ui.note(stray, "warning") if job and not kind else None,
         *(part for parts in order for part in parts),

@@ -146,7 +146,13 @@ def register(app: Dash, api: Api) -> None:
             return ui.note(ui.with_code(str(error)), "error"), True, None, None, None
         notes = [ui.note(ui.with_code(note), "warning") for note in drawn["notes"]]
         traced = _Traced(**pair, margin=trace["margin"], compared=trace["compared"])
-        return notes, False, traced, drawn, _about(trace, largest, probe)
+        return (
+            notes,
+            False,
+            traced,
+            drawn,
+            [*_about(trace, largest, probe), ui.report_button("traces", {"probe": probe, **pair})],
+        )
 
     @app.callback(Output("pair-margin", "children"), Input("pair-traced", "data"), flows_off, probe_id)
     def show_margin(traced: _Traced | None, off: list[str], probe: str) -> Any:

@@ -1,20 +1,21 @@
 """This lists the jobs, each with its progress or its results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
 
 from ipbp_dashboard.api.client import Api, ApiError, job_path
-from ipbp_dashboard.api.types import Cell, Job, JobList
+from ipbp_dashboard.api.types import Job, JobList
 from ipbp_dashboard.ui import components as ui
 from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.deleting import delete_button, refusal, told_id, unreadable_notes
 from ipbp_dashboard.ui.head_links import with_head_links
 from ipbp_dashboard.ui.jobs import applied_to, inputs_of, is_active, progress
-from ipbp_dashboard.ui.wording import counted, head_name
+from ipbp_dashboard.ui.results import address_of, cells_of, settings_of, what_was_cut
+from ipbp_dashboard.ui.wording import counted
 
-_SHOWN_JOBS = 30
+SHOWN_JOBS = 30
 
 
 def read(api: Api) -> JobList:
@@ -25,17 +26,34 @@ def read(api: Api) -> JobList:
         return {"jobs": [], "unreadable": {}, "stalled": str(error)}
 
 
-def show(listing: JobList, titles: Mapping[str, str], pages: Mapping[str, str]) -> list[Any]:
+def deleted_sweeps(api: Api, jobs: Sequence[Job]) -> list[str]:
+    """The ids of the jobs whose sweep is gone. Their own copies of it can still be downloaded."""
+    done = [job["id"] for job in jobs if job["kind"] == "sweep" and job["has_result"]]
+    kept = {each["id"] for each in api.sweeps()["sweeps"]} if done else set()
+
+    def is_kept(job: str) -> bool:
+        try:
+            return api.sweep_of_job(job) in kept
+        except ApiError:
+            return False
+
+    return [job for job in done if not is_kept(job)]
+
+
+def show(
+    listing: JobList, most: int, titles: Mapping[str, str], pages: Mapping[str, str], deleted: Sequence[str]
+) -> list[Any]:
     """`titles` names each kind of job, and `pages` gives the path of the page that shows its result, if one does."""
     jobs = listing["jobs"]
     stalled = listing["stalled"]
-    shown = [job for at, job in enumerate(jobs) if at < _SHOWN_JOBS or is_active(job)]
-    older = f"And {len(jobs) - len(shown)} older ones." if len(jobs) > len(shown) else None
-    footnote = older if jobs or stalled else "None yet."
+    shown = [job for at, job in enumerate(jobs) if at < most or is_active(job)]
     return [
         stalled and ui.note(stalled, "error"),
-        *(_job(job, titles.get(job["kind"], job["kind"]), pages.get(job["kind"])) for job in shown),
-        footnote and html.P(footnote, className="footnote"),
+        *(
+            _job(x, titles.get(x["kind"], x["kind"]), None if x["id"] in deleted else pages.get(x["kind"]))
+            for x in shown
+        ),
+        None if jobs or stalled else html.P("None yet.", className="footnote"),
         *unreadable_notes("jobs", listing["unreadable"]),
     ]
 
@@ -51,12 +69,13 @@ def _job(job: Job, kind: str, page: str | None) -> html.Div:
         question = "Delete this job and its result? A probe that it made stays."
         actions = [*_results(job, page), delete_button("jobs", job["id"], question, f"the job {title}")]
     about = _about(job)
-    heads = [(cell["layer"], cell["head"]) for cell in _cells(job)]
+    heads = [(cell["layer"], cell["head"]) for cell in cells_of(job)]
     badge = html.Span(job["state"], className=f"badge {job['state']}")
     lines: list[Any] = [
         html.Div([badge, html.B(title), *actions], className="item-title"),
         refusal("jobs", job["id"]),
         html.P(with_head_links(about, job["probe"], heads) if job["probe"] and heads else about, className="about"),
+        html.P(settings_of(job), className="footnote ordered"),
         *progress(job),
     ]
     if job["error"]:
@@ -77,7 +96,7 @@ def _about(job: Job) -> str:
         model = f"{counted(len(revisions), 'revision')} of {model}"
     checkpoint = applied_to(job)
     applied = checkpoint and f"applied to another checkpoint, {checkpoint},"
-    return " on ".join(filter(None, [model, applied, _cut_cells(job), inputs_of(job)]))
+    return " on ".join(filter(None, [model, applied, what_was_cut(job), inputs_of(job)]))
 
 
 def _results(job: Job, page: str | None) -> list[html.A]:
@@ -94,24 +113,6 @@ def _results(job: Job, page: str | None) -> list[html.A]:
         return links
     if kind == "parse":
         return [ui.download("CoNLL-U", job_path(job["id"], "trees"), f"{inputs_of(job)}.conllu")]
-    order = job["request"]
-    if probe and kind == "use" and order.get("pattern"):
-        asked = {name: order[name] for name in ("pattern", "pair")}
-        links.append(html.A("Open", href=link("/cut", probe=probe, job=job["id"], treebank=inputs_of(job), **asked)))
-    elif page and (probe or kind == "sweep"):  # a study of a model with no probe is on no page
-        first = dict(next(iter(_cells(job)), {}))
-        links.append(html.A("Open", href=link(page, probe=probe, job=job["id"], **first)))
+    if page and (probe or kind == "sweep"):  # a study of a model with no probe is on no page
+        links.append(html.A("Open", href=address_of(job, page)))
     return [*links, *ui.study_downloads(job_path(job["id"], "result"), kind)]
-
-
-def _cells(job: Job) -> list[Cell]:
-    return list(job["request"].get("cells", [])) if job["kind"] == "use" else []
-
-
-def _cut_cells(job: Job) -> str | None:
-    if job["kind"] == "use" and job["request"].get("pattern"):
-        return "real cuts of a pattern’s pairs"
-    cells = _cells(job)
-    if len(cells) == 1:
-        return f"a real cut of {cells[0]['label']} in head {head_name(cells[0]['layer'], cells[0]['head'])}"
-    return f"real cuts of {len(cells)} cells" if cells else None

@@ -54,7 +54,10 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
         *listing("texts"),
     )
     job_card = ui.card(
-        "Jobs", "They run one at a time, and go on from their saved progress after a restart.", *listing("jobs")
+        "Jobs",
+        "They run one at a time, and go on from their saved progress after a restart.",
+        *listing("jobs"),
+        html.Button("Show older jobs", id="work-older", className="button", hidden=True),
     )
     probe_card = ui.card(
         "Probes",
@@ -103,6 +106,8 @@ def register(app: Dash, api: Api) -> None:
         Output("work-shown", "data"),
         *(Output(f"work-{name}", "children") for name in _LISTS),
         Output("probe-choice", "options"),
+        Output("work-older", "hidden"),
+        Input("work-older", "n_clicks"),
         Input("work-poll", "n_intervals"),
         Input("work-changed", "data"),
         State("work-shown", "data"),
@@ -112,13 +117,21 @@ def register(app: Dash, api: Api) -> None:
         running=[(Output("work-poll", "disabled"), True, False)],  # a tick would drop an answer that is slow
     )
     def refresh(
-        _ticks: int, _changed: int, shown: dict[str, str], titles: dict[str, str], pages: dict[str, str], probe: str
+        older: int | None,
+        _ticks: int,
+        _changed: int,
+        shown: dict[str, str],
+        titles: dict[str, str],
+        pages: dict[str, str],
+        probe: str,
     ) -> tuple[Any, ...]:
         """Only a list that has changed is drawn again, so that focus and open details stay."""
         treebank_list = api.treebanks()
         pair_list = api.pair_files()
         text_list = api.texts()
         job_list = jobs.read(api)
+        most = jobs.SHOWN_JOBS * (1 + (older or 0))
+        deleted = jobs.deleted_sweeps(api, job_list["jobs"][:most])
         probe_list = api.probes()
         # A refusal to delete what a job needs is drawn away once a job has ended.
         ended = [job["id"] for job in job_list["jobs"] if not is_active(job)]
@@ -126,7 +139,7 @@ def register(app: Dash, api: Api) -> None:
             "treebanks": _digest([treebank_list, ended]),
             "pairs": _digest([pair_list, ended]),
             "texts": _digest([text_list, ended]),
-            "jobs": _digest(job_list),
+            "jobs": _digest([job_list, most, deleted]),
             "probes": _digest([probe_list, ended]),
             "files": _digest([treebank_list, pair_list, text_list, probe_list]),
         }
@@ -138,9 +151,10 @@ def register(app: Dash, api: Api) -> None:
             files.treebanks(treebank_list) if "treebanks" in changed else no_update,
             files.pair_files(pair_list) if "pairs" in changed else no_update,
             files.texts(text_list) if "texts" in changed else no_update,
-            jobs.show(job_list, titles, pages) if "jobs" in changed else no_update,
+            jobs.show(job_list, most, titles, pages, deleted) if "jobs" in changed else no_update,
             probes.show(probe_list, probe, titles) if "probes" in changed else no_update,
             [each["id"] for each in probe_list["probes"]] if "probes" in changed else no_update,
+            len(job_list["jobs"]) <= most,
         )
 
 
