@@ -36,6 +36,7 @@ from ipbp_core.inference.parses import Parse
 from ipbp_core.inference.parsing import Parsing, all_heads, arc_probabilities, languages_of, unfitted_languages
 from ipbp_core.inference.reading import Passage, Reading, Trees, read
 from ipbp_core.inference.runtime import Runtime
+from ipbp_core.inference.work import Work
 from ipbp_core.languages import stated_language
 from ipbp_core.models.source import ModelSource, probes_source
 from ipbp_core.names import DEFAULT_PROBE, PrecisionName
@@ -126,6 +127,11 @@ class Probe(Tabular):
     def is_applied(self) -> bool:
         """Whether it reads another checkpoint than the one that it was fitted on."""
         return self._runtime.is_applied
+
+    @property
+    def work(self) -> Work:
+        """It counts the pieces that a call would send through the model, for a caller that must bound them."""
+        return Work(self._runtime)
 
     @property
     def fit_id(self) -> str | None:

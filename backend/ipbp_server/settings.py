@@ -53,8 +53,8 @@ class ServerSettings(Settings):
     """The most sentences in a request."""
     max_request_bytes: PositiveInt = 1_000_000
     """The largest request body, except for uploads."""
-    max_request_words: PositiveInt | None = None
-    """The most words that one request may send through the model."""
+    max_request_words: PositiveInt = 100_000
+    """The most words, and the most subword pieces, that one request may send through the model."""
     max_waiting: PositiveInt = 64
     """How many requests may wait for a model."""
     max_jobs: PositiveInt = 20

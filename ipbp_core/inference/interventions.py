@@ -219,7 +219,7 @@ def pair_sentence(given: str | Words, side: str, settings: Settings) -> str | Se
 
 
 def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, off: HeadSet | None) -> Attribution:
-    prompts, signs = margin_prompts(model, _aligned(model, good, "good"), _aligned(model, bad, "bad"))
+    prompts, signs = margin_prompts(model, aligned(model, good, "good"), aligned(model, bad, "bad"))
     intact, slopes = gate_slopes(model, prompts, signs)
     margin_off = None
     if off:
@@ -324,7 +324,7 @@ def _by_spaces(text: str, side: str) -> Sentence:
     return Sentence(tuple(text.split()), place=f"The {side} sentence")
 
 
-def _aligned(model: LanguageModel, sentence: str | Sentence, side: str) -> Alignment:
+def aligned(model: LanguageModel, sentence: str | Sentence, side: str) -> Alignment:
     if isinstance(sentence, Sentence):
         refuse_long([sentence], model.too_long)
         return model.align(sentence.words)

@@ -10,6 +10,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ logger = logging.getLogger(__name__)
 BUNDLED = Path(__file__).parents[1] / "bundled"
 _FIT_ID = re.compile(r"[0-9a-f]{64}")
 _ABANDONED_SECONDS = 3600
+_KEPT_SUMMARIES = 4096
 
 
 def user_probes(home: Path) -> Path:
@@ -179,18 +181,31 @@ def summary_of(
     )
 
 
+def _stamps(folder: Path) -> object:
+    """They change with the record, and when a study is added or removed."""
+    try:
+        return tuple((x.st_ino, x.st_ctime_ns, x.st_size) for x in map(os.stat, (folder, folder / RECORD_FILE)))
+    except OSError:
+        return object()
+
+
+@lru_cache(maxsize=_KEPT_SUMMARIES)
+def _summary_in(folder: Path, probe_id: str, _stamps: object) -> ProbeSummary:
+    """Every page lists the probes, and a record can be a megabyte of JSON."""
+    record = read_record(folder)
+    studies = [study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))]
+    return summary_of(probe_id, record, studies, bundled=folder.parent == BUNDLED)
+
+
 def list_probes(home: Path | None = None) -> ProbeList:
     """The bundled probes and those in `IPBP_HOME/probes`. `Probe.load` takes their ids."""
     probes = []
     unreadable = {}
     for probe_id, folder in probe_folders(home or Settings.read().home).items():
         try:
-            record = read_record(folder)
+            probes.append(_summary_in(folder, probe_id, _stamps(folder)))
         except ProbeError as error:
             unreadable[probe_id] = str(error)
-            continue
-        studies = [study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))]
-        probes.append(summary_of(probe_id, record, studies, bundled=folder.parent == BUNDLED))
     return ProbeList(probes=tuple(probes), unreadable=unreadable)
 
 

@@ -259,7 +259,6 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     expect(rows).to_have_text(overview.common_labels)
     expect(page).not_to_have_url(re.compile("zoom"))
 
-    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="All labels").check()
     expect(rows).to_have_text(["all"])
     expect(area).to_have_attribute("height", re.compile(r"^[1-7]\d(\.|$)"))
@@ -278,7 +277,6 @@ def test_the_heatmap_opens_on_the_common_labels_and_its_address_keeps_order_scal
     assert re.search("noise floor.*votes for the label.*† under 20 examples.*dep in head 0.0", key)
 
     choose(page, "heads-label", "no-arc")
-    page.get_by_text("More measures").click()
     page.get_by_role("radio", name="Positive").check()
     expect(page.locator("#heads-map-caption")).to_contain_text("has no value for no-arc")
     frame = read_csv(saved(page, page.locator("#heads-map + .exports").get_by_text("CSV")))

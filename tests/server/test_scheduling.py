@@ -227,7 +227,8 @@ def test_a_large_requests_text_is_split_with_rests_only_while_others_wait(api, m
 
 def test_a_server_can_bound_the_work_of_one_request(probe):
     api = client(max_request_words=20)
-    assert post(api, "/parse", sentences=[WORDS] * 4).is_success
+    assert post(api, "/parse", sentences=[WORDS] * 2).is_success
+    assert "subword pieces through the model" in problem(post(api, "/parse", sentences=[WORDS] * 4), 422)
     for path, body, words in (
         ("/parse", {"sentences": [WORDS] * 5}, 25),
         ("/mask", {"words": WORDS * 3, "word": 1}, 30),

@@ -1,8 +1,11 @@
 """Changing a probe's model for one request. No other request sees the change."""
 
+from functools import cache
+
 from fastapi import APIRouter
 
 from ipbp_core.corpus.given import from_words
+from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.inference.flows import Trace, traced_sentences
 from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
 from ipbp_core.model_record import ModelRecord
@@ -27,6 +30,7 @@ async def intervene(body: InterveneRequest, library: LibraryDependency, models: 
     return await models.call(
         body,
         check,
+        lambda work: 2 * work.of_predictions(from_words(body.words, library.settings)),
         lambda probe: probe.intervene(body.words, off=body.off, cut=body.cut, heads=body.heads),
         intervenes=True,
     )
@@ -34,27 +38,45 @@ async def intervene(body: InterveneRequest, library: LibraryDependency, models: 
 
 @router.post("/attribute", summary="A good sentence's margin over a bad one, and each head's share in it")
 async def attribute(body: AttributeRequest, library: LibraryDependency, models: ModelWorkDependency) -> Attribution:
+    passes = 2 if body.off else 1
+
+    def pair() -> dict[str, str | Sentence]:
+        return {side: pair_sentence(getattr(body, side), side, library.settings) for side in ("good", "bad")}
+
     def check() -> int:
-        pair = (pair_sentence(body.good, "good", library.settings), pair_sentence(body.bad, "bad", library.settings))
+        words = [len(x.split() if isinstance(x, str) else x.words) for x in pair().values()]
         model = library.probe(body.probe).record.model
-        passes = 2 if heads_off(model, body.off) else 1
-        return passes * sum(_scoring_work(len(x.split() if isinstance(x, str) else x.words), model) for x in pair)
+        heads_off(model, body.off)
+        return passes * sum(_scoring_work(each, model) for each in words)
 
     return await models.call(
-        body, check, lambda probe: probe.attribute(body.good, body.bad, off=body.off), intervenes=True
+        body,
+        check,
+        lambda work: passes * sum(work.of_predictions(sentence, side) for side, sentence in pair().items()),
+        lambda probe: probe.attribute(body.good, body.bad, off=body.off),
+        intervenes=True,
     )
 
 
 @router.post("/trace", summary="Which head, at which word, reads which word, and how much of a margin that carries")
 async def trace(body: TraceRequest, library: LibraryDependency, models: ModelWorkDependency) -> Trace:
+    passes = 2 if body.off else 1
+
+    @cache
+    def pair() -> tuple[Sentence, Sentence]:
+        languages = Languages(library.probe(body.probe).record.languages)
+        return traced_sentences(body.good, body.bad, library.settings, languages)
+
     def check() -> int:
-        probe = library.probe(body.probe)
-        heads_off(probe.record.model, [(each.layer, each.head) for each in body.off])
-        pair = traced_sentences(body.good, body.bad, library.settings, Languages(probe.record.languages))
-        return (2 if body.off else 1) * sum(len(each.words) for each in pair)
+        heads_off(library.probe(body.probe).record.model, [(each.layer, each.head) for each in body.off])
+        return passes * sum(len(each.words) for each in pair())
 
     return await models.call(
-        body, check, lambda probe: probe.trace(body.good, body.bad, **TraceOptions.among(body)), intervenes=True
+        body,
+        check,
+        lambda work: passes * work.of_trace(*pair()),
+        lambda probe: probe.trace(body.good, body.bad, **TraceOptions.among(body)),
+        intervenes=True,
     )
 
 

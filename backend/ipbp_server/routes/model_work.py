@@ -12,6 +12,7 @@ from fastapi import Depends, Request, Response
 
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.errors import LimitError
+from ipbp_core.inference.work import Work
 from ipbp_core.options import TreeOptions
 from ipbp_core.probe import Probe
 from ipbp_server.errors import ForbiddenError
@@ -35,19 +36,21 @@ class ModelWork:
         self,
         body: ProbeRequest,
         check: Callable[[], int],
+        pieces: Callable[[Work], int],
         work: Callable[[Probe], Result],
         *,
         intervenes: bool = False,
     ) -> Result:
-        """`check` gives the number of words that `work` will send through the model."""
+        """`check` gives the number of words that `work` will send through the model, and `pieces` their pieces."""
         in_thread = self.library.admission.in_thread
 
         async def steps() -> Result:
-            size = await in_thread(check)
-            self._require_permitted(size)
+            self._require_permitted(await in_thread(check), "words")
             async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
                 if intervenes:
                     await in_thread(partial(probe.load_model, for_interventions=True))
+                size = await in_thread(partial(pieces, probe.work))
+                self._require_permitted(size, "subword pieces")
                 result: Result = await scheduler.run(Call(partial(work, probe), size))
                 return result
 
@@ -59,9 +62,10 @@ class ModelWork:
 
         async def steps() -> Response:
             sentences = await in_thread(split)
-            self._require_permitted(sum(len(sentence.words) for sentence in sentences))
+            self._require_permitted(sum(len(sentence.words) for sentence in sentences), "words")
             async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
                 task = await in_thread(lambda: ParseTask(probe.parsing(sentences, **TreeOptions.among(body))))
+                self._require_permitted(task.size, "subword pieces")
                 parsed = await scheduler.run(task)
             return await in_thread(lambda: exported(task.parsing.result(parsed), format))
 
@@ -75,10 +79,10 @@ class ModelWork:
             )
         return await self.library.admission.run(steps, self.request.receive)
 
-    def _require_permitted(self, size: int) -> None:
-        if (most := self.library.settings.max_request_words) and size > most:
+    def _require_permitted(self, size: int, unit: str) -> None:
+        if size > (most := self.library.settings.max_request_words):
             raise LimitError(
-                f"This request would send {size:,} words through the model, and IPBP_MAX_REQUEST_WORDS allows "
+                f"This request would send {size:,} {unit} through the model, and IPBP_MAX_REQUEST_WORDS allows "
                 f"{most:,}. Send fewer or shorter sentences."
             )
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from ipbp_core.errors import InputError, LimitError
 from ipbp_core.inference.reading import Passage, Reading, require_causal, tree_words
+from ipbp_core.inference.work import Work
 from ipbp_core.options import TextOptions
 from ipbp_core.probe import Probe
 from ipbp_server.errors import documented
@@ -52,4 +53,8 @@ async def read(
         reading = probe.reading(passages)
         return Response(reading.to_svg(step), media_type=MEDIA_TYPES["svg"]) if step else exported(reading, format)
 
-    return await models.call(body, check, work, intervenes=True)
+    def pieces(counter: Work) -> int:
+        """A sentence is run as it is written and, if its pieces then differ, again with spaces between its words."""
+        return 3 * counter.of_reading([sentence for each in passages for sentence in each.sentences]) // 2
+
+    return await models.call(body, check, pieces, work, intervenes=True)

@@ -1,5 +1,7 @@
 """What a probe reads from a user's sentences. The first request for a probe waits for its model."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Literal
 
 from fastapi import APIRouter, Response
@@ -11,11 +13,12 @@ from ipbp_core.inference.head_scores import HeadScores
 from ipbp_core.inference.masking import Masking
 from ipbp_core.inference.parses import GivenTrees, Parse
 from ipbp_core.options import PoolingOptions, TextOptions
+from ipbp_core.probe import Probe
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
-from ipbp_server.library import LibraryDependency
+from ipbp_server.library import Library, LibraryDependency
 from ipbp_server.routes.dependencies import SettingsDependency
-from ipbp_server.routes.model_work import ModelWorkDependency
+from ipbp_server.routes.model_work import ModelWork, ModelWorkDependency, Result
 from ipbp_server.schemas import DrawRequest, ExplainRequest, MaskRequest, ParseRequest, ScoresRequest
 
 router = APIRouter(tags=["sentences"], responses=documented(400, 413, 422))
@@ -46,28 +49,32 @@ async def parse(
 
 @router.post("/scores", summary="One head's word-by-word scores or weights for a sentence", responses=_MODEL_ERRORS)
 async def scores(body: ScoresRequest, library: LibraryDependency, models: ModelWorkDependency) -> HeadScores:
-    return await models.call(
-        body,
-        lambda: len(from_words(body.words, library.settings).words),
-        lambda probe: probe.head_scores(body.words, body.layer, body.head, weights=body.weights),
+    return await _on_words(
+        body, library, models, lambda x: x.head_scores(body.words, body.layer, body.head, weights=body.weights)
     )
 
 
 @router.post("/explain", summary="The heads for and against one arc", responses=_MODEL_ERRORS)
 async def explain(body: ExplainRequest, library: LibraryDependency, models: ModelWorkDependency) -> Explanation:
-    return await models.call(
-        body,
-        lambda: len(from_words(body.words, library.settings).words),
-        lambda probe: probe.explain(body.words, body.dependent, body.governor, **PoolingOptions.among(body)),
-    )
+    asked = (body.words, body.dependent, body.governor)
+    return await _on_words(body, library, models, lambda probe: probe.explain(*asked, **PoolingOptions.among(body)))
 
 
 @router.post("/mask", summary="Whose attention moves when one word is masked", responses=_MODEL_ERRORS)
 async def mask(body: MaskRequest, library: LibraryDependency, models: ModelWorkDependency) -> Masking:
+    return await _on_words(body, library, models, lambda probe: probe.mask(body.words, body.word), passes=2)
+
+
+async def _on_words(
+    body: ScoresRequest | ExplainRequest | MaskRequest,
+    library: Library,
+    models: ModelWork,
+    call: Callable[[Probe], Result],
+    passes: int = 1,
+) -> Result:
+    sentence = cache(partial(from_words, body.words, library.settings))
     return await models.call(
-        body,
-        lambda: 2 * len(from_words(body.words, library.settings).words),
-        lambda probe: probe.mask(body.words, body.word),
+        body, lambda: passes * len(sentence().words), lambda work: passes * work.of_scores(sentence()), call
     )
 
 

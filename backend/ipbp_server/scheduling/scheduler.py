@@ -17,7 +17,7 @@ from ipbp_core.pausing import pausing
 from ipbp_server.scheduling.batching import Waiting, next_batch
 from ipbp_server.scheduling.tasks import Call, ParseTask, Task
 
-_LANE_WORDS = (200, 5000, inf)
+_LANE_PIECES = (280, 7000, inf)
 _LONGEST_PAUSE_SECONDS = 10
 _TURN_SECONDS = 0.15
 
@@ -32,7 +32,7 @@ class _Lane:
         self._changed = changed
         self._thread = ThreadPoolExecutor(1, "ipbp-lane")
         self._turns: dict[Task, int] = {}
-        """A task is due once the lane has served as many words as it has. Short ones overtake, but not forever."""
+        """A task is due once the lane has served as many pieces as it has. Short ones overtake, but not forever."""
         self._served = 0
         self._steps = 0
         self._busy = False
@@ -75,7 +75,7 @@ class _Lane:
     def _parse(self, batch: Sequence[Waiting]) -> None:
         tasks = list(dict.fromkeys(each.task for each in batch))
         sentences = [each.task.parsing.sentences[each.place] for each in batch]
-        self._served += sum(len(sentence.words) for sentence in sentences)
+        self._served += sum(each.task.waiting[each.place] for each in batch)
         try:
             with pausing(partial(self._give_way, tasks)):
                 parsed = tasks[0].parsing.parse(sentences)
@@ -104,10 +104,10 @@ class Scheduler:
     def __init__(self) -> None:
         changed = Condition()
         self._lanes: list[_Lane] = []
-        for _ in _LANE_WORDS:
+        for _ in _LANE_PIECES:
             self._lanes.append(_Lane(tuple(self._lanes), changed))
 
     async def run(self, task: Task) -> Any:
         """Give the task's outcome. If the wait is cancelled, the work stops at its next pause."""
-        next(lane for lane, most in zip(self._lanes, _LANE_WORDS, strict=True) if task.size <= most).submit(task)
+        next(lane for lane, most in zip(self._lanes, _LANE_PIECES, strict=True) if task.size <= most).submit(task)
         return await asyncio.wrap_future(task.outcome)

@@ -1,4 +1,4 @@
-"""What a request asks of a model. Its size is the number of words that it sends through the model."""
+"""What a request asks of a model. Its size is the number of pieces that it sends through the model."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
@@ -37,7 +37,7 @@ class ParseTask(Task):
     """Its sentences are parsed a few at a time, in batches with those of other requests. Its outcome is their trees."""
 
     def __init__(self, parsing: Parsing) -> None:
-        super().__init__(sum(len(sentence.words) for sentence in parsing.sentences))
+        super().__init__(0)
         self.parsing = parsing
         self.waiting: dict[int, int] = {}
         """Each sentence that is still to be parsed has its number of pieces here, by its index."""
@@ -45,6 +45,7 @@ class ParseTask(Task):
         for index, sentence in enumerate(parsing.sentences):
             pause()
             self.waiting[index] = parsing.model.count(sentence.words)
+        self.size = sum(self.waiting.values())
 
     def add(self, index: int, parsed: ParsedSentence) -> None:
         del self.waiting[index]
