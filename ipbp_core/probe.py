@@ -159,8 +159,8 @@ class Probe(Tabular):
         if options.scheduler and source.copy:
             raise InputError("A scheduler's workers load the model themselves. Give its name or its folder.")
         with connected(options.scheduler) as cluster:
-            data, model = fit(train, held_out, source, options, context, cluster)
-        probe = cls("unsaved", data, context, replace(model.source, expected=model.record), options.precision)
+            data, source, model = fit(train, held_out, source, options, context, cluster)
+        probe = cls("unsaved", data, context, source, options.precision)
         probe._runtime.model = model
         return probe
 

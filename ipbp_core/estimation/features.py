@@ -193,6 +193,7 @@ class Features:
         cues = _stored(of_profiles.directions(_CUES))
         context = cues.new_zeros(len(heads) * cues.shape[1])
         cued = replace(bare, cues=cues, profile_centre=torch.cat([of_profiles.mean, context]))
+        del of_profiles  # before the larger one is gathered
         return cued.with_summaries(cued.correlations(pilot), size)
 
     def correlations(self, sample: Iterable[Lesson]) -> Correlations:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from ipbp_core.compute.devices import Context, choose_precision, is_out_of_memor
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, ModelError, counted
 from ipbp_core.evaluation.held_out import predict
+from ipbp_core.models.source import ModelSource
 from ipbp_core.options import FitOptions, TrainingOptions
 from ipbp_core.training.accumulating import settle
 from ipbp_core.training.assessment import Outcomes, all_parsers
@@ -32,6 +34,25 @@ SMALL_FITTED = 400
 SMALL_SCORED = 200
 _WORKING_BYTES = 1_000_000_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@dataclass(frozen=True)
+class Twin:
+    """The same architecture with untrained weights, to be read in the same way. It does not hold the trained model."""
+
+    source: ModelSource
+    options: TrainingOptions
+    parameters: int | None
+    """None if the trained model is spread over devices, which leaves no room for a second."""
+
+    @classmethod
+    def of(cls, real: Scorer, options: TrainingOptions) -> Twin:
+        model = real.model
+        return cls(
+            replace(model.source, random_seed=options.seed, expected=None),
+            options.model_copy(update={"pieces": real.pieces, "scores": real.kind}),
+            None if model.placed else sum(each.numel() for each in model.network.parameters()),
+        )
 
 
 @dataclass(frozen=True)
@@ -64,14 +85,14 @@ class Control:
         return cls(fitted, scored, (note,))
 
     def run(
-        self, real: Scorer, labels: Sequence[str], options: FitOptions, context: Context, cluster: Any
+        self, twin: Twin, labels: Sequence[str], options: FitOptions, context: Context, cluster: Any
     ) -> tuple[Outcomes, tuple[str, ...]]:
         """Its outcomes and notes. One that nobody asked for must not cost a finished fit, so it may be left out."""
         if options.controls:
-            return self._outcomes(real, labels, options, context, cluster), self.notes
-        if not (reason := _why_no_room(real.model)):
+            return self._outcomes(twin, labels, options, context, cluster), self.notes
+        if not (reason := _why_no_room(twin)):
             try:
-                return self._outcomes(real, labels, options, context, cluster), self.notes
+                return self._outcomes(twin, labels, options, context, cluster), self.notes
             except (ModelError, RuntimeError, MemoryError) as error:
                 if not isinstance(error, ModelError) and not is_out_of_memory(error):
                     raise
@@ -80,10 +101,11 @@ class Control:
         return {}, (note,)
 
     def _outcomes(
-        self, real: Scorer, labels: Sequence[str], options: FitOptions, context: Context, cluster: Any
+        self, twin: Twin, labels: Sequence[str], options: FitOptions, context: Context, cluster: Any
     ) -> Outcomes:
+        gc.collect()
         return_freed_memory()
-        model, training = untrained(real, options, context)
+        model, training = untrained(twin, context)
         settle(model, choose_precision(options.precision, context.settings), self.train)
         order = shuffled(self.train, options.seed)
         gathered = gather(order, labels, model, training, context, what="Random weights", cluster=cluster)
@@ -100,17 +122,15 @@ def require_room_for_untrained(model: AttentionModel) -> None:
         )
 
 
-def untrained(real: Scorer, options: TrainingOptions, context: Context) -> tuple[AttentionModel, TrainingOptions]:
-    """The random-weights control: the same architecture with untrained weights, to be read in the same way."""
-    twin = load_model(replace(real.model.source, random_seed=options.seed, expected=None), context)
-    return twin, options.model_copy(update={"pieces": real.pieces, "scores": real.kind})
+def untrained(twin: Twin, context: Context) -> tuple[AttentionModel, TrainingOptions]:
+    return load_model(twin.source, context), twin.options
 
 
-def _why_no_room(model: AttentionModel) -> str | None:
+def _why_no_room(twin: Twin) -> str | None:
     """Main memory is checked beforehand, since running out of it ends the process with no error to catch."""
-    if model.placed:
+    if twin.parameters is None:
         return "It needs a second model, which IPBP_DEVICE_MAP cannot place."
-    needed = sum(each.numel() for each in model.network.parameters()) * torch.float32.itemsize + _WORKING_BYTES
+    needed = twin.parameters * torch.float32.itemsize + _WORKING_BYTES
     free = psutil.virtual_memory().available
     with suppress(OSError, ValueError):  # outside a container the file is missing, or says "max"
         free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)

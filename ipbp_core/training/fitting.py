@@ -10,6 +10,8 @@ from functools import partial
 from math import ceil
 from typing import Any
 
+from torch import Tensor
+
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer, describe
 from ipbp_core.compute.devices import Context, choose_precision, return_freed_memory
@@ -33,9 +35,10 @@ from ipbp_core.corpus.treebank import (
 from ipbp_core.estimation.estimates import Estimates, ProbeData
 from ipbp_core.estimation.maps import Layout, Maps
 from ipbp_core.estimation.tagger import tagset_of
-from ipbp_core.estimation.targets import UNTAGGED
+from ipbp_core.estimation.targets import UNTAGGED, Targets
 from ipbp_core.evaluation.held_out import predict
 from ipbp_core.evaluation.seen import Overlap
+from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import OrientationName
 from ipbp_core.options import FitOptions
@@ -54,8 +57,8 @@ from ipbp_core.scores import Batch
 from ipbp_core.text.language import treebank_languages
 from ipbp_core.text.learning import learn_conventions
 from ipbp_core.training.accumulating import label_records, leading, settle
-from ipbp_core.training.assessment import Assessment, Calibration, all_parsers
-from ipbp_core.training.control import Control
+from ipbp_core.training.assessment import Assessment, Calibration, Outcomes, all_parsers
+from ipbp_core.training.control import Control, Twin
 from ipbp_core.training.preparing import Prepared, prepare, shuffled, with_labels
 from ipbp_core.training.refining import gather
 from ipbp_core.training.watching import Watch, watched_sweep
@@ -101,17 +104,24 @@ class _Sentences:
 
 @dataclass(frozen=True)
 class _Learned:
-    scorer: Scorer
+    """It does not hold the model."""
+
+    model: ModelRecord
+    settings: FitSettings
     estimates: Estimates
     maps: Mapping[OrientationName, Maps]
-    watch: Watch
+    targets: Targets
+    head_means: tuple[Tensor, ...]
     calibration: Calibration
 
 
 def fit(
     treebank: Files, tested_on: Files | None, source: ModelSource, options: FitOptions, context: Context, cluster: Any
-) -> tuple[ProbeData, AttentionModel]:
-    """The probe, and its model for further use. `cluster` is a Dask client, or None."""
+) -> tuple[ProbeData, ModelSource, AttentionModel | None]:
+    """The probe, and its model for further use. `cluster` is a Dask client, or None.
+
+    A model that can be loaded again makes way for a full control, so that the two are never in memory together.
+    """
     precision = choose_precision(options.precision, context.settings)
     prepared = prepare(treebank, tested_on, partial(load_model, source, context, precision), options, context)
     model = prepared.model
@@ -123,19 +133,24 @@ def fit(
     expect(count_words(control.train, control.tested) if control else 0)
 
     settle(model, precision, sentences.rest)
-    learned = _learn(sentences, model, options, context, cluster)
-    assessment = _assess(sentences, learned, control, options, context, cluster)
+    scorer, learned = _learn(sentences, model, options, context, cluster)
+    outcomes = _outcomes(sentences, scorer, learned)
+    twin, source = Twin.of(scorer, options), replace(model.source, expected=model.record)
+    kept = None if control and options.controls and not source.copy else model
+    del model, scorer
+    untrained = control.run(twin, sentences.labels, options, context, cluster) if control else ({}, ())
+    assessment = _assess(sentences, outcomes, *untrained) if sentences.tested.examples else None
     data = ProbeData(
         _record(sentences, learned, assessment, control, options),
         learned.estimates,
         learned.maps,
         count_positions((example.tree for example in sentences.train.examples), sentences.labels),
-        targets=learned.watch.targets.estimate(),
-        head_means=learned.watch.outputs.means(),
+        targets=learned.targets,
+        head_means=learned.head_means,
         conventions=conventions,
         sentence_hashes=sentences.hashes,
     )
-    return data, model
+    return data, source, kept
 
 
 def _divide(prepared: Prepared[AttentionModel], options: FitOptions) -> _Sentences:
@@ -160,7 +175,7 @@ def _divide(prepared: Prepared[AttentionModel], options: FitOptions) -> _Sentenc
 
 def _learn(
     sentences: _Sentences, model: AttentionModel, options: FitOptions, context: Context, cluster: Any
-) -> _Learned:
+) -> tuple[Scorer, _Learned]:
     """The one pass over the training sentences."""
     labels = sentences.labels
     held_back = sentences.held_back
@@ -198,28 +213,29 @@ def _learn(
     announce("Estimating")
     assert statistics.maps
     maps = statistics.maps.estimate(None if options.controls is False else options.seed)
-    return _Learned(scorer, gathered.estimates(), maps, watch, calibration)
+    settings = FitSettings(
+        pieces=scorer.pieces,
+        scores=scorer.kind,
+        subtypes=options.subtypes,
+        precision=model.precision,
+        limit=options.limit,
+        seed=options.seed,
+        budget=default_budget(model.layers * model.heads),
+        words_each=options.words_each,
+    )
+    watched = watch.targets.estimate(), watch.outputs.means()
+    return scorer, _Learned(model.record, settings, gathered.estimates(), maps, *watched, calibration)
 
 
-def _assess(
-    sentences: _Sentences,
-    learned: _Learned,
-    control: Control | None,
-    options: FitOptions,
-    context: Context,
-    cluster: Any,
-) -> Assessment | None:
-    """None if there is no sentence to score."""
-    labels = sentences.labels
-    tested = sentences.tested
-    if not tested.examples:
-        return None
-    outcomes = learned.calibration.outcomes
-    if sentences.held_out:
-        parsers = learned.calibration.applied_to(all_parsers(learned.estimates, learned.scorer.model, labels))
-        outcomes = predict(learned.scorer, tested.examples, parsers, "Scoring").all_outcomes()
-        del parsers  # before the untrained model is built
-    random_weights, notes = control.run(learned.scorer, labels, options, context, cluster) if control else ({}, ())
+def _outcomes(sentences: _Sentences, scorer: Scorer, learned: _Learned) -> Outcomes:
+    if not (sentences.held_out and sentences.held_out.examples):
+        return learned.calibration.outcomes
+    parsers = learned.calibration.applied_to(all_parsers(learned.estimates, scorer.model, sentences.labels))
+    return predict(scorer, sentences.held_out.examples, parsers, "Scoring").all_outcomes()
+
+
+def _assess(sentences: _Sentences, outcomes: Outcomes, random_weights: Outcomes, notes: Sequence[str]) -> Assessment:
+    labels, tested = sentences.labels, sentences.tested
     overlap = Overlap.of(tested, sentences.hashes if sentences.held_out else SentenceHashes.of(sentences.known))
     positions = count_positions((example.tree for example in sentences.known), labels)
     return Assessment(tested, not sentences.held_out, overlap, outcomes, random_weights, notes, positions, labels)
@@ -233,8 +249,6 @@ def _record(
     options: FitOptions,
 ) -> ProbeRecord:
     train = sentences.train
-    scorer = learned.scorer
-    model = scorer.model
     visible = None
     if learned.estimates.visible:
         held_out = assessment.under("visible") if assessment else None
@@ -244,7 +258,7 @@ def _record(
         controls = ControlsRecord(random_weights_sentences=len(control.train))
     return ProbeRecord(
         package_version=package_version(),
-        model=model.record,
+        model=learned.model,
         treebank=describe(train),
         treebanks=_treebank_records(train.examples, sentences.languages),
         language=options.language,
@@ -252,16 +266,7 @@ def _record(
         script=main_script(word for example in train.examples for word in example.words),
         licence=options.licence,
         credit=options.credit,
-        settings=FitSettings(
-            pieces=scorer.pieces,
-            scores=scorer.kind,
-            subtypes=options.subtypes,
-            precision=model.precision,
-            limit=options.limit,
-            seed=options.seed,
-            budget=default_budget(model.layers * model.heads),
-            words_each=options.words_each,
-        ),
+        settings=learned.settings,
         labels=sentences.label_records,
         temperatures=learned.calibration.under("original"),
         held_out=assessment.under("original") if assessment else None,

@@ -52,7 +52,7 @@ from ipbp_core.studies.baselines.scoreboard import (
 )
 from ipbp_core.studies.table import Subject
 from ipbp_core.training.accumulating import accumulate, label_records
-from ipbp_core.training.control import require_room_for_untrained, untrained
+from ipbp_core.training.control import Twin, require_room_for_untrained, untrained
 from ipbp_core.training.preparing import prepare, shuffled, with_labels
 
 _KINDS = {
@@ -237,7 +237,7 @@ def _random_weights(
     labels: Sequence[str],
     settings: BaselineSettings,
 ) -> dict[str, Marks]:
-    model, training = untrained(real, options, context)
+    model, training = untrained(Twin.of(real, options), context)
     scorer, statistics = accumulate(train, labels, model, training, context, what="Random weights")
     estimates = Estimates.of(statistics)
     parsers = {

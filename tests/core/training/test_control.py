@@ -1,3 +1,4 @@
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -5,6 +6,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from ipbp_core import ModelError, Probe
+from ipbp_core.attention.model import load_model
 from ipbp_core.training import control
 from tests import grammar
 from tests.adapters import lora, save_adapter
@@ -85,3 +87,17 @@ def test_an_adapter_gets_the_control_of_its_base(tmp_path, tiny_bert, train_file
     adapted, base = (Probe.fit(train_file, model, limit=40) for model in (tmp_path / "adapter", tiny_bert))
     assert adapted.record.model.adapter
     assert untrained(adapted).uas == untrained(base).uas
+
+
+def test_a_model_on_disk_makes_way_for_a_full_control(tiny_bert, dev_file, monkeypatch):
+    trained, held = [], []
+
+    def noting(*arguments):
+        trained.append(weakref.ref((model := load_model(*arguments)).network))
+        return model
+
+    monkeypatch.setattr("ipbp_core.training.fitting.load_model", noting)
+    monkeypatch.setattr(control, "load_model", lambda *given: held.append(trained[0]()) or load_model(*given))
+    probe = Probe.fit(dev_file, tiny_bert, controls=True)
+    assert held == [None]
+    assert probe.parse("the fox saw a hen").sentences
