@@ -85,6 +85,14 @@ def test_the_bundled_probes_are_small_and_credit_their_treebanks_but_hold_none_o
             assert any(len(x) == len(sample.words) and sum(map(ne, x, sample.words)) <= 1 for x in built_in)
 
 
+@pytest.mark.slow
+@pytest.mark.real_model
+@pytest.mark.parametrize("name", ENGLISH[2:])
+def test_a_causal_probe_reads_word_by_word_with_trees(real_probe, name):
+    [text] = real_probe(name).read("The old dog chased a cat.").sentences
+    assert len(text.prefixes) == len(text.words) == 7
+
+
 def test_bert_agrees_with_the_heads_that_clark_et_al_found():
     """Their heads for these labels look from the dependent to its governor."""
     mi = Probe.load("bert-base-uncased").mutual_information("binary", orientation="original")

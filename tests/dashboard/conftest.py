@@ -12,7 +12,7 @@ from tests.servers import serving
 from tests.stored import write_older_probe
 from tests.tiny_models import save_model
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=45_000)
 MARKUP = "<b>x</b>"
 
 

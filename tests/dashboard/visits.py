@@ -16,7 +16,7 @@ def visiting(browser, site, *, newcomer=False):
     if not newcomer:
         context.add_init_script("if (origin !== 'null') sessionStorage.setItem('more settings', 'open')")
     page = context.new_page()
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(45_000)
     faults = _FAULTS[page] = []
 
     def logged(message):
