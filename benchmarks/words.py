@@ -1,7 +1,7 @@
 """Word and sentence F1 of the splitting of typed text, and the rate of the language note, on held-out sentences.
 
 A treebank with a train file learns on that and is scored on its dev file. Any other learns on the first four fifths of
-its dev file and is scored on the last fifth. No model is needed.
+its one file and is scored on the last fifth. No model is needed.
 """
 
 import argparse
@@ -42,10 +42,10 @@ def read(path: Path) -> list[Sentence]:
 
 def split_of(dev: Path) -> Split:
     language = code_in_file_name(dev.name)
-    if not language or "-ud-dev" not in dev.name:
-        raise SystemExit(f"{dev} is not named as a UD dev file is, such as fr_gsd-ud-dev.conllu.")
+    if not language:
+        raise SystemExit(f"{dev} is not named as a UD file is, such as fr_gsd-ud-dev.conllu.")
     sentences = read(dev)
-    if (train := dev.with_name(dev.name.replace("-ud-dev", "-ud-train"))).exists():
+    if "-ud-dev" in dev.name and (train := dev.with_name(dev.name.replace("-ud-dev", "-ud-train"))).exists():
         return Split(language, read(train), sentences)
     cut = len(sentences) * 4 // 5
     return Split(language, sentences[:cut], sentences[cut:])
@@ -94,7 +94,7 @@ def row(split: Split, every_language: Sequence[str]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path, help="UD dev files, one for each language")
+    parser.add_argument("files", nargs="+", type=Path, help="UD files, one for each language")
     splits = list(map(split_of, parser.parse_args().files))
     print(f"| {' | '.join(_COLUMNS)} |\n|---{'|---:' * (len(_COLUMNS) - 1)}|")
     for split in splits:

@@ -26,7 +26,7 @@ _WORDS_PER_FAR_GOVERNOR = 5
 _INPUT_FLOOR = -4
 _SOFT_FLOOR = -12
 _LEAST_SHARE = 1e-3
-_GRAMMAR_POWER = {False: 0.5, True: 0.25}  # by whether there is a correction, which has much of the same knowledge
+_GRAMMAR_POWER = 0.25
 _RIVALS = 6
 _RIVAL_MARGIN = 6
 _LARGEST = 1e4  # float16 can hold it
@@ -69,7 +69,7 @@ class RefinedPooling(JointPooling):
         self._dialect_of = dialects and dialects.discriminant.to(self._whitening.device)
         self._dialects = len(dialects.transitions) if dialects else 1
         grammar = lifts_of_each(dialects.transitions) if dialects else lifts(refinement.transitions)
-        self._grammar = (grammar ** _GRAMMAR_POWER[bool(correction)]).to(device)
+        self._grammar = (grammar**_GRAMMAR_POWER).to(device)
         is_root = torch.arange(labels) == refinement.root
         self._allowed = ((torch.arange(BANDS) == ROOT_BAND)[:, None] == is_root).to(device)
 
@@ -85,6 +85,10 @@ class RefinedPooling(JointPooling):
 
     def arc(self, scores: AttentionScores, dependent: int, governor: int) -> Float[Tensor, " label"]:
         return self._refined(self._with_arc(scores, dependent, governor))[0].to(scores.device)
+
+    def over_labels(self, arcs: Float[Tensor, "... label"]) -> Float[Tensor, "..."]:
+        """Uncorrected evidence is spread too evenly over labels, and its sum would favour arcs that fit many badly."""
+        return log_sum(arcs) if self._correction else arcs.amax(-1)
 
     def _read(self, scores: AttentionScores) -> ReadSentence:
         return self._reader.read(self._view(scores))

@@ -61,7 +61,7 @@ def encode(data: ProbeData) -> dict[str, bytes]:
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     stored["fit_id"] = data.fit_id or fit_id_of(stored)
     # One field a line: the file stays readable, without a line for each of thousands of figures.
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
+    lines = (f"  {json.dumps(key)}: {json.dumps(value, separators=(',', ':'))}" for key, value in stored.items())
     files[RECORD_FILE] = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     return files | {study_file(name): content for name, content in data.studies.items()}
 
