@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from dataclasses import dataclass
 from html import escape
@@ -85,6 +86,7 @@ def _start(port: int, root_path: str) -> _Running:
     site = Site(settings, listener, "127.0.0.1", prefix=prefix, framers=_LOCAL_PAGES)
     assert site.own_api
     site.own_api.created()  # here, so that a wrong setting is an error in the cell
+    gc.unfreeze()  # the server freezes what it has imported, and with that the notebook's own objects
     thread = Thread(target=site.run, name="dashboard", daemon=True)
     thread.start()
     return _Running(site, thread, prefix or site.url)

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from tempfile import TemporaryFile
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,7 +17,7 @@ from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context, return_freed_memory
 from ipbp_core.compute.passes import Resumable
-from ipbp_core.compute.spool import Spool
+from ipbp_core.compute.spool import Spool, temporary_file
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank, treebank_of
 from ipbp_core.estimation.maps import Layout
@@ -58,12 +57,14 @@ class _Held:
     examples: list[Sequence[Example]] = field(default_factory=list)
 
     def append(self, batch: Sequence[Observation], own: Sequence[Example]) -> None:
-        self.spool.append({str(index): scores.contiguous() for index, (scores, _) in enumerate(batch)})
+        self.spool.append({"scores": torch.cat([scores.flatten(0, 1) for scores, _ in batch])})
         self.examples.append(own)
 
     def batches(self) -> Iterator[tuple[list[Observation], Sequence[Example]]]:
-        for scores, own in zip(self.spool, self.examples, strict=True):
-            yield [(scores[str(index)].to(self.device), each.tree) for index, each in enumerate(own)], own
+        for held, own in zip(self.spool, self.examples, strict=True):
+            sizes = [len(each.words) + 1 for each in own]
+            tables = held["scores"].to(self.device).split([size**2 for size in sizes])
+            yield [(x.view(size, size, -1), each.tree) for x, size, each in zip(tables, sizes, own, strict=True)], own
 
     def __iter__(self) -> Iterator[Observation]:
         return (each for batch, _ in self.batches() for each in batch)
@@ -154,7 +155,7 @@ def accumulate(
         return [(scorer.read(each), x.tree) for each, x in group], [example for _, example in group]
 
     second = examples[len(first) : summary_sentences(examples, model, layout)]
-    with TemporaryFile() as file:
+    with temporary_file() as file:
         held = _Held(Spool(file), model.device)
         while groups:
             held.append(*read(groups.pop(0)))

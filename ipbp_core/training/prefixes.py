@@ -3,13 +3,13 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from tempfile import TemporaryFile
 
 import numpy as np
 import torch
 
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable, announce
+from ipbp_core.compute.spool import temporary_file
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import pair_components, word_classes
@@ -107,7 +107,7 @@ def fit_prefixes(
     if not last:
         return estimates(plain)
     pooling = PrefixPooling(estimates(plain), model.device, model.precision)
-    with TemporaryFile() as file:
+    with temporary_file() as file:
         contests = Contests(file)
         for prefixes in sweep(last, f"{what} (correction)", moments, contests):
             if len((contest := _contest(pooling, prefixes, labels)).words):

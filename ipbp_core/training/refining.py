@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.devices import Context, return_freed_memory
 from ipbp_core.compute.passes import announce
+from ipbp_core.compute.spool import temporary_file
 from ipbp_core.corpus.treebank import Example, kept_apart, treebank_of
 from ipbp_core.estimation.classes import word_classes
 from ipbp_core.estimation.correction import Contests, fit_correction
@@ -96,7 +96,7 @@ def gather(
         transitions = torch.stack([count_transitions(own, labels).int() for own in trees])
         refinements = {x: replace(plain, dialects=Dialects(own[tags:], transitions)) for x, own in found.items()}
     with ExitStack() as files:
-        contests = {name: Contests(files.enter_context(TemporaryFile())) for name in refinements}
+        contests = {name: Contests(files.enter_context(temporary_file())) for name in refinements}
         for later in rounds:
             _add_contests(contests, later, scorer, statistics, refinements, names, watch, f"{what} (correction)")
             return_freed_memory()

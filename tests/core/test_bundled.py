@@ -27,6 +27,7 @@ ENGLISH = ["roberta-base", "bert-base-uncased", "gpt2", "smollm2-135m"]
 MULTILINGUAL = "xlm-roberta-base"
 UD = Path(__file__).parents[3] / "shared" / "treebanks"
 # A few hundred words give a score to within about 4 points, so a floor lies three times that below the recorded one.
+# Where they are only a few long sentences, the score's own standard error is larger, and counts in its place.
 MARGIN = 12
 
 
@@ -61,8 +62,9 @@ def assert_floors(probe, recorded, *treebanks):
     for treebank in filter(None, treebanks):
         scores = probe.evaluate(treebank, strict=True)
         assert not scores.seen
-        assert scores.uas > max(recorded.uas - MARGIN, *(control.uas for control in scores.controls))
-        assert scores.las > recorded.las - MARGIN
+        margin = max(MARGIN, 3 * np.ptp(scores.las_interval) / (2 * 1.96))
+        assert scores.uas > max(recorded.uas - margin, *(control.uas for control in scores.controls))
+        assert scores.las > recorded.las - margin
 
 
 def assert_agree(found, recorded):

@@ -160,7 +160,7 @@ def test_a_records_rows_and_its_report_lead_with_the_default(causal_probe, witho
     own = causal_probe.record.visible.held_out.find(first["pooling"], first["decoder"])
     assert (first["orientation"], first["calibration_error"]) == ("visible", own.calibration_error)
     header = html_report(causal_probe).split("</header>")[0]
-    assert "joint pooling, in the orientation <code>visible</code>" in header
+    assert "refined pooling, in the orientation <code>visible</code>" in header
     assert html_report(without_visible).count("needs a refit") == 1
 
 

@@ -21,7 +21,7 @@ from tests.servers import add, client
 MARKUP = "<b>&amp;"
 WORDS = ["the", MARKUP, "saw", "a", "hen"]
 PARTS = ("Fitted", "HeldOut", "Accuracy", "Temperature", "Head")  # which a method picks out of a record or a result
-STEPS = ("Sentence", "Parsing", "ParsedSentence", "Question")  # for a server, which runs the model in its own time
+STEPS = ("Sentence", "Parsing", "ParsedSentence", "Question", "Work")  # for a server, which schedules the model
 
 
 def our_classes(hint):
@@ -75,13 +75,14 @@ def results(tmp_path_factory, causal_probe, baseline_study, control_study, pairs
         probe.depth(),
         probe.compare(causal_probe),
         probe.parse(WORDS),
+        probe.read(WORDS),
         probe.head_scores(WORDS, 1, 2),
         probe.explain(WORDS, 1, 2),
         probe.mask(WORDS, 2),
         probe.intervene(WORDS, off="1.2"),
         probe.attribute("the fox saw", "fox the saw"),
         probe.trace("the fox saw", "the fox found"),
-        probe.ask(gold, "pattern { G -> D }"),
+        probe.ask(gold, "pattern { G -> D }", against="pattern { D -> G }"),
         probe.question(gold, "pattern { G -> D }").preview(),
         probe.use_study(),
         probe.read_against_used(),

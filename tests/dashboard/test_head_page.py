@@ -78,6 +78,7 @@ def test_a_heads_name_leads_to_its_page_which_keeps_its_view_and_says_what_is_mi
     expect(page.locator("#head-matrix .ytick text")).to_have_text(WORDS)
     np.testing.assert_allclose(np.sum(plotted(page, "head-matrix", "data[0].z"), 1), 1, atol=1e-3)
 
+    page.get_by_text("Show it as a matrix").click()
     page.get_by_label("Scores", exact=True).check()
     choose(page, "head-measure", "Positive")
     page.locator("#head-next").dblclick()

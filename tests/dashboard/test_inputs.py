@@ -104,7 +104,7 @@ def test_a_read_only_server_offers_no_changes(browser, own_home):
     with serving(own_home, read_only=True, preload=False) as server, visiting(browser, server.address) as page:
         page.goto("/workbench?probe=tiny")
         expect(page.get_by_text("This server is read-only")).to_be_visible()
-        expect(page.get_by_role("link", name="Download")).to_have_count(5)
+        expect(page.get_by_role("link", name="Download")).to_have_count(6)
         expect(page.locator("main").get_by_role("button")).to_have_count(0)
         page.get_by_role("link", name="Parse").click()
         expect(page.locator(".tree")).to_have_count(1)

@@ -53,7 +53,7 @@ def test_every_charts_csv_has_the_sweeps_numbers(swept):
     best = table(training.best_by_step(sweep, courses, labels[0], log=False), "label", "bits")
     assert best == [(each["label"], bits) for each in courses for bits in each["bits"]]
     head = as_json(swept.head(1, 2))
-    course = table(training.head_by_step(sweep, head, labels[:1], labels[0], log=False), "step", "bits")
+    course = table(training.head_by_step(sweep, head, courses[:1], labels[0], log=False), "step", "bits")
     assert course == list(zip(head["steps"], head["values"][head["labels"].index(labels[0])], strict=True))
     mi = as_json(swept.mutual_information(20))
     drawn = table(training.heatmap_at_step(sweep, mi, courses, labels[0], 0, 0), "label", "layer", "head", "value")

@@ -118,7 +118,7 @@ def test_parse_and_accuracy_quote_the_orientation_that_they_used_and_joint_is_ne
     footnote = page.locator("#parse-trees .footnote")
     expect(footnote).to_contain_text(f"using visible scores, finds {held_out_uas(record['visible'])}%")
     page.locator('.tree .arc[data-word="1"]').press("Enter")
-    expect(page.locator("#parse-scores-caption")).to_contain_text("later word’s row")
+    expect(page.locator("#parse-matrix-caption")).to_contain_text("later word’s row")
     expect(page.locator("#parse-effects .bars .point").first).to_be_visible()
     asked = {"probe": "causal", "words": WORDS, "orientation": "visible"}
     governor = post(server.api, "/parse", **asked).json()["sentences"][0]["words"][0]["head"]

@@ -271,6 +271,7 @@ def test_every_chart_exports_as_vectors_and_as_named_numbers(page, address, char
     for matrix in page.locator(".matrix > summary").all():
         matrix.click()
     for graph in page.locator(".dash-graph").evaluate_all("all => all.map(each => each.id)"):
+        page.wait_for_timeout(250)  # Chromium drops a page's eleventh download within a second
         assert not ElementTree.fromstring(export(page, graph, "SVG")).findall(f".//{SVG}image")
         rows = table(export(page, graph, "CSV"))
         columns = [name for name in rows[0] if not name.startswith("setting: ")]

@@ -24,6 +24,9 @@ THEN = json.loads(gzip.decompress(TREES.read_bytes()))
 def differences(then, now, place):
     if place.endswith(".request.subtypes") and now is None:
         return  # a study of a probe always followed the probe in this, and now its order says so
+    if place.endswith(".claims") and len(now) == len(then) + 1:  # the posteriors' two rivals have a claim each
+        assert all(each["evidence"].split(": ")[1].rstrip(".") in then[1]["evidence"] for each in now[1:3])
+        then, now = [then[0], *then[2:]], [now[0], *now[3:]]
     if isinstance(then, dict) and isinstance(now, dict):
         for name, value in then.items():
             if name not in now:

@@ -14,6 +14,7 @@ from tests.inputs.cases import CLEAN
 from tests.servers import WORDS, add, client, post, problem, serving
 from tests.stored import files_of, with_record, zipped
 
+ANSWERING = ("/matches", "/ask", "/pairs/make", "/report")
 ELSEWHERE = "http://elsewhere.test"
 
 
@@ -38,7 +39,7 @@ def writes(api):
         (method, path.removeprefix("/api/v1").replace("{id}", "tiny"))
         for path, operations in paths.items()
         for method, operation in operations.items()
-        if method != "get" and operation["tags"] != ["sentences"]
+        if method != "get" and operation["tags"] != ["sentences"] and not path.endswith(ANSWERING)
     ]
     assert len(found) == 13
     return found

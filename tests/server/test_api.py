@@ -23,6 +23,7 @@ def test_read_routes_give_what_python_gives_with_no_model(api, probe):
         "roberta-base",
         "bert-base-uncased",
         "gpt2",
+        "smollm2-135m",
         "xlm-roberta-base",
         "tiny",
     ]

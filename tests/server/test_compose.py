@@ -76,10 +76,11 @@ def start_service(own_home):
 
 def page(http, address, path, search, status=200):
     """The components of a page, as JSON, from the callback that a browser runs when it opens the address."""
+    route = {"path": path, "search": search, "panel": "", "by_tab": False, "visit": 1}
     call = {
         "output": "frame.children",
         "outputs": {"id": "frame", "property": "children"},
-        "inputs": [{"id": "route", "property": "data", "value": {"path": path, "search": search, "visit": 1}}],
+        "inputs": [{"id": "route", "property": "data", "value": route}],
         "changedPropIds": ["route.data"],
     }
     response = http.post(f"{address}/_dash-update-component", json=call)

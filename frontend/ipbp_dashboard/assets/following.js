@@ -97,7 +97,11 @@ window.ipbp = window.ipbp || {};
     if (!(link instanceof HTMLAnchorElement)) return;
     const url = new URL(link.href);
     const query = url.searchParams;
-    if (!query.has("probe") && probe()) query.set("probe", probe() ?? "");
+    // The header's links name the chosen probe only if there is such a probe.
+    const chosen = new URLSearchParams(document.querySelector(".brand")?.getAttribute("href")?.split("?")[1]).get(
+      "probe",
+    );
+    if (chosen && !query.has("probe")) query.set("probe", chosen);
     if (MAP_PAGES.includes(ipbp.path(url)) && !OF_MAP.some((name) => query.has(name))) {
       const shown = new URLSearchParams(sessionStorage.getItem(`map of ${query.get("probe")}`) ?? "");
       for (const [name, value] of shown) if (OF_MAP.includes(name) && value !== "binary") query.set(name, value);

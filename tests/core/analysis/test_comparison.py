@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from ipbp_core import InputError, Probe, compare_probes
 from tests.servers import as_json, client, problem
+from tests.stored import write_older_probe
 from tests.tiny_models import save_model
 
 BUNDLED = ("roberta-base", "bert-base-uncased", "gpt2", "xlm-roberta-base")
@@ -85,12 +86,12 @@ def test_each_probe_is_paired_with_the_earliest_of_its_origin_and_the_rest_say_w
         probe.compare(stranger, table="differences")
 
 
-def test_a_probe_does_not_differ_from_itself_and_an_older_one_flags_nothing(probe, bundled):
+def test_a_probe_does_not_differ_from_itself_and_an_older_one_flags_nothing(probe, tmp_path):
     same = probe.compare(probe)
     assert (same.heads.beyond_noise, np.abs(same.heads.difference).max()) == (0, 0)
     assert "with itself" in same.notes[0]
 
-    older = bundled[0]
+    older = Probe.load(write_older_probe(tmp_path / "older"))
     maps = older._data.maps
     found = older.compare(renamed(older, "turned", maps={**maps, "original": maps["transposed"]}))
     heads = found.heads
@@ -99,7 +100,7 @@ def test_a_probe_does_not_differ_from_itself_and_an_older_one_flags_nothing(prob
     assert {(each.standard_error, each.beyond_noise) for each in heads.moved} == {(None, None)}
     assert "refit" in heads.reasons["standard_error"]
     assert "cannot be told from noise" in found.findings[-1]
-    with pytest.raises(InputError, match=r"roberta-base: .*matched.*refit"):
+    with pytest.raises(InputError, match=r"older: .*matched.*refit"):
         probe.compare(older, measure="matched")
 
 
@@ -107,7 +108,7 @@ def test_the_bundled_probes_give_one_table_and_one_figure_on_one_scale(bundled):
     found = compare_probes(bundled)
     assert found.differences == ()
     assert "equally well, from roberta-base and bert-base-uncased. This leaves out xlm" in found.findings[0]
-    assert " ".join(found.notes).count("needs a refit") == 1
+    assert " ".join(found.notes).count("needs a refit") == 0
     table = {row[0]: row[1:] for row in found.side_by_side()}
     assert [cell.split()[0] for cell in table["nsubj"][:2]] == ["8.6▼", "4.10▼"]
     summary = {row["probe"]: row for row in rows_of(found.to_csv())}

@@ -30,7 +30,8 @@ def test_the_verdict_follows_the_sign_of_a_significant_correlation(layers, verdi
 def test_a_verdict_that_the_other_labels_do_not_bear_out_says_so():
     ten, others = depth_of(RISING), depth_of(RISING[::-1]).points
     depth = ten.model_copy(update={"correlations": (ten.correlations[0], correlate("all", ten.points + others))})
-    assert depth.summary.startswith(f"{ten.summary} Over all 20 labels no trend is shown")
+    assert depth.summary.startswith("Over all 20 labels no trend is shown")
+    assert depth.summary.endswith(f"by that test its claim held. {ten.summary.split('. ', 1)[1]}")
 
 
 def test_too_few_labels_give_no_verdict():

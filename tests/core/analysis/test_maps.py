@@ -16,6 +16,7 @@ from ipbp_core.estimation.information import Information
 from ipbp_core.estimation.maps import Maps
 from ipbp_core.estimation.measures import jackknife
 from ipbp_core.names import MEASURES
+from tests.stored import write_older_probe
 from tests.tiny_models import save_model
 
 ONE_WAY = ("original", "transposed")
@@ -82,8 +83,8 @@ def test_the_exports_have_each_cells_direction_error_and_coverage(probe):
     assert found.notes == ()
 
 
-def test_an_older_probe_gives_what_it_has_and_says_what_a_refit_adds():
-    probe = Probe.load("roberta-base")
+def test_an_older_probe_gives_what_it_has_and_says_what_a_refit_adds(tmp_path):
+    probe = Probe.load(write_older_probe(tmp_path / "older"))
     found = probe.mutual_information()
     assert (found.orientation, found.errors, found.ties, found.cautions, found.notes) == ("either", None, None, {}, ())
     assert set(MEASURES) - set(found.measures) == {"matched"}

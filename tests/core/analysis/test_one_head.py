@@ -15,7 +15,7 @@ from ipbp_core.analysis.head_profile import HeadUse, head_profile, summarise
 from ipbp_core.head_ids import Head
 from ipbp_core.names import MEASURES
 from tests import grammar
-from tests.stored import without_targets
+from tests.stored import without_targets, write_older_probe
 from tests.tiny_models import save_model
 
 TREES = grammar.sentences(100)
@@ -169,13 +169,13 @@ def test_the_sentence_claims_only_what_the_figures_show(probe, binary, strict, u
     assert summarise(changed, probe.record).endswith(f"{told}.")
 
 
-def test_an_older_probe_keeps_its_measures_of_one_direction_and_gives_a_treebanks_labels():
-    probe = Probe.load("xlm-roberta-base")
-    found = probe.head(7, 3)
+def test_an_older_probe_keeps_its_measures_of_one_direction_and_gives_a_treebanks_labels(tmp_path):
+    found = Probe.load(write_older_probe(tmp_path / "older")).head(1, 3)
     assert {each.direction for each in found.labels["binary"]} == {"original", "transposed"}
     assert {each.direction for each in found.labels["beyond-position"]} == {"original"}
     assert "needs a refit" in found.reasons["matched"]
 
+    probe = Probe.load("xlm-roberta-base")
     table = probe.mutual_information(treebank="fr")
     french = head_profile(probe.id, probe._data, Head(7, 3), None, "There is none.", "fr")
     expected = {

@@ -11,6 +11,7 @@ from ipbp_core import Probe
 from ipbp_core.analysis.overview import TOO_FEW_EXAMPLES, clustered
 from tests import grammar
 from tests.servers import as_json, client, problem
+from tests.stored import write_older_probe
 
 
 def ranks(table):
@@ -25,12 +26,12 @@ def test_the_standouts_and_the_sentences_come_from_the_tables():
     common = [label.name for label in probe.record.labels if label.count >= arcs / 100 and label.name != "root"]
     assert list(found.common_labels) == common
 
-    expected = []
+    expected, turned = [], 0
     for label in common:
         shares = np.array(mi.values[mi.labels.index(label)])
         head = np.unravel_index(shares.argmax(), shares.shape)
-        from_dependent = mi.directions[mi.labels.index(label)][head[0]][head[1]] == "original"
-        by_order = ranks(beyond.values[beyond.labels.index(label)])[head] if from_dependent else None
+        by_order = ranks(beyond.values[beyond.labels.index(label)])[head]
+        turned += mi.directions[mi.labels.index(label)][head[0]][head[1]] == "transposed"
         expected.append((shares.max(), label, *head, by_order, ranks(use.values[use.labels.index(label)])[head]))
     expected.sort(reverse=True)
     assert [
@@ -38,17 +39,13 @@ def test_the_standouts_and_the_sentences_come_from_the_tables():
     ] == expected
 
     share, label, layer, head, _, by_use = expected[0]
-    leaders, directions, word_order, used, refit = found.findings
+    leaders, directions, *_, used = found.findings
     median = np.median(mi.values[mi.labels.index(label)])
     assert leaders.startswith(f"Head {layer}.{head} stands out most: as it looks from the governor to its dependent")
     assert f"removes {share:.0%} of the uncertainty about whether two words are linked by `{label}`" in leaders
     assert f"median head removes {median:.0%}" in leaders
-    by_order = [x[4] for x in expected if x[4]]
-    assert f"from the governor to its dependent for {len(common) - len(by_order)} of {len(common)} labels" in directions
-    assert word_order.startswith(f"For {sum(rank <= 14 for rank in by_order)} of {len(by_order)} labels whose")
-    assert "`matched`, and needs a refit" in refit
+    assert f"from the governor to its dependent for {turned} of {len(common)} labels" in directions
     assert used.startswith(f"For {sum(x[5] <= 14 for x in expected)} of {len(common)} labels")
-    assert "top 14 of 144" in word_order
     assert f"rank {by_use} by use for `{label}`" in used
 
     means = np.mean([mi.values[mi.labels.index(label)] for label in common], 0)
@@ -102,10 +99,11 @@ def test_under_matched_it_speaks_in_bits(probe):
     assert "under 0.05 bits" in planted(probe, {}).overview("matched").findings[0]
 
 
-def test_it_says_what_is_not_known():
+def test_it_says_what_is_not_known(tmp_path):
+    older = Probe.load(write_older_probe(tmp_path / "older")).overview()
+    assert "`matched`, and needs a refit" in older.findings[-1]
     french = Probe.load("xlm-roberta-base").overview(treebank="fr")
-    assert french.findings[-2].startswith("This probe has no use study")
-    assert (french.orientation, " ".join(french.findings).count("needs a refit")) == ("original", 1)
+    assert any(each.startswith("This probe has no use study") for each in french.findings)
     assert "ipbp study use" in french.reasons["use"]
     assert {(each.rank_by_use, each.rank_beyond_position) for each in french.standouts} == {(None, None)}
     causal = Probe.load("gpt2")

@@ -1,5 +1,6 @@
 """Precision, memory and placement, as far as a CPU can show them. `ipbp check-device` does the rest on a GPU."""
 
+import inspect
 import json
 from collections import Counter
 from types import SimpleNamespace
@@ -273,17 +274,20 @@ def test_transfers_between_devices_do_not_grow_with_each_sentence(tiny_bert, tmp
         def __torch_function__(self, func, types, args=(), kwargs=None):
             name, given = getattr(func, "__name__", ""), [*args, *(kwargs or {}).values()]
             placed = name in ("to", "tensor") and any(isinstance(each, torch.device) for each in given)
-            self.counts[name] += placed or name in ("cpu", "item", "tolist", "__bool__", "__int__", "__float__")
+            caller = inspect.currentframe().f_back
+            line = (caller.f_code.co_filename, caller.f_lineno)
+            self.counts[line] += placed or name in ("cpu", "item", "tolist", "__bool__", "__int__", "__float__")
             return func(*args, **(kwargs or {}))
 
     def transfers(sentences):
         (path := tmp_path / "trees.conllu").write_text(grammar.conllu(grammar.sentences(sentences)))
         with Transfers() as seen:
             Probe.fit(path, tiny_bert, held_out=path)
-        return seen.counts.total()
+        return seen.counts
 
-    # Both are large enough for a correction. The larger has 1,000 more sentences, half fitted and half scored.
-    assert transfers(1000) - transfers(500) < 500
+    # Both are large enough for a correction. The larger has 500 more sentences, and a dozen more batches.
+    [(line, growth)] = (transfers(1000) - transfers(500)).most_common(1)
+    assert growth < 125, line
 
 
 @pytest.mark.slow

@@ -78,7 +78,8 @@ def test_no_hidden_score_reaches_a_fit_or_its_parses(tmp_path, dev_file, monkeyp
 
     def figures():
         probe = Probe.fit(dev_file, tmp_path, pieces="mean", scores="centred", controls=False)
-        return np.append(probe.mutual_information().values, probe.arc_probabilities(WORDS))
+        arcs = [probe.explain(WORDS, word, word - 1).score for word in range(1, len(WORDS) + 1)]
+        return np.append(probe.mutual_information().values, np.exp(arcs))
 
     def with_noise_where_hidden(model, batch, plan):
         found = piece_tables(model, batch, plan)

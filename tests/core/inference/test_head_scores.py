@@ -50,8 +50,8 @@ def test_all_heads_come_as_one_array(language_model):
     [
         ("eisner", {}),
         ("mst", {"orientation": "visible"}),
-        ("eisner", {"pooling": "ipbp-mixed", "alpha": 0.2, "budget": 10}),
-        ("mst", {"heads": "1.2", "layers": "0"}),
+        ("eisner", {"pooling": "ipbp-mixed"}),
+        ("mst", {"pooling": "joint"}),
     ],
 )
 def test_arc_probabilities_are_sums_over_every_tree(causal_probe, decoder, method, caplog):
@@ -62,7 +62,7 @@ def test_arc_probabilities_are_sums_over_every_tree(causal_probe, decoder, metho
         if governor != row + 1:
             scores[row, governor] = causal_probe.explain(WORDS, row + 1, governor, **method).score
     parse = causal_probe.parse(WORDS, decoder=decoder, **method)
-    temperature = causal_probe.record.under(parse.orientation).temperature(parse.pooling, decoder)
+    temperature = causal_probe.record.under(parse.orientation).temperature(parse.pooling, decoder).value
     trees = every_tree(count, decoder == "eisner")
     chances = softmax(scores[np.arange(count), trees].sum(1) / temperature)
     np.testing.assert_allclose(table, np.einsum("t,tdg->dg", chances, np.eye(count + 1)[trees]), atol=1e-3)

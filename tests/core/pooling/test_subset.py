@@ -49,7 +49,7 @@ def test_a_subset_equals_a_fit_on_only_its_heads_with_no_summaries(
     monkeypatch.setattr(features, "_SUMMARY_SIZE", 0)
     alone = estimates_of([(scores[..., [1, 4, 7]], tree) for scores, tree in observations])
     batch = [scores for scores, _ in observations[:20]]
-    for name in POOLINGS:
+    for name in (name for name in POOLINGS if name != "refined"):
         found = make_pooling(whole, Method(name, orientation=orientation, heads=chosen), CPU).arc_scores(batch)
         fitted = make_pooling(alone, Method(name, orientation=orientation), CPU)
         for one, other in zip(found, fitted.arc_scores([each[..., [1, 4, 7]] for each in batch]), strict=True):

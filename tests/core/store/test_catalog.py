@@ -58,4 +58,4 @@ def test_a_users_probe_with_a_bundled_name_hides_no_other(own_home):
         Probe.load("tiny").save(own_home / "probes" / name)
     assert own_probes() == ["gpt2-local-2", "gpt2-local", "tiny", "xlm-roberta-base-local"]
     assert Probe.load("xlm-roberta-base-local").record == Probe.load("tiny").record
-    assert len(Probe.load("xlm-roberta-base").record.treebanks) == 13
+    assert len(Probe.load("xlm-roberta-base").record.treebanks) == 41

@@ -60,9 +60,9 @@ def test_another_model_is_refused_and_a_moved_one_is_not(probe, folder, tiny_ber
             "version 9.*version 4",
         ),
         ("probe.json", lambda data: data[:100], "not JSON"),
-        ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": 3'), "layer_numbers must be 3"),
-        ("probe.json", lambda data: data.replace(b'"heads": 4', b'"heads": 5'), "do not match"),
-        ("probe.json", lambda data: data.replace(b'"layers": 2', b'"layers": "many"'), "model.layers"),
+        ("probe.json", lambda data: data.replace(b'"layers":2', b'"layers":3'), "layer_numbers must be 3"),
+        ("probe.json", lambda data: data.replace(b'"heads":4', b'"heads":5'), "do not match"),
+        ("probe.json", lambda data: data.replace(b'"layers":2', b'"layers":"many"'), "model.layers"),
         ("joint.safetensors", lambda data: data[:-1], "checksum"),
     ],
 )

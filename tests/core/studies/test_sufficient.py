@@ -27,7 +27,7 @@ def assert_as_evaluated(study, probe, dev_file, **options):
     cases = [(x, {"heads": orders[x.ranking][: x.k]}) for x in study.curve if x.ranking in orders]
     cases += [(x, {"layers": range(x.layer * (x.span == "alone"), x.layer + 1)}) for x in study.layers]
     all_heads, whole, position = study.references
-    for point, chosen in [*cases, (all_heads, {"heads": study.heads}), (whole, {})]:
+    for point, chosen in [*cases, (all_heads, {"heads": study.heads}), (whole, {"pooling": "joint"})]:
         evaluation = probe.evaluate(dev_file, **chosen, **options)
         assert figures(point) == pytest.approx(figures(evaluation), abs=0.011), point
     assert figures(position) == pytest.approx(figures(evaluation.controls[1]), abs=0.011)
