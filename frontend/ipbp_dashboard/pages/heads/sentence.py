@@ -48,8 +48,8 @@ def layout(query: Query) -> html.Section:
     box = dcc.Input(text, id="heads-text", debounce=True, spellCheck=False)
     return ui.card(
         "A sentence, its tree and one head",
-        "Above the words is the tree that all heads give together. Below them is where one head looks. Click an arc "
-        "to find its label in the map.",
+        "Above the words is the tree that all heads give, dashed where in doubt. Below them is where one head looks. "
+        "Click an arc to find its row.",
         html.Div(ui.labelled("Type a sentence, and press Enter", box), className="toolbar sentences"),
         html.Div(loading_note("heads", at_once=False), id="heads-loading", hidden=True),
         html.Div(id="heads-message", className=None if text == EXAMPLE else "runs-model", role="status"),
