@@ -65,7 +65,8 @@ def test_a_report_has_the_findings_and_claims_of_every_attached_study():
 
 
 def test_the_command_adds_results_of_the_same_probe_and_refuses_others(ipbp, probe, tmp_path):
-    (tmp_path / "tree.json").write_text(ipbp("parse", "the <fox> ran", "--probe", "tiny", "--format", "json")[1])
+    printed = ipbp("parse", "the <fox> ran", "--probe", "tiny", "--format", "json")[1]
+    (tmp_path / "tree.json").write_text(printed, "utf-16")  # as PowerShell redirects it
     (tmp_path / "other.json").write_text("{}")
     status, page = ipbp("report", "tiny", "--add", tmp_path / "tree.json")
     assert (status, page) == (0, html_report(probe, probe.parse("the <fox> ran")))
