@@ -181,7 +181,10 @@ class TracedPair:
         swapped = (*good.ids[:start], *bad.ids[start:bad_end], *good.ids[good_end:])
         own = (min(word + at - bad.owners[start], len(good.words)) for at in bad.owners[start:bad_end])
         swapped_owners = (*good.owners[:start], *own, *good.owners[good_end:])
-        sides = ((good.ids, good.owners, good_end, 1.0), (swapped, swapped_owners, bad_end, -1.0))
+        # An encoder sees the pieces with which both words end. With the "n't" of "hasn't" masked too, it often guesses.
+        ending = shared_start(good.ids[start + 1 : good_end][::-1], bad.ids[start + 1 : bad_end][::-1])
+        shown = 0 if model.causal else ending
+        sides = ((good.ids, good.owners, good_end - shown, 1.0), (swapped, swapped_owners, bad_end - shown, -1.0))
         asked = [
             Question(prompt, (sign,) * len(prompt.positions), owners[: len(prompt.ids)])
             for ids, owners, end, sign in sides

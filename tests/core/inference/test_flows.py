@@ -2,6 +2,7 @@ from itertools import product
 
 import pytest
 import torch
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from ipbp_core import InputError, LimitError, Probe
 from tests.references import HEADS, LAYERS, save_language_model, sentences_in
@@ -111,6 +112,17 @@ def test_a_word_is_not_compared_alone_with_one_that_only_adds_pieces_to_it(causa
     assert found.margin == pytest.approx(causal_probe.attribute("the foxq saw", "the fox saw").margin, abs=1e-4)
     assert "takes in the next word" in found.notes[0]
     assert "always the likelier" in causal_probe.trace("the foxq", "the fox").notes[0]
+
+
+def test_an_encoder_sees_the_pieces_with_which_both_words_end(tmp_path, dev_file):
+    folder = save_language_model(tmp_path, "bert")
+    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForMaskedLM.from_pretrained(folder)
+    assert [tokenizer.tokenize(word) for word in ("foxq", "henq")] == [["fox", "##q"], ["hen", "##q"]]
+    ids = tokenizer("the foxq saw a hen", return_tensors="pt").input_ids
+    ids[0, 2] = tokenizer.mask_token_id
+    good, bad = model(ids).logits[0, 2, tokenizer.convert_tokens_to_ids(["fox", "hen"])].tolist()
+    found = Probe.fit(dev_file, folder, limit=5, controls=False).trace("the foxq saw a hen", "the henq saw a hen")
+    assert (found.compared, found.margin) == (("foxq", "henq"), pytest.approx(good - bad, abs=1e-4))
 
 
 def test_a_limit_keeps_the_flows_that_are_farthest_from_zero(causal_probe):

@@ -236,7 +236,7 @@ def _alone(why: Explanation, probe: str, forms: list[str], pooling: str) -> list
         )
         for each in why.get("best_heads", [])
     ]
-    alone = "This is the chance of the label, given only that head’s score. Above 1, the head speaks for it."
+    alone = "This is the chance of the label, given only that head’s score. Above × 1, the head speaks for it."
     together = (
         f"Under {pooling} pooling, a head is credited only with what it adds to all the others. So a head that speaks "
         "for the label alone can count against it here. These moved the arc most. Click one."
