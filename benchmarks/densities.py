@@ -17,15 +17,16 @@ from KDEpy import FFTKDE
 
 from ipbp_core.attention.model import load_model
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.estimation.classes import pair_classes
-from ipbp_core.estimation.densities import BINS, Grid, Histograms
+from ipbp_core.estimation.densities import Grid, Histograms
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.information import one_against_rest
 from ipbp_core.models.source import ModelSource
 from ipbp_core.scores import Pairs, pair_scores
 from ipbp_core.settings import Settings
+from ipbp_core.tables.layout import BINS
 from ipbp_core.training.preparing import sample
 
 PAIRS = 1_260_000

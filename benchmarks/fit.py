@@ -14,9 +14,7 @@ import time
 from pathlib import Path
 from statistics import mean
 
-import torch
-
-from ipbp_core.attention.precision import has_bfloat16
+from servers import UNPACKED
 
 MODEL = "FacebookAI/roberta-base"
 BARE = """
@@ -37,8 +35,8 @@ with torch.inference_mode():
     for batch in batches:
         network(**tokenizer.pad({"input_ids": batch}, return_tensors="pt"))
 """
+FLOAT32 = ("--precision", "float32")
 IPBP = "from ipbp_cli.main import main; main()"
-UNPACKED = f"import ipbp_core.attention.precision as precision; precision._MOST_BYTES = 0; {IPBP}"
 
 
 def measured(program: str, *arguments: object) -> dict[str, float]:
@@ -67,25 +65,21 @@ def main() -> None:
         path = save_share(given.treebank, given.share, Path(folder, "share.conllu"))
         tenth = save_share(path, 0.1, Path(folder, "tenth.conllu"))
 
-        def fit(name: str, program: str, treebank: Path, precision: str) -> dict[str, float]:
-            options = ("--model", MODEL, "--device", "cpu", "--precision", precision, "--out", Path(folder, name))
-            return measured(program, "fit", treebank, "--no-controls", *options)
+        def fit(name: str, program: str, treebank: Path, *options: str) -> dict[str, float]:
+            where = ("--model", MODEL, "--device", "cpu", "--out", Path(folder, name))
+            return measured(program, "fit", treebank, "--no-controls", *where, *options)
 
         before = measured(BARE, MODEL, path)
         found = {
-            "unpacked": fit("unpacked", UNPACKED, path, "float32"),
-            "float32": fit("float32", IPBP, path, "float32"),
+            "float32": fit("float32", f"{UNPACKED}; {IPBP}", path, *FLOAT32),
+            "default": fit("default", IPBP, path),
         }
-        if has_bfloat16(torch.device("cpu")):
-            found["auto"] = fit("auto", IPBP, path, "auto")
         bare = [before["seconds"], measured(BARE, MODEL, path)["seconds"]]
-        found["tenth"] = fit("tenth", IPBP, tenth, "float32")
-        for name in found.keys() & {"float32", "auto"}:
+        found["tenth"] = fit("tenth", IPBP, tenth)
+        for name, options in (("float32", FLOAT32), ("default", ())):
             command = [sys.executable, "-c", IPBP, "evaluate", given.dev, "--probe", f"{folder}/{name}", "--json"]
-            scores = json.loads(
-                subprocess.run([*command, "--precision", name], stdout=subprocess.PIPE, check=True).stdout
-            )
-            found[name] |= {"uas": scores["uas"], "las": scores["las"]}
+            scores = json.loads(subprocess.run([*command, *options], stdout=subprocess.PIPE, check=True).stdout)
+            found[name] |= {key: scores[key] for key in ("uas", "las", "precision")}
     for figures in found.values():
         figures["ratio"] = round(figures["seconds"] / mean(bare), 3)
     print(json.dumps({"bare_seconds": bare, **found}, indent=2))

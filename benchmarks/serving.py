@@ -1,9 +1,7 @@
-"""Time what a user waits for: help, the first heatmap, a heatmap of 1,024 heads, one parse and one reading."""
+"""Time what a user of a running server waits for: a heatmap of 1,024 heads, one parse and one reading."""
 
 import argparse
 import json
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,8 +14,8 @@ from statistics import median
 import httpx
 import torch
 from many_heads import save_wide_model
-from playwright.sync_api import Browser, Page, sync_playwright
-from servers import IPBP, environment, server
+from playwright.sync_api import Browser, Page
+from servers import IPBP, chromium, environment, seconds, server, show
 from transformers import AutoModel, AutoTokenizer
 
 WORDS = (
@@ -25,18 +23,6 @@ WORDS = (
     "children safely home ."
 )
 REQUESTS = 20
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def show_heatmap(page: Page, address: str) -> None:
-    page.goto(address)
-    # Unlike `wait_for_selector`, which looks only twice a second, this looks at every frame.
-    page.wait_for_function("document.querySelector('#heads-heatmap .hm image') !== null")
 
 
 def click_heatmap(page: Page) -> float:
@@ -91,18 +77,11 @@ def read_ratios(address: str, repeats: int) -> list[float]:
     return [ratio() for _ in range(repeats)]
 
 
-def heatmap_seconds(browser: Browser, home: str) -> dict[str, float]:
-    """Each page is a new one, with nothing in the browser's cache."""
+def large_heatmap(browser: Browser, address: str) -> dict[str, float]:
+    """The page is a new one, with nothing in the browser's cache."""
     with browser.new_page() as page:
-        start = time.perf_counter()
-        with server(home) as (address, _):
-            show_heatmap(page, address)
-            first = time.perf_counter() - start
-            page.close()
-            httpx.post(f"{address}/api/v1/parse", json={"text": WORDS}, trust_env=False, timeout=None)  # it is loaded
-            with browser.new_page() as other:
-                large = seconds(lambda: show_heatmap(other, f"{address}/?probe=wide"))
-                return {"first_heatmap": first, "large_heatmap": large, "large_click": click_heatmap(other)}
+        opening = seconds(lambda: show(page, f"{address}/?probe=wide", "#heads-heatmap .hm image"))
+        return {"large_heatmap": opening, "large_click": click_heatmap(page)}
 
 
 def main() -> None:
@@ -111,18 +90,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     found: defaultdict[str, list[float]] = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         model = save_wide_model(Path(folder) / "model")
         home = f"{folder}/home"
         options = ["--model", str(model), "--limit", "100", "--no-controls", "--out", f"{home}/probes/wide"]
         subprocess.run([*IPBP, "fit", given.treebank, *options], env=environment(home), stdout=sys.stderr, check=True)
-        browser = playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")))
-        for _ in range(given.repeats):
-            found["help"].append(seconds(lambda: subprocess.run([*IPBP, "--help"], capture_output=True, check=True)))
-            for name, value in heatmap_seconds(browser, home).items():
-                found[name].append(value)
-        with server(folder) as (address, _):
+        with server(home) as (address, _):
             found |= parse_ratios(address, given.repeats)
+            for _ in range(given.repeats):
+                for name, value in large_heatmap(browser, address).items():
+                    found[name].append(value)
             found["read_ratios"] = read_ratios(address, given.repeats)
     print(json.dumps(found, indent=2))
 

@@ -21,7 +21,8 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokeniz
 
 from ipbp_core import Probe, study_use
 from ipbp_core.attention.capture import PassPlan
-from ipbp_core.attention.language_model import LanguageModel, Prediction, Prompt
+from ipbp_core.attention.language_model import LanguageModel, Prediction
+from ipbp_core.attention.prompts import Prompt
 
 PAIR = {
     "good": "The ferry that the children wait for crosses the river.",

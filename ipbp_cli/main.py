@@ -276,7 +276,7 @@ def check_device(
     shape: Annotated[ShapeName | None, typer.Option(help="Make up a model of this shape, with random weights.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="Fit on this many sentences.")] = 1000,
 ) -> None:
-    """Fit, parse and map use on a GPU and on the CPU, compare the two and time them. Fails if they disagree."""
+    """Fit, parse, ask, score pairs and intervene on a GPU and on the CPU, and time both. Fails if they disagree."""
     from ipbp_cli.device_check import comparing
 
     result = comparing.check_device(treebank, model, shape, given.get("device"), given.get("precision"), limit)

@@ -22,9 +22,9 @@ from ipbp_core.store.shelves import StoredTreebank, TreebankStore
 
 if TYPE_CHECKING:  # it brings in torch, which listing the probes does not need
     from ipbp_core.analysis.comparison.result import Comparison
-    from ipbp_core.inference.evaluation import Evaluation
-    from ipbp_core.inference.flows import Trace
-    from ipbp_core.inference.reading import Reading
+    from ipbp_core.results.evaluation import Evaluation
+    from ipbp_core.results.reading import Reading
+    from ipbp_core.results.trace import Trace
 
 _FLOWS_PRINTED = 15
 _FILES_NAMED = 3

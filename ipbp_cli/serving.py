@@ -1,4 +1,4 @@
-"""The API, the dashboard or both, behind one set of guards. The dashboard alone never imports torch."""
+"""The API, the dashboard or both, behind one set of guards."""
 
 import asyncio
 import gc
@@ -29,7 +29,7 @@ _WRITES = {
 
 
 class _LateApi:
-    """The API takes seconds to import, for torch. Meanwhile a browser loads the dashboard, and requests here wait."""
+    """The API takes a while to build. Meanwhile a browser loads the dashboard, and requests here wait."""
 
     def __init__(self, settings: ServerSettings, access: Access) -> None:
         self._settings = settings
@@ -166,9 +166,11 @@ def _passing_on(api_url: str) -> ASGIApp:
 def _dashboard(api_root: str, settings: ServerSettings, prefix: str) -> Any:
     from a2wsgi import WSGIMiddleware
 
+    from ipbp_dashboard.api.leaving import watched
     from ipbp_dashboard.app import create_dashboard
 
     flask: Any = create_dashboard(api_root, prefix).server
     flask.config["MAX_CONTENT_LENGTH"] = _CALLBACK_BYTES * settings.max_request_bytes
     # Callbacks block while they wait for the model, so there are more threads than can be waiting at once.
-    return WSGIMiddleware(flask, workers=settings.max_waiting + _SPARE_THREADS)
+    pages: Any = WSGIMiddleware(flask, workers=settings.max_waiting + _SPARE_THREADS)
+    return watched(pages)

@@ -47,6 +47,7 @@ EVERY_TREEBANK = "every"
 RARE_BELOW = 20
 """A class with fewer examples has densities too rough to rank many heads by."""
 
+UNTAGGED = "_"
 NO_ARC = "no-arc"
 ROOT_LABEL = "root"
 ROOT_FORM = "ROOT"
@@ -70,3 +71,19 @@ SLICES = (
 
 COREF = "coref"
 ALL_RELATIONS = "all"
+
+WordPair = tuple[int, int]
+"""A dependent and its governor. Words count from 1, and 0 is ROOT."""
+
+MeansOrigin = Literal["treebank", "samples"]
+"""What the heads' mean outputs were taken over: the probe's treebank, or the sample sentences that come with IPBP."""
+
+LONGEST_PREFIX = 100
+"""The work for all of a sentence's prefixes grows with the fourth power of its length."""
+
+STRONGEST_KEPT = 10
+StrongEntry = tuple[int, int, int, float]
+"""A sentence's index, a dependent, a governor and their score."""
+
+PREFIXES = 4
+"""How many are drawn from each sentence."""

@@ -56,8 +56,9 @@ class DeviceOptions(Options):
 
 
 class PrecisionOptions(Options):
-    precision: PrecisionName | None = option(None, blank="as IPBP_PRECISION says")
-    """`auto` is bfloat16 if the device is quick at it and the model's scores survive it."""
+    precision: PrecisionName | None = option(None, blank="IPBP_PRECISION, or auto")
+    """`auto` is bfloat16 if the device is quick at it and the model's scores survive it. It is the default for fits,
+    jobs and files, and a typed text has `float32`."""
 
 
 class ProgressOptions(Options):

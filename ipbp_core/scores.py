@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from ipbp_core.names import OrientationName
+from ipbp_core.tables.layout import ROOT_BAND
 
 AttentionScores: TypeAlias = Float[Tensor, "query key head"]
 """Scaled query-key products of one sentence. Position 0 is ROOT, and heads run layer by layer."""
@@ -33,12 +34,6 @@ def rows_drift(sample: Sequence[AttentionScores]) -> bool:
 def centred(scores: AttentionScores) -> AttentionScores:
     """Scores less the mean of their query's row, a constant that softmax ignores."""
     return scores - scores.mean(1, keepdim=True)
-
-
-BAND_NAMES = ("left 4+", "left 2-3", "left 1", "right 1", "right 2-3", "right 4+", "ROOT")
-BANDS = len(BAND_NAMES)
-ROOT_BAND = BANDS - 1
-FAR_BANDS = (BAND_NAMES.index("left 4+"), BAND_NAMES.index("right 4+"))
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ class Settings(BaseSettings):
     folder, which is `~/.local/share/ipbp` on Linux."""
     device: str = "auto"
     """Where to compute: `cpu`, `cuda` or `mps`. `auto` takes the first of CUDA, MPS and the CPU that works."""
-    precision: PrecisionName = "float32"
-    """`auto` is bfloat16 if the device is quick at it and the model's scores survive it."""
+    precision: PrecisionName | None = None
+    """`float32`, `bfloat16`, or `auto`, which is bfloat16 if the device is quick at it and the model's scores survive
+    it. Unless it is set, fits, jobs and files use `auto`, and a typed text uses `float32`."""
     device_map: Literal["auto", "balanced", "sequential"] | None = None
     """How to spread a model over several devices."""
     allow_pickle: bool = False

@@ -62,6 +62,7 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("IPBP_HOME", str(folder))
         patch.setenv("IPBP_DEVICE", "cpu")
+        patch.setenv("IPBP_PRECISION", "float32")  # so that results are the same with and without bfloat16
         patch.setenv("IPBP_UD_ADDRESS", (folder / "no-treebanks").as_uri())  # a made-up name must go nowhere
         patch.setenv("IPBP_WORDNET", str(folder / "no-wordnet"))
         patch.setenv("IPBP_MODEL_FOLDERS", str(tmp_path_factory.getbasetemp()))
@@ -207,7 +208,7 @@ def reading_home(tmp_path_factory, train_file, dev_file):
     """It has two probes of a tiny GPT-2: `reader` with the study of prefixes, and `plain` without."""
     folder, probe = tmp_path_factory.mktemp("reading"), _language_model("gpt2", dev_file).probe
     for name in ("plain", "reader"):
-        copy = Probe(name, probe._data, probe._runtime.context)
+        copy = Probe(name, probe._data, probe._context)
         if name == "reader":
             with pytest.MonkeyPatch.context() as patch:  # so that sentences are left for the correction
                 patch.setattr("ipbp_core.training.accumulating._PILOT_SENTENCES", 100)

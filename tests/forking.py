@@ -25,6 +25,7 @@ _PRELOADED = (
     "ipbp_cli.main",
     "ipbp_cli.serving",
     "ipbp_dashboard.app",
+    "ipbp_core.inference.work",
     "ipbp_server.app",
     "ipbp_server.jobs.work",
     *(f"transformers.models.{name}.modeling_{name}" for name in ("auto", "bert", "gpt2", "roberta")),

@@ -16,6 +16,8 @@ from pathlib import Path
 import atheris
 import torch
 
+from ipbp_core.compute.context import Context
+
 with atheris.instrument_imports(include=["ipbp_core"]):
     from ipbp_core import IpbpError, Probe
     from ipbp_core.corpus.conllu import Reading, write_conllu
@@ -74,7 +76,7 @@ def words(data):
 def probe(data):
     with suppress(IpbpError):
         contents = codec.decode(altered(atheris.FuzzedDataProvider(data)), "given")
-        opened = Probe("given", contents, "cpu")
+        opened = Probe("given", contents, Context.of(Settings.read(), "cpu"))
         opened.record.model_dump_json()
         opened.mutual_information().to_svg()
         opened.density(0, 0, "root").model_dump_json()

@@ -7,8 +7,12 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+from safetensors.torch import load as load_tensors
+from safetensors.torch import save
+
 from ipbp_core import Probe
-from ipbp_core.store.packing import packed, unpacked
+from ipbp_core.store.packing import packed, plain, unpacked
+from ipbp_core.tables.probe_data import arrays_of_maps
 
 
 def files_of(folder):
@@ -41,10 +45,16 @@ def with_file(files, name, content):
     return with_record(files | {name: content}, files={name: hashlib.sha256(content).hexdigest()})
 
 
+def changed(array, change):
+    """`change` takes a tensor of torch and gives one."""
+    [result] = unpacked(save({"": change(load_tensors(plain({"": array}))[""]).contiguous()})).values()
+    return result
+
+
 def with_tensor(files, tensor, change):
     name = next(name for name in files if name.endswith(".safetensors") and tensor in unpacked(files[name]))
     tensors = unpacked(files[name])
-    return with_file(files, name, packed(tensors | {tensor: change(tensors[tensor]).contiguous()}))
+    return with_file(files, name, packed(tensors | {tensor: changed(tensors[tensor], change)}))
 
 
 def write_older_probe(folder):
@@ -61,4 +71,11 @@ def without_visible_scores(files):
 
 def without_targets(probe):
     """As from a fit that did not gather where attention goes."""
-    return Probe(probe.id, replace(probe._data, targets=None), probe._runtime.context)
+    arrays = {name: each for name, each in probe._data.arrays.items() if not name.startswith("targets.")}
+    return Probe(probe.id, replace(probe._data, arrays=arrays), probe._context)
+
+
+def with_maps(data, maps):
+    old = arrays_of_maps(data.maps)
+    arrays = {name: each for name, each in data.arrays.items() if name not in old}
+    return replace(data, arrays=arrays | arrays_of_maps(maps))

@@ -5,7 +5,7 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from ipbp_core.attention.model import load_model
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.models.source import ModelSource
 from ipbp_core.settings import Settings
 from tests import grammar

@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
-from ipbp_core.compute.devices import choose_device
+from ipbp_core.compute.context import Context
 from ipbp_core.names import DEFAULT_PROBE
 from ipbp_server.errors import described, install_handlers
 from ipbp_server.guards.access import Writes
@@ -59,7 +59,7 @@ _ROUTES = (
 
 def create_api(settings: ServerSettings, writes: Writes = "open") -> FastAPI:
     """It checks no access: `writes` only tells clients what `access.guarded`, in front of it, allows."""
-    choose_device(settings.device)  # a wrong setting stops the start, and not every later request
+    Context.of(settings)  # a wrong setting stops the start, and not every later request
     library = Library(settings)
     queue = JobQueue(settings, library.require_stored)
 

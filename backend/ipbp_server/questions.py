@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from ipbp_core.corpus.treebank import Treebank, read_treebank
 from ipbp_core.options import AskOptions
 from ipbp_core.probe import Probe
-from ipbp_core.questions.question import Question
 from ipbp_core.store.shelves import TextStore, TreebankStore
 from ipbp_server.jobs.orders import listed
 from ipbp_server.settings import ServerSettings
 
+if TYPE_CHECKING:
+    from ipbp_core.questions.question import Question
 
-def question_of(asked: AskOptions, probe: Probe, settings: ServerSettings) -> Question:
+
+def question_of(asked: AskOptions, probe: Probe, settings: ServerSettings) -> "Question":
     options = AskOptions.among(asked)
     question: Question
     if asked.marked is not None:

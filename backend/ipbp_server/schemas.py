@@ -15,13 +15,13 @@ from pydantic import (
 
 from ipbp_core.declaration import IDS, TEXT, Options, Text, hints_of, option
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.names import (
     DEFAULT_CAUSAL_PROBE,
     DEFAULT_PROBE,
 )
 from ipbp_core.options import ModelOptions, PoolingOptions, TextOptions, TraceOptions, TreeOptions
 from ipbp_core.record import ProbeRecord
+from ipbp_core.results.parses import Arc, MultiwordToken
 from ipbp_server.guards.access import Writes
 
 _WORDS = ["Owls", "hunt", "mice", "."]

@@ -60,7 +60,7 @@ class ServerSettings(Settings):
     max_jobs: PositiveInt = 20
     """How many jobs may be queued or running."""
     max_models: PositiveInt = 2
-    """How many models stay loaded, besides a running job's. An intervention adds a second copy of its model."""
+    """How many models stay loaded, besides a running job's."""
     model_idle_seconds: PositiveFloat = 900
     """How long an unused model stays loaded."""
     checkpoint_seconds: NonNegativeFloat = 60

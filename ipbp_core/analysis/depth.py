@@ -6,8 +6,6 @@ import numpy as np
 from pydantic import computed_field
 
 from ipbp_core.analysis.maps import head_map
-from ipbp_core.estimation.estimates import ProbeData
-from ipbp_core.estimation.information import Information
 from ipbp_core.evaluation import correlation
 from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, Verdict, interval, verdict
 from ipbp_core.export.tables import figure, p_value
@@ -15,6 +13,8 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import DEFAULT_DECODER, LOOKING, MapOrientation
 from ipbp_core.record import Accuracy, LabelRecord
+from ipbp_core.tables.measures import Information
+from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.tabular import Rows, Tabular
 
 _BEST = 10
@@ -117,7 +117,7 @@ def layer_against_depth(
     labels: Sequence[LabelRecord], model: ModelRecord, positive: Information, accuracy: Accuracy | None
 ) -> Depth:
     """`accuracy` is that of the paper's pooling, and decides which labels are the best predicted."""
-    by_layer = positive.bits.double().view(len(labels), model.layers, -1).sum(-1).numpy()
+    by_layer = positive.bits.astype(float).reshape(len(labels), model.layers, -1).sum(-1)
     best = _best_predicted(labels, accuracy)
     points = tuple(
         DepthPoint(

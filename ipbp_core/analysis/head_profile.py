@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any, Literal, get_args
 
 import numpy as np
-from torch import Tensor
 
 from ipbp_core.analysis.criteria import (
     Caveat,
@@ -17,17 +16,18 @@ from ipbp_core.analysis.heads import WITHOUT_ERRORS, hidden_shares, why_no_noise
 from ipbp_core.analysis.maps import HeadMap, head_map, measures_offered, why_not_kept
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.errors import InputError, require_choice
-from ipbp_core.estimation.estimates import ProbeData
-from ipbp_core.estimation.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, UNTAGGED, Targets
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.names import (
     MEASURES,
+    UNTAGGED,
     CellDirection,
     MapOrientation,
     MeasureName,
 )
 from ipbp_core.record import ProbeRecord, absent
+from ipbp_core.tables.probe_data import ProbeData
+from ipbp_core.tables.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, Targets
 from ipbp_core.tabular import Rows, Tabular
 
 PartName = Literal["labels", "use", "offsets", "parts_of_speech", "special", "similar"]
@@ -303,8 +303,8 @@ def part_of_speech_shares(targets: Targets, place: int) -> tuple[PartOfSpeechSha
 def special_shares(targets: Targets, place: int) -> tuple[SpecialShare, ...]:
     """Only the kinds of token that the model has are listed."""
     first, closing = targets.special.T
-    other = (1 - targets.offsets.sum(1) - first - closing).clamp(min=0)
-    columns: dict[SpecialName, Tensor] = {"first": first, "closing": closing, "other": other}
+    other = (1 - targets.offsets.sum(1) - first - closing).clip(min=0)
+    columns: dict[SpecialName, np.ndarray] = {"first": first, "closing": closing, "other": other}
     return tuple(
         SpecialShare(token=token, **_shares(column, place))
         for token, column in columns.items()
@@ -319,5 +319,5 @@ def similar_by_attention(targets: Targets, place: int, model: ModelShape) -> tup
     )
 
 
-def _shares(column: Tensor, place: int) -> dict[str, float]:
+def _shares(column: np.ndarray, place: int) -> dict[str, float]:
     return {"share": round(float(column[place]), 6), "even": round(float(column[-1]), 6)}

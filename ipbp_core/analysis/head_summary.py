@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ipbp_core.analysis.criteria import common_labels, leading_ranks, stands_out
-from ipbp_core.estimation.targets import REACH
 from ipbp_core.names import EVERY_TREEBANK, LOOKING, MeasureName
 from ipbp_core.record import ProbeRecord
+from ipbp_core.tables.targets import REACH
 
 if TYPE_CHECKING:
     from ipbp_core.analysis.head_profile import AttentionShare, HeadLabel, HeadProfile

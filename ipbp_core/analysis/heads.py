@@ -1,7 +1,6 @@
 """What a probe knows about single heads: mutual-information tables and densities."""
 
 import numpy as np
-import torch
 from pydantic import Field
 
 from ipbp_core.analysis.criteria import (
@@ -17,7 +16,6 @@ from ipbp_core.analysis.maps import (
     measures_offered,
 )
 from ipbp_core.errors import require_choice
-from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.charts import draw_curves, draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table
@@ -34,10 +32,11 @@ from ipbp_core.names import (
     OrientationName,
     PoolingName,
 )
-from ipbp_core.pooling.choice import selected_heads
 from ipbp_core.pooling.method import Method
-from ipbp_core.pooling.position import share_looking_ahead
+from ipbp_core.pooling.voters import selected_heads
 from ipbp_core.record import ProbeRecord, absent
+from ipbp_core.tables.layout import POSITION_REACH
+from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.tabular import Rows, Tabular
 
 _BEST = 10
@@ -235,7 +234,7 @@ def mutual_information(
 
     voting = "original" if found.orientation == "either" else found.orientation
     pooling: PoolingName = "ipbp-mixed" if measure in ("mixed", "positive") else "ipbp"
-    votes = selected_heads(data.estimates.under(voting), Method(pooling))[: len(labels)] & (measure != "all")
+    votes = selected_heads(data.heads(voting), Method(pooling))[: len(labels)] & (measure != "all")
     beside = _beside(data, measure, found)
     other = head_map(data, beside, found.orientation) if beside else None
     return MutualInformation(
@@ -252,7 +251,7 @@ def mutual_information(
         else found.directions.reshape(-1, model.layers, model.heads).tolist(),
         entropy=tuple(measured.entropy.tolist()),
         noise_floor=floor,
-        selected=[[list(Head.at(place, model)) for place in row.nonzero()[:, 0].tolist()] for row in votes],
+        selected=[[list(Head.at(place, model)) for place in np.flatnonzero(row).tolist()] for row in votes],
         selected_by=pooling,
         orientation=found.orientation,
         best=[best_heads(found, other, row, model) for row in rows],
@@ -327,8 +326,9 @@ def hidden_shares(data: ProbeData, measure: MeasureName, found: HeadMap) -> tupl
     """A score is hidden when its key follows its query. The measure `all` has one row, for the arcs of every label."""
     if not data.record.model.causal or found.treebank:
         return None
-    ahead = share_looking_ahead(data.positions[:, :-1].sum(1, keepdim=True) if measure == "all" else data.positions)
-    shares = {"original": ahead, "transposed": 1 - ahead, "visible": torch.zeros_like(ahead)}[found.orientation]
+    counts = data.positions[:, :-1].sum(1, keepdims=True) if measure == "all" else data.positions
+    ahead = counts[POSITION_REACH + 1 : 2 * POSITION_REACH + 1].sum(0) / counts.sum(0).clip(min=1)
+    shares = {"original": ahead, "transposed": 1 - ahead, "visible": np.zeros_like(ahead)}[found.orientation]
     return tuple(shares.round(decimals=4).tolist())[: len(found.labels)]
 
 
@@ -346,18 +346,18 @@ def density(data: ProbeData, layer: int, head: int, label: str, chosen: MapOrien
     index = Head(layer, head).place(record.model)
     own = classes.index(label)
     orientation = head_map(data, "binary", chosen).orientation_at(own, index)
-    densities = data.estimates.under(orientation).densities
-    likelihoods = densities.mass(index) / densities.grid.step[index]
+    densities = data.heads(orientation).densities
+    likelihoods = densities.mass(index) / densities.step[index]
 
     def curve(name: str, members: list[int]) -> Curve:
-        counts = densities.counts[torch.tensor(members, dtype=torch.int64)]
+        counts = densities.counts[members]
         if not counts.sum():
             return Curve(name=name, count=0, likelihood=None, bandwidth=None, reason="There are no such pairs.")
         single = len(members) == 1
         return Curve(
             name=name,
             count=int(counts.sum()),
-            likelihood=tuple((counts.double() @ likelihoods[members] / counts.sum()).tolist()),
+            likelihood=tuple((counts @ likelihoods[members] / counts.sum()).tolist()),
             bandwidth=float(densities.bandwidths[members[0], index]) if single else None,
             reason=None if single else "This is a mixture of labels, each with its own bandwidth.",
         )
@@ -369,7 +369,7 @@ def density(data: ProbeData, layer: int, head: int, label: str, chosen: MapOrien
         head=head,
         label=label,
         orientation=orientation,
-        grid=tuple(densities.grid.points(index).tolist()),
+        grid=tuple(densities.points(index).tolist()),
         curves=(curve(label, [own]), *others),
         posterior=tuple(densities.posteriors(index)[own].tolist()),
         prior=float(densities.priors[own]),

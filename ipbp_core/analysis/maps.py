@@ -4,15 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
 from jaxtyping import Bool, Float
-from torch import Tensor
 
 from ipbp_core.errors import InputError, require_choice
-from ipbp_core.estimation.estimates import ProbeData
-from ipbp_core.estimation.information import mixed
-from ipbp_core.estimation.maps import Measures
-from ipbp_core.estimation.measures import Measure, larger
 from ipbp_core.languages import language_code
 from ipbp_core.names import (
     CELL_DIRECTIONS,
@@ -28,6 +22,8 @@ from ipbp_core.names import (
     OrientationName,
 )
 from ipbp_core.record import ProbeRecord, absent
+from ipbp_core.tables.measures import Measure, Measures, falling, larger, mixed
+from ipbp_core.tables.probe_data import ProbeData
 
 _CERTAIN = "Under this measure the label is certain, so there is no entropy to divide by."
 _UNMATCHED = "No pair of words looks like this label's arcs without being an arc."
@@ -46,12 +42,12 @@ class HeadMap:
     """The rows' names."""
     measure: Measure
     """For chosen treebanks, its `bits` and errors are already in that unit."""
-    values: Float[Tensor, "row head"]
-    errors: Float[Tensor, "row head"] | None
-    noise: Float[Tensor, " row"] | None
-    ceiling: Float[Tensor, " row"]
+    values: Float[np.ndarray, "row head"]
+    errors: Float[np.ndarray, "row head"] | None
+    noise: Float[np.ndarray, " row"] | None
+    ceiling: Float[np.ndarray, " row"]
     """The most that a head could tell."""
-    transposed: Bool[Tensor, "row head"]
+    transposed: Bool[np.ndarray, "row head"]
     """The cells whose head looks from the governor."""
     lacking: dict[int, str]
     """Why a row has no values."""
@@ -63,16 +59,16 @@ class HeadMap:
     @cached_property
     def directions(self) -> np.ndarray | None:
         names = np.array(CELL_DIRECTIONS, object)
-        return None if self.orientation == "visible" else names[self.transposed.long().numpy()]
+        return None if self.orientation == "visible" else names[self.transposed.astype(int)]
 
     @cached_property
     def shown(self) -> Float[np.ndarray, "row head"]:
         """The values as results give them: rounded, and NaN in a row that has none."""
         return self.rounded(self.values)
 
-    def rounded(self, table: Tensor) -> np.ndarray:
+    def rounded(self, table: np.ndarray) -> np.ndarray:
         """Any table of this map's rows, as `shown` has the values."""
-        rounded = table.double().numpy().round(_DIGITS)
+        rounded = table.astype(float).round(_DIGITS)
         rounded[list(self.lacking)] = np.nan
         return rounded
 
@@ -96,36 +92,39 @@ class HeadMap:
 
     def ranked(self, row: int) -> list[int]:
         """The heads' places, the most informative first."""
-        places: list[int] = self.values[row].argsort(descending=True, stable=True).tolist()
+        places: list[int] = falling(self.values[row]).tolist()
         return places
 
     @cached_property
-    def _reach(self) -> Float[Tensor, " row"] | None:
+    def _reach(self) -> Float[np.ndarray, " row"] | None:
         return self.measure.reach
 
-    def intervals(self, row: int) -> Float[Tensor, "head end"] | None:
+    def intervals(self, row: int) -> Float[np.ndarray, "head end"] | None:
         if self.errors is None or (reach := self._reach) is None:
             return None
-        ends = self.values[row, :, None] + self.errors[row, :, None] * reach[row] * torch.tensor([-1, 1])
-        return ends.clamp(0, float(self.ceiling[row]))
+        ends: np.ndarray = self.values[row, :, None] + self.errors[row, :, None] * np.float32(reach[row]) * np.array(
+            [-1, 1], np.float32
+        )
+        return ends.clip(0, float(self.ceiling[row]))
 
     def interval(self, row: int, place: int) -> tuple[float, float] | None:
         if row in self.lacking or (intervals := self.intervals(row)) is None:
             return None
-        low, high = intervals[place].double().numpy().round(_DIGITS).tolist()
+        low, high = intervals[place].astype(float).round(_DIGITS).tolist()
         return low, high
 
-    def tied(self, row: int) -> Bool[Tensor, " head"] | None:
+    def tied(self, row: int) -> Bool[np.ndarray, " head"] | None:
         """The heads that the best one does not lead beyond their 95% error. In one treebank that error is unpaired."""
         if row in self.lacking or self.errors is None or (reach := self._reach) is None:
             return None
         best = self.ranked(row)[0]
         if (deviations := self.measure.deviations) is None:
-            values, errors = self.values[row], self.errors[row].hypot(self.errors[row, best])
+            values, errors = self.values[row], np.hypot(self.errors[row], self.errors[row, best])
         else:
-            moves = deviations[:, row].float()
-            values, errors = self.measure.normalized[row], (moves - moves[:, best, None]).norm(dim=0)
-        return values[best] - values <= reach[row] * errors
+            moves = deviations[:, row].astype(np.float32)
+            values, errors = self.measure.normalized[row], np.linalg.norm(moves - moves[:, best, None], axis=0)
+        tied: np.ndarray = values[best] - values <= reach[row] * errors
+        return tied
 
 
 def measures_kept(data: ProbeData, orientation: MapOrientation, *, by_treebank: bool = False) -> list[MeasureName]:
@@ -174,24 +173,24 @@ def head_map(
         measures, counted = [each for each, _ in lowest], lowest[0][1]
     else:
         measures = [_measured(each.whole, name) for each in sides]
-    measure, transposed = measures[0], torch.full(measures[0].bits.shape, read == "transposed")
+    measure, transposed = measures[0], np.full(measures[0].bits.shape, read == "transposed")
     if read == "either":
         measure, transposed = larger(*measures)
 
     divided = normalized and not chosen
     noise = measure.noise
     if noise is not None and divided:
-        noise = torch.where(measure.defined, noise / measure.entropy, 0.0)
+        noise = noise / measure.divisors
     treebank = None if not chosen else EVERY_TREEBANK if len(chosen) > 1 else record.treebanks[chosen[0]].name
-    undefined = (~measure.defined).nonzero()[:, 0].tolist() if normalized or chosen or name == "matched" else []
+    undefined = np.flatnonzero(~measure.defined).tolist() if normalized or chosen or name == "matched" else []
     return HeadMap(
         orientation=read,
         labels=(_ALL_CLASSES,) if name == "all" else (*record.label_names, NO_ARC)[: len(measure.bits)],
         measure=measure,
         values=measure.normalized if divided else measure.bits,
-        errors=None if measure.errors is None else measure.errors[int(divided)].float(),
+        errors=None if measure.errors is None else measure.errors[int(divided)].astype(np.float32),
         noise=noise,
-        ceiling=torch.ones_like(measure.entropy) if normalized else measure.entropy,
+        ceiling=np.ones_like(measure.entropy) if normalized else measure.entropy,
         transposed=transposed,
         lacking=dict.fromkeys(undefined, _why_lacking(name, treebank)),
         treebank=treebank,
@@ -259,24 +258,23 @@ def _lowest(
 
     A label counts in a treebank only if it is not rare there. A row with too few treebanks has no entropy.
     """
-    enough = torch.stack([each.defined for each in measures])
+    enough = np.stack([each.defined for each in measures])
     if enough.shape[1] >= len(record.labels):
         counts = [[record.treebanks[index].counts.get(label, 0) for label in record.label_names] for index in chosen]
-        enough[:, : len(record.labels)] &= torch.tensor(counts) >= RARE_BELOW
-    parts = {name: torch.stack([each.parts[name] for each in measures]) for name in measures[0].parts}
+        enough[:, : len(record.labels)] &= np.array(counts) >= RARE_BELOW
+    parts = {name: np.stack([each.parts[name] for each in measures]) for name in measures[0].parts}
     if "contrasts" in parts:
         enough &= parts["contrasts"] >= RARE_BELOW
     counted = enough.sum(0)
     usable = counted >= min(2, len(chosen))
 
-    tables = torch.stack([each.normalized if normalized else each.bits for each in measures])
-    values, where = tables.masked_fill(~enough[..., None], torch.inf).min(0)
-    by_row = {
-        name: part.masked_fill(~enough, part.max()).amin(0) * usable for name, part in parts.items() if part.ndim == 2
-    }
-    lowest = Measure(values.where(usable[:, None], 0), **by_row)
+    tables = np.stack([each.normalized if normalized else each.bits for each in measures])
+    tables = np.where(enough[..., None], tables, np.inf)
+    by_row = {name: np.where(enough, x, x.max()).min(0) * usable for name, x in parts.items() if x.ndim == 2}
+    lowest = Measure(np.where(usable[:, None], tables.min(0), 0), **by_row)
     if "errors" in parts:
-        lowest = replace(lowest, errors=parts["errors"][:, int(normalized)].gather(0, where[None]))
+        errors = np.take_along_axis(parts["errors"][:, int(normalized)], tables.argmin(0)[None], 0)
+        lowest = replace(lowest, errors=errors)
     return lowest, tuple((counted * usable).tolist())
 
 

@@ -19,11 +19,11 @@ from ipbp_core.analysis.heads import WITHOUT_ERRORS, unit_of
 from ipbp_core.analysis.maps import LOW_COVERAGE, HeadMap, caution_on_errors, head_map, measures_offered
 from ipbp_core.analysis.use import UseMap
 from ipbp_core.errors import counted, first_few, listed
-from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import LOOKING, CellDirection, MapOrientation, MeasureName
+from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.tabular import Rows, Tabular
 
 _HEADS_NAMED = 4

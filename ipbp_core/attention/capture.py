@@ -112,6 +112,8 @@ class PassPlan:
     """Each is applied in turn to every layer. What is recorded of a layer comes before `after_softmax`."""
     predict_at: Bool[Tensor, "sentence piece"] | None = None
     """The only positions that a language-model head is run on."""
+    positions: Int[Tensor, "sentence piece"] | None = None
+    """The place that the model is told each piece has, if that is not its place in the row."""
     gradients: bool = False
     """Whether the result can be differentiated with respect to the recorded weights and outputs."""
 
@@ -284,7 +286,9 @@ def capture(
     """Run the network under the plan."""
     current = _Pass(plan, ids.device, access)
     at_softmax = access == "softmax"
-    wanted = {"output_hidden_states": True} if plan.hidden else {}
+    wanted: dict[str, Any] = {"output_hidden_states": True} if plan.hidden else {}
+    if plan.positions is not None:
+        wanted["position_ids"] = plan.positions.to(ids.device)
     token = _current.set(None if at_softmax else current)
     try:
         with (

@@ -2,26 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cached_property, partial
 from threading import Lock
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+import numpy as np
 import regex
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
-from ipbp_core.attention.capture import Attended, HeadMeans, PassPlan, capture, keep_predicted_positions, listening
+from ipbp_core.attention.capture import (
+    Attended,
+    Cuts,
+    HeadMeans,
+    PassPlan,
+    capture,
+    keep_predicted_positions,
+    listening,
+)
 from ipbp_core.attention.model import AttentionModel, load_as
 from ipbp_core.attention.outputs import mean_outputs
-from ipbp_core.attention.precision import pack_weights
-from ipbp_core.compute.devices import Context, block_scale, when_out_of_memory
+from ipbp_core.attention.prompts import (
+    Prompt,
+    forked,
+    forks_of,
+    masked_prompt,
+    next_piece_prompt,
+    word_spans,
+)
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import block_scale, when_out_of_memory
 from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.errors import CannotInterveneError, ModelError, ProbeError
 from ipbp_core.models.source import ModelSource
+from ipbp_core.names import MeansOrigin, WordPair
 from ipbp_core.pausing import pausing
 from ipbp_core.text.words import UNSPACED, tokens_of
 
@@ -29,35 +48,8 @@ if TYPE_CHECKING:
     from ipbp_core.models.loaded import LoadedModel
 
 _BATCH_LOGITS = 30_000_000
-
-WordPair = tuple[int, int]
-"""A dependent and its governor. Words count from 1, and 0 is ROOT."""
-
-MeansOrigin = Literal["treebank", "samples"]
-"""What the heads' mean outputs were taken over: the probe's treebank, or the sample sentences that come with IPBP."""
-
-
-@dataclass(frozen=True)
-class Prompt:
-    ids: tuple[int, ...]
-    positions: tuple[int, ...]
-    """Where predictions are read. They rise, unless one is read twice."""
-    targets: tuple[int, ...]
-    """The true piece for each of those positions."""
-
-    def with_targets_of(self, other: Prompt) -> Prompt:
-        return Prompt(self.ids, self.positions + other.positions, self.targets + other.targets)
-
-
-def shared_start(one: Sequence[int], other: Sequence[int]) -> int:
-    """How many pieces the two start with alike."""
-    differing = (at for at, (own, theirs) in enumerate(zip(one, other, strict=False)) if own != theirs)
-    return next(differing, min(len(one), len(other)))
-
-
-def word_spans(alignment: Alignment) -> list[range]:
-    """Each word's positions. A piece that is only a space counts with the word after it, so no piece is left out."""
-    return [range(before[-1] + 1, own[-1] + 1) for before, own in pairwise(alignment.positions)]
+_LONGEST_FORK = 128
+_FORK_TOLERANCE = 1e-3  # in nats
 
 
 def _word_starts(text: str) -> list[int]:
@@ -68,18 +60,6 @@ def _word_starts(text: str) -> list[int]:
         starts.append(text.index(token.form[0], end))
         end = starts[-1] + len(token.form)
     return starts
-
-
-def next_piece_prompt(alignment: Alignment) -> Prompt:
-    """A causal model predicts every piece from those before it."""
-    last = alignment.positions[-1][-1]
-    return Prompt(alignment.ids, tuple(range(last)), alignment.ids[1 : last + 1])
-
-
-def masked_prompt(ids: Sequence[int], hidden: Collection[int], predicted: Iterable[int], mask_id: int) -> Prompt:
-    shown = tuple(mask_id if position in hidden else piece for position, piece in enumerate(ids))
-    positions = tuple(sorted(predicted))
-    return Prompt(shown, positions, tuple(ids[position] for position in positions))
 
 
 def pieces_between(alignment: Alignment, pairs: Iterable[WordPair]) -> Bool[Tensor, "piece piece"]:
@@ -118,10 +98,7 @@ class Prediction:
 
 
 class LanguageModel(AttentionModel):
-    """A copy apart from the one that scores are read from, since gradients cannot pass that one's packed weights.
-
-    It stays in float32, and is safe to share between threads.
-    """
+    """Scores are read from it too, so a model is held once. It is safe to share between threads."""
 
     def __init__(self, loaded: LoadedModel, context: Context) -> None:
         super().__init__(replace(loaded, network=loaded.network.base_model), context)
@@ -149,8 +126,18 @@ class LanguageModel(AttentionModel):
         self.means_origin: MeansOrigin = "samples"
         self._means: HeadMeans = ()
         self._finding_means = Lock()
-        self._packing = Lock()
-        self._is_packed = False
+
+    def fix_precision(self, precision: str) -> None:
+        """The map onto the vocabulary stays in float32. In bfloat16, GPT-2's logits would move in steps of 0.5."""
+        from ipbp_core.models.network import settle_maps
+
+        if precision != "float32":
+            _ = self._can_fork  # while the model is still exact
+        if not self.placed:
+            settle_maps(self._whole, torch.float32, without=self.network)
+        super().fix_precision(precision)
+        output_map = self._whole.get_output_embeddings()
+        output_map.forward = partial(_in_float32, output_map.forward)
 
     def take_means(self, means: HeadMeans) -> None:
         """Use those that a fit of this very model kept."""
@@ -204,27 +191,46 @@ class LanguageModel(AttentionModel):
             return [Prompt(ids[: span[-1]], tuple(at - 1 for at in span), ids[span.start : span.stop])]
         return [masked_prompt(ids, range(at, span.stop), [at], self.mask_id) for at in span]
 
-    def give_up_gradients(self) -> None:
-        """Pack its weights, which can halve the time of a pass. Only a copy that no other work shares may do so."""
-        if not self.placed:
-            pack_weights(self._whole)
+    def joined(self, one: Prompt, other: Prompt) -> Prompt | None:
+        """One prompt that predicts what these two do, if the model can take one."""
+        if one.ids == other.ids:
+            return one.with_targets_of(other)
+        if not self.causal:
+            return None
+        both = forked(one, other)
+        return both if not both.fork or (len(both.ids) <= self._longest_fork and self._can_fork) else None
 
-    def speed_up_predictions(self) -> None:
-        """Pack its weights for the passes that need no gradients. It takes as much memory again, and is done once."""
-        with self._packing:
-            if not (self.placed or self._is_packed):
-                pack_weights(self._whole, keep_gradients=True)
-                self._is_packed = True
+    @property
+    def _longest_fork(self) -> int:
+        return min(_LONGEST_FORK, self.max_pieces)
 
-    def batch_size(self, pieces: int) -> int:
-        """A backward pass keeps every layer's activations, so batches are half as large as for reading scores."""
-        size = super().batch_size(pieces) // 2
-        if self.causal:  # it predicts at every position
-            size = min(size, _BATCH_LOGITS * block_scale(self.device) // (pieces * self._vocabulary))
-        return max(1, size)
+    @cached_property
+    def _can_fork(self) -> bool:
+        """It cannot if anything but attention mixes its pieces, or if it counts their places along the row.
 
-    def prompt_batches(self, prompts: Sequence[Prompt]) -> Iterator[list[int]]:
-        return self.batches({index: len(prompt.ids) for index, prompt in enumerate(prompts)})
+        A trial shows that, but for a sliding window, which only a long row meets.
+        """
+        ids = self.check_ids
+        endings = (ids, (*ids[:2], *ids[:2:-1]))
+        apart = [Prompt(own, tuple(range(1, len(own) - 1)), own[2:]) for own in endings]
+        long = [(ids * self._longest_fork)[: self._longest_fork]]
+        if not self.causal or len(forked(*apart).ids) > self._longest_fork:
+            return False
+        with pausing(None), suppress(RuntimeError, TypeError, ValueError):
+            found = [self.predict([x], PassPlan("nothing")).log_probabilities()[0] for x in (*apart, forked(*apart))]
+            is_same = (torch.cat(found[:2]) - found[2]).abs().max() <= _FORK_TOLERANCE
+            return bool(is_same) and self.beyond_window(long, self.run(long, PassPlan())) is None
+        return False
+
+    def prompt_batches(self, prompts: Sequence[Prompt], *, gradients: bool = False) -> Iterator[list[int]]:
+        """A backward pass keeps every layer's activations, so its batches are half as large."""
+        predicted = max((len(each.positions) / len(each.ids) for each in prompts), default=0)
+
+        def size(pieces: int) -> int:
+            logits = _BATCH_LOGITS * block_scale(self.device) / max(1, predicted * pieces * self._vocabulary)
+            return max(1, min(self.batch_size(pieces) // (1 + gradients), int(logits)))
+
+        return self.batches({index: len(prompt.ids) for index, prompt in enumerate(prompts)}, size)
 
     def head_mask(self, places: Sequence[int]) -> Bool[Tensor, "layer head"]:
         chosen = torch.zeros(self.layers * self.heads, dtype=torch.bool)
@@ -240,26 +246,31 @@ class LanguageModel(AttentionModel):
 
     def predict(self, prompts: Sequence[Prompt], plan: PassPlan) -> Prediction:
         ids, mask = self.padded([prompt.ids for prompt in prompts])
-        wanted = torch.zeros(ids.shape, dtype=torch.bool)
-        for row, prompt in zip(wanted, prompts, strict=True):
-            row[list(prompt.positions)] = True
+        places = np.array([row * ids.shape[1] + at for row, x in enumerate(prompts) for at in x.positions], np.int64)
+        distinct, order = np.unique(places, return_inverse=True)
+        wanted = torch.zeros(ids.numel(), dtype=torch.bool).index_fill_(0, torch.from_numpy(distinct), True)
+        plan = replace(plan, predict_at=wanted.view(ids.shape))
+        if any(each.fork for each in prompts):
+            positions, hidden = forks_of(prompts)
+            every_head = torch.ones(1, self.layers, 1, dtype=torch.bool)
+            plan = replace(plan, positions=positions, edits=[Cuts(every_head, hidden), *plan.edits])
         no_room = ModelError(f"The {self.device.type} device has no room to run {self.name}. Use the cpu.")
-        with when_out_of_memory(no_room):
-            recording = capture(self._whole, ids, mask, replace(plan, predict_at=wanted), access=self.access)
+        with when_out_of_memory(no_room), self._computing():
+            recording = capture(self._whole, ids, mask, plan, access=self.access)
         with torch.set_grad_enabled(plan.gradients):
             logits = recording.result.logits.flatten(0, 1).to(self.device)
-            if any(len(set(prompt.positions)) < len(prompt.positions) for prompt in prompts):
-                rows = wanted.flatten().cumsum(0).view(wanted.shape) - 1
-                logits = logits[[int(row[at]) for row, x in zip(rows, prompts, strict=True) for at in x.positions]]
+            if not np.array_equal(distinct, places):
+                logits = logits[torch.from_numpy(order)]
         if not logits.detach().sum().isfinite():
             raise ModelError(f"{self.name} gave predictions that are not finite. Its weights may be damaged.")
         return Prediction(prompts, logits, recording.attended)
 
 
-@torch.inference_mode(False)  # weights that are made in that mode can pass no gradient
-def load_language_model(source: ModelSource, context: Context, means: HeadMeans = ()) -> LanguageModel:
-    """`means` are those of a probe that was fitted on this model, if it has any."""
-    model = load_as(LanguageModel, source, context, with_head=True)
-    if means:
-        model.take_means(means)
-    return model
+def _in_float32(forward: Callable[[Tensor], Tensor], given: Tensor) -> Tensor:
+    with torch.autocast(given.device.type, enabled=False):
+        return forward(given.float())
+
+
+def load_language_model(source: ModelSource, context: Context, precision: str = "float32") -> LanguageModel:
+    """As `load_model`, with the language-model head."""
+    return load_as(LanguageModel, source, context, with_head=True, narrow=precision != "float32")

@@ -19,15 +19,16 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import PassPlan, Recording, capture, take_over_attention
-from ipbp_core.attention.precision import pack_weights
 from ipbp_core.attention.traits import examine
-from ipbp_core.compute.devices import Context, is_out_of_memory, own_defaults, when_out_of_memory
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import is_out_of_memory, own_defaults, return_freed_memory, when_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource, text_config
 from ipbp_core.names import PiecesName
 
 if TYPE_CHECKING:
+    from ipbp_core.attention.patterns import PatternReader
     from ipbp_core.models.loaded import LoadedModel
 
 logger = logging.getLogger(__name__)
@@ -75,6 +76,7 @@ class AttentionModel:
                 traits = examine(label, self.network, ids, self._padding, with_mask_bias=not self._ignores_mask_bias)
         except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
             raise ModelError(f"{label} does not run on text alone: {error}") from error
+        self.parameters = sum(each.numel() for each in self.network.parameters())
         self.access = traits.access
         self.layers = len(traits.layer_numbers)
         """How many layers attend."""
@@ -87,6 +89,8 @@ class AttentionModel:
         self.causal = traits.causal
         self.ignores_padding = traits.ignores_padding
         self.fingerprint = traits.fingerprint
+        self.patterns: PatternReader | None = None
+        """It is made when it is first needed, and goes with the model."""
 
     def _no_room(self) -> ModelError:
         remedy = "Set IPBP_DEVICE_MAP=auto" if self.device.type == "cuda" else "Choose a smaller model"
@@ -172,12 +176,14 @@ class AttentionModel:
     def fix_precision(self, precision: str) -> None:
         """Round and lay out the linear maps once, and not for every batch. It cannot be undone."""
         from ipbp_core.models.network import settle_maps
+        from ipbp_core.models.packing import pack_weights
 
         self.precision = precision
         if self.placed:
             return
         settle_maps(self.network, torch.bfloat16 if precision == "bfloat16" else torch.float32)
         pack_weights(self.network)
+        return_freed_memory()
 
     def within_memory(
         self, run: Callable[[Sequence[Sequence[int]]], list[Result]], batch: Sequence[Sequence[int]]
@@ -266,12 +272,13 @@ class AttentionModel:
             1, int(self._room * min(_BATCH_PIECES / pieces, _BATCH_SCORES / (pieces**2 * self.layers * self.heads)))
         )
 
-    def batches(self, lengths: dict[int, int]) -> Iterator[list[int]]:
+    def batches(self, lengths: dict[int, int], size: Callable[[int], int] | None = None) -> Iterator[list[int]]:
         """Indices in groups of like length, or of the very same length if padding would change the scores."""
+        size = size or self.batch_size
         batch: list[int] = []
         for index in sorted(lengths, key=lengths.__getitem__):
             needs_padding = bool(batch) and lengths[index] > lengths[batch[0]]
-            if len(batch) >= self.batch_size(lengths[index]) or (needs_padding and not self.ignores_padding):
+            if len(batch) >= size(lengths[index]) or (needs_padding and not self.ignores_padding):
                 yield batch
                 batch = []
             batch.append(index)
@@ -290,9 +297,14 @@ class AttentionModel:
         return torch.arange(max(lengths), device=self.device) < torch.tensor(lengths, device=self.device)[:, None]
 
     def run(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> Recording:
+        with self._computing():
+            return capture(self.network, *self.padded(batch), plan, access=self.access)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
         """The linear maps run in the model's precision, and norms and sums stay in float32."""
         with own_defaults(), torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
-            return capture(self.network, *self.padded(batch), plan, access=self.access)
+            yield
 
     def piece_tables(self, batch: Sequence[Sequence[int]], plan: PassPlan) -> list[dict[str, Tensor]]:
         """For each sentence, the tensors of its `PieceScores` that the plan gives, by their names."""

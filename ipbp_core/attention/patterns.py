@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from jaxtyping import Bool, Float
@@ -131,7 +132,7 @@ def _output_projections(model: AttentionModel) -> list[Tensor] | None:
     if model.access == "softmax":
         return None
     calls: list[tuple[torch.nn.Module, Tensor]] = []
-    maps = [each for each in model.network.modules() if getattr(getattr(each, "weight", None), "ndim", 0) == 2]
+    maps = [each for each in model.network.modules() if getattr(_weight_held(each), "ndim", 0) == 2]
 
     def note(module: torch.nn.Module, inputs: tuple[object, ...]) -> None:
         if inputs and isinstance(inputs[0], Tensor):  # the table of positions in Pegasus and Marian is given a shape
@@ -148,6 +149,10 @@ def _output_projections(model: AttentionModel) -> list[Tensor] | None:
     return None if any(each is None for each in found) else [each for each in found if each is not None]
 
 
+def _weight_held(module: torch.nn.Module) -> object:
+    return module.packed if hasattr(module, "packed") else getattr(module, "weight", None)
+
+
 def _projection(layer: Attended, calls: Sequence[tuple[torch.nn.Module, Tensor]]) -> Tensor | None:
     if layer.outputs is None:
         return None
@@ -158,7 +163,7 @@ def _projection(layer: Attended, calls: Sequence[tuple[torch.nn.Module, Tensor]]
             and given.dtype == output.dtype
             and torch.allclose(given.to(output), output, atol=1e-6)
         ):
-            if (weight := module.get_parameter("weight")).is_meta:  # accelerate keeps it off the device
+            if (weight := cast(Tensor, module.weight)).is_meta:  # accelerate keeps it off the device
                 return None
             # torch's Linear stores [output, input], and GPT-2's Conv1D the reverse.
             matrix = weight.T if isinstance(module, torch.nn.Linear) else weight

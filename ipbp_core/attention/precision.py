@@ -1,16 +1,12 @@
-"""How a model's linear maps compute: in which precision, and in which layout of their weights."""
+"""In which precision a model's linear maps compute."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor
-from torch.nn.functional import linear
 
 from ipbp_core.errors import ModelError
 from ipbp_core.names import PrecisionName
@@ -21,17 +17,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-Product = Callable[[Tensor], Tensor]
-
 TOLERANCE = 0.08
 """The largest error that bfloat16 may cause in any head, as a share of how far its scores spread within a row."""
-
-_SMALLEST_MAP = 256 * 256
-_MOST_BYTES = 1_500_000_000
-_TRIAL_PIECES = 24
-_TRIAL_SHAPE = (3072, 768)
-_TRIAL_TURNS = 12
-_LEAST_GAIN = 1.05
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -78,55 +65,3 @@ def score_error(exact: Sequence[AttentionScores], rounded: Sequence[AttentionSco
     errors = torch.cat([(one - other.to(one.device)).flatten(0, 1) for one, other in zip(exact, rounded, strict=True)])
     spread = torch.cat([centred(each).flatten(0, 1) for each in exact]).square().mean(0).sqrt()
     return float((errors.square().mean(0).sqrt() / spread.clamp(min=1e-6)).max())
-
-
-def pack_weights(network: torch.nn.Module, *, keep_gradients: bool = False) -> None:
-    """Give the linear maps a second copy of their weights, laid out for the CPU's kernels.
-
-    A matrix product first rearranges its weights. On some processors that is a third of the model's time for one
-    sentence. Nothing is done unless the network is on the CPU, has at most 1.5 GB of such weights, and gains 5% in a
-    trial. No gradient passes the second copy, so with `keep_gradients` only passes that need none use it.
-    """
-    from transformers.pytorch_utils import Conv1D
-
-    every: list[Any] = [each for each in network.modules() if type(each) in (torch.nn.Linear, Conv1D)]
-    maps = [each for each in every if each.weight.numel() >= _SMALLEST_MAP]
-    if not all(each.weight.is_cpu for each in maps) or sum(each.weight.nbytes for each in maps) > _MOST_BYTES:
-        return
-    for each in maps:
-        if packing_gains(each.weight.dtype):
-            packed = _packed(each.weight.T if isinstance(each, Conv1D) else each.weight, each.bias)
-            each.forward = partial(_unless_gradients, packed, each.forward) if keep_gradients else packed
-
-
-def _unless_gradients(packed: Product, plain: Product, given: Tensor) -> Tensor:
-    return plain(given) if torch.is_grad_enabled() else packed(given)
-
-
-@cache
-def packing_gains(dtype: torch.dtype) -> bool:
-    """A short trial on one sentence's product. Each way's best time counts, since other work can only add to it."""
-    weight = torch.ones(_TRIAL_SHAPE, dtype=dtype)
-    given = weight[:_TRIAL_PIECES]
-    try:
-        ways: list[Product] = [partial(linear, weight=weight), _packed(weight, None)]
-        turns = [[_seconds(way, given) for way in ways] for _ in range(_TRIAL_TURNS)]
-    except (AttributeError, RuntimeError):  # the kernels are those of torch's compiler, and not in every build
-        return False
-    plain, packed = map(min, zip(*turns, strict=True))
-    return bool(plain > _LEAST_GAIN * packed)
-
-
-def _seconds(product: Product, given: Tensor) -> float:
-    start = perf_counter()
-    product(given)
-    return perf_counter() - start
-
-
-def _packed(weight: Tensor, bias: Tensor | None) -> Product:
-    return partial(_forward, packed=torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), None), bias=bias)
-
-
-def _forward(given: Tensor, *, packed: Tensor, bias: Tensor | None) -> Tensor:
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(given.to(packed.dtype), packed, bias, "none", [], "")
-    return result

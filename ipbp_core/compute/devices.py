@@ -1,24 +1,20 @@
-"""Where an operation runs: its device, its precision and its limits."""
+"""Choosing a device, telling when it is out of memory, and keeping torch's own defaults."""
 
 import ctypes
 import logging
 import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
-from inspect import isfunction
 from threading import Lock
-from typing import TypeVar, get_args
+from typing import get_args
 
 import torch
 
 from ipbp_core.errors import InputError, IpbpError, require_choice
-from ipbp_core.names import DeviceName, PrecisionName
-from ipbp_core.settings import Settings
+from ipbp_core.names import DeviceName
 
 logger = logging.getLogger(__name__)
 
-Class = TypeVar("Class", bound=type)
 
 # Only CUDA's allocator raises an error of its own type. These are from MPS, from CUDA's libraries and from the CPU.
 _NO_MEMORY = ("out of memory", "Invalid buffer size", "_ALLOC_FAILED", "DefaultCPUAllocator")
@@ -68,13 +64,6 @@ def when_out_of_memory(refusal: IpbpError) -> Iterator[None]:
         if is_out_of_memory(error):
             raise refusal from None
         raise
-
-
-def choose_precision(name: PrecisionName | None, settings: Settings) -> PrecisionName:
-    """The named precision, or `IPBP_PRECISION`'s."""
-    name = name or settings.precision
-    require_choice("precision", name, get_args(PrecisionName))
-    return name
 
 
 def return_freed_memory() -> None:
@@ -138,26 +127,3 @@ def own_defaults() -> Iterator[None]:
     """
     with _full_float32, nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"):
         yield
-
-
-def methods_with_own_defaults(public: Class) -> Class:
-    """Every public method of the class runs within `own_defaults`."""
-    for name, member in list(vars(public).items()):
-        if isinstance(member, classmethod):
-            setattr(public, name, classmethod(own_defaults()(member.__func__)))
-        elif isfunction(member) and not name.startswith("_"):
-            setattr(public, name, own_defaults()(member))
-    return public
-
-
-@dataclass(frozen=True)
-class Context:
-    settings: Settings
-    device: torch.device
-    progress: bool = False
-    """Whether long passes show a bar."""
-
-    @classmethod
-    def of(cls, settings: Settings, device: str | None = None, *, progress: bool = False) -> "Context":
-        """With no `device`, the one that the settings name."""
-        return cls(settings, choose_device(device or settings.device), progress)

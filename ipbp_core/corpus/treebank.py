@@ -20,6 +20,7 @@ from ipbp_core.corpus.given import GivenBlocks, GoldSentence, in_order
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.errors import InputError, counted
 from ipbp_core.languages import treebank_in_file_name
+from ipbp_core.names import UNTAGGED
 from ipbp_core.settings import Settings
 from ipbp_core.tabular import Rows, Tabular
 
@@ -269,3 +270,7 @@ def balanced(whole: Treebank, words: int | None, seed: int) -> Treebank:
             chosen.append(index)
             wanted -= len(whole.examples[index].words)
     return replace(whole, examples=tuple(whole.examples[index] for index in sorted(chosen)))
+
+
+def upos_of(example: Example) -> list[str]:
+    return [tag.upos for tag in example.tags] or [UNTAGGED] * len(example.words)

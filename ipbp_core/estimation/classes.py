@@ -9,19 +9,7 @@ from torch import Tensor
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.scores import Pairs
-
-NO_ARC_KINDS = (
-    "other leaf",
-    "other with dependents",
-    "sibling leaf",
-    "sibling with dependents",
-    "grandparent",
-    "child",
-)
-"""What the wrong governor really is to the dependent. Near misses look much like arcs, so each has its own density.
-
-Their order is part of the stored format.
-"""
+from ipbp_core.tables.layout import NO_ARC_KINDS
 
 
 def word_classes(tree: Tree, labels: Sequence[str]) -> Int[Tensor, " word"]:

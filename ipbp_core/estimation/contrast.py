@@ -11,11 +11,12 @@ from jaxtyping import Bool, Float, Int, UInt8
 from torch import Tensor
 
 from ipbp_core.corpus.groups import GROUPS
-from ipbp_core.corpus.treebank import Example, kept_apart
+from ipbp_core.corpus.treebank import Example, kept_apart, upos_of
 from ipbp_core.estimation.densities import convolved
-from ipbp_core.estimation.information import Information, one_against_rest
-from ipbp_core.estimation.measures import Measure, bandwidth_of, counted, jackknife, left_out, noise_of, shuffled
-from ipbp_core.estimation.targets import UNTAGGED, upos_of
+from ipbp_core.estimation.information import one_against_rest
+from ipbp_core.estimation.measures import bandwidth_of, counted, jackknife, left_out, noise_of, shuffled
+from ipbp_core.names import UNTAGGED
+from ipbp_core.tables.measures import Information, Measure
 
 _DRAWN_FOR_EACH = 2
 _STANDS_FOR = 2
@@ -131,7 +132,7 @@ class Side:
 
 
 def divergence(
-    first: Side, second: Side, filled: Bool[Tensor, " group"], random: np.random.Generator | None
+    first: Side, second: Side, filled: Bool[np.ndarray, " group"], random: np.random.Generator | None
 ) -> Measure:
     """One row: the Jensen-Shannon divergence in bits, which is the information when both sets are equally likely.
 
@@ -145,7 +146,7 @@ def divergence(
         bandwidth = _shared_bandwidth(whole)
         measure = jackknife(_evenly(left_out(counts, bandwidth)), filled)
         if random:
-            noise = torch.zeros(1)
+            noise = np.zeros(1, np.float32)
             if sizes.all():
                 noise = noise_of(_evenly(convolved(shuffled(whole, sizes, random), bandwidth).float()))
             measure = replace(measure, noise=noise)

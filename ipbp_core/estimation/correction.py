@@ -17,7 +17,6 @@ from torch import Tensor
 
 from ipbp_core.compute.passes import State
 from ipbp_core.compute.spool import Spool
-from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.joint import whitening_of
 from ipbp_core.pausing import pause
 
@@ -33,11 +32,6 @@ _LEAST_VARIANCE = 1e-3
 _STEPS = 20
 _LEVELS = 31  # on each side of 0
 _NEGLIGIBLE = -40
-
-
-def input_size(vector: int, labels: int) -> int:
-    """The order of the inputs, which `pooling/refined.py` gives, is part of the stored format."""
-    return vector + 9 * labels + len(NO_ARC_KINDS) + 4
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale, for_float64
 from ipbp_core.compute.passes import InPlace, State
+from ipbp_core.tables.layout import BINS
+from ipbp_core.tables.single_heads import Densities
 
-BINS = 256
 _MARGIN = 0.1
 _BLOCK_SCORES = 1 << 17
 
 _MIN_BANDWIDTH = 0.5  # in bins: a narrower kernel falls between the grid points
-_VANISHED = 1e-12  # the mass of a bin below which the data say nothing; the FFT's own error is near 1e-16
 _LOG_FLOOR = -40.0
 
 
@@ -127,33 +127,9 @@ def convolved(
     return smoothed.mul_(counts.sum(-1, keepdim=True) / smoothed.sum(-1, keepdim=True).clamp(min=1e-300))
 
 
-@dataclass(frozen=True)
-class Densities:
-    """The likelihood f(score | class) of every class and head. No-arc is the last class."""
-
-    grid: Grid
-    log_mass: Float[Tensor, "cls head bin"]
-    """Log of the class's probability in each bin, in float16, as it is stored."""
-    bandwidths: Float[Tensor, "cls head"]
-    counts: Int[Tensor, " cls"]
-    overflows: Int[Tensor, " head"]
-
-    @classmethod
-    def estimate(cls, grid: Grid, binned: Float[Tensor, "cls head bin"], overflows: Tensor) -> "Densities":
-        counts = binned[:, 0].sum(-1).round()
-        smoothed, bandwidths = (torch.stack(parts).cpu() for parts in zip(*map(smooth, binned), strict=True))
-        log_mass = (smoothed / counts.cpu().clamp(min=1)[:, None, None]).log().clamp(min=_LOG_FLOOR)
-        grid = grid.to(torch.device("cpu"))
-        return cls(grid, log_mass.half(), (bandwidths * grid.step).float(), counts.long().cpu(), overflows.cpu())
-
-    @property
-    def priors(self) -> Float[Tensor, " cls"]:
-        return self.counts.double() / self.counts.sum()
-
-    def mass(self, head: int) -> Float[Tensor, "cls bin"]:
-        return self.log_mass[:, head].double().softmax(-1)
-
-    def posteriors(self, head: int) -> Float[Tensor, "cls bin"]:
-        """P(class | score) at the grid points. Where every density vanishes it is the prior."""
-        joint = (self.mass(head) + _VANISHED) * self.priors[:, None]
-        return joint / joint.sum(0)
+def estimate_densities(grid: Grid, binned: Float[Tensor, "cls head bin"], overflows: Tensor) -> Densities:
+    counts = binned[:, 0].sum(-1).round().cpu()
+    smoothed, bandwidths = (torch.stack(parts).cpu() for parts in zip(*map(smooth, binned), strict=True))
+    log_mass = (smoothed / counts.clamp(min=1)[:, None, None]).log().clamp(min=_LOG_FLOOR)
+    parts = (grid.low, grid.step, log_mass.half(), (bandwidths * grid.step.cpu()).float(), counts.long(), overflows)
+    return Densities(*(each.cpu().numpy() for each in parts))

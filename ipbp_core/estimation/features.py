@@ -26,20 +26,14 @@ from torch import Tensor
 
 from ipbp_core.estimation.correlations import BLOCK_WORDS, Correlations
 from ipbp_core.scores import AttentionScores, Pairs
+from ipbp_core.tables.layout import MAX_HEADS, PARTS
 
 Parts = Float[Tensor, "word part head"]
 
-PARTS = {False: 20, True: 15}
-"""How many numbers a whole profile has for each head, by whether the scores are visible ones.
-
-Their order is part of the stored format: a new one goes last.
-"""
 
 _RECEIVED = {False: 16, True: 12}  # the place of the attention that a word gets from all
 _LEAST_RECEIVED = 1e-3
 
-MAX_HEADS = 288
-"""Memory and time grow with the square of the vector, so a larger model gives only its most informative heads."""
 
 _SUMMARY_SIZE = 80
 _LEAST_SUMMARY_SIZE = 32

@@ -15,7 +15,7 @@ from typing_extensions import TypeVar
 
 from ipbp_core.estimation.features import Features, PairFeatures
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.scores import BANDS
+from ipbp_core.tables.layout import BANDS
 
 _STORED_ENTRIES = 3_600_000
 _DIRECTION_LEVELS = 31  # on each side of 0. All 127 would make the deflated directions a third larger

@@ -19,10 +19,9 @@ from ipbp_core.corpus.groups import GROUPS, Grouping, deal
 from ipbp_core.corpus.treebank import Example, kept_apart
 from ipbp_core.estimation.contrast import Contrast, LookAlikes, PairIndex, PairSet, Side, divergence, owners_of
 from ipbp_core.estimation.densities import Grid, convolved
-from ipbp_core.estimation.information import Information, mixed, one_against_rest, overall_information
+from ipbp_core.estimation.information import one_against_rest, overall_information
 from ipbp_core.estimation.measures import (
     COARSE_BINS,
-    Measure,
     bandwidth_of,
     coarse_bins,
     counted,
@@ -33,21 +32,12 @@ from ipbp_core.estimation.measures import (
 )
 from ipbp_core.names import DEFAULT_ALPHA, MeasureName, OrientationName
 from ipbp_core.pausing import pause
-from ipbp_core.scores import BANDS, AttentionScores, Pairs, View, log_weights, pair_scores
+from ipbp_core.scores import AttentionScores, Pairs, View, log_weights, pair_scores
+from ipbp_core.tables.layout import BANDS
+from ipbp_core.tables.measures import Information, Maps, Measure, Measures, mixed
 
 _BLOCK_HEADS = 8
 _BLOCK_SCORES = 1 << 18
-
-Measures = dict[MeasureName, Measure]
-
-
-@dataclass(frozen=True)
-class Maps:
-    """Under one orientation."""
-
-    whole: Measures
-    by_treebank: tuple[Measures, ...]
-    """In the order of the record's `treebanks`. They have no noise floor, and no `beyond-position`."""
 
 
 @dataclass(frozen=True)
@@ -199,7 +189,7 @@ class MapStatistics(Additive):
         random = None if noise_seed is None else np.random.default_rng(noise_seed)
         layout = self._layout
         own = np.ones(len(layout.owners), bool) if owner is None else layout.owners == owner
-        filled = torch.from_numpy(np.isin(np.arange(GROUPS), layout.grouping.groups[own]))
+        filled = np.isin(np.arange(GROUPS), layout.grouping.groups[own])
         sizes = np.diff(layout.first_arcs)
         arcs = own.repeat(sizes).nonzero()[0]
         bands, classes = BANDS if owner is None else 1, layout.labels + 1
@@ -227,7 +217,7 @@ class MapStatistics(Additive):
         bins: UInt8[Tensor, "pair head"],
         own: Bool[np.ndarray, " sentence"],
         arcs: Int[np.ndarray, " arc"],
-        filled: Bool[Tensor, " group"],
+        filled: Bool[np.ndarray, " group"],
         random: np.random.Generator | None,
     ) -> Measure:
         layout = self._layout
@@ -243,9 +233,9 @@ class MapStatistics(Additive):
             layout.contrasts, np.bincount(layout.arc_labels[arcs], None, layout.labels), strict=True
         ):
             first, second = map(side, contrast)
-            coverage = (first.weights.sum() / max(count, 1)).float().clamp(max=1)[None]
+            coverage = (first.weights.sum() / max(count, 1)).float().clamp(max=1)[None].numpy()
             row = divergence(first, second, filled, random)
-            rows.append(replace(row, coverage=coverage, contrasts=torch.tensor([len(second.weights)])))
+            rows.append(replace(row, coverage=coverage, contrasts=np.array([len(second.weights)])))
         return Measure.by_rows(rows)
 
 
@@ -254,7 +244,9 @@ def _rows(starts: Int[np.ndarray, " sentence+1"], numbers: Sequence[int]) -> Int
 
 
 def _of_block(
-    counts: Float[Tensor, "band group cls head bin"], filled: Bool[Tensor, " group"], random: np.random.Generator | None
+    counts: Float[Tensor, "band group cls head bin"],
+    filled: Bool[np.ndarray, " group"],
+    random: np.random.Generator | None,
 ) -> Measures:
     def shuffles(by_group: Tensor) -> Tensor:
         assert random
@@ -291,10 +283,10 @@ def _within_bands(
         if (present := band[:, :, 0].sum((0, 2)) > 0).any():
             copies = copies_of(band[:, present])
             within = one_against_rest(copies)
-            sizes.append(size := copies[:, :, 0].sum((1, 2))[:, None])
-            bits.append(within.bits.new_zeros(len(copies), *band.shape[1:3]))
-            entropies.append(within.bits.new_zeros(len(copies), len(present)))
-            bits[-1][:, present] = within.bits * size[..., None]
-            entropies[-1][:, present] = within.entropy * size
-    total = torch.stack(sizes).sum(0).clamp(min=1)
-    return Information(torch.stack(bits).sum(0) / total[..., None], torch.stack(entropies).sum(0) / total)
+            sizes.append(size := copies[:, :, 0].sum((1, 2))[:, None].numpy())
+            bits.append(np.zeros((len(copies), *band.shape[1:3]), np.float32))
+            entropies.append(np.zeros((len(copies), len(present)), np.float32))
+            bits[-1][:, present.numpy()] = within.bits * size[..., None]
+            entropies[-1][:, present.numpy()] = within.entropy * size
+    total = np.sum(sizes, 0).clip(min=1)
+    return Information(np.sum(bits, 0) / total[..., None], np.sum(entropies, 0) / total)

@@ -4,68 +4,19 @@ Scores are counted apart for groups of whole documents, and the measure is taken
 jackknife gives the bias and the errors. The noise floor comes from the same counts with their classes shuffled.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Self
-
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int, UInt8
-from scipy.special import stdtrit
+from ml_dtypes import bfloat16
 from torch import Tensor
 
-from ipbp_core.estimation.densities import BINS, Grid, convolved, scott_bandwidth
-from ipbp_core.estimation.information import Information
+from ipbp_core.estimation.densities import Grid, convolved, scott_bandwidth
+from ipbp_core.tables.layout import BINS
+from ipbp_core.tables.measures import Information, Measure
 
 COARSE_BINS = BINS // 2
 SHUFFLES = 5
 _NO_SMOOTHING = 0.1  # in bins: a kernel this narrow leaves a histogram as it is
-_ROW_AXES = {"errors": 1, "deviations": 1}
-_BY_HEAD = {"bits", *_ROW_AXES}
-
-
-@dataclass(frozen=True)
-class Measure(Information):
-    """A probe that was fitted before a part was kept has None for it."""
-
-    errors: Float[Tensor, "unit row head"] | None = None
-    """The standard errors of `bits`, and then those of `normalized`."""
-    deviations: Float[Tensor, "group row head"] | None = None
-    """How far `normalized` moves when each group is left out, scaled so that the squares add up to its variance.
-    The differences of two cells' deviations give their paired error. Only the whole of a fit keeps them."""
-    groups: Int[Tensor, " row"] | None = None
-    """How many groups the errors rest on."""
-    noise: Float[Tensor, " row"] | None = None
-    """In bits, the largest value of any head in any shuffle. It is not corrected for bias, and so errs high."""
-    coverage: Float[Tensor, " row"] | None = None
-    """Under `matched`, the share of the label's arcs that have pairs like them to be told from."""
-    contrasts: Int[Tensor, " row"] | None = None
-    """Under `matched`, how many different pairs those are."""
-
-    @property
-    def parts(self) -> dict[str, Tensor]:
-        return {x.name: part for x in fields(self) if (part := getattr(self, x.name)) is not None}
-
-    @property
-    def reach(self) -> Float[Tensor, " row"] | None:
-        """The standard errors on each side of a 95% interval, by Student's t."""
-        if self.groups is None:
-            return None
-        return torch.from_numpy(stdtrit(np.maximum(self.groups.numpy() - 1, 1), 0.975))
-
-    @classmethod
-    def by_rows(cls, rows: Sequence[Self]) -> Self:
-        return cls(**{name: torch.cat([x.parts[name] for x in rows], _ROW_AXES.get(name, 0)) for name in rows[0].parts})
-
-    @classmethod
-    def by_heads(cls, blocks: Sequence[Self]) -> Self:
-        """Blocks of one table's heads. What belongs to a row is the same in each, but for the noise."""
-        parts = blocks[0].parts
-        for name in parts.keys() & _BY_HEAD:
-            parts[name] = torch.cat([x.parts[name] for x in blocks], -1)
-        if "noise" in parts:
-            parts["noise"] = torch.stack([x.parts["noise"] for x in blocks]).amax(0)
-        return cls(**parts)
 
 
 def coarse_bins(grid: Grid, scores: Float[Tensor, "pair head"]) -> UInt8[Tensor, "pair head"]:
@@ -116,7 +67,7 @@ def shuffled(
     return torch.from_numpy(drawn).double()
 
 
-def jackknife(copies: Information, filled: Bool[Tensor, " group"]) -> Measure:
+def jackknife(copies: Information, filled: Bool[np.ndarray, " group"]) -> Measure:
     """`copies` are measured on what `left_out` gives, and `filled` says which groups have any sentence.
 
     A row that lies wholly in one group cannot be corrected, and its error is about as large as its value.
@@ -125,30 +76,20 @@ def jackknife(copies: Information, filled: Bool[Tensor, " group"]) -> Measure:
     groups = int(filled.sum())
     scale = ((groups - 1) / max(groups, 1)) ** 0.5
 
-    def spread(values: Tensor) -> tuple[Tensor, Tensor]:
+    def spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moves = (values[1:] - values[0]) * filled[:, None, None]
         mean = moves.sum(0) / max(groups, 1)
         return mean, (moves - mean) * filled[:, None, None] * scale
 
     shares = copies.normalized
     mean_move, deviations = spread(shares)
-    bias = (groups - 1) * mean_move * copies.defined.all(0)[:, None]
-    entropy = copies.entropy[0].clone()
-    errors = torch.stack([spread(copies.bits)[1].norm(dim=0), deviations.norm(dim=0)])
-    bits = (shares[0] - bias).clamp(0, 1) * entropy[:, None]
-    return Measure(bits, entropy, errors.bfloat16(), deviations.bfloat16(), torch.full(entropy.shape, groups))
+    bias = (groups - 1) * mean_move * copies.defined[..., None].all(0)
+    entropy = copies.entropy[0].copy()
+    errors = np.linalg.norm([spread(copies.bits)[1], deviations], axis=1)
+    bits = (shares[0] - bias).clip(0, 1) * entropy[:, None]
+    return Measure(bits, entropy, errors.astype(bfloat16), deviations.astype(bfloat16), np.full(entropy.shape, groups))
 
 
-def noise_of(shuffles: Information) -> Float[Tensor, " row"]:
-    return shuffles.bounded().bits.amax((0, 2))
-
-
-def larger(one: Measure, other: Measure) -> tuple[Measure, Bool[Tensor, "row head"]]:
-    """Each cell from the larger of two measures of the same rows, and where that is `other`."""
-    taken = other.bits > one.bits
-    parts = one.parts
-    for name in parts.keys() & _BY_HEAD:
-        parts[name] = torch.where(taken, other.parts[name], parts[name])
-    if one.noise is not None and other.noise is not None:
-        parts["noise"] = torch.maximum(one.noise, other.noise)
-    return Measure(**parts), taken
+def noise_of(shuffles: Information) -> Float[np.ndarray, " row"]:
+    largest: np.ndarray = shuffles.bounded().bits.max((0, 2))
+    return largest

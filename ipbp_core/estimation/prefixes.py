@@ -16,17 +16,8 @@ from ipbp_core.estimation.estimates import Refinement
 from ipbp_core.estimation.features import ReadSentence
 from ipbp_core.estimation.joint import JointDensities
 from ipbp_core.names import ROOT_LABEL, PiecesName
-from ipbp_core.scores import ROOT_BAND, Pairs, View
-
-FIRST_ROOT_BAND = 2 * ROOT_BAND
-PREFIX_BANDS = FIRST_ROOT_BAND + 3
-"""The offset bands between two older words, the same for a pair with the newest word, and three for ROOT.
-
-Those are for a word that has waited for 0 words, for 1 or 2, and for more. The order is part of the stored format.
-"""
-
-LONGEST_PREFIX = 100
-"""The work for all of a sentence's prefixes grows with the fourth power of its length."""
+from ipbp_core.scores import Pairs, View
+from ipbp_core.tables.layout import FIRST_ROOT_BAND, ROOT_BAND
 
 
 @dataclass(frozen=True)

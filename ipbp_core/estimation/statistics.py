@@ -16,13 +16,14 @@ from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import pair_classes, pair_components, roles
 from ipbp_core.estimation.correlations import Discriminant
 from ipbp_core.estimation.densities import Grid, Histograms, smooth
-from ipbp_core.estimation.features import MAX_HEADS, Features, Lesson
+from ipbp_core.estimation.features import Features, Lesson
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.estimation.joint import cell_of
 from ipbp_core.estimation.maps import Layout, MapPlan, MapStatistics
 from ipbp_core.estimation.moments import Moments
 from ipbp_core.names import OrientationName
 from ipbp_core.scores import TRANSPOSED, AttentionScores, Pairs, View, pair_scores
+from ipbp_core.tables.layout import MAX_HEADS
 
 Observation = tuple[AttentionScores, Tree]
 Tags = tuple[Sequence[int], Sequence[Float[Tensor, "word tag"]]]
@@ -50,7 +51,8 @@ class ViewPlan:
             histograms = Histograms(grid, len(labels) + 1)
             for scores, (_, tree) in zip(viewed, pilot, strict=True):
                 histograms.update(pair_scores(scores), pair_classes(tree, Pairs.of(len(tree.governors)), labels))
-            information = overall_information(torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])).bits[0]
+            smoothed = torch.stack([smooth(x)[0] for x in histograms.counts.sum(0)])
+            information = torch.from_numpy(overall_information(smoothed).bits[0])
         lessons = list(_lessons(view, pilot, labels))
         features = Features.choose(lessons, information, visible=view.orientation == "visible", most=most_heads)
         return cls(view, grid, features)

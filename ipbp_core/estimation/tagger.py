@@ -11,9 +11,9 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.corpus.sentence import base_label
-from ipbp_core.corpus.treebank import Example
+from ipbp_core.corpus.treebank import Example, upos_of
 from ipbp_core.estimation.correlations import Discriminant
-from ipbp_core.estimation.targets import UNTAGGED, upos_of
+from ipbp_core.names import UNTAGGED
 from ipbp_core.record import Tagset
 
 _MOST_CLASSES = 64

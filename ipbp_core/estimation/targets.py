@@ -1,48 +1,20 @@
-"""Where each head's attention weights go, and which heads send theirs to the same words."""
+"""Gathering where each head's attention weights go."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.compute.passes import Additive, State
-from ipbp_core.corpus.treebank import Example
-
-# The order of these columns is part of the stored format.
-REACH = 6
-OFFSETS = tuple(range(-REACH, REACH + 1))
-"""The key's place less the query's, in words. The two ends also hold all that is further away."""
-UNTAGGED = "_"
-PARTS_OF_SPEECH = (
-    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
-    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X", UNTAGGED),
-)
-SPECIAL = ("first", "closing")
-NEAREST = 8
+from ipbp_core.names import UNTAGGED
+from ipbp_core.tables.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, REACH, SPECIAL, Targets
 
 _WIDTHS = (len(OFFSETS), len(PARTS_OF_SPEECH), len(SPECIAL))
 _PART_COLUMNS = {name: len(OFFSETS) + index for index, name in enumerate(PARTS_OF_SPEECH)}
 _FIRST_COLUMN = len(OFFSETS) + len(PARTS_OF_SPEECH)
-
-
-def upos_of(example: Example) -> list[str]:
-    return [tag.upos for tag in example.tags] or [UNTAGGED] * len(example.words)
-
-
-@dataclass(frozen=True)
-class Targets:
-    """Shares of a word's attention, averaged over all words. The row after the last head is evenly spread attention."""
-
-    offsets: Float[Tensor, "row offset"]
-    parts_of_speech: Float[Tensor, "row part"]
-    special: Float[Tensor, "row token"]
-    nearest: Int[Tensor, "head neighbour"]
-    """The other heads with the largest overlap, the largest first."""
-    overlaps: Float[Tensor, "head neighbour"]
-    """The Bhattacharyya coefficient Σ√(pq) of two heads' attention over all pairs of words, without special tokens."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +70,8 @@ class TargetStatistics(Additive):
         ordered = overlaps.sort(dim=1, descending=True, stable=True)
         kept = min(NEAREST, len(overlaps) - 1)
         nearest = ordered.indices[:, :kept].contiguous()
-        return Targets(offsets, parts_of_speech, special, nearest, ordered.values[:, :kept].float().contiguous())
+        parts = (offsets, parts_of_speech, special, nearest, ordered.values[:, :kept].float().contiguous())
+        return Targets(*(each.numpy() for each in parts))
 
 
 def _columns(parts_of_speech: Sequence[str]) -> Float[np.ndarray, "pair column"]:

@@ -8,9 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from ipbp_core.corpus.sentence import Tree, base_label
-from ipbp_core.estimation.targets import UNTAGGED
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval
-from ipbp_core.names import DOUBTFUL_BELOW, DecoderName, PoolingName
+from ipbp_core.names import DOUBTFUL_BELOW, UNTAGGED, DecoderName, PoolingName
 from ipbp_core.record import Accuracy, ControlName, ReliabilityBin, Slice
 
 _RELIABILITY_BINS = 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
-from typing import Generic
+from typing import Generic, NamedTuple
 
 import numpy as np
 import torch
@@ -13,13 +13,13 @@ from ipbp_core.attention.alignment import PieceScores
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import State
 from ipbp_core.corpus.sentence import Tree
-from ipbp_core.corpus.treebank import Example
+from ipbp_core.corpus.treebank import Example, upos_of
 from ipbp_core.decoding.parser import Key, Parser, decode_all, read_all
 from ipbp_core.decoding.trees import Candidates
-from ipbp_core.estimation.targets import upos_of
 from ipbp_core.evaluation.accuracy import Outcome, Tags, next_word, score
 from ipbp_core.evaluation.strongest import Strongest
 from ipbp_core.names import DecoderName
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.position import PositionPooling
 from ipbp_core.record import Accuracy
 
@@ -27,6 +27,11 @@ Reader = Callable[[PieceScores], Tensor]
 """What a pooling is to be given for one sentence."""
 
 _PROBABILITIES = ("probabilities", "label_probabilities")
+
+
+class HeldOutPass(NamedTuple):
+    outcomes: Mapping[tuple[Method, DecoderName], Sequence[Outcome]]
+    strongest: Sequence[Strongest] = ()
 
 
 class Predictions(Generic[Key]):
@@ -109,7 +114,7 @@ def predict(
 
 
 def position_only(
-    examples: Sequence[Example], positions: Int[Tensor, "place cls"], decoder: DecoderName, labels: Sequence[str]
+    examples: Sequence[Example], positions: Int[np.ndarray, "place cls"], decoder: DecoderName, labels: Sequence[str]
 ) -> list[Outcome]:
     # Position sees nothing but the length, so each length is decoded once.
     lengths = sorted({len(example.words) for example in examples})
@@ -124,7 +129,7 @@ def position_only(
 
 def score_model_free_controls(
     examples: Sequence[Example],
-    positions: Int[Tensor, "place cls"],
+    positions: Int[np.ndarray, "place cls"],
     decoders: Sequence[DecoderName],
     labels: Sequence[str],
 ) -> list[Accuracy]:

@@ -7,12 +7,9 @@ import torch
 from ipbp_core.compute.passes import InPlace, State
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.estimation.classes import pair_classes
-from ipbp_core.names import NO_ARC
-from ipbp_core.scores import Batch, Pairs, View, pair_scores
-
-KEPT = 10
-Entry = tuple[int, int, int, float]
-"""A sentence's index, a dependent, a governor and their score."""
+from ipbp_core.model_record import ModelRecord
+from ipbp_core.names import NO_ARC, STRONGEST_KEPT, ScoresName, StrongEntry
+from ipbp_core.scores import TRANSPOSED, Batch, Pairs, View, pair_scores
 
 
 class Strongest(InPlace):
@@ -22,7 +19,7 @@ class Strongest(InPlace):
         self._view = view
         self._trees = [example.tree.without_subtypes() for example in examples]
         self._labels = sorted({label for tree in self._trees for label in tree.labels})
-        self._scores = torch.full((len(self._labels) + 1, KEPT, heads), -torch.inf)
+        self._scores = torch.full((len(self._labels) + 1, STRONGEST_KEPT, heads), -torch.inf)
         self._places = torch.zeros(*self._scores.shape, 3, dtype=torch.int64)
 
     def update(self, batch: Batch) -> None:
@@ -39,12 +36,12 @@ class Strongest(InPlace):
         heads = torch.arange(scores.shape[1])
         for cls in classes[counted].unique().tolist():
             chosen = counted & (classes == cls)
-            self._scores[cls], rows = torch.cat([self._scores[cls], scores[chosen]]).topk(KEPT, 0)
-            old = self._places[cls][rows.clamp(max=KEPT - 1), heads]
-            new = places[chosen][(rows - KEPT).clamp(min=0)]
-            self._places[cls] = torch.where(rows[..., None] < KEPT, old, new)
+            self._scores[cls], rows = torch.cat([self._scores[cls], scores[chosen]]).topk(STRONGEST_KEPT, 0)
+            old = self._places[cls][rows.clamp(max=STRONGEST_KEPT - 1), heads]
+            new = places[chosen][(rows - STRONGEST_KEPT).clamp(min=0)]
+            self._places[cls] = torch.where(rows[..., None] < STRONGEST_KEPT, old, new)
 
-    def entries(self) -> dict[str, list[list[Entry]]]:
+    def entries(self) -> dict[str, list[list[StrongEntry]]]:
         """By class, then head, highest first."""
         scores = self._scores.mT.double().round(decimals=3).tolist()
         places = self._places.transpose(1, 2).tolist()
@@ -58,3 +55,9 @@ class Strongest(InPlace):
 
     def state(self) -> State:
         return {"scores": self._scores, "places": self._places}
+
+
+def both_ways(examples: Sequence[Example], model: ModelRecord, kind: ScoresName) -> list[Strongest]:
+    """For the paper's orientation, and then for a causal model's visible scores or an encoder's transposed ones."""
+    views = [View(), View("visible", kind == "centred") if model.causal else TRANSPOSED]
+    return [Strongest(examples, model.layers * model.heads, view) for view in views]

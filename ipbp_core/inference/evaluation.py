@@ -1,4 +1,4 @@
-"""A probe on a gold treebank: its scores beside the controls."""
+"""Running a probe on a gold treebank."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -9,54 +9,22 @@ from ipbp_core.corpus.matching import Matcher
 from ipbp_core.corpus.treebank import Treebank, read_treebank
 from ipbp_core.errors import counted
 from ipbp_core.evaluation.accuracy import Marks, Outcome, score
-from ipbp_core.evaluation.construction import Construction, ConstructionWords
-from ipbp_core.evaluation.held_out import predict, score_model_free_controls
+from ipbp_core.evaluation.construction import ConstructionWords
+from ipbp_core.evaluation.held_out import HeldOutPass, predict, score_model_free_controls
 from ipbp_core.evaluation.seen import Overlap
-from ipbp_core.evaluation.strongest import Strongest
+from ipbp_core.evaluation.strongest import Strongest, both_ways
 from ipbp_core.export.tables import figure
 from ipbp_core.inference.runtime import Runtime
-from ipbp_core.names import DecoderName
+from ipbp_core.names import NO_ARC, DecoderName
 from ipbp_core.options import EvaluateOptions
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import (
     Accuracy,
-    Origin,
     ProbeRecord,
     TreebankRecord,
-    accuracy_row,
 )
-from ipbp_core.tabular import Rows
-
-
-class Evaluation(Accuracy, Origin):
-    treebank: TreebankRecord
-    seen: bool = False
-    """Whether these sentences are training text, by their content. Their scores must then not be called held out."""
-    seen_sentences: int | None = None
-    """How many of them the probe was fitted on; null if it cannot tell. Any two parts of a treebank share a few."""
-    unseen: Accuracy | None = None
-    """The scores on the other sentences alone; null unless there are some of each kind."""
-    controls: tuple[Accuracy, ...]
-    """Scored on the same sentences, or random weights on a sample of them. If those are missing, `reasons` says why."""
-    random_weights_sentences: int | None
-    """How many training sentences the random-weights control had; null if the probe has none."""
-    construction: Construction | None = None
-    """The scores on the words that a `pattern` finds; null if none was given."""
-    notes: tuple[str, ...] = ()
-    """What a reader must know beside the scores."""
-
-    def _rows(self) -> Rows:
-        """The probe, and then each control. How the probe was read does not apply to the controls."""
-        scored = {"treebank": self.treebank.name, "seen": self.seen, "seen_sentences": self.seen_sentences}
-        origin = {name: getattr(self, name) for name in Origin.model_fields if name != "applied_to"}
-        yield accuracy_row(self) | scored | origin
-        for control in self.controls:
-            yield accuracy_row(control) | scored | dict.fromkeys(origin) | {"probe": self.probe}
-
-    def _notes(self) -> list[str]:
-        reasons = (f"{name}: {reason}" for name, reason in self.reasons.items())
-        construction = [self.construction.summary, *self.construction.notes] if self.construction else []
-        return ["Attachment scores, in percent.", *construction, *self.notes, *reasons]
+from ipbp_core.results.evaluation import Evaluation
+from ipbp_core.results.inspection import ANY_LABEL, Inspection, ScoredSentence
 
 
 class Evaluator:
@@ -83,7 +51,7 @@ class Evaluator:
         found = predict(self._scorer, self._gold.examples, {0: self._parser}, "Evaluating", strongest=strongest)
         return found.outcomes(0)
 
-    def _evaluation(self, probe: str, outcomes: list[Outcome]) -> Evaluation:
+    def _evaluation(self, probe: str, outcomes: Sequence[Outcome]) -> Evaluation:
         record = self._runtime.record
         method = self._method
         decoder = self._parser.decoder
@@ -150,3 +118,39 @@ def _recorded_random_weights(
             f"{random.uas:.1f} UAS and {random.las:.1f} LAS."
         )
     return random
+
+
+class Inspector(Evaluator):
+    """It keeps the trees and the strongest pairs of the pass that it scores."""
+
+    def inspect(self, probe: str, read: HeldOutPass | None = None) -> Inspection:
+        """`read` is what the fit's own pass over these sentences gave, which then need no other."""
+        examples = self._gold.examples
+        model = self._runtime.applied_to or self._runtime.record.model
+        strongest = read.strongest if read else both_ways(examples, model, self._scorer.kind)
+        method = Method(self._method.pooling, orientation=self._method.orientation_for(self._runtime.record))
+        outcomes = read.outcomes[method, self._parser.decoder] if read else self._outcomes(strongest)
+        fitted = self._overlap.fitted
+        seen = [None] * len(examples) if fitted is None else fitted.tolist()
+        sentences = (
+            ScoredSentence.of(number, example, outcome, seen=was_seen)
+            for number, (example, outcome, was_seen) in enumerate(zip(examples, outcomes, seen, strict=True), 1)
+        )
+        return Inspection(
+            evaluation=self._evaluation(probe, outcomes),
+            model=model,
+            sentences=tuple(sentences),
+            strongest=strongest[0].entries(),
+            strongest_visible=strongest[1].entries() if model.causal else None,
+            strongest_transposed=None if model.causal else strongest[1].entries(),
+            tags=tuple(example.tags for example in examples),
+            entities=tuple(example.entities for example in examples),
+            from_governor={} if model.causal else self._from_governor(),
+        )
+
+    def _from_governor(self) -> dict[str, tuple[int, ...]]:
+        maps = self._runtime.maps
+        gains = maps["transposed"].whole["binary"].bits - maps["original"].whole["binary"].bits
+        names = (*self._runtime.record.label_names, NO_ARC, ANY_LABEL)
+        rows = zip(names, [*gains, gains[:-1].sum(0)], strict=True)
+        return {name: tuple((gain > 0).nonzero()[0].tolist()) for name, gain in rows}

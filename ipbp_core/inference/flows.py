@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
@@ -21,19 +21,15 @@ from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from ipbp_core.attention.capture import Edit, FlowsOff, shares_of
-from ipbp_core.attention.language_model import LanguageModel, MeansOrigin, Prompt, shared_start
+from ipbp_core.attention.language_model import LanguageModel
+from ipbp_core.attention.prompts import Prompt, shared_start
 from ipbp_core.corpus.annotation import read_tokens, text_of
-from ipbp_core.corpus.given import Words
 from ipbp_core.corpus.sentence import Sentence, refuse_long
 from ipbp_core.errors import InputError, LimitError, quoted
-from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.interventions import changed_log_probabilities, margin, output_gradients, pair_sentence
-from ipbp_core.model_record import FromModel
+from ipbp_core.inference.interventions import changed_log_probabilities, margin, output_gradients
 from ipbp_core.options import FlowId, TraceOptions
-from ipbp_core.settings import Settings
-from ipbp_core.tabular import Rows
-from ipbp_core.text.sentences import Languages, sentences_of
+from ipbp_core.results.trace import Flow, Trace
 
 _DIGITS = 6
 _MOST_PIECES = 512
@@ -48,71 +44,7 @@ PlacedFlow = tuple[int, int, int]
 """A head's place, the word at which it reads, and the word that it reads."""
 
 
-class Flow(Frozen):
-    """One head, at the word `query`, reads the word `key`."""
-
-    layer: int
-    head: int
-    query: int
-    key: int
-    value: float
-    """How much of the margin, in nats and to first order, would be lost if this flow alone were off."""
-
-
 _FLOWS = TypeAdapter(tuple[Flow, ...])
-
-
-class Trace(FromModel):
-    probe: str
-    margin: float
-    """log p(good word) − log p(bad word) in nats, at the first word where the two sentences differ."""
-    margin_off: float | None
-    """The same with the flows in `off` switched off; null if none was named."""
-    words: tuple[str, ...]
-    """The good sentence's. They count from 1, and 0 is ROOT, which stands for the special tokens around them."""
-    word: int
-    """The first word that differs."""
-    compared: tuple[str, str]
-    """What the good sentence and the bad one have there."""
-    flows: tuple[Flow, ...]
-    """With every flow on, largest value first. A negative one speaks for the bad word."""
-    omitted: int
-    """How many flows, all closer to 0 than these, were left out for `limit`."""
-    attribution: list[list[float]]
-    """`[layer][head]`: the sum of all of a head's flows, which is its attribution for this margin."""
-    layer_numbers: tuple[int, ...]
-    """The layer of each row of `attribution`."""
-    means: MeansOrigin
-    """What a flow that is off brings in place of its word's value: the head's mean output over the probe's
-    `treebank`, or over IPBP's `samples` if the probe holds no means for this model."""
-    notes: tuple[str, ...]
-
-    def _rows(self) -> Rows:
-        forms = ("ROOT", *self.words)
-        margins = {"margin": self.margin, "margin_off": self.margin_off}
-        return (dict(x) | {"query_form": forms[x.query], "key_form": forms[x.key]} | margins for x in self.flows)
-
-    def _notes(self) -> list[str]:
-        good, bad = map(quoted, self.compared)
-        value = (
-            f"The margin of {good} over {bad} is {self.margin:+.2f} nats. In each flow a head, at the word `query`, "
-            "reads the word `key`. Its value is how much of the margin that carries."
-        )
-        return [value, *self.notes]
-
-
-def traced_sentences(
-    good: str | Words, bad: str | Words, settings: Settings, languages: Languages
-) -> tuple[Sentence, Sentence]:
-    """A text is one sentence, in the words that `parse` finds in a line. So a linguist's star is set aside."""
-
-    def read(given: str | Words, side: str) -> Sentence:
-        found = pair_sentence(given, side, settings)
-        if isinstance(found, str):
-            found = sentences_of(found, settings, "lines", languages=languages)[0]
-        return replace(found, place=f"The {side} sentence")
-
-    return read(good, "good"), read(bad, "bad")
 
 
 @dataclass(frozen=True)
@@ -269,7 +201,7 @@ def flows_of(
 ) -> Iterator[tuple[int, float, Float[Tensor, "head query key"]]]:
     """For each question, its pair's index and what it adds to that pair's margin and flows. Heads go by their place."""
     asked = [(index, each) for index, pair in enumerate(pairs) for each in pair.questions]
-    for batch in model.prompt_batches([each.prompt for _, each in asked]):
+    for batch in model.prompt_batches([each.prompt for _, each in asked], gradients=True):
         questions = [asked[at][1] for at in batch]
         margins, layers = output_gradients(model, [x.prompt for x in questions], [x.signs for x in questions])
         keys = one_hot(_owners(questions), 1 + max(len(pairs[asked[at][0]].words) for at in batch)).float()[:, None]

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from numbers import Integral
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -13,26 +11,15 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Cuts, Edit, HeadsOff, PassPlan
-from ipbp_core.attention.language_model import (
-    LanguageModel,
-    MeansOrigin,
-    Prompt,
-    WordPair,
-    pieces_between,
-    shared_start,
-    word_spans,
-)
+from ipbp_core.attention.language_model import LanguageModel, pieces_between
 from ipbp_core.attention.outputs import after_first
-from ipbp_core.corpus.given import Words, from_words
-from ipbp_core.corpus.minimal_pairs import tidy_sentence
+from ipbp_core.attention.prompts import Prompt, shared_start, word_spans
 from ipbp_core.corpus.sentence import Sentence, refuse_long
-from ipbp_core.errors import InputError, quoted
-from ipbp_core.frozen import Frozen
-from ipbp_core.head_ids import Head, HeadSet, HeadsLike, ModelShape, listed_heads
-from ipbp_core.inference.explanation import require_arc
-from ipbp_core.model_record import FromModel
-from ipbp_core.settings import Settings
-from ipbp_core.tabular import Rows
+from ipbp_core.errors import InputError
+from ipbp_core.head_ids import Head, HeadSet
+from ipbp_core.inference.given import Change
+from ipbp_core.names import MeansOrigin, WordPair
+from ipbp_core.results.interventions import Attribution, Intervention, WordChange
 
 _DIGITS = 5
 _MOST_NOTED = 3
@@ -47,100 +34,6 @@ MEANS_NOTES: dict[MeansOrigin, str] = {
         "holds no means for this model. A new fit on the model keeps those of its treebank."
     ),
 }
-
-
-class WordChange(Frozen):
-    """A word's log probability in nats: given the words before it in a causal model, and all others in an encoder."""
-
-    form: str
-    before: float
-    after: float
-
-
-class Intervention(FromModel):
-    words: tuple[WordChange, ...]
-    means: MeansOrigin | None
-    """A head that is off gives its mean output over the probe's `treebank`, or over IPBP's `samples` if the probe
-    holds no means for this model. Null if no head is off."""
-    instead: tuple[WordPair, ...] = ()
-    """A causal model predicts a word at the word before it, so a cut cannot affect the later of its own two words.
-    These cuts can, and `notes` explains them."""
-    notes: tuple[str, ...]
-
-    def _rows(self) -> Rows:
-        return ({"word": number} | dict(word) for number, word in enumerate(self.words, 1))
-
-    def _notes(self) -> list[str]:
-        return ["Each word's log probability in nats, before and after the change.", *self.notes]
-
-
-class Attribution(FromModel):
-    margin: float
-    """log p(good) − log p(bad) in nats, with every head on. An encoder gives pseudo-log-likelihoods."""
-    margin_off: float | None
-    """The same with the heads in `off` switched off; null if none was named."""
-    values: list[list[float]]
-    """`[layer][head]`: how much of the margin, to first order, would be lost if that head alone were off."""
-    layer_numbers: tuple[int, ...]
-    """The layer of each row of `values`. In a hybrid model only some layers attend, and only they have a row."""
-    best: tuple[Head, ...]
-    """The ten heads with the highest values, highest first."""
-    means: MeansOrigin
-    """A head that is off gives its mean output over the probe's `treebank`, or over IPBP's `samples` if the probe
-    holds no means for this model."""
-    notes: tuple[str, ...]
-
-    def _rows(self) -> Rows:
-        """The highest value comes first."""
-        margins = {"margin": self.margin, "margin_off": self.margin_off}
-        layers = zip(self.layer_numbers, self.values, strict=True)
-        cells = [(layer, head, value) for layer, row in layers for head, value in enumerate(row)]
-        cells.sort(key=lambda cell: -cell[2])
-        return ({"layer": layer, "head": head, "value": value} | margins for layer, head, value in cells)
-
-    def _notes(self) -> list[str]:
-        value = "A head's value is how much of the margin, in nats, would be lost if that head alone were off."
-        return [value, *self.notes]
-
-
-@dataclass(frozen=True)
-class Change:
-    """Heads to switch off, and pairs of words to cut in some heads or in all."""
-
-    off: HeadSet | None
-    cut: tuple[WordPair, ...]
-    cut_in: HeadSet | None
-
-    @classmethod
-    def read(
-        cls,
-        model: ModelShape,
-        words: int,
-        off: HeadsLike | None,
-        cut: Iterable[Sequence[int]] | None,
-        heads: HeadsLike | None,
-    ) -> Change:
-        pairs = tuple(_word_pair(pair, words) for pair in (() if cut is None else cut))
-        switched_off = heads_off(model, off)
-        if not switched_off and not pairs:
-            raise InputError("There is nothing to change. Name heads to switch off, or pairs of words to cut.")
-        if heads is not None and not pairs:
-            raise InputError("`heads` says in which heads pairs are cut, and none was given. To switch off, use `off`.")
-        return cls(off=switched_off, cut=pairs, cut_in=None if heads is None else HeadSet.read(model, heads))
-
-
-def heads_off(model: ModelShape, off: HeadsLike | None) -> HeadSet | None:
-    """An empty list switches nothing off."""
-    named = [] if off is None else list(listed_heads(off))
-    return HeadSet.read(model, named) if named else None
-
-
-def _word_pair(given: Sequence[int], words: int) -> WordPair:
-    numbers = list(given) if isinstance(given, Iterable) else []
-    if len(numbers) != 2 or not all(isinstance(number, Integral) for number in numbers):
-        raise InputError(f"{quoted(str(given))} is not a pair of words. Give each as [dependent, governor].")
-    require_arc(words, *numbers)
-    return int(numbers[0]), int(numbers[1])
 
 
 def intervene(model: LanguageModel, sentence: Sentence, change: Change) -> Intervention:
@@ -208,16 +101,6 @@ def _idle_cut(change: Change, *, is_unchanged: bool) -> Iterator[str]:
         )
 
 
-def pair_sentence(given: str | Words, side: str, settings: Settings) -> str | Sentence:
-    """One sentence of a minimal pair: a text, which is scored as it is written, or a list of words."""
-    if not isinstance(given, str):
-        return from_words(given, settings)
-    if not (text := tidy_sentence(given)):
-        raise InputError(f"The {side} sentence is blank. Type a sentence.")
-    refuse_long([_by_spaces(text, side)], settings.too_many_words)
-    return text
-
-
 def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, off: HeadSet | None) -> Attribution:
     prompts, signs = margin_prompts(model, aligned(model, good, "good"), aligned(model, bad, "bad"))
     intact, slopes = gate_slopes(model, prompts, signs)
@@ -237,7 +120,7 @@ def attribute(model: LanguageModel, good: str | Sentence, bad: str | Sentence, o
 
 
 def gate_slopes(
-    model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[float]
+    model: LanguageModel, prompts: Sequence[Prompt], weights: Sequence[Signs]
 ) -> tuple[list[float], Float[Tensor, "layer head"]]:
     """Each prompt's weighted log probability, and the derivative of their sum F with respect to each head's gate.
 
@@ -246,7 +129,7 @@ def gate_slopes(
     """
     found: dict[int, float] = {}
     slopes = torch.zeros(model.layers, model.heads, dtype=torch.float64)
-    for batch in model.prompt_batches(prompts):
+    for batch in model.prompt_batches(prompts, gradients=True):
         figures, layers = output_gradients(model, [prompts[at] for at in batch], [weights[at] for at in batch])
         found |= zip(batch, figures, strict=True)
         lengths = torch.tensor([len(prompts[at].ids) for at in batch])
@@ -283,8 +166,12 @@ def output_gradients(
     return [margin([each.detach().cpu()], [sign]) for each, sign in zip(found, signs, strict=True)], layers
 
 
-def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tuple[list[Prompt], list[float]]:
-    """The prompts that score a pair, and the sign with which each enters its margin."""
+def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tuple[list[Prompt], list[Signs]]:
+    """The prompts that score a pair, and the signs with which each enters its margin.
+
+    What the two sentences have in common is run once: their start in a causal model, and in an encoder the copy in
+    which the word that differs is masked.
+    """
     if model.causal:  # what the two start with is as likely in one as in the other
         ends = [each.positions[-1][-1] for each in (good, bad)]
         start = min(shared_start(good.ids, bad.ids), *ends)
@@ -293,7 +180,18 @@ def margin_prompts(model: LanguageModel, good: Alignment, bad: Alignment) -> tup
         )
     else:
         of_good, of_bad = map(model.scoring_prompts, (good, bad))
-    return [*of_good, *of_bad], [1.0] * len(of_good) + [-1.0] * len(of_bad)
+    prompts = list(of_good)
+    signs: list[Signs] = [1.0] * len(prompts)
+    by_ids = {prompt.ids: at for at, prompt in enumerate(prompts)}
+    for prompt in of_bad:
+        at = 0 if model.causal else by_ids.pop(prompt.ids, None)
+        if at is not None and (both := model.joined(prompts[at], prompt)):
+            signs[at] = (1.0,) * len(prompts[at].positions) + (-1.0,) * len(prompt.positions)
+            prompts[at] = both
+        else:
+            prompts.append(prompt)
+            signs.append(-1.0)
+    return prompts, signs
 
 
 def margin(log_probabilities: Sequence[Tensor], signs: Sequence[Signs]) -> float:
@@ -318,10 +216,6 @@ def changed_log_probabilities(
         prediction = model.predict([prompts[index] for index in batch], plan)
         found |= zip(batch, (each.cpu() for each in prediction.log_probabilities()), strict=True)
     return [found[index] for index in range(len(prompts))]
-
-
-def _by_spaces(text: str, side: str) -> Sentence:
-    return Sentence(tuple(text.split()), place=f"The {side} sentence")
 
 
 def aligned(model: LanguageModel, sentence: str | Sentence, side: str) -> Alignment:

@@ -10,23 +10,24 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
-from ipbp_core.attention.language_model import Prompt
-from ipbp_core.compute.passes import Accumulator, steps
+from ipbp_core.attention.prompts import Prompt
+from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
 from ipbp_core.corpus.treebank import report_skipped
 from ipbp_core.errors import InputError
-from ipbp_core.inference.interventions import changed_log_probabilities, margin, margin_prompts
+from ipbp_core.inference.interventions import Signs, changed_log_probabilities, margin, margin_prompts
+from ipbp_core.results.report_card import FileScore
 
 if TYPE_CHECKING:
     from ipbp_core.attention.language_model import LanguageModel
 
-_STEP_PIECES = 2000
+_STEP_PIECES = 6000
 
 
 @dataclass(frozen=True)
 class PromptedPair:
     prompts: list[Prompt]
-    signs: list[float]
+    signs: list[Signs]
 
     @classmethod
     def of(cls, pair: MinimalPair, model: LanguageModel) -> PromptedPair:
@@ -61,7 +62,7 @@ def intact_margins(
     margins = Accumulator(torch.zeros(len(pairs), dtype=torch.float64))
     groups = step_groups([pair.pieces for pair in pairs])
     work = [sum(pairs[index].pieces for index in group) for group in groups]
-    for step in steps("Scoring minimal pairs", work, [margins], model.identity, show=progress):
+    for step in steps("Scoring minimal pairs", work, [margins], (*model.identity, model.precision), show=progress):
         prompts = [prompt for index in groups[step] for prompt in pairs[index].prompts]
         found = iter(changed_log_probabilities(model, prompts))
         for index in groups[step]:
@@ -75,3 +76,16 @@ def step_groups(pieces: Sequence[int]) -> list[list[int]]:
     order = np.argsort(pieces, kind="stable")
     group_of = np.cumsum(np.array(pieces)[order]) // _STEP_PIECES
     return [order[group_of == group].tolist() for group in np.unique(group_of)]
+
+
+def score_files(
+    model: LanguageModel, paradigms: Sequence[Paradigm], limit: int | None, seed: int, *, progress: bool
+) -> list[FileScore]:
+    """Each paradigm must be `scorable`. An encoder's prompts are large, so only one file's are held at a time."""
+    samples = [paradigm.sample(limit, seed) for paradigm in paradigms]
+    expect(sum(PromptedPair.of(pair, model).pieces for sample in samples for pair in sample))
+    files = []
+    for paradigm, sample in zip(paradigms, samples, strict=True):
+        margins = intact_margins(model, [PromptedPair.of(pair, model) for pair in sample], progress=progress)
+        files.append(FileScore.of(paradigm, dict(zip(sample, margins, strict=True))))
+    return files

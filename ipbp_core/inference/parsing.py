@@ -16,14 +16,13 @@ from ipbp_core.corpus.conllu import Annotated
 from ipbp_core.corpus.rows import rows_of
 from ipbp_core.corpus.sentence import Sentence, Tree, is_right_to_left, main_script, with_subtype
 from ipbp_core.decoding.parser import Decoded
-from ipbp_core.estimation.targets import UNTAGGED
-from ipbp_core.inference.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word, whole_conllu
 from ipbp_core.inference.runtime import Runtime
 from ipbp_core.languages import language_name, language_names, own_name
 from ipbp_core.model_record import applied_note
-from ipbp_core.names import DecoderName
+from ipbp_core.names import UNTAGGED, DecoderName
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import UNCALIBRATED, ProbeRecord
+from ipbp_core.results.parses import Attachment, MultiwordToken, Parse, ParsedSentence, Word, whole_conllu
 from ipbp_core.text.sentences import LINES_HINT
 
 logger = logging.getLogger(__name__)
@@ -150,12 +149,6 @@ def _parsed(sentence: Sentence, pieces: Sequence[tuple[str, ...]], decoded: Deco
         set_aside=sentence.set_aside,
         source=sentence.conllu,
     )
-
-
-def all_heads(runtime: Runtime, sentence: Sentence, *, weights: bool) -> Float[np.ndarray, "layer head query key"]:
-    by_pair = runtime.weights_of(sentence) if weights else runtime.scores_of(sentence)
-    by_head = by_pair.permute(2, 0, 1).unflatten(0, (runtime.record.model.layers, -1))
-    return np.ascontiguousarray(by_head.cpu().numpy())
 
 
 def arc_probabilities(

@@ -1,22 +1,20 @@
 """What a probe holds in memory to work on sentences: its model and its poolings, each built on first use."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from threading import Lock, RLock
+from threading import Lock
 from typing import TypeVar
 
-from ipbp_core.attention.language_model import LanguageModel, load_language_model
-from ipbp_core.attention.model import AttentionModel, load_model
+from ipbp_core.attention.held import HeldModel
+from ipbp_core.attention.language_model import LanguageModel
 from ipbp_core.attention.patterns import PatternReader
-from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context, choose_precision
+from ipbp_core.compute.context import Context, choose_precision
 from ipbp_core.corpus.sentence import Sentence, refuse_long
-from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.decoding.parser import Parser, Tagging
-from ipbp_core.errors import CannotInterveneError, require_choice
-from ipbp_core.estimation.estimates import ProbeData
+from ipbp_core.errors import require_choice
+from ipbp_core.estimation.stored import estimates_of
 from ipbp_core.model_record import FromModel, ModelRecord
 from ipbp_core.models.source import ModelSource
 from ipbp_core.names import DECODERS, DecoderName, PrecisionName
@@ -25,6 +23,7 @@ from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.scores import AttentionScores
+from ipbp_core.tables.probe_data import ProbeData
 
 Result = TypeVar("Result", bound=FromModel)
 
@@ -41,24 +40,27 @@ class Runtime:
         self.positions = data.positions
         self.sentence_hashes = data.sentence_hashes
         self.context = context
-        self.estimates = data.estimates
+        self.estimates = estimates_of(data)
         self.maps = data.maps
-        self._precision = choose_precision(precision, context.settings)
         source = source or ModelSource.recorded(data.record.model)
-        self._given = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
-        self.source = self._given
-        self.model: AttentionModel | None = None
-        self._language_model: LanguageModel | str | None = None
-        """The model, or the reason why it was refused."""
+        source = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
+        self.held = HeldModel(source, context, precision, data.head_means)
+        self.precision = choose_precision(precision, context.settings, "float32")
         self.is_applied = source.other_weights
-        self.head_means = () if self.is_applied else data.head_means
-        """Another checkpoint's heads have other means."""
-        self.applied_to: ModelRecord | None = None
-        """The other checkpoint that the probe is applied to, once that has been loaded."""
-        self._patterns: PatternReader | None = None
-        self._poolings: dict[Method, ExplainedPooling] = {}
-        self._lock = RLock()
-        self._loading_language_model = Lock()  # it has its own, so that parsing does not wait for it
+        views = {"original": self.estimates, "visible": self.estimates.visible}
+        self._taggings = {name: Tagging.of(own, context.device) for name, own in views.items() if own}
+        self._poolings: dict[tuple[Method, str], ExplainedPooling] = {}
+        self._lock = Lock()
+
+    def for_files(self) -> "Runtime":
+        """The same model and poolings, in the precision that long work has."""
+        other = copy(self)
+        other.precision = self.held.stated or "auto"
+        return other
+
+    @property
+    def applied_to(self) -> ModelRecord | None:
+        return self.held.applied_to
 
     def marked(self, result: Result) -> Result:
         """The result of a model that has been run, with the checkpoint that it was if the probe is applied to one."""
@@ -66,48 +68,21 @@ class Runtime:
 
     def unload(self) -> None:
         with self._lock:
-            self.source = self._given
-            self.model = None
-            self._language_model = None
-            self._patterns = None
-            self._poolings = {}
+            self._poolings.clear()
+        self.held.unload()
 
     def scorer(
         self, sentences: Sequence[Sentence] = (), *, layers: int | None = None, progress: bool = False
     ) -> Scorer:
         """The model, once it is known to take all of `sentences` whole."""
         refuse_long(sentences, self.context.settings.too_many_words)
-        with self._lock:
-            model = self.model = self.model or self._load()
+        model = self.held.reader(self.precision)
         refuse_long(sentences, model.too_long)
         settings = self.record.settings
         return Scorer(model, settings.pieces, settings.scores, progress, layers, ignores_mask=settings.ignores_mask)
 
-    def _load(self) -> AttentionModel:
-        model = load_model(self.source, self.context, self._precision)
-        self._keep_to(model)
-        settle_precision(model, self._precision, [each.words for each in sample_treebank().examples])
-        return model
-
-    def _keep_to(self, model: AttentionModel) -> None:
-        """The second copy must be this very model, though a branch may move or a folder be written again."""
-        if self.source.other_weights:
-            self.applied_to = model.record
-        self.source = replace(model.source, expected=self.applied_to or self.record.model, other_weights=False)
-
     def language_model(self) -> LanguageModel:
-        """A second copy of the model, with its head. The first is packed or rounded, which stops gradients."""
-        with self._loading_language_model:
-            if self._language_model is None:
-                try:
-                    self._language_model = load_language_model(self.source, self.context, self.head_means)
-                    self._keep_to(self._language_model)
-                except CannotInterveneError as refusal:  # finding that out can take a whole load
-                    self._language_model = str(refusal)
-            found = self._language_model
-        if isinstance(found, str):
-            raise CannotInterveneError(found)
-        return found
+        return self.held.language_model()
 
     def scores_of(self, sentence: Sentence, layers: int | None = None) -> AttentionScores:
         return next(self.scorer([sentence], layers=layers)([sentence.words]))[1][0]
@@ -119,8 +94,8 @@ class Runtime:
     def patterns(self, sentence: Sentence) -> PatternReader:
         model = self.scorer([sentence]).model
         with self._lock, pausing(None):
-            reader = self._patterns = self._patterns or PatternReader(model)
-        return reader
+            model.patterns = model.patterns or PatternReader(model)
+        return model.patterns
 
     def parser(self, method: Method, decoder: DecoderName) -> Parser:
         """It gives probabilities only under settings that the fit calibrated, and tags only if it reads all heads."""
@@ -133,19 +108,14 @@ class Runtime:
             return parser
         return parser.heated(record.under(orientation).temperature(method.pooling, decoder))
 
-    @cached_property
-    def _taggings(self) -> dict[str, Tagging | None]:
-        views = {"original": self.estimates, "visible": self.estimates.visible}
-        return {name: Tagging.of(own, self.context.device) for name, own in views.items() if own}
-
     def pooling(self, method: Method) -> ExplainedPooling:
         method = method.for_probe(self.record)
-        precision = self.scorer().model.precision
+        key = (method, precision := self.scorer().model.precision)
         with self._lock:
-            pooling = self._poolings.pop(method, None) or make_pooling(
+            pooling = self._poolings.pop(key, None) or make_pooling(
                 self.estimates, method, self.context.device, precision
             )
-            self._poolings[method] = pooling
+            self._poolings[key] = pooling
             if len(self._poolings) > _KEPT_POOLINGS:  # the default pooling of all heads stays
-                del self._poolings[next(x for x in self._poolings if x.pooling != self.record.pooling or x.heads)]
+                del self._poolings[next(x for x in self._poolings if x[0].pooling != self.record.pooling or x[0].heads)]
             return pooling

@@ -312,9 +312,10 @@ def round_experts_in_use(network: Any) -> None:
                 parametrize.register_parametrization(module, name, _InUse(), unsafe=True)
 
 
-def settle_maps(network: Any, dtype: torch.dtype) -> None:
-    """Give every linear map and every stack of experts its final type, one at a time."""
-    for module in list(network.modules()):
+def settle_maps(network: Any, dtype: torch.dtype, *, without: Any = None) -> None:
+    """Give every linear map and every stack of experts its final type, one at a time. `without` is a part to leave."""
+    left = set(without.modules() if without else ())
+    for module in [each for each in network.modules() if each not in left]:
         for name in _map_weights(module):
             if _is_converted_in_use(module, name):
                 parametrize.remove_parametrizations(module, name, leave_parametrized=False)

@@ -8,7 +8,6 @@ from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.joint import (
     DEGREES_OF_FREEDOM,
     Described,
@@ -18,6 +17,7 @@ from ipbp_core.estimation.joint import (
     TriangularShapes,
 )
 from ipbp_core.pooling.protocol import IMPOSSIBLE
+from ipbp_core.tables.layout import NO_ARC_KINDS
 
 _NEGLIGIBLE = -60
 

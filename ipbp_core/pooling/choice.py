@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.estimation.estimates import Estimates, SingleHeads, ViewEstimates, joint_of, single_heads_of
-from ipbp_core.estimation.information import Information, mixed
-from ipbp_core.names import DEFAULT_ALPHA, PoolingName
-from ipbp_core.pooling.independent import IndependentPooling, select_heads
+from ipbp_core.estimation.estimates import Estimates, SingleHeads, ViewEstimates, joint_of
+from ipbp_core.names import PoolingName
+from ipbp_core.pooling.independent import IndependentPooling
 from ipbp_core.pooling.joint import JointPooling
-from ipbp_core.pooling.method import Method, default_budget
+from ipbp_core.pooling.method import Method
 from ipbp_core.pooling.protocol import ExplainedPooling
 from ipbp_core.pooling.refined import RefinedPooling
+from ipbp_core.pooling.voters import selected_heads, weighing
 from ipbp_core.scores import ArcScores, AttentionScores
 
 
@@ -58,8 +58,8 @@ def papers_pooling(
 ) -> IndependentPooling:
     """It is cheap, so it runs in float32 whatever the model's `precision`."""
     if method.heads:
-        heads = single_heads_of(heads, method.heads.places)
-    weights = _information(heads, method).bits
+        heads = heads.only(method.heads.places)
+    weights = weighing(heads, method).bits
     return IndependentPooling(heads.densities, selected_heads(heads, method), weights, device, heads.view)
 
 
@@ -78,16 +78,3 @@ def make_pooling(
     assert method.orientation or not estimates.visible  # the record knows the default: see `Method.for_probe`
     pooling = _BUILDERS[method.pooling](estimates.under(method.orientation or "original"), method, device, precision)
     return SubsetPooling(pooling, method.heads.places, device) if method.heads else pooling
-
-
-def selected_heads(heads: SingleHeads, method: Method) -> Bool[Tensor, "cls head"]:
-    importance = _information(heads, method).normalized
-    budget = default_budget(importance.shape[1]) if method.budget is None else method.budget
-    return select_heads(importance, heads.densities.counts, budget)
-
-
-def _information(heads: SingleHeads, method: Method) -> Information:
-    binary = heads.information["binary"]
-    if not method.takes.alpha:
-        return binary
-    return mixed(binary, heads.information["positive"], DEFAULT_ALPHA if method.alpha is None else method.alpha)

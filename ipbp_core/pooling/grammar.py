@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.pooling.arcs import Arcs
-from ipbp_core.scores import ROOT_BAND
+from ipbp_core.tables.layout import ROOT_BAND
 
 _GOVERNOR_LABELS = 3
 _LEAST_SHARE = 0.01  # a less likely arc is left out of its chain, and gets no message from it

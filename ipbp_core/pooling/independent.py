@@ -3,31 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
-from ipbp_core.estimation.densities import BINS, Densities, split_position
-from ipbp_core.names import RARE_BELOW
+from ipbp_core.estimation.densities import Grid, split_position
 from ipbp_core.pooling.protocol import as_table
 from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View, pair_scores
-
-_ALWAYS_KEPT = 5
+from ipbp_core.tables.layout import BINS
+from ipbp_core.tables.single_heads import Densities
 
 _BLOCK_VOTES = 1 << 18
 _TINY = 1e-30
-
-
-def select_heads(
-    importance: Float[Tensor, "cls head"], counts: Int[Tensor, " cls"], budget: int
-) -> Bool[Tensor, "cls head"]:
-    """The `budget` most important pairs, and each class's top five. A rare class gets only its five."""
-    selected = torch.zeros(importance.shape, dtype=torch.bool)
-    common = (counts >= RARE_BELOW)[:, None].expand_as(importance)
-    ranked = importance.masked_fill(~common, -torch.inf).flatten().argsort(descending=True, stable=True)
-    selected.view(-1)[ranked[: min(budget, int(common.sum()))]] = True
-    return selected.scatter_(1, importance.argsort(dim=1, descending=True, stable=True)[:, :_ALWAYS_KEPT], True)
 
 
 class Vote(ABC):
@@ -37,14 +26,14 @@ class Vote(ABC):
     """
 
     def __init__(
-        self, selected: Bool[Tensor, "cls head"], weights: Float[Tensor, "cls head"], device: torch.device
+        self, selected: Bool[np.ndarray, "cls head"], weights: Float[np.ndarray, "cls head"], device: torch.device
     ) -> None:
-        heads, classes = selected.T.nonzero().T
-        weights = weights.float().clamp(min=_TINY) * selected
-        shares = torch.zeros(len(heads), len(selected))
-        shares[torch.arange(len(heads)), classes] = (weights / weights.sum(1, keepdim=True))[classes, heads]
-        self._heads = heads.to(device)
-        self._shares = shares.to(device)
+        heads, classes = selected.T.nonzero()
+        weights = weights.astype(np.float32).clip(min=_TINY) * selected
+        shares = np.zeros((len(heads), len(selected)), np.float32)
+        shares[np.arange(len(heads)), classes] = (weights / weights.sum(1, keepdims=True))[classes, heads]
+        self._heads = torch.tensor(heads, device=device)
+        self._shares = torch.from_numpy(shares).to(device)
 
     @abstractmethod
     def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:
@@ -80,17 +69,17 @@ class IndependentPooling(Vote):
     def __init__(
         self,
         densities: Densities,
-        selected: Bool[Tensor, "cls head"],
-        weights: Float[Tensor, "cls head"],
+        selected: Bool[np.ndarray, "cls head"],
+        weights: Float[np.ndarray, "cls head"],
         device: torch.device,
         view: View,
     ) -> None:
         super().__init__(selected, weights, device)
-        tables = torch.cat([densities.posteriors(head)[selected[:, head]] for head in self._heads.unique().tolist()])
+        tables = np.concatenate([densities.posteriors(x)[selected[:, x]] for x in self._heads.unique().tolist()])
+        parts = (densities.low, densities.step, np.log(densities.priors.clip(min=_TINY)), tables.ravel())
+        low, step, self._log_priors, self._tables = (torch.from_numpy(x).float().to(device) for x in parts)
         self._view = view
-        self._grid = densities.grid.to(device)
-        self._log_priors = densities.priors.clamp(min=_TINY).log().float().to(device)
-        self._tables = tables.float().flatten().to(device)
+        self._grid = Grid(low, step)
         self._rows = torch.arange(len(self._heads), device=device) * BINS
 
     def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:

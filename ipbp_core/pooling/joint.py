@@ -19,7 +19,8 @@ from ipbp_core.estimation.joint import Described, JointDensities, TriangularShap
 from ipbp_core.pausing import pause
 from ipbp_core.pooling.bands import Band, log_sum
 from ipbp_core.pooling.protocol import as_table
-from ipbp_core.scores import FAR_BANDS, ArcScores, AttentionScores, Pairs, View
+from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View
+from ipbp_core.tables.layout import FAR_BANDS
 
 _DIRECTIONS = 16
 _SHORTLIST_BLOCK_PAIRS = 1024

@@ -7,14 +7,14 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.features import ReadSentence
-from ipbp_core.estimation.prefixes import FIRST_ROOT_BAND, PREFIX_BANDS, PrefixEstimates, prefix_bands, prefix_vectors
+from ipbp_core.estimation.prefixes import PrefixEstimates, prefix_bands, prefix_vectors
 from ipbp_core.pooling.arcs import Arcs
 from ipbp_core.pooling.bands import Band
 from ipbp_core.pooling.grammar import grammar_messages
 from ipbp_core.pooling.refined import RefinedPooling, Scored
-from ipbp_core.scores import ROOT_BAND, Pairs, View
+from ipbp_core.scores import Pairs, View
+from ipbp_core.tables.layout import FIRST_ROOT_BAND, NO_ARC_KINDS, PREFIX_BANDS, ROOT_BAND
 
 
 class PrefixPooling(RefinedPooling):

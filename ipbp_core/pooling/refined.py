@@ -8,7 +8,6 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import for_float64
-from ipbp_core.estimation.classes import NO_ARC_KINDS
 from ipbp_core.estimation.correction import Contest
 from ipbp_core.estimation.estimates import Refinement
 from ipbp_core.estimation.features import ReadSentence
@@ -19,7 +18,8 @@ from ipbp_core.pooling.bands import Band, log_sum
 from ipbp_core.pooling.grammar import grammar_messages
 from ipbp_core.pooling.joint import FAR_GOVERNORS, NEAR_GOVERNORS, JointPooling
 from ipbp_core.pooling.protocol import IMPOSSIBLE, as_table
-from ipbp_core.scores import BANDS, ROOT_BAND, ArcScores, AttentionScores, Pairs, View
+from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View
+from ipbp_core.tables.layout import BANDS, NO_ARC_KINDS, ROOT_BAND
 
 _LEAST_FAR_GOVERNORS = 6
 _WORDS_PER_FAR_GOVERNOR = 5

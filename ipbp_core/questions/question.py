@@ -10,24 +10,25 @@ from torch import Tensor
 
 from ipbp_core.analysis.heads import best_heads
 from ipbp_core.analysis.maps import LOW_COVERAGE, HeadMap, directions_read, in_runs_caution
-from ipbp_core.compute.devices import methods_with_own_defaults
+from ipbp_core.compute.context import methods_with_torch
 from ipbp_core.corpus.annotation import unspaced_words
 from ipbp_core.corpus.groups import GROUPS
+from ipbp_core.corpus.treebank import upos_of
 from ipbp_core.errors import InputError, counted, require_range
 from ipbp_core.estimation.contrast import Side, densities, divergence
 from ipbp_core.estimation.densities import Grid
-from ipbp_core.estimation.measures import coarse_bins, coarse_points, larger
-from ipbp_core.estimation.targets import upos_of
+from ipbp_core.estimation.measures import coarse_bins, coarse_points
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.inference.runtime import Runtime
-from ipbp_core.names import MapOrientation, OrientationName, PrecisionName
+from ipbp_core.names import MapOrientation, OrientationName
 from ipbp_core.options import AskOptions
 from ipbp_core.pausing import pause
 from ipbp_core.questions.cache import ScoreCache
 from ipbp_core.questions.pairs import PairSets, WordPairs
 from ipbp_core.questions.results import Answer, DrawnPair, HeadAnswer, Preview, ScoredPair
 from ipbp_core.record import NOT_CAUSAL
+from ipbp_core.results.parses import Arc, MultiwordToken
+from ipbp_core.tables.measures import larger
 from ipbp_core.text.sentences import Languages
 
 _SHOWN = 2
@@ -44,16 +45,13 @@ class _Read(NamedTuple):
     second: Side
 
 
-@methods_with_own_defaults
+@methods_with_torch
 class Question:
     """Its pairs are found as it is made, so that a mistake never waits for the model."""
 
-    def __init__(
-        self, probe: str, runtime: Runtime, precision: PrecisionName, languages: Languages, options: AskOptions
-    ) -> None:
+    def __init__(self, probe: str, runtime: Runtime, languages: Languages, options: AskOptions) -> None:
         self._probe = probe
         self._runtime = runtime
-        self._precision = precision
         self._options = options
         self._model = model = runtime.record.model
         self._orientation: MapOrientation = options.orientation or ("visible" if model.causal else "either")
@@ -70,7 +68,7 @@ class Question:
         settings = runtime.context.settings
         read = runtime.scorer().model.record if runtime.is_applied else model
         way = runtime.record.settings.model_dump_json(include={"pieces", "spaces_in_words", "ignores_mask"})
-        reader = f"{read.model_dump_json()} {way} {self._precision} {settings.max_pieces}"
+        reader = f"{read.model_dump_json()} {way} {runtime.precision} {settings.max_pieces}"
         return ScoreCache(self._sets.searched.treebank, reader, model.layers * model.heads, settings)
 
     @property
@@ -201,10 +199,10 @@ class Question:
         return _Read(grid, *sides)
 
     def _map(self, read: dict[OrientationName, _Read]) -> HeadMap:
-        filled = torch.from_numpy(np.isin(np.arange(GROUPS), self._sets.searched.grouping.groups))
+        filled = np.isin(np.arange(GROUPS), self._sets.searched.grouping.groups)
         seed = self._options.seed
         measure, *other = (divergence(x.first, x.second, filled, np.random.default_rng(seed)) for x in read.values())
-        transposed = torch.full(measure.bits.shape, self._orientation == "transposed")
+        transposed = np.full(measure.bits.shape, self._orientation == "transposed")
         if other:
             measure, transposed = larger(measure, *other)
         return HeadMap(
@@ -212,7 +210,7 @@ class Question:
             labels=("",),
             measure=measure,
             values=measure.bits,
-            errors=None if measure.errors is None else measure.errors[0].float(),
+            errors=None if measure.errors is None else measure.errors[0].astype(np.float32),
             noise=measure.noise,
             ceiling=measure.entropy,
             transposed=transposed,

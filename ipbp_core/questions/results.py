@@ -8,9 +8,9 @@ from ipbp_core.export.charts import draw_curves, draw_heatmap
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import csv_table, figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
-from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.model_record import FromModel
 from ipbp_core.names import ROOT_FORM, CellDirection, MapOrientation
+from ipbp_core.results.parses import Arc, MultiwordToken
 from ipbp_core.tabular import Rows, Tabular
 
 

@@ -9,10 +9,10 @@ from markupsafe import Markup
 from pydantic import TypeAdapter
 
 from ipbp_core.errors import InputError, quoted
-from ipbp_core.inference.flows import Flow, Trace
-from ipbp_core.inference.parses import Parse
 from ipbp_core.probe import Probe
 from ipbp_core.questions.results import Answer
+from ipbp_core.results.parses import Parse
+from ipbp_core.results.trace import Flow, Trace
 
 OwnResult = Answer | Trace | Parse
 

@@ -136,7 +136,7 @@ def read_record(folder: Path) -> ProbeRecord:
 
 def read_fit_id(folder: Path) -> str:
     """What tells this fit from any other. It stays when a study is attached, and in a copy or a migration."""
-    return _stored_record(folder).fit_id
+    return _brief(folder, _stamps(folder))[1]
 
 
 class ProbeSummary(Frozen):
@@ -190,11 +190,11 @@ def _stamps(folder: Path) -> object:
 
 
 @lru_cache(maxsize=_KEPT_SUMMARIES)
-def _summary_in(folder: Path, probe_id: str, _stamps: object) -> ProbeSummary:
-    """Every page lists the probes, and a record can be a megabyte of JSON."""
-    record = read_record(folder)
+def _brief(folder: Path, _stamps: object) -> tuple[ProbeSummary, str]:
+    """Its summary and its fit's id. Every page lists probes and jobs, and a record can be a megabyte of JSON."""
+    stored = _stored_record(folder)
     studies = [study for path in sorted(folder.glob("*.json")) if (study := study_in(path.name))]
-    return summary_of(probe_id, record, studies, bundled=folder.parent == BUNDLED)
+    return summary_of(folder.name, stored.record, studies, bundled=folder.parent == BUNDLED), stored.fit_id
 
 
 def list_probes(home: Path | None = None) -> ProbeList:
@@ -203,7 +203,7 @@ def list_probes(home: Path | None = None) -> ProbeList:
     unreadable = {}
     for probe_id, folder in probe_folders(home or Settings.read().home).items():
         try:
-            probes.append(_summary_in(folder, probe_id, _stamps(folder)))
+            probes.append(_brief(folder, _stamps(folder))[0].model_copy(update={"id": probe_id}))
         except ProbeError as error:
             unreadable[probe_id] = str(error)
     return ProbeList(probes=tuple(probes), unreadable=unreadable)

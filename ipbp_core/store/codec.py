@@ -8,15 +8,12 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated
 
-import torch
+import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import save
-from torch import Tensor
 
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.errors import LimitError
-from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.languages import LanguageCode
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.record import FORMAT_VERSION
@@ -32,9 +29,10 @@ from ipbp_core.store.files import (
     studies_among,
     study_file,
 )
-from ipbp_core.store.migrations import migrate_tensors
-from ipbp_core.store.packing import packed, unpacked
-from ipbp_core.store.tensors import assemble, defect, parts_by_file
+from ipbp_core.store.integrity import array_files, defect, shapes_by_file
+from ipbp_core.store.migrations import migrate_arrays
+from ipbp_core.store.packing import packed, plain, unpacked
+from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.text.conventions import Conventions
 
 _BY_LANGUAGE = TypeAdapter(Annotated[dict[LanguageCode, Conventions], Field(fail_fast=True)])
@@ -47,16 +45,14 @@ def read(path: Path, settings: Settings) -> ProbeData:
 
 
 def encode(data: ProbeData) -> dict[str, bytes]:
-    files = {
-        name: packed({key: tensor for part in parts for key, tensor in part.tensors(data).items()})
-        for name, parts in parts_by_file(data.record).items()
-    }
+    by_file = shapes_by_file(data.record, data.arrays)
+    files = {name: packed({key: data.arrays[key] for key in own}) for name, own in by_file.items()}
     if data.conventions:
         files[CONVENTIONS_FILE] = _BY_LANGUAGE.dump_json(data.conventions)
     if data.sentence_hashes:
-        files[SENTENCES_FILE] = save({name: torch.tensor(x) for name, x in vars(data.sentence_hashes).items()})
+        files[SENTENCES_FILE] = plain(vars(data.sentence_hashes))
     if data.head_means:
-        files[MEANS_FILE] = save({str(index): layer for index, layer in enumerate(data.head_means)})
+        files[MEANS_FILE] = plain({str(index): layer for index, layer in enumerate(data.head_means)})
     stored = data.record.model_dump(mode="json") | {"format_version": FORMAT_VERSION}
     stored["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     stored["fit_id"] = data.fit_id or fit_id_of(stored)
@@ -70,12 +66,13 @@ def decode(files: Mapping[str, bytes], where: object, limit: int | None = None) 
     """`where` names the files' folder or archive in messages. `limit` is the most bytes that a file may unpack to."""
     stored = decode_record(files, where)
     checked = _CheckedFiles(files, stored.checksums, where, limit)
-    tensors = {key: x for name in parts_by_file(stored.record) for key, x in checked.tensors(name).items()}
-    tensors = migrate_tensors(tensors)
-    if cause := defect(stored.record, tensors):
+    arrays = migrate_arrays({key: x for name in array_files(stored.record) for key, x in checked.arrays(name).items()})
+    if cause := defect(stored.record, arrays):
         raise damaged(where, cause)
-    return replace(
-        assemble(stored.record, tensors, studies_among(files)),
+    return ProbeData(
+        stored.record,
+        arrays,
+        studies_among(files),
         conventions=checked.conventions(),
         sentence_hashes=checked.sentence_hashes(),
         head_means=checked.head_means(stored.record.model),
@@ -99,7 +96,7 @@ class _CheckedFiles:
             raise damaged(self.where, f"{name} does not match its checksum")
         return self.files[name]
 
-    def tensors(self, name: str) -> dict[str, Tensor]:
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
         try:
             return unpacked(self.content(name), self.limit)
         except LimitError:
@@ -115,22 +112,22 @@ class _CheckedFiles:
         except ValidationError as error:
             raise damaged(self.where, f"{CONVENTIONS_FILE} cannot be read ({error.errors()[0]['msg']})") from None
 
-    def head_means(self, model: ModelRecord) -> tuple[Tensor, ...]:
+    def head_means(self, model: ModelRecord) -> tuple[np.ndarray, ...]:
         if MEANS_FILE not in self.checksums:
             return ()
-        tensors = self.tensors(MEANS_FILE)
-        expected = {str(index): ((model.heads,), torch.float32) for index in range(model.layers)}
-        if {name: (x.shape[:-1], x.dtype) for name, x in tensors.items()} != expected:
+        arrays = self.arrays(MEANS_FILE)
+        expected = {str(index): ((model.heads,), "float32") for index in range(model.layers)}
+        if {name: (x.shape[:-1], x.dtype.name) for name, x in arrays.items()} != expected:
             raise damaged(self.where, f"{MEANS_FILE} does not hold a mean output for each of the model's heads")
-        if not all(x.isfinite().all() for x in tensors.values()):
+        if not all(np.isfinite(x).all() for x in arrays.values()):
             raise damaged(self.where, f"{MEANS_FILE} holds an impossible value")
-        return tuple(tensors[name] for name in expected)
+        return tuple(arrays[name] for name in expected)
 
     def sentence_hashes(self) -> SentenceHashes | None:
         if SENTENCES_FILE not in self.checksums:
             return None
-        tensors = self.tensors(SENTENCES_FILE)
-        expected = {field.name: (1, torch.int64) for field in fields(SentenceHashes)}
-        if {name: (x.ndim, x.dtype) for name, x in tensors.items()} != expected:
+        arrays = self.arrays(SENTENCES_FILE)
+        expected = {field.name: (1, "int64") for field in fields(SentenceHashes)}
+        if {name: (x.ndim, x.dtype.name) for name, x in arrays.items()} != expected:
             raise damaged(self.where, f"{SENTENCES_FILE} does not hold two lists of hashes")
-        return SentenceHashes(**{name: x.numpy() for name, x in tensors.items()})
+        return SentenceHashes(**arrays)

@@ -11,13 +11,12 @@ A probe of version 1 also keeps the estimator that it was fitted with, which tod
 no cues, and a whole triangular factor for each cell.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from ipbp_core.languages import codes_in
 from ipbp_core.record import FORMAT_VERSION, TreebankRecord
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Stored = dict[str, Any]
 
@@ -26,47 +25,47 @@ _SEEN_NOTE = "These are the sentences that the probe was fitted on, so the score
 
 
 def migrate_record(record: Stored) -> Stored:
-    """A record needs no tensor for this, so that listing probes reads none."""
+    """A record needs no array for this, so that listing probes reads none."""
     for step in (_with_its_reading, _with_languages, _with_seen_marked):
         record = step(record)
     return record
 
 
-def migrate_tensors(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
-    return _with_maps(_with_cues(tensors))
+def migrate_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return _with_maps(_with_cues(arrays))
 
 
-def _with_cues(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
+def _with_cues(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Version 1 summarised a word by its profile alone, which is today's summary with no cues."""
     cues = {
-        f"{name.removesuffix('summary')}cues": summary.new_zeros(*summary.shape[:1], 0)
-        for name, summary in tensors.items()
+        f"{name.removesuffix('summary')}cues": np.zeros((*summary.shape[:1], 0), summary.dtype)
+        for name, summary in arrays.items()
         if name.endswith("features.summary")
     }
-    return cues | tensors
+    return cues | arrays
 
 
-def _with_maps(tensors: "dict[str, Tensor]") -> "dict[str, Tensor]":
+def _with_maps(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Before version 3 the maps were the poolings' own information, with no errors, and their noise lay apart."""
-    if "maps.binary.bits" in tensors:
-        return tensors
+    if "maps.binary.bits" in arrays:
+        return arrays
     migrated = {}
-    for name, tensor in tensors.items():
+    for name, array in arrays.items():
         match name.split("."):
             case [*view, "information", measure, part]:
-                migrated[".".join([*view, "maps", measure, part])] = tensor
+                migrated[".".join([*view, "maps", measure, part])] = array
                 if measure in ("binary", "positive"):
-                    migrated[name] = tensor
+                    migrated[name] = array
             case [*view, "noise", measure, "bits"]:
                 # Its classes were shuffled across bands, so under `beyond-position` it had an entropy of its own.
-                own, real = (tensors.get(".".join([*view, x, measure, "entropy"])) for x in ("noise", "information"))
-                if own is not None and real is not None and tensor.shape == (*own.shape, 1) == (*real.shape, 1):
-                    tensor = (tensor[:, 0] * real / own).where(own > 0, 0)
-                migrated[".".join([*view, "maps", measure, "noise"])] = tensor
+                own, real = (arrays.get(".".join([*view, x, measure, "entropy"])) for x in ("noise", "information"))
+                if own is not None and real is not None and array.shape == (*own.shape, 1) == (*real.shape, 1):
+                    array = array[:, 0] * real / np.where(own > 0, own, np.inf)
+                migrated[".".join([*view, "maps", measure, "noise"])] = array
             case [*_, "noise", _, "entropy"]:
                 pass
             case _:
-                migrated[name] = tensor
+                migrated[name] = array
     return migrated
 
 

@@ -1,43 +1,57 @@
-"""A probe's large files are deflated, which loses nothing and about halves them.
+"""Arrays as safetensors files. A probe's large files are also deflated, which loses nothing and about halves them.
 
-Such a file has one tensor, `deflated`: the bytes that zlib makes of a safetensors file with the tensors themselves.
+Such a file has one tensor, `deflated`: the bytes that zlib makes of a safetensors file with the arrays themselves.
 """
 
 import zlib
-from collections.abc import Mapping
 
-import torch
-from safetensors.torch import load, save
-from torch import Tensor
+import numpy as np
+from ml_dtypes import bfloat16
+from safetensors import deserialize
+from safetensors.numpy import save
 
 from ipbp_core.errors import LimitError
+from ipbp_core.tables.probe_data import Arrays
 
 _DEFLATED = "deflated"
 _SMOOTH = "log_mass"
 """Smooth curves deflate to a quarter when the second differences of their bits stand in for them."""
+_KINDS = {"F": "float", "I": "int", "U": "uint"}
 
 
-def packed(tensors: Mapping[str, Tensor]) -> bytes:
-    def bends(curves: Tensor) -> Tensor:
-        bits = curves.view(torch.int16)
-        return bits.diff(2, prepend=bits.new_zeros(*bits.shape[:-1], 2))
+def plain(arrays: Arrays) -> bytes:
+    return save({name: np.asarray(each, order="C") for name, each in arrays.items()})
 
-    inner = save({name: bends(x) if name.endswith(_SMOOTH) else x for name, x in tensors.items()})
+
+def packed(arrays: Arrays) -> bytes:
+    def bends(curves: np.ndarray) -> np.ndarray:
+        bits = curves.view(np.int16)
+        return np.diff(bits, 2, prepend=np.zeros_like(bits, shape=(*bits.shape[:-1], 2)))
+
+    inner = plain({name: bends(x) if name.endswith(_SMOOTH) else x for name, x in arrays.items()})
     deflater = zlib.compressobj(strategy=zlib.Z_FILTERED)  # it suits numbers, which seldom repeat
-    deflated = bytearray(deflater.compress(inner) + deflater.flush())
-    return save({_DEFLATED: torch.frombuffer(deflated, dtype=torch.uint8)})
+    return plain({_DEFLATED: np.frombuffer(deflater.compress(inner) + deflater.flush(), np.uint8)})
 
 
-def unpacked(content: bytes, limit: int | None = None) -> dict[str, Tensor]:
+def unpacked(content: bytes, limit: int | None = None) -> dict[str, np.ndarray]:
     """A file that is not deflated is read as it is. `limit` is the most bytes that it may grow to."""
-    tensors = load(content)
-    if _DEFLATED not in tensors:
-        return tensors
-    inner = zlib.decompressobj().decompress(tensors[_DEFLATED].numpy().tobytes(), limit + 1 if limit else 0)
+    arrays = _loaded(content)
+    if _DEFLATED not in arrays:
+        return arrays
+    inner = zlib.decompressobj().decompress(arrays[_DEFLATED].tobytes(), limit + 1 if limit else 0)
     if limit and len(inner) > limit:
         raise LimitError(f"The probe unpacks to more than {limit:,} bytes, which IPBP_MAX_FILE_BYTES allows.")
 
-    def curves(bends: Tensor) -> Tensor:
-        return bends.cumsum(-1, dtype=torch.int16).cumsum(-1, dtype=torch.int16).view(torch.float16)
+    def curves(bends: np.ndarray) -> np.ndarray:
+        return bends.cumsum(-1, np.int16).cumsum(-1, np.int16).view(np.float16)
 
-    return {name: curves(x) if name.endswith(_SMOOTH) else x for name, x in load(inner).items()}
+    return {name: curves(x) if name.endswith(_SMOOTH) else x for name, x in _loaded(inner).items()}
+
+
+def _loaded(content: bytes) -> dict[str, np.ndarray]:
+    """safetensors' own reader for numpy does not know bfloat16."""
+
+    def dtype(code: str) -> np.dtype:
+        return np.dtype(bfloat16 if code == "BF16" else _KINDS[code[0]] + code[1:])
+
+    return {name: np.frombuffer(x["data"], dtype(x["dtype"])).reshape(x["shape"]) for name, x in deserialize(content)}

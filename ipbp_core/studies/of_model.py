@@ -2,7 +2,9 @@
 
 from typing import Any, cast
 
-from ipbp_core.compute.devices import Context, own_defaults
+from ipbp_core.attention.held import HeldModel
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import own_defaults
 from ipbp_core.corpus.treebank import Files
 from ipbp_core.errors import InputError
 from ipbp_core.models.source import ModelLike
@@ -29,7 +31,7 @@ def study_model(name: str, model: ModelLike, **options: Any) -> StudyResult:
     own = study.options.checked(**{key: value for key, value in options.items() if key not in named})
     where = _SubjectOptions.checked(model=model, **named)
     context = Context.of(where.settings or Settings.read(), where.device, progress=bool(options.get("progress")))
-    return study.run(Subject(where.source(), context, None), own)
+    return study.run(Subject(HeldModel(where.source(), context, None), context, None), own)
 
 
 def study_baselines(train: Files, held_out: Files, model: ModelLike, **options: Any) -> BaselineStudy:

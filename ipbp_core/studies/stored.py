@@ -9,7 +9,6 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from ipbp_core.errors import InputError, NotFoundError, ProbeError
-from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.frozen import Frozen
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.settings import Settings
@@ -17,6 +16,7 @@ from ipbp_core.store import codec
 from ipbp_core.store.catalog import decode_record
 from ipbp_core.store.files import Draft, check_target, editing, studies_among
 from ipbp_core.studies.result import OneProbeResult, StudyResult
+from ipbp_core.tables.probe_data import ProbeData
 
 Result = TypeVar("Result", bound=StudyResult)
 
@@ -88,7 +88,7 @@ def save_probe(data: ProbeData, path: Path, kinds: Iterable[type[StudyResult]], 
     fit_id = decode_record(files, path).fit_id
     seen = data.seen_at.get(path.resolve())
     new = {name: content for name, content in data.studies.items() if content != (seen or {}).get(name)}
-    by_name = {_name(kind): kind for kind in kinds} if new else {}  # to list the kinds imports every study
+    by_name = {_name(kind): kind for kind in kinds}
     with editing(path, overwrite=overwrite) as draft:
         stored_id = _fit_id_in(draft)
         if seen is not None and stored_id not in (None, fit_id):

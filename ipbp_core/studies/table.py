@@ -1,34 +1,39 @@
 """The table of studies, which drives Python, the command, the routes, the jobs, the Workbench's form and the report.
 
-A study is one function. It takes a `Subject` or a `ProbeSubject` and its options, and returns its result.
+A study is its options, its result, and a function from a `Subject` or a `ProbeSubject` and those options to that
+result. Only the function may need torch.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import TYPE_CHECKING, Any, cast
 
 from ipbp_core.errors import require_choice
 
 if TYPE_CHECKING:
-    from ipbp_core.compute.devices import Context
+    from ipbp_core.attention.held import HeldModel
+    from ipbp_core.compute.context import Context
     from ipbp_core.declaration import Options
-    from ipbp_core.estimation.estimates import ProbeData
     from ipbp_core.inference.runtime import Runtime
     from ipbp_core.models.source import ModelSource
     from ipbp_core.studies.result import StudyResult
+    from ipbp_core.tables.probe_data import ProbeData
 
 
 @dataclass(frozen=True)
 class Subject:
     """The model that is studied, and its probe if it was named by one."""
 
-    source: ModelSource
+    held: HeldModel
     context: Context
     probe: ProbeData | None
+
+    @property
+    def source(self) -> ModelSource:
+        return self.held.source
 
 
 @dataclass(frozen=True)
@@ -45,42 +50,46 @@ class Study:
     """In commands, routes, jobs and stored files. It is also the default of its result's field `study`."""
     title: str
     function: str
-    """As `module:name`. It is imported on first use, so that the command's help does not wait for torch."""
+    """As `module:name`, like the next two. Each is imported on first use, so that the command's help waits for none."""
+    options_class: str
+    """Its docstring sums up the study."""
+    result_class: str
+    needs_probe: bool = False
 
-    @cached_property
+    @property
     def run(self) -> Callable[[Any, Any], StudyResult]:
-        found: Callable[[Any, Any], StudyResult] = resolve_name(self.function)
-        return found
-
-    @property
-    def summary(self) -> str:
-        return " ".join(str(self.run.__doc__).split())
-
-    @property
-    def needs_probe(self) -> bool:
-        return get_type_hints(self.run)["subject"] is ProbeSubject
+        return cast("Callable[[Any, Any], StudyResult]", resolve_name(self.function))
 
     @property
     def options(self) -> type[Options]:
-        found: type[Options] = get_type_hints(self.run)["options"]
-        return found
+        return cast("type[Options]", resolve_name(self.options_class))
 
     @property
     def result(self) -> type[StudyResult]:
-        found: type[StudyResult] = get_type_hints(self.run)["return"]
-        return found
+        return cast("type[StudyResult]", resolve_name(self.result_class))
+
+    @property
+    def summary(self) -> str:
+        return " ".join(str(self.options.__doc__).split())
+
+
+def _own(name: str, title: str, stem: str, *, needs_probe: bool = False) -> Study:
+    package = f"ipbp_core.studies.{name}"
+    parts = (f"study:run_{name}", f"options:{stem}Options", f"result:{stem}Study")
+    function, options, result = (f"{package}.{part}" for part in parts)
+    return Study(name, title, function, options, result, needs_probe)
 
 
 STUDIES = {
     study.name: study
     for study in (
-        Study("use", "What the model uses", "ipbp_core.studies.use.study:run_use"),
-        Study("score", "Report card", "ipbp_core.studies.score:run_score"),
-        Study("pairs", "Minimal pairs", "ipbp_core.studies.pairs.study:run_pairs"),
-        Study("sufficient", "Few heads", "ipbp_core.studies.sufficient.study:run_sufficient"),
-        Study("prefixes", "Word by word", "ipbp_core.studies.prefixes:run_prefixes"),
-        Study("baselines", "Baselines and rivals", "ipbp_core.studies.baselines.study:run_baselines"),
-        Study("controls", "Control tasks", "ipbp_core.studies.controls.study:run_controls"),
+        _own("use", "What the model uses", "Use"),
+        _own("score", "Report card", "Score"),
+        _own("pairs", "Minimal pairs", "Pairs", needs_probe=True),
+        _own("sufficient", "Few heads", "Sufficient", needs_probe=True),
+        _own("prefixes", "Word by word", "Prefix"),
+        _own("baselines", "Baselines and rivals", "Baseline"),
+        _own("controls", "Control tasks", "Control"),
     )
 }
 

@@ -11,7 +11,7 @@ from ipbp_core.export.tables import figure
 from ipbp_core.names import DEFAULT_DECODER
 from ipbp_core.record import Accuracy, Fitted, ProbeRecord, package_version
 from ipbp_core.sweeps.folder import Listed
-from ipbp_core.sweeps.measuring import Measurement, Peak
+from ipbp_core.sweeps.measurement import Measurement, Peak
 from ipbp_core.sweeps.result import ControlledAccuracy, LabelCourse, StepAccuracy, Sweep, SweepRow
 
 _UNNUMBERED = (

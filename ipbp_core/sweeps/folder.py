@@ -17,7 +17,7 @@ from ipbp_core.store.files import is_litter
 from ipbp_core.store.migrations import migrate_record, migrate_sweep
 from ipbp_core.store.shelves import shelved
 from ipbp_core.sweeps.checkpoints import Checkpoint
-from ipbp_core.sweeps.measuring import Measured, Measurement
+from ipbp_core.sweeps.measurement import Measured, Measurement
 from ipbp_core.sweeps.result import CHECKPOINTS_FOLDER, TABLES_FILE, Sweep, checkpoint_folder, with_tables
 
 BUNDLED_SWEEPS = Path(__file__).parents[1] / "bundled_sweeps"

@@ -10,28 +10,25 @@ from typing import Any, get_args
 
 import numpy as np
 from safetensors.numpy import save
-from torch import Tensor
 
 from ipbp_core.analysis.maps import head_map, measures_kept
-from ipbp_core.attention.language_model import load_language_model
-from ipbp_core.compute.devices import Context
+from ipbp_core.attention.held import HeldModel
+from ipbp_core.compute.context import Context, choose_precision
 from ipbp_core.compute.passes import part_of_job
 from ipbp_core.corpus.minimal_pairs import Paradigm
 from ipbp_core.corpus.treebank import Treebank
 from ipbp_core.errors import CannotInterveneError, InputError, IpbpError
-from ipbp_core.estimation.estimates import ProbeData
-from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.minimal_pairs import scorable
-from ipbp_core.inference.report_card import score_files
+from ipbp_core.inference.minimal_pairs import scorable, score_files
 from ipbp_core.models.source import ModelSource
-from ipbp_core.names import CellDirection, MapOrientation
+from ipbp_core.names import MapOrientation
 from ipbp_core.options import SweepOptions
-from ipbp_core.record import ProbeRecord
 from ipbp_core.settings import Settings
 from ipbp_core.store import codec
 from ipbp_core.sweeps.checkpoints import Checkpoint
+from ipbp_core.sweeps.measurement import Measured, Measurement, Peak
 from ipbp_core.sweeps.result import DIGITS, PairsScore, SweepMeasure, TablePart, table_key
+from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.training.fitting import fit
 
 _one_model = Lock()
@@ -45,44 +42,6 @@ class Material:
     held_out: Treebank | None
     paradigms: Sequence[Paradigm]
     options: SweepOptions
-
-
-class Peak(Frozen):
-    """A label's most informative head."""
-
-    label: str
-    measure: SweepMeasure
-    orientation: MapOrientation
-    head: Head
-    bits: float
-    noise_floor: float | None
-    error: float | None = None
-    direction: CellDirection | None = None
-    coverage: float | None = None
-
-
-class Measurement(Frozen):
-    """This is what is stored of a checkpoint beside its tables. The record has the scores of every method."""
-
-    files: tuple[str, ...]
-    record: ProbeRecord
-    peaks: tuple[Peak, ...]
-    pairs: tuple[PairsScore, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def is_outdated(self) -> bool:
-        """An earlier release measured in another way, which gave no errors."""
-        return self.peaks[0].error is None
-
-
-@dataclass(frozen=True)
-class Measured:
-    measurement: Measurement
-    tables: bytes
-    """As safetensors."""
-    probe: dict[str, bytes] | None
-    """The whole probe's files, if they were asked for."""
 
 
 def measure(checkpoint: Checkpoint, material: Material, context: Context) -> Measured:
@@ -102,7 +61,7 @@ def measure(checkpoint: Checkpoint, material: Material, context: Context) -> Mea
 
 
 def _fitted(checkpoint: Checkpoint, material: Material, context: Context) -> Measured:
-    data = fit(material.train, material.held_out, checkpoint.source, material.options, context, None)[0]
+    data = fit(material.train, material.held_out, checkpoint.source, material.options, context, None).data
     if data.record.held_out is None:
         raise InputError(f"{material.train.name} is too small to hold a sentence back. Give a file to score on.")
     peaks, tables = _information(data)
@@ -123,11 +82,11 @@ def _information(data: ProbeData) -> tuple[tuple[Peak, ...], dict[str, np.ndarra
         found = head_map(data, name, orientation, normalized=False)
         assert found.errors is not None
         rows = [row for row in range(len(data.record.labels)) if row not in found.lacking]
-        parts: dict[TablePart, Tensor] = {"bits": found.values, "errors": found.errors}
+        parts: dict[TablePart, np.ndarray] = {"bits": found.values, "errors": found.errors}
         if orientation == "either":
             parts["transposed"] = found.transposed
         for part, table in parts.items():
-            tables[table_key(name, orientation, part)] = table[rows].unflatten(1, (model.layers, model.heads)).numpy()
+            tables[table_key(name, orientation, part)] = table[rows].reshape(-1, model.layers, model.heads)
         for row in rows:
             place = found.ranked(row)[0]
             peaks.append(
@@ -148,7 +107,7 @@ def _information(data: ProbeData) -> tuple[tuple[Peak, ...], dict[str, np.ndarra
 
 def _on_pairs(source: ModelSource, material: Material, context: Context) -> tuple[PairsScore, ...]:
     options = material.options
-    model = load_language_model(source, context)
+    model = HeldModel(source, context, None).language_model(choose_precision(options.precision, context.settings))
     usable = [scorable(paradigm, model, strict=options.strict) for paradigm in material.paradigms]
     files = score_files(model, usable, options.pairs_limit, options.seed, progress=context.progress)
     return tuple(

@@ -12,7 +12,8 @@ from typing import Any, Self, get_args
 
 from tqdm.auto import tqdm
 
-from ipbp_core.compute.devices import Context, choose_precision, own_defaults
+from ipbp_core.compute.context import Context, choose_precision
+from ipbp_core.compute.devices import own_defaults
 from ipbp_core.corpus.minimal_pairs import read_paradigms
 from ipbp_core.corpus.treebank import PathLike, Treebank
 from ipbp_core.declaration import with_keywords
@@ -25,7 +26,8 @@ from ipbp_core.store.shelves import free_id
 from ipbp_core.sweeps.assembling import assemble
 from ipbp_core.sweeps.checkpoints import Checkpoint, find_checkpoints, has_moved
 from ipbp_core.sweeps.folder import SweepFolder, claimed, user_sweeps
-from ipbp_core.sweeps.measuring import Material, Measured, Measurement, in_turn, on_workers
+from ipbp_core.sweeps.measurement import Measured, Measurement
+from ipbp_core.sweeps.measuring import Material, in_turn, on_workers
 from ipbp_core.sweeps.result import Sweep, SweepMeasure, checkpoint_folder, with_tables
 from ipbp_core.training.cluster import connected
 from ipbp_core.training.preparing import read_both
@@ -83,7 +85,7 @@ class SweepPlan:
     def resuming(self, folder: SweepFolder) -> Self:
         """This plan as it goes on in a folder, which must have been begun under the same conditions, if at all.
 
-        Controls that were left to the default are those that it was begun with.
+        Controls and a precision that were left to the default are those that it was begun with.
         """
         if not (begun := folder.begun()):
             return self
@@ -93,6 +95,8 @@ class SweepPlan:
         earlier = defaults | begun.conditions
         if options.controls is None:
             options = options.model_copy(update={"controls": earlier["controls"]})
+        if not (options.precision or self.context.settings.precision):
+            options = options.model_copy(update={"precision": earlier["precision"]})
         plan = replace(self, material=replace(self.material, options=options))
         for name, value in plan.conditions.items():
             if (before := earlier.get(name)) != value:

@@ -6,8 +6,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from jaxtyping import Int
-from torch import Tensor
 
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import describe
@@ -95,7 +95,7 @@ class Assessment:
     random_weights: Outcomes
     """On all of `tested` or on a sample of it, and empty without that control."""
     control_notes: Sequence[str]
-    positions: Int[Tensor, "place cls"]
+    positions: Int[np.ndarray, "place cls"]
     labels: Sequence[str]
 
     def under(self, orientation: OrientationName) -> HeldOut:

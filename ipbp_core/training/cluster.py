@@ -19,7 +19,7 @@ from tqdm.auto import tqdm
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import Resumable, nest, unnest
 from ipbp_core.corpus.treebank import Example, count_words
 from ipbp_core.errors import InputError, ModelError

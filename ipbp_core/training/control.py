@@ -15,7 +15,8 @@ import torch
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
-from ipbp_core.compute.devices import Context, choose_precision, is_out_of_memory, return_freed_memory
+from ipbp_core.compute.context import Context, choose_precision
+from ipbp_core.compute.devices import is_out_of_memory, return_freed_memory
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, ModelError, counted
 from ipbp_core.evaluation.held_out import predict
@@ -51,7 +52,7 @@ class Twin:
         return cls(
             replace(model.source, random_seed=options.seed, expected=None),
             options.model_copy(update={"pieces": real.pieces, "scores": real.kind}),
-            None if model.placed else sum(each.numel() for each in model.network.parameters()),
+            None if model.placed else model.parameters,
         )
 
 

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer, describe
-from ipbp_core.compute.devices import Context, choose_precision, return_freed_memory
+from ipbp_core.compute.context import Context, choose_precision
+from ipbp_core.compute.devices import return_freed_memory
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.corpus.held_out import hold_out
@@ -32,15 +33,16 @@ from ipbp_core.corpus.treebank import (
     language_of,
     too_small,
 )
-from ipbp_core.estimation.estimates import Estimates, ProbeData
-from ipbp_core.estimation.maps import Layout, Maps
+from ipbp_core.estimation.estimates import Estimates
+from ipbp_core.estimation.maps import Layout
+from ipbp_core.estimation.stored import arrays_of
 from ipbp_core.estimation.tagger import tagset_of
-from ipbp_core.estimation.targets import UNTAGGED, Targets
-from ipbp_core.evaluation.held_out import predict
+from ipbp_core.evaluation.held_out import HeldOutPass, predict
 from ipbp_core.evaluation.seen import Overlap
+from ipbp_core.evaluation.strongest import both_ways
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource
-from ipbp_core.names import OrientationName
+from ipbp_core.names import UNTAGGED, OrientationName
 from ipbp_core.options import FitOptions
 from ipbp_core.pooling.method import default_budget
 from ipbp_core.pooling.position import count_positions
@@ -54,6 +56,9 @@ from ipbp_core.record import (
     package_version,
 )
 from ipbp_core.scores import Batch
+from ipbp_core.tables.measures import Maps
+from ipbp_core.tables.probe_data import ProbeData, arrays_of_maps, named
+from ipbp_core.tables.targets import Targets
 from ipbp_core.text.language import treebank_languages
 from ipbp_core.text.learning import learn_conventions
 from ipbp_core.training.accumulating import label_records, leading, settle
@@ -115,10 +120,25 @@ class _Learned:
     calibration: Calibration
 
 
+class Fit(NamedTuple):
+    data: ProbeData
+    source: ModelSource
+    model: AttentionModel | None
+    """For further use."""
+    held_out: HeldOutPass
+
+
 def fit(
-    treebank: Files, tested_on: Files | None, source: ModelSource, options: FitOptions, context: Context, cluster: Any
-) -> tuple[ProbeData, ModelSource, AttentionModel | None]:
-    """The probe, and its model for further use. `cluster` is a Dask client, or None.
+    treebank: Files,
+    tested_on: Files | None,
+    source: ModelSource,
+    options: FitOptions,
+    context: Context,
+    cluster: Any,
+    *,
+    with_strongest: bool = False,
+) -> Fit:
+    """`cluster` is a Dask client, or None. `with_strongest` also keeps each head's strongest held-out pairs.
 
     A model that can be loaded again makes way for a full control, so that the two are never in memory together.
     """
@@ -134,23 +154,22 @@ def fit(
 
     settle(model, precision, sentences.rest)
     scorer, learned = _learn(sentences, model, options, context, cluster)
-    outcomes = _outcomes(sentences, scorer, learned)
+    read = _read_held_out(sentences, scorer, learned, with_strongest=with_strongest)
     twin, source = Twin.of(scorer, options), replace(model.source, expected=model.record)
     kept = None if control and options.controls and not source.copy else model
     del model, scorer
     untrained = control.run(twin, sentences.labels, options, context, cluster) if control else ({}, ())
-    assessment = _assess(sentences, outcomes, *untrained) if sentences.tested.examples else None
+    assessment = _assess(sentences, read.outcomes, *untrained) if sentences.tested.examples else None
+    positions = count_positions((example.tree for example in sentences.train.examples), sentences.labels)
+    tables = arrays_of_maps(learned.maps) | named("targets", learned.targets) | {"positions": positions}
     data = ProbeData(
         _record(sentences, learned, assessment, control, options),
-        learned.estimates,
-        learned.maps,
-        count_positions((example.tree for example in sentences.train.examples), sentences.labels),
-        targets=learned.targets,
-        head_means=learned.head_means,
+        arrays_of(learned.estimates) | tables,
+        head_means=tuple(each.numpy() for each in learned.head_means),
         conventions=conventions,
         sentence_hashes=sentences.hashes,
     )
-    return data, source, kept
+    return Fit(data, source, kept, read)
 
 
 def _divide(prepared: Prepared[AttentionModel], options: FitOptions) -> _Sentences:
@@ -227,11 +246,13 @@ def _learn(
     return scorer, _Learned(model.record, settings, gathered.estimates(), maps, *watched, calibration)
 
 
-def _outcomes(sentences: _Sentences, scorer: Scorer, learned: _Learned) -> Outcomes:
+def _read_held_out(sentences: _Sentences, scorer: Scorer, learned: _Learned, *, with_strongest: bool) -> HeldOutPass:
     if not (sentences.held_out and sentences.held_out.examples):
-        return learned.calibration.outcomes
+        return HeldOutPass(learned.calibration.outcomes)
     parsers = learned.calibration.applied_to(all_parsers(learned.estimates, scorer.model, sentences.labels))
-    return predict(scorer, sentences.held_out.examples, parsers, "Scoring").all_outcomes()
+    examples = sentences.held_out.examples
+    strongest = both_ways(examples, learned.model, scorer.kind) if with_strongest else []
+    return HeldOutPass(predict(scorer, examples, parsers, "Scoring", strongest=strongest).all_outcomes(), strongest)
 
 
 def _assess(sentences: _Sentences, outcomes: Outcomes, random_weights: Outcomes, notes: Sequence[str]) -> Assessment:

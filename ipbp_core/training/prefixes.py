@@ -19,24 +19,14 @@ from ipbp_core.estimation.features import Features
 from ipbp_core.estimation.grammar import count_transitions
 from ipbp_core.estimation.joint import JointDensities
 from ipbp_core.estimation.moments import Moments
-from ipbp_core.estimation.prefixes import (
-    LONGEST_PREFIX,
-    PREFIX_BANDS,
-    PrefixEstimates,
-    prefix_bands,
-    prefix_of,
-    prefix_roles,
-    prefix_vectors,
-)
+from ipbp_core.estimation.prefixes import PrefixEstimates, prefix_bands, prefix_of, prefix_roles, prefix_vectors
 from ipbp_core.estimation.statistics import Observation, ViewPlan
-from ipbp_core.names import ROOT_LABEL
+from ipbp_core.names import LONGEST_PREFIX, PREFIXES, ROOT_LABEL
 from ipbp_core.pooling.prefixes import PrefixPooling
 from ipbp_core.scores import AttentionScores, Pairs, View, rows_drift
+from ipbp_core.tables.layout import PREFIX_BANDS
 from ipbp_core.training.accumulating import summary_sentences
 from ipbp_core.training.refining import CORRECTION_ENTRIES
-
-PREFIXES = 4
-"""How many are drawn from each sentence."""
 
 _PILOT_SENTENCES = 400
 # These two keep what is stored under 3.5 MB, and all of a sentence's prefixes within the time of a few parses.

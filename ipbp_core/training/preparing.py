@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import runnable
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.bundles import warn_of_mixed_splits
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.corpus.labels import in_one_case, labels_of, spelled_as

@@ -11,8 +11,8 @@ from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.outputs import OutputSums
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable
-from ipbp_core.corpus.treebank import Example
-from ipbp_core.estimation.targets import TargetStatistics, Weighed, upos_of
+from ipbp_core.corpus.treebank import Example, upos_of
+from ipbp_core.estimation.targets import TargetStatistics, Weighed
 
 
 class Watch:

@@ -14,6 +14,9 @@ from markdown_it import MarkdownIt
 
 import ipbp_core
 from ipbp_core import Probe, check_treebank, list_probes, list_treebanks, split_treebank, study_use
+from ipbp_core.inference.parsing import Parsing
+from ipbp_core.inference.work import Work
+from ipbp_core.questions.question import Question
 from ipbp_core.tabular import Tabular
 from tests import agreement, grammar
 from tests.servers import add, client
@@ -22,6 +25,7 @@ MARKUP = "<b>&amp;"
 WORDS = ["the", MARKUP, "saw", "a", "hen"]
 PARTS = ("Fitted", "HeldOut", "Accuracy", "Temperature", "Head")  # which a method picks out of a record or a result
 STEPS = ("Sentence", "Parsing", "ParsedSentence", "Question", "Work")  # for a server, which schedules the model
+LATE = {each.__name__: each for each in (Parsing, Question, Work)}  # `Probe` names them without importing them
 
 
 def our_classes(hint):
@@ -37,7 +41,7 @@ def public_results():
     while waiting:
         value = waiting.pop()
         if inspect.isfunction(value):
-            returned = set(our_classes(get_type_hints(value).get("return"))) - found
+            returned = set(our_classes(get_type_hints(value, localns=LATE).get("return"))) - found
             found |= returned
             waiting += returned
         elif inspect.isclass(value):

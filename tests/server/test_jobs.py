@@ -219,7 +219,7 @@ def test_loaded_models_are_bounded_and_go_when_idle(own_home):
     with client(max_models=2) as api:
         trees = parse_all(api, ["tiny", "second", "tiny", "third"])
         assert set(api.get("/health").json()["models"]) == {"tiny", "third"}
-        assert api.app.state.library.probe("second")._runtime.model is None
+        assert api.app.state.library.probe("second")._runtime.held.loaded == {}
         assert parse_all(api, ["second"]) == trees[:1]
     with client(model_idle_seconds=0.2) as api:
         parse_all(api, ["tiny"])

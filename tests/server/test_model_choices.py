@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from ipbp_core import InputError, ModelError, Probe
 from ipbp_core.attention.model import load_model
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.models.source import ModelSource
 from ipbp_server.app import create_api
 from ipbp_server.errors import ForbiddenError

@@ -12,6 +12,8 @@ from ipbp_core.studies.table import STUDIES, ProbeSubject, Study
 
 
 class ToyOptions(TreebankOptions):
+    """Sum the scores of some heads."""
+
     places: tuple[int, ...] = (0,)
     """The places of the heads whose scores are summed."""
 
@@ -31,7 +33,6 @@ class ToyStudy(StudyResult):
 
 
 def run_toy(subject: ProbeSubject, options: ToyOptions) -> ToyStudy:
-    """Sum the scores of some heads."""
     sentences = [example.words for example in read_treebank(options.treebank, subject.context.settings).examples]
     totals = []
     for place in options.places:  # each has a pass of its own, and all the passes have one label
@@ -42,4 +43,4 @@ def run_toy(subject: ProbeSubject, options: ToyOptions) -> ToyStudy:
     return ToyStudy(model=subject.probe.record.model, totals=totals)
 
 
-STUDIES["toy"] = Study("toy", "A toy", "tests.server.toy_study:run_toy")
+STUDIES["toy"] = Study("toy", "A toy", *(f"{__name__}:{x}" for x in ("run_toy", "ToyOptions", "ToyStudy")), True)

@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +16,7 @@ from ipbp_core.errors import NotFoundError, StorageError, quoted, require_choice
 from ipbp_core.staging import clear_leftovers
 from ipbp_core.store.holds import Holds
 from ipbp_server.jobs.orders import ORDERS, Order
-from ipbp_server.jobs.table_format import RESULT_FILE, bring_up_to_date, current_fit, is_up_to_date
+from ipbp_server.jobs.table_format import RESULT_FILE, bring_up_to_date, current_fits, is_up_to_date
 
 _TREES_FILE = "result.conllu"
 
@@ -102,9 +101,20 @@ class JobStore:
             raise StorageError(unreadable[job_id]) if unreadable else _no_such(job_id)
         return jobs[0]
 
-    def all(self) -> tuple[list[Job], dict[str, str]]:
-        """Newest first. Then the ids of rows that hold no readable job, each with the cause."""
-        return self._select("TRUE")
+    def listed(
+        self, kinds: Sequence[str] = (), probe: str | None = None, limit: int | None = None
+    ) -> tuple[list[Job], dict[str, str]]:
+        """Newest first. Then the ids of rows that hold no readable job, each with the cause.
+
+        `limit` keeps so many of the newest, and any older ones that are active.
+        """
+        kind = "CASE WHEN json_valid(request) THEN json_extract(request, '$.kind') END"
+        conditions = [f"{kind} IN ({', '.join('?' * len(kinds))})"] if kinds else ["TRUE"]
+        conditions += ["probe = ?"] if probe else []
+        chosen, values = " AND ".join(conditions), (*kinds, *([probe] if probe else []))
+        newest = f"SELECT number FROM jobs WHERE {chosen} ORDER BY number DESC LIMIT {limit or -1:d}"
+        jobs, unreadable = self._select(f"number IN ({newest}) OR {_ACTIVE} AND {chosen}", *values, *values)
+        return [job for job in jobs if not probe or job.probe == probe], unreadable
 
     def active(self) -> list[Job]:
         """Oldest first."""
@@ -150,7 +160,7 @@ class JobStore:
             return [], {}
         with self._transaction(write=False) as database:
             rows = database.execute(f"SELECT * FROM jobs WHERE {condition} ORDER BY number DESC", values).fetchall()
-        fit_of = cache(partial(current_fit, home=self._home))
+        fit_of = current_fits(self._home)
         jobs = []
         unreadable = {}
         for row in rows:

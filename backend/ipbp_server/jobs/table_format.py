@@ -6,7 +6,9 @@ the schema of requests, and a change in an option's meaning is a step here.
 
 import json
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +43,17 @@ def _version_of(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def current_fit(probe: str, home: Path) -> str | None:
-    """What tells the probe that now has this id from earlier and later ones."""
-    try:
-        return catalog.read_fit_id(catalog.folder_of(probe, home))
-    except IpbpError:
+def current_fits(home: Path) -> Callable[[str], str | None]:
+    """From an id to what tells the probe that now has it from earlier and later ones."""
+    folders = cache(partial(catalog.probe_folders, home))
+
+    @cache
+    def fit_of(probe: str) -> str | None:
+        with suppress(IpbpError, KeyError):
+            return catalog.read_fit_id(folders()[probe])
         return None
+
+    return fit_of
 
 
 def is_up_to_date(database: sqlite3.Connection) -> bool:
@@ -89,7 +96,7 @@ def _order_from_version_1(order: dict[str, Any]) -> dict[str, Any]:
 
 def _fit_from_version_1(probe: str | None, result: Path, home: Path) -> str | None:
     """A job named its probe only by id. It is taken for today's probe of that id, unless the model is another."""
-    if probe is None or not (fit := current_fit(probe, home)):
+    if probe is None or not (fit := current_fits(home)(probe)):
         return None
     with suppress(OSError, ValueError, LookupError, IpbpError):
         stored = json.loads(result.read_bytes())

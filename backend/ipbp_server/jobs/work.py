@@ -18,6 +18,7 @@ from ipbp_core.options import (
     TextOptions,
     TreeOptions,
 )
+from ipbp_core.probe import fit_probe
 from ipbp_core.staging import locked, staged
 from ipbp_core.store import catalog
 from ipbp_core.store.shelves import PairFileStore, TextStore, TreebankStore, free_id
@@ -95,7 +96,7 @@ def _parse(order: ParseOrder, probe: Probe, result: Path, settings: ServerSettin
     with TextStore(settings).open(order.text) as file:
         sentences = probe.sentences(file, **TextOptions.among(order))
     expect(sum(len(sentence.words) for sentence in sentences))
-    parsing = probe.parsing(sentences, **TreeOptions.among(order))
+    parsing = probe.parsing(sentences, is_file=True, **TreeOptions.among(order))
     for note in parsing.notes:
         logger.warning(note)
     _keep(parsing.conllu(), result)
@@ -153,15 +154,12 @@ def _fit(store: JobStore, job: Job, order: FitOrder, settings: ServerSettings) -
 
 
 def _fit_into(folder: Path, order: FitOrder, result: Path, settings: ServerSettings) -> None:
-    options = ModelFitOptions.among(_for_fitting(order, settings))
-    train, held_out = ModelFitOptions.checked(**options).parts(settings)
-    expect(count_words(read_treebank(held_out, settings).examples) if held_out else 0)
-    probe = Probe.fit(**options | {"treebank": train, "held_out": held_out, "split": None})
+    options = ModelFitOptions.checked(**ModelFitOptions.among(_for_fitting(order, settings)))
+    probe, inspect = fit_probe(options, with_strongest=True)
     probe.save(folder, overwrite=True)
     try:
-        if held_out:
-            probe.id = str(order.name)
-            _keep(probe.inspect(held_out, strict=order.strict), result)
+        if inspect:
+            _keep(inspect(str(order.name)), result)
     except OSError as error:
         logger.warning("The probe is kept, but its held-out sentences could not be: %s.", error.strerror)
 

@@ -6,10 +6,11 @@ from fastapi import APIRouter
 
 from ipbp_core.corpus.given import from_words
 from ipbp_core.corpus.sentence import Sentence
-from ipbp_core.inference.flows import Trace, traced_sentences
-from ipbp_core.inference.interventions import Attribution, Change, Intervention, heads_off, pair_sentence
+from ipbp_core.inference.given import Change, heads_off, pair_sentence, traced_sentences
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.options import TraceOptions
+from ipbp_core.results.interventions import Attribution, Intervention
+from ipbp_core.results.trace import Trace
 from ipbp_core.text.sentences import Languages
 from ipbp_server.errors import documented
 from ipbp_server.library import LibraryDependency
@@ -40,11 +41,12 @@ async def intervene(body: InterveneRequest, library: LibraryDependency, models: 
 async def attribute(body: AttributeRequest, library: LibraryDependency, models: ModelWorkDependency) -> Attribution:
     passes = 2 if body.off else 1
 
-    def pair() -> dict[str, str | Sentence]:
-        return {side: pair_sentence(getattr(body, side), side, library.settings) for side in ("good", "bad")}
+    @cache
+    def pair() -> list[str | Sentence]:
+        return [pair_sentence(getattr(body, side), side, library.settings) for side in ("good", "bad")]
 
     def check() -> int:
-        words = [len(x.split() if isinstance(x, str) else x.words) for x in pair().values()]
+        words = [len(x.split() if isinstance(x, str) else x.words) for x in pair()]
         model = library.probe(body.probe).record.model
         heads_off(model, body.off)
         return passes * sum(_scoring_work(each, model) for each in words)
@@ -52,7 +54,7 @@ async def attribute(body: AttributeRequest, library: LibraryDependency, models: 
     return await models.call(
         body,
         check,
-        lambda work: passes * sum(work.of_predictions(sentence, side) for side, sentence in pair().items()),
+        lambda work: passes * work.of_pair(*pair()),
         lambda probe: probe.attribute(body.good, body.bad, off=body.off),
         intervenes=True,
     )

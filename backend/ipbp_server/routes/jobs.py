@@ -1,6 +1,7 @@
 """Fits, evaluations, parses, studies and sweeps as jobs, and what they found."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial, reduce
 from operator import or_
@@ -12,13 +13,13 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from ipbp_core.analysis.use import ReadAgainstUsed, UseMap, read_against_used
-from ipbp_core.errors import InputError, IpbpError, StorageError
-from ipbp_core.inference.evaluation import Evaluation
-from ipbp_core.inference.inspection import ErrorName, Found, Inspection, StrongPair
+from ipbp_core.errors import InputError, IpbpError, StorageError, require_choice
 from ipbp_core.names import MapOrientation
 from ipbp_core.options import MapOptions
 from ipbp_core.questions.results import Answer
 from ipbp_core.record import TreebankRecord
+from ipbp_core.results.evaluation import Evaluation
+from ipbp_core.results.inspection import ErrorName, Found, Inspection, StrongPair
 from ipbp_core.store import catalog
 from ipbp_core.store.migrations import migrate_inspection, migrate_sweep
 from ipbp_core.studies.controls.result import ControlStudy, Ranking
@@ -27,7 +28,7 @@ from ipbp_core.studies.table import STUDIES
 from ipbp_core.sweeps.result import Sweep
 from ipbp_server.errors import ConflictError, documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
-from ipbp_server.jobs.orders import AnyOrder
+from ipbp_server.jobs.orders import ORDERS, AnyOrder
 from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.jobs.store import Job
 from ipbp_server.library import LibraryDependency
@@ -114,8 +115,15 @@ def start_job(order: Annotated[AnyOrder, Body(examples=[_EXAMPLE])], queue: Queu
 
 
 @router.get("", summary="List the jobs, newest first")
-def jobs(queue: QueueDependency) -> JobList:
-    readable, unreadable = queue.store.all()
+def jobs(
+    queue: QueueDependency,
+    kind: Annotated[Sequence[str], Query(max_length=50, description="Only jobs of this kind. It may repeat.")] = (),
+    probe: Annotated[str | None, Query(description="Only the jobs of this probe.")] = None,
+    limit: Annotated[int | None, Query(ge=1, lt=2**32, description="Only so many, and any older active ones.")] = None,
+) -> JobList:
+    for each in kind:
+        require_choice("kind", each, ORDERS)
+    readable, unreadable = queue.store.listed(kind, probe, limit)
     return JobList(jobs=readable, unreadable=unreadable, stalled=queue.runner.stalled)
 
 

@@ -6,21 +6,24 @@ A request is checked first, so bad input never waits for a download. Its work st
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Request
 
 from ipbp_core.corpus.sentence import Sentence
 from ipbp_core.errors import LimitError
-from ipbp_core.inference.work import Work
 from ipbp_core.options import TreeOptions
 from ipbp_core.probe import Probe
+from ipbp_core.results.parses import Parse
 from ipbp_server.errors import ForbiddenError
-from ipbp_server.formats import exported
 from ipbp_server.guards.access import READS_ONLY
 from ipbp_server.library import Library, LibraryDependency
 from ipbp_server.scheduling.tasks import Call, ParseTask
 from ipbp_server.schemas import ParseRequest, ProbeRequest
+
+if TYPE_CHECKING:
+    from ipbp_core.inference.work import Work
+
 
 Result = TypeVar("Result")
 
@@ -36,7 +39,7 @@ class ModelWork:
         self,
         body: ProbeRequest,
         check: Callable[[], int],
-        pieces: Callable[[Work], int],
+        pieces: Callable[["Work"], int],
         work: Callable[[Probe], Result],
         *,
         intervenes: bool = False,
@@ -49,25 +52,27 @@ class ModelWork:
             async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
                 if intervenes:
                     await in_thread(partial(probe.load_model, for_interventions=True))
-                size = await in_thread(partial(pieces, probe.work))
+                size = await in_thread(lambda: pieces(probe.work()))
                 self._require_permitted(size, "subword pieces")
                 result: Result = await scheduler.run(Call(partial(work, probe), size))
                 return result
 
         return await self._admitted(body, steps)
 
-    async def parse(self, body: ParseRequest, split: Callable[[], list[Sentence]], format: str) -> Response:
+    async def parse(
+        self, body: ParseRequest, split: Callable[[], list[Sentence]], finish: Callable[[Parse], Result]
+    ) -> Result:
         admission = self.library.admission
         in_thread = admission.in_slow_thread if len(await self.request.body()) > _LARGE_BYTES else admission.in_thread
 
-        async def steps() -> Response:
+        async def steps() -> Result:
             sentences = await in_thread(split)
             self._require_permitted(sum(len(sentence.words) for sentence in sentences), "words")
             async with self.library.loaded(body.probe, body.apply_to) as (probe, scheduler):
                 task = await in_thread(lambda: ParseTask(probe.parsing(sentences, **TreeOptions.among(body))))
                 self._require_permitted(task.size, "subword pieces")
                 parsed = await scheduler.run(task)
-            return await in_thread(lambda: exported(task.parsing.result(parsed), format))
+            return await in_thread(lambda: finish(task.parsing.result(parsed)))
 
         return await self._admitted(body, steps)
 

@@ -13,8 +13,9 @@ from ipbp_core.analysis.overview import Overview
 from ipbp_core.declaration import Options
 from ipbp_core.names import DEFAULT_PROBE
 from ipbp_core.options import CompareOptions, HeadOptions, InformationOptions, MapOptions, OverviewOptions
-from ipbp_core.probe import Probe, compare_probes
+from ipbp_core.probe import Probe
 from ipbp_core.store.catalog import ProbeList
+from ipbp_core.stored_probe import compare_probes
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import LibraryDependency

@@ -1,7 +1,7 @@
 """Questions of one's own. No route here runs a model: a job does that, once for each treebank."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ConfigDict
@@ -9,7 +9,6 @@ from pydantic import ConfigDict
 from ipbp_core.declaration import Text, option
 from ipbp_core.names import DEFAULT_PROBE
 from ipbp_core.options import AskOptions
-from ipbp_core.questions.question import Question
 from ipbp_core.questions.results import Answer, Preview
 from ipbp_core.store.shelves import TreebankStore
 from ipbp_server.errors import ConflictError, ForbiddenError, documented
@@ -21,6 +20,10 @@ from ipbp_server.jobs.store import Job
 from ipbp_server.library import Library, LibraryDependency
 from ipbp_server.questions import question_of
 from ipbp_server.schemas import Body
+
+if TYPE_CHECKING:
+    from ipbp_core.questions.question import Question
+
 
 Result = TypeVar("Result")
 
@@ -38,7 +41,9 @@ class AskRequest(Body, AskOptions):
     """A probe's id."""
 
 
-async def _in_turn(body: AskRequest, request: Request, library: Library, work: Callable[[Question], Result]) -> Result:
+async def _in_turn(
+    body: AskRequest, request: Request, library: Library, work: Callable[["Question"], Result]
+) -> Result:
     """One question is worked on at a time, which bounds the memory that searches take."""
 
     def steps() -> Result:
@@ -56,7 +61,7 @@ async def matches(
 ) -> Preview:
     """Without the access that a job needs, an upload's sentences are shown only once a job has read them."""
 
-    def previewed(question: Question) -> Preview:
+    def previewed(question: "Question") -> Preview:
         preview = question.preview(page)
         kept = map(TreebankStore(library.settings).get, listed(body.treebank))
         is_published = body.marked is None and all(each.credit for each in kept)
@@ -82,15 +87,24 @@ async def ask(
     format: Literal["json", "markdown", "csv", "svg"] = "json",
     start: Annotated[bool, Query(description="If false, no job is started, and an unread treebank gives 409.")] = True,
 ) -> Response:
-    def answered(question: Question) -> Response:
-        if question.is_read:
-            return exported(question.answer(), format)
+    def answered(question: "Question") -> Response:
+        if question.is_read or not start:
+            return exported(_from_cache(question), format)
         question.require_answerable()
-        if not start:
-            raise ConflictError(_UNREAD)
         if request.scope.get(READS_ONLY):
             raise ForbiddenError(f"{_UNREAD} That needs the server's token, on a server that is not read-only.")
         job = queue.submit_once(AskOrder.checked(kind="ask", probe=body.probe, **AskOptions.among(body)))
         return Response(job.model_dump_json(), 202, media_type=MEDIA_TYPES["json"])
 
     return await _in_turn(body, request, library, answered)
+
+
+async def cached_answer(body: AskRequest, request: Request, library: Library) -> Answer:
+    return await _in_turn(body, request, library, _from_cache)
+
+
+def _from_cache(question: "Question") -> Answer:
+    if not question.is_read:
+        question.require_answerable()
+        raise ConflictError(_UNREAD)
+    return question.answer()

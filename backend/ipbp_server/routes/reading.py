@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from ipbp_core.errors import InputError, LimitError
-from ipbp_core.inference.reading import Passage, Reading, require_causal, tree_words
-from ipbp_core.inference.work import Work
+from ipbp_core.inference.given import Passage, require_causal, tree_words
 from ipbp_core.options import TextOptions
 from ipbp_core.probe import Probe
+from ipbp_core.results.reading import Reading
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, exported, media
 from ipbp_server.library import LibraryDependency
@@ -53,8 +53,4 @@ async def read(
         reading = probe.reading(passages)
         return Response(reading.to_svg(step), media_type=MEDIA_TYPES["svg"]) if step else exported(reading, format)
 
-    def pieces(counter: Work) -> int:
-        """A sentence is run as it is written and, if its pieces then differ, again with spaces between its words."""
-        return 3 * counter.of_reading([sentence for each in passages for sentence in each.sentences]) // 2
-
-    return await models.call(body, check, pieces, work, intervenes=True)
+    return await models.call(body, check, lambda counter: counter.of_reading(passages), work, intervenes=True)

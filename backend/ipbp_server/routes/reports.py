@@ -8,21 +8,18 @@ from pydantic import ConfigDict, Field
 
 from ipbp_core.declaration import Text, option
 from ipbp_core.errors import InputError, quoted
-from ipbp_core.inference.parses import Parse
 from ipbp_core.names import DEFAULT_PROBE
 from ipbp_core.options import MapOptions
-from ipbp_core.questions.results import Answer
 from ipbp_core.report.document import html_report
 from ipbp_core.report.own import OwnResult
 from ipbp_server.errors import documented
 from ipbp_server.formats import MEDIA_TYPES, media
-from ipbp_server.jobs.queue import QueueDependency
 from ipbp_server.library import LibraryDependency
 from ipbp_server.routes.interventions import trace
 from ipbp_server.routes.model_work import ModelWorkDependency
 from ipbp_server.routes.probes import NamedProbe, Oriented
-from ipbp_server.routes.questions import AskRequest, ask
-from ipbp_server.routes.sentences import parse
+from ipbp_server.routes.questions import AskRequest, cached_answer
+from ipbp_server.routes.sentences import parsed
 from ipbp_server.schemas import Body, ParseRequest, TraceRequest
 
 router = APIRouter(tags=["probes"], responses=media("html") | documented(404, 409, 422))
@@ -63,7 +60,6 @@ async def own_report(
     request: Request,
     library: LibraryDependency,
     models: ModelWorkDependency,
-    queue: QueueDependency,
 ) -> Response:
     """The results are computed again, one after another, and each is held to the limits of its own route."""
 
@@ -72,13 +68,9 @@ async def own_report(
             raise InputError(f"This is a report on {quoted(body.probe)}, but a request names {quoted(asked.probe)}.")
         return asked.model_copy(update={"probe": body.probe})
 
-    results: list[OwnResult] = []
-    for question in list(map(put, body.questions)):
-        answered = await ask(question, request, library, queue, start=False)
-        results.append(Answer.model_validate_json(bytes(answered.body)))
+    results: list[OwnResult] = [await cached_answer(x, request, library) for x in list(map(put, body.questions))]
     results += [await trace(put(each), library, models) for each in body.traces]
-    for text in body.sentences:
-        results.append(Parse.model_validate_json(bytes((await parse(put(text), library, models)).body)))
+    results += [await parsed(put(each), library, models, lambda found: found) for each in body.sentences]
 
     def written() -> str:
         return html_report(library.probe(body.probe), *results, orientation=body.orientation)

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Response
 
 from ipbp_core.corpus.given import from_words, refuse_many
 from ipbp_core.corpus.sentence import Sentence
-from ipbp_core.inference.explanation import Explanation
-from ipbp_core.inference.head_scores import HeadScores
-from ipbp_core.inference.masking import Masking
-from ipbp_core.inference.parses import GivenTrees, Parse
 from ipbp_core.options import PoolingOptions, TextOptions
 from ipbp_core.probe import Probe
+from ipbp_core.results.explanation import Explanation
+from ipbp_core.results.head_scores import HeadScores
+from ipbp_core.results.masking import Masking
+from ipbp_core.results.parses import GivenTrees, Parse
 from ipbp_server.errors import documented
 from ipbp_server.formats import exported, media
 from ipbp_server.library import Library, LibraryDependency
@@ -40,11 +40,15 @@ async def parse(
     models: ModelWorkDependency,
     format: Literal["json", TreeFormat] = "json",
 ) -> Response:
+    return await parsed(body, library, models, lambda found: exported(found, format))
+
+
+async def parsed(body: ParseRequest, library: Library, models: ModelWork, finish: Callable[[Parse], Result]) -> Result:
     def split() -> list[Sentence]:
         probe = library.probe(body.probe)
         return probe.sentences(body.given, library.settings.max_sentences, **TextOptions.among(body))
 
-    return await models.parse(body, split, format)
+    return await models.parse(body, split, finish)
 
 
 @router.post("/scores", summary="One head's word-by-word scores or weights for a sentence", responses=_MODEL_ERRORS)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ipbp_core.inference.parses import ParsedSentence
-from ipbp_core.inference.parsing import Parsing
 from ipbp_core.pausing import pause
+from ipbp_core.results.parses import ParsedSentence
+
+if TYPE_CHECKING:
+    from ipbp_core.inference.parsing import Parsing
 
 
 class Task:
@@ -36,7 +38,7 @@ class Call(Task):
 class ParseTask(Task):
     """Its sentences are parsed a few at a time, in batches with those of other requests. Its outcome is their trees."""
 
-    def __init__(self, parsing: Parsing) -> None:
+    def __init__(self, parsing: "Parsing") -> None:
         super().__init__(0)
         self.parsing = parsing
         self.waiting: dict[int, int] = {}

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
+from ipbp_dashboard.api.leaving import hang_up_on_leaving
 from ipbp_dashboard.api.types import (
     Answer,
     Arc,
@@ -95,9 +96,9 @@ def study_path(kind: str, probe: str, job: str | None) -> str:
     return job_path(job, "result") if job else probe_path(probe, kind)
 
 
-def connection_options() -> dict[str, Any]:
+def connection_options(kept_open: int = 20) -> dict[str, Any]:
     """Reads never time out, since a first parse waits for a download. The API is ours, and bounds its own load."""
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=kept_open, keepalive_expiry=2)
     return {"timeout": httpx.Timeout(60, read=None), "limits": limits, "trust_env": False}
 
 
@@ -119,6 +120,7 @@ class Api:
 
     def __init__(self, root: str) -> None:
         self._http = httpx.Client(base_url=root, **connection_options())
+        self._posting = httpx.Client(base_url=root, **connection_options(kept_open=0))
         self._sweeps_of_jobs: dict[str, str] = {}
 
     def health(self) -> Health:
@@ -291,8 +293,8 @@ class Api:
         made: MadePairs = self._post("/pairs/make", request).json()
         return made
 
-    def jobs(self) -> JobList:
-        listing: JobList = self.get("/jobs")
+    def jobs(self, *kinds: str, probe: str | None = None, limit: int | None = None) -> JobList:
+        listing: JobList = self.get("/jobs", kind=kinds or None, probe=probe, limit=limit)
         return listing
 
     def job_kinds(self) -> dict[str, Schema]:
@@ -317,7 +319,7 @@ class Api:
     def get(self, path: str, **parameters: Any) -> Any:
         """The result is untyped, so a page calls a method above instead. A parameter that is None is not sent."""
         given = {name: value for name, value in parameters.items() if value is not None}
-        return self._send("GET", path, params=given).json()
+        return self._send(self._http, "GET", path, params=given).json()
 
     def _study(self, kind: str, probe: str, job: str | None) -> Any:
         study = self.get(study_path(kind, probe, job))
@@ -327,13 +329,14 @@ class Api:
 
     def _post(self, path: str, body: Mapping[str, object]) -> httpx.Response:
         # ASCII escapes carry even a lone surrogate to the API, which explains what is wrong with it.
-        return self._send("POST", path, content=json.dumps(body), headers={"Content-Type": "application/json"})
+        options = {"headers": {"Content-Type": "application/json"}, "extensions": {"trace": hang_up_on_leaving}}
+        return self._send(self._posting, "POST", path, content=json.dumps(body), **options)
 
-    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+    def _send(self, client: httpx.Client, method: str, path: str, **options: Any) -> httpx.Response:
         if not _OWN_PATH.fullmatch(path):  # a path can come from the browser, and httpx would follow a whole address
             raise ApiError("The IPBP service has nothing at this address.", 404)
         try:
-            response = self._http.request(method, path, **options)
+            response = client.request(method, path, **options)
         except httpx.HTTPError as error:
             raise NoAnswerError(no_answer(error)) from error
         if response.is_success:

@@ -61,10 +61,10 @@ def offered(api: Api, probe: str, path: str, kinds: Sequence[str], query: Query)
     """Links to the user's own results for this probe that the page at `path` can show, the newest first."""
     kinds = ["use"] if path == CUT_PATH else [kind for kind in kinds if kind not in _LISTED_BY_THEIR_PAGES]
     try:
-        jobs = api.jobs()["jobs"] if kinds else []
+        jobs = api.jobs(*kinds, probe=probe)["jobs"] if kinds else []
     except ApiError:  # the Workbench reports a damaged table of jobs
         return None
-    own = [x for x in jobs if x["kind"] in kinds and x["probe"] == probe and x["has_result"]]
+    own = [x for x in jobs if x["has_result"]]
     own = [x for x in own if _cuts_pattern(x) == (path == CUT_PATH)]
     if not own:
         return None

@@ -17,7 +17,6 @@ from ipbp_core.analysis.comparison.result import (
 from ipbp_core.analysis.criteria import caveats
 from ipbp_core.analysis.heads import MutualInformation, mutual_information
 from ipbp_core.errors import InputError, counted, listed
-from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.export.tables import figure
 from ipbp_core.names import (
     DEFAULT_DECODER,
@@ -31,6 +30,7 @@ from ipbp_core.names import (
 from ipbp_core.options import CompareOptions
 from ipbp_core.pooling.method import Method
 from ipbp_core.record import Accuracy, HeldOut, ProbeRecord, Slice
+from ipbp_core.tables.probe_data import ProbeData
 
 
 def compare(given: Sequence[tuple[str, ProbeData]], options: CompareOptions) -> Comparison:

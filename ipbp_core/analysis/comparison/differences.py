@@ -5,21 +5,19 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from jaxtyping import Float
 from scipy.special import stdtrit
-from torch import Tensor
 
 from ipbp_core.analysis.maps import directions_read, head_map
 from ipbp_core.analysis.use import Table
-from ipbp_core.estimation.estimates import ProbeData
-from ipbp_core.estimation.measures import Measure
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelPlace, ModelRecord
 from ipbp_core.models.source import TRAINERS_FOLDER
 from ipbp_core.names import CELL_DIRECTIONS, CellDirection, MapOrientation, MeasureName
 from ipbp_core.record import absent
+from ipbp_core.tables.measures import Measure, falling
+from ipbp_core.tables.probe_data import ProbeData
 
 UNLIKE = "the models differ in architecture or size"
 _MOVED = 20
@@ -120,8 +118,8 @@ def _run_of(place: ModelPlace) -> str:
 def _profiles(data: ProbeData, labels: Sequence[str]) -> Float[np.ndarray, "layer head feature"]:
     """From what every probe has, so that the verdict is the same under any measure and orientation."""
     rows = list(map(data.record.label_names.index, labels))
-    shares = torch.cat([data.maps[each].whole["binary"].normalized[rows] for each in CELL_DIRECTIONS])
-    return shares.T.sqrt().double().numpy().reshape(data.record.model.layers, data.record.model.heads, -1)
+    shares = np.concatenate([data.maps[each].whole["binary"].normalized[rows] for each in CELL_DIRECTIONS])
+    return np.reshape(shares.T.astype(float) ** 0.5, (data.record.model.layers, data.record.model.heads, -1))
 
 
 def likeness(
@@ -149,11 +147,11 @@ def likeness(
 class Paired(NamedTuple):
     """Two maps of the same rows and heads, each cell read in one direction for both."""
 
-    first: Float[Tensor, "row head"]
-    second: Float[Tensor, "row head"]
-    direction: Tensor
+    first: Float[np.ndarray, "row head"]
+    second: Float[np.ndarray, "row head"]
+    direction: np.ndarray
     """For each cell, the place of its direction among those given."""
-    error: Float[Tensor, "row head"] | None
+    error: Float[np.ndarray, "row head"] | None
     threshold: float | None
 
 
@@ -164,20 +162,20 @@ def paired(first: Sequence[Measure], second: Sequence[Measure], rows: tuple[list
     The direction is chosen by the two values' sum, which favours neither probe.
     """
     sides = list(zip((first, second), rows, strict=True))
-    values = torch.stack([torch.stack([x.normalized[own] for x in measures]) for measures, own in sides]).double()
+    values = np.array([[x.normalized[own] for x in measures] for measures, own in sides], float)
     direction = values.sum(0).argmax(0)
-    one, other = values.take_along_dim(direction[None, None], 1)[:, 0]
+    one, other = np.take_along_axis(values, direction[None, None], 1)[:, 0]
 
     moves, counts = [], []
     for measures, own in sides:
         for each in measures:
             if each.deviations is None or each.groups is None or each.groups[own].min() < 2:
                 return Paired(one, other, direction, None, None)
-            moves.append(each.deviations[:, own].double())
+            moves.append(each.deviations[:, own].astype(float))
             counts.append(int(each.groups[own].min()))
-    before, after = torch.stack(moves).chunk(2)
-    error = (after - before).norm(dim=1).take_along_dim(direction[None], 0)[0].clamp(min=_LEAST_ERROR)
-    return Paired(one, other, direction, error, -float(stdtrit(min(counts) - 1, 0.025 / error.numel())))
+    before, after = np.split(np.stack(moves), 2)
+    error = np.take_along_axis(np.linalg.norm(after - before, axis=1), direction[None], 0)[0].clip(min=_LEAST_ERROR)
+    return Paired(one, other, direction, error, -float(stdtrit(min(counts) - 1, 0.025 / error.size)))
 
 
 def compare_heads(
@@ -203,15 +201,15 @@ def compare_heads(
     difference = (found.second - found.first).round(decimals=6)
     error = None if found.error is None else found.error.round(decimals=6)
     threshold = None if found.threshold is None else round(found.threshold, 2)
-    beyond = None if error is None or threshold is None else difference.abs() > threshold * error
-    directions = np.array(CELL_DIRECTIONS, object)[found.direction.numpy()] if len(ways[0]) > 1 else None
+    beyond = None if error is None or threshold is None else abs(difference) > threshold * error
+    directions = np.array(CELL_DIRECTIONS, object)[found.direction] if len(ways[0]) > 1 else None
     shape = (len(labels), model.layers, model.heads)
 
-    def table(values: Tensor) -> Table:
+    def table(values: np.ndarray) -> Table:
         rounded: Table = values.round(decimals=6).reshape(shape).tolist()
         return rounded
 
-    largest = difference.abs().flatten().argsort(descending=True, stable=True)[:_MOVED].tolist()
+    largest = falling(abs(difference), None)[:_MOVED].tolist()
     moved = (
         MovedHead(
             label=labels[row],

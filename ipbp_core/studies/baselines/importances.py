@@ -22,14 +22,18 @@ from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Composite, InPlace, Resumable, State
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation.classes import pair_classes
-from ipbp_core.estimation.densities import BINS, Densities, Grid, Histograms
+from ipbp_core.estimation.densities import Grid, Histograms
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.statistics import Plan
 from ipbp_core.names import PiecesName, ScoresName
 from ipbp_core.pooling.choice import papers_pooling
-from ipbp_core.pooling.independent import IndependentPooling, Vote, select_heads
+from ipbp_core.pooling.independent import IndependentPooling, Vote
 from ipbp_core.pooling.method import Method
+from ipbp_core.pooling.voters import select_heads
 from ipbp_core.scores import ArcScores, AttentionScores, Pairs, View, pair_scores
+from ipbp_core.tables.layout import BINS
+from ipbp_core.tables.measures import falling
+from ipbp_core.tables.single_heads import Densities
 
 if TYPE_CHECKING:
     from ipbp_core.attention.alignment import PieceScores
@@ -276,16 +280,15 @@ def by_importance(
     densities: Densities, importance: Importance, budget: int, device: torch.device
 ) -> IndependentPooling:
     """The paper's pooling, with heads chosen and weighted by something other than mutual information."""
-    selected = select_heads(importance.ranking, densities.counts, budget)
-    return IndependentPooling(densities, selected, importance.weights, device, View())
+    selected = select_heads(importance.ranking.cpu().numpy(), densities.counts, budget)
+    return IndependentPooling(densities, selected, importance.weights.cpu().numpy(), device, View())
 
 
 class RawPooling(Vote):
     """No densities: each class's top eight heads by information say the softmax of their score over its row."""
 
-    def __init__(self, bits: Float[Tensor, "cls head"], device: torch.device) -> None:
-        best = bits.argsort(dim=1, descending=True, stable=True)[:, :_RAW_HEADS]
-        super().__init__(torch.zeros_like(bits, dtype=torch.bool).scatter_(1, best, True), bits, device)
+    def __init__(self, bits: Float[np.ndarray, "cls head"], device: torch.device) -> None:
+        super().__init__(falling(bits).argsort() < _RAW_HEADS, bits, device)
 
     def _values(self, scores: AttentionScores) -> Float[Tensor, "pair head"]:
         return pair_scores(scores.log_softmax(1))

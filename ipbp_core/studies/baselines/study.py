@@ -9,11 +9,10 @@ import torch
 from ipbp_core.analysis.depth import layer_against_depth
 from ipbp_core.attention.model import load_model
 from ipbp_core.attention.scorer import Scorer, describe
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.labels import labels_of, warn_of_unknown_labels
 from ipbp_core.corpus.treebank import Example, count_words
-from ipbp_core.declaration import option
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.estimation.estimates import Estimates, SingleHeads
 from ipbp_core.estimation.statistics import Statistics
@@ -25,7 +24,6 @@ from ipbp_core.names import (
     NO_ARC,
     RARE_BELOW,
 )
-from ipbp_core.options import DecoderOptions, NeedsHeldOut, TrainingOptions, VotingOptions
 from ipbp_core.pooling.choice import make_pooling, papers_pooling
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.position import count_positions
@@ -41,6 +39,7 @@ from ipbp_core.studies.baselines.importances import (
     probeless,
     v_information,
 )
+from ipbp_core.studies.baselines.options import BaselineOptions
 from ipbp_core.studies.baselines.result import BaselineSettings, BaselineStudy, BudgetPoint, compare_directions
 from ipbp_core.studies.baselines.rivals.gathering import RivalStatistics
 from ipbp_core.studies.baselines.scoreboard import (
@@ -68,13 +67,7 @@ _BUDGET_FACTORS = (0, 0.5, 1, 2, 4, 8)
 _CURVES = ("ipbp", "probeless", "iou", "elasticnet", "v-information")  # the selections of the paper's table
 
 
-class BaselineOptions(DecoderOptions, VotingOptions, NeedsHeldOut, TrainingOptions):
-    random_weights: bool = option(True, "Untrained control")
-    """Add the untrained model's rows, which take a second set of forward passes."""
-
-
 def run_baselines(subject: Subject, options: BaselineOptions) -> BaselineStudy:
-    """The IPBP paper's baselines, variants and analyses, beside four rival probes."""
     context = subject.context
     prepared = prepare(*options.parts(context.settings), partial(load_model, subject.source, context), options, context)
     network = prepared.model
@@ -174,7 +167,7 @@ def _importances(
 ) -> dict[str, Importance]:
     binary = estimates.information["binary"]
     return {
-        "ipbp": Importance(binary.normalized, binary.bits),
+        "ipbp": Importance(torch.from_numpy(binary.normalized), torch.from_numpy(binary.bits)),
         "probeless": probeless(statistics.original.histograms),
         "iou": intersection_over_union(statistics.original.histograms),
         **linear_weights(gathered.reservoir, seed, device),

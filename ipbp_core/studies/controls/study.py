@@ -5,12 +5,8 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Annotated
 
 import torch
-from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.patterns import PatternReader
@@ -18,10 +14,8 @@ from ipbp_core.attention.scorer import Scorer, describe, runnable
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.held_out import split_treebank
 from ipbp_core.corpus.treebank import Example, Treebank, read_treebank, sample_treebank
-from ipbp_core.declaration import Inputs, Text, one_or_more, option
 from ipbp_core.errors import InputError, quoted
 from ipbp_core.estimation.densities import Grid
-from ipbp_core.frozen import Count
 from ipbp_core.inference.masking import model_notes
 from ipbp_core.names import (
     ALL_RELATIONS,
@@ -31,12 +25,11 @@ from ipbp_core.names import (
     ROOT_LABEL,
     SETS,
     DirectionName,
-    FormsName,
     SetName,
 )
-from ipbp_core.options import NeedsHeldOut
 from ipbp_core.scores import pair_scores, rows_drift
 from ipbp_core.studies.controls.experiments import Experiments
+from ipbp_core.studies.controls.options import ControlOptions
 from ipbp_core.studies.controls.result import ControlSettings, ControlStudy, Sample
 from ipbp_core.studies.controls.substitutes import Forms, GrammarChecker, Strangers
 from ipbp_core.studies.controls.tally import Schedule, Tally
@@ -55,31 +48,7 @@ _SAMPLE_WORDS = 20
 Split = tuple[Treebank, Treebank]
 
 
-class ControlOptions(NeedsHeldOut):
-    limit: Count | None = option(None, "Sentences", main=True, blank="all")
-    """Use a random sample of this many sentences to learn from, and as many to score on."""
-    relations: Annotated[tuple[Text, ...], one_or_more, Field(min_length=1, max_length=200)] = option(
-        ("nsubj", "obj", "nmod", "advmod", COREF), flag="--relation", main=True
-    )
-    """Labels of the treebank, `coref`, or `all` for every label."""
-    coreference: Inputs | None = option(None, names="treebank", flag="--coref", blank="the treebank")
-    """A treebank with CorefUD's annotation, from which `coref` is taken. Half of its documents are held out."""
-    weight: Annotated[float, Field(ge=0, le=100)] = option(1.0, "λ")
-    """The weight of the control tasks."""
-    direction: DirectionName = "to-governor"
-    """Whether a word is valued by its attention to the governor, or by the governor's to it."""
-    forms: FormsName = "auto"
-    """Where `rws` finds a word's other forms. `auto` is WordNet if it is installed and the treebank is English."""
-    corpus: SkipJsonSchema[Path | None] = option(None, only="local", blank="the treebank")
-    """Text or CoNLL-U that tells which pairs of words are uncommon."""
-    languagetool: SkipJsonSchema[str | None] = option(None, only="local", blank="IPBP_LANGUAGETOOL")
-    """A LanguageTool server's address, to confirm that the sentences of `rws` are ungrammatical."""
-    treebank_samples: bool = True
-    """Keep a few held-out sentences as examples. Otherwise they are built-in ones, so the result can be shared."""
-
-
 def run_controls(subject: Subject, options: ControlOptions) -> ControlStudy:
-    """Rankings of heads under control tasks, which tell syntax from memorised pairs of words."""
     context = subject.context
     settings = context.settings
     train, held_out = options.parts(settings)

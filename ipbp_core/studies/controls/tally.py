@@ -16,7 +16,7 @@ from ipbp_core.attention.alignment import Alignment, piece_memberships
 from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.scorer import Scorer
 from ipbp_core.compute.passes import Resumable, State, nest, steps, unnest
-from ipbp_core.estimation.densities import Densities, Grid, Histograms, smooth, split_position
+from ipbp_core.estimation.densities import Grid, Histograms, estimate_densities, smooth, split_position
 from ipbp_core.estimation.information import overall_information
 from ipbp_core.names import RANKING_SETS, SLICES, RankingName, SetName
 from ipbp_core.studies.controls.tasks import Instance
@@ -167,15 +167,17 @@ class Tally:
         counts = self._of(relation, name).counts
         # The first three slices are the lengths, which between them hold every instance once.
         binned = counts[:3].sum(0) if part == WHOLE else counts[part]
-        return (100 * overall_information(smooth(binned)[0]).normalized[0].clamp(0, 1)).numpy()
+        shares: np.ndarray = 100 * overall_information(smooth(binned)[0]).normalized[0].clip(0, 1)
+        return shares
 
     def posteriors(self) -> dict[str, Float[Tensor, "head bin"]]:
         """For each relation, P(a candidate is the real dependent | score) on the grid."""
         found = {}
         for relation in self._relation_names:
             real = self._of(relation, "real")
-            densities = Densities.estimate(real.grid, real.counts.sum(0), real.overflows)
-            found[relation] = torch.stack([densities.posteriors(head)[0] for head in range(len(real.overflows))])
+            densities = estimate_densities(real.grid, real.counts.sum(0), real.overflows)
+            table = np.stack([densities.posteriors(head)[0] for head in range(len(real.overflows))])
+            found[relation] = torch.from_numpy(table)
         return found
 
     def state(self) -> State:

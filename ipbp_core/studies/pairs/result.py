@@ -12,9 +12,9 @@ from ipbp_core.evaluation.bootstrap import Bootstrap, Interval, interval, observ
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head, ModelShape
-from ipbp_core.inference.report_card import ReportCard
 from ipbp_core.names import MapOrientation
-from ipbp_core.studies.pairs.flows import PathFlows
+from ipbp_core.results.report_card import ReportCard
+from ipbp_core.studies.pairs.path_flows import PathFlows
 from ipbp_core.studies.result import StudyResult, settings_text
 from ipbp_core.tabular import Rows
 

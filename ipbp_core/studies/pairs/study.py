@@ -8,31 +8,28 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from jaxtyping import Float
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import ValidationError
 from torch import Tensor
 
 from ipbp_core.analysis.maps import head_map
 from ipbp_core.analysis.use import UseMap, misfit
-from ipbp_core.attention.language_model import LanguageModel, load_language_model
+from ipbp_core.attention.language_model import LanguageModel
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
-from ipbp_core.declaration import Text, one_or_more, option
 from ipbp_core.errors import InputError, require_choice
-from ipbp_core.estimation.estimates import ProbeData
 from ipbp_core.evaluation.bootstrap import Bootstrap
-from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head, ModelShape
 from ipbp_core.inference.interventions import changed_log_probabilities, gate_slopes, margin
 from ipbp_core.inference.minimal_pairs import PromptedPair, scorable, step_groups
-from ipbp_core.inference.report_card import FileScore, ReportCard, swapped_notes
 from ipbp_core.names import MapOrientation
-from ipbp_core.options import MapOptions, PairCount, PairFileOptions
+from ipbp_core.results.report_card import FileScore, ReportCard, swapped_notes
 from ipbp_core.studies.pairs.flows import FlowStudy
+from ipbp_core.studies.pairs.options import PairsOptions
 from ipbp_core.studies.pairs.result import (
     Figures,
     HeadOrder,
@@ -45,6 +42,7 @@ from ipbp_core.studies.pairs.result import (
     summarise,
 )
 from ipbp_core.studies.table import ProbeSubject
+from ipbp_core.tables.probe_data import ProbeData
 
 logger = logging.getLogger(__name__)
 
@@ -141,22 +139,7 @@ class _Halves:
     flows: FlowStudy
 
 
-class PairsOptions(MapOptions, PairFileOptions):
-    label: Annotated[tuple[Text, ...], BeforeValidator(one_or_more.func, str | list[str])] = option(
-        ("nsubj",), main=True
-    )
-    """The label whose information and use rank the heads. Give one, or one for each file."""
-    limit: PairCount | None = option(None, "Pairs from each file", main=True, blank="all")
-    """Use a random sample of this many pairs from each file. Half rank the heads, and half are scored."""
-    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = option((2, 5, 10, 20), flag="--size")
-    """How many heads, and how many flows, are switched off. A size beyond the model's heads is left out."""
-
-
 def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
-    """Accuracy on minimal pairs as heads are switched off in the order of attribution, information and use.
-
-    It also finds which heads read which words, by those words' places in the tree.
-    """
     data = subject.probe
     context = subject.context
     paradigms = [_with_two_halves(each) for each in options.paradigms(context.settings)]
@@ -174,7 +157,7 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
         logger.warning(note)
     notes += dict.fromkeys(note for paradigm in paradigms for note in paradigm.notes)
 
-    model = load_language_model(subject.source, context, subject.runtime.head_means)
+    model = subject.held.language_model()
     split = [
         _halved(each, label, orders[label], subject, model, options, sizes)
         for each, label in zip(paradigms, labels, strict=True)
@@ -185,7 +168,6 @@ def run_pairs(subject: ProbeSubject, options: PairsOptions) -> PairsStudy:
     attributed = [attribute_heads(model, halves.ranking, progress=context.progress) for halves in split]
     for halves in split:
         halves.flows.rank()
-    model.give_up_gradients()
     found = [
         _study(halves, own, model, sizes, options.seed, progress=context.progress)
         for halves, own in zip(split, attributed, strict=True)

@@ -13,7 +13,8 @@ from ipbp_core.decoding.trees import Candidates
 from ipbp_core.errors import InputError
 from ipbp_core.estimation.joint import DEGREES_OF_FREEDOM, JointDensities, whitening_of
 from ipbp_core.pooling.protocol import IMPOSSIBLE
-from ipbp_core.scores import BANDS, AttentionScores, Pairs, View
+from ipbp_core.scores import AttentionScores, Pairs, View
+from ipbp_core.tables.layout import BANDS
 
 _BLOCK_PAIRS = 512
 Places = tuple[int, ...]

@@ -4,12 +4,11 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from jaxtyping import Float, Int
-from pydantic import Field
 
 from ipbp_core.analysis.maps import head_map
 from ipbp_core.attention.scorer import Scorer, describe, runnable
@@ -17,20 +16,18 @@ from ipbp_core.compute.passes import Accumulator, announce, expect
 from ipbp_core.corpus.labels import spelled_as, warn_of_unknown_labels
 from ipbp_core.corpus.sentence import Tree, base_label
 from ipbp_core.corpus.treebank import Example, Treebank, count_words, read_treebank
-from ipbp_core.declaration import option
 from ipbp_core.decoding.parser import Parser
 from ipbp_core.decoding.trees import Candidates, best_governors
 from ipbp_core.errors import InputError, counted
-from ipbp_core.estimation.estimates import ProbeData, ViewEstimates
+from ipbp_core.estimation.estimates import ViewEstimates
 from ipbp_core.evaluation.bootstrap import Bootstrap, interval, observed, verdict
 from ipbp_core.evaluation.held_out import position_only
 from ipbp_core.evaluation.seen import Overlap
-from ipbp_core.frozen import Count
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.options import DecoderOptions, SampleOptions
 from ipbp_core.pooling.method import Method
 from ipbp_core.studies.sufficient.nested import Chain, HeadCells, NestedPooling, Places, greedy_order
+from ipbp_core.studies.sufficient.options import SufficientOptions
 from ipbp_core.studies.sufficient.result import (
     CurvePoint,
     LayerPoint,
@@ -39,6 +36,7 @@ from ipbp_core.studies.sufficient.result import (
     SufficientStudy,
 )
 from ipbp_core.studies.table import ProbeSubject
+from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.training.preparing import sampled
 
 logger = logging.getLogger(__name__)
@@ -132,17 +130,7 @@ def summarise(curve: Sequence[CurvePoint], layers: Sequence[LayerPoint], referen
     )
 
 
-class SufficientOptions(DecoderOptions, SampleOptions):
-    sizes: Annotated[tuple[Count, ...], Field(min_length=1, max_length=50)] = option(
-        (1, 2, 4, 8, 16, 32, 64), flag="--size"
-    )
-    """The numbers of heads that are scored. A size beyond the probe's heads is left out."""
-    orientation: Literal["original", "visible"] | None = option(None, blank="the probe's")
-    """`visible` reads only the scores that a causal model's mask lets through, and is its default."""
-
-
 def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> SufficientStudy:
-    """A probe's accuracy with few of its heads and by layer, with no refit. The treebank only scores."""
     data = subject.probe
     runtime = subject.runtime
     record = data.record
@@ -150,7 +138,7 @@ def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> Suffici
     by_information = head_map(data, "all", options.orientation).ranked(0)
     options = options.model_copy(update={"orientation": method.orientation})
     labels = record.label_names
-    estimates = data.estimates.under(method.orientation_for(record))
+    estimates = subject.runtime.estimates.under(method.orientation_for(record))
     assert isinstance(estimates, ViewEstimates)  # the options allow no other view
     cells = HeadCells(estimates.joint, len(labels))
     sizes = _sizes(options.sizes, len(cells.places))

@@ -19,20 +19,13 @@ from torch import Tensor
 
 from ipbp_core.attention.alignment import Alignment
 from ipbp_core.attention.capture import Cuts, PassPlan
-from ipbp_core.attention.language_model import (
-    LanguageModel,
-    Prediction,
-    Prompt,
-    WordPair,
-    masked_prompt,
-    next_piece_prompt,
-    pieces_between,
-    stacked,
-)
+from ipbp_core.attention.language_model import LanguageModel, Prediction, pieces_between, stacked
+from ipbp_core.attention.prompts import Prompt, masked_prompt, next_piece_prompt
 from ipbp_core.compute.passes import Accumulator, expect, steps
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.evaluation.bootstrap import Bootstrap
+from ipbp_core.names import WordPair
 
 _MASKED_SHARE = 0.15
 
@@ -116,7 +109,7 @@ def cut_batch(
     work = [
         (at, cell) for at, each in enumerate(sentences) for cell, (label, _) in enumerate(cells) if label in each.arcs
     ]
-    for batch in model.prompt_batches([sentences[at].prompt for at, _ in work]):
+    for batch in model.prompt_batches([sentences[at].prompt for at, _ in work], gradients=True):
         chosen = [work[index] for index in batch]
         cuts = Cuts(
             torch.stack([model.head_mask([cells[cell][1]]) for _, cell in chosen]),

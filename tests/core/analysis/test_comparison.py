@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from ipbp_core import InputError, Probe, compare_probes
 from tests.servers import as_json, client, problem
-from tests.stored import write_older_probe
+from tests.stored import with_maps, write_older_probe
 from tests.tiny_models import save_model
 
 BUNDLED = ("roberta-base", "bert-base-uncased", "gpt2", "xlm-roberta-base")
@@ -21,7 +21,7 @@ def rows_of(text):
 
 
 def renamed(probe, name, **changes):
-    return Probe(name, replace(probe._data, **changes), probe._runtime.context)
+    return Probe(name, replace(probe._data, **changes), probe._context)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,9 @@ def test_a_probe_does_not_differ_from_itself_and_an_older_one_flags_nothing(prob
 
     older = Probe.load(write_older_probe(tmp_path / "older"))
     maps = older._data.maps
-    found = older.compare(renamed(older, "turned", maps={**maps, "original": maps["transposed"]}))
+    found = older.compare(
+        renamed(older, "turned", arrays=with_maps(older._data, maps | {"original": maps["transposed"]}).arrays)
+    )
     heads = found.heads
     assert np.any(heads.difference)
     assert (heads.standard_error, heads.threshold, heads.beyond_noise) == (None, None, None)

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
 import pytest
 import torch
 from scipy import stats
@@ -11,8 +12,8 @@ from scipy import stats
 from ipbp_core import Probe
 from ipbp_core.analysis.comparison.differences import kinship, paired
 from ipbp_core.analysis.criteria import caveats
-from ipbp_core.estimation.measures import Measure
 from ipbp_core.model_record import AdapterRecord, ModelPlace
+from ipbp_core.tables.measures import Measure
 from tests.core.estimation.test_maps import mapped, on_arcs, treebank
 
 HEADS = 96
@@ -50,10 +51,10 @@ def base(examples):
 def test_the_error_is_the_spread_of_differences_that_are_truly_zero(examples, base, start):
     found = paired(base, model(examples[start : start + 500], 1), ROWS)
     difference = found.second - found.first
-    ratio = difference.square().mean().sqrt() / found.error.square().mean().sqrt()
+    ratio = np.linalg.norm(difference) / np.linalg.norm(found.error)
     assert 0.75 < ratio < 1.25
-    assert 0 < (difference.abs() > stats.t.ppf(0.975, 15) * found.error).float().mean() < 0.1
-    assert (difference.abs() > found.threshold * found.error).sum() <= 1  # one table in twenty has one by chance
+    assert 0 < (abs(difference) > stats.t.ppf(0.975, 15) * found.error).mean() < 0.1
+    assert (abs(difference) > found.threshold * found.error).sum() <= 1  # one table in twenty has one by chance
     assert found.threshold == pytest.approx(stats.t.isf(0.025 / (2 * HEADS), 15))
 
 
@@ -62,19 +63,19 @@ def test_pairing_finds_a_change_that_separate_errors_miss_and_only_where_it_is(e
     tuned = model(examples[:500], 1, gain=0.25)
     found = paired(base, tuned, ROWS)
     beyond = found.second - found.first > found.threshold * found.error
-    apart = base[0].errors[1, :2].float().hypot(tuned[0].errors[1, :2].float())
-    assert beyond[0].float().mean() > 0.8
-    assert (found.second - found.first > found.threshold * apart)[0].float().mean() < 0.1
-    assert beyond[1].float().mean() < 0.05
+    apart = np.hypot(*(x[0].errors[1, :2].astype(float) for x in (base, tuned)))
+    assert beyond[0].mean() > 0.8
+    assert (found.second - found.first > found.threshold * apart)[0].mean() < 0.1
+    assert beyond[1].mean() < 0.05
 
 
 def test_a_head_that_turns_round_has_changed_although_its_better_direction_tells_as_much(base):
     found = paired(base, base[::-1], ROWS)
-    assert ((found.second - found.first).abs() > found.threshold * found.error).all()
+    assert (abs(found.second - found.first) > found.threshold * found.error).all()
 
 
 def test_few_groups_raise_the_threshold_and_a_probe_without_errors_gives_none(base):
-    few = [replace(x, groups=torch.full_like(x.groups, 4)) for x in base]
+    few = [replace(x, groups=np.full_like(x.groups, 4)) for x in base]
     assert paired(base, few, ROWS).threshold == pytest.approx(stats.t.isf(0.025 / (2 * HEADS), 3))
     for lacking in ([Measure(x.bits, x.entropy) for x in base], [replace(x, groups=x.groups // 16) for x in base]):
         assert paired(base, lacking, ROWS)[3:] == paired(lacking, base, ROWS)[3:] == (None, None)

@@ -2,21 +2,18 @@
 
 import io
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from scipy import stats
 
 from ipbp_core import InputError, Probe
 from ipbp_core.analysis.heads import mutual_information
-from ipbp_core.estimation.information import Information
-from ipbp_core.estimation.maps import Maps
 from ipbp_core.estimation.measures import jackknife
 from ipbp_core.names import MEASURES
-from tests.stored import write_older_probe
+from ipbp_core.tables.measures import Information, Maps
+from tests.stored import with_maps, write_older_probe
 from tests.tiny_models import save_model
 
 ONE_WAY = ("original", "transposed")
@@ -48,10 +45,10 @@ def test_ties_and_intervals_are_those_of_a_paired_jackknife_of_means(probe):
     samples = 0.4 + random.normal(0, 0.08, (1, 16, rows, 1)) + random.normal(0, 0.03, (2, 16, rows, 8))
     maps = {}
     for name, groups in zip(ONE_WAY, samples, strict=True):
-        copies = torch.tensor(np.array([groups.mean(0), *(np.delete(groups, at, 0).mean(0) for at in range(16))]))
-        measure = jackknife(Information(copies, torch.ones(17, rows)), torch.ones(16, dtype=torch.bool))
+        copies = np.array([groups.mean(0), *(np.delete(groups, at, 0).mean(0) for at in range(16))])
+        measure = jackknife(Information(copies, np.ones((17, rows))), np.ones(16, bool))
         maps[name] = Maps({"binary": measure}, ())
-    found = mutual_information("", replace(probe._data, maps=maps), "binary", None, normalized=True)
+    found = mutual_information("", with_maps(probe._data, maps), "binary", None, normalized=True)
 
     chosen = np.where(samples[1].mean(0) > samples[0].mean(0), samples[1], samples[0])
     for row, (first, *others) in enumerate(found.best):

@@ -61,16 +61,17 @@ def planted(probe, matched):
     wanted = {"binary": {("det", 1): 0.6, ("det", 4): 0.59, ("obj", 6): 0.4}, "matched": matched}
     for orientation, name in product(("original", "transposed"), wanted):
         measure = data.maps[orientation].whole[name]
-        measure.entropy.fill_(1)
+        measure.entropy.fill(1)
         for part in (measure.bits, measure.noise, measure.deviations):
-            part.zero_()
+            part.fill(0)
         measure.deviations[0, :, 4] = 0.02
         for (label, place), share in wanted[name].items():
             measure.bits[rows[label], place] = share * ((label == "det") == (orientation == "transposed"))
         if name == "matched":
-            measure.contrasts.fill_(100)
-            measure.coverage.fill_(1)[rows["det"]] = 0.3
-    return Probe("planted", data, probe._runtime.context)
+            measure.contrasts.fill(100)
+            measure.coverage.fill(1)
+            measure.coverage[rows["det"]] = 0.3
+    return Probe("planted", data, probe._context)
 
 
 def test_it_says_who_is_tied_and_who_survives_matched(probe):

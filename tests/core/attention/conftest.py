@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from ipbp_core.attention import precision
+from ipbp_core.models import packing
 
 
 @pytest.fixture
@@ -12,4 +13,4 @@ def always_packed(monkeypatch):
         is_known = dtype == torch.float32 or precision.has_bfloat16(torch.device("cpu"))
         return is_known and torch.backends.mkldnn.is_available()
 
-    monkeypatch.setattr(precision, "packing_gains", has_kernels)
+    monkeypatch.setattr(packing, "packing_gains", has_kernels)

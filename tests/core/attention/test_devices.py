@@ -18,8 +18,9 @@ from ipbp_core.attention import precision
 from ipbp_core.attention.model import load_model
 from ipbp_core.attention.patterns import PatternReader
 from ipbp_core.attention.precision import score_error, settle_precision
-from ipbp_core.compute.devices import Context, own_defaults
-from ipbp_core.models import network
+from ipbp_core.compute.context import Context
+from ipbp_core.compute.devices import own_defaults
+from ipbp_core.models import network, packing
 from ipbp_core.models.files import UnreachableError
 from ipbp_core.models.loaded import load_network
 from ipbp_core.models.source import ModelSource
@@ -165,18 +166,18 @@ def test_packed_weights_give_the_same_scores_and_norms(tmp_path, always_packed, 
     exact, rows = scores_of(model), PatternReader(model).run([model.check_ids])[0].rows
     settle_precision(model, wanted, [SHORT])
     if torch.backends.mkldnn.is_available() and (wanted == "float32" or precision.has_bfloat16(CPU)):
-        assert any("forward" in vars(module) for module in model.network.modules())
+        assert any(hasattr(module, "packed") for module in model.network.modules())
     assert score_error(exact, scores_of(model)) < tolerance
     torch.testing.assert_close(PatternReader(model).run([model.check_ids])[0].rows, rows, atol=tolerance, rtol=0)
 
 
 @pytest.mark.parametrize(("packed_seconds", "is_packed"), [(0.7, True), (0.99, False), (1.4, False)])
 def test_weights_are_packed_only_where_the_trial_shows_a_gain(monkeypatch, packed_seconds, is_packed):
-    monkeypatch.setattr(precision, "packing_gains", precision.packing_gains.__wrapped__)
-    monkeypatch.setattr(precision, "_seconds", lambda way, _: packed_seconds if way.func is precision._forward else 1)
+    monkeypatch.setattr(packing, "packing_gains", packing.packing_gains.__wrapped__)
+    monkeypatch.setattr(packing, "_seconds", lambda way: packed_seconds if way.func is packing._product else 1)
     linear = torch.nn.Linear(256, 256).requires_grad_(False)
-    precision.pack_weights(linear)
-    assert ("forward" in vars(linear)) == (is_packed and torch.backends.mkldnn.is_available())
+    packing.pack_weights(linear)
+    assert hasattr(linear, "packed") == (is_packed and torch.backends.mkldnn.is_available())
 
 
 @pytest.mark.slow
@@ -296,7 +297,7 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
     code, printed = ipbp(*command, "--precision", "bfloat16")
     result = json.loads(printed)
     assert (code, result["checked"]["precision"], result["reference"]["precision"]) == (0, "bfloat16", "float32")
-    assert (result["information_change"] > 0, result["use_change"]) == (True, None)
+    assert (result["information_change"] > 0, list(result["other_changes"])) == (True, ["question"])
     real, seeds = Probe.fit, iter([1, 0])
     monkeypatch.setattr(comparing.Probe, "fit", lambda *a, **k: real(*a, **k | {"limit": 100, "seed": next(seeds)}))
     assert "differ by more than rounding" in ipbp(*command)[0]
@@ -305,12 +306,13 @@ def test_the_device_check_passes_rounding_and_fails_a_wrong_device(ipbp, tiny_be
 @pytest.mark.slow
 def test_the_device_check_needs_no_model_or_treebank_and_fails_a_wrong_use_map(ipbp, monkeypatch):
     command = ("check-device", "--shape", "tiny", "--limit", 40, "--device", "cpu")
+    kinds = ("question", "pairs", "trace", "surprisal", "use")
     code, printed = ipbp(*command)
     result = json.loads(printed)
-    assert (code, result["words_changed"], result["use_change"]) == (0, 0, 0)
+    assert (code, result["words_changed"], result["other_changes"]) == (0, 0, dict.fromkeys(kinds, 0))
     assert result["checked"]["uas"] > 60
-    real, seeds = comparing.study_use, iter([1, 0])
-    monkeypatch.setattr(comparing, "study_use", lambda *a, **k: real(*a, **k, seed=next(seeds)))
+    real, seeds = Probe.study, iter([1, 1, 0, 0])
+    monkeypatch.setattr(Probe, "study", lambda *a, **k: real(*a, **k, seed=next(seeds)))
     assert "differ by more than rounding" in ipbp(*command)[0]
     assert "Leave out --model" in ipbp(*command, "--model", "gpt2")[0]
 

@@ -49,7 +49,7 @@ def test_scores_reproduce_the_models_attention_alone_and_padded(tmp_path, family
 @pytest.mark.real_model
 @pytest.mark.parametrize("name", ["bert-base-uncased", "gpt2"])
 def test_real_models_scores_reproduce_their_attention(real_probe, name):
-    model = real_probe(name)._runtime.model
+    model = real_probe(name)._runtime.scorer().model
     assert_gives_own_attention(model, AutoModel.from_pretrained(model.name, attn_implementation="eager").eval())
 
 

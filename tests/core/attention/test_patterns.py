@@ -46,7 +46,7 @@ def test_the_vectors_behind_the_norms_sum_to_the_blocks_real_output(tmp_path, fa
 @pytest.mark.real_model
 @pytest.mark.parametrize(("name", "family"), [("bert-base-uncased", "bert"), ("gpt2", "gpt2")])
 def test_so_do_those_of_real_models_with_their_biases(real_probe, name, family):
-    assert_vectors_sum_to_the_blocks_output(real_probe(name)._runtime.model, family)
+    assert_vectors_sum_to_the_blocks_output(real_probe(name)._runtime.scorer().model, family)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -6,7 +6,7 @@ import torch
 
 from ipbp_core.estimation.correction import Contest, Contests, fit_correction
 from ipbp_core.estimation.correlations import Correlations
-from ipbp_core.scores import BANDS
+from ipbp_core.tables.layout import BANDS
 
 INPUTS, LABELS, RIVALS = 5, 3, 4
 TRUE_WEIGHTS = torch.randn(INPUTS, LABELS, generator=torch.Generator().manual_seed(9))

@@ -5,11 +5,12 @@ from scipy import stats
 
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.estimation import features
-from ipbp_core.estimation.classes import NO_ARC_KINDS, pair_components
-from ipbp_core.estimation.densities import Densities, Grid, Histograms
+from ipbp_core.estimation.classes import pair_components
+from ipbp_core.estimation.densities import Grid, Histograms, estimate_densities
 from ipbp_core.estimation.estimates import SingleHeads
 from ipbp_core.estimation.statistics import Plan, Statistics
-from ipbp_core.scores import BAND_NAMES, Pairs, centred, rows_drift
+from ipbp_core.scores import Pairs, centred, rows_drift
+from ipbp_core.tables.layout import BAND_NAMES, NO_ARC_KINDS
 from tests.core.estimation.test_maps import true_information
 from tests.core.planted import LABELS, observations
 
@@ -22,7 +23,7 @@ def binned(scores, classes):
 
 
 def densities_of(histograms):
-    return Densities.estimate(histograms.grid, histograms.counts.sum(0), histograms.overflows)
+    return estimate_densities(histograms.grid, histograms.counts.sum(0), histograms.overflows)
 
 
 def test_binned_densities_match_the_dense_estimator():
@@ -32,10 +33,10 @@ def test_binned_densities_match_the_dense_estimator():
     classes = np.repeat(range(3), [len(sample) for sample in samples])
     densities = densities_of(binned(scores, classes))
     for head in range(2):
-        grid = densities.grid.points(head).numpy()
+        grid = densities.points(head)
         dense = [stats.gaussian_kde(scores[classes == cls, head], "scott") for cls in range(3)]
         expected = np.array([kde(grid) for kde in dense])
-        found = densities.mass(head) / densities.grid.step[head]
+        found = densities.mass(head) / densities.step[head]
         np.testing.assert_allclose(found, expected, atol=0.01 * expected.max())
         np.testing.assert_allclose(
             densities.bandwidths[:, head], [kde.covariance.item() ** 0.5 for kde in dense], rtol=0.002

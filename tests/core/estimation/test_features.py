@@ -6,8 +6,9 @@ import torch
 from scipy import linalg, special
 
 from ipbp_core.estimation import features
-from ipbp_core.estimation.features import PARTS, Features, Rows, profiles
+from ipbp_core.estimation.features import Features, Rows, profiles
 from ipbp_core.scores import Pairs, View
+from ipbp_core.tables.layout import PARTS
 
 
 def profile_of(scores, word):

@@ -102,19 +102,23 @@ def test_errors_are_the_spread_over_samples_even_where_a_documents_sentences_are
     maps, priors = mapped(examples, on_arcs(lambda example: {"a": shifts[example.document]}), heads)
     for name in ("binary", "positive", "beyond-position", "all", "matched"):
         measure = maps["original"].whole[name]
-        stated = measure.errors[1, 0].float().square().mean().sqrt()
-        assert stated == pytest.approx(measure.normalized[0].std().item(), rel=0.2), name
-        torch.testing.assert_close(measure.deviations.float().norm(dim=0), measure.errors[1].float(), rtol=0.02, atol=0)
+        stated = np.mean(measure.errors[1, 0].astype(float) ** 2) ** 0.5
+        assert stated == pytest.approx(measure.normalized[0].std(ddof=1), rel=0.2), name
+        norms = np.linalg.norm(measure.deviations.astype(float), axis=0)
+        np.testing.assert_allclose(norms, measure.errors[1].astype(float), rtol=0.02)
 
     binary = maps["original"].whole["binary"]
     truth = true_information(np.array([2.0, 0]), [priors[0], 1 - priors[0]], [0, 1], [np.hypot(1, 0.7), 1])
-    missed = (binary.bits[0] - truth).abs() > binary.reach[0] * binary.errors[0, 0]
-    assert 0 < missed.float().mean() < 0.12
+    missed = abs(binary.bits[0] - truth) > binary.reach[0] * binary.errors[0, 0]
+    assert 0 < missed.mean() < 0.12
 
     by_sentence = [replace(x, document=str(number % 100)) for number, x in enumerate(examples)]
     shift_of = {x.words: shifts[x.document] for x in examples}
     ignoring = mapped(by_sentence, on_arcs(lambda example: {"a": shift_of[example.words]}), heads)[0]
-    assert ignoring["original"].whole["binary"].errors[1, 0].float().mean() < 0.6 * binary.errors[1, 0].float().mean()
+    assert (
+        ignoring["original"].whole["binary"].errors[1, 0].astype(float).mean()
+        < 0.6 * binary.errors[1, 0].astype(float).mean()
+    )
 
 
 def test_a_rare_label_gets_no_information_from_noise_and_stays_under_its_floor():
@@ -122,9 +126,9 @@ def test_a_rare_label_gets_no_information_from_noise_and_stays_under_its_floor()
     assert 10 < sum(example.tree.labels.count("rare") for example in examples) < 30
     maps = mapped(examples, lambda *_: None, heads=96, noise_seed=0)[0]["original"].whole
     binary = maps["binary"]
-    assert binary.bits[2].median() < 0.05 * binary.noise[2]
-    above = [(measure.bits.amax(1) > measure.noise)[measure.defined] for measure in maps.values()]
-    assert torch.cat(above).float().mean() < 0.15
+    assert np.median(binary.bits[2]) < 0.05 * binary.noise[2]
+    above = [(measure.bits.max(1) > measure.noise)[measure.defined] for measure in maps.values()]
+    assert np.concatenate(above).mean() < 0.15
 
 
 def test_a_head_that_knows_only_word_class_and_offset_leads_under_binary_and_has_nothing_under_matched():
@@ -170,10 +174,10 @@ def test_the_divergence_of_two_weighted_sets_is_their_jensen_shannon_divergence(
         return Side(coarse_bins(grid, scores), torch.arange(len(scores)) % 16, weights.double())
 
     sides = side(first, torch.ones(4000)), side(second, torch.tensor([1.0, 1e-6]).repeat_interleave(6000))
-    found = divergence(*sides, torch.ones(16, dtype=torch.bool), None)
+    found = divergence(*sides, np.ones(16, bool), None)
     assert found.entropy.item() == pytest.approx(1)
     assert found.bits.mean() == pytest.approx(true_information(np.array([2.0, 0]), [0.5, 0.5], [0, 1]), rel=0.04)
-    assert found.errors[0].float().mean() == pytest.approx(found.bits.std().item(), rel=0.3)
+    assert found.errors[0].astype(float).mean() == pytest.approx(found.bits.std(ddof=1), rel=0.3)
 
 
 @pytest.mark.parametrize("tagged", [True, False])

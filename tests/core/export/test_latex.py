@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from ipbp_core.export.latex import PDFLATEX_CHARACTERS, to_latex
-from ipbp_core.inference.parses import Arc, MultiwordToken
+from ipbp_core.results.parses import Arc, MultiwordToken
 
 # For each arc, TeX logs where its label and its level part begin and end.
 MEASURE = r"""

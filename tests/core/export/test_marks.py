@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ipbp_core.inference.parses import Arc, GivenTrees
 from ipbp_core.names import DOUBTFUL_BELOW
+from ipbp_core.results.parses import Arc, GivenTrees
 from ipbp_core.settings import Settings
 
 JUST_BELOW = DOUBTFUL_BELOW - 0.01

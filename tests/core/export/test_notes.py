@@ -6,7 +6,7 @@ import conllu
 import pytest
 
 from ipbp_core import Probe
-from ipbp_core.inference.parses import Arc, GivenTrees
+from ipbp_core.results.parses import Arc, GivenTrees
 from ipbp_core.settings import Settings
 from tests import grammar
 from tests.validator import complaints

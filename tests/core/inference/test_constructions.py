@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ipbp_core import InputError, study_use
-from ipbp_core.inference.inspection import Inspection
+from ipbp_core.results.inspection import Inspection
 from tests import grammar
 
 TREES = grammar.sentences(40, seed=1)

@@ -23,7 +23,7 @@ SAMPLES = sentences_in(files("ipbp_core") / "corpus" / "samples.conllu")
 
 
 def without_means(probe):
-    return Probe(probe.id, replace(probe._data, head_means=()), probe._runtime.context)
+    return Probe(probe.id, replace(probe._data, head_means=()), probe._context)
 
 
 def assert_changes(found, before, after):
@@ -44,7 +44,7 @@ def test_a_fit_stores_each_heads_mean_output_over_its_treebank(language_model, d
     language_model.probe.save(tmp_path / "probe.zip")
     probe = Probe.load(tmp_path / "probe.zip")
     expected = language_model.reference.mean_outputs(sentences_in(dev_file))
-    torch.testing.assert_close([x.double() for x in probe._data.head_means], expected, atol=1e-5, rtol=0)
+    torch.testing.assert_close([torch.tensor(x).double() for x in probe._data.head_means], expected, atol=1e-5, rtol=0)
     found = probe.intervene(WORDS, off="0.1")
     assert found == language_model.probe.intervene(WORDS, off="0.1")
     assert found.means == probe.attribute(WORDS, BAD).means == "treebank"

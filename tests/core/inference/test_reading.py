@@ -19,6 +19,7 @@ from ipbp_core.decoding.prefixes import choices, probabilities_of
 from ipbp_core.store.packing import packed, unpacked
 from tests import grammar
 from tests.servers import as_json, client, post, problem
+from tests.stored import changed
 
 TEXT = "The old fox, I think, didn't see a café."
 
@@ -178,7 +179,7 @@ def test_the_study_is_a_file_of_its_own_and_outlasts_a_refit(ipbp, reading_home,
 
 def changed_tensors(study, name, change):
     tensors = unpacked(base64.b64decode(study["tensors"]))
-    return {"tensors": base64.b64encode(packed(tensors | {name: change(tensors[name])})).decode()}
+    return {"tensors": base64.b64encode(packed(tensors | {name: changed(tensors[name], change)})).decode()}
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,9 @@ def test_a_probe_of_an_adapter_equals_one_of_the_merged_model(dev_file, tmp_path
     merged = save_merged(tmp_path / "merged", save_adapter(tmp_path / "lora", base, lora("c_attn", "c_fc")), base)
     of_adapter, of_merged = (Probe.fit(dev_file, model, limit=15) for model in (tmp_path / "lora", merged))
     if torch.backends.mkldnn.is_available():
-        assert "forward" in vars(of_adapter._runtime.model.network.h[0].attn.c_attn), "The layer was not packed."
+        assert "packed" in vars(of_adapter._runtime.scorer().model.network.h[0].attn.c_attn), (
+            "The layer was not packed."
+        )
     of_adapter.save(tmp_path / "probe")
     of_merged.save(tmp_path / "merged-probe")
     for file in ("densities.safetensors", "joint.safetensors", "visible.safetensors"):

@@ -9,14 +9,14 @@ from scipy.stats import multivariate_t
 from ipbp_core.decoding.trees import Candidates
 from ipbp_core.estimation.classes import pair_components
 from ipbp_core.estimation.estimates import Estimates, joint_of
-from ipbp_core.estimation.information import mixed
 from ipbp_core.estimation.statistics import Plan, Statistics
-from ipbp_core.pooling.choice import make_pooling, selected_heads
-from ipbp_core.pooling.independent import select_heads
+from ipbp_core.pooling.choice import make_pooling
 from ipbp_core.pooling.joint import JointPooling, Shortlist
 from ipbp_core.pooling.method import Method, default_budget
 from ipbp_core.pooling.protocol import IMPOSSIBLE
+from ipbp_core.pooling.voters import select_heads, selected_heads
 from ipbp_core.scores import Pairs, View
+from ipbp_core.tables.measures import mixed
 from tests.core.planted import LABELS, observations
 
 CPU, BUDGET = torch.device("cpu"), 20
@@ -85,9 +85,9 @@ def test_the_papers_pooling_follows_its_equations(estimates):
     for dependent, governor in [(1, 2), (3, 0), (2, 4)]:
         means = []
         for cls, heads in enumerate(selected):
-            heads = heads.nonzero()[:, 0].tolist()
+            heads = np.flatnonzero(heads).tolist()
             posteriors = [
-                np.interp(scores[dependent, governor, h], densities.grid.points(h), densities.posteriors(h)[cls])
+                np.interp(scores[dependent, governor, h], densities.points(h), densities.posteriors(h)[cls])
                 for h in heads
             ]
             means.append(
@@ -98,8 +98,8 @@ def test_the_papers_pooling_follows_its_equations(estimates):
 
 
 def test_selection_takes_the_budget_the_top_five_and_no_more_for_a_rare_class():
-    importance = torch.arange(8.0) + torch.tensor([[20.0], [10.0], [30.0]])
-    selected = select_heads(importance, torch.tensor([100, 100, 19]), budget=7)
+    importance = np.arange(8.0) + np.array([[20.0], [10.0], [30.0]])
+    selected = select_heads(importance, np.array([100, 100, 19]), budget=7)
     assert selected.sum(1).tolist() == [7, 5, 5]
     assert selected[:, -5:].all()
     assert (default_budget(1024), default_budget(144)) == (2000, 281)

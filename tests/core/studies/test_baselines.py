@@ -148,7 +148,7 @@ def test_the_reservoir_is_bounded_uniform_and_keeps_every_rare_pair():
 def test_raw_pooling_puts_the_row_softmax_in_the_papers_equations(statistics):
     bits = Estimates.of(statistics).information["binary"].bits
     [(scores, _)] = observations(1, heads=24, seed=2)
-    softmax, top = scores.softmax(1)[2, 4].numpy(), bits.topk(8)
+    softmax, top = scores.softmax(1)[2, 4].numpy(), torch.from_numpy(bits).topk(8)
     means = np.array([stats.gmean(softmax[heads], weights=weights) for weights, heads in zip(*top, strict=True)])
     expected = np.log(means / (1 - means) * np.prod(1 - means))[:-1]
     np.testing.assert_allclose(RawPooling(bits, CPU).arc_scores([scores])[0][1, 4], expected, atol=1e-4)

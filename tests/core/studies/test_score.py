@@ -6,7 +6,7 @@ import pytest
 
 from ipbp_core import InputError, Probe, study_model
 from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
-from ipbp_core.inference.report_card import FileScore, ReportCard
+from ipbp_core.results.report_card import FileScore, ReportCard
 from tests import grammar
 
 PAIRS = grammar.pairs(4)

@@ -9,7 +9,7 @@ from ipbp_core import InputError, Probe
 from ipbp_core.attention import model
 from ipbp_core.compute.passes import Supervisor, supervised
 from ipbp_core.estimation import features
-from ipbp_core.scores import BANDS
+from ipbp_core.tables.layout import BANDS
 from tests.servers import add, as_json, client, problem, start, wait
 
 
@@ -57,7 +57,7 @@ def test_visible_scores_and_the_other_decoder(causal_probe, probe, dev_file):
 
 
 def test_the_greedy_order_is_that_of_whole_determinants(study, probe):
-    joint = probe._data.estimates.joint
+    joint = probe._runtime.estimates.joint
     cells = joint.cells.numpy()
     colouring = np.linalg.inv(joint.whitening.double().numpy())
     scales = []

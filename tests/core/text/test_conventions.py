@@ -10,7 +10,7 @@ import pytest
 from ipbp_core import InputError, Probe, ProbeError
 from ipbp_core.corpus.annotation import Token
 from ipbp_core.corpus.treebank import read_treebank
-from ipbp_core.inference.parses import Arc, GivenTree, MultiwordToken
+from ipbp_core.results.parses import Arc, GivenTree, MultiwordToken
 from ipbp_core.settings import Settings
 from ipbp_core.text.conventions import Conventions
 from ipbp_core.text.learning import learn, learn_conventions

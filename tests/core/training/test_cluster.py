@@ -4,6 +4,7 @@ import signal
 import time
 from threading import Thread
 
+import numpy as np
 import pytest
 import torch
 from distributed import LocalCluster
@@ -58,13 +59,14 @@ def assert_same_probe(found, expected):
         for (key, tensor), wanted in zip(
             sorted(unpacked(one[name]).items()), dict(sorted(unpacked(other[name]).items())).values(), strict=True
         ):
+            tensor, wanted = tensor.astype(float), wanted.astype(float)
             if key.endswith("log_mass"):
-                tensor, wanted = tensor.float().exp(), wanted.float().exp()
+                tensor, wanted = np.exp(tensor), np.exp(wanted)
             if not key.endswith("directions"):
                 rtol = 5e-3 * key.endswith("log_mass") + 1e-4
                 torch.testing.assert_close(tensor, wanted, rtol=rtol, atol=1e-5, msg=key)
     # Directions with equal variances can turn into each other, so they are compared as whole matrices.
-    joints = [probe._data.estimates.joint for probe in (found, expected)]
+    joints = [probe._runtime.estimates.joint for probe in (found, expected)]
     whole = (list(x.shapes.mapped(torch.eye(x.features.size), torch.arange(len(x.cells)))) for x in joints)
     for matrix, wanted in zip(*whole, strict=True):  # one step of a stored direction is 1/31 of its length
         torch.testing.assert_close(matrix, wanted, rtol=0, atol=float(torch.linalg.matrix_norm(wanted, 2)) / 31)

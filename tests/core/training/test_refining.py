@@ -1,5 +1,6 @@
 """Refined pooling, tags and probabilities, from a fit that is large enough for a correction."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -34,8 +35,8 @@ def scores_of(probe, words):
 
 
 def test_it_is_the_default_and_no_worse_than_joint_with_a_correction_or_without(corrected, probe):
-    assert corrected._data.estimates.refinement.correction
-    assert not probe._data.estimates.refinement.correction
+    assert corrected._runtime.estimates.refinement.correction
+    assert not probe._runtime.estimates.refinement.correction
     for each in (corrected, probe):
         assert each.parse([WORDS]).pooling == each.record.pooling == "refined"
         refined, joint = (each.record.held_out.find(name, "eisner") for name in ("refined", "joint"))
@@ -43,7 +44,7 @@ def test_it_is_the_default_and_no_worse_than_joint_with_a_correction_or_without(
 
 
 def test_the_corrections_sentences_join_the_densities_once(corrected):
-    assert corrected._data.estimates.densities.counts[:-1].sum() == corrected.record.treebank.words
+    assert corrected._runtime.estimates.densities.counts[:-1].sum() == corrected.record.treebank.words
 
 
 def test_a_stored_probe_gives_the_same_trees_tags_and_probabilities(corrected, tmp_path):
@@ -124,10 +125,10 @@ def test_it_is_refused_with_the_reason_where_there_is_none(corrected, tiny_bert,
 
 
 def test_packing_loses_no_bit_and_is_bounded():
-    bits = torch.randint(-(2**15), 2**15, (3, 4, 256), generator=torch.Generator().manual_seed(0), dtype=torch.int16)
-    content = packed({"a.log_mass": bits.view(torch.float16), "zeros": torch.zeros(1_000_000)})
+    bits = np.random.default_rng(0).integers(-(2**15), 2**15, (3, 4, 256), np.int16)
+    content = packed({"a.log_mass": bits.view(np.float16), "zeros": np.zeros(1_000_000, np.float32)})
     assert len(content) < 20_000
-    assert torch.equal(unpacked(content)["a.log_mass"].view(torch.int16), bits)
+    assert np.array_equal(unpacked(content)["a.log_mass"].view(np.int16), bits)
     with pytest.raises(LimitError, match="more than 100,000 bytes"):
         unpacked(content, 100_000)
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from ipbp_core import Probe
-from ipbp_core.compute.devices import Context
+from ipbp_core.compute.context import Context
 from ipbp_core.corpus.hashes import hash_sentences
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, read_treebank
 from ipbp_core.evaluation.seen import Overlap
-from ipbp_core.inference.inspection import Inspection
+from ipbp_core.results.inspection import Inspection
 from ipbp_core.settings import Settings
 from tests import grammar
 

@@ -8,8 +8,9 @@ import torch
 
 from ipbp_core import Probe, ProbeError
 from ipbp_core.compute.passes import Supervisor, supervised
-from ipbp_core.estimation.targets import OFFSETS, PARTS_OF_SPEECH, SPECIAL, TargetStatistics, Weighed
+from ipbp_core.estimation.targets import TargetStatistics, Weighed
 from ipbp_core.store import codec
+from ipbp_core.tables.targets import OFFSETS, PARTS_OF_SPEECH, SPECIAL
 from ipbp_core.training import accumulating
 from tests import grammar
 from tests.stored import files_of, with_tensor, write_files

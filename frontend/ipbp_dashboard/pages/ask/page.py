@@ -84,7 +84,7 @@ def _of_job(api: Api, query: Query) -> Query:
     """A job's link opens its question."""
     if "job" not in query:
         return query
-    orders = {job["id"]: job["request"] for job in api.jobs()["jobs"] if job["kind"] == "ask"}
+    orders = {job["id"]: job["request"] for job in api.jobs("ask")["jobs"]}
     if (order := orders.get(query.text("job", ""))) is None:
         query.remark("job", "That job is not a question, or it was deleted.")
         return query

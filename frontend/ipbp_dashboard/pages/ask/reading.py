@@ -101,7 +101,7 @@ def register(app: Dash, api: Api) -> None:
         """The job is found in the list of jobs, so a reload finds it too."""
         if not asked or asked["is_read"]:
             return True, True, None, True
-        listing = api.jobs()
+        listing = api.jobs("ask")
         job = next((each for each in listing["jobs"] if _reads(each, asked["request"])), None)
         if job and job["state"] == "done" and job["id"] != last_read:
             set_props("ask-read", {"data": job["id"]})  # as an output, this would make a circle of callbacks
@@ -118,4 +118,4 @@ def register(app: Dash, api: Api) -> None:
 def _reads(job: Job, request: AskRequest) -> bool:
     same = all(job["request"].get(name) == request.get(name) for name in ("probe", "marked", "limit"))
     read = request.get("marked") or " + ".join(request.get("treebank") or ())
-    return job["kind"] == "ask" and same and inputs_of(job) == read
+    return same and inputs_of(job) == read

@@ -112,9 +112,9 @@ def register(app: Dash, api: Api) -> None:
     def follow(named: str | None, _ticks: int, probe: str) -> tuple[Any, bool]:
         if not named:
             return None, True
-        listing = api.jobs()
-        cuts = (job for job in listing["jobs"] if job["kind"] == "use" and job["request"].get("pattern"))
-        job = next((each for each in cuts if (each["id"], each["probe"]) == (named, probe)), None)
+        listing = api.jobs("use", probe=probe)
+        cuts = (job for job in listing["jobs"] if job["request"].get("pattern"))
+        job = next((each for each in cuts if each["id"] == named), None)
         if job and is_active(job):
             return html.Div(waiting(job, listing["stalled"], "The cut"), role="status"), False
         try:

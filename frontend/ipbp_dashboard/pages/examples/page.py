@@ -67,7 +67,7 @@ def layout(api: Api, record: ProbeDetail, query: Query) -> list[Any]:
         "What does it get wrong?", "A treebank’s sentences, with the gold tree and the probe’s together."
     )
     named = query.text("job", "")
-    done = [job for job in api.jobs()["jobs"] if job["has_result"] and job["kind"] in ("fit", "evaluate")]
+    done = [x for x in api.jobs("fit", "evaluate", probe=None if named else record["id"])["jobs"] if x["has_result"]]
     for job in done:
         if job["probe"] is None and job["id"] == named:
             return [heading, *_of_earlier_probe(Kept.of(api, job), record, query)]

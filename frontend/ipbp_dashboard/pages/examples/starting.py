@@ -122,7 +122,7 @@ def register(app: Dash, api: Api) -> None:
     )
     def follow(_ticks: int, _changed: int, order: dict[str, str]) -> tuple[Any, ...]:
         """The job is found in the list of jobs, so a reload finds it too."""
-        listing = api.jobs()
+        listing = api.jobs("evaluate", probe=order["probe"])
         job = next((each for each in listing["jobs"] if _answers(api, each, order)), None)
         if job and job["has_result"]:
             return no_update, True, True, job["id"]
@@ -137,7 +137,7 @@ def register(app: Dash, api: Api) -> None:
 
 def _answers(api: Api, job: Job, order: Mapping[str, str]) -> bool:
     """A finished job counts only if the page would then open on it."""
-    if job["kind"] != "evaluate" or job["probe"] != order["probe"] or not is_plain(job):
+    if not is_plain(job):
         return False
     if job["has_result"]:
         return Kept.of(api, job).answers(order)

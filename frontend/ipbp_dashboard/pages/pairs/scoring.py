@@ -97,8 +97,8 @@ def register(app: Dash, api: Api) -> None:
         probe_id,
     )
     def follow(named: str | None, _ticks: int, file: str, probe: str) -> tuple[list[Any], bool]:
-        listing = api.jobs()
-        jobs = [job for job in listing["jobs"] if job["kind"] in ("score", "pairs") and job["probe"] == probe]
+        listing = api.jobs("score", "pairs", probe=probe)
+        jobs = listing["jobs"]
         job = next((each for each in jobs if named in (None, each["id"])), None)
         if job and is_active(job):
             return waiting(job, listing["stalled"], "The scoring" if job["kind"] == "score" else "The study"), False

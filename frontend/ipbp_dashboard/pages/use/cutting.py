@@ -59,7 +59,7 @@ def register(app: Dash, api: Api) -> None:
     )
     def start(clicks: int, label: str, layer: int, head: int, treebank: str, limit: str, probe: str) -> Any:
         cell = Cell(label=label, layer=layer, head=head)
-        if any(map(is_active, _jobs_of(api.jobs()["jobs"], probe, cell))):
+        if any(map(is_active, _jobs_of(api.jobs("use", probe=probe)["jobs"], cell))):
             return no_update
         order = UseOrder(kind="use", probe=probe, treebank=treebank, limit=int(limit), cells=[cell])
         return {"body": order, "form": "cut", "click": clicks}
@@ -79,8 +79,8 @@ def register(app: Dash, api: Api) -> None:
         label: str, layer: int, head: int, _ticks: int, changed: int | None, named: str | None, probe: str
     ) -> tuple[Any, bool]:
         cell = Cell(label=label, layer=layer, head=head)
-        listing = api.jobs()
-        if not (jobs := _jobs_of(listing["jobs"], probe, cell)):
+        listing = api.jobs("use", probe=probe)
+        if not (jobs := _jobs_of(listing["jobs"], cell)):
             return None, True
         if active := next(filter(is_active, jobs), None):
             return waiting(active, listing["stalled"], "The cut"), False
@@ -92,9 +92,9 @@ def register(app: Dash, api: Api) -> None:
         return [html.Div(_outcome(api, job, probe, cell)) for job in shown], True
 
 
-def _jobs_of(jobs: list[Job], probe: str, cell: Cell) -> list[Job]:
+def _jobs_of(jobs: list[Job], cell: Cell) -> list[Job]:
     """The newest comes first."""
-    return [job for job in jobs if job["probe"] == probe and cell in cells_of(job)]
+    return [job for job in jobs if cell in cells_of(job)]
 
 
 def _outcome(api: Api, job: Job, probe: str, cell: Cell) -> Any:

@@ -47,8 +47,8 @@ def _or_why_not(part: Callable[[], list[Any]]) -> list[Any]:
 
 
 def _kind_of_study(api: Api, name: str, probe: str) -> str | None:
-    for job in api.jobs()["jobs"]:
-        if (job["id"], job["probe"], job["state"]) == (name, probe, "done") and job["kind"] in ("use", "pairs"):
+    for job in api.jobs("use", "pairs", probe=probe)["jobs"]:
+        if (job["id"], job["state"]) == (name, "done"):
             return job["kind"]
     return None
 

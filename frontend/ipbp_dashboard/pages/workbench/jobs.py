@@ -18,10 +18,10 @@ from ipbp_dashboard.ui.wording import counted
 SHOWN_JOBS = 30
 
 
-def read(api: Api) -> JobList:
+def read(api: Api, most: int) -> JobList:
     """A damaged table of jobs must not hide the treebanks and probes."""
     try:
-        return api.jobs()
+        return api.jobs(limit=most + 1)
     except ApiError as error:
         return {"jobs": [], "unreadable": {}, "stalled": str(error)}
 

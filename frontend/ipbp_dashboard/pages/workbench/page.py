@@ -129,8 +129,8 @@ def register(app: Dash, api: Api) -> None:
         treebank_list = api.treebanks()
         pair_list = api.pair_files()
         text_list = api.texts()
-        job_list = jobs.read(api)
         most = jobs.SHOWN_JOBS * (1 + (older or 0))
+        job_list = jobs.read(api, most)
         deleted = jobs.deleted_sweeps(api, job_list["jobs"][:most])
         probe_list = api.probes()
         # A refusal to delete what a job needs is drawn away once a job has ended.

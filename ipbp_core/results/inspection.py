@@ -13,32 +13,38 @@ from ipbp_core.corpus.annotation import Tag, unspaced_words
 from ipbp_core.corpus.matching import Matcher
 from ipbp_core.corpus.pattern import PatternError
 from ipbp_core.corpus.sentence import Tree, base_label, is_right_to_left
-from ipbp_core.corpus.treebank import Example
+from ipbp_core.corpus.treebank import Example, upos_of
 from ipbp_core.errors import InputError, counted, require_choice, require_range
-from ipbp_core.estimation.targets import UNTAGGED, upos_of
 from ipbp_core.evaluation.accuracy import Marks, Outcome
 from ipbp_core.evaluation.construction import Construction, ConstructionWords
-from ipbp_core.evaluation.strongest import KEPT, Entry, Strongest
 from ipbp_core.export.svg import to_svg
 from ipbp_core.export.tables import figure
 from ipbp_core.export.trees import draw_tree, label_of
 from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
-from ipbp_core.inference.evaluation import Evaluation, Evaluator
-from ipbp_core.inference.parses import Arc, MultiwordToken
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.names import LOOKING, MAP_ORIENTATIONS, NO_ARC, ROOT_LABEL, MapOrientation, OrientationName
+from ipbp_core.names import (
+    LOOKING,
+    MAP_ORIENTATIONS,
+    ROOT_LABEL,
+    STRONGEST_KEPT,
+    UNTAGGED,
+    MapOrientation,
+    OrientationName,
+    StrongEntry,
+)
 from ipbp_core.options import ConstructionOptions
 from ipbp_core.record import (
     NOT_CAUSAL,
     hidden_scores_notes,
 )
-from ipbp_core.scores import TRANSPOSED, View
+from ipbp_core.results.evaluation import Evaluation
+from ipbp_core.results.parses import Arc, MultiwordToken
 from ipbp_core.tabular import Rows, Tabular
 
 ErrorName = Literal["any", "governor", "label", "none"]
 
-_ANY_LABEL = ""
+ANY_LABEL = ""
 _NO_TAGS = "This evaluation is from an earlier release, which kept no lemmas, tags or features. Run it again for those."
 _ONE_DIRECTION = "This evaluation kept only the pairs in which the dependent looks at its governor."
 
@@ -166,11 +172,11 @@ class Inspection(Frozen, Tabular):
     evaluation: Evaluation
     model: ModelRecord
     sentences: tuple[ScoredSentence, ...]
-    strongest: dict[str, list[list[Entry]]]
+    strongest: dict[str, list[list[StrongEntry]]]
     """What `pairs` reads."""
-    strongest_visible: dict[str, list[list[Entry]]] | None = None
+    strongest_visible: dict[str, list[list[StrongEntry]]] | None = None
     """The same for a causal model's visible scores."""
-    strongest_transposed: dict[str, list[list[Entry]]] | None = None
+    strongest_transposed: dict[str, list[list[StrongEntry]]] | None = None
     """The same for an encoder's heads as they look from the governor."""
     from_governor: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """For each of the probe's labels, and under an empty name for all together, the places of the heads that have more
@@ -298,12 +304,14 @@ class Inspection(Frozen, Tabular):
                 orientation=read,
                 notes=notes,
             )
-            for name, (sentence, dependent, governor, score) in sorted(entries, key=lambda each: -each[1][3])[:KEPT]
+            for name, (sentence, dependent, governor, score) in sorted(entries, key=lambda each: -each[1][3])[
+                :STRONGEST_KEPT
+            ]
         )
 
     def _kept(
         self, place: int, label: str | None, chosen: MapOrientation | None
-    ) -> tuple[OrientationName, dict[str, list[list[Entry]]]]:
+    ) -> tuple[OrientationName, dict[str, list[list[StrongEntry]]]]:
         model = self.model
         chosen = chosen or ("visible" if self.strongest_visible else "original" if model.causal else "either")
         require_choice("orientation", chosen, MAP_ORIENTATIONS)
@@ -312,7 +320,7 @@ class Inspection(Frozen, Tabular):
         if not model.causal and chosen == "visible":
             raise InputError(f"{model.name} {NOT_CAUSAL}")
         if chosen == "either":
-            names = (label, base_label(label), _ANY_LABEL) if label else (_ANY_LABEL,)
+            names = (label, base_label(label), ANY_LABEL) if label else (ANY_LABEL,)
             turned = next((self.from_governor[name] for name in names if name in self.from_governor), ())
             chosen = "transposed" if place in turned else "original"
         kept = {"original": self.strongest, "transposed": self.strongest_transposed, "visible": self.strongest_visible}
@@ -327,41 +335,6 @@ class Inspection(Frozen, Tabular):
         scores = self.evaluation
         figures = f"UAS is {figure(scores.uas)} and LAS is {figure(scores.las)}"
         return [f"On {scores.treebank.name}, {figures} ({scores.origin}).", *scores.notes]
-
-
-class Inspector(Evaluator):
-    """It keeps the trees and the strongest pairs of the pass that it scores."""
-
-    def inspect(self, probe: str) -> Inspection:
-        examples = self._gold.examples
-        model = self._runtime.applied_to or self._runtime.record.model
-        views = [View(), View("visible", self._scorer.kind == "centred") if model.causal else TRANSPOSED]
-        strongest = [Strongest(examples, model.layers * model.heads, view) for view in views]
-        outcomes = self._outcomes(strongest)
-        fitted = self._overlap.fitted
-        seen = [None] * len(examples) if fitted is None else fitted.tolist()
-        sentences = (
-            ScoredSentence.of(number, example, outcome, seen=was_seen)
-            for number, (example, outcome, was_seen) in enumerate(zip(examples, outcomes, seen, strict=True), 1)
-        )
-        return Inspection(
-            evaluation=self._evaluation(probe, outcomes),
-            model=model,
-            sentences=tuple(sentences),
-            strongest=strongest[0].entries(),
-            strongest_visible=strongest[1].entries() if model.causal else None,
-            strongest_transposed=None if model.causal else strongest[1].entries(),
-            tags=tuple(example.tags for example in examples),
-            entities=tuple(example.entities for example in examples),
-            from_governor={} if model.causal else self._from_governor(),
-        )
-
-    def _from_governor(self) -> dict[str, tuple[int, ...]]:
-        maps = self._runtime.maps
-        gains = maps["transposed"].whole["binary"].bits - maps["original"].whole["binary"].bits
-        names = (*self._runtime.record.label_names, NO_ARC, _ANY_LABEL)
-        rows = zip(names, [*gains, gains[:-1].sum(0)], strict=True)
-        return {name: tuple((gain > 0).nonzero()[:, 0].tolist()) for name, gain in rows}
 
 
 def _word_rows(sentences: Sequence[ScoredSentence], orientation: OrientationName | None) -> Rows:

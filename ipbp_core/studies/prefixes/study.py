@@ -8,150 +8,64 @@ from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
-from pydantic import Field
 from safetensors import SafetensorError
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer, describe
-from ipbp_core.compute.devices import Context, choose_precision
+from ipbp_core.compute.context import Context, choose_precision
 from ipbp_core.compute.passes import expect
 from ipbp_core.corpus.held_out import hold_out
 from ipbp_core.corpus.sentence import Tree
 from ipbp_core.corpus.treebank import Example, Treebank, count_words
-from ipbp_core.declaration import option
 from ipbp_core.decoding.parser import best_temperature
 from ipbp_core.decoding.prefixes import Prefix, PrefixParser, choices, probabilities_of, stated
-from ipbp_core.errors import InputError, LimitError, ProbeError, counted
+from ipbp_core.errors import InputError, LimitError, ProbeError
 from ipbp_core.estimation.prefixes import PrefixEstimates, waits
+from ipbp_core.estimation.stored import prefix_arrays, prefix_parts
 from ipbp_core.evaluation.accuracy import Outcome, score
-from ipbp_core.export.tables import figure, markdown_table, markdown_text
-from ipbp_core.frozen import Count, Frozen
-from ipbp_core.inference.reading import Trees, require_causal
+from ipbp_core.inference.given import require_causal
+from ipbp_core.inference.reading import Trees
 from ipbp_core.model_record import ModelRecord
-from ipbp_core.names import MOST_REFINED_LABELS, PiecesName
-from ipbp_core.options import HeldOutOptions, PrecisionOptions
-from ipbp_core.record import ReliabilityBin
+from ipbp_core.names import MOST_REFINED_LABELS, PREFIXES
 from ipbp_core.scores import View
+from ipbp_core.store.integrity import defect_of_prefixes
 from ipbp_core.store.packing import packed, unpacked
-from ipbp_core.store.tensors import prefix_parts, prefix_tensors
-from ipbp_core.studies.result import HeldOutStudyResult, settings_text
+from ipbp_core.studies.prefixes.options import PrefixOptions
+from ipbp_core.studies.prefixes.result import PrefixScore, PrefixSettings, PrefixStudy, WordsName
 from ipbp_core.studies.table import Subject
-from ipbp_core.tabular import Rows
 from ipbp_core.training.accumulating import label_records, settle
 from ipbp_core.training.control import require_room_for_untrained
-from ipbp_core.training.prefixes import PREFIXES, drawn_lengths, fit_prefixes, prefixes_of
+from ipbp_core.training.prefixes import drawn_lengths, fit_prefixes, prefixes_of
 from ipbp_core.training.preparing import prepare, read_both, sample, shuffled, with_labels
-
-WordsName = Literal["all", "newest", "waiting"]
 
 _HELD_BACK_SENTENCES = 200
 _HELD_BACK_ONE_IN = 10
-_WORDS = {"all": "All words", "newest": "The newest word", "waiting": "Words that wait"}
 
 
-class PrefixOptions(PrecisionOptions, HeldOutOptions):
-    controls: bool = option(True, "Untrained control")
-    """Also fit and score the untrained model."""
-    control_limit: Count = option(1000, "Sentences for the control")
-    """Fit the untrained control on at most this many sentences, and score it on at most as many."""
-
-
-class PrefixSettings(Frozen):
-    pieces: PiecesName
-    centred: bool
-    precision: str
-    temperature: float = Field(ge=0.01)
-    control_sentences: int | None
-    limit: int | None
-    seed: int
-
-
-class PrefixScore(Frozen):
-    """In percent. A word is right if it has the gold governor, or waits while that has not come. The root does not."""
-
-    weights: Literal["trained", "untrained"]
-    scored: WordsName
-    words: int
-    uas: float
-    uas_interval: tuple[float, float] | None
-    """95%, by bootstrap over sentences."""
-    las: float | None
-    calibration_error: float | None
-    """The expected calibration error of `probability`, over 10 equal bins."""
-    reliability: tuple[ReliabilityBin, ...]
-
-
-class PrefixStudy(HeldOutStudyResult):
-    study: Literal["prefixes"] = "prefixes"
-    settings: PrefixSettings
-    scores: tuple[PrefixScore, ...]
-    notes: tuple[str, ...]
-    labels: tuple[str, ...] = Field(max_length=MOST_REFINED_LABELS)
-    tensors: str
-    """What `read` finds its trees with: a deflated safetensors file, in base64. It holds no sentence."""
-
-    @property
-    def extent(self) -> int:
-        return self.train.sentences
-
-    def for_reading(self, model: ModelRecord, context: Context) -> Trees:
-        remedy = "Run `ipbp study prefixes` again, with --attach."
-        if not model.same_as(self.model):
-            raise ProbeError(f"The study of prefixes is of {self.model.name}, and not of this probe's model. {remedy}")
-        try:
-            tensors = unpacked(base64.b64decode(self.tensors), context.settings.max_file_bytes)
-            parts = prefix_parts(tensors, model, self.labels)
-        except LimitError:
-            raise
-        except (SafetensorError, LookupError, ValueError, TypeError, RuntimeError, zlib.error) as error:
-            raise ProbeError(f"The study of prefixes is damaged ({error}). {remedy}") from None
-        settings = self.settings
-        view = View("visible", settings.centred)
-        estimates = PrefixEstimates(self.labels, settings.pieces, view, *parts, settings.temperature)
-        return Trees(PrefixParser(estimates, context.device, "float32"), self.summary)
-
-    @property
-    def summary(self) -> str:
-        uas = {(each.weights, each.scored): f"{each.uas:.1f}%" for each in self.scores}
-        said = (
-            f"On random prefixes of {self.held_out.name}, {uas['trained', 'all']} of all words and "
-            f"{uas['trained', 'newest']} of the newest ones got the right governor, or rightly waited for it."
-        )
-        if self.settings.control_sentences:
-            said += (
-                f" The untrained model, fitted on {counted(self.settings.control_sentences, 'sentence')}, got "
-                f"{uas['untrained', 'all']} and {uas['untrained', 'newest']}."
-            )
-        return said
-
-    def findings(self) -> list[str]:
-        return [self._basis, self.summary, *self.notes]
-
-    def to_markdown(self) -> str:
-        rows = [
-            (_WORDS[x.scored], x.weights, f"{x.words:,}", figure(x.uas, x.uas_interval), figure(x.las), error)
-            for x in self.scores
-            for error in [figure(x.calibration_error, digits=3)]
-        ]
-        about = (
-            f"Each sentence gave {PREFIXES} prefixes. A word that waits is not right if it is the root, nor the other "
-            f"way round. Brackets hold 95% intervals. Settings: {settings_text(self.settings)}."
-        )
-        table = markdown_table(("Scored", "Weights", "Words", "UAS", "LAS", "Calibration error"), rows)
-        title = f"# The trees of prefixes in {markdown_text(self.model.name)}"
-        return "\n\n".join([title, *map(markdown_text, self.findings()), table, markdown_text(about)]) + "\n"
-
-    def _rows(self) -> Rows:
-        rows = self._with_origin(self.scores, self.settings)
-        return ({name: value for name, value in row.items() if name != "reliability"} for row in rows)
+def for_reading(study: PrefixStudy, model: ModelRecord, context: Context) -> Trees:
+    remedy = "Run `ipbp study prefixes` again, with --attach."
+    if not model.same_as(study.model):
+        raise ProbeError(f"The study of prefixes is of {study.model.name}, and not of this probe's model. {remedy}")
+    try:
+        arrays = unpacked(base64.b64decode(study.tensors), context.settings.max_file_bytes)
+        if cause := defect_of_prefixes(arrays, model, len(study.labels)):
+            raise ValueError(cause)
+        parts = prefix_parts(arrays, study.labels)
+    except LimitError:
+        raise
+    except (SafetensorError, LookupError, ValueError, TypeError, RuntimeError, zlib.error) as error:
+        raise ProbeError(f"The study of prefixes is damaged ({error}). {remedy}") from None
+    settings = study.settings
+    view = View("visible", settings.centred)
+    estimates = PrefixEstimates(study.labels, settings.pieces, view, *parts, settings.temperature)
+    return Trees(PrefixParser(estimates, context.device, "float32"), study.summary)
 
 
 def run_prefixes(subject: Subject, options: PrefixOptions) -> PrefixStudy:
-    """Learn to read a causal model's tree after each word. Once it is attached, `read` gives those trees."""
     context, seed = subject.context, options.seed
     if subject.probe:
         require_causal(subject.probe.record.model)
-    precision = choose_precision(options.precision, context.settings)
+    precision = choose_precision(options.precision or subject.held.stated, context.settings)
     given = read_both(*options.parts(context.settings), options, context)
     prepared = prepare(*given, partial(load_model, subject.source, context, precision), options, context)
     model, notes = prepared.model, list(prepared.notes)
@@ -203,7 +117,7 @@ def run_prefixes(subject: Subject, options: PrefixOptions) -> PrefixStudy:
         scores=tuple(scores),
         notes=tuple(notes),
         labels=labels,
-        tensors=base64.b64encode(packed(prefix_tensors(estimates))).decode(),
+        tensors=base64.b64encode(packed(prefix_arrays(estimates))).decode(),
     )
 
 

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from ipbp_core.compute.passes import expect
 from ipbp_core.corpus.minimal_pairs import MinimalPair, Paradigm
 from ipbp_core.errors import counted
 from ipbp_core.evaluation.bootstrap import Interval
 from ipbp_core.export.tables import figure, markdown_table, markdown_text
 from ipbp_core.frozen import Frozen
-from ipbp_core.inference.minimal_pairs import PromptedPair, intact_margins
-
-if TYPE_CHECKING:
-    from ipbp_core.attention.language_model import LanguageModel
 
 Chance = Literal["above", "below", "not shown"]
 
@@ -124,16 +119,3 @@ def _tally(margins: Sequence[float]) -> dict[str, Any]:
 def swapped_notes(files: Sequence[FileScore]) -> list[str]:
     swapped = (file.name for file in files if file.chance == "below")
     return [f"The model prefers the bad sentences of {name}. Check which column is which." for name in swapped]
-
-
-def score_files(
-    model: LanguageModel, paradigms: Sequence[Paradigm], limit: int | None, seed: int, *, progress: bool
-) -> list[FileScore]:
-    """Each paradigm must be `scorable`. An encoder's prompts are large, so only one file's are held at a time."""
-    samples = [paradigm.sample(limit, seed) for paradigm in paradigms]
-    expect(sum(PromptedPair.of(pair, model).pieces for sample in samples for pair in sample))
-    files = []
-    for paradigm, sample in zip(paradigms, samples, strict=True):
-        margins = intact_margins(model, [PromptedPair.of(pair, model) for pair in sample], progress=progress)
-        files.append(FileScore.of(paradigm, dict(zip(sample, margins, strict=True))))
-    return files

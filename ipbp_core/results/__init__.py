@@ -1,0 +1,1 @@
+"""What running a model gives. The server declares and stores these without importing torch."""

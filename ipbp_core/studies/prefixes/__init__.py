@@ -1,0 +1,1 @@
+"""The study of prefixes, which gives `read` its trees."""

@@ -1,0 +1,1 @@
+"""The report card on minimal pairs, with every head on."""

@@ -1,0 +1,1 @@
+"""What a probe stores, as numpy arrays. Nothing here needs torch."""

@@ -1,0 +1,117 @@
+"""One copy of a model reads and intervenes, packed or not, and long work takes `auto` unless it is told otherwise."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
+
+from ipbp_core import Probe
+from ipbp_core.attention import held, precision
+from ipbp_core.errors import CannotInterveneError
+from ipbp_core.models import packing
+from tests.tiny_models import save_model
+
+WORDS = ["the", "old", "fox", "saw", "a", "hen"]
+PAIR = ("the fox saw a hen", "the fox found a hen")
+BUILDERS = {"bert": AutoModelForMaskedLM, "gpt2": AutoModelForCausalLM}
+
+
+@pytest.fixture
+def by_default(monkeypatch):
+    """No precision is set, on a device that has bfloat16."""
+    monkeypatch.delenv("IPBP_PRECISION")
+    for module in (held, precision):
+        monkeypatch.setattr(module, "has_bfloat16", lambda _: True)
+
+
+def reopened(probe, folder, **options):
+    probe.save(folder / "probe")
+    return Probe.load(folder / "probe", **options)
+
+
+def loaded(probe):
+    return probe._runtime.held.loaded
+
+
+def test_an_intervention_lets_the_first_copy_go_and_its_model_then_reads(causal_probe, tmp_path):
+    probe = reopened(causal_probe, tmp_path)
+    before = probe.attention(WORDS), probe.mask(WORDS, 2)
+    first = weakref.ref(loaded(probe)["float32"].network)
+    probe.trace(*PAIR)
+    gc.collect()
+    assert first() is None
+    [model] = loaded(probe).values()
+    assert np.array_equal(probe.attention(WORDS), before[0])
+    assert probe.mask(WORDS, 2) == before[1]
+    probe.study("use", treebank=[[("a", 2, "det"), ("hen", 0, "root")]] * 2, checks=0)
+    assert list(loaded(probe).values()) == [model]
+
+
+def test_a_model_with_no_head_goes_on_reading(probe, tmp_path):
+    probe = reopened(probe, tmp_path)
+    before = probe.parse(WORDS)
+    for _ in range(2):
+        with pytest.raises(CannotInterveneError):
+            probe.attribute(*PAIR)
+        assert probe.parse(WORDS) == before
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This torch cannot pack.")
+@pytest.mark.parametrize("family", BUILDERS)
+def test_packed_weights_replace_the_plain_ones_and_pass_the_same_gradients(family, dev_file, tmp_path, monkeypatch):
+    folder = save_model(tmp_path / "model", family, builder=BUILDERS[family], hidden_size=256, initializer_range=0.05)
+    Probe.fit(dev_file, folder, limit=15, controls=False).save(tmp_path / "probe")
+
+    def run(is_packed):
+        monkeypatch.setattr(packing, "packing_gains", lambda _: is_packed)
+        probe = Probe.load(tmp_path / "probe")
+        figures = (probe.attribute(*PAIR).values, probe.trace(*PAIR).attribution, probe.mask(WORDS, 2).norm)
+        whole = loaded(probe)["float32"]._whole
+        packed = sum(each.packed.numel() for each in whole.modules() if hasattr(each, "packed"))
+        return np.concatenate(list(map(np.ravel, figures))), sum(x.numel() for x in whole.parameters()), packed
+
+    (expected, weights, none), (found, plain, packed) = run(False), run(True)
+    assert none == 0 < packed == weights - plain
+    np.testing.assert_allclose(found, expected, atol=2e-4)
+
+
+@pytest.mark.slow
+def test_fits_and_files_take_auto_and_typed_text_float32(by_default, causal_probe, dev_file, pairs_file, tmp_path):
+    probe = Probe.fit(dev_file, causal_probe.record.model.name, controls=False)
+    assert probe.record.settings.precision == "bfloat16"
+    typed = probe.parse(WORDS)
+    assert (typed.precision, list(loaded(probe))) == ("float32", ["float32"])
+    card = probe.score_pairs(pairs_file)
+    long = (probe.parse_file(dev_file), probe.evaluate(dev_file), card.settings)
+    assert [each.precision for each in long] + list(loaded(probe)) == ["bfloat16"] * 4
+    assert probe.parse(WORDS) == typed
+
+    exact = reopened(probe, tmp_path, precision="float32")
+    assert exact.parse_file(dev_file).precision == "float32"
+    margins = exact.score_pairs(pairs_file).files[0].margins
+    assert card.files[0].margins != margins
+    np.testing.assert_allclose(card.files[0].margins, margins, atol=0.05 * np.abs(margins).max())
+
+
+def test_a_model_that_fails_the_check_is_checked_and_loaded_once(
+    by_default, causal_probe, dev_file, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(precision, "TOLERANCE", 0)
+    probe = reopened(causal_probe, tmp_path)
+    assert probe.parse_file(dev_file).precision == "float32"
+    [model] = loaded(probe).values()
+    probe.parse(WORDS)
+    probe.evaluate(dev_file)
+    assert list(loaded(probe).values()) == [model]
+    assert caplog.text.count("so it runs in float32") == 1
+
+
+def test_interventions_stay_exact_beside_a_model_that_was_asked_for_in_bfloat16(causal_probe, tmp_path):
+    probe = reopened(causal_probe, tmp_path, precision="bfloat16")
+    assert probe.parse(WORDS).precision == "bfloat16"
+    assert probe.attribute(*PAIR) == Probe.load(tmp_path / "probe").attribute(*PAIR)
+    assert probe.parse(WORDS).precision == "bfloat16"
