@@ -58,7 +58,7 @@ class BarePasses:
 
     def _run(self, ids: torch.Tensor) -> float:
         start = time.perf_counter()
-        with torch.inference_mode():
+        with torch.inference_mode(), torch.autocast("cpu", enabled=False):  # it is called from within IPBP's pass
             self._network(input_ids=ids.clamp(min=1), attention_mask=(ids >= 0).long())
         return time.perf_counter() - start
 

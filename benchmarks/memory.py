@@ -13,7 +13,7 @@ PAIR = {"good": " ".join(WORDS), "bad": " ".join(WORDS).replace("are", "is")}
 REQUESTS = {
     "parse": {"words": WORDS},
     "mask": {"words": WORDS, "word": 2},
-    "intervene": {"words": WORDS, "off": "7.3"},
+    "intervene": {"words": WORDS, "off": [[7, 3]]},
     "attribute": PAIR,
     "trace": PAIR,
 }

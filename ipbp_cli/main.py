@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` does not wait for torch.
 """
 
+import atexit
 import gc
 import io
 import logging
@@ -96,6 +97,9 @@ def parse(
     """Read labelled dependency trees from attention scores."""
     if (text is None) == (file is None):
         raise InputError('Give either a text, as in `ipbp parse "Owls hunt mice."`, or --input FILE.')
+    from ipbp_core.text.language import prepare_identifier
+
+    prepare_identifier()
     probe = _open_probe(given)
     options = ParseOptions.among(given)
     result = probe.parse(text, **options) if file is None else probe.parse_file(file, progress=True, **options)
@@ -358,6 +362,7 @@ def _open_probe(given: Given) -> "Probe":
 
 def main() -> None:
     gc.set_threshold(50_000)  # each full collection walks the millions of objects that torch and transformers make
+    atexit.register(gc.freeze)  # and so would the last ones, as the process ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         # CoNLL-U, JSON and SVG are UTF-8 with \n, whatever the terminal's locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")

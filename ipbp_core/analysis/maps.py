@@ -121,7 +121,7 @@ class HeadMap:
         if (deviations := self.measure.deviations) is None:
             values, errors = self.values[row], np.hypot(self.errors[row], self.errors[row, best])
         else:
-            moves = deviations[:, row].astype(np.float32)
+            moves = deviations[:, row]
             values, errors = self.measure.normalized[row], np.linalg.norm(moves - moves[:, best, None], axis=0)
         tied: np.ndarray = values[best] - values <= reach[row] * errors
         return tied
@@ -188,7 +188,7 @@ def head_map(
         labels=(_ALL_CLASSES,) if name == "all" else (*record.label_names, NO_ARC)[: len(measure.bits)],
         measure=measure,
         values=measure.normalized if divided else measure.bits,
-        errors=None if measure.errors is None else measure.errors[int(divided)].astype(np.float32),
+        errors=None if measure.errors is None else measure.errors[int(divided)],
         noise=noise,
         ceiling=np.ones_like(measure.entropy) if normalized else measure.entropy,
         transposed=transposed,

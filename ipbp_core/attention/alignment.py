@@ -30,11 +30,18 @@ class Aligner:
     """Tokenizes words joined by spaces, as in running text, and maps pieces to words by their offsets."""
 
     def __init__(
-        self, tokenizer: Tokenizer, root_id: int, unknown_id: int, rows: int, *, spaces_in_words: bool = False
+        self,
+        tokenizer: Tokenizer,
+        root_id: int,
+        unknown_id: int,
+        rows: int,
+        *,
+        spaces_in_words: bool = False,
+        is_own: bool = False,
     ) -> None:
-        """The model has embeddings for the first `rows` pieces."""
-        # A private copy, set up once: settings changed per call would race between threads.
-        self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        """The model has embeddings for the first `rows` pieces. Unless the tokenizer `is_own`, it is copied."""
+        # It is set up once: settings changed per call would race between threads.
+        self._tokenizer = tokenizer if is_own else Tokenizer.from_str(tokenizer.to_str())
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # a typed "[MASK]" is an ordinary word

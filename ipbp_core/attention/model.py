@@ -113,6 +113,7 @@ class AttentionModel:
             root if unknown is None else unknown,
             loaded.rows,
             spaces_in_words=self.source.spaces_in_words,
+            is_own=self.source.copy is None,
         )
         self.root_token: str = tokenizer.convert_ids_to_tokens(self.align(_CHECK_WORDS).ids[0])
         self._padding = special("pad") or 0
@@ -182,7 +183,7 @@ class AttentionModel:
         if self.placed:
             return
         settle_maps(self.network, torch.bfloat16 if precision == "bfloat16" else torch.float32)
-        pack_weights(self.network)
+        pack_weights(self.network, are_shared=self.source.copy is not None)
         return_freed_memory()
 
     def within_memory(

@@ -7,7 +7,6 @@ jackknife gives the bias and the errors. The noise floor comes from the same cou
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int, UInt8
-from ml_dtypes import bfloat16
 from torch import Tensor
 
 from ipbp_core.estimation.densities import Grid, convolved, scott_bandwidth
@@ -87,7 +86,8 @@ def jackknife(copies: Information, filled: Bool[np.ndarray, " group"]) -> Measur
     entropy = copies.entropy[0].copy()
     errors = np.linalg.norm([spread(copies.bits)[1], deviations], axis=1)
     bits = (shares[0] - bias).clip(0, 1) * entropy[:, None]
-    return Measure(bits, entropy, errors.astype(bfloat16), deviations.astype(bfloat16), np.full(entropy.shape, groups))
+    errors, deviations = (torch.from_numpy(x).bfloat16().float().numpy() for x in (errors, deviations))  # as stored
+    return Measure(bits, entropy, errors, deviations, np.full(entropy.shape, groups))
 
 
 def noise_of(shuffles: Information) -> Float[np.ndarray, " row"]:

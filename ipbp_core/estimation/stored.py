@@ -1,4 +1,4 @@
-"""Estimates to the arrays that a probe stores, and back. The two share their memory wherever their types agree."""
+"""Estimates to the arrays that a probe stores, and back. The two share their memory."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from ml_dtypes import bfloat16
 from torch import Tensor
 
 from ipbp_core.estimation.correction import Correction
@@ -52,21 +51,11 @@ def _arrays(
         for name, part in (vars(holder) if holder else {}).items()
         if isinstance(part, Tensor)
     }
-    for name in tensors.keys() & {"features.cues", "features.summary", "dialects.weights", "tagger.weights"}:
-        if torch.equal(narrow := tensors[name].bfloat16(), tensors[name]):
-            tensors[name] = narrow
-    return {prefix + name: _array(tensor.cpu().contiguous()) for name, tensor in tensors.items()}
-
-
-def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.view(torch.int16).numpy().view(bfloat16) if tensor.dtype == torch.bfloat16 else tensor.numpy()
+    return {prefix + name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
 
 
 def _tensors(groups: _Groups, group: str) -> dict[str, Any]:
-    return {
-        name: torch.from_numpy(x.view(np.int16)).view(torch.bfloat16) if x.dtype == bfloat16 else torch.from_numpy(x)
-        for name, x in groups.get(group, {}).items()
-    }
+    return {name: torch.from_numpy(x) for name, x in groups.get(group, {}).items()}
 
 
 def estimates_of(data: ProbeData) -> Estimates:
@@ -95,7 +84,6 @@ def prefix_parts(arrays: Arrays, labels: Sequence[str]) -> tuple[JointDensities,
 
 def _joint(prefix: str, groups: _Groups) -> JointDensities:
     described = _tensors(groups, f"{prefix}features")
-    described |= {name: described[name].float() for name in ("cues", "summary")}
     own = _tensors(groups, f"{prefix}joint")
     kind = LowRankShapes if "ranks" in own else TriangularShapes
     shapes = kind(**{field.name: own.pop(field.name) for field in fields(kind)})

@@ -3,6 +3,9 @@
 A matrix product first rearranges its weights. On some processors that is a third of the model's time for one sentence.
 """
 
+import ctypes
+import mmap
+import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
@@ -21,19 +24,31 @@ _TRIAL_TURNS = 12
 _LEAST_GAIN = 1.05
 
 
-def pack_weights(network: torch.nn.Module) -> None:
+def pack_weights(network: torch.nn.Module, *, are_shared: bool) -> None:
     """Nothing is done unless the network is on the CPU and gains 5% in a trial. No other thread may have it yet.
 
     A weight that is also something else, as an output map is the embeddings, stays plain, so that it is held once.
+    Unless the weights `are_shared` with another network, nothing may read the plain ones afterwards.
     """
-    uses = Counter(id(x) for module in network.modules() for x in module.parameters(recurse=False))
+    uses = Counter(x.data_ptr() for module in network.modules() for x in module.parameters(recurse=False))
     maps: list[Any] = [each for each in network.modules() if type(each) in _PACKED]
     for each in maps:
         weight = each.weight
-        if weight.is_cpu and weight.numel() >= _SMALLEST_MAP and uses[id(weight)] == 1 and packing_gains(weight.dtype):
+        is_own = weight.is_cpu and uses[weight.data_ptr()] == 1
+        if is_own and weight.numel() >= _SMALLEST_MAP and packing_gains(weight.dtype):
             each.packed = _packed(weight.T if isinstance(each, Conv1D) else weight)
             del each.weight
             each.__class__ = _PACKED[type(each)]
+            if not are_shared:
+                _drop_pages(weight)
+
+
+def _drop_pages(weight: Tensor) -> None:
+    """A checkpoint is mapped as one file, so a weight's pages would stay in memory for as long as any other is used."""
+    if sys.platform == "linux" and weight.is_contiguous():
+        start = weight.data_ptr() + -weight.data_ptr() % mmap.PAGESIZE
+        size = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
 class _Product(torch.autograd.Function):

@@ -210,7 +210,7 @@ class Question:
             labels=("",),
             measure=measure,
             values=measure.bits,
-            errors=None if measure.errors is None else measure.errors[0].astype(np.float32),
+            errors=None if measure.errors is None else measure.errors[0],
             noise=measure.noise,
             ceiling=measure.entropy,
             transposed=transposed,

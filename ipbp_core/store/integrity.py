@@ -25,12 +25,10 @@ _LARGEST = 1e15
 _TYPES = {
     "log_mass": ["float16"],
     **{name: ["int8"] for name in ("triangles", "directions", "own")},
-    **{name: ["bfloat16", "float32"] for name in ("cues", "summary")},
     **{name: ["int64"] for name in ("counts", "overflows", "positions", "cells", "heads", "nearest", "ranks")},
-    **{name: ["bfloat16"] for name in ("errors", "deviations")},
     **{name: ["int64"] for name in ("groups", "contrasts")},
     "transitions": ["int64", "int32"],
-    "weights": ["float16", "bfloat16"],
+    "weights": ["float16", "float32"],
 }
 _OF_EVERY_MEASURE = (".bits", ".entropy")
 _POSITIVE = ("step", "spread", "diagonals", "scales", "variances", "joint.counts")

@@ -6,9 +6,7 @@ Such a file has one tensor, `deflated`: the bytes that zlib makes of a safetenso
 import zlib
 
 import numpy as np
-from ml_dtypes import bfloat16
-from safetensors import deserialize
-from safetensors.numpy import save
+from safetensors import TensorSpec, deserialize, serialize
 
 from ipbp_core.errors import LimitError
 from ipbp_core.tables.probe_data import Arrays
@@ -16,11 +14,23 @@ from ipbp_core.tables.probe_data import Arrays
 _DEFLATED = "deflated"
 _SMOOTH = "log_mass"
 """Smooth curves deflate to a quarter when the second differences of their bits stand in for them."""
+_NARROW = (".errors", ".deviations", ".cues", ".summary", ".weights")
+"""These are stored in bfloat16 if that loses nothing. numpy has no such type, so in memory they are float32."""
 _KINDS = {"F": "float", "I": "int", "U": "uint"}
 
 
 def plain(arrays: Arrays) -> bytes:
-    return save({name: np.asarray(each, order="C") for name, each in arrays.items()})
+    def stored(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
+        if name.endswith(_NARROW) and array.dtype == np.float32 and not (array.view(np.uint32) & 0xFFFF).any():
+            return "bfloat16", (array.view(np.uint32) >> 16).astype(np.uint16)
+        return array.dtype.name, array
+
+    held = {name: stored(name, np.asarray(each, order="C")) for name, each in arrays.items()}
+    specs = {
+        name: TensorSpec(dtype=dtype, shape=x.shape, data_ptr=x.ctypes.data, data_len=x.nbytes)
+        for name, (dtype, x) in held.items()
+    }
+    return bytes(serialize(specs))
 
 
 def packed(arrays: Arrays) -> bytes:
@@ -49,9 +59,9 @@ def unpacked(content: bytes, limit: int | None = None) -> dict[str, np.ndarray]:
 
 
 def _loaded(content: bytes) -> dict[str, np.ndarray]:
-    """safetensors' own reader for numpy does not know bfloat16."""
+    def numbers(data: bytes, code: str) -> np.ndarray:
+        if code == "BF16":
+            return (np.frombuffer(data, np.uint16).astype(np.uint32) << 16).view(np.float32)
+        return np.frombuffer(data, _KINDS[code[0]] + code[1:])
 
-    def dtype(code: str) -> np.dtype:
-        return np.dtype(bfloat16 if code == "BF16" else _KINDS[code[0]] + code[1:])
-
-    return {name: np.frombuffer(x["data"], dtype(x["dtype"])).reshape(x["shape"]) for name, x in deserialize(content)}
+    return {name: numbers(x["data"], x["dtype"]).reshape(x["shape"]) for name, x in deserialize(content)}

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
@@ -16,9 +16,11 @@ from ipbp_core.staging import clear_leftovers, place_folder, remove, staged
 from ipbp_core.store.files import is_litter
 from ipbp_core.store.migrations import migrate_record, migrate_sweep
 from ipbp_core.store.shelves import shelved
-from ipbp_core.sweeps.checkpoints import Checkpoint
 from ipbp_core.sweeps.measurement import Measured, Measurement
 from ipbp_core.sweeps.result import CHECKPOINTS_FOLDER, TABLES_FILE, Sweep, checkpoint_folder, with_tables
+
+if TYPE_CHECKING:
+    from ipbp_core.sweeps.checkpoints import Checkpoint
 
 BUNDLED_SWEEPS = Path(__file__).parents[1] / "bundled_sweeps"
 SWEEP_FILE = "sweep.json"
@@ -70,7 +72,7 @@ class SweepFolder:
         except (OSError, ValidationError):
             raise StorageError(f"{path} is damaged, or from a later IPBP. Choose a new folder.") from None
 
-    def extend_plan(self, conditions: dict[str, Any], checkpoints: Sequence[Checkpoint]) -> Plan:
+    def extend_plan(self, conditions: dict[str, Any], checkpoints: Sequence["Checkpoint"]) -> Plan:
         """Earlier checkpoints stay, since a trainer deletes old ones as it goes."""
         given = {each.name: _listed(each) for each in checkpoints}
         earlier = {each.name: each for each in begun.checkpoints} if (begun := self.begun()) else {}
@@ -128,7 +130,7 @@ def claimed(path: Path) -> Iterator[SweepFolder]:
         ) from None
 
 
-def _listed(checkpoint: Checkpoint) -> Listed:
+def _listed(checkpoint: "Checkpoint") -> Listed:
     source = checkpoint.source
     model = f"{source.name}@{source.revision}" if source.revision else source.name
     return Listed(name=checkpoint.name, model=model, step=checkpoint.step, stage=checkpoint.stage)

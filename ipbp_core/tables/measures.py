@@ -52,7 +52,7 @@ class Measure(Information):
     """A measure as a map shows it. A probe that was fitted before a part was kept has None for that part."""
 
     errors: Float[np.ndarray, "unit row head"] | None = None
-    """The standard errors of `bits`, and then those of `normalized`. Like `deviations`, they are in bfloat16."""
+    """The standard errors of `bits`, and then those of `normalized`."""
     deviations: Float[np.ndarray, "group row head"] | None = None
     """How far `normalized` moves when each group is left out, scaled so that the squares add up to its variance.
     The differences of two cells' deviations give their paired error. Only the whole of a fit keeps them."""

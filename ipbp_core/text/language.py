@@ -3,12 +3,13 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cache
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, NamedTuple
 
 from ipbp_core.corpus.treebank import Example
-from ipbp_core.errors import StorageError
+from ipbp_core.errors import IpbpError, StorageError
 from ipbp_core.languages import ENGLISH, code_in_file_name, codes_in
 from ipbp_core.text.conventions import VOWEL_POINTS
 
@@ -53,6 +54,16 @@ def _identifier() -> Any:
 def load_identifier() -> Any:
     with _loading:
         return _identifier()
+
+
+def prepare_identifier() -> None:
+    """Unpack it on another core, while the caller imports torch. A failure shows when it is used."""
+
+    def load() -> None:
+        with suppress(IpbpError):
+            load_identifier()
+
+    Thread(target=load).start()
 
 
 def identify(text: str, expected: Collection[str] = ()) -> str | None:

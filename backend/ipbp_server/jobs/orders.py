@@ -140,7 +140,7 @@ def _order_of(study: Study) -> type[Order]:
         f"{study.name.title()}Order",
         __base__=bases,
         __doc__=study.summary,
-        __cls_kwargs__={**_titled(study.title)},
+        __cls_kwargs__={**_titled(study.title), "use_attribute_docstrings": False},  # it has no source to search
         kind=(kind, ...),
     )
     return order

@@ -176,7 +176,7 @@ def test_weights_are_packed_only_where_the_trial_shows_a_gain(monkeypatch, packe
     monkeypatch.setattr(packing, "packing_gains", packing.packing_gains.__wrapped__)
     monkeypatch.setattr(packing, "_seconds", lambda way: packed_seconds if way.func is packing._product else 1)
     linear = torch.nn.Linear(256, 256).requires_grad_(False)
-    packing.pack_weights(linear)
+    packing.pack_weights(linear, are_shared=False)
     assert hasattr(linear, "packed") == (is_packed and torch.backends.mkldnn.is_available())
 
 
