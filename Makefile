@@ -56,10 +56,12 @@ examples: install
 docs: .venv/installed-dev
 	$(BIN)/python docs/generate.py
 
-# Measures every speed target against the bare model. It needs Chromium and a quiet machine.
+# Measures the table of speeds in docs/results.md. It needs Chromium and a quiet machine. MINICONS may be the Python of
+# another environment that has minicons.
 bench: .venv/installed-dev
-	$(if $(EWT),,$(error Name the treebank's folder: make bench EWT=path/to/UD_English-EWT))
-	$(BIN)/python benchmarks/run.py $(EWT)/en_ewt-ud-train.conllu $(EWT)/en_ewt-ud-dev.conllu $(ARGS)
+	$(if $(and $(EWT),$(BLIMP)),,$(error Name the folders: make bench EWT=... BLIMP=...))
+	$(BIN)/python benchmarks/run.py $(EWT)/en_ewt-ud-train.conllu $(EWT)/en_ewt-ud-dev.conllu $(BLIMP) \
+		$(if $(MINICONS),--minicons $(MINICONS)) $(ARGS)
 
 # Refits the bundled probes and reruns their studies. EWT is a folder with the files of UD_English-EWT 2.16, and GUM
 # one with UD_English-GUM's, BLIMP one with BLiMP's JSON Lines, and UD one with a file of each of TREEBANKS: the one

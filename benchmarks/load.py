@@ -1,6 +1,7 @@
 """One server under four loads in turn.
 
-1. Many clients parse at once, and must get the trees that one client gets.
+1. Many clients parse at once, and must get the trees that one client gets. Their rate is set beside that of parsing
+   the same sentences from a file, in the server's float32 and by default.
 2. A short parse is timed alone, and while four of the largest permitted requests run.
 3. For `--minutes`, clients send a mix of work and abandon some of it, while the server's memory is watched.
 4. More clients than may wait ask at once, and must each get a tree or a refusal that says when to try again.
@@ -15,14 +16,16 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import httpx
 import numpy as np
 import psutil
-from servers import server
+from servers import seconds, server
 
+from ipbp_core import Probe
 from ipbp_core.corpus.treebank import read_treebank
 from ipbp_core.settings import Settings
 
@@ -90,23 +93,30 @@ class Load:
         return [slow / quick for slow, quick in zip(beside, alone, strict=True)]
 
     async def other_work(self, end: float) -> None:
-        """Each kind of request on a sentence of some length, and then one of the largest, which is abandoned."""
+        """Each kind of request on a sentence of some length, and then two of the largest, which are abandoned."""
         words = [word for sentence in self.sentences for word in sentence]
         for length in cycle((20, 250, 60, 140)):
             own = {"words": words[:length]}
+            pair = {"good": ["It", "is", *words[:12]], "bad": ["It", "are", *words[:12]]}
             for path, body in {
                 "parse": own,
                 "mask": own | {"word": 2},
                 "explain": own | {"dependent": 2, "governor": 9},
                 "scores": own | {"layer": 7, "head": 9},
+                "intervene": own | {"probe": "gpt2", "off": [[7, 9]]},
+                "read": {"probe": "gpt2", "words": words[: length // 4]},
+                "trace": pair | {"probe": "gpt2"},
+                "attribute": pair,
+                "report": {"traces": [pair], "sentences": [own]},
             }.items():
                 if time.monotonic() > end:
                     return
                 start = time.monotonic()
                 (await self.http.post(f"/api/v1/{path}", json=body)).raise_for_status()
                 self.waits["other work"].append(time.monotonic() - start)
-            with suppress(httpx.ReadTimeout):
-                await self.http.post("/api/v1/parse", json=LARGEST, timeout=5)
+            for path, body in (("parse", LARGEST), ("attribute", {"good": words[:170], "bad": words[1:171]})):
+                with suppress(httpx.ReadTimeout):
+                    (await self.http.post(f"/api/v1/{path}", json=body, timeout=5)).raise_for_status()
 
     async def together(self, clients: int, seconds: float, *others: Callable[[float], Awaitable[None]]) -> float:
         """The sentences that the clients got each second."""
@@ -146,6 +156,16 @@ async def measure(address: str, pid: int, sentences: list[list[str]], clients: i
     }
 
 
+def from_file(sentences: list[list[str]], folder: str, precision: str | None) -> float:
+    """Sentences a second, with the model loaded."""
+    rows = ("".join(f"{at}\t{word}" + "\t_" * 8 + "\n" for at, word in enumerate(each, 1)) for each in sentences)
+    (file := Path(folder, "sentences.conllu")).write_text("\n".join(rows))
+    probe = Probe.load(device="cpu", precision=precision)
+    times = [seconds(lambda: probe.parse_file(file).model_dump_json()) for _ in range(4)]
+    probe.unload_model()
+    return round(len(sentences) / median(times[1:]), 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("treebank")
@@ -154,8 +174,11 @@ def main() -> None:
     given = parser.parse_args()
     examples = read_treebank(given.treebank, Settings.read()).examples
     sentences = [list(each.words) for each in examples[:: max(1, len(examples) // SENTENCES)][:SENTENCES]]
-    with tempfile.TemporaryDirectory() as home, server(home) as (address, pid):
-        found = asyncio.run(measure(address, pid, sentences, given.clients, given.minutes))
+    with tempfile.TemporaryDirectory() as home:
+        files = {f"file, {name or 'default'}": from_file(sentences, home, name) for name in (None, "float32")}
+        with server(home) as (address, pid):
+            found = asyncio.run(measure(address, pid, sentences, given.clients, given.minutes))
+    found["sentences_a_second"] |= files
     print(json.dumps(found, indent=2))
     if set(found["outcomes"]) != {"same"} or set(found["flood"]) - {"same", "503 with Retry-After"}:
         raise SystemExit("A client got another tree, or an error.")

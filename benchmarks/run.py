@@ -1,4 +1,4 @@
-"""Every speed figure, each beside the bare model in the same run. It prints a Markdown table.
+"""Every speed figure, each beside its yardstick in the same run. It prints a Markdown table.
 
 Each part runs in a process of its own, so that its peak memory is its own. A figure is the median of its repeats, with
 their range in brackets.
@@ -9,10 +9,11 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
-PARTS = ("fit", "densities", "parsing", "ask", "serving", "load", "use", "sweep")
+PARTS = ("starting", "parsing", "fit", "load", "pairs", "crowded", "memory")
+MORE_PARTS = ("sentences", "densities", "ask", "serving", "use", "sweep")
 
 
 def run(script: str, *arguments: object) -> dict[str, Any]:
@@ -23,28 +24,67 @@ def run(script: str, *arguments: object) -> dict[str, Any]:
 
 
 def summary(values: list[float]) -> str:
-    middle = f"{median(values):.3g}"
+    middle = f"{median(values):.4g}"
     return f"{middle} ({min(values):.3g} to {max(values):.3g})" if len(values) > 1 else middle
 
 
 def row(work: str, values: list[float], unit: str) -> None:
-    print(f"| {work} | {summary(values)} {unit} | {len(values)} |", flush=True)
+    print(f"| {work} | | | {summary(values)} {unit} |", flush=True)
+
+
+def beside(work: str, own: list[float], yardstick: str, other: list[float], unit: str = "s") -> None:
+    ratios = [one / its for one, its in zip(own, other, strict=True)]
+    print(
+        f"| {work} | {summary(own)} {unit} | {yardstick}: {summary(other)} {unit} | {summary(ratios)} × |", flush=True
+    )
+
+
+def starting(repeats: int) -> None:
+    found = run("starting", "--repeats", repeats)
+    beside("From `ipbp serve` to the drawn heatmap", found["heatmap"], "Minimal Dash", found["minimal_dash"])
+    row("The page alone, from a server that is running", found["page_alone"], "s")
+    beside("`ipbp parse` of one sentence", found["parse"], "Bare", found["bare_model"])
+    row("`ipbp --help`", found["help"], "s")
 
 
 def fits(train: str, dev: str) -> None:
     found = run("fit", train, dev)
-    row("A whole fit in float32, with no packing", [found["unpacked"]["ratio"]], "× bare")
-    row("The same as it usually runs", [found["float32"]["ratio"]], "× bare")
-    if auto := found.get("auto"):  # only where the processor has bfloat16
-        row("The same with `--precision auto`", [auto["ratio"]], "× bare")
-        row("Its LAS on dev, less that of float32", [auto["las"] - found["float32"]["las"]], "")
+    for name, way in (("float32", "in float32, with no packing"), ("default", "by default")):
+        beside(f"A whole fit {way}", [found[name]["seconds"]], "Bare", [mean(found["bare_seconds"])])
+        row(f"Its LAS on dev, in {found[name]['precision']}", [found[name]["las"]], "")
     for name, key in (("peak memory", "peak_gb"), ("time", "seconds")):
-        row(f"Ten times the sentences, {name}", [found["float32"][key] / found["tenth"][key]], "×")
+        row(f"Ten times the sentences, {name}", [found["default"][key] / found["tenth"][key]], "×")
 
 
 def parsing(dev: str, repeats: int) -> None:
-    ratios = [run("parsing", dev, "--precision", "float32")["ratio"] for _ in range(repeats)]
-    row("Parsing dev in float32", ratios, "× bare")
+    for options, way in ((["--float32"], "in float32, with no packing"), ([], "by default")):
+        found = [run("parsing", dev, *options) for _ in range(repeats)]
+        beside(f"Parsing dev {way}", [x["seconds"] for x in found], "Bare", [x["bare_seconds"] for x in found])
+        row(f"Its LAS, in {found[0]['precision']}", [found[0]["las"]], "")
+
+
+def pairs(folder: Path, minicons: str | None) -> None:
+    found = run("pairs", *sorted(folder.glob("*.jsonl")), *(["--minicons", minicons] if minicons else []))
+    peer = "minicons" if minicons else "float32"
+    for name in (each for each in found if each != peer):
+        rates = [[found[each]["pairs_a_second"]] for each in (name, peer)]
+        beside(f"`pairs score`, {name}", rates[0], peer, rates[1], "a second")
+    for name, own in found.items():
+        row(f"Accuracy on those pairs, {name}", [own["accuracy"]], "%")
+
+
+def crowded(repeats: int) -> None:
+    for path, (few, many) in run("crowded", "--repeats", repeats).items():
+        beside(f"The page `{path}` with 100 probes and 500 jobs", [many], "Five probes", [few])
+
+
+def memory() -> None:
+    found = run("memory")
+    row("Memory of a server with no model", [found["with_no_model_gb"]], "GB")
+    row("Its peak with five probes in turn, with interventions", [found["peak_gb"]], "GB")
+
+
+def sentences(dev: str, repeats: int) -> None:
     row("Parsing with `--layers 0-5`", run("layers", dev, "--repeats", repeats)["ratios"], "× all layers")
     found = run("long_sentences", dev)
     row("A sentence of 300 words", found["parse_ratios"], "× bare")
@@ -62,8 +102,6 @@ def serving(train: str, repeats: int) -> None:
     found = run("serving", train, "--repeats", repeats)
     row("`POST /parse`, 25 words, warm", found["parse_ratios"], "× bare")
     row("`POST /read`, 25 words, on gpt2", found["read_ratios"], "× its parse")
-    row("`ipbp --help`", found["help"], "s")
-    row("From `ipbp serve` to the drawn heatmap", found["first_heatmap"], "s")
     row("Opening a 1,024-head heatmap", found["large_heatmap"], "s")
     row("From a click on it to that head's densities", found["large_click"], "s")
     row("Peak memory of `/mask`", [run("masking")["mb"]], "MB")
@@ -72,46 +110,63 @@ def serving(train: str, repeats: int) -> None:
 def load(dev: str, minutes: float) -> None:
     found = run("load", dev, "--minutes", minutes)
     rates = found["sentences_a_second"]
-    row("Sentences a second with 32 clients", [rates["all"] / rates["one client"]], "× one client")
+    for other in ("file, float32", "file, default", "one client"):
+        beside("Sentences with 32 clients", [rates["all"]], other.capitalize(), [rates[other]], "a second")
     row("A short parse beside four of the largest requests", found["short_beside_largest"], "× alone")
     peaks = found["most_mb_in_each_fifth"]
-    row(f"Peak memory in the last fifth of {minutes:g} minutes' load", [peaks[-1] / peaks[0]], "× the first")
+    beside(f"Peak memory in the last fifth of {minutes:g} minutes' load", peaks[-1:], "The first", peaks[:1], "MB")
+
+
+def densities(train: str, repeats: int) -> None:
+    found = run("densities", train, "--repeats", repeats)
+    row("Densities and MI, against the paper's dense estimator", found["dense_ratios"], "× faster")
+    row("Densities and MI, against KDEpy's FFTKDE", found["kdepy_ratios"], "× faster")
+
+
+def use(train: str) -> None:
+    for probe in ("gpt2", "bert-base-uncased"):
+        found = run("use", train, "--probe", probe)
+        row(f"The estimated use map of {probe}", [found["map_ratio"]], "× plain")
+        row("Its peak memory", [found["peak_gb"]], "GB")
+        row(f"`POST /attribute` on {probe}", found["attribute_ratios"], "× plain")
+        row(f"`POST /trace` on {probe}", found["trace_ratios"], "× plain")
+
+
+def sweep(train: str) -> None:
+    found = run("sweep", train)
+    row("A sweep of five checkpoints, time", [found["time_ratio"]], "× one fit")
+    row("Its peak memory", [found["memory_ratio"]], "× one fit")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("train")
     parser.add_argument("dev")
+    parser.add_argument("blimp", type=Path, help="a folder with BLiMP's JSON Lines")
+    parser.add_argument("--minicons", help="the Python of an environment that has minicons")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--minutes", type=float, default=10, help="of mixed load")
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--only", choices=PARTS + MORE_PARTS, nargs="+", default=PARTS, help=f"by default {PARTS}")
     given = parser.parse_args()
-    print("| Work | Measured | Repeats |\n|---|---|---|")
-    if "densities" in given.only:
-        found = run("densities", given.train, "--repeats", given.repeats)
-        row("Densities and MI, against the paper's dense estimator", found["dense_ratios"], "× faster")
-        row("Densities and MI, against KDEpy's FFTKDE", found["kdepy_ratios"], "× faster")
-    if "parsing" in given.only:
-        parsing(given.dev, given.repeats)
-    if "ask" in given.only:
-        questions(given.dev, given.repeats)
-    if "serving" in given.only:
-        serving(given.train, given.repeats)
-    if "load" in given.only:
-        load(given.dev, given.minutes)
-    if "use" in given.only:
-        for probe in ("gpt2", "bert-base-uncased"):
-            found = run("use", given.train, "--probe", probe)
-            row(f"The estimated use map of {probe}", [found["map_ratio"]], "× plain")
-            row("Its peak memory", [found["peak_gb"]], "GB")
-            row(f"`POST /attribute` on {probe}", found["attribute_ratios"], "× plain")
-            row(f"`POST /trace` on {probe}", found["trace_ratios"], "× plain")
-    if "sweep" in given.only:
-        found = run("sweep", given.train)
-        row("A sweep of five checkpoints, time", [found["time_ratio"]], "× one fit")
-        row("Its peak memory", [found["memory_ratio"]], "× one fit")
-    if "fit" in given.only:
-        fits(given.train, given.dev)
+    train, dev, repeats = given.train, given.dev, given.repeats
+    parts = {
+        "starting": lambda: starting(repeats),
+        "parsing": lambda: parsing(dev, repeats),
+        "fit": lambda: fits(train, dev),
+        "load": lambda: load(dev, given.minutes),
+        "pairs": lambda: pairs(given.blimp, given.minicons),
+        "crowded": lambda: crowded(repeats),
+        "memory": memory,
+        "sentences": lambda: sentences(dev, repeats),
+        "densities": lambda: densities(train, repeats),
+        "ask": lambda: questions(dev, repeats),
+        "serving": lambda: serving(train, repeats),
+        "use": lambda: use(train),
+        "sweep": lambda: sweep(train),
+    }
+    print("| Work | IPBP | Beside it | Figure |\n|---|---|---|---|")
+    for name in given.only:
+        parts[name]()
 
 
 if __name__ == "__main__":

@@ -38,12 +38,13 @@ with torch.inference_mode():
 """
 
 
-def to_heatmap(browser: Browser, home: str, command: list[str] | None = None) -> float:
-    with browser.new_page() as page:
+def to_heatmap(browser: Browser, home: str, command: list[str] | None = None) -> tuple[float, float]:
+    """From the server's start, and then for a second new page alone."""
+    with browser.new_page() as page, browser.new_page() as second:
         start = time.perf_counter()
         with server(home, command) as (address, _):
             show(page, address, ".hm image")
-            return time.perf_counter() - start
+            return time.perf_counter() - start, seconds(lambda: show(second, address, ".hm image"))
 
 
 def to_end(home: str, *command: str) -> float:
@@ -58,8 +59,10 @@ def main() -> None:
     found: defaultdict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
         for _ in range(1 + parser.parse_args().repeats):
-            found["heatmap"].append(to_heatmap(browser, home))
-            found["minimal_dash"].append(to_heatmap(browser, home, [sys.executable, "-c", MINIMAL_DASH]))
+            whole, page_alone = to_heatmap(browser, home)
+            found["heatmap"].append(whole)
+            found["page_alone"].append(page_alone)
+            found["minimal_dash"].append(to_heatmap(browser, home, [sys.executable, "-c", MINIMAL_DASH])[0])
             found["parse"].append(to_end(home, *IPBP, "parse", SENTENCE))
             found["bare_model"].append(to_end(home, sys.executable, "-c", BARE_MODEL, SENTENCE))
             found["help"].append(to_end(home, *IPBP, "--help"))

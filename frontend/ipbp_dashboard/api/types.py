@@ -867,6 +867,7 @@ class ScoreOrder(TypedDict):
     seed: NotRequired[int]
     pairs: str | list[str]
     strict: NotRequired[bool]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
     limit: NotRequired[int | None]
     tokenizer: NotRequired[str | None]
     base: NotRequired[str | None]
@@ -881,6 +882,7 @@ class ScoreOrder(TypedDict):
 class ScoreSettings(TypedDict):
     limit: int | None
     seed: int
+    precision: NotRequired[str]
 
 
 class ScoredPair(TypedDict):
@@ -914,7 +916,7 @@ class ScoresRequest(TypedDict):
 class Settings(TypedDict):
     home: NotRequired[str]
     device: NotRequired[str]
-    precision: NotRequired[Literal["auto", "float32", "bfloat16"]]
+    precision: NotRequired[Literal["auto", "float32", "bfloat16"] | None]
     device_map: NotRequired[Literal["auto", "balanced", "sequential"] | None]
     allow_pickle: NotRequired[bool]
     max_words: NotRequired[int]

@@ -70,6 +70,7 @@ def layout(api: Api, probe: str, query: Query) -> list[Any]:
             className="uploading writing",
         ),
         *listing("probes"),
+        html.Button("Show all probes", id="work-all-probes", className="button", hidden=True),
     )
     writes = api.health()["writes"]
     kinds = api.job_kinds()
@@ -107,7 +108,9 @@ def register(app: Dash, api: Api) -> None:
         *(Output(f"work-{name}", "children") for name in _LISTS),
         Output("probe-choice", "options"),
         Output("work-older", "hidden"),
+        Output("work-all-probes", "hidden"),
         Input("work-older", "n_clicks"),
+        Input("work-all-probes", "n_clicks"),
         Input("work-poll", "n_intervals"),
         Input("work-changed", "data"),
         State("work-shown", "data"),
@@ -118,6 +121,7 @@ def register(app: Dash, api: Api) -> None:
     )
     def refresh(
         older: int | None,
+        all_probes: int | None,
         _ticks: int,
         _changed: int,
         shown: dict[str, str],
@@ -133,6 +137,7 @@ def register(app: Dash, api: Api) -> None:
         job_list = jobs.read(api, most)
         deleted = jobs.deleted_sweeps(api, job_list["jobs"][:most])
         probe_list = api.probes()
+        most_probes = None if all_probes else probes.SHOWN_PROBES
         # A refusal to delete what a job needs is drawn away once a job has ended.
         ended = [job["id"] for job in job_list["jobs"] if not is_active(job)]
         digests = {
@@ -140,7 +145,7 @@ def register(app: Dash, api: Api) -> None:
             "pairs": _digest([pair_list, ended]),
             "texts": _digest([text_list, ended]),
             "jobs": _digest([job_list, most, deleted]),
-            "probes": _digest([probe_list, ended]),
+            "probes": _digest([probe_list, most_probes, ended]),
             "files": _digest([treebank_list, pair_list, text_list, probe_list]),
         }
         changed = {name for name, digest in digests.items() if digest != shown.get(name)}
@@ -152,9 +157,10 @@ def register(app: Dash, api: Api) -> None:
             files.pair_files(pair_list) if "pairs" in changed else no_update,
             files.texts(text_list) if "texts" in changed else no_update,
             jobs.show(job_list, most, titles, pages, deleted) if "jobs" in changed else no_update,
-            probes.show(probe_list, probe, titles) if "probes" in changed else no_update,
+            probes.show(probe_list, most_probes, probe, titles) if "probes" in changed else no_update,
             [each["id"] for each in probe_list["probes"]] if "probes" in changed else no_update,
             len(job_list["jobs"]) <= most,
+            not most_probes or len(probe_list["probes"]) <= most_probes,
         )
 
 

@@ -13,10 +13,13 @@ from ipbp_dashboard.ui.address import link
 from ipbp_dashboard.ui.deleting import delete_button, refusal, unreadable_notes
 from ipbp_dashboard.ui.wording import treebank_name
 
+SHOWN_PROBES = 20
 
-def show(listing: ProbeList, current: str, titles: Mapping[str, str]) -> list[Any]:
+
+def show(listing: ProbeList, most: int | None, current: str, titles: Mapping[str, str]) -> list[Any]:
+    """It shows the first `most`, and the current one wherever that stands."""
     rows = []
-    for each in listing["probes"]:
+    for each in (x for at, x in enumerate(listing["probes"]) if not most or at < most or x["id"] == current):
         name = each["id"]
         leaves = {"leaves": "yes"} if name == current else {}
         delete = (
