@@ -69,6 +69,8 @@ class AttentionModel:
         try:
             with when_out_of_memory(self._no_room()):
                 self.network = loaded.network if self.placed else loaded.network.to(device)
+                self._whole = self.network
+                """With its head, if it has one."""
                 take_over_attention(self.network)
                 self._read_tokenizer(loaded)
                 self.check_ids = self.align(_CHECK_WORDS).ids[: self.max_pieces]
@@ -183,7 +185,7 @@ class AttentionModel:
         if self.placed:
             return
         settle_maps(self.network, torch.bfloat16 if precision == "bfloat16" else torch.float32)
-        pack_weights(self.network, are_shared=self.source.copy is not None)
+        pack_weights(self._whole, are_shared=self.source.copy is not None)
         return_freed_memory()
 
     def within_memory(

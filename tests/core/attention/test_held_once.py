@@ -1,17 +1,19 @@
 """One copy of a model reads and intervenes, packed or not, and long work takes `auto` unless it is told otherwise."""
 
 import gc
+import shutil
 import weakref
 
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
-from ipbp_core import Probe
+from ipbp_core import Probe, sweep
 from ipbp_core.attention import held, precision
 from ipbp_core.errors import CannotInterveneError
 from ipbp_core.models import packing
+from ipbp_core.sweeps.folder import SweepFolder
 from tests.tiny_models import save_model
 
 WORDS = ["the", "old", "fox", "saw", "a", "hen"]
@@ -115,3 +117,28 @@ def test_interventions_stay_exact_beside_a_model_that_was_asked_for_in_bfloat16(
     assert probe.parse(WORDS).precision == "bfloat16"
     assert probe.attribute(*PAIR) == Probe.load(tmp_path / "probe").attribute(*PAIR)
     assert probe.parse(WORDS).precision == "bfloat16"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This torch cannot pack.")
+def test_a_model_in_memory_is_exact_again_after_its_fit_in_bfloat16(by_default, always_packed, dev_file, tmp_path):
+    folder = save_model(tmp_path, "gpt2", builder=AutoModelForCausalLM, hidden_size=256, initializer_range=0.05)
+    model, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    weights = {name: each.clone() for name, each in model.state_dict().items()}
+    probe = Probe.fit(dev_file, model, tokenizer=tokenizer, limit=15, controls=False)
+    exact = Probe.fit(dev_file, folder, limit=15, controls=False, precision="float32")
+    assert probe.record.settings.precision == "bfloat16"
+    for _ in range(2):
+        np.testing.assert_allclose(probe.attention(WORDS), exact.attention(WORDS), atol=1e-5)
+        assert probe.attribute(*PAIR).margin == pytest.approx(exact.attribute(*PAIR).margin, abs=1e-4)
+    torch.testing.assert_close(model.state_dict(), weights, rtol=0, atol=0)
+
+
+@pytest.mark.slow
+def test_a_sweep_goes_on_in_the_precision_that_it_was_begun_in(by_default, training_run, dev_file, tmp_path):
+    run = shutil.copytree(training_run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoint-100"))
+    sweep(dev_file, tmp_path / "out", run=run, controls=False, precision="float32")
+    shutil.copytree(training_run / "checkpoint-100", run / "checkpoint-100")
+    sweep(dev_file, tmp_path / "out", run=run, controls=False)
+    measured = SweepFolder(tmp_path / "out").measurements().values()
+    assert [each.record.settings.precision for each in measured] == ["float32"] * 3
