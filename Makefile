@@ -73,7 +73,7 @@ PAIRS = $(BIN)/ipbp study pairs --size 5 --size 10 --size 20 --replace \
 	$(BLIMP)/distractor_agreement_relational_noun.jsonl --label nsubj
 MORE_PAIRS = $(BLIMP)/determiner_noun_agreement_with_adjective_1.jsonl --label det \
 	$(BLIMP)/anaphor_number_agreement.jsonl --label nsubj
-FEW = $(BIN)/ipbp study sufficient $(EWT)/en_ewt-ud-dev.conllu
+FEW = IPBP_PRECISION=float32 $(BIN)/ipbp study sufficient $(EWT)/en_ewt-ud-dev.conllu
 FIT = $(BIN)/ipbp fit $(SPLITS) --precision auto --overwrite --controls --language English --licence 'CC BY-SA 4.0' \
 	--credit 'UD_English-EWT 2.16, by Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and others'
 BASELINES = $(BIN)/ipbp study baselines --train $(EWT)/en_ewt-ud-train.conllu

@@ -63,13 +63,23 @@ class Question:
         self._sets = PairSets.of(options, runtime.context.settings, languages)
 
     @cached_property
+    def _kept(self) -> tuple[str, ScoreCache]:
+        """Only the model knows what `auto` comes to, so under it scores in either precision will do."""
+        wanted = self._runtime.precision
+        caches = [self._cache_in(each) for each in (("bfloat16", "float32") if wanted == "auto" else (wanted,))]
+        return next((each for each in caches if each[1].is_whole), caches[0])
+
+    @property
     def _cache(self) -> ScoreCache:
+        return self._kept[1]
+
+    def _cache_in(self, precision: str) -> tuple[str, ScoreCache]:
         runtime, model = self._runtime, self._model
         settings = runtime.context.settings
         read = runtime.scorer().model.record if runtime.is_applied else model
         way = runtime.record.settings.model_dump_json(include={"pieces", "spaces_in_words", "ignores_mask"})
-        reader = f"{read.model_dump_json()} {way} {runtime.precision} {settings.max_pieces}"
-        return ScoreCache(self._sets.searched.treebank, reader, model.layers * model.heads, settings)
+        reader = f"{read.model_dump_json()} {way} {precision} {settings.max_pieces}"
+        return precision, ScoreCache(self._sets.searched.treebank, reader, model.layers * model.heads, settings)
 
     @property
     def is_read(self) -> bool:
@@ -145,7 +155,9 @@ class Question:
         """The model first reads the sentences, unless it has before."""
         self.require_answerable()
         if not self.is_read:
-            self._cache.fill(self._runtime.scorer(progress=self._options.progress))
+            scorer = self._runtime.scorer(progress=self._options.progress)
+            self._kept = self._cache_in(scorer.model.precision)
+            self._cache.fill(scorer)
         sets, model, notes = self._sets, self._model, self._sets.remarks()
         unread = self._cache.unread()
         first, second = (pairs.among(~np.isin(pairs.places[:, 0], unread)) for pairs in sets.contrast)
@@ -168,6 +180,7 @@ class Question:
         answer = Answer(
             **self._asked(second, notes),
             probe=self._probe,
+            precision=self._kept[0],
             orientation=self._orientation,
             layer_numbers=model.layer_numbers,
             values=found.shown.reshape(shape).tolist(),

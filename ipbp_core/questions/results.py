@@ -93,6 +93,8 @@ class HeadAnswer(RankedHead):
 
 class Answer(_Asked, FromModel):
     probe: str
+    precision: str = "float32"
+    """That in which the model read the sentences."""
     orientation: MapOrientation
     layer_numbers: tuple[int, ...]
     """The model's own number for each layer of the tables."""

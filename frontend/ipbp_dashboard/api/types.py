@@ -1041,6 +1041,7 @@ class SufficientSettings(TypedDict):
     orientation: Literal["original", "visible"]
     limit: int | None
     seed: int
+    precision: NotRequired[str]
 
 
 class SweepList(TypedDict):
@@ -1709,6 +1710,7 @@ class Answer(TypedDict):
     coverage: float | None
     notes: list[str]
     probe: str
+    precision: NotRequired[str]
     orientation: Literal["either", "original", "transposed", "visible"]
     layer_numbers: list[int]
     values: list[list[float]]

@@ -22,6 +22,7 @@ class SufficientSettings(Frozen):
     orientation: Literal["original", "visible"]
     limit: int | None
     seed: int
+    precision: str = "float32"
 
 
 class Attachment(Frozen):

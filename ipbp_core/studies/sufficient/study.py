@@ -132,13 +132,13 @@ def summarise(curve: Sequence[CurvePoint], layers: Sequence[LayerPoint], referen
 
 def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> SufficientStudy:
     data = subject.probe
-    runtime = subject.runtime
+    runtime = subject.runtime.for_files()
     record = data.record
     method = Method("joint", orientation=options.orientation).for_probe(record)
     by_information = head_map(data, "all", options.orientation).ranked(0)
     options = options.model_copy(update={"orientation": method.orientation})
     labels = record.label_names
-    estimates = subject.runtime.estimates.under(method.orientation_for(record))
+    estimates = runtime.estimates.under(method.orientation_for(record))
     assert isinstance(estimates, ViewEstimates)  # the options allow no other view
     cells = HeadCells(estimates.joint, len(labels))
     sizes = _sizes(options.sizes, len(cells.places))
@@ -177,7 +177,9 @@ def run_sufficient(subject: ProbeSubject, options: SufficientOptions) -> Suffici
         model=record.model,
         probe_checksum=data.checksum,
         treebank=describe(gold),
-        settings=SufficientSettings(**options.model_dump(include=set(SufficientSettings.model_fields))),
+        settings=SufficientSettings(
+            **options.model_dump(include=set(SufficientSettings.model_fields)), precision=scorer.model.precision
+        ),
         heads=tuple(Head.at(place, record.model) for place in greedy.places),
         heads_by_mi=tuple(Head.at(place, record.model) for place in by_mi.places),
         curve=tuple(curve),

@@ -88,8 +88,10 @@ def test_fits_and_files_take_auto_and_typed_text_float32(by_default, causal_prob
     typed = probe.parse(WORDS)
     assert (typed.precision, list(loaded(probe))) == ("float32", ["float32"])
     card = probe.score_pairs(pairs_file)
-    long = (probe.parse_file(dev_file), probe.evaluate(dev_file), card.settings)
-    assert [each.precision for each in long] + list(loaded(probe)) == ["bfloat16"] * 4
+    asked = probe.ask(dev_file, "pattern { G -> D }")
+    few = probe.study_sufficient(dev_file, limit=4, sizes=[2])
+    long = (probe.parse_file(dev_file), probe.evaluate(dev_file), card.settings, asked, few.settings)
+    assert [each.precision for each in long] + list(loaded(probe)) == ["bfloat16"] * 6
     assert probe.parse(WORDS) == typed
 
     exact = reopened(probe, tmp_path, precision="float32")
@@ -107,7 +109,8 @@ def test_a_model_that_fails_the_check_is_checked_and_loaded_once(
     assert probe.parse_file(dev_file).precision == "float32"
     [model] = loaded(probe).values()
     probe.parse(WORDS)
-    probe.evaluate(dev_file)
+    assert probe.ask(dev_file, "pattern { G -> D }").precision == "float32"
+    assert Probe.load(tmp_path / "probe").question(dev_file, "pattern { G -> D }").is_read
     assert list(loaded(probe).values()) == [model]
     assert caplog.text.count("so it runs in float32") == 1
 
