@@ -22,9 +22,10 @@ BUILDERS = {"bert": AutoModelForMaskedLM, "gpt2": AutoModelForCausalLM}
 
 
 @pytest.fixture
-def by_default(monkeypatch):
+def by_default(monkeypatch, tmp_path):
     """No precision is set, on a device that has bfloat16."""
     monkeypatch.delenv("IPBP_PRECISION")
+    monkeypatch.setenv("IPBP_HOME", str(tmp_path / "home"))  # with no scores in its cache
     for module in (held, precision):
         monkeypatch.setattr(module, "has_bfloat16", lambda _: True)
 
