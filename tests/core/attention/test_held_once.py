@@ -3,6 +3,7 @@
 import gc
 import shutil
 import weakref
+from copy import copy
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def by_default(monkeypatch, tmp_path):
 
 
 def reopened(probe, folder, **options):
-    probe.save(folder / "probe")
+    copy(probe).save(folder / "probe")  # saving renames it
     return Probe.load(folder / "probe", **options)
 
 
