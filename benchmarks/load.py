@@ -32,7 +32,7 @@ from ipbp_core.settings import Settings
 SENTENCES = 200
 FLOOD = 400
 TOLERANCE = 0.001
-LARGEST = {"sentences": [["a", "b"] * 149 + ["c"]] * 500}
+LARGEST = {"sentences": [["a", "b"] * 149 + ["c"]] * 330}
 WATCHED = {"health": "/api/v1/health", "heatmap": "/api/v1/probes/roberta-base/mi", "page": "/"}
 
 

@@ -49,7 +49,7 @@ def own(file: Path, precision: str | None) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", type=Path, nargs="+", help="BLiMP's JSON Lines")
-    parser.add_argument("--limit", type=int, default=600, help="take this many pairs, evenly from all the files")
+    parser.add_argument("--limit", type=int, default=300, help="take this many pairs, evenly from all the files")
     parser.add_argument("--minicons")
     given = parser.parse_args()
     lines = [line for each in given.files for line in each.read_text().splitlines()]

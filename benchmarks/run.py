@@ -42,6 +42,7 @@ def beside(work: str, own: list[float], yardstick: str, other: list[float], unit
 def starting(repeats: int) -> None:
     found = run("starting", "--repeats", repeats)
     beside("From `ipbp serve` to the drawn heatmap", found["heatmap"], "Minimal Dash", found["minimal_dash"])
+    beside("The same if the API is already running", found["without_api"], "Minimal Dash", found["minimal_dash"])
     row("The page alone, from a server that is running", found["page_alone"], "s")
     beside("`ipbp parse` of one sentence", found["parse"], "Bare", found["bare_model"])
     row("`ipbp --help`", found["help"], "s")

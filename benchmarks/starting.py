@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 
 from playwright.sync_api import Browser
 from servers import IPBP, chromium, environment, seconds, server, show
@@ -38,13 +39,21 @@ with torch.inference_mode():
 """
 
 
-def to_heatmap(browser: Browser, home: str, command: list[str] | None = None) -> tuple[float, float]:
-    """From the server's start, and then for a second new page alone."""
-    with browser.new_page() as page, browser.new_page() as second:
+def to_heatmap(browser: Browser, home: str, command: list[str] | None = None) -> float:
+    with browser.new_page() as page:
         start = time.perf_counter()
         with server(home, command) as (address, _):
             show(page, address, ".hm image")
-            return time.perf_counter() - start, seconds(lambda: show(second, address, ".hm image"))
+            return time.perf_counter() - start
+
+
+def with_api_running(browser: Browser, home: str) -> tuple[float, float]:
+    """The page alone, and then a dashboard from its start whose API is already running in another process."""
+    with server(home, ["env", "IPBP_PRELOAD=false", *IPBP, "serve", "--port", "0"]) as (address, _):
+        for _ in range(2):
+            with browser.new_page() as page:
+                alone = seconds(partial(show, page, address, ".hm image"))
+        return alone, to_heatmap(browser, home, [*IPBP, "serve", "--port", "0", "--api", address])
 
 
 def to_end(home: str, *command: str) -> float:
@@ -59,10 +68,10 @@ def main() -> None:
     found: defaultdict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
         for _ in range(1 + parser.parse_args().repeats):
-            whole, page_alone = to_heatmap(browser, home)
-            found["heatmap"].append(whole)
-            found["page_alone"].append(page_alone)
-            found["minimal_dash"].append(to_heatmap(browser, home, [sys.executable, "-c", MINIMAL_DASH])[0])
+            found["heatmap"].append(to_heatmap(browser, home))
+            found["minimal_dash"].append(to_heatmap(browser, home, [sys.executable, "-c", MINIMAL_DASH]))
+            for name, value in zip(("page_alone", "without_api"), with_api_running(browser, home), strict=True):
+                found[name].append(value)
             found["parse"].append(to_end(home, *IPBP, "parse", SENTENCE))
             found["bare_model"].append(to_end(home, sys.executable, "-c", BARE_MODEL, SENTENCE))
             found["help"].append(to_end(home, *IPBP, "--help"))

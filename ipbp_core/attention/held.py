@@ -11,8 +11,8 @@ import torch
 from ipbp_core.attention.language_model import LanguageModel, load_language_model
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.precision import has_bfloat16, settle_precision
+from ipbp_core.compute.allocator import return_freed_memory
 from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import return_freed_memory
 from ipbp_core.corpus.treebank import sample_treebank
 from ipbp_core.errors import CannotInterveneError
 from ipbp_core.model_record import ModelRecord

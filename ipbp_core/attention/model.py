@@ -20,8 +20,9 @@ from torch import Tensor
 from ipbp_core.attention.alignment import Aligner, Alignment, PieceScores, piece_memberships
 from ipbp_core.attention.capture import PassPlan, Recording, capture, take_over_attention
 from ipbp_core.attention.traits import examine
+from ipbp_core.compute.allocator import return_freed_memory
 from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import is_out_of_memory, own_defaults, return_freed_memory, when_out_of_memory
+from ipbp_core.compute.devices import is_out_of_memory, own_defaults, when_out_of_memory
 from ipbp_core.errors import CannotInterveneError, ModelError
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.models.source import ModelSource, text_config

@@ -1,8 +1,6 @@
 """Choosing a device, telling when it is out of memory, and keeping torch's own defaults."""
 
-import ctypes
 import logging
-import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from threading import Lock
@@ -64,12 +62,6 @@ def when_out_of_memory(refusal: IpbpError) -> Iterator[None]:
         if is_out_of_memory(error):
             raise refusal from None
         raise
-
-
-def return_freed_memory() -> None:
-    """glibc keeps the memory of many small tensors after they are freed, and gives a large one new memory."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def block_scale(device: torch.device) -> int:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import accumulate
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO
 
-from safetensors.torch import load, save
+import torch
 from torch import Tensor
 
 from ipbp_core.errors import StorageError
@@ -30,20 +29,27 @@ class Spool:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._sizes: list[int] = []
+        self._batches: list[tuple[int, dict[str, Tensor]]] = []
+        """Where each starts, and its tensors' shapes and types."""
+        self._end = 0
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return len(self._batches)
 
     def __iter__(self) -> Iterator[dict[str, Tensor]]:
-        for start, size in zip(accumulate(self._sizes, initial=0), self._sizes, strict=False):
+        for start, layout in self._batches:
             self._file.seek(start)
-            yield load(self._file.read(size))
+            tensors = {name: torch.empty_like(each, device="cpu") for name, each in layout.items()}
+            for each in tensors.values():
+                self._file.readinto(_bytes_of(each))  # type: ignore[attr-defined]
+            yield tensors
 
     def append(self, tensors: Mapping[str, Tensor]) -> None:
         try:
-            self._file.seek(sum(self._sizes))
-            self._sizes.append(self._file.write(save(dict(tensors))))
+            self._file.seek(start := self._end)
+            tensors = {name: each.cpu().contiguous() for name, each in tensors.items()}
+            self._end += sum(self._file.write(_bytes_of(each)) for each in tensors.values())
+            self._batches.append((start, {name: each.to("meta") for name, each in tensors.items()}))
             self._file.flush()
         except OSError as error:
             raise StorageError(
@@ -52,4 +58,8 @@ class Spool:
             ) from None
 
     def clear(self) -> None:
-        self._sizes = []
+        self._batches, self._end = [], 0
+
+
+def _bytes_of(tensor: Tensor) -> memoryview:
+    return tensor.view(-1).view(torch.uint8).numpy().data

@@ -16,6 +16,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.passes import State
+from ipbp_core.compute.products import product
 from ipbp_core.compute.spool import Spool
 from ipbp_core.estimation.joint import whitening_of
 from ipbp_core.pausing import pause
@@ -79,7 +80,7 @@ class Contest:
         inputs, evidence = self.inputs.float().split(sizes), self.evidence.float()
         scores = scale * evidence
         for own, rows, matrix, allowed in zip(scores.split(sizes), inputs, weights, self.allowed, strict=True):
-            own.addmm_(rows, matrix).masked_fill_(~allowed, -torch.inf)
+            own.add_(product(rows, matrix)).masked_fill_(~allowed, -torch.inf)
         tops = scores.new_full(self.gold.shape[1:], -torch.inf).scatter_reduce_(0, self.words, scores.amax(1), "amax")
         scores -= tops[self.words, None]
         gold = tuple(self.gold)

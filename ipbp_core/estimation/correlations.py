@@ -9,6 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ipbp_core.compute.devices import for_float64
+from ipbp_core.compute.products import product
 from ipbp_core.estimation.moments import lower_products
 
 _RIDGE = 0.003
@@ -56,7 +57,7 @@ class Correlations:
         self._words += len(both)
         self._sums += both.sum(0)
         self._profiles += lower_products(profiles)  # Cholesky reads only that triangle
-        self._roles += both.T @ roles
+        self._roles += product(roles.T.contiguous(), both).T
 
     @property
     def mean(self) -> Float[Tensor, " profile"]:

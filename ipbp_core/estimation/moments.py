@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ipbp_core.compute.devices import for_float64
 from ipbp_core.compute.passes import State
+from ipbp_core.compute.products import product
 
 _NARROWEST_STRIP = 112
 _MOST_STRIPS = 12
@@ -20,9 +21,10 @@ def lower_products(rows: Float[Tensor, "row column"]) -> Float[Tensor, "column c
     size = rows.shape[1]
     width = max(_NARROWEST_STRIP, -(-size // _MOST_STRIPS))
     products = rows.new_zeros(size, size)
+    columns = rows.T if width == _NARROWEST_STRIP else rows.T.contiguous()
     for start in range(0, size, width):
         end = start + width
-        products[start:end, :end] = rows[:, start:end].T @ rows[:, :end]
+        products[start:end, :end] = product(columns[start:end], columns[:end].T)
     return products
 
 

@@ -14,6 +14,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ipbp_core.compute.devices import block_scale
+from ipbp_core.compute.products import product
 from ipbp_core.estimation.features import Features, PairFeatures, ReadSentence
 from ipbp_core.estimation.joint import Described, JointDensities, TriangularShapes
 from ipbp_core.pausing import pause
@@ -136,7 +137,7 @@ class JointPooling:
             for rows in (bands == index).nonzero()[:, 0].split(_BLOCK_PAIRS * block_scale(vectors.device)):
                 if len(rows):
                     pause()
-                    odds[rows] = odds_in(band, vectors[rows] @ self._whitening.T)
+                    odds[rows] = odds_in(band, product(vectors[rows], self._whitening.T))
         return odds
 
     def _scorer_of(self, scores: AttentionScores, pair: Pairs) -> Callable[[Tensor], Tensor]:

@@ -15,8 +15,8 @@ from ipbp_core.attention.alignment import PieceScores
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.precision import settle_precision
 from ipbp_core.attention.scorer import Scorer
+from ipbp_core.compute.allocator import return_freed_memory
 from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import return_freed_memory
 from ipbp_core.compute.passes import Resumable
 from ipbp_core.compute.spool import Spool, temporary_file
 from ipbp_core.corpus.sentence import Tree

@@ -15,8 +15,9 @@ import torch
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer
+from ipbp_core.compute.allocator import return_freed_memory
 from ipbp_core.compute.context import Context, choose_precision
-from ipbp_core.compute.devices import is_out_of_memory, return_freed_memory
+from ipbp_core.compute.devices import is_out_of_memory
 from ipbp_core.corpus.treebank import Example
 from ipbp_core.errors import InputError, ModelError, counted
 from ipbp_core.evaluation.held_out import predict

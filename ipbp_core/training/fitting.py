@@ -14,8 +14,8 @@ from torch import Tensor
 
 from ipbp_core.attention.model import AttentionModel, load_model
 from ipbp_core.attention.scorer import Scorer, describe
+from ipbp_core.compute.allocator import keeping_freed_memory, return_freed_memory
 from ipbp_core.compute.context import Context, choose_precision
-from ipbp_core.compute.devices import return_freed_memory
 from ipbp_core.compute.passes import announce, expect
 from ipbp_core.corpus.hashes import SentenceHashes
 from ipbp_core.corpus.held_out import hold_out
@@ -128,6 +128,7 @@ class Fit(NamedTuple):
     held_out: HeldOutPass
 
 
+@keeping_freed_memory()
 def fit(
     treebank: Files,
     tested_on: Files | None,

@@ -12,8 +12,8 @@ import torch
 
 from ipbp_core.attention.model import AttentionModel
 from ipbp_core.attention.scorer import Scorer
+from ipbp_core.compute.allocator import return_freed_memory
 from ipbp_core.compute.context import Context
-from ipbp_core.compute.devices import return_freed_memory
 from ipbp_core.compute.passes import announce
 from ipbp_core.compute.spool import temporary_file
 from ipbp_core.corpus.treebank import Example, kept_apart, treebank_of
