@@ -9,7 +9,7 @@ from tests.manual.pages import PAGES, ROOT, anchors, code_spans, links
 from tests.manual.reader import make_targets
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-OTHER_PROGRAMS_FLAGS = {"--constraint", "--nthreads", "--memory-limit", "--minutes"}
+OTHER_PROGRAMS_FLAGS = {"--constraint", "--nthreads", "--memory-limit", "--repeats"}
 
 
 def test_the_generated_text_is_what_the_code_and_the_records_give():
