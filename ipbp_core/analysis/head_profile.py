@@ -26,6 +26,7 @@ from ipbp_core.names import (
     MeasureName,
 )
 from ipbp_core.record import ProbeRecord, absent
+from ipbp_core.tables.measures import falling
 from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.tables.targets import NEAREST, OFFSETS, PARTS_OF_SPEECH, Targets
 from ipbp_core.tabular import Rows, Tabular
@@ -279,7 +280,7 @@ def similar_by_labels(binary: HeadMap, record: ProbeRecord, own: int) -> tuple[S
     profiles = (table - table.mean(1, keepdims=True)) / table.std(1, keepdims=True)
     profiles /= np.linalg.norm(profiles, axis=0).clip(min=1e-12)
     cosines = profiles[:, own] @ profiles
-    others = [place for place in np.argsort(-cosines, kind="stable") if place != own]
+    others = [place for place in falling(cosines) if place != own]
     return tuple(
         SimilarHead(**Head.at(place, record.model)._asdict(), similarity=round(cosines[place], 4))
         for place in others[:NEAREST]

@@ -23,6 +23,7 @@ from ipbp_core.frozen import Frozen
 from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import LOOKING, CellDirection, MapOrientation, MeasureName
+from ipbp_core.tables.measures import falling
 from ipbp_core.tables.probe_data import ProbeData
 from ipbp_core.tabular import Rows, Tabular
 
@@ -210,7 +211,7 @@ def _tied_with_first(found: HeadMap, row: int, model: ModelRecord) -> tuple[Head
 
 
 def strongest_first(table: np.ndarray) -> list[int]:
-    places: list[int] = np.argsort(-table.mean(0), kind="stable").tolist()
+    places: list[int] = falling(table.mean(0)).tolist()
     return places
 
 

@@ -15,6 +15,7 @@ from ipbp_core.head_ids import Head
 from ipbp_core.model_record import ModelRecord
 from ipbp_core.names import LOOKING, CellDirection, MapOrientation
 from ipbp_core.record import ProbeRecord
+from ipbp_core.tables.measures import falling
 from ipbp_core.tabular import Rows, Tabular
 
 Table = list[list[list[float]]]
@@ -59,7 +60,7 @@ class UseMap(Frozen):
 
     def most_used(self, label: str) -> list[Head]:
         """Every head, the most used first."""
-        order = np.argsort(-np.array(self.values[self.labels.index(label)]), axis=None, kind="stable")
+        order = falling(np.array(self.values[self.labels.index(label)]), None)
         return [Head.at(place, self.model) for place in order]
 
 

@@ -33,16 +33,13 @@ _KEPT_POOLINGS = 8
 class Runtime:
     """Safe to share between threads."""
 
-    def __init__(
-        self, data: ProbeData, context: Context, source: ModelSource | None, precision: PrecisionName | None
-    ) -> None:
+    def __init__(self, data: ProbeData, context: Context, source: ModelSource, precision: PrecisionName | None) -> None:
         self.record = data.record
         self.positions = data.positions
         self.sentence_hashes = data.sentence_hashes
         self.context = context
         self.estimates = estimates_of(data)
         self.maps = data.maps
-        source = source or ModelSource.recorded(data.record.model)
         source = replace(source, spaces_in_words=data.record.settings.spaces_in_words)
         self.held = HeldModel(source, context, precision, data.head_means)
         self.precision = choose_precision(precision, context.settings, "float32")

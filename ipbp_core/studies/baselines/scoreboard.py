@@ -21,6 +21,7 @@ from ipbp_core.studies.baselines.result import (
     uas_evidence,
 )
 from ipbp_core.studies.result import Claim
+from ipbp_core.tables.measures import falling
 
 SELECTIONS = ("probeless", "iou", "lasso", "ridge", "elasticnet", "v-information")
 
@@ -77,7 +78,7 @@ def head_importances(
                 method=method,
                 values=rounded.reshape(len(values), layers, -1).tolist(),
                 agreement=tuple(None if np.isnan(rho) else round(rho, 3) for rho in agreement.tolist()),
-                shared_top_five=tuple(len({*a} & {*b}) for a, b in np.argsort(-both, kind="stable")[..., :5]),
+                shared_top_five=tuple(len({*a} & {*b}) for a, b in falling(both)[..., :5]),
                 mean_agreement=round(float(averaged.mean()), 3) if len(averaged) else None,
             )
         )

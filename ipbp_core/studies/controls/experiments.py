@@ -27,10 +27,10 @@ from ipbp_core.studies.controls.result import (
     Robustness,
     controlled,
     nulled,
-    ranked,
 )
 from ipbp_core.studies.controls.tally import TOP, WHOLE, Tally
 from ipbp_core.studies.result import Claim
+from ipbp_core.tables.measures import falling
 
 _SMALLEST_SLICE = 10
 _BOTH = "rws+rlm"
@@ -67,7 +67,7 @@ class Experiments:
             self._record_heads(relation, trained, parts)
             for name, controls in CONDITIONS.items():
                 if (scores := controlled(trained, controls, weight)) is not None:
-                    self._score_best(relation, name, ranked(scores[0])[:, :BEST_HEADS])
+                    self._score_best(relation, name, falling(scores[0])[:, :BEST_HEADS])
                     if relation in self.averaged:
                         between[name].append(spearman(scores))
                         across[name].append(self._across_slices(name, parts))
@@ -207,7 +207,7 @@ class Experiments:
         scores = [controlled(sets, CONDITIONS[condition], self._weight) for sets in parts]
         blank = np.full_like(parts[WHOLE]["real"], np.nan)
         for each in (each for each in scores[:WHOLE] if each is not None):
-            for method, heads in enumerate(ranked(each[0])[:, :BEST_HEADS]):
+            for method, heads in enumerate(falling(each[0])[:, :BEST_HEADS]):
                 np.add.at(self._top_layers[condition][method], heads // self._model.heads, 1)
         matrix = spearman(np.stack([blank if each is None else each for each in scores], 2))
         return matrix[(..., *np.triu_indices(len(scores), 1))]

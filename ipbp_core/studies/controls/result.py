@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any, Literal, Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from pydantic import model_validator
 
 from ipbp_core.errors import InputError, require_choice
@@ -25,6 +25,7 @@ from ipbp_core.names import (
 )
 from ipbp_core.record import TreebankRecord
 from ipbp_core.studies.result import Claim, HeldOutStudyResult, claims_table, settings_text
+from ipbp_core.tables.measures import falling
 from ipbp_core.tabular import Rows, Tabular
 
 BEST_HEADS = 5
@@ -64,14 +65,9 @@ def controlled(
     return scores
 
 
-def ranked(scores: Float[np.ndarray, "*batch head"]) -> Int[np.ndarray, "*batch head"]:
-    """Heads from best to worst. Of two that tie, the earlier comes first."""
-    return np.argsort(-scores, axis=-1, kind="stable")
-
-
 def overlap(one: Float[np.ndarray, " head"], other: Float[np.ndarray, " head"]) -> Float[np.ndarray, " k"]:
     """For k from 1, the percent of the top k heads that two rankings share."""
-    shared_from = np.maximum(ranked(one).argsort(), ranked(other).argsort())
+    shared_from = np.maximum(falling(one).argsort(), falling(other).argsort())
     shared: np.ndarray = 100 * np.bincount(shared_from, minlength=len(one)).cumsum() / np.arange(1, len(one) + 1)
     return shared
 
@@ -366,8 +362,8 @@ def _rank(figures: HeadFigures, controls: Sequence[ControlTaskName], weight: flo
     if scores is None:
         missing = " or ".join(name for name in controls if name not in figures.train)
         raise InputError(f"No instance of {figures.relation} could be made for {missing}. Turn that control off.")
-    order = ranked(scores)
-    uncontrolled = ranked(np.array(figures.train["real"]))
+    order = falling(scores)
+    uncontrolled = falling(np.array(figures.train["real"]))
     shown = [figures.train[name] for name in controls or CONTROL_TASKS if name in figures.train]
     slices = {name: controlled(sets, controls, weight) for name, sets in figures.slices.items()}
     return ProbeRanking(
@@ -379,7 +375,7 @@ def _rank(figures: HeadFigures, controls: Sequence[ControlTaskName], weight: flo
         uncontrolled_order=uncontrolled.tolist(),
         held_out=_of_best(figures.held_out, order),
         uncontrolled_held_out=_of_best(figures.held_out, uncontrolled),
-        slice_heads={name: ranked(each)[:BEST_HEADS].tolist() for name, each in slices.items() if each is not None},
+        slice_heads={name: falling(each)[:BEST_HEADS].tolist() for name, each in slices.items() if each is not None},
     )
 
 

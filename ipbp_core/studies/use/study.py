@@ -21,6 +21,7 @@ from ipbp_core.studies.table import Subject
 from ipbp_core.studies.use.options import UseOptions
 from ipbp_core.studies.use.passes import CutSentence, UsePasses
 from ipbp_core.studies.use.result import CheckedCell, UseSettings, UseStudy
+from ipbp_core.tables.measures import falling
 from ipbp_core.training.accumulating import label_records
 from ipbp_core.training.preparing import prepare, with_labels
 
@@ -72,7 +73,7 @@ def run_use(subject: Subject, options: UseOptions) -> UseStudy:
         options.draws, cells_to_come=len(named) or (_BEST_CUT if found else options.checks)
     )
     if found and not named:
-        named = [(0, int(place)) for place in np.argsort(-values[0, 0], kind="stable")[:_BEST_CUT]]
+        named = [(0, int(place)) for place in falling(values[0, 0])[:_BEST_CUT]]
     cells = named or _spread_over_ranks(values[0], passes.arcs, options.checks)
     exact = passes.cut(cells)
     checked = [
@@ -115,7 +116,7 @@ def _studied_labels(treebank: Treebank, options: UseOptions) -> list[str]:
 def _spread_over_ranks(values: Float[np.ndarray, "label head"], arcs: np.ndarray, count: int) -> list[tuple[int, int]]:
     """Cells at even steps from the highest estimate to the lowest. Rare labels are left out, unless all are rare."""
     eligible = np.flatnonzero(arcs >= min(RARE_BELOW, arcs.max()))
-    ranked = np.argsort(-values[eligible], axis=None, kind="stable")
+    ranked = falling(values[eligible], None)
     ranks = np.linspace(0, len(ranked) - 1, min(count, len(ranked))).round().astype(int)
     rows, places = np.unravel_index(ranked[ranks], values[eligible].shape)
     return list(zip(eligible[rows].tolist(), places.tolist(), strict=True))
